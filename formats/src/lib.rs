@@ -1,0 +1,1 @@
+//! Graph files to edges and vertex names.
