@@ -1,0 +1,65 @@
+//! The comments and blank lines at the top of a file, and what they state.
+
+use crate::{
+    Error,
+    layout::Claim,
+    read::Source,
+    syntax::{integer, is_comment, trim, words},
+};
+
+#[derive(Debug, Default)]
+pub(super) struct Comments {
+    /// The line of a Matrix Market banner, and its words after the first, in lower case.
+    pub banner: Option<(u64, Vec<u8>)>,
+    /// KONECT's `% bip`.
+    pub bipartite: bool,
+    /// SNAP's `# Nodes: 7 Edges: 11`, or KONECT's `% 11 7 7`.
+    pub claim: Option<Claim>,
+    /// The last comment with its line, which may name the columns.
+    pub last: Option<(u64, Vec<u8>)>,
+}
+
+impl Comments {
+    pub(super) fn read(source: &mut Source<'_>) -> Result<Self, Error> {
+        let mut comments = Self::default();
+        let mut after_konect_kind = false;
+        loop {
+            let number = source.line_number();
+            match source.peek_line()?.map(trim) {
+                Some([]) => {}
+                Some(line) if is_comment(line) => {
+                    after_konect_kind = comments.note(number, line, after_konect_kind);
+                    comments.last = Some((number, line.to_vec()));
+                }
+                _ => return Ok(comments),
+            }
+            source.skip_line();
+        }
+    }
+
+    /// Returns whether the comment is KONECT's first line.
+    fn note(&mut self, line: u64, comment: &[u8], after_konect_kind: bool) -> bool {
+        let signs = comment.iter().take_while(|&&byte| byte == b'%' || byte == b'#').count();
+        let text = trim(&comment[signs..]).to_ascii_lowercase();
+        let mut words = words(&text);
+        let claim = |word: Option<&[u8]>| Some(Claim { entries: integer(word?)?, line });
+        match (comment[0], words.next().unwrap_or_default()) {
+            (b'%', b"matrixmarket")
+                if self.banner.is_none()
+                    && (signs > 1 || comment[1] != b' ' || words.next() == Some(b"matrix")) =>
+            {
+                self.banner = Some((line, text["matrixmarket".len()..].to_vec()));
+            }
+            (b'%', kind @ (b"bip" | b"sym" | b"asym")) => {
+                self.bipartite |= kind == b"bip";
+                return true;
+            }
+            (b'%', first) if after_konect_kind => self.claim = claim(Some(first)),
+            (b'#', b"nodes:") => {
+                self.claim = claim(words.skip_while(|&word| word != b"edges:").nth(1))
+            }
+            _ => {}
+        }
+        false
+    }
+}

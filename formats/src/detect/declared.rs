@@ -1,0 +1,190 @@
+//! The headers of Matrix Market, DIMACS, METIS and Pajek.
+
+use super::{
+    Comments, Top,
+    format::{is_dimacs_comment, starts_with_keyword},
+};
+use crate::{
+    Error, ErrorKind, Format, MAX_VERTICES,
+    layout::{Body, Claim, Metis},
+    syntax::{excerpt, integer, is_comment, is_digits, trim, words},
+};
+
+pub(super) fn read_header(
+    top: &mut Top<'_, '_>,
+    format: Format,
+    comments: &Comments,
+) -> Result<(), Error> {
+    top.layout.report.format = format;
+    if top.source.peek_line()?.is_none() && comments.banner.is_none() {
+        return Ok(());
+    }
+    let header = find_header(top, format)?;
+    let line = top.source.line_number();
+    let fields: Vec<_> = words(&header).take(8).collect();
+    let parsed = match format {
+        Format::Mtx => matrix_market(top, &fields, comments)?,
+        Format::Dimacs => dimacs(&fields),
+        Format::Metis => metis(&fields),
+        _ => pajek(&fields),
+    };
+    let refuse = |kind, cause: &str| Err(Error::new(kind, cause).at_line(line));
+    let Header { body, declared, entries } = match parsed {
+        Ok(header) => header,
+        Err(expected) => {
+            let found = if header.is_empty() {
+                "the file ends".into()
+            } else {
+                format!("found `{}`", excerpt(&header))
+            };
+            return refuse(
+                ErrorKind::Malformed,
+                &format!("expected {expected}, but {found}; see --format"),
+            );
+        }
+    };
+    let bipartite = top.layout.report.bipartite;
+    if declared[0].saturating_add(if bipartite { declared[1] } else { 0 }) > MAX_VERTICES {
+        return refuse(
+            ErrorKind::Limit,
+            &format!("the header declares more than the limit of {MAX_VERTICES} vertices"),
+        );
+    }
+    if bipartite && format != Format::Mtx {
+        return refuse(
+            ErrorKind::Options,
+            &format!("--bipartite does not apply to {format}, which has one set of vertices"),
+        );
+    }
+    if top.options.columns.is_some() {
+        top.warn(line, &format!("--columns does not apply to {format}"));
+    }
+    top.source.skip_line();
+    top.layout.body = body;
+    top.layout.declared = declared;
+    top.layout.claim = entries.map(|entries| Claim { entries, line });
+    Ok(())
+}
+
+struct Header {
+    body: Body,
+    declared: [u64; 2],
+    entries: Option<u64>,
+}
+
+/// A header, or else what it should have looked like.
+type Parsed = Result<Header, &'static str>;
+
+/// Skips to the line with the counts, and returns it; empty if the file ends first.
+fn find_header(top: &mut Top<'_, '_>, format: Format) -> Result<Vec<u8>, Error> {
+    let mut titled = false;
+    loop {
+        let number = top.source.line_number();
+        let Some(line) = top.source.peek_line()?.map(trim) else { return Ok(Vec::new()) };
+        match format {
+            Format::Dimacs if is_dimacs_comment(line) => {}
+            Format::Pajek
+                if line.is_empty() || is_comment(line) || starts_with_keyword(line, "*network") => {
+            }
+            Format::Pajek if !titled && line[0].is_ascii_alphabetic() => {
+                let warning = format!("skipped `{}` as a title", excerpt(line));
+                top.warn(number, &warning);
+                titled = true;
+            }
+            _ => return Ok(line.to_vec()),
+        }
+        top.source.skip_line();
+    }
+}
+
+/// Counts too large for 64 bits become the largest, which every limit refuses.
+fn counts(fields: &[&[u8]]) -> Vec<u64> {
+    let count = |field: &&[u8]| is_digits(field).then(|| integer(field).unwrap_or(u64::MAX));
+    fields.iter().map(count).collect::<Option<_>>().unwrap_or_default()
+}
+
+fn matrix_market(
+    top: &mut Top<'_, '_>,
+    fields: &[&[u8]],
+    comments: &Comments,
+) -> Result<Parsed, Error> {
+    let (banner_line, banner) = comments.banner.clone().unwrap_or_default();
+    let says = |word: &str| words(&banner).any(|other| other == word.as_bytes());
+    let refuse = |kind, cause| Err(Error::new(kind, cause).at_line(banner_line));
+    if says("array") || says("vector") {
+        return refuse(
+            ErrorKind::Unsupported,
+            "only a matrix in coordinate form can be read, not an array or a vector",
+        );
+    }
+    let [rows, columns, entries] = counts(fields)[..] else {
+        return Ok(Err("the Matrix Market size line `ROWS COLUMNS ENTRIES`"));
+    };
+    let is_half = says("symmetric") || says("skew-symmetric") || says("hermitian");
+    if is_half && rows != columns {
+        return refuse(
+            ErrorKind::Mismatch,
+            "the banner says that the matrix is symmetric, but it is not square",
+        );
+    }
+    if is_half && top.options.bipartite {
+        return refuse(
+            ErrorKind::Options,
+            "--bipartite does not apply to a symmetric matrix, which stores half its entries",
+        );
+    }
+    top.layout.report.bipartite |= rows != columns;
+    let values = if says("complex") {
+        2
+    } else {
+        usize::from(says("real") || says("integer") || says("double"))
+    };
+    Ok(Ok(Header {
+        body: Body::MatrixMarket { values },
+        declared: [rows, columns],
+        entries: Some(entries),
+    }))
+}
+
+fn dimacs(fields: &[&[u8]]) -> Parsed {
+    const EXPECTED: &str = "the DIMACS problem line of a graph, `p edge VERTICES EDGES`";
+    let numbers = match fields {
+        [b"p", b"cnf" | b"wcnf" | b"sat", ..] => return Err(EXPECTED),
+        [b"p", _, vertices, edges, ..] | [b"p", vertices, edges] => counts(&[vertices, edges]),
+        _ => return Err(EXPECTED),
+    };
+    let [vertices, edges] = numbers[..] else { return Err(EXPECTED) };
+    Ok(Header { body: Body::Dimacs, declared: [vertices; 2], entries: Some(edges) })
+}
+
+fn metis(fields: &[&[u8]]) -> Parsed {
+    const EXPECTED: &str = "the METIS header `VERTICES EDGES [FMT [NCON]]`";
+    let (vertices, edges, flags, weights) = match counts(fields)[..] {
+        [vertices, edges] => (vertices, edges, 0, 1),
+        [vertices, edges, flags] => (vertices, edges, flags, 1),
+        [vertices, edges, flags, weights] => (vertices, edges, flags, weights.max(1)),
+        _ => return Err(EXPECTED),
+    };
+    let [sizes @ 0..=1, vertex_weights @ 0..=1, edge_weights @ 0..=1] =
+        [flags / 100, flags / 10 % 10, flags % 10]
+    else {
+        return Err(EXPECTED);
+    };
+    let metis = Metis {
+        leading: sizes.saturating_add(vertex_weights * weights),
+        edge_weights: edge_weights == 1,
+    };
+    Ok(Header { body: Body::Metis(metis), declared: [vertices; 2], entries: Some(edges) })
+}
+
+fn pajek(fields: &[&[u8]]) -> Parsed {
+    const EXPECTED: &str = "the Pajek line `*Vertices COUNT`";
+    let Some((keyword, numbers)) = fields.split_first() else { return Err(EXPECTED) };
+    let (vertices, first_mode) = match counts(numbers)[..] {
+        _ if !starts_with_keyword(keyword, "*vertices") => return Err(EXPECTED),
+        [vertices] | [vertices, 0] => (vertices, None),
+        [vertices, first_mode] if first_mode <= vertices => (vertices, Some(first_mode)),
+        _ => return Err(EXPECTED),
+    };
+    Ok(Header { body: Body::Pajek { first_mode }, declared: [vertices; 2], entries: None })
+}

@@ -1,0 +1,76 @@
+//! Finds the one delimiter of a table.
+
+use super::sample::{self, Row};
+use crate::syntax::Dialect;
+
+/// Among equals the earlier wins, being less likely to be part of a name.
+const CANDIDATES: [u8; 4] = *b"\t;|,";
+
+/// `expected` is the delimiter that the file's name or the stated format suggests.
+pub(super) fn detect(sample: &[u8], escape: Option<u8>, expected: Option<u8>) -> u8 {
+    let split = |delimiter| {
+        let multiline = delimiter != b' ';
+        sample::rows(sample, 1, Dialect { delimiter, escape, multiline })
+    };
+    let best = (CANDIDATES.into_iter().rev())
+        .filter(|&delimiter| Some(delimiter) != escape && sample.contains(&delimiter))
+        .map(|delimiter| (delimiter, split(delimiter)))
+        .filter(|(delimiter, rows)| {
+            // A title or a bad line may lack the delimiter, but not most lines.
+            let split = count(rows, splits_well);
+            2 * split >= rows.len().max(1)
+                || (split > 0
+                    && (Some(*delimiter) == expected
+                        || rows.last().is_some_and(splits_well)
+                            && *delimiter != b'\t'
+                            && rows.len() < 8))
+        })
+        .max_by_key(|(delimiter, rows)| {
+            let is_clean = |row: &Row| {
+                row.is_split
+                    && !row.fields.iter().take(2).flatten().any(|byte| CANDIDATES.contains(byte))
+            };
+            let usual_width = rows.last().map_or(0, Row::width);
+            let most = |count: usize| 4 * count / rows.len().max(1);
+            (
+                most(count(rows, Row::starts_with_integers)) >= 2,
+                most(count(rows, |row| splits_well(row) && row.width() == usual_width)),
+                count(rows, splits_well),
+                count(rows, is_clean),
+                // Spreadsheets write `.csv` with semicolons as well, so only tabs get this favour.
+                Some(*delimiter) == expected && *delimiter == b'\t',
+            )
+        });
+    let spaced = split(b' ');
+    let Some((delimiter, rows)) = best else {
+        let is_spaced = spaced.iter().any(|row| row.is_split && !row.is_misquoted);
+        // Names hold spaces, so a file that should have a delimiter is split at them only if it is even.
+        let is_even =
+            spaced.iter().skip(1).all(|row| Some(row.width()) == spaced.last().map(Row::width));
+        let has_numbers = spaced.iter().any(Row::starts_with_numbers);
+        return expected.filter(|_| !(is_spaced && (is_even || has_numbers))).unwrap_or(b' ');
+    };
+    // Blanks win only by giving integers where the candidate does not, as in `1 2 0,5`.
+    let (by_blanks, by_candidate) =
+        (count(&spaced, Row::starts_with_integers), count(&rows, Row::starts_with_integers));
+    let mut widths = spaced.iter().filter(|row| row.starts_with_integers()).map(Row::width);
+    let first_width = widths.next();
+    let is_even = widths.all(|width| Some(width) == first_width);
+    let blanks_win = by_blanks > by_candidate
+        && 2 * by_blanks >= spaced.len()
+        && (by_candidate == 0 || (delimiter == b'\t' && is_even));
+    if blanks_win { b' ' } else { delimiter }
+}
+
+fn count(rows: &[Row], test: impl Fn(&Row) -> bool) -> usize {
+    rows.iter().filter(|row| test(row)).count()
+}
+
+fn splits_well(row: &Row) -> bool {
+    // NetworkX writes `a b {'weight': 1, 'colour': 2}`.
+    let splits_attributes =
+        row.field(0).windows(3).any(|bytes| bytes == b" {'" || bytes == b" {\"");
+    // Broken quoting counts against a delimiter only if nothing was split off before it.
+    let splits_quotes = row.is_misquoted && row.width() < 2;
+    row.is_split && !splits_attributes && !splits_quotes
+}

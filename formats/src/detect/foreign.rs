@@ -1,0 +1,96 @@
+//! Formats that are not read, known well enough to be refused by name.
+
+use crate::{
+    Error, ErrorKind,
+    syntax::{lines, trim, words},
+};
+
+pub(super) const MAGIC_BYTES: usize = 512;
+
+const EXPORT: &str = "export the edges as CSV";
+const UNPACK: &str = "unpack it first";
+
+/// The offset and bytes of a signature, the format, and what to do about it.
+const SIGNATURES: [(usize, &[u8], &str, &str); 14] = [
+    (0, b"PAR1\x15", "Parquet", EXPORT),
+    (
+        0,
+        b"PK\x03\x04",
+        "a zip archive or an xlsx workbook",
+        "unpack it, or export the edges as CSV",
+    ),
+    (0, b"\xd0\xcf\x11\xe0", "an xls workbook", EXPORT),
+    (0, b"ARROW1\0", "Arrow", EXPORT),
+    (0, b"SQLite format 3\0", "an SQLite database", EXPORT),
+    (0, b"\x93NUMPY", "a NumPy array", EXPORT),
+    (0, b"\x89HDF", "HDF5", EXPORT),
+    (0, b"%PDF-", "PDF", EXPORT),
+    (0, b"\xfd7zXZ\0", "an xz archive", UNPACK),
+    (0, b"7z\xbc\xaf", "a 7z archive", UNPACK),
+    (0, b"\x04\x22\x4d\x18", "an lz4 archive", UNPACK),
+    (0, b"\xff\xfe\0\0", "UTF-32", "save it as UTF-8"),
+    (257, b"ustar\0", "a tar archive", UNPACK),
+    (257, b"ustar  \0", "a tar archive", UNPACK),
+];
+
+fn refuse(format: &str, advice: &str) -> Error {
+    Error::new(ErrorKind::Unsupported, format!("this is {format}, which cannot be read; {advice}"))
+}
+
+pub(super) fn refuse_binary(magic: &[u8]) -> Result<(), Error> {
+    for (offset, signature, format, advice) in SIGNATURES {
+        if magic.get(offset..).is_some_and(|rest| rest.starts_with(signature)) {
+            return Err(refuse(format, advice));
+        }
+    }
+    match magic {
+        [b'P', b'A', b'R', b'1', ..] if magic.contains(&0) => Err(refuse("Parquet", EXPORT)),
+        // One stray NUL is a bad line, which may be skipped.
+        _ if lines(magic).take(2).any(|line| line.contains(&0))
+            || magic.iter().filter(|&&byte| byte == 0).count() > 64 =>
+        {
+            Err(refuse("binary data", EXPORT))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Refuses the text formats whose first words would otherwise pass for an edge.
+pub(super) fn refuse_markup(sample: &[u8], extension: &str) -> Result<(), Error> {
+    let start = trim(sample);
+    let start = start[..start.len().min(4096)].to_ascii_lowercase();
+    let has = |text: &str| memchr::memmem::find(&start, text.as_bytes()).is_some();
+    let starts = |text: &str| start.starts_with(text.as_bytes());
+    let first_line = lines(&start).next().unwrap_or_default();
+    let mut tokens = lines(&start).flat_map(words);
+    let (first, second) = (tokens.next().unwrap_or_default(), tokens.next().unwrap_or_default());
+    let dense: Vec<u8> = start.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
+    let opens_gml = memchr::memmem::find(&dense, b"graph[").is_some();
+
+    let format = match first {
+        [b'<', ..] if has("<graphml") => "GraphML",
+        [b'<', ..] if has("<gexf") => "GEXF",
+        _ if starts("<!doctype") || starts("<html") => "an HTML page",
+        _ if starts("<?xml") => "XML",
+        b"graph" | b"graph[" | b"creator" | b"version" if opens_gml => "GML",
+        b"digraph" | b"graph" | b"strict" | b"digraph{" | b"graph{"
+            if second == b"{" || (first_line.contains(&b'{') && !has("{'") && !has("{}")) =>
+        {
+            "Graphviz DOT"
+        }
+        _ if [&b"{\""[..], b"[{", b"[[", b"[\""].iter().any(|open| dense.starts_with(open)) => {
+            "JSON"
+        }
+        _ if starts("version https://git-lfs") => {
+            return Err(refuse("a Git LFS pointer", "fetch the file with `git lfs pull`"));
+        }
+        _ if starts("nodedef>") => "GDF",
+        b"dl" if second.starts_with(b"n=") => "UCINET DL",
+        _ if matches!(extension, "gml" | "graphml" | "gexf" | "dot" | "gv" | "json") => {
+            &format!("a .{extension} file")
+        }
+        _ if extension == "adjlist" => "an adjacency list",
+        _ => return Ok(()),
+    };
+    Err(refuse(format, "export the edges as CSV, or pass --format if it is something else"))
+}

@@ -1,0 +1,178 @@
+//! Tells titles, a header and data apart among the first rows of a table.
+
+use super::{
+    columns::{self, Pair},
+    sample::{Row, is_missing},
+};
+use crate::{
+    Column, Options,
+    syntax::{is_digits, is_number},
+};
+
+const MAX_TITLES: usize = 8;
+
+/// How many rows are titles, and whether a header follows them.
+pub(super) fn locate(rows: &[Row], options: &Options) -> (usize, bool) {
+    if options.header != Some(false) {
+        // A header that is known by its names vouches for any text above it.
+        let named =
+            (0..rows.len().min(MAX_TITLES + 1)).find(|&at| has_column_names(&rows[at..], options));
+        if let Some(at) = named
+            && rows[..at].iter().all(|row| {
+                may_be_title(row)
+                    && (row.width() != rows[at].width()
+                        || row.width() < 2
+                        || is_above_numbers(&rows[at..], options))
+            })
+        {
+            return (at, true);
+        }
+    }
+    let mut titles = 0;
+    while titles < MAX_TITLES && is_title(&rows[titles..], options) {
+        titles += 1;
+    }
+    let rest = &rows[titles..];
+    (
+        titles,
+        !rest.is_empty()
+            && options
+                .header
+                .unwrap_or_else(|| is_above_numbers(rest, options) || has_index_column(rest)),
+    )
+}
+
+fn has_column_names(rows: &[Row], options: &Options) -> bool {
+    let header = &rows[0].fields;
+    let mut wanted = (options.columns.iter().flatten())
+        .filter_map(|column| match column {
+            Column::Name(name) => Some(name),
+            Column::Number(_) => None,
+        })
+        .peekable();
+    if wanted.peek().is_some() {
+        return wanted.all(|name| columns::by_name(header, name).is_some());
+    }
+    match columns::known_pair(header) {
+        None => false,
+        Some(Pair { stem: None, .. }) => true,
+        // `node1,node2` above `node2,node3` is an edge.
+        Some(Pair { stem: Some(stem), columns }) => {
+            !rows[1..].iter().filter(|row| row.fields != *header).any(|row| {
+                columns.iter().any(|&column| {
+                    let name = columns::simplify(row.field(column));
+                    name.strip_prefix(&stem)
+                        .is_some_and(|rest| rest.len() == 1 || is_digits(rest.as_bytes()))
+                        && !header[columns[0]].eq_ignore_ascii_case(b"id_1")
+                })
+            })
+        }
+    }
+}
+
+fn may_be_title(row: &Row) -> bool {
+    let has_letters = row.text.iter().any(|&byte| byte.is_ascii_alphabetic() || !byte.is_ascii());
+    let is_rule = !row.text.iter().any(u8::is_ascii_digit);
+    let is_count = !row.is_split && is_digits(row.field(0));
+    is_count || ((has_letters || is_rule) && !row.starts_with_numbers())
+}
+
+fn is_title(rows: &[Row], options: &Options) -> bool {
+    let [row, below @ ..] = rows else { return false };
+    let Some(start) = below.iter().take(MAX_TITLES).position(|row| row.width() > 1) else {
+        return false;
+    };
+    let below = &below[start..];
+    if !may_be_title(row) {
+        return false;
+    }
+    if !row.is_split {
+        return true;
+    }
+    let data =
+        &below[below.iter().take(MAX_TITLES).position(Row::starts_with_numbers).unwrap_or(0)..];
+    let are_numbers = mostly(data, |row| row.width() < 2 || row.starts_with_numbers());
+    if row.width() == 1 {
+        // A spreadsheet pads its title with delimiters, but `a,` above `b,c` lacks an endpoint.
+        let is_prose = row.field(0).contains(&b' ')
+            && !below.iter().any(|other| other.fields.contains(&row.fields[0]));
+        let may_be_null = options.nulls.iter().any(Vec::is_empty);
+        return options.header == Some(true)
+            || is_above_numbers(below, options)
+            || (!may_be_null && (are_numbers || is_prose));
+    }
+    let has_own_width = below.iter().all(|other| other.width() != row.width());
+    if options.header == Some(true) || options.columns.is_some() {
+        return has_own_width && is_above_numbers(below, options);
+    }
+    if are_numbers {
+        // `x 1 0.5` is an edge, and one name short of the width is a header over row names.
+        let is_edge = row.width() <= 3
+            && row.fields[..2].iter().any(|field| is_number(field))
+            && data
+                .iter()
+                .any(|other| other.fields.iter().any(|field| row.fields[..2].contains(field)));
+        let is_header = row.width() < data[0].width()
+            && is_above_numbers(rows, options)
+            && data.len() == below.len();
+        return !is_edge && !is_header && (has_own_width || row.text.ends_with(b":"));
+    }
+    // Above names, only prose is a title: more words than any row has, none of them a vertex.
+    let is_vertex = |word: &Vec<u8>| {
+        below.iter().any(|other| other.fields.iter().take(2).any(|field| field == word))
+    };
+    below.len() > 1
+        && below.iter().all(|other| other.width() == below[0].width())
+        && row.width() > below[0].width()
+        && !row.fields.iter().take(2).any(is_vertex)
+        && !(is_number(row.field(2)) && row.width() == 3)
+        && !row.field(2).starts_with(b"{")
+}
+
+/// Whether the first row is all text, and some column has numbers below it.
+fn is_above_numbers(rows: &[Row], options: &Options) -> bool {
+    let [row, below @ ..] = rows else { return false };
+    let is_null =
+        |field: &[u8]| is_missing(field) || options.nulls.iter().any(|null| null == field);
+    let recurs = |name: &Vec<u8>| {
+        !name.is_empty()
+            && below.iter().any(|other| {
+                other.fields != row.fields && other.fields.iter().take(2).any(|field| field == name)
+            })
+    };
+    let has_numbers = |column: usize| {
+        let mut fields = below.iter().map(|row| row.field(column));
+        !is_null(row.field(column))
+            && fields.any(is_number)
+            && mostly(below, |other| {
+                other.fields == row.fields
+                    || is_number(other.field(column))
+                    || is_null(other.field(column))
+            })
+    };
+    row.width() > 1
+        && !row.fields.iter().any(|field| is_number(field))
+        && !row.fields.iter().take(2).any(recurs)
+        && (0..row.width().min(64)).any(has_numbers)
+}
+
+/// Whether the first row leaves a column of row numbers unnamed, as pandas and R do.
+fn has_index_column(rows: &[Row]) -> bool {
+    let [row, below @ ..] = rows else { return false };
+    let is_text = row.fields.iter().all(|field| !is_number(field));
+    let is_default = row
+        .fields
+        .iter()
+        .skip(1)
+        .zip(0..)
+        .all(|(field, index): (_, u32)| *field == index.to_string().as_bytes());
+    row.width() > 2
+        && columns::is_unnamed(row.field(0))
+        && (is_text || is_default)
+        && below.iter().all(|row| is_digits(row.field(0)))
+}
+
+/// Whether nine rows in ten pass, so that one bad line does not change the reading of the rest.
+fn mostly(rows: &[Row], test: impl Fn(&Row) -> bool) -> bool {
+    10 * rows.iter().filter(|row| test(row)).count() >= 9 * rows.len()
+}

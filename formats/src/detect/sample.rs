@@ -1,0 +1,76 @@
+//! The first rows of a table, split one way.
+
+use crate::syntax::{Dialect, NULL_WORDS, is_comment, is_digits, is_number, line_at, lines};
+
+const MAX_ROWS: usize = 200;
+const MAX_COLUMNS: usize = 16_384;
+
+#[derive(Debug)]
+pub(super) struct Row {
+    /// The first line of the row, and the first after it.
+    pub line: u64,
+    pub next_line: u64,
+    pub text: Vec<u8>,
+    /// Up to the last that is not empty.
+    pub fields: Vec<Vec<u8>>,
+    /// Whether the delimiter occurs in it at all.
+    pub is_split: bool,
+    pub is_misquoted: bool,
+}
+
+/// Splits the sample, which starts at `line`, leaving out blank rows and comments below the first.
+pub(super) fn rows(sample: &[u8], mut line: u64, dialect: Dialect) -> Vec<Row> {
+    let (mut rows, mut at, mut scratch) = (Vec::new(), 0, Vec::new());
+    while at < sample.len() && rows.len() < MAX_ROWS {
+        let (text, next) = line_at(sample, at);
+        if is_comment(text) && at > 0 {
+            (at, line) = (next, line + 1);
+            continue;
+        }
+        let mut fields = Vec::new();
+        let record = dialect.split(sample, at, |field| {
+            if fields.len() < MAX_COLUMNS {
+                fields.push(dialect.value(sample, &field, &mut scratch).to_vec());
+            }
+        });
+        let split = fields.len();
+        while fields.pop_if(|field| field.is_empty()).is_some() {}
+        let next_line = line + lines(&sample[at..record.next]).count() as u64;
+        if !fields.is_empty() {
+            let is_split = if dialect.delimiter == b' ' { fields.len() > 1 } else { split > 1 };
+            let text = text[..text.len().min(256)].to_vec();
+            rows.push(Row {
+                line,
+                next_line,
+                text,
+                fields,
+                is_split,
+                is_misquoted: record.fault.is_some(),
+            });
+        }
+        (at, line) = (record.next, next_line);
+    }
+    rows
+}
+
+impl Row {
+    pub(super) fn width(&self) -> usize {
+        self.fields.len()
+    }
+
+    pub(super) fn field(&self, column: usize) -> &[u8] {
+        self.fields.get(column).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn starts_with_integers(&self) -> bool {
+        is_digits(self.field(0)) && is_digits(self.field(1))
+    }
+
+    pub(super) fn starts_with_numbers(&self) -> bool {
+        is_number(self.field(0)) && is_number(self.field(1))
+    }
+}
+
+pub(super) fn is_missing(field: &[u8]) -> bool {
+    field.is_empty() || field == b"\\N" || NULL_WORDS.iter().any(|word| word.as_bytes() == field)
+}

@@ -1,0 +1,79 @@
+//! What detection learns from the top of a file: all that its blocks need to be parsed alone.
+
+use crate::{FileReport, syntax::Dialect};
+
+#[derive(Debug)]
+pub(crate) struct Layout {
+    pub report: FileReport,
+    pub body: Body,
+    /// The lines above the first block.
+    pub lines_above: u64,
+    /// A header declares the vertices 1 to this number, for sources and for targets.
+    pub declared: [u64; 2],
+    pub claim: Option<Claim>,
+    pub skip_bad_lines: bool,
+    pub warnings: Vec<String>,
+}
+
+/// The grammar of a file below its header.
+#[derive(Debug)]
+pub(crate) enum Body {
+    Empty,
+    Table(Table),
+    MatrixMarket {
+        /// The numbers that follow an entry's row and column.
+        values: usize,
+    },
+    Dimacs,
+    Metis(Metis),
+    Pajek {
+        /// In a two-mode network, the number of vertices in the first mode.
+        first_mode: Option<u64>,
+    },
+}
+
+/// An edge list, a CSV or TSV file, or a list of vertices.
+#[derive(Debug)]
+pub(crate) struct Table {
+    pub dialect: Dialect,
+    /// The source and target columns, from 0.
+    pub columns: [usize; 2],
+    pub width: Width,
+    /// Whether `#` and `%` start a comment below the first row too.
+    pub comments: bool,
+    /// The names of the two columns, to know the header again where files were concatenated.
+    pub header: Option<[Vec<u8>; 2]>,
+    pub nulls: Vec<Vec<u8>>,
+    /// Each row names one vertex and no edge.
+    pub vertices_only: bool,
+}
+
+/// How many fields a row may have, not counting empty ones at its end.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Width {
+    Any,
+    /// A row of integers with another width suggests an adjacency list.
+    Integers(usize),
+    /// A row wider than its header suggests a delimiter in a name.
+    AtMost(usize),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Metis {
+    /// The vertex's size and weights, which come before its neighbours.
+    pub leading: u64,
+    pub edge_weights: bool,
+}
+
+/// The number of entries that a header or a comment states.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Claim {
+    pub entries: u64,
+    pub line: u64,
+}
+
+impl Layout {
+    pub(crate) fn lists_vertices(&self) -> bool {
+        matches!(&self.body, Body::Table(table) if table.vertices_only)
+    }
+}

@@ -1,0 +1,44 @@
+//! Holds a file to the number of entries that its top stated.
+
+use crate::{
+    Error, ErrorKind,
+    layout::{Body, Claim, Layout},
+};
+
+/// A header's count must hold. A comment's gives at most a warning.
+pub(super) fn check(layout: &Layout, found: u64, skipped: u64) -> Result<Option<String>, Error> {
+    let Some(Claim { entries, line }) = layout.claim else { return Ok(None) };
+    // A skipped line may have been an entry.
+    let fits = |expected: u64| (found..=found + skipped).contains(&expected);
+    let (holds, stated) = match layout.body {
+        Body::MatrixMarket { .. } => (fits(entries), format!("{entries} entries")),
+        // Writers disagree on whether an edge listed in both directions counts once or twice.
+        Body::Dimacs => {
+            let holds = fits(entries)
+                || fits(entries.saturating_mul(2))
+                || (entries % 2 == 0 && fits(entries / 2));
+            (holds, format!("{entries} edges"))
+        }
+        Body::Metis(_) => {
+            let ends = entries.saturating_mul(2);
+            (
+                found == ends || (skipped > 0 && found < ends),
+                format!("{entries} edges, so {ends} neighbours"),
+            )
+        }
+        _ => {
+            return Ok((found + skipped < entries).then(|| {
+                let name = &layout.report.name;
+                format!("{name}: line {line}: the comment states {entries} edges, but the file has only {found}")
+            }));
+        }
+    };
+    if holds {
+        return Ok(None);
+    }
+    let cause = format!(
+        "the header declares {stated}, but the file has {found}; it is truncated or damaged, or \
+         needs another --format"
+    );
+    Err(Error::new(ErrorKind::Mismatch, cause).at_line(line))
+}

@@ -1,0 +1,118 @@
+//! Which names are their own id.
+//!
+//! Small integers are, for as long as that wastes little. The first name that is anything else
+//! freezes the direct range at what is in use, and from then on every name outside it gets the next
+//! id above it. No id that was handed out ever changes.
+
+use super::{Key, Side, dictionary::Dictionary};
+use crate::{
+    Error, ErrorKind, MAX_VERTICES,
+    parse::{PENDING, Parsed},
+};
+
+/// Arrays with this many entries are cheap, however few are used.
+const FREE_RANGE: u64 = 1 << 23;
+/// Beyond the free range, each distinct vertex pays for this many ids.
+const IDS_A_VERTEX: u64 = 4;
+/// Up to this many edges, it costs nothing to know exactly which direct ids occur.
+const WATCHED_EDGES: u64 = 1 << 16;
+
+#[derive(Debug, Default)]
+pub(super) struct Ids {
+    /// Ids below this are direct.
+    pub direct: u32,
+    pub dictionary: Dictionary,
+    /// The direct ids that have been noticed.
+    seen: Vec<u64>,
+    seen_count: u64,
+    /// Ids below this may have occurred unnoticed.
+    unwatched: u32,
+    edges: u64,
+}
+
+impl Ids {
+    pub(super) fn bound(&self) -> usize {
+        self.direct as usize + self.dictionary.store.len()
+    }
+
+    /// Gives every end in the block its id.
+    pub(super) fn assign(&mut self, parsed: &mut Parsed, bipartite: bool) -> Result<(), Error> {
+        let (bound, edges) = (parsed.bound, parsed.edges().len() as u64);
+        let (ends, keys, names) = parsed.ends_and_keys();
+        let frozen = self.dictionary.store.len() > 0;
+        // Counting starts only past the free range, and rests while it has paid for a wide margin.
+        let must_count = u64::from(bound) > FREE_RANGE && 2 * u64::from(bound) > self.allowance();
+        if frozen || must_count || !keys.is_empty() || self.edges < WATCHED_EDGES {
+            let reach = if frozen {
+                self.direct.into()
+            } else {
+                self.allowance() + 2 * IDS_A_VERTEX * edges
+            };
+            self.notice(ends, u64::from(bound).min(reach) as u32);
+        } else {
+            self.unwatched = self.unwatched.max(bound);
+        }
+        self.edges += edges;
+        if !frozen && u64::from(bound) <= self.allowance() {
+            self.direct = self.direct.max(bound);
+        }
+        if bound > self.direct {
+            let outside =
+                ends.iter().enumerate().filter(|&(_, &id)| id >= self.direct && id != PENDING);
+            keys.extend(outside.map(|(end, &id)| {
+                let (number, side) = split(id, bipartite);
+                Key::integer(end, side, number)
+            }));
+        }
+        self.dictionary.resolve(keys, names, self.direct, ends);
+        if self.bound() as u64 > MAX_VERTICES {
+            return Err(Error::new(
+                ErrorKind::Limit,
+                format!("there are more than {MAX_VERTICES} vertices"),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Whether a plain integer is a vertex. Deep in a large file of small integers, the answer is
+    /// yes for any that is within their range.
+    pub(super) fn may_contain(&self, number: u64, side: Side, bipartite: bool) -> bool {
+        match join(number, side, bipartite).filter(|&id| id < self.direct) {
+            Some(id) => {
+                id < self.unwatched
+                    || self
+                        .seen
+                        .get(id as usize / 64)
+                        .is_some_and(|word| word >> (id % 64) & 1 != 0)
+            }
+            None => self.dictionary.contains(&Key::integer(0, side, number), &[]),
+        }
+    }
+
+    fn allowance(&self) -> u64 {
+        FREE_RANGE + IDS_A_VERTEX * self.seen_count
+    }
+
+    fn notice(&mut self, ends: &[u32], below: u32) {
+        if below == 0 {
+            return;
+        }
+        self.seen.resize(self.seen.len().max(below.div_ceil(64) as usize), 0);
+        for &id in ends.iter().filter(|&&id| id < below) {
+            let word = &mut self.seen[id as usize / 64];
+            self.seen_count += !*word >> (id % 64) & 1;
+            *word |= 1 << (id % 64);
+        }
+    }
+}
+
+/// The integer and the side that a direct id stands for.
+#[inline]
+pub(super) fn split(id: u32, bipartite: bool) -> (u64, Side) {
+    if bipartite { (u64::from(id / 2), Side::from_bit(id)) } else { (id.into(), Side::Left) }
+}
+
+/// The id that an integer has if it is direct.
+pub(super) fn join(number: u64, side: Side, bipartite: bool) -> Option<u32> {
+    u32::try_from(if bipartite { number.checked_mul(2)? + side as u64 } else { number }).ok()
+}

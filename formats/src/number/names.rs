@@ -1,0 +1,156 @@
+//! From ids back to names.
+
+use std::{fmt, ops::Range};
+
+use foldhash::HashMap;
+
+use super::{
+    Name, Side,
+    ids::{join, split},
+    store::{Store, Stored},
+};
+
+/// The name of every id that a [`Numbering`](crate::Numbering) gave out.
+pub struct Names {
+    /// Ids below this are direct, and the others are places in the store.
+    pub(super) direct: u64,
+    pub(super) store: Store,
+    pub(super) labels: Labels,
+    pub(super) bipartite: bool,
+    /// Headers declare the vertices 1 to this number, on each side.
+    pub(super) declared: [u64; 2],
+}
+
+/// Pajek's names for vertex numbers.
+#[derive(Debug, Default)]
+pub(super) struct Labels {
+    spans: HashMap<u32, Range<usize>>,
+    text: Vec<u8>,
+}
+
+impl Labels {
+    pub(super) fn is_empty(&self) -> bool {
+        self.spans.is_empty()
+    }
+
+    /// Returns the label that the number has from now on, which is the first that it was given.
+    pub(super) fn insert(&mut self, number: u32, label: &[u8]) -> &[u8] {
+        let span = self.spans.entry(number).or_insert_with(|| {
+            self.text.extend_from_slice(label);
+            self.text.len() - label.len()..self.text.len()
+        });
+        &self.text[span.clone()]
+    }
+
+    fn get(&self, number: u64) -> Option<Name<'_>> {
+        let number = u32::try_from(number).ok()?;
+        Some(Name::text(&self.text[self.spans.get(&number)?.clone()], None, number))
+    }
+}
+
+impl Names {
+    /// The names for edges that came from memory: id `n` is the integer `n`.
+    ///
+    /// ```
+    /// assert_eq!(dynpipe_formats::Names::identity().name(7).to_string(), "7");
+    /// ```
+    pub fn identity() -> Self {
+        let (store, labels) = Default::default();
+        Self { direct: 1 << 32, store, labels, bipartite: false, declared: [0; 2] }
+    }
+
+    /// The name of a vertex.
+    ///
+    /// # Panics
+    ///
+    /// If the id is not below the numbering's [`id_bound`](crate::Numbering::id_bound).
+    #[inline]
+    pub fn name(&self, id: u32) -> Name<'_> {
+        match self.lookup(id) {
+            (Stored::Integer(number), side) if self.labels.is_empty() => {
+                Name::integer(number, self.shown(side))
+            }
+            (Stored::Integer(number), _) => {
+                self.labels.get(number).unwrap_or(Name::integer(number, None))
+            }
+            (Stored::Text(text), side) => Name::text(text, self.shown(side), 0),
+        }
+    }
+
+    /// Whether every vertex has a [`Side`].
+    pub fn is_bipartite(&self) -> bool {
+        self.bipartite
+    }
+
+    /// Counts the vertices that a header declares but that are in no edge. `used` says whether an id
+    /// occurred in one, and is asked only about ids below the bound. The time follows that bound,
+    /// not the number declared.
+    pub fn unused_count(&self, used: impl Fn(u32) -> bool) -> u64 {
+        let declared = self.declared[0] + self.declared[1];
+        if declared == 0 {
+            return 0;
+        }
+        let is_taken = |&id: &u32| self.as_declared(id).is_some() && used(id);
+        declared - (0..self.bound()).filter(is_taken).count() as u64
+    }
+
+    /// The vertices that [`unused_count`](Self::unused_count) counts, lazily and in order.
+    pub fn unused(&self, used: impl Fn(u32) -> bool) -> impl Iterator<Item = Name<'_>> {
+        let last = self.declared[0].max(self.declared[1]);
+        let stored = if last == 0 { 0..0 } else { self.direct as u32..self.bound() };
+        let mut taken: Vec<_> =
+            stored.filter_map(|id| self.as_declared(id).filter(|_| used(id))).collect();
+        taken.sort_unstable();
+        let mut taken = taken.into_iter().peekable();
+        (1..=last)
+            .flat_map(|number| [(number, Side::Left), (number, Side::Right)])
+            .filter(|&(number, side)| number <= self.declared[side as usize])
+            .filter(move |&(number, side)| match join(number, side, self.bipartite) {
+                Some(id) if u64::from(id) < self.direct => !used(id),
+                _ => taken.next_if_eq(&(number, side)).is_none(),
+            })
+            .map(|(number, side)| Name::integer(number, self.shown(side)))
+    }
+
+    fn bound(&self) -> u32 {
+        (self.direct + self.store.len() as u64) as u32
+    }
+
+    #[inline]
+    fn shown(&self, side: Side) -> Option<Side> {
+        self.bipartite.then_some(side)
+    }
+
+    #[inline]
+    fn lookup(&self, id: u32) -> (Stored<'_>, Side) {
+        match u64::from(id).checked_sub(self.direct) {
+            None => {
+                let (number, side) = split(id, self.bipartite);
+                (Stored::Integer(number), side)
+            }
+            Some(place) => {
+                let (class, name) = self.store.get(place as usize);
+                (name, class.side())
+            }
+        }
+    }
+
+    fn as_declared(&self, id: u32) -> Option<(u64, Side)> {
+        match self.lookup(id) {
+            (Stored::Integer(number @ 1..), side) if number <= self.declared[side as usize] => {
+                Some((number, side))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Debug for Names {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Names")
+            .field("direct", &self.direct)
+            .field("stored", &self.store.len())
+            .field("bipartite", &self.bipartite)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,216 @@
+//! What the caller can say about its files, in place of detection.
+
+use std::{fmt, path::PathBuf, str::FromStr};
+
+use crate::{Error, ErrorKind};
+
+/// How to read. The default detects everything.
+///
+/// ```
+/// use dynpipe_formats::{Column, Options};
+///
+/// let options = Options::default().columns("payer".parse()?, Column::Number(4)).null("NULL");
+/// # Ok::<(), dynpipe_formats::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Options {
+    pub(crate) format: Option<Format>,
+    pub(crate) delimiter: Option<u8>,
+    pub(crate) escape: Option<u8>,
+    pub(crate) header: Option<bool>,
+    pub(crate) columns: Option<[Column; 2]>,
+    pub(crate) bipartite: bool,
+    pub(crate) vertices: Option<PathBuf>,
+    pub(crate) nulls: Vec<Vec<u8>>,
+    pub(crate) skip_bad_lines: bool,
+    pub(crate) block_bytes: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            format: None,
+            delimiter: None,
+            escape: None,
+            header: None,
+            columns: None,
+            bipartite: false,
+            vertices: None,
+            nulls: Vec::new(),
+            skip_bad_lines: false,
+            block_bytes: 128 << 10,
+        }
+    }
+}
+
+impl Options {
+    /// Reads every input in this format.
+    #[must_use]
+    pub fn format(self, format: Format) -> Self {
+        Self { format: Some(format), ..self }
+    }
+
+    /// Splits rows at this byte. A space stands for any run of spaces and tabs.
+    #[must_use]
+    pub fn delimiter(self, delimiter: u8) -> Self {
+        Self { delimiter: Some(delimiter), ..self }
+    }
+
+    /// Takes the byte after this one literally, as in `"say \"hi\""`.
+    #[must_use]
+    pub fn escape(self, escape: u8) -> Self {
+        // A quote that escapes a quote is the rule already.
+        Self { escape: Some(escape).filter(|&byte| byte != b'"'), ..self }
+    }
+
+    /// Says whether the first row names the columns.
+    #[must_use]
+    pub fn header(self, header: bool) -> Self {
+        Self { header: Some(header), ..self }
+    }
+
+    /// Takes an edge's ends from these columns.
+    #[must_use]
+    pub fn columns(self, source: Column, target: Column) -> Self {
+        Self { columns: Some([source, target]), ..self }
+    }
+
+    /// Makes the two columns separate vertex sets: customer 7 is not device 7.
+    #[must_use]
+    pub fn bipartite(self, bipartite: bool) -> Self {
+        Self { bipartite, ..self }
+    }
+
+    /// Adds the vertices that this file names, one a line.
+    #[must_use]
+    pub fn vertices(self, path: impl Into<PathBuf>) -> Self {
+        Self { vertices: Some(path.into()), ..self }
+    }
+
+    /// Adds a spelling of a missing value. A row with one gives only its other vertex.
+    #[must_use]
+    pub fn null(mut self, text: impl AsRef<[u8]>) -> Self {
+        self.nulls.push(text.as_ref().to_vec());
+        self
+    }
+
+    /// Goes on past malformed lines, and counts them.
+    #[must_use]
+    pub fn skip_bad_lines(self, skip_bad_lines: bool) -> Self {
+        Self { skip_bad_lines, ..self }
+    }
+
+    /// Aims at blocks of this size, from 1 byte to 16 MiB; the default is 128 KiB. A block grows to
+    /// hold a longer record.
+    #[must_use]
+    pub fn block_bytes(self, bytes: usize) -> Self {
+        Self { block_bytes: bytes.clamp(1, 16 << 20), ..self }
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        let reserved = |byte| matches!(byte, b'\n' | b'\r' | b'"' | b'0'..=b'9' | 0x80..);
+        let cause = if self.delimiter.is_some_and(reserved) {
+            "--delimiter must be an ASCII character other than a digit, a quote or a line end"
+        } else if self.escape.is_some_and(|byte| reserved(byte) || byte <= b' ') {
+            "--escape must be a visible ASCII character other than a digit"
+        } else if self.escape.is_some() && self.escape == self.delimiter {
+            "--escape and --delimiter must differ"
+        } else if self.columns.iter().flatten().any(|column| *column == Column::Number(0)) {
+            "--columns counts from 1"
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(ErrorKind::Options, cause))
+    }
+}
+
+/// A file format. It parses from and displays as `edges`, `csv`, `tsv`, `mtx`, `dimacs`, `metis` or
+/// `pajek`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// An edge a line, with comments anywhere: SNAP, KONECT, LDBC, NetworkX.
+    Edges,
+    /// A table whose quoted fields may span lines, with comments only above it.
+    Csv,
+    /// The same with tabs.
+    Tsv,
+    /// Matrix Market, in coordinate form.
+    Mtx,
+    /// DIMACS: a `p` line, then `e` or `a` lines.
+    Dimacs,
+    /// METIS: a row of neighbours for each vertex.
+    Metis,
+    /// A Pajek network.
+    Pajek,
+}
+
+impl Format {
+    const ALL: [Self; 7] =
+        [Self::Edges, Self::Csv, Self::Tsv, Self::Mtx, Self::Dimacs, Self::Metis, Self::Pajek];
+
+    fn flag(self) -> &'static str {
+        match self {
+            Self::Edges => "edges",
+            Self::Csv => "csv",
+            Self::Tsv => "tsv",
+            Self::Mtx => "mtx",
+            Self::Dimacs => "dimacs",
+            Self::Metis => "metis",
+            Self::Pajek => "pajek",
+        }
+    }
+}
+
+impl FromStr for Format {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Self::ALL.into_iter().find(|format| format.flag().eq_ignore_ascii_case(text)).ok_or_else(
+            || {
+                let known = Self::ALL.map(Self::flag).join(", ");
+                Error::new(ErrorKind::Options, format!("`{text}` is not one of {known}"))
+            },
+        )
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.flag())
+    }
+}
+
+/// A column of a table. Digits parse as a number, and anything else as a name.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Column {
+    /// By position, from 1.
+    Number(usize),
+    /// By its name in the header, in any letter case.
+    Name(String),
+}
+
+impl FromStr for Column {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match (text.trim(), text.trim().parse()) {
+            ("", _) | (_, Ok(0)) => {
+                Err(Error::new(ErrorKind::Options, "a column is a name, or a number from 1"))
+            }
+            (_, Ok(number)) => Ok(Self::Number(number)),
+            (name, Err(_)) => Ok(Self::Name(name.to_owned())),
+        }
+    }
+}
+
+impl fmt::Display for Column {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Name(name) => f.pad(name),
+        }
+    }
+}

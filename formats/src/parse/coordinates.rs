@@ -1,0 +1,51 @@
+//! Matrix Market and DIMACS: a pair of declared vertex numbers a line.
+
+use super::{Flaw, Grammar, Parsed, Record, declared_edge, one_line};
+use crate::{
+    ErrorKind,
+    syntax::{is_comment, trim, words},
+};
+
+pub(super) struct MatrixMarket {
+    pub declared: [u64; 2],
+    pub values: usize,
+}
+
+impl Grammar for MatrixMarket {
+    fn record(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> Record {
+        one_line(text, at, |line| {
+            if trim(line).is_empty() || is_comment(line) {
+                Ok(None)
+            } else if self.values > 0 && words(line).nth(1 + self.values).is_none() {
+                Err(Flaw::Malformed(
+                    "is not a row, a column and the value that the banner declares",
+                ))
+            } else {
+                declared_edge(&mut words(line), self.declared, out)
+            }
+        })
+    }
+}
+
+pub(super) struct Dimacs {
+    pub declared: [u64; 2],
+}
+
+impl Grammar for Dimacs {
+    fn record(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> Record {
+        one_line(text, at, |line| {
+            let mut words = words(line);
+            match words.next() {
+                Some(b"e" | b"a") => declared_edge(&mut words, self.declared, out),
+                // Comments, and vertex weights, coordinates and parameters.
+                None | Some([b'c' | b'#' | b'%', ..] | b"n" | b"v" | b"d" | b"x") => Ok(None),
+                Some(b"p") => Err(Flaw::Fatal(ErrorKind::Malformed, "is a second problem line")),
+                Some(_) => Err(Flaw::Malformed("is not a DIMACS line")),
+            }
+        })
+    }
+
+    fn mark(&self, line: &[u8]) -> u8 {
+        trim(line).first().copied().unwrap_or(b' ')
+    }
+}

@@ -1,0 +1,47 @@
+//! What can be wrong with a record.
+
+use crate::{Error, ErrorKind, syntax::excerpt};
+
+/// It holds no text, so that a skipped line costs no allocation.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Flaw {
+    /// Only this record is bad.
+    Malformed(&'static str),
+    MissingColumn(usize),
+    OutOfRange {
+        number: u64,
+        declared: u64,
+    },
+    /// Skipping the record would hide that the whole file is misread.
+    Fatal(ErrorKind, &'static str),
+}
+
+impl Flaw {
+    pub(super) fn can_be_skipped(self) -> bool {
+        !matches!(self, Self::Fatal(..))
+    }
+
+    pub(super) fn describe(self, line: &[u8]) -> String {
+        let line = excerpt(line);
+        match self {
+            Self::Malformed(cause) | Self::Fatal(_, cause) => format!("`{line}` {cause}"),
+            Self::MissingColumn(column) => format!(
+                "`{line}` has no column {column} (if the file is misread, see --format and \
+                 --delimiter)"
+            ),
+            Self::OutOfRange { number, declared } => {
+                format!("`{line}` names vertex {number}, but the header declares 1 to {declared}")
+            }
+        }
+    }
+
+    pub(super) fn into_error(self, line: &[u8]) -> Error {
+        let cause = self.describe(line);
+        let kind = match self {
+            Self::Fatal(kind, _) => return Error::new(kind, cause),
+            Self::OutOfRange { .. } => ErrorKind::Mismatch,
+            Self::Malformed(_) | Self::MissingColumn(_) => ErrorKind::Malformed,
+        };
+        Error::new(kind, format!("{cause}; --skip-bad-lines goes on past such lines"))
+    }
+}

@@ -1,0 +1,65 @@
+//! Fast parsers for runs of lines that have the same [`Shape`].
+//!
+//! A kernel knows no format and reports no fault. It stops at or before the first line that differs
+//! from the shape, near the end of the text, or when it runs out of room, and the grammar goes on.
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+mod portable;
+mod shape;
+
+pub(super) use shape::Shape;
+
+use crate::Edge;
+
+/// A kernel stops when it has room for fewer edges than this, since it stores whole vectors.
+pub(super) const SLACK: usize = 16;
+
+/// A kernel that this CPU can run.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Kernel {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2(avx2::Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(avx512::Avx512),
+}
+
+/// The whole lines that a kernel took.
+#[derive(Debug, Default)]
+pub(super) struct Run {
+    pub bytes: usize,
+    pub edges: usize,
+    pub max: u32,
+}
+
+impl Kernel {
+    /// The fastest comes first.
+    pub(crate) fn available() -> impl Iterator<Item = Self> {
+        [
+            #[cfg(target_arch = "x86_64")]
+            avx512::Avx512::detect().map(Self::Avx512),
+            #[cfg(target_arch = "x86_64")]
+            avx2::Avx2::detect().map(Self::Avx2),
+            Some(Self::Portable),
+        ]
+        .into_iter()
+        .flatten()
+    }
+
+    pub(crate) fn best() -> Self {
+        Self::available().next().unwrap_or(Self::Portable)
+    }
+
+    pub(super) fn parse(self, shape: &Shape, text: &[u8], room: &mut [Edge]) -> Run {
+        match self {
+            Self::Portable => portable::parse(shape, text, room),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(cpu) => cpu.parse(shape, text, room),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(cpu) => cpu.parse(shape, text, room),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! The kernel for any CPU, and the safe twin of the others: a line at a time, eight bytes at a time.
+
+use super::{
+    Run, Shape,
+    shape::{FIRST_ORDINARY, Gap},
+};
+use crate::{Edge, syntax::swar};
+
+pub(super) fn parse(shape: &Shape, text: &[u8], room: &mut [Edge]) -> Run {
+    match (shape.steps(), shape.ends) {
+        ([first, _], [0, 1]) => each_line(room, |at| {
+            let (source, at) = end(text, at)?;
+            let (target, at) = end(text, mark(text, at, first.mark)?)?;
+            Some(([source, target], mark(text, at, b'\n')?))
+        }),
+        _ => each_line(room, |at| line(shape, text, at)),
+    }
+}
+
+#[inline(always)]
+fn each_line(room: &mut [Edge], line: impl Fn(usize) -> Option<(Edge, usize)>) -> Run {
+    let mut run = Run::default();
+    for slot in room {
+        let Some((edge, next)) = line(run.bytes) else { break };
+        *slot = edge;
+        run = Run { bytes: next, edges: run.edges + 1, max: run.max.max(edge[0]).max(edge[1]) };
+    }
+    run
+}
+
+#[inline(always)]
+fn line(shape: &Shape, text: &[u8], mut at: usize) -> Option<(Edge, usize)> {
+    let mut edge = [0; 2];
+    for (index, step) in shape.steps().iter().enumerate() {
+        match step.gap {
+            Gap::Empty => {}
+            Gap::End => (edge[usize::from(index == shape.ends[1])], at) = end(text, at)?,
+            Gap::Text => at = past_text(text, at, shape.extra_mark)?,
+        }
+        at = mark(text, at, step.mark)?;
+    }
+    Some((edge, at))
+}
+
+#[inline(always)]
+fn end(text: &[u8], at: usize) -> Option<(u32, usize)> {
+    let word = swar::load(text, at)?;
+    let len = swar::count_digits(word);
+    let is_plain = len > 0 && (word as u8 != b'0' || len == 1);
+    is_plain.then(|| (swar::value(word, len), at + len))
+}
+
+#[inline(always)]
+fn past_text(text: &[u8], start: usize, extra_mark: u8) -> Option<usize> {
+    let mut at = start;
+    loop {
+        let len = swar::find(swar::load(text, at)?, FIRST_ORDINARY, extra_mark);
+        if len < 8 {
+            return Some(at + len).filter(|&end| end > start);
+        }
+        at += 8;
+    }
+}
+
+#[inline(always)]
+fn mark(text: &[u8], at: usize, mark: u8) -> Option<usize> {
+    (*text.get(at)? == mark).then_some(at + 1)
+}

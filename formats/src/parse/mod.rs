@@ -1,0 +1,220 @@
+//! Step 2: from records to edges.
+//!
+//! Each format has a [`Grammar`], which takes one record at a time and makes every check. When it
+//! has accepted a line of two small integers, a [`kernel`] races through the following lines of the
+//! same shape, and hands back at the first that differs.
+
+mod coordinates;
+mod flaw;
+mod kernel;
+mod metis;
+mod pajek;
+mod parsed;
+mod table;
+
+use std::ops::Range;
+
+pub(crate) use kernel::Kernel;
+pub(crate) use parsed::{PENDING, Parsed};
+
+use self::{flaw::Flaw, kernel::Shape, parsed::RemarkKind};
+use crate::{
+    Error,
+    block::Text,
+    layout::{Body, Layout},
+    syntax::{integer, line_at, lines},
+};
+
+/// What the meaning of a line depends on, in the formats where it depends on the lines above.
+#[derive(Debug, Default, Clone, Copy)]
+pub(crate) struct Position {
+    section: pajek::Section,
+    /// The rows so far of a METIS file or of a Pajek matrix.
+    rows: u64,
+}
+
+impl Position {
+    /// Moves past a block without parsing it, so that the next block need not wait for this one.
+    pub(crate) fn advance(&mut self, body: &Body, text: &[u8]) {
+        match body {
+            Body::Metis(_) => {
+                self.rows += lines(text).filter(|line| metis::is_row(line)).count() as u64
+            }
+            Body::Pajek { .. } => pajek::advance(self, text),
+            _ => {}
+        }
+    }
+}
+
+trait Grammar {
+    /// Parses the record at `at`. A flawed record adds no edge.
+    fn record(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> Record;
+
+    /// The one byte from `+` up that means something in a line, if there is one.
+    fn mark(&self, _line: &[u8]) -> u8 {
+        b' '
+    }
+
+    /// Checks that the file may end here.
+    fn end(&self) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+struct Record {
+    next: usize,
+    lines: u64,
+    outcome: Result<Option<Ends>, Flaw>,
+}
+
+/// Where an edge's two ends stand in the text. A grammar gives them as a promise: any line of the
+/// same [`Shape`] is an edge too, if its numbers are in the declared range.
+type Ends = [Range<usize>; 2];
+
+pub(crate) fn parse(text: &Text, layout: &Layout, kernel: Option<Kernel>, out: &mut Parsed) {
+    out.reset(layout.report.bipartite);
+    let (declared, position) = (layout.declared, text.position);
+    let parser = Parser { text, layout, kernel };
+    let result = match layout.body {
+        Body::Empty => Ok(()),
+        Body::Table(ref table) => parser.run(table::Rows::new(table), out),
+        Body::MatrixMarket { values } => {
+            parser.run(coordinates::MatrixMarket { declared, values }, out)
+        }
+        Body::Dimacs => parser.run(coordinates::Dimacs { declared }, out),
+        Body::Metis(metis) => {
+            parser.run(metis::Rows { metis, declared: declared[0], rows: position.rows }, out)
+        }
+        Body::Pajek { first_mode } => {
+            parser.run(pajek::Network { declared: declared[0], first_mode, position }, out)
+        }
+    };
+    out.fault = result.err();
+}
+
+struct Parser<'a> {
+    text: &'a Text,
+    layout: &'a Layout,
+    kernel: Option<Kernel>,
+}
+
+impl Parser<'_> {
+    fn run(&self, mut grammar: impl Grammar, out: &mut Parsed) -> Result<(), Error> {
+        let text = &self.text.buffer[..self.text.len];
+        // Where shapes keep changing, the kernel is tried ever more rarely.
+        let (mut at, mut wait, mut backoff) = (0, 0u32, 1);
+        while at < text.len() {
+            let Record { next, lines, outcome } = grammar.record(text, at, out);
+            let start = std::mem::replace(&mut at, next);
+            let ends = match outcome {
+                Ok(ends) => ends,
+                Err(flaw) => self.skip(flaw, line_at(text, start).0, lines, out).map(|()| None)?,
+            };
+            out.tally.lines += lines;
+            wait = wait.saturating_sub(1);
+            if let (0, Some(kernel), Some(ends)) = (wait, self.kernel, ends) {
+                let line = &text[start..next];
+                let ends = ends.map(|end| end.start - start..end.end - start);
+                if let Some(shape) = Shape::of(line, &ends, grammar.mark(line)) {
+                    at += self.race(kernel, &shape, &text[at..], out);
+                }
+                backoff = if at - next > 512 { 1 } else { (2 * backoff).min(1024) };
+                wait = backoff;
+            }
+        }
+        match &self.text.failure {
+            Some(failure) => Err(failure.clone().at_line(out.tally.lines + 1)),
+            None if self.text.ends_file => {
+                grammar.end().map_err(|error| error.at_line(out.tally.lines))
+            }
+            None => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn skip(&self, flaw: Flaw, line: &[u8], lines: u64, out: &mut Parsed) -> Result<(), Error> {
+        if !(self.layout.skip_bad_lines && flaw.can_be_skipped()) {
+            return Err(flaw.into_error(line).at_line(out.tally.lines + 1));
+        }
+        out.remark(RemarkKind::SkippedLine, || {
+            format!("first skipped line: {}", flaw.describe(line))
+        });
+        out.tally.skipped_lines += lines;
+        Ok(())
+    }
+
+    /// Runs the kernel for as long as it goes, and returns the bytes that it took.
+    fn race(&self, kernel: Kernel, shape: &Shape, text: &[u8], out: &mut Parsed) -> usize {
+        const BATCH: usize = 2048;
+        let mut at = 0;
+        // Only batches that pass the range check count, and the grammar finds the line in one that
+        // fails. They start small, so that a file full of such lines wastes little.
+        let checked = self.layout.declared != [0; 2];
+        let mut batch = if checked { 4 * kernel::SLACK } else { BATCH };
+        loop {
+            let room = &mut out.room(batch)[..batch];
+            let run = kernel.parse(shape, &text[at..], room);
+            if run.edges == 0
+                || (checked && !all_declared(&room[..run.edges], self.layout.declared))
+            {
+                return at;
+            }
+            out.commit(run.edges, run.max);
+            at += run.bytes;
+            if run.edges + kernel::SLACK <= batch {
+                return at;
+            }
+            batch = BATCH.min(4 * batch);
+        }
+    }
+}
+
+fn all_declared(edges: &[crate::Edge], declared: [u64; 2]) -> bool {
+    let [rows, columns] = declared.map(|count| count as u32);
+    // No early exit, so that the loop is vectorised.
+    edges.iter().fold(true, |all, &[row, column]| {
+        all & (row.wrapping_sub(1) < rows) & (column.wrapping_sub(1) < columns)
+    })
+}
+
+/// Parses a record that is one line.
+#[inline]
+fn one_line<'a>(
+    text: &'a [u8],
+    at: usize,
+    parse: impl FnOnce(&'a [u8]) -> Result<Option<[&'a [u8]; 2]>, Flaw>,
+) -> Record {
+    let (line, next) = line_at(text, at);
+    let span = |word: &[u8]| {
+        let start = word.as_ptr().addr() - text.as_ptr().addr();
+        start..start + word.len()
+    };
+    Record { next, lines: 1, outcome: parse(line).map(|ends| ends.map(|ends| ends.map(span))) }
+}
+
+/// The number of a vertex that a header has declared.
+#[inline]
+fn declared_vertex(word: &[u8], declared: u64) -> Result<u64, Flaw> {
+    match integer(word) {
+        Some(number) if (1..=declared).contains(&number) => Ok(number),
+        Some(number) => Err(Flaw::OutOfRange { number, declared }),
+        None => Err(Flaw::Malformed("has something else where a vertex number should be")),
+    }
+}
+
+/// Adds the edge between the vertices that the next two words number.
+#[inline]
+fn declared_edge<'a>(
+    words: &mut impl Iterator<Item = &'a [u8]>,
+    declared: [u64; 2],
+    out: &mut Parsed,
+) -> Result<Option<[&'a [u8]; 2]>, Flaw> {
+    let (Some(source), Some(target)) = (words.next(), words.next()) else {
+        return Err(Flaw::Malformed("lacks a vertex number"));
+    };
+    out.push_numbers([
+        declared_vertex(source, declared[0])?,
+        declared_vertex(target, declared[1])?,
+    ]);
+    Ok(Some([source, target]))
+}

@@ -1,0 +1,158 @@
+//! Pajek: labels, then sections of edges, lists or matrices, each under a line that starts with `*`.
+
+use memchr::memchr;
+
+use super::{Flaw, Grammar, Parsed, Position, Record, declared_edge, declared_vertex, one_line};
+use crate::{
+    Error, ErrorKind,
+    syntax::{is_blank, is_comment, lines, trim, words},
+};
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Section {
+    #[default]
+    Vertices,
+    Pairs,
+    Lists,
+    Matrix,
+    /// A project file's partitions and vectors, which say nothing about edges.
+    Attributes,
+}
+
+impl Section {
+    /// The section that a `*` line opens after this one.
+    fn then(self, line: &[u8]) -> Result<Self, Flaw> {
+        let keyword = trim(&line[1..]).split(|byte| !byte.is_ascii_alphabetic()).next();
+        match &keyword.unwrap_or_default().to_ascii_lowercase()[..] {
+            b"edges" | b"arcs" => Ok(Self::Pairs),
+            b"edgeslist" | b"arcslist" => Ok(Self::Lists),
+            b"matrix" => Ok(Self::Matrix),
+            b"partition" | b"vector" | b"permutation" | b"cluster" | b"hierarchy" => {
+                Ok(Self::Attributes)
+            }
+            b"vertices" if self == Self::Attributes => Ok(self),
+            b"vertices" | b"network" => Err(Flaw::Fatal(
+                ErrorKind::Unsupported,
+                "starts a second network; give it a file of its own",
+            )),
+            _ => {
+                Err(Flaw::Fatal(ErrorKind::Unsupported, "is not a Pajek section that can be read"))
+            }
+        }
+    }
+}
+
+pub(super) fn advance(position: &mut Position, text: &[u8]) {
+    if position.section != Section::Matrix && memchr(b'*', text).is_none() {
+        return;
+    }
+    for line in lines(text).map(trim).filter(|line| !line.is_empty() && !is_comment(line)) {
+        if line[0] != b'*' {
+            position.rows += 1;
+        } else if let Ok(section) = position.section.then(line) {
+            *position = Position { section, rows: 0 };
+        }
+    }
+}
+
+pub(super) struct Network {
+    pub declared: u64,
+    pub first_mode: Option<u64>,
+    pub position: Position,
+}
+
+impl Network {
+    fn matrix_rows(&self) -> u64 {
+        self.first_mode.unwrap_or(self.declared)
+    }
+
+    fn lacks_matrix_rows(&self) -> bool {
+        self.position.section == Section::Matrix && self.position.rows < self.matrix_rows()
+    }
+
+    fn vertex(&self, line: &[u8], out: &mut Parsed) -> Result<(), Flaw> {
+        let (number, rest) =
+            line.split_at(line.iter().position(|&byte| is_blank(byte)).unwrap_or(line.len()));
+        let number = declared_vertex(number, self.declared)?;
+        let label = match trim(rest) {
+            [b'"', quoted @ ..] => {
+                // Labels have no escapes, so an inner quote is told by the text right after it.
+                let closes = |&at: &usize| quoted.get(at + 1).is_none_or(|&byte| is_blank(byte));
+                let close = memchr::memchr_iter(b'"', quoted).find(closes);
+                &quoted[..close.ok_or(Flaw::Malformed("has a label without its closing quote"))?]
+            }
+            bare => words(bare).next().unwrap_or_default(),
+        };
+        if !label.is_empty() {
+            out.push_label(number, label);
+        }
+        Ok(())
+    }
+
+    fn list(&self, line: &[u8], out: &mut Parsed) -> Result<(), Flaw> {
+        let mut vertices = words(line).map(|word| declared_vertex(word, self.declared));
+        let Some(source) = vertices.next().transpose()? else { return Ok(()) };
+        vertices.try_for_each(|target| target.map(|target| out.push_numbers([source, target])))
+    }
+
+    fn matrix_row(&self, line: &[u8], out: &mut Parsed) -> Result<(), Flaw> {
+        if self.position.rows > self.matrix_rows() {
+            return Err(Flaw::Fatal(ErrorKind::Mismatch, "is a row beyond the end of the matrix"));
+        }
+        let mut column = self.first_mode.unwrap_or(0);
+        for word in words(line) {
+            column += 1;
+            let value = match word {
+                b"0" => Some(0.0),
+                _ => str::from_utf8(word).ok().and_then(|word| word.parse::<f64>().ok()),
+            };
+            if value.ok_or(Flaw::Malformed("has a matrix entry that is not a number"))? != 0.0 {
+                out.push_numbers([self.position.rows, column]);
+            }
+        }
+        if column == self.declared {
+            Ok(())
+        } else {
+            Err(Flaw::Malformed("does not have one entry for each column of the matrix"))
+        }
+    }
+}
+
+impl Grammar for Network {
+    fn record(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> Record {
+        one_line(text, at, |line| {
+            let line = trim(line);
+            if line.is_empty() || is_comment(line) {
+                return Ok(None);
+            }
+            if line[0] == b'*' {
+                if self.lacks_matrix_rows() {
+                    return Err(Flaw::Fatal(
+                        ErrorKind::Mismatch,
+                        "comes before the matrix has all its rows",
+                    ));
+                }
+                self.position = Position { section: self.position.section.then(line)?, rows: 0 };
+                return Ok(None);
+            }
+            self.position.rows += 1;
+            match self.position.section {
+                Section::Pairs => return declared_edge(&mut words(line), [self.declared; 2], out),
+                Section::Vertices => self.vertex(line, out)?,
+                Section::Lists => out.all_or_nothing(|out| self.list(line, out))?,
+                Section::Matrix => out.all_or_nothing(|out| self.matrix_row(line, out))?,
+                Section::Attributes => {}
+            }
+            Ok(None)
+        })
+    }
+
+    fn end(&self) -> Result<(), Error> {
+        if self.lacks_matrix_rows() {
+            let (rows, declared) = (self.position.rows, self.matrix_rows());
+            let cause = format!("the file ends after {rows} of the matrix's {declared} rows");
+            return Err(Error::new(ErrorKind::Mismatch, cause));
+        }
+        Ok(())
+    }
+}

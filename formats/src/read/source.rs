@@ -1,0 +1,150 @@
+//! Decoded bytes, with lookahead for detection and a cut at a record boundary for blocks.
+
+use std::io::Read;
+
+use super::decode::Stream;
+use crate::{
+    Error, ErrorKind,
+    block::Text,
+    syntax::{last_line_end, line_at},
+};
+
+const MAX_LINE_BYTES: usize = 64 << 20;
+const LOOKAHEAD_BYTES: usize = 64 << 10;
+
+pub(crate) struct Source<'a> {
+    /// Gone once it has ended or failed.
+    stream: Option<Stream<'a>>,
+    failure: Option<Error>,
+    /// Bytes taken from the stream, of which those from `start` on are not yet consumed.
+    held: Vec<u8>,
+    start: usize,
+    /// The lines that detection has consumed.
+    lines: u64,
+}
+
+impl<'a> Source<'a> {
+    pub(super) fn new(stream: Stream<'a>) -> Self {
+        Self { stream: Some(stream), failure: None, held: Vec::new(), start: 0, lines: 0 }
+    }
+
+    /// The number of the next line, from 1.
+    pub(crate) fn line_number(&self) -> u64 {
+        self.lines + 1
+    }
+
+    /// The next `len` bytes, or all that are left. They do not depend on how reads were split.
+    pub(crate) fn peek(&mut self, len: usize) -> Result<&[u8], Error> {
+        if self.held.len() - self.start < len && self.stream.is_some() {
+            let mut held = std::mem::take(&mut self.held);
+            held.drain(..std::mem::take(&mut self.start));
+            let old = held.len();
+            held.resize(len.max(LOOKAHEAD_BYTES), 0);
+            let new = self.pull(&mut held[old..]);
+            held.truncate(old + new);
+            self.held = held;
+        }
+        let rest = &self.held[self.start..];
+        match &self.failure {
+            Some(failure) if rest.len() < len => Err(failure.clone()),
+            _ => Ok(&rest[..len.min(rest.len())]),
+        }
+    }
+
+    /// The whole lines among the next `len` bytes, and at least one unless the file has ended.
+    pub(crate) fn peek_lines(&mut self, mut len: usize) -> Result<&[u8], Error> {
+        let end = loop {
+            let text = self.peek(len)?;
+            match last_line_end(text) {
+                _ if text.len() < len => break text.len(),
+                Some(end) => break end,
+                None if len >= MAX_LINE_BYTES => return Err(too_long().at_line(self.line_number())),
+                None => len = MAX_LINE_BYTES.min(2 * len),
+            }
+        };
+        self.peek(end)
+    }
+
+    pub(crate) fn peek_line(&mut self) -> Result<Option<&[u8]>, Error> {
+        let text = self.peek_lines(128)?;
+        Ok((!text.is_empty()).then(|| line_at(text, 0).0))
+    }
+
+    /// Consumes a line that has been peeked at.
+    pub(crate) fn skip_line(&mut self) {
+        self.start = line_at(&self.held, self.start).1;
+        self.lines += 1;
+    }
+
+    /// Fills `text` with about `target` bytes, up to where `cut` says that the last record ends.
+    pub(super) fn fill(
+        &mut self,
+        text: &mut Text,
+        target: usize,
+        cut: impl Fn(&[u8]) -> Option<usize>,
+    ) {
+        if text.buffer.len() > 4 * target.max(LOOKAHEAD_BYTES) {
+            // One long line should not make a block large for good.
+            text.buffer = Vec::new();
+        }
+        let (mut len, mut wanted) = (0, target);
+        (text.ends_file, text.failure) = (false, None);
+        text.len = loop {
+            if text.buffer.len() < wanted {
+                text.buffer.resize(wanted, 0);
+            }
+            len += self.take(&mut text.buffer[len..wanted]);
+            let filled = &text.buffer[..len];
+            if len < wanted {
+                text.ends_file = true;
+                text.failure = self.failure.take();
+                break if text.failure.is_some() { cut(filled).unwrap_or(0) } else { len };
+            } else if let Some(end) = cut(filled) {
+                self.put_back(&filled[end..]);
+                break end;
+            } else if wanted >= MAX_LINE_BYTES {
+                (text.ends_file, text.failure) = (true, Some(too_long()));
+                break 0;
+            }
+            wanted = MAX_LINE_BYTES.min(2 * wanted);
+        };
+    }
+
+    /// Fills the buffer with held bytes and then new ones. It stays short only at the end.
+    fn take(&mut self, buffer: &mut [u8]) -> usize {
+        let len = buffer.len().min(self.held.len() - self.start);
+        buffer[..len].copy_from_slice(&self.held[self.start..][..len]);
+        self.start += len;
+        len + self.pull(&mut buffer[len..])
+    }
+
+    /// Undoes the taking of the last bytes.
+    fn put_back(&mut self, tail: &[u8]) {
+        if self.start < self.held.len() {
+            self.start -= tail.len();
+        } else {
+            self.held.clear();
+            self.held.extend_from_slice(tail);
+            self.start = 0;
+        }
+    }
+
+    fn pull(&mut self, buffer: &mut [u8]) -> usize {
+        let mut len = 0;
+        while let Some(stream) = self.stream.as_mut().filter(|_| len < buffer.len()) {
+            match stream.read(&mut buffer[len..]) {
+                Ok(0) => self.stream = None,
+                Ok(more) => len += more,
+                Err(error) => (self.stream, self.failure) = (None, Some(Error::io(&error))),
+            }
+        }
+        len
+    }
+}
+
+fn too_long() -> Error {
+    Error::new(
+        ErrorKind::Limit,
+        "the line, or a quoted field that starts on it, reaches the limit of 64 MiB",
+    )
+}

@@ -1,0 +1,234 @@
+//! Records and their fields.
+//!
+//! This is RFC 4180 with two differences that general CSV parsers do not offer: blanks around a
+//! field, quoted or not, mean nothing, and broken quoting is reported instead of repaired.
+
+use std::ops::Range;
+
+use memchr::memchr;
+
+use super::{
+    lines::{is_blank, last_line_end, past_line_end},
+    swar,
+};
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Dialect {
+    /// A space stands for any run of blanks.
+    pub delimiter: u8,
+    pub escape: Option<u8>,
+    /// Whether a quoted field may hold a line end.
+    pub multiline: bool,
+}
+
+/// A field, less its quotes and the blanks around it.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Field {
+    pub span: Range<usize>,
+    quoted: bool,
+    /// Whether the span holds doubled quotes or escapes.
+    escaped: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Record {
+    /// Where the next record starts.
+    pub next: usize,
+    pub fault: Option<QuoteFault>,
+    /// Where the first field with a fault starts.
+    pub fault_at: usize,
+    /// Whether there may be a line end inside a field.
+    pub spans_lines: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum QuoteFault {
+    Unclosed,
+    TextAfter,
+}
+
+impl Record {
+    fn blame(&mut self, fault: QuoteFault, at: usize) {
+        self.fault.get_or_insert(fault);
+        self.fault_at = self.fault_at.min(at);
+    }
+}
+
+fn is_line_end(byte: u8) -> bool {
+    byte == b'\n' || byte == b'\r'
+}
+
+impl Dialect {
+    /// Hands each field of the record at `at` to `visit`.
+    #[inline(always)]
+    pub(crate) fn split(&self, text: &[u8], mut at: usize, mut visit: impl FnMut(Field)) -> Record {
+        let mut record = Record { next: 0, fault: None, fault_at: usize::MAX, spans_lines: false };
+        loop {
+            at = self.skip_padding(text, at);
+            let (field, end) = if text.get(at) == Some(&b'"') {
+                self.quoted_field(text, at, &mut record)
+            } else {
+                self.bare_field(text, at, &mut record)
+            };
+            visit(field);
+            if text.get(end).is_none_or(|&byte| is_line_end(byte)) {
+                record.next = past_line_end(text, end);
+                return record;
+            }
+            at = end + 1;
+        }
+    }
+
+    /// The text of a field, with its escapes resolved in `scratch` if it has any.
+    #[inline]
+    pub(crate) fn value<'a>(
+        &self,
+        text: &'a [u8],
+        field: &Field,
+        scratch: &'a mut Vec<u8>,
+    ) -> &'a [u8] {
+        let raw = &text[field.span.clone()];
+        if !field.escaped || raw == b"\\N" {
+            return raw;
+        }
+        scratch.clear();
+        let mut bytes = raw.iter().copied();
+        while let Some(byte) = bytes.next() {
+            let escapes = Some(byte) == self.escape || (field.quoted && byte == b'"');
+            scratch.push(if escapes { bytes.next().unwrap_or(byte) } else { byte });
+        }
+        scratch
+    }
+
+    /// The length of the records that are sure to be whole, whatever follows the text.
+    pub(crate) fn last_record_end(&self, text: &[u8]) -> Option<usize> {
+        let text = &text[..last_line_end(text)?];
+        if !self.multiline {
+            return Some(text.len());
+        }
+        // Only a quote or an escape can hide a line end, so only records with one need splitting.
+        let mut at = 0;
+        let escape = self.escape.unwrap_or(b'"');
+        while let Some(found) = memchr::memchr2(b'"', escape, &text[at..]) {
+            let before = &text[at..at + found];
+            let start =
+                at + before.iter().rposition(|&byte| is_line_end(byte)).map_or(0, |i| i + 1);
+            let mut end = start;
+            let record = self.split(text, start, |field| end = field.span.end);
+            if end == text.len() {
+                return (start > 0).then_some(start);
+            }
+            at = record.next;
+        }
+        Some(text.len())
+    }
+
+    /// Whether a comment could as well be a row whose first name is a hashtag.
+    pub(crate) fn resembles_row(&self, comment: &[u8]) -> bool {
+        self.delimiter != b' '
+            && comment.get(1).is_some_and(|&byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
+            && comment.contains(&self.delimiter)
+    }
+
+    #[inline(always)]
+    fn is_padding(&self, byte: u8) -> bool {
+        byte == b' ' || (byte == b'\t' && self.delimiter != b'\t')
+    }
+
+    #[inline(always)]
+    fn skip_padding(&self, text: &[u8], mut at: usize) -> usize {
+        while text.get(at).is_some_and(|&byte| self.is_padding(byte)) {
+            at += 1;
+        }
+        at
+    }
+
+    #[inline(always)]
+    fn ends_field(&self, byte: u8) -> bool {
+        byte == self.delimiter || is_line_end(byte) || (self.delimiter == b' ' && is_blank(byte))
+    }
+
+    /// A field without quotes, and the position of the byte that ends it.
+    #[inline(always)]
+    fn bare_field(&self, text: &[u8], start: usize, record: &mut Record) -> (Field, usize) {
+        let (mut at, mut escaped) = (start, false);
+        // Blanks at the end are dropped, but not an escaped one.
+        let mut kept = start;
+        loop {
+            while let (None, Some(word)) = (self.escape, swar::load(text, at)) {
+                let len = swar::find(word, b'\r' + 1, self.delimiter);
+                if len < 8 {
+                    at += len;
+                    break;
+                }
+                at += 8;
+            }
+            match text.get(at) {
+                Some(&byte) if self.ends_field(byte) => break,
+                Some(&byte) if Some(byte) == self.escape => {
+                    at = self.past_escape(text, at, record);
+                    (kept, escaped) = (at, true);
+                }
+                Some(_) => at += 1,
+                None => break,
+            }
+        }
+        let mut end = at;
+        while end > kept && is_blank(text[end - 1]) {
+            end -= 1;
+        }
+        (Field { span: start..end, quoted: false, escaped }, at)
+    }
+
+    fn past_escape(&self, text: &[u8], at: usize, record: &mut Record) -> usize {
+        match text.get(at + 1) {
+            Some(&byte) if !is_line_end(byte) => at + 2,
+            Some(_) if self.multiline => {
+                record.spans_lines = true;
+                past_line_end(text, at + 1)
+            }
+            _ => at + 1,
+        }
+    }
+
+    /// The field whose opening quote is at `open`, and the position of the byte that ends it.
+    fn quoted_field(&self, text: &[u8], open: usize, record: &mut Record) -> (Field, usize) {
+        let (mut at, mut escaped, mut spans_lines) = (open + 1, false, false);
+        loop {
+            if let (None, Some(word)) = (self.escape, swar::load(text, at)) {
+                let len = swar::find(word, b'\r' + 1, b'"');
+                at += len;
+                if len == 8 {
+                    continue;
+                }
+            }
+            match text.get(at) {
+                Some(b'"') if text.get(at + 1) == Some(&b'"') => (at, escaped) = (at + 2, true),
+                Some(b'"') => break,
+                Some(&byte) if Some(byte) == self.escape => {
+                    (at, escaped) = (self.past_escape(text, at, record), true);
+                }
+                Some(&byte) if !is_line_end(byte) => at += 1,
+                Some(_) if self.multiline => (at, spans_lines) = (at + 1, true),
+                _ => {
+                    record.spans_lines |= spans_lines;
+                    record.blame(QuoteFault::Unclosed, open);
+                    return (Field { span: open..at, ..Field::default() }, at);
+                }
+            }
+        }
+        record.spans_lines |= spans_lines;
+        let field = Field { span: open + 1..at, quoted: true, escaped };
+        let end = if self.delimiter == b' ' { at + 1 } else { self.skip_padding(text, at + 1) };
+        if text.get(end).is_none_or(|&byte| self.ends_field(byte)) {
+            return (field, end);
+        }
+        // Most TSV knows no quoting, and there `"Weird Al" Yankovic` is just a name.
+        let literal = self.delimiter == b'\t' && !spans_lines;
+        if literal && memchr(b'\t', &text[field.span]).is_none() {
+            return self.bare_field(text, open, record);
+        }
+        record.blame(QuoteFault::TextAfter, open);
+        self.bare_field(text, end, record)
+    }
+}

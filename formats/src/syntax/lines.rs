@@ -1,0 +1,51 @@
+//! Lines end in LF, CRLF or a bare CR, in any mixture.
+
+use memchr::{memchr2, memrchr2};
+
+#[inline]
+pub(crate) fn is_blank(byte: u8) -> bool {
+    byte == b' ' || byte == b'\t'
+}
+
+pub(crate) fn trim(text: &[u8]) -> &[u8] {
+    text.trim_ascii()
+}
+
+pub(crate) fn is_comment(line: &[u8]) -> bool {
+    matches!(line.iter().find(|&&byte| !is_blank(byte)), Some(b'#' | b'%'))
+}
+
+pub(crate) fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
+    line.split(|&byte| is_blank(byte)).filter(|word| !word.is_empty())
+}
+
+/// Where the next line starts, given where this one's content ends.
+#[inline]
+pub(super) fn past_line_end(text: &[u8], end: usize) -> usize {
+    if text[end..].starts_with(b"\r\n") { end + 2 } else { text.len().min(end + 1) }
+}
+
+/// The line that starts at `at`, without its ending, and where the next one starts.
+#[inline]
+pub(crate) fn line_at(text: &[u8], at: usize) -> (&[u8], usize) {
+    let end = memchr2(b'\n', b'\r', &text[at..]).map_or(text.len(), |len| at + len);
+    (&text[at..end], past_line_end(text, end))
+}
+
+pub(crate) fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        (at < text.len()).then(|| {
+            let line;
+            (line, at) = line_at(text, at);
+            line
+        })
+    })
+}
+
+/// The length of the lines that are sure to be whole, whatever follows the text.
+pub(crate) fn last_line_end(text: &[u8]) -> Option<usize> {
+    // A CR at the very end may be half of a CRLF.
+    let text = text.strip_suffix(b"\r").unwrap_or(text);
+    memrchr2(b'\n', b'\r', text).map(|end| end + 1)
+}

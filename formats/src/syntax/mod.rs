@@ -1,0 +1,47 @@
+//! Lines, words, numbers and quoted fields: the vocabulary that all three steps share.
+
+mod dialect;
+mod lines;
+mod numbers;
+pub(crate) mod swar;
+
+pub(crate) use dialect::{Dialect, Field, QuoteFault};
+pub(crate) use lines::{is_blank, is_comment, last_line_end, line_at, lines, trim, words};
+pub(crate) use numbers::{integer, is_digits, is_number, is_plain, plain_integer};
+
+use std::borrow::Cow;
+
+pub(crate) const BOM: &[u8] = b"\xef\xbb\xbf";
+
+/// The words that exports write for a missing value.
+pub(crate) const NULL_WORDS: [&str; 9] =
+    ["NULL", "NaN", "NA", "None", "null", "nan", "N/A", "#N/A", "<NA>"];
+
+/// Bytes as text: UTF-8 if they are that, or else Latin-1 as Windows extends it.
+pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    match str::from_utf8(bytes) {
+        Ok(text) => text.into(),
+        Err(_) => encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes).0,
+    }
+}
+
+/// Input as a message may show it: short, on one line, and with nothing that a terminal obeys.
+pub(crate) fn excerpt(bytes: &[u8]) -> String {
+    const CHARS: usize = 60;
+    let mut end = bytes.len().min(4 * CHARS + 8);
+    while end > 4 * CHARS + 4 && bytes.get(end).is_some_and(|byte| byte & 0xc0 == 0x80) {
+        end -= 1;
+    }
+    let mut shown = String::new();
+    for (index, char) in decode(&bytes[..end]).chars().enumerate() {
+        if index == CHARS {
+            shown.push_str("...");
+            break;
+        } else if char.is_control() {
+            shown.extend(char.escape_default());
+        } else {
+            shown.push(char);
+        }
+    }
+    shown
+}
