@@ -1,1 +1,83 @@
-//! Dynamic Pipelines.
+//! Dynamic Pipelines: chains of stateful filters that grow and shrink with their data.
+//!
+//! A pipe is `Input → Filter … Filter → Generator → Output`, and starts with no filters. An item
+//! that no [`Filter`] keeps reaches the [`Generator`], which may spawn a filter just before itself.
+//! A [`Pipeline`] runs pipes on a few workers, and moves filters between them as the pipes grow.
+//!
+//! Duplicate elimination, with one filter for each value seen:
+//!
+//! ```
+//! use dynpipe::{Context, Filter, Generator, Outcome, Pipeline, Spawner, Step};
+//!
+//! struct Seen(u32);
+//! impl Filter for Seen {
+//!     type Item = u32;
+//!     type Out = u32;
+//!     fn item(&mut self, value: u32, cx: &mut Context<Self>) -> Outcome {
+//!         if value != self.0 { cx.pass(value) }
+//!         Ok(Step::Next)
+//!     }
+//! }
+//!
+//! struct Distinct;
+//! impl Generator for Distinct {
+//!     type Filter = Seen;
+//!     fn item(&mut self, value: u32, cx: &mut Spawner<Seen>) -> Outcome {
+//!         cx.spawn(Seen(value));
+//!         cx.emit(value);
+//!         Ok(Step::Next)
+//!     }
+//! }
+//!
+//! assert_eq!(Pipeline::new(Distinct).collect::<Vec<_>>([1, 2, 1])?, [1, 2]);
+//! # Ok::<(), dynpipe::Error>(())
+//! ```
+//!
+//! # Promises
+//!
+//! 1. **Same answer on any schedule.** Unless a stage looks at runs, the time or the load, the
+//!    output is that of the [`reference`](mod@reference) interpreter.
+//! 2. **Lock-free data path.** Items and filters travel through SPSC rings alone, and nothing is
+//!    allocated in steady state.
+//! 3. **Bounded links, no deadlock.** A slow consumer slows the source.
+//! 4. **Results when they are known.** No item waits for a batch to fill; an idle pipe uses no CPU.
+//! 5. **Failure is a value.** The caller gets the results before an error or a panic, and then an
+//!    [`Error`] that names the stage. Every item and filter is dropped exactly once.
+//! 6. **A good guest.** No globals, signal handlers or printing; only workers are ever pinned.
+//! 7. **Filters are cheap.** A filter is a struct, and a million of them is ordinary.
+//!
+//! # Features
+//!
+//! `futures` makes the [`Sender`] a `Sink` and the [`Receiver`] a `Stream`, for any runtime.
+
+#![forbid(unsafe_code)]
+
+mod balance;
+mod config;
+mod ends;
+mod error;
+pub mod layers;
+mod link;
+mod model;
+mod pipeline;
+pub mod reference;
+mod segment;
+mod stats;
+mod sync;
+mod workers;
+
+pub use balance::place::Place;
+pub use config::{Config, Migration, Waiting};
+pub use ends::control::Control;
+pub use ends::receiver::Receiver;
+pub use ends::results::Results;
+pub use ends::sender::{SendError, Sender};
+pub use error::{Error, ErrorKind, Stage};
+pub use model::context::Context;
+pub use model::filter::{Filter, key};
+pub use model::generator::{Generator, ItemOf, OutOf, Spawner};
+pub use model::pipe::{Cut, Pipe};
+pub use model::run::Run;
+pub use model::step::{Fault, Mark, Outcome, Step, Token};
+pub use pipeline::Pipeline;
+pub use stats::{Stats, TraceEvent, TraceKind, WorkerStats};

@@ -1,0 +1,93 @@
+//! The cost of a pipeline along its length.
+
+use super::meter::Sample;
+use super::place::Place;
+use super::plan::Plan;
+
+/// A split may be this much worse than the best, if it then needs fewer workers.
+const SLACK: f64 = 1.005;
+
+#[derive(Default)]
+pub(super) struct Profile {
+    /// In pipeline order, after `tidy`.
+    samples: Vec<Sample>,
+    /// The total up to and including each sample, after `tidy`.
+    sums: Vec<f64>,
+}
+
+impl Profile {
+    pub(super) fn len(&self) -> usize {
+        self.samples.len()
+    }
+
+    pub(super) fn add(&mut self, sample: Sample) {
+        self.samples.push(sample);
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.samples.clear();
+    }
+
+    /// Scales the costs so far by `decay`, and adds those of `newer`.
+    pub(super) fn blend(&mut self, decay: f64, newer: &Self) {
+        self.samples.iter_mut().for_each(|sample| sample.nanos *= decay);
+        self.samples.extend_from_slice(&newer.samples);
+    }
+
+    /// Sorts the samples, and merges neighbours that together cost under a `grains`th of the whole.
+    pub(super) fn tidy(&mut self, grains: usize) {
+        let grain = self.samples.iter().map(|sample| sample.nanos).sum::<f64>() / grains as f64;
+        self.samples.sort_unstable_by_key(|sample| sample.place);
+        self.samples.dedup_by(|later, kept| {
+            let merges = later.place == kept.place || later.nanos + kept.nanos <= grain;
+            if merges {
+                kept.nanos += later.nanos;
+            }
+            merges
+        });
+        self.sums.clear();
+        self.sums.extend(self.samples.iter().scan(0.0, |sum, sample| {
+            *sum += sample.nanos;
+            Some(*sum)
+        }));
+    }
+
+    fn cost_before(&self, sample: usize) -> f64 {
+        sample.checked_sub(1).map_or(0.0, |last| self.sums[last])
+    }
+
+    /// The cost of the dearest piece of `plan`.
+    pub(super) fn bottleneck(&self, plan: &Plan) -> f64 {
+        let ends = plan.pieces.iter().skip(1);
+        let ends = ends.map(|(end, _)| self.samples.partition_point(|sample| sample.place < *end));
+        let sums = ends.chain([self.len()]).map(|end| self.cost_before(end));
+        sums.fold((0.0f64, 0.0), |(most, before), sum| (most.max(sum - before), sum)).0
+    }
+
+    /// The first sample of each piece, when each takes as many as fit in `limit`, and at least one.
+    fn pack(&self, limit: f64) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(0), move |&first| {
+            let reach = self.cost_before(first) + limit;
+            let next = self.sums.partition_point(|&sum| sum <= reach).max(first + 1);
+            (next < self.len()).then_some(next)
+        })
+    }
+
+    /// Writes the contiguous split with the lowest bottleneck, in the fewest pieces, into `plan`.
+    /// Neighbouring pieces go to neighbouring workers, which are numbered by NUMA node.
+    pub(super) fn split(&self, workers: usize, plan: &mut Plan) {
+        let mut fits = self.cost_before(self.len());
+        let mut too_low = self.samples.iter().map(|sample| sample.nanos).fold(0.0, f64::max);
+        for _ in 0..20 {
+            let limit = f64::midpoint(too_low, fits);
+            if self.pack(limit).nth(workers).is_none() {
+                fits = limit;
+            } else {
+                too_low = limit;
+            }
+        }
+        let starts = self.pack(fits * SLACK).skip(1).map(|first| self.samples[first].place);
+        plan.pieces.clear();
+        plan.pieces.extend([Place::INPUT].into_iter().chain(starts).zip(0..workers));
+    }
+}

@@ -1,0 +1,176 @@
+//! The policy and the buckets on simulated hosts, with costs that the test knows exactly.
+
+use std::ops::Range;
+
+use super::buckets::{BUCKETS, Buckets};
+use super::meter::Sample;
+use super::place::Place;
+use super::plan::Plan;
+use super::policy::Policy;
+use super::profile::Profile;
+
+const HOSTS: [usize; 4] = [8, 16, 32, 64];
+const REPORTS_PER_ROUND: usize = 4;
+
+struct Host {
+    cores: usize,
+    plan: Plan,
+    policy: Policy,
+    meters: Vec<Buckets>,
+    changes: usize,
+    random: fastrand::Rng,
+}
+
+impl Host {
+    fn new(cores: usize, starts: impl IntoIterator<Item = u64>) -> Self {
+        let plan = Plan::contiguous(starts.into_iter().map(|number| Place::new(0, number)), cores);
+        let policy = Policy::new(cores, &plan);
+        let random = fastrand::Rng::with_seed(cores as u64);
+        Self { cores, plan, policy, meters: Vec::new(), changes: 0, random }
+    }
+
+    fn segments(&self, filters: usize) -> Vec<Range<u64>> {
+        let starts = self.plan.pieces.iter().map(|(place, _)| place.number);
+        let ends = starts.clone().skip(1).chain([filters as u64]);
+        starts.zip(ends).map(|(start, end)| start..end).collect()
+    }
+
+    fn busiest(&self, costs: &[f64]) -> f64 {
+        let segments = self.segments(costs.len()).into_iter();
+        segments.map(|segment| sum(costs, segment)).fold(0.0, f64::max)
+    }
+
+    /// Every sample is off by up to a fifth, and every core by up to a twentieth.
+    fn run_round(&mut self, costs: &[f64]) {
+        let segments = self.segments(costs.len());
+        if self.meters.is_empty() {
+            self.meters = segments.iter().cloned().map(Buckets::even).collect();
+        }
+        let mut round = Profile::default();
+        for (buckets, segment) in self.meters.iter_mut().zip(segments) {
+            let speed = 0.95 + 0.1 * self.random.f64();
+            for _ in 0..REPORTS_PER_ROUND {
+                let mut seen = [0.0; BUCKETS];
+                for (bucket, &start) in buckets.starts().iter().enumerate() {
+                    let range = start..buckets.range(bucket).end.min(segment.end);
+                    seen[bucket] = sum(costs, range) * speed * (0.8 + 0.4 * self.random.f64());
+                    round.add(Sample { place: Place::new(0, start), nanos: seen[bucket] });
+                }
+                *buckets = buckets.refined(&seen, segment.clone());
+            }
+        }
+        let lasted = self.busiest(costs) * REPORTS_PER_ROUND as f64;
+        if let Some(plan) = self.policy.review(&self.plan, &mut round, lasted) {
+            self.plan = plan.clone();
+            self.meters.clear();
+            self.changes += 1;
+        }
+    }
+
+    fn assert_near_the_best(&self, costs: &[f64], case: &str) {
+        let ratio = self.busiest(costs) / best_possible(costs, self.cores);
+        assert!(ratio <= 1.15, "{case} on {} cores: {ratio:.3} of the best split", self.cores);
+    }
+}
+
+fn sum(costs: &[f64], range: Range<u64>) -> f64 {
+    costs[range.start as usize..range.end as usize].iter().sum()
+}
+
+/// The bottleneck of the best contiguous split, from every filter's true cost.
+fn best_possible(costs: &[f64], cores: usize) -> f64 {
+    let pieces = |limit: f64| {
+        let pack = |(pieces, load), cost: &f64| {
+            if load + cost > limit { (pieces + 1, *cost) } else { (pieces, load + cost) }
+        };
+        costs.iter().fold((1, 0.0), pack).0
+    };
+    let (mut low, mut high) = (costs.iter().copied().fold(0.0, f64::max), costs.iter().sum());
+    for _ in 0..40 {
+        let middle = f64::midpoint(low, high);
+        *(if pieces(middle) <= cores { &mut high } else { &mut low }) = middle;
+    }
+    high
+}
+
+#[test]
+fn finds_a_good_split_of_steady_costs() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let cases: [(&str, Vec<f64>); 5] = [
+        ("even", vec![1.0; 5000]),
+        ("sieve", (0..5000).map(|n| 1.0 / f64::from(n + 2).ln()).collect()),
+        ("steep", (0..5000).map(|n| 1.0 / f64::from(n + 50)).collect()),
+        ("ragged", (0..5000).map(|_| random.f64().powi(8)).collect()),
+        ("few", (0..200).map(|_| 1.0 + random.f64()).collect()),
+    ];
+    for cores in HOSTS {
+        for (case, costs) in &cases {
+            let mut host = Host::new(cores, []);
+            (0..40).for_each(|_| host.run_round(costs));
+            host.assert_near_the_best(costs, case);
+        }
+    }
+}
+
+#[test]
+fn follows_a_growing_pipe() {
+    for cores in HOSTS {
+        let (mut host, mut costs) = (Host::new(cores, []), vec![1.0; 1000]);
+        for _ in 0..5 {
+            for _ in 0..10 {
+                costs.resize(costs.len() * 21 / 20, 1.0);
+                host.run_round(&costs);
+            }
+            (0..10).for_each(|_| host.run_round(&costs));
+            host.assert_near_the_best(&costs, "growing");
+        }
+    }
+}
+
+#[test]
+fn follows_a_moving_hot_spot() {
+    for cores in HOSTS {
+        let mut host = Host::new(cores, []);
+        for hot in [500, 15_000, 7_000, 7_400, 19_000] {
+            let mut costs = vec![1.0; 20_000];
+            costs[hot..hot + 800].fill(200.0);
+            (0..25).for_each(|_| host.run_round(&costs));
+            host.assert_near_the_best(&costs, "hot spot");
+        }
+    }
+}
+
+#[test]
+fn leaves_an_even_load_alone() {
+    for cores in HOSTS {
+        let costs = vec![1.0; cores * 100];
+        let mut host = Host::new(cores, (1..cores as u64).map(|core| core * 100));
+        (0..300).for_each(|_| host.run_round(&costs));
+        assert_eq!(host.changes, 0, "on {cores} cores");
+    }
+}
+
+#[test]
+fn uses_no_more_workers_than_help() {
+    let mut costs = vec![1.0; 100];
+    costs[50] = 1000.0;
+    let mut profile = Profile::default();
+    for (number, &nanos) in (0..).zip(&costs) {
+        profile.add(Sample { place: Place::new(0, number), nanos });
+    }
+    profile.tidy(1 << 20);
+    let mut plan = Plan::contiguous([], 64);
+    profile.split(64, &mut plan);
+    assert_eq!(plan.pieces.len(), 3);
+}
+
+#[test]
+fn leaves_a_pipe_that_waits_for_its_caller_alone() {
+    let plan = Plan::contiguous([], 8);
+    let mut policy = Policy::new(8, &plan);
+    for _ in 0..50 {
+        let mut round = Profile::default();
+        (0..100).for_each(|number| round.add(Sample { place: Place::new(0, number), nanos: 1.0 }));
+        assert_eq!(policy.review(&plan, &mut round, 1000.0), None);
+    }
+}

@@ -1,0 +1,102 @@
+//! The results of a run as a plain iterator, which can push the input as it goes.
+
+use std::fmt;
+use std::iter::FusedIterator;
+use std::task::Poll;
+
+use super::control::Control;
+use super::receiver::Receiver;
+use super::sender::Sender;
+use crate::error::Error;
+use crate::link::bell::Patience;
+use crate::link::switchboard::Party;
+use crate::model::step::Fault;
+
+/// The results of [`Pipeline::run`](crate::Pipeline::run) and its kin, in order.
+///
+/// An error ends the iterator, and is then what the run returns.
+pub struct Results<'a, T> {
+    receiver: Receiver<T>,
+    feeder: Option<&'a mut dyn Feeder>,
+}
+
+/// Input that is pushed by the thread that pulls.
+pub(crate) trait Feeder {
+    fn can_feed(&self) -> bool;
+
+    /// Sends one item, or ends the stream.
+    fn feed(&mut self);
+}
+
+pub(crate) struct Feeding<T, I> {
+    pub(crate) sender: Option<Sender<T>>,
+    pub(crate) items: I,
+}
+
+impl<T, E: Into<Fault>, I: Iterator<Item = Result<T, E>>> Feeder for Feeding<T, I> {
+    fn can_feed(&self) -> bool {
+        self.sender.as_ref().is_some_and(|sender| sender.spout.has_room() && !sender.is_closed())
+    }
+
+    fn feed(&mut self) {
+        match (self.items.next(), &mut self.sender) {
+            // There is room, so this fails only if the run is over, which the receiver reports.
+            (Some(Ok(item)), Some(sender)) => drop(sender.send(item)),
+            (Some(Err(error)), sender) => drop(sender.take().map(|sender| sender.fail(error))),
+            (_, sender) => drop(sender.take().map(Sender::finish)),
+        }
+    }
+}
+
+impl<'a, T> Results<'a, T> {
+    /// Lets `consume` iterate, and gives its answer unless it came upon an error.
+    pub(crate) fn consume<R>(
+        receiver: Receiver<T>,
+        feeder: Option<&'a mut dyn Feeder>,
+        consume: impl FnOnce(&mut Results<'_, T>) -> R,
+    ) -> Result<R, Error> {
+        let mut results = Self { receiver, feeder };
+        let answer = consume(&mut results);
+        results.receiver.ending.take().unwrap_or(Ok(())).map(|()| answer)
+    }
+
+    /// A handle for cancelling and for statistics.
+    pub fn control(&self) -> Control {
+        self.receiver.control()
+    }
+
+    fn feed_or_wait(&mut self) {
+        let Self { receiver: Receiver { inlet, waiter, control, .. }, feeder } = self;
+        if let Some(feeder) = feeder.as_mut().filter(|feeder| feeder.can_feed()) {
+            return feeder.feed();
+        }
+        let board = &control.0.board;
+        let bells = [board.bell(Party::RECEIVER), board.bell(Party::SENDER)];
+        waiter.wait(&bells[..1 + usize::from(feeder.is_some())], Patience::default(), || {
+            let can_feed = feeder.as_ref().is_some_and(|feeder| feeder.can_feed());
+            can_feed || inlet.has_message() || board.is_halted()
+        });
+    }
+}
+
+impl<T> Iterator for Results<'_, T> {
+    type Item = T;
+
+    #[inline]
+    fn next(&mut self) -> Option<T> {
+        loop {
+            if let Poll::Ready(result) = self.receiver.try_recv().ok()? {
+                return result;
+            }
+            self.feed_or_wait();
+        }
+    }
+}
+
+impl<T> FusedIterator for Results<'_, T> {}
+
+impl<T> fmt::Debug for Results<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Results").field(&self.receiver).finish()
+    }
+}

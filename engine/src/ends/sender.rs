@@ -1,0 +1,215 @@
+//! Pushing items into a running pipeline.
+
+use std::convert::Infallible;
+use std::fmt;
+use std::time::Duration;
+
+use super::control::Control;
+use crate::config::Waiting;
+use crate::error::{Failure, Stage};
+use crate::link::bell::{Patience, Waiter};
+use crate::link::intake::Spout;
+use crate::link::switchboard::{Party, Switchboard};
+use crate::model::batch::Event;
+use crate::model::step::{Fault, Mark};
+
+/// The Input of a running pipeline.
+///
+/// The stream ends only through [`finish`](Self::finish), [`cut`](Self::cut) or
+/// [`fail`](Self::fail). Dropping the sender before that cancels the run.
+///
+/// Links are bounded, so sending blocks while results go unread. To push and pull on one thread,
+/// use [`try_send`](Self::try_send) or [`Pipeline::drive`](crate::Pipeline::drive).
+pub struct Sender<T> {
+    pub(super) spout: Spout<T>,
+    pub(super) waiter: Waiter,
+    pub(super) control: Control,
+    has_ended: bool,
+}
+
+/// Why something was not sent. It holds the item, if there was one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SendError<T = ()> {
+    /// There was no room in time.
+    Full(T),
+    /// The run is over. The receiver tells why.
+    Closed(T),
+}
+
+impl<T> Sender<T> {
+    pub(crate) fn new(spout: Spout<T>, control: Control, waiting: Waiting) -> Self {
+        Self { spout, waiter: Waiter::new(waiting), control, has_ended: false }
+    }
+
+    /// Sends an item, and waits for room if need be.
+    #[inline]
+    pub fn send(&mut self, item: T) -> Result<(), SendError<T>> {
+        self.send_within(item, Patience::default)
+    }
+
+    /// Sends an item, and waits for room no longer than `timeout`.
+    pub fn send_timeout(&mut self, item: T, timeout: Duration) -> Result<(), SendError<T>> {
+        self.send_within(item, || Patience::at_most(timeout))
+    }
+
+    /// Sends an item if there is room now.
+    #[inline]
+    pub fn try_send(&mut self, item: T) -> Result<(), SendError<T>> {
+        if self.is_closed() {
+            Err(SendError::Closed(item))
+        } else if self.spout.has_room() {
+            self.spout.push(item);
+            Ok(())
+        } else {
+            Err(SendError::Full(item))
+        }
+    }
+
+    /// Empties `items` into the pipeline, much faster than one by one. After an error, what was
+    /// not sent is still in `items`.
+    pub fn send_batch(&mut self, items: &mut Vec<T>) -> Result<(), SendError> {
+        let mut unsent = items.drain(..);
+        while unsent.len() > 0 {
+            self.wait_for(Spout::has_room, Patience::default);
+            if self.is_closed() {
+                *items = unsent.collect();
+                return Err(SendError::Closed(()));
+            }
+            self.spout.push_from(&mut unsent);
+        }
+        Ok(())
+    }
+
+    /// Sends [`Mark::Channel`].
+    pub fn end_channel(&mut self, channel: usize) -> Result<(), SendError> {
+        self.send_mark(Mark::Channel(channel))
+    }
+
+    /// Sends [`Mark::Round`].
+    pub fn end_round(&mut self) -> Result<(), SendError> {
+        self.send_mark(Mark::Round)
+    }
+
+    /// Ends the stream: every stage gets [`Mark::End`], and dies. Never blocks.
+    pub fn finish(mut self) {
+        self.end(Event::Mark(Mark::End));
+    }
+
+    /// Stops the run at this point of its input, and leaves the stages alive. Never blocks.
+    ///
+    /// The receiver gets the results of everything sent so far, and then the end. Each pipe is
+    /// then at its [`Cut`](crate::Cut), and can be run on as if it had never stopped.
+    ///
+    /// ```
+    /// use dynpipe::{Pipe, Pipeline, layers};
+    ///
+    /// let mut total = 0;
+    /// let mut pipe = Pipe::new(layers::map(move |n: u32| { total += n; total }));
+    /// let cut = pipe.on_cut();
+    /// let (mut sender, mut receiver) = Pipeline::new(pipe).start()?;
+    /// sender.send(5)?;
+    /// sender.cut();
+    /// assert_eq!(receiver.iter().collect::<Result<Vec<_>, _>>()?, [5]);
+    ///
+    /// let pipe = cut.take().expect("the run ended in a cut");
+    /// assert_eq!(Pipeline::new(pipe).collect::<Vec<_>>([1, 2])?, [6, 8]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn cut(mut self) {
+        self.end(Event::Cut);
+    }
+
+    /// Ends the stream with an error, which the receiver gets after the results of everything sent
+    /// so far. Never blocks.
+    pub fn fail(mut self, fault: impl Into<Fault>) {
+        self.end(Event::Failed(Failure::returned(fault.into()).at(Stage::Input, &"input".into())));
+    }
+
+    /// Whether the run is over, so that nothing more can be sent.
+    #[inline]
+    pub fn is_closed(&self) -> bool {
+        self.has_ended || self.board().is_halted()
+    }
+
+    /// A handle for cancelling and for statistics.
+    pub fn control(&self) -> Control {
+        self.control.clone()
+    }
+
+    fn board(&self) -> &Switchboard {
+        &self.control.0.board
+    }
+
+    pub(super) fn end(&mut self, event: Event<Infallible>) {
+        if !std::mem::replace(&mut self.has_ended, true) {
+            self.spout.push_event(event);
+        }
+    }
+
+    #[inline]
+    fn send_within(
+        &mut self,
+        item: T,
+        patience: impl Fn() -> Patience,
+    ) -> Result<(), SendError<T>> {
+        self.wait_for(Spout::has_room, patience);
+        self.try_send(item)
+    }
+
+    fn send_mark(&mut self, mark: Mark) -> Result<(), SendError> {
+        self.wait_for(Spout::has_room_for_mark, Patience::default);
+        if self.is_closed() {
+            return Err(SendError::Closed(()));
+        }
+        self.spout.push_event(Event::Mark(mark));
+        Ok(())
+    }
+
+    #[inline]
+    fn wait_for(&mut self, room: impl Fn(&Spout<T>) -> bool, patience: impl Fn() -> Patience) {
+        if !room(&self.spout) {
+            let board = &self.control.0.board;
+            let ready = || room(&self.spout) || board.is_halted();
+            self.waiter.wait(&[board.bell(Party::SENDER)], patience(), ready);
+        }
+    }
+}
+
+impl<T> Drop for Sender<T> {
+    fn drop(&mut self) {
+        if !self.has_ended {
+            self.board().cancel("the sender was dropped before it finished");
+        }
+    }
+}
+
+impl<T> fmt::Debug for Sender<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sender").field("is_closed", &self.is_closed()).finish_non_exhaustive()
+    }
+}
+
+impl<T> SendError<T> {
+    /// What was not sent.
+    pub fn into_inner(self) -> T {
+        let (Self::Full(item) | Self::Closed(item)) = self;
+        item
+    }
+}
+
+impl<T> fmt::Debug for SendError<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if matches!(self, Self::Full(_)) { "Full(..)" } else { "Closed(..)" })
+    }
+}
+
+impl<T> fmt::Display for SendError<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Full(_) => "the pipeline is full",
+            Self::Closed(_) => "the pipeline has stopped",
+        })
+    }
+}
+
+impl<T> std::error::Error for SendError<T> {}

@@ -1,0 +1,127 @@
+//! Why a run did not reach its end.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+/// The kinds of [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A stage returned an error.
+    Failed,
+    /// A stage or a hook panicked.
+    Panicked,
+    /// The run was cancelled, or its sender was dropped unfinished.
+    Cancelled,
+    /// The run outlasted [`Config::timeout`](crate::Config::timeout).
+    TimedOut,
+    /// The run could not start: a bad setting, a core that is not there, or no more threads.
+    Setup,
+}
+
+/// A stage of a pipeline. Pipes count from 0 along the chain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stage {
+    /// The source of items.
+    Input,
+    /// A filter.
+    Filter {
+        /// Its pipe.
+        pipe: usize,
+        /// How many filters joined that pipe before it.
+        number: u64,
+    },
+    /// A generator.
+    Generator {
+        /// Its pipe.
+        pipe: usize,
+    },
+}
+
+/// The earliest failure of a run. Clones are cheap.
+#[derive(Clone, Debug)]
+pub struct Error(Arc<Details>);
+
+#[derive(Debug)]
+struct Details {
+    kind: ErrorKind,
+    stage: Option<(Stage, Arc<str>)>,
+    cause: Cause,
+}
+
+/// A failure that has not been laid at any stage's door yet.
+pub(crate) struct Failure {
+    kind: ErrorKind,
+    cause: Cause,
+}
+
+impl Failure {
+    pub(crate) fn returned(cause: Cause) -> Self {
+        Self { kind: ErrorKind::Failed, cause }
+    }
+
+    pub(crate) fn panicked(payload: Box<dyn Any + Send>) -> Self {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
+        Self { kind: ErrorKind::Panicked, cause: text.unwrap_or("no message").into() }
+    }
+
+    pub(crate) fn at(self, stage: Stage, pipe_name: &Arc<str>) -> Error {
+        let stage = Some((stage, Arc::clone(pipe_name)));
+        Error(Arc::new(Details { kind: self.kind, stage, cause: self.cause }))
+    }
+
+    pub(crate) fn outside_stages(self) -> Error {
+        Error::new(self.kind, self.cause)
+    }
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, cause: impl Into<Cause>) -> Self {
+        Self(Arc::new(Details { kind, stage: None, cause: cause.into() }))
+    }
+
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The stage that failed or panicked.
+    pub fn stage(&self) -> Option<Stage> {
+        self.0.stage.as_ref().map(|(stage, _)| *stage)
+    }
+
+    /// The error that the stage returned, to print or to downcast; for other kinds, a message.
+    pub fn fault(&self) -> &(dyn std::error::Error + Send + Sync + 'static) {
+        &*self.0.cause
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Details { kind, stage, cause } = &*self.0;
+        let verb = if *kind == ErrorKind::Panicked { "panicked" } else { "failed" };
+        match stage {
+            Some((Stage::Input, _)) => write!(f, "the input {verb}: {cause}"),
+            Some((Stage::Filter { pipe, number }, name)) => {
+                write!(f, "filter {number} of pipe {pipe} ({name}) {verb}: {cause}")
+            }
+            Some((Stage::Generator { pipe }, name)) => {
+                write!(f, "the generator of pipe {pipe} ({name}) {verb}: {cause}")
+            }
+            None if *kind == ErrorKind::Panicked => write!(f, "a worker panicked: {cause}"),
+            None => cause.fmt(f),
+        }
+    }
+}
+
+impl std::error::Error for Error {
+    // The fault is part of the message, so the chain goes on from what lies behind it.
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.cause.source()
+    }
+}

@@ -1,0 +1,185 @@
+//! Runs a template's actors as one filter.
+
+use std::collections::VecDeque;
+use std::{fmt, mem};
+
+use super::{Actor, Template};
+use crate::{Context, Filter, Mark, Outcome, Step, Token};
+
+/// The filter made from a [`Template`].
+///
+/// The top actor runs until it retires, and the filter dies with the last. Items and marks of a
+/// channel that only a later actor reads wait here for it. Those of a channel that no remaining
+/// actor reads pass through.
+pub struct Stack<T: Template> {
+    template: T,
+    top: usize,
+    /// The top actor's channels that have ended, one bit for each.
+    ended: u64,
+    /// The top actor answered `More`, to this mark if any.
+    unfinished: Option<Option<Mark>>,
+    /// For the top actor, once its unfinished call is over.
+    ready: VecDeque<Token<T::Item>>,
+    /// For a later actor.
+    waiting: VecDeque<Token<T::Item>>,
+}
+
+impl<T: Template> Stack<T> {
+    /// An instance of the template, with its first actor on top.
+    pub fn new(template: T) -> Self {
+        let (ready, waiting) = (VecDeque::new(), VecDeque::new());
+        Self { template, top: 0, ended: 0, unfinished: None, ready, waiting }
+    }
+
+    /// The parameter and the memory.
+    pub fn template(&self) -> &T {
+        &self.template
+    }
+
+    fn is_read_later(&self, actors: &[Actor<T>], channel: usize) -> bool {
+        actors.iter().skip(self.top + 1).any(|actor| actor.reads(channel))
+    }
+
+    #[inline]
+    fn offer(&mut self, token: Token<T::Item>, cx: &mut Context<Self>) -> Result<(), crate::Fault> {
+        let actors = T::actors();
+        let actors = actors.as_ref();
+        let top = actors.get(self.top);
+        match token {
+            Token::Item(item) => match top.filter(|top| top.reads(T::channel(&item))) {
+                Some(top) => {
+                    let step = (top.on_item)(&mut self.template, item, cx)?;
+                    if step != Step::Next {
+                        self.conclude(step, None, cx);
+                    }
+                }
+                None if self.is_read_later(actors, T::channel(&item)) => {
+                    self.waiting.push_back(Token::Item(item));
+                }
+                None => cx.pass(item),
+            },
+            Token::Mark(mark) => {
+                match top
+                    .filter(|top| !matches!(mark, Mark::Channel(channel) if !top.reads(channel)))
+                {
+                    Some(top) => {
+                        let step = (top.on_mark)(&mut self.template, mark, cx)?;
+                        self.conclude(step, Some(mark), cx);
+                    }
+                    None => self.send_on(actors, mark, cx),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Acts on the top actor's answer to an item or a mark.
+    fn conclude(&mut self, step: Step, mark: Option<Mark>, cx: &mut Context<Self>) {
+        if step == Step::More {
+            self.unfinished = Some(mark);
+            return;
+        }
+        let actors = T::actors();
+        let top = &actors.as_ref()[self.top];
+        let has_had_its_time = match mark {
+            None => false,
+            Some(Mark::End) => true,
+            Some(Mark::Round) => top.for_one_round,
+            Some(Mark::Channel(channel)) => {
+                self.ended |= 1 << channel;
+                self.ended == top.channels
+            }
+        };
+        if let Some(mark) = mark {
+            self.send_on(actors.as_ref(), mark, cx);
+        }
+        if step == Step::Die || has_had_its_time {
+            (self.top, self.ended) = (self.top + 1, 0);
+            self.waiting.append(&mut self.ready);
+            mem::swap(&mut self.waiting, &mut self.ready);
+        }
+    }
+
+    /// A mark leaves the filter only after the last actor that it concerns.
+    fn send_on(&mut self, actors: &[Actor<T>], mark: Mark, cx: &mut Context<Self>) {
+        match mark {
+            Mark::Round => cx.end_round(),
+            Mark::Channel(channel) if !self.is_read_later(actors, channel) => {
+                cx.end_channel(channel)
+            }
+            Mark::End if self.top + 1 >= actors.len() => {}
+            Mark::Channel(_) | Mark::End => self.waiting.push_back(Token::Mark(mark)),
+        }
+    }
+
+    #[inline]
+    fn answer(&self) -> Outcome {
+        Ok(if self.unfinished.is_some() || !self.ready.is_empty() {
+            Step::More
+        } else if self.top >= T::actors().as_ref().len() {
+            Step::Die
+        } else {
+            Step::Next
+        })
+    }
+}
+
+impl<T: Template> Filter for Stack<T> {
+    type Item = T::Item;
+    type Out = T::Out;
+
+    #[inline]
+    fn item(&mut self, item: T::Item, cx: &mut Context<Self>) -> Outcome {
+        self.offer(Token::Item(item), cx)?;
+        self.answer()
+    }
+
+    fn mark(&mut self, mark: Mark, cx: &mut Context<Self>) -> Outcome {
+        cx.withhold_mark();
+        self.offer(Token::Mark(mark), cx)?;
+        self.answer()
+    }
+
+    fn resume(&mut self, cx: &mut Context<Self>) -> Outcome {
+        if let Some(mark) = self.unfinished.take() {
+            let step = (T::actors().as_ref()[self.top].on_resume)(&mut self.template, cx)?;
+            self.conclude(step, mark, cx);
+        }
+        while self.unfinished.is_none()
+            && !cx.is_full()
+            && let Some(token) = self.ready.pop_front()
+        {
+            self.offer(token, cx)?;
+        }
+        self.answer()
+    }
+
+    fn keys(item: &T::Item) -> impl IntoIterator<Item = u64> {
+        T::keys(item)
+    }
+
+    fn bytes(&self) -> usize {
+        let held = self.ready.iter().chain(&self.waiting).map(|token| match token {
+            Token::Item(item) => size_of_val(token) + T::item_bytes(item),
+            Token::Mark(_) => size_of_val(token),
+        });
+        size_of::<Self>() - size_of::<T>() + self.template.bytes() + held.sum::<usize>()
+    }
+
+    fn item_bytes(item: &T::Item) -> usize {
+        T::item_bytes(item)
+    }
+
+    fn out_bytes(out: &T::Out) -> usize {
+        T::out_bytes(out)
+    }
+}
+
+impl<T: Template + fmt::Debug> fmt::Debug for Stack<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Stack")
+            .field("template", &self.template)
+            .field("top", &self.top)
+            .finish_non_exhaustive()
+    }
+}

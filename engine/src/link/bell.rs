@@ -1,0 +1,172 @@
+//! Sleeping and waking without a lock.
+//!
+//! Rings wake nobody, so each thread has a bell. Two sequences meet on it:
+//!
+//! | the sleeper             | the waker                         |
+//! | ----------------------- | --------------------------------- |
+//! | arms its bell           | publishes work                    |
+//! | [`fence_after_arming`]  | [`fence_after_publishing`]        |
+//! | looks for work, again   | looks whether the bell is armed   |
+//! | parks                   | unparks                           |
+//!
+//! One of the two fences comes first in the total order of sequentially consistent operations. If
+//! it is the sleeper's, the waker sees the armed bell. If it is the waker's, the sleeper sees the
+//! work. Without either fence, each side may read a stale value and the wake-up is lost. An unpark
+//! that comes before the park is remembered by the thread.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{AcqRel, Relaxed, Release, SeqCst};
+use std::task::Waker;
+use std::time::Duration;
+
+use crossbeam_utils::Backoff;
+
+use crate::config::Waiting;
+use crate::sync::{self, AtomicBool, AtomicCell, Instant, Thread};
+
+fn fence_after_arming() {
+    sync::fence(SeqCst); // the sleeper's fence
+}
+
+pub(crate) fn fence_after_publishing() {
+    sync::fence(SeqCst); // the waker's fence
+}
+
+enum Sleeper {
+    Thread(Thread),
+    #[cfg_attr(not(feature = "futures"), expect(dead_code))]
+    Task(Waker),
+}
+
+#[derive(Default)]
+pub(crate) struct Bell {
+    armed: AtomicBool,
+    sleeper: AtomicCell<Option<Arc<Sleeper>>>,
+}
+
+impl Bell {
+    /// Wakes the sleeper, if there is one. Must follow [`fence_after_publishing`].
+    #[inline]
+    pub(crate) fn ring(&self) {
+        // The swap acquires the sleeper that was stored before the bell was armed.
+        if self.armed.load(Relaxed) && self.armed.swap(false, AcqRel) {
+            // If it is gone, a slower waker took it after it was stored, and wakes it.
+            match self.sleeper.take().as_deref() {
+                Some(Sleeper::Thread(thread)) => thread.unpark(),
+                Some(Sleeper::Task(waker)) => waker.wake_by_ref(),
+                None => {}
+            }
+        }
+    }
+
+    fn arm(&self, sleeper: &Arc<Sleeper>) {
+        self.sleeper.store(Some(Arc::clone(sleeper)));
+        self.armed.store(true, Release);
+    }
+
+    fn disarm(&self) {
+        self.armed.store(false, Relaxed);
+    }
+}
+
+/// How long one wait may last.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Patience {
+    /// How long [`Waiting::Adaptive`] keeps yielding, beyond a first few microseconds.
+    pub(crate) linger: Duration,
+    pub(crate) deadline: Option<Instant>,
+}
+
+impl Patience {
+    pub(crate) fn at_most(timeout: Duration) -> Self {
+        Self { linger: Duration::ZERO, deadline: Instant::now().checked_add(timeout) }
+    }
+}
+
+/// The waiting side of a bell. It keeps its sleeper, so that waiting does not allocate.
+pub(crate) struct Waiter {
+    waiting: Waiting,
+    sleeper: Option<Arc<Sleeper>>,
+}
+
+impl Waiter {
+    pub(crate) fn new(waiting: Waiting) -> Self {
+        Self { waiting, sleeper: None }
+    }
+
+    /// Blocks until `ready` holds, and is false if the deadline came first. Whoever makes `ready`
+    /// true must ring one of `bells`.
+    pub(crate) fn wait(
+        &mut self,
+        bells: &[&Bell],
+        patience: Patience,
+        mut ready: impl FnMut() -> bool,
+    ) -> bool {
+        if self.stay_awake(patience, &mut ready) {
+            return true;
+        }
+        let sleeper = self.this_thread();
+        let is_ready = loop {
+            bells.iter().for_each(|bell| bell.arm(sleeper));
+            fence_after_arming();
+            if ready() {
+                break true;
+            }
+            match patience.deadline.map(|at| at.saturating_duration_since(Instant::now())) {
+                None => sync::park(),
+                Some(Duration::ZERO) => break false,
+                Some(left) => sync::park_timeout(left),
+            }
+        };
+        bells.iter().for_each(|bell| bell.disarm());
+        is_ready
+    }
+
+    fn stay_awake(&self, patience: Patience, ready: &mut impl FnMut() -> bool) -> bool {
+        let in_time = || patience.deadline.is_none_or(|deadline| Instant::now() < deadline);
+        match self.waiting {
+            Waiting::Park => false,
+            Waiting::Spin => loop {
+                for _ in 0..4096 {
+                    if ready() {
+                        return true;
+                    }
+                    std::hint::spin_loop();
+                }
+                if !in_time() {
+                    return false;
+                }
+                // Whoever we wait for may need this very core.
+                sync::yield_now();
+            },
+            Waiting::Adaptive => {
+                let (backoff, began) = (Backoff::new(), Instant::now());
+                while !ready() {
+                    if backoff.is_completed() && (began.elapsed() >= patience.linger || !in_time())
+                    {
+                        return false;
+                    }
+                    backoff.snooze();
+                }
+                true
+            }
+        }
+    }
+
+    fn this_thread(&mut self) -> &Arc<Sleeper> {
+        let thread = sync::current();
+        self.sleeper.take_if(
+            |known| !matches!(&**known, Sleeper::Thread(known) if known.id() == thread.id()),
+        );
+        self.sleeper.get_or_insert_with(|| Arc::new(Sleeper::Thread(thread)))
+    }
+
+    /// Arms the bell for a task, which must then look for work again before it returns `Pending`.
+    #[cfg(feature = "futures")]
+    pub(crate) fn arm_for_task(&mut self, bell: &Bell, waker: &Waker) {
+        self.sleeper
+            .take_if(|known| !matches!(&**known, Sleeper::Task(known) if known.will_wake(waker)));
+        bell.arm(self.sleeper.get_or_insert_with(|| Arc::new(Sleeper::Task(waker.clone()))));
+        fence_after_arming();
+    }
+}

@@ -1,0 +1,170 @@
+//! The link from a sender to the first worker.
+//!
+//! It carries single items, and the worker takes whatever has arrived. So batches form under load,
+//! and a lone item is never held back. Marks travel beside the items, each with its position.
+
+use std::convert::Infallible;
+use std::mem;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::ring::Wiring;
+use super::switchboard::{Ownership, Party};
+use crate::model::batch::{Batch, Event, Limits, Scale, weigh};
+use crate::sync::{AtomicUsize, Consumer, Producer, RingBuffer};
+
+const MARK_SLOTS: usize = 16;
+
+/// An event, and the number of items sent before it.
+type Placed = (u64, Event<Infallible>);
+
+/// The sender's end.
+pub(crate) struct Spout<T> {
+    items: Producer<T>,
+    events: Producer<Placed>,
+    capacity: usize,
+    sent: u64,
+    scale: Scale<T>,
+    bytes_sent: usize,
+    bytes_taken: Arc<AtomicUsize>,
+    most_bytes: usize,
+    ownership: Ownership,
+}
+
+/// The worker's end.
+pub(crate) struct Intake<T> {
+    items: Consumer<T>,
+    events: Consumer<Placed>,
+    taken: u64,
+    scale: Scale<T>,
+    bytes_taken: Arc<AtomicUsize>,
+    limits: Limits,
+    ownership: Ownership,
+}
+
+pub(crate) fn intake<T>(wiring: &Wiring, scale: Scale<T>) -> (Spout<T>, Intake<T>) {
+    let limits = wiring.limits.of::<T>();
+    let capacity = limits.count * wiring.slots;
+    let (items_in, items_out) = RingBuffer::new(capacity);
+    // One slot is kept for the last event, which therefore never waits.
+    let (events_in, events_out) = RingBuffer::new(MARK_SLOTS + 1);
+    let [sender, worker] = Ownership::pair(&wiring.board, [Party::SENDER, Party::worker(0)]);
+    let bytes_taken = Arc::new(AtomicUsize::new(0));
+    let spout = Spout {
+        items: items_in,
+        events: events_in,
+        capacity,
+        sent: 0,
+        scale,
+        bytes_sent: 0,
+        bytes_taken: Arc::clone(&bytes_taken),
+        most_bytes: limits.bytes.saturating_mul(wiring.slots),
+        ownership: sender,
+    };
+    let intake = Intake {
+        items: items_out,
+        events: events_out,
+        taken: 0,
+        scale,
+        bytes_taken,
+        limits,
+        ownership: worker,
+    };
+    (spout, intake)
+}
+
+impl<T> Spout<T> {
+    #[inline]
+    pub(crate) fn has_room(&self) -> bool {
+        !self.items.is_full() && !self.is_overweight()
+    }
+
+    #[inline]
+    fn is_overweight(&self) -> bool {
+        // An empty ring always has room, even if an item's weight changed on the way.
+        mem::needs_drop::<T>()
+            && self.bytes_sent.wrapping_sub(self.bytes_taken.load(Relaxed)) >= self.most_bytes
+            && self.items.slots() < self.capacity
+    }
+
+    pub(crate) fn has_room_for_mark(&self) -> bool {
+        self.events.slots() > 1
+    }
+
+    /// The caller has checked that the ring has a slot.
+    #[inline]
+    pub(crate) fn push(&mut self, item: T) {
+        self.bytes_sent = self.bytes_sent.wrapping_add(weigh(&item, self.scale));
+        assert!(self.items.push(item).is_ok(), "a slot was checked for");
+        self.sent += 1;
+        self.ownership.wake_other_end();
+    }
+
+    /// Sends as many items as there is room for, with one wake-up.
+    pub(crate) fn push_from(&mut self, items: &mut std::vec::Drain<'_, T>) {
+        let mut count = items.len().min(self.items.slots());
+        if mem::needs_drop::<T>() {
+            let taken = self.bytes_taken.load(Relaxed);
+            let fills = items.as_slice()[..count].iter().position(|item| {
+                self.bytes_sent = self.bytes_sent.wrapping_add((self.scale)(item));
+                self.bytes_sent.wrapping_sub(taken) >= self.most_bytes
+            });
+            count = fills.map_or(count, |last| last + 1);
+        }
+        if let Ok(chunk) = self.items.write_chunk_uninit(count) {
+            self.sent += chunk.fill_from_iter(items) as u64;
+        }
+        self.ownership.wake_other_end();
+    }
+
+    /// The caller has checked for room, unless this is the last event.
+    pub(crate) fn push_event(&mut self, event: Event<Infallible>) {
+        assert!(
+            self.events.push((self.sent, event)).is_ok(),
+            "a slot was checked for, or reserved"
+        );
+        self.ownership.wake_other_end();
+    }
+}
+
+impl<T> Intake<T> {
+    pub(crate) fn claim(&self, party: Party) {
+        self.ownership.claim(party);
+    }
+
+    pub(crate) fn has_message(&self) -> bool {
+        !self.items.is_empty() || !self.events.is_empty()
+    }
+
+    /// Moves up to a batch of what has arrived into the empty batch `into`.
+    pub(crate) fn receive<R>(&mut self, into: &mut Batch<T, R>) {
+        // Items are counted first: a mark that was sent before any of them is then visible too.
+        let arrived = self.items.slots().min(self.limits.count);
+        let before_event = self.events.peek().ok().map(|(sent, _)| sent - self.taken);
+        let count = before_event.map_or(arrived, |before| before.min(arrived as u64) as usize);
+
+        let mut bytes = 0usize;
+        if let Ok(chunk) = self.items.read_chunk(count) {
+            let mut items = chunk.into_iter();
+            if !mem::needs_drop::<T>() {
+                into.items.extend(&mut items);
+            }
+            while bytes < self.limits.bytes
+                && let Some(item) = items.next()
+            {
+                bytes = bytes.saturating_add((self.scale)(&item));
+                into.items.push_back(item);
+            }
+        }
+        if bytes > 0 {
+            self.bytes_taken.fetch_add(bytes, Relaxed);
+        }
+        self.taken += into.items.len() as u64;
+        if before_event == Some(into.items.len() as u64)
+            && let Ok((_, event)) = self.events.pop()
+        {
+            into.push_event(event.widen());
+        }
+        self.ownership.wake_other_end();
+    }
+}

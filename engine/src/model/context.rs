@@ -1,0 +1,106 @@
+//! What a filter can do during a call.
+
+use std::fmt;
+
+use super::batch::{Batch, Event, Limits};
+use super::filter::Filter;
+use super::step::{Mark, Step};
+
+/// What a call on a filter left for the engine to act on.
+pub(crate) struct Effects<F: Filter> {
+    pub(crate) output: Batch<F::Item, F::Out>,
+    /// Keys in call order, each with whether it is now watched.
+    pub(crate) watches: Vec<(u64, bool)>,
+    pub(crate) withheld: bool,
+}
+
+impl<F: Filter> Default for Effects<F> {
+    fn default() -> Self {
+        Self { output: Batch::default(), watches: Vec::new(), withheld: false }
+    }
+}
+
+/// A filter's view of the pipe. What it passes and emits stays in the order of the calls.
+pub struct Context<'a, F: Filter> {
+    pub(crate) effects: &'a mut Effects<F>,
+    pub(crate) limits: Limits,
+}
+
+impl<F: Filter> Context<'_, F> {
+    /// Hands an item to the next stage.
+    #[inline]
+    pub fn pass(&mut self, item: F::Item) {
+        self.effects.output.push_item(item, F::item_bytes);
+    }
+
+    /// Sends a result to the Output. No other filter sees it.
+    #[inline]
+    pub fn emit(&mut self, result: F::Out) {
+        self.effects.output.push_result(result, F::out_bytes);
+    }
+
+    /// Whether a batch's worth has been passed or emitted.
+    ///
+    /// More is never refused, but is held in memory. A filter with much to say stops here and
+    /// answers [`Step::More`].
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.effects.output.is_full(self.limits)
+    }
+
+    /// Passes items until they run out ([`Step::Next`]) or the batch is full ([`Step::More`]).
+    pub fn pass_from(&mut self, items: &mut impl Iterator<Item = F::Item>) -> Step {
+        until_full(items, |item| {
+            self.pass(item);
+            self.is_full()
+        })
+    }
+
+    /// Emits results until they run out ([`Step::Next`]) or the batch is full ([`Step::More`]).
+    pub fn emit_from(&mut self, results: &mut impl Iterator<Item = F::Out>) -> Step {
+        until_full(results, |result| {
+            self.emit(result);
+            self.is_full()
+        })
+    }
+
+    /// Asks for the items that have this [key](Filter::keys), from the next call on.
+    #[inline]
+    pub fn watch(&mut self, key: u64) {
+        self.effects.watches.push((key, true));
+    }
+
+    /// Stops watching a key, however often it was watched.
+    #[inline]
+    pub fn unwatch(&mut self, key: u64) {
+        self.effects.watches.push((key, false));
+    }
+
+    /// Tells the later stages that a channel has ended.
+    pub fn end_channel(&mut self, channel: usize) {
+        self.effects.output.push_event(Event::Mark(Mark::Channel(channel)));
+    }
+
+    /// Tells the later stages that a round has ended.
+    pub fn end_round(&mut self) {
+        self.effects.output.push_event(Event::Mark(Mark::Round));
+    }
+
+    /// In [`Filter::mark`], keeps the mark from moving on. [`Mark::End`] moves on regardless.
+    pub fn withhold_mark(&mut self) {
+        self.effects.withheld = true;
+    }
+}
+
+pub(crate) fn until_full<T>(
+    values: &mut impl Iterator<Item = T>,
+    fills_batch: impl FnMut(T) -> bool,
+) -> Step {
+    if values.any(fills_batch) { Step::More } else { Step::Next }
+}
+
+impl<F: Filter> fmt::Debug for Context<'_, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context").field("is_full", &self.is_full()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,148 @@
+//! The generator: the stage that makes a pipe grow.
+
+use std::fmt;
+
+use super::batch::{Batch, Event, Limits};
+use super::context::until_full;
+use super::filter::Filter;
+use super::step::{Fault, Mark, Outcome, Step, no_resume};
+
+/// What travels the pipe of generator `G`.
+pub type ItemOf<G> = <<G as Generator>::Filter as Filter>::Item;
+
+/// What reaches the Output of generator `G`.
+pub type OutOf<G> = <<G as Generator>::Filter as Filter>::Out;
+
+/// The last stage of a pipe. It takes the items that no filter kept, and may spawn filters.
+///
+/// A new filter stands just before the generator, and every later item passes it first.
+///
+/// ```
+/// use dynpipe::{Generator, Outcome, Spawner, Step};
+/// # struct Sieve(u64);
+/// # impl dynpipe::Filter for Sieve {
+/// #     type Item = u64;
+/// #     type Out = u64;
+/// #     fn item(&mut self, _: u64, _: &mut dynpipe::Context<Self>) -> Outcome { Ok(Step::Next) }
+/// # }
+///
+/// struct Primes;
+///
+/// impl Generator for Primes {
+///     type Filter = Sieve;
+///
+///     fn item(&mut self, prime: u64, cx: &mut Spawner<Sieve>) -> Outcome {
+///         cx.spawn(Sieve(prime));
+///         cx.emit(prime);
+///         Ok(Step::Next)
+///     }
+/// }
+/// ```
+pub trait Generator: Send + Sized {
+    /// The filters that it spawns.
+    type Filter: Filter;
+
+    /// Takes one item.
+    fn item(&mut self, item: ItemOf<Self>, cx: &mut Spawner<Self::Filter>) -> Outcome;
+
+    /// Takes a mark, which moves on to the next pipe after whatever this call emits.
+    ///
+    /// The mark has passed the filters, so one that is spawned now does not see it.
+    fn mark(&mut self, mark: Mark, cx: &mut Spawner<Self::Filter>) -> Outcome {
+        let _ = (mark, cx);
+        Ok(Step::Next)
+    }
+
+    /// Continues the call that answered [`Step::More`].
+    fn resume(&mut self, cx: &mut Spawner<Self::Filter>) -> Outcome {
+        let _ = cx;
+        no_resume()
+    }
+
+    /// Once the generator has died, turns each item that arrives into a result.
+    ///
+    /// By default such an item is an error, so that none is lost unnoticed.
+    fn forward(item: ItemOf<Self>) -> Result<OutOf<Self>, Fault> {
+        let _ = item;
+        Err("an item arrived after it died, and it does not implement `forward`".into())
+    }
+}
+
+/// Filters that have not joined a running pipe yet.
+pub(crate) struct Brood<F> {
+    pub(crate) filters: Vec<F>,
+    /// Indices into `filters`, each with a key that it watches.
+    pub(crate) watches: Vec<(usize, u64)>,
+}
+
+impl<F> Default for Brood<F> {
+    fn default() -> Self {
+        Self { filters: Vec::new(), watches: Vec::new() }
+    }
+}
+
+impl<F> Brood<F> {
+    #[inline]
+    pub(crate) fn push(&mut self, filter: F, keys: impl IntoIterator<Item = u64>) {
+        let index = self.filters.len();
+        self.filters.push(filter);
+        self.watches.extend(keys.into_iter().map(|key| (index, key)));
+    }
+}
+
+/// A generator's view of the pipe.
+pub struct Spawner<'a, F: Filter> {
+    pub(crate) output: &'a mut Batch<F::Out>,
+    pub(crate) brood: &'a mut Brood<F>,
+    pub(crate) limits: Limits,
+}
+
+impl<F: Filter> Spawner<'_, F> {
+    /// Adds a filter at the end of the pipe.
+    #[inline]
+    pub fn spawn(&mut self, filter: F) {
+        self.brood.push(filter, []);
+    }
+
+    /// Adds a filter that watches these [keys](Filter::keys) from its birth.
+    #[inline]
+    pub fn spawn_watching(&mut self, filter: F, keys: impl IntoIterator<Item = u64>) {
+        self.brood.push(filter, keys);
+    }
+
+    /// Sends a result to the Output.
+    #[inline]
+    pub fn emit(&mut self, result: F::Out) {
+        self.output.push_item(result, F::out_bytes);
+    }
+
+    /// Whether a generator with more to emit should stop and answer [`Step::More`].
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.output.is_full(self.limits)
+    }
+
+    /// Emits results until they run out ([`Step::Next`]) or the batch is full ([`Step::More`]).
+    pub fn emit_from(&mut self, results: &mut impl Iterator<Item = F::Out>) -> Step {
+        until_full(results, |result| {
+            self.emit(result);
+            self.is_full()
+        })
+    }
+
+    /// Tells the next pipe that a channel has ended.
+    pub fn end_channel(&mut self, channel: usize) {
+        self.output.push_event(Event::Mark(Mark::Channel(channel)));
+    }
+
+    /// Tells the next pipe that a round has ended.
+    pub fn end_round(&mut self) {
+        self.output.push_event(Event::Mark(Mark::Round));
+    }
+}
+
+impl<F: Filter> fmt::Debug for Spawner<'_, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Spawner").field("is_full", &self.is_full()).finish_non_exhaustive()
+    }
+}

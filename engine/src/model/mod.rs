@@ -1,0 +1,9 @@
+//! What a pipe is made of: the stages that users write, and what those stages are handed.
+
+pub(crate) mod batch;
+pub(crate) mod context;
+pub(crate) mod filter;
+pub(crate) mod generator;
+pub(crate) mod pipe;
+pub(crate) mod run;
+pub(crate) mod step;

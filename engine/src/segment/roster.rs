@@ -1,0 +1,193 @@
+//! The filters of one segment, in pipe order.
+//!
+//! A filter has a *slot*, its position here, and a *number*, its place in the order of birth, which
+//! never changes. A dead filter leaves a gap until there are enough gaps to pay for closing them.
+
+use std::mem;
+
+use super::index::Index;
+use crate::model::filter::Filter;
+use crate::model::generator::Brood;
+use crate::stats::Census;
+
+enum Slot<F> {
+    Alive(F),
+    /// Every slot from here up to the given one is dead too.
+    Dead(usize),
+}
+
+pub(super) struct Roster<F> {
+    slots: Vec<Slot<F>>,
+    numbers: Vec<u64>,
+    /// Holds the watches of dead filters until a lookup or a compaction finds them.
+    index: Index,
+    dead: usize,
+    /// Every filter here is numbered below this. In the generator's segment, the next to be born.
+    end: u64,
+    /// Scratch for `compact`.
+    new_slots: Vec<usize>,
+    pub(super) census: Census,
+}
+
+impl<F: Filter> Roster<F> {
+    pub(super) fn new(mut given: Brood<F>) -> Self {
+        let mut roster = Self {
+            slots: Vec::new(),
+            numbers: Vec::new(),
+            index: Index::default(),
+            dead: 0,
+            end: 0,
+            new_slots: Vec::new(),
+            census: Census::default(),
+        };
+        roster.adopt(&mut given);
+        roster.census = Census::default();
+        roster
+    }
+
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    pub(super) fn end(&self) -> u64 {
+        self.end
+    }
+
+    /// The number of the filter in `slot`, or the end for whatever lies beyond the filters.
+    #[inline]
+    pub(super) fn number(&self, slot: usize) -> u64 {
+        self.numbers.get(slot).copied().unwrap_or(self.end)
+    }
+
+    #[inline]
+    pub(super) fn get(&mut self, slot: usize) -> &mut F {
+        match &mut self.slots[slot] {
+            Slot::Alive(filter) => filter,
+            Slot::Dead(_) => unreachable!("only living filters are called"),
+        }
+    }
+
+    pub(super) fn adopt(&mut self, brood: &mut Brood<F>) {
+        let (first, count) = (self.len(), brood.filters.len() as u64);
+        self.slots.extend(brood.filters.drain(..).map(Slot::Alive));
+        self.numbers.extend(self.end..self.end + count);
+        self.end += count;
+        self.census.add_births(count);
+        for (offset, key) in brood.watches.drain(..) {
+            self.index.watch(key, first + offset);
+        }
+    }
+
+    pub(super) fn kill(&mut self, slot: usize) {
+        self.dead += 1;
+        self.census.died += 1;
+        // Dropped last, so that a panic in its destructor leaves the roster whole.
+        drop(mem::replace(&mut self.slots[slot], Slot::Dead(slot + 1)));
+    }
+
+    pub(super) fn set_watches(&mut self, slot: usize, watches: &mut Vec<(u64, bool)>) {
+        for (key, watch) in watches.drain(..) {
+            if watch {
+                self.index.watch(key, slot);
+            } else {
+                self.index.unwatch(key, slot);
+            }
+        }
+    }
+
+    /// The first living filter at or after `from`, or `len()`.
+    #[inline]
+    pub(super) fn next_alive(&mut self, from: usize) -> usize {
+        let mut found = from;
+        while let Some(&Slot::Dead(next)) = self.slots.get(found) {
+            found = next;
+        }
+        // Shortening the path keeps a long row of dead filters from being walked twice.
+        let mut walked = from;
+        while let Some(Slot::Dead(next)) = self.slots.get_mut(walked) {
+            walked = mem::replace(next, found);
+        }
+        found
+    }
+
+    /// The first living filter at or after `from` that watches a key of `item`, or `len()`.
+    #[inline]
+    pub(super) fn next_watcher(&mut self, item: &F::Item, from: usize) -> usize {
+        let mut first = self.len();
+        for key in F::keys(item) {
+            while let Some(slot) = self.index.next_watcher(key, from) {
+                if self.dead == 0 || matches!(self.slots[slot], Slot::Alive(_)) {
+                    first = first.min(slot);
+                    break;
+                }
+                self.index.unwatch(key, slot);
+            }
+        }
+        first
+    }
+
+    /// Whether there are enough gaps to pay for a pass over the slots and the index.
+    pub(super) fn is_sparse(&self) -> bool {
+        self.dead > 32 && self.dead > self.len() / 2 && self.dead > self.index.len() / 16
+    }
+
+    /// Closes the gaps. Gives, for each old slot and for the old `len()`, what it has become.
+    pub(super) fn compact(&mut self) -> &[usize] {
+        let Self { slots, numbers, index, new_slots, .. } = self;
+        new_slots.clear();
+        let mut alive = 0;
+        for (old, slot) in slots.iter().enumerate() {
+            new_slots.push(alive);
+            numbers[alive] = numbers[old];
+            alive += usize::from(matches!(slot, Slot::Alive(_)));
+        }
+        new_slots.push(alive);
+        numbers.truncate(alive);
+        slots.retain(|slot| matches!(slot, Slot::Alive(_)));
+        index.renumber(|_, old| (new_slots[old] < new_slots[old + 1]).then(|| new_slots[old]));
+        self.dead = 0;
+        new_slots
+    }
+
+    /// Takes the filters numbered `number` and up. There must be no gaps.
+    pub(super) fn split_off(&mut self, number: u64) -> Self {
+        debug_assert_eq!(self.dead, 0);
+        let at = self.numbers.partition_point(|&n| n < number);
+        let mut later = Self::new(Brood::default());
+        later.slots = self.slots.split_off(at);
+        later.numbers = self.numbers.split_off(at);
+        later.end = mem::replace(&mut self.end, number);
+        self.index.renumber(|key, slot| {
+            if slot >= at {
+                later.index.watch(key, slot - at);
+            }
+            (slot < at).then_some(slot)
+        });
+        later
+    }
+
+    /// Puts the filters of the next segment after these. They must have no gaps.
+    pub(super) fn append(&mut self, mut later: Self) {
+        debug_assert_eq!(later.dead, 0);
+        let offset = self.len();
+        self.slots.append(&mut later.slots);
+        self.numbers.append(&mut later.numbers);
+        self.end = later.end;
+        for (slot, key) in later.index.iter() {
+            self.index.watch(key, slot + offset);
+        }
+    }
+
+    /// Empties the roster, and gives the living filters with their watches.
+    pub(super) fn take_all(&mut self) -> Brood<F> {
+        self.compact();
+        self.numbers.clear();
+        let watches = mem::take(&mut self.index).iter().collect();
+        let filters = self.slots.drain(..).filter_map(|slot| match slot {
+            Slot::Alive(filter) => Some(filter),
+            Slot::Dead(_) => None,
+        });
+        Brood { filters: filters.collect(), watches }
+    }
+}

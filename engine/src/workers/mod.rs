@@ -1,0 +1,8 @@
+//! The threads of a run: how they start, what each does, and how segments get between them.
+
+mod cores;
+mod held;
+pub(crate) mod launch;
+mod post;
+pub(crate) mod shared;
+mod worker;
