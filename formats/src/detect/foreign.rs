@@ -45,11 +45,11 @@ pub(super) fn refuse_binary(magic: &[u8]) -> Result<(), Error> {
     }
     match magic {
         [b'P', b'A', b'R', b'1', ..] if magic.contains(&0) => Err(refuse("Parquet", EXPORT)),
-        // One stray NUL is a bad line, which may be skipped.
-        _ if lines(magic).take(2).any(|line| line.contains(&0))
-            || magic.iter().filter(|&&byte| byte == 0).count() > 64 =>
+        // A stray NUL further down is a bad line, which may be skipped.
+        _ if lines(magic).take(1).any(|line| line.contains(&0))
+            || magic.iter().filter(|&&byte| byte == 0).count() > 2 =>
         {
-            Err(refuse("binary data", EXPORT))
+            Err(refuse("binary data (it holds NUL bytes)", EXPORT))
         }
         _ => Ok(()),
     }

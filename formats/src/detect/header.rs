@@ -22,6 +22,7 @@ pub(super) fn locate(rows: &[Row], options: &Options) -> (usize, bool) {
                 may_be_title(row)
                     && (row.width() != rows[at].width()
                         || row.width() < 2
+                        || rows[at - 1].next_line < rows[at].line
                         || is_above_numbers(&rows[at..], options))
             })
         {

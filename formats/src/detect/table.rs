@@ -86,7 +86,10 @@ pub(super) fn detect(
     };
     report.delimiter = Some(delimiter);
     report.columns = Some(columns.map(|column| column + 1));
-    report.header = names.as_ref().map(|names| [excerpt(&names[0]), excerpt(&names[1])]);
+    report.header = names
+        .as_ref()
+        .filter(|_| has_header || columns != [0, 1])
+        .map(|names| [excerpt(&names[0]), excerpt(&names[1])]);
     top.layout.body = Body::Table(Table {
         dialect,
         columns,
@@ -109,10 +112,25 @@ pub(super) fn detect(
             ),
         );
     }
+    if let (true, [first, below @ ..]) = (has_header, data) {
+        let has_numbers = |row: &Row| columns.map(|column| is_number(row.field(column)));
+        if has_numbers(first) == [false; 2]
+            && below.len() > 1
+            && below.iter().all(|row| has_numbers(row) == [true; 2])
+        {
+            let warning = format!(
+                "took `{}` as a row, though it is text above numbers; remove it if it belongs to the header",
+                excerpt(&first.text)
+            );
+            top.warn(first.line, &warning);
+        }
+    }
     let is_guess = header.is_none() && options.header.is_none();
+    // A spaced list has no header by custom, unless a blank line sets its first row apart.
+    let is_set_apart = matches!(data, [first, second, ..] if first.next_line < second.line);
     Ok(data
         .first()
-        .filter(|_| is_guess && (is_table || delimiter == b','))
+        .filter(|_| is_guess && (is_table || delimiter == b',' || is_set_apart))
         .and_then(|row| doubt_first_row(top, row, columns)))
 }
 
@@ -225,7 +243,7 @@ fn allowed_width(header: Option<&Row>, data: &[Row], is_table: bool, options: &O
             }
         }
         _ if options.format.is_some() || options.columns.is_some() => Width::Any,
-        (None, Some(row)) if row.fields.iter().all(|field| is_digits(field)) => {
+        (_, Some(row)) if row.fields.iter().all(|field| is_digits(field)) => {
             Width::Integers(row.width())
         }
         _ => Width::Any,

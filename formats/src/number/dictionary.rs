@@ -1,16 +1,16 @@
 //! From names to their places in the [`Store`].
 //!
 //! A large table costs a cache miss a lookup. This one is open-addressed, so the slot of a key is
-//! known in advance, and a group of keys has its slots loaded together before any is examined.
-
-use std::hint::black_box;
+//! known in advance, and is fetched while earlier keys are looked up.
 
 use super::{
     key::{Class, Key},
-    store::Store,
+    prefetch::prefetch,
+    store::{Store, has_tag},
 };
 
-const GROUP: usize = 64;
+/// How many keys ahead slots are fetched. The text of a long name follows at half the distance.
+const AHEAD: usize = 32;
 const VACANT: u32 = u32::MAX;
 
 #[derive(Debug, Default)]
@@ -39,9 +39,12 @@ impl Index {
         ((u128::from(hash) * self.slots.len() as u128) >> 64) as usize
     }
 
+    /// Fetches the home of a hash, and the next cache line, into which a probe often runs.
     #[inline]
-    fn home_word(&self, hash: u64) -> u64 {
-        self.slots.get(self.home(hash)).map_or(0, |slot| slot.word)
+    fn prefetch(&self, hash: u64) {
+        let home = self.home(hash);
+        prefetch(&self.slots, home);
+        prefetch(&self.slots, home + 4);
     }
 
     /// The first slot from the hash's home on that is vacant or accepted.
@@ -62,13 +65,13 @@ impl Index {
         self.slots = Vec::new();
         self.slots = vec![Slot { word: 0, place: VACANT }; slots];
         let mut entries = store.entries(class);
-        let mut group = Vec::with_capacity(GROUP);
+        let mut group = Vec::with_capacity(AHEAD);
         loop {
-            group.extend(entries.by_ref().take(GROUP));
+            group.extend(entries.by_ref().take(AHEAD));
             if group.is_empty() {
                 return;
             }
-            black_box(group.iter().fold(0, |sum, &(_, _, hash)| sum ^ self.home_word(hash)));
+            group.iter().for_each(|&(_, _, hash)| self.prefetch(hash));
             for (place, word, hash) in group.drain(..) {
                 let at = self.probe(hash, |_| false);
                 self.slots[at] = Slot { word, place };
@@ -85,18 +88,15 @@ impl Index {
 impl Dictionary {
     /// Writes `first_id` plus each key's place to the end that waits for it. New names are added.
     pub(super) fn resolve(&mut self, keys: &[Key], names: &[u8], first_id: u32, ends: &mut [u32]) {
-        for group in keys.chunks(GROUP) {
-            let home_word = |key: &Key| self.indexes[key.class.index()].home_word(key.hash);
-            black_box(group.iter().fold(0, |sum, key| sum ^ home_word(key)));
-            if !names.is_empty() {
-                black_box(
-                    group.iter().fold(0, |sum, key| sum ^ self.store.touch(home_word(key), key)),
-                );
+        for (at, key) in keys.iter().enumerate() {
+            if let Some(later) = keys.get(at + AHEAD) {
+                self.indexes[later.class.index()].prefetch(later.hash);
             }
-            for key in group {
-                // The caller refuses a block that takes the ids too far.
-                ends[key.end as usize] = first_id.wrapping_add(self.place(key, names));
+            if let Some(later) = keys.get(at + AHEAD / 2).filter(|later| later.is_long) {
+                self.prefetch_text(later);
             }
+            // The caller refuses a block that takes the ids too far.
+            ends[key.end as usize] = first_id.wrapping_add(self.place(key, names));
         }
     }
 
@@ -104,6 +104,15 @@ impl Dictionary {
         let index = &self.indexes[key.class.index()];
         let matches = |word| self.store.matches(word, key, names);
         index.len > 0 && index.slots[index.probe(key.hash, matches)].place != VACANT
+    }
+
+    #[inline]
+    fn prefetch_text(&self, key: &Key) {
+        let index = &self.indexes[key.class.index()];
+        if index.len > 0 {
+            let at = index.probe(key.hash, |word| has_tag(word, key));
+            self.store.prefetch_text(index.slots[at].word, key);
+        }
     }
 
     #[inline]

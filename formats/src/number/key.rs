@@ -52,7 +52,7 @@ impl Key {
         Self { word: value, hash: hash_word(value), end: end as u32, class, is_long: false }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn text(end: usize, side: Side, text: &[u8], names: &mut Vec<u8>) -> Self {
         let is_long = text.len() > SHORT;
         let (word, hash) = if is_long {

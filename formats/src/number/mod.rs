@@ -6,6 +6,7 @@ mod ids;
 mod key;
 mod name;
 mod names;
+mod prefetch;
 mod store;
 mod suspects;
 

@@ -1,6 +1,6 @@
 //! The names that are not their own id, in the order of their ids.
 
-use super::key::{Class, Key, SHORT, hash_text, hash_word};
+use super::{key::{Class, Key, SHORT, hash_text, hash_word}, prefetch::prefetch};
 
 const LONG: u64 = 1 << 63;
 const OFFSET: u64 = (1 << 40) - 1;
@@ -75,17 +75,18 @@ impl Store {
     #[inline]
     pub(super) fn matches(&self, word: u64, key: &Key, names: &[u8]) -> bool {
         if key.is_long {
-            word & !OFFSET == tag(key) && self.long_text(word) == key.long_text(names)
+            has_tag(word, key) && self.long_text(word) == key.long_text(names)
         } else {
             word == key.word
         }
     }
 
-    /// Loads the start of the text that [`matches`](Self::matches) would compare, with no branch.
+    /// Fetches the text that [`matches`](Self::matches) would compare with a long key.
     #[inline]
-    pub(super) fn touch(&self, word: u64, key: &Key) -> u8 {
-        let offset = if word & !OFFSET == tag(key) { word & OFFSET } else { 0 };
-        self.arena.get(offset as usize).copied().unwrap_or(0)
+    pub(super) fn prefetch_text(&self, word: u64, key: &Key) {
+        let offset = (word & OFFSET) as usize;
+        prefetch(&self.arena, offset);
+        prefetch(&self.arena, offset + key.word as u32 as usize);
     }
 
     #[inline]
@@ -103,6 +104,12 @@ impl Store {
             [] => &[],
         }
     }
+}
+
+/// Whether the word may stand for a long key, going by its share of the hash.
+#[inline]
+pub(super) fn has_tag(word: u64, key: &Key) -> bool {
+    word & !OFFSET == tag(key)
 }
 
 /// The low bits of the hash, since the high ones choose the slot.

@@ -56,7 +56,7 @@ impl<'a> Rows<'a> {
                 return Err(Flaw::Malformed(cause));
             }
             Width::Integers(width) if row.width != width => {
-                self.check_not_adjacency(text, at, &row).map(|()| false)?
+                self.check_not_adjacency(text, at, row.fields, row.width).map(|()| false)?
             }
             _ => true,
         };
@@ -78,7 +78,7 @@ impl<'a> Rows<'a> {
             [true, true] if !table.vertices_only => {
                 out.push_names(names);
                 return Ok(
-                    (self.shape_decides && usual_width).then(|| row.ends.map(|end| end.span))
+                    (self.shape_decides && usual_width).then(|| [row.ends[0].span.clone(), row.ends[1].span.clone()])
                 );
             }
             [true, _] => out.push_vertex(names[0], Side::Left),
@@ -89,15 +89,15 @@ impl<'a> Rows<'a> {
     }
 
     #[cold]
-    fn check_not_adjacency(&self, text: &[u8], at: usize, row: &Row) -> Result<(), Flaw> {
+    fn check_not_adjacency(&self, text: &[u8], at: usize, fields: usize, width: usize) -> Result<(), Flaw> {
         // An empty field inside the row is a missing value, which an adjacency list does not have.
         let mut integers = 0;
         self.table
             .dialect
             .split(text, at, |field| integers += usize::from(is_digits(&text[field.span])));
         let padded = self.table.dialect.delimiter != b' '
-            && matches!(self.table.width, Width::Integers(width) if width == row.fields && width <= 3);
-        if integers < row.width || row.width < 2 || padded {
+            && matches!(self.table.width, Width::Integers(usual) if usual == fields && usual <= 3);
+        if integers < width || width < 2 || padded {
             return Ok(());
         }
         let cause = "is not as wide as the first row, and integer rows of varying width may be an \
@@ -142,13 +142,13 @@ impl Grammar for Rows<'_> {
             }
         });
         // In an edge list, what follows the two ends is ignored, quotes and all.
+        let precedes_fault = |end: &Field| !end.span.is_empty() && end.span.end < record.fault_at;
         let ignorable = !table.dialect.multiline
             && record.fault.is_some()
-            && row.ends.iter().all(|end| !end.span.is_empty() && end.span.end < record.fault_at);
+            && precedes_fault(&row.ends[0]) && precedes_fault(&row.ends[1]);
         let outcome = match record.fault {
-            None => self.row(text, at, row, out),
-            Some(_) if ignorable => self.row(text, at, row, out).map(|_| None),
-            Some(fault) => Err(quote_flaw(fault, record.spans_lines)),
+            Some(fault) if !ignorable => Err(quote_flaw(fault, record.spans_lines)),
+            _ => self.row(text, at, row, out).map(|ends| ends.filter(|_| !ignorable)),
         };
         let lines =
             if record.spans_lines { lines(&text[at..record.next]).count() as u64 } else { 1 };

@@ -80,7 +80,7 @@ impl Dialect {
     }
 
     /// The text of a field, with its escapes resolved in `scratch` if it has any.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn value<'a>(
         &self,
         text: &'a [u8],
@@ -91,10 +91,14 @@ impl Dialect {
         if !field.escaped || raw == b"\\N" {
             return raw;
         }
+        self.unescape(raw, field.quoted, scratch)
+    }
+
+    fn unescape<'a>(&self, raw: &[u8], quoted: bool, scratch: &'a mut Vec<u8>) -> &'a [u8] {
         scratch.clear();
         let mut bytes = raw.iter().copied();
         while let Some(byte) = bytes.next() {
-            let escapes = Some(byte) == self.escape || (field.quoted && byte == b'"');
+            let escapes = Some(byte) == self.escape || (quoted && byte == b'"');
             scratch.push(if escapes { bytes.next().unwrap_or(byte) } else { byte });
         }
         scratch
@@ -192,6 +196,7 @@ impl Dialect {
     }
 
     /// The field whose opening quote is at `open`, and the position of the byte that ends it.
+    #[inline(always)]
     fn quoted_field(&self, text: &[u8], open: usize, record: &mut Record) -> (Field, usize) {
         let (mut at, mut escaped, mut spans_lines) = (open + 1, false, false);
         loop {

@@ -79,7 +79,9 @@ fn parse(shape: &Shape, text: &[u8], room: &mut [Edge]) -> Run {
             | _mm512_cmpeq_epi8_mask(window, splat(shape.extra_mark));
         let gaps = _bzhi_u64(!0, _bzhi_u64(marks, bytes).count_ones());
 
-        let stops = _mm512_maskz_compress_epi8(marks, offsets);
+        // The zeroing form of this instruction waits for its output register on AMD's cores.
+        let compress = |bytes| _mm512_mask_compress_epi8(bytes, marks, bytes);
+        let stops = compress(offsets);
         let starts = _mm512_maskz_add_epi8(!1, _mm512_permutexvar_epi8(previous, stops), splat(1));
         let lengths = _mm512_sub_epi8(stops, starts);
         let zero_first = _mm512_mask_cmpeq_epi8_mask(
@@ -88,7 +90,7 @@ fn parse(shape: &Shape, text: &[u8], room: &mut [Edge]) -> Run {
             splat(b'0'),
         );
         let misshapen =
-            _mm512_cmpneq_epi8_mask(_mm512_maskz_compress_epi8(marks, window), expected_marks)
+            _mm512_cmpneq_epi8_mask(compress(window), expected_marks)
                 | _mm512_cmpgt_epu8_mask(_mm512_sub_epi8(lengths, least), leeway)
                 | _mm512_mask_cmpgt_epu8_mask(zero_first, lengths, splat(1));
 
