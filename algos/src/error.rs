@@ -1,0 +1,60 @@
+//! Why a job gave no answer.
+
+use std::{fmt, io};
+
+/// Why a job gave no answer.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Error {
+    /// The graph could not be read, or is malformed.
+    Input(dynpipe_formats::Error),
+    /// A reader or a writer of the caller's failed.
+    Io(io::Error),
+    /// The pipeline could not start, or was cut short.
+    Engine(dynpipe::Error),
+}
+
+impl From<dynpipe_formats::Error> for Error {
+    fn from(error: dynpipe_formats::Error) -> Self {
+        Self::Input(error)
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
+}
+
+impl From<dynpipe::Error> for Error {
+    /// Bad input is the same error whichever stage met it.
+    fn from(error: dynpipe::Error) -> Self {
+        if let Some(input) = error.fault().downcast_ref::<dynpipe_formats::Error>() {
+            return Self::Input(input.clone());
+        }
+        match error.fault().downcast_ref::<io::Error>() {
+            Some(failed) => Self::Io(io::Error::new(failed.kind(), failed.to_string())),
+            None => Self::Engine(error),
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Input(error) => error.fmt(f),
+            Self::Io(error) => error.fmt(f),
+            Self::Engine(error) => error.fmt(f),
+        }
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        match self {
+            Self::Input(error) => error.source(),
+            Self::Io(error) => error.source(),
+            Self::Engine(error) => error.source(),
+        }
+    }
+}

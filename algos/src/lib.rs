@@ -1,0 +1,7 @@
+//! Connected components, triangles, duplicate elimination and sorting as Dynamic Pipelines.
+
+#![deny(unsafe_code)]
+
+mod error;
+
+pub use error::Error;
