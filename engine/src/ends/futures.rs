@@ -61,12 +61,7 @@ impl<T> Stream for Receiver<T> {
         if receiver.ending.is_some() {
             return Poll::Ready(None);
         }
-        let mut received = receiver.try_recv();
-        if matches!(received, Ok(Poll::Pending)) {
-            let bell = receiver.control.0.board.bell(Party::RECEIVER);
-            receiver.waiter.arm_for_task(bell, cx.waker());
-            received = receiver.try_recv();
-        }
+        let received = receiver.poll_recv(cx);
         received.map_or_else(|error| Poll::Ready(Some(Err(error))), |next| next.map(|n| n.map(Ok)))
     }
 }

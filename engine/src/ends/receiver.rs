@@ -1,6 +1,6 @@
 //! Pulling results out of a running pipeline.
 
-use std::task::Poll;
+use std::task::{Context, Poll};
 use std::time::Duration;
 use std::{fmt, mem};
 
@@ -67,6 +67,18 @@ impl<T> Receiver<T> {
             None => Ok(Poll::Pending),
             Some(ending) => ending.clone().map(|()| Poll::Ready(None)),
         }
+    }
+
+    /// Like [`try_recv`](Self::try_recv), and after `Pending` wakes the task when there is news.
+    /// With it, one thread or task can wait on several pipelines.
+    #[inline]
+    pub fn poll_recv(&mut self, cx: &mut Context<'_>) -> Result<Poll<Option<T>>, Error> {
+        let received = self.try_recv()?;
+        if received.is_ready() {
+            return Ok(received);
+        }
+        self.waiter.arm_for_task(self.control.0.board.bell(Party::RECEIVER), cx.waker());
+        self.try_recv()
     }
 
     /// Waits for a result, and appends it and the rest of its batch. Gives their number; 0 is the end.

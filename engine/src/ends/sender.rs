@@ -119,6 +119,13 @@ impl<T> Sender<T> {
         self.end(Event::Cut);
     }
 
+    /// Like [`cut`](Self::cut), but waits until the run is over: each pipe is then at its
+    /// [`Cut`](crate::Cut), unless the run failed. Like sending, it blocks while results go unread.
+    pub fn drain(&mut self) {
+        self.end(Event::Cut);
+        self.wait_for(|_| false, Patience::default);
+    }
+
     /// Ends the stream with an error, which the receiver gets after the results of everything sent
     /// so far. Never blocks.
     pub fn fail(mut self, fault: impl Into<Fault>) {

@@ -34,7 +34,6 @@ pub(crate) fn fence_after_publishing() {
 
 enum Sleeper {
     Thread(Thread),
-    #[cfg_attr(not(feature = "futures"), expect(dead_code))]
     Task(Waker),
 }
 
@@ -162,7 +161,6 @@ impl Waiter {
     }
 
     /// Arms the bell for a task, which must then look for work again before it returns `Pending`.
-    #[cfg(feature = "futures")]
     pub(crate) fn arm_for_task(&mut self, bell: &Bell, waker: &Waker) {
         self.sleeper
             .take_if(|known| !matches!(&**known, Sleeper::Task(known) if known.will_wake(waker)));
