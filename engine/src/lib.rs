@@ -63,6 +63,7 @@ mod pipeline;
 pub mod reference;
 mod segment;
 mod stats;
+pub mod switch;
 mod sync;
 mod workers;
 

@@ -1,0 +1,79 @@
+//! One version of a flow, ready to start.
+
+use std::any::Any;
+use std::fmt;
+use std::panic::{self, AssertUnwindSafe};
+
+use super::error::Error;
+use super::event::Version;
+use crate::error::Failure;
+use crate::{Cut, Fault, Generator, Pipe, Pipeline, Receiver, Sender};
+
+/// A pipeline with a version number, for a [`Switch`](super::Switch).
+#[must_use]
+pub struct Flow<In, Out> {
+    pub(super) version: Version,
+    pub(super) pipeline: Pipeline<'static, In, Out>,
+    /// An [`Estate`]. Its generator's type is left out of ours, as it differs between versions.
+    pub(super) estate: Option<Box<dyn Any + Send>>,
+}
+
+type Assemble<G, In, Out> = Box<dyn FnMut(Pipe<G>) -> Pipeline<'static, In, Out> + Send>;
+
+/// The way to a running version's filters, and the way to run them on.
+pub(super) struct Estate<G: Generator, In, Out> {
+    pub(super) cut: Cut<G>,
+    assemble: Assemble<G, In, Out>,
+}
+
+impl<G: Generator, In, Out> Estate<G, In, Out> {
+    pub(super) fn reassemble(&mut self, mut pipe: Pipe<G>) -> Pipeline<'static, In, Out> {
+        self.cut = pipe.on_cut();
+        (self.assemble)(pipe)
+    }
+}
+
+impl<In: Send + 'static, Out: Send + 'static> Flow<In, Out> {
+    /// A version that keeps its filters to itself. It takes a generator, a pipe or a pipeline.
+    pub fn new(version: Version, pipeline: impl Into<Pipeline<'static, In, Out>>) -> Self {
+        Self { version, pipeline: pipeline.into(), estate: None }
+    }
+
+    /// A version whose successor may [inherit](super::Switch::inherit) the filters of `pipe`.
+    ///
+    /// `assemble` puts the pipe in a pipeline; [`Pipeline::new`] will often do. It is called again
+    /// whenever an heir fails to start, so any other pipe that it adds should have no state.
+    pub fn inheritable<G: Generator + 'static>(
+        version: Version,
+        pipe: impl Into<Pipe<G>>,
+        mut assemble: impl FnMut(Pipe<G>) -> Pipeline<'static, In, Out> + Send + 'static,
+    ) -> Self {
+        let mut pipe = pipe.into();
+        let cut = pipe.on_cut();
+        let pipeline = assemble(pipe);
+        let estate = Estate { cut, assemble: Box::new(assemble) };
+        Self { version, pipeline, estate: Some(Box::new(estate)) }
+    }
+}
+
+/// Starts a version's workers.
+pub(super) fn launch<In: Send + 'static, Out: Send + 'static>(
+    version: Version,
+    pipeline: Pipeline<'static, In, Out>,
+) -> Result<(Sender<In>, Receiver<Out>), Error> {
+    pipeline.start().map_err(|error| Error::start(version, error))
+}
+
+/// Calls the user's function that makes a version. Its panic must not take the others down.
+pub(super) fn build<T>(make: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
+    panic::catch_unwind(AssertUnwindSafe(make)).unwrap_or_else(|payload| {
+        let panic = Failure::panicked(payload).outside_stages();
+        Err(format!("the function panicked: {}", panic.fault()).into())
+    })
+}
+
+impl<In, Out> fmt::Debug for Flow<In, Out> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Flow").field("version", &self.version).finish_non_exhaustive()
+    }
+}

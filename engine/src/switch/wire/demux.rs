@@ -1,0 +1,130 @@
+//! The receiving end of a connection.
+
+use std::fmt;
+use std::io::{ErrorKind, Read};
+use std::ops::Range;
+
+use super::estimator::Estimator;
+use super::frame::{Cursor, DEFAULT_RECORD_LIMIT, Frame, Shortfall, Signal};
+use crate::switch::{Error, Event};
+
+/// The least room that is offered to a read.
+const READ_BYTES: usize = 32 << 10;
+
+/// Reads what a [`Multiplexer`](crate::switch::Multiplexer) wrote, and gives each record its version.
+///
+/// It learns the policy from the handshake, and has a buffer of its own, which may read past the
+/// end of the stream. The multiplexer has an example.
+pub struct Demultiplexer<R> {
+    reader: R,
+    buffer: Vec<u8>,
+    /// The part of the buffer that has been read and not yet decoded.
+    unread: Range<usize>,
+    record_limit: usize,
+    /// None before the handshake.
+    estimator: Option<Estimator>,
+    ending: Option<Result<(), Error>>,
+}
+
+impl<R: Read> Demultiplexer<R> {
+    /// A demultiplexer over a reader. Nothing is read yet.
+    pub fn new(reader: R) -> Self {
+        Self {
+            reader,
+            buffer: Vec::new(),
+            unread: 0..0,
+            record_limit: DEFAULT_RECORD_LIMIT,
+            estimator: None,
+            ending: None,
+        }
+    }
+
+    /// The longest record that is accepted: 16 MiB by default.
+    #[must_use]
+    pub fn record_limit(mut self, bytes: usize) -> Self {
+        self.record_limit = bytes;
+        self
+    }
+
+    /// Waits for the next event. `None` means that the sender finished the stream.
+    ///
+    /// After [`Error::Io`], such as a read that timed out, nothing is lost and the call may be
+    /// tried again. The end and any other error are repeated by every later call.
+    pub fn recv(&mut self) -> Result<Option<Event<&[u8]>>, Error> {
+        loop {
+            if let Some(ending) = &self.ending {
+                return ending.clone().map(|()| None);
+            }
+            match self.decode() {
+                Ok(Some(event)) => return Ok(Some(event.map(|bytes| &self.buffer[bytes]))),
+                Ok(None) => self.ending = Some(Ok(())),
+                Err(Shortfall::Flawed(error)) => self.ending = Some(Err(error)),
+                Err(Shortfall::NeedsMore) => self.read_more()?,
+            }
+        }
+    }
+
+    fn decode(&mut self) -> Result<Option<Event<Range<usize>>>, Shortfall> {
+        let mut cursor = Cursor { bytes: &self.buffer[..self.unread.end], at: self.unread.start };
+        let estimator = match &mut self.estimator {
+            Some(estimator) => estimator,
+            none => none.insert(Estimator::new(cursor.handshake()?)),
+        };
+        self.unread.start = cursor.at;
+        let frame = cursor.frame(self.record_limit)?;
+        self.unread.start = cursor.at;
+        interpret(frame, estimator).map_err(Shortfall::Flawed)
+    }
+
+    /// The buffer grows with the bytes that arrive, never with the length that a frame claims.
+    fn read_more(&mut self) -> Result<(), Error> {
+        if self.unread.start > 0 {
+            self.buffer.copy_within(self.unread.clone(), 0);
+            self.unread = 0..self.unread.len();
+        }
+        self.buffer.resize(self.buffer.len().max(self.unread.end + READ_BYTES), 0);
+        match self.reader.read(&mut self.buffer[self.unread.end..]) {
+            Ok(0) => self.hang_up(),
+            Ok(count) => self.unread.end += count,
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) => match Error::of_io(error) {
+                Error::Disconnected => self.hang_up(),
+                error => return Err(error),
+            },
+        }
+        Ok(())
+    }
+
+    fn hang_up(&mut self) {
+        let error = if self.unread.is_empty() { Error::Disconnected } else { Error::Truncated };
+        self.ending = Some(Err(error));
+    }
+}
+
+fn interpret(
+    frame: Frame,
+    estimator: &mut Estimator,
+) -> Result<Option<Event<Range<usize>>>, Error> {
+    match frame {
+        Frame::Signal(signal) => estimator.apply(signal).map(|()| match signal {
+            Signal::Start(version) => Some(Event::Start(version)),
+            Signal::End(version) => Some(Event::End(version)),
+            Signal::Abort(version) => Some(Event::Abort(version)),
+            Signal::Finish => None,
+        }),
+        Frame::Record { slot, bytes } => {
+            let slot = slot.or_else(|| estimator.guess());
+            let slot = slot.ok_or(Error::Malformed("a record has no tag, and none is implied"))?;
+            let version = estimator.version(slot);
+            let version = version.ok_or(Error::Malformed("a tag names no open version"))?;
+            estimator.learn(slot);
+            Ok(Some(Event::Record(version, bytes)))
+        }
+    }
+}
+
+impl<R> fmt::Debug for Demultiplexer<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Demultiplexer").field("ending", &self.ending).finish_non_exhaustive()
+    }
+}
