@@ -49,6 +49,7 @@ mod parse;
 mod read;
 mod report;
 mod syntax;
+mod updates;
 
 pub use block::Block;
 pub use error::{Error, ErrorKind};
@@ -56,6 +57,7 @@ pub use number::{Name, Names, Numbering, Side};
 pub use options::{Column, Format, Options};
 pub use read::{Input, Progress, Reader};
 pub use report::{FileReport, Report};
+pub use updates::{Label, Update, UpdateReader};
 
 /// The ids of an edge's two ends, in the order of the file's source and target columns.
 pub type Edge = [u32; 2];

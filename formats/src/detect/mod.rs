@@ -7,6 +7,7 @@ mod columns;
 mod comments;
 mod declared;
 mod delimiter;
+pub(crate) mod first_row;
 mod foreign;
 mod format;
 mod header;

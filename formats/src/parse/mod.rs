@@ -11,6 +11,7 @@ mod metis;
 mod pajek;
 mod parsed;
 mod table;
+pub(crate) mod updates;
 
 use std::ops::Range;
 

@@ -160,7 +160,7 @@ impl Grammar for Rows<'_> {
     }
 }
 
-fn quote_flaw(fault: QuoteFault, spans_lines: bool) -> Flaw {
+pub(super) fn quote_flaw(fault: QuoteFault, spans_lines: bool) -> Flaw {
     let cause = match fault {
         QuoteFault::Unclosed => "opens a quote that is not closed (see --escape and --format)",
         QuoteFault::TextAfter => {
@@ -173,7 +173,7 @@ fn quote_flaw(fault: QuoteFault, spans_lines: bool) -> Flaw {
 
 /// Drops what no one sees around a name: no-break spaces, and the BOM of a concatenated file.
 #[inline(always)]
-fn tidy(mut name: &[u8]) -> &[u8] {
+pub(super) fn tidy(mut name: &[u8]) -> &[u8] {
     const NO_BREAK_SPACE: &[u8] = "\u{a0}".as_bytes();
     if let [0xc2 | 0xef, ..] | [.., 0xa0] = name {
         while let Some(rest) = (name.strip_prefix(BOM))

@@ -8,7 +8,7 @@ use crate::{Error, ErrorKind, syntax::BOM};
 
 pub(super) type Stream<'a> = Box<dyn Read + Send + 'a>;
 
-const MAGIC_BYTES: u64 = 16;
+pub(super) const MAGIC_BYTES: u64 = 16;
 const BUFFER_BYTES: usize = 64 << 10;
 /// A download may be compressed twice, but an archive can also hold itself.
 const MAX_LAYERS: usize = 4;

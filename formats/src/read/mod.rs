@@ -1,5 +1,6 @@
 //! Step 1: from inputs to blocks of whole records.
 
+pub(crate) mod arrivals;
 mod decode;
 mod input;
 mod progress;

@@ -9,7 +9,7 @@ use crate::{
     syntax::{last_line_end, line_at},
 };
 
-const MAX_LINE_BYTES: usize = 64 << 20;
+pub(super) const MAX_LINE_BYTES: usize = 64 << 20;
 const LOOKAHEAD_BYTES: usize = 64 << 10;
 
 pub(crate) struct Source<'a> {
@@ -142,7 +142,7 @@ impl<'a> Source<'a> {
     }
 }
 
-fn too_long() -> Error {
+pub(super) fn too_long() -> Error {
     Error::new(
         ErrorKind::Limit,
         "the line, or a quoted field that starts on it, reaches the limit of 64 MiB",

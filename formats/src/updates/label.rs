@@ -1,0 +1,69 @@
+//! A vertex name that owns its text.
+
+use std::{
+    fmt,
+    hash::{Hash, Hasher},
+};
+
+use crate::syntax::decode;
+
+/// The most bytes that fit beside a length and a tag, in the room that a boxed name takes anyway.
+const INLINE: usize = 22;
+
+/// The name of a vertex in an [`Update`](crate::Update): any bytes. A short one costs no allocation.
+///
+/// ```
+/// use dynpipe_formats::Label;
+///
+/// assert_ne!(Label::from("7"), Label::from("007"));
+/// assert_eq!(Label::from("Oslo").as_bytes(), b"Oslo");
+/// ```
+#[derive(Clone, PartialEq, Eq)]
+pub struct Label(Text);
+
+/// Each name has one form, and padding is zero, so equal names are equal values.
+#[derive(Clone, PartialEq, Eq)]
+enum Text {
+    Short { len: u8, bytes: [u8; INLINE] },
+    Long(Box<[u8]>),
+}
+
+impl Label {
+    /// The name as the input spelled it, less its quotes.
+    #[inline]
+    pub fn as_bytes(&self) -> &[u8] {
+        match &self.0 {
+            Text::Short { len, bytes } => &bytes[..usize::from(*len)],
+            Text::Long(bytes) => bytes,
+        }
+    }
+}
+
+impl From<&[u8]> for Label {
+    #[inline]
+    fn from(name: &[u8]) -> Self {
+        let mut bytes = [0; INLINE];
+        let Some(room) = bytes.get_mut(..name.len()) else { return Self(Text::Long(name.into())) };
+        room.copy_from_slice(name);
+        Self(Text::Short { len: name.len() as u8, bytes })
+    }
+}
+
+impl From<&str> for Label {
+    fn from(name: &str) -> Self {
+        name.as_bytes().into()
+    }
+}
+
+impl Hash for Label {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.as_bytes().hash(state);
+    }
+}
+
+impl fmt::Debug for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        decode(self.as_bytes()).fmt(f)
+    }
+}
