@@ -3,5 +3,6 @@
 #![deny(unsafe_code)]
 
 mod error;
+pub mod live;
 
 pub use error::Error;

@@ -1,0 +1,45 @@
+//! Exact triangle and component counts of a graph that keeps changing.
+//!
+//! The graph is a set of edges. A self-loop, a repeated insert and an absent delete change nothing,
+//! and a vertex leaves with its last edge. Any hashable type can name the vertices.
+//!
+//! ```
+//! use dynpipe_algos::live::{Update::*, Watch};
+//!
+//! let updates = [Insert(1, 2), Insert(2, 3), Insert(3, 1), Report, Delete(2, 1)];
+//! let counts: Vec<_> =
+//!     Watch::triangles().run(updates, |reports| reports.map(|report| report.count).collect())?;
+//! assert_eq!(counts, [1, 0]);
+//! # Ok::<(), dynpipe_algos::Error>(())
+//! ```
+//!
+//! Two pipes are chained. The first is the *ledger*, which numbers the vertices, runs the window and
+//! passes on only what changes the graph. In the second each filter holds a *share* of the graph: it
+//! is spawned by the first change that falls in its share, and dies with its last edge.
+
+mod chunk;
+mod components;
+mod ledger;
+mod sequential;
+mod shares;
+mod triangles;
+mod watch;
+
+pub use dynpipe_formats::{Label, Update, UpdateReader};
+pub use sequential::Sequential;
+pub use watch::Watch;
+
+/// The state of the graph at one point of the stream.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Report {
+    /// The inserts and deletes so far, those that changed nothing included.
+    pub updates: u64,
+    /// The vertices that have an edge.
+    pub vertices: u64,
+    /// The triangles or the components.
+    pub count: u64,
+}
+
+/// The ids of two distinct vertices, the lesser first.
+type Edge = [u32; 2];

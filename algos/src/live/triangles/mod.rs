@@ -1,0 +1,105 @@
+//! Triangles: an edge that comes or goes changes the count by the common neighbours of its ends.
+//!
+//! A share owns some vertices, and keeps for every vertex its neighbours among them. It finds the
+//! triangles whose third corner it owns, so the shares divide each intersection between them.
+
+mod row;
+
+use self::row::{Hasher, Row};
+use super::chunk::{Change, Chunk};
+use super::ledger::Graph;
+use super::shares::Job;
+
+/// Ids are dealt to the shares in stripes of this many, so a small graph has a single filter.
+const STRIPE: u32 = 64;
+/// The stripes that a share gets in each round of the deal. The first gets one fewer, since its
+/// worker also keeps the ledger.
+const STRIPES_PER_ROUND: u32 = 3;
+
+#[derive(Clone, Copy)]
+pub(super) struct Triangles {
+    pub shares: u32,
+}
+
+impl Triangles {
+    /// The share that owns a vertex, and the vertex's number among those of that share.
+    #[inline]
+    fn owner(self, id: u32) -> (u32, u32) {
+        if self.shares == 1 {
+            return (0, id);
+        }
+        let (stripe, per_round) = (id / STRIPE, STRIPES_PER_ROUND * self.shares - 1);
+        let (round, turn) = (stripe / per_round, stripe % per_round + 1);
+        let own_stripe = round * STRIPES_PER_ROUND + turn % STRIPES_PER_ROUND;
+        (turn / STRIPES_PER_ROUND, own_stripe * STRIPE + id % STRIPE)
+    }
+}
+
+pub(super) struct Neighbours {
+    job: Triangles,
+    index: u32,
+    rows: Vec<Row>,
+    hasher: Hasher,
+    entries: u64,
+    /// The triangles gained less those lost, modulo 2⁶⁴: one share's sum can be below zero.
+    pub balance: u64,
+}
+
+impl Graph for Neighbours {
+    /// Only a share that owns an end can tell that a change makes no difference.
+    #[inline]
+    fn change(&mut self, Change { edge: [a, b], is_insert, .. }: Change) -> bool {
+        for (vertex, neighbour) in [(a as usize, b), (b as usize, a)] {
+            let (owner, id) = self.job.owner(neighbour);
+            if owner != self.index {
+                continue;
+            }
+            if vertex >= self.rows.len() {
+                self.rows.resize_with(vertex + 1, Row::default);
+            }
+            let row = &mut self.rows[vertex];
+            if is_insert && row.insert(id, &self.hasher) {
+                self.entries += 1;
+            } else if !is_insert && row.remove(id, &self.hasher) {
+                self.entries -= 1;
+            } else {
+                return false;
+            }
+        }
+        if let Some((a, b)) = self.rows.get(a as usize).zip(self.rows.get(b as usize)) {
+            let common = a.common(b, &self.hasher);
+            let gain = if is_insert { common } else { common.wrapping_neg() };
+            self.balance = self.balance.wrapping_add(gain);
+        }
+        true
+    }
+}
+
+impl Job for Triangles {
+    type Share = Neighbours;
+    type Findings = u64;
+    type Total = u64;
+
+    #[inline]
+    fn shares_of(self, Change { edge: [a, b], .. }: Change) -> u64 {
+        1 << self.owner(a).0 | 1 << self.owner(b).0
+    }
+
+    fn share(self, index: u32) -> Neighbours {
+        let hasher = Hasher::default();
+        Neighbours { job: self, index, rows: Vec::new(), hasher, entries: 0, balance: 0 }
+    }
+
+    fn visit(share: &mut Neighbours, chunk: &mut Chunk<Self>, _: bool) -> bool {
+        for &change in &chunk.changes {
+            share.change(change);
+        }
+        chunk.findings = chunk.findings.wrapping_add(std::mem::take(&mut share.balance));
+        share.entries > 0
+    }
+
+    fn count(total: &mut u64, chunk: Chunk<Self>) -> Option<u64> {
+        *total = total.wrapping_add(chunk.findings);
+        chunk.query.map(|_| *total)
+    }
+}
