@@ -15,8 +15,11 @@
 //! # Ok::<(), dynpipe::Error>(())
 //! ```
 
+mod lone;
+
 use std::collections::HashSet;
 
+pub use self::lone::{LoneFilter, LoneGenerator, Said};
 use crate::error::{Error, Failure, Stage};
 use crate::model::batch::{Batch, Event, Limits};
 use crate::model::context::{Context, Effects};
@@ -62,7 +65,8 @@ pub fn run_tokens<G: Generator>(
             Piece::Failed(error) => return (output, Err(error)),
             Piece::Token(token) if at < filters.len() => {
                 let (filter, watched) = &mut filters[at];
-                let (mut said, outcome) = visit_filter(filter, watched, token);
+                let (mut said, effects) = (Vec::new(), &mut Effects::default());
+                let outcome = visit_filter(filter, watched, token, effects, |p| said.push(p));
                 if let Err(fault) = outcome {
                     let stage = Stage::Filter { pipe: 0, number: at as u64 };
                     said.push(Piece::Failed(Failure::returned(fault).at(stage, &name)));
@@ -93,14 +97,18 @@ fn visit_filter<F: Filter>(
     slot: &mut Option<F>,
     watched: &mut HashSet<u64>,
     token: Token<F::Item>,
-) -> (Vec<Piece<F>>, Outcome) {
+    effects: &mut Effects<F>,
+    mut say: impl FnMut(Piece<F>),
+) -> Outcome {
     let skips = matches!(&token, Token::Item(item)
         if has_keys::<F>(item) && !F::keys(item).into_iter().any(|key| watched.contains(&key)));
     let Some(filter) = slot.as_mut().filter(|_| !skips) else {
-        return (vec![Piece::Token(token)], Ok(Step::Next));
+        say(Piece::Token(token));
+        return Ok(Step::Next);
     };
-    let mut effects = Effects::default();
-    let mut cx = Context { effects: &mut effects, limits: ONE_AT_A_TIME };
+    effects.output.reset();
+    effects.withheld = false;
+    let mut cx = Context { effects, limits: ONE_AT_A_TIME };
     let (mark, mut outcome) = match token {
         Token::Item(item) => (None, filter.item(item, &mut cx)),
         Token::Mark(mark) => (Some(mark), filter.mark(mark, &mut cx)),
@@ -109,18 +117,19 @@ fn visit_filter<F: Filter>(
     while matches!(outcome, Ok(Step::More)) {
         outcome = filter.resume(&mut cx);
     }
-    for (key, watch) in effects.watches {
+    for (key, watch) in effects.watches.drain(..) {
         let _ = if watch { watched.insert(key) } else { watched.remove(&key) };
     }
     if matches!(outcome, Ok(Step::Die)) || mark == Some(Mark::End) {
         *slot = None;
     }
-    let mut said = Vec::new();
     while let Some(piece) = pop_piece(&mut effects.output) {
-        said.push(piece);
+        say(piece);
     }
-    said.extend(mark.filter(|_| outcome.is_ok()).map(|mark| Piece::Token(Token::Mark(mark))));
-    (said, outcome)
+    if let Some(mark) = mark.filter(|_| outcome.is_ok()) {
+        say(Piece::Token(Token::Mark(mark)));
+    }
+    outcome
 }
 
 fn pop_piece<F: Filter>(batch: &mut Batch<F::Item, F::Out>) -> Option<Piece<F>> {
