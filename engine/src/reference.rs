@@ -102,6 +102,7 @@ fn visit_filter<F: Filter>(
 ) -> Outcome {
     let skips = matches!(&token, Token::Item(item)
         if has_keys::<F>(item) && !F::keys(item).into_iter().any(|key| watched.contains(&key)));
+    let skips = skips || matches!(token, Token::Mark(Mark::Beacon(_)));
     let Some(filter) = slot.as_mut().filter(|_| !skips) else {
         say(Piece::Token(token));
         return Ok(Step::Next);

@@ -90,6 +90,11 @@ impl<T> Sender<T> {
         self.send_mark(Mark::Round)
     }
 
+    /// Sends a [`Mark::Beacon`] of no weight.
+    pub fn beacon(&mut self) -> Result<(), SendError> {
+        self.send_mark(Mark::Beacon(0))
+    }
+
     /// Ends the stream: every stage gets [`Mark::End`], and dies. Never blocks.
     pub fn finish(mut self) {
         self.end(Event::Mark(Mark::End));

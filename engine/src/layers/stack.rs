@@ -82,7 +82,7 @@ impl<T: Template> Stack<T> {
         let actors = T::actors();
         let top = &actors.as_ref()[self.top];
         let has_had_its_time = match mark {
-            None => false,
+            None | Some(Mark::Beacon(_)) => false,
             Some(Mark::End) => true,
             Some(Mark::Round) => top.for_one_round,
             Some(Mark::Channel(channel)) => {
@@ -108,7 +108,7 @@ impl<T: Template> Stack<T> {
                 cx.end_channel(channel)
             }
             Mark::End if self.top + 1 >= actors.len() => {}
-            Mark::Channel(_) | Mark::End => self.waiting.push_back(Token::Mark(mark)),
+            _ => self.waiting.push_back(Token::Mark(mark)),
         }
     }
 

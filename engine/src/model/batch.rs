@@ -106,6 +106,11 @@ impl<T, R> Batch<T, R> {
         self.push_event(Event::Result(result));
     }
 
+    pub(crate) fn push_beacon(&mut self, bytes: usize) {
+        self.bytes = self.bytes.saturating_add(bytes);
+        self.push_event(Event::Mark(Mark::Beacon(bytes)));
+    }
+
     #[inline]
     pub(crate) fn push_event(&mut self, event: Event<R>) {
         self.events.push_back((self.taken + self.items.len(), event));

@@ -139,6 +139,11 @@ impl<F: Filter> Spawner<'_, F> {
     pub fn end_round(&mut self) {
         self.output.push_event(Event::Mark(Mark::Round));
     }
+
+    /// Sends the next pipe a [`Mark::Beacon`], which fills the batch as a result of `bytes` would.
+    pub fn beacon(&mut self, bytes: usize) {
+        self.output.push_beacon(bytes);
+    }
 }
 
 impl<F: Filter> fmt::Debug for Spawner<'_, F> {

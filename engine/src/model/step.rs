@@ -18,7 +18,7 @@ pub enum Step {
     Die,
 }
 
-/// A point in the stream that every stage is told about, whatever keys it watches.
+/// A point in the stream that stages are told about, whatever keys they watch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Mark {
@@ -28,6 +28,8 @@ pub enum Mark {
     Round,
     /// The stream is complete. Each stage dies once it has answered.
     End,
+    /// Holds the place of this many bytes that travel beside the pipe. Only generators see it.
+    Beacon(usize),
 }
 
 /// One element of a stream.

@@ -118,7 +118,8 @@ impl<F: Filter, E: Exit<F>> Pump<'_, F, E> {
     }
 
     fn carry_mark(&mut self, at: usize, mark: Mark) {
-        let slot = self.stretch.roster.next_alive(at);
+        let roster = &mut self.stretch.roster;
+        let slot = if let Mark::Beacon(_) = mark { roster.len() } else { roster.next_alive(at) };
         self.enter(slot);
         self.visits += 1;
         if slot == self.stretch.roster.len() {
