@@ -1,0 +1,231 @@
+//! The hosts of a run, and running a pipe on them.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use dynpipe::{Config, Fault, OutOf, Stats};
+
+use crate::ends::{Ending, Input, Output};
+use crate::error::{Error, Notice};
+use crate::host::Host;
+use crate::memory;
+use crate::net::{Credentials, Mesh};
+use crate::stretch::{Gauge, Growth, Portable, Site, Stretch, Token, Unpacker};
+
+/// A list of hosts, and the settings of the one that this process is.
+///
+/// ```
+/// use dynpipe_cluster::Cluster;
+///
+/// let cluster = Cluster::new(["10.0.0.1:7000", "10.0.0.2:7000"], 1)?
+///     .secret(*b"32 random bytes, on every host")
+///     .memory(8 << 30);
+/// # Ok::<(), dynpipe_cluster::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Cluster {
+    hosts: Vec<Host>,
+    index: usize,
+    secret: Vec<u8>,
+    memory: Option<u64>,
+    patience: Duration,
+    config: Config,
+}
+
+/// What a host knows after a run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Finished<R> {
+    /// The answer, on host 0 only.
+    pub answer: Option<R>,
+    /// The bytes that this host sent to the others.
+    pub bytes_sent: u64,
+    /// What this host's engine did.
+    pub stats: Stats,
+}
+
+/// A pipe, and how it is to be run.
+pub(crate) struct Plan<'a, G: Portable> {
+    pub(crate) job: &'a str,
+    pub(crate) generator: G,
+    pub(crate) growth: Growth<G>,
+    /// The budget if the user gave none.
+    pub(crate) budget: u64,
+    pub(crate) config: Config,
+}
+
+impl Cluster {
+    /// This process as host `index` of a list of `address:port`, which is the same on every host.
+    ///
+    /// # Errors
+    ///
+    /// If an entry does not resolve or occurs twice, or the index is not in the list.
+    pub fn new(
+        addresses: impl IntoIterator<Item = impl AsRef<str>>,
+        index: usize,
+    ) -> Result<Self, Error> {
+        let mut hosts = Vec::<Host>::new();
+        for name in addresses {
+            let host = Host::resolve(hosts.len(), name.as_ref())?;
+            let clashes = |other: &&Host| other.addresses.contains(&host.addresses[0]);
+            if let Some(twin) = hosts.iter().find(clashes) {
+                return Err(Error::setup(format!("{twin} and {host} have the same address")));
+            }
+            hosts.push(host);
+        }
+        match hosts.len().checked_sub(1) {
+            None => return Err(Error::setup("the list of hosts is empty")),
+            Some(last) if index > last => {
+                let message = format!("there is no host {index}: the list has hosts 0 to {last}");
+                return Err(Error::setup(message));
+            }
+            Some(_) => {}
+        }
+        let (secret, patience) = (Vec::new(), Duration::from_secs(10));
+        Ok(Self { hosts, index, secret, memory: None, patience, config: Config::new() })
+    }
+
+    /// What hosts prove to each other. It is required unless every address is loopback.
+    pub fn secret(mut self, secret: impl Into<Vec<u8>>) -> Self {
+        self.secret = secret.into();
+        self
+    }
+
+    /// The budget for this host's filters, in bytes. By default half of the free memory, shared
+    /// among the hosts that have this one's IP address.
+    pub fn memory(mut self, bytes: u64) -> Self {
+        self.memory = Some(bytes);
+        self
+    }
+
+    /// How long to wait for the other hosts at the start: 10 seconds by default.
+    pub fn patience(mut self, patience: Duration) -> Self {
+        self.patience = patience;
+        self
+    }
+
+    /// This host's workers, their cores and the like.
+    pub fn config(mut self, config: Config) -> Self {
+        self.config = config;
+        self
+    }
+
+    /// Runs a pipe, with the output that it has on one host. Every host makes the same call; see
+    /// the [example](crate).
+    ///
+    /// Hosts that name another `job` are turned away, so put the version of your types in it. Only
+    /// host 0 uses `generator`, `feed` and `consume`. If `consume` returns early, the run ends well
+    /// on every host.
+    ///
+    /// `feed` has a thread of its own, and may block. A run that ends early does not wait for that
+    /// thread, or for a filter's current call.
+    ///
+    /// # Errors
+    ///
+    /// On every host: the earliest failure in the stream, the loss of a host, or a pipe that has
+    /// outgrown all of them.
+    pub fn run<G: Portable, R>(
+        &self,
+        job: &str,
+        generator: G,
+        feed: impl FnOnce(&mut Input<G>) -> Result<(), Fault> + Send + 'static,
+        consume: impl FnOnce(&mut dyn Iterator<Item = OutOf<G>>) -> Result<R, Fault>,
+    ) -> Result<Finished<R>, Error> {
+        let (budget, config) = (self.share_of_free_memory(), self.config.clone());
+        self.carry_out(
+            Plan { job, generator, growth: Growth::Weighed, budget, config },
+            feed,
+            consume,
+        )
+    }
+
+    pub(crate) fn share_of_free_memory(&self) -> u64 {
+        let here = &self.hosts[self.index];
+        let neighbours = self.hosts.iter().filter(|host| host.shares_machine_with(here)).count();
+        memory::free() / 2 / neighbours as u64
+    }
+
+    /// For pipes whose every item is a batch's worth of work.
+    pub(crate) fn config_for_large_items(&self) -> Config {
+        self.config.clone().batch_items(1).ring_slots(8)
+    }
+
+    pub(crate) fn carry_out<G: Portable, R>(
+        &self,
+        plan: Plan<G>,
+        feed: impl FnOnce(&mut Input<G>) -> Result<(), Fault> + Send + 'static,
+        consume: impl FnOnce(&mut dyn Iterator<Item = OutOf<G>>) -> Result<R, Fault>,
+    ) -> Result<Finished<R>, Error> {
+        let Plan { job, generator, growth, budget, config } = plan;
+        if self.secret.is_empty() && !self.hosts.iter().all(Host::is_loopback) {
+            return Err(Error::setup("a secret is required unless every address is loopback"));
+        }
+        let budget = self.memory.unwrap_or(budget);
+        let credentials = Credentials::new(&self.hosts, self.index, &self.secret, job, budget);
+        let (mesh, inlet, outlet) = Mesh::join(&self.hosts, credentials, self.patience)?;
+        let verdict = &mesh.verdict;
+        let site = Arc::new(Site {
+            job: job.into(),
+            config,
+            budgets: mesh.budgets.clone(),
+            verdict: Arc::clone(verdict),
+            gauge: Gauge::default(),
+        });
+        let stretch = Stretch::new(Arc::clone(&site), growth, outlet);
+
+        let mut answer = None;
+        if self.index == 0 {
+            let here = verdict.here.clone();
+            let feeder = verdict.spawn("input", move || lead(stretch, generator, feed, &here))?;
+            let mut output = Output::<G>::new(Unpacker::new(inlet, verdict));
+            match (consume(&mut output), output.ending) {
+                (_, Some(Ending::Stopped)) => {}
+                (_, Some(Ending::Failed(error))) => verdict.reach(Err(error)),
+                (Err(fault), _) => verdict.fail(fault),
+                (Ok(made), ending) => {
+                    answer = Some(made);
+                    if ending.is_some() {
+                        drop(feeder.join());
+                    }
+                    verdict.reach(Ok(()));
+                }
+            }
+        } else {
+            verdict.spawn("inlet", move || _ = stretch.follow(inlet))?;
+        }
+        let ending = verdict.wait();
+        site.gauge.stop();
+        ending.map(|()| Finished {
+            answer,
+            bytes_sent: mesh.bytes_sent(),
+            stats: site.gauge.stats(),
+        })
+    }
+}
+
+/// Starts the pipe on host 0, and feeds it.
+fn lead<G: Portable>(
+    mut stretch: Stretch<G>,
+    generator: G,
+    feed: impl FnOnce(&mut Input<G>) -> Result<(), Fault>,
+    here: &Host,
+) {
+    if stretch.take(Token::Generator(Box::new(generator))).is_ok() {
+        let mut input = Input(stretch);
+        let failed = |fault| Token::Failed(Notice(here.failed(fault)));
+        let last = feed(&mut input).map_or_else(failed, |()| Token::End);
+        let _ = input.0.take(last);
+    }
+}
+
+impl fmt::Debug for Cluster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cluster")
+            .field("hosts", &self.hosts)
+            .field("index", &self.index)
+            .field("memory", &self.memory)
+            .finish_non_exhaustive()
+    }
+}

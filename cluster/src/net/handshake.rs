@@ -1,0 +1,229 @@
+//! Two hosts prove the secret to each other, and check that they belong to one run.
+//!
+//! Each sends a hello of fixed size with a fresh nonce. A proof is the HMAC-SHA256 of the prover's
+//! role and both hellos, so it can be neither replayed nor reflected. The caller proves itself
+//! first, and a stranger who calls gets nothing to guess the secret from.
+
+use std::io::{self, Read, Write};
+use std::net::TcpStream;
+use std::time::{Duration, Instant};
+
+use hmac::{Hmac, KeyInit, Mac};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+
+use crate::host::Host;
+
+/// For the whole exchange, however slowly its bytes come.
+pub(super) const PATIENCE: Duration = Duration::from_secs(5);
+
+const MAGIC: [u8; 8] = *b"dynpipe\x01";
+const HELLO_BYTES: usize = 8 + 3 * 32 + 3 * 8;
+
+type Digest = [u8; 32];
+
+/// What this host shows the others.
+pub(crate) struct Credentials {
+    pub(super) index: usize,
+    pub(super) budget: u64,
+    secret: Vec<u8>,
+    version: Digest,
+    job: Digest,
+}
+
+/// A host that has proved itself.
+pub(super) struct Peer {
+    pub(super) index: usize,
+    pub(super) budget: u64,
+}
+
+/// Why a connection was given up.
+pub(super) struct Refusal {
+    /// The host that the other end claimed to be.
+    pub(super) index: Option<usize>,
+    pub(super) reason: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Hello {
+    magic: [u8; 8],
+    nonce: [u8; 32],
+    version: Digest,
+    job: Digest,
+    from: usize,
+    to: usize,
+    budget: u64,
+}
+
+#[derive(Clone, Copy)]
+enum Role {
+    Caller,
+    Listener,
+}
+
+/// The byte after the listener's proof.
+const ADMITTED: u8 = 1;
+
+impl Credentials {
+    pub(crate) fn new(hosts: &[Host], index: usize, secret: &[u8], job: &str, budget: u64) -> Self {
+        let names: Vec<_> = hosts.iter().map(|host| &host.name).collect();
+        Self {
+            index,
+            budget,
+            secret: secret.into(),
+            version: Sha256::digest(env!("CARGO_PKG_VERSION")).into(),
+            job: Sha256::digest(format!("{job:?} {names:?}")).into(),
+        }
+    }
+
+    /// The side of the host that connected to host `to`.
+    pub(super) fn call(&self, socket: &TcpStream, to: usize) -> Result<Peer, Refusal> {
+        let talk = Talk::new(socket);
+        let converse = || {
+            let ours = self.hello(to)?;
+            talk.say(&ours)?;
+            let (theirs, hello) = talk.hear_hello()?;
+            let mac = |role| self.mac(role, [&ours, &theirs]);
+            talk.say(&mac(Role::Caller).finalize().into_bytes())?;
+            let [proof @ .., answer] = talk.hear::<33>()?;
+            verify(mac(Role::Listener), &proof)?;
+            let peer = self.check(&hello)?;
+            if answer != ADMITTED || peer.index != to {
+                return Err(io::Error::other("it already has a host with this one's index"));
+            }
+            Ok(peer)
+        };
+        converse().map_err(|error| Refusal { index: Some(to), reason: error.to_string() })
+    }
+
+    /// The side of the host that was called. `seat` claims an index, unless it is not to be had.
+    pub(super) fn answer(
+        &self,
+        socket: &TcpStream,
+        seat: impl FnOnce(usize) -> bool,
+    ) -> Result<Peer, Refusal> {
+        let (talk, mut index) = (Talk::new(socket), None);
+        let converse = || {
+            let (theirs, hello) = talk.hear_hello()?;
+            index = Some(hello.from);
+            let ours = self.hello(hello.from)?;
+            talk.say(&ours)?;
+            let mac = |role| self.mac(role, [&theirs, &ours]);
+            if let Err(wrong) = verify(mac(Role::Caller), &talk.hear()?) {
+                // A blank proof tells the caller no more than that it failed.
+                talk.say(&[0; 33])?;
+                return Err(wrong);
+            }
+            let peer = self.check(&hello).and_then(|peer| {
+                seat(peer.index).then_some(peer).ok_or(io::Error::other("its index is taken"))
+            });
+            let proof = mac(Role::Listener).finalize().into_bytes();
+            // A host that is seated and then vanishes is found lost as soon as the run starts.
+            let _ = talk.say(&[&proof[..], &[if peer.is_ok() { ADMITTED } else { 0 }]].concat());
+            peer
+        };
+        converse().map_err(|error| Refusal { index, reason: error.to_string() })
+    }
+
+    fn hello(&self, to: usize) -> io::Result<Vec<u8>> {
+        let Self { index: from, budget, version, job, .. } = *self;
+        let mut nonce = [0; 32];
+        getrandom::fill(&mut nonce).map_err(|error| io::Error::other(error.to_string()))?;
+        let hello = Hello { magic: MAGIC, nonce, version, job, from, to, budget };
+        bincode::serialize(&hello).map_err(io::Error::other)
+    }
+
+    fn mac(&self, role: Role, hellos: [&[u8]; 2]) -> Hmac<Sha256> {
+        let mac = Hmac::<Sha256>::new_from_slice(&self.secret).expect("HMAC takes any key");
+        mac.chain_update([role as u8]).chain_update(hellos[0]).chain_update(hellos[1])
+    }
+
+    fn check(&self, hello: &Hello) -> io::Result<Peer> {
+        if hello.version != self.version {
+            Err(io::Error::other("it runs another version of dynpipe"))
+        } else if hello.job != self.job || hello.to != self.index {
+            Err(io::Error::other("it runs another job, or has another list of hosts"))
+        } else {
+            Ok(Peer { index: hello.from, budget: hello.budget })
+        }
+    }
+}
+
+fn verify(mac: Hmac<Sha256>, proof: &Digest) -> io::Result<()> {
+    mac.verify_slice(proof).map_err(|_| io::Error::other("it has another secret"))
+}
+
+/// A socket with a deadline.
+struct Talk<'a> {
+    socket: &'a TcpStream,
+    deadline: Instant,
+}
+
+impl<'a> Talk<'a> {
+    fn new(socket: &'a TcpStream) -> Self {
+        Self { socket, deadline: Instant::now() + PATIENCE }
+    }
+
+    /// So few bytes always fit the socket's buffer.
+    fn say(&self, bytes: &[u8]) -> io::Result<()> {
+        { self.socket }.write_all(bytes)
+    }
+
+    fn hear<const N: usize>(&self) -> io::Result<[u8; N]> {
+        let mut bytes = [0; N];
+        let heard = { self }.read_exact(&mut bytes);
+        heard.map(|()| bytes).map_err(|_| io::Error::other("it did not complete the handshake"))
+    }
+
+    fn hear_hello(&self) -> io::Result<([u8; HELLO_BYTES], Hello)> {
+        let bytes = self.hear()?;
+        let hello = bincode::deserialize(&bytes).ok().filter(|hello: &Hello| hello.magic == MAGIC);
+        Ok((bytes, hello.ok_or(io::Error::other("what answers there is not dynpipe"))?))
+    }
+}
+
+impl Read for &Talk<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // A timeout of zero is an error, as it should be here.
+        let left = self.deadline.saturating_duration_since(Instant::now());
+        self.socket.set_read_timeout(Some(left))?;
+        { self.socket }.read(buffer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::TcpListener;
+    use std::thread;
+
+    use super::*;
+
+    /// Lets host 1, once changed, call host 0. Gives the reason for refusal on each side.
+    fn meet(change: fn(&mut Credentials), is_vacant: bool) -> [Option<String>; 2] {
+        let door = TcpListener::bind("127.0.0.1:0").unwrap();
+        let socket = TcpStream::connect(door.local_addr().unwrap()).unwrap();
+        let [listener, mut caller] = [0, 1].map(|i| Credentials::new(&[], i, b"key", "job", 9));
+        change(&mut caller);
+        let called = thread::spawn(move || caller.call(&socket, 0));
+        let answered = listener.answer(&door.accept().unwrap().0, |_| is_vacant);
+        [answered, called.join().unwrap()].map(|side| side.err().map(|refusal| refusal.reason))
+    }
+
+    fn both_say(word: &str, reasons: [Option<String>; 2]) {
+        let says = |reason: &String| reason.contains(word);
+        assert!(reasons.iter().all(|reason| reason.as_ref().is_some_and(says)), "{reasons:?}");
+    }
+
+    #[test]
+    fn hosts_of_one_run_accept_each_other() {
+        assert_eq!(meet(|_| {}, true), [None, None]);
+    }
+
+    #[test]
+    fn both_sides_learn_what_differs() {
+        both_say("secret", meet(|caller| caller.secret.push(b'!'), true));
+        both_say("version", meet(|caller| caller.version[0] ^= 1, true));
+        both_say("job", meet(|caller| caller.job[0] ^= 1, true));
+        both_say("index", meet(|_| {}, false));
+    }
+}

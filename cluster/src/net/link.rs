@@ -1,0 +1,179 @@
+//! A checked connection to one other host, in frames: data, a pulse, and last the verdict.
+//!
+//! The pulse has a thread of its own, and the peer always reads. So a host that is busy, or blocked
+//! on its input or output, is still heard; only one that is dead, stopped or cut off falls silent.
+//! Each host repeats the verdict on all its links before it leaves, so that the others blame the
+//! first fault and not the host that left because of it.
+
+use std::io::{self, BufReader, Read, Write};
+use std::net::{Shutdown, TcpStream};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use super::verdict::Verdict;
+use crate::error::{Error, ErrorKind, Notice};
+use crate::host::Host;
+
+const PULSE: Duration = Duration::from_millis(500);
+/// A host that sends nothing for this long is lost.
+const SILENCE: Duration = Duration::from_secs(7);
+/// Silence is counted in waits of this length, so time that this host spent stopped is not in it.
+const TICK: Duration = Duration::from_millis(250);
+/// How long a host that knows the verdict waits for the peer to repeat it.
+const LINGER: Duration = Duration::from_secs(2);
+
+pub(super) const MOST_FRAME_BYTES: usize = 1 << 20;
+
+/// The first byte of a frame. A length of four bytes follows. An empty data frame is the pulse.
+const DATA: u8 = 0;
+const VERDICT: u8 = 1;
+
+pub(super) struct Link {
+    peer: Host,
+    socket: TcpStream,
+    /// Held while a frame is written.
+    frame: Mutex<Vec<u8>>,
+    bytes_sent: AtomicU64,
+    verdict: Arc<Verdict>,
+}
+
+impl Link {
+    /// Also gives the thread of the pulse, which ends when it has sent the verdict.
+    pub(super) fn open(
+        peer: &Host,
+        socket: TcpStream,
+        verdict: &Arc<Verdict>,
+    ) -> Result<(Arc<Self>, JoinHandle<()>), Error> {
+        socket
+            .set_nodelay(true)
+            .and_then(|()| socket.set_read_timeout(Some(TICK)))
+            .and_then(|()| socket.set_write_timeout(Some(SILENCE + LINGER)))
+            .map_err(|error| lost(peer, &error))?;
+        let link = Arc::new(Self {
+            peer: peer.clone(),
+            socket,
+            frame: Mutex::default(),
+            bytes_sent: AtomicU64::new(0),
+            verdict: Arc::clone(verdict),
+        });
+        let pulsing = Arc::clone(&link);
+        Ok((link, verdict.spawn("pulse", move || pulsing.pulse())?))
+    }
+
+    pub(super) fn bytes_sent(&self) -> u64 {
+        self.bytes_sent.load(Relaxed)
+    }
+
+    pub(super) fn send_data(&self, data: &[u8]) {
+        self.send(DATA, data);
+    }
+
+    fn pulse(&self) {
+        let ending = loop {
+            match self.verdict.wait_for(PULSE) {
+                None => self.send(DATA, &[]),
+                Some(ending) => break ending,
+            }
+        };
+        self.send(VERDICT, &bincode::serialize(&ending.map_err(Notice)).unwrap_or_default());
+    }
+
+    /// A failure is left for the reading side to find: a verdict that explains it may be waiting.
+    fn send(&self, kind: u8, payload: &[u8]) {
+        let Ok(mut frame) = self.frame.lock() else { return };
+        if kind == DATA && self.verdict.is_reached() {
+            return;
+        }
+        frame.clear();
+        frame.push(kind);
+        frame.extend((payload.len() as u32).to_le_bytes());
+        frame.extend(payload);
+        match (&self.socket).write_all(&frame) {
+            Ok(()) => drop(self.bytes_sent.fetch_add(frame.len() as u64, Relaxed)),
+            Err(_) => drop(self.socket.shutdown(Shutdown::Write)),
+        }
+    }
+}
+
+fn lost(peer: &Host, error: &io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::UnexpectedEof => peer.blame(ErrorKind::Lost, "is lost: it hung up"),
+        _ => peer.blame(ErrorKind::Lost, format_args!("is lost: {error}")),
+    }
+}
+
+/// The reading side of a link.
+pub(super) struct Frames(BufReader<Vigil>);
+
+impl Frames {
+    pub(super) fn new(link: Arc<Link>) -> Self {
+        Self(BufReader::new(Vigil { link, leaving_since: None }))
+    }
+
+    /// Appends the next frame's data. False when none will come, and then there is a verdict.
+    pub(super) fn read_into(&mut self, data: &mut Vec<u8>) -> bool {
+        let frame = self.read_frame(data);
+        let Link { peer, socket, verdict, .. } = &*self.0.get_ref().link;
+        match frame {
+            Ok(None) => return true,
+            Ok(Some(ending)) => verdict.reach(ending),
+            Err(error) => {
+                verdict.reach(Err(lost(peer, &error)));
+                // Frees whoever is blocked in writing to the peer.
+                let _ = socket.shutdown(Shutdown::Both);
+            }
+        }
+        false
+    }
+
+    fn read_frame(&mut self, data: &mut Vec<u8>) -> io::Result<Option<Result<(), Error>>> {
+        let garbled = || io::Error::other("what it sent is garbled");
+        let mut header = [0; 5];
+        self.0.read_exact(&mut header)?;
+        let [kind, length @ ..] = header;
+        let (start, length) = (data.len(), u32::from_le_bytes(length) as usize);
+        if kind > VERDICT || (kind == DATA && length > MOST_FRAME_BYTES) {
+            return Err(garbled());
+        }
+        if self.0.by_ref().take(length as u64).read_to_end(data)? < length {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        if kind == DATA {
+            return Ok(None);
+        }
+        let ending: Result<(), Notice> =
+            bincode::deserialize(&data[start..]).map_err(|_| garbled())?;
+        Ok(Some(ending.map_err(|notice| notice.0)))
+    }
+}
+
+/// Reads a socket, and notices when it falls silent.
+struct Vigil {
+    link: Arc<Link>,
+    leaving_since: Option<Instant>,
+}
+
+impl Read for Vigil {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        use io::ErrorKind::{TimedOut, WouldBlock};
+        let Link { peer, socket, verdict, .. } = &*self.link;
+        let mut silence = Duration::ZERO;
+        loop {
+            if silence >= SILENCE {
+                let predicate = format_args!("is lost: it has been silent for {SILENCE:?}");
+                verdict.reach(Err(peer.blame(ErrorKind::Lost, predicate)));
+            }
+            if verdict.is_reached()
+                && self.leaving_since.get_or_insert_with(Instant::now).elapsed() >= LINGER
+            {
+                return Err(TimedOut.into());
+            }
+            match { socket }.read(buffer) {
+                Err(error) if matches!(error.kind(), WouldBlock | TimedOut) => silence += TICK,
+                other => return other,
+            }
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Connecting every pair of hosts by a deadline. The later host in the list calls the earlier.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Weak, mpsc};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use super::handshake::{self, Credentials, Peer, Refusal};
+use super::verdict::Verdict;
+use crate::error::{Error, ErrorKind};
+use crate::host::Host;
+
+/// Beyond this many handshakes at once the oldest is cut off, so idle strangers cannot bar the door.
+const MOST_CALLERS: usize = 128;
+/// Between two looks at the door, and two calls to a host that is not there yet.
+const SHORT_PAUSE: Duration = Duration::from_millis(20);
+/// The same once all hosts have come, and after a refusal.
+const LONG_PAUSE: Duration = Duration::from_millis(250);
+
+type Attempt = Result<(Peer, TcpStream), Refusal>;
+
+/// The hosts that have yet to come.
+pub(super) struct Muster<'a> {
+    hosts: &'a [Host],
+    /// By index, with the reason why each was last turned away.
+    absent: BTreeMap<usize, Option<String>>,
+    attempts: mpsc::Receiver<Attempt>,
+    began: Instant,
+    patience: Duration,
+}
+
+/// What the threads that call and answer share.
+struct Door {
+    credentials: Credentials,
+    /// For each host, whether it has yet to call.
+    vacant: Vec<AtomicBool>,
+    attempts: mpsc::Sender<Attempt>,
+    verdict: Arc<Verdict>,
+}
+
+impl<'a> Muster<'a> {
+    /// Starts to listen and to call. The thread that listens ends with the run.
+    pub(super) fn call(
+        hosts: &'a [Host],
+        credentials: Credentials,
+        verdict: &Arc<Verdict>,
+        patience: Duration,
+    ) -> Result<(Self, JoinHandle<()>), Error> {
+        let here = &verdict.here;
+        let listener = TcpListener::bind(&here.addresses[..])
+            .and_then(|listener| listener.set_nonblocking(true).map(|()| listener))
+            .map_err(|error| here.failed(format_args!("cannot listen on its address: {error}")))?;
+        let (sender, attempts) = mpsc::channel();
+        let door = Arc::new(Door {
+            credentials,
+            vacant: hosts.iter().map(|host| AtomicBool::new(host.index > here.index)).collect(),
+            attempts: sender,
+            verdict: Arc::clone(verdict),
+        });
+        for host in &hosts[..here.index] {
+            let (door, host) = (Arc::clone(&door), host.clone());
+            verdict.spawn("call", move || door.keep_calling(&host))?;
+        }
+        let doorman = verdict.spawn("door", move || door.keep(&listener))?;
+        let absent = (0..hosts.len()).filter(|&index| index != here.index);
+        let absent = absent.map(|index| (index, None)).collect();
+        Ok((Self { hosts, absent, attempts, began: Instant::now(), patience }, doorman))
+    }
+
+    /// Waits for one more host. `None` when all have come.
+    pub(super) fn next(&mut self) -> Result<Option<(Peer, TcpStream)>, Error> {
+        while !self.absent.is_empty() {
+            let left = self.patience.checked_sub(self.began.elapsed());
+            match left.and_then(|left| self.attempts.recv_timeout(left).ok()) {
+                Some(Ok((peer, socket))) => {
+                    self.absent.remove(&peer.index);
+                    return Ok(Some((peer, socket)));
+                }
+                Some(Err(Refusal { index, reason })) => {
+                    if let Some(last) = index.and_then(|index| self.absent.get_mut(&index)) {
+                        *last = Some(reason);
+                    }
+                }
+                None => return Err(self.missing()),
+            }
+        }
+        Ok(None)
+    }
+
+    fn missing(&self) -> Error {
+        let sentences = self.absent.iter().map(|(&index, reason)| {
+            let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+            format!("{} did not join within {:?}{reason}", self.hosts[index], self.patience)
+        });
+        let message = sentences.collect::<Vec<_>>().join("; ");
+        Error::new(ErrorKind::Missing, self.absent.keys().next().copied(), message)
+    }
+}
+
+impl Door {
+    /// A refusal is not final: the wrong process may yet give way to the right one.
+    fn keep_calling(&self, host: &Host) {
+        for address in host.addresses.iter().cycle() {
+            let mut pause = SHORT_PAUSE;
+            if let Ok(socket) = TcpStream::connect_timeout(address, handshake::PATIENCE) {
+                let attempt = self.credentials.call(&socket, host.index);
+                let has_joined = attempt.is_ok();
+                if self.attempts.send(attempt.map(|peer| (peer, socket))).is_err() || has_joined {
+                    return;
+                }
+                pause = LONG_PAUSE;
+            }
+            if self.verdict.wait_for(pause).is_some() {
+                return;
+            }
+        }
+    }
+
+    /// Answers callers while a host is awaited, and hangs up on them after that.
+    fn keep(self: Arc<Self>, listener: &TcpListener) {
+        let mut callers = VecDeque::<Weak<TcpStream>>::new();
+        while !self.verdict.is_reached() {
+            let is_open = self.vacant.iter().any(|vacant| vacant.load(Relaxed));
+            match listener.accept() {
+                Ok((socket, _)) if is_open => {
+                    callers.retain(|caller| caller.strong_count() > 0);
+                    if callers.len() >= MOST_CALLERS
+                        && let Some(oldest) = callers.pop_front().and_then(|old| old.upgrade())
+                    {
+                        let _ = oldest.shutdown(Shutdown::Both);
+                    }
+                    let (door, socket) = (Arc::clone(&self), Arc::new(socket));
+                    callers.push_back(Arc::downgrade(&socket));
+                    // Without a thread the caller is dropped, and a true host calls again.
+                    drop(self.verdict.spawn("answer", move || door.answer(&socket)));
+                }
+                Ok(_) => {}
+                Err(_) => {
+                    self.verdict.wait_for(if is_open { SHORT_PAUSE } else { LONG_PAUSE });
+                }
+            }
+        }
+    }
+
+    fn answer(&self, socket: &TcpStream) {
+        // On some systems a socket inherits the listener's mode.
+        let Ok(own) = socket.set_nonblocking(false).and_then(|()| socket.try_clone()) else {
+            return;
+        };
+        let seat =
+            |index| self.vacant.get(index).is_some_and(|v: &AtomicBool| v.swap(false, Relaxed));
+        let attempt = self.credentials.answer(socket, seat);
+        let _ = self.attempts.send(attempt.map(|peer| (peer, own)));
+    }
+}

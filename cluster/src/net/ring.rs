@@ -1,0 +1,139 @@
+//! The dataflow: a hop from each host to the next, and from the last back to the first.
+//!
+//! A parcel is one epoch of its hop. The receiving operator holds the epoch open until the parcel is
+//! taken, and the sender stays within a window of its probe. Each hop has its own window, since a
+//! filter may answer one item with any number of them.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, mpsc};
+use std::thread::{JoinHandle, Thread};
+use std::time::Duration;
+
+use serde_bytes::ByteBuf;
+use timely::WorkerConfig;
+use timely::communication::Hooks;
+use timely::communication::allocator::zero_copy::initialize::initialize_networking_from_sockets;
+use timely::communication::allocator::{Allocator, ProcessBuilder};
+use timely::container::CapacityContainerBuilder;
+use timely::dataflow::channels::pact::Exchange;
+use timely::dataflow::operators::{Input, Operator, Probe};
+use timely::worker::Worker;
+
+use super::channel::Channel;
+use super::link::Link;
+use super::verdict::Verdict;
+use crate::error::{Error, Stopped};
+
+/// The most parcels on their way over one hop.
+const WINDOW: u64 = 16;
+
+/// Where parcels leave for the next host.
+pub(crate) struct Outlet {
+    parcels: mpsc::SyncSender<Vec<u8>>,
+    worker: Thread,
+}
+
+impl Outlet {
+    /// Blocks while the window is full.
+    pub(crate) fn send(&mut self, parcel: Vec<u8>) -> Result<(), Stopped> {
+        self.parcels.send(parcel).map_err(|_| Stopped)?;
+        self.worker.unpark();
+        Ok(())
+    }
+}
+
+/// Where parcels arrive from the host before.
+pub(crate) struct Inlet {
+    parcels: mpsc::Receiver<Vec<u8>>,
+    taken: Arc<AtomicU64>,
+    worker: Thread,
+}
+
+impl Inlet {
+    pub(crate) fn recv(&mut self) -> Result<Vec<u8>, Stopped> {
+        let parcel = self.parcels.recv().map_err(|_| Stopped)?;
+        self.taken.fetch_add(1, Relaxed);
+        self.worker.unpark();
+        Ok(parcel)
+    }
+}
+
+/// The worker's side of the inlet and the outlet.
+struct Ports {
+    leaving: mpsc::Receiver<Vec<u8>>,
+    arriving: mpsc::Sender<Vec<u8>>,
+    taken: Arc<AtomicU64>,
+}
+
+/// Starts this host's timely worker, which runs until there is a verdict.
+pub(super) fn start(
+    links: Vec<Option<Arc<Link>>>,
+    verdict: &Arc<Verdict>,
+) -> Result<(Inlet, Outlet, JoinHandle<()>), Error> {
+    let ((to_worker, leaving), (arriving, from_worker)) = (mpsc::sync_channel(2), mpsc::channel());
+    let taken = Arc::new(AtomicU64::new(0));
+    let ports = Ports { leaving, arriving, taken: Arc::clone(&taken) };
+    let shared = Arc::clone(verdict);
+    let thread = verdict.spawn("ring", move || {
+        let channels = links.into_iter().map(|link| link.map(Channel::new)).collect();
+        let hooks = Hooks::default();
+        let local = ProcessBuilder::new_typed_vector(1, hooks.refill.clone(), None);
+        match initialize_networking_from_sockets(local, channels, shared.here.index, 1, hooks) {
+            // The guard joins timely's threads, which end once the worker is gone.
+            Ok((mut builders, _guard)) => {
+                let config = WorkerConfig::default().idle_spin(Duration::ZERO);
+                let allocator = Allocator::Tcp(builders.remove(0).build());
+                work(Worker::new(config, allocator, None), ports, &shared);
+            }
+            Err(error) => shared.fail(error),
+        }
+    })?;
+    let worker = thread.thread().clone();
+    let inlet = Inlet { parcels: from_worker, taken, worker: worker.clone() };
+    Ok((inlet, Outlet { parcels: to_worker, worker }, thread))
+}
+
+fn work(mut worker: Worker, ports: Ports, verdict: &Verdict) {
+    let (here, hosts) = (worker.index(), worker.peers());
+    let open_epochs = Rc::new(RefCell::new(VecDeque::new()));
+    let hops = worker.dataflow::<u64, _, _>(|scope| {
+        let hop = |from: usize| {
+            let (input, parcels) = scope.new_input::<Vec<ByteBuf>>();
+            let to_next = Exchange::new(move |_: &ByteBuf| ((from + 1) % hosts) as u64);
+            let (open_epochs, arriving) = (Rc::clone(&open_epochs), ports.arriving.clone());
+            let taken = parcels.unary::<CapacityContainerBuilder<Vec<()>>, _, _, _>(
+                to_next,
+                "Deliver",
+                |_, _| {
+                    move |input, _| {
+                        input.for_each(|epoch, parcels: &mut Vec<ByteBuf>| {
+                            open_epochs.borrow_mut().extend(epoch.retain_least(0));
+                            // An inlet is dropped only by a host that awaits the verdict.
+                            parcels.drain(..).for_each(|p| drop(arriving.send(p.into_vec())));
+                        });
+                    }
+                },
+            );
+            (input, taken.probe().0)
+        };
+        (0..hosts).map(hop).collect::<Vec<_>>()
+    });
+    // Dropping the inputs of the other hosts' hops closes them here.
+    let (mut input, probe) = { hops }.swap_remove(here);
+
+    verdict.unpark_me();
+    while !verdict.is_reached() {
+        let taken = ports.taken.load(Relaxed);
+        open_epochs.borrow_mut().retain(|epoch| *epoch.time() >= taken);
+        while !probe.less_than(&(input.time() + 1).saturating_sub(WINDOW))
+            && let Ok(parcel) = ports.leaving.try_recv()
+        {
+            input.send(ByteBuf::from(parcel));
+            input.advance_to(input.time() + 1);
+        }
+        worker.step_or_park(None);
+    }
+}
