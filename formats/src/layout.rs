@@ -11,6 +11,8 @@ pub(crate) struct Layout {
     /// A header declares the vertices 1 to this number, for sources and for targets.
     pub declared: [u64; 2],
     pub claim: Option<Claim>,
+    /// What the first row of an edge list states, if it is a row of counts and no edge after all.
+    pub counts: Option<Claim>,
     pub skip_bad_lines: bool,
     pub warnings: Vec<String>,
 }
@@ -63,6 +65,25 @@ pub(crate) struct Metis {
     /// The vertex's size and weights, which come before its neighbours.
     pub leading: u64,
     pub edge_weights: bool,
+}
+
+impl Metis {
+    /// The vertices, the edges and the layout that `VERTICES EDGES [FMT [NCON]]` declares.
+    pub(crate) fn from_header(counts: &[u64]) -> Option<(u64, u64, Self)> {
+        let (vertices, edges, flags, weights) = match *counts {
+            [vertices, edges] => (vertices, edges, 0, 1),
+            [vertices, edges, flags] => (vertices, edges, flags, 1),
+            [vertices, edges, flags, weights] => (vertices, edges, flags, weights.max(1)),
+            _ => return None,
+        };
+        let [sizes @ 0..=1, vertex_weights @ 0..=1, edge_weights @ 0..=1] =
+            [flags / 100, flags / 10 % 10, flags % 10]
+        else {
+            return None;
+        };
+        let leading = sizes.saturating_add(vertex_weights * weights);
+        Some((vertices, edges, Self { leading, edge_weights: edge_weights == 1 }))
+    }
 }
 
 /// The number of entries that a header or a comment states.

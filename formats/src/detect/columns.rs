@@ -1,6 +1,10 @@
 //! Finds the source and target columns among the names of a header.
 
-use crate::syntax::decode;
+use super::sample::Row;
+use crate::{
+    Column, Error, ErrorKind, Options,
+    syntax::{decode, excerpt},
+};
 
 /// Words for the two ends, alone or beside a noun. Earlier pairs win.
 const ROLES: [(&str, &str); 15] = [
@@ -26,9 +30,30 @@ const MARKS: [(&str, &str); 6] =
     [("l", "r"), ("1", "2"), ("a", "b"), ("start", "end"), ("0", "1"), ("x", "y")];
 
 /// What a column of vertices is called. Without one, `valid_from` and `score1` would be ends too.
-const NOUNS: [&str; 15] = [
-    "id", "node", "vertex", "name", "label", "key", "user", "person", "author", "gene", "protein",
-    "account", "address", "entity", "record",
+const NOUNS: [&str; 23] = [
+    "id",
+    "node",
+    "vertex",
+    "name",
+    "label",
+    "key",
+    "user",
+    "person",
+    "author",
+    "gene",
+    "protein",
+    "account",
+    "address",
+    "entity",
+    "record",
+    "ip",
+    "host",
+    "url",
+    "page",
+    "email",
+    "airport",
+    "station",
+    "character",
 ];
 
 #[derive(Debug)]
@@ -36,6 +61,53 @@ pub(super) struct Pair {
     pub columns: [usize; 2],
     /// For a pair such as `node1` and `node2`, which could as well be two vertices: what they share.
     pub stem: Option<String>,
+}
+
+/// The source and target columns, counted along the header if there is one.
+pub(super) fn choose(
+    header: Option<&Row>,
+    data: &[Row],
+    options: &Options,
+) -> Result<[usize; 2], Error> {
+    let first = header.or(data.first());
+    let refuse =
+        |kind, cause: String| Error::new(kind, cause).at_line(first.map_or(1, |row| row.line));
+    let shown = excerpt(first.map_or(&[], |row| &row.text));
+    if let Some([source, target]) = &options.columns {
+        let find = |column: &Column| match column {
+            Column::Number(number) => Ok(number - 1),
+            Column::Name(name) => {
+                let names = first.filter(|_| options.header != Some(false));
+                names.and_then(|row| by_name(&row.fields, name)).ok_or_else(|| {
+                    let cause = format!(
+                        "--columns names `{name}`, but no header has it; the first row is `{shown}`"
+                    );
+                    refuse(ErrorKind::Mismatch, cause)
+                })
+            }
+        };
+        let columns = [find(source)?, find(target)?];
+        if columns[0] == columns[1] {
+            return Err(Error::new(ErrorKind::Options, "--columns names the same column twice"));
+        }
+        return Ok(columns);
+    }
+    let Some(header) = header else { return Ok([0, 1]) };
+    if let Some(pair) = known_pair(&header.fields) {
+        return Ok(pair.columns);
+    }
+    let named: Vec<_> = (0..header.width()).filter(|&at| !is_unnamed(header.field(at))).collect();
+    match named[..] {
+        [source, target] => Ok([source, target]),
+        [] | [_] => Ok([0, 1]),
+        _ => {
+            let cause = format!(
+                "the header `{shown}` does not say which two columns hold the vertices; pass \
+                 --columns A,B"
+            );
+            Err(refuse(ErrorKind::Ambiguous, cause))
+        }
+    }
 }
 
 /// Lower case, with nothing but letters and digits.

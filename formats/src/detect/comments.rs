@@ -20,21 +20,32 @@ pub(super) struct Comments {
 }
 
 impl Comments {
-    pub(super) fn read(source: &mut Source<'_>) -> Result<Self, Error> {
-        let mut comments = Self::default();
+    pub(super) fn read(&mut self, source: &mut Source<'_>) -> Result<(), Error> {
         let mut after_konect_kind = false;
         loop {
             let number = source.line_number();
             match source.peek_line()?.map(trim) {
                 Some([]) => {}
                 Some(line) if is_comment(line) => {
-                    after_konect_kind = comments.note(number, line, after_konect_kind);
-                    comments.last = Some((number, line.to_vec()));
+                    after_konect_kind = self.note(number, line, after_konect_kind);
+                    self.last = Some((number, line.to_vec()));
                 }
-                _ => return Ok(comments),
+                _ => return Ok(()),
             }
             source.skip_line();
         }
+    }
+
+    /// Whether they are those of SNAP or KONECT.
+    pub(super) fn describe_edge_list(&self) -> bool {
+        self.bipartite || self.claim.is_some()
+    }
+
+    /// Whether the line is a comment that changes how the rest is read.
+    pub(super) fn announces_format(line: &[u8]) -> bool {
+        let mut alone = Self::default();
+        is_comment(line)
+            && (alone.note(0, line, false) || alone.banner.is_some() || alone.claim.is_some())
     }
 
     /// Returns whether the comment is KONECT's first line.

@@ -77,24 +77,17 @@ type Parsed = Result<Header, &'static str>;
 
 /// Skips to the line with the counts, and returns it; empty if the file ends first.
 fn find_header(top: &mut Top<'_, '_>, format: Format) -> Result<Vec<u8>, Error> {
-    let mut titled = false;
-    loop {
-        let number = top.source.line_number();
-        let Some(line) = top.source.peek_line()?.map(trim) else { return Ok(Vec::new()) };
+    while let Some(line) = top.source.peek_line()?.map(trim) {
         match format {
             Format::Dimacs if is_dimacs_comment(line) => {}
             Format::Pajek
                 if line.is_empty() || is_comment(line) || starts_with_keyword(line, "*network") => {
             }
-            Format::Pajek if !titled && line[0].is_ascii_alphabetic() => {
-                let warning = format!("skipped `{}` as a title", excerpt(line));
-                top.warn(number, &warning);
-                titled = true;
-            }
             _ => return Ok(line.to_vec()),
         }
         top.source.skip_line();
     }
+    Ok(Vec::new())
 }
 
 /// Counts too large for 64 bits become the largest, which every limit refuses.
@@ -159,21 +152,7 @@ fn dimacs(fields: &[&[u8]]) -> Parsed {
 
 fn metis(fields: &[&[u8]]) -> Parsed {
     const EXPECTED: &str = "the METIS header `VERTICES EDGES [FMT [NCON]]`";
-    let (vertices, edges, flags, weights) = match counts(fields)[..] {
-        [vertices, edges] => (vertices, edges, 0, 1),
-        [vertices, edges, flags] => (vertices, edges, flags, 1),
-        [vertices, edges, flags, weights] => (vertices, edges, flags, weights.max(1)),
-        _ => return Err(EXPECTED),
-    };
-    let [sizes @ 0..=1, vertex_weights @ 0..=1, edge_weights @ 0..=1] =
-        [flags / 100, flags / 10 % 10, flags % 10]
-    else {
-        return Err(EXPECTED);
-    };
-    let metis = Metis {
-        leading: sizes.saturating_add(vertex_weights * weights),
-        edge_weights: edge_weights == 1,
-    };
+    let (vertices, edges, metis) = Metis::from_header(&counts(fields)).ok_or(EXPECTED)?;
     Ok(Header { body: Body::Metis(metis), declared: [vertices; 2], entries: Some(edges) })
 }
 

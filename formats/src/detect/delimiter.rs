@@ -59,7 +59,19 @@ pub(super) fn detect(sample: &[u8], escape: Option<u8>, expected: Option<u8>) ->
     let blanks_win = by_blanks > by_candidate
         && 2 * by_blanks >= spaced.len()
         && (by_candidate == 0 || (delimiter == b'\t' && is_even));
-    if blanks_win { b' ' } else { delimiter }
+    if blanks_win || (expected.is_none() && is_inside_names(delimiter, &spaced)) {
+        b' '
+    } else {
+        delimiter
+    }
+}
+
+/// Whether blanks give names such as `gi|12` that hold the candidate and occur in both columns.
+fn is_inside_names(delimiter: u8, spaced: &[Row]) -> bool {
+    let is_target = |name: &[u8]| spaced.iter().any(|row| row.field(1) == name);
+    let holds = |name: &[u8]| name.contains(&delimiter) && !name.ends_with(&[delimiter]);
+    spaced.iter().all(|row| row.width() == spaced[0].width() && !row.is_misquoted)
+        && spaced.iter().any(|row| holds(row.field(0)) && is_target(row.field(0)))
 }
 
 fn count(rows: &[Row], test: impl Fn(&Row) -> bool) -> usize {

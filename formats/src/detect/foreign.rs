@@ -86,7 +86,7 @@ pub(super) fn refuse_markup(sample: &[u8], extension: &str) -> Result<(), Error>
         }
         _ if starts("nodedef>") => "GDF",
         b"dl" if second.starts_with(b"n=") => "UCINET DL",
-        _ if matches!(extension, "gml" | "graphml" | "gexf" | "dot" | "gv" | "json") => {
+        _ if matches!(extension, "gml" | "graphml" | "gexf" | "dot" | "gv" | "json" | "tgf") => {
             &format!("a .{extension} file")
         }
         _ if extension == "adjlist" => "an adjacency list",

@@ -3,7 +3,7 @@
 use super::{Comments, SAMPLE_BYTES, Top, foreign};
 use crate::{
     Error, Format,
-    syntax::{is_comment, is_digits, lines, trim, words},
+    syntax::{integer, is_comment, is_digits, lines, trim, words},
 };
 
 /// How far to look for a DIMACS problem line through what could be its comments.
@@ -37,22 +37,42 @@ pub(super) fn with_header(
     }
     let sample = top.source.peek_lines(len)?;
     let Some(first) = lines(sample).next().map(trim) else { return Ok(None) };
-    if first_dimacs_line(sample).is_some_and(is_problem_line) {
+    if opens_dimacs(lines(sample)) {
         return Ok(Some(Format::Dimacs));
     }
-    if lines(sample).take(8).any(|line| starts_with_keyword(line, "*vertices"))
-        || starts_with_keyword(first, "*network")
-    {
+    if opens_pajek(first) {
         return Ok(Some(Format::Pajek));
     }
     foreign::refuse_markup(sample, &top.extension)?;
     let counts = if words(first).all(is_digits) { words(first).count() } else { 0 };
+    // Edge lists go by these names too, so the content must fit.
     Ok(match (top.extension.as_str(), counts) {
-        // Edge lists go by these names too, so the first line must fit.
-        ("graph" | "metis" | "chaco", 2..=4) if comments.claim.is_none() => Some(Format::Metis),
         ("mtx" | "mm", 3) => Some(Format::Mtx),
+        (name, 2..=4) if is_metis_name(name) && !comments.describe_edge_list() => {
+            (!outgrows_first_row(sample)).then_some(Format::Metis)
+        }
         _ => None,
     })
+}
+
+pub(super) fn is_metis_name(extension: &str) -> bool {
+    matches!(extension, "graph" | "metis" | "chaco")
+}
+
+/// Whether the rows are all as wide as the first, and too many and too high for it to count them.
+fn outgrows_first_row(sample: &[u8]) -> bool {
+    let mut rows = lines(sample).filter(|line| !is_comment(line) && !trim(line).is_empty());
+    let first = rows.next().unwrap_or_default();
+    let width = words(first).count();
+    let vertices = words(first).next().and_then(integer).unwrap_or(u64::MAX);
+    let is_beyond = |word| integer(word).is_some_and(|number| number > vertices);
+    rows.clone().count() as u64 > vertices
+        && rows.clone().all(|row| words(row).count() == width)
+        && rows.any(|row| words(row).take(2).any(is_beyond))
+}
+
+pub(super) fn opens_pajek(line: &[u8]) -> bool {
+    starts_with_keyword(line, "*vertices") || starts_with_keyword(line, "*network")
 }
 
 pub(super) fn starts_with_keyword(line: &[u8], keyword: &str) -> bool {
@@ -67,7 +87,16 @@ fn first_dimacs_line(sample: &[u8]) -> Option<&[u8]> {
     lines(sample).find(|line| !is_dimacs_comment(line))
 }
 
-fn is_problem_line(line: &[u8]) -> bool {
-    let words: Vec<_> = words(line).take(5).collect();
-    matches!(words[..], [b"p", kind, vertices, edges, ..] if !is_digits(kind) && is_digits(vertices) && is_digits(edges))
+/// Whether a problem line follows any comments. `p q 1 2` could also be an edge with two weights, so
+/// either the problem or the next line must be a known one.
+pub(super) fn opens_dimacs<'a>(lines: impl Iterator<Item = &'a [u8]>) -> bool {
+    const PROBLEMS: [&[u8]; 8] = [b"edge", b"edges", b"col", b"sp", b"max", b"min", b"tw", b"cnf"];
+    let mut lines = lines.filter(|line| !is_dimacs_comment(line));
+    let mut next = || words(lines.next().unwrap_or_default()).take(4).collect::<Vec<_>>();
+    let [b"p", problem, vertices, edges] = next()[..] else { return false };
+    is_digits(vertices)
+        && is_digits(edges)
+        && !is_digits(problem)
+        && (PROBLEMS.contains(&problem)
+            || matches!(next()[..], [b"e" | b"a" | b"n", vertex, ..] if is_digits(vertex)))
 }

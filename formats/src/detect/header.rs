@@ -3,13 +3,12 @@
 use super::{
     columns::{self, Pair},
     sample::{Row, is_missing},
+    titles::MAX_TITLES,
 };
 use crate::{
     Column, Options,
     syntax::{is_digits, is_number},
 };
-
-const MAX_TITLES: usize = 8;
 
 /// How many rows are titles, and whether a header follows them.
 pub(super) fn locate(rows: &[Row], options: &Options) -> (usize, bool) {
@@ -109,6 +108,7 @@ fn is_title(rows: &[Row], options: &Options) -> bool {
     if are_numbers {
         // `x 1 0.5` is an edge, and one name short of the width is a header over row names.
         let is_edge = row.width() <= 3
+            && !row.field(0).ends_with(b":")
             && row.fields[..2].iter().any(|field| is_number(field))
             && data
                 .iter()
@@ -116,7 +116,8 @@ fn is_title(rows: &[Row], options: &Options) -> bool {
         let is_header = row.width() < data[0].width()
             && is_above_numbers(rows, options)
             && data.len() == below.len();
-        return !is_edge && !is_header && (has_own_width || row.text.ends_with(b":"));
+        let is_caption = row.text.ends_with(b":") || row.field(0).ends_with(b":");
+        return !is_edge && !is_header && (has_own_width || is_caption);
     }
     // Above names, only prose is a title: more words than any row has, none of them a vertex.
     let is_vertex = |word: &Vec<u8>| {
@@ -141,13 +142,17 @@ fn is_above_numbers(rows: &[Row], options: &Options) -> bool {
                 other.fields != row.fields && other.fields.iter().take(2).any(|field| field == name)
             })
     };
+    // A date in the first row may belong to a title, so it takes true numbers below to tell.
+    let is_value =
+        if row.fields.iter().any(|field| is_figure(field)) { is_number } else { is_figure };
     let has_numbers = |column: usize| {
         let mut fields = below.iter().map(|row| row.field(column));
         !is_null(row.field(column))
-            && fields.any(is_number)
+            && fields.any(is_value)
             && mostly(below, |other| {
                 other.fields == row.fields
-                    || is_number(other.field(column))
+                    || is_value(other.field(column))
+                    || other.is_rule()
                     || is_null(other.field(column))
             })
     };
@@ -155,6 +160,14 @@ fn is_above_numbers(rows: &[Row], options: &Options) -> bool {
         && !row.fields.iter().any(|field| is_number(field))
         && !row.fields.iter().take(2).any(recurs)
         && (0..row.width().min(64)).any(has_numbers)
+}
+
+/// Whether the field is a number, or digits with punctuation: a date, a time or an IP address.
+fn is_figure(field: &[u8]) -> bool {
+    is_number(field)
+        || (field.first().is_some_and(u8::is_ascii_digit)
+            && field.iter().any(|byte| b"-/:.".contains(byte))
+            && field.iter().all(|byte| byte.is_ascii_digit() || b"-/:.+ TZ".contains(byte)))
 }
 
 /// Whether the first row leaves a column of row numbers unnamed, as pandas and R do.

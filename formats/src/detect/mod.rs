@@ -7,12 +7,15 @@ mod columns;
 mod comments;
 mod declared;
 mod delimiter;
+mod doubts;
 pub(crate) mod first_row;
 mod foreign;
 mod format;
 mod header;
+mod lookalike;
 mod sample;
 mod table;
+mod titles;
 mod vertices;
 
 use std::collections::HashMap;
@@ -52,7 +55,14 @@ impl Detector {
         options: &Options,
     ) -> Result<Layout, Error> {
         let mut top = Top::open(name, source, options)?;
-        let comments = Comments::read(top.source)?;
+        let mut comments = Comments::default();
+        comments.read(top.source)?;
+        if comments.banner.is_none()
+            && !comments.describe_edge_list()
+            && titles::skip_above_opening(&mut top)?
+        {
+            comments.read(top.source)?;
+        }
         match format::with_header(&mut top, &comments)? {
             Some(format) => declared::read_header(&mut top, format, &comments)?,
             None => {
@@ -75,7 +85,7 @@ impl Detector {
     ) -> Result<Layout, Error> {
         let mut top = Top::open(name, source, options)?;
         top.layout.report.bipartite |= matches!(self.first, Some((_, true)));
-        Comments::read(top.source)?;
+        Comments::default().read(top.source)?;
         vertices::detect(&mut top)?;
         Ok(top.finish())
     }
@@ -84,7 +94,8 @@ impl Detector {
         match self.first_rows.insert(row, name.to_owned()) {
             Some(other) if other != name => {
                 let cause = format!(
-                    "{other} starts with the same row, so it may be a header; pass --header or --no-header"
+                    "{other} starts with the same row, so it may be a header; pass --header or \
+                     --no-header"
                 );
                 Err(Error::new(ErrorKind::Ambiguous, cause))
             }
@@ -121,6 +132,7 @@ impl<'a, 'b> Top<'a, 'b> {
             lines_above: 0,
             declared: [0; 2],
             claim: None,
+            counts: None,
             skip_bad_lines: options.skip_bad_lines,
             warnings: Vec::new(),
         };

@@ -62,6 +62,12 @@ impl Row {
         self.fields.get(column).map_or(&[], Vec::as_slice)
     }
 
+    /// Whether it is a line such as `----+----`, which sets a printed table's header apart.
+    pub(super) fn is_rule(&self) -> bool {
+        self.text.iter().all(|byte| b"-=+:|,; \t".contains(byte))
+            && self.text.iter().any(|byte| b"-=".contains(byte))
+    }
+
     pub(super) fn starts_with_integers(&self) -> bool {
         is_digits(self.field(0)) && is_digits(self.field(1))
     }
@@ -73,4 +79,8 @@ impl Row {
 
 pub(super) fn is_missing(field: &[u8]) -> bool {
     field.is_empty() || field == b"\\N" || NULL_WORDS.iter().any(|word| word.as_bytes() == field)
+}
+
+pub(super) fn has_names(rows: &[Row]) -> bool {
+    rows.iter().any(|row| row.width() > 1 && !row.starts_with_numbers())
 }

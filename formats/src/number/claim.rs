@@ -27,10 +27,11 @@ pub(super) fn check(layout: &Layout, found: u64, skipped: u64) -> Result<Option<
             )
         }
         _ => {
-            return Ok((found + skipped < entries).then(|| {
-                let name = &layout.report.name;
-                format!("{name}: line {line}: the comment states {entries} edges, but the file has only {found}")
-            }));
+            let warning = format!(
+                "{}: line {line}: the comment states {entries} edges, but the file has only {found}",
+                layout.report.name
+            );
+            return Ok((found + skipped < entries).then_some(warning));
         }
     };
     if holds {
@@ -41,4 +42,15 @@ pub(super) fn check(layout: &Layout, found: u64, skipped: u64) -> Result<Option<
          needs another --format"
     );
     Err(Error::new(ErrorKind::Mismatch, cause).at_line(line))
+}
+
+/// Warns if the first row of an edge list turns out to count the rows below it.
+pub(super) fn doubt_counts(layout: &Layout, found: u64) -> Option<String> {
+    let Claim { line, .. } =
+        layout.counts.filter(|counts| Some(counts.entries) == found.checked_sub(1))?;
+    Some(format!(
+        "{}: line {line}: took this row as an edge, though it also counts the rows below it; if it \
+         is no edge, pass --header --columns 1,2",
+        layout.report.name
+    ))
 }

@@ -89,6 +89,19 @@ impl Ids {
         }
     }
 
+    /// At least this many direct ids occur.
+    pub(super) fn noticed(&self) -> u64 {
+        let (whole, rest) = (self.direct as usize / 64, self.direct % 64);
+        let last = self.seen.get(whole).map(|word| word & ((1 << rest) - 1));
+        self.seen
+            .iter()
+            .copied()
+            .take(whole)
+            .chain(last)
+            .map(|word| u64::from(word.count_ones()))
+            .sum()
+    }
+
     fn allowance(&self) -> u64 {
         FREE_RANGE + IDS_A_VERTEX * self.seen_count
     }

@@ -165,6 +165,7 @@ impl Numbering {
             self.report.warnings.push(format!("{}: line {line}: {text}", layout.report.name));
         }
         self.report.warnings.extend(claim::check(layout, file.edges, file.other_rows)?);
+        self.report.warnings.extend(claim::doubt_counts(layout, file.edges));
         Ok(())
     }
 

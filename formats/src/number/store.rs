@@ -1,6 +1,9 @@
 //! The names that are not their own id, in the order of their ids.
 
-use super::{key::{Class, Key, SHORT, hash_text, hash_word}, prefetch::prefetch};
+use super::{
+    key::{Class, Key, SHORT, hash_text, hash_word},
+    prefetch::prefetch,
+};
 
 const LONG: u64 = 1 << 63;
 const OFFSET: u64 = (1 << 40) - 1;

@@ -7,10 +7,15 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use super::{Key, Side, ids::Ids, store::Stored};
-use crate::syntax::{NULL_WORDS, decode, excerpt, integer, is_digits, is_plain};
+use crate::syntax::{
+    NULL_WORDS, decode, excerpt, integer, is_digits, is_number, is_plain, plain_integer,
+};
 
 pub(super) fn warnings(ids: &Ids, bipartite: bool) -> impl Iterator<Item = String> {
-    [two_spellings(ids, bipartite), null_word(ids), two_encodings(ids)].into_iter().flatten()
+    let unusual = null_word(ids).or_else(|| stray_text(ids).filter(|_| !bipartite));
+    [two_spellings(ids, bipartite), unusual, two_encodings(ids), unseen_difference(ids, bipartite)]
+        .into_iter()
+        .flatten()
 }
 
 fn texts(ids: &Ids) -> impl Iterator<Item = (&[u8], Side)> {
@@ -97,4 +102,43 @@ fn two_encodings(ids: &Ids) -> Option<String> {
         "`{}` occurs both in UTF-8 and in Latin-1, as two different vertices",
         excerpt(text)
     ))
+}
+
+/// A footer, a second header or a damaged line leaves a few words among many integers.
+fn stray_text(ids: &Ids) -> Option<String> {
+    const FEW: usize = 8;
+    let few: Vec<_> = texts(ids).map(|(text, _)| text).take(FEW + 1).collect();
+    let word = few.iter().filter(|text| !is_number(text)).min()?;
+    let integers = ids.noticed() + (ids.dictionary.store.len() - few.len()) as u64;
+    (few.len() <= FEW && integers >= 4 * few.len() as u64).then(|| {
+        format!(
+            "`{}` is taken as the name of a vertex, though nearly all others are integers",
+            excerpt(word)
+        )
+    })
+}
+
+fn unseen_difference(ids: &Ids, bipartite: bool) -> Option<String> {
+    let may_hide = |text: &[u8]| {
+        matches!(text, [b' ', ..] | [.., b' '])
+            || text.iter().any(|&byte| matches!(byte, ..b' ' | 0xc2 | 0xe2))
+    };
+    texts(ids).filter(|(text, _)| may_hide(text)).find_map(|(text, side)| {
+        let seen: String = (str::from_utf8(text).ok()?.chars())
+            .filter(|&char| !matches!(char, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{ad}'))
+            .map(|char| if char.is_whitespace() || char.is_control() { ' ' } else { char })
+            .collect();
+        let seen = Some(seen.trim().as_bytes()).filter(|&seen| seen != text)?;
+        let occurs = match plain_integer(seen) {
+            Some(number) => ids.may_contain(number, side, bipartite),
+            None => has_text(ids, seen, side),
+        };
+        occurs.then(|| {
+            format!(
+                "`{}` occurs both with and without blanks or characters that do not show, as two \
+                 different vertices",
+                excerpt(seen)
+            )
+        })
+    })
 }

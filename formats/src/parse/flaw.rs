@@ -30,7 +30,10 @@ impl Flaw {
                  --delimiter)"
             ),
             Self::OutOfRange { number, declared } => {
-                format!("`{line}` names vertex {number}, but the header declares 1 to {declared}")
+                format!(
+                    "`{line}` names vertex {number}, but the header declares 1 to {declared} (if the \
+                 file is misread, see --format)"
+                )
             }
         }
     }

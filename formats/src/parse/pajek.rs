@@ -89,6 +89,14 @@ impl Network {
         Ok(())
     }
 
+    fn pair<'a>(&self, line: &'a [u8], out: &mut Parsed) -> Result<Option<[&'a [u8]; 2]>, Flaw> {
+        // In a network of several relations, `2: 7 8` is an edge of the second.
+        let mut words = words(line).peekable();
+        let relation = words.next_if(|word| word.ends_with(b":"));
+        let ends = declared_edge(&mut words, [self.declared; 2], out)?;
+        Ok(ends.filter(|_| relation.is_none()))
+    }
+
     fn list(&self, line: &[u8], out: &mut Parsed) -> Result<(), Flaw> {
         let mut vertices = words(line).map(|word| declared_vertex(word, self.declared));
         let Some(source) = vertices.next().transpose()? else { return Ok(()) };
@@ -137,7 +145,7 @@ impl Grammar for Network {
             }
             self.position.rows += 1;
             match self.position.section {
-                Section::Pairs => return declared_edge(&mut words(line), [self.declared; 2], out),
+                Section::Pairs => return self.pair(line, out),
                 Section::Vertices => self.vertex(line, out)?,
                 Section::Lists => out.all_or_nothing(|out| self.list(line, out))?,
                 Section::Matrix => out.all_or_nothing(|out| self.matrix_row(line, out))?,

@@ -27,9 +27,8 @@ struct Row {
 
 impl<'a> Rows<'a> {
     pub(super) fn new(table: &'a Table) -> Self {
-        let mut special = table.nulls.iter().chain(table.header.iter().flatten());
-        let shape_decides =
-            table.dialect.escape.is_none() && !special.any(|text| plain_integer(text).is_some());
+        let shape_decides = table.dialect.escape.is_none()
+            && !table.nulls.iter().any(|text| plain_integer(text).is_some());
         Self { table, scratch: Default::default(), shape_decides }
     }
 
@@ -52,7 +51,8 @@ impl<'a> Rows<'a> {
         }
         let usual_width = match table.width {
             Width::AtMost(width) if row.width > width => {
-                let cause = "has more fields than the header (a name that holds the delimiter needs quotes)";
+                let cause = "has more fields than the header (a name that holds the delimiter \
+                             needs quotes)";
                 return Err(Flaw::Malformed(cause));
             }
             Width::Integers(width) if row.width != width => {
@@ -77,9 +77,8 @@ impl<'a> Rows<'a> {
         match [is_present(table, names[0])?, is_present(table, names[1])?] {
             [true, true] if !table.vertices_only => {
                 out.push_names(names);
-                return Ok(
-                    (self.shape_decides && usual_width).then(|| [row.ends[0].span.clone(), row.ends[1].span.clone()])
-                );
+                return Ok((self.shape_decides && usual_width)
+                    .then(|| [row.ends[0].span.clone(), row.ends[1].span.clone()]));
             }
             [true, _] => out.push_vertex(names[0], Side::Left),
             [false, true] => out.push_vertex(names[1], Side::Right),
@@ -89,7 +88,13 @@ impl<'a> Rows<'a> {
     }
 
     #[cold]
-    fn check_not_adjacency(&self, text: &[u8], at: usize, fields: usize, width: usize) -> Result<(), Flaw> {
+    fn check_not_adjacency(
+        &self,
+        text: &[u8],
+        at: usize,
+        fields: usize,
+        width: usize,
+    ) -> Result<(), Flaw> {
         // An empty field inside the row is a missing value, which an adjacency list does not have.
         let mut integers = 0;
         self.table
@@ -145,7 +150,8 @@ impl Grammar for Rows<'_> {
         let precedes_fault = |end: &Field| !end.span.is_empty() && end.span.end < record.fault_at;
         let ignorable = !table.dialect.multiline
             && record.fault.is_some()
-            && precedes_fault(&row.ends[0]) && precedes_fault(&row.ends[1]);
+            && precedes_fault(&row.ends[0])
+            && precedes_fault(&row.ends[1]);
         let outcome = match record.fault {
             Some(fault) if !ignorable => Err(quote_flaw(fault, record.spans_lines)),
             _ => self.row(text, at, row, out).map(|ends| ends.filter(|_| !ignorable)),

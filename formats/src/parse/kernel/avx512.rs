@@ -89,10 +89,9 @@ fn parse(shape: &Shape, text: &[u8], room: &mut [Edge]) -> Run {
             _mm512_permutexvar_epi8(starts, window),
             splat(b'0'),
         );
-        let misshapen =
-            _mm512_cmpneq_epi8_mask(compress(window), expected_marks)
-                | _mm512_cmpgt_epu8_mask(_mm512_sub_epi8(lengths, least), leeway)
-                | _mm512_mask_cmpgt_epu8_mask(zero_first, lengths, splat(1));
+        let misshapen = _mm512_cmpneq_epi8_mask(compress(window), expected_marks)
+            | _mm512_cmpgt_epu8_mask(_mm512_sub_epi8(lengths, least), leeway)
+            | _mm512_mask_cmpgt_epu8_mask(zero_first, lengths, splat(1));
 
         // Gaps past the last whole line start beyond the window, so they get no digits.
         let starts = _mm512_mask_mov_epi8(splat(64), gaps, starts);

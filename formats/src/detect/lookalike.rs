@@ -1,0 +1,162 @@
+//! Files that split into rows, but whose first two columns are not an edge.
+
+use super::sample::Row;
+use crate::{
+    Error, ErrorKind,
+    layout::Metis,
+    syntax::{excerpt, integer, is_comment, is_digits, is_number, lines, words},
+};
+
+const ARROWS: [&str; 7] = ["->", "--", "-", "-->", "=>", "<->", "→"];
+
+/// Refuses METIS that no name or option has announced. Where all its rows are as wide as its
+/// header, only their symmetry tells it from an edge list.
+pub(super) fn refuse_metis(sample: &[u8], is_whole: bool, line: u64) -> Result<(), Error> {
+    if resembles_metis(sample, is_whole) != Some(true) {
+        return Ok(());
+    }
+    let cause = "this looks like a METIS header above rows of neighbours; pass --format metis, or \
+                 --format edges to take the first two columns";
+    Err(Error::new(ErrorKind::Ambiguous, cause).at_line(line))
+}
+
+fn resembles_metis(sample: &[u8], is_whole: bool) -> Option<bool> {
+    /// Enough edges that are listed from both ends to rule out chance.
+    const MIRRORED: usize = 16;
+    let mut rows = lines(sample).filter(|line| !is_comment(line));
+    let counts: Vec<_> = words(rows.next()?).take(5).map(integer).collect::<Option<_>>()?;
+    let (vertices, edges, metis) = Metis::from_header(&counts)?;
+    let (mut arcs, mut last) = (Vec::new(), 0);
+    for (row, vertex) in rows.zip(1..) {
+        let neighbours = words(row).skip(usize::try_from(metis.leading).ok()?);
+        for neighbour in neighbours.step_by(1 + usize::from(metis.edge_weights)) {
+            let neighbour = integer(neighbour).filter(|&other| other != vertex && other > 0)?;
+            (vertex.max(neighbour) <= vertices).then(|| arcs.push([vertex, neighbour]))?;
+        }
+        last = vertex;
+    }
+    arcs.sort_unstable();
+    let mut inner = arcs.iter().filter(|arc| arc[1] <= last);
+    let is_symmetric = inner.clone().all(|&[from, to]| arcs.binary_search(&[to, from]).is_ok());
+    let is_complete = arcs.len() as u64 == edges.saturating_mul(2)
+        && if edges > 0 { last + 1 >= vertices } else { last == vertices && last > 2 };
+    Some(is_symmetric && if is_whole { is_complete } else { inner.nth(2 * MIRRORED).is_some() })
+}
+
+/// Refuses the rows of a file without a header if they are another way to write a graph.
+pub(super) fn refuse_rows(rows: &[Row], extension: &str) -> Result<(), Error> {
+    let Some(first) = rows.first() else { return Ok(()) };
+    let all = |test: fn(&Row) -> bool| rows.iter().all(test);
+    let lists = rows.iter().filter(|row| has_neighbour_list(row)).count();
+    let cause = if is_dimacs(rows) {
+        "DIMACS without a good `p` line; pass --columns 2,3"
+    } else if all(has_arrow) || (matches!(extension, "sif" | "nt") && first.width() > 2) {
+        "a relation between two vertices; pass --columns 1,3"
+    } else if all(has_colon_after_vertex) || 2 * lists > rows.len() {
+        "a row of an adjacency list; write an edge a line"
+    } else if all(opens_bracket) {
+        "a tuple; remove the brackets"
+    } else if is_matrix(rows) {
+        "a row of an adjacency matrix; write an edge a line"
+    } else {
+        return Ok(());
+    };
+    let cause = format!(
+        "`{}` looks like {cause}, or pass --format edges to take the first two columns",
+        excerpt(&first.text)
+    );
+    Err(Error::new(ErrorKind::Ambiguous, cause).at_line(first.line))
+}
+
+/// The line and text of a warning, if the rows of a file without a header may be misread.
+pub(super) fn doubt_rows(rows: &[Row], delimiter: u8) -> Option<(u64, String)> {
+    let first = rows.first().filter(|_| rows.len() > 1)?;
+    let is_name = |field: &[u8]| !field.is_empty() && !is_number(field);
+    let is_fraction = |field: &[u8]| {
+        let value = str::from_utf8(field).ok().and_then(|text| text.parse::<f64>().ok());
+        value.is_some_and(|value| value.abs() < 1.0 && value != 0.0)
+    };
+    let has_more_words = |row: &&Row| {
+        is_name(row.field(2))
+            && !matches!(row.field(2), [b'{' | b'#' | b'%', ..])
+            && !row.starts_with_numbers()
+    };
+    let (row, doubt) = if rows.iter().all(|row| is_name(row.field(1)) && is_name(row.field(2)))
+        && (is_numbered(rows, 0) || rows.iter().all(|row| is_fraction(row.field(0))))
+    {
+        (first, "the first looks like a row number or a weight; see --columns")
+    } else if delimiter == b' ' && rows.iter().any(|row| row.width() != first.width()) {
+        let doubt = "the rows vary in width; a name that holds a space needs quotes";
+        (rows.iter().find(has_more_words)?, doubt)
+    } else {
+        return None;
+    };
+    Some((row.line, format!("took the first two columns of `{}`, but {doubt}", excerpt(&row.text))))
+}
+
+/// Whether the first column counts the rows from `start`.
+pub(super) fn is_numbered(rows: &[Row], start: u64) -> bool {
+    rows.iter().zip(start..).all(|(row, number)| integer(row.field(0)) == Some(number))
+}
+
+/// The edges that the first row counts, if it could be `VERTICES EDGES` or a matrix's size.
+pub(super) fn counted_edges(rows: &[Row]) -> Option<u64> {
+    let (first, below) = rows.split_first().filter(|_| rows.len() > 2)?;
+    let counts: Vec<_> = first.fields.iter().map(|field| integer(field)).collect::<Option<_>>()?;
+    let (limits, edges) = match counts[..] {
+        [vertices, edges] => ([vertices; 2], edges),
+        [sources, targets, edges] => ([sources, targets], edges),
+        _ => return None,
+    };
+    let fits = |row: &Row, end: usize| integer(row.field(end)).is_some_and(|id| id <= limits[end]);
+    below.iter().all(|row| fits(row, 0) && fits(row, 1)).then_some(edges)
+}
+
+fn is_dimacs(rows: &[Row]) -> bool {
+    let is_tagged = |row: &Row| {
+        matches!(row.field(0), b"e" | b"a" | b"E")
+            && is_digits(row.field(1))
+            && is_digits(row.field(2))
+    };
+    let is_other = |row: &&Row| matches!(row.field(0), b"c" | b"p" | b"C" | b"P");
+    let mut edges = rows.iter().filter(|row| !is_other(row)).peekable();
+    edges.peek().is_some() && edges.all(is_tagged)
+}
+
+fn has_arrow(row: &Row) -> bool {
+    row.width() > 2 && ARROWS.iter().any(|arrow| arrow.as_bytes() == row.field(1))
+}
+
+/// As in `7: 8 9` and `7 : 8 9`.
+fn has_colon_after_vertex(row: &Row) -> bool {
+    row.field(0).strip_suffix(b":").is_some_and(is_digits) || row.field(1) == b":"
+}
+
+/// As in `7<TAB>8,9,12`, where the commas do not set off thousands.
+fn has_neighbour_list(row: &Row) -> bool {
+    let items = || row.field(1).split(|byte| b", ;".contains(byte)).filter(|item| !item.is_empty());
+    is_digits(row.field(0)) && items().all(is_digits) && items().skip(1).any(|item| item.len() != 3)
+}
+
+fn opens_bracket(row: &Row) -> bool {
+    matches!(row.field(0), [b'(' | b'[', rest @ ..] if !rest.iter().any(|byte| b")]".contains(byte)))
+}
+
+/// Whether the rows are the top of a square of numbers, with only 0 and 1 or with a zero diagonal.
+fn is_matrix(rows: &[Row]) -> bool {
+    /// No edge list has this many columns, so the sample need not reach the last row.
+    const WIDE: usize = 32;
+    let width = rows[0].width();
+    let value = |field: &[u8]| str::from_utf8(field).ok()?.parse::<f64>().ok();
+    let is_square = width > 2
+        && (rows.len() == width || (width >= WIDE && rows.len() < width))
+        && rows
+            .iter()
+            .all(|row| row.width() == width && row.fields.iter().all(|field| is_number(field)));
+    let is_binary = || {
+        rows.iter().flat_map(|row| &row.fields).all(|field| matches!(value(field), Some(0.0 | 1.0)))
+    };
+    let has_no_loops =
+        || width > 3 && rows.iter().enumerate().all(|(at, row)| value(row.field(at)) == Some(0.0));
+    is_square && (is_binary() || has_no_loops())
+}
