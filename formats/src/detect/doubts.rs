@@ -98,13 +98,12 @@ fn doubt_first_row(top: &mut Top<'_, '_>, reading: &Reading<'_>) -> Option<First
     };
     let is_table = dialect.multiline || dialect.delimiter == b',';
     // An edge list has no header by custom, so its first row must stand out to raise a doubt.
-    let stands_out = below.first().is_some_and(|second| first.next_line < second.line)
-        || (!is_linked(first)
-            && if dialect.delimiter == b' ' {
-                below.len() > 2 && below.iter().all(is_linked)
-            } else {
-                !below.is_empty()
-            });
+    let stands_out = below.first().is_some_and(|second| {
+        !is_linked(first)
+            && (dialect.delimiter != b' '
+                || first.next_line < second.line
+                || (below.len() > 2 && below.iter().all(is_linked)))
+    });
     if !is_table && !stands_out {
         return None;
     }

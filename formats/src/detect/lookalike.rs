@@ -36,9 +36,11 @@ fn resembles_metis(sample: &[u8], is_whole: bool) -> Option<bool> {
         last = vertex;
     }
     arcs.sort_unstable();
+    arcs.dedup();
     let mut inner = arcs.iter().filter(|arc| arc[1] <= last);
     let is_symmetric = inner.clone().all(|&[from, to]| arcs.binary_search(&[to, from]).is_ok());
     let is_complete = arcs.len() as u64 == edges.saturating_mul(2)
+        && inner.clone().count() == arcs.len()
         && if edges > 0 { last + 1 >= vertices } else { last == vertices && last > 2 };
     Some(is_symmetric && if is_whole { is_complete } else { inner.nth(2 * MIRRORED).is_some() })
 }
@@ -101,7 +103,7 @@ pub(super) fn is_numbered(rows: &[Row], start: u64) -> bool {
 
 /// The edges that the first row counts, if it could be `VERTICES EDGES` or a matrix's size.
 pub(super) fn counted_edges(rows: &[Row]) -> Option<u64> {
-    let (first, below) = rows.split_first().filter(|_| rows.len() > 2)?;
+    let (first, below) = rows.split_first().filter(|_| rows.len() > 3)?;
     let counts: Vec<_> = first.fields.iter().map(|field| integer(field)).collect::<Option<_>>()?;
     let (limits, edges) = match counts[..] {
         [vertices, edges] => ([vertices; 2], edges),

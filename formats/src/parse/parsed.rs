@@ -143,10 +143,11 @@ impl Parsed {
     /// Claims the edges that a kernel wrote, one a line, with no number above `max`.
     pub(super) fn commit(&mut self, edges: usize, mut max: u32) {
         if self.bipartite {
+            max = 0;
             for edge in &mut self.edges[self.len..][..edges] {
                 *edge = [2 * edge[0], 2 * edge[1] + 1];
+                max = max.max(edge[0]).max(edge[1]);
             }
-            max = 2 * max + 1;
         }
         self.bound = self.bound.max(max + 1);
         self.len += edges;

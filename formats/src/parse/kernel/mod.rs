@@ -9,6 +9,8 @@ mod avx2;
 mod avx512;
 mod portable;
 mod shape;
+#[cfg(test)]
+mod tests;
 
 pub(super) use shape::Shape;
 

@@ -1,0 +1,100 @@
+//! Every kernel that this CPU can run, held to the grammars.
+
+use fastrand::Rng;
+
+use super::{Kernel, SLACK, Shape};
+use crate::{Block, Error, Format, Input, Numbering, Options, Reader, Report};
+
+/// A format, the top of a file, and a line in which `<` and `>` stand for the source and the target.
+const LAYOUTS: [(Format, &str, &str); 14] = [
+    (Format::Edges, "", "< >\n"),
+    (Format::Edges, "", "<\t>\r\n"),
+    (Format::Edges, "", "< > 0.25\n"),
+    (Format::Edges, "", "< > 1 1700000000\n"),
+    (Format::Edges, "", "  <  > \n"),
+    (Format::Edges, "", "<|>|a-long-note-that-leaves-little-of-a-window\n"),
+    (Format::Csv, "from,to\n", "<,>\n"),
+    (Format::Csv, "from,to\n", "\"<\",\">\"\r\n"),
+    (Format::Csv, "id;to;km;from\n", "x;>;;<\n"),
+    (Format::Tsv, "kind\tfrom\tto\n", "k\t<\t>\n"),
+    (
+        Format::Mtx,
+        "%%MatrixMarket matrix coordinate real general\n9999999 999999999 200\n",
+        "< > -1e3\n",
+    ),
+    (Format::Dimacs, "p edge 999999999 200\n", "e < >\n"),
+    (Format::Dimacs, "p sp 999999999 200\n", "a < > 75\n"),
+    (Format::Pajek, "*Vertices 999999999\n*Arcs\n", "< > 1\n"),
+];
+
+fn number(rng: &mut Rng, max_digits: u32) -> u32 {
+    let digits = rng.u32(1..=max_digits);
+    rng.u32(1..10u32.pow(digits))
+}
+
+fn fill(line: &str, [source, target]: [u32; 2]) -> String {
+    line.replace('<', &source.to_string()).replace('>', &target.to_string())
+}
+
+type Outcome = Result<(Vec<[u32; 2]>, usize, Report), Error>;
+
+fn read(text: &[u8], options: &Options, kernel: Option<Kernel>) -> Outcome {
+    let mut reader = Reader::new([Input::bytes("g", text)], options)?;
+    let (mut numbering, mut block, mut edges) =
+        (Numbering::new(options), Block::default(), Vec::new());
+    while reader.read(&mut block)? {
+        block.parse_with(kernel);
+        numbering.number(&mut block)?;
+        edges.extend_from_slice(block.edges());
+    }
+    Ok((edges, numbering.id_bound(), numbering.finish()?.1))
+}
+
+#[test]
+fn kernels_agree_with_the_grammars_on_damaged_lines() {
+    const DAMAGE: &[u8] = b"00019 \t\r\n,;|\"#%*+-./:ace\0\x0c\x7f\xa0\xb0\xff";
+    for seed in 0..1400 {
+        let rng = &mut Rng::with_seed(seed);
+        let (format, top, line) = LAYOUTS[seed as usize % LAYOUTS.len()];
+        let digits = rng.u32(1..=9);
+        let lines = (0..200).map(|_| fill(line, [number(rng, digits.min(7)), number(rng, digits)]));
+        let mut text = (top.to_owned() + &lines.collect::<String>()).into_bytes();
+        for _ in 0..rng.u8(..6) {
+            let (at, byte) = (rng.usize(top.len()..text.len()), DAMAGE[rng.usize(..DAMAGE.len())]);
+            text.splice(at..at + rng.usize(..2), rng.bool().then_some(byte));
+        }
+        let options = Options::default()
+            .format(format)
+            .skip_bad_lines(rng.bool())
+            .bipartite(format == Format::Edges && rng.bool());
+        let expected = read(&text, &options, None);
+        for kernel in Kernel::available() {
+            assert_eq!(read(&text, &options, Some(kernel)), expected, "{kernel:?}, seed {seed}");
+        }
+    }
+}
+
+/// Agreement alone would also hold for a kernel that gave up at once.
+#[test]
+fn kernels_take_plain_lines_up_to_the_last_window() {
+    let rng = &mut Rng::with_seed(1);
+    for ((_, _, line), digits) in LAYOUTS.into_iter().flat_map(|layout| [(layout, 1), (layout, 8)])
+    {
+        let edges: Vec<_> =
+            (0..300).map(|_| [number(rng, digits) - 1, number(rng, digits)]).collect();
+        let text: String = edges.iter().map(|&edge| fill(line, edge)).collect();
+        let ends = ['<', '>'].map(|end| line.find(end).map(|at| at..at + 1).unwrap());
+        let mark = line.bytes().find(|byte| b",;|".contains(byte));
+        let mark =
+            mark.unwrap_or(if line.starts_with(['e', 'a']) { line.as_bytes()[0] } else { b' ' });
+        let shape = Shape::of(fill(line, [1, 2]).as_bytes(), &ends, mark).unwrap();
+        for kernel in Kernel::available() {
+            let mut room = [[0; 2]; 300 + SLACK];
+            let run = kernel.parse(&shape, text.as_bytes(), &mut room);
+            assert!(text.len() - run.bytes < 80, "{kernel:?} stopped early in {line:?}");
+            assert_eq!(room[..run.edges], edges[..run.edges]);
+            assert_eq!(text[..run.bytes].lines().count(), run.edges);
+            assert_eq!(Some(&run.max), edges[..run.edges].as_flattened().iter().max());
+        }
+    }
+}

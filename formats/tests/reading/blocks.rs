@@ -1,0 +1,85 @@
+//! Neither the answer nor an error depends on where blocks are cut, or on the order of parsing.
+
+use dynpipe_formats::{Block, Input, Numbering, Options, Reader};
+use fastrand::Rng;
+
+use crate::{graph::read_all, support::path};
+
+/// A name, a top, and lines to draw from. The last line is a bad one.
+const KINDS: [(&str, &str, &[&str]); 6] = [
+    ("g.txt", "# top\n5 6\n", &["1 2", "30\t400", "", "# note", "x 5000000000", " 7  8 ", "9"]),
+    (
+        "g.csv",
+        "from,to\n5,6\n",
+        &["1,2", "\"a\nb\",c", "\"\r\n\"\"\r\",\"d,\"", "5',6\"", ",", "\"x\"y,1"],
+    ),
+    ("g.mtx", "9 9 12\n", &["1 2 0.5", "9 9 1", "3 4 -2", "1 10 1"]),
+    ("g.col", "p edge 9 12\n", &["e 1 2", "a 3 4 5", "e 9 1", "e 1"]),
+    ("g.graph", "12 12\n", &["2 3", "1 12", "4 5", "13 1"]),
+    (
+        "g.net",
+        "*Vertices 2\n1 a\n*Arcs\n",
+        &["1 2", "*Edgeslist", "*Matrix\n0 1\n1 0\n*Edges", "% c", "3 1"],
+    ),
+];
+
+#[test]
+fn every_block_size_gives_the_same_outcome() {
+    let (mut answers, mut errors) = (0, 0);
+    for seed in 0..180 {
+        let mut rng = Rng::with_seed(seed);
+        let (name, top, lines) = KINDS[seed as usize % KINDS.len()];
+        let (bad, good) = lines.split_last().unwrap();
+        let mut text = top.to_owned();
+        for _ in 0..12 {
+            text += if rng.u8(..20) == 0 { bad } else { good[rng.usize(..good.len())] };
+            text += ["\n", "\r\n", "\r"][rng.usize(..3)];
+        }
+        let options = Options::default().skip_bad_lines(rng.u8(..4) == 0);
+        let read = |options: &Options| read_all([Input::bytes(name, text.as_bytes())], options);
+        let whole = read(&options);
+        for bytes in 1..=text.len() {
+            assert_eq!(read(&options.clone().block_bytes(bytes)), whole, "{bytes}: {text:?}");
+        }
+        *if whole.is_ok() { &mut answers } else { &mut errors } += 1;
+    }
+    assert!(answers > 40 && errors > 40, "{answers} answers, {errors} errors");
+}
+
+#[test]
+fn an_error_names_the_physical_line_far_below_the_sample() {
+    let mut rng = Rng::with_seed(2);
+    for _ in 0..12 {
+        let (mut text, mut line) = ("from,to\r\n".to_owned(), 2);
+        while text.len() < 150_000 {
+            let (row, lines) = match rng.u8(..40) {
+                0 => ("\"a\r\nb\rc\n\",5\r\n", 4),
+                1 => (" \r", 1),
+                _ => ("1234,567\r\n", 1),
+            };
+            text += row;
+            line += lines;
+        }
+        text += "half\r\n5,6\r\nanother\r\n";
+        let options = Options::default().block_bytes(rng.usize(1..100_000) >> rng.u8(..12));
+        let error = read_all([Input::bytes("g.csv", text.as_bytes())], &options).unwrap_err();
+        assert_eq!(error.line(), Some(line));
+    }
+}
+
+#[test]
+fn blocks_may_be_parsed_in_any_order() {
+    let (text, options) = (path(500), Options::default().block_bytes(100));
+    let mut reader = Reader::new([Input::bytes("g", text.as_bytes())], &options).unwrap();
+    let mut blocks: Vec<_> = std::iter::from_fn(|| {
+        let mut block = Block::default();
+        reader.read(&mut block).unwrap().then_some(block)
+    })
+    .collect();
+    blocks.iter_mut().rev().for_each(Block::parse);
+    let mut numbering = Numbering::new(&options);
+    blocks.iter_mut().for_each(|block| numbering.number(block).unwrap());
+    let edges = blocks.iter().flat_map(Block::edges).copied();
+    assert!(edges.eq((0..500).map(|from| [from, from + 1])));
+    assert_eq!(reader.progress().bytes_read(), text.len() as u64);
+}

@@ -1,0 +1,88 @@
+//! Short ways to read some bytes and to check what comes of it.
+
+use std::io::Write;
+
+use dynpipe_formats::{Error, ErrorKind, Input, Options};
+
+use crate::graph::{Graph, read_all};
+
+/// Reads one file, and checks on the way that tiny blocks give the same outcome.
+#[track_caller]
+pub(crate) fn read_with(
+    name: &str,
+    bytes: impl AsRef<[u8]>,
+    options: &Options,
+) -> Result<Graph, Error> {
+    let read = |options: &Options| read_all([Input::bytes(name, bytes.as_ref())], options);
+    let outcome = read(options);
+    assert_eq!(outcome, read(&options.clone().block_bytes(3)), "{}", bytes.as_ref().escape_ascii());
+    outcome
+}
+
+#[track_caller]
+pub(crate) fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<Graph, Error> {
+    read_with(name, bytes, &Options::default())
+}
+
+pub(crate) trait Outcome {
+    /// Asserts the edges, joined by `, `, and that there is no warning.
+    fn is(self, edges: &str) -> Graph;
+    /// Asserts the edges, and that there is one warning, which holds `words`.
+    fn warns(self, edges: &str, words: &str) -> Graph;
+    /// Asserts an error on this line, whose message holds `words`.
+    fn fails(self, kind: ErrorKind, line: impl Into<Option<u64>>, words: &str) -> Error;
+}
+
+impl Outcome for Result<Graph, Error> {
+    #[track_caller]
+    fn is(self, edges: &str) -> Graph {
+        let graph = self.unwrap();
+        assert_eq!((&*graph.edges.join(", "), &*graph.report.warnings), (edges, &[][..]));
+        graph
+    }
+
+    #[track_caller]
+    fn warns(self, edges: &str, words: &str) -> Graph {
+        let graph = self.unwrap();
+        assert_eq!(graph.edges.join(", "), edges);
+        let warnings = &graph.report.warnings;
+        assert!(matches!(&warnings[..], [one] if one.contains(words)), "{warnings:?}");
+        graph
+    }
+
+    #[track_caller]
+    fn fails(self, kind: ErrorKind, line: impl Into<Option<u64>>, words: &str) -> Error {
+        let error = self.unwrap_err();
+        assert_eq!((error.kind(), error.line()), (kind, line.into()), "{error}");
+        assert!(error.file().is_some() && error.to_string().contains(words), "{error}");
+        error
+    }
+}
+
+type Archiver = fn(&[u8]) -> Vec<u8>;
+
+pub(crate) const ARCHIVERS: [Archiver; 3] = [gzip, zstd, bzip2];
+
+pub(crate) fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn zstd(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
+    encoder.include_checksum(true).unwrap();
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn bzip2(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// The path from 0 to `edges`, an edge a line.
+pub(crate) fn path(edges: u32) -> String {
+    (0..edges).map(|from| format!("{from} {}\n", from + 1)).collect()
+}
