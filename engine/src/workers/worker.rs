@@ -86,6 +86,9 @@ impl<'a> Worker<'a> {
         busy.store(busy.load(Relaxed) + (now - began).as_nanos() as u64, Relaxed);
 
         let held = &self.segments[segment];
+        // A layout may name a filter that has only now been born.
+        self.is_unsettled |=
+            turn.census.born > 0 && self.plan.change(&held.segment.extent(), self.index).is_some();
         if held.is_shift_over() && (held.meter.has_samples() || !is_metered) {
             self.end_shift(segment);
         }
