@@ -1,8 +1,37 @@
 //! Connected components, triangles, duplicate elimination and sorting as Dynamic Pipelines.
+//!
+//! Each problem has three programs with the same answers: the tuned pipe, the paper's program and a
+//! sequential baseline. A [`Runner`] says which to use, and on which workers.
+//!
+//! ```
+//! use dynpipe_algos::{Graph, Runner, components, triangles};
+//! use dynpipe_formats::{Input, Options};
+//!
+//! let mut runner = Runner::default();
+//! let edges = [[1, 2], [2, 3], [3, 1], [8, 9]];
+//! assert_eq!(components::find(&edges, &mut runner)?.count(), 2);
+//!
+//! let text = Input::bytes("friends.txt", b"ann bob\nbob eve\neve ann\n");
+//! let graph = Graph::read([text], &Options::default())?;
+//! assert_eq!(triangles::count(graph, &mut runner)?.count(), 1);
+//! # Ok::<(), dynpipe_algos::Error>(())
+//! ```
 
 #![deny(unsafe_code)]
 
+mod bits;
+pub mod components;
+pub mod dedup;
 mod error;
+pub mod generate;
+mod graph;
+mod lines;
 pub mod live;
+mod runner;
+mod shares;
+pub mod sort;
+pub mod triangles;
 
 pub use error::Error;
+pub use graph::Graph;
+pub use runner::{Method, Runner};

@@ -1,0 +1,57 @@
+//! Edges from memory, whose numbers may be too large to serve as ids.
+
+use dynpipe_formats::Edge;
+use hashbrown::HashMap;
+
+use super::Naming;
+use crate::{Error, Runner};
+
+const BLOCK_EDGES: usize = 1 << 13;
+/// Arrays of this many ids, and as many more as the edges have ends, cost little beside the input.
+const FREE_IDS: usize = 1 << 16;
+
+pub(super) fn stream(
+    edges: &[Edge],
+    runner: &mut Runner,
+    mut take: impl FnMut(&[Edge], usize) + Send,
+) -> Result<Naming, Error> {
+    let mut ids = Ids { limit: FREE_IDS + 2 * edges.len(), ..Ids::default() };
+    let mut renamed = Vec::new();
+    let with_bound = || {
+        |block| {
+            let ends = <[Edge]>::as_flattened(block).iter();
+            (block, ends.fold(0, |most, &end| most.max(end)) as usize + 1)
+        }
+    };
+    runner.fold(edges.chunks(BLOCK_EDGES), with_bound, |(block, bound)| {
+        if ids.large.is_empty() && bound <= ids.limit {
+            ids.direct = ids.direct.max(bound);
+            return take(block, ids.direct);
+        }
+        renamed.clear();
+        renamed.extend(block.iter().map(|edge| edge.map(|number| ids.of(number))));
+        take(&renamed, ids.direct + ids.large.len());
+    })?;
+    Ok(Naming::of_memory(ids.direct, ids.large, edges.len()))
+}
+
+/// Numbers are their own ids until one exceeds the limit. From then on new ones get the next id.
+#[derive(Default)]
+struct Ids {
+    limit: usize,
+    direct: usize,
+    large: Vec<u32>,
+    by_number: HashMap<u32, u32>,
+}
+
+impl Ids {
+    fn of(&mut self, number: u32) -> u32 {
+        if (number as usize) < self.direct {
+            return number;
+        }
+        *self.by_number.entry(number).or_insert_with(|| {
+            self.large.push(number);
+            (self.direct + self.large.len() - 1) as u32
+        })
+    }
+}

@@ -1,0 +1,58 @@
+//! A line with a key that settles most comparisons without a look at its text.
+
+use std::cmp::Ordering;
+
+use prefetch_index::prefetch_index;
+
+use super::Order;
+use super::number::Number;
+
+/// How many lines ahead the text is fetched.
+const LOOKAHEAD: usize = 16;
+
+pub(super) struct Line<'a> {
+    /// Lines with different keys are in the order of their keys.
+    key: u64,
+    /// Without the line feed.
+    text: &'a [u8],
+}
+
+impl<'a> Line<'a> {
+    pub(super) fn new(line: &'a [u8], order: Order) -> Self {
+        let text = line.strip_suffix(b"\n").unwrap_or(line);
+        let key = match order {
+            Order::Bytes => first_bytes(text),
+            Order::Numeric => Number::leading(text).key(),
+        };
+        Self { key, text }
+    }
+
+    #[inline]
+    pub(super) fn compare(&self, other: &Self, order: Order) -> Ordering {
+        self.key.cmp(&other.key).then_with(|| match order {
+            Order::Bytes => self.text.cmp(other.text),
+            Order::Numeric if Number::is_exact(self.key) => Ordering::Equal,
+            Order::Numeric => Number::leading(self.text).compare(&Number::leading(other.text)),
+        })
+    }
+}
+
+fn first_bytes(text: &[u8]) -> u64 {
+    u64::from_be_bytes(text.first_chunk().copied().unwrap_or_else(|| {
+        let mut padded = [0; 8];
+        padded[..text.len()].copy_from_slice(text);
+        padded
+    }))
+}
+
+pub(super) fn join(lines: Vec<Line<'_>>) -> Vec<u8> {
+    let mut joined = Vec::with_capacity(lines.iter().map(|line| line.text.len() + 1).sum());
+    for (index, line) in lines.iter().enumerate() {
+        if let Some(later) = lines.get(index + LOOKAHEAD) {
+            prefetch_index(later.text, 0);
+        }
+        joined.extend_from_slice(line.text);
+        joined.push(b'\n');
+    }
+    joined
+}

@@ -1,0 +1,90 @@
+//! The edges as `[worse rank, better rank]`, grouped by ranges of the first.
+//!
+//! Each slab is sorted by bucket on its own, so a bucket is one piece of every slab.
+
+use std::mem;
+
+use dynpipe_formats::Edge;
+
+use super::rank::Ranking;
+use crate::{Error, Runner};
+
+/// More buckets than this would make the pieces too small, and the scatter miss the cache.
+const MOST_BUCKETS: usize = 1 << 10;
+const EDGES_PER_BUCKET: usize = 1 << 13;
+
+pub(super) struct Buckets {
+    slabs: Vec<Slab>,
+    /// A rank shifted by this is its bucket.
+    pub(super) shift: u32,
+    pub(super) ranks: usize,
+    /// The number of edges in each bucket.
+    pub(super) sizes: Vec<usize>,
+}
+
+struct Slab {
+    edges: Vec<Edge>,
+    /// Where each bucket's piece begins, and last where they end.
+    starts: Vec<u32>,
+}
+
+impl Buckets {
+    pub(super) fn new(
+        unsorted: Vec<Vec<Edge>>,
+        ranking: &Ranking,
+        runner: &mut Runner,
+    ) -> Result<Self, Error> {
+        let (edges, ranks) = (unsorted.iter().map(Vec::len).sum::<usize>(), ranking.len());
+        let wanted = (edges / EDGES_PER_BUCKET).clamp(1, MOST_BUCKETS);
+        let shift = ranks.div_ceil(wanted).next_power_of_two().ilog2();
+        let count = ranks.div_ceil(1 << shift);
+        let hire = || {
+            let mut scratch = Vec::new();
+            move |mut edges: Vec<Edge>| {
+                orient(&mut edges, ranking);
+                sort(edges, &mut scratch, shift, count)
+            }
+        };
+        let (mut slabs, mut sizes) = (Vec::new(), vec![0; count]);
+        runner.fold(unsorted.into_iter(), hire, |slab: Slab| {
+            for (size, piece) in sizes.iter_mut().zip(slab.starts.windows(2)) {
+                *size += (piece[1] - piece[0]) as usize;
+            }
+            slabs.push(slab);
+        })?;
+        Ok(Self { slabs, shift, ranks, sizes })
+    }
+
+    pub(super) fn pieces(&self, bucket: usize) -> impl Iterator<Item = &[Edge]> {
+        self.slabs.iter().map(move |Slab { edges, starts }| {
+            &edges[starts[bucket] as usize..starts[bucket + 1] as usize]
+        })
+    }
+}
+
+fn orient(edges: &mut [Edge], ranking: &Ranking) {
+    if let Ranking::ByDegree { ranks, .. } = ranking {
+        edges.as_flattened_mut().iter_mut().for_each(|end| *end = ranks[*end as usize]);
+    }
+    for [a, b] in edges {
+        (*a, *b) = ((*a).max(*b), (*a).min(*b));
+    }
+}
+
+/// A counting sort, whose input becomes the next one's scratch.
+fn sort(edges: Vec<Edge>, scratch: &mut Vec<Edge>, shift: u32, buckets: usize) -> Slab {
+    let bucket = |[a, _]: Edge| a as usize >> shift;
+    let mut starts = vec![0u32; buckets + 2];
+    edges.iter().for_each(|&edge| starts[bucket(edge) + 2] += 1);
+    for next in 2..starts.len() {
+        starts[next] += starts[next - 1];
+    }
+    scratch.resize(edges.len(), [0; 2]);
+    for &edge in &edges {
+        let at = &mut starts[bucket(edge) + 1];
+        scratch[*at as usize] = edge;
+        *at += 1;
+    }
+    starts.pop();
+    Slab { edges: mem::replace(scratch, edges), starts }
+}

@@ -1,0 +1,111 @@
+//! Visits each edge of a range of rows, with the rows of both its ends at hand.
+
+use std::iter;
+use std::ops::Range;
+
+use super::marks::Marks;
+use super::row::Row;
+use super::rows::Rows;
+
+/// The size of a task that only counts.
+const TASK_EDGES: usize = 1 << 13;
+/// About the most triangles that a task which lists them can find.
+const TASK_PAIRS: usize = 1 << 17;
+/// How many edges ahead a row's header is fetched, and then its words.
+const HEADER_LOOKAHEAD: usize = 16;
+const WORDS_LOOKAHEAD: usize = 8;
+
+pub(super) struct Task {
+    ranks: Range<usize>,
+    /// Which neighbours of each row to visit: all, unless one row is too much for a task.
+    neighbours: Range<usize>,
+}
+
+const ALL: Range<usize> = 0..usize::MAX;
+
+impl Rows {
+    /// Tasks with about the same number of edges.
+    pub(super) fn tasks_by_edges(&self) -> impl Iterator<Item = Task> {
+        self.sizes.iter().enumerate().filter(|(_, edges)| **edges > 0).flat_map(
+            |(bucket, edges)| {
+                let (first, end) =
+                    (bucket << self.shift, self.ranks.min((bucket + 1) << self.shift));
+                let rows = (end - first).div_ceil(edges.div_ceil(TASK_EDGES));
+                let task =
+                    move |first| Task { ranks: first..end.min(first + rows), neighbours: ALL };
+                (first..end).step_by(rows).map(task)
+            },
+        )
+    }
+
+    /// Tasks that can each find only so many triangles.
+    pub(super) fn tasks_by_pairs(&self) -> impl Iterator<Item = Task> {
+        let (mut rank, mut visited) = (0, 0);
+        iter::from_fn(move || {
+            let (first, mut pairs) = (rank, 0);
+            while rank < self.ranks && pairs < TASK_PAIRS {
+                let length = self.get(rank as u32).len();
+                if length * length <= TASK_PAIRS {
+                    (rank, pairs) = (rank + 1, pairs + 1 + length * length / 2);
+                } else if rank > first {
+                    break;
+                } else {
+                    let neighbours = visited..visited + TASK_PAIRS.div_ceil(length);
+                    let is_done = neighbours.end >= length;
+                    (rank, visited) = if is_done { (rank + 1, 0) } else { (rank, neighbours.end) };
+                    return Some(Task { ranks: first..first + 1, neighbours });
+                }
+            }
+            (rank > first).then_some(Task { ranks: first..rank, neighbours: ALL })
+        })
+    }
+}
+
+pub(super) struct Walker<'a> {
+    rows: &'a Rows,
+    marks: Marks,
+    /// The task's rows as one list, so that fetching ahead runs on from row to row.
+    neighbours: Vec<u32>,
+    /// Each row's rank, and its part of that list.
+    parts: Vec<(u32, Range<usize>)>,
+}
+
+impl<'a> Walker<'a> {
+    pub(super) fn new(rows: &'a Rows) -> Self {
+        Self { rows, marks: Marks::new(rows.ranks), neighbours: Vec::new(), parts: Vec::new() }
+    }
+
+    /// Calls `visit` with each edge `[a, b]`, the marks of the row of `a`, and the row of `b`.
+    #[inline(always)]
+    pub(super) fn walk(&mut self, task: Task, mut visit: impl FnMut([u32; 2], &Marks, Row<'_>)) {
+        let Self { rows, marks, neighbours, parts } = self;
+        neighbours.clear();
+        parts.clear();
+        for a in task.ranks.map(|rank| rank as u32) {
+            let (row, start) = (rows.get(a), neighbours.len());
+            if row.list.len() >= 2 || !row.bits.is_empty() {
+                row.append_to(neighbours);
+                let end = start + task.neighbours.end.min(neighbours.len() - start);
+                parts.push((a, start + task.neighbours.start..end));
+            }
+        }
+        neighbours.extend([0; HEADER_LOOKAHEAD]);
+        for (a, part) in parts.drain(..) {
+            let row = rows.get(a);
+            marks.set(row);
+            for ahead in neighbours[part.start..].windows(HEADER_LOOKAHEAD + 1).take(part.len()) {
+                rows.prefetch_header(ahead[HEADER_LOOKAHEAD]);
+                rows.prefetch_words(ahead[WORDS_LOOKAHEAD]);
+                visit([a, ahead[0]], marks, rows.get(ahead[0]));
+            }
+            marks.clear(row);
+        }
+    }
+
+    /// The triangles of a task, by rank.
+    pub(super) fn list(&mut self, task: Task) -> Vec<[u32; 3]> {
+        let mut found = Vec::new();
+        self.walk(task, |[a, b], marks, row| marks.for_each_in(row, |c| found.push([a, b, c])));
+        found
+    }
+}
