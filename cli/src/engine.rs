@@ -1,0 +1,109 @@
+//! The flags that say how a job runs, and what to tell about the engine.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use dynpipe::{Config, Migration};
+use dynpipe_algos::Runner;
+
+/// No kernel numbers its cores higher, and a range is expanded in memory.
+const MOST_CORES: usize = 1 << 16;
+
+#[derive(Args)]
+#[command(next_help_heading = "Engine")]
+pub(crate) struct Engine {
+    /// Which program to run; all give the same answer
+    #[arg(long, value_enum, default_value_t)]
+    pub(crate) method: Method,
+
+    #[command(flatten)]
+    pub(crate) placement: Placement,
+
+    /// Report what the engine did
+    #[arg(long)]
+    pub(crate) stats: bool,
+
+    /// Write a timeline of segments, spawns and migrations, for ui.perfetto.dev
+    #[arg(long, value_name = "OUT")]
+    pub(crate) trace: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub(crate) enum Method {
+    /// The tuned pipe
+    #[default]
+    Pipe,
+    /// The paper's program
+    Paper,
+    /// The one-thread baseline
+    Sequential,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Engine")]
+pub(crate) struct Placement {
+    /// The number of workers [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=512))]
+    workers: Option<u16>,
+
+    /// Pin the workers to these cores, such as 0,2-5
+    #[arg(long, value_name = "LIST", value_parser = parse_cores, conflicts_with = "no_pin")]
+    cores: Option<Cores>,
+
+    /// Leave the placement of workers to the operating system
+    #[arg(long)]
+    no_pin: bool,
+
+    /// Turn off the balancer, which moves filters between workers
+    #[arg(long)]
+    no_migrate: bool,
+}
+
+#[derive(Clone)]
+struct Cores(Vec<usize>);
+
+impl Engine {
+    pub(crate) fn runner(&self) -> Runner {
+        let method = match self.method {
+            Method::Pipe => dynpipe_algos::Method::Pipe,
+            Method::Paper => dynpipe_algos::Method::Paper,
+            Method::Sequential => dynpipe_algos::Method::Sequential,
+        };
+        Runner::new(method).config(self.placement.config().trace(self.trace.is_some()))
+    }
+}
+
+impl Placement {
+    pub(crate) fn config(&self) -> Config {
+        let mut config = match &self.cores {
+            Some(Cores(cores)) => Config::new().cores(cores.iter().copied()),
+            None => Config::new().pin(!self.no_pin),
+        };
+        if let Some(workers) = self.workers {
+            config = config.workers(workers.into());
+        }
+        if self.no_migrate { config.migration(Migration::Off) } else { config }
+    }
+}
+
+fn parse_cores(list: &str) -> Result<Cores, String> {
+    let mut cores = Vec::new();
+    for range in list.split(',') {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        match (first.trim().parse::<usize>(), last.trim().parse()) {
+            (Ok(first), Ok(last)) if first <= last && last - first < MOST_CORES => {
+                cores.extend(first..=last);
+            }
+            _ => return Err(format!("`{range}` is neither a core nor a range such as 2-5")),
+        }
+    }
+    Ok(Cores(cores))
+}
+
+#[test]
+fn cores_are_numbers_and_ranges() {
+    assert_eq!(parse_cores("0,2-5").unwrap().0, [0, 2, 3, 4, 5]);
+    for wrong in ["", "1,", "3-1", "a", "-1", "0-99999999999"] {
+        assert!(parse_cores(wrong).is_err(), "{wrong}");
+    }
+}

@@ -1,0 +1,80 @@
+//! The `dynpipe` command: arguments in, answers out.
+
+#![forbid(unsafe_code)]
+
+mod components;
+mod engine;
+mod failure;
+mod generate;
+mod lines;
+mod output;
+mod progress;
+mod reading;
+mod summary;
+mod trace;
+mod triangles;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::failure::Failure;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const EXAMPLES: &str = "\
+Examples:
+  dynpipe components edges.csv --labels labels.tsv
+  dynpipe triangles graph.txt.gz --json
+  dynpipe gen kron --scale 16 | dynpipe triangles --stats
+  tail -f access.log | dynpipe dedup
+
+Exit status: 0 on success, 2 for a wrong call, 1 for anything else.";
+
+/// Components, triangles, distinct lines and sorting, as Dynamic Pipelines on pinned workers
+#[derive(Parser)]
+#[command(name = "dynpipe", version, after_help = EXAMPLES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Components(components::Arguments),
+    Triangles(triangles::Arguments),
+    Dedup(lines::Dedup),
+    Sort(lines::Sort),
+    Gen(generate::Arguments),
+    /// Print the completion script for a shell
+    #[command(after_help = "Example:\n  source <(dynpipe completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+fn main() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::Components(arguments) => arguments.run(),
+        Command::Triangles(arguments) => arguments.run(),
+        Command::Dedup(arguments) => arguments.run(),
+        Command::Sort(arguments) => arguments.run(),
+        Command::Gen(arguments) => arguments.run(),
+        Command::Completions { shell } => print_completions(shell),
+    };
+    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<(), Failure> {
+    // Into memory first, since the generator panics if a write fails.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "dynpipe", &mut script);
+    Ok(io::stdout().write_all(&script)?)
+}
+
+#[test]
+fn the_arguments_are_consistent() {
+    Arguments::command().debug_assert();
+}

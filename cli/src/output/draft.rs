@@ -1,0 +1,82 @@
+//! A file that has no name until it is whole, so that no end of the process can leave a part of it.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, Seek};
+use std::path::{self, Path, PathBuf};
+
+use tempfile::{Builder, NamedTempFile};
+
+pub(super) struct Draft {
+    pub(super) file: File,
+    /// With every link resolved, so that a link keeps pointing at the new file.
+    pub(super) path: PathBuf,
+    /// Those of the file that it replaces.
+    permissions: Option<Permissions>,
+}
+
+impl Draft {
+    pub(super) fn create(path: &Path) -> io::Result<Self> {
+        let (path, permissions) = match File::options().write(true).open(path) {
+            Ok(old) => (fs::canonicalize(path)?, Some(old.metadata()?.permissions())),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                let path = path::absolute(path)?;
+                let names_folder = path.to_string_lossy().ends_with(path::is_separator);
+                let name = path.file_name().filter(|_| !names_folder).ok_or(error)?;
+                (fs::canonicalize(folder(&path))?.join(name), None)
+            }
+            Err(error) => return Err(error),
+        };
+        Ok(Self { file: tempfile::tempfile_in(folder(&path))?, path, permissions })
+    }
+
+    /// Gives the file a hidden name, and then renames that over the path.
+    pub(super) fn publish(mut self) -> io::Result<()> {
+        let named = match self.link() {
+            Ok(link) => link.into_temp_path(),
+            Err(_) => self.copy()?.into_temp_path(),
+        };
+        if let Some(permissions) = self.permissions {
+            fs::set_permissions(&named, permissions)?;
+        }
+        Ok(named.persist(&self.path)?)
+    }
+
+    #[cfg(target_os = "linux")]
+    fn link(&self) -> io::Result<NamedTempFile<()>> {
+        use std::os::fd::AsRawFd;
+
+        use rustix::fs::{AtFlags, CWD, linkat};
+
+        let unnamed = format!("/proc/self/fd/{}", self.file.as_raw_fd());
+        let link = |name: &Path| Ok(linkat(CWD, &unnamed, CWD, name, AtFlags::SYMLINK_FOLLOW)?);
+        Builder::new().make_in(folder(&self.path), link)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn link(&self) -> io::Result<NamedTempFile<()>> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// For file systems that cannot name a file after it has been written.
+    fn copy(&mut self) -> io::Result<NamedTempFile> {
+        let mut copy = Builder::new().make_in(folder(&self.path), |name| File::create_new(name))?;
+        self.file.rewind()?;
+        io::copy(&mut self.file, copy.as_file_mut())?;
+        copy.as_file().sync_data()?;
+        Ok(copy)
+    }
+}
+
+fn folder(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+#[test]
+fn a_copy_has_the_whole_draft() {
+    use std::io::Write;
+
+    let folder = tempfile::tempdir().unwrap();
+    let mut draft = Draft::create(&folder.path().join("out")).unwrap();
+    draft.file.write_all(b"whole").unwrap();
+    assert_eq!(fs::read(draft.copy().unwrap()).unwrap(), b"whole");
+}

@@ -1,0 +1,80 @@
+//! A job's figures, for people or as JSON.
+
+use std::io::{self, Write};
+
+use dynpipe::Stats;
+use dynpipe_formats::{FileReport, Report};
+use serde_json::{Map, Value, json};
+
+/// The plain summary says how this many files were read.
+const FILES_SHOWN: usize = 8;
+
+#[derive(Default)]
+pub(crate) struct Summary<'a> {
+    figures: Vec<(&'static str, Value)>,
+    report: Option<&'a Report>,
+    engine: Option<&'a Stats>,
+    pub(crate) warnings: Vec<String>,
+}
+
+impl<'a> Summary<'a> {
+    pub(crate) fn with(mut self, key: &'static str, figure: impl Into<Value>) -> Self {
+        self.figures.push((key, figure.into()));
+        self
+    }
+
+    pub(crate) fn with_report(mut self, report: &'a Report) -> Self {
+        self.warnings.extend_from_slice(&report.warnings);
+        Self { report: Some(report), ..self }
+    }
+
+    pub(crate) fn with_engine(self, engine: Option<&'a Stats>) -> Self {
+        Self { engine, ..self }
+    }
+
+    pub(crate) fn write_json(self, out: &mut dyn Write) -> io::Result<()> {
+        let mut object: Map<_, _> = self.figures.into_iter().map(|(k, v)| (k.into(), v)).collect();
+        if let Some(report) = self.report {
+            object.insert("skipped_lines".into(), report.skipped_lines.into());
+            object.insert("warnings".into(), self.warnings.into());
+        }
+        if let Some(stats) = self.engine {
+            let workers = stats.workers.iter();
+            let workers =
+                workers.map(|w| json!({"core": w.core, "busy_seconds": w.busy.as_secs_f64()}));
+            let engine = json!({
+                "filters_spawned": stats.filters_spawned,
+                "filters_peak": stats.filters_peak,
+                "migrations": stats.migrations,
+                "workers": workers.collect::<Value>(),
+            });
+            object.insert("engine".into(), engine);
+        }
+        writeln!(out, "{}", Value::Object(object))
+    }
+
+    pub(crate) fn write_plain(self, out: &mut dyn Write) -> io::Result<()> {
+        let mut line =
+            |label: &str, value: &dyn std::fmt::Display| writeln!(out, "{label:<16}{value}");
+        let files: &[FileReport] = self.report.map_or(&[], |report| &report.files);
+        files.iter().take(FILES_SHOWN).try_for_each(|file| line("input", file))?;
+        if files.len() > FILES_SHOWN {
+            line("input", &format_args!("and {} more files", files.len() - FILES_SHOWN))?;
+        }
+        for (key, figure) in &self.figures {
+            line(&key.replace('_', " "), figure)?;
+        }
+        if let Some(report) = self.report.filter(|report| report.skipped_lines > 0) {
+            line("skipped lines", &report.skipped_lines)?;
+        }
+        let Some(stats) = self.engine else { return Ok(()) };
+        line("filters spawned", &stats.filters_spawned)?;
+        line("filters peak", &stats.filters_peak)?;
+        line("migrations", &stats.migrations)?;
+        stats.workers.iter().enumerate().try_for_each(|(index, worker)| {
+            let core = worker.core.map_or("not pinned".into(), |core| format!("core {core}"));
+            let busy = worker.busy.as_secs_f64();
+            line(&format!("worker {index}"), &format_args!("{core}, busy {busy:.3} s"))
+        })
+    }
+}

@@ -1,0 +1,97 @@
+//! Public graphs and awkward small files, against answers that other tools computed.
+//!
+//! They are not part of the project. `DYNPIPE_SHARED` names the folder that holds them.
+
+use std::path::PathBuf;
+use std::{env, fs};
+
+use crate::{Folder, Run};
+
+fn shared() -> PathBuf {
+    fs::canonicalize(env::var_os("DYNPIPE_SHARED").expect("DYNPIPE_SHARED is not set")).unwrap()
+}
+
+fn rows(table: &str) -> Vec<Vec<String>> {
+    let text = fs::read_to_string(shared().join(table)).unwrap();
+    let rows: Vec<_> =
+        text.lines().skip(1).map(|row| row.split('\t').map(Into::into).collect()).collect();
+    assert!(!rows.is_empty(), "{table}");
+    rows
+}
+
+/// Checks both jobs on a file in the folder, against vertices, edges, triangles, components and
+/// largest.
+fn check(folder: &Folder, name: &str, expected: &[String], flag_sets: &[&str]) {
+    let content = fs::read(folder.0.path().join(name)).unwrap();
+    let keys = [
+        ("triangles", [("vertices", 0), ("edges", 1), ("triangles", 2)]),
+        ("components", [("vertices", 0), ("components", 3), ("largest", 4)]),
+    ];
+    for (job, keys) in keys {
+        let verify = |run: Run, how: &str| {
+            let is_error = expected[0] == "error";
+            assert_eq!(run.code, Some(is_error.into()), "{job} {name} {how}: {run:?}");
+            if is_error {
+                return run.fails(1, "error");
+            }
+            let summary = run.json();
+            for (key, column) in keys {
+                assert_eq!(summary[key].to_string(), expected[column], "{job} {name} {how}: {key}");
+            }
+        };
+        for flags in flag_sets {
+            verify(folder.run(&format!("{job} {name} --json {flags}")), flags);
+        }
+        match folder.feed(&format!("{job} --json"), &content) {
+            refusal if refusal.code == Some(1) && refusal.stderr.contains("--format") => {}
+            run => verify(run, "on standard input"),
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the shared folder"]
+fn public_graphs() {
+    for row in rows("graphs/EXPECTED.tsv") {
+        let (folder, name) = (Folder::with(&[]), row[0].rsplit('/').next().unwrap());
+        fs::copy(shared().join("graphs").join(&row[0]), folder.0.path().join(name)).unwrap();
+        let mut flags = vec!["", "--workers 1", "--workers 8", "--method sequential"];
+        if ["email-Enron", "ca-AstroPh", "DSJC1000.1"].iter().any(|graph| name.starts_with(graph)) {
+            flags.push("--method paper");
+        }
+        check(&folder, name, &row[1..], &flags);
+    }
+}
+
+#[test]
+#[ignore = "needs the shared folder"]
+fn small_cases() {
+    for row in rows("cases.tsv") {
+        let folder = Folder::with(&[("escaped", &row[1])]);
+        folder.shell(&format!("env printf %b \"$(cat escaped)\" > '{}'", row[0])).ok();
+        check(&folder, &row[0], &row[2..], &["", "--method sequential"]);
+    }
+}
+
+#[test]
+#[ignore = "needs the shared folder"]
+fn the_ldbc_example() {
+    let example = shared().join("graphs/ldbc/example-undirected");
+    let (folder, example) = (Folder::with(&[]), example.display());
+    for (job, column, published) in
+        [("components --labels", 1, "WCC"), ("triangles --per-vertex", 2, "LCC")]
+    {
+        let ours = folder.run(&format!("{job} - {example}.e")).ok();
+        let theirs = fs::read_to_string(format!("{example}-{published}")).unwrap();
+        assert_eq!(ours.lines().count(), 1 + theirs.lines().count());
+        for (ours, theirs) in ours.lines().skip(1).zip(theirs.lines()) {
+            let [ours, theirs] = [ours, theirs].map(|row| {
+                row.split_whitespace().map(|field| field.parse().unwrap()).collect::<Vec<f64>>()
+            });
+            assert!(
+                ours[0] == theirs[0] && (ours[column] - theirs[1]).abs() < 1e-9,
+                "{ours:?} {theirs:?}"
+            );
+        }
+    }
+}
