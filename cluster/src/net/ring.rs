@@ -5,12 +5,11 @@
 //! filter may answer one item with any number of them.
 
 use std::cell::RefCell;
-use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::thread::{JoinHandle, Thread};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_bytes::ByteBuf;
 use timely::WorkerConfig;
@@ -86,7 +85,8 @@ pub(super) fn start(
             Ok((mut builders, _guard)) => {
                 let config = WorkerConfig::default().idle_spin(Duration::ZERO);
                 let allocator = Allocator::Tcp(builders.remove(0).build());
-                work(Worker::new(config, allocator, None), ports, &shared);
+                // A worker without a clock never parks.
+                work(Worker::new(config, allocator, Some(Instant::now())), ports, &shared);
             }
             Err(error) => shared.fail(error),
         }
@@ -98,7 +98,7 @@ pub(super) fn start(
 
 fn work(mut worker: Worker, ports: Ports, verdict: &Verdict) {
     let (here, hosts) = (worker.index(), worker.peers());
-    let open_epochs = Rc::new(RefCell::new(VecDeque::new()));
+    let open_epochs = Rc::new(RefCell::new(Vec::new()));
     let hops = worker.dataflow::<u64, _, _>(|scope| {
         let hop = |from: usize| {
             let (input, parcels) = scope.new_input::<Vec<ByteBuf>>();
@@ -107,10 +107,12 @@ fn work(mut worker: Worker, ports: Ports, verdict: &Verdict) {
             let taken = parcels.unary::<CapacityContainerBuilder<Vec<()>>, _, _, _>(
                 to_next,
                 "Deliver",
-                |_, _| {
+                |_, operator| {
+                    let activator = scope.activator_for(operator.address);
                     move |input, _| {
                         input.for_each(|epoch, parcels: &mut Vec<ByteBuf>| {
-                            open_epochs.borrow_mut().extend(epoch.retain_least(0));
+                            let open = epoch.retain_least(0).map(|open| (open, activator.clone()));
+                            open_epochs.borrow_mut().extend(open);
                             // An inlet is dropped only by a host that awaits the verdict.
                             parcels.drain(..).for_each(|p| drop(arriving.send(p.into_vec())));
                         });
@@ -127,7 +129,10 @@ fn work(mut worker: Worker, ports: Ports, verdict: &Verdict) {
     verdict.unpark_me();
     while !verdict.is_reached() {
         let taken = ports.taken.load(Relaxed);
-        open_epochs.borrow_mut().retain(|epoch| *epoch.time() >= taken);
+        // An operator reports a closed epoch only when it next runs.
+        for (_, operator) in open_epochs.borrow_mut().extract_if(.., |(e, _)| *e.time() < taken) {
+            operator.activate();
+        }
         while !probe.less_than(&(input.time() + 1).saturating_sub(WINDOW))
             && let Ok(parcel) = ports.leaving.try_recv()
         {
