@@ -18,7 +18,10 @@ fn a_seed_gives_the_same_edges_in_every_release() {
         digest(generate::grid([60, 40], 0.65, 0.05, 1)),
         digest(generate::gnp(300, 0.1, 1)),
     ];
-    assert_eq!(digests, [0; 4]);
+    assert_eq!(
+        digests,
+        [15006400955941362192, 9980515275057044837, 4079088672273690396, 11625704798853038017]
+    );
 }
 
 #[test]
