@@ -210,7 +210,7 @@ impl Config {
 }
 
 fn available_cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
+    crate::sync::available_parallelism().map_or(1, usize::from)
 }
 
 impl fmt::Debug for Config {

@@ -4,6 +4,8 @@
 #[cfg(loom)]
 mod model;
 #[cfg(loom)]
+mod model_ring;
+#[cfg(loom)]
 pub(crate) use model::*;
 
 #[cfg(not(loom))]
@@ -13,7 +15,7 @@ pub(crate) use real::*;
 mod real {
     pub(crate) use std::sync::atomic::{AtomicBool, AtomicUsize, fence};
     pub(crate) use std::thread::{
-        Builder, JoinHandle, Thread, current, park, park_timeout, yield_now,
+        Builder, JoinHandle, Thread, available_parallelism, current, park, park_timeout, yield_now,
     };
     pub(crate) use std::time::Instant;
 

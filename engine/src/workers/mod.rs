@@ -2,6 +2,8 @@
 
 mod cores;
 mod held;
+#[cfg(all(test, loom))]
+mod interleavings;
 pub(crate) mod launch;
 mod post;
 pub(crate) mod shared;

@@ -1,0 +1,188 @@
+//! Whole runs under the model checker, which `.ci/loom` starts. A lost wake-up shows as a deadlock.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use loom::{explore, stop_exploring};
+
+use super::post;
+use crate::balance::plan::Plan;
+use crate::{
+    Config, Context, ErrorKind, Filter, Generator, Migration, Outcome, Pipe, Pipeline, Place,
+    Receiver, Sender, Spawner, Stage, Step, Waiting,
+};
+
+/// Appends its digit to each number, so that a result spells out the filters that it passed.
+struct Digit(u32, #[expect(dead_code)] Alive);
+
+impl Filter for Digit {
+    type Item = u32;
+    type Out = u32;
+
+    fn item(&mut self, number: u32, cx: &mut Context<Self>) -> Outcome {
+        cx.pass(number.checked_mul(10).ok_or("too large")? + self.0);
+        Ok(Step::Next)
+    }
+}
+
+struct Echo;
+
+impl Generator for Echo {
+    type Filter = Digit;
+
+    fn item(&mut self, number: u32, cx: &mut Spawner<Digit>) -> Outcome {
+        cx.emit(number);
+        Ok(Step::Next)
+    }
+}
+
+type Alive = Arc<()>;
+
+/// Filters 1 and 2.
+fn pipe(alive: &Alive) -> Pipe<Echo> {
+    Pipe::new(Echo).with_filters([1, 2].map(|digit| Digit(digit, Arc::clone(alive))))
+}
+
+/// Links hold one item, and a second worker begins with the second filter.
+fn start(pipe: Pipe<Echo>, workers: usize) -> (Sender<u32>, Receiver<u32>) {
+    let config = Config::new().workers(workers).batch_items(1).ring_slots(1);
+    let config = config.waiting(Waiting::Park).migration(Migration::Off);
+    let layout = (workers > 1).then(|| Place::new(0, 1));
+    Pipeline::new(pipe).config(config).layout(layout).start().unwrap()
+}
+
+/// Runs `test` on every schedule with up to so many preemptions. No filter may outlive it.
+///
+/// Schedules vary only between `explore` and `stop_exploring`, since those of a run's start, its
+/// work and its shutdown would multiply.
+fn check(preemptions: usize, test: fn(&Alive)) {
+    let mut model = loom::model::Builder::new();
+    model.preemption_bound.get_or_insert(preemptions);
+    model.max_branches = 10_000;
+    model.expect_explicit_explore = true;
+    let executions = Arc::new(AtomicUsize::new(0));
+    let counter = Arc::clone(&executions);
+    model.check(move || {
+        counter.fetch_add(1, Relaxed);
+        let alive = Alive::default();
+        test(&alive);
+        assert_eq!(Arc::strong_count(&alive), 1);
+    });
+    println!("{} executions", executions.load(Relaxed));
+    assert!(executions.load(Relaxed) > 1);
+}
+
+/// Does what the balancer does with a new plan.
+fn replan(sender: &Sender<u32>, second_worker_from: Option<Place>) {
+    post::publish(&sender.control().0, &Arc::new(Plan::contiguous(second_worker_from, 2)));
+}
+
+#[test]
+fn a_run_starts_and_shuts_down() {
+    check(1, |alive| {
+        explore();
+        start(pipe(alive), 1);
+    });
+}
+
+#[test]
+fn a_lone_item_wakes_the_worker_and_then_the_receiver() {
+    check(3, |alive| {
+        let (mut sender, mut receiver) = start(pipe(alive), 1);
+        explore();
+        sender.send(7).unwrap();
+        assert_eq!(receiver.recv().unwrap(), Some(712));
+    });
+}
+
+#[test]
+fn room_wakes_the_sender_and_the_worker() {
+    check(2, |alive| {
+        let (mut sender, mut receiver) = start(pipe(alive), 1);
+        sender.send(7).unwrap();
+        sender.send(8).unwrap();
+        explore();
+        sender.send(9).unwrap();
+        assert!(receiver.iter().take(2).map(Result::unwrap).eq([712, 812]));
+        stop_exploring();
+    });
+}
+
+#[test]
+fn the_end_is_not_overtaken_by_the_halt_after_it() {
+    check(3, |alive| {
+        let (sender, mut receiver) = start(pipe(alive), 1);
+        explore();
+        sender.finish();
+        assert_eq!(receiver.recv().unwrap(), None);
+    });
+}
+
+#[test]
+fn nor_is_a_failure() {
+    check(3, |alive| {
+        let (mut sender, mut receiver) = start(pipe(alive), 1);
+        explore();
+        sender.send(u32::MAX).unwrap();
+        let stage = receiver.recv().unwrap_err().stage();
+        assert_eq!(stage, Some(Stage::Filter { pipe: 0, number: 0 }));
+    });
+}
+
+#[test]
+fn wake_ups_follow_a_segment_that_moves_and_joins() {
+    check(1, |alive| {
+        let (mut sender, mut receiver) = start(pipe(alive), 2);
+        explore();
+        replan(&sender, Some(Place::new(0, 0)));
+        sender.send(7).unwrap();
+        assert_eq!(receiver.recv().unwrap(), Some(712));
+        stop_exploring();
+    });
+}
+
+#[test]
+fn a_cut_hands_the_filters_over() {
+    check(1, |alive| {
+        let mut pipe = pipe(alive);
+        let cut = pipe.on_cut();
+        let (sender, mut receiver) = start(pipe, 2);
+        explore();
+        sender.cut();
+        assert_eq!(receiver.recv().unwrap(), None);
+        stop_exploring();
+        assert!(cut.take().unwrap().filters().iter().map(|filter| filter.0).eq([1, 2]));
+    });
+}
+
+#[test]
+fn a_shutdown_catches_segments_in_the_post() {
+    check(2, |alive| {
+        let (sender, receiver) = start(pipe(alive), 2);
+        explore();
+        replan(&sender, None);
+        drop(receiver);
+    });
+}
+
+#[test]
+fn a_dropped_sender_wakes_the_receiver() {
+    check(2, |alive| {
+        let (sender, mut receiver) = start(pipe(alive), 1);
+        explore();
+        let producer = loom::thread::spawn(move || drop(sender));
+        assert_eq!(receiver.recv().unwrap_err().kind(), ErrorKind::Cancelled);
+        producer.join().unwrap();
+    });
+}
+
+#[test]
+fn a_dropped_receiver_wakes_the_sender() {
+    check(1, |alive| {
+        let (mut sender, receiver) = start(pipe(alive), 1);
+        explore();
+        let producer = loom::thread::spawn(move || while sender.send(7).is_ok() {});
+        drop(receiver);
+        producer.join().unwrap();
+    });
+}
