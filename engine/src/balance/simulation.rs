@@ -30,6 +30,8 @@ impl Host {
     }
 
     fn segments(&self, filters: usize) -> Vec<Range<u64>> {
+        assert!(self.plan.pieces.iter().map(|piece| piece.1).eq(0..self.plan.pieces.len()));
+        assert!(self.plan.pieces.len() <= self.cores, "a worker has one piece at most");
         let starts = self.plan.pieces.iter().map(|(place, _)| place.number);
         let ends = starts.clone().skip(1).chain([filters as u64]);
         starts.zip(ends).map(|(start, end)| start..end).collect()
@@ -67,8 +69,12 @@ impl Host {
         }
     }
 
+    fn ratio_to_the_best(&self, costs: &[f64]) -> f64 {
+        self.busiest(costs) / best_possible(costs, self.cores)
+    }
+
     fn assert_near_the_best(&self, costs: &[f64], case: &str) {
-        let ratio = self.busiest(costs) / best_possible(costs, self.cores);
+        let ratio = self.ratio_to_the_best(costs);
         assert!(ratio <= 1.15, "{case} on {} cores: {ratio:.3} of the best split", self.cores);
     }
 }
@@ -113,7 +119,24 @@ fn finds_a_good_split_of_steady_costs() {
 }
 
 #[test]
-fn follows_a_growing_pipe() {
+fn keeps_up_while_a_pipe_grows() {
+    const ROUNDS: usize = 100;
+    for cores in HOSTS {
+        let (mut host, mut costs) = (Host::new(cores, []), vec![1.0; cores * 100]);
+        (0..20).for_each(|_| host.run_round(&costs));
+        // Left alone, the last worker would end with twice its share.
+        let ratios = (0..ROUNDS).map(|_| {
+            costs.push(1.0);
+            host.run_round(&costs);
+            host.ratio_to_the_best(&costs)
+        });
+        let mean = ratios.sum::<f64>() / ROUNDS as f64;
+        assert!(mean <= 1.15, "on {cores} cores: {mean:.3} of the best split");
+    }
+}
+
+#[test]
+fn catches_up_after_bursts_of_growth() {
     for cores in HOSTS {
         let (mut host, mut costs) = (Host::new(cores, []), vec![1.0; 1000]);
         for _ in 0..5 {
