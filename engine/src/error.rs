@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
@@ -68,6 +69,15 @@ impl Failure {
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
         Self { kind: ErrorKind::Panicked, cause: text.unwrap_or("no message").into() }
+    }
+
+    /// Makes a call, and treats its error and its panic alike.
+    pub(crate) fn catch<T>(call: impl FnOnce() -> Result<T, Cause>) -> Result<T, Self> {
+        panic::catch_unwind(AssertUnwindSafe(call)).map_err(Self::panicked)?.map_err(Self::returned)
+    }
+
+    pub(crate) fn at_input(self) -> Error {
+        self.at(Stage::Input, &"input".into())
     }
 
     pub(crate) fn at(self, stage: Stage, pipe_name: &Arc<str>) -> Error {

@@ -42,7 +42,8 @@
 //! 3. **Bounded links, no deadlock.** A slow consumer slows the source.
 //! 4. **Results when they are known.** No item waits for a batch to fill; an idle pipe uses no CPU.
 //! 5. **Failure is a value.** The caller gets the results before an error or a panic, and then an
-//!    [`Error`] that names the stage. Every item and filter is dropped exactly once.
+//!    [`Error`] that names the stage. Every item and filter is dropped exactly once. A panic in the
+//!    destructor of what a run leaves behind is contained, and does not change how the run ends.
 //! 6. **A good guest.** No globals, signal handlers or printing; only workers are ever pinned.
 //! 7. **Filters are cheap.** A filter is a struct, and a million of them is ordinary.
 //!

@@ -48,12 +48,14 @@ pub struct Pipeline<'a, In, Out> {
     assemble: Assemble<'a, In, Out>,
     pipes: usize,
     scale: Scale<In>,
+    output_scale: Scale<Out>,
     config: Config,
     layout: Option<Vec<Place>>,
 }
 
-/// Adds a segment for each pipe, and gives the link on which their results arrive.
-type Assemble<'a, In, Out> = Box<dyn FnOnce(Feed<In>, &mut Assembly<'a>) -> Inlet<Out> + Send + 'a>;
+/// Adds a segment for each pipe, and gives the link on which their results, so weighed, arrive.
+type Assemble<'a, In, Out> =
+    Box<dyn FnOnce(Feed<In>, Scale<Out>, &mut Assembly<'a>) -> Inlet<Out> + Send + 'a>;
 
 struct Assembly<'a> {
     wiring: Wiring,
@@ -64,19 +66,21 @@ struct Assembly<'a> {
 
 impl<'a, G: Generator + 'a> From<Pipe<G>> for Pipeline<'a, ItemOf<G>, OutOf<G>> {
     fn from(pipe: Pipe<G>) -> Self {
-        let assemble = Box::new(move |feed, assembly: &mut Assembly<'a>| {
-            let index = assembly.pipes_added;
-            assembly.pipes_added += 1;
-            let is_output = assembly.pipes_added == assembly.pipes;
-            let (segment, inlet) =
-                FilterSegment::new(pipe, index, is_output, feed, &assembly.wiring);
-            assembly.segments.push(Box::new(segment));
-            inlet
-        });
+        let assemble =
+            Box::new(move |feed, scale: Scale<OutOf<G>>, assembly: &mut Assembly<'a>| {
+                let index = assembly.pipes_added;
+                assembly.pipes_added += 1;
+                let is_output = assembly.pipes_added == assembly.pipes;
+                let (segment, inlet) =
+                    FilterSegment::new(pipe, index, is_output, feed, scale, &assembly.wiring);
+                assembly.segments.push(Box::new(segment));
+                inlet
+            });
         Self {
             assemble,
             pipes: 1,
             scale: G::Filter::item_bytes,
+            output_scale: |_| 0,
             config: Config::new(),
             layout: None,
         }
@@ -96,18 +100,19 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
     }
 
     /// Chains a generator, a pipe or a pipeline, whose items are this one's results. Marks pass
-    /// from one to the next. Of a pipeline, only the pipes are taken, not the settings.
+    /// from one to the next. Of a pipeline, only the pipes and the weights are taken.
     pub fn then<Next: 'a>(
         self,
         next: impl Into<Pipeline<'a, Out, Next>>,
     ) -> Pipeline<'a, In, Next> {
-        let (Self { assemble: first, pipes, scale, config, layout }, next) = (self, next.into());
-        let second = next.assemble;
-        let assemble = Box::new(move |feed, assembly: &mut Assembly<'a>| {
-            let between = first(feed, assembly);
-            second(Feed::Link(between), assembly)
+        let Self { assemble: first, pipes, scale, config, layout, .. } = self;
+        let Pipeline { assemble: second, pipes: more, scale: between, output_scale, .. } =
+            next.into();
+        let assemble = Box::new(move |feed, last: Scale<Next>, assembly: &mut Assembly<'a>| {
+            let link = first(feed, between, assembly);
+            second(Feed::Link(link), last, assembly)
         });
-        Pipeline { assemble, pipes: pipes + next.pipes, scale, config, layout }
+        Pipeline { assemble, pipes: pipes + more, scale, output_scale, config, layout }
     }
 
     /// Sets the workers, their cores and the like.
@@ -126,6 +131,13 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
     /// Weighs the input with this function, in place of the first pipe's [`Filter::item_bytes`].
     pub fn input_bytes(mut self, bytes: fn(&In) -> usize) -> Self {
         self.scale = bytes;
+        self
+    }
+
+    /// Weighs the results of the whole chain with this function too, besides the last pipe's
+    /// [`Filter::out_bytes`]. Call it after the last [`then`](Self::then).
+    pub fn output_bytes(mut self, bytes: fn(&Out) -> usize) -> Self {
+        self.output_scale = bytes;
         self
     }
 
@@ -175,7 +187,7 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
         consume: impl FnOnce(&mut Results<'_, Out>) -> R,
     ) -> Result<R, Error> {
         self.scope(|sender, receiver| {
-            let mut feeding = Feeding { sender: Some(sender), items: source.into_iter() };
+            let mut feeding = Feeding { sender, items: source.into_iter() };
             Results::consume(receiver, Some(&mut feeding), consume)
         })?
     }
@@ -213,7 +225,7 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
     }
 
     fn assemble(self, feed: Feed<In>, mut assembly: Assembly<'a>) -> (Launch<'a>, Receiver<Out>) {
-        let inlet = (self.assemble)(feed, &mut assembly);
+        let inlet = (self.assemble)(feed, self.output_scale, &mut assembly);
         let launch =
             Launch::new(assembly.segments, self.layout, assembly.wiring.board, &self.config);
         let receiver =

@@ -107,7 +107,6 @@ fn visit_filter<F: Filter>(
         say(Piece::Token(token));
         return Ok(Step::Next);
     };
-    effects.output.reset();
     effects.withheld = false;
     let mut cx = Context { effects, limits: ONE_AT_A_TIME };
     let (mark, mut outcome) = match token {
@@ -115,7 +114,11 @@ fn visit_filter<F: Filter>(
         Token::Mark(mark) => (Some(mark), filter.mark(mark, &mut cx)),
     };
     let mark = mark.filter(|&mark| mark == Mark::End || !cx.effects.withheld);
-    while matches!(outcome, Ok(Step::More)) {
+    loop {
+        // A stage is resumed only once there is room again.
+        std::iter::from_fn(|| pop_piece(&mut cx.effects.output)).for_each(&mut say);
+        cx.effects.output.reset();
+        let Ok(Step::More) = outcome else { break };
         outcome = filter.resume(&mut cx);
     }
     for (key, watch) in effects.watches.drain(..) {
@@ -123,9 +126,6 @@ fn visit_filter<F: Filter>(
     }
     if matches!(outcome, Ok(Step::Die)) || mark == Some(Mark::End) {
         *slot = None;
-    }
-    while let Some(piece) = pop_piece(&mut effects.output) {
-        say(piece);
     }
     if let Some(mark) = mark.filter(|_| outcome.is_ok()) {
         say(Piece::Token(Token::Mark(mark)));
@@ -144,6 +144,14 @@ fn pop_piece<F: Filter>(batch: &mut Batch<F::Item, F::Out>) -> Option<Piece<F>> 
     }
 }
 
+fn pop_token<T>(batch: &mut Batch<T>) -> Option<Token<T>> {
+    if batch.run_len() > 0 {
+        return batch.pop_item().map(Token::Item);
+    }
+    let Event::Mark(mark) = batch.pop_event()? else { unreachable!("a spawner makes only marks") };
+    Some(Token::Mark(mark))
+}
+
 fn visit_generator<G: Generator>(
     slot: &mut Option<G>,
     token: Token<ItemOf<G>>,
@@ -158,20 +166,16 @@ fn visit_generator<G: Generator>(
         return Ok(Step::Next);
     };
     let mut said = Batch::default();
-    let mut cx = Spawner { output: &mut said, brood, limits: ONE_AT_A_TIME };
+    let mut cx = Spawner { output: &mut said, brood, limits: ONE_AT_A_TIME, scale: |_| 0 };
     let (mark, mut outcome) = match token {
         Token::Item(item) => (None, generator.item(item, &mut cx)),
         Token::Mark(mark) => (Some(mark), generator.mark(mark, &mut cx)),
     };
-    while matches!(outcome, Ok(Step::More)) {
+    loop {
+        output.extend(std::iter::from_fn(|| pop_token(cx.output)));
+        cx.output.reset();
+        let Ok(Step::More) = outcome else { break };
         outcome = generator.resume(&mut cx);
-    }
-    while !said.is_empty() {
-        if said.run_len() > 0 {
-            output.extend(said.pop_item().map(Token::Item));
-        } else if let Some(Event::Mark(mark)) = said.pop_event() {
-            output.push(Token::Mark(mark));
-        }
     }
     if outcome? == Step::Die {
         *slot = None;

@@ -130,9 +130,9 @@ impl<T> Receiver<T> {
     }
 
     fn wait(&mut self, patience: Patience) -> bool {
-        let board = &self.control.0.board;
-        let ready = || self.inlet.has_message() || board.is_halted();
-        self.waiter.wait(&[board.bell(Party::RECEIVER)], patience, ready)
+        let shared = &*self.control.0;
+        let bells = [shared.board.bell(Party::RECEIVER)];
+        shared.wait(&mut self.waiter, &bells, patience, || self.inlet.has_message())
     }
 }
 

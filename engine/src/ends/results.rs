@@ -7,10 +7,11 @@ use std::task::Poll;
 use super::control::Control;
 use super::receiver::Receiver;
 use super::sender::Sender;
-use crate::error::Error;
+use crate::error::{Error, Failure};
 use crate::link::bell::Patience;
 use crate::link::switchboard::Party;
-use crate::model::step::Fault;
+use crate::model::batch::Event;
+use crate::model::step::{Fault, Mark};
 
 /// The results of [`Pipeline::run`](crate::Pipeline::run) and its kin, in order.
 ///
@@ -29,21 +30,21 @@ pub(crate) trait Feeder {
 }
 
 pub(crate) struct Feeding<T, I> {
-    pub(crate) sender: Option<Sender<T>>,
+    pub(crate) sender: Sender<T>,
     pub(crate) items: I,
 }
 
 impl<T, E: Into<Fault>, I: Iterator<Item = Result<T, E>>> Feeder for Feeding<T, I> {
     fn can_feed(&self) -> bool {
-        self.sender.as_ref().is_some_and(|sender| sender.spout.has_room() && !sender.is_closed())
+        !self.sender.is_closed() && self.sender.spout.has_room()
     }
 
     fn feed(&mut self) {
-        match (self.items.next(), &mut self.sender) {
+        match Failure::catch(|| self.items.next().transpose().map_err(Into::into)) {
             // There is room, so this fails only if the run is over, which the receiver reports.
-            (Some(Ok(item)), Some(sender)) => drop(sender.send(item)),
-            (Some(Err(error)), sender) => drop(sender.take().map(|sender| sender.fail(error))),
-            (_, sender) => drop(sender.take().map(Sender::finish)),
+            Ok(Some(item)) => drop(self.sender.send(item)),
+            Ok(None) => self.sender.end(Event::Mark(Mark::End)),
+            Err(failure) => self.sender.end(Event::Failed(failure.at_input())),
         }
     }
 }
@@ -72,9 +73,9 @@ impl<'a, T> Results<'a, T> {
         }
         let board = &control.0.board;
         let bells = [board.bell(Party::RECEIVER), board.bell(Party::SENDER)];
-        waiter.wait(&bells[..1 + usize::from(feeder.is_some())], Patience::default(), || {
-            let can_feed = feeder.as_ref().is_some_and(|feeder| feeder.can_feed());
-            can_feed || inlet.has_message() || board.is_halted()
+        let bells = &bells[..1 + usize::from(feeder.is_some())];
+        control.0.wait(waiter, bells, Patience::default(), || {
+            feeder.as_ref().is_some_and(|feeder| feeder.can_feed()) || inlet.has_message()
         });
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::control::Control;
 use crate::config::Waiting;
-use crate::error::{Failure, Stage};
+use crate::error::Failure;
 use crate::link::bell::{Patience, Waiter};
 use crate::link::intake::Spout;
 use crate::link::switchboard::{Party, Switchboard};
@@ -134,7 +134,7 @@ impl<T> Sender<T> {
     /// Ends the stream with an error, which the receiver gets after the results of everything sent
     /// so far. Never blocks.
     pub fn fail(mut self, fault: impl Into<Fault>) {
-        self.end(Event::Failed(Failure::returned(fault.into()).at(Stage::Input, &"input".into())));
+        self.end(Event::Failed(Failure::returned(fault.into()).at_input()));
     }
 
     /// Whether the run is over, so that nothing more can be sent.
@@ -180,9 +180,9 @@ impl<T> Sender<T> {
     #[inline]
     fn wait_for(&mut self, room: impl Fn(&Spout<T>) -> bool, patience: impl Fn() -> Patience) {
         if !room(&self.spout) {
-            let board = &self.control.0.board;
-            let ready = || room(&self.spout) || board.is_halted();
-            self.waiter.wait(&[board.bell(Party::SENDER)], patience(), ready);
+            let shared = &*self.control.0;
+            let bells = [shared.board.bell(Party::SENDER)];
+            shared.wait(&mut self.waiter, &bells, patience(), || room(&self.spout));
         }
     }
 }

@@ -10,7 +10,9 @@ use crate::{Context, Filter, Mark, Outcome, Step, Token};
 ///
 /// The top actor runs until it retires, and the filter dies with the last. Items and marks of a
 /// channel that only a later actor reads wait here for it. Those of a channel that no remaining
-/// actor reads pass through.
+/// actor reads pass through. The end of a round never waits: only the top actor sees it.
+///
+/// The stack sends marks on by itself, so [`Context::withhold_mark`] does nothing in an actor.
 pub struct Stack<T: Template> {
     template: T,
     top: usize,

@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::ring::Wiring;
 use super::switchboard::{Ownership, Party};
 use crate::model::batch::{Batch, Event, Limits, Scale, weigh};
+use crate::model::discard::discard;
 use crate::sync::{AtomicUsize, Consumer, Producer, RingBuffer};
 
 const MARK_SLOTS: usize = 16;
@@ -83,8 +84,15 @@ impl<T> Spout<T> {
     fn is_overweight(&self) -> bool {
         // An empty ring always has room, even if an item's weight changed on the way.
         mem::needs_drop::<T>()
-            && self.bytes_sent.wrapping_sub(self.bytes_taken.load(Relaxed)) >= self.most_bytes
+            && self.is_ahead_of(self.bytes_taken.load(Relaxed))
             && self.items.slots() < self.capacity
+    }
+
+    /// Signed, so that room never vanishes when the worker finds an item heavier than we did.
+    #[inline]
+    fn is_ahead_of(&self, bytes_taken: usize) -> bool {
+        let ahead = self.bytes_sent.wrapping_sub(bytes_taken).cast_signed();
+        usize::try_from(ahead).is_ok_and(|ahead| ahead >= self.most_bytes)
     }
 
     pub(crate) fn has_room_for_mark(&self) -> bool {
@@ -107,7 +115,7 @@ impl<T> Spout<T> {
             let taken = self.bytes_taken.load(Relaxed);
             let fills = items.as_slice()[..count].iter().position(|item| {
                 self.bytes_sent = self.bytes_sent.wrapping_add((self.scale)(item));
-                self.bytes_sent.wrapping_sub(taken) >= self.most_bytes
+                self.is_ahead_of(taken)
             });
             count = fills.map_or(count, |last| last + 1);
         }
@@ -124,6 +132,13 @@ impl<T> Spout<T> {
             "a slot was checked for, or reserved"
         );
         self.ownership.wake_other_end();
+    }
+}
+
+impl<T> Drop for Intake<T> {
+    fn drop(&mut self) {
+        // Only what is there now: the sender may still be at work.
+        discard(self.items.read_chunk(self.items.slots()).into_iter().flatten());
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::mem;
 
+use super::discard::discard;
 use super::step::Mark;
 use crate::error::Error;
 
@@ -70,6 +71,13 @@ pub(crate) struct Batch<T, R = Infallible> {
 impl<T, R> Default for Batch<T, R> {
     fn default() -> Self {
         Self { items: VecDeque::new(), events: VecDeque::new(), taken: 0, bytes: 0 }
+    }
+}
+
+impl<T, R> Drop for Batch<T, R> {
+    fn drop(&mut self) {
+        discard(self.items.drain(..));
+        discard(self.events.drain(..));
     }
 }
 

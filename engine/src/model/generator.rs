@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::batch::{Batch, Event, Limits};
+use super::batch::{Batch, Event, Limits, Scale};
 use super::context::until_full;
 use super::filter::Filter;
 use super::step::{Fault, Mark, Outcome, Step, no_resume};
@@ -95,6 +95,14 @@ pub struct Spawner<'a, F: Filter> {
     pub(crate) output: &'a mut Batch<F::Out>,
     pub(crate) brood: &'a mut Brood<F>,
     pub(crate) limits: Limits,
+    /// How whatever comes next weighs a result.
+    pub(crate) scale: Scale<F::Out>,
+}
+
+/// Either side of a link between two pipes may be the only one that knows the weight.
+#[inline]
+pub(crate) fn weigh_result<F: Filter>(result: &F::Out, next: Scale<F::Out>) -> usize {
+    F::out_bytes(result).max(next(result))
 }
 
 impl<F: Filter> Spawner<'_, F> {
@@ -113,7 +121,7 @@ impl<F: Filter> Spawner<'_, F> {
     /// Sends a result to the Output.
     #[inline]
     pub fn emit(&mut self, result: F::Out) {
-        self.output.push_item(result, F::out_bytes);
+        self.output.push_item(result, |result| weigh_result::<F>(result, self.scale));
     }
 
     /// Whether a generator with more to emit should stop and answer [`Step::More`].

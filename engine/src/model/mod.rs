@@ -2,6 +2,7 @@
 
 pub(crate) mod batch;
 pub(crate) mod context;
+pub(crate) mod discard;
 pub(crate) mod filter;
 pub(crate) mod generator;
 pub(crate) mod pipe;

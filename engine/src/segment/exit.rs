@@ -4,9 +4,10 @@ use super::roster::Roster;
 use crate::error::Error;
 use crate::link::ring::Outlet;
 use crate::link::switchboard::Switchboard;
-use crate::model::batch::{Batch, Event};
+use crate::model::batch::{Batch, Event, Scale};
+use crate::model::discard::discard;
 use crate::model::filter::Filter;
-use crate::model::generator::{Brood, Generator, ItemOf, OutOf, Spawner};
+use crate::model::generator::{Brood, Generator, ItemOf, OutOf, Spawner, weigh_result};
 use crate::model::pipe::Cut;
 use crate::model::step::{Mark, Outcome, Step};
 
@@ -83,10 +84,19 @@ impl<F: Filter, H> Exit<F> for Outlet<F::Item, F::Out, H> {
 pub(super) struct Tail<G: Generator> {
     pub(super) generator: Option<G>,
     pub(super) outlet: Outlet<OutOf<G>>,
+    /// How whatever comes next weighs a result.
+    pub(super) scale: Scale<OutOf<G>>,
     pub(super) cut: Option<Cut<G>>,
     /// Whether the receiver comes next.
     pub(super) is_output: bool,
     pub(super) brood: Brood<G::Filter>,
+}
+
+impl<G: Generator> Drop for Tail<G> {
+    fn drop(&mut self) {
+        discard(self.brood.filters.drain(..));
+        discard(self.generator.take());
+    }
 }
 
 impl<G: Generator> Tail<G> {
@@ -96,8 +106,9 @@ impl<G: Generator> Tail<G> {
         roster: &mut Roster<G::Filter>,
         call: impl FnOnce(Option<&mut G>, &mut Spawner<G::Filter>) -> Outcome,
     ) -> Outcome {
-        let Self { generator, outlet, brood, .. } = self;
-        let mut cx = Spawner { output: &mut outlet.batch, brood, limits: outlet.limits };
+        let Self { generator, outlet, scale, brood, .. } = self;
+        let mut cx =
+            Spawner { output: &mut outlet.batch, brood, limits: outlet.limits, scale: *scale };
         let outcome = call(generator.as_mut(), &mut cx);
         if !brood.filters.is_empty() {
             roster.adopt(brood);
@@ -166,7 +177,7 @@ impl<G: Generator> Exit<G::Filter> for Tail<G> {
 
     #[inline]
     fn result(&mut self, result: OutOf<G>) {
-        self.outlet.batch.push_item(result, G::Filter::out_bytes);
+        self.outlet.batch.push_item(result, |result| weigh_result::<G::Filter>(result, self.scale));
     }
 
     fn fail(&mut self, error: Error) {

@@ -11,7 +11,7 @@ use crate::balance::meter::Meter;
 use crate::link::intake::Intake;
 use crate::link::ring::{Inlet, Outlet, Wiring, link};
 use crate::link::switchboard::Party;
-use crate::model::batch::Event;
+use crate::model::batch::{Event, Scale};
 use crate::model::filter::Filter;
 use crate::model::generator::{Brood, Generator, ItemOf, OutOf};
 use crate::model::pipe::Pipe;
@@ -47,18 +47,19 @@ pub(crate) struct FilterSegment<G: Generator> {
 }
 
 impl<G: Generator> FilterSegment<G> {
-    /// The whole of a pipe, which is number `index` in its chain.
+    /// The whole of a pipe, which is number `index` in its chain. `scale` weighs its results.
     pub(crate) fn new(
         pipe: Pipe<G>,
         index: usize,
         is_output: bool,
         feed: Feed<ItemOf<G>>,
+        scale: Scale<OutOf<G>>,
         wiring: &Wiring,
     ) -> (Self, Inlet<OutOf<G>>) {
         let Pipe { name, generator, brood, cut } = pipe;
         let owner = Party::worker(0);
         let (outlet, inlet) = link(wiring, owner);
-        let tail = Tail { generator, outlet, cut, is_output, brood: Brood::default() };
+        let tail = Tail { generator, outlet, scale, cut, is_output, brood: Brood::default() };
         let segment = Self {
             upstream: Upstream::Feed(feed),
             stretch: Stretch::new(Label { pipe: index, name }, brood, wiring.limits),

@@ -16,12 +16,18 @@ pub(super) struct Index {
     lists: Vec<VecDeque<usize>>,
     unused_lists: Vec<usize>,
     watches: usize,
+    added: usize,
 }
 
 impl Index {
     /// The number of pairs of a key and a watcher.
     pub(super) fn len(&self) -> usize {
         self.watches
+    }
+
+    /// How often a key was watched since the last [`renumber`](Self::renumber).
+    pub(super) fn added(&self) -> usize {
+        self.added
     }
 
     /// The first watcher of `key` at or after slot `from`.
@@ -37,6 +43,7 @@ impl Index {
 
     #[inline]
     pub(super) fn watch(&mut self, key: u64, slot: usize) {
+        self.added = self.added.saturating_add(1);
         let entry = match self.keys.entry(key) {
             Entry::Occupied(entry) if *entry.get() == slot => return,
             Entry::Occupied(entry) => entry.into_mut(),
@@ -81,7 +88,8 @@ impl Index {
 
     /// Gives each watcher a new slot, in the same order, or drops the watch.
     pub(super) fn renumber(&mut self, mut new_slot: impl FnMut(u64, usize) -> Option<usize>) {
-        let Self { keys, lists, unused_lists, watches } = self;
+        let Self { keys, lists, unused_lists, watches, added } = self;
+        *added = 0;
         let mut keep = |key: u64, slot: &mut usize| {
             let kept = new_slot(key, *slot).map(|new| *slot = new).is_some();
             *watches -= usize::from(!kept);

@@ -6,6 +6,7 @@
 use std::mem;
 
 use super::index::Index;
+use crate::model::discard::discard;
 use crate::model::filter::Filter;
 use crate::model::generator::Brood;
 use crate::stats::Census;
@@ -27,6 +28,12 @@ pub(super) struct Roster<F> {
     /// Scratch for `compact`.
     new_slots: Vec<usize>,
     pub(super) census: Census,
+}
+
+impl<F> Drop for Roster<F> {
+    fn drop(&mut self) {
+        discard(self.slots.drain(..));
+    }
 }
 
 impl<F: Filter> Roster<F> {
@@ -127,9 +134,12 @@ impl<F: Filter> Roster<F> {
         first
     }
 
-    /// Whether there are enough gaps to pay for a pass over the slots and the index.
+    /// Whether there are gaps, and enough deaths or new watches to pay for a pass over the slots
+    /// and the index. Deaths alone never would, if each filter left many watches behind.
     pub(super) fn is_sparse(&self) -> bool {
-        self.dead > 32 && self.dead > self.len() / 2 && self.dead > self.index.len() / 16
+        let (slots, watches) = (self.len(), self.index.len());
+        let has_doubled = self.index.added() > 1024 + (slots + watches) / 2;
+        self.dead > 32.max(slots / 2).max(watches / 16) || (self.dead > 0 && has_doubled)
     }
 
     /// Closes the gaps. Gives, for each old slot and for the old `len()`, what it has become.

@@ -1,15 +1,15 @@
 //! The Input as a segment: an iterator that is read on a worker.
 
 use std::mem;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 use super::{BoxedSegment, Extent, Fate, Segment, Turn};
 use crate::balance::meter::Meter;
-use crate::error::{Failure, Stage};
+use crate::error::Failure;
 use crate::link::ring::{Inlet, Outlet, Wiring, link};
 use crate::link::switchboard::{Party, Switchboard};
 use crate::model::batch::{Event, Scale};
+use crate::model::discard::discard;
 use crate::model::step::{Fault, Mark};
 
 /// Where the Input gets its items.
@@ -79,7 +79,8 @@ fn fill_singly<T>(
 }
 
 pub(crate) struct SourceSegment<T, S> {
-    source: S,
+    /// The Input is the first stage to die: it is gone before its last event leaves.
+    source: Option<S>,
     outlet: Outlet<T>,
     tools: Tools<T>,
 }
@@ -87,7 +88,8 @@ pub(crate) struct SourceSegment<T, S> {
 impl<T, S> SourceSegment<T, S> {
     pub(crate) fn new(source: S, scale: Scale<T>, wiring: &Wiring) -> (Self, Inlet<T>) {
         let (outlet, inlet) = link(wiring, Party::worker(0));
-        (Self { source, outlet, tools: Tools { scale, board: Arc::clone(&wiring.board) } }, inlet)
+        let tools = Tools { scale, board: Arc::clone(&wiring.board) };
+        (Self { source: Some(source), outlet, tools }, inlet)
     }
 }
 
@@ -106,16 +108,19 @@ impl<'a, T: Send, S: Source<T>> Segment<'a> for SourceSegment<T, S> {
             let Self { source, outlet, tools } = self;
             let before = outlet.batch.items.len();
             let count = stride.min(outlet.limits.count - before);
-            let filled =
-                panic::catch_unwind(AssertUnwindSafe(|| source.fill(outlet, count, tools)));
+            let filled = Failure::catch(|| {
+                let goes_on =
+                    source.as_mut().map_or(Ok(false), |s| s.fill(outlet, count, tools))?;
+                drop(source.take_if(|_| !goes_on));
+                Ok(goes_on)
+            });
             visits = outlet.batch.items.len() - before;
-            let filled = filled.map_err(Failure::panicked);
-            match filled.and_then(|filled| filled.map_err(Failure::returned)) {
+            match filled {
                 Ok(true) => {}
                 Ok(false) => outlet.batch.push_event(Event::Mark(Mark::End)),
                 Err(failure) => {
-                    let error = failure.at(Stage::Input, &self.name());
-                    self.outlet.batch.push_event(Event::Failed(error));
+                    discard(source.take());
+                    outlet.batch.push_event(Event::Failed(failure.at_input()));
                 }
             }
         }

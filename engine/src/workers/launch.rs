@@ -173,14 +173,10 @@ fn live(mut worker: Worker<'_>, pin: Option<Pin>, hook: Option<Hook>) {
     if let Some(trace) = worker.trace.take() {
         let _ = counters.trace.set(trace);
     }
-    // One at a time: a destructor that panicked during another's unwinding would abort the process.
-    while let Some(held) = worker.segments.pop() {
-        guard(&shared, || drop(held));
-    }
     guard(&shared, || drop(worker));
 }
 
-/// Turns a panic outside any stage's call, as in a hook or a destructor, into the run's error.
+/// Turns a panic outside any stage's call, as in a hook, into the run's error.
 fn guard(shared: &Shared, work: impl FnOnce()) {
     if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(work)) {
         shared.board.abort(Failure::panicked(payload).outside_stages());

@@ -11,7 +11,6 @@ use super::shared::Shared;
 use crate::balance::balancer::{REPORT_EVERY, Report};
 use crate::balance::plan::{Change, Plan};
 use crate::config::Migration;
-use crate::error::{Error, ErrorKind};
 use crate::link::bell::{Patience, Waiter};
 use crate::link::switchboard::Party;
 use crate::segment::Fate;
@@ -59,9 +58,7 @@ impl<'a> Worker<'a> {
                 let began = mem::replace(&mut now, Instant::now());
                 linger = linger.saturating_sub(now - began);
             }
-            if self.shared.deadline.is_some_and(|deadline| now >= deadline) {
-                self.shared.board.abort(Error::new(ErrorKind::TimedOut, "the run timed out"));
-            }
+            self.shared.time_out(now);
         }
         (0..self.segments.len()).for_each(|segment| self.end_shift(segment));
     }
@@ -69,10 +66,8 @@ impl<'a> Worker<'a> {
     fn wait(&mut self, linger: Duration) {
         let Self { index, shared, segments, waiter, .. } = self;
         let bell = shared.board.bell(Party::worker(*index));
-        waiter.wait(&[bell], Patience { linger, deadline: shared.deadline }, || {
-            segments.iter().any(|held| held.segment.is_ready())
-                || shared.desks[*index].has_news()
-                || shared.board.is_halted()
+        shared.wait(waiter, &[bell], Patience { linger, deadline: None }, || {
+            segments.iter().any(|held| held.segment.is_ready()) || shared.desks[*index].has_news()
         });
     }
 
