@@ -1,7 +1,7 @@
 //! Finds the one delimiter of a table.
 
 use super::sample::{self, Row};
-use crate::syntax::Dialect;
+use crate::syntax::{Dialect, is_number};
 
 /// Among equals the earlier wins, being less likely to be part of a name.
 const CANDIDATES: [u8; 4] = *b"\t;|,";
@@ -59,11 +59,9 @@ pub(super) fn detect(sample: &[u8], escape: Option<u8>, expected: Option<u8>) ->
     let blanks_win = by_blanks > by_candidate
         && 2 * by_blanks >= spaced.len()
         && (by_candidate == 0 || (delimiter == b'\t' && is_even));
-    if blanks_win || (expected.is_none() && is_inside_names(delimiter, &spaced)) {
-        b' '
-    } else {
-        delimiter
-    }
+    let is_no_delimiter = is_inside_names(delimiter, &spaced)
+        || (delimiter == b',' && spaced.iter().all(has_decimal_weight));
+    if blanks_win || (expected.is_none() && is_no_delimiter) { b' ' } else { delimiter }
 }
 
 /// Whether blanks give names such as `gi|12` that hold the candidate and occur in both columns.
@@ -72,6 +70,11 @@ fn is_inside_names(delimiter: u8, spaced: &[Row]) -> bool {
     let holds = |name: &[u8]| name.contains(&delimiter) && !name.ends_with(&[delimiter]);
     spaced.iter().all(|row| row.width() == spaced[0].width() && !row.is_misquoted)
         && spaced.iter().any(|row| holds(row.field(0)) && is_target(row.field(0)))
+}
+
+/// As in `al bo 0,5`.
+fn has_decimal_weight(row: &Row) -> bool {
+    row.width() == 3 && is_number(row.field(2)) && !row.fields[..2].concat().contains(&b',')
 }
 
 fn count(rows: &[Row], test: impl Fn(&Row) -> bool) -> usize {

@@ -22,7 +22,8 @@ pub(super) fn locate(rows: &[Row], options: &Options) -> (usize, bool) {
                     && (row.width() != rows[at].width()
                         || row.width() < 2
                         || rows[at - 1].next_line < rows[at].line
-                        || is_above_numbers(&rows[at..], options))
+                        || is_above_numbers(&rows[at..], options)
+                        || (at == 1 && are_strangers(rows.split_at(2))))
             })
         {
             return (at, true);
@@ -68,6 +69,12 @@ fn has_column_names(rows: &[Row], options: &Options) -> bool {
             })
         }
     }
+}
+
+/// Whether there are rows below, and none of them names anything that the rows above do.
+fn are_strangers((above, below): (&[Row], &[Row])) -> bool {
+    let is_above = |name| above.iter().any(|row| row.fields.contains(name));
+    !below.is_empty() && !below.iter().flat_map(|row| row.fields.iter().take(2)).any(is_above)
 }
 
 fn may_be_title(row: &Row) -> bool {

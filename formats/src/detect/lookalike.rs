@@ -56,6 +56,8 @@ pub(super) fn refuse_rows(rows: &[Row], extension: &str) -> Result<(), Error> {
         "a relation between two vertices; pass --columns 1,3"
     } else if all(has_colon_after_vertex) || 2 * lists > rows.len() {
         "a row of an adjacency list; write an edge a line"
+    } else if all(has_weight_in_target) {
+        "a row with two delimiters; use only one"
     } else if all(opens_bracket) {
         "a tuple; remove the brackets"
     } else if is_matrix(rows) {
@@ -138,6 +140,13 @@ fn has_colon_after_vertex(row: &Row) -> bool {
 fn has_neighbour_list(row: &Row) -> bool {
     let items = || row.field(1).split(|byte| b", ;".contains(byte)).filter(|item| !item.is_empty());
     is_digits(row.field(0)) && items().all(is_digits) && items().skip(1).any(|item| item.len() != 3)
+}
+
+/// As in `7,8 0.5`.
+fn has_weight_in_target(row: &Row) -> bool {
+    let words: Vec<_> = words(row.field(1)).take(3).collect();
+    is_digits(row.field(0))
+        && matches!(words[..], [target, weight] if is_digits(target) && is_number(weight) && !is_digits(weight))
 }
 
 fn opens_bracket(row: &Row) -> bool {

@@ -14,8 +14,8 @@ use std::borrow::Cow;
 pub(crate) const BOM: &[u8] = b"\xef\xbb\xbf";
 
 /// The words that exports write for a missing value.
-pub(crate) const NULL_WORDS: [&str; 9] =
-    ["NULL", "NaN", "NA", "None", "null", "nan", "N/A", "#N/A", "<NA>"];
+pub(crate) const NULL_WORDS: [&str; 10] =
+    ["NULL", "NaN", "NA", "None", "null", "nan", "N/A", "n/a", "#N/A", "<NA>"];
 
 /// Bytes as text: UTF-8 if they are that, or else Latin-1 as Windows extends it.
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {

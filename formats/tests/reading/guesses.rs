@@ -58,6 +58,7 @@ fn other_ways_to_write_a_graph_are_refused() {
         ("0 1 0\n1 0 1\n0 1 0\n", "adjacency matrix"),
         ("0,4,0,2\n4,0,3,0\n0,3,0,0\n2,0,0,0\n", "adjacency matrix"),
         ("(5, 6)\n(6, 7)\n", "tuple"),
+        ("5,6 0.5\n6,7 1.5\n", "two delimiters"),
         ("e 5 6\ne 6 7\n", "--columns 2,3"),
         ("al -> bo\nbo -> cy\n", "--columns 1,3"),
     ] {

@@ -11,6 +11,7 @@ fn extra_columns_are_ignored() {
         read("g", format!("1 2 {extra}\n2 3 {extra}\n")).is("1~2, 2~3");
     }
     read("g", "al bo {}\nbo cy {'a': 1, 'b': 2}\n").is("al~bo, bo~cy");
+    read("g", "al bo 0,5\nbo cy 2\n").is("al~bo, bo~cy");
     read("g.csv", "1;2;0,5\n2;3;1,5\n").is("1~2, 2~3");
     read("g", "1 2 0,5\n2 3 1,5\n").is("1~2, 2~3");
 }
@@ -90,6 +91,7 @@ fn titles_counts_and_rules_are_skipped_with_a_warning() {
     read("g", "2\n5 6\n6 7\n").warns("5~6, 6~7", "as a count");
     read("g.csv", "Calls in May,\n,\nfrom,to\nal,bo\n").warns("al~bo", "as a title");
     read("g.csv", "Calls\n# by day\n5,6\n6,7\n").warns("5~6, 6~7", "as a title");
+    read("g.csv", "Calls,2031\nfrom,to\nal,bo\n").warns("al~bo", "as a title");
     read("g", "Loans\n% bip\n5 5\n").warns("5~5'", "as a title");
     read("g", "| from | to |\n|---|---|\n| al | bo |\n").warns("al~bo", "as a rule");
     read("g.csv", "from,to\n5,6\nfrom,to\n6,7\n").warns("5~6, 6~7", "repeat of the header");

@@ -1,0 +1,10 @@
+//! Edge lists, CSV and TSV.
+
+#![no_main]
+
+use dynpipe_formats::Format;
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| dynpipe_formats_fuzz::check(
+    data,
+    &[Format::Edges, Format::Csv, Format::Tsv]
+));
