@@ -10,6 +10,7 @@ use dynpipe_algos::{Runner, dedup};
 
 use crate::engine::Engine;
 use crate::failure::{Failure, in_file};
+use crate::hosts::Hosts;
 use crate::output::{Output, Outputs};
 use crate::reading::sources;
 use crate::summary::Summary;
@@ -22,6 +23,9 @@ use crate::summary::Summary;
 pub(crate) struct Dedup {
     #[command(flatten)]
     lines: Lines,
+
+    #[command(flatten)]
+    hosts: Hosts,
 }
 
 /// Sort lines by their bytes; equal lines keep their order
@@ -52,6 +56,9 @@ struct Lines {
 
 impl Dedup {
     pub(crate) fn run(self) -> Result<(), Failure> {
+        if let Some(host) = self.hosts.host(&self.lines.engine)? {
+            return host.dedup(&self.lines.files, self.lines.json);
+        }
         self.lines.run(dedup::lines)
     }
 }
@@ -85,7 +92,7 @@ impl Lines {
 
 /// A file that is opened at its turn, or standard input. Its errors name it.
 pub(crate) struct Source {
-    path: Option<PathBuf>,
+    pub(crate) path: Option<PathBuf>,
     file: Option<File>,
 }
 

@@ -6,6 +6,7 @@ mod components;
 mod engine;
 mod failure;
 mod generate;
+mod hosts;
 mod lines;
 mod output;
 mod progress;

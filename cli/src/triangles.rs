@@ -8,6 +8,7 @@ use dynpipe_algos::triangles::{Query, Triangles};
 
 use crate::engine::Engine;
 use crate::failure::Failure;
+use crate::hosts::Hosts;
 use crate::output::{Outputs, Table};
 use crate::progress::with_progress;
 use crate::reading::Reading;
@@ -26,11 +27,11 @@ An OUT is tab-separated with a header row, or CSV if it ends in .csv; - is stand
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
     /// Write each vertex with its triangles and its clustering coefficient
-    #[arg(long, value_name = "OUT")]
+    #[arg(long, value_name = "OUT", conflicts_with = "hosts")]
     per_vertex: Option<PathBuf>,
 
     /// Write each triangle on a line, in no promised order
-    #[arg(long, value_name = "OUT")]
+    #[arg(long, value_name = "OUT", conflicts_with = "hosts")]
     list: Option<PathBuf>,
 
     /// In CSV, do not escape names that a spreadsheet would run as a formula
@@ -46,10 +47,16 @@ pub(crate) struct Arguments {
 
     #[command(flatten)]
     engine: Engine,
+
+    #[command(flatten)]
+    hosts: Hosts,
 }
 
 impl Arguments {
     pub(crate) fn run(self) -> Result<(), Failure> {
+        if let Some(host) = self.hosts.host(&self.engine)? {
+            return host.triangles(&self.reading, self.json);
+        }
         let graph = self.reading.graph()?;
         let paths = [&self.per_vertex, &self.list, &self.engine.trace];
         let (mut outputs, [per_vertex, list, trace]) =

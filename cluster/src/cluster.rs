@@ -93,6 +93,11 @@ impl Cluster {
         self
     }
 
+    /// Whether any address is not loopback, so that a run without a secret is refused.
+    pub fn needs_secret(&self) -> bool {
+        !self.hosts.iter().all(Host::is_loopback)
+    }
+
     /// The budget for this host's filters, in bytes. By default half of the free memory, shared
     /// among the hosts that have this one's IP address.
     pub fn memory(mut self, bytes: u64) -> Self {
@@ -159,7 +164,7 @@ impl Cluster {
         consume: impl FnOnce(&mut dyn Iterator<Item = OutOf<G>>) -> Result<R, Fault>,
     ) -> Result<Finished<R>, Error> {
         let Plan { job, generator, growth, budget, config } = plan;
-        if self.secret.is_empty() && !self.hosts.iter().all(Host::is_loopback) {
+        if self.secret.is_empty() && self.needs_secret() {
             return Err(Error::setup("a secret is required unless every address is loopback"));
         }
         let budget = self.memory.unwrap_or(budget);
@@ -214,9 +219,18 @@ fn lead<G: Portable>(
 ) {
     if stretch.take(Token::Generator(Box::new(generator))).is_ok() {
         let mut input = Input(stretch);
-        let failed = |fault| Token::Failed(Notice(here.failed(fault)));
+        let failed = |fault: Fault| Token::Failed(Notice(input_error(&fault, here)));
         let last = feed(&mut input).map_or_else(failed, |()| Token::End);
         let _ = input.0.take(last);
+    }
+}
+
+fn input_error(fault: &Fault, here: &Host) -> Error {
+    match fault.downcast_ref::<dynpipe_formats::Error>() {
+        Some(error) if error.kind() == dynpipe_formats::ErrorKind::Options => {
+            Error::setup(error.to_string())
+        }
+        _ => here.failed(fault),
     }
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// The list of hosts, the index or the secret cannot be used.
+    /// The list of hosts, the index, the secret or the options for reading cannot be used.
     Setup,
     /// A host did not join in time, or was turned away.
     Missing,

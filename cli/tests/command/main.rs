@@ -2,6 +2,8 @@
 
 mod answers;
 mod files;
+#[cfg(unix)]
+mod hosts;
 mod lines;
 mod published;
 

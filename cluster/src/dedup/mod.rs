@@ -10,7 +10,7 @@ mod set;
 use std::io::{self, Read, Write};
 use std::sync::Arc;
 
-use dynpipe::{Context, Fault, Filter, Generator, Outcome, Spawner, Step};
+use dynpipe::{Context, Filter, Generator, Outcome, Spawner, Step};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -61,8 +61,7 @@ impl Cluster {
             for text in texts {
                 match output.write_all(&text).and_then(|()| output.flush()) {
                     Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
-                    Err(error) => return Err(Fault::from(format!("cannot write: {error}"))),
-                    Ok(()) => {}
+                    written => written?,
                 }
             }
             Ok(())

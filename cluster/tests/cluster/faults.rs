@@ -27,6 +27,14 @@ fn lists_that_cannot_work_are_refused() {
     assert!(refusal(&["127.0.0.1:1", "127.0.0.1:1"], 0).contains("same address"));
 }
 
+/// Only the list is looked at: nothing is run, and so nothing is connected.
+#[test]
+fn only_loopback_may_do_without_a_secret() {
+    let needs_secret = |list: [&str; 2]| Cluster::new(list, 0).unwrap().needs_secret();
+    assert!(!needs_secret(["127.0.0.1:1", "[::1]:2"]));
+    assert!(needs_secret(["127.0.0.1:1", "192.0.2.1:2"]));
+}
+
 #[test]
 fn a_missing_host_is_named() {
     let addresses = addresses(2);

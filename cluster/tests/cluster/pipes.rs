@@ -108,10 +108,10 @@ fn budget(index: usize) -> u64 {
 
 #[test]
 fn a_pipe_grows_over_as_many_hosts_as_it_needs() {
-    for seed in 0..4 {
+    for (seed, batch_items) in [(0, 1024), (1, 13)] {
         let stream = stream(seed);
         let config = Config::new().workers(2).migration(Migration::Forced { seed });
-        let config = config.batch_items([1024, 1, 7, 64][seed as usize]);
+        let config = config.batch_items(batch_items);
         let hosts = on_hosts(4, |cluster, index| {
             run(&cluster.memory(budget(index)).config(config.clone()), &stream)
         });

@@ -1,0 +1,246 @@
+//! Three real processes on loopback.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::process::{self, Child, Command};
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use crate::{Folder, Run};
+
+/// The promise for a host that is missing, dead or silent.
+const NOTICE: Duration = Duration::from_secs(15);
+
+struct Site {
+    folder: Folder,
+    addresses: Vec<String>,
+}
+
+/// A process that does not outlive a failed test.
+struct Host(Child);
+
+impl Site {
+    /// The ports are on a loopback address of the test's own, where nothing else will take them.
+    fn new() -> Self {
+        static SITES: AtomicU8 = AtomicU8::new(2);
+        let [low, high, ..] = process::id().to_le_bytes();
+        let own = Ipv4Addr::new(127, high, low, SITES.fetch_add(1, Relaxed));
+        let bind = |()| TcpListener::bind((own, 0)).or_else(|_| TcpListener::bind("127.0.0.1:0"));
+        let ports = [(); 3].map(bind);
+        let addresses = ports.map(|port| port.unwrap().local_addr().unwrap().to_string()).to_vec();
+        let list = addresses.join("\n");
+        let folder = Folder::with(&[("hosts", &list), ("secret", "right\n"), ("other", "wrong\n")]);
+        Self { folder, addresses }
+    }
+
+    fn start(&self, line: &str, index: usize) -> Host {
+        let line = format!("{line} --hosts hosts --host-index {index} --no-pin --workers 2");
+        Host(self.folder.command(&line).spawn().unwrap())
+    }
+
+    fn start_all(&self, line: &str) -> [Host; 3] {
+        [0, 1, 2].map(|index| self.start(line, index))
+    }
+
+    fn run(&self, line: &str) -> [Run; 3] {
+        self.start_all(line).map(Host::finish)
+    }
+
+    fn generate(&self, graph: &str) -> String {
+        let text = self.folder.run(graph).ok();
+        fs::write(self.folder.0.path().join("graph"), &text).unwrap();
+        text
+    }
+
+    fn name(&self, index: usize) -> String {
+        format!("host {index} ({})", self.addresses[index])
+    }
+
+    fn knock(&self, index: usize) -> TcpStream {
+        let began = Instant::now();
+        loop {
+            match TcpStream::connect(&self.addresses[index]) {
+                Ok(socket) => return socket,
+                Err(error) => assert!(began.elapsed() < NOTICE, "{error}"),
+            }
+            thread::sleep(Duration::from_millis(10));
+        }
+    }
+}
+
+impl Host {
+    fn send(&mut self, text: &str) {
+        self.0.stdin.as_mut().unwrap().write_all(text.as_bytes()).unwrap();
+    }
+
+    /// Sends `dedup` a new line. It comes back only by way of every host.
+    fn echo(&mut self, line: &str) {
+        self.send(line);
+        let mut back = String::new();
+        BufReader::new(self.0.stdout.as_mut().unwrap()).read_line(&mut back).unwrap();
+        assert_eq!(back, line);
+    }
+
+    fn finish(mut self) -> Run {
+        drop(self.0.stdin.take());
+        self.wait()
+    }
+
+    /// Leaves standard input open.
+    fn wait(mut self) -> Run {
+        let (mut stdout, mut stderr) = (String::new(), String::new());
+        if let Some(out) = &mut self.0.stdout {
+            out.read_to_string(&mut stdout).unwrap();
+        }
+        self.0.stderr.as_mut().unwrap().read_to_string(&mut stderr).unwrap();
+        Run { code: self.0.wait().unwrap().code(), stdout, stderr }
+    }
+}
+
+impl Drop for Host {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+#[track_caller]
+fn assert_quiet(run: Run) {
+    assert!(run.code == Some(0) && run.stdout.is_empty() && run.stderr.is_empty(), "{run:?}");
+}
+
+#[test]
+fn triangles_are_those_of_one_host() {
+    let site = Site::new();
+    let text = site.generate("gen kron --scale 11");
+    let expected = site.folder.run("triangles graph --json").json();
+    assert!(expected["triangles"].as_u64() > Some(0));
+
+    let [mut first, second, third] = site.start_all("triangles --json --secret-file secret");
+    first.send(&text);
+    assert_eq!(first.finish().json(), expected);
+    [second, third].map(Host::finish).into_iter().for_each(assert_quiet);
+
+    let [first, ..] = site.run("triangles graph --json --host-memory 150K");
+    assert_eq!(first.json(), expected);
+    for run in site.run("triangles graph --host-memory 20K") {
+        run.fails(1, "all hosts are full");
+    }
+    for run in site.run("triangles absent") {
+        run.fails(1, "absent");
+    }
+}
+
+#[test]
+fn dedup_fills_one_host_after_another() {
+    let site = Site::new();
+    site.generate("gen uniform --vertices 150 --edges 40000");
+    let [first, _, third] = site.run("dedup graph --host-memory 256K --stats --json");
+    assert!(first.ok() == site.folder.run("dedup graph").ok());
+    let stats: serde_json::Value = serde_json::from_str(&third.stderr).unwrap();
+    assert_eq!(stats["engine"]["filters_spawned"], 1);
+    assert!(stats["bytes_sent"].as_u64() > Some(100_000));
+
+    for run in site.run("dedup graph --host-memory 32K") {
+        assert!(run.code == Some(1) && run.stderr.contains("--host-memory"), "{run:?}");
+    }
+}
+
+#[test]
+fn a_closed_output_ends_every_host_quietly() {
+    let site = Site::new();
+    let mut hosts = site.start_all("dedup");
+    drop(hosts[0].0.stdout.take());
+    hosts[0].send("unread\n");
+    hosts.map(Host::wait).into_iter().for_each(assert_quiet);
+}
+
+#[test]
+fn strangers_are_turned_away_and_the_run_goes_on() {
+    let site = Site::new();
+    let start = |line: &str, index| site.start(&format!("{line} --host-wait 60"), index);
+    let [mut first, second] = [0, 1].map(|index| start("dedup --secret-file secret", index));
+    let _silent = [0, 1].map(|index| site.knock(index));
+    drop(site.knock(0));
+    let _ = site.knock(0).write_all(&b"GET / HTTP/1.1\r\n".repeat(20));
+    for (impostor, reason) in
+        [("dedup --secret-file other", "secret"), ("triangles --secret-file secret", "job")]
+    {
+        let run = site.start(&format!("{impostor} --host-wait 2"), 2).finish();
+        run.fails(1, reason);
+    }
+
+    let third = start("dedup --secret-file secret", 2);
+    first.echo("before\n");
+    let _ = site.knock(2).write_all(b"in mid-run");
+    first.echo("after\n");
+    [first, second, third].map(Host::finish).into_iter().for_each(assert_quiet);
+}
+
+#[test]
+fn wrong_calls_are_refused() {
+    let folder = Folder::with(&[("near", &Site::new().addresses[0]), ("none", "\n")]);
+    for (flags, says) in [
+        ("--hosts near --host-index 0 --secret-file none", "empty"),
+        ("--hosts none --host-index 0", "empty"),
+        ("--hosts near --host-index 1", "no host 1"),
+        ("--hosts near", "--host-index"),
+        ("--host-memory 1G", "--hosts"),
+        ("--hosts near --host-index 0 --list -", "--list"),
+        ("--hosts near --host-index 0 --per-vertex -", "--per-vertex"),
+        ("--hosts near --host-index 0 --method paper", "--method"),
+    ] {
+        folder.run(&format!("triangles {flags}")).fails(2, says);
+    }
+}
+
+/// These mostly wait, so they share one test and run at the same time.
+#[test]
+fn a_host_that_is_gone_ends_the_run_and_a_slow_one_does_not() {
+    thread::scope(|scope| {
+        scope.spawn(|| lose("-KILL", 0));
+        scope.spawn(|| lose("-KILL", 1));
+        scope.spawn(|| lose("-STOP", 2));
+        scope.spawn(start_with_a_wrong_secret);
+        scope.spawn(stall_the_output);
+    });
+}
+
+fn lose(signal: &str, victim: usize) {
+    let site = Site::new();
+    let mut hosts = Vec::from(site.start_all("dedup"));
+    hosts[0].echo("running\n");
+    let gone = hosts.remove(victim);
+    let kill = format!("kill {signal} {}", gone.0.id());
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    let began = Instant::now();
+    for host in hosts {
+        let run = host.wait();
+        assert_eq!(run.stderr.lines().count(), 1, "{run:?}");
+        run.fails(1, &format!("{} is lost", site.name(victim)));
+    }
+    assert!(began.elapsed() < NOTICE);
+}
+
+fn start_with_a_wrong_secret() {
+    let (site, began) = (Site::new(), Instant::now());
+    let hosts = [(0, "secret"), (1, "other"), (2, "secret")]
+        .map(|(index, file)| site.start(&format!("triangles --secret-file {file}"), index));
+    let [first, second, third] = hosts.map(Host::finish);
+    let blame = format!("{} did not join", site.name(1));
+    assert!(first.stderr.contains("another secret"), "{first:?}");
+    first.fails(1, &blame);
+    second.fails(1, "did not join");
+    third.fails(1, &blame);
+    assert!(began.elapsed() < NOTICE);
+}
+
+/// No data moves for longer than a silent host is given.
+fn stall_the_output() {
+    let site = Site::new();
+    let text = site.generate("gen grid --width 200");
+    let [first, second, third] = site.start_all("dedup graph");
+    thread::sleep(Duration::from_secs(10));
+    assert!(first.finish().ok() == text);
+    [second, third].map(Host::finish).into_iter().for_each(assert_quiet);
+}
