@@ -14,6 +14,7 @@ mod reading;
 mod summary;
 mod trace;
 mod triangles;
+mod watch;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -48,6 +49,7 @@ enum Command {
     Triangles(triangles::Arguments),
     Dedup(lines::Dedup),
     Sort(lines::Sort),
+    Watch(watch::Arguments),
     Gen(generate::Arguments),
     /// Print the completion script for a shell
     #[command(after_help = "Example:\n  source <(dynpipe completions bash)")]
@@ -62,6 +64,7 @@ fn main() -> ExitCode {
         Command::Triangles(arguments) => arguments.run(),
         Command::Dedup(arguments) => arguments.run(),
         Command::Sort(arguments) => arguments.run(),
+        Command::Watch(arguments) => arguments.run(),
         Command::Gen(arguments) => arguments.run(),
         Command::Completions { shell } => print_completions(shell),
     };

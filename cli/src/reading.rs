@@ -95,7 +95,7 @@ pub(crate) fn sources(files: &[PathBuf]) -> impl Iterator<Item = Option<&Path>> 
     named.chain(files.is_empty().then_some(None))
 }
 
-fn parse_byte(text: &str) -> Result<u8, &'static str> {
+pub(crate) fn parse_byte(text: &str) -> Result<u8, &'static str> {
     match text.as_bytes() {
         b"tab" | b"\\t" => Ok(b'\t'),
         b"space" => Ok(b' '),

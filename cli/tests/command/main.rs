@@ -6,6 +6,7 @@ mod files;
 mod hosts;
 mod lines;
 mod published;
+mod watch;
 
 use std::fs;
 use std::io::Write;

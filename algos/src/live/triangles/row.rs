@@ -9,6 +9,8 @@ use std::mem;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 
+use crate::bits::ones;
+
 /// A row this small keeps no bits, which saves it an allocation.
 const FEW: u32 = 8;
 const WORDS_PER_MEMBER: u32 = 2;
@@ -104,11 +106,8 @@ impl Row {
         for id in mem::take(&mut self.high) {
             self.put(id, hasher);
         }
-        for (index, mut word) in (kept as u32..).zip(beyond) {
-            while word != 0 {
-                self.put(64 * index + word.trailing_zeros(), hasher);
-                word &= word - 1;
-            }
+        for (index, word) in (kept as u32..).zip(beyond) {
+            ones(word).for_each(|bit| self.put(64 * index + bit, hasher));
         }
     }
 }

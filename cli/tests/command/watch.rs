@@ -1,0 +1,100 @@
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+
+use serde_json::Value;
+
+use crate::Folder;
+
+const METHODS: [&str; 3] = ["--workers 1", "--workers 8", "--method sequential"];
+
+/// Each report as its updates, its vertices and the count under `key`.
+fn figures(output: &str, key: &str) -> Vec<[u64; 3]> {
+    let reports = output.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    reports
+        .map(|report| ["updates", "vertices", key].map(|key| report[key].as_u64().unwrap()))
+        .collect()
+}
+
+#[test]
+fn reports_come_when_asked_when_due_and_at_the_end() {
+    let folder = Folder::with(&[("log", "a b\nb c\n+ c a\n?\nc c\nx y\n- b a\n- b a\n")]);
+    for method in METHODS {
+        let watch = |what: &str, flags: &str| {
+            figures(&folder.run(&format!("watch {what} log {flags} {method}")).ok(), what)
+        };
+        assert_eq!(watch("triangles", ""), [[3, 3, 1], [7, 5, 0]]);
+        assert_eq!(watch("components", "--every 5"), [[3, 3, 1], [5, 5, 2], [7, 5, 2]]);
+        assert_eq!(watch("triangles", "--window 2"), [[3, 3, 0], [7, 2, 0]]);
+    }
+    assert_eq!(
+        folder.run("watch components").ok(),
+        "{\"updates\":0,\"vertices\":0,\"components\":0}\n"
+    );
+}
+
+#[test]
+fn a_lone_update_is_answered_while_the_input_stays_open() {
+    for method in METHODS {
+        let folder = Folder::with(&[]);
+        let mut child = folder.command(&format!("watch components {method}")).spawn().unwrap();
+        let mut stdin = child.stdin.take().unwrap();
+        let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        for (update, report) in [("a b\n", [1, 2, 1]), ("c d\n", [2, 4, 2]), ("?\n", [2, 4, 2])] {
+            stdin.write_all(update.as_bytes()).unwrap();
+            assert_eq!(figures(&lines.next().unwrap().unwrap(), "components"), [report]);
+        }
+
+        // Nobody reads the next report, which ends the run though the input does not.
+        drop(lines);
+        while child.try_wait().unwrap().is_none() {
+            let _ = stdin.write_all(b"?\n");
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
+        assert_eq!(crate::Run::from(child.wait_with_output().unwrap()).ok(), "");
+    }
+}
+
+#[test]
+fn the_last_report_agrees_with_the_other_commands() {
+    let folder = Folder::with(&[]);
+    let graph = folder.run("gen gnp --vertices 300 --probability 0.01").ok() + "0 1\n1 2\n2 0\n";
+    fs::write(folder.0.path().join("graph"), &graph).unwrap();
+    for what in ["triangles", "components"] {
+        let whole = folder.run(&format!("{what} graph --json")).json();
+        let live = folder.feed(&format!("watch {what}"), graph.as_bytes()).ok();
+        let expected = ["edges_read", "vertices", what].map(|key| whole[key].as_u64().unwrap());
+        assert_eq!(figures(&live, what).last(), Some(&expected));
+    }
+}
+
+#[test]
+fn a_bad_line_ends_the_run_or_is_skipped() {
+    let folder = Folder::with(&[("log", "a b\n?\noops\nb c\n- c\n")]);
+    for method in METHODS {
+        let run = folder.run(&format!("watch triangles log {method}"));
+        assert_eq!((run.code, figures(&run.stdout, "triangles")), (Some(1), vec![[1, 2, 0]]));
+        assert!(run.stderr.starts_with("dynpipe: error: log: line 3: `oops`"), "{run:?}");
+
+        let run = folder.run(&format!("watch triangles log --skip-bad-lines {method}"));
+        assert!(run.stderr.contains("line 3") && run.stderr.contains("skipped: 2"), "{run:?}");
+        assert_eq!(figures(&run.ok(), "triangles"), [[1, 2, 0], [2, 3, 0]]);
+    }
+}
+
+#[test]
+fn statistics_stay_out_of_the_reports() {
+    let folder = Folder::with(&[("log", "a b\n")]);
+    let run = folder.run("watch triangles log --stats --json --trace trace.json");
+    assert_eq!(serde_json::from_str::<Value>(&run.stderr).unwrap()["engine"]["filters_spawned"], 1);
+    assert_eq!(figures(&run.ok(), "triangles"), [[1, 2, 0]]);
+    assert!(folder.read("trace.json").contains("ledger"));
+}
+
+#[test]
+fn wrong_calls_are_refused() {
+    let folder = Folder::with(&[("parts/log", "a b\n")]);
+    folder.run("watch triangles --window 0").fails(2, "--window");
+    folder.run("watch triangles --method paper").fails(2, "--method");
+    folder.run("watch triangles missing").fails(1, "missing: ");
+    folder.run("watch triangles parts").fails(1, "parts: is a folder");
+}
