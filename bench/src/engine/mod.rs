@@ -1,0 +1,25 @@
+//! The engine by itself.
+
+mod dedup;
+mod idle;
+mod latency;
+mod placement;
+mod throughput;
+
+use crate::cores::Cores;
+use crate::{Comparison, Size};
+
+pub(crate) fn comparisons(size: Size) -> Vec<Comparison> {
+    let cores = Cores::choose();
+    vec![
+        throughput::comparison(size, cores),
+        latency::comparison(size, cores),
+        dedup::unkeyed(size),
+        dedup::keyed(size),
+        placement::growing(size),
+        placement::hot_spot(size),
+        placement::one_core(size, cores),
+        placement::one_core_spread(size, cores),
+        idle::comparison(size),
+    ]
+}

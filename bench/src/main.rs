@@ -1,0 +1,112 @@
+//! Runs the contenders of each comparison in turn, and prints their medians as Markdown tables.
+
+mod table;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use dynpipe_bench::{Comparison, Size, comparisons};
+
+const USAGE: &str = "\
+usage: dynpipe-bench [OPTION]... [NAME]...
+
+Runs the comparisons whose names hold any NAME, or all of them.
+
+  --rounds N       runs of each contender [5]
+  --budget SECONDS a contender that has taken this long sits out the other rounds [20]
+  --only TEXT      beside the first, only contenders whose names hold TEXT (repeatable)
+  --skip TEXT      no contender, but for the first, whose name holds TEXT (repeatable)
+  --quick          one run each on tiny inputs, which checks the answers and measures nothing
+  --list           name the comparisons and their contenders, and run nothing";
+
+struct Options {
+    names: Vec<String>,
+    only: Vec<String>,
+    skip: Vec<String>,
+    rounds: usize,
+    budget: Duration,
+    size: Size,
+    lists: bool,
+}
+
+impl Options {
+    fn parse(mut arguments: impl Iterator<Item = String>) -> Option<Self> {
+        let (names, only, skip, budget) = (vec![], vec![], vec![], Duration::from_secs(20));
+        let mut options =
+            Self { names, only, skip, rounds: 5, budget, size: Size::Full, lists: false };
+        while let Some(argument) = arguments.next() {
+            match argument.as_str() {
+                "--rounds" => options.rounds = arguments.next()?.parse().ok().filter(|&n| n > 0)?,
+                "--budget" => {
+                    options.budget =
+                        Duration::try_from_secs_f64(arguments.next()?.parse().ok()?).ok()?;
+                }
+                "--only" => options.only.push(arguments.next()?),
+                "--skip" => options.skip.push(arguments.next()?),
+                "--quick" => (options.size, options.rounds) = (Size::Tiny, 1),
+                "--list" => options.lists = true,
+                _ if argument.starts_with('-') => return None,
+                _ => options.names.push(argument),
+            }
+        }
+        Some(options)
+    }
+
+    fn select(&self) -> Vec<Comparison> {
+        let holds = |name: &str, texts: &[String]| texts.iter().any(|text| name.contains(text));
+        let mut selected = comparisons(self.size);
+        selected.retain(|comparison| self.names.is_empty() || holds(&comparison.name, &self.names));
+        for comparison in &mut selected {
+            let mut is_first = true;
+            comparison.contenders.retain(|contender| {
+                let is_wanted = self.only.is_empty() || holds(&contender.name, &self.only);
+                std::mem::take(&mut is_first) || (is_wanted && !holds(&contender.name, &self.skip))
+            });
+        }
+        selected
+    }
+
+    /// The measurements of each contender. Each round starts one contender further on.
+    fn race(&self, comparison: &Comparison) -> Vec<Vec<Duration>> {
+        let count = comparison.contenders.len();
+        let (mut times, mut spent) = (vec![Vec::new(); count], vec![Duration::ZERO; count]);
+        for round in 0..self.rounds {
+            for index in (0..count).map(|turn| (round + turn) % count) {
+                if round == 0 || spent[index] < self.budget {
+                    let start = Instant::now();
+                    let time = comparison.measure(&comparison.contenders[index]);
+                    // The first run may also make the input, which is not its fault.
+                    spent[index] += if round == 0 { time } else { start.elapsed() };
+                    times[index].push(time);
+                }
+            }
+        }
+        times
+    }
+}
+
+fn main() -> io::Result<ExitCode> {
+    let Some(options) = Options::parse(std::env::args().skip(1)) else {
+        eprintln!("{USAGE}");
+        return Ok(ExitCode::from(2));
+    };
+    let selected = options.select();
+    if selected.is_empty() {
+        eprintln!("no comparison has such a name; see --list");
+        return Ok(ExitCode::from(2));
+    }
+    if cfg!(debug_assertions) && options.size == Size::Full && !options.lists {
+        eprintln!("warning: this is a debug build, so its times mean nothing");
+    }
+    let mut out = io::stdout();
+    for comparison in selected {
+        if options.lists {
+            let names: Vec<_> = comparison.contenders.iter().map(|each| &each.name[..]).collect();
+            writeln!(out, "{}: {}", comparison.name, names.join("; "))?;
+        } else {
+            table::write(&mut out, &comparison, options.race(&comparison))?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
