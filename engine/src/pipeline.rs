@@ -219,7 +219,7 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
 
     fn assembly(&self) -> Result<Assembly<'a>, Error> {
         self.config.check()?;
-        let board = Arc::new(Switchboard::new(self.config.worker_count()));
+        let board = Arc::new(Switchboard::new(self.config.worker_count(), self.config.waiting));
         let wiring = Wiring { board, limits: self.config.limits, slots: self.config.ring_slots };
         Ok(Assembly { wiring, segments: Vec::new(), pipes_added: 0, pipes: self.pipes })
     }

@@ -20,7 +20,7 @@ const SETS: usize = 1;
 /// assert_eq!(components.iter().map(Vec::len).collect::<Vec<_>>(), [4, 1]);
 /// # Ok::<(), dynpipe::Error>(())
 /// ```
-pub fn pipeline() -> Pipeline<'static, Edge, Vec<u32>> {
+pub fn pipeline<'a>() -> Pipeline<'a, Edge, Vec<u32>> {
     Pipeline::new(layers::map(Message::from)).then(layers::end_channels(2)).then(Seeds)
 }
 

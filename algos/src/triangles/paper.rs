@@ -20,7 +20,7 @@ use crate::dedup::paper::Distinct;
 /// assert_eq!(found, [Found::Triangle([1, 2, 3])]);
 /// # Ok::<(), dynpipe::Error>(())
 /// ```
-pub fn pipeline(lists: bool) -> Pipeline<'static, Edge, Found> {
+pub fn pipeline<'a>(lists: bool) -> Pipeline<'a, Edge, Found> {
     simple_edges().then(two_rounds(lists))
 }
 

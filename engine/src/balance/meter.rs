@@ -19,6 +19,8 @@ const NANOS_PER_READING: i64 = 2_500;
 /// much, gain from a split.
 const SPLIT_KEYED_VISITS: f64 = 4.0;
 const SPLIT_KEYED_NANOS: f64 = 500.0;
+/// A table that grows makes cheap items look dear for a moment, but not for this many reports.
+const DEAR_REPORTS: u32 = 8;
 
 /// What the stages from `place` to the next sample's place cost.
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +47,8 @@ pub(crate) struct Meter {
     bucket: usize,
     bucket_range: Range<u64>,
     credit: i64,
+    /// The latest reports in a row in which items with keys cost much.
+    dear_reports: u32,
 }
 
 impl Meter {
@@ -56,6 +60,7 @@ impl Meter {
             bucket: 0,
             bucket_range: 0..0,
             credit: 0,
+            dear_reports: 0,
         }
     }
 
@@ -104,7 +109,8 @@ impl Meter {
     /// In a sampled turn: an item with keys visits the stage with this number.
     pub(crate) fn count_keyed_visit(&mut self, number: u64) {
         self.tally.keyed_visits[self.buckets.find(number)] += 1.0;
-        self.credit -= NANOS_PER_READING / 2;
+        // Finding the stage's number may miss the cache, which costs more than the clock.
+        self.credit -= 2 * NANOS_PER_READING;
     }
 
     fn switch_to(&mut self, bucket: usize, range: Range<u64>) {
@@ -130,7 +136,11 @@ impl Meter {
         let Tally { mut nanos, keyed_visits, keyed_items } = std::mem::take(&mut self.tally);
         let scale = busy.as_nanos() as f64 / nanos.iter().sum::<f64>().max(1.0);
         let (visits, keyed) = (keyed_visits.iter().sum::<f64>(), nanos[KEYED]);
-        if visits > SPLIT_KEYED_VISITS * keyed_items || keyed > SPLIT_KEYED_NANOS * keyed_items {
+        if keyed_items > 0.0 {
+            let is_dear = keyed > SPLIT_KEYED_NANOS * keyed_items;
+            self.dear_reports = if is_dear { self.dear_reports.saturating_add(1) } else { 0 };
+        }
+        if visits > SPLIT_KEYED_VISITS * keyed_items || self.dear_reports >= DEAR_REPORTS {
             for (nanos, share) in nanos.iter_mut().zip(keyed_visits) {
                 *nanos += keyed * share / visits.max(1.0);
             }

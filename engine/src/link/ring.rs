@@ -37,6 +37,9 @@ pub(crate) struct Inlet<T, R = Infallible, H = Infallible> {
     forward: Consumer<Message<T, R, H>>,
     spares: Producer<Batch<T, R>>,
     ownership: Ownership,
+    /// A producer that found the ring full sleeps until only this many batches are left, since
+    /// waking it for each would cost a system call each.
+    low_water: usize,
 }
 
 /// Both ends belong to `owner` until they are claimed.
@@ -54,7 +57,8 @@ pub(crate) fn link<T, R, H>(wiring: &Wiring, owner: Party) -> (Outlet<T, R, H>, 
         ownership: upstream,
         ended: false,
     };
-    (outlet, Inlet { forward: consumer, spares: spares_in, ownership: downstream })
+    let low_water = wiring.slots / 2;
+    (outlet, Inlet { forward: consumer, spares: spares_in, ownership: downstream, low_water })
 }
 
 impl<T, R, H> Outlet<T, R, H> {
@@ -77,10 +81,11 @@ impl<T, R, H> Outlet<T, R, H> {
         let can_flush = self.can_flush();
         if can_flush {
             self.ended = self.batch.is_last();
-            let mut spare = self.spares.pop().unwrap_or_default();
-            spare.shrink(self.limits);
-            let batch = mem::replace(&mut self.batch, spare);
+            let batch = mem::take(&mut self.batch);
             self.send(Message::Batch(batch));
+            // Only now: a spare comes from another core's cache, which the batch need not wait for.
+            self.batch = self.spares.pop().unwrap_or_default();
+            self.batch.shrink(self.limits);
         }
         can_flush
     }
@@ -119,7 +124,11 @@ impl<T, R, H> Inlet<T, R, H> {
                 unload(&mut batch);
                 batch.reset();
                 let _ = self.spares.push(batch);
-                self.ownership.wake_other_end();
+                if self.forward.cached_slots() <= self.low_water
+                    && self.forward.slots() <= self.low_water
+                {
+                    self.ownership.wake_other_end();
+                }
                 None
             }
         }

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use crossbeam_utils::CachePadded;
 
 use super::bell::{Bell, fence_after_publishing};
+use crate::config::Waiting;
 use crate::error::{Error, ErrorKind};
 use crate::sync::{AtomicBool, AtomicUsize};
 
@@ -20,25 +21,36 @@ impl Party {
     pub(crate) fn worker(index: usize) -> Self {
         Self(2 + index)
     }
+
+    fn is_worker(self) -> bool {
+        self.0 >= Self::worker(0).0
+    }
 }
 
 pub(crate) struct Switchboard {
     bells: Box<[CachePadded<Bell>]>,
     halted: CachePadded<AtomicBool>,
     reason: OnceLock<Error>,
+    /// Once started, the workers never park, so a link need not wake them.
+    workers_spin: bool,
 }
 
 impl Switchboard {
-    pub(crate) fn new(workers: usize) -> Self {
+    pub(crate) fn new(workers: usize, waiting: Waiting) -> Self {
         Self {
             bells: (0..Party::worker(workers).0).map(|_| CachePadded::default()).collect(),
             halted: CachePadded::default(),
             reason: OnceLock::new(),
+            workers_spin: waiting == Waiting::Spin,
         }
     }
 
     pub(crate) fn bell(&self, party: Party) -> &Bell {
         &self.bells[party.0]
+    }
+
+    pub(crate) fn workers_spin(&self) -> bool {
+        self.workers_spin
     }
 
     pub(crate) fn wake(&self, party: Party) {
@@ -102,7 +114,11 @@ impl Ownership {
 
     #[inline]
     pub(crate) fn wake_other_end(&self) {
-        fence_after_publishing();
-        self.board.bell(Party(self.owners[1 - self.side].load(Relaxed))).ring();
+        let other = || Party(self.owners[1 - self.side].load(Relaxed));
+        // An end that one worker holds can only pass to another.
+        if !(self.board.workers_spin && other().is_worker()) {
+            fence_after_publishing();
+            self.board.bell(other()).ring();
+        }
     }
 }

@@ -1,9 +1,10 @@
 //! Keyed skip: from a key to the filters that watch it.
 
 use std::collections::VecDeque;
+use std::hash::BuildHasher;
 
-use hashbrown::HashMap;
-use hashbrown::hash_map::Entry;
+use hashbrown::hash_table::Entry;
+use hashbrown::{DefaultHashBuilder, HashTable};
 
 /// Set in an entry of `keys` that is an index into `lists`, not a slot.
 const SHARED: usize = 1 << (usize::BITS - 1);
@@ -11,7 +12,8 @@ const SHARED: usize = 1 << (usize::BITS - 1);
 /// Watchers are slots of one segment. Most keys have a single one, which is stored in the table.
 #[derive(Default)]
 pub(super) struct Index {
-    keys: HashMap<u64, usize>,
+    keys: HashTable<(u64, usize)>,
+    hasher: DefaultHashBuilder,
     /// Ascending. Filters are mostly born at the back and die at the front, hence the deque.
     lists: Vec<VecDeque<usize>>,
     unused_lists: Vec<usize>,
@@ -33,7 +35,7 @@ impl Index {
     /// The first watcher of `key` at or after slot `from`.
     #[inline]
     pub(super) fn next_watcher(&self, key: u64, from: usize) -> Option<usize> {
-        let entry = *self.keys.get(&key)?;
+        let &(_, entry) = self.keys.find(self.hasher.hash_one(key), |pair| pair.0 == key)?;
         if entry & SHARED == 0 {
             return (entry >= from).then_some(entry);
         }
@@ -41,14 +43,27 @@ impl Index {
         list.get(list.partition_point(|&slot| slot < from)).copied()
     }
 
+    /// Where in the table `key` probably is. This reads only the table's small index of tags.
+    #[inline]
+    pub(super) fn likely_bucket(&self, key: u64) -> usize {
+        self.keys.iter_hash_buckets(self.hasher.hash_one(key)).next().unwrap_or(0)
+    }
+
+    /// The sole watcher in a bucket. Otherwise a number that is no slot.
+    #[inline]
+    pub(super) fn watcher_in(&self, bucket: usize) -> usize {
+        self.keys.get_bucket(bucket).map_or(SHARED, |&(_, entry)| entry)
+    }
+
     #[inline]
     pub(super) fn watch(&mut self, key: u64, slot: usize) {
         self.added = self.added.saturating_add(1);
-        let entry = match self.keys.entry(key) {
-            Entry::Occupied(entry) if *entry.get() == slot => return,
-            Entry::Occupied(entry) => entry.into_mut(),
+        let rehash = |pair: &(u64, _)| self.hasher.hash_one(pair.0);
+        let entry = match self.keys.entry(rehash(&(key, slot)), |pair| pair.0 == key, rehash) {
+            Entry::Occupied(entry) if entry.get().1 == slot => return,
+            Entry::Occupied(entry) => &mut entry.into_mut().1,
             Entry::Vacant(entry) => {
-                entry.insert(slot);
+                entry.insert((key, slot));
                 self.watches += 1;
                 return;
             }
@@ -69,12 +84,14 @@ impl Index {
     }
 
     pub(super) fn unwatch(&mut self, key: u64, slot: usize) {
-        let Entry::Occupied(entry) = self.keys.entry(key) else { return };
-        if *entry.get() == slot {
+        let found = self.keys.find_entry(self.hasher.hash_one(key), |pair| pair.0 == key);
+        let Ok(entry) = found else { return };
+        let (_, watchers) = *entry.get();
+        if watchers == slot {
             entry.remove();
             self.watches -= 1;
-        } else if *entry.get() & SHARED != 0 {
-            let list = *entry.get() & !SHARED;
+        } else if watchers & SHARED != 0 {
+            let list = watchers & !SHARED;
             if let Ok(position) = self.lists[list].binary_search(&slot) {
                 self.lists[list].remove(position);
                 self.watches -= 1;
@@ -88,14 +105,14 @@ impl Index {
 
     /// Gives each watcher a new slot, in the same order, or drops the watch.
     pub(super) fn renumber(&mut self, mut new_slot: impl FnMut(u64, usize) -> Option<usize>) {
-        let Self { keys, lists, unused_lists, watches, added } = self;
+        let Self { keys, hasher, lists, unused_lists, watches, added } = self;
         *added = 0;
         let mut keep = |key: u64, slot: &mut usize| {
             let kept = new_slot(key, *slot).map(|new| *slot = new).is_some();
             *watches -= usize::from(!kept);
             kept
         };
-        keys.retain(|&key, entry| {
+        keys.retain(|&mut (key, ref mut entry)| {
             if *entry & SHARED == 0 {
                 return keep(key, entry);
             }
@@ -108,13 +125,13 @@ impl Index {
         });
         // A scan costs the capacity, so a table that has emptied must not stay large.
         if keys.capacity() > 16 * keys.len().max(1024) {
-            keys.shrink_to_fit();
+            keys.shrink_to_fit(|pair| hasher.hash_one(pair.0));
         }
     }
 
     /// Every pair of a watcher and a key. The watchers of one key come in ascending order.
     pub(super) fn iter(&self) -> impl Iterator<Item = (usize, u64)> {
-        self.keys.iter().flat_map(|(&key, &entry)| {
+        self.keys.iter().flat_map(|&(key, entry)| {
             let sole = (entry & SHARED == 0).then_some(entry);
             let list = sole.is_none().then(|| &self.lists[entry & !SHARED]);
             sole.into_iter().chain(list.into_iter().flatten().copied()).map(move |slot| (slot, key))

@@ -118,6 +118,7 @@ impl<F: Filter, E: Exit<F>> Pump<'_, F, E> {
     }
 
     fn carry_mark(&mut self, at: usize, mark: Mark) {
+        self.stretch.is_ending |= mark == Mark::End;
         let roster = &mut self.stretch.roster;
         let slot = if let Mark::Beacon(_) = mark { roster.len() } else { roster.next_alive(at) };
         self.enter(slot);
@@ -135,7 +136,9 @@ impl<F: Filter, E: Exit<F>> Pump<'_, F, E> {
 
     fn carry_items(&mut self, at: usize, mut batch: BatchOf<F>) {
         let most = batch.run_len().min(self.stretch.limits.count).min(self.stride);
-        let keyless = batch.items.iter().take(most).position(has_keys::<F>).unwrap_or(most);
+        // Over a slice, this search compiles to nothing where items never have keys.
+        let items = &batch.items.make_contiguous()[..most];
+        let keyless = items.iter().position(has_keys::<F>).unwrap_or(most);
         if keyless == 0 {
             self.carry_keyed(at, batch);
         } else if keyless == batch.items.len() && !batch.has_events() {
@@ -210,6 +213,7 @@ impl<F: Filter, E: Exit<F>> Pump<'_, F, E> {
             if !goes_on {
                 break;
             }
+            self.stretch.roster.look_ahead(&batch.items);
             unsettled = batch.pop_item().and_then(|item| self.follow(at, item));
             if unsettled.is_some() {
                 break;

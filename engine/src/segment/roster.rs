@@ -3,13 +3,19 @@
 //! A filter has a *slot*, its position here, and a *number*, its place in the order of birth, which
 //! never changes. A dead filter leaves a gap until there are enough gaps to pay for closing them.
 
-use std::mem;
+use std::collections::VecDeque;
+use std::{hint, mem};
 
 use super::index::Index;
 use crate::model::discard::discard;
 use crate::model::filter::Filter;
 use crate::model::generator::Brood;
 use crate::stats::Census;
+
+/// An index up to this size stays in the cache.
+const CACHED_WATCHES: usize = 1 << 15;
+/// How many keys are looked up ahead of their items.
+const LOOKAHEAD: usize = 128;
 
 enum Slot<F> {
     Alive(F),
@@ -22,6 +28,8 @@ pub(super) struct Roster<F> {
     numbers: Vec<u64>,
     /// Holds the watches of dead filters until a lookup or a compaction finds them.
     index: Index,
+    /// How many more items the last look ahead covers.
+    looked_ahead: usize,
     dead: usize,
     /// Every filter here is numbered below this. In the generator's segment, the next to be born.
     end: u64,
@@ -42,6 +50,7 @@ impl<F: Filter> Roster<F> {
             slots: Vec::new(),
             numbers: Vec::new(),
             index: Index::default(),
+            looked_ahead: 0,
             dead: 0,
             end: 0,
             new_slots: Vec::new(),
@@ -132,6 +141,37 @@ impl<F: Filter> Roster<F> {
             }
         }
         first
+    }
+
+    /// Called before each item with keys: now and then, brings the watchers of the next few into
+    /// the cache. Here the misses overlap; between calls on filters, each would be waited for.
+    #[inline]
+    pub(super) fn look_ahead(&mut self, coming: &VecDeque<F::Item>) {
+        if self.index.len() > CACHED_WATCHES {
+            if self.looked_ahead == 0 {
+                self.touch_watchers(coming);
+            }
+            self.looked_ahead -= 1;
+        }
+    }
+
+    /// One short loop for each step of a lookup, so that many loads are under way at once.
+    fn touch_watchers(&mut self, coming: &VecDeque<F::Item>) {
+        let (mut places, mut count) = ([0; LOOKAHEAD], 0);
+        for item in coming.iter().take(LOOKAHEAD) {
+            for (bucket, key) in places[count..].iter_mut().zip(F::keys(item)) {
+                *bucket = self.index.likely_bucket(key);
+                count += 1;
+            }
+            self.looked_ahead += 1;
+            if count == LOOKAHEAD {
+                break;
+            }
+        }
+        let places = &mut places[..count];
+        places.iter_mut().for_each(|place| *place = self.index.watcher_in(*place));
+        let is_alive = |slot: &&usize| matches!(self.slots.get(**slot), Some(Slot::Alive(_)));
+        hint::black_box(places.iter().filter(is_alive).count());
     }
 
     /// Whether there are gaps, and enough deaths or new watches to pay for a pass over the slots

@@ -55,6 +55,8 @@ pub(super) struct Stretch<F: Filter> {
     pub(super) calling: usize,
     /// Holds a cut or a failure. No filter may be split off and left behind by either.
     pub(super) is_sealed: bool,
+    /// The end of the stream is passing, so the gaps that it leaves are not worth closing.
+    pub(super) is_ending: bool,
     spares: Vec<BatchOf<F>>,
 }
 
@@ -69,6 +71,7 @@ impl<F: Filter> Stretch<F> {
             limits: limits.of::<F::Item>(),
             calling: GENERATOR,
             is_sealed: false,
+            is_ending: false,
             spares: Vec::new(),
         }
     }

@@ -93,13 +93,17 @@ pub(crate) struct Consumer<T> {
 }
 
 impl<T> Consumer<T> {
-    pub(crate) fn slots(&self) -> usize {
-        self.written.set(self.ring.written.load(Acquire));
+    pub(crate) fn cached_slots(&self) -> usize {
         self.written.get() - self.read
     }
 
+    pub(crate) fn slots(&self) -> usize {
+        self.written.set(self.ring.written.load(Acquire));
+        self.cached_slots()
+    }
+
     fn has(&self, count: usize) -> bool {
-        self.written.get() - self.read >= count || self.slots() >= count
+        self.cached_slots() >= count || self.slots() >= count
     }
 
     pub(crate) fn is_empty(&self) -> bool {

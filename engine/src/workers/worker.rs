@@ -20,6 +20,7 @@ use crate::sync::{Instant, Producer};
 /// Waking a parked thread costs its neighbour a system call, so a worker that has been busy stays
 /// awake for up to this long.
 const LONGEST_LINGER: Duration = Duration::from_micros(500);
+const POLLS_PER_READING: usize = 16;
 
 pub(super) struct Worker<'a> {
     pub(super) index: usize,
@@ -54,8 +55,8 @@ impl<'a> Worker<'a> {
                 now = self.take_turn(ready, began);
                 linger = (linger + (now - began)).min(LONGEST_LINGER);
             } else {
-                self.wait(linger);
-                let began = mem::replace(&mut now, Instant::now());
+                let began = now;
+                now = self.wait(linger, began);
                 linger = linger.saturating_sub(now - began);
             }
             self.shared.time_out(now);
@@ -63,12 +64,21 @@ impl<'a> Worker<'a> {
         (0..self.segments.len()).for_each(|segment| self.end_shift(segment));
     }
 
-    fn wait(&mut self, linger: Duration) {
+    /// Waits for something to do, and gives the time after that.
+    fn wait(&mut self, linger: Duration, mut now: Instant) -> Instant {
         let Self { index, shared, segments, waiter, .. } = self;
         let bell = shared.board.bell(Party::worker(*index));
-        shared.wait(waiter, &[bell], Patience { linger, deadline: None }, || {
+        let (spins, mut polls) = (shared.board.workers_spin(), 0usize);
+        let is_ready = || {
+            // A spinning worker keeps the time as it goes, so that no item waits for the clock.
+            polls = polls.wrapping_add(1);
+            if spins && polls.is_multiple_of(POLLS_PER_READING) {
+                now = Instant::now();
+            }
             segments.iter().any(|held| held.segment.is_ready()) || shared.desks[*index].has_news()
-        });
+        };
+        shared.wait(waiter, &[bell], Patience { linger, deadline: None }, is_ready);
+        if spins { now } else { Instant::now() }
     }
 
     fn take_turn(&mut self, segment: usize, began: Instant) -> Instant {

@@ -34,9 +34,10 @@ pub enum Update<V> {
 /// use dynpipe_formats::{Input, Options, Update, UpdateReader};
 ///
 /// let input = Input::bytes("log", b"Oslo,New York\n- Oslo,New York\n?\n");
-/// let batch = UpdateReader::new(input, &Options::default())?.next().unwrap()?;
+/// let batches: Result<Vec<_>, _> = UpdateReader::new(input, &Options::default())?.collect();
 ///
-/// assert_eq!(batch[1..], [Update::Delete("Oslo".into(), "New York".into()), Update::Report]);
+/// let updates = batches?.concat();
+/// assert_eq!(updates[1..], [Update::Delete("Oslo".into(), "New York".into()), Update::Report]);
 /// # Ok::<(), dynpipe_formats::Error>(())
 /// ```
 pub struct UpdateReader<'a> {
