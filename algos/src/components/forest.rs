@@ -10,10 +10,11 @@ use dynpipe_formats::Edge;
 use prefetch_index::prefetch_index;
 
 use super::answer::Partition;
-use crate::bits::Bits;
+use crate::bits::{Bits, ones};
 
 /// How many edges ahead the parents are fetched.
 const LOOKAHEAD: usize = 16;
+const ROOM_TO_GROW: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Forest {
@@ -23,8 +24,17 @@ pub(super) struct Forest {
 }
 
 impl Forest {
+    fn grow(&mut self, id_bound: usize) {
+        let known = self.parents.len();
+        if id_bound > self.parents.capacity() {
+            // Room costs nothing until it is used, while each move touches new pages.
+            let _ = self.parents.try_reserve_exact(id_bound.saturating_mul(ROOM_TO_GROW) - known);
+        }
+        self.parents.extend((known..id_bound).map(|id| id as u32));
+    }
+
     pub(super) fn add(&mut self, edges: &[Edge], id_bound: usize) {
-        self.parents.extend((self.parents.len()..id_bound).map(|id| id as u32));
+        self.grow(id_bound);
         let parents = &mut self.parents[..];
         for (index, &[a, b]) in edges.iter().enumerate() {
             if let Some(&[a, b]) = edges.get(index + LOOKAHEAD) {
@@ -43,19 +53,32 @@ impl Forest {
         let Self { parents: mut labels, in_loops } = self;
         let mut labelled = vec![0u64; labels.len().div_ceil(64)];
         let mut sizes = Vec::new();
-        for id in 0..labels.len() {
-            let parent = labels[id] as usize;
-            if parent == id {
-                continue;
+        // The latest label and its uncounted vertices, which are mostly the giant component's.
+        let (mut latest, mut uncounted) = (0, 0);
+        for word in 0..labelled.len() {
+            let first = 64 * word;
+            let parents = labels[first..].iter().take(64).enumerate();
+            let children = parents.fold(0, |children, (bit, &parent)| {
+                children | u64::from(parent as usize != first + bit) << bit
+            });
+            labelled[word] = children;
+            for id in ones(children).map(|bit| first + bit as usize) {
+                let parent = labels[id] as usize;
+                if labelled[parent / 64] >> (parent % 64) & 1 == 0 {
+                    labelled[parent / 64] |= 1 << (parent % 64);
+                    labels[parent] = sizes.len() as u32;
+                    sizes.push(1);
+                }
+                let label = labels[parent];
+                labels[id] = label;
+                if label != latest {
+                    sizes[mem::replace(&mut latest, label) as usize] += mem::take(&mut uncounted);
+                }
+                uncounted += 1;
             }
-            if labelled[parent / 64] >> (parent % 64) & 1 == 0 {
-                labelled[parent / 64] |= 1 << (parent % 64);
-                labels[parent] = sizes.len() as u32;
-                sizes.push(1);
-            }
-            labelled[id / 64] |= 1 << (id % 64);
-            labels[id] = labels[parent];
-            sizes[labels[id] as usize] += 1;
+        }
+        if let Some(size) = sizes.get_mut(latest as usize) {
+            *size += uncounted;
         }
         let mut vertices = Bits::from_words(labelled);
         for id in in_loops.iter() {

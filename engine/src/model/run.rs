@@ -51,7 +51,9 @@ impl<T> Run<'_, T> {
         let Sifted { items, kept, .. } = &mut sifted;
         items.retain_mut(|item| {
             let keep = passes(item);
-            *kept += usize::from(keep);
+            if keep {
+                *kept += 1;
+            }
             keep
         });
     }
