@@ -8,15 +8,15 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 use super::pool::{Pool, place};
 
 pub(super) struct Vertices<V> {
-    ids: HashTable<u32>,
-    by_id: Vec<Vertex<V>>,
+    ids: HashTable<(V, u32)>,
+    by_id: Vec<Vertex>,
     pool: Pool,
     hasher: DefaultHashBuilder,
 }
 
-struct Vertex<V> {
-    /// None while the id is free.
-    name: Option<V>,
+struct Vertex {
+    /// Finds its name again when it leaves.
+    hash: u64,
     degree: u32,
 }
 
@@ -36,8 +36,7 @@ impl<V: Hash + Eq> Vertices<V> {
 
     #[inline]
     pub(super) fn find(&self, name: &V) -> Option<u32> {
-        let is_named = |&id: &u32| self.by_id[id as usize].name.as_ref() == Some(name);
-        self.ids.find(self.hasher.hash_one(Some(name)), is_named).copied()
+        self.ids.find(self.hasher.hash_one(name), |(known, _)| known == name).map(|&(_, id)| id)
     }
 
     /// The id of a name. A new vertex must be given an edge next, or it would never leave.
@@ -47,9 +46,9 @@ impl<V: Hash + Eq> Vertices<V> {
             return Ok(id);
         }
         let id = self.pool.take()?;
-        place(&mut self.by_id, id, Vertex { name: Some(name), degree: 0 });
-        let hash = |&id: &u32| self.hasher.hash_one(self.by_id[id as usize].name.as_ref());
-        self.ids.insert_unique(hash(&id), id, hash);
+        let hash = self.hasher.hash_one(&name);
+        place(&mut self.by_id, id, Vertex { hash, degree: 0 });
+        self.ids.insert_unique(hash, (name, id), |(name, _)| self.hasher.hash_one(name));
         Ok(id)
     }
 
@@ -63,8 +62,7 @@ impl<V: Hash + Eq> Vertices<V> {
         let vertex = &mut self.by_id[id as usize];
         vertex.degree -= 1;
         if vertex.degree == 0 {
-            let hash = self.hasher.hash_one(vertex.name.take().as_ref());
-            if let Ok(entry) = self.ids.find_entry(hash, |&other| other == id) {
+            if let Ok(entry) = self.ids.find_entry(vertex.hash, |&(_, other)| other == id) {
                 entry.remove();
             }
             self.pool.give_back(id);

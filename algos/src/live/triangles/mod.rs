@@ -5,16 +5,20 @@
 
 mod row;
 
-use self::row::{Hasher, Row};
+use prefetch_index::prefetch_index;
+
+use self::row::Row;
 use super::chunk::{Change, Chunk};
 use super::ledger::Graph;
 use super::shares::Job;
 
 /// Ids are dealt to the shares in stripes of this many, so a small graph has a single filter.
 const STRIPE: u32 = 64;
-/// The stripes that a share gets in each round of the deal. The first gets one fewer, since its
+/// The stripes that a share gets in each round of the deal. The first gets only one, since its
 /// worker also keeps the ledger.
 const STRIPES_PER_ROUND: u32 = 3;
+/// How many changes ahead the members of a row are fetched. The row itself comes twice as early.
+const LOOKAHEAD: usize = 2;
 
 #[derive(Clone, Copy)]
 pub(super) struct Triangles {
@@ -28,10 +32,12 @@ impl Triangles {
         if self.shares == 1 {
             return (0, id);
         }
-        let (stripe, per_round) = (id / STRIPE, STRIPES_PER_ROUND * self.shares - 1);
-        let (round, turn) = (stripe / per_round, stripe % per_round + 1);
-        let own_stripe = round * STRIPES_PER_ROUND + turn % STRIPES_PER_ROUND;
-        (turn / STRIPES_PER_ROUND, own_stripe * STRIPE + id % STRIPE)
+        let (stripe, per_round) = (id / STRIPE, 1 + STRIPES_PER_ROUND * (self.shares - 1));
+        let (round, turn) = (stripe / per_round, stripe % per_round);
+        let share = turn.div_ceil(STRIPES_PER_ROUND);
+        let own_stripe =
+            if share == 0 { round } else { round * STRIPES_PER_ROUND + turn % STRIPES_PER_ROUND };
+        (share, own_stripe * STRIPE + id % STRIPE)
     }
 }
 
@@ -39,10 +45,25 @@ pub(super) struct Neighbours {
     job: Triangles,
     index: u32,
     rows: Vec<Row>,
-    hasher: Hasher,
     entries: u64,
     /// The triangles gained less those lost, modulo 2⁶⁴: one share's sum can be below zero.
     pub balance: u64,
+}
+
+impl Neighbours {
+    #[inline]
+    fn prefetch(&self, coming: &[Change]) {
+        if let Some(Change { edge, .. }) = coming.get(2 * LOOKAHEAD) {
+            edge.iter().for_each(|&end| prefetch_index(&self.rows, end as usize));
+        }
+        if let Some(&Change { edge: [a, b], .. }) = coming.get(LOOKAHEAD) {
+            for (vertex, neighbour) in [(a, b), (b, a)] {
+                if let Some(row) = self.rows.get(vertex as usize) {
+                    row.prefetch(self.job.owner(neighbour).1);
+                }
+            }
+        }
+    }
 }
 
 impl Graph for Neighbours {
@@ -58,16 +79,16 @@ impl Graph for Neighbours {
                 self.rows.resize_with(vertex + 1, Row::default);
             }
             let row = &mut self.rows[vertex];
-            if is_insert && row.insert(id, &self.hasher) {
+            if is_insert && row.insert(id) {
                 self.entries += 1;
-            } else if !is_insert && row.remove(id, &self.hasher) {
+            } else if !is_insert && row.remove(id) {
                 self.entries -= 1;
             } else {
                 return false;
             }
         }
         if let Some((a, b)) = self.rows.get(a as usize).zip(self.rows.get(b as usize)) {
-            let common = a.common(b, &self.hasher);
+            let common = a.common(b);
             let gain = if is_insert { common } else { common.wrapping_neg() };
             self.balance = self.balance.wrapping_add(gain);
         }
@@ -86,12 +107,12 @@ impl Job for Triangles {
     }
 
     fn share(self, index: u32) -> Neighbours {
-        let hasher = Hasher::default();
-        Neighbours { job: self, index, rows: Vec::new(), hasher, entries: 0, balance: 0 }
+        Neighbours { job: self, index, rows: Vec::new(), entries: 0, balance: 0 }
     }
 
     fn visit(share: &mut Neighbours, chunk: &mut Chunk<Self>, _: bool) -> bool {
-        for &change in &chunk.changes {
+        for (index, &change) in chunk.changes.iter().enumerate() {
+            share.prefetch(&chunk.changes[index..]);
             share.change(change);
         }
         chunk.findings = chunk.findings.wrapping_add(std::mem::take(&mut share.balance));
