@@ -1,7 +1,7 @@
 //! Connected components.
 //!
 //! The tuned pipe parses in filters and feeds one union-find, so its memory follows the vertices
-//! and never the edges.
+//! and never the edges. Edges in memory need no parsing, so there the filters share the unions.
 
 mod answer;
 mod forest;
@@ -32,6 +32,12 @@ pub fn find<'a>(graph: impl Into<Graph<'a>>, runner: &mut Runner) -> Result<Comp
         return Ok(Components::new(partition, naming));
     }
     let mut forest = Forest::default();
-    let naming = graph.stream(runner, |edges, id_bound| forest.add(edges, id_bound))?;
+    let naming = match graph.for_sharing(runner)? {
+        Some((edges, id_bound, naming)) => {
+            forest.add_in_shares(edges, id_bound, runner)?;
+            naming
+        }
+        None => graph.stream(runner, |edges, id_bound| forest.add(edges, id_bound))?,
+    };
     Ok(Components::new(forest.into_partition(), naming))
 }

@@ -15,14 +15,9 @@ pub(super) fn stream(
     runner: &mut Runner,
     mut take: impl FnMut(&[Edge], usize) + Send,
 ) -> Result<Naming, Error> {
-    let mut ids = Ids { limit: FREE_IDS + 2 * edges.len(), ..Ids::default() };
+    let mut ids = Ids { limit: limit(edges), ..Ids::default() };
     let mut renamed = Vec::new();
-    let with_bound = || {
-        |block| {
-            let ends = <[Edge]>::as_flattened(block).iter();
-            (block, ends.fold(0, |most, &end| most.max(end)) as usize + 1)
-        }
-    };
+    let with_bound = || |block| (block, bound(block));
     runner.fold(edges.chunks(BLOCK_EDGES), with_bound, |(block, bound)| {
         if ids.large.is_empty() && bound <= ids.limit {
             ids.direct = ids.direct.max(bound);
@@ -33,6 +28,25 @@ pub(super) fn stream(
         take(&renamed, ids.direct + ids.large.len());
     })?;
     Ok(Naming::of_memory(ids.direct, ids.large, edges.len()))
+}
+
+/// The bound on the numbers, if they are small enough to be their own ids.
+pub(super) fn as_ids(
+    edges: &[Edge],
+    runner: &mut Runner,
+) -> Result<Option<(usize, Naming)>, Error> {
+    let mut most = 0;
+    runner.fold(edges.chunks(BLOCK_EDGES), || bound, |bound| most = bound.max(most))?;
+    Ok((most <= limit(edges)).then(|| (most, Naming::of_memory(most, Vec::new(), edges.len()))))
+}
+
+fn limit(edges: &[Edge]) -> usize {
+    FREE_IDS + 2 * edges.len()
+}
+
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+fn bound(edges: &[Edge]) -> usize {
+    edges.as_flattened().iter().fold(0, |most, &end| most.max(end)) as usize + 1
 }
 
 /// Numbers are their own ids until one exceeds the limit. From then on new ones get the next id.

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use dynpipe_formats::{Edge, Input, Numbering, Options, Progress, Reader};
 pub(crate) use vertices::{Naming, Vertices};
 
-use crate::{Error, Runner};
+use crate::{Error, Method, Runner};
 
 /// The input of a graph job: files or readers, or edges in memory, which convert into it.
 ///
@@ -73,6 +73,20 @@ impl<'a> Graph<'a> {
         match self.0 {
             Source::Text(text) => text::stream(text.0, text.1, runner, take),
             Source::Memory(edges) => memory::stream(edges, runner, take),
+        }
+    }
+
+    /// All the edges and the bound on their ids, if they are at hand as ids and the runner has
+    /// workers to share them.
+    pub(crate) fn for_sharing(
+        &self,
+        runner: &mut Runner,
+    ) -> Result<Option<(&'a [Edge], usize, Naming)>, Error> {
+        match self.0 {
+            Source::Memory(edges) if runner.method == Method::Pipe && runner.parallelism() > 1 => {
+                Ok(memory::as_ids(edges, runner)?.map(|(bound, naming)| (edges, bound, naming)))
+            }
+            _ => Ok(None),
         }
     }
 
