@@ -186,7 +186,9 @@ impl<'a, G: Generator + 'a> Segment<'a> for FilterSegment<G> {
             match &mut self.downstream {
                 Downstream::Tail(tail) if at_cut => Self::complete_cut(&mut self.stretch, tail),
                 Downstream::Segment(_) if at_cut => turn.fate = Fate::MustJoin,
-                _ if self.stretch.roster.is_sparse() && !self.stretch.is_ending => self.stretch.compact(),
+                _ if self.stretch.roster.is_sparse() && !self.stretch.is_ending => {
+                    self.stretch.compact()
+                }
                 _ => {}
             }
         }

@@ -3,9 +3,10 @@
 //! A large table costs a cache miss a lookup. This one is open-addressed, so the slot of a key is
 //! known in advance, and is fetched while earlier keys are looked up.
 
+use prefetch_index::prefetch_index;
+
 use super::{
     key::{Class, Key},
-    prefetch::prefetch,
     store::{Store, has_tag},
 };
 
@@ -43,8 +44,8 @@ impl Index {
     #[inline]
     fn prefetch(&self, hash: u64) {
         let home = self.home(hash);
-        prefetch(&self.slots, home);
-        prefetch(&self.slots, home + 4);
+        prefetch_index(&self.slots, home);
+        prefetch_index(&self.slots, home + 4);
     }
 
     /// The first slot from the hash's home on that is vacant or accepted.

@@ -6,7 +6,6 @@ mod ids;
 mod key;
 mod name;
 mod names;
-mod prefetch;
 mod store;
 mod suspects;
 

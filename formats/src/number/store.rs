@@ -1,9 +1,8 @@
 //! The names that are not their own id, in the order of their ids.
 
-use super::{
-    key::{Class, Key, SHORT, hash_text, hash_word},
-    prefetch::prefetch,
-};
+use prefetch_index::prefetch_index;
+
+use super::key::{Class, Key, SHORT, hash_text, hash_word};
 
 const LONG: u64 = 1 << 63;
 const OFFSET: u64 = (1 << 40) - 1;
@@ -88,8 +87,8 @@ impl Store {
     #[inline]
     pub(super) fn prefetch_text(&self, word: u64, key: &Key) {
         let offset = (word & OFFSET) as usize;
-        prefetch(&self.arena, offset);
-        prefetch(&self.arena, offset + key.word as u32 as usize);
+        prefetch_index(&self.arena, offset);
+        prefetch_index(&self.arena, offset + key.word as u32 as usize);
     }
 
     #[inline]

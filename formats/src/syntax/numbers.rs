@@ -29,6 +29,14 @@ pub(crate) fn integer(text: &[u8]) -> Option<u64> {
         }
         value = value.checked_mul(100_000_000)?.checked_add(swar::value(word, 8).into())?;
     }
+    if let (Some(&last), 1..) = (text.last_chunk(), rest.len()) {
+        // The last word overlaps the one before it, which spares a loop of varying length.
+        const POWERS: [u64; 8] = [1, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000];
+        let word = u64::from_le_bytes(last);
+        let low = swar::value(word >> (64 - 8 * rest.len()), rest.len());
+        let value = value.checked_mul(POWERS[rest.len()])?.checked_add(low.into());
+        return value.filter(|_| swar::count_digits(word) == 8);
+    }
     for byte in rest {
         let digit = Some(byte.wrapping_sub(b'0')).filter(|&digit| digit < 10)?;
         value = value.checked_mul(10)?.checked_add(digit.into())?;
@@ -43,5 +51,26 @@ pub(crate) fn plain_integer(text: &[u8]) -> Option<u64> {
         [b'0'] => Some(0),
         [b'1'..=b'9', ..] => integer(text),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn integers_agree_with_the_standard_library() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let mut text: Vec<_> =
+                (0..random.usize(..23)).map(|_| random.u8(b'0'..=b'9')).collect();
+            if let Some(byte) = text.get_mut(random.usize(..60)) {
+                *byte = random.u8(b','..);
+            }
+            let expected = str::from_utf8(&text).ok().and_then(|text| text.parse().ok());
+            assert_eq!(integer(&text), expected, "{text:?}");
+        }
+        assert_eq!(integer(b"18446744073709551615"), Some(u64::MAX));
+        assert_eq!(integer(b"18446744073709551616"), None);
     }
 }
