@@ -35,3 +35,9 @@ pub mod triangles;
 pub use error::Error;
 pub use graph::Graph;
 pub use runner::{Method, Runner};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/algorithms.md")]
+#[doc = include_str!("../../docs/watch.md")]
+struct Manual;

@@ -7,7 +7,7 @@
 //! Duplicate elimination, with one filter for each value seen:
 //!
 //! ```
-//! use dynpipe::{Context, Filter, Generator, Outcome, Pipeline, Spawner, Step};
+//! use dynpipe::{Context, Filter, Outcome, Pipeline, Spawner, Step, layers};
 //!
 //! struct Seen(u32);
 //! impl Filter for Seen {
@@ -19,17 +19,12 @@
 //!     }
 //! }
 //!
-//! struct Distinct;
-//! impl Generator for Distinct {
-//!     type Filter = Seen;
-//!     fn item(&mut self, value: u32, cx: &mut Spawner<Seen>) -> Outcome {
-//!         cx.spawn(Seen(value));
-//!         cx.emit(value);
-//!         Ok(Step::Next)
-//!     }
-//! }
-//!
-//! assert_eq!(Pipeline::new(Distinct).collect::<Vec<_>>([1, 2, 1])?, [1, 2]);
+//! let distinct = layers::generator(|value, cx: &mut Spawner<Seen>| {
+//!     cx.spawn(Seen(value));
+//!     cx.emit(value);
+//!     Ok(Step::Next)
+//! });
+//! assert_eq!(Pipeline::new(distinct).collect::<Vec<_>>([1, 2, 1])?, [1, 2]);
 //! # Ok::<(), dynpipe::Error>(())
 //! ```
 //!
@@ -83,3 +78,7 @@ pub use model::run::Run;
 pub use model::step::{Fault, Mark, Outcome, Step, Token};
 pub use pipeline::Pipeline;
 pub use stats::{Stats, TraceEvent, TraceKind, WorkerStats};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/guide.md")]
+struct Guide;

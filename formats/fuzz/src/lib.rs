@@ -26,7 +26,8 @@ pub fn check(data: &[u8], formats: &[Format]) {
     }
 }
 
-fn options(flags: u8) -> Options {
+/// The options that the bits of a byte choose.
+pub fn options(flags: u8) -> Options {
     let changes: [fn(Options) -> Options; 8] = [
         |options| options.skip_bad_lines(true),
         |options| options.bipartite(true),

@@ -1,0 +1,94 @@
+#!/usr/bin/env bash
+# The figures that need whole processes: peak memory, growth with the input, the shell's own tools,
+# and several hosts. It needs Linux, GNU time, and 4 GB in the temporary folder.
+#
+# usage: bench/commands.sh [memory|growth|lines|window|hosts]...
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+cargo build --quiet --release -p dynpipe-cli
+PATH="$(realpath "${CARGO_TARGET_DIR:-target}")/release:$PATH"
+export LC_ALL=C
+rounds=${ROUNDS:-5}
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+# Runs the commands in turn, and prints the median time and the highest peak memory of each.
+race() {
+  local round index began
+  sync
+  rm -f times.*
+  for ((round = 0; round < rounds; round++)); do
+    for ((index = 1; index <= $#; index++)); do
+      began=$EPOCHREALTIME
+      command time -f %M -o peak bash -c "${!index}" >/dev/null
+      echo "$began $EPOCHREALTIME $(<peak)" >>"times.$index"
+    done
+  done
+  for ((index = 1; index <= $#; index++)); do
+    awk '{ print $2 - $1, $3 }' "times.$index" | sort -n | awk -v name="${!index}" '
+      { seconds[NR] = $1; if ($2 > peak) peak = $2 }
+      END { printf "%8.3f s %7.1f MB  %s\n", seconds[int((NR + 1) / 2)], peak * 1024 / 1e6, name }'
+  done
+}
+
+memory() {
+  for graph in kron uniform grid gnp; do
+    dynpipe gen "$graph" >"$graph.txt"
+    race "dynpipe "{components,triangles}" $graph.txt "{"--workers 2","--workers 1","--method sequential"}
+  done
+}
+
+growth() {
+  dynpipe gen uniform >uniform.txt
+  dynpipe gen uniform --edges $((10 << 24)) >tenfold.txt
+  race "dynpipe components "{uniform,tenfold}.txt
+  rm tenfold.txt
+}
+
+lines() {
+  for count in 500000 5000000; do
+    dynpipe gen uniform --vertices $((count / 3)) --edges $count |
+      awk '{ printf "user%d,%x\n", $1, $1 * 7919 % 1000003 }' >"$count"
+  done
+  race "dynpipe dedup "{500000,5000000} "awk '!s[\$0]++' 5000000" \
+    "dynpipe sort "{500000,5000000} "sort -s 5000000"
+  dynpipe dedup 5000000 | cmp - <(awk '!s[$0]++' 5000000)
+  dynpipe sort 5000000 | cmp - <(sort -s 5000000)
+}
+
+window() {
+  for count in 5000000 50000000; do
+    for job in triangles components; do
+      # Each line brings a new name, and joins it to one of the last fifty.
+      awk -v count=$count 'BEGIN { for (n = 50; n < count + 50; n++) print "v" n, "v" (n - 1 - int(rand() * 50)) }' |
+        command time -f "%e s, %M KiB: $job of $count updates" dynpipe watch $job --window 100000 --every 1000000 >/dev/null
+    done
+  done
+}
+
+hosts() {
+  dynpipe gen uniform >uniform.txt
+  printf '127.0.0.1:%s\n' 2710{0..3} >list
+  command time -f "one host: %e s, %M KiB" dynpipe triangles uniform.txt --json
+  for index in 0 1 2 3; do
+    command time -f "host $index: %e s, %M KiB" \
+      dynpipe triangles uniform.txt --json --stats --hosts list --host-index $index >"host.$index" 2>&1 &
+  done
+  wait
+  cat host.*
+}
+
+(($#)) || set -- memory growth lines window hosts
+for part; do
+  echo "== $part"
+  case $part in
+    memory) memory ;;
+    growth) growth ;;
+    lines) lines ;;
+    window) window ;;
+    hosts) hosts ;;
+    *) echo "there is no part named $part" >&2 && exit 2 ;;
+  esac
+done
