@@ -17,7 +17,7 @@
 //! # Ok::<(), dynpipe_algos::Error>(())
 //! ```
 
-#![deny(unsafe_code)]
+#![forbid(unsafe_code)]
 
 mod bits;
 pub mod components;

@@ -31,7 +31,7 @@ pub use answer::{Triangles, VertexTriangles};
 use dynpipe_formats::Name;
 
 use self::answer::Tally;
-use self::kernel::Kernel;
+use self::kernel::KERNELS;
 use crate::bits::Bits;
 use crate::graph::Vertices;
 use crate::{Error, Graph, Method, Runner};
@@ -101,7 +101,7 @@ impl<'q> Query<'q> {
         match runner.method {
             Method::Paper => self.by_paper(graph.into(), runner),
             Method::Pipe | Method::Sequential => {
-                tuned::run(self, graph.into(), Kernel::best(), runner)
+                tuned::run(self, graph.into(), KERNELS[0], runner)
             }
         }
     }

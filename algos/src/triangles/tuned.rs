@@ -66,7 +66,7 @@ fn intersect(
     } else {
         let hire = || {
             let mut walker = Walker::new(rows);
-            move |task| kernel.count(&mut walker, task)
+            move |task| kernel(&mut walker, task)
         };
         let count = &mut tally.count;
         runner.fold(rows.tasks_by_edges(), hire, |found| *count += found)
@@ -76,6 +76,7 @@ fn intersect(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::triangles::kernel::KERNELS;
     use crate::{Method, generate};
 
     #[test]
@@ -94,10 +95,10 @@ mod tests {
             let pairs =
                 edges.iter().flat_map(|&[a, b]| lower[a as usize].iter().zip(&lower[b as usize]));
             let expected: u64 = pairs.map(|(a, b)| u64::from((a & b).count_ones())).sum();
-            for kernel in Kernel::supported() {
+            for (index, kernel) in KERNELS.into_iter().enumerate() {
                 let mut runner = Runner::new(Method::Sequential);
                 let found = run(Query::new(), Graph::from(&edges), kernel, &mut runner).unwrap();
-                assert_eq!(found.count(), expected, "{kernel:?}, G({vertices}, {probability})");
+                assert_eq!(found.count(), expected, "kernel {index}, G({vertices}, {probability})");
             }
         }
     }

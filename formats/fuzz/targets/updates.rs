@@ -20,7 +20,9 @@ impl Read for Trickle<'_> {
 
 /// The updates, or none if the input is refused.
 fn read(flags: u8, text: &[u8], at_once: usize) -> Option<Vec<Update<Label>>> {
-    let input = Input::reader("-", Trickle { text, at_once });
+    // These tell the encoding, unless a line is complete before they are.
+    let (head, text) = text.split_at(text.len().min(16));
+    let input = Input::reader("-", head.chain(Trickle { text, at_once }));
     let reader = UpdateReader::new(input, &dynpipe_formats_fuzz::options(flags)).ok()?;
     Some(reader.collect::<Result<Vec<_>, _>>().ok()?.concat())
 }

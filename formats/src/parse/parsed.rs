@@ -17,7 +17,7 @@ pub(crate) const PENDING: u32 = u32::MAX;
 /// Lines count from the start of the block.
 #[derive(Default)]
 pub(crate) struct Parsed {
-    /// Initialised throughout, so that a kernel can store whole vectors past `len`.
+    /// Initialised throughout, so that a kernel can write past `len`.
     edges: Vec<Edge>,
     len: usize,
     bipartite: bool,

@@ -5,8 +5,6 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
-#[cfg(target_arch = "x86_64")]
-mod avx512;
 mod portable;
 mod shape;
 #[cfg(test)]
@@ -16,7 +14,7 @@ pub(super) use shape::Shape;
 
 use crate::Edge;
 
-/// A kernel stops when it has room for fewer edges than this, since it stores whole vectors.
+/// A kernel stops when it has room for fewer edges than this, which is the most in a window.
 pub(super) const SLACK: usize = 16;
 
 /// A kernel that this CPU can run.
@@ -25,8 +23,6 @@ pub(crate) enum Kernel {
     Portable,
     #[cfg(target_arch = "x86_64")]
     Avx2(avx2::Avx2),
-    #[cfg(target_arch = "x86_64")]
-    Avx512(avx512::Avx512),
 }
 
 /// The whole lines that a kernel took.
@@ -41,8 +37,6 @@ impl Kernel {
     /// The fastest comes first.
     pub(crate) fn available() -> impl Iterator<Item = Self> {
         [
-            #[cfg(target_arch = "x86_64")]
-            avx512::Avx512::detect().map(Self::Avx512),
             #[cfg(target_arch = "x86_64")]
             avx2::Avx2::detect().map(Self::Avx2),
             Some(Self::Portable),
@@ -60,8 +54,6 @@ impl Kernel {
             Self::Portable => portable::parse(shape, text, room),
             #[cfg(target_arch = "x86_64")]
             Self::Avx2(cpu) => cpu.parse(shape, text, room),
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx512(cpu) => cpu.parse(shape, text, room),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The kernel for any CPU, and the safe twin of the others: a line at a time, eight bytes at a time.
+//! The kernel for any CPU, and the safe twin of the vector one: a line at a time, eight bytes at a time.
 
 use super::{
     Run, Shape,
