@@ -9,9 +9,9 @@ use dynpipe_cluster::{Cluster, ErrorKind, Finished};
 
 use crate::engine::{Engine, Method};
 use crate::failure::{Failure, in_file};
-use crate::lines::Source;
 use crate::output::Outputs;
 use crate::reading::Reading;
+use crate::source::Source;
 use crate::summary::Summary;
 
 #[derive(Args)]
@@ -90,10 +90,8 @@ impl Host {
     pub(crate) fn dedup(self, files: &[PathBuf], as_json: bool) -> Result<(), Failure> {
         // The files need not exist on the other hosts.
         let inputs = if self.is_first { Source::all(files)? } else { Vec::new() };
-        let files: Vec<_> = inputs.iter().filter_map(|input| input.path.clone()).collect();
-        let (_, [Some(stdout)]) =
-            Outputs::open([&Some("-".into())], &files, files.len() < inputs.len())?
-        else {
+        let (files, reads_stdin) = Source::origins(&inputs);
+        let (_, [Some(stdout)]) = Outputs::open([&Some("-".into())], &files, reads_stdin)? else {
             return Ok(());
         };
         self.tell_stats(&self.cluster.dedup(inputs, stdout)?, as_json)

@@ -1,18 +1,16 @@
 //! `dynpipe dedup` and `dynpipe sort`.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use dynpipe_algos::sort::{self, Order};
 use dynpipe_algos::{Runner, dedup};
 
 use crate::engine::Engine;
-use crate::failure::{Failure, in_file};
+use crate::failure::Failure;
 use crate::hosts::Hosts;
 use crate::output::{Output, Outputs};
-use crate::reading::sources;
+use crate::source::Source;
 use crate::summary::Summary;
 
 /// Print the first occurrence of each line, as it arrives
@@ -76,10 +74,9 @@ impl Lines {
         job: impl FnOnce(Vec<Source>, Output, &mut Runner) -> Result<(), dynpipe_algos::Error>,
     ) -> Result<(), Failure> {
         let inputs = Source::all(&self.files)?;
-        let files: Vec<_> = inputs.iter().filter_map(|input| input.path.clone()).collect();
+        let (files, reads_stdin) = Source::origins(&inputs);
         let paths = [&Some("-".into()), &self.engine.trace];
-        let (mut outputs, [stdout, trace]) =
-            Outputs::open(paths, &files, files.len() < inputs.len())?;
+        let (mut outputs, [stdout, trace]) = Outputs::open(paths, &files, reads_stdin)?;
         let mut runner = self.engine.runner();
         if let Some(stdout) = stdout {
             job(inputs, stdout, &mut runner)?;
@@ -87,41 +84,5 @@ impl Lines {
         outputs.add_trace(trace, runner.trace())?;
         let summary = Summary::default().with_engine(self.engine.stats.then(|| runner.stats()));
         outputs.finish(summary, self.json && self.engine.stats)
-    }
-}
-
-/// A file that is opened at its turn, or standard input. Its errors name it.
-pub(crate) struct Source {
-    pub(crate) path: Option<PathBuf>,
-    file: Option<File>,
-}
-
-impl Source {
-    /// The inputs that the FILE arguments name. A missing one is an error before any is read.
-    pub(crate) fn all(files: &[PathBuf]) -> Result<Vec<Self>, Failure> {
-        let mut paths = Vec::new();
-        for source in sources(files) {
-            match source {
-                Some(path) => paths.extend(expand(path)?.into_iter().map(Some)),
-                None => paths.push(None),
-            }
-        }
-        Ok(paths.into_iter().map(|path| Self { path, file: None }).collect())
-    }
-}
-
-/// A folder means the same files as for the graph jobs.
-fn expand(path: &Path) -> Result<Vec<PathBuf>, dynpipe_algos::Error> {
-    Ok(dynpipe_algos::Graph::open(path)?.files().to_vec())
-}
-
-impl Read for Source {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Some(path) = &self.path else {
-            return io::stdin().read(buffer).map_err(|error| in_file("standard input", error));
-        };
-        let file = self.file.take().map_or_else(|| File::open(path), Ok);
-        let read = file.and_then(|file| self.file.insert(file).read(buffer));
-        read.map_err(|error| in_file(path.display(), error))
     }
 }

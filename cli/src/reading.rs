@@ -8,6 +8,7 @@ use dynpipe_algos::Graph;
 use dynpipe_formats::{Column, Format, Input, Options};
 
 use crate::failure::Failure;
+use crate::syntax::Syntax;
 
 const FORMATS: [&str; 7] = ["edges", "csv", "tsv", "mtx", "dimacs", "metis", "pajek"];
 
@@ -21,22 +22,6 @@ pub(crate) struct Reading {
     /// The format of every file
     #[arg(long, value_parser = PossibleValuesParser::new(FORMATS).try_map(|name| name.parse::<Format>()))]
     format: Option<Format>,
-
-    /// The character between fields, or `tab` or `space`
-    #[arg(long, value_name = "CHAR", value_parser = parse_byte)]
-    delimiter: Option<u8>,
-
-    /// The character that takes away the meaning of the next one, such as \
-    #[arg(long, value_name = "CHAR", value_parser = parse_byte)]
-    escape: Option<u8>,
-
-    /// The first row names the columns
-    #[arg(long, conflicts_with = "no_header")]
-    header: bool,
-
-    /// The first row is data
-    #[arg(long)]
-    no_header: bool,
 
     /// The source and target columns, by name or by number from 1
     #[arg(long, value_name = "A,B", value_parser = parse_columns)]
@@ -54,9 +39,8 @@ pub(crate) struct Reading {
     #[arg(long, value_name = "TEXT", allow_negative_numbers = true)]
     null: Vec<String>,
 
-    /// Go on past malformed lines, and report how many there were
-    #[arg(long)]
-    skip_bad_lines: bool,
+    #[command(flatten)]
+    syntax: Syntax,
 }
 
 impl Reading {
@@ -69,15 +53,10 @@ impl Reading {
     }
 
     pub(crate) fn options(&self) -> Options {
-        let options =
-            Options::default().bipartite(self.bipartite).skip_bad_lines(self.skip_bad_lines);
+        let options = self.syntax.options().bipartite(self.bipartite);
         let options = self.null.iter().fold(options, Options::null);
         let options = self.format.into_iter().fold(options, Options::format);
-        let options = self.delimiter.into_iter().fold(options, Options::delimiter);
-        let options = self.escape.into_iter().fold(options, Options::escape);
         let options = self.vertices.iter().fold(options, Options::vertices);
-        let header = (self.header || self.no_header).then_some(self.header);
-        let options = header.into_iter().fold(options, Options::header);
         match self.columns.clone() {
             Some((source, target)) => options.columns(source, target),
             None => options,
@@ -93,15 +72,6 @@ impl Reading {
 pub(crate) fn sources(files: &[PathBuf]) -> impl Iterator<Item = Option<&Path>> + Send {
     let named = files.iter().map(|path| (path != "-").then_some(path.as_path()));
     named.chain(files.is_empty().then_some(None))
-}
-
-pub(crate) fn parse_byte(text: &str) -> Result<u8, &'static str> {
-    match text.as_bytes() {
-        b"tab" | b"\\t" => Ok(b'\t'),
-        b"space" => Ok(b' '),
-        &[byte] => Ok(byte),
-        _ => Err("expected one ASCII character, `tab` or `space`"),
-    }
 }
 
 fn parse_columns(text: &str) -> Result<(Column, Column), String> {

@@ -1,12 +1,12 @@
 //! The unit of work that travels through the three steps.
 
-use std::{fmt, sync::Arc};
+use std::fmt;
+use std::sync::Arc;
 
-use crate::{
-    Edge, Error,
-    layout::Layout,
-    parse::{self, Kernel, Parsed, Position},
-};
+use crate::Edge;
+use crate::layout::Layout;
+use crate::parse::{self, Kernel, Parsed, Position};
+use crate::stream::Text;
 
 /// A run of whole records from one file, and then their edges.
 ///
@@ -17,21 +17,10 @@ pub struct Block(pub(crate) Box<Contents>);
 #[derive(Default)]
 pub(crate) struct Contents {
     pub text: Text,
+    /// The layout of the file, and where in it the text starts.
+    pub origin: Option<(Arc<Layout>, Position)>,
     pub parsed: Parsed,
     pub step: Step,
-}
-
-/// What step 1 leaves for step 2.
-#[derive(Default)]
-pub(crate) struct Text {
-    /// Initialised throughout, so that a read can go straight into it.
-    pub buffer: Vec<u8>,
-    pub len: usize,
-    pub layout: Option<Arc<Layout>>,
-    pub position: Position,
-    pub ends_file: bool,
-    /// What stopped the reader after these records. It waits here since only step 3 knows the line.
-    pub failure: Option<Error>,
 }
 
 /// The last step that a block has been through.
@@ -52,9 +41,9 @@ impl Block {
     }
 
     pub(crate) fn parse_with(&mut self, kernel: Option<Kernel>) {
-        let Contents { text, parsed, step } = &mut *self.0;
-        if let (Step::Read, Some(layout)) = (*step, &text.layout) {
-            parse::parse(text, layout, kernel, parsed);
+        let Contents { text, origin, parsed, step } = &mut *self.0;
+        if let (Step::Read, Some((layout, position))) = (*step, origin) {
+            parse::parse(text, layout, *position, kernel, parsed);
             *step = Step::Parsed;
         }
     }

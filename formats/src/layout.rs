@@ -1,6 +1,7 @@
 //! What detection learns from the top of a file: all that its blocks need to be parsed alone.
 
-use crate::{FileReport, syntax::Dialect};
+use crate::FileReport;
+use crate::syntax::Dialect;
 
 #[derive(Debug)]
 pub(crate) struct Layout {

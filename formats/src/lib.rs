@@ -42,21 +42,26 @@
 mod block;
 mod detect;
 mod error;
+mod key;
 mod layout;
 mod number;
 mod options;
 mod parse;
-mod read;
+mod reader;
 mod report;
+mod side;
+mod stream;
 mod syntax;
 mod updates;
 
 pub use block::Block;
 pub use error::{Error, ErrorKind};
-pub use number::{Name, Names, Numbering, Side};
+pub use number::{Name, Names, Numbering};
 pub use options::{Column, Format, Options};
-pub use read::{Input, Progress, Reader};
+pub use reader::Reader;
 pub use report::{FileReport, Report};
+pub use side::Side;
+pub use stream::{Input, Progress};
 pub use updates::{Label, Update, UpdateReader};
 
 /// The ids of an edge's two ends, in the order of the file's source and target columns.

@@ -1,6 +1,8 @@
 //! What the caller can say about its files, in place of detection.
 
-use std::{fmt, path::PathBuf, str::FromStr};
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
 
 use crate::{Error, ErrorKind};
 

@@ -11,6 +11,7 @@ pub use answer::Components;
 
 use self::answer::Partition;
 use self::forest::Forest;
+use crate::graph::AtHand;
 use crate::{Error, Graph, Method, Runner};
 
 /// Finds the connected components of a graph.
@@ -33,7 +34,7 @@ pub fn find<'a>(graph: impl Into<Graph<'a>>, runner: &mut Runner) -> Result<Comp
     }
     let mut forest = Forest::default();
     let naming = match graph.for_sharing(runner)? {
-        Some((edges, id_bound, naming)) => {
+        Some(AtHand { edges, id_bound, naming }) => {
             forest.add_in_shares(edges, id_bound, runner)?;
             naming
         }

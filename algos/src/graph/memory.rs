@@ -30,14 +30,21 @@ pub(super) fn stream(
     Ok(Naming::of_memory(ids.direct, ids.large, edges.len()))
 }
 
-/// The bound on the numbers, if they are small enough to be their own ids.
-pub(super) fn as_ids(
-    edges: &[Edge],
+/// Edges whose numbers are small enough to be their own ids.
+pub(crate) struct AtHand<'a> {
+    pub(crate) edges: &'a [Edge],
+    pub(crate) id_bound: usize,
+    pub(crate) naming: Naming,
+}
+
+pub(super) fn as_ids<'a>(
+    edges: &'a [Edge],
     runner: &mut Runner,
-) -> Result<Option<(usize, Naming)>, Error> {
-    let mut most = 0;
-    runner.fold(edges.chunks(BLOCK_EDGES), || bound, |bound| most = bound.max(most))?;
-    Ok((most <= limit(edges)).then(|| (most, Naming::of_memory(most, Vec::new(), edges.len()))))
+) -> Result<Option<AtHand<'a>>, Error> {
+    let mut id_bound = 0;
+    runner.fold(edges.chunks(BLOCK_EDGES), || bound, |bound| id_bound = bound.max(id_bound))?;
+    let naming = Naming::of_memory(id_bound, Vec::new(), edges.len());
+    Ok((id_bound <= limit(edges)).then_some(AtHand { edges, id_bound, naming }))
 }
 
 fn limit(edges: &[Edge]) -> usize {

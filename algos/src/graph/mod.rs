@@ -7,6 +7,7 @@ mod vertices;
 use std::path::{Path, PathBuf};
 
 use dynpipe_formats::{Edge, Input, Numbering, Options, Progress, Reader};
+pub(crate) use memory::AtHand;
 pub(crate) use vertices::{Naming, Vertices};
 
 use crate::{Error, Method, Runner};
@@ -76,15 +77,11 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// All the edges and the bound on their ids, if they are at hand as ids and the runner has
-    /// workers to share them.
-    pub(crate) fn for_sharing(
-        &self,
-        runner: &mut Runner,
-    ) -> Result<Option<(&'a [Edge], usize, Naming)>, Error> {
+    /// The edges, if they are at hand as ids and the runner has workers to share them.
+    pub(crate) fn for_sharing(&self, runner: &mut Runner) -> Result<Option<AtHand<'a>>, Error> {
         match self.0 {
             Source::Memory(edges) if runner.method == Method::Pipe && runner.parallelism() > 1 => {
-                Ok(memory::as_ids(edges, runner)?.map(|(bound, naming)| (edges, bound, naming)))
+                memory::as_ids(edges, runner)
             }
             _ => Ok(None),
         }

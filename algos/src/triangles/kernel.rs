@@ -12,7 +12,10 @@ pub(super) type Kernel = fn(&mut Walker<'_>, Task) -> u64;
 /// The best first. Each falls back on the next where the CPU lacks its instructions.
 pub(super) const KERNELS: [Kernel; 3] = [avx512, avx2, portable];
 
-#[multiversion(targets("x86_64+avx512f+avx512vpopcntdq+bmi1+bmi2", "x86_64+avx2+bmi1+bmi2+popcnt"))]
+#[multiversion(targets(
+    "x86_64+avx512f+avx512vpopcntdq+bmi1+bmi2",
+    "x86_64+avx2+bmi1+bmi2+popcnt"
+))]
 fn avx512(walker: &mut Walker<'_>, task: Task) -> u64 {
     portable(walker, task)
 }

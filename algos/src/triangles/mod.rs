@@ -100,9 +100,7 @@ impl<'q> Query<'q> {
     ) -> Result<Triangles, Error> {
         match runner.method {
             Method::Paper => self.by_paper(graph.into(), runner),
-            Method::Pipe | Method::Sequential => {
-                tuned::run(self, graph.into(), KERNELS[0], runner)
-            }
+            Method::Pipe | Method::Sequential => tuned::run(self, graph.into(), KERNELS[0], runner),
         }
     }
 

@@ -12,14 +12,14 @@ use clap::{Args, ValueEnum};
 use dynpipe::Control;
 use dynpipe_algos::Error;
 use dynpipe_algos::live::{Label, Report, Update, UpdateReader, Watch};
-use dynpipe_formats::{Input, Options};
+use dynpipe_formats::Input;
 use same_file::Handle;
 
 use crate::engine::{Engine, Method};
 use crate::failure::{Failure, warn};
 use crate::output::{Output, Outputs};
-use crate::reading::parse_byte;
 use crate::summary::Summary;
+use crate::syntax::Syntax;
 
 const EXAMPLES: &str = "\
 Each line is an update: `a b` or `+ a b` inserts an edge, `- a b` deletes it, and `?` asks for a
@@ -65,30 +65,6 @@ enum Subject {
     Components,
 }
 
-#[derive(Args)]
-#[command(next_help_heading = "Reading (detected unless given)")]
-struct Syntax {
-    /// The character between fields, or `tab` or `space`
-    #[arg(long, value_name = "CHAR", value_parser = parse_byte)]
-    delimiter: Option<u8>,
-
-    /// The character that takes away the meaning of the next one, such as \
-    #[arg(long, value_name = "CHAR", value_parser = parse_byte)]
-    escape: Option<u8>,
-
-    /// The first row names the columns
-    #[arg(long, conflicts_with = "no_header")]
-    header: bool,
-
-    /// The first row is an update
-    #[arg(long)]
-    no_header: bool,
-
-    /// Go on past malformed lines, and report how many there were
-    #[arg(long)]
-    skip_bad_lines: bool,
-}
-
 type Batch = Result<Vec<Update<Label>>, Error>;
 type Batches = Box<dyn Iterator<Item = Batch> + Send>;
 
@@ -128,16 +104,6 @@ impl Arguments {
         outputs.add_trace(trace, &events)?;
         let summary = Summary::default().with_engine(self.engine.stats.then_some(&stats));
         outputs.finish(summary, self.json && self.engine.stats)
-    }
-}
-
-impl Syntax {
-    fn options(&self) -> Options {
-        let options = Options::default().skip_bad_lines(self.skip_bad_lines);
-        let options = self.delimiter.into_iter().fold(options, Options::delimiter);
-        let options = self.escape.into_iter().fold(options, Options::escape);
-        let header = (self.header || self.no_header).then_some(self.header);
-        header.into_iter().fold(options, Options::header)
     }
 }
 

@@ -15,9 +15,10 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 pub(crate) use self::handshake::Credentials;
+use self::link::Link;
+use self::muster::Muster;
 pub(crate) use self::ring::{Inlet, Outlet};
 pub(crate) use self::verdict::Verdict;
-use self::{link::Link, muster::Muster};
 use crate::error::Error;
 use crate::host::Host;
 

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::meter::Sample;
+use super::place::Extent;
 use super::plan::Plan;
 use super::policy::Policy;
 use super::profile::Profile;
-use crate::segment::Extent;
 use crate::sync::{Consumer, Producer, RingBuffer};
 
 /// How often a segment reports, and the balancer collects.

@@ -8,8 +8,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::buckets::{BUCKETS, Buckets};
-use super::place::Place;
-use crate::segment::Extent;
+use super::place::{Extent, Place};
 use crate::sync::Instant;
 
 /// The work that pays for one reading of the clock, which keeps sampling near 1% of the time.

@@ -3,8 +3,7 @@
 //! A plan states the goal, not the steps. Workers may see it at different times, or skip one for a
 //! newer one, and still end up in the same arrangement.
 
-use super::place::Place;
-use crate::segment::Extent;
+use super::place::{Extent, Place};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Plan {

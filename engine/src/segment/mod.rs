@@ -8,11 +8,10 @@ mod roster;
 pub(crate) mod source;
 mod stretch;
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use crate::balance::meter::Meter;
-use crate::balance::place::Place;
+use crate::balance::place::Extent;
 use crate::link::switchboard::Party;
 use crate::stats::Census;
 
@@ -39,32 +38,6 @@ pub(crate) trait Segment<'a>: Send {
     /// Sends all that it holds down its own link, to become part of the next segment. Only for a
     /// segment that does not end its pipe.
     fn join(self: Box<Self>);
-}
-
-/// The part of the pipeline that a segment covers.
-#[derive(Clone, Debug)]
-pub(crate) struct Extent {
-    pub(crate) pipe: Option<usize>,
-    /// The numbers of its filters, dead ones included.
-    pub(crate) filters: Range<u64>,
-    /// No living filter is numbered lower.
-    pub(crate) first_alive: u64,
-    /// Whether it holds the generator, which stands at `filters.end`, or is the Input.
-    pub(crate) ends_pipe: bool,
-}
-
-impl Extent {
-    pub(crate) fn place(&self, number: u64) -> Place {
-        self.pipe.map_or(Place::INPUT, |pipe| Place::new(pipe, number))
-    }
-
-    pub(crate) fn start(&self) -> Place {
-        self.place(self.filters.start)
-    }
-
-    pub(crate) fn end(&self) -> Place {
-        self.place(self.filters.end)
-    }
 }
 
 /// What one turn of a segment did.

@@ -3,8 +3,9 @@
 use std::mem;
 use std::sync::Arc;
 
-use super::{BoxedSegment, Extent, Fate, Segment, Turn};
+use super::{BoxedSegment, Fate, Segment, Turn};
 use crate::balance::meter::Meter;
+use crate::balance::place::Extent;
 use crate::error::Failure;
 use crate::link::ring::{Inlet, Outlet, Wiring, link};
 use crate::link::switchboard::{Party, Switchboard};

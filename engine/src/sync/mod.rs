@@ -7,7 +7,6 @@ mod model;
 mod model_ring;
 #[cfg(loom)]
 pub(crate) use model::*;
-
 #[cfg(not(loom))]
 pub(crate) use real::*;
 

@@ -1,7 +1,8 @@
 //! Whole runs under the model checker, which `.ci/loom` starts. A lost wake-up shows as a deadlock.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use loom::{explore, stop_exploring};
 

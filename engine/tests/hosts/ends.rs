@@ -1,6 +1,7 @@
 //! The sender and the receiver.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc;
 use std::task::Poll;
 use std::time::Duration;

@@ -1,10 +1,8 @@
 //! Finds the source and target columns among the names of a header.
 
 use super::sample::Row;
-use crate::{
-    Column, Error, ErrorKind, Options,
-    syntax::{decode, excerpt},
-};
+use crate::syntax::{decode, excerpt};
+use crate::{Column, Error, ErrorKind, Options};
 
 /// Words for the two ends, alone or beside a noun. Earlier pairs win.
 const ROLES: [(&str, &str); 15] = [

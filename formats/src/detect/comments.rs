@@ -1,11 +1,9 @@
 //! The comments and blank lines at the top of a file, and what they state.
 
-use crate::{
-    Error,
-    layout::Claim,
-    read::Source,
-    syntax::{integer, is_comment, trim, words},
-};
+use crate::Error;
+use crate::layout::Claim;
+use crate::stream::Source;
+use crate::syntax::{integer, is_comment, trim, words};
 
 #[derive(Debug, Default)]
 pub(super) struct Comments {

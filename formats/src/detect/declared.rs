@@ -1,14 +1,10 @@
 //! The headers of Matrix Market, DIMACS, METIS and Pajek.
 
-use super::{
-    Comments, Top,
-    format::{is_dimacs_comment, starts_with_keyword},
-};
-use crate::{
-    Error, ErrorKind, Format, MAX_VERTICES,
-    layout::{Body, Claim, Metis},
-    syntax::{excerpt, integer, is_comment, is_digits, trim, words},
-};
+use super::format::{is_dimacs_comment, starts_with_keyword};
+use super::{Comments, Top};
+use crate::layout::{Body, Claim, Metis};
+use crate::syntax::{excerpt, integer, is_comment, is_digits, trim, words};
+use crate::{Error, ErrorKind, Format, MAX_VERTICES};
 
 pub(super) fn read_header(
     top: &mut Top<'_, '_>,

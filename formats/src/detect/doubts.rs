@@ -1,10 +1,8 @@
 //! Warnings about the guesses that the reading of a table rests on.
 
-use super::{
-    Comments, Top, lookalike,
-    sample::{self, Row},
-    table::Reading,
-};
+use super::sample::{self, Row};
+use super::table::Reading;
+use super::{Comments, Top, lookalike};
 use crate::syntax::{excerpt, is_number};
 
 /// The line and fields of a row that other files may start with too.

@@ -1,10 +1,8 @@
 //! What one row says about a stream that cannot be sampled.
 
 use super::{columns, delimiter, foreign, sample};
-use crate::{
-    Error, Options,
-    syntax::{Dialect, trim},
-};
+use crate::syntax::{Dialect, trim};
+use crate::{Error, Options};
 
 pub(crate) struct FirstRow {
     pub dialect: Dialect,

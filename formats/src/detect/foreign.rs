@@ -1,9 +1,7 @@
 //! Formats that are not read, known well enough to be refused by name.
 
-use crate::{
-    Error, ErrorKind,
-    syntax::{lines, trim, words},
-};
+use crate::syntax::{lines, trim, words};
+use crate::{Error, ErrorKind};
 
 pub(super) const MAGIC_BYTES: usize = 512;
 

@@ -1,10 +1,8 @@
 //! Tells the formats that have a header from plain tables: by content first, then by name.
 
 use super::{Comments, SAMPLE_BYTES, Top, foreign};
-use crate::{
-    Error, Format,
-    syntax::{integer, is_comment, is_digits, lines, trim, words},
-};
+use crate::syntax::{integer, is_comment, is_digits, lines, trim, words};
+use crate::{Error, Format};
 
 /// How far to look for a DIMACS problem line through what could be its comments.
 const MAX_DIMACS_COMMENT_BYTES: usize = 4 << 20;

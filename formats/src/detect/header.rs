@@ -1,14 +1,10 @@
 //! Tells titles, a header and data apart among the first rows of a table.
 
-use super::{
-    columns::{self, Pair},
-    sample::{Row, is_missing},
-    titles::MAX_TITLES,
-};
-use crate::{
-    Column, Options,
-    syntax::{is_digits, is_number},
-};
+use super::columns::{self, Pair};
+use super::sample::{Row, is_missing};
+use super::titles::MAX_TITLES;
+use crate::syntax::{is_digits, is_number};
+use crate::{Column, Options};
 
 /// How many rows are titles, and whether a header follows them.
 pub(super) fn locate(rows: &[Row], options: &Options) -> (usize, bool) {

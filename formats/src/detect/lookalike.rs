@@ -1,11 +1,9 @@
 //! Files that split into rows, but whose first two columns are not an edge.
 
 use super::sample::Row;
-use crate::{
-    Error, ErrorKind,
-    layout::Metis,
-    syntax::{excerpt, integer, is_comment, is_digits, is_number, lines, words},
-};
+use crate::layout::Metis;
+use crate::syntax::{excerpt, integer, is_comment, is_digits, is_number, lines, words};
+use crate::{Error, ErrorKind};
 
 const ARROWS: [&str; 7] = ["->", "--", "-", "-->", "=>", "<->", "→"];
 

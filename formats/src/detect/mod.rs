@@ -21,11 +21,9 @@ mod vertices;
 use std::collections::HashMap;
 
 use self::comments::Comments;
-use crate::{
-    Error, ErrorKind, FileReport, Format, Options,
-    layout::{Body, Layout},
-    read::Source,
-};
+use crate::layout::{Body, Layout};
+use crate::stream::Source;
+use crate::{Error, ErrorKind, FileReport, Format, Options};
 
 const SAMPLE_BYTES: usize = 32 << 10;
 

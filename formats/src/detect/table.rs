@@ -1,16 +1,11 @@
 //! Lays out an edge list, a CSV or a TSV file.
 
-use super::{
-    Comments, SAMPLE_BYTES, Top, columns, delimiter,
-    doubts::{self, FirstRow},
-    header, lookalike,
-    sample::{self, Row},
-};
-use crate::{
-    Column, Error, Format, Options,
-    layout::{Body, Claim, Table, Width},
-    syntax::{Dialect, excerpt, is_digits, trim},
-};
+use super::doubts::{self, FirstRow};
+use super::sample::{self, Row};
+use super::{Comments, SAMPLE_BYTES, Top, columns, delimiter, header, lookalike};
+use crate::layout::{Body, Claim, Table, Width};
+use crate::syntax::{Dialect, excerpt, is_digits, trim};
+use crate::{Column, Error, Format, Options};
 
 /// How the sampled rows are read.
 pub(super) struct Reading<'a> {

@@ -1,13 +1,9 @@
 //! Titles above the line that opens a format.
 
-use super::{
-    Comments, SAMPLE_BYTES, Top,
-    format::{is_dimacs_comment, is_metis_name, opens_dimacs, opens_pajek},
-};
-use crate::{
-    Error, Format,
-    syntax::{excerpt, is_comment, is_digits, is_number, lines, trim, words},
-};
+use super::format::{is_dimacs_comment, is_metis_name, opens_dimacs, opens_pajek};
+use super::{Comments, SAMPLE_BYTES, Top};
+use crate::syntax::{excerpt, is_comment, is_digits, is_number, lines, trim, words};
+use crate::{Error, Format};
 
 pub(super) const MAX_TITLES: usize = 8;
 

@@ -1,11 +1,10 @@
 //! Lays out a list of vertices: a name a line, or the first column of a table.
 
-use super::{SAMPLE_BYTES, Top, columns::simplify, delimiter, sample};
-use crate::{
-    Error,
-    layout::{Body, Table, Width},
-    syntax::{Dialect, excerpt, is_number},
-};
+use super::columns::simplify;
+use super::{SAMPLE_BYTES, Top, delimiter, sample};
+use crate::Error;
+use crate::layout::{Body, Table, Width};
+use crate::syntax::{Dialect, excerpt, is_number};
 
 const COLUMN_NAMES: [&str; 8] =
     ["id", "vertex", "node", "name", "nodeid", "vertexid", "uniqueid", "recordid"];

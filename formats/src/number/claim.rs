@@ -1,9 +1,7 @@
 //! Holds a file to the number of entries that its top stated.
 
-use crate::{
-    Error, ErrorKind,
-    layout::{Body, Claim, Layout},
-};
+use crate::layout::{Body, Claim, Layout};
+use crate::{Error, ErrorKind};
 
 /// A header's count must hold. A comment's gives at most a warning.
 pub(super) fn check(layout: &Layout, found: u64, skipped: u64) -> Result<Option<String>, Error> {

@@ -5,10 +5,8 @@
 
 use prefetch_index::prefetch_index;
 
-use super::{
-    key::{Class, Key},
-    store::{Store, has_tag},
-};
+use super::store::{Store, has_tag};
+use crate::key::{Class, Key};
 
 /// How many keys ahead slots are fetched. The text of a long name follows at half the distance.
 const AHEAD: usize = 32;

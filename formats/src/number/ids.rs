@@ -4,11 +4,10 @@
 //! freezes the direct range at what is in use, and from then on every name outside it gets the next
 //! id above it. No id that was handed out ever changes.
 
-use super::{Key, Side, dictionary::Dictionary};
-use crate::{
-    Error, ErrorKind, MAX_VERTICES,
-    parse::{PENDING, Parsed},
-};
+use super::dictionary::Dictionary;
+use crate::key::Key;
+use crate::parse::{PENDING, Parsed};
+use crate::{Error, ErrorKind, MAX_VERTICES, Side};
 
 /// Arrays with this many entries are cheap, however few are used.
 const FREE_RANGE: u64 = 1 << 23;

@@ -3,7 +3,6 @@
 mod claim;
 mod dictionary;
 mod ids;
-mod key;
 mod name;
 mod names;
 mod store;
@@ -11,18 +10,16 @@ mod suspects;
 
 use std::fmt;
 
-pub(crate) use key::Key;
-pub use name::{Name, Side};
+pub use name::Name;
 pub use names::Names;
 
-use self::{ids::Ids, names::Labels};
-use crate::{
-    Block, Error, ErrorKind, Format, MAX_VERTICES, Options, Report,
-    block::{Contents, Step},
-    layout::{Body, Layout},
-    parse::Parsed,
-    syntax::excerpt,
-};
+use self::ids::Ids;
+use self::names::Labels;
+use crate::block::{Contents, Step};
+use crate::layout::{Body, Layout};
+use crate::parse::Parsed;
+use crate::syntax::excerpt;
+use crate::{Block, Error, ErrorKind, Format, MAX_VERTICES, Options, Report};
 
 /// Step 3: gives names their ids, adds up line numbers, and checks what headers declared.
 pub struct Numbering {
@@ -71,8 +68,8 @@ impl Numbering {
     /// The earliest fault in the input. Every later call repeats it.
     pub fn number(&mut self, block: &mut Block) -> Result<(), Error> {
         block.parse();
-        let Contents { text, parsed, step } = &mut *block.0;
-        if let (None, Step::Parsed, Some(layout)) = (&self.failure, *step, &text.layout) {
+        let Contents { text, origin, parsed, step } = &mut *block.0;
+        if let (None, Step::Parsed, Some((layout, _))) = (&self.failure, *step, origin) {
             match self.take(layout, parsed, text.ends_file) {
                 Ok(()) => *step = Step::Numbered,
                 Err(error) => self.failure = Some(error.in_file(&layout.report.name)),

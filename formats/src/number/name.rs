@@ -1,29 +1,10 @@
 //! A vertex's name, and the order of names.
 
-use std::{cmp::Ordering, fmt};
+use std::cmp::Ordering;
+use std::fmt;
 
+use crate::Side;
 use crate::syntax::{decode, is_plain, plain_integer};
-
-/// One of the two vertex sets of a bipartite graph. It displays as `left` or `right`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Side {
-    /// The source column, or the rows of a matrix.
-    Left,
-    /// The target column, or the columns of a matrix.
-    Right,
-}
-
-impl Side {
-    pub(super) fn from_bit(bit: u32) -> Self {
-        if bit & 1 == 0 { Self::Left } else { Self::Right }
-    }
-}
-
-impl fmt::Display for Side {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(if *self == Self::Left { "left" } else { "right" })
-    }
-}
 
 /// The name of a vertex. Different vertices never have equal `Name`s, even if they read the same.
 ///

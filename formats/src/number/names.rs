@@ -1,14 +1,14 @@
 //! From ids back to names.
 
-use std::{fmt, ops::Range};
+use std::fmt;
+use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::{
-    Name, Side,
-    ids::{join, split},
-    store::{Store, Stored},
-};
+use super::Name;
+use super::ids::{join, split};
+use super::store::{Store, Stored};
+use crate::Side;
 
 /// The name of every id that a [`Numbering`](crate::Numbering) gave out.
 pub struct Names {

@@ -2,7 +2,7 @@
 
 use prefetch_index::prefetch_index;
 
-use super::key::{Class, Key, SHORT, hash_text, hash_word};
+use crate::key::{Class, Key, SHORT, hash_text, hash_word};
 
 const LONG: u64 = 1 << 63;
 const OFFSET: u64 = (1 << 40) - 1;

@@ -6,7 +6,10 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::{Key, Side, ids::Ids, store::Stored};
+use super::ids::Ids;
+use super::store::Stored;
+use crate::Side;
+use crate::key::Key;
 use crate::syntax::{
     NULL_WORDS, decode, excerpt, integer, is_digits, is_number, is_plain, plain_integer,
 };

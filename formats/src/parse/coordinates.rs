@@ -1,10 +1,8 @@
 //! Matrix Market and DIMACS: a pair of declared vertex numbers a line.
 
 use super::{Flaw, Grammar, Parsed, Record, declared_edge, one_line};
-use crate::{
-    ErrorKind,
-    syntax::{is_comment, trim, words},
-};
+use crate::ErrorKind;
+use crate::syntax::{is_comment, trim, words};
 
 pub(super) struct MatrixMarket {
     pub declared: [u64; 2],

@@ -1,10 +1,11 @@
 //! What can be wrong with a record.
 
-use crate::{Error, ErrorKind, syntax::excerpt};
+use crate::syntax::excerpt;
+use crate::{Error, ErrorKind};
 
 /// It holds no text, so that a skipped line costs no allocation.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Flaw {
+pub(crate) enum Flaw {
     /// Only this record is bad.
     Malformed(&'static str),
     MissingColumn(usize),
@@ -17,11 +18,11 @@ pub(super) enum Flaw {
 }
 
 impl Flaw {
-    pub(super) fn can_be_skipped(self) -> bool {
+    pub(crate) fn can_be_skipped(self) -> bool {
         !matches!(self, Self::Fatal(..))
     }
 
-    pub(super) fn describe(self, line: &[u8]) -> String {
+    pub(crate) fn describe(self, line: &[u8]) -> String {
         let line = excerpt(line);
         match self {
             Self::Malformed(cause) | Self::Fatal(_, cause) => format!("`{line}` {cause}"),
@@ -38,7 +39,7 @@ impl Flaw {
         }
     }
 
-    pub(super) fn into_error(self, line: &[u8]) -> Error {
+    pub(crate) fn into_error(self, line: &[u8]) -> Error {
         let cause = self.describe(line);
         let kind = match self {
             Self::Fatal(kind, _) => return Error::new(kind, cause),

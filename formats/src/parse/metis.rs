@@ -1,11 +1,9 @@
 //! METIS: row `v` lists the neighbours of vertex `v`, and a blank row is an isolated vertex.
 
 use super::{Flaw, Grammar, Parsed, Record, declared_vertex, one_line};
-use crate::{
-    Error, ErrorKind,
-    layout::Metis,
-    syntax::{is_comment, is_digits, is_number, trim, words},
-};
+use crate::layout::Metis;
+use crate::syntax::{is_comment, is_digits, is_number, trim, words};
+use crate::{Error, ErrorKind};
 
 pub(super) struct Rows {
     pub metis: Metis,

@@ -11,20 +11,20 @@ mod metis;
 mod pajek;
 mod parsed;
 mod table;
-pub(crate) mod updates;
 
 use std::ops::Range;
 
+pub(crate) use flaw::Flaw;
 pub(crate) use kernel::Kernel;
 pub(crate) use parsed::{PENDING, Parsed};
+pub(crate) use table::{quote_flaw, tidy};
 
-use self::{flaw::Flaw, kernel::Shape, parsed::RemarkKind};
-use crate::{
-    Error,
-    block::Text,
-    layout::{Body, Layout},
-    syntax::{integer, line_at, lines},
-};
+use self::kernel::Shape;
+use self::parsed::RemarkKind;
+use crate::Error;
+use crate::layout::{Body, Layout};
+use crate::stream::Text;
+use crate::syntax::{integer, line_at, lines};
 
 /// What the meaning of a line depends on, in the formats where it depends on the lines above.
 #[derive(Debug, Default, Clone, Copy)]
@@ -72,9 +72,15 @@ struct Record {
 /// same [`Shape`] is an edge too, if its numbers are in the declared range.
 type Ends = [Range<usize>; 2];
 
-pub(crate) fn parse(text: &Text, layout: &Layout, kernel: Option<Kernel>, out: &mut Parsed) {
+pub(crate) fn parse(
+    text: &Text,
+    layout: &Layout,
+    position: Position,
+    kernel: Option<Kernel>,
+    out: &mut Parsed,
+) {
     out.reset(layout.report.bipartite);
-    let (declared, position) = (layout.declared, text.position);
+    let declared = layout.declared;
     let parser = Parser { text, layout, kernel };
     let result = match layout.body {
         Body::Empty => Ok(()),

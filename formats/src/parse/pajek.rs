@@ -3,10 +3,8 @@
 use memchr::memchr;
 
 use super::{Flaw, Grammar, Parsed, Position, Record, declared_edge, declared_vertex, one_line};
-use crate::{
-    Error, ErrorKind,
-    syntax::{is_blank, is_comment, lines, trim, words},
-};
+use crate::syntax::{is_blank, is_comment, lines, trim, words};
+use crate::{Error, ErrorKind};
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Section {

@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use crate::{
-    Edge, Error,
-    number::{Key, Side},
-    syntax::plain_integer,
-};
+use crate::key::Key;
+use crate::syntax::plain_integer;
+use crate::{Edge, Error, Side};
 
 /// Integers below this are written straight into an edge; doubled for a side, they still fit.
 const SMALL: u64 = 1 << 30;

@@ -1,13 +1,11 @@
 //! Edge lists, CSV and TSV: a row names an edge in two of its columns.
 
 use super::{Ends, Flaw, Grammar, Parsed, Record, RemarkKind};
-use crate::{
-    ErrorKind, Side,
-    layout::{Table, Width},
-    syntax::{
-        BOM, Field, QuoteFault, excerpt, is_comment, is_digits, line_at, lines, plain_integer,
-    },
+use crate::layout::{Table, Width};
+use crate::syntax::{
+    BOM, Field, QuoteFault, excerpt, is_comment, is_digits, line_at, lines, plain_integer,
 };
+use crate::{ErrorKind, Side};
 
 pub(super) struct Rows<'a> {
     table: &'a Table,
@@ -166,7 +164,7 @@ impl Grammar for Rows<'_> {
     }
 }
 
-pub(super) fn quote_flaw(fault: QuoteFault, spans_lines: bool) -> Flaw {
+pub(crate) fn quote_flaw(fault: QuoteFault, spans_lines: bool) -> Flaw {
     let cause = match fault {
         QuoteFault::Unclosed => "opens a quote that is not closed (see --escape and --format)",
         QuoteFault::TextAfter => {
@@ -179,7 +177,7 @@ pub(super) fn quote_flaw(fault: QuoteFault, spans_lines: bool) -> Flaw {
 
 /// Drops what no one sees around a name: no-break spaces, and the BOM of a concatenated file.
 #[inline(always)]
-pub(super) fn tidy(mut name: &[u8]) -> &[u8] {
+pub(crate) fn tidy(mut name: &[u8]) -> &[u8] {
     const NO_BREAK_SPACE: &[u8] = "\u{a0}".as_bytes();
     if let [0xc2 | 0xef, ..] | [.., 0xa0] = name {
         while let Some(rest) = (name.strip_prefix(BOM))

@@ -7,10 +7,8 @@ use std::ops::Range;
 
 use memchr::memchr;
 
-use super::{
-    lines::{is_blank, last_line_end, past_line_end},
-    swar,
-};
+use super::lines::{is_blank, last_line_end, past_line_end};
+use super::swar;
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Dialect {

@@ -1,9 +1,7 @@
 //! A vertex name that owns its text.
 
-use std::{
-    fmt,
-    hash::{Hash, Hasher},
-};
+use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use crate::syntax::decode;
 

@@ -1,17 +1,16 @@
 //! Streams of edge updates, read as they arrive.
 
+mod grammar;
 mod label;
 
 use std::{fmt, mem};
 
 pub use label::Label;
 
-use crate::{
-    Error, Input, Options,
-    parse::updates::Grammar,
-    read::arrivals::Arrivals,
-    syntax::{BOM, line_at},
-};
+use self::grammar::Grammar;
+use crate::stream::arrivals::Arrivals;
+use crate::syntax::{BOM, line_at};
+use crate::{Error, Input, Options};
 
 /// One step in the life of a graph whose vertices are named by `V`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

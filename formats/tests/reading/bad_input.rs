@@ -2,15 +2,11 @@
 
 use std::io::{self, Read};
 
-use dynpipe_formats::{
-    ErrorKind::{Corrupt, Io, Malformed, Unsupported},
-    Input, Options,
-};
+use dynpipe_formats::ErrorKind::{Corrupt, Io, Malformed, Unsupported};
+use dynpipe_formats::{Input, Options};
 
-use crate::{
-    graph::read_all,
-    support::{ARCHIVERS, Outcome, path, read, read_with},
-};
+use crate::graph::read_all;
+use crate::support::{ARCHIVERS, Outcome, path, read, read_with};
 
 #[test]
 fn a_message_has_the_file_the_line_the_cause_and_the_flag() {

@@ -3,7 +3,8 @@
 use dynpipe_formats::{Block, Input, Numbering, Options, Reader};
 use fastrand::Rng;
 
-use crate::{graph::read_all, support::path};
+use crate::graph::read_all;
+use crate::support::path;
 
 /// A name, a top, and lines to draw from. The last line is a bad one.
 const KINDS: [(&str, &str, &[&str]); 6] = [

@@ -1,9 +1,7 @@
 //! The formats whose header declares the vertices.
 
-use dynpipe_formats::{
-    ErrorKind::{Malformed, Mismatch, Unsupported},
-    Format, Options,
-};
+use dynpipe_formats::ErrorKind::{Malformed, Mismatch, Unsupported};
+use dynpipe_formats::{Format, Options};
 
 use crate::support::{Outcome, read, read_with};
 

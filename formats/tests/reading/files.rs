@@ -2,16 +2,11 @@
 
 use std::fs;
 
-use dynpipe_formats::{
-    Error,
-    ErrorKind::{Ambiguous, Io, Malformed, Mismatch},
-    Input, Options,
-};
+use dynpipe_formats::ErrorKind::{Ambiguous, Io, Malformed, Mismatch};
+use dynpipe_formats::{Error, Input, Options};
 
-use crate::{
-    graph::{Graph, read_all},
-    support::{Outcome, gzip, read_with},
-};
+use crate::graph::{Graph, read_all};
+use crate::support::{Outcome, gzip, read_with};
 
 fn read_two(first: &str, second: &str, options: &Options) -> Result<Graph, Error> {
     read_all([Input::bytes("a", first.as_bytes()), Input::bytes("b", second.as_bytes())], options)

@@ -1,6 +1,7 @@
 //! Where a guess could be silently wrong, there is a refusal or a warning.
 
-use dynpipe_formats::{Column, ErrorKind::Ambiguous, Format, Options};
+use dynpipe_formats::ErrorKind::Ambiguous;
+use dynpipe_formats::{Column, Format, Options};
 
 use crate::support::{Outcome, path, read, read_with};
 

@@ -2,15 +2,11 @@
 
 use std::io::{self, Read};
 
-use dynpipe_formats::{
-    ErrorKind::{Limit, Mismatch},
-    Input, Options,
-};
+use dynpipe_formats::ErrorKind::{Limit, Mismatch};
+use dynpipe_formats::{Input, Options};
 
-use crate::{
-    graph::read_all,
-    support::{Outcome, gzip, path, read},
-};
+use crate::graph::read_all;
+use crate::support::{Outcome, gzip, path, read};
 
 fn declaring(vertices: &str) -> [(&'static str, String); 4] {
     [

@@ -2,10 +2,8 @@
 
 use dynpipe_formats::{Block, Input, Numbering, Options, Reader};
 
-use crate::{
-    graph::read_all,
-    support::{Outcome, path, read, read_with},
-};
+use crate::graph::read_all;
+use crate::support::{Outcome, path, read, read_with};
 
 #[test]
 fn loops_and_repeats_are_read_and_gaps_are_no_vertices() {

@@ -5,10 +5,8 @@ use std::io::{self, Read};
 use dynpipe_formats::{Input, Options};
 use fastrand::Rng;
 
-use crate::{
-    graph::read_all,
-    support::{ARCHIVERS, Outcome, gzip, read},
-};
+use crate::graph::read_all;
+use crate::support::{ARCHIVERS, Outcome, gzip, read};
 
 const NUMBERS: [&str; 5] = ["0", "17", "4200", "123456789", "-3"];
 const WORDS: [&str; 5] = ["Ana", "Björn", "O'Neil", "x-17", "Zoë"];

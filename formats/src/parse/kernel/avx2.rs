@@ -5,11 +5,10 @@
 
 use std::arch::x86_64::*;
 
-use super::{
-    Run, SLACK, Shape,
-    shape::{FIRST_ORDINARY, Step},
-};
-use crate::{Edge, syntax::swar};
+use super::shape::{FIRST_ORDINARY, Step};
+use super::{Run, SLACK, Shape};
+use crate::Edge;
+use crate::syntax::swar;
 
 /// Proof that the CPU has what the kernel needs.
 #[derive(Debug, Clone, Copy)]

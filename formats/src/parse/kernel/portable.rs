@@ -1,10 +1,9 @@
 //! The kernel for any CPU, and the safe twin of the vector one: a line at a time, eight bytes at a time.
 
-use super::{
-    Run, Shape,
-    shape::{FIRST_ORDINARY, Gap},
-};
-use crate::{Edge, syntax::swar};
+use super::shape::{FIRST_ORDINARY, Gap};
+use super::{Run, Shape};
+use crate::Edge;
+use crate::syntax::swar;
 
 pub(super) fn parse(shape: &Shape, text: &[u8], room: &mut [Edge]) -> Run {
     match (shape.steps(), shape.ends) {

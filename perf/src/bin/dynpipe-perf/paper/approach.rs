@@ -3,8 +3,10 @@
 use std::iter;
 
 use dynpipe::{Config, Mark, Pipeline, Token, layers};
-use dynpipe_algos::components::{self, paper::Message, paper::Seeds};
-use dynpipe_algos::triangles::{self, Query, paper::Appointer, paper::Found};
+use dynpipe_algos::components::paper::{Message, Seeds};
+use dynpipe_algos::components::{self};
+use dynpipe_algos::triangles::paper::{Appointer, Found};
+use dynpipe_algos::triangles::{self, Query};
 use dynpipe_algos::{Method, Runner};
 use dynpipe_formats::Edge;
 use dynpipe_perf::ThreadPerFilter;

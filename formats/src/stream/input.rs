@@ -1,21 +1,19 @@
 //! Where bytes come from.
 
-use std::{
-    fmt,
-    fs::{self, File},
-    io::{self, Read},
-    path::{Path, PathBuf},
-};
+use std::fmt;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
 use super::decode::Stream;
 use crate::{Error, ErrorKind};
 
 /// A file, a folder or a stream to read. Its name appears in messages, and helps detection.
 pub struct Input<'a> {
-    pub(super) name: String,
+    pub(crate) name: String,
     source: Source<'a>,
     /// Known for bytes and for regular files, which are also the inputs that never block.
-    pub(super) size: Option<u64>,
+    pub(crate) size: Option<u64>,
 }
 
 enum Source<'a> {
@@ -45,7 +43,7 @@ impl<'a> Input<'a> {
         Self { size: Some(bytes.len() as u64), ..Self::reader(name, bytes) }
     }
 
-    pub(super) fn as_path(&self) -> Option<&Path> {
+    pub(crate) fn as_path(&self) -> Option<&Path> {
         match &self.source {
             Source::Path(path) => Some(path),
             Source::Stream(_) => None,
@@ -53,7 +51,7 @@ impl<'a> Input<'a> {
     }
 
     /// Adds this input to `files`, or its files if it is a folder.
-    pub(super) fn expand(self, files: &mut Vec<Self>) -> Result<(), Error> {
+    pub(crate) fn expand(self, files: &mut Vec<Self>) -> Result<(), Error> {
         self.expand_below(&mut Vec::new(), files)
     }
 
@@ -95,7 +93,7 @@ impl<'a> Input<'a> {
         Ok(())
     }
 
-    pub(super) fn open(self) -> io::Result<Stream<'a>> {
+    pub(crate) fn open(self) -> io::Result<Stream<'a>> {
         match self.source {
             Source::Path(path) => Ok(Box::new(File::open(path)?)),
             Source::Stream(stream) => Ok(stream),

@@ -1,17 +1,13 @@
 //! Whole lines as soon as they arrive, for a stream that cannot wait for a block to fill.
 
-use std::{
-    io::{self, Cursor, Read},
-    mem,
-};
+use std::io::{self, Cursor, Read};
+use std::mem;
 
 use memchr::{memchr2, memrchr2};
 
-use super::{
-    Input,
-    decode::{MAGIC_BYTES, Stream, decode},
-    source::{MAX_LINE_BYTES, too_long},
-};
+use super::Input;
+use super::decode::{MAGIC_BYTES, Stream, decode};
+use super::source::{MAX_LINE_BYTES, too_long};
 use crate::{Error, ErrorKind};
 
 const READ_BYTES: usize = 32 << 10;

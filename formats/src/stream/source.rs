@@ -3,14 +3,22 @@
 use std::io::Read;
 
 use super::decode::Stream;
-use crate::{
-    Error, ErrorKind,
-    block::Text,
-    syntax::{last_line_end, line_at},
-};
+use crate::syntax::{last_line_end, line_at};
+use crate::{Error, ErrorKind};
 
 pub(super) const MAX_LINE_BYTES: usize = 64 << 20;
 const LOOKAHEAD_BYTES: usize = 64 << 10;
+
+/// A run of whole records.
+#[derive(Default)]
+pub(crate) struct Text {
+    /// Initialised throughout, so that a read can go straight into it.
+    pub buffer: Vec<u8>,
+    pub len: usize,
+    pub ends_file: bool,
+    /// What stopped the reader after these records. It waits here since only step 3 knows the line.
+    pub failure: Option<Error>,
+}
 
 pub(crate) struct Source<'a> {
     /// Gone once it has ended or failed.
@@ -24,7 +32,7 @@ pub(crate) struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub(super) fn new(stream: Stream<'a>) -> Self {
+    pub(crate) fn new(stream: Stream<'a>) -> Self {
         Self { stream: Some(stream), failure: None, held: Vec::new(), start: 0, lines: 0 }
     }
 
@@ -77,7 +85,7 @@ impl<'a> Source<'a> {
     }
 
     /// Fills `text` with about `target` bytes, up to where `cut` says that the last record ends.
-    pub(super) fn fill(
+    pub(crate) fn fill(
         &mut self,
         text: &mut Text,
         target: usize,

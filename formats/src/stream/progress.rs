@@ -1,12 +1,9 @@
 //! How far reading has come.
 
-use std::{
-    io::{self, Read},
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering::Relaxed},
-    },
-};
+use std::io::{self, Read};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::decode::Stream;
 use crate::Error;
@@ -20,7 +17,7 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub(super) fn new(total: Option<u64>) -> Self {
+    pub(crate) fn new(total: Option<u64>) -> Self {
         Self { read: Arc::default(), total }
     }
 
@@ -34,7 +31,7 @@ impl Progress {
         self.total
     }
 
-    pub(super) fn watch<'a>(&self, stream: Stream<'a>) -> Stream<'a> {
+    pub(crate) fn watch<'a>(&self, stream: Stream<'a>) -> Stream<'a> {
         Box::new(Watched { stream, read: Arc::clone(&self.read) })
     }
 }

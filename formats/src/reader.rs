@@ -1,25 +1,17 @@
 //! Step 1: from inputs to blocks of whole records.
 
-pub(crate) mod arrivals;
-mod decode;
-mod input;
-mod progress;
-mod source;
+use std::collections::VecDeque;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use std::{collections::VecDeque, fmt, path::PathBuf, sync::Arc};
-
-pub use input::Input;
-pub use progress::Progress;
-pub(crate) use source::Source;
-
-use crate::{
-    Block, Error, Options,
-    block::{Contents, Step},
-    detect::Detector,
-    layout::{Body, Layout},
-    parse::Position,
-    syntax::last_line_end,
-};
+use crate::block::{Contents, Step};
+use crate::detect::Detector;
+use crate::layout::{Body, Layout};
+use crate::parse::Position;
+use crate::stream::{Input, Progress, Source, decode};
+use crate::syntax::last_line_end;
+use crate::{Block, Error, Options};
 
 /// Step 1: decompresses, transcodes and detects each input in turn, and cuts it into blocks.
 pub struct Reader<'a> {
@@ -77,7 +69,7 @@ impl<'a> Reader<'a> {
     /// in the block, and [`Numbering::number`](crate::Numbering::number) reports it with its line.
     /// Either ends the stream.
     pub fn read(&mut self, block: &mut Block) -> Result<bool, Error> {
-        let Contents { text, step, .. } = &mut *block.0;
+        let Contents { text, origin, step, .. } = &mut *block.0;
         *step = Step::None;
         if self.current.is_none() {
             self.current = self.open_next().inspect_err(|_| self.waiting.clear())?;
@@ -89,10 +81,7 @@ impl<'a> Reader<'a> {
             Body::Table(table) => table.dialect.last_record_end(bytes),
             _ => last_line_end(bytes),
         });
-        if !text.layout.as_ref().is_some_and(|old| Arc::ptr_eq(old, layout)) {
-            text.layout = Some(Arc::clone(layout));
-        }
-        text.position = *position;
+        *origin = Some((Arc::clone(layout), *position));
         position.advance(&layout.body, &text.buffer[..text.len]);
         *step = Step::Read;
         if text.ends_file {
@@ -123,7 +112,7 @@ impl<'a> Reader<'a> {
     fn open_next(&mut self) -> Result<Option<OpenFile<'a>>, Error> {
         let Some(input) = self.waiting.pop_front() else { return Ok(None) };
         let name = input.name.clone();
-        let stream = input.open().and_then(|stream| decode::decode(self.progress.watch(stream)));
+        let stream = input.open().and_then(|stream| decode(self.progress.watch(stream)));
         let mut source = Source::new(stream.map_err(|error| Error::io(&error).in_file(&name))?);
         let layout = if self.waiting.len() < self.vertex_lists {
             self.detector.vertex_list(&name, &mut source, &self.options)

@@ -4,16 +4,17 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_16BE, UTF_16LE};
 
-use crate::{Error, ErrorKind, syntax::BOM};
+use crate::syntax::BOM;
+use crate::{Error, ErrorKind};
 
-pub(super) type Stream<'a> = Box<dyn Read + Send + 'a>;
+pub(crate) type Stream<'a> = Box<dyn Read + Send + 'a>;
 
-pub(super) const MAGIC_BYTES: u64 = 16;
+pub(crate) const MAGIC_BYTES: u64 = 16;
 const BUFFER_BYTES: usize = 64 << 10;
 /// A download may be compressed twice, but an archive can also hold itself.
 const MAX_LAYERS: usize = 4;
 
-pub(super) fn decode(mut stream: Stream<'_>) -> io::Result<Stream<'_>> {
+pub(crate) fn decode(mut stream: Stream<'_>) -> io::Result<Stream<'_>> {
     for _ in 0..MAX_LAYERS {
         let mut magic = Vec::new();
         stream.by_ref().take(MAGIC_BYTES).read_to_end(&mut magic)?;

@@ -2,34 +2,35 @@
 
 use std::hash::Hasher;
 
-use foldhash::{SharedSeed, quality::FoldHasher};
+use foldhash::SharedSeed;
+use foldhash::quality::FoldHasher;
 
-use super::Side;
+use crate::Side;
 
 /// Text up to this long fits a word, beside its length.
-pub(super) const SHORT: usize = 7;
+pub(crate) const SHORT: usize = 7;
 
 /// Integer or text, on either side. Each class has an index of its own, so a word can use all 64
 /// bits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Class(u8);
+pub(crate) struct Class(u8);
 
 impl Class {
-    pub(super) const COUNT: usize = 4;
+    pub(crate) const COUNT: usize = 4;
 
-    pub(super) fn new(is_text: bool, side: Side) -> Self {
+    pub(crate) fn new(is_text: bool, side: Side) -> Self {
         Self(u8::from(is_text) << 1 | side as u8)
     }
 
-    pub(super) fn is_text(self) -> bool {
+    pub(crate) fn is_text(self) -> bool {
         self.0 & 2 != 0
     }
 
-    pub(super) fn side(self) -> Side {
+    pub(crate) fn side(self) -> Side {
         Side::from_bit(self.0.into())
     }
 
-    pub(super) fn index(self) -> usize {
+    pub(crate) fn index(self) -> usize {
         usize::from(self.0) % Self::COUNT
     }
 }
@@ -37,12 +38,12 @@ impl Class {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Key {
     /// An integer or short text itself; for long text, its start and length in the block's names.
-    pub(super) word: u64,
-    pub(super) hash: u64,
+    pub(crate) word: u64,
+    pub(crate) hash: u64,
     /// Which end of which edge waits for the id.
-    pub(super) end: u32,
-    pub(super) class: Class,
-    pub(super) is_long: bool,
+    pub(crate) end: u32,
+    pub(crate) class: Class,
+    pub(crate) is_long: bool,
 }
 
 impl Key {
@@ -67,7 +68,7 @@ impl Key {
     }
 
     #[inline]
-    pub(super) fn long_text<'a>(&self, names: &'a [u8]) -> &'a [u8] {
+    pub(crate) fn long_text<'a>(&self, names: &'a [u8]) -> &'a [u8] {
         &names[(self.word >> 32) as usize..][..self.word as u32 as usize]
     }
 }
@@ -92,14 +93,14 @@ fn hasher() -> FoldHasher<'static> {
 }
 
 #[inline]
-pub(super) fn hash_word(word: u64) -> u64 {
+pub(crate) fn hash_word(word: u64) -> u64 {
     let mut hasher = hasher();
     hasher.write_u64(word);
     hasher.finish()
 }
 
 #[inline]
-pub(super) fn hash_text(text: &[u8]) -> u64 {
+pub(crate) fn hash_text(text: &[u8]) -> u64 {
     let mut hasher = hasher();
     hasher.write(text);
     hasher.finish()

@@ -1,18 +1,14 @@
 //! Update lines: `a b`, `+ a b`, `- a b` and `?`.
 
-use super::{
-    Flaw,
-    table::{quote_flaw, tidy},
-};
-use crate::{
-    Error, Label, Options, Update,
-    detect::first_row::FirstRow,
-    syntax::{Dialect, Field, excerpt, is_blank, is_comment, trim},
-};
+use super::{Label, Update};
+use crate::detect::first_row::FirstRow;
+use crate::parse::{Flaw, quote_flaw, tidy};
+use crate::syntax::{Dialect, Field, excerpt, is_blank, is_comment, trim};
+use crate::{Error, Options};
 
 const DELIMITERS: &[u8] = b",;|";
 
-pub(crate) struct Grammar {
+pub(super) struct Grammar {
     options: Options,
     dialect: Dialect,
     columns: [usize; 2],
@@ -20,21 +16,8 @@ pub(crate) struct Grammar {
     scratch: Vec<u8>,
 }
 
-/// A line that is no update.
-pub(crate) struct BadLine(Flaw);
-
-impl BadLine {
-    pub(crate) fn describe(&self, line: &[u8]) -> String {
-        self.0.describe(line)
-    }
-
-    pub(crate) fn into_error(self, line: &[u8]) -> Error {
-        self.0.into_error(line)
-    }
-}
-
 impl Grammar {
-    pub(crate) fn new(options: &Options) -> Self {
+    pub(super) fn new(options: &Options) -> Self {
         let dialect = Dialect { delimiter: b' ', escape: options.escape, multiline: false };
         let options = options.clone();
         Self { options, dialect, columns: [0, 1], is_settled: false, scratch: Vec::new() }
@@ -42,7 +25,7 @@ impl Grammar {
 
     /// Lets the first row with two fields choose the dialect. False for a comment or a header.
     #[inline]
-    pub(crate) fn settle(&mut self, line: &[u8], warn: impl FnOnce(String)) -> Result<bool, Error> {
+    pub(super) fn settle(&mut self, line: &[u8], warn: impl FnOnce(String)) -> Result<bool, Error> {
         if is_comment(line) {
             Ok(false)
         } else if self.is_settled {
@@ -76,19 +59,19 @@ impl Grammar {
 
     /// The update on a line, or none if the row is blank.
     #[inline]
-    pub(crate) fn update(&mut self, line: &[u8]) -> Result<Option<Update<Label>>, BadLine> {
+    pub(super) fn update(&mut self, line: &[u8]) -> Result<Option<Update<Label>>, Flaw> {
         let (sign, row) = self.split_sign(line);
         let is_blank_row = row.iter().all(|&byte| is_blank(byte) || self.is_delimiter(byte));
         let update = match sign {
             None if is_blank_row => return Ok(None),
             Some(b'?') if is_blank_row => return Ok(Some(Update::Report)),
-            Some(b'?') => return Err(BadLine(Flaw::Malformed("has text after the `?`"))),
+            Some(b'?') => return Err(Flaw::Malformed("has text after the `?`")),
             Some(b'-') => Update::Delete,
             _ => Update::Insert,
         };
         // A header that does not start with an end has a column for the sign.
         let shift = usize::from(sign.is_some() && !self.columns.contains(&0));
-        let [a, b] = self.ends(row, self.columns.map(|column| column - shift)).map_err(BadLine)?;
+        let [a, b] = self.ends(row, self.columns.map(|column| column - shift))?;
         Ok(Some(update(a, b)))
     }
 

@@ -1,0 +1,12 @@
+//! From inputs to decoded bytes, in blocks or as they arrive.
+
+pub(crate) mod arrivals;
+mod decode;
+mod input;
+mod progress;
+mod source;
+
+pub(crate) use decode::decode;
+pub use input::Input;
+pub use progress::Progress;
+pub(crate) use source::{Source, Text};
