@@ -1,6 +1,7 @@
 //! A line with a key that settles most comparisons without a look at its text.
 
 use std::cmp::Ordering;
+use std::iter;
 
 use prefetch_index::prefetch_index;
 
@@ -18,10 +19,11 @@ pub(super) struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    pub(super) fn new(line: &'a [u8], order: Order) -> Self {
+    /// All lines have the same first `shared` bytes, which a key would waste.
+    pub(super) fn new(line: &'a [u8], order: Order, shared: usize) -> Self {
         let text = line.strip_suffix(b"\n").unwrap_or(line);
         let key = match order {
-            Order::Bytes => first_bytes(text),
+            Order::Bytes => first_bytes(&text[shared..]),
             Order::Numeric => Number::leading(text).key(),
         };
         Self { key, text }
@@ -35,6 +37,18 @@ impl<'a> Line<'a> {
             Order::Numeric => Number::leading(self.text).compare(&Number::leading(other.text)),
         })
     }
+}
+
+/// The number of bytes that all lines start with, as dates and addresses do.
+pub(super) fn shared_start<'a>(mut lines: impl Iterator<Item = &'a [u8]>) -> usize {
+    let first = lines.next().unwrap_or_default();
+    let mut shared = first.strip_suffix(b"\n").unwrap_or(first);
+    while !shared.is_empty()
+        && let Some(line) = lines.find(|line| !line.starts_with(shared))
+    {
+        shared = &shared[..iter::zip(shared, line).take_while(|(a, b)| a == b).count()];
+    }
+    shared.len()
 }
 
 fn first_bytes(text: &[u8]) -> u64 {

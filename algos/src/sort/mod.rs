@@ -79,10 +79,11 @@ pub fn lines(
     runner: &mut Runner,
 ) -> Result<(), Error> {
     let blocks = Blocks::new(inputs.into_iter()).collect::<io::Result<Vec<_>>>()?;
+    let shared = line::shared_start(blocks.iter().flat_map(|block| split(block)));
     let compare = |a: &Line<'_>, b: &Line<'_>| a.compare(b, order);
     let load = |blocks| {
         let lines = <[Vec<u8>]>::iter(blocks).flat_map(|block| split(block));
-        lines.map(|line| Line::new(line, order)).collect()
+        lines.map(|line| Line::new(line, order, shared)).collect()
     };
     if runner.method == Method::Paper {
         output.write_all(&line::join(by(load(&blocks), compare, runner)?))?;
