@@ -44,6 +44,8 @@ fn sort_orders_lines_by_their_bytes() {
     let mut random = Rng::with_seed(2);
     for (method, size) in cases() {
         let mut lines = random_lines(&mut random, size, b"\0\0\0\t\xff", 20);
+        let start = &b"2026-12-25 07:"[..random.usize(..15)];
+        lines.iter_mut().for_each(|line| drop(line.splice(..0, start.iter().copied())));
         let (mut runner, mut output) = (random_runner(method, &mut random), Vec::new());
         sort::lines([&text(&lines)[..]], Order::Bytes, &mut output, &mut runner).unwrap();
         lines.sort();

@@ -18,6 +18,7 @@ use crate::Receiver;
 const TURN: usize = 256;
 
 /// What the input side tells the outputs.
+#[cfg_attr(loom, expect(clippy::large_enum_variant, reason = "the model's rings are large"))]
 pub(super) enum News<T> {
     Started(Lane<T>),
     /// The newest version was cut for an heir that failed, and goes on in another run.

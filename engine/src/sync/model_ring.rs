@@ -15,6 +15,7 @@ pub(crate) struct RingBuffer<T> {
     written: AtomicUsize,
     read: AtomicUsize,
     /// Hidden from loom: the two positions alone decide what each end may touch.
+    #[expect(clippy::box_collection, reason = "the cell is lock-free only for one word")]
     values: AtomicCell<Option<Box<VecDeque<T>>>>,
 }
 
