@@ -59,8 +59,6 @@ fn start(pipe: Pipe<Echo>, workers: usize) -> (Sender<u32>, Receiver<u32>) {
 fn check(preemptions: usize, test: fn(&Alive)) {
     let mut model = loom::model::Builder::new();
     model.preemption_bound.get_or_insert(preemptions);
-    // Only the shutdown of two workers has more schedules than this.
-    model.max_permutations.get_or_insert(20_000);
     model.max_branches = 10_000;
     model.expect_explicit_explore = true;
     let executions = Arc::new(AtomicUsize::new(0));

@@ -40,10 +40,10 @@ impl Desk {
 }
 
 pub(super) fn publish(shared: &Shared, plan: &Arc<Plan>) {
-    for desk in &shared.desks {
-        desk.plan.store(Some(Arc::clone(plan)));
-        desk.announce();
-    }
+    // All have the plan before any hears of it. Otherwise a worker with the old one would keep
+    // splitting off what another has just joined to it, until this thread got on.
+    shared.desks.iter().for_each(|desk| desk.plan.store(Some(Arc::clone(plan))));
+    shared.desks.iter().for_each(|desk| desk.announce());
     shared.board.wake_all();
 }
 

@@ -103,7 +103,8 @@ impl<'a> Worker<'a> {
             Fate::Grew => {
                 let _ = self.reports.push(Report::Change(now - began));
                 self.segments[segment].reset_meter();
-                self.is_unsettled = true;
+                // The plan that asked for the join may not have been announced here yet.
+                self.read_news();
             }
             Fate::MustJoin => self.give_up(segment).segment.join(),
             Fate::Ended => drop(self.give_up(segment)),
