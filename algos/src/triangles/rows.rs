@@ -4,6 +4,7 @@
 //! filters fill those places side by side. Repeats leave a gap at the end of their bucket.
 
 use std::mem;
+use std::ops::Range;
 
 use dynpipe_formats::Edge;
 use prefetch_index::prefetch_index;
@@ -15,6 +16,8 @@ use crate::{Error, Runner};
 
 /// The low bits of a header count the row's blocks, and the others give its first word.
 const BLOCK_COUNT_BITS: u32 = 24;
+/// Beyond this many cache lines of a row, the processor fetches ahead by itself.
+const MOST_LINES_AHEAD: usize = 48;
 
 pub(super) struct Rows {
     /// One for each rank, and after each bucket one more that gives its end.
@@ -65,13 +68,19 @@ impl Rows {
         rank as usize + (rank as usize >> self.shift)
     }
 
+    /// A row's words, and how many blocks of them are bits.
     #[inline(always)]
-    pub(super) fn get(&self, rank: u32) -> Row<'_> {
+    fn locate(&self, rank: u32) -> (Range<usize>, usize) {
         let index = self.header_index(rank);
         let (next, header) = (self.headers[index + 1], self.headers[index]);
         let [start, end] = [header, next].map(|header| (header >> BLOCK_COUNT_BITS) as usize);
-        let blocks = header as usize % (1 << BLOCK_COUNT_BITS);
-        let (bits, list) = self.words[start..end].split_at(blocks * BLOCK_WORDS);
+        (start..end, header as usize % (1 << BLOCK_COUNT_BITS))
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&self, rank: u32) -> Row<'_> {
+        let (words, blocks) = self.locate(rank);
+        let (bits, list) = self.words[words].split_at(blocks * BLOCK_WORDS);
         Row { bits: bits.as_chunks().0, list }
     }
 
@@ -82,10 +91,24 @@ impl Rows {
 
     /// Fetches the start of a row whose header has been fetched.
     #[inline(always)]
-    pub(super) fn prefetch_words(&self, rank: u32) {
-        let start = (self.headers[self.header_index(rank)] >> BLOCK_COUNT_BITS) as usize;
+    pub(super) fn prefetch_start(&self, rank: u32) {
+        let (Range { start, .. }, blocks) = self.locate(rank);
         prefetch_index(&self.words, start);
         prefetch_index(&self.words, start + BLOCK_WORDS / 2);
+        if blocks > 0 {
+            prefetch_index(&self.words, start + blocks * BLOCK_WORDS);
+        }
+    }
+
+    /// Fetches the rest of a long row, four cache lines at a step.
+    #[inline(always)]
+    pub(super) fn prefetch_rest(&self, rank: u32) {
+        let (Range { start, end }, _) = self.locate(rank);
+        let mut at = start + BLOCK_WORDS;
+        while at < end.min(start + MOST_LINES_AHEAD * BLOCK_WORDS) {
+            (0..4).for_each(|line| prefetch_index(&self.words, at + line * BLOCK_WORDS));
+            at += 4 * BLOCK_WORDS;
+        }
     }
 }
 

@@ -11,9 +11,10 @@ use super::rows::Rows;
 const TASK_EDGES: usize = 1 << 13;
 /// About the most triangles that a task which lists them can find.
 const TASK_PAIRS: usize = 1 << 17;
-/// How many edges ahead a row's header is fetched, and then its words.
+/// How many edges ahead a row's header is fetched, then its start, and then the rest.
 const HEADER_LOOKAHEAD: usize = 16;
-const WORDS_LOOKAHEAD: usize = 8;
+const START_LOOKAHEAD: usize = 8;
+const REST_LOOKAHEAD: usize = 2;
 
 pub(super) struct Task {
     ranks: Range<usize>,
@@ -95,7 +96,8 @@ impl<'a> Walker<'a> {
             marks.set(row);
             for ahead in neighbours[part.start..].windows(HEADER_LOOKAHEAD + 1).take(part.len()) {
                 rows.prefetch_header(ahead[HEADER_LOOKAHEAD]);
-                rows.prefetch_words(ahead[WORDS_LOOKAHEAD]);
+                rows.prefetch_start(ahead[START_LOOKAHEAD]);
+                rows.prefetch_rest(ahead[REST_LOOKAHEAD]);
                 visit([a, ahead[0]], marks, rows.get(ahead[0]));
             }
             marks.clear(row);
