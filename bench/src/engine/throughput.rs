@@ -6,7 +6,10 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use disruptor::{BusySpinWithSpinLoopHint, Polling, Producer};
-use dynpipe::{Context, Filter, Generator, Mark, Outcome, Pipeline, Place, Run, Spawner, Step};
+use dynpipe::{
+    Config, Context, Filter, Generator, Mark, Migration, Outcome, Pipeline, Place, Run, Spawner,
+    Step,
+};
 use timely::dataflow::channels::pact::Pipeline as SameWorker;
 use timely::dataflow::operators::{Exchange, Input, Operator, Probe};
 use timely::dataflow::{InputHandle, ProbeHandle};
@@ -15,17 +18,18 @@ use crate::comparison::lazy;
 use crate::cores::{Cores, pinned};
 use crate::{Comparison, Size};
 
-/// The engine's defaults, which every contender gets.
-const BATCH: u64 = 1024;
+/// Every contender gets batches of this size, and room for so many of them.
+const BATCH: u64 = 4096;
 const SLOTS: usize = 16;
 const CAPACITY: usize = SLOTS * BATCH as usize;
 
 pub(super) fn comparison(size: Size, cores: Cores) -> Comparison {
-    let count = size.pick(20, 1 << 16) * BATCH;
+    let count = size.pick(20, 1 << 14) * BATCH;
     let about = format!("{count} `u64` items from one pinned core to another.");
     Comparison::new("engine/throughput", about, lazy(move || count * (count - 1) / 2))
         .items(count)
-        .with("dynpipe", move || dynpipe(count))
+        .with("dynpipe", move || dynpipe(count, pinned(2).batch_items(BATCH as usize)))
+        .with("dynpipe, default batches", move || dynpipe(count, pinned(2)))
         .with("disruptor, batched", move || disruptor(count, cores))
         .target(0.9)
         .with("timely", move || timely(cores, move || 0..count, 64 * BATCH, |number| *number))
@@ -79,9 +83,9 @@ impl Generator for Summing {
     }
 }
 
-fn dynpipe(count: u64) -> u64 {
+fn dynpipe(count: u64, config: Config) -> u64 {
     // The balancer would be right to put both ends on one core, and then nothing would cross.
-    let config = pinned(2).migration(dynpipe::Migration::Off);
+    let config = config.migration(Migration::Off);
     let pipeline = Pipeline::new(Summing).config(config).layout([Place::new(0, 0)]);
     pipeline.run(0..count, |sums| sums.sum()).expect("no stage fails")
 }
