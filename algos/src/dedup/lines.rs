@@ -4,8 +4,9 @@ use std::hash::BuildHasher;
 
 use hashbrown::hash_table::Entry;
 use hashbrown::{DefaultHashBuilder, HashTable};
+use prefetch_index::prefetch_index;
 
-use super::shards::Seen;
+use super::shards::{LOOKAHEAD, Seen};
 use crate::lines::split;
 
 #[derive(Default)]
@@ -34,6 +35,18 @@ impl Seen for SeenLines {
         });
         let hashes = hashes.collect();
         (Lines { text, starts }, hashes)
+    }
+
+    /// One short loop for each step of a lookup, so that their cache misses overlap.
+    fn look_ahead(&self, hashes: impl Iterator<Item = u64>) {
+        let (mut buckets, mut count) = ([0; LOOKAHEAD], 0);
+        for hash in hashes {
+            let likely = self.table.iter_hash_buckets(hash).next();
+            buckets[count] = likely.unwrap_or(0);
+            count += usize::from(likely.is_some());
+        }
+        let known = buckets[..count].iter().filter_map(|&bucket| self.table.get_bucket(bucket));
+        known.for_each(|&(_, start)| prefetch_index(&self.text, start));
     }
 
     fn insert(&mut self, Lines { text, starts }: &Lines, position: usize, hash: u64) -> bool {

@@ -10,6 +10,8 @@ use crate::shares::Shares;
 use crate::{Error, Method, Runner};
 
 const SHARDS_PER_WORKER: usize = 6;
+/// The most hashes in a look ahead.
+pub(super) const LOOKAHEAD: usize = 64;
 
 /// A set of items that arrive in blocks.
 pub(super) trait Seen: Default + Send {
@@ -20,6 +22,9 @@ pub(super) trait Seen: Default + Send {
 
     /// Prepares a block, and gives the hash of each item.
     fn index(block: Self::Block, hasher: &DefaultHashBuilder) -> (Self::Indexed, Vec<u64>);
+
+    /// May bring what inserts of these hashes will read into the cache.
+    fn look_ahead(&self, _hashes: impl Iterator<Item = u64>) {}
 
     /// Adds an item, and says whether it is new.
     fn insert(&mut self, block: &Self::Indexed, position: usize, hash: u64) -> bool;
@@ -86,8 +91,11 @@ struct Shard<S> {
 
 impl<S: Seen> Shard<S> {
     fn mark(&mut self, Marked { block, by_shard, is_new }: &mut Marked<S>) {
-        for &(position, hash) in &by_shard[self.number] {
-            is_new[position] = self.seen.insert(block, position, hash);
+        for items in by_shard[self.number].chunks(LOOKAHEAD) {
+            self.seen.look_ahead(items.iter().map(|&(_, hash)| hash));
+            for &(position, hash) in items {
+                is_new[position] = self.seen.insert(block, position, hash);
+            }
         }
     }
 }
