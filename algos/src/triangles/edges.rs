@@ -5,8 +5,8 @@ use prefetch_index::prefetch_index;
 
 use crate::bits::Bits;
 
-/// A slab is sorted on its own, within the cache.
-const SLAB_EDGES: usize = 1 << 16;
+/// A slab is sorted on its own, within the cache. At a power of two, allocators waste an eighth.
+const SLAB_EDGES: usize = 7 << 13;
 /// How many edges ahead the degrees are fetched.
 const LOOKAHEAD: usize = 16;
 
