@@ -15,7 +15,10 @@ use std::process::{Command, Output, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
-const BINARY: &str = env!("CARGO_BIN_EXE_dynpipe");
+/// The command under test. `DYNPIPE_COMMAND` names another build, such as a faster one.
+fn binary() -> String {
+    std::env::var("DYNPIPE_COMMAND").unwrap_or(env!("CARGO_BIN_EXE_dynpipe").into())
+}
 
 /// A folder to run the command in.
 struct Folder(TempDir);
@@ -33,7 +36,7 @@ impl Folder {
 
     /// A command whose arguments are the words of `line`, with pipes for all three streams.
     fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(BINARY);
+        let mut command = Command::new(binary());
         command.args(line.split_whitespace()).current_dir(self.0.path());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
@@ -56,7 +59,7 @@ impl Folder {
     /// Runs a shell script in which `$0` is the command.
     fn shell(&self, script: &str) -> Run {
         let mut shell = Command::new("sh");
-        shell.args(["-c", script, BINARY]).current_dir(self.0.path()).output().unwrap().into()
+        shell.args(["-c", script, &binary()]).current_dir(self.0.path()).output().unwrap().into()
     }
 
     fn read(&self, name: &str) -> String {
