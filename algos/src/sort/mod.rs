@@ -79,7 +79,10 @@ pub fn lines(
     runner: &mut Runner,
 ) -> Result<(), Error> {
     let blocks = Blocks::new(inputs.into_iter()).collect::<io::Result<Vec<_>>>()?;
-    let shared = line::shared_start(blocks.iter().flat_map(|block| split(block)));
+    let shared = match order {
+        Order::Bytes => line::shared_start(blocks.iter().flat_map(|block| split(block))),
+        Order::Numeric => 0,
+    };
     let compare = |a: &Line<'_>, b: &Line<'_>| a.compare(b, order);
     let load = |blocks| {
         let lines = <[Vec<u8>]>::iter(blocks).flat_map(|block| split(block));
