@@ -1,5 +1,7 @@
 //! How a pipeline is run. No setting changes its output.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,7 +9,7 @@ use std::time::Duration;
 use crate::error::{Error, ErrorKind};
 use crate::model::batch::Limits;
 
-/// Each pair of workers has a mailbox, so their number is bounded.
+/// A mistyped number must not get as far as starting the threads.
 const MOST_WORKERS: usize = 512;
 /// Rings are allocated up front, so a mistyped size must not get that far.
 const MOST_RING_ITEMS: usize = 1 << 28;
@@ -19,7 +21,8 @@ pub enum Waiting {
     /// Spins and yields, for no longer than it has just worked, and then parks.
     #[default]
     Adaptive,
-    /// Never parks: the lowest latency, for a whole core each.
+    /// Never parks while it holds a part of a pipeline: the lowest latency, for a whole core each.
+    /// The caller spins too, so by default one core is left to it.
     Spin,
     /// Parks at once.
     Park,
@@ -41,7 +44,7 @@ pub enum Migration {
     },
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) enum Pinning {
     #[default]
     Off,
@@ -71,7 +74,7 @@ pub struct Config {
     pub(crate) waiting: Waiting,
     pub(crate) migration: Migration,
     pub(crate) timeout: Option<Duration>,
-    pub(crate) thread_name: String,
+    pub(crate) thread_name: Cow<'static, str>,
     pub(crate) on_worker_start: Option<Hook>,
     pub(crate) trace: bool,
 }
@@ -100,7 +103,7 @@ impl Config {
     }
 
     /// The number of workers, from 1 to 512. Those beyond the number of cores are left idle by the
-    /// balancer, since they could only take turns.
+    /// balancer, since they could only take turns, but each still gets lanes.
     pub fn workers(mut self, workers: usize) -> Self {
         self.workers = Some(workers);
         self
@@ -120,7 +123,7 @@ impl Config {
         self
     }
 
-    /// The most items in a batch: 1,024 by default.
+    /// The most items in a batch: 1,024 by default. Dear items get smaller batches by themselves.
     pub fn batch_items(mut self, items: usize) -> Self {
         self.limits.count = items;
         self
@@ -132,7 +135,7 @@ impl Config {
         self
     }
 
-    /// The most batches in a link: 16 by default.
+    /// The most batches in a link: 16 by default. Dear items get shorter links by themselves.
     pub fn ring_slots(mut self, slots: usize) -> Self {
         self.ring_slots = slots;
         self
@@ -158,7 +161,7 @@ impl Config {
 
     /// Worker threads are named `{name}-0`, `{name}-1` and so on; `dynpipe` by default.
     pub fn thread_name(mut self, name: impl Into<String>) -> Self {
-        self.thread_name = name.into();
+        self.thread_name = name.into().into();
         self
     }
 
@@ -176,25 +179,45 @@ impl Config {
 
     /// How many workers can run at the same moment. Size data-parallel work by it.
     pub fn parallelism(&self) -> usize {
-        let cores = match &self.pinning {
-            Pinning::Named(cores) => cores.iter().collect::<std::collections::HashSet<_>>().len(),
-            Pinning::Off | Pinning::Chosen => available_cores(),
-        };
-        self.workers.map_or(cores, |workers| workers.min(cores)).clamp(1, MOST_WORKERS)
+        self.team_sizes().1
     }
 
-    pub(crate) fn worker_count(&self) -> usize {
-        self.workers.unwrap_or_else(|| match &self.pinning {
-            Pinning::Named(cores) => cores.len(),
-            Pinning::Off | Pinning::Chosen => available_cores().min(MOST_WORKERS),
-        })
+    /// How many workers there are, how many of them can run at once, and how many get lanes.
+    pub(crate) fn team_sizes(&self) -> (usize, usize, usize) {
+        let (by_default, cores) = match &self.pinning {
+            Pinning::Named(cores) => (cores.len(), cores.iter().collect::<HashSet<_>>().len()),
+            Pinning::Off | Pinning::Chosen => {
+                let cores = available_cores();
+                (cores, cores)
+            }
+        };
+        let count = self.workers.unwrap_or(by_default);
+        let is_chosen = self.workers.is_some() || matches!(self.pinning, Pinning::Named(_));
+        let for_the_caller = usize::from(self.waiting == Waiting::Spin && !is_chosen);
+        let usable = count.min(cores - for_the_caller).clamp(1, MOST_WORKERS);
+        (count, usable, if is_chosen { count } else { usable })
+    }
+
+    /// Whether the two would start the same threads.
+    pub(crate) fn has_same_threads(&self, other: &Self) -> bool {
+        let hook =
+            |config: &Self| config.on_worker_start.as_ref().map(|hook| Arc::as_ptr(hook).addr());
+        (self.workers, &self.pinning, self.waiting, &self.thread_name, hook(self))
+            == (other.workers, &other.pinning, other.waiting, &other.thread_name, hook(other))
+    }
+
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        let rest = |it: &Self| (it.limits, it.ring_slots, it.migration, it.timeout, it.trace);
+        self.has_same_threads(other) && rest(self) == rest(other)
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
         let Limits { count, bytes } = self.limits;
-        let problem = if matches!(&self.pinning, Pinning::Named(cores) if cores.is_empty()) {
+        let named =
+            if let Pinning::Named(cores) = &self.pinning { Some(cores.len()) } else { None };
+        let problem = if named == Some(0) {
             "the list of cores is empty".into()
-        } else if !(1..=MOST_WORKERS).contains(&self.worker_count()) {
+        } else if !(1..=MOST_WORKERS).contains(&self.workers.or(named).unwrap_or(1)) {
             format!("the number of workers must be from 1 to {MOST_WORKERS}")
         } else if count == 0 || bytes == 0 || self.ring_slots == 0 {
             "batch_items, batch_bytes and ring_slots must be at least 1".into()
@@ -210,7 +233,7 @@ impl Config {
 }
 
 fn available_cores() -> usize {
-    crate::sync::available_parallelism().map_or(1, usize::from)
+    crate::sync::available_parallelism().map_or(1, usize::from).min(MOST_WORKERS)
 }
 
 impl fmt::Debug for Config {

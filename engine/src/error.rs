@@ -15,11 +15,12 @@ pub enum ErrorKind {
     Failed,
     /// A stage or a hook panicked.
     Panicked,
-    /// The run was cancelled, or its sender was dropped unfinished.
+    /// The run was cancelled, or its sender, pool or stepper was dropped before it finished.
     Cancelled,
     /// The run outlasted [`Config::timeout`](crate::Config::timeout).
     TimedOut,
-    /// The run could not start: a bad setting, a core that is not there, or no more threads.
+    /// The run could not start: a bad setting, a core that is not there, or no more threads. Or it
+    /// was set up to wait for ever, by a blocking call on the thread that must step it.
     Setup,
 }
 
@@ -41,6 +42,21 @@ pub enum Stage {
         /// Its pipe.
         pipe: usize,
     },
+    /// The function that gives an item's keys: [`Filter::keys`](crate::Filter::keys), which belongs
+    /// to no one filter, or the key of a [partition](crate::layers::partition).
+    Keys {
+        /// Its pipe.
+        pipe: usize,
+    },
+}
+
+/// Which pipe something belongs to.
+#[derive(Clone, Debug)]
+pub(crate) struct PipeLabel {
+    pub(crate) pipe: usize,
+    /// Only for the lanes of a partition, which are part of the program.
+    pub(crate) lane: Option<usize>,
+    pub(crate) name: Arc<str>,
 }
 
 /// The earliest failure of a run. Clones are cheap.
@@ -50,11 +66,11 @@ pub struct Error(Arc<Details>);
 #[derive(Debug)]
 struct Details {
     kind: ErrorKind,
-    stage: Option<(Stage, Arc<str>)>,
+    stage: Option<(Stage, PipeLabel)>,
     cause: Cause,
 }
 
-/// A failure that has not been laid at any stage's door yet.
+/// A failure whose stage is not known yet.
 pub(crate) struct Failure {
     kind: ErrorKind,
     cause: Cause,
@@ -77,11 +93,11 @@ impl Failure {
     }
 
     pub(crate) fn at_input(self) -> Error {
-        self.at(Stage::Input, &"input".into())
+        self.at(Stage::Input, &PipeLabel { pipe: 0, lane: None, name: "input".into() })
     }
 
-    pub(crate) fn at(self, stage: Stage, pipe_name: &Arc<str>) -> Error {
-        let stage = Some((stage, Arc::clone(pipe_name)));
+    pub(crate) fn at(self, stage: Stage, label: &PipeLabel) -> Error {
+        let stage = Some((stage, label.clone()));
         Error(Arc::new(Details { kind: self.kind, stage, cause: self.cause }))
     }
 
@@ -105,9 +121,23 @@ impl Error {
         self.0.stage.as_ref().map(|(stage, _)| *stage)
     }
 
+    /// The lane of that stage, if it is in a [partition](crate::layers::partition).
+    pub fn lane(&self) -> Option<usize> {
+        self.0.stage.as_ref().and_then(|(_, label)| label.lane)
+    }
+
     /// The error that the stage returned, to print or to downcast; for other kinds, a message.
     pub fn fault(&self) -> &(dyn std::error::Error + Send + Sync + 'static) {
         &*self.0.cause
+    }
+}
+
+impl fmt::Display for PipeLabel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(lane) = self.lane {
+            write!(f, "lane {lane} of ")?;
+        }
+        write!(f, "pipe {} ({})", self.pipe, self.name)
     }
 }
 
@@ -117,11 +147,14 @@ impl fmt::Display for Error {
         let verb = if *kind == ErrorKind::Panicked { "panicked" } else { "failed" };
         match stage {
             Some((Stage::Input, _)) => write!(f, "the input {verb}: {cause}"),
-            Some((Stage::Filter { pipe, number }, name)) => {
-                write!(f, "filter {number} of pipe {pipe} ({name}) {verb}: {cause}")
+            Some((Stage::Filter { number, .. }, pipe)) => {
+                write!(f, "filter {number} of {pipe} {verb}: {cause}")
             }
-            Some((Stage::Generator { pipe }, name)) => {
-                write!(f, "the generator of pipe {pipe} ({name}) {verb}: {cause}")
+            Some((Stage::Generator { .. }, pipe)) => {
+                write!(f, "the generator of {pipe} {verb}: {cause}")
+            }
+            Some((Stage::Keys { .. }, pipe)) => {
+                write!(f, "the key function of {pipe} {verb}: {cause}")
             }
             None if *kind == ErrorKind::Panicked => write!(f, "a worker panicked: {cause}"),
             None => cause.fmt(f),

@@ -3,6 +3,7 @@
 //! A pipe is `Input → Filter … Filter → Generator → Output`, and starts with no filters. An item
 //! that no [`Filter`] keeps reaches the [`Generator`], which may spawn a filter just before itself.
 //! A [`Pipeline`] runs pipes on a few workers, and moves filters between them as the pipes grow.
+//! [`layers::par_map`] and [`layers::partition`] spread one stage over all the workers.
 //!
 //! Duplicate elimination, with one filter for each value seen:
 //!
@@ -32,7 +33,7 @@
 //!
 //! 1. **Same answer on any schedule.** Unless a stage looks at runs, the time or the load, the
 //!    output is that of the [`reference`](mod@reference) interpreter.
-//! 2. **Lock-free data path.** Items and filters travel through SPSC rings alone, and nothing is
+//! 2. **Lock-free data path.** Items travel through SPSC rings alone, and nothing is
 //!    allocated in steady state.
 //! 3. **Bounded links, no deadlock.** A slow consumer slows the source.
 //! 4. **Results when they are known.** No item waits for a batch to fill; an idle pipe uses no CPU.
@@ -69,15 +70,17 @@ pub use ends::control::Control;
 pub use ends::receiver::Receiver;
 pub use ends::results::Results;
 pub use ends::sender::{SendError, Sender};
+pub use ends::stepper::{Progress, Stepper};
 pub use error::{Error, ErrorKind, Stage};
 pub use model::context::Context;
 pub use model::filter::{Filter, key};
 pub use model::generator::{Generator, ItemOf, OutOf, Spawner};
+pub use model::partition::Partition;
 pub use model::pipe::{Cut, Pipe};
 pub use model::run::Run;
 pub use model::step::{Fault, Mark, Outcome, Step, Token};
-pub use pipeline::Pipeline;
-pub use stats::{Stats, TraceEvent, TraceKind, WorkerStats};
+pub use pipeline::{Pipeline, Pool};
+pub use stats::{Stats, TraceEvent, TraceKind, Warning, WorkerStats};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/guide.md")]

@@ -3,17 +3,18 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::meter::Sample;
+use super::growth::Growth;
 use super::place::Extent;
 use super::plan::Plan;
-use super::policy::Policy;
-use super::profile::Profile;
+use super::policy::{Policy, Round};
+use super::profile::Sample;
 use crate::sync::{Consumer, Producer, RingBuffer};
 
 /// How often a segment reports, and the balancer collects.
 pub(crate) const REPORT_EVERY: Duration = Duration::from_micros(400);
-/// The shortest round, for each eight workers.
-const ROUND: Duration = Duration::from_micros(1600);
+/// The shortest round, and how much longer it is for each busy worker.
+const ROUND: Duration = Duration::from_micros(800);
+const ROUND_PER_WORKER: Duration = Duration::from_micros(150);
 /// A round covers this many of the slowest batch, so that every worker has its say.
 const BATCHES_PER_ROUND: u32 = 6;
 /// A round is this many times longer than the last change took, which bounds what changes cost.
@@ -24,73 +25,97 @@ const REPORT_SLOTS: usize = 512;
 /// What a worker tells the balancer.
 pub(crate) enum Report {
     Cost(Sample),
+    /// Filters were born for items without keys.
+    Growth(Growth),
     /// A batch took this long to cross a segment.
     Batch(Duration),
     /// Splits or joins took this long.
     Change(Duration),
 }
 
+/// The ring on which one worker reports. A report that finds it full only costs some accuracy.
+pub(crate) fn report_ring() -> (Producer<Report>, Consumer<Report>) {
+    RingBuffer::new(REPORT_SLOTS)
+}
+
 pub(crate) struct Balancer {
-    reports: Vec<Consumer<Report>>,
+    pub(crate) reports: Vec<Consumer<Report>>,
+    workers: usize,
     plan: Plan,
     policy: Policy,
-    round: Profile,
+    round: Round,
     round_began: Duration,
-    shortest_round: Duration,
     round_length: Duration,
+    /// By worker, the time that had gone to other pipelines when the round began.
+    others_before: Vec<u64>,
     random: u64,
 }
 
 impl Balancer {
-    /// Plans for the first `usable` of `workers`, each of which gets a ring to report on.
-    pub(crate) fn new(
-        plan: &Plan,
-        workers: usize,
-        usable: usize,
-        seed: u64,
-    ) -> (Self, Vec<Producer<Report>>) {
-        let (senders, reports) = (0..workers).map(|_| RingBuffer::new(REPORT_SLOTS)).unzip();
-        let shortest_round = ROUND * usable.div_ceil(8) as u32;
-        let balancer = Self {
-            reports,
+    /// Plans for the `preferred` among so many workers.
+    pub(crate) fn new(plan: &Plan, preferred: Vec<usize>, workers: usize, seed: u64) -> Self {
+        Self {
+            reports: Vec::new(),
+            workers,
             plan: plan.clone(),
-            policy: Policy::new(usable, plan),
-            round: Profile::default(),
+            policy: Policy::new(preferred, workers, plan),
+            round: Round::default(),
             round_began: Duration::ZERO,
-            shortest_round,
-            round_length: shortest_round,
+            round_length: ROUND + ROUND_PER_WORKER * plan.pieces.len().min(workers) as u32,
+            others_before: Vec::new(),
             random: seed,
-        };
-        (balancer, senders)
+        }
     }
 
-    /// Collects the reports, and at the end of a round may give a new plan.
-    pub(crate) fn balance(&mut self, now: Duration) -> Option<Arc<Plan>> {
-        for reports in &mut self.reports {
-            while let Ok(report) = reports.pop() {
-                let needed = match report {
-                    Report::Cost(sample) => {
-                        self.round.add(sample);
-                        continue;
-                    }
-                    Report::Batch(took) => took * BATCHES_PER_ROUND,
-                    Report::Change(took) => took * ROUND_PER_CHANGE,
-                };
-                self.round_length = self.round_length.max(needed);
-            }
-        }
+    /// Collects the reports, and at the end of a round may give a new plan. `others` tells, for each
+    /// worker of a shared pool, how many nanoseconds it has spent on other pipelines so far.
+    pub(crate) fn balance(
+        &mut self,
+        now: Duration,
+        others: impl Iterator<Item = u64>,
+    ) -> Option<Arc<Plan>> {
+        self.collect();
+        let Self { plan, policy, round, .. } = self;
         let lasted = now.saturating_sub(self.round_began);
-        if lasted < self.round_length || self.round.len() == 0 {
-            if self.round.len() > 4 * self.policy.grains() {
-                self.round.tidy(self.policy.grains());
+        if lasted < self.round_length || round.costs.len() == 0 {
+            if round.costs.len() > 8 * policy.grains() {
+                round.costs.tidy(policy.grains());
             }
             return None;
         }
-        let better = self.policy.review(&self.plan, &mut self.round, lasted.as_nanos() as f64);
-        self.round.clear();
-        (self.round_began, self.round_length) = (now, self.shortest_round);
-        self.plan.clone_from(better?);
-        Some(Arc::new(self.plan.clone()))
+        round.nanos = lasted.as_nanos() as f64;
+        for (worker, nanos) in others.enumerate() {
+            match self.others_before.get_mut(worker) {
+                Some(before) => {
+                    round.costs.others.push(nanos.saturating_sub(*before) as f64);
+                    *before = nanos;
+                }
+                None => self.others_before.push(nanos),
+            }
+        }
+        let has_changed = policy.review(plan, round);
+        let active = policy.active_workers(plan, &round.costs);
+        round.costs.clear();
+        round.growth.clear();
+        (self.round_began, self.round_length) = (now, ROUND + ROUND_PER_WORKER * active as u32);
+        has_changed.then(|| self.next_epoch())
+    }
+
+    fn collect(&mut self) {
+        let Round { costs, growth, .. } = &mut self.round;
+        for reports in &mut self.reports {
+            while let Ok(report) = reports.pop() {
+                let mut cover =
+                    |needed: Duration| self.round_length = self.round_length.max(needed);
+                match report {
+                    Report::Cost(sample) => costs.add(sample),
+                    Report::Growth(more) if growth.iter_mut().any(|pipe| pipe.absorb(more)) => {}
+                    Report::Growth(first) => growth.push(first),
+                    Report::Batch(took) => cover(took * BATCHES_PER_ROUND),
+                    Report::Change(took) => cover(took * ROUND_PER_CHANGE),
+                }
+            }
+        }
     }
 
     /// Forced migration: now and then changes the plan around a segment that has just run.
@@ -100,9 +125,15 @@ impl Balancer {
             self.random = self.random.wrapping_mul(6364136223846793005).wrapping_add(1);
             (self.random >> 33) % bound
         };
-        (below(4) == 0).then(|| {
-            self.plan.scramble(extent, self.reports.len(), below);
-            Arc::new(self.plan.clone())
-        })
+        if below(4) != 0 {
+            return None;
+        }
+        self.plan.scramble(extent, self.workers, below);
+        Some(self.next_epoch())
+    }
+
+    fn next_epoch(&mut self) -> Arc<Plan> {
+        self.plan.epoch += 1;
+        Arc::new(self.plan.clone())
     }
 }

@@ -6,6 +6,7 @@
 
 pub(crate) mod balancer;
 mod buckets;
+pub(crate) mod growth;
 pub(crate) mod meter;
 pub(crate) mod place;
 pub(crate) mod plan;
@@ -13,4 +14,4 @@ mod policy;
 mod profile;
 #[cfg(test)]
 mod simulation;
-pub(crate) mod stride;
+pub(crate) mod sizing;

@@ -2,13 +2,31 @@
 //!
 //! A plan states the goal, not the steps. Workers may see it at different times, or skip one for a
 //! newer one, and still end up in the same arrangement.
+//!
+//! Two workers with different plans could undo each other's work for ever: one joins two segments,
+//! the other splits them and sends the first back. So each plan has an epoch, a segment carries the
+//! plan that moved it, and whoever receives it adopts that plan unless it has a newer one. Every
+//! undoing then needs a newer plan than the change that it undoes.
 
-use super::place::{Extent, Place};
+use super::place::{Extent, Place, Role};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub(crate) struct Plan {
+    pub(crate) epoch: usize,
     /// Where each piece starts, ascending from the Input, and its worker.
     pub(super) pieces: Vec<(Place, usize)>,
+}
+
+impl Clone for Plan {
+    fn clone(&self) -> Self {
+        Self { epoch: self.epoch, pieces: self.pieces.clone() }
+    }
+
+    /// Reuses the buffer, which a derived `clone_from` would not.
+    fn clone_from(&mut self, source: &Self) {
+        self.epoch = source.epoch;
+        self.pieces.clone_from(&source.pieces);
+    }
 }
 
 /// What a segment must do next to match a plan.
@@ -20,28 +38,45 @@ pub(crate) enum Change {
 }
 
 impl Plan {
-    /// Worker 0 begins at the Input, and the next worker at each of `starts`.
-    pub(crate) fn contiguous(starts: impl IntoIterator<Item = Place>, workers: usize) -> Self {
+    /// The first of `workers` begins at the Input, and the next one at each of `starts`.
+    pub(crate) fn contiguous(
+        starts: impl IntoIterator<Item = Place>,
+        workers: impl Iterator<Item = usize> + Clone,
+    ) -> Self {
         let mut starts: Vec<_> = starts.into_iter().chain([Place::INPUT]).collect();
         starts.sort_unstable();
         starts.dedup();
-        Self { pieces: starts.into_iter().zip((0..workers).cycle()).collect() }
+        Self { epoch: 0, pieces: starts.into_iter().zip(workers.cycle()).collect() }
     }
 
-    /// Gives each worker the same number of stages, since their costs are not known yet.
-    pub(crate) fn even(extents: &[Extent], workers: usize) -> Self {
-        let stages = |extent: &Extent| extent.filters.end + 1;
+    /// The starts that give each worker the same number of stages, since their costs are not known
+    /// yet. A fan-out stays with the stage before it, and its lanes are not counted.
+    pub(crate) fn even_starts(extents: &[Extent], workers: usize) -> impl Iterator<Item = Place> {
+        let stages = |extent: &Extent| match (extent.role, extent.origin.lane) {
+            (Role::Stages, None) => extent.filters.end + 1,
+            _ => 0,
+        };
         let total: u64 = extents.iter().map(stages).sum();
         let pieces = total.min(workers as u64);
-        let starts = (1..pieces).filter_map(|piece| {
+        (1..pieces).filter_map(move |piece| {
             let mut before = piece * total / pieces;
             extents.iter().find_map(|extent| {
-                let here = (before < stages(extent)).then(|| extent.place(before));
+                let here = (before < stages(extent)).then(|| extent.origin.at(before));
                 before = before.saturating_sub(stages(extent));
                 here
             })
-        });
-        Self::contiguous(starts, workers)
+        })
+    }
+
+    /// Gives `worker` the stages from `start` to the end of that pipe or lane.
+    pub(crate) fn assign_rest(&mut self, start: Place, worker: usize) {
+        let next = start.next_pipe_or_lane();
+        let next = (next, self.worker_at(next));
+        let [from, to] = [
+            self.pieces.partition_point(|(place, _)| *place < start),
+            self.pieces.partition_point(|(place, _)| *place <= next.0),
+        ];
+        self.pieces.splice(from..to, [(start, worker), next]);
     }
 
     fn piece_at(&self, place: Place) -> usize {
@@ -54,6 +89,9 @@ impl Plan {
 
     /// The next change for a segment that `worker` holds.
     pub(crate) fn change(&self, extent: &Extent, worker: usize) -> Option<Change> {
+        if extent.role == Role::MapLane {
+            return None;
+        }
         let piece = self.piece_at(extent.start());
         let next = self.pieces.get(piece + 1).map(|(start, _)| *start);
         match next {
@@ -75,8 +113,9 @@ impl Plan {
     ) {
         let worker = below(workers as u64) as usize;
         let piece = below(self.pieces.len() as u64) as usize;
-        let place =
-            extent.place(extent.first_alive + below(extent.filters.end - extent.first_alive + 1));
+        let place = extent
+            .origin
+            .at(extent.first_alive + below(extent.filters.end - extent.first_alive + 1));
         match self.pieces.binary_search_by_key(&place, |(start, _)| *start) {
             _ if piece > 0 && below(2 * workers as u64 + 4) < self.pieces.len() as u64 => {
                 self.pieces.remove(piece);
@@ -92,12 +131,13 @@ mod tests {
     use super::*;
 
     fn extent(filters: std::ops::Range<u64>, ends_pipe: bool) -> Extent {
-        Extent { pipe: Some(0), first_alive: filters.start, filters, ends_pipe }
+        let (role, origin) = (Role::Stages, Place::new(0, 0));
+        Extent { role, origin, first_alive: filters.start, filters, ends_pipe }
     }
 
     #[test]
     fn a_segment_splits_then_moves_then_joins() {
-        let plan = Plan::contiguous([Place::new(0, 10)], 2);
+        let plan = Plan::contiguous([Place::new(0, 10)], 0..2);
         assert_eq!(plan.change(&extent(0..15, false), 0), Some(Change::Split(10)));
         assert_eq!(plan.change(&extent(10..15, false), 0), Some(Change::Move(1)));
         assert_eq!(plan.change(&extent(10..15, false), 1), Some(Change::Join));
@@ -107,15 +147,22 @@ mod tests {
 
     #[test]
     fn a_generator_can_be_split_from_its_filters() {
-        let plan = Plan::contiguous([Place::new(0, 10)], 2);
+        let plan = Plan::contiguous([Place::new(0, 10)], 0..2);
         assert_eq!(plan.change(&extent(0..10, true), 0), Some(Change::Split(10)));
         assert_eq!(plan.change(&extent(0..9, true), 0), None);
     }
 
     #[test]
     fn the_first_layout_counts_stages() {
-        let input = Extent { pipe: None, ..extent(0..0, true) };
-        let plan = Plan::even(&[input, extent(0..7, true)], 3);
-        assert_eq!(plan, Plan::contiguous([Place::new(0, 2), Place::new(0, 5)], 3));
+        let extents = [Extent::single(Role::Stages, Place::INPUT), extent(0..7, true)];
+        assert!(Plan::even_starts(&extents, 3).eq([Place::new(0, 2), Place::new(0, 5)]));
+    }
+
+    #[test]
+    fn reassigning_the_rest_of_a_pipe_leaves_the_next_pipe_alone() {
+        let mut plan = Plan::contiguous([Place::new(0, 10), Place::new(0, 20)], 0..3);
+        plan.assign_rest(Place::new(0, 15), 7);
+        let places = [(0, 14), (0, 15), (0, 99), (1, 0)].map(|(pipe, at)| Place::new(pipe, at));
+        assert_eq!(places.map(|place| plan.worker_at(place)), [1, 7, 7, 2]);
     }
 }

@@ -1,14 +1,30 @@
 //! The cost of a pipeline along its length.
 
-use super::meter::Sample;
+use std::ops::Range;
+
 use super::place::Place;
 use super::plan::Plan;
 
 /// A split may be this much worse than the best, if it then needs fewer workers.
 const SLACK: f64 = 1.005;
 
+/// What the stages from `place` to the next sample's place cost.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sample {
+    pub(crate) place: Place,
+    pub(crate) nanos: f64,
+}
+
+impl Sample {
+    pub(super) fn has_cost(&self) -> bool {
+        self.nanos > 0.0
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Profile {
+    /// By worker, the time that went to other pipelines of the pool. Empty if there are none.
+    pub(super) others: Vec<f64>,
     /// In pipeline order, after `tidy`.
     samples: Vec<Sample>,
     /// The total up to and including each sample, after `tidy`.
@@ -26,12 +42,15 @@ impl Profile {
 
     pub(super) fn clear(&mut self) {
         self.samples.clear();
+        self.others.clear();
     }
 
     /// Scales the costs so far by `decay`, and adds those of `newer`.
     pub(super) fn blend(&mut self, decay: f64, newer: &Self) {
         self.samples.iter_mut().for_each(|sample| sample.nanos *= decay);
         self.samples.extend_from_slice(&newer.samples);
+        self.others.resize(newer.others.len(), 0.0);
+        self.others.iter_mut().zip(&newer.others).for_each(|(old, new)| *old = *old * decay + new);
     }
 
     /// Sorts the samples, and merges neighbours that together cost under a `grains`th of the whole.
@@ -56,12 +75,36 @@ impl Profile {
         sample.checked_sub(1).map_or(0.0, |last| self.sums[last])
     }
 
-    /// The cost of the dearest piece of `plan`.
-    pub(super) fn bottleneck(&self, plan: &Plan) -> f64 {
+    pub(super) fn total(&self) -> f64 {
+        self.cost_before(self.len())
+    }
+
+    pub(super) fn cost(&self, places: Range<Place>) -> f64 {
+        let before = |place| self.cost_before(self.samples.partition_point(|s| s.place < place));
+        before(places.end) - before(places.start)
+    }
+
+    pub(super) fn others_on(&self, worker: usize) -> f64 {
+        self.others.get(worker).copied().unwrap_or(0.0)
+    }
+
+    /// Sets `loads` to what each worker has to do for this pipeline under `plan`.
+    pub(super) fn loads(&self, plan: &Plan, loads: &mut [f64]) {
+        loads.fill(0.0);
         let ends = plan.pieces.iter().skip(1);
         let ends = ends.map(|(end, _)| self.samples.partition_point(|sample| sample.place < *end));
-        let sums = ends.chain([self.len()]).map(|end| self.cost_before(end));
-        sums.fold((0.0f64, 0.0), |(most, before), sum| (most.max(sum - before), sum)).0
+        let mut before = 0.0;
+        for ((_, worker), end) in plan.pieces.iter().zip(ends.chain([self.len()])) {
+            loads[*worker] += self.cost_before(end) - before;
+            before = self.cost_before(end);
+        }
+    }
+
+    /// The whole load of the busiest worker that `plan` gives something to do. `loads` is scratch.
+    pub(super) fn bottleneck(&self, plan: &Plan, loads: &mut [f64]) -> f64 {
+        self.loads(plan, loads);
+        let used = loads.iter().enumerate().filter(|(_, load)| **load > 0.0);
+        used.map(|(worker, load)| load + self.others_on(worker)).fold(0.0, f64::max)
     }
 
     /// The first sample of each piece, when each takes as many as fit in `limit`, and at least one.
@@ -74,13 +117,13 @@ impl Profile {
     }
 
     /// Writes the contiguous split with the lowest bottleneck, in the fewest pieces, into `plan`.
-    /// Neighbouring pieces go to neighbouring workers, which are numbered by NUMA node.
-    pub(super) fn split(&self, workers: usize, plan: &mut Plan) {
-        let mut fits = self.cost_before(self.len());
+    /// The pieces go to `workers` in turn.
+    pub(super) fn split(&self, workers: &[usize], plan: &mut Plan) {
+        let mut fits = self.total();
         let mut too_low = self.samples.iter().map(|sample| sample.nanos).fold(0.0, f64::max);
         for _ in 0..20 {
             let limit = f64::midpoint(too_low, fits);
-            if self.pack(limit).nth(workers).is_none() {
+            if self.pack(limit).nth(workers.len()).is_none() {
                 fits = limit;
             } else {
                 too_low = limit;
@@ -88,6 +131,6 @@ impl Profile {
         }
         let starts = self.pack(fits * SLACK).skip(1).map(|first| self.samples[first].place);
         plan.pieces.clear();
-        plan.pieces.extend([Place::INPUT].into_iter().chain(starts).zip(0..workers));
+        plan.pieces.extend([Place::INPUT].into_iter().chain(starts).zip(workers.iter().copied()));
     }
 }

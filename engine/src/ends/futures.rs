@@ -9,7 +9,7 @@ use futures_sink::Sink;
 use super::receiver::Receiver;
 use super::sender::{SendError, Sender};
 use crate::error::Error;
-use crate::link::switchboard::Party;
+use crate::link::signals::Owner;
 use crate::model::batch::Event;
 use crate::model::step::Mark;
 
@@ -23,12 +23,14 @@ impl<T> Sink<T> for Sender<T> {
 
     fn poll_ready(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<(), SendError>> {
         let sender = self.get_mut();
-        if !sender.spout.has_room() {
-            sender.waiter.arm_for_task(sender.control.0.board.bell(Party::SENDER), cx.waker());
+        if !sender.input.has_room() {
+            sender
+                .waiter
+                .arm_for_task(sender.control.0.signals.notifier(Owner::SENDER), cx.waker());
         }
         if sender.is_closed() {
             Poll::Ready(Err(SendError::Closed(())))
-        } else if sender.spout.has_room() {
+        } else if sender.input.has_room() {
             Poll::Ready(Ok(()))
         } else {
             Poll::Pending

@@ -6,3 +6,4 @@ mod futures;
 pub(crate) mod receiver;
 pub(crate) mod results;
 pub(crate) mod sender;
+pub(crate) mod stepper;

@@ -1,84 +1,125 @@
 //! Pulling results out of a running pipeline.
 
+use std::fmt;
 use std::task::{Context, Poll};
 use std::time::Duration;
-use std::{fmt, mem};
 
 use super::control::Control;
+use super::sender::Sender;
 use crate::config::Waiting;
 use crate::error::Error;
-use crate::link::bell::{Patience, Waiter};
+use crate::link::input::InputProducer;
+use crate::link::notifier::{WaitLimit, Waiter};
 use crate::link::ring::Inlet;
-use crate::link::switchboard::Party;
+use crate::link::signals::Owner;
 use crate::model::batch::{Batch, Event};
-use crate::model::step::Mark;
-use crate::sync::{self, JoinHandle};
+use crate::model::step::{Mark, Token};
+use crate::workers::threads::Threads;
 
 /// The Output of a running pipeline.
 ///
 /// It gives the results in order, and then the end or the earliest error, which every later call
-/// repeats. Dropping it stops the run and joins the workers.
+/// repeats. Dropping it stops the run, and waits until the workers have dropped its stages.
 pub struct Receiver<T> {
     pub(super) inlet: Inlet<T>,
     batch: Batch<T>,
     pub(super) ending: Option<Result<(), Error>>,
     pub(super) waiter: Waiter,
     pub(super) control: Control,
-    /// Empty when a scope owns the threads.
-    pub(crate) threads: Vec<JoinHandle<()>>,
+    pub(crate) teardown: Teardown,
+}
+
+/// What a receiver that is dropped does after it has stopped the run.
+pub(crate) enum Teardown {
+    /// A scope or a stepper sees to the rest.
+    Nothing,
+    JoinThreads(#[expect(dead_code, reason = "dropping them joins them")] Threads),
+    WaitForPool,
 }
 
 impl<T> Receiver<T> {
     pub(crate) fn new(inlet: Inlet<T>, control: Control, waiting: Waiting) -> Self {
-        inlet.claim(Party::RECEIVER);
-        let waiter = Waiter::new(waiting);
-        Self { inlet, batch: Batch::default(), ending: None, waiter, control, threads: Vec::new() }
+        let (waiter, teardown) = (Waiter::new(waiting), Teardown::Nothing);
+        Self { inlet, batch: Batch::default(), ending: None, waiter, control, teardown }
+    }
+
+    /// The other end of the same run.
+    pub(crate) fn sender<In>(&self, input: InputProducer<In>) -> Sender<In> {
+        Sender::new(input, self.control(), self.waiter.waiting)
     }
 
     /// Waits for the next result. `None` is the end.
     #[inline]
     pub fn recv(&mut self) -> Result<Option<T>, Error> {
-        loop {
-            if let Poll::Ready(result) = self.try_recv()? {
-                return Ok(result);
-            }
-            self.wait(Patience::default());
-        }
+        self.block_on(Self::try_recv)
     }
 
     /// Like [`recv`](Self::recv), but `Pending` if nothing came within `timeout`.
     pub fn recv_timeout(&mut self, timeout: Duration) -> Result<Poll<Option<T>>, Error> {
-        let patience = Patience::at_most(timeout);
-        loop {
-            let received = self.try_recv()?;
-            if received.is_ready() || !self.wait(patience) {
-                return Ok(received);
-            }
-        }
+        self.block_within(timeout, Self::try_recv)
     }
 
     /// Like [`recv`](Self::recv), but `Pending` if nothing is there now.
     #[inline]
     pub fn try_recv(&mut self) -> Result<Poll<Option<T>>, Error> {
-        if self.batch.run_len() > 0 || self.refill() {
-            return Ok(Poll::Ready(self.batch.pop_item()));
-        }
-        match &self.ending {
-            None => Ok(Poll::Pending),
-            Some(ending) => ending.clone().map(|()| Poll::Ready(None)),
-        }
+        while self.batch.run_len() == 0 && self.read_on().is_some() {}
+        self.result_or_ending()
     }
 
     /// Like [`try_recv`](Self::try_recv), and after `Pending` wakes the task when there is news.
     /// With it, one thread or task can wait on several pipelines.
     #[inline]
     pub fn poll_recv(&mut self, cx: &mut Context<'_>) -> Result<Poll<Option<T>>, Error> {
-        let received = self.try_recv()?;
-        if received.is_ready() {
-            return Ok(received);
+        self.poll_with(cx, Self::try_recv)
+    }
+
+    /// Like [`recv`](Self::recv), but also gives the marks, which that skips. The end of the stream
+    /// is `None`, and not a mark.
+    ///
+    /// A pipeline that is kept for many requests can end each with a round:
+    ///
+    /// ```
+    /// use dynpipe::{Mark, Pipeline, Token, layers};
+    ///
+    /// let digits = layers::filter_map(|letter: char| letter.to_digit(10));
+    /// let (mut sender, mut receiver) = Pipeline::new(digits).start()?;
+    /// for (request, expected) in [("a1b2", 3), ("none", 0)] {
+    ///     request.chars().try_for_each(|letter| sender.send(letter))?;
+    ///     sender.end_round()?;
+    ///     let mut sum = 0;
+    ///     while let Some(Token::Item(digit)) = receiver.recv_token()? {
+    ///         sum += digit;
+    ///     }
+    ///     assert_eq!(sum, expected);
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn recv_token(&mut self) -> Result<Option<Token<T>>, Error> {
+        self.block_on(Self::try_recv_token)
+    }
+
+    /// Like [`recv_timeout`](Self::recv_timeout), with the marks.
+    pub fn recv_token_timeout(
+        &mut self,
+        timeout: Duration,
+    ) -> Result<Poll<Option<Token<T>>>, Error> {
+        self.block_within(timeout, Self::try_recv_token)
+    }
+
+    /// Like [`try_recv`](Self::try_recv), with the marks.
+    pub fn try_recv_token(&mut self) -> Result<Poll<Option<Token<T>>>, Error> {
+        match self.read_on() {
+            Some(mark) => Ok(Poll::Ready(Some(Token::Mark(mark)))),
+            None => Ok(self.result_or_ending()?.map(|result| result.map(Token::Item))),
         }
-        self.waiter.arm_for_task(self.control.0.board.bell(Party::RECEIVER), cx.waker());
-        self.try_recv()
+    }
+
+    /// Like [`poll_recv`](Self::poll_recv), with the marks.
+    pub fn poll_recv_token(
+        &mut self,
+        cx: &mut Context<'_>,
+    ) -> Result<Poll<Option<Token<T>>>, Error> {
+        self.poll_with(cx, Self::try_recv_token)
     }
 
     /// Waits for a result, and appends it and the rest of its batch. Gives their number; 0 is the end.
@@ -105,45 +146,94 @@ impl<T> Receiver<T> {
         self.control.clone()
     }
 
-    /// Reads on until a result is next, which gives true, or the link is empty or has ended.
-    fn refill(&mut self) -> bool {
-        let board = &self.control.0.board;
+    /// Reads on until a result is next, or the link is empty or has ended. Stops early to give a mark.
+    fn read_on(&mut self) -> Option<Mark> {
+        let signals = &self.control.0.signals;
         while self.batch.run_len() == 0 && self.ending.is_none() {
             match self.batch.pop_event() {
                 Some(Event::Mark(Mark::End) | Event::Cut) => self.ending = Some(Ok(())),
                 Some(Event::Failed(error)) => self.ending = Some(Err(error)),
-                Some(Event::Mark(_)) => {}
+                Some(Event::Mark(mark)) => return Some(mark),
+                Some(Event::Boundary(_)) => unreachable!("a merger takes every boundary"),
                 None => {
                     // Read first: what was sent before a halt is then sure to be seen.
-                    let was_halted = board.is_halted();
+                    let was_halted = signals.is_halted();
                     if self.inlet.has_message() {
-                        self.inlet.receive(|sent| mem::swap(sent, &mut self.batch));
+                        self.inlet.receive(&mut self.batch, Batch::append_to);
                     } else if was_halted {
-                        self.ending = Some(Err(board.reason()));
+                        self.ending = Some(Err(signals.reason()));
                     } else {
                         break;
                     }
                 }
             }
         }
-        self.batch.run_len() > 0
+        None
     }
 
-    fn wait(&mut self, patience: Patience) -> bool {
+    /// The caller has read on as far as it can.
+    #[inline]
+    fn result_or_ending(&mut self) -> Result<Poll<Option<T>>, Error> {
+        match &self.ending {
+            _ if self.batch.run_len() > 0 => Ok(Poll::Ready(self.batch.pop_item())),
+            None => Ok(Poll::Pending),
+            Some(ending) => ending.clone().map(|()| Poll::Ready(None)),
+        }
+    }
+
+    #[inline]
+    fn block_on<U>(
+        &mut self,
+        attempt: impl Fn(&mut Self) -> Result<Poll<U>, Error>,
+    ) -> Result<U, Error> {
+        loop {
+            if let Poll::Ready(next) = attempt(self)? {
+                return Ok(next);
+            }
+            self.wait(WaitLimit::default());
+        }
+    }
+
+    fn block_within<U>(
+        &mut self,
+        timeout: Duration,
+        attempt: impl Fn(&mut Self) -> Result<Poll<U>, Error>,
+    ) -> Result<Poll<U>, Error> {
+        let limit = WaitLimit::at_most(timeout);
+        loop {
+            let next = attempt(self)?;
+            if next.is_ready() || !self.wait(limit) {
+                return Ok(next);
+            }
+        }
+    }
+
+    #[inline]
+    fn poll_with<U>(
+        &mut self,
+        cx: &mut Context<'_>,
+        attempt: impl Fn(&mut Self) -> Result<Poll<U>, Error>,
+    ) -> Result<Poll<U>, Error> {
+        let next = attempt(self)?;
+        if next.is_ready() {
+            return Ok(next);
+        }
+        self.waiter.arm_for_task(self.control.0.signals.notifier(Owner::RECEIVER), cx.waker());
+        attempt(self)
+    }
+
+    fn wait(&mut self, limit: WaitLimit) -> bool {
         let shared = &*self.control.0;
-        let bells = [shared.board.bell(Party::RECEIVER)];
-        shared.wait(&mut self.waiter, &bells, patience, || self.inlet.has_message())
+        let notifiers = [shared.signals.notifier(Owner::RECEIVER)];
+        shared.wait(&mut self.waiter, &notifiers, limit, || self.inlet.has_message())
     }
 }
 
 impl<T> Drop for Receiver<T> {
     fn drop(&mut self) {
-        self.control.0.board.cancel("the receiver was dropped");
-        let this = sync::current().id();
-        // A stage may own its own pipeline's receiver, and a thread cannot join itself.
-        for thread in self.threads.drain(..).filter(|thread| thread.thread().id() != this) {
-            // A worker catches its own panics.
-            let _ = thread.join();
+        self.control.0.signals.cancel("the receiver was dropped");
+        if let Teardown::WaitForPool = self.teardown {
+            self.control.0.join();
         }
     }
 }

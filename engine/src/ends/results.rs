@@ -7,11 +7,12 @@ use std::task::Poll;
 use super::control::Control;
 use super::receiver::Receiver;
 use super::sender::Sender;
+use super::stepper::{Progress, Stepper};
 use crate::error::{Error, Failure};
-use crate::link::bell::Patience;
-use crate::link::switchboard::Party;
+use crate::link::notifier::WaitLimit;
+use crate::link::signals::Owner;
 use crate::model::batch::Event;
-use crate::model::step::{Fault, Mark};
+use crate::model::step::{Fault, Mark, Token};
 
 /// The results of [`Pipeline::run`](crate::Pipeline::run) and its kin, in order.
 ///
@@ -19,6 +20,8 @@ use crate::model::step::{Fault, Mark};
 pub struct Results<'a, T> {
     receiver: Receiver<T>,
     feeder: Option<&'a mut dyn Feeder>,
+    /// For a run on the calling thread.
+    step: Option<&'a mut dyn FnMut() -> Progress>,
 }
 
 /// Input that is pushed by the thread that pulls.
@@ -36,7 +39,7 @@ pub(crate) struct Feeding<T, I> {
 
 impl<T, E: Into<Fault>, I: Iterator<Item = Result<T, E>>> Feeder for Feeding<T, I> {
     fn can_feed(&self) -> bool {
-        !self.sender.is_closed() && self.sender.spout.has_room()
+        !self.sender.is_closed() && self.sender.input.has_room()
     }
 
     fn feed(&mut self) {
@@ -49,14 +52,18 @@ impl<T, E: Into<Fault>, I: Iterator<Item = Result<T, E>>> Feeder for Feeding<T, 
     }
 }
 
-impl<'a, T> Results<'a, T> {
+impl<T> Results<'_, T> {
     /// Lets `consume` iterate, and gives its answer unless it came upon an error.
     pub(crate) fn consume<R>(
         receiver: Receiver<T>,
-        feeder: Option<&'a mut dyn Feeder>,
+        feeder: Option<&mut dyn Feeder>,
+        stepper: Option<&mut Stepper<'_>>,
         consume: impl FnOnce(&mut Results<'_, T>) -> R,
     ) -> Result<R, Error> {
-        let mut results = Self { receiver, feeder };
+        let mut step = stepper.map(|stepper| || stepper.step());
+        let (feeder, step) =
+            (feeder.map(|feeder| feeder as _), step.as_mut().map(|step| step as _));
+        let mut results = Results { receiver, feeder, step };
         let answer = consume(&mut results);
         results.receiver.ending.take().unwrap_or(Ok(())).map(|()| answer)
     }
@@ -66,15 +73,37 @@ impl<'a, T> Results<'a, T> {
         self.receiver.control()
     }
 
-    fn feed_or_wait(&mut self) {
-        let Self { receiver: Receiver { inlet, waiter, control, .. }, feeder } = self;
+    /// Like `next`, but also gives the marks, which that skips. The end of the stream is `None`.
+    pub fn next_token(&mut self) -> Option<Token<T>> {
+        self.next_with(Receiver::try_recv_token)
+    }
+
+    #[inline]
+    fn next_with<U>(
+        &mut self,
+        attempt: impl Fn(&mut Receiver<T>) -> Result<Poll<Option<U>>, Error>,
+    ) -> Option<U> {
+        loop {
+            if let Poll::Ready(next) = attempt(&mut self.receiver).ok()? {
+                return next;
+            }
+            self.work_or_wait();
+        }
+    }
+
+    fn work_or_wait(&mut self) {
+        let Self { receiver: Receiver { inlet, waiter, control, .. }, feeder, step } = self;
+        // Results come before more input, since the source may block.
+        if step.as_mut().is_some_and(|step| step() != Progress::Idle) {
+            return;
+        }
         if let Some(feeder) = feeder.as_mut().filter(|feeder| feeder.can_feed()) {
             return feeder.feed();
         }
-        let board = &control.0.board;
-        let bells = [board.bell(Party::RECEIVER), board.bell(Party::SENDER)];
-        let bells = &bells[..1 + usize::from(feeder.is_some())];
-        control.0.wait(waiter, bells, Patience::default(), || {
+        let signals = &control.0.signals;
+        let notifiers = [signals.notifier(Owner::RECEIVER), signals.notifier(Owner::SENDER)];
+        let notifiers = &notifiers[..1 + usize::from(feeder.is_some())];
+        control.0.wait(waiter, notifiers, WaitLimit::default(), || {
             feeder.as_ref().is_some_and(|feeder| feeder.can_feed()) || inlet.has_message()
         });
     }
@@ -85,12 +114,7 @@ impl<T> Iterator for Results<'_, T> {
 
     #[inline]
     fn next(&mut self) -> Option<T> {
-        loop {
-            if let Poll::Ready(result) = self.receiver.try_recv().ok()? {
-                return result;
-            }
-            self.feed_or_wait();
-        }
+        self.next_with(Receiver::try_recv)
     }
 }
 

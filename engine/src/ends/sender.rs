@@ -7,9 +7,9 @@ use std::time::Duration;
 use super::control::Control;
 use crate::config::Waiting;
 use crate::error::Failure;
-use crate::link::bell::{Patience, Waiter};
-use crate::link::intake::Spout;
-use crate::link::switchboard::{Party, Switchboard};
+use crate::link::input::InputProducer;
+use crate::link::notifier::{WaitLimit, Waiter};
+use crate::link::signals::{Owner, Signals};
 use crate::model::batch::Event;
 use crate::model::step::{Fault, Mark};
 
@@ -21,7 +21,7 @@ use crate::model::step::{Fault, Mark};
 /// Links are bounded, so sending blocks while results go unread. To push and pull on one thread,
 /// use [`try_send`](Self::try_send) or [`Pipeline::drive`](crate::Pipeline::drive).
 pub struct Sender<T> {
-    pub(super) spout: Spout<T>,
+    pub(super) input: InputProducer<T>,
     pub(super) waiter: Waiter,
     pub(super) control: Control,
     has_ended: bool,
@@ -37,19 +37,19 @@ pub enum SendError<T = ()> {
 }
 
 impl<T> Sender<T> {
-    pub(crate) fn new(spout: Spout<T>, control: Control, waiting: Waiting) -> Self {
-        Self { spout, waiter: Waiter::new(waiting), control, has_ended: false }
+    pub(crate) fn new(input: InputProducer<T>, control: Control, waiting: Waiting) -> Self {
+        Self { input, waiter: Waiter::new(waiting), control, has_ended: false }
     }
 
     /// Sends an item, and waits for room if need be.
     #[inline]
     pub fn send(&mut self, item: T) -> Result<(), SendError<T>> {
-        self.send_within(item, Patience::default)
+        self.send_within(item, WaitLimit::default)
     }
 
     /// Sends an item, and waits for room no longer than `timeout`.
     pub fn send_timeout(&mut self, item: T, timeout: Duration) -> Result<(), SendError<T>> {
-        self.send_within(item, || Patience::at_most(timeout))
+        self.send_within(item, || WaitLimit::at_most(timeout))
     }
 
     /// Sends an item if there is room now.
@@ -57,8 +57,8 @@ impl<T> Sender<T> {
     pub fn try_send(&mut self, item: T) -> Result<(), SendError<T>> {
         if self.is_closed() {
             Err(SendError::Closed(item))
-        } else if self.spout.has_room() {
-            self.spout.push(item);
+        } else if self.input.has_room() {
+            self.input.push(item);
             Ok(())
         } else {
             Err(SendError::Full(item))
@@ -70,12 +70,12 @@ impl<T> Sender<T> {
     pub fn send_batch(&mut self, items: &mut Vec<T>) -> Result<(), SendError> {
         let mut unsent = items.drain(..);
         while unsent.len() > 0 {
-            self.wait_for(Spout::has_room, Patience::default);
+            self.wait_for(InputProducer::has_room, WaitLimit::default);
             if self.is_closed() {
                 *items = unsent.collect();
                 return Err(SendError::Closed(()));
             }
-            self.spout.push_from(&mut unsent);
+            self.input.push_from(&mut unsent);
         }
         Ok(())
     }
@@ -128,7 +128,7 @@ impl<T> Sender<T> {
     /// [`Cut`](crate::Cut), unless the run failed. Like sending, it blocks while results go unread.
     pub fn drain(&mut self) {
         self.end(Event::Cut);
-        self.wait_for(|_| false, Patience::default);
+        self.wait_for(|_| false, WaitLimit::default);
     }
 
     /// Ends the stream with an error, which the receiver gets after the results of everything sent
@@ -140,7 +140,7 @@ impl<T> Sender<T> {
     /// Whether the run is over, so that nothing more can be sent.
     #[inline]
     pub fn is_closed(&self) -> bool {
-        self.has_ended || self.board().is_halted()
+        self.has_ended || self.signals().is_halted()
     }
 
     /// A handle for cancelling and for statistics.
@@ -148,41 +148,41 @@ impl<T> Sender<T> {
         self.control.clone()
     }
 
-    fn board(&self) -> &Switchboard {
-        &self.control.0.board
+    fn signals(&self) -> &Signals {
+        &self.control.0.signals
     }
 
     pub(super) fn end(&mut self, event: Event<Infallible>) {
         if !std::mem::replace(&mut self.has_ended, true) {
-            self.spout.push_event(event);
+            self.input.push_event(event);
         }
     }
 
     #[inline]
-    fn send_within(
-        &mut self,
-        item: T,
-        patience: impl Fn() -> Patience,
-    ) -> Result<(), SendError<T>> {
-        self.wait_for(Spout::has_room, patience);
+    fn send_within(&mut self, item: T, limit: impl Fn() -> WaitLimit) -> Result<(), SendError<T>> {
+        self.wait_for(InputProducer::has_room, limit);
         self.try_send(item)
     }
 
     fn send_mark(&mut self, mark: Mark) -> Result<(), SendError> {
-        self.wait_for(Spout::has_room_for_mark, Patience::default);
+        self.wait_for(InputProducer::has_room_for_mark, WaitLimit::default);
         if self.is_closed() {
             return Err(SendError::Closed(()));
         }
-        self.spout.push_event(Event::Mark(mark));
+        self.input.push_event(Event::Mark(mark));
         Ok(())
     }
 
     #[inline]
-    fn wait_for(&mut self, room: impl Fn(&Spout<T>) -> bool, patience: impl Fn() -> Patience) {
-        if !room(&self.spout) {
+    fn wait_for(
+        &mut self,
+        room: impl Fn(&InputProducer<T>) -> bool,
+        limit: impl Fn() -> WaitLimit,
+    ) {
+        if !room(&self.input) {
             let shared = &*self.control.0;
-            let bells = [shared.board.bell(Party::SENDER)];
-            shared.wait(&mut self.waiter, &bells, patience(), || room(&self.spout));
+            let notifiers = [shared.signals.notifier(Owner::SENDER)];
+            shared.wait(&mut self.waiter, &notifiers, limit(), || room(&self.input));
         }
     }
 }
@@ -190,7 +190,7 @@ impl<T> Sender<T> {
 impl<T> Drop for Sender<T> {
     fn drop(&mut self) {
         if !self.has_ended {
-            self.board().cancel("the sender was dropped before it finished");
+            self.signals().cancel("the sender was dropped before it finished");
         }
     }
 }

@@ -1,4 +1,11 @@
-//! The rest of the paper's vocabulary, written against the public API alone.
+//! Ready-made stages: parallel ones, and the rest of the paper's vocabulary.
+//!
+//! | for | use |
+//! | --- | --- |
+//! | a function on every core, with the results in order | [`par_map`], [`try_par_map`] |
+//! | the same with scratch state for each lane | [`par_map_with`], [`try_par_map_with`] |
+//! | pipes side by side, each with its own keys | [`partition`] |
+//! | taking the results on a worker | [`sink`], [`try_sink`] |
 //!
 //! | the paper | here |
 //! | --- | --- |
@@ -13,6 +20,7 @@ mod actor;
 mod closure;
 mod inputs;
 mod no_filter;
+mod parallel;
 mod stack;
 mod transform;
 
@@ -20,5 +28,6 @@ pub use actor::{Actor, Template};
 pub use closure::generator;
 pub use inputs::{end_channels, rounds};
 pub use no_filter::NoFilter;
+pub use parallel::{par_map, par_map_with, partition, try_par_map, try_par_map_with};
 pub use stack::Stack;
-pub use transform::{filter_map, map, try_map};
+pub use transform::{filter_map, map, sink, try_map, try_sink};

@@ -65,3 +65,32 @@ pub fn try_map<I: Send, O: Send, E: Into<Fault>>(
 ) -> impl Generator<Filter = NoFilter<I, O>> {
     Transform(move |item| map(item).map(Some).map_err(Into::into), PhantomData)
 }
+
+/// A stage that takes each item, in order, and gives no results.
+///
+/// It runs on a worker, so the caller is not woken for every batch. Like any stage it must not
+/// block: leave a write that may stall to the caller.
+///
+/// ```
+/// use dynpipe::{Pipeline, layers};
+///
+/// let mut squares = Vec::new();
+/// Pipeline::new(layers::par_map(|n: u32| n * n))
+///     .then(layers::sink(|square| squares.push(square)))
+///     .collect::<()>(1..4)?;
+/// assert_eq!(squares, [1, 4, 9]);
+/// # Ok::<(), dynpipe::Error>(())
+/// ```
+pub fn sink<I: Send>(mut take: impl FnMut(I) + Send) -> impl Generator<Filter = NoFilter<I, ()>> {
+    try_sink(move |item| {
+        take(item);
+        Ok::<(), Fault>(())
+    })
+}
+
+/// Like [`sink`], for a function whose error ends the run.
+pub fn try_sink<I: Send, E: Into<Fault>>(
+    mut take: impl FnMut(I) -> Result<(), E> + Send,
+) -> impl Generator<Filter = NoFilter<I, ()>> {
+    Transform(move |item| take(item).map(|()| None).map_err(Into::into), PhantomData)
+}

@@ -1,6 +1,7 @@
 //! How batches get from one thread to the next, and how a thread that waits for them is woken.
 
-pub(crate) mod bell;
-pub(crate) mod intake;
+pub(crate) mod feed;
+pub(crate) mod input;
+pub(crate) mod notifier;
 pub(crate) mod ring;
-pub(crate) mod switchboard;
+pub(crate) mod signals;

@@ -1,15 +1,16 @@
-//! A stretch of a stream: its items, and where results and marks stand among them.
+//! A part of a stream: its items, and where results and marks stand among them.
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::mem;
+use std::panic::{self, AssertUnwindSafe};
 
 use super::discard::discard;
 use super::step::Mark;
 use crate::error::Error;
 
 /// How large a batch may grow.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Limits {
     pub(crate) count: usize,
     pub(crate) bytes: usize,
@@ -24,18 +25,21 @@ impl Limits {
 }
 
 /// Tells how many bytes a value holds on the heap.
-pub(crate) type Scale<T> = fn(&T) -> usize;
+pub(crate) type Weigher<T> = fn(&T) -> usize;
 
 /// A value with nothing to drop owns no heap, so plain data is never weighed.
 #[inline]
-pub(crate) fn weigh<T>(value: &T, scale: impl FnOnce(&T) -> usize) -> usize {
-    if mem::needs_drop::<T>() { scale(value) } else { 0 }
+pub(crate) fn weigh<T>(value: &T, weigher: impl FnOnce(&T) -> usize) -> usize {
+    if mem::needs_drop::<T>() { weigher(value) } else { 0 }
 }
 
 /// Whatever travels in a stream but is no item.
 pub(crate) enum Event<R> {
     Result(R),
     Mark(Mark),
+    /// In a lane: everything that this many more inputs caused has gone before. Like a result, it
+    /// skips the filters.
+    Boundary(usize),
     Cut,
     Failed(Error),
 }
@@ -51,6 +55,7 @@ impl Event<Infallible> {
     pub(crate) fn widen<R>(self) -> Event<R> {
         match self {
             Self::Mark(mark) => Event::Mark(mark),
+            Self::Boundary(inputs) => Event::Boundary(inputs),
             Self::Cut => Event::Cut,
             Self::Failed(error) => Event::Failed(error),
         }
@@ -87,9 +92,21 @@ impl<T, R> Batch<T, R> {
         self.items.is_empty() && self.events.is_empty()
     }
 
+    /// The number of items and events.
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.items.len() + self.events.len()
+    }
+
+    /// Whether it holds one item and nothing else, and that item has no weight and no destructor.
+    #[inline]
+    pub(crate) fn is_one_plain_item(&self) -> bool {
+        !mem::needs_drop::<T>() && self.items.len() == 1 && self.events.is_empty()
+    }
+
     #[inline]
     pub(crate) fn is_full(&self, limits: Limits) -> bool {
-        self.items.len() + self.events.len() >= limits.count || self.bytes >= limits.bytes
+        self.len() >= limits.count || self.bytes >= limits.bytes
     }
 
     #[inline]
@@ -103,14 +120,14 @@ impl<T, R> Batch<T, R> {
     }
 
     #[inline]
-    pub(crate) fn push_item(&mut self, item: T, scale: impl FnOnce(&T) -> usize) {
-        self.bytes = self.bytes.saturating_add(weigh(&item, scale));
+    pub(crate) fn push_item(&mut self, item: T, weigher: impl FnOnce(&T) -> usize) {
+        self.bytes = self.bytes.saturating_add(weigh(&item, weigher));
         self.items.push_back(item);
     }
 
     #[inline]
-    pub(crate) fn push_result(&mut self, result: R, scale: impl FnOnce(&R) -> usize) {
-        self.bytes = self.bytes.saturating_add(weigh(&result, scale));
+    pub(crate) fn push_result(&mut self, result: R, weigher: impl FnOnce(&R) -> usize) {
+        self.bytes = self.bytes.saturating_add(weigh(&result, weigher));
         self.push_event(Event::Result(result));
     }
 
@@ -122,6 +139,24 @@ impl<T, R> Batch<T, R> {
     #[inline]
     pub(crate) fn push_event(&mut self, event: Event<R>) {
         self.events.push_back((self.taken + self.items.len(), event));
+    }
+
+    /// Adjacent boundaries become one, so inputs without results take no room.
+    #[inline]
+    pub(crate) fn push_boundary(&mut self, inputs: usize) {
+        let here = self.taken + self.items.len();
+        match self.events.back_mut() {
+            Some((before, Event::Boundary(earlier))) if *before == here => *earlier += inputs,
+            _ => self.push_event(Event::Boundary(inputs)),
+        }
+    }
+
+    /// Puts a failure in place of the item at `index` and of all that follows it.
+    pub(crate) fn fail_at(&mut self, index: usize, error: Error) {
+        let earlier = self.events.partition_point(|(before, _)| *before <= self.taken + index);
+        discard(self.events.drain(earlier..));
+        discard(self.items.drain(index..));
+        self.push_event(Event::Failed(error));
     }
 
     /// The number of items before the first event.
@@ -165,18 +200,54 @@ impl<T, R> Batch<T, R> {
     }
 
     /// Moves as much of the first run as `to` has room for.
-    pub(crate) fn fill(&mut self, to: &mut Self, limits: Limits, scale: Scale<T>) {
-        let room = limits.count.saturating_sub(to.items.len() + to.events.len());
-        let mut count = self.run_len().min(room);
-        if mem::needs_drop::<T>() {
-            let fitting = self.items.iter().take(count).take_while(|item| {
-                let fits = to.bytes < limits.bytes;
-                to.bytes = to.bytes.saturating_add(scale(item));
-                fits
-            });
-            count = fitting.count();
+    pub(crate) fn fill(&mut self, to: &mut Self, limits: Limits, weigher: impl Fn(&T) -> usize) {
+        let most = self.run_len().min(limits.count.saturating_sub(to.len()));
+        if !mem::needs_drop::<T>() {
+            return self.move_items(most, to);
         }
+        let mut count = 0;
+        let weighed = panic::catch_unwind(AssertUnwindSafe(|| {
+            while count < most && to.bytes < limits.bytes {
+                to.bytes = to.bytes.saturating_add(weigher(&self.items[count]));
+                count += 1;
+            }
+        }));
+        // The items before one that cannot be weighed go on ahead of the failure.
         self.move_items(count, to);
+        if let Err(payload) = weighed {
+            panic::resume_unwind(payload);
+        }
+    }
+
+    /// Moves the first `count` items and events, without weighing them.
+    pub(crate) fn move_front(&mut self, mut count: usize, to: &mut Self) {
+        while count > 0 {
+            let run = self.run_len().min(count);
+            if run > 0 {
+                self.move_items(run, to);
+            } else if let Some(event) = self.pop_event() {
+                to.push_event(event);
+            }
+            count -= run.max(1);
+        }
+    }
+
+    /// Moves everything to the back of `to`. Trades buffers where it can.
+    #[inline]
+    pub(crate) fn append_to(&mut self, to: &mut Self) {
+        if to.is_empty() {
+            mem::swap(self, to);
+        } else {
+            self.convert_into(to, |event| event);
+        }
+    }
+
+    fn convert_into<S>(&mut self, to: &mut Batch<T, S>, convert: impl Fn(Event<R>) -> Event<S>) {
+        let (here, taken) = (to.taken + to.items.len(), self.taken);
+        let events = self.events.drain(..);
+        to.events.extend(events.map(|(before, event)| (here + before - taken, convert(event))));
+        to.bytes = to.bytes.saturating_add(self.bytes);
+        self.move_items(self.items.len(), to);
     }
 
     /// Readies an emptied batch for reuse.
@@ -198,10 +269,8 @@ impl<T, R> Batch<T, R> {
 }
 
 impl<T> Batch<T> {
-    /// Moves everything into an empty batch of a pipe that has results.
+    /// Moves everything to the back of a batch of a pipe that has results.
     pub(crate) fn widen_into<R>(&mut self, to: &mut Batch<T, R>) {
-        mem::swap(&mut self.items, &mut to.items);
-        to.taken = self.taken;
-        to.events.extend(self.events.drain(..).map(|(before, event)| (before, event.widen())));
+        self.convert_into(to, Event::widen);
     }
 }

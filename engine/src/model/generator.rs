@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::batch::{Batch, Event, Limits, Scale};
+use super::batch::{Batch, Event, Limits, Weigher};
 use super::context::until_full;
 use super::filter::Filter;
 use super::step::{Fault, Mark, Outcome, Step, no_resume};
@@ -66,22 +66,33 @@ pub trait Generator: Send + Sized {
         let _ = item;
         Err("an item arrived after it died, and it does not implement `forward`".into())
     }
+
+    /// Another instance, for a stage whose items may be dealt to any number of lanes. Only the
+    /// parallel maps in `layers` have one, since nothing outside can name the argument's type.
+    #[doc(hidden)]
+    fn __for_another_lane(&self, _: Sealed) -> Option<Self> {
+        None
+    }
 }
 
+/// Keeps a trait's method to this crate.
+#[derive(Debug)]
+pub struct Sealed(pub(crate) ());
+
 /// Filters that have not joined a running pipe yet.
-pub(crate) struct Brood<F> {
+pub(crate) struct PendingFilters<F> {
     pub(crate) filters: Vec<F>,
     /// Indices into `filters`, each with a key that it watches.
     pub(crate) watches: Vec<(usize, u64)>,
 }
 
-impl<F> Default for Brood<F> {
+impl<F> Default for PendingFilters<F> {
     fn default() -> Self {
         Self { filters: Vec::new(), watches: Vec::new() }
     }
 }
 
-impl<F> Brood<F> {
+impl<F> PendingFilters<F> {
     #[inline]
     pub(crate) fn push(&mut self, filter: F, keys: impl IntoIterator<Item = u64>) {
         let index = self.filters.len();
@@ -93,35 +104,37 @@ impl<F> Brood<F> {
 /// A generator's view of the pipe.
 pub struct Spawner<'a, F: Filter> {
     pub(crate) output: &'a mut Batch<F::Out>,
-    pub(crate) brood: &'a mut Brood<F>,
+    pub(crate) pending: &'a mut PendingFilters<F>,
     pub(crate) limits: Limits,
     /// How whatever comes next weighs a result.
-    pub(crate) scale: Scale<F::Out>,
+    pub(crate) weigher: Weigher<F::Out>,
 }
 
 /// Either side of a link between two pipes may be the only one that knows the weight.
 #[inline]
-pub(crate) fn weigh_result<F: Filter>(result: &F::Out, next: Scale<F::Out>) -> usize {
+pub(crate) fn weigh_result<F: Filter>(result: &F::Out, next: Weigher<F::Out>) -> usize {
     F::out_bytes(result).max(next(result))
 }
 
 impl<F: Filter> Spawner<'_, F> {
-    /// Adds a filter at the end of the pipe.
+    /// Adds a filter at the end of the pipe. It sees no item that has [keys](Filter::keys) until
+    /// it watches one of them, so such items usually call for
+    /// [`spawn_watching`](Self::spawn_watching). A run [warns](crate::Warning) of the mix-up.
     #[inline]
     pub fn spawn(&mut self, filter: F) {
-        self.brood.push(filter, []);
+        self.pending.push(filter, []);
     }
 
     /// Adds a filter that watches these [keys](Filter::keys) from its birth.
     #[inline]
     pub fn spawn_watching(&mut self, filter: F, keys: impl IntoIterator<Item = u64>) {
-        self.brood.push(filter, keys);
+        self.pending.push(filter, keys);
     }
 
     /// Sends a result to the Output.
     #[inline]
     pub fn emit(&mut self, result: F::Out) {
-        self.output.push_item(result, |result| weigh_result::<F>(result, self.scale));
+        self.output.push_item(result, |result| weigh_result::<F>(result, self.weigher));
     }
 
     /// Whether a generator with more to emit should stop and answer [`Step::More`].

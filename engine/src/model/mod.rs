@@ -5,6 +5,7 @@ pub(crate) mod context;
 pub(crate) mod discard;
 pub(crate) mod filter;
 pub(crate) mod generator;
+pub(crate) mod partition;
 pub(crate) mod pipe;
 pub(crate) mod run;
 pub(crate) mod step;

@@ -6,7 +6,7 @@ use std::{any, fmt};
 use crossbeam_utils::atomic::AtomicCell;
 
 use super::filter::Filter;
-use super::generator::{Brood, Generator};
+use super::generator::{Generator, PendingFilters};
 
 /// A generator and the filters before it.
 ///
@@ -15,7 +15,7 @@ use super::generator::{Brood, Generator};
 pub struct Pipe<G: Generator> {
     pub(crate) name: Arc<str>,
     pub(crate) generator: Option<G>,
-    pub(crate) brood: Brood<G::Filter>,
+    pub(crate) pending: PendingFilters<G::Filter>,
     pub(crate) cut: Option<Cut<G>>,
 }
 
@@ -24,7 +24,7 @@ impl<G: Generator> Pipe<G> {
     pub fn new(generator: G) -> Self {
         let path = any::type_name::<G>().split('<').next().unwrap_or_default();
         let name = path.rsplit("::").next().unwrap_or_default().into();
-        Self { name, generator: Some(generator), brood: Brood::default(), cut: None }
+        Self { name, generator: Some(generator), pending: PendingFilters::default(), cut: None }
     }
 
     /// Sets the name that errors and traces show.
@@ -37,18 +37,18 @@ impl<G: Generator> Pipe<G> {
     /// Adds filters at the end, which watch no keys.
     #[must_use]
     pub fn with_filters(mut self, filters: impl IntoIterator<Item = G::Filter>) -> Self {
-        self.brood.filters.extend(filters);
+        self.pending.filters.extend(filters);
         self
     }
 
     /// Adds a filter at the end, which watches these keys.
     pub fn push(&mut self, filter: G::Filter, keys: impl IntoIterator<Item = u64>) {
-        self.brood.push(filter, keys);
+        self.pending.push(filter, keys);
     }
 
     /// The filters, in pipe order.
     pub fn filters(&self) -> &[G::Filter] {
-        &self.brood.filters
+        &self.pending.filters
     }
 
     /// The generator, unless it has died.
@@ -63,7 +63,7 @@ impl<G: Generator> Pipe<G> {
 
     /// The generator unless it has died, and the filters in pipe order with the keys they watch.
     pub fn into_parts(self) -> (Option<G>, impl Iterator<Item = (G::Filter, Vec<u64>)>) {
-        let Brood { filters, mut watches } = self.brood;
+        let PendingFilters { filters, mut watches } = self.pending;
         watches.sort_unstable();
         watches.dedup();
         let mut watches = watches.into_iter().peekable();
@@ -72,6 +72,13 @@ impl<G: Generator> Pipe<G> {
             (filter, own.map(|(_, key)| key).collect())
         });
         (self.generator, filters)
+    }
+
+    /// Leaves this pipe at its [`Cut`], if anyone has asked for that.
+    pub(crate) fn leave_at_cut(mut self) {
+        if let Some(cut) = self.cut.take() {
+            cut.0.store(Some(Box::new(self)));
+        }
     }
 
     /// A handle that receives this pipe if its run ends in a [cut](crate::Sender::cut).
@@ -102,10 +109,6 @@ impl<G: Generator> Cut<G> {
     /// The pipe as the cut left it. It is here by the time the receiver reports the end.
     pub fn take(&self) -> Option<Pipe<G>> {
         self.0.take().map(|pipe| *pipe)
-    }
-
-    pub(crate) fn put(&self, pipe: Pipe<G>) {
-        self.0.store(Some(Box::new(pipe)));
     }
 }
 

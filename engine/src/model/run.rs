@@ -47,8 +47,8 @@ impl<T> Run<'_, T> {
     pub fn retain(self, mut passes: impl FnMut(&mut T) -> bool) {
         mem::swap(self.waiting, self.passed);
         let items = Vec::from(mem::take(self.passed));
-        let mut sifted = Sifted { items, kept: 0, passed: self.passed };
-        let Sifted { items, kept, .. } = &mut sifted;
+        let mut retained = Retained { items, kept: 0, passed: self.passed };
+        let Retained { items, kept, .. } = &mut retained;
         items.retain_mut(|item| {
             let keep = passes(item);
             if keep {
@@ -60,13 +60,13 @@ impl<T> Run<'_, T> {
 }
 
 /// Hands over the kept items even after a panic, as calls on single items would have.
-struct Sifted<'a, T> {
+struct Retained<'a, T> {
     items: Vec<T>,
     kept: usize,
     passed: &'a mut VecDeque<T>,
 }
 
-impl<T> Drop for Sifted<'_, T> {
+impl<T> Drop for Retained<'_, T> {
     #[inline]
     fn drop(&mut self) {
         self.items.truncate(self.kept);

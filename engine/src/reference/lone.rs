@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use super::{Piece, visit_filter, visit_generator};
+use super::interpreter::{Piece, visit_filter, visit_generator};
 use crate::model::context::Effects;
-use crate::model::generator::Brood;
+use crate::model::generator::PendingFilters;
 use crate::{Fault, Filter, Generator, ItemOf, OutOf, Token};
 
 /// What leaves a [`LoneFilter`].
@@ -41,10 +41,10 @@ impl<G: Generator> LoneGenerator<G> {
         token: Token<ItemOf<G>>,
         output: &mut Vec<Token<OutOf<G>>>,
     ) -> Result<Vec<LoneFilter<G::Filter>>, Fault> {
-        let mut brood = Brood::default();
-        visit_generator(&mut self.0, token, &mut brood, output)?;
-        let mut spawned: Vec<_> = brood.filters.drain(..).map(LoneFilter::new).collect();
-        for &(index, key) in &brood.watches {
+        let mut pending = PendingFilters::default();
+        visit_generator(&mut self.0, token, &mut pending, output)?;
+        let mut spawned: Vec<_> = pending.filters.drain(..).map(LoneFilter::new).collect();
+        for &(index, key) in &pending.watches {
             spawned[index].watched.insert(key);
         }
         Ok(spawned)

@@ -1,37 +1,42 @@
 //! What lies beyond a segment's last filter: a link to the next segment, or the generator.
 
-use super::roster::Roster;
+use super::clock::{TURN, TurnClock};
+use super::list::FilterList;
 use crate::error::Error;
 use crate::link::ring::Outlet;
-use crate::link::switchboard::Switchboard;
-use crate::model::batch::{Batch, Event, Scale};
+use crate::link::signals::Signals;
+use crate::model::batch::{Batch, Event, Weigher};
 use crate::model::discard::discard;
 use crate::model::filter::Filter;
-use crate::model::generator::{Brood, Generator, ItemOf, OutOf, Spawner, weigh_result};
+use crate::model::generator::{Generator, ItemOf, OutOf, PendingFilters, Spawner, weigh_result};
 use crate::model::pipe::Cut;
 use crate::model::step::{Mark, Outcome, Step};
 
 /// The calls answer as a generator would. A link always answers [`Step::Next`].
 pub(super) trait Exit<F: Filter> {
+    const IS_GENERATOR: bool;
+
     /// Whether there is room for more.
     fn accepts(&self) -> bool;
 
-    fn item(&mut self, item: F::Item, roster: &mut Roster<F>) -> Outcome;
+    /// Takes an item that has keys.
+    fn item(&mut self, item: F::Item, filters: &mut FilterList<F>) -> Outcome;
 
     /// Takes at least one item of `run`, which has no events, and stops after a spawn.
     fn run(
         &mut self,
         run: &mut Batch<F::Item, F::Out>,
-        roster: &mut Roster<F>,
-        board: &Switchboard,
+        filters: &mut FilterList<F>,
+        clock: &mut TurnClock,
+        signals: &Signals,
     ) -> Outcome;
 
     /// Lets the generator see a mark, which does not leave until [`Self::release`].
-    fn mark(&mut self, _: Mark, _: &mut Roster<F>) -> Outcome {
+    fn mark(&mut self, _: Mark, _: &mut FilterList<F>) -> Outcome {
         Ok(Step::Next)
     }
 
-    fn resume(&mut self, _: &mut Roster<F>) -> Outcome {
+    fn resume(&mut self, _: &mut FilterList<F>) -> Outcome {
         Ok(Step::Next)
     }
 
@@ -41,17 +46,21 @@ pub(super) trait Exit<F: Filter> {
 
     fn result(&mut self, result: F::Out);
 
+    fn boundary(&mut self, inputs: usize);
+
     fn fail(&mut self, error: Error);
 }
 
 impl<F: Filter, H> Exit<F> for Outlet<F::Item, F::Out, H> {
+    const IS_GENERATOR: bool = false;
+
     #[inline]
     fn accepts(&self) -> bool {
         Outlet::accepts(self)
     }
 
     #[inline]
-    fn item(&mut self, item: F::Item, _: &mut Roster<F>) -> Outcome {
+    fn item(&mut self, item: F::Item, _: &mut FilterList<F>) -> Outcome {
         self.batch.push_item(item, F::item_bytes);
         Ok(Step::Next)
     }
@@ -59,8 +68,9 @@ impl<F: Filter, H> Exit<F> for Outlet<F::Item, F::Out, H> {
     fn run(
         &mut self,
         run: &mut Batch<F::Item, F::Out>,
-        _: &mut Roster<F>,
-        _: &Switchboard,
+        _: &mut FilterList<F>,
+        _: &mut TurnClock,
+        _: &Signals,
     ) -> Outcome {
         run.fill(&mut self.batch, self.limits, F::item_bytes);
         Ok(Step::Next)
@@ -75,6 +85,11 @@ impl<F: Filter, H> Exit<F> for Outlet<F::Item, F::Out, H> {
         self.batch.push_result(result, F::out_bytes);
     }
 
+    #[inline]
+    fn boundary(&mut self, inputs: usize) {
+        self.batch.push_boundary(inputs);
+    }
+
     fn fail(&mut self, error: Error) {
         self.batch.push_event(Event::Failed(error));
     }
@@ -85,16 +100,16 @@ pub(super) struct Tail<G: Generator> {
     pub(super) generator: Option<G>,
     pub(super) outlet: Outlet<OutOf<G>>,
     /// How whatever comes next weighs a result.
-    pub(super) scale: Scale<OutOf<G>>,
+    pub(super) weigher: Weigher<OutOf<G>>,
     pub(super) cut: Option<Cut<G>>,
     /// Whether the receiver comes next.
     pub(super) is_output: bool,
-    pub(super) brood: Brood<G::Filter>,
+    pub(super) pending: PendingFilters<G::Filter>,
 }
 
 impl<G: Generator> Drop for Tail<G> {
     fn drop(&mut self) {
-        discard(self.brood.filters.drain(..));
+        discard(self.pending.filters.drain(..));
         discard(self.generator.take());
     }
 }
@@ -103,15 +118,19 @@ impl<G: Generator> Tail<G> {
     #[inline]
     fn call(
         &mut self,
-        roster: &mut Roster<G::Filter>,
+        filters: &mut FilterList<G::Filter>,
         call: impl FnOnce(Option<&mut G>, &mut Spawner<G::Filter>) -> Outcome,
     ) -> Outcome {
-        let Self { generator, outlet, scale, brood, .. } = self;
-        let mut cx =
-            Spawner { output: &mut outlet.batch, brood, limits: outlet.limits, scale: *scale };
+        let Self { generator, outlet, weigher, pending, .. } = self;
+        let mut cx = Spawner {
+            output: &mut outlet.batch,
+            pending,
+            limits: outlet.limits,
+            weigher: *weigher,
+        };
         let outcome = call(generator.as_mut(), &mut cx);
-        if !brood.filters.is_empty() {
-            roster.adopt(brood);
+        if !pending.filters.is_empty() {
+            filters.adopt(pending);
         }
         outcome
     }
@@ -131,40 +150,50 @@ fn offer<G: Generator>(
 }
 
 impl<G: Generator> Exit<G::Filter> for Tail<G> {
+    const IS_GENERATOR: bool = true;
+
     #[inline]
     fn accepts(&self) -> bool {
         self.outlet.accepts()
     }
 
     #[inline]
-    fn item(&mut self, item: ItemOf<G>, roster: &mut Roster<G::Filter>) -> Outcome {
-        self.call(roster, |generator, cx| offer(generator, item, cx))
+    fn item(&mut self, item: ItemOf<G>, filters: &mut FilterList<G::Filter>) -> Outcome {
+        let mut without_keys = 0;
+        let outcome = self.call(filters, |generator, cx| {
+            let outcome = offer(generator, item, cx);
+            if cx.pending.watches.is_empty() {
+                without_keys = cx.pending.filters.len() as u64;
+            }
+            outcome
+        });
+        filters.counts.born_without_keys += without_keys;
+        outcome
     }
 
     fn run(
         &mut self,
         run: &mut Batch<ItemOf<G>, OutOf<G>>,
-        roster: &mut Roster<G::Filter>,
-        board: &Switchboard,
+        filters: &mut FilterList<G::Filter>,
+        clock: &mut TurnClock,
+        signals: &Signals,
     ) -> Outcome {
-        self.call(roster, |mut generator, cx| {
-            while let Some(item) = run.items.pop_front() {
+        self.call(filters, |mut generator, cx| {
+            clock.for_each_item(&mut run.items, TURN, |item| {
                 let step = offer(generator.as_deref_mut(), item, cx)?;
-                let spawned = !cx.brood.filters.is_empty();
-                if step != Step::Next || spawned || cx.is_full() || board.is_halted() {
-                    return Ok(step);
-                }
-            }
-            Ok(Step::Next)
+                let spawned = !cx.pending.filters.is_empty();
+                let stops = step != Step::Next || spawned || cx.is_full() || signals.is_halted();
+                Ok(stops.then_some(step))
+            })
         })
     }
 
-    fn mark(&mut self, mark: Mark, roster: &mut Roster<G::Filter>) -> Outcome {
-        self.call(roster, |generator, cx| generator.map_or(Ok(Step::Next), |g| g.mark(mark, cx)))
+    fn mark(&mut self, mark: Mark, filters: &mut FilterList<G::Filter>) -> Outcome {
+        self.call(filters, |generator, cx| generator.map_or(Ok(Step::Next), |g| g.mark(mark, cx)))
     }
 
-    fn resume(&mut self, roster: &mut Roster<G::Filter>) -> Outcome {
-        self.call(roster, |generator, cx| generator.map_or(Ok(Step::Next), |g| g.resume(cx)))
+    fn resume(&mut self, filters: &mut FilterList<G::Filter>) -> Outcome {
+        self.call(filters, |generator, cx| generator.map_or(Ok(Step::Next), |g| g.resume(cx)))
     }
 
     fn kill_generator(&mut self) {
@@ -177,7 +206,14 @@ impl<G: Generator> Exit<G::Filter> for Tail<G> {
 
     #[inline]
     fn result(&mut self, result: OutOf<G>) {
-        self.outlet.batch.push_item(result, |result| weigh_result::<G::Filter>(result, self.scale));
+        self.outlet
+            .batch
+            .push_item(result, |result| weigh_result::<G::Filter>(result, self.weigher));
+    }
+
+    #[inline]
+    fn boundary(&mut self, inputs: usize) {
+        self.outlet.batch.push_boundary(inputs);
     }
 
     fn fail(&mut self, error: Error) {

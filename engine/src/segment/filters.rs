@@ -1,26 +1,40 @@
-//! A segment of a pipe: a stretch of filters between two links.
+//! A segment of a pipe: adjacent filters between two links.
 
 use std::mem;
 use std::sync::Arc;
 
+use super::body::{BatchOf, Body};
+use super::clock::TurnClock;
+use super::dispatch::Dispatcher;
 use super::exit::Tail;
-use super::pump::Pump;
-use super::stretch::{Label, Stretch};
-use super::{BoxedSegment, Fate, Segment, Turn};
+use super::interface::{BoxedSegment, NextStep, Segment, Turn};
 use crate::balance::meter::Meter;
-use crate::balance::place::Extent;
-use crate::link::intake::Intake;
-use crate::link::ring::{Inlet, Outlet, Wiring, link};
-use crate::link::switchboard::Party;
-use crate::model::batch::{Event, Scale};
+use crate::balance::place::{Extent, Place, Role};
+use crate::balance::plan::Plan;
+use crate::error::PipeLabel;
+use crate::link::feed::Feed;
+use crate::link::ring::{Inlet, LinkSettings, LinkSize, Outlet, link};
+use crate::link::signals::Owner;
+use crate::model::batch::{Batch, Event, Weigher};
 use crate::model::filter::Filter;
-use crate::model::generator::{Brood, Generator, ItemOf, OutOf};
+use crate::model::generator::{Generator, ItemOf, OutOf, PendingFilters};
 use crate::model::pipe::Pipe;
 
-/// Where a whole pipe gets its items.
-pub(crate) enum Feed<T> {
-    Link(Inlet<T>),
-    Sender(Intake<T>),
+/// How a pipe is connected to its chain.
+pub(crate) struct Wiring<I, O> {
+    pub(crate) index: usize,
+    pub(crate) feed: Feed<I>,
+    /// How whatever comes next weighs a result.
+    pub(crate) weigher: Weigher<O>,
+    /// Whether the receiver comes next.
+    pub(crate) is_output: bool,
+}
+
+/// What kind of lane a pipe is, and which.
+#[derive(Clone, Copy)]
+pub(super) enum Lane {
+    OfMap(usize),
+    OfPartition(usize),
 }
 
 enum Upstream<F: Filter> {
@@ -36,75 +50,114 @@ enum Downstream<G: Generator> {
 /// A segment's last message when it joins the next one.
 struct Handover<F: Filter> {
     upstream: Upstream<F>,
-    stretch: Stretch<F>,
+    received: BatchOf<F>,
+    body: Body<F>,
+    plan: Arc<Plan>,
 }
 
 pub(crate) struct FilterSegment<G: Generator> {
     upstream: Upstream<G::Filter>,
-    stretch: Stretch<G::Filter>,
+    /// What has come off the link, and not yet entered the body.
+    received: BatchOf<G::Filter>,
+    body: Body<G::Filter>,
     downstream: Downstream<G>,
-    wiring: Wiring,
-    owner: Party,
+    role: Role,
+    origin: Place,
+    links: LinkSettings,
+    owner: Owner,
 }
 
 impl<G: Generator> FilterSegment<G> {
-    /// The whole of a pipe, which is number `index` in its chain. `scale` weighs its results.
+    /// The whole of a pipe, and the link on which its results arrive.
     pub(crate) fn new(
         pipe: Pipe<G>,
-        index: usize,
-        is_output: bool,
-        feed: Feed<ItemOf<G>>,
-        scale: Scale<OutOf<G>>,
-        wiring: &Wiring,
+        wiring: Wiring<ItemOf<G>, OutOf<G>>,
+        links: &LinkSettings,
     ) -> (Self, Inlet<OutOf<G>>) {
-        let Pipe { name, generator, brood, cut } = pipe;
-        let owner = Party::worker(0);
-        let (outlet, inlet) = link(wiring, owner);
-        let tail = Tail { generator, outlet, scale, cut, is_output, brood: Brood::default() };
+        let Pipe { name, generator, pending, cut } = pipe;
+        let Wiring { index, feed, weigher, is_output } = wiring;
+        let owner = Owner::worker(0);
+        let (outlet, inlet) = link(links, owner);
+        let tail =
+            Tail { generator, outlet, weigher, cut, is_output, pending: PendingFilters::default() };
         let segment = Self {
             upstream: Upstream::Feed(feed),
-            stretch: Stretch::new(Label { pipe: index, name }, brood, wiring.limits),
+            received: Batch::default(),
+            body: Body::new(PipeLabel { pipe: index, lane: None, name }, pending, links.limits),
             downstream: Downstream::Tail(tail),
-            wiring: wiring.clone(),
+            role: Role::Stages,
+            origin: Place::new(index, 0),
+            links: links.clone(),
             owner,
         };
         (segment, inlet)
     }
 
+    pub(super) fn into_lane(mut self, lane: Lane) -> Self {
+        let (Lane::OfMap(index) | Lane::OfPartition(index)) = lane;
+        self.origin = Place::lane_start(self.body.label.pipe, index);
+        match lane {
+            // Which lane of a map took an item depends on the schedule, so errors do not tell.
+            Lane::OfMap(_) => self.role = Role::MapLane,
+            Lane::OfPartition(_) => self.body.label.lane = Some(index),
+        }
+        self
+    }
+
     fn has_input(&self) -> bool {
-        !self.stretch.stack.is_empty()
+        !self.body.stack.is_empty()
+            || !self.received.is_empty()
             || match &self.upstream {
-                Upstream::Feed(Feed::Link(inlet)) => inlet.has_message(),
-                Upstream::Feed(Feed::Sender(intake)) => intake.has_message(),
+                Upstream::Feed(feed) => feed.has_message(),
                 Upstream::Segment(inlet) => inlet.has_message(),
             }
     }
 
-    /// Takes the next message. True if that was the segment before this one.
-    fn receive(&mut self) -> bool {
-        let mut batch = self.stretch.spare();
-        let mut handover = None;
-        match &mut self.upstream {
-            Upstream::Feed(Feed::Link(inlet)) => {
-                inlet.receive(|sent| sent.widen_into(&mut batch));
+    /// Takes the next message. If that was the segment before this one, gives its plan.
+    fn receive(&mut self, batch: usize) -> Option<Arc<Plan>> {
+        let received = &mut self.received;
+        let inlet = match &mut self.upstream {
+            Upstream::Feed(feed) => {
+                feed.receive(received);
+                return None;
             }
-            Upstream::Feed(Feed::Sender(intake)) => intake.receive(&mut batch),
-            Upstream::Segment(inlet) => {
-                handover = inlet.receive(|sent| mem::swap(sent, &mut batch))
+            Upstream::Segment(inlet) => inlet,
+        };
+        received.reset();
+        let Some(handover) = inlet.receive(received, Batch::append_to) else {
+            // Filters drop items, so without this the batches would dwindle along a long pipe.
+            while received.len() < batch / 2
+                && !received.is_full(self.body.limits)
+                && inlet.has_batch()
+            {
+                inlet.receive(received, Batch::append_to);
             }
-        }
-        self.stretch.push_flow(0, batch);
-        let Some(handover) = handover else { return false };
-        self.upstream = handover.upstream;
-        self.stretch.join(handover.stretch);
+            return None;
+        };
+        let Handover { upstream, received, body, plan } = *handover;
+        (self.upstream, self.received) = (upstream, received);
+        self.body.join(body);
         self.claim_ends();
-        true
+        Some(plan)
+    }
+
+    /// Lets about `batch` of what was received into the body, and gives how much that was.
+    fn admit(&mut self, batch: usize) -> usize {
+        let (waiting, mut admitted) = (self.received.len(), self.body.spare());
+        // A small remainder would make a batch of its own, so up to twice the size goes in whole.
+        if waiting <= 2 * batch {
+            mem::swap(&mut self.received, &mut admitted);
+        } else {
+            self.received.move_front(batch, &mut admitted);
+        }
+        let count = admitted.len();
+        self.body.push_flow(0, admitted);
+        count
     }
 
     fn claim_ends(&self) {
         match &self.upstream {
-            Upstream::Feed(Feed::Link(inlet)) => inlet.claim(self.owner),
-            Upstream::Feed(Feed::Sender(intake)) => intake.claim(self.owner),
+            Upstream::Feed(feed) => feed.claim(self.owner),
             Upstream::Segment(inlet) => inlet.claim(self.owner),
         }
         match &self.downstream {
@@ -113,131 +166,126 @@ impl<G: Generator> FilterSegment<G> {
         }
     }
 
-    fn pump(&mut self, stride: usize, meter: &mut Meter) -> (usize, bool) {
-        let (stretch, board) = (&mut self.stretch, &*self.wiring.board);
+    fn dispatch(&mut self, clock: TurnClock, meter: &mut Meter) -> (usize, bool) {
+        let (body, signals) = (&mut self.body, &*self.links.signals);
         match &mut self.downstream {
             Downstream::Segment(exit) => {
-                Pump { stretch, exit, meter, board, stride, visits: 0 }.turn()
+                Dispatcher { body, exit, meter, signals, clock, calls: 0 }.turn()
             }
             Downstream::Tail(exit) => {
-                Pump { stretch, exit, meter, board, stride, visits: 0 }.turn()
+                Dispatcher { body, exit, meter, signals, clock, calls: 0 }.turn()
             }
         }
     }
 
     /// By now the cut has brought every filter of the pipe here.
-    fn complete_cut(stretch: &mut Stretch<G::Filter>, tail: &mut Tail<G>) {
-        stretch.stack.clear();
-        if let Some(cut) = tail.cut.take() {
-            let (name, brood) = (Arc::clone(&stretch.label.name), stretch.roster.take_all());
-            cut.put(Pipe { name, generator: tail.generator.take(), brood, cut: None });
+    fn complete_cut(body: &mut Body<G::Filter>, tail: &mut Tail<G>) {
+        body.stack.clear();
+        if tail.cut.is_some() {
+            let (name, pending) = (Arc::clone(&body.label.name), body.filters.take_all());
+            let (generator, cut) = (tail.generator.take(), tail.cut.take());
+            Pipe { name, generator, pending, cut }.leave_at_cut();
         }
         tail.outlet.batch.push_event(Event::Cut);
     }
 }
 
-impl<G: Generator> Downstream<G> {
-    fn accepts(&self) -> bool {
-        match self {
-            Self::Segment(outlet) => outlet.accepts(),
-            Self::Tail(tail) => tail.outlet.accepts(),
+/// Applies an expression to the outlet, whose type differs between the two kinds of downstream.
+macro_rules! on_outlet {
+    ($downstream:expr, $outlet:ident => $expression:expr) => {
+        match $downstream {
+            Downstream::Segment($outlet) => $expression,
+            Downstream::Tail(Tail { outlet: $outlet, .. }) => $expression,
         }
-    }
-
-    fn can_flush(&self) -> bool {
-        match self {
-            Self::Segment(outlet) => outlet.can_flush(),
-            Self::Tail(tail) => tail.outlet.can_flush(),
-        }
-    }
-
-    fn flush(&mut self) -> bool {
-        match self {
-            Self::Segment(outlet) => outlet.flush(),
-            Self::Tail(tail) => tail.outlet.flush(),
-        }
-    }
-
-    fn has_ended(&self) -> bool {
-        match self {
-            Self::Segment(outlet) => outlet.has_ended(),
-            Self::Tail(tail) => tail.outlet.has_ended(),
-        }
-    }
+    };
 }
 
 impl<'a, G: Generator + 'a> Segment<'a> for FilterSegment<G> {
-    fn claim(&mut self, owner: Party) {
+    fn claim(&mut self, owner: Owner) {
         self.owner = owner;
         self.claim_ends();
     }
 
     fn is_ready(&self) -> bool {
-        self.downstream.can_flush() || (self.downstream.accepts() && self.has_input())
+        on_outlet!(&self.downstream, out => out.can_flush() || (out.accepts() && self.has_input()))
     }
 
-    fn turn(&mut self, stride: usize, meter: &mut Meter) -> Turn {
+    fn turn(&mut self, batch: usize, clock: TurnClock, meter: &mut Meter) -> Turn<'a> {
         let mut turn = Turn::default();
-        if self.downstream.accepts() {
-            if self.stretch.stack.is_empty() && self.receive() {
-                return Turn { fate: Fate::Grew, ..turn };
+        on_outlet!(&mut self.downstream, outlet => outlet.update_size());
+        if on_outlet!(&self.downstream, outlet => outlet.accepts()) {
+            if self.body.stack.is_empty() {
+                if self.received.is_empty()
+                    && let Some(plan) = self.receive(batch)
+                {
+                    return Turn { next: NextStep::Joined(plan), ..turn };
+                }
+                turn.work.taken = self.admit(batch);
             }
             let at_cut;
-            (turn.visits, at_cut) = self.pump(stride, meter);
+            (turn.work.calls, at_cut) = self.dispatch(clock, meter);
             match &mut self.downstream {
-                Downstream::Tail(tail) if at_cut => Self::complete_cut(&mut self.stretch, tail),
-                Downstream::Segment(_) if at_cut => turn.fate = Fate::MustJoin,
-                _ if self.stretch.roster.is_sparse() && !self.stretch.is_ending => {
-                    self.stretch.compact()
-                }
+                Downstream::Tail(tail) if at_cut => Self::complete_cut(&mut self.body, tail),
+                Downstream::Segment(_) if at_cut => turn.next = NextStep::MustJoin,
+                _ if self.body.filters.is_sparse() && !self.body.is_ending => self.body.compact(),
                 _ => {}
             }
         }
-        turn.census = mem::take(&mut self.stretch.roster.census);
-        turn.is_whole = self.downstream.flush() || self.stretch.stack.is_empty();
-        if self.downstream.has_ended() {
-            turn.fate = Fate::Ended;
+        on_outlet!(&mut self.downstream, outlet => outlet.flush());
+        turn.counts = mem::take(&mut self.body.filters.counts);
+        turn.completes_batch = self.body.stack.is_empty();
+        if on_outlet!(&self.downstream, outlet => outlet.has_ended()) {
+            turn.next = NextStep::Ended;
             if matches!(&self.downstream, Downstream::Tail(tail) if tail.is_output) {
-                self.wiring.board.halt();
+                self.links.signals.halt();
             }
         }
         turn
     }
 
     fn extent(&self) -> Extent {
-        let Stretch { label, start, roster, .. } = &self.stretch;
+        let Body { start, filters, .. } = &self.body;
         Extent {
-            pipe: Some(label.pipe),
-            filters: *start..roster.end(),
-            first_alive: roster.number(0),
+            role: self.role,
+            origin: self.origin,
+            filters: *start..filters.end(),
+            first_alive: filters.number(0),
             ends_pipe: matches!(self.downstream, Downstream::Tail(_)),
         }
     }
 
     fn name(&self) -> Arc<str> {
-        Arc::clone(&self.stretch.label.name)
+        Arc::clone(&self.body.label.name)
+    }
+
+    fn resize_input(&mut self, size: LinkSize) {
+        match &mut self.upstream {
+            Upstream::Feed(feed) => feed.resize(size),
+            Upstream::Segment(inlet) => inlet.resize(size),
+        }
     }
 
     fn split(&mut self, number: u64) -> Option<BoxedSegment<'a>> {
-        if self.stretch.is_sealed {
+        if self.body.is_sealed {
             return None;
         }
-        let (outlet, inlet) = link(&self.wiring, self.owner);
+        let (outlet, inlet) = link(&self.links, self.owner);
         Some(Box::new(Self {
             upstream: Upstream::Segment(inlet),
-            stretch: self.stretch.split_off(number),
+            received: Batch::default(),
+            body: self.body.split_off(number),
             downstream: mem::replace(&mut self.downstream, Downstream::Segment(outlet)),
-            wiring: self.wiring.clone(),
-            owner: self.owner,
+            links: self.links.clone(),
+            ..*self
         }))
     }
 
-    fn join(self: Box<Self>) {
-        let Self { upstream, mut stretch, downstream, .. } = *self;
+    fn join(self: Box<Self>, plan: Arc<Plan>) {
+        let Self { upstream, received, mut body, downstream, .. } = *self;
         let Downstream::Segment(mut outlet) = downstream else {
             unreachable!("the generator's segment has nothing to join")
         };
-        stretch.push_flow(stretch.roster.len(), mem::take(&mut outlet.batch));
-        outlet.hand_over(Box::new(Handover { upstream, stretch }));
+        body.push_flow(body.filters.len(), mem::take(&mut outlet.batch));
+        outlet.hand_over(Box::new(Handover { upstream, received, body, plan }));
     }
 }

@@ -3,30 +3,35 @@
 use std::mem;
 use std::sync::Arc;
 
-use super::{BoxedSegment, Fate, Segment, Turn};
+use super::clock::TurnClock;
+use super::interface::{NextStep, Segment, Turn};
 use crate::balance::meter::Meter;
-use crate::balance::place::Extent;
+use crate::balance::place::{Extent, Place, Role};
+use crate::balance::sizing::Work;
 use crate::error::Failure;
-use crate::link::ring::{Inlet, Outlet, Wiring, link};
-use crate::link::switchboard::{Party, Switchboard};
-use crate::model::batch::{Event, Scale};
+use crate::link::ring::{Inlet, LinkSettings, Outlet, link};
+use crate::link::signals::{Owner, Signals};
+use crate::model::batch::{Event, Weigher};
 use crate::model::discard::discard;
 use crate::model::step::{Fault, Mark};
 
+/// Plain data is read in loops too quick to be timed, so each visit stands for this many items.
+const PLAIN_ITEMS_PER_VISIT: usize = 32;
+
 /// Where the Input gets its items.
 pub(crate) trait Source<T>: Send {
-    /// Adds at most `count` items to the outlet's batch. False once there are no more.
-    fn fill(
-        &mut self,
-        outlet: &mut Outlet<T>,
-        count: usize,
-        tools: &Tools<T>,
-    ) -> Result<bool, Fault>;
+    /// How many items it reads for the price of one visit.
+    const ITEMS_PER_VISIT: usize = 1;
+
+    /// Adds at most `count` items to the output. False once there are no more.
+    fn fill(&mut self, output: &mut Output<T>, count: usize) -> Result<bool, Fault>;
 }
 
-pub(crate) struct Tools<T> {
-    scale: Scale<T>,
-    board: Arc<Switchboard>,
+/// Where a source puts its items.
+pub(crate) struct Output<T> {
+    outlet: Outlet<T>,
+    weigher: Weigher<T>,
+    signals: Arc<Signals>,
 }
 
 /// An iterator of items.
@@ -36,113 +41,110 @@ pub(crate) struct Plain<I>(pub(crate) I);
 pub(crate) struct Fallible<I>(pub(crate) I);
 
 impl<I: Iterator + Send> Source<I::Item> for Plain<I> {
-    fn fill(
-        &mut self,
-        outlet: &mut Outlet<I::Item>,
-        count: usize,
-        tools: &Tools<I::Item>,
-    ) -> Result<bool, Fault> {
+    const ITEMS_PER_VISIT: usize =
+        if mem::needs_drop::<I::Item>() { 1 } else { PLAIN_ITEMS_PER_VISIT };
+
+    fn fill(&mut self, output: &mut Output<I::Item>, count: usize) -> Result<bool, Fault> {
         if mem::needs_drop::<I::Item>() {
-            return fill_singly(self.0.by_ref().map(Ok), outlet, count, tools);
+            return output.fill_singly(self.0.by_ref().map(Ok), count);
         }
         // Plain data needs no weighing, and this form lets the compiler vectorise the copy.
-        let before = outlet.batch.items.len();
-        outlet.batch.items.extend(self.0.by_ref().take(count));
-        Ok(outlet.batch.items.len() - before == count)
+        let items = &mut output.outlet.batch.items;
+        let before = items.len();
+        items.extend(self.0.by_ref().take(count));
+        Ok(items.len() - before == count)
     }
 }
 
 impl<T, E: Into<Fault>, I: Iterator<Item = Result<T, E>> + Send> Source<T> for Fallible<I> {
-    fn fill(
-        &mut self,
-        outlet: &mut Outlet<T>,
-        count: usize,
-        tools: &Tools<T>,
-    ) -> Result<bool, Fault> {
-        fill_singly(self.0.by_ref().map(|item| item.map_err(Into::into)), outlet, count, tools)
+    fn fill(&mut self, output: &mut Output<T>, count: usize) -> Result<bool, Fault> {
+        output.fill_singly(self.0.by_ref().map(|item| item.map_err(Into::into)), count)
     }
 }
 
-fn fill_singly<T>(
-    mut items: impl Iterator<Item = Result<T, Fault>>,
-    outlet: &mut Outlet<T>,
-    count: usize,
-    tools: &Tools<T>,
-) -> Result<bool, Fault> {
-    for _ in 0..count {
-        let Some(item) = items.next() else { return Ok(false) };
-        outlet.batch.push_item(item?, tools.scale);
-        if outlet.batch.is_full(outlet.limits) || tools.board.is_halted() {
-            break;
+impl<T> Output<T> {
+    fn fill_singly(
+        &mut self,
+        mut items: impl Iterator<Item = Result<T, Fault>>,
+        count: usize,
+    ) -> Result<bool, Fault> {
+        for _ in 0..count {
+            let Some(item) = items.next() else { return Ok(false) };
+            self.outlet.batch.push_item(item?, self.weigher);
+            if self.outlet.batch.is_full(self.outlet.limits) || self.signals.is_halted() {
+                break;
+            }
         }
+        Ok(true)
     }
-    Ok(true)
 }
 
 pub(crate) struct SourceSegment<T, S> {
     /// The Input is the first stage to die: it is gone before its last event leaves.
     source: Option<S>,
-    outlet: Outlet<T>,
-    tools: Tools<T>,
+    output: Output<T>,
 }
 
-impl<T, S> SourceSegment<T, S> {
-    pub(crate) fn new(source: S, scale: Scale<T>, wiring: &Wiring) -> (Self, Inlet<T>) {
-        let (outlet, inlet) = link(wiring, Party::worker(0));
-        let tools = Tools { scale, board: Arc::clone(&wiring.board) };
-        (Self { source: Some(source), outlet, tools }, inlet)
+impl<T, S: Source<T>> SourceSegment<T, S> {
+    pub(crate) fn new(source: S, weigher: Weigher<T>, links: &LinkSettings) -> (Self, Inlet<T>) {
+        let (outlet, inlet) = link(links, Owner::worker(0));
+        let output = Output { outlet, weigher, signals: Arc::clone(&links.signals) };
+        (Self { source: Some(source), output }, inlet)
+    }
+
+    /// Reads until the batch has `goal` items or the time is up. False at the end of the source.
+    fn read(&mut self, goal: usize, mut clock: TurnClock) -> Result<bool, Fault> {
+        let Self { source, output } = self;
+        while let missing @ 1.. = goal.saturating_sub(output.outlet.batch.len())
+            && output.outlet.accepts()
+            && !output.signals.is_halted()
+            && let visits @ 1.. = clock.allowance()
+        {
+            let count = missing.min(visits * S::ITEMS_PER_VISIT);
+            if !source.as_mut().map_or(Ok(false), |source| source.fill(output, count))? {
+                drop(source.take());
+                return Ok(false);
+            }
+            clock.count(visits);
+        }
+        Ok(true)
     }
 }
 
 impl<'a, T: Send, S: Source<T>> Segment<'a> for SourceSegment<T, S> {
-    fn claim(&mut self, owner: Party) {
-        self.outlet.claim(owner);
+    fn claim(&mut self, owner: Owner) {
+        self.output.outlet.claim(owner);
     }
 
     fn is_ready(&self) -> bool {
-        self.outlet.accepts() || self.outlet.can_flush()
+        self.output.outlet.accepts() || self.output.outlet.can_flush()
     }
 
-    fn turn(&mut self, stride: usize, _: &mut Meter) -> Turn {
-        let mut visits = 0;
-        if self.outlet.accepts() {
-            let Self { source, outlet, tools } = self;
-            let before = outlet.batch.items.len();
-            let count = stride.min(outlet.limits.count - before);
-            let filled = Failure::catch(|| {
-                let goes_on =
-                    source.as_mut().map_or(Ok(false), |s| s.fill(outlet, count, tools))?;
-                drop(source.take_if(|_| !goes_on));
-                Ok(goes_on)
-            });
-            visits = outlet.batch.items.len() - before;
-            match filled {
-                Ok(true) => {}
-                Ok(false) => outlet.batch.push_event(Event::Mark(Mark::End)),
-                Err(failure) => {
-                    discard(source.take());
-                    outlet.batch.push_event(Event::Failed(failure.at_input()));
-                }
+    fn turn(&mut self, batch: usize, clock: TurnClock, _: &mut Meter) -> Turn<'a> {
+        self.output.outlet.update_size();
+        let before = self.output.outlet.batch.len();
+        let goal = self.output.outlet.limits.count.min(before + batch);
+        let read = Failure::catch(|| self.read(goal, clock));
+        let outlet = &mut self.output.outlet;
+        let taken = outlet.batch.len() - before;
+        match read {
+            Ok(true) => {}
+            Ok(false) => outlet.batch.push_event(Event::Mark(Mark::End)),
+            Err(failure) => {
+                discard(self.source.take());
+                outlet.batch.push_event(Event::Failed(failure.at_input()));
             }
         }
-        self.outlet.flush();
-        let fate = if self.outlet.has_ended() { Fate::Ended } else { Fate::GoesOn };
-        Turn { visits, is_whole: true, fate, ..Turn::default() }
+        outlet.flush();
+        let next = if outlet.has_ended() { NextStep::Ended } else { NextStep::Nothing };
+        Turn { work: Work { taken, calls: 0 }, completes_batch: true, next, ..Turn::default() }
     }
 
     fn extent(&self) -> Extent {
-        Extent { pipe: None, filters: 0..0, first_alive: 0, ends_pipe: true }
+        Extent::single(Role::Stages, Place::INPUT)
     }
 
     fn name(&self) -> Arc<str> {
         "input".into()
-    }
-
-    fn split(&mut self, _: u64) -> Option<BoxedSegment<'a>> {
-        None
-    }
-
-    fn join(self: Box<Self>) {
-        unreachable!("the Input is always one segment");
     }
 }

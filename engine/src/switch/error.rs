@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::{fmt, io};
 
 use super::event::Version;
-use super::wire::frame::{FORMAT, MOST_OPEN};
+use super::limits::{FORMAT, MOST_OPEN};
 use crate::Fault;
 
 /// Whatever can go wrong in this module. Clones are cheap.
@@ -49,6 +49,10 @@ pub enum Error {
     Disconnected,
     /// Reading or writing failed in some other way.
     Io(Arc<io::Error>),
+}
+
+pub(super) fn check_newer(version: Version, newest: Option<Version>) -> Result<(), Error> {
+    if Some(version) > newest { Ok(()) } else { Err(Error::NotNewer(version)) }
 }
 
 impl Error {

@@ -1,13 +1,7 @@
 //! The stream that several versions of a flow share.
 
-use super::error::Error;
-
 /// The number that the user gives to a version of a flow. Each is higher than the one before.
 pub type Version = u32;
-
-pub(super) fn check_newer(version: Version, newest: Option<Version>) -> Result<(), Error> {
-    if Some(version) > newest { Ok(()) } else { Err(Error::NotNewer(version)) }
-}
 
 /// One step in the life of a version: its start, any number of records, then its end or abort.
 ///

@@ -14,19 +14,19 @@ use crate::{Cut, Fault, Generator, Pipe, Pipeline, Receiver, Sender};
 pub struct Flow<In, Out> {
     pub(super) version: Version,
     pub(super) pipeline: Pipeline<'static, In, Out>,
-    /// An [`Estate`]. Its generator's type is left out of ours, as it differs between versions.
-    pub(super) estate: Option<Box<dyn Any + Send>>,
+    /// An [`Inheritance`]. Its generator's type is left out of ours, as it differs between versions.
+    pub(super) inheritance: Option<Box<dyn Any + Send>>,
 }
 
 type Assemble<G, In, Out> = Box<dyn FnMut(Pipe<G>) -> Pipeline<'static, In, Out> + Send>;
 
 /// The way to a running version's filters, and the way to run them on.
-pub(super) struct Estate<G: Generator, In, Out> {
+pub(super) struct Inheritance<G: Generator, In, Out> {
     pub(super) cut: Cut<G>,
     assemble: Assemble<G, In, Out>,
 }
 
-impl<G: Generator, In, Out> Estate<G, In, Out> {
+impl<G: Generator, In, Out> Inheritance<G, In, Out> {
     pub(super) fn reassemble(&mut self, mut pipe: Pipe<G>) -> Pipeline<'static, In, Out> {
         self.cut = pipe.on_cut();
         (self.assemble)(pipe)
@@ -36,7 +36,7 @@ impl<G: Generator, In, Out> Estate<G, In, Out> {
 impl<In: Send + 'static, Out: Send + 'static> Flow<In, Out> {
     /// A version that keeps its filters to itself. It takes a generator, a pipe or a pipeline.
     pub fn new(version: Version, pipeline: impl Into<Pipeline<'static, In, Out>>) -> Self {
-        Self { version, pipeline: pipeline.into(), estate: None }
+        Self { version, pipeline: pipeline.into(), inheritance: None }
     }
 
     /// A version whose successor may [inherit](super::Switch::inherit) the filters of `pipe`.
@@ -51,8 +51,8 @@ impl<In: Send + 'static, Out: Send + 'static> Flow<In, Out> {
         let mut pipe = pipe.into();
         let cut = pipe.on_cut();
         let pipeline = assemble(pipe);
-        let estate = Estate { cut, assemble: Box::new(assemble) };
-        Self { version, pipeline, estate: Some(Box::new(estate)) }
+        let inheritance = Inheritance { cut, assemble: Box::new(assemble) };
+        Self { version, pipeline, inheritance: Some(Box::new(inheritance)) }
     }
 }
 

@@ -38,8 +38,9 @@
 mod error;
 mod event;
 mod flow;
-mod handover;
+mod limits;
 mod outputs;
+mod queue;
 mod replace;
 mod router;
 mod wire;

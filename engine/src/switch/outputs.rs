@@ -11,7 +11,7 @@ use crossbeam_utils::Backoff;
 
 use super::error::Error;
 use super::event::{Event, Version};
-use super::handover::{Giver, Taker, handover};
+use super::queue::{QueueReader, QueueWriter, queue};
 use crate::Receiver;
 
 /// How many records one version may deliver in a row while another has some waiting.
@@ -19,15 +19,15 @@ const TURN: usize = 256;
 
 /// What the input side tells the outputs.
 #[cfg_attr(loom, expect(clippy::large_enum_variant, reason = "the model's rings are large"))]
-pub(super) enum News<T> {
-    Started(Lane<T>),
+pub(super) enum Update<T> {
+    Started(VersionOutput<T>),
     /// The newest version was cut for an heir that failed, and goes on in another run.
     Resumed(Version, Result<Receiver<T>, crate::Error>),
     Finished,
 }
 
 /// The results of one version.
-pub(super) struct Lane<T> {
+pub(super) struct VersionOutput<T> {
     version: Version,
     runs: VecDeque<Result<Receiver<T>, crate::Error>>,
     /// The version whose filters it inherited, and whose results come first.
@@ -36,7 +36,7 @@ pub(super) struct Lane<T> {
     pub(super) may_resume: bool,
 }
 
-impl<T> Lane<T> {
+impl<T> VersionOutput<T> {
     pub(super) fn new(version: Version, receiver: Receiver<T>) -> Self {
         Self { version, runs: [Ok(receiver)].into(), heir_of: None, may_resume: false }
     }
@@ -65,11 +65,11 @@ enum Input {
 /// up no other. A version that fails gives [`Error::Failed`] once, in place of its
 /// [end](Event::End), and the others can still be read. Dropping this stops them all.
 pub struct Outputs<T> {
-    news: Taker<News<T>>,
+    updates: QueueReader<Update<T>>,
     input: Input,
     /// Oldest first.
-    lanes: Vec<Lane<T>>,
-    /// The lane whose turn it is, and how many more records it may deliver.
+    versions: Vec<VersionOutput<T>>,
+    /// The version whose turn it is, and how many more records it may deliver.
     turn: (usize, usize),
     waker: Option<(ThreadId, Waker)>,
 }
@@ -87,9 +87,12 @@ impl Wake for Unpark {
 }
 
 impl<T> Outputs<T> {
-    pub(super) fn new() -> (Giver<News<T>>, Self) {
-        let (giver, news) = handover();
-        (giver, Self { news, input: Input::Open, lanes: Vec::new(), turn: (0, 0), waker: None })
+    pub(super) fn new() -> (QueueWriter<Update<T>>, Self) {
+        let (writer, updates) = queue();
+        (
+            writer,
+            Self { updates, input: Input::Open, versions: Vec::new(), turn: (0, 0), waker: None },
+        )
     }
 
     /// Waits for the next event. `None` comes when the input has finished and every version is over.
@@ -131,18 +134,18 @@ impl<T> Outputs<T> {
             return Ok(Poll::Ready(Some(event)));
         }
         self.turn.1 = 0;
-        if let Some(version) = self.read_news(cx) {
+        if let Some(version) = self.read_updates(cx) {
             return Ok(Poll::Ready(Some(Event::Start(version))));
         }
-        for _ in 0..self.lanes.len() {
-            self.turn = ((self.turn.0 + 1) % self.lanes.len(), TURN);
+        for _ in 0..self.versions.len() {
+            self.turn = ((self.turn.0 + 1) % self.versions.len(), TURN);
             if let Some(event) = self.poll_turn(cx)? {
                 return Ok(Poll::Ready(Some(event)));
             }
         }
         match self.input {
-            Input::Finished if self.lanes.is_empty() => Ok(Poll::Ready(None)),
-            Input::Abandoned if self.lanes.iter().all(|lane| lane.runs.is_empty()) => {
+            Input::Finished if self.versions.is_empty() => Ok(Poll::Ready(None)),
+            Input::Abandoned if self.versions.iter().all(|output| output.runs.is_empty()) => {
                 Err(Error::Abandoned)
             }
             _ => Ok(Poll::Pending),
@@ -151,12 +154,12 @@ impl<T> Outputs<T> {
 
     fn poll_turn(&mut self, cx: &mut Context<'_>) -> Result<Option<Event<T>>, Error> {
         let index = self.turn.0;
-        let (older, lane) = (self.lanes[..index].last(), &self.lanes[index]);
-        if older.is_some_and(|older| lane.heir_of == Some(older.version)) {
+        let (older, output) = (self.versions[..index].last(), &self.versions[index]);
+        if older.is_some_and(|older| output.heir_of == Some(older.version)) {
             return Ok(None);
         }
-        let version = lane.version;
-        let ending = match self.lanes[index].poll(cx) {
+        let version = output.version;
+        let ending = match self.versions[index].poll(cx) {
             Ok(Poll::Pending) => return Ok(None),
             Ok(Poll::Ready(Some(record))) => {
                 self.turn.1 -= 1;
@@ -165,31 +168,32 @@ impl<T> Outputs<T> {
             Ok(Poll::Ready(None)) => Ok(Some(Event::End(version))),
             Err(error) => Err(Error::Failed(version, error)),
         };
-        self.lanes.remove(index);
-        // The next turn goes to the lane that moved up.
-        self.turn = (index.checked_sub(1).unwrap_or(self.lanes.len().saturating_sub(1)), 0);
+        self.versions.remove(index);
+        // The next turn goes to the version that moved up.
+        self.turn = (index.checked_sub(1).unwrap_or(self.versions.len().saturating_sub(1)), 0);
         ending
     }
 
     /// Reads on until a version has started, and gives it.
-    fn read_news(&mut self, cx: &mut Context<'_>) -> Option<Version> {
+    fn read_updates(&mut self, cx: &mut Context<'_>) -> Option<Version> {
         while self.input == Input::Open
-            && let Poll::Ready(news) = self.news.poll(cx)
+            && let Poll::Ready(update) = self.updates.poll(cx)
         {
-            match news {
-                Some(News::Started(lane)) => {
+            match update {
+                Some(Update::Started(output)) => {
                     self.settle_newest();
-                    let version = lane.version;
-                    self.lanes.push(lane);
+                    let version = output.version;
+                    self.versions.push(output);
                     return Some(version);
                 }
                 // A version that has failed meanwhile stays failed: its new run is dropped.
-                Some(News::Resumed(version, run)) => {
-                    if let Some(lane) = self.lanes.last_mut().filter(|l| l.version == version) {
-                        lane.runs.push_back(run);
+                Some(Update::Resumed(version, run)) => {
+                    if let Some(output) = self.versions.last_mut().filter(|l| l.version == version)
+                    {
+                        output.runs.push_back(run);
                     }
                 }
-                Some(News::Finished) => {
+                Some(Update::Finished) => {
                     self.settle_newest();
                     self.input = Input::Finished;
                 }
@@ -200,15 +204,15 @@ impl<T> Outputs<T> {
     }
 
     fn settle_newest(&mut self) {
-        if let Some(lane) = self.lanes.last_mut() {
-            lane.may_resume = false;
+        if let Some(output) = self.versions.last_mut() {
+            output.may_resume = false;
         }
     }
 }
 
 impl<T> fmt::Debug for Outputs<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let open: Vec<_> = self.lanes.iter().map(|lane| lane.version).collect();
+        let open: Vec<_> = self.versions.iter().map(|output| output.version).collect();
         f.debug_struct("Outputs").field("open", &open).field("input", &self.input).finish()
     }
 }

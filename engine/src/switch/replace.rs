@@ -3,11 +3,11 @@
 use std::any::Any;
 use std::{fmt, mem};
 
-use super::error::Error;
-use super::event::{Version, check_newer};
-use super::flow::{Estate, Flow, build, launch};
-use super::handover::Giver;
-use super::outputs::{Lane, News, Outputs};
+use super::error::{Error, check_newer};
+use super::event::Version;
+use super::flow::{Flow, Inheritance, build, launch};
+use super::outputs::{Outputs, Update, VersionOutput};
+use super::queue::QueueWriter;
 use crate::{Fault, Generator, Pipe, Sender};
 
 /// The Input of a flow that can be replaced as it runs. The [module](super) has an example.
@@ -16,35 +16,35 @@ use crate::{Fault, Generator, Pipe, Sender};
 /// new one. Dropping this before [`finish`](Self::finish) cancels the current version.
 pub struct Switch<In, Out> {
     current: Running<In>,
-    news: Giver<News<Out>>,
+    updates: QueueWriter<Update<Out>>,
 }
 
 struct Running<In> {
     version: Version,
     sender: Sender<In>,
-    estate: Option<Box<dyn Any + Send>>,
+    inheritance: Option<Box<dyn Any + Send>>,
 }
 
 impl<In: Send + 'static> Running<In> {
     fn start<Out: Send + 'static>(
         flow: Flow<In, Out>,
         heir_of: Option<Version>,
-        news: &mut Giver<News<Out>>,
+        updates: &mut QueueWriter<Update<Out>>,
     ) -> Result<Self, Error> {
-        let Flow { version, pipeline, estate } = flow;
+        let Flow { version, pipeline, inheritance } = flow;
         let (sender, receiver) = launch(version, pipeline)?;
-        let mut lane = Lane::new(version, receiver);
-        (lane.heir_of, lane.may_resume) = (heir_of, estate.is_some());
-        news.give(News::Started(lane));
-        Ok(Self { version, sender, estate })
+        let mut output = VersionOutput::new(version, receiver);
+        (output.heir_of, output.may_resume) = (heir_of, inheritance.is_some());
+        updates.push(Update::Started(output));
+        Ok(Self { version, sender, inheritance })
     }
 }
 
 impl<In: Send + 'static, Out: Send + 'static> Switch<In, Out> {
     /// Starts the first version, and gives the two ends, which may go to different threads.
     pub fn start(first: Flow<In, Out>) -> Result<(Self, Outputs<Out>), Error> {
-        let (mut news, outputs) = Outputs::new();
-        Ok((Self { current: Running::start(first, None, &mut news)?, news }, outputs))
+        let (mut updates, outputs) = Outputs::new();
+        Ok((Self { current: Running::start(first, None, &mut updates)?, updates }, outputs))
     }
 
     /// The sender of the current version, for items, batches and marks.
@@ -107,38 +107,42 @@ impl<In: Send + 'static, Out: Send + 'static> Switch<In, Out> {
         heir: impl FnOnce(&Pipe<G>) -> Result<Flow<In, Out>, Fault>,
     ) -> Result<(), Error> {
         let old = self.current.version;
-        self.estate::<G>()?;
+        self.inheritance::<G>()?;
         self.current.sender.drain();
-        let pipe = self.estate::<G>()?.cut.take().ok_or(Error::Stopped(old))?;
+        let pipe = self.inheritance::<G>()?.cut.take().ok_or(Error::Stopped(old))?;
         let next = build(|| heir(&pipe)).map_err(|fault| Error::NoHeir(old, fault.into()));
         let Err(error) = next.and_then(|next| self.start_next(next, Some(old))) else {
             return Ok(());
         };
-        let resumed = self.estate::<G>()?.reassemble(pipe).start().map(|(sender, receiver)| {
-            self.current.sender = sender;
-            receiver
-        });
+        let resumed =
+            self.inheritance::<G>()?.reassemble(pipe).start().map(|(sender, receiver)| {
+                self.current.sender = sender;
+                receiver
+            });
         let error = if resumed.is_ok() { error } else { Error::Stopped(old) };
-        self.news.give(News::Resumed(old, resumed));
+        self.updates.push(Update::Resumed(old, resumed));
         Err(error)
     }
 
     /// Ends the stream. Never blocks.
     pub fn finish(mut self) {
         self.current.sender.finish();
-        self.news.give(News::Finished);
+        self.updates.push(Update::Finished);
     }
 
     fn start_next(&mut self, next: Flow<In, Out>, heir_of: Option<Version>) -> Result<(), Error> {
         check_newer(next.version, Some(self.current.version))?;
-        let next = Running::start(next, heir_of, &mut self.news)?;
+        let next = Running::start(next, heir_of, &mut self.updates)?;
         mem::replace(&mut self.current, next).sender.finish();
         Ok(())
     }
 
-    fn estate<G: Generator + 'static>(&mut self) -> Result<&mut Estate<G, In, Out>, Error> {
-        let estate = self.current.estate.as_mut().and_then(|estate| estate.downcast_mut());
-        estate.ok_or(Error::NotInheritable(self.current.version))
+    fn inheritance<G: Generator + 'static>(
+        &mut self,
+    ) -> Result<&mut Inheritance<G, In, Out>, Error> {
+        let inheritance =
+            self.current.inheritance.as_mut().and_then(|inheritance| inheritance.downcast_mut());
+        inheritance.ok_or(Error::NotInheritable(self.current.version))
     }
 }
 

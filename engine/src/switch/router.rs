@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use super::error::Error;
-use super::event::{Event, Version, check_newer};
+use super::error::{Error, check_newer};
+use super::event::{Event, Version};
 use super::flow::{build, launch};
-use super::handover::Giver;
-use super::outputs::{Lane, News, Outputs};
+use super::outputs::{Outputs, Update, VersionOutput};
+use super::queue::QueueWriter;
 use crate::{Fault, Pipeline, Sender};
 
 type Make<In, Out> = Box<dyn FnMut(Version) -> Result<Pipeline<'static, In, Out>, Fault> + Send>;
@@ -38,7 +38,7 @@ pub struct Router<In, Out> {
     make: Make<In, Out>,
     open: Vec<(Version, Sender<In>)>,
     newest: Option<Version>,
-    news: Giver<News<Out>>,
+    updates: QueueWriter<Update<Out>>,
 }
 
 impl<In: Send + 'static, Out: Send + 'static> Router<In, Out> {
@@ -46,8 +46,8 @@ impl<In: Send + 'static, Out: Send + 'static> Router<In, Out> {
     pub fn new(
         make: impl FnMut(Version) -> Result<Pipeline<'static, In, Out>, Fault> + Send + 'static,
     ) -> (Self, Outputs<Out>) {
-        let (news, outputs) = Outputs::new();
-        (Self { make: Box::new(make), open: Vec::new(), newest: None, news }, outputs)
+        let (updates, outputs) = Outputs::new();
+        (Self { make: Box::new(make), open: Vec::new(), newest: None, updates }, outputs)
     }
 
     /// Starts, feeds, finishes or fails a version. Blocks while that version's results go unread.
@@ -71,7 +71,7 @@ impl<In: Send + 'static, Out: Send + 'static> Router<In, Out> {
         if let Some((version, _)) = self.open.first() {
             return Err(Error::StillOpen(*version));
         }
-        self.news.give(News::Finished);
+        self.updates.push(Update::Finished);
         Ok(())
     }
 
@@ -81,7 +81,7 @@ impl<In: Send + 'static, Out: Send + 'static> Router<In, Out> {
         let (sender, receiver) = launch(version, made?)?;
         self.open.push((version, sender));
         self.newest = Some(version);
-        self.news.give(News::Started(Lane::new(version, receiver)));
+        self.updates.push(Update::Started(VersionOutput::new(version, receiver)));
         Ok(())
     }
 

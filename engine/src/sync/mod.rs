@@ -14,7 +14,8 @@ pub(crate) use real::*;
 mod real {
     pub(crate) use std::sync::atomic::{AtomicBool, AtomicUsize, fence};
     pub(crate) use std::thread::{
-        Builder, JoinHandle, Thread, available_parallelism, current, park, park_timeout, yield_now,
+        Builder, JoinHandle, Thread, ThreadId, available_parallelism, current, park, park_timeout,
+        yield_now,
     };
     pub(crate) use std::time::Instant;
 

@@ -13,8 +13,7 @@ use std::time::Duration;
 
 use loom::sync::Notify;
 pub(crate) use loom::sync::atomic::{AtomicUsize, fence};
-use loom::thread::ThreadId;
-pub(crate) use loom::thread::{JoinHandle, yield_now};
+pub(crate) use loom::thread::{JoinHandle, ThreadId, yield_now};
 
 pub(crate) use super::model_ring::{Consumer, Producer, RingBuffer};
 
@@ -135,6 +134,11 @@ impl<T: Default> AtomicCell<T> {
     pub(crate) fn store(&self, value: T) {
         self.access.swap(0, AcqRel);
         self.value.store(value);
+    }
+
+    pub(crate) fn swap(&self, value: T) -> T {
+        self.access.swap(0, AcqRel);
+        self.value.swap(value)
     }
 
     pub(crate) fn take(&self) -> T {

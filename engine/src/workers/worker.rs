@@ -1,229 +1,145 @@
-//! One worker: it runs whichever of its segments can run, and reshapes them to match the plan.
+//! One worker, apart from any thread: a step at a time, it serves every run that it has a part of.
 
-use std::mem;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::task::Waker;
 use std::time::Duration;
 
-use super::held::Held;
-use super::post::{self, Mailboxes};
-use super::shared::Shared;
-use crate::balance::balancer::{REPORT_EVERY, Report};
-use crate::balance::plan::{Change, Plan};
-use crate::config::Migration;
-use crate::link::bell::{Patience, Waiter};
-use crate::link::switchboard::Party;
-use crate::segment::Fate;
-use crate::stats::{TraceEvent, TraceKind};
-use crate::sync::{Instant, Producer};
+use super::assignment::Assignment;
+use super::team::{Delivery, Team, TeamKind};
+use crate::config::Waiting;
+use crate::error::Failure;
+use crate::link::notifier::{WaitLimit, Waiter};
+use crate::sync::{self, Instant};
 
 /// Waking a parked thread costs its neighbour a system call, so a worker that has been busy stays
 /// awake for up to this long.
 const LONGEST_LINGER: Duration = Duration::from_micros(500);
+/// A pool's worker stays awake this long after a run, since small runs often come in a row.
+const LINGER_AFTER_RUN: Duration = Duration::from_micros(50);
 const POLLS_PER_READING: usize = 16;
 
-pub(super) struct Worker<'a> {
-    pub(super) index: usize,
-    pub(super) shared: Arc<Shared>,
-    /// In pipeline order.
-    pub(super) segments: Vec<Held<'a>>,
-    pub(super) mailboxes: Mailboxes<'a>,
-    pub(super) reports: Producer<Report>,
-    pub(super) plan: Arc<Plan>,
-    pub(super) migration: Migration,
-    pub(super) waiter: Waiter,
-    pub(super) trace: Option<Vec<TraceEvent>>,
-    /// Some segment may not match the plan.
-    pub(super) is_unsettled: bool,
+pub(crate) struct Worker<'a> {
+    index: usize,
+    team: Arc<Team<'a>>,
+    assignments: Vec<Assignment<'a>>,
+    /// The runs take turns, so that a busy one starves no other.
+    next: usize,
+    waiter: Waiter,
+    /// How much longer it may stay awake without work.
+    linger: Duration,
 }
 
 impl<'a> Worker<'a> {
-    /// Works until the run is halted.
+    /// Worker `index` of a team, on the calling thread.
+    pub(crate) fn new(team: Arc<Team<'a>>, index: usize) -> Self {
+        let _ = team.members[index].thread.set(sync::current().id());
+        let waiter = Waiter::new(team.config.waiting);
+        Self { index, team, assignments: Vec::new(), next: 0, waiter, linger: Duration::ZERO }
+    }
+
+    /// Works until the team is closed.
     pub(super) fn work(&mut self) {
         let mut now = Instant::now();
-        let mut linger = Duration::ZERO;
-        while !self.shared.board.is_halted() {
-            if self.shared.desks[self.index].take_news() {
-                self.read_news();
-            }
-            if self.is_unsettled {
-                now = self.follow_plan();
-            }
-            // Downstream first: that empties links, and finds a batch while it is in the cache.
-            if let Some(ready) = self.segments.iter().rposition(|held| held.segment.is_ready()) {
-                let began = now;
-                now = self.take_turn(ready, began);
-                linger = (linger + (now - began)).min(LONGEST_LINGER);
+        while !self.is_done() {
+            let began = now;
+            if let Some(ended) = self.step(began) {
+                now = ended;
+                self.linger = (self.linger + (now - began)).min(LONGEST_LINGER);
             } else {
-                let began = now;
-                now = self.wait(linger, began);
-                linger = linger.saturating_sub(now - began);
+                now = self.wait(began);
+                self.linger = self.linger.saturating_sub(now - began);
             }
-            self.shared.time_out(now);
         }
-        (0..self.segments.len()).for_each(|segment| self.end_shift(segment));
+    }
+
+    #[inline]
+    pub(crate) fn is_done(&self) -> bool {
+        self.team.is_closed()
+    }
+
+    /// Runs one turn, and gives the time after it, unless there was nothing to do.
+    #[inline]
+    pub(crate) fn step(&mut self, now: Instant) -> Option<Instant> {
+        if self.team.inboxes[self.index].has_news() {
+            self.take_deliveries();
+        }
+        for _ in 0..self.assignments.len() {
+            self.next = if self.next + 1 < self.assignments.len() { self.next + 1 } else { 0 };
+            let assignment = &mut self.assignments[self.next];
+            if assignment.run.signals.is_halted() || assignment.run.time_out(now) {
+                self.finish_run();
+                return Some(Instant::now());
+            }
+            // A stage's panic is caught closer to it. Any other must still end only its own run.
+            match panic::catch_unwind(AssertUnwindSafe(|| assignment.step(&self.team, now))) {
+                Ok(None) => {}
+                Ok(ended) => return ended,
+                Err(payload) => {
+                    assignment.run.signals.abort(Failure::panicked(payload).outside_stages());
+                    return Some(Instant::now());
+                }
+            }
+        }
+        None
+    }
+
+    fn take_deliveries(&mut self) {
+        for Delivery { run, segment, plan } in self.team.inboxes[self.index].take_news() {
+            let known = self.assignments.iter().position(|own| Arc::ptr_eq(&own.run, &run));
+            let at = known.unwrap_or_else(|| {
+                let assignment = Assignment::new(Arc::clone(&run), self.index, Arc::clone(&plan));
+                self.assignments.push(assignment);
+                self.assignments.len() - 1
+            });
+            self.assignments[at].add(segment, plan);
+            run.release();
+        }
+    }
+
+    fn finish_run(&mut self) {
+        self.assignments.remove(self.next).finish();
+        self.linger = self.linger.max(LINGER_AFTER_RUN);
+        if self.team.kind != TeamKind::Shared {
+            self.team.close();
+        }
     }
 
     /// Waits for something to do, and gives the time after that.
-    fn wait(&mut self, linger: Duration, mut now: Instant) -> Instant {
-        let Self { index, shared, segments, waiter, .. } = self;
-        let bell = shared.board.bell(Party::worker(*index));
-        let (spins, mut polls) = (shared.board.workers_spin(), 0usize);
-        let is_ready = || {
+    fn wait(&mut self, mut now: Instant) -> Instant {
+        let Self { index, team, assignments, waiter, linger, .. } = self;
+        // A spinning worker without a segment would only keep a core from the caller.
+        let spins = team.spins() && assignments.iter().any(Assignment::has_segments);
+        if team.spins() {
+            waiter.waiting = if spins { Waiting::Spin } else { Waiting::Adaptive };
+        }
+        let deadline = assignments.iter().filter_map(|own| own.run.settings.deadline).min();
+        let (inbox, mut polls) = (&team.inboxes[*index], 0usize);
+        let limit = WaitLimit { linger: *linger, deadline };
+        waiter.wait(&[&team.notifiers[*index]], limit, || {
             // A spinning worker keeps the time as it goes, so that no item waits for the clock.
             polls = polls.wrapping_add(1);
             if spins && polls.is_multiple_of(POLLS_PER_READING) {
                 now = Instant::now();
             }
-            segments.iter().any(|held| held.segment.is_ready()) || shared.desks[*index].has_news()
-        };
-        shared.wait(waiter, &[bell], Patience { linger, deadline: None }, is_ready);
+            assignments.iter().any(Assignment::is_ready) || inbox.has_news() || team.is_closed()
+        });
         if spins { now } else { Instant::now() }
     }
 
-    fn take_turn(&mut self, segment: usize, began: Instant) -> Instant {
-        let is_metered = self.migration == Migration::Balanced;
-        let (turn, now) = self.segments[segment].turn(began, is_metered);
-        let counters = &self.shared.counters;
-        counters.add_census(turn.census);
-        // This worker is the only writer, so it needs no read-modify-write.
-        let busy = &counters.workers[self.index].busy_nanos;
-        busy.store(busy.load(Relaxed) + (now - began).as_nanos() as u64, Relaxed);
+    /// Has `waker` woken by the next thing to do. The caller must step once more before it sleeps.
+    pub(crate) fn wake_on_work(&mut self, waker: &Waker) {
+        self.waiter.arm_for_task(&self.team.notifiers[self.index], waker);
+    }
+}
 
-        let held = &self.segments[segment];
-        // A layout may name a filter that has only now been born.
-        self.is_unsettled |=
-            turn.census.born > 0 && self.plan.change(&held.segment.extent(), self.index).is_some();
-        if held.is_shift_over() && (held.meter.has_samples() || !is_metered) {
-            self.end_shift(segment);
+impl Drop for Worker<'_> {
+    fn drop(&mut self) {
+        self.team.close();
+        for assignment in self.assignments.drain(..) {
+            self.team.cancel(&assignment.run);
+            assignment.finish();
         }
-        self.run_balancer(segment, now);
-        match turn.fate {
-            Fate::GoesOn => {}
-            Fate::Grew => {
-                let _ = self.reports.push(Report::Change(now - began));
-                self.segments[segment].reset_meter();
-                // The plan that asked for the join may not have been announced here yet.
-                self.read_news();
-            }
-            Fate::MustJoin => self.give_up(segment).segment.join(),
-            Fate::Ended => drop(self.give_up(segment)),
-        }
-        now
-    }
-
-    /// Reports a segment's recent turns to the balancer and the trace.
-    fn end_shift(&mut self, segment: usize) {
-        let held = &mut self.segments[segment];
-        let shift = mem::take(&mut held.shift);
-        let Some((first, last)) = shift.span else { return };
-        if self.migration == Migration::Balanced {
-            // A report that finds the ring full only costs the balancer some accuracy.
-            let _ = self.reports.push(Report::Batch(shift.slowest_batch));
-            held.meter.report(&held.segment.extent(), shift.busy, |sample| {
-                let _ = self.reports.push(Report::Cost(sample));
-            });
-        }
-        let since = first - self.shared.began;
-        self.record(
-            segment,
-            last,
-            TraceKind::Ran { since, busy: shift.busy, spawned: shift.spawned },
-        );
-    }
-
-    fn record(&mut self, segment: usize, time: Instant, kind: TraceKind) {
-        let Some(trace) = &mut self.trace else { return };
-        let segment = &self.segments[segment].segment;
-        let extent = segment.extent();
-        trace.push(TraceEvent {
-            time: time - self.shared.began,
-            worker: self.index,
-            pipe: extent.pipe,
-            name: segment.name(),
-            filters: extent.filters,
-            filters_alive: self.shared.counters.filters_alive(),
-            kind,
-        });
-    }
-
-    fn give_up(&mut self, segment: usize) -> Held<'a> {
-        self.end_shift(segment);
-        self.segments.remove(segment)
-    }
-
-    fn run_balancer(&self, segment: usize, now: Instant) {
-        let shared = &*self.shared;
-        let time = now - shared.began;
-        let is_due = match self.migration {
-            Migration::Balanced => time.as_nanos() as u64 >= shared.balancer_due.load(Relaxed),
-            Migration::Forced { .. } => true,
-            Migration::Off => false,
-        };
-        if is_due && let Some(mut balancer) = shared.balancer.take() {
-            let plan = if self.migration == Migration::Balanced {
-                shared.balancer_due.store((time + REPORT_EVERY).as_nanos() as u64, Relaxed);
-                balancer.balance(time)
-            } else {
-                balancer.scramble(&self.segments[segment].segment.extent())
-            };
-            // Published while the baton is held, so that no plan overtakes a newer one.
-            if let Some(plan) = plan {
-                post::publish(shared, &plan);
-            }
-            shared.balancer.store(Some(balancer));
-        }
-    }
-
-    fn read_news(&mut self) {
-        if let Some(plan) = self.shared.desks[self.index].take_plan() {
-            self.plan = plan;
-        }
-        while let Some(mut held) = self.mailboxes.receive() {
-            held.segment.claim(Party::worker(self.index));
-            let start = held.segment.extent().start();
-            let at = self.segments.partition_point(|own| own.segment.extent().start() < start);
-            self.segments.insert(at, held);
-        }
-        self.is_unsettled = true;
-    }
-
-    /// Splits, moves and joins segments until they match the plan, and gives the time after that.
-    fn follow_plan(&mut self) -> Instant {
-        let began = Instant::now();
-        self.is_unsettled = false;
-        let mut at = 0;
-        while let Some(held) = self.segments.get(at) {
-            match self.plan.change(&held.segment.extent(), self.index) {
-                Some(Change::Split(number)) => at += usize::from(!self.split(at, number)),
-                Some(Change::Move(to)) if self.mailboxes.has_room(to) => self.migrate(at, to),
-                Some(Change::Join) => self.give_up(at).segment.join(),
-                // A segment that cannot leave yet goes on running here.
-                blocked => {
-                    self.is_unsettled |= blocked.is_some();
-                    at += 1;
-                }
-            }
-        }
-        let ended = Instant::now();
-        let _ = self.reports.push(Report::Change(ended - began));
-        ended
-    }
-
-    fn split(&mut self, segment: usize, number: u64) -> bool {
-        self.end_shift(segment);
-        let held = &mut self.segments[segment];
-        let Some(later) = held.segment.split(number) else { return false };
-        held.reset_meter();
-        let later = Held::new(later, held.stride);
-        self.segments.insert(segment + 1, later);
-        true
-    }
-
-    fn migrate(&mut self, segment: usize, to: usize) {
-        self.record(segment, Instant::now(), TraceKind::Moved { to });
-        let held = self.give_up(segment);
-        self.shared.counters.add_migration();
-        self.mailboxes.send(&self.shared, to, held);
+        self.team.refuse_deliveries(self.index);
     }
 }

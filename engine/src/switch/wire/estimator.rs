@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 
-use super::frame::{MOST_OPEN, Signal};
-use crate::switch::event::check_newer;
+use super::frame::Signal;
+use crate::switch::error::check_newer;
+use crate::switch::limits::MOST_OPEN;
 use crate::switch::{Error, Version};
 
 /// It sees no clock and no float, so two of them that see the same events agree for ever.

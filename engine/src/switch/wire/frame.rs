@@ -12,11 +12,10 @@
 
 use std::ops::Range;
 
+use crate::switch::limits::FORMAT;
 use crate::switch::{Error, Version};
 
 const MAGIC: &[u8; 4] = b"DPSW";
-pub(in crate::switch) const FORMAT: u8 = 1;
-pub(in crate::switch) const MOST_OPEN: usize = 4096;
 pub(super) const HANDSHAKE_BYTES: usize = 7;
 pub(super) const DEFAULT_RECORD_LIMIT: usize = 16 << 20;
 pub(super) const LONGEST_RECORD: usize = u32::MAX as usize - 1;
@@ -65,7 +64,7 @@ pub(super) fn put_signal(out: &mut Vec<u8>, signal: Signal) {
     numbers.iter().for_each(|&number| put_number(out, number));
 }
 
-/// `slot` is below [`MOST_OPEN`].
+/// `slot` is below [`MOST_OPEN`](crate::switch::limits::MOST_OPEN).
 pub(super) fn put_tag(out: &mut Vec<u8>, slot: usize) {
     put_number(out, ESCAPE);
     put_number(out, FIRST_SLOT + slot as u32);

@@ -1,7 +1,7 @@
-//! An unbounded queue from one thread to another, for the rare news of a switch.
+//! An unbounded queue from one thread to another, for the rare updates of a switch.
 //!
 //! It is a chain of cells, each written once. Both sides only ever swap a cell's content, so either
-//! the giver finds the taker's waker there, or the taker finds the value.
+//! the writer finds the reader's waker there, or the reader finds the value.
 
 use std::mem;
 use std::sync::Arc;
@@ -13,17 +13,17 @@ type Cell<T> = Arc<AtomicCell<Option<Box<Content<T>>>>>;
 
 enum Content<T> {
     Waiting(Waker),
-    Given(T, Cell<T>),
+    Value(T, Cell<T>),
     Closed,
 }
 
-pub(super) struct Giver<T>(Cell<T>);
+pub(super) struct QueueWriter<T>(Cell<T>);
 
-pub(super) struct Taker<T>(Cell<T>);
+pub(super) struct QueueReader<T>(Cell<T>);
 
-pub(super) fn handover<T>() -> (Giver<T>, Taker<T>) {
+pub(super) fn queue<T>() -> (QueueWriter<T>, QueueReader<T>) {
     let cell = Cell::default();
-    (Giver(Arc::clone(&cell)), Taker(cell))
+    (QueueWriter(Arc::clone(&cell)), QueueReader(cell))
 }
 
 fn fill<T>(cell: &Cell<T>, content: Content<T>) {
@@ -32,22 +32,22 @@ fn fill<T>(cell: &Cell<T>, content: Content<T>) {
     }
 }
 
-impl<T> Giver<T> {
-    /// If the taker is gone, the value is dropped.
-    pub(super) fn give(&mut self, value: T) {
+impl<T> QueueWriter<T> {
+    /// If the reader is gone, the value is dropped.
+    pub(super) fn push(&mut self, value: T) {
         let cell = mem::take(&mut self.0);
-        fill(&cell, Content::Given(value, Arc::clone(&self.0)));
+        fill(&cell, Content::Value(value, Arc::clone(&self.0)));
     }
 }
 
-impl<T> Drop for Giver<T> {
+impl<T> Drop for QueueWriter<T> {
     fn drop(&mut self) {
         fill(&self.0, Content::Closed);
     }
 }
 
-impl<T> Taker<T> {
-    /// `None`, once, when the giver is gone.
+impl<T> QueueReader<T> {
+    /// `None`, once, when the writer is gone.
     pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Option<T>> {
         let mut found = self.0.take();
         match found.as_deref_mut() {
@@ -59,7 +59,7 @@ impl<T> Taker<T> {
             Some(_) => {}
         }
         match found.map(|content| *content) {
-            Some(Content::Given(value, next)) => {
+            Some(Content::Value(value, next)) => {
                 self.0 = next;
                 Poll::Ready(Some(value))
             }
@@ -69,7 +69,7 @@ impl<T> Taker<T> {
     }
 }
 
-impl<T> Drop for Taker<T> {
+impl<T> Drop for QueueReader<T> {
     /// Unlinks the chain in a loop, where the cells' own destructors would recurse.
     fn drop(&mut self) {
         while let Poll::Ready(Some(_)) = self.poll(&mut Context::from_waker(Waker::noop())) {}

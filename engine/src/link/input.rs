@@ -8,9 +8,9 @@ use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::ring::Wiring;
-use super::switchboard::{Ownership, Party};
-use crate::model::batch::{Batch, Event, Limits, Scale, weigh};
+use super::ring::LinkSettings;
+use super::signals::{Owner, Ownership};
+use crate::model::batch::{Batch, Event, Limits, Weigher, weigh};
 use crate::model::discard::discard;
 use crate::sync::{AtomicUsize, Consumer, Producer, RingBuffer};
 
@@ -20,12 +20,12 @@ const MARK_SLOTS: usize = 16;
 type Placed = (u64, Event<Infallible>);
 
 /// The sender's end.
-pub(crate) struct Spout<T> {
+pub(crate) struct InputProducer<T> {
     items: Producer<T>,
     events: Producer<Placed>,
     capacity: usize,
     sent: u64,
-    scale: Scale<T>,
+    weigher: Weigher<T>,
     bytes_sent: usize,
     bytes_taken: Arc<AtomicUsize>,
     most_bytes: usize,
@@ -33,48 +33,51 @@ pub(crate) struct Spout<T> {
 }
 
 /// The worker's end.
-pub(crate) struct Intake<T> {
+pub(crate) struct InputConsumer<T> {
     items: Consumer<T>,
     events: Consumer<Placed>,
     taken: u64,
-    scale: Scale<T>,
+    weigher: Weigher<T>,
     bytes_taken: Arc<AtomicUsize>,
     limits: Limits,
     ownership: Ownership,
 }
 
-pub(crate) fn intake<T>(wiring: &Wiring, scale: Scale<T>) -> (Spout<T>, Intake<T>) {
-    let limits = wiring.limits.of::<T>();
-    let capacity = limits.count * wiring.slots;
+pub(crate) fn input_link<T>(
+    links: &LinkSettings,
+    weigher: Weigher<T>,
+) -> (InputProducer<T>, InputConsumer<T>) {
+    let limits = links.limits.of::<T>();
+    let capacity = limits.count * links.slots;
     let (items_in, items_out) = RingBuffer::new(capacity);
     // One slot is kept for the last event, which therefore never waits.
     let (events_in, events_out) = RingBuffer::new(MARK_SLOTS + 1);
-    let [sender, worker] = Ownership::pair(&wiring.board, [Party::SENDER, Party::worker(0)]);
+    let [sender, worker] = Ownership::pair(&links.signals, [Owner::SENDER, Owner::worker(0)]);
     let bytes_taken = Arc::new(AtomicUsize::new(0));
-    let spout = Spout {
+    let input = InputProducer {
         items: items_in,
         events: events_in,
         capacity,
         sent: 0,
-        scale,
+        weigher,
         bytes_sent: 0,
         bytes_taken: Arc::clone(&bytes_taken),
-        most_bytes: limits.bytes.saturating_mul(wiring.slots),
+        most_bytes: limits.bytes.saturating_mul(links.slots),
         ownership: sender,
     };
-    let intake = Intake {
+    let consumer = InputConsumer {
         items: items_out,
         events: events_out,
         taken: 0,
-        scale,
+        weigher,
         bytes_taken,
         limits,
         ownership: worker,
     };
-    (spout, intake)
+    (input, consumer)
 }
 
-impl<T> Spout<T> {
+impl<T> InputProducer<T> {
     #[inline]
     pub(crate) fn has_room(&self) -> bool {
         !self.items.is_full() && !self.is_overweight()
@@ -102,7 +105,7 @@ impl<T> Spout<T> {
     /// The caller has checked that the ring has a slot.
     #[inline]
     pub(crate) fn push(&mut self, item: T) {
-        self.bytes_sent = self.bytes_sent.wrapping_add(weigh(&item, self.scale));
+        self.bytes_sent = self.bytes_sent.wrapping_add(weigh(&item, self.weigher));
         assert!(self.items.push(item).is_ok(), "a slot was checked for");
         self.sent += 1;
         self.ownership.wake_other_end();
@@ -114,7 +117,7 @@ impl<T> Spout<T> {
         if mem::needs_drop::<T>() {
             let taken = self.bytes_taken.load(Relaxed);
             let fills = items.as_slice()[..count].iter().position(|item| {
-                self.bytes_sent = self.bytes_sent.wrapping_add((self.scale)(item));
+                self.bytes_sent = self.bytes_sent.wrapping_add((self.weigher)(item));
                 self.is_ahead_of(taken)
             });
             count = fills.map_or(count, |last| last + 1);
@@ -135,23 +138,23 @@ impl<T> Spout<T> {
     }
 }
 
-impl<T> Drop for Intake<T> {
+impl<T> Drop for InputConsumer<T> {
     fn drop(&mut self) {
         // Only what is there now: the sender may still be at work.
         discard(self.items.read_chunk(self.items.slots()).into_iter().flatten());
     }
 }
 
-impl<T> Intake<T> {
-    pub(crate) fn claim(&self, party: Party) {
-        self.ownership.claim(party);
+impl<T> InputConsumer<T> {
+    pub(crate) fn claim(&self, owner: Owner) {
+        self.ownership.claim(owner);
     }
 
     pub(crate) fn has_message(&self) -> bool {
         !self.items.is_empty() || !self.events.is_empty()
     }
 
-    /// Moves up to a batch of what has arrived into the empty batch `into`.
+    /// Moves up to a batch of what has arrived into `into`, which is empty.
     pub(crate) fn receive<R>(&mut self, into: &mut Batch<T, R>) {
         // Items are counted first: a mark that was sent before any of them is then visible too.
         let arrived = self.items.slots().min(self.limits.count);
@@ -167,7 +170,7 @@ impl<T> Intake<T> {
             while bytes < self.limits.bytes
                 && let Some(item) = items.next()
             {
-                bytes = bytes.saturating_add((self.scale)(&item));
+                bytes = bytes.saturating_add((self.weigher)(&item));
                 into.items.push_back(item);
             }
         }

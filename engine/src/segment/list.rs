@@ -4,13 +4,14 @@
 //! never changes. A dead filter leaves a gap until there are enough gaps to pay for closing them.
 
 use std::collections::VecDeque;
+use std::panic::{self, AssertUnwindSafe};
 use std::{hint, mem};
 
 use super::index::Index;
 use crate::model::discard::discard;
 use crate::model::filter::Filter;
-use crate::model::generator::Brood;
-use crate::stats::Census;
+use crate::model::generator::PendingFilters;
+use crate::stats::FilterCounts;
 
 /// An index up to this size stays in the cache.
 const CACHED_WATCHES: usize = 1 << 15;
@@ -23,7 +24,7 @@ enum Slot<F> {
     Dead(usize),
 }
 
-pub(super) struct Roster<F> {
+pub(super) struct FilterList<F> {
     slots: Vec<Slot<F>>,
     numbers: Vec<u64>,
     /// Holds the watches of dead filters until a lookup or a compaction finds them.
@@ -35,18 +36,18 @@ pub(super) struct Roster<F> {
     end: u64,
     /// Scratch for `compact`.
     new_slots: Vec<usize>,
-    pub(super) census: Census,
+    pub(super) counts: FilterCounts,
 }
 
-impl<F> Drop for Roster<F> {
+impl<F> Drop for FilterList<F> {
     fn drop(&mut self) {
         discard(self.slots.drain(..));
     }
 }
 
-impl<F: Filter> Roster<F> {
-    pub(super) fn new(mut given: Brood<F>) -> Self {
-        let mut roster = Self {
+impl<F: Filter> FilterList<F> {
+    pub(super) fn new(mut given: PendingFilters<F>) -> Self {
+        let mut filters = Self {
             slots: Vec::new(),
             numbers: Vec::new(),
             index: Index::default(),
@@ -54,11 +55,11 @@ impl<F: Filter> Roster<F> {
             dead: 0,
             end: 0,
             new_slots: Vec::new(),
-            census: Census::default(),
+            counts: FilterCounts::default(),
         };
-        roster.adopt(&mut given);
-        roster.census = Census::default();
-        roster
+        filters.adopt(&mut given);
+        filters.counts = FilterCounts::default();
+        filters
     }
 
     #[inline]
@@ -84,21 +85,21 @@ impl<F: Filter> Roster<F> {
         }
     }
 
-    pub(super) fn adopt(&mut self, brood: &mut Brood<F>) {
-        let (first, count) = (self.len(), brood.filters.len() as u64);
-        self.slots.extend(brood.filters.drain(..).map(Slot::Alive));
+    pub(super) fn adopt(&mut self, pending: &mut PendingFilters<F>) {
+        let (first, count) = (self.len(), pending.filters.len() as u64);
+        self.slots.extend(pending.filters.drain(..).map(Slot::Alive));
         self.numbers.extend(self.end..self.end + count);
         self.end += count;
-        self.census.add_births(count);
-        for (offset, key) in brood.watches.drain(..) {
+        self.counts.add_births(count);
+        for (offset, key) in pending.watches.drain(..) {
             self.index.watch(key, first + offset);
         }
     }
 
     pub(super) fn kill(&mut self, slot: usize) {
         self.dead += 1;
-        self.census.died += 1;
-        // Dropped last, so that a panic in its destructor leaves the roster whole.
+        self.counts.died += 1;
+        // Dropped last, so that a panic in its destructor leaves the list whole.
         drop(mem::replace(&mut self.slots[slot], Slot::Dead(slot + 1)));
     }
 
@@ -149,9 +150,10 @@ impl<F: Filter> Roster<F> {
     pub(super) fn look_ahead(&mut self, coming: &VecDeque<F::Item>) {
         if self.index.len() > CACHED_WATCHES {
             if self.looked_ahead == 0 {
-                self.touch_watchers(coming);
+                // A panic in `keys` is reported when that item's turn comes.
+                let _ = panic::catch_unwind(AssertUnwindSafe(|| self.touch_watchers(coming)));
             }
-            self.looked_ahead -= 1;
+            self.looked_ahead = self.looked_ahead.saturating_sub(1);
         }
     }
 
@@ -204,7 +206,7 @@ impl<F: Filter> Roster<F> {
     pub(super) fn split_off(&mut self, number: u64) -> Self {
         debug_assert_eq!(self.dead, 0);
         let at = self.numbers.partition_point(|&n| n < number);
-        let mut later = Self::new(Brood::default());
+        let mut later = Self::new(PendingFilters::default());
         later.slots = self.slots.split_off(at);
         later.numbers = self.numbers.split_off(at);
         later.end = mem::replace(&mut self.end, number);
@@ -229,8 +231,8 @@ impl<F: Filter> Roster<F> {
         }
     }
 
-    /// Empties the roster, and gives the living filters with their watches.
-    pub(super) fn take_all(&mut self) -> Brood<F> {
+    /// Empties the list, and gives the living filters with their watches.
+    pub(super) fn take_all(&mut self) -> PendingFilters<F> {
         self.compact();
         self.numbers.clear();
         let watches = mem::take(&mut self.index).iter().collect();
@@ -238,6 +240,6 @@ impl<F: Filter> Roster<F> {
             Slot::Alive(filter) => Some(filter),
             Slot::Dead(_) => None,
         });
-        Brood { filters: filters.collect(), watches }
+        PendingFilters { filters: filters.collect(), watches }
     }
 }

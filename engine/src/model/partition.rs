@@ -1,0 +1,79 @@
+//! A keyed partition at rest, and the rule by which marks leave it.
+
+use std::{fmt, mem};
+
+use super::generator::{Generator, ItemOf};
+use super::pipe::Pipe;
+use super::step::Mark;
+use crate::error::{Error, ErrorKind};
+
+pub(crate) type KeyFunction<'a, T> = Box<dyn Fn(&T) -> u64 + Send + 'a>;
+
+/// Pipes side by side, each of which takes the items of some keys. It counts as one pipe of its
+/// chain. [`layers::partition`](crate::layers::partition) makes one, and states its rules.
+#[must_use]
+pub struct Partition<'a, G: Generator> {
+    pub(crate) key: KeyFunction<'a, ItemOf<G>>,
+    pub(crate) lanes: Vec<Pipe<G>>,
+}
+
+impl<G: Generator> Partition<'_, G> {
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        if self.lanes.is_empty() {
+            return Err(Error::new(ErrorKind::Setup, "a partition needs at least one lane"));
+        }
+        Ok(())
+    }
+}
+
+impl<G: Generator> fmt::Debug for Partition<'_, G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Partition").field("lanes", &self.lanes).finish_non_exhaustive()
+    }
+}
+
+#[inline]
+pub(crate) fn lane_of(key: u64, lanes: usize) -> usize {
+    (key % lanes as u64) as usize
+}
+
+/// Lets a mark out of a partition once it has come out of every lane.
+///
+/// Lanes may let it out at different points of the input: an actor stack, for one, holds a mark
+/// back until its last actor has seen it.
+#[derive(Default)]
+pub(crate) struct MarkCounts {
+    /// The marks that some lanes have let out and others have not, with each lane's surplus.
+    waiting: Vec<(Mark, Surplus)>,
+    unused: Vec<Surplus>,
+}
+
+struct Surplus {
+    by_lane: Vec<usize>,
+    lanes_ahead: usize,
+}
+
+impl MarkCounts {
+    /// Counts a mark from one of `lanes`, and tells whether that was the last one needed.
+    pub(crate) fn add(&mut self, mark: Mark, lane: usize, lanes: usize) -> bool {
+        // Beacons differ only in their weight.
+        let mark = if let Mark::Beacon(_) = mark { Mark::Beacon(0) } else { mark };
+        let at = self.waiting.iter().position(|(known, _)| *known == mark).unwrap_or_else(|| {
+            let fresh = || Surplus { by_lane: vec![0; lanes], lanes_ahead: 0 };
+            self.waiting.push((mark, self.unused.pop().unwrap_or_else(fresh)));
+            self.waiting.len() - 1
+        });
+        let Surplus { by_lane, lanes_ahead } = &mut self.waiting[at].1;
+        let surplus = by_lane[lane] + 1;
+        *lanes_ahead += usize::from(mem::replace(&mut by_lane[lane], surplus) == 0);
+        if *lanes_ahead < lanes {
+            return false;
+        }
+        by_lane.iter_mut().for_each(|surplus| *surplus -= 1);
+        *lanes_ahead = by_lane.iter().filter(|&&surplus| surplus > 0).count();
+        if *lanes_ahead == 0 {
+            self.unused.push(self.waiting.swap_remove(at).1);
+        }
+        true
+    }
+}

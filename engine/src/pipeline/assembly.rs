@@ -1,0 +1,60 @@
+//! Turning the pipes of a chain into segments, and linking them.
+
+use crate::error::Error;
+use crate::link::feed::Feed;
+use crate::link::ring::{Inlet, LinkSettings};
+use crate::model::batch::Weigher;
+use crate::model::generator::{Generator, ItemOf, OutOf, Sealed};
+use crate::model::partition::Partition;
+use crate::model::pipe::Pipe;
+use crate::segment::fan_out;
+use crate::segment::filters::{FilterSegment, Wiring};
+use crate::segment::interface::BoxedSegment;
+
+/// Adds the segments of some pipes, and gives the link on which their results, so weighed, arrive.
+pub(super) type Assemble<'a, In, Out> = Box<
+    dyn FnOnce(Feed<In>, Weigher<Out>, &mut Assembly<'a>) -> Result<Inlet<Out>, Error> + Send + 'a,
+>;
+
+pub(super) struct Assembly<'a> {
+    pub(super) links: LinkSettings,
+    pub(super) segments: Vec<BoxedSegment<'a>>,
+    /// The indices of the pipes that are still to be added.
+    pub(super) pipes: std::ops::Range<usize>,
+    /// The most lanes for a parallel map.
+    pub(super) width: usize,
+}
+
+impl Assembly<'_> {
+    fn next_pipe<I, O>(&mut self, feed: Feed<I>, weigher: Weigher<O>) -> Wiring<I, O> {
+        let index = self.pipes.next().expect("the pipes were counted");
+        Wiring { index, feed, weigher, is_output: self.pipes.is_empty() }
+    }
+}
+
+pub(super) fn pipe<'a, G: Generator + 'a>(pipe: Pipe<G>) -> Assemble<'a, ItemOf<G>, OutOf<G>> {
+    Box::new(move |feed, weigher, assembly| {
+        let wiring = assembly.next_pipe(feed, weigher);
+        let has_lanes = |generator: &G| generator.__for_another_lane(Sealed(())).is_some();
+        let (segment, results) = if assembly.width > 1 && pipe.generator().is_some_and(has_lanes) {
+            fan_out::parallel_map(pipe, assembly.width, wiring, &assembly.links)
+        } else {
+            let (segment, results) = FilterSegment::new(pipe, wiring, &assembly.links);
+            (Box::new(segment) as BoxedSegment<'a>, results)
+        };
+        assembly.segments.push(segment);
+        Ok(results)
+    })
+}
+
+pub(super) fn partition<'a, G: Generator + 'a>(
+    partition: Partition<'a, G>,
+) -> Assemble<'a, ItemOf<G>, OutOf<G>> {
+    Box::new(move |feed, weigher, assembly| {
+        partition.check()?;
+        let wiring = assembly.next_pipe(feed, weigher);
+        let (segments, results) = fan_out::partition(partition, wiring, &assembly.links);
+        assembly.segments.extend(segments);
+        Ok(results)
+    })
+}

@@ -1,0 +1,194 @@
+//! The ways to run a pipeline.
+
+use std::convert::Infallible;
+use std::mem;
+use std::sync::Arc;
+
+use super::assembly::Assembly;
+use super::chain::Pipeline;
+use super::setup::Resolved;
+use crate::ends::control::Control;
+use crate::ends::receiver::{Receiver, Teardown};
+use crate::ends::results::{Feeding, Results};
+use crate::ends::sender::Sender;
+use crate::ends::stepper::Stepper;
+use crate::error::{Error, ErrorKind};
+use crate::link::feed::Feed;
+use crate::link::input::{InputProducer, input_link};
+use crate::link::ring::LinkSettings;
+use crate::link::signals::Owner;
+use crate::model::batch::Weigher;
+use crate::model::step::Fault;
+use crate::segment::source::{Fallible, Plain, Source, SourceSegment};
+use crate::workers::launch::Launch;
+use crate::workers::team::TeamKind;
+use crate::workers::threads::{self, Threads};
+
+impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
+    /// Runs over `source`, and gives what `consume` makes of the results.
+    ///
+    /// The source is read on a worker, so it must not wait for long. If `consume` returns early,
+    /// the rest of the run is cancelled. Every stage has been dropped when this returns.
+    pub fn run<R>(
+        self,
+        source: impl IntoIterator<Item = In, IntoIter: Send + 'a>,
+        consume: impl FnOnce(&mut Results<'_, Out>) -> R,
+    ) -> Result<R, Error> {
+        self.run_source(Plain(source.into_iter()), consume)
+    }
+
+    /// Like [`run`](Self::run), for a source that can fail. Its first error ends the stream.
+    pub fn try_run<R, E: Into<Fault>>(
+        self,
+        source: impl IntoIterator<Item = Result<In, E>, IntoIter: Send + 'a>,
+        consume: impl FnOnce(&mut Results<'_, Out>) -> R,
+    ) -> Result<R, Error> {
+        self.run_source(Fallible(source.into_iter()), consume)
+    }
+
+    /// [Runs](Self::run) over `source`, and collects the results.
+    pub fn collect<C: FromIterator<Out>>(
+        self,
+        source: impl IntoIterator<Item = In, IntoIter: Send + 'a>,
+    ) -> Result<C, Error> {
+        self.run(source, |results| results.collect())
+    }
+
+    /// Like [`run`](Self::run), but the calling thread reads `source`, whenever it has no result to
+    /// give. The source may block, though results then wait for it.
+    pub fn drive<R>(
+        self,
+        source: impl IntoIterator<Item = In>,
+        consume: impl FnOnce(&mut Results<'_, Out>) -> R,
+    ) -> Result<R, Error> {
+        self.try_drive(source.into_iter().map(Ok::<In, Infallible>), consume)
+    }
+
+    /// Like [`drive`](Self::drive), for a source that can fail. Its first error ends the stream.
+    pub fn try_drive<R, E: Into<Fault>>(
+        self,
+        source: impl IntoIterator<Item = Result<In, E>>,
+        consume: impl FnOnce(&mut Results<'_, Out>) -> R,
+    ) -> Result<R, Error> {
+        self.execute(from_sender, |input, receiver, stepper| {
+            let mut feeding = Feeding { sender: receiver.sender(input), items: source.into_iter() };
+            Results::consume(receiver, Some(&mut feeding), stepper, consume)
+        })
+    }
+
+    /// Like [`start`](Self::start), for stages that borrow. The run is over when `body` returns.
+    pub fn scope<R>(self, body: impl FnOnce(Sender<In>, Receiver<Out>) -> R) -> Result<R, Error> {
+        self.execute(from_sender, |input, receiver, stepper| match stepper {
+            None => Ok(body(receiver.sender(input), receiver)),
+            Some(_) => Err(needs_workers()),
+        })
+    }
+
+    /// Like [`start`](Self::start) without threads: the run moves only while the [`Stepper`] is
+    /// stepped, as from the host's event loop. A pool and the settings for workers are not used.
+    pub fn stepper(self) -> Result<(Sender<In>, Receiver<Out>, Stepper<'a>), Error> {
+        let mut pipeline = self.on_calling_thread();
+        let setup = mem::take(&mut pipeline.setup).resolve()?;
+        let stepper = Stepper::new(Arc::clone(&setup.team));
+        let (input, receiver) = pipeline.launch(setup, from_sender)?;
+        Ok((receiver.sender(input), receiver, stepper))
+    }
+
+    fn run_source<R>(
+        self,
+        source: impl Source<In> + 'a,
+        consume: impl FnOnce(&mut Results<'_, Out>) -> R,
+    ) -> Result<R, Error> {
+        let from_source = |assembly: &mut Assembly<'a>, weigher| {
+            let (segment, inlet) = SourceSegment::new(source, weigher, &assembly.links);
+            assembly.segments.push(Box::new(segment));
+            (Feed::Link(inlet), ())
+        };
+        self.execute(from_source, |(), receiver, stepper| {
+            Results::consume(receiver, None, stepper, consume)
+        })
+    }
+
+    /// Runs `body` while the run lasts. On the calling thread, it gets a stepper too.
+    fn execute<T, R>(
+        mut self,
+        connect: impl FnOnce(&mut Assembly<'a>, Weigher<In>) -> (Feed<In>, T),
+        body: impl FnOnce(T, Receiver<Out>, Option<&mut Stepper<'a>>) -> Result<R, Error>,
+    ) -> Result<R, Error> {
+        let setup = mem::take(&mut self.setup).resolve()?;
+        let team = Arc::clone(&setup.team);
+        let run = || {
+            let is_stepped = team.kind == TeamKind::Stepped;
+            let mut stepper = is_stepped.then(|| Stepper::new(Arc::clone(&team)));
+            let (input, receiver) = self.launch(setup, connect)?;
+            let _stop = StopOnDrop(receiver.control());
+            body(input, receiver, stepper.as_mut())
+        };
+        if team.kind == TeamKind::OneRun { threads::in_scope(&team, run)? } else { run() }
+    }
+
+    /// Hands the segments to the team. `connect` makes the first link, and gives its far end.
+    fn launch<T>(
+        self,
+        Resolved { team, config, layout, warnings }: Resolved<'a>,
+        connect: impl FnOnce(&mut Assembly<'a>, Weigher<In>) -> (Feed<In>, T),
+    ) -> Result<(T, Receiver<Out>), Error> {
+        let (limits, slots) = (config.limits, config.ring_slots);
+        let links = LinkSettings { signals: team.signals(), limits, slots };
+        let mut assembly =
+            Assembly { links, segments: Vec::new(), pipes: 0..self.pipes, width: team.width };
+        let (feed, input) = connect(&mut assembly, self.weigher);
+        let results = (self.assemble)(feed, self.output_weigher, &mut assembly)?;
+        results.claim(Owner::RECEIVER);
+        let Assembly { segments, links: LinkSettings { signals, .. }, .. } = assembly;
+        let run = Launch { segments, signals, layout, warnings }.start(&team, &config);
+        Ok((input, Receiver::new(results, Control(run), team.config.waiting)))
+    }
+}
+
+impl<In: Send + 'static, Out: Send + 'static> Pipeline<'static, In, Out> {
+    /// Starts the run, and gives the two ends, which may go to different threads.
+    ///
+    /// ```
+    /// use dynpipe::{Pipeline, layers};
+    ///
+    /// let (mut sender, mut receiver) = Pipeline::new(layers::map(|n: u32| n + 1)).start()?;
+    /// sender.send(1)?;
+    /// assert_eq!(receiver.recv()?, Some(2));
+    /// sender.finish();
+    /// assert_eq!(receiver.recv()?, None);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn start(mut self) -> Result<(Sender<In>, Receiver<Out>), Error> {
+        let setup = mem::take(&mut self.setup).resolve()?;
+        let teardown = match setup.team.kind {
+            TeamKind::OneRun => Teardown::JoinThreads(Threads::start(&setup.team)?),
+            TeamKind::Shared => Teardown::WaitForPool,
+            TeamKind::Stepped => return Err(needs_workers()),
+        };
+        let (input, mut receiver) = self.launch(setup, from_sender)?;
+        receiver.teardown = teardown;
+        Ok((receiver.sender(input), receiver))
+    }
+}
+
+fn from_sender<T>(assembly: &mut Assembly<'_>, weigher: Weigher<T>) -> (Feed<T>, InputProducer<T>) {
+    let (producer, consumer) = input_link(&assembly.links, weigher);
+    (Feed::Sender(consumer), producer)
+}
+
+fn needs_workers() -> Error {
+    let message = "nothing would move a run on the calling thread between `send` and `recv`: use \
+                   `stepper` in place of `start` or `scope`";
+    Error::new(ErrorKind::Setup, message)
+}
+
+/// Stops a run, even if the caller's code panics, and waits until its stages have been dropped.
+struct StopOnDrop(Control);
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+        self.0.0.join();
+    }
+}

@@ -1,0 +1,101 @@
+//! What a pipeline has been told about how to run, and how two pipelines' instructions combine.
+
+use std::sync::Arc;
+
+use crate::balance::place::Place;
+use crate::config::Config;
+use crate::error::{Error, ErrorKind};
+use crate::stats::Warning;
+use crate::workers::team::{Team, TeamKind};
+
+/// Where a pipeline runs, if not on threads of its own.
+pub(super) enum Executor<'a> {
+    Pool(Arc<Team<'a>>),
+    CallingThread,
+}
+
+impl PartialEq for Executor<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Pool(one), Self::Pool(other)) => Arc::ptr_eq(one, other),
+            _ => matches!((self, other), (Self::CallingThread, Self::CallingThread)),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Setup<'a> {
+    pub(super) config: Option<Config>,
+    /// The first pipe of the pipeline that `config` was given to.
+    config_from: usize,
+    pub(super) layout: Option<Vec<Place>>,
+    pub(super) executor: Option<Executor<'a>>,
+    /// The first pipe of each pipeline whose instructions have lost to others.
+    overruled: Vec<usize>,
+}
+
+/// A setup with every default filled in.
+pub(super) struct Resolved<'a> {
+    pub(super) team: Arc<Team<'a>>,
+    pub(super) config: Config,
+    pub(super) layout: Option<Vec<Place>>,
+    pub(super) warnings: Vec<Warning>,
+}
+
+impl<'a> Setup<'a> {
+    pub(super) fn set_config(&mut self, config: Config) {
+        let differs = self.config.as_ref().is_some_and(|old| !old.is_same(&config));
+        if differs && self.config_from > 0 {
+            self.overruled.push(self.config_from);
+        }
+        (self.config, self.config_from) = (Some(config), 0);
+    }
+
+    /// Takes from `later`, which follows so many pipes, whatever this one leaves open.
+    pub(super) fn chain(&mut self, later: Self, pipes: usize) {
+        let shift = |starts: Vec<Place>| starts.iter().map(|at| at.after_pipes(pipes)).collect();
+        if self.config.is_none() {
+            self.config_from = later.config_from + pipes;
+        }
+        let conflicts = [
+            keep_first(&mut self.config, later.config, Config::is_same),
+            keep_first(&mut self.layout, later.layout.map(shift), Vec::eq),
+            keep_first(&mut self.executor, later.executor, Executor::eq),
+        ];
+        self.overruled.extend(conflicts.contains(&true).then_some(pipes));
+        self.overruled.extend(later.overruled.iter().map(|pipe| pipe + pipes));
+    }
+
+    pub(super) fn resolve(self) -> Result<Resolved<'a>, Error> {
+        let Self { config, layout, executor, overruled, .. } = self;
+        config.iter().try_for_each(Config::check)?;
+        let team = match executor {
+            None => Team::new(TeamKind::OneRun, config.clone().unwrap_or_default()),
+            Some(Executor::CallingThread) => Team::new(TeamKind::Stepped, Config::new()),
+            Some(Executor::Pool(team)) if team.includes_this_thread() => {
+                let message = "a stage cannot start a pipeline on its own pool, which could then \
+                               wait for itself: use `on_calling_thread`";
+                return Err(Error::new(ErrorKind::Setup, message));
+            }
+            Some(Executor::Pool(team)) => team,
+        };
+        let config = config.unwrap_or_else(|| team.config.clone());
+        let mut warnings: Vec<_> =
+            overruled.into_iter().map(|pipe| Warning::ConfigNotUsed { pipe }).collect();
+        if !config.has_same_threads(&team.config) && !config.has_same_threads(&Config::new()) {
+            warnings.push(Warning::ThreadSettingsNotUsed);
+        }
+        Ok(Resolved { team, config, layout, warnings })
+    }
+}
+
+/// Fills `first` from `later` if it is empty. True if both are there, and differ.
+fn keep_first<T>(first: &mut Option<T>, later: Option<T>, is_same: fn(&T, &T) -> bool) -> bool {
+    match (&first, later) {
+        (Some(first), Some(later)) => !is_same(first, &later),
+        (_, later) => {
+            *first = first.take().or(later);
+            false
+        }
+    }
+}

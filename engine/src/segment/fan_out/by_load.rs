@@ -1,0 +1,104 @@
+//! The splitter of a parallel map, which gives each batch to the lane that has least to do.
+
+use std::sync::Arc;
+
+use super::splitter::{Lanes, Splitter};
+use crate::link::ring::Outlet;
+use crate::model::batch::{Batch, Event};
+use crate::model::filter::Filter;
+use crate::model::generator::{Generator, ItemOf, PendingFilters, Sealed};
+use crate::model::pipe::Pipe;
+use crate::model::step::Mark;
+use crate::segment::clock::TurnClock;
+use crate::segment::filters::Lane;
+use crate::segment::interface::BoxedSegment;
+
+/// The most batches that wait in a lane's link. More would not keep the lane busier, and a batch
+/// that waits behind a slow one cannot go to a lane that has become free.
+const MOST_QUEUED: usize = 3;
+/// The most batches that a lane may be ahead of the merger. This bounds the memory of results that
+/// wait for a slow batch before them.
+const MOST_UNMERGED: usize = 8;
+/// The most marks that wait in the merger's queue, beside the batches.
+const MOST_MARKS: usize = 1024;
+
+pub(super) struct ByLoad<G: Generator> {
+    /// Never run: the lanes get their generators from it, and a cut gives it back.
+    pub(super) pipe: Option<Pipe<G>>,
+    pub(super) most_lanes: usize,
+}
+
+impl<G: Generator> ByLoad<G> {
+    /// The first idle lane, so that a light load stays on a few warm cores. Otherwise one that is
+    /// still to be started, which has the next index. Otherwise the one with the shortest queue.
+    fn choose(&self, lanes: &Lanes<G>) -> Option<usize> {
+        let (started, merger) = (lanes.outlets.len(), &lanes.merger);
+        let has_room = |&(lane, outlet): &(usize, &Outlet<_>)| {
+            merger.unmerged(lane) < MOST_UNMERGED
+                && outlet.batch.is_empty()
+                && outlet.has_free_slot()
+        };
+        let shortest_queue = || {
+            let open = lanes.outlets.iter().enumerate().filter(has_room);
+            let loads = open.map(|(lane, outlet)| (outlet.queued(), merger.unmerged(lane), lane));
+            loads.min().filter(|(queued, ..)| *queued < MOST_QUEUED).map(|(.., lane)| lane)
+        };
+        (0..started)
+            .find(|&lane| merger.unmerged(lane) == 0)
+            .or((started < self.most_lanes).then_some(started))
+            .or_else(shortest_queue)
+    }
+
+    fn new_lane(&self) -> Pipe<G> {
+        let pipe = self.pipe.as_ref().expect("only the last event takes the pipe");
+        let generator = pipe.generator().and_then(|first| first.__for_another_lane(Sealed(())));
+        let (name, pending) = (Arc::clone(&pipe.name), PendingFilters::default());
+        Pipe { name, generator, pending, cut: None }
+    }
+}
+
+impl<'a, G: Generator + 'a> Splitter<'a, G> for ByLoad<G> {
+    fn has_room(&self, input: &Batch<ItemOf<G>>, lanes: &Lanes<G>) -> bool {
+        lanes.merger.backlog() < MOST_MARKS + MOST_UNMERGED * self.most_lanes
+            && (input.run_len() == 0 || self.choose(lanes).is_some())
+    }
+
+    fn split(
+        &mut self,
+        input: &mut Batch<ItemOf<G>>,
+        lanes: &mut Lanes<G>,
+        _: &mut TurnClock,
+    ) -> Option<BoxedSegment<'a>> {
+        while input.run_len() > 0 {
+            let lane = self.choose(lanes)?;
+            let is_new = lane == lanes.outlets.len();
+            let segment = is_new.then(|| lanes.add(self.new_lane(), Lane::OfMap));
+            let outlet = &mut lanes.outlets[lane];
+            outlet.update_size();
+            if is_new {
+                // The cost is not known yet, and one item may be all that a lane can take.
+                outlet.limits.count = 1;
+            }
+            input.fill(&mut outlet.batch, outlet.limits, G::Filter::item_bytes);
+            lanes.end_piece(lane);
+            lanes.outlets[lane].flush();
+            if let Some(segment) = segment {
+                return Some(Box::new(segment));
+            }
+        }
+        let event = input.pop_event()?;
+        if matches!(event, Event::Mark(Mark::End) | Event::Cut) {
+            // The lanes drop their state before the end leaves.
+            for (lane, outlet) in lanes.outlets.iter_mut().enumerate() {
+                outlet.batch.push_event(Event::Mark(Mark::End));
+                lanes.merger.expect(lane);
+            }
+            match (self.pipe.take(), &event) {
+                (Some(pipe), Event::Cut) => pipe.leave_at_cut(),
+                (pipe, _) => drop(pipe),
+            }
+        }
+        lanes.merger.bypass(event);
+        None
+    }
+}

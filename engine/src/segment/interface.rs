@@ -1,0 +1,69 @@
+//! What a worker can ask of any segment.
+
+use std::sync::Arc;
+
+use super::clock::TurnClock;
+use crate::balance::meter::Meter;
+use crate::balance::place::Extent;
+use crate::balance::plan::Plan;
+use crate::balance::sizing::Work;
+use crate::link::ring::LinkSize;
+use crate::link::signals::Owner;
+use crate::stats::FilterCounts;
+
+pub(crate) type BoxedSegment<'a> = Box<dyn Segment<'a> + 'a>;
+
+/// The Input, a fan-out or adjacent stages of one pipe, with the ends of its links.
+pub(crate) trait Segment<'a>: Send {
+    /// Has wake-ups for this segment go to `owner`.
+    fn claim(&mut self, owner: Owner);
+
+    /// Whether a turn would get anything done. Whoever makes this true wakes the owner.
+    fn is_ready(&self) -> bool;
+
+    /// Works on about `batch` items until the clock says stop, and sends on what came of them.
+    fn turn(&mut self, batch: usize, clock: TurnClock, meter: &mut Meter) -> Turn<'a>;
+
+    fn extent(&self) -> Extent;
+
+    fn name(&self) -> Arc<str>;
+
+    /// Limits how much work may wait in its input link.
+    fn resize_input(&mut self, _: LinkSize) {}
+
+    /// Puts a new link before filter `number`, and gives the part after it, unless splits are over.
+    fn split(&mut self, _number: u64) -> Option<BoxedSegment<'a>> {
+        None
+    }
+
+    /// Sends all that it holds down its own link, to become part of the next segment. The worker's
+    /// plan goes along, so that the next segment's worker cannot undo the join under an older one.
+    fn join(self: Box<Self>, _: Arc<Plan>) {
+        unreachable!("only a segment that does not end its pipe is joined");
+    }
+}
+
+/// What one turn of a segment did.
+#[derive(Default)]
+pub(crate) struct Turn<'a> {
+    pub(crate) work: Work,
+    /// Nothing is left half done, so the costs so far are a fair sample.
+    pub(crate) completes_batch: bool,
+    pub(crate) counts: FilterCounts,
+    pub(crate) next: NextStep<'a>,
+}
+
+/// What the worker must do about a segment after its turn.
+#[derive(Default)]
+pub(crate) enum NextStep<'a> {
+    #[default]
+    Nothing,
+    /// It took in the segment before it, which left under this plan.
+    Joined(Arc<Plan>),
+    /// It holds a cut, which must take the filters along.
+    MustJoin,
+    /// It needs this new lane of its parallel map to run.
+    StartLane(BoxedSegment<'a>),
+    /// It has sent the last event of its stream.
+    Ended,
+}

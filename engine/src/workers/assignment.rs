@@ -1,0 +1,309 @@
+//! One worker's part of one run: it runs whichever segment can run, and follows the plan.
+
+use std::mem;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::time::Duration;
+
+use super::run_state::RunState;
+use super::scheduled::Scheduled;
+use super::team::{Delivery, Team, TeamKind};
+use crate::balance::balancer::{REPORT_EVERY, Report, report_ring};
+use crate::balance::growth::Growth;
+use crate::balance::place::Role;
+use crate::balance::plan::{Change, Plan};
+use crate::config::Migration;
+use crate::link::signals::Owner;
+use crate::model::discard::discard;
+use crate::segment::clock::TURN;
+use crate::segment::interface::{BoxedSegment, NextStep};
+use crate::stats::{TraceEvent, TraceKind};
+use crate::sync::{Instant, Producer};
+
+/// The longest that a parallel map's lane gives way to the other segments of its worker.
+const LANE_DELAY: Duration = TURN.saturating_mul(3);
+/// Under forced migration a turn ends at this reading of its clock, however little time has passed.
+const FORCED_READINGS: usize = 4;
+
+pub(super) struct Assignment<'a> {
+    pub(super) run: Arc<RunState>,
+    worker: usize,
+    /// In pipeline order.
+    segments: Vec<Scheduled<'a>>,
+    /// The newest that this worker has seen.
+    plan: Arc<Plan>,
+    /// Some segment may not match the plan.
+    is_unsettled: bool,
+    /// The time spent on other segments since a map's lane last ran here.
+    since_lane: Duration,
+    /// Made for the first report, which a short run never sends.
+    reports: Option<Producer<Report>>,
+    trace: Vec<TraceEvent>,
+}
+
+impl<'a> Assignment<'a> {
+    pub(super) fn new(run: Arc<RunState>, worker: usize, plan: Arc<Plan>) -> Self {
+        run.hold();
+        run.signals.involve(worker);
+        Self {
+            run,
+            worker,
+            segments: Vec::new(),
+            plan,
+            is_unsettled: false,
+            since_lane: Duration::ZERO,
+            reports: None,
+            trace: Vec::new(),
+        }
+    }
+
+    pub(super) fn has_segments(&self) -> bool {
+        !self.segments.is_empty()
+    }
+
+    /// Takes in a segment that was sent under `plan`.
+    pub(super) fn add(&mut self, mut scheduled: Scheduled<'a>, plan: Arc<Plan>) {
+        scheduled.segment.claim(Owner::worker(self.worker));
+        let start = scheduled.segment.extent().start();
+        let at = self.segments.partition_point(|own| own.segment.extent().start() < start);
+        self.segments.insert(at, scheduled);
+        self.adopt(plan);
+    }
+
+    fn adopt(&mut self, plan: Arc<Plan>) {
+        if plan.epoch > self.plan.epoch {
+            self.plan = plan;
+        }
+        self.is_unsettled = true;
+    }
+
+    fn has_newer_plan(&self) -> bool {
+        self.run.epoch.load(Acquire) > self.plan.epoch
+    }
+
+    /// Whether the worker has anything to do for this run. Whoever makes this true wakes it.
+    #[inline]
+    pub(super) fn is_ready(&self) -> bool {
+        self.segments.iter().any(|own| own.segment.is_ready())
+            || self.run.signals.is_halted()
+            || self.has_newer_plan()
+    }
+
+    /// Follows the plan, and runs one turn. Gives the time after it, unless no segment was ready.
+    #[inline]
+    pub(super) fn step(&mut self, team: &Team<'a>, mut now: Instant) -> Option<Instant> {
+        if self.has_newer_plan()
+            && let Some(plan) = self.run.plans[self.worker].take()
+        {
+            self.adopt(plan);
+        }
+        if self.is_unsettled && self.follow_plan(team) {
+            let began = mem::replace(&mut now, Instant::now());
+            self.report(Report::Change(now - began));
+        }
+        let segment = self.choose()?;
+        Some(self.take_turn(team, segment, now))
+    }
+
+    /// A fan-out goes first, since other workers wait for it. A map's lane goes last, since other
+    /// lanes can do its work. Otherwise the furthest downstream goes first: that empties links, and
+    /// finds a batch while it is in the cache.
+    #[inline]
+    fn choose(&self) -> Option<usize> {
+        let ready =
+            |role| self.segments.iter().rposition(|own| own.role == role && own.segment.is_ready());
+        let overdue_lane = || (self.since_lane > LANE_DELAY).then(|| ready(Role::MapLane))?;
+        overdue_lane()
+            .or_else(|| ready(Role::FanOut))
+            .or_else(|| ready(Role::Stages))
+            .or_else(|| ready(Role::MapLane))
+    }
+
+    fn take_turn(&mut self, team: &Team<'a>, segment: usize, began: Instant) -> Instant {
+        let (migration, own) = (self.run.settings.migration, &mut self.segments[segment]);
+        let is_lane = own.role == Role::MapLane;
+        let is_metered = migration == Migration::Balanced && !is_lane;
+        let is_forced = matches!(migration, Migration::Forced { .. });
+        let most_readings = if is_forced { FORCED_READINGS } else { usize::MAX };
+        let (turn, now) = own.turn(began, most_readings, is_metered);
+
+        let lasted = now - began;
+        self.since_lane = if is_lane { Duration::ZERO } else { self.since_lane + lasted };
+        let counters = &self.run.counters;
+        for busy in
+            [&counters.workers[self.worker].busy_nanos, &team.members[self.worker].busy_nanos]
+        {
+            // This worker is the only writer, so it needs no read-modify-write.
+            busy.store(busy.load(Relaxed) + lasted.as_nanos() as u64, Relaxed);
+        }
+        counters.add_filters(turn.counts, || (own.segment.extent().origin, own.segment.name()));
+        // The plan may name a filter that has only now been born.
+        self.is_unsettled |=
+            turn.counts.born > 0 && self.plan.change(&own.segment.extent(), self.worker).is_some();
+        if own.is_report_due() && (own.meter.has_samples() || !is_metered) {
+            self.end_period(segment);
+        }
+        let has_balanced = self.run_balancer(team, segment, now);
+        match turn.next {
+            NextStep::Nothing => {}
+            NextStep::Joined(plan) => {
+                self.report(Report::Change(lasted));
+                self.segments[segment].refit();
+                self.adopt(plan);
+            }
+            NextStep::MustJoin => self.join(segment),
+            NextStep::StartLane(lane) => self.start_lane(team, lane),
+            NextStep::Ended => discard([self.remove(segment)]),
+        }
+        // The next segment must not be charged for the balancer's time.
+        if has_balanced { Instant::now() } else { now }
+    }
+
+    fn report(&mut self, report: Report) {
+        if self.run.settings.migration == Migration::Balanced {
+            let _ = reports(&mut self.reports, &self.run).push(report);
+        }
+    }
+
+    /// Reports a segment's recent turns to the balancer and the trace.
+    fn end_period(&mut self, segment: usize) {
+        let own = &mut self.segments[segment];
+        let period = mem::take(&mut own.period);
+        let Some((first, last)) = period.span else { return };
+        // A run that ends within its first period needs no balancing.
+        let is_wanted = self.reports.is_some() || last - self.run.began >= REPORT_EVERY;
+        if own.meter.has_samples() && is_wanted {
+            let (extent, reports) = (own.segment.extent(), reports(&mut self.reports, &self.run));
+            let mut send = |report| _ = reports.push(report);
+            send(Report::Batch(period.slowest_batch));
+            // Each stripe would look an item's keys up anew, so keyed pipes get none.
+            if period.spawned > 0 && !own.meter.saw_keys() {
+                let from = extent.origin.at(extent.filters.end - period.spawned);
+                send(Report::Growth(Growth {
+                    from,
+                    born: period.spawned,
+                    batches: period.batches,
+                }));
+            }
+            own.meter.report(&extent, period.busy, |sample| send(Report::Cost(sample)));
+        }
+        let (since, busy, spawned) = (first - self.run.began, period.busy, period.spawned);
+        self.record(segment, last, TraceKind::Ran { since, busy, spawned });
+    }
+
+    fn record(&mut self, segment: usize, time: Instant, kind: TraceKind) {
+        if self.run.settings.has_trace {
+            let segment = &self.segments[segment].segment;
+            let extent = segment.extent();
+            self.trace.push(TraceEvent {
+                time: time - self.run.began,
+                worker: self.worker,
+                pipe: extent.origin.pipe.map(|pipe| pipe as usize),
+                lane: extent.origin.lane.map(|lane| lane as usize),
+                name: segment.name(),
+                filters: extent.filters,
+                filters_alive: self.run.counters.filters_alive(),
+                kind,
+            });
+        }
+    }
+
+    /// Runs the balancer if it is due and nobody else has it, and tells whether it did.
+    #[inline]
+    fn run_balancer(&self, team: &Team<'a>, segment: usize, now: Instant) -> bool {
+        let run = &*self.run;
+        let time = || now - run.began;
+        let is_due = match run.settings.migration {
+            Migration::Balanced => time().as_nanos() as u64 >= run.balancer_due.load(Relaxed),
+            Migration::Forced { .. } => true,
+            Migration::Off => false,
+        };
+        let Some(mut balancer) = is_due.then(|| run.balancer.take()).flatten() else {
+            return false;
+        };
+        let plan = if run.settings.migration == Migration::Balanced {
+            run.balancer_due.store((time() + REPORT_EVERY).as_nanos() as u64, Relaxed);
+            balancer.reports.extend(run.new_reporters.take_news());
+            let sharing = if team.kind == TeamKind::Shared { &team.members[..] } else { &[] };
+            let others = sharing.iter().zip(&run.counters.workers).map(|(all, own)| {
+                all.busy_nanos.load(Relaxed).saturating_sub(own.busy_nanos.load(Relaxed))
+            });
+            balancer.balance(time(), others)
+        } else {
+            balancer.scramble(&self.segments[segment].segment.extent())
+        };
+        if let Some(plan) = plan {
+            run.publish(&plan);
+        }
+        run.balancer.store(Some(balancer));
+        true
+    }
+
+    /// Splits, moves and joins segments until they match the plan. True if any had to.
+    fn follow_plan(&mut self, team: &Team<'a>) -> bool {
+        self.is_unsettled = false;
+        let (mut at, mut has_changed) = (0, false);
+        while let Some(own) = self.segments.get(at) {
+            let change = self.plan.change(&own.segment.extent(), self.worker);
+            has_changed |= change.is_some();
+            match change {
+                Some(Change::Split(number)) => at += usize::from(!self.split(at, number)),
+                Some(Change::Move(to)) => self.migrate(team, at, to),
+                Some(Change::Join) => self.join(at),
+                None => at += 1,
+            }
+        }
+        has_changed
+    }
+
+    fn split(&mut self, segment: usize, number: u64) -> bool {
+        self.end_period(segment);
+        let later = self.segments[segment].split(number);
+        later.map(|later| self.segments.insert(segment + 1, later)).is_some()
+    }
+
+    fn join(&mut self, segment: usize) {
+        self.remove(segment).segment.join(Arc::clone(&self.plan));
+    }
+
+    fn migrate(&mut self, team: &Team<'a>, segment: usize, to: usize) {
+        self.record(segment, Instant::now(), TraceKind::Moved { to });
+        let moved = self.remove(segment);
+        self.run.counters.add_migration();
+        self.post(team, to, moved);
+    }
+
+    fn start_lane(&self, team: &Team<'a>, lane: BoxedSegment<'a>) {
+        let settings = &self.run.settings;
+        let worker = settings.worker_for_lane(lane.extent().origin.lane.unwrap_or(0) as usize);
+        self.post(team, worker, Scheduled::new(lane, settings.batch_items));
+    }
+
+    fn post(&self, team: &Team<'a>, to: usize, segment: Scheduled<'a>) {
+        team.post(
+            to,
+            Delivery { run: Arc::clone(&self.run), segment, plan: Arc::clone(&self.plan) },
+        );
+    }
+
+    fn remove(&mut self, segment: usize) -> Scheduled<'a> {
+        self.end_period(segment);
+        self.segments.remove(segment)
+    }
+
+    /// Drops what is left of a run that is halted.
+    pub(super) fn finish(mut self) {
+        (0..self.segments.len()).for_each(|segment| self.end_period(segment));
+        discard(self.segments.drain(..));
+        self.run.counters.add_trace(self.worker, self.trace);
+        self.run.release();
+    }
+}
+
+fn reports<'r>(ring: &'r mut Option<Producer<Report>>, run: &RunState) -> &'r mut Producer<Report> {
+    ring.get_or_insert_with(|| {
+        let (producer, consumer) = report_ring();
+        run.new_reporters.push(consumer);
+        producer
+    })
+}
