@@ -227,7 +227,7 @@ impl Counters {
             busy: Duration::from_nanos(counters.busy_nanos.load(Relaxed)),
         });
         let without_keys = self.first_without_keys.get().map(|(start, name)| {
-            let (pipe, name) = (start.pipe.unwrap_or(0) as usize, Arc::clone(name));
+            let (pipe, name) = (start.pipe().unwrap_or(0), Arc::clone(name));
             Warning::FiltersWatchNothing {
                 pipe,
                 name,

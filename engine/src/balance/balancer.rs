@@ -12,13 +12,13 @@ use crate::sync::{Consumer, Producer, RingBuffer};
 
 /// How often a segment reports, and the balancer collects.
 pub(crate) const REPORT_EVERY: Duration = Duration::from_micros(400);
-/// The shortest round, and how much longer it is for each busy worker.
+/// The shortest round, and how much longer it is for each worker in use.
 const ROUND: Duration = Duration::from_micros(800);
 const ROUND_PER_WORKER: Duration = Duration::from_micros(150);
-/// A round covers this many of the slowest batch, so that every worker has its say.
-const BATCHES_PER_ROUND: u32 = 6;
-/// A round is this many times longer than the last change took, which bounds what changes cost.
-const ROUND_PER_CHANGE: u32 = 8;
+/// A round covers this many typical batches, so that every worker has its say.
+const BATCHES_PER_ROUND: f64 = 6.0;
+/// A batch that takes longer, such as the end of the stream in a long pipe, is measured in parts.
+const LONGEST_BATCH: Duration = Duration::from_millis(100);
 
 const REPORT_SLOTS: usize = 512;
 
@@ -27,8 +27,12 @@ pub(crate) enum Report {
     Cost(Sample),
     /// Filters were born for items without keys.
     Growth(Growth),
-    /// A batch took this long to cross a segment.
-    Batch(Duration),
+    /// A segment took this long over so many batches, and so many calls on filters.
+    Busy {
+        time: Duration,
+        batches: u64,
+        calls: u64,
+    },
     /// Splits or joins took this long.
     Change(Duration),
 }
@@ -45,7 +49,10 @@ pub(crate) struct Balancer {
     policy: Policy,
     round: Round,
     round_began: Duration,
-    round_length: Duration,
+    /// The time of all segments in this round, and their batches and calls.
+    busy: Duration,
+    batches: u64,
+    calls: u64,
     /// By worker, the time that had gone to other pipelines when the round began.
     others_before: Vec<u64>,
     random: u64,
@@ -61,7 +68,9 @@ impl Balancer {
             policy: Policy::new(preferred, workers, plan),
             round: Round::default(),
             round_began: Duration::ZERO,
-            round_length: ROUND + ROUND_PER_WORKER * plan.pieces.len().min(workers) as u32,
+            busy: Duration::ZERO,
+            batches: 0,
+            calls: 0,
             others_before: Vec::new(),
             random: seed,
         }
@@ -77,13 +86,16 @@ impl Balancer {
         self.collect();
         let Self { plan, policy, round, .. } = self;
         let lasted = now.saturating_sub(self.round_began);
-        if lasted < self.round_length || round.costs.len() == 0 {
+        let shortest = ROUND + ROUND_PER_WORKER * plan.pieces.len().min(self.workers) as u32;
+        let batch = self.busy.div_f64(self.batches.max(1) as f64).min(LONGEST_BATCH);
+        if lasted < shortest.max(batch.mul_f64(BATCHES_PER_ROUND)) || round.costs.len() == 0 {
             if round.costs.len() > 8 * policy.grains() {
                 round.costs.tidy(policy.grains());
             }
             return None;
         }
         round.nanos = lasted.as_nanos() as f64;
+        round.call_nanos = self.busy.as_nanos() as f64 / self.calls.max(1) as f64;
         for (worker, nanos) in others.enumerate() {
             match self.others_before.get_mut(worker) {
                 Some(before) => {
@@ -94,25 +106,25 @@ impl Balancer {
             }
         }
         let has_changed = policy.review(plan, round);
-        let active = policy.active_workers(plan, &round.costs);
         round.costs.clear();
         round.growth.clear();
-        (self.round_began, self.round_length) = (now, ROUND + ROUND_PER_WORKER * active as u32);
+        (round.change_nanos, self.busy, self.batches, self.calls) = (0.0, Duration::ZERO, 0, 0);
+        self.round_began = now;
         has_changed.then(|| self.next_epoch())
     }
 
     fn collect(&mut self) {
-        let Round { costs, growth, .. } = &mut self.round;
+        let Round { costs, growth, change_nanos, .. } = &mut self.round;
         for reports in &mut self.reports {
             while let Ok(report) = reports.pop() {
-                let mut cover =
-                    |needed: Duration| self.round_length = self.round_length.max(needed);
                 match report {
                     Report::Cost(sample) => costs.add(sample),
-                    Report::Growth(more) if growth.iter_mut().any(|pipe| pipe.absorb(more)) => {}
-                    Report::Growth(first) => growth.push(first),
-                    Report::Batch(took) => cover(took * BATCHES_PER_ROUND),
-                    Report::Change(took) => cover(took * ROUND_PER_CHANGE),
+                    Report::Growth(more) => more.add_to(growth),
+                    Report::Busy { time, batches, calls } => {
+                        self.busy += time;
+                        (self.batches, self.calls) = (self.batches + batches, self.calls + calls);
+                    }
+                    Report::Change(took) => *change_nanos += took.as_nanos() as f64,
                 }
             }
         }

@@ -5,101 +5,114 @@
 //! plan also covers the filters that are about to be born: it cuts them into stripes, each a small
 //! part of a worker's share, and deals each stripe to the worker that will then have least to do.
 //! When the pipe grows into a stripe, only the generator moves.
+//!
+//! Each stripe adds a link, and so adds to the time that an item takes through the pipe. Once there
+//! are a few for each worker, the whole pipe is split anew, and the dealing goes on from there.
 
 use super::place::Place;
 use super::plan::Plan;
-use super::profile::Profile;
+use super::profile::{Profile, Sample};
 
 /// Workers differ by about one stripe, so more stripes balance better, and each adds a link.
-pub(super) const STRIPES_PER_WORKER: usize = 8;
+const STRIPES_PER_WORKER: usize = 8;
+/// With more pieces than this for each worker, the pipe is split anew.
+const MOST_PIECES_PER_WORKER: usize = 3;
 /// The least that one batch should cost in a stripe, to pay for the stripe's link.
-const STRIPE_BATCH_NANOS: f64 = 25_000.0;
-/// Growth by less than this part of a worker's share in a round is left to ordinary splits.
-const FAST_GROWTH: f64 = 0.005;
-/// Stripes are dealt for this many rounds of growth, which speeds up as the pipe spreads.
-const ROUNDS_AHEAD: u64 = 8;
+const STRIPE_BATCH_NANOS: f64 = 60_000.0;
+/// Growth by less than this part of a worker's share is left to ordinary splits.
+const FAST_GROWTH: f64 = 0.015;
+/// Stripes are dealt for this many times the recent growth, which speeds up as the pipe spreads.
+const AHEAD: f64 = 6.0;
 
-/// How one pipe has grown during a round.
+/// How one pipe has grown.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Growth {
-    /// Where its generator stood before.
-    pub(crate) from: Place,
-    /// How many filters have been born since.
-    pub(crate) born: u64,
-    /// How many batches reached its generator's segment meanwhile.
-    pub(crate) batches: u64,
+    /// Where its generator stands.
+    pub(crate) end: Place,
+    /// How many filters were born lately. Those of earlier rounds count for less.
+    pub(crate) born: f64,
 }
 
 impl Growth {
-    /// Adds a later report, if it is of the same pipe.
-    pub(super) fn absorb(&mut self, later: Self) -> bool {
-        let is_same = self.from.at(0) == later.from.at(0);
-        if is_same {
+    /// Adds this to the entry for its pipe.
+    pub(super) fn add_to(self, pipes: &mut Vec<Self>) {
+        match pipes.iter_mut().find(|known| known.end.at(0) == self.end.at(0)) {
             // Reports come from several workers, so in any order.
-            let end = self.end().max(later.end());
-            self.from = self.from.min(later.from);
-            (self.born, self.batches) = (end - self.from.number, self.batches + later.batches);
+            Some(known) => {
+                (known.end, known.born) = (known.end.max(self.end), known.born + self.born)
+            }
+            None => pipes.push(self),
         }
-        is_same
     }
 
-    fn end(&self) -> u64 {
-        self.from.number + self.born
+    /// The cost of one filter. The youngest have not been measured for long, so this leaves them out.
+    fn filter_cost(&self, costs: &Profile) -> f64 {
+        let [from, to] = [self.end.number() / 4, self.end.number() * 3 / 4];
+        costs.cost(self.end.at(from)..self.end.at(to)) / (to - from).max(1) as f64
     }
 
-    /// Deals the coming filters to `workers`, unless growth is slow. `loads` is scratch.
+    /// Whether the pipe needs stripes: it grows fast, and its filters are much of the work.
+    pub(super) fn needs_stripes(&self, costs: &Profile, workers: usize) -> bool {
+        let share = self.filter_cost(costs) / costs.total();
+        share * self.end.number() as f64 > 0.5 && share * self.born > FAST_GROWTH / workers as f64
+    }
+
+    /// Deals the coming filters to `workers`, unless enough have been dealt. One batch takes
+    /// `call_nanos` in one filter. `loads` is scratch.
     pub(super) fn deal(
         &self,
         costs: &Profile,
+        call_nanos: f64,
         workers: &[usize],
         plan: &mut Plan,
         loads: &mut [f64],
     ) -> bool {
-        // The next filters are taken to cost what the youngest ones do that saw the whole round.
-        let young = self.from.at(self.from.number - self.from.number / 4)..self.from;
-        let filter_cost = costs.cost(young) / (self.from.number / 4).max(1) as f64;
-        let mut total = costs.total();
-        if filter_cost * (self.born as f64) < FAST_GROWTH * total / workers.len() as f64 {
-            return false;
-        }
-        // The generator has moved on since its report, so the stripes nearest to it stay as they are.
-        let fixed = self.from.at(self.end() + self.born / 4)..self.from.next_pipe_or_lane();
-        let next_stripe = plan.pieces.iter().find(|(start, _)| fixed.contains(start));
-        let mut start = next_stripe.map_or(self.end(), |(start, _)| start.number);
-        let horizon = self.end() + ROUNDS_AHEAD * self.born;
-        if start > horizon {
+        let (end, stripes) = (self.end, STRIPES_PER_WORKER * workers.len());
+        let most_pieces = MOST_PIECES_PER_WORKER * workers.len();
+        let splits_anew = plan.pieces_within(end.at(0)..end).count() > most_pieces;
+        // The last stripe in the plan has no end yet, so dealing goes on from its start.
+        let dealt =
+            plan.pieces_within(end..end.next_pipe_or_lane()).last().filter(|_| !splits_anew);
+        let mut start = dealt.map_or(end, |(last, _)| last.start).number();
+        if start as f64 > end.number() as f64 + self.born * AHEAD / 2.0 {
             return false;
         }
 
-        costs.loads(plan, loads);
-        self.add_unmeasured(plan, start, filter_cost, loads);
-        let stripes = STRIPES_PER_WORKER * workers.len();
+        let (filter_cost, expected) =
+            (self.filter_cost(costs), self.expected_costs(costs, start, stripes));
+        if splits_anew {
+            expected.split(workers, plan);
+        }
+        expected.loads(plan, loads);
         for _ in 0..2 * stripes {
-            let cost = (total / stripes as f64).max(STRIPE_BATCH_NANOS * self.batches as f64);
-            let filters = (cost / filter_cost).ceil();
             let load = |worker: usize| loads[worker] + costs.others_on(worker);
             let least_busy = workers.iter().copied().min_by(|&a, &b| load(a).total_cmp(&load(b)));
             let worker = least_busy.unwrap_or_default();
-            plan.assign_rest(self.from.at(start), worker);
-            if start > horizon {
+            plan.assign_rest(end.at(start), worker);
+            if start as f64 > end.number() as f64 + self.born * AHEAD {
                 break;
             }
+            let filters =
+                (start as f64 / stripes as f64).max(STRIPE_BATCH_NANOS / call_nanos).ceil();
             loads[worker] += filters * filter_cost;
-            total += filters * filter_cost;
             start = start.saturating_add(filters as u64);
         }
         true
     }
 
-    /// Adds what the round's costs lack for the filters from `self.from` up to `end`: a filter was
-    /// measured only for the part of the round after its birth.
-    fn add_unmeasured(&self, plan: &Plan, end: u64, filter_cost: f64, loads: &mut [f64]) {
-        let (from, end) = (self.from, self.from.at(end));
-        let ends = plan.pieces.iter().skip(1).map(|(start, _)| *start).chain([end]);
-        for (&(start, worker), next) in plan.pieces.iter().zip(ends) {
-            let [first, last] = [start, next].map(|at| at.clamp(from, end).number - from.number);
-            let missed = (f64::midpoint(first as f64, last as f64) / self.born as f64).min(1.0);
-            loads[worker] += last.saturating_sub(first) as f64 * filter_cost * missed;
+    /// The costs once the pipe has grown to `end` filters, told apart in about so many `parts`.
+    ///
+    /// Batches pass a long pipe in waves, so what a stripe took lately says little. Counting its
+    /// filters says more, except at the front, where filters may see many more items.
+    fn expected_costs(&self, costs: &Profile, end: u64, parts: usize) -> Profile {
+        let (front, filter_cost) = (self.end.number() / 16, self.filter_cost(costs));
+        let mut expected = costs.without(self.end.at(front)..self.end.next_pipe_or_lane());
+        let step = (end - front).div_ceil(4 * parts as u64).max(1);
+        for first in (front..end).step_by(step as usize) {
+            let nanos = step.min(end - first) as f64 * filter_cost;
+            expected.add(Sample { place: self.end.at(first), nanos });
         }
+        expected.tidy(usize::MAX);
+        expected
     }
 }

@@ -1,43 +1,66 @@
 //! Positions along a pipeline.
 
+use std::fmt;
 use std::ops::Range;
 
 /// A position along a pipeline, for its [layout](crate::Pipeline::layout).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Place {
-    /// None, the Input, comes before every pipe.
-    pub(crate) pipe: Option<u32>,
-    /// None, for a plain pipe or the fan-out itself, comes before every lane.
-    pub(crate) lane: Option<u32>,
-    pub(crate) number: u64,
-}
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place(
+    /// The pipe, the lane and the filter's number, from the high bits down, so that the balancer
+    /// sorts plain integers. The first two count from 1. Pipe 0 is the Input, and lane 0 is a plain
+    /// pipe or a fan-out itself.
+    u128,
+);
+
+const LANE: u128 = 1 << 64;
+const PIPE: u128 = 1 << 96;
 
 impl Place {
-    pub(crate) const INPUT: Self = Self { pipe: None, lane: None, number: 0 };
+    pub(crate) const INPUT: Self = Self(0);
 
     /// The position of filter `number` in pipe `pipe`, both counted from 0. The generator stands
     /// where the next filter will be born.
     pub fn new(pipe: usize, number: u64) -> Self {
-        Self { pipe: Some(pipe.try_into().unwrap_or(u32::MAX)), lane: None, number }
+        Self(PIPE).after_pipes(pipe).at(number)
     }
 
     pub(crate) fn lane_start(pipe: usize, lane: usize) -> Self {
-        Self { lane: Some(lane as u32), ..Self::new(pipe, 0) }
+        Self(Self::new(pipe, 0).0 + (lane as u128 + 1) * LANE)
+    }
+
+    pub(crate) fn pipe(self) -> Option<usize> {
+        ((self.0 / PIPE) as usize).checked_sub(1)
+    }
+
+    pub(crate) fn lane(self) -> Option<usize> {
+        ((self.0 % PIPE / LANE) as usize).checked_sub(1)
+    }
+
+    pub(crate) fn number(self) -> u64 {
+        self.0 as u64
     }
 
     /// Another position in the same pipe and lane.
     pub(crate) fn at(self, number: u64) -> Self {
-        Self { number, ..self }
+        Self(self.0 / LANE * LANE + u128::from(number))
     }
 
     /// The first position after every stage of this pipe or lane.
     pub(crate) fn next_pipe_or_lane(self) -> Self {
-        Self { lane: Some(self.lane.map_or(0, |lane| lane + 1)), number: 0, ..self }
+        Self(self.at(0).0 + LANE)
     }
 
     /// The same position once so many pipes have been put in front.
     pub(crate) fn after_pipes(self, pipes: usize) -> Self {
-        Self { pipe: self.pipe.map(|pipe| pipe.saturating_add(pipes as u32)), ..self }
+        Self(self.0.saturating_add(PIPE.saturating_mul(pipes as u128)))
+    }
+}
+
+impl fmt::Debug for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut place = f.debug_struct("Place");
+        place.field("pipe", &self.pipe()).field("lane", &self.lane());
+        place.field("number", &self.number()).finish()
     }
 }
 

@@ -8,6 +8,8 @@
 //! plan that moved it, and whoever receives it adopts that plan unless it has a newer one. Every
 //! undoing then needs a newer plan than the change that it undoes.
 
+use std::ops::Range;
+
 use super::place::{Extent, Place, Role};
 
 #[derive(Debug, PartialEq)]
@@ -52,7 +54,7 @@ impl Plan {
     /// The starts that give each worker the same number of stages, since their costs are not known
     /// yet. A fan-out stays with the stage before it, and its lanes are not counted.
     pub(crate) fn even_starts(extents: &[Extent], workers: usize) -> impl Iterator<Item = Place> {
-        let stages = |extent: &Extent| match (extent.role, extent.origin.lane) {
+        let stages = |extent: &Extent| match (extent.role, extent.origin.lane()) {
             (Role::Stages, None) => extent.filters.end + 1,
             _ => 0,
         };
@@ -79,6 +81,20 @@ impl Plan {
         self.pieces.splice(from..to, [(start, worker), next]);
     }
 
+    /// The parts of the pieces that lie in `places`, each with its worker.
+    pub(super) fn pieces_within(
+        &self,
+        places: Range<Place>,
+    ) -> impl Iterator<Item = (Range<Place>, usize)> {
+        let ends = self.pieces.iter().skip(1).map(|(start, _)| *start).chain([places.end]);
+        let parts = self.pieces.iter().zip(ends);
+        parts
+            .map(move |(&(start, worker), end)| {
+                (start.max(places.start)..end.min(places.end), worker)
+            })
+            .filter(|(part, _)| !part.is_empty())
+    }
+
     fn piece_at(&self, place: Place) -> usize {
         self.pieces.partition_point(|(start, _)| *start <= place) - 1
     }
@@ -96,7 +112,7 @@ impl Plan {
         let next = self.pieces.get(piece + 1).map(|(start, _)| *start);
         match next {
             Some(next) if next < extent.end() || (next == extent.end() && extent.ends_pipe) => {
-                Some(Change::Split(next.number))
+                Some(Change::Split(next.number()))
             }
             _ if self.pieces[piece].1 != worker => Some(Change::Move(self.pieces[piece].1)),
             _ if !extent.ends_pipe && next != Some(extent.end()) => Some(Change::Join),
@@ -130,7 +146,7 @@ impl Plan {
 mod tests {
     use super::*;
 
-    fn extent(filters: std::ops::Range<u64>, ends_pipe: bool) -> Extent {
+    fn extent(filters: Range<u64>, ends_pipe: bool) -> Extent {
         let (role, origin) = (Role::Stages, Place::new(0, 0));
         Extent { role, origin, first_alive: filters.start, filters, ends_pipe }
     }

@@ -42,7 +42,14 @@ impl Profile {
 
     pub(super) fn clear(&mut self) {
         self.samples.clear();
+        self.sums.clear();
         self.others.clear();
+    }
+
+    /// A copy without the costs of these places.
+    pub(super) fn without(&self, places: Range<Place>) -> Self {
+        let samples = self.samples.iter().filter(|sample| !places.contains(&sample.place));
+        Self { others: self.others.clone(), samples: samples.copied().collect(), sums: Vec::new() }
     }
 
     /// Scales the costs so far by `decay`, and adds those of `newer`.

@@ -32,7 +32,7 @@ impl Host {
     fn segments(&self, filters: usize) -> Vec<Range<u64>> {
         assert!(self.plan.pieces.iter().map(|piece| piece.1).eq(0..self.plan.pieces.len()));
         assert!(self.plan.pieces.len() <= self.cores, "a worker has one piece at most");
-        let starts = self.plan.pieces.iter().map(|(place, _)| place.number);
+        let starts = self.plan.pieces.iter().map(|(place, _)| place.number());
         let ends = starts.clone().skip(1).chain([filters as u64]);
         starts.zip(ends).map(|(start, end)| start..end).collect()
     }

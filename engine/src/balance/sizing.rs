@@ -9,14 +9,14 @@ use std::time::Duration;
 use crate::link::ring::LinkSize;
 
 /// The time that a batch should take.
-const BATCH_NANOS: f64 = 100_000.0;
+const BATCH_NANOS: f64 = 160_000.0;
 /// A batch is larger than that if need be to make each call on a filter last this long, since
 /// going from one filter to the next costs about as much as a few cheap visits.
 const CALL_NANOS: f64 = 400.0;
 /// The work that a link should hold.
-const LINK_NANOS: f64 = 1_000_000.0;
-/// Even for the dearest items, so that one slow item does not stall the neighbours.
-const FEWEST_SLOTS: usize = 4;
+const LINK_NANOS: f64 = 2_000_000.0;
+/// Even for the dearest items, so that the two ends of a link can work at once.
+const FEWEST_SLOTS: usize = 2;
 /// How much work is measured for each new size, once the start is over.
 const WINDOW: Duration = Duration::from_micros(400);
 /// Batches start with one item, and grow by at most this factor at a time.
@@ -77,11 +77,15 @@ impl Sizer {
     fn resize(&mut self) -> bool {
         let item_nanos = (self.busy.as_nanos() as f64 / self.work.taken as f64).max(0.1);
         let calls_per_batch = self.work.calls as f64 / self.batches as f64;
-        let wanted = BATCH_NANOS.max(CALL_NANOS * calls_per_batch) / item_nanos;
+        let batch_nanos = BATCH_NANOS.max(CALL_NANOS * calls_per_batch);
         self.proven = self.proven.max(self.work.taken);
         let before = (self.batch, self.slots);
-        self.batch = (wanted as usize).min(self.proven.saturating_mul(GROWTH)).clamp(1, self.most);
-        self.slots = ((LINK_NANOS / (item_nanos * self.batch as f64)) as usize).max(FEWEST_SLOTS);
+        let wanted = (batch_nanos / item_nanos) as usize;
+        self.batch = wanted.min(self.proven.saturating_mul(GROWTH)).clamp(1, self.most);
+        // In a long pipe, what waits in all the links together must still pass the last segments
+        // once the first have finished. So where many filters make batches long, links are shorter.
+        let link_nanos = LINK_NANOS * BATCH_NANOS / batch_nanos;
+        self.slots = FEWEST_SLOTS.max((link_nanos / (item_nanos * self.batch as f64)) as usize);
         (self.busy, self.work, self.batches) = (Duration::ZERO, Work::default(), 0);
         (self.batch, self.slots) != before
     }
@@ -104,8 +108,8 @@ mod tests {
     fn sizes_follow_the_cost_up_and_down() {
         let mut sizer = Sizer::new(1024);
         assert_eq!(settle(&mut sizer, 2, 1), (1024, 16));
-        assert_eq!(settle(&mut sizer, 5_000, 1), (20, 10));
-        assert_eq!(settle(&mut sizer, 3_000_000, 1), (1, 4));
+        assert_eq!(settle(&mut sizer, 5_000, 1), (32, 12));
+        assert_eq!(settle(&mut sizer, 3_000_000, 1), (1, 2));
         assert_eq!(settle(&mut sizer, 2, 1), (1024, 16));
     }
 

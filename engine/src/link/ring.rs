@@ -45,7 +45,7 @@ enum Message<T, R, H> {
 pub(crate) struct Outlet<T, R = Infallible, H = Infallible> {
     pub(crate) batch: Batch<T, R>,
     pub(crate) limits: Limits,
-    slots: usize,
+    pub(crate) slots: usize,
     capacity: usize,
     size: Arc<SharedSize>,
     forward: Producer<Message<T, R, H>>,

@@ -190,10 +190,15 @@ impl<T, R> Batch<T, R> {
     }
 
     /// Moves the first `count` items without weighing them. Trades buffers where it can.
+    #[inline]
     pub(crate) fn move_items<S>(&mut self, count: usize, to: &mut Batch<T, S>) {
         if count == self.items.len() && to.items.is_empty() {
             mem::swap(&mut self.items, &mut to.items);
             self.taken += count;
+        } else if count == 1
+            && let Some(item) = self.pop_item()
+        {
+            to.items.push_back(item);
         } else {
             to.items.extend(self.drain_items(count));
         }

@@ -1,9 +1,9 @@
 //! Ending a turn on time.
 //!
 //! Results leave a segment at the end of a turn, so a turn must be short even if items suddenly
-//! become dear. Reading the clock costs as much as ten cheap visits, so it is read after 1, 4, 16
-//! and 64 visits, and then after every 64. A count alone would not do: one that suits cheap items
-//! lets a thousand dear ones hold up a result that is ready.
+//! become dear. A count of visits would not do: one that suits cheap items lets a thousand dear ones
+//! hold up a result that is ready. But reading the clock costs as much as ten cheap visits. So it is
+//! read after 1, 4 and 16 visits, and so on up to a longest interval.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -13,24 +13,47 @@ use crate::sync::Instant;
 
 pub(crate) const TURN: Duration = Duration::from_micros(200);
 
-/// The most visits between two readings.
-const LONGEST_INTERVAL: usize = 64;
+/// How closely the turns of a run watch the clock.
+#[derive(Clone, Copy)]
+pub(crate) struct ClockSettings {
+    /// The most visits between two readings.
+    longest_interval: usize,
+    /// The reading at which a turn ends, however little time has passed.
+    most_readings: usize,
+}
+
+impl ClockSettings {
+    /// A run that has a sender cares more for latency, and one over an iterator for throughput.
+    /// Forced migration gets short turns, so that its moves fall in the middle of a batch.
+    pub(crate) fn new(has_sender: bool, is_forced: bool) -> Self {
+        Self {
+            longest_interval: if has_sender { 64 } else { 256 },
+            most_readings: if is_forced { 3 } else { usize::MAX },
+        }
+    }
+}
 
 #[derive(Clone)]
 pub(crate) struct TurnClock {
     began: Instant,
     /// As of the last reading.
     elapsed: Duration,
+    settings: ClockSettings,
+    readings: usize,
     interval: usize,
     until_reading: usize,
-    /// Forced migration ends turns early, so that its moves fall in the middle of a batch.
-    readings_left: usize,
 }
 
 impl TurnClock {
-    pub(crate) fn new(began: Instant, most_readings: usize) -> Self {
-        let elapsed = Duration::ZERO;
-        Self { began, elapsed, interval: 1, until_reading: 1, readings_left: most_readings }
+    pub(crate) fn new(began: Instant, settings: ClockSettings) -> Self {
+        Self {
+            began,
+            elapsed: Duration::ZERO,
+            settings,
+            readings: 0,
+            interval: 1,
+            until_reading: 1,
+        }
     }
 
     /// How many more visits the turn may make before it asks again: none once its time is up.
@@ -44,38 +67,37 @@ impl TurnClock {
         self.allowance() > 0
     }
 
-    /// Visits at least one item, and goes on until the turn has lasted `limit`, or `visit` gives an
-    /// answer to stop with.
     #[inline]
-    pub(crate) fn for_each_item<T>(
+    pub(crate) fn count(&mut self, visits: usize) {
+        self.until_reading = self.until_reading.saturating_sub(visits);
+    }
+
+    /// Visits at least one item, and goes on until the turn has lasted `limit`, or `visit` gives an
+    /// answer to stop with. So many items count as one visit.
+    #[inline]
+    pub(crate) fn for_each_item<T, const ITEMS_PER_VISIT: usize>(
         &mut self,
         items: &mut VecDeque<T>,
         limit: Duration,
         mut visit: impl FnMut(T) -> Result<Option<Step>, Fault>,
     ) -> Outcome {
-        // Kept in a register, which the calls on a stage would not allow for a field.
         let mut allowed = self.until_reading.max(1);
-        while let Some(item) = items.pop_front() {
-            allowed -= 1;
-            if let Some(step) = visit(item)? {
-                self.until_reading = allowed;
-                return Ok(step);
+        while allowed > 0 {
+            let before = items.len();
+            let (rest, mut stop) = (before.saturating_sub(allowed * ITEMS_PER_VISIT), None);
+            while items.len() > rest
+                && stop.is_none()
+                && let Some(item) = items.pop_front()
+            {
+                stop = visit(item)?;
             }
-            if allowed == 0 && !items.is_empty() {
-                self.until_reading = 0;
-                allowed = self.allowance_until(limit);
-                if allowed == 0 {
-                    break;
-                }
+            self.count((before - items.len()).div_ceil(ITEMS_PER_VISIT));
+            if stop.is_some() || items.is_empty() {
+                return Ok(stop.unwrap_or(Step::Next));
             }
+            allowed = self.allowance_until(limit);
         }
-        self.until_reading = allowed;
         Ok(Step::Next)
-    }
-
-    #[inline]
-    pub(crate) fn count(&mut self, visits: usize) {
-        self.until_reading = self.until_reading.saturating_sub(visits);
     }
 
     #[inline]
@@ -87,9 +109,10 @@ impl TurnClock {
     }
 
     fn read(&mut self) {
-        self.readings_left = self.readings_left.saturating_sub(1);
-        self.elapsed = if self.readings_left == 0 { Duration::MAX } else { self.began.elapsed() };
-        self.interval = LONGEST_INTERVAL.min(4 * self.interval);
+        self.readings += 1;
+        let is_last = self.readings >= self.settings.most_readings;
+        self.elapsed = if is_last { Duration::MAX } else { self.began.elapsed() };
+        self.interval = self.settings.longest_interval.min(4 * self.interval);
         self.until_reading = self.interval;
     }
 }

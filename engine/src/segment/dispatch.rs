@@ -19,7 +19,9 @@ use crate::model::step::{Mark, Outcome, Step};
 /// A filter is stopped in the middle of a run only once the turn is long overdue, because the two
 /// halves then pass every later filter separately.
 const OVERDUE: Duration = TURN.saturating_mul(5);
-/// [`Filter::batch`] is taken to deal with this many items for the price of one visit.
+/// How many items count as one visit on the clock, for [`Filter::item`] and for [`Filter::batch`].
+/// A run meets many filters, so reading the clock as often as for a generator would slow it down.
+const ITEMS_PER_VISIT: usize = 4;
 const BATCH_ITEMS_PER_VISIT: usize = 64;
 
 /// One turn of work on a segment's body.
@@ -33,7 +35,7 @@ pub(super) struct Dispatcher<'a, F: Filter, E> {
     pub(super) calls: usize,
 }
 
-/// Why an item with keys could not simply be taken on to its next watcher.
+/// Why a single item could not simply be taken on to its next filter.
 enum Interruption {
     /// This call's answer or output is still to be acted on.
     Call(Callee, Outcome),
@@ -119,7 +121,7 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
         while batch.run_len() == 0 && self.exit.accepts() {
             match batch.pop_event() {
                 None => break,
-                Some(Event::Result(result)) => self.exit.result(result),
+                Some(Event::Result(result)) => self.send_result(result),
                 Some(Event::Boundary(inputs)) => self.exit.boundary(inputs),
                 Some(Event::Failed(error)) => self.exit.fail(error),
                 Some(Event::Mark(mark)) => {
@@ -156,9 +158,11 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
     }
 
     fn carry_items(&mut self, at: usize, mut batch: BatchOf<F>) {
-        let keyless = self.count_keyless(&mut batch, self.body.limits.count);
+        // In a partition's lane a boundary follows each item, so there are no runs to speak of.
+        let most = if self.is_in_partition() { 0 } else { self.body.limits.count };
+        let keyless = self.count_keyless(&mut batch, most);
         if keyless == 0 {
-            self.carry_keyed(at, batch);
+            self.carry_singly(at, batch);
         } else if keyless == batch.len() {
             self.carry_run(at, batch);
         } else {
@@ -232,7 +236,7 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
             clock.count(offered.div_ceil(BATCH_ITEMS_PER_VISIT));
             return Ok(Step::Next);
         }
-        clock.for_each_item(&mut run.items, OVERDUE, |item| {
+        clock.for_each_item::<_, ITEMS_PER_VISIT>(&mut run.items, OVERDUE, |item| {
             let step = filter.item(item, cx)?;
             Ok((step != Step::Next || cx.is_full() || signals.is_halted()).then_some(step))
         })
@@ -247,16 +251,36 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
         self.settle(Callee::Exit, outcome, None);
     }
 
-    /// Takes items with keys, one at a time, from watcher to watcher.
-    fn carry_keyed(&mut self, at: usize, mut batch: BatchOf<F>) {
-        self.meter.enter_keyed();
+    #[inline]
+    fn is_in_partition(&self) -> bool {
+        self.body.label.lane.is_some()
+    }
+
+    /// Takes items through one at a time, with the results and boundaries among them, until a run
+    /// or a mark is next.
+    fn carry_singly(&mut self, at: usize, mut batch: BatchOf<F>) {
+        self.meter.enter_single();
         let mut interruption = None;
-        // The caller has found that the first item has keys, and that there is time for it.
-        while batch.run_len() > 0 {
-            self.body.filters.look_ahead(&batch.items);
-            interruption = batch.pop_item().and_then(|item| self.follow(at, item));
-            let goes_on = interruption.is_none() && batch.run_len() > 0 && self.may_go_on();
-            if !goes_on || !self.starts_with_keys(&mut batch) {
+        // The caller has found that there is room and time for a first step.
+        loop {
+            if batch.run_len() > 0 {
+                match self.has_keys(&batch.items[0]) {
+                    Ok(false) if !self.is_in_partition() => break,
+                    Ok(has_keys) => {
+                        self.body.filters.look_ahead(&batch.items);
+                        interruption =
+                            batch.pop_item().and_then(|item| self.follow(at, item, has_keys).err());
+                    }
+                    Err(panicked) => interruption = Some(panicked),
+                }
+            } else {
+                match batch.pop_event() {
+                    Some(Event::Result(result)) => self.send_result(result),
+                    Some(Event::Boundary(inputs)) => self.exit.boundary(inputs),
+                    other => break other.into_iter().for_each(|event| batch.unpop_event(event)),
+                }
+            }
+            if interruption.is_some() || batch.is_empty() || !self.may_go_on() {
                 break;
             }
         }
@@ -268,55 +292,76 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
         }
     }
 
-    /// If `keys` panics, the failure takes the item's place.
     #[inline]
-    fn starts_with_keys(&self, batch: &mut BatchOf<F>) -> bool {
-        let found = Failure::catch(|| Ok(batch.items.front().is_some_and(has_keys::<F>)));
-        found.unwrap_or_else(|failure| {
-            batch.fail_at(0, self.keys_error(failure));
-            false
-        })
+    fn send_result(&mut self, result: F::Out) {
+        self.body.calling = Callee::Exit;
+        self.exit.result(result);
     }
 
-    /// Follows one item while each watcher merely drops it or passes one on.
     #[inline]
-    fn follow(&mut self, mut at: usize, mut item: F::Item) -> Option<Interruption> {
-        self.meter.count_keyed_item();
+    fn has_keys(&self, item: &F::Item) -> Result<bool, Interruption> {
+        let found = Failure::catch(|| Ok(has_keys::<F>(item)));
+        found.map_err(|failure| Interruption::KeysPanicked(self.keys_error(failure)))
+    }
+
+    /// Follows one item while each filter merely drops it, passes one on or emits one result.
+    #[inline]
+    fn follow(
+        &mut self,
+        mut at: usize,
+        mut item: F::Item,
+        mut has_keys: bool,
+    ) -> Result<(), Interruption> {
+        self.meter.count_single_item(has_keys);
         loop {
-            let slot = match Failure::catch(|| Ok(self.body.filters.next_watcher(&item, at))) {
-                Ok(slot) => slot,
-                Err(failure) => return Some(Interruption::KeysPanicked(self.keys_error(failure))),
+            let filters = &mut self.body.filters;
+            let slot = if has_keys {
+                let found = Failure::catch(|| Ok(filters.next_watcher(&item, at)));
+                found.map_err(|failure| Interruption::KeysPanicked(self.keys_error(failure)))?
+            } else {
+                filters.next_alive(at)
             };
             self.clock.count(1);
             self.body.calling = self.callee(slot);
             if slot == self.body.filters.len() {
                 if E::IS_GENERATOR {
-                    self.meter.count_keyed_visit(|| None);
+                    self.meter.count_single_visit(|| None);
                 }
-                let outcome = self.exit.item(item, &mut self.body.filters);
-                let is_plain = matches!(outcome, Ok(Step::Next));
-                return (!is_plain).then_some(Interruption::Call(Callee::Exit, outcome));
+                return match self.exit.item(item, has_keys, &mut self.body.filters) {
+                    Ok(Step::Next) => Ok(()),
+                    outcome => Err(Interruption::Call(Callee::Exit, outcome)),
+                };
             }
-            self.meter.count_keyed_visit(|| Some(self.body.filters.number(slot)));
+            self.meter.count_single_visit(|| Some(self.body.filters.number(slot)));
             let outcome = self.call(slot, |filter, cx| filter.item(item, cx));
             let Body { filters, effects, .. } = &mut *self.body;
             if !effects.watches.is_empty() {
                 filters.set_watches(slot, &mut effects.watches);
             }
-            let output = &effects.output;
-            let is_plain = matches!(outcome, Ok(Step::Next)) && !output.has_events();
-            if is_plain && output.items.is_empty() {
-                return None;
+            if !matches!(outcome, Ok(Step::Next)) || effects.output.len() > 1 {
+                return Err(Interruption::Call(Callee::Filter(slot), outcome));
             }
-            if !(is_plain && output.items.len() == 1 && self.may_go_on()) {
-                return Some(Interruption::Call(Callee::Filter(slot), outcome));
+            let unsettled = || Interruption::Call(Callee::Filter(slot), Ok(Step::Next));
+            if effects.output.items.is_empty() {
+                match effects.output.pop_event() {
+                    None => {}
+                    Some(Event::Result(result)) => {
+                        effects.output.reset();
+                        self.send_result(result);
+                    }
+                    Some(mark) => {
+                        effects.output.unpop_event(mark);
+                        return Err(unsettled());
+                    }
+                }
+                return Ok(());
+            }
+            has_keys = self.has_keys(&self.body.effects.output.items[0])?;
+            if !((has_keys || self.is_in_partition()) && self.may_go_on()) {
+                return Err(unsettled());
             }
             let output = &mut self.body.effects.output;
-            match Failure::catch(|| Ok(has_keys::<F>(&output.items[0]))) {
-                Ok(true) => item = output.pop_item()?,
-                Ok(false) => return Some(Interruption::Call(Callee::Filter(slot), outcome)),
-                Err(failure) => return Some(Interruption::KeysPanicked(self.keys_error(failure))),
-            }
+            item = output.pop_item().expect("the filter passed one item");
             output.reset();
             at = slot + 1;
         }

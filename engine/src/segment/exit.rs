@@ -19,8 +19,7 @@ pub(super) trait Exit<F: Filter> {
     /// Whether there is room for more.
     fn accepts(&self) -> bool;
 
-    /// Takes an item that has keys.
-    fn item(&mut self, item: F::Item, filters: &mut FilterList<F>) -> Outcome;
+    fn item(&mut self, item: F::Item, has_keys: bool, filters: &mut FilterList<F>) -> Outcome;
 
     /// Takes at least one item of `run`, which has no events, and stops after a spawn.
     fn run(
@@ -60,7 +59,7 @@ impl<F: Filter, H> Exit<F> for Outlet<F::Item, F::Out, H> {
     }
 
     #[inline]
-    fn item(&mut self, item: F::Item, _: &mut FilterList<F>) -> Outcome {
+    fn item(&mut self, item: F::Item, _: bool, _: &mut FilterList<F>) -> Outcome {
         self.batch.push_item(item, F::item_bytes);
         Ok(Step::Next)
     }
@@ -158,11 +157,16 @@ impl<G: Generator> Exit<G::Filter> for Tail<G> {
     }
 
     #[inline]
-    fn item(&mut self, item: ItemOf<G>, filters: &mut FilterList<G::Filter>) -> Outcome {
+    fn item(
+        &mut self,
+        item: ItemOf<G>,
+        has_keys: bool,
+        filters: &mut FilterList<G::Filter>,
+    ) -> Outcome {
         let mut without_keys = 0;
         let outcome = self.call(filters, |generator, cx| {
             let outcome = offer(generator, item, cx);
-            if cx.pending.watches.is_empty() {
+            if has_keys && cx.pending.watches.is_empty() {
                 without_keys = cx.pending.filters.len() as u64;
             }
             outcome
@@ -179,7 +183,7 @@ impl<G: Generator> Exit<G::Filter> for Tail<G> {
         signals: &Signals,
     ) -> Outcome {
         self.call(filters, |mut generator, cx| {
-            clock.for_each_item(&mut run.items, TURN, |item| {
+            clock.for_each_item::<_, 1>(&mut run.items, TURN, |item| {
                 let step = offer(generator.as_deref_mut(), item, cx)?;
                 let spawned = !cx.pending.filters.is_empty();
                 let stops = step != Step::Next || spawned || cx.is_full() || signals.is_halted();

@@ -3,8 +3,8 @@
 use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
-use std::time::Duration;
 
+use super::priority::Priority;
 use super::run_state::RunState;
 use super::scheduled::Scheduled;
 use super::team::{Delivery, Team, TeamKind};
@@ -15,15 +15,9 @@ use crate::balance::plan::{Change, Plan};
 use crate::config::Migration;
 use crate::link::signals::Owner;
 use crate::model::discard::discard;
-use crate::segment::clock::TURN;
 use crate::segment::interface::{BoxedSegment, NextStep};
 use crate::stats::{TraceEvent, TraceKind};
 use crate::sync::{Instant, Producer};
-
-/// The longest that a parallel map's lane gives way to the other segments of its worker.
-const LANE_DELAY: Duration = TURN.saturating_mul(3);
-/// Under forced migration a turn ends at this reading of its clock, however little time has passed.
-const FORCED_READINGS: usize = 4;
 
 pub(super) struct Assignment<'a> {
     pub(super) run: Arc<RunState>,
@@ -34,8 +28,7 @@ pub(super) struct Assignment<'a> {
     plan: Arc<Plan>,
     /// Some segment may not match the plan.
     is_unsettled: bool,
-    /// The time spent on other segments since a map's lane last ran here.
-    since_lane: Duration,
+    priority: Priority,
     /// Made for the first report, which a short run never sends.
     reports: Option<Producer<Report>>,
     trace: Vec<TraceEvent>,
@@ -51,7 +44,7 @@ impl<'a> Assignment<'a> {
             segments: Vec::new(),
             plan,
             is_unsettled: false,
-            since_lane: Duration::ZERO,
+            priority: Priority::default(),
             reports: None,
             trace: Vec::new(),
         }
@@ -101,34 +94,16 @@ impl<'a> Assignment<'a> {
             let began = mem::replace(&mut now, Instant::now());
             self.report(Report::Change(now - began));
         }
-        let segment = self.choose()?;
+        let segment = self.priority.choose(&self.segments)?;
         Some(self.take_turn(team, segment, now))
     }
 
-    /// A fan-out goes first, since other workers wait for it. A map's lane goes last, since other
-    /// lanes can do its work. Otherwise the furthest downstream goes first: that empties links, and
-    /// finds a batch while it is in the cache.
-    #[inline]
-    fn choose(&self) -> Option<usize> {
-        let ready =
-            |role| self.segments.iter().rposition(|own| own.role == role && own.segment.is_ready());
-        let overdue_lane = || (self.since_lane > LANE_DELAY).then(|| ready(Role::MapLane))?;
-        overdue_lane()
-            .or_else(|| ready(Role::FanOut))
-            .or_else(|| ready(Role::Stages))
-            .or_else(|| ready(Role::MapLane))
-    }
-
     fn take_turn(&mut self, team: &Team<'a>, segment: usize, began: Instant) -> Instant {
-        let (migration, own) = (self.run.settings.migration, &mut self.segments[segment]);
-        let is_lane = own.role == Role::MapLane;
-        let is_metered = migration == Migration::Balanced && !is_lane;
-        let is_forced = matches!(migration, Migration::Forced { .. });
-        let most_readings = if is_forced { FORCED_READINGS } else { usize::MAX };
-        let (turn, now) = own.turn(began, most_readings, is_metered);
+        let own = &mut self.segments[segment];
+        let (turn, now) = own.turn(began, self.run.settings.clock, is_metered(&self.run, own));
 
         let lasted = now - began;
-        self.since_lane = if is_lane { Duration::ZERO } else { self.since_lane + lasted };
+        self.priority.count(own, lasted);
         let counters = &self.run.counters;
         for busy in
             [&counters.workers[self.worker].busy_nanos, &team.members[self.worker].busy_nanos]
@@ -136,11 +111,11 @@ impl<'a> Assignment<'a> {
             // This worker is the only writer, so it needs no read-modify-write.
             busy.store(busy.load(Relaxed) + lasted.as_nanos() as u64, Relaxed);
         }
-        counters.add_filters(turn.counts, || (own.segment.extent().origin, own.segment.name()));
+        counters.add_filters(turn.counts, || (own.origin, own.segment.name()));
         // The plan may name a filter that has only now been born.
         self.is_unsettled |=
             turn.counts.born > 0 && self.plan.change(&own.segment.extent(), self.worker).is_some();
-        if own.is_report_due() && (own.meter.has_samples() || !is_metered) {
+        if own.is_report_due() {
             self.end_period(segment);
         }
         let has_balanced = self.run_balancer(team, segment, now);
@@ -172,18 +147,13 @@ impl<'a> Assignment<'a> {
         let Some((first, last)) = period.span else { return };
         // A run that ends within its first period needs no balancing.
         let is_wanted = self.reports.is_some() || last - self.run.began >= REPORT_EVERY;
-        if own.meter.has_samples() && is_wanted {
+        if is_wanted && is_metered(&self.run, own) {
             let (extent, reports) = (own.segment.extent(), reports(&mut self.reports, &self.run));
             let mut send = |report| _ = reports.push(report);
-            send(Report::Batch(period.slowest_batch));
+            send(Report::Busy { time: period.busy, batches: period.batches, calls: period.calls });
             // Each stripe would look an item's keys up anew, so keyed pipes get none.
             if period.spawned > 0 && !own.meter.saw_keys() {
-                let from = extent.origin.at(extent.filters.end - period.spawned);
-                send(Report::Growth(Growth {
-                    from,
-                    born: period.spawned,
-                    batches: period.batches,
-                }));
+                send(Report::Growth(Growth { end: extent.end(), born: period.spawned as f64 }));
             }
             own.meter.report(&extent, period.busy, |sample| send(Report::Cost(sample)));
         }
@@ -198,8 +168,8 @@ impl<'a> Assignment<'a> {
             self.trace.push(TraceEvent {
                 time: time - self.run.began,
                 worker: self.worker,
-                pipe: extent.origin.pipe.map(|pipe| pipe as usize),
-                lane: extent.origin.lane.map(|lane| lane as usize),
+                pipe: extent.origin.pipe(),
+                lane: extent.origin.lane(),
                 name: segment.name(),
                 filters: extent.filters,
                 filters_alive: self.run.counters.filters_alive(),
@@ -275,7 +245,7 @@ impl<'a> Assignment<'a> {
 
     fn start_lane(&self, team: &Team<'a>, lane: BoxedSegment<'a>) {
         let settings = &self.run.settings;
-        let worker = settings.worker_for_lane(lane.extent().origin.lane.unwrap_or(0) as usize);
+        let worker = settings.worker_for_lane(lane.extent().origin.lane().unwrap_or(0));
         self.post(team, worker, Scheduled::new(lane, settings.batch_items));
     }
 
@@ -298,6 +268,11 @@ impl<'a> Assignment<'a> {
         self.run.counters.add_trace(self.worker, self.trace);
         self.run.release();
     }
+}
+
+/// A map's lanes are balanced by their splitter, so the balancer is not told of them.
+fn is_metered(run: &RunState, segment: &Scheduled<'_>) -> bool {
+    run.settings.migration == Migration::Balanced && segment.role != Role::MapLane
 }
 
 fn reports<'r>(ring: &'r mut Option<Producer<Report>>, run: &RunState) -> &'r mut Producer<Report> {

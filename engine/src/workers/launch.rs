@@ -13,6 +13,7 @@ use crate::balance::place::{Extent, Place};
 use crate::balance::plan::{Change, Plan};
 use crate::config::{Config, Migration};
 use crate::link::signals::{Owner, Signals};
+use crate::segment::clock::ClockSettings;
 use crate::segment::interface::BoxedSegment;
 use crate::stats::{Counters, Warning};
 use crate::sync::{AtomicCell, AtomicUsize, Instant};
@@ -36,7 +37,10 @@ impl<'a> Launch<'a> {
             Migration::Forced { seed } => (config.migration, seed),
             migration => (migration, 0),
         };
+        let extents: Vec<_> = segments.iter().map(|segment| segment.extent()).collect();
+        let has_sender = extents[0].origin != Place::INPUT;
         let settings = RunSettings {
+            clock: ClockSettings::new(has_sender, matches!(migration, Migration::Forced { .. })),
             migration,
             deadline: config.timeout.and_then(|timeout| began.checked_add(timeout)),
             has_trace: config.trace,
@@ -45,7 +49,6 @@ impl<'a> Launch<'a> {
             width: team.width,
             is_stepped: team.kind == TeamKind::Stepped,
         };
-        let extents: Vec<_> = segments.iter().map(|segment| segment.extent()).collect();
         let plan = Arc::new(first_plan(team, &settings, layout, &extents));
         let balancer = (migration != Migration::Off).then(|| {
             let preferred = from_home(settings.home, team.usable).collect();
@@ -108,8 +111,8 @@ fn first_plan(
         ),
     };
     for extent in extents {
-        if let Some(lane) = extent.origin.lane {
-            plan.assign_rest(extent.origin, settings.worker_for_lane(lane as usize));
+        if let Some(lane) = extent.origin.lane() {
+            plan.assign_rest(extent.origin, settings.worker_for_lane(lane));
         }
     }
     plan

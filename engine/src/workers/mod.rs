@@ -8,6 +8,7 @@
 //! | `members` | What is known of each worker, for as long as anyone asks. |
 //! | `run_state` | What all the threads of one run can see. |
 //! | `scheduled` | A segment with the record of its recent turns. |
+//! | `priority` | Which segment runs next. |
 //! | `team` | Some workers, and the way to post a segment to one. |
 //! | `assignment` | One worker's part of one run. |
 //! | `worker` | One worker, apart from any thread. |
@@ -21,6 +22,7 @@ mod inbox;
 mod interleavings;
 pub(crate) mod launch;
 mod members;
+mod priority;
 pub(crate) mod run_state;
 mod scheduled;
 pub(crate) mod team;

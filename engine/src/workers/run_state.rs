@@ -14,6 +14,7 @@ use crate::config::{Migration, Waiting};
 use crate::error::{Error, ErrorKind};
 use crate::link::notifier::{Notifier, WaitLimit, Waiter};
 use crate::link::signals::{Owner, Signals};
+use crate::segment::clock::ClockSettings;
 use crate::stats::{Counters, Stats};
 use crate::sync::{AtomicCell, AtomicUsize, Consumer, Instant};
 
@@ -41,6 +42,7 @@ pub(super) struct RunSettings {
     pub(super) migration: Migration,
     pub(super) deadline: Option<Instant>,
     pub(super) has_trace: bool,
+    pub(super) clock: ClockSettings,
     pub(super) batch_items: usize,
     /// The worker on which the run begins.
     pub(super) home: usize,

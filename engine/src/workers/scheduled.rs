@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use crate::balance::balancer::REPORT_EVERY;
 use crate::balance::meter::Meter;
-use crate::balance::place::Role;
+use crate::balance::place::{Extent, Place, Role};
 use crate::balance::sizing::Sizer;
-use crate::segment::clock::TurnClock;
+use crate::segment::clock::{ClockSettings, TurnClock};
 use crate::segment::interface::{BoxedSegment, Turn};
 use crate::sync::Instant;
 
@@ -16,11 +16,11 @@ const LONGEST_PERIOD: Duration = Duration::from_millis(50);
 pub(super) struct Scheduled<'a> {
     pub(super) segment: BoxedSegment<'a>,
     pub(super) role: Role,
+    pub(super) origin: Place,
     pub(super) meter: Meter,
     sizer: Sizer,
     pub(super) period: Period,
-    /// The time spent on the batch that is under way.
-    on_batch: Duration,
+    is_mid_batch: bool,
 }
 
 /// The turns since a segment last reported.
@@ -29,7 +29,7 @@ pub(super) struct Period {
     pub(super) span: Option<(Instant, Instant)>,
     pub(super) busy: Duration,
     pub(super) batches: u64,
-    pub(super) slowest_batch: Duration,
+    pub(super) calls: u64,
     pub(super) spawned: u64,
 }
 
@@ -42,8 +42,13 @@ impl<'a> Scheduled<'a> {
 
     fn with(mut segment: BoxedSegment<'a>, meter: Meter, sizer: Sizer) -> Self {
         segment.resize_input(sizer.link_size());
-        let role = segment.extent().role;
-        Self { segment, role, meter, sizer, period: Period::default(), on_batch: Duration::ZERO }
+        let Extent { role, origin, .. } = segment.extent();
+        Self { segment, role, origin, meter, sizer, period: Period::default(), is_mid_batch: false }
+    }
+
+    #[inline]
+    pub(super) fn is_partition_lane(&self) -> bool {
+        self.role == Role::Stages && self.origin.lane().is_some()
     }
 
     /// Runs one turn that begins at `began`, and gives the time at which it ended.
@@ -51,17 +56,19 @@ impl<'a> Scheduled<'a> {
     pub(super) fn turn(
         &mut self,
         began: Instant,
-        most_readings: usize,
+        clock: ClockSettings,
         is_metered: bool,
     ) -> (Turn<'a>, Instant) {
         if is_metered {
             self.meter.begin_turn(began);
         }
-        let clock = TurnClock::new(began, most_readings);
+        let clock = TurnClock::new(began, clock);
         let turn = self.segment.turn(self.sizer.batch(), clock, &mut self.meter);
         let ended = Instant::now();
         let lasted = ended - began;
-        self.meter.end_turn(ended, lasted);
+        if is_metered {
+            self.meter.end_turn(ended, lasted, turn.completes_batch);
+        }
         if self.sizer.add(turn.work, lasted, turn.completes_batch) {
             self.segment.resize_input(self.sizer.link_size());
         }
@@ -70,19 +77,16 @@ impl<'a> Scheduled<'a> {
         period.span = Some((period.span.map_or(began, |(first, _)| first), ended));
         period.busy += lasted;
         period.batches += u64::from(turn.work.taken > 0);
+        period.calls += turn.work.calls as u64;
         period.spawned += turn.counts.born;
-        self.on_batch += lasted;
-        period.slowest_batch = period.slowest_batch.max(self.on_batch);
-        if turn.completes_batch || self.on_batch > 20 * LONGEST_PERIOD {
-            self.on_batch = Duration::ZERO;
-        }
+        self.is_mid_batch = !turn.completes_batch;
         (turn, ended)
     }
 
     /// Whether the period is long enough to report, and ends between two batches.
     pub(super) fn is_report_due(&self) -> bool {
         let length = self.period.span.map_or(Duration::ZERO, |(first, last)| last - first);
-        length >= if self.on_batch.is_zero() { REPORT_EVERY } else { LONGEST_PERIOD }
+        length >= if self.is_mid_batch { LONGEST_PERIOD } else { REPORT_EVERY }
     }
 
     /// Gives the part from filter `number` on, unless splits are over.

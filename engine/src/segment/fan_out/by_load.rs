@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::splitter::{Lanes, Splitter};
-use crate::link::ring::Outlet;
 use crate::model::batch::{Batch, Event};
 use crate::model::filter::Filter;
 use crate::model::generator::{Generator, ItemOf, PendingFilters, Sealed};
@@ -13,12 +12,6 @@ use crate::segment::clock::TurnClock;
 use crate::segment::filters::Lane;
 use crate::segment::interface::BoxedSegment;
 
-/// The most batches that wait in a lane's link. More would not keep the lane busier, and a batch
-/// that waits behind a slow one cannot go to a lane that has become free.
-const MOST_QUEUED: usize = 3;
-/// The most batches that a lane may be ahead of the merger. This bounds the memory of results that
-/// wait for a slow batch before them.
-const MOST_UNMERGED: usize = 8;
 /// The most marks that wait in the merger's queue, beside the batches.
 const MOST_MARKS: usize = 1024;
 
@@ -33,15 +26,17 @@ impl<G: Generator> ByLoad<G> {
     /// still to be started, which has the next index. Otherwise the one with the shortest queue.
     fn choose(&self, lanes: &Lanes<G>) -> Option<usize> {
         let (started, merger) = (lanes.outlets.len(), &lanes.merger);
-        let has_room = |&(lane, outlet): &(usize, &Outlet<_>)| {
-            merger.unmerged(lane) < MOST_UNMERGED
-                && outlet.batch.is_empty()
-                && outlet.has_free_slot()
-        };
+        let most_unmerged = most_unmerged(lanes);
         let shortest_queue = || {
-            let open = lanes.outlets.iter().enumerate().filter(has_room);
-            let loads = open.map(|(lane, outlet)| (outlet.queued(), merger.unmerged(lane), lane));
-            loads.min().filter(|(queued, ..)| *queued < MOST_QUEUED).map(|(.., lane)| lane)
+            let open = lanes.outlets.iter().enumerate().filter(|(lane, outlet)| {
+                merger.unmerged(*lane) < most_unmerged && outlet.batch.is_empty()
+            });
+            // One less than the link would take: a dear item that waits behind a slow one cannot
+            // go to a lane that has become free.
+            open.map(|(lane, outlet)| (outlet.queued(), merger.unmerged(lane), lane))
+                .min()
+                .filter(|&(queued, _, lane)| queued == 0 || queued + 1 < lanes.outlets[lane].slots)
+                .map(|(.., lane)| lane)
         };
         (0..started)
             .find(|&lane| merger.unmerged(lane) == 0)
@@ -59,7 +54,7 @@ impl<G: Generator> ByLoad<G> {
 
 impl<'a, G: Generator + 'a> Splitter<'a, G> for ByLoad<G> {
     fn has_room(&self, input: &Batch<ItemOf<G>>, lanes: &Lanes<G>) -> bool {
-        lanes.merger.backlog() < MOST_MARKS + MOST_UNMERGED * self.most_lanes
+        lanes.merger.backlog() < MOST_MARKS + most_unmerged(lanes) * self.most_lanes
             && (input.run_len() == 0 || self.choose(lanes).is_some())
     }
 
@@ -101,4 +96,10 @@ impl<'a, G: Generator + 'a> Splitter<'a, G> for ByLoad<G> {
         lanes.merger.bypass(event);
         None
     }
+}
+
+/// The most batches that a lane may be ahead of the merger: what its two links hold. The other
+/// lanes can work that far past a batch that is slow.
+fn most_unmerged<G: Generator>(lanes: &Lanes<G>) -> usize {
+    2 * lanes.links.slots
 }

@@ -10,6 +10,7 @@ use super::merger::Merger;
 use super::splitter::{Lanes, Splitter};
 use crate::balance::meter::Meter;
 use crate::balance::place::{Extent, Place, Role};
+use crate::balance::sizing::Work;
 use crate::error::{Failure, PipeLabel, Stage};
 use crate::link::feed::Feed;
 use crate::link::ring::{Inlet, LinkSettings, Outlet, link};
@@ -127,7 +128,7 @@ impl<'a, G: Generator, S: Splitter<'a, G>> Segment<'a> for FanOut<G, S> {
     fn is_ready(&self) -> bool {
         self.lanes.merger.is_ready()
             || self.can_split()
-            || self.lanes.outlets.iter().any(Outlet::can_flush)
+            || self.lanes.outlets.iter().any(is_worth_sending)
     }
 
     fn turn(&mut self, _: usize, mut clock: TurnClock, _: &mut Meter) -> Turn<'a> {
@@ -148,9 +149,11 @@ impl<'a, G: Generator, S: Splitter<'a, G>> Segment<'a> for FanOut<G, S> {
                 Ok(new_lane) => next = new_lane.map_or(next, NextStep::StartLane),
                 Err(failure) => self.lanes.merger.bypass(failure),
             }
-            self.lanes.outlets.iter_mut().for_each(|outlet| _ = outlet.flush());
+            for outlet in self.lanes.outlets.iter_mut().filter(|outlet| is_worth_sending(outlet)) {
+                outlet.flush();
+            }
         }
-        Turn { completes_batch: true, next, ..Turn::default() }
+        Turn { work: Work { taken: 1, calls: 0 }, completes_batch: true, next, ..Turn::default() }
     }
 
     fn extent(&self) -> Extent {
@@ -160,4 +163,10 @@ impl<'a, G: Generator, S: Splitter<'a, G>> Segment<'a> for FanOut<G, S> {
     fn name(&self) -> Arc<str> {
         Arc::clone(&self.lanes.label.name)
     }
+}
+
+/// While a lane has a batch waiting, its next one may as well grow: a partition's input is spread
+/// over all its lanes, and small batches would cost the splitter more than the items in them.
+fn is_worth_sending<T>(outlet: &Outlet<T>) -> bool {
+    outlet.can_flush() && (!outlet.accepts() || outlet.queued() == 0)
 }
