@@ -4,6 +4,8 @@ mod dedup;
 mod idle;
 mod latency;
 mod placement;
+mod scaling;
+mod small;
 mod throughput;
 
 use crate::cores::Cores;
@@ -11,7 +13,7 @@ use crate::{Comparison, Size};
 
 pub(crate) fn comparisons(size: Size) -> Vec<Comparison> {
     let cores = Cores::choose();
-    vec![
+    let mut all = vec![
         throughput::comparison(size, cores),
         latency::comparison(size, cores),
         dedup::unkeyed(size),
@@ -21,5 +23,8 @@ pub(crate) fn comparisons(size: Size) -> Vec<Comparison> {
         placement::one_core(size, cores),
         placement::one_core_spread(size, cores),
         idle::comparison(size),
-    ]
+        small::comparison(size),
+    ];
+    all.extend(scaling::comparisons(size));
+    all
 }

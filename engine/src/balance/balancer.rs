@@ -25,7 +25,6 @@ const REPORT_SLOTS: usize = 512;
 /// What a worker tells the balancer.
 pub(crate) enum Report {
     Cost(Sample),
-    /// Filters were born for items without keys.
     Growth(Growth),
     /// A segment took this long over so many batches, and so many calls on filters.
     Busy {

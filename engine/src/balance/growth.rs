@@ -31,6 +31,8 @@ pub(crate) struct Growth {
     pub(crate) end: Place,
     /// How many filters were born lately. Those of earlier rounds count for less.
     pub(crate) born: f64,
+    /// Each stripe would look an item's keys up anew, so a pipe whose items have keys gets none.
+    pub(crate) has_keys: bool,
 }
 
 impl Growth {
@@ -39,7 +41,7 @@ impl Growth {
         match pipes.iter_mut().find(|known| known.end.at(0) == self.end.at(0)) {
             // Reports come from several workers, so in any order.
             Some(known) => {
-                (known.end, known.born) = (known.end.max(self.end), known.born + self.born)
+                *known = Self { end: known.end.max(self.end), born: known.born + self.born, ..self }
             }
             None => pipes.push(self),
         }
@@ -51,10 +53,17 @@ impl Growth {
         costs.cost(self.end.at(from)..self.end.at(to)) / (to - from).max(1) as f64
     }
 
+    /// Whether costs from more than a few rounds ago would miss much of the pipe.
+    pub(super) fn outdates_costs(&self) -> bool {
+        self.born > FAST_GROWTH * self.end.number() as f64
+    }
+
     /// Whether the pipe needs stripes: it grows fast, and its filters are much of the work.
     pub(super) fn needs_stripes(&self, costs: &Profile, workers: usize) -> bool {
         let share = self.filter_cost(costs) / costs.total();
-        share * self.end.number() as f64 > 0.5 && share * self.born > FAST_GROWTH / workers as f64
+        !self.has_keys
+            && share * self.end.number() as f64 > 0.5
+            && share * self.born > FAST_GROWTH / workers as f64
     }
 
     /// Deals the coming filters to `workers`, unless enough have been dealt. One batch takes
@@ -70,9 +79,13 @@ impl Growth {
         let (end, stripes) = (self.end, STRIPES_PER_WORKER * workers.len());
         let most_pieces = MOST_PIECES_PER_WORKER * workers.len();
         let splits_anew = plan.pieces_within(end.at(0)..end).count() > most_pieces;
-        // The last stripe in the plan has no end yet, so dealing goes on from its start.
-        let dealt =
-            plan.pieces_within(end..end.next_pipe_or_lane()).last().filter(|_| !splits_anew);
+        let length = |start: u64| {
+            (start as f64 / stripes as f64).max(STRIPE_BATCH_NANOS / call_nanos.max(1.0)).ceil()
+        };
+        // The last stripe in the plan has no end yet, so dealing goes on from its start. A piece
+        // that starts much further on is no stripe, but comes from the user's layout.
+        let reach = 2.0 * (end.number() as f64 + self.born * AHEAD + length(0));
+        let dealt = plan.pieces_within(end..end.at(reach as u64)).last().filter(|_| !splits_anew);
         let mut start = dealt.map_or(end, |(last, _)| last.start).number();
         if start as f64 > end.number() as f64 + self.born * AHEAD / 2.0 {
             return false;
@@ -92,8 +105,7 @@ impl Growth {
             if start as f64 > end.number() as f64 + self.born * AHEAD {
                 break;
             }
-            let filters =
-                (start as f64 / stripes as f64).max(STRIPE_BATCH_NANOS / call_nanos).ceil();
+            let filters = length(start);
             loads[worker] += filters * filter_cost;
             start = start.saturating_add(filters as u64);
         }

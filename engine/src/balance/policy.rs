@@ -30,7 +30,7 @@ const SETTLING_NANOS_PER_LINK: f64 = 1e6;
 /// The more workers there are, the worse the unluckiest one looks, so each doubling adds a little.
 const OUTDATED: f64 = 1.25;
 const OUTDATED_PER_DOUBLING: f64 = 0.2;
-/// After a change, this many times its cost must pass before the pipe is split anew.
+/// After a change, this many times its cost must pass before the candidate may be adopted.
 const REST_PER_CHANGE: f64 = 8.0;
 /// If no worker is busier than this, the pipeline waits for its caller, and moves gain nothing.
 const BUSY: f64 = 0.5;
@@ -121,7 +121,8 @@ impl Policy {
     /// Scores the candidate on a round, and then renews it.
     fn try_candidate(&mut self, plan: &Plan, Round { costs, nanos, .. }: &Round) {
         let (grains, workers) = (self.grains(), self.ranked.len());
-        let pieces = if self.grows_fast() { 1 } else { plan.pieces.len().min(workers) };
+        let forgets_soon = self.grows_fast() || self.growth.iter().any(Growth::outdates_costs);
+        let pieces = if forgets_soon { 1 } else { plan.pieces.len().min(workers) };
         let Self { ranked, past, unlike_nanos, candidate, saved, scratch, loads, .. } = self;
         let with_candidate = costs.bottleneck(candidate, loads);
         *saved += 1.0 - with_candidate / costs.bottleneck(plan, loads) - TOLERANCE;

@@ -10,8 +10,8 @@ use crate::link::ring::LinkSize;
 
 /// The time that a batch should take.
 const BATCH_NANOS: f64 = 160_000.0;
-/// A batch is larger than that if need be to make each call on a filter last this long, since
-/// going from one filter to the next costs about as much as a few cheap visits.
+/// The least that one batch should take in one filter. Going from a filter to the next costs as much
+/// as several cheap visits, so a segment of many filters needs a longer batch than `BATCH_NANOS`.
 const CALL_NANOS: f64 = 400.0;
 /// The work that a link should hold.
 const LINK_NANOS: f64 = 2_000_000.0;
@@ -82,8 +82,8 @@ impl Sizer {
         let before = (self.batch, self.slots);
         let wanted = (batch_nanos / item_nanos) as usize;
         self.batch = wanted.min(self.proven.saturating_mul(GROWTH)).clamp(1, self.most);
-        // In a long pipe, what waits in all the links together must still pass the last segments
-        // once the first have finished. So where many filters make batches long, links are shorter.
+        // Long batches mean many filters, and so many links. What they hold together at the end of
+        // the input is left to the last workers alone, so each of them holds less.
         let link_nanos = LINK_NANOS * BATCH_NANOS / batch_nanos;
         self.slots = FEWEST_SLOTS.max((link_nanos / (item_nanos * self.batch as f64)) as usize);
         (self.busy, self.work, self.batches) = (Duration::ZERO, Work::default(), 0);
@@ -96,9 +96,9 @@ mod tests {
     use super::*;
 
     fn settle(sizer: &mut Sizer, item_nanos: u64, calls: usize) -> (usize, usize) {
-        for _ in 0..2000 {
+        for _ in 0..5000 {
             let taken = sizer.batch();
-            let lasted = Duration::from_nanos(taken as u64 * item_nanos);
+            let lasted = Duration::from_nanos(100 + taken as u64 * item_nanos);
             sizer.add(Work { taken, calls }, lasted, true);
         }
         (sizer.batch(), sizer.link_size().slots.min(16))
@@ -108,7 +108,7 @@ mod tests {
     fn sizes_follow_the_cost_up_and_down() {
         let mut sizer = Sizer::new(1024);
         assert_eq!(settle(&mut sizer, 2, 1), (1024, 16));
-        assert_eq!(settle(&mut sizer, 5_000, 1), (32, 12));
+        assert_eq!(settle(&mut sizer, 5_000, 1), (31, 12));
         assert_eq!(settle(&mut sizer, 3_000_000, 1), (1, 2));
         assert_eq!(settle(&mut sizer, 2, 1), (1024, 16));
     }
@@ -116,6 +116,6 @@ mod tests {
     #[test]
     fn many_cheap_filters_keep_their_runs_long() {
         let filters = 100_000;
-        assert_eq!(settle(&mut Sizer::new(1024), 2 * filters as u64, filters).0, 200);
+        assert_eq!(settle(&mut Sizer::new(1024), 2 * filters as u64, filters).0, 199);
     }
 }

@@ -225,7 +225,7 @@ impl<T> Receiver<T> {
     fn wait(&mut self, limit: WaitLimit) -> bool {
         let shared = &*self.control.0;
         let notifiers = [shared.signals.notifier(Owner::RECEIVER)];
-        shared.wait(&mut self.waiter, &notifiers, limit, || self.inlet.has_message())
+        shared.wait_or_fail(&mut self.waiter, &notifiers, limit, || self.inlet.has_message())
     }
 }
 

@@ -103,7 +103,7 @@ impl<T> Results<'_, T> {
         let signals = &control.0.signals;
         let notifiers = [signals.notifier(Owner::RECEIVER), signals.notifier(Owner::SENDER)];
         let notifiers = &notifiers[..1 + usize::from(feeder.is_some())];
-        control.0.wait(waiter, notifiers, WaitLimit::default(), || {
+        control.0.wait_or_fail(waiter, notifiers, WaitLimit::default(), || {
             feeder.as_ref().is_some_and(|feeder| feeder.can_feed()) || inlet.has_message()
         });
     }

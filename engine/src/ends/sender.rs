@@ -20,6 +20,9 @@ use crate::model::step::{Fault, Mark};
 ///
 /// Links are bounded, so sending blocks while results go unread. To push and pull on one thread,
 /// use [`try_send`](Self::try_send) or [`Pipeline::drive`](crate::Pipeline::drive).
+///
+/// No call blocks on the thread of the run's [`Stepper`](crate::Stepper), or on a worker of its
+/// [`Pool`](crate::Pool), since it would wait for itself. It gives [`SendError::Full`] instead.
 pub struct Sender<T> {
     pub(super) input: InputProducer<T>,
     pub(super) waiter: Waiter,
@@ -70,10 +73,9 @@ impl<T> Sender<T> {
     pub fn send_batch(&mut self, items: &mut Vec<T>) -> Result<(), SendError> {
         let mut unsent = items.drain(..);
         while unsent.len() > 0 {
-            self.wait_for(InputProducer::has_room, WaitLimit::default);
-            if self.is_closed() {
+            if let Err(error) = self.wait_for_room(InputProducer::has_room) {
                 *items = unsent.collect();
-                return Err(SendError::Closed(()));
+                return Err(error);
             }
             self.input.push_from(&mut unsent);
         }
@@ -126,6 +128,7 @@ impl<T> Sender<T> {
 
     /// Like [`cut`](Self::cut), but waits until the run is over: each pipe is then at its
     /// [`Cut`](crate::Cut), unless the run failed. Like sending, it blocks while results go unread.
+    /// Where it may not block, it only cuts.
     pub fn drain(&mut self) {
         self.end(Event::Cut);
         self.wait_for(|_| false, WaitLimit::default);
@@ -165,12 +168,18 @@ impl<T> Sender<T> {
     }
 
     fn send_mark(&mut self, mark: Mark) -> Result<(), SendError> {
-        self.wait_for(InputProducer::has_room_for_mark, WaitLimit::default);
-        if self.is_closed() {
-            return Err(SendError::Closed(()));
-        }
+        self.wait_for_room(InputProducer::has_room_for_mark)?;
         self.input.push_event(Event::Mark(mark));
         Ok(())
+    }
+
+    fn wait_for_room(&mut self, room: fn(&InputProducer<T>) -> bool) -> Result<(), SendError> {
+        self.wait_for(room, WaitLimit::default);
+        match (self.is_closed(), room(&self.input)) {
+            (true, _) => Err(SendError::Closed(())),
+            (false, false) => Err(SendError::Full(())),
+            (false, true) => Ok(()),
+        }
     }
 
     #[inline]
@@ -179,7 +188,7 @@ impl<T> Sender<T> {
         room: impl Fn(&InputProducer<T>) -> bool,
         limit: impl Fn() -> WaitLimit,
     ) {
-        if !room(&self.input) {
+        if !room(&self.input) && !self.control.0.would_wait_for_itself(limit()) {
             let shared = &*self.control.0;
             let notifiers = [shared.signals.notifier(Owner::SENDER)];
             shared.wait(&mut self.waiter, &notifiers, limit(), || room(&self.input));

@@ -12,8 +12,8 @@ use crate::workers::worker::Worker;
 /// The one worker of a run that has no threads, from [`Pipeline::stepper`](crate::Pipeline::stepper).
 ///
 /// It stays on the thread that made it. The sender and the receiver may go anywhere, but on that
-/// thread they must not block: a call that would wait for ever ends the run with an error instead.
-/// Dropping the stepper cancels the run.
+/// thread they cannot wait: `send` gives `Full`, and a `recv` that finds nothing ends the run with an
+/// error. Dropping the stepper cancels the run.
 ///
 /// ```
 /// use std::task::Poll;
@@ -48,7 +48,7 @@ impl<'a> Stepper<'a> {
         Self { worker: Worker::new(team, 0), stays_on_its_thread: PhantomData }
     }
 
-    /// Works for about 200 µs at most, unless one call on a stage takes longer. Never waits.
+    /// Runs one turn, of about 200 µs unless the stages are slow. Never waits.
     pub fn step(&mut self) -> Progress {
         match self.worker.step(Instant::now()) {
             _ if self.worker.is_done() => Progress::Done,

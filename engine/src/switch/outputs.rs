@@ -18,11 +18,10 @@ use crate::Receiver;
 const TURN: usize = 256;
 
 /// What the input side tells the outputs.
-#[cfg_attr(loom, expect(clippy::large_enum_variant, reason = "the model's rings are large"))]
 pub(super) enum Update<T> {
     Started(VersionOutput<T>),
     /// The newest version was cut for an heir that failed, and goes on in another run.
-    Resumed(Version, Result<Receiver<T>, crate::Error>),
+    Resumed(Version, Box<Result<Receiver<T>, crate::Error>>),
     Finished,
 }
 
@@ -190,7 +189,7 @@ impl<T> Outputs<T> {
                 Some(Update::Resumed(version, run)) => {
                     if let Some(output) = self.versions.last_mut().filter(|l| l.version == version)
                     {
-                        output.runs.push_back(run);
+                        output.runs.push_back(*run);
                     }
                 }
                 Some(Update::Finished) => {

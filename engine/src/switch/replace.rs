@@ -120,7 +120,7 @@ impl<In: Send + 'static, Out: Send + 'static> Switch<In, Out> {
                 receiver
             });
         let error = if resumed.is_ok() { error } else { Error::Stopped(old) };
-        self.updates.push(Update::Resumed(old, resumed));
+        self.updates.push(Update::Resumed(old, Box::new(resumed)));
         Err(error)
     }
 

@@ -2,7 +2,7 @@
 
 use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::priority::Priority;
 use super::run_state::RunState;
@@ -71,7 +71,7 @@ impl<'a> Assignment<'a> {
     }
 
     fn has_newer_plan(&self) -> bool {
-        self.run.epoch.load(Acquire) > self.plan.epoch
+        self.run.plans[self.worker].is_newer_than(&self.plan)
     }
 
     /// Whether the worker has anything to do for this run. Whoever makes this true wakes it.
@@ -151,9 +151,9 @@ impl<'a> Assignment<'a> {
             let (extent, reports) = (own.segment.extent(), reports(&mut self.reports, &self.run));
             let mut send = |report| _ = reports.push(report);
             send(Report::Busy { time: period.busy, batches: period.batches, calls: period.calls });
-            // Each stripe would look an item's keys up anew, so keyed pipes get none.
-            if period.spawned > 0 && !own.meter.saw_keys() {
-                send(Report::Growth(Growth { end: extent.end(), born: period.spawned as f64 }));
+            if period.spawned > 0 {
+                let (born, has_keys) = (period.spawned as f64, own.meter.saw_keys());
+                send(Report::Growth(Growth { end: extent.end(), born, has_keys }));
             }
             own.meter.report(&extent, period.busy, |sample| send(Report::Cost(sample)));
         }

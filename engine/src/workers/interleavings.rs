@@ -6,11 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use loom::{explore, stop_exploring};
 
-use super::post;
+use super::inbox::Inbox;
 use crate::balance::plan::Plan;
 use crate::{
-    Config, Context, ErrorKind, Filter, Generator, Migration, Outcome, Pipe, Pipeline, Place,
-    Receiver, Sender, Spawner, Stage, Step, Waiting,
+    Config, Context, ErrorKind, Filter, Generator, Migration, Outcome, Pipe, Pipeline, Place, Pool,
+    Receiver, Sender, Spawner, Stage, Step, Waiting, layers,
 };
 
 /// Appends its digit to each number, so that a result spells out the filters that it passed.
@@ -44,12 +44,16 @@ fn pipe(alive: &Alive) -> Pipe<Echo> {
     Pipe::new(Echo).with_filters([1, 2].map(|digit| Digit(digit, Arc::clone(alive))))
 }
 
-/// Links hold one item, and a second worker begins with the second filter.
-fn start(pipe: Pipe<Echo>, workers: usize) -> (Sender<u32>, Receiver<u32>) {
+/// Links hold one item.
+fn config(workers: usize) -> Config {
     let config = Config::new().workers(workers).batch_items(1).ring_slots(1);
-    let config = config.waiting(Waiting::Park).migration(Migration::Off);
+    config.waiting(Waiting::Park).migration(Migration::Off)
+}
+
+/// A second worker begins with the second filter.
+fn start(pipe: Pipe<Echo>, workers: usize) -> (Sender<u32>, Receiver<u32>) {
     let layout = (workers > 1).then(|| Place::new(0, 1));
-    Pipeline::new(pipe).config(config).layout(layout).start().unwrap()
+    Pipeline::new(pipe).config(config(workers)).layout(layout).start().unwrap()
 }
 
 /// Runs `test` on every schedule with up to so many preemptions. No filter may outlive it.
@@ -74,8 +78,10 @@ fn check(preemptions: usize, test: fn(&Alive)) {
 }
 
 /// Does what the balancer does with a new plan.
-fn replan(sender: &Sender<u32>, second_worker_from: Option<Place>) {
-    post::publish(&sender.control().0, &Arc::new(Plan::contiguous(second_worker_from, 2)));
+fn replan(sender: &Sender<u32>, epoch: usize, second_worker_from: Option<Place>) {
+    let mut plan = Plan::contiguous(second_worker_from, 0..2);
+    plan.epoch = epoch;
+    sender.control().0.publish(&Arc::new(plan));
 }
 
 #[test]
@@ -135,10 +141,135 @@ fn wake_ups_follow_a_segment_that_moves_and_joins() {
     check(1, |alive| {
         let (mut sender, mut receiver) = start(pipe(alive), 2);
         explore();
-        replan(&sender, Some(Place::new(0, 0)));
+        replan(&sender, 1, Some(Place::new(0, 0)));
         sender.send(7).unwrap();
         assert_eq!(receiver.recv().unwrap(), Some(712));
         stop_exploring();
+    });
+}
+
+/// The first plan joins the two segments, and the second splits them again.
+#[test]
+fn two_plans_in_a_row_settle() {
+    check(1, |alive| {
+        let (mut sender, mut receiver) = start(pipe(alive), 2);
+        explore();
+        replan(&sender, 1, Some(Place::new(0, 0)));
+        replan(&sender, 2, Some(Place::new(0, 1)));
+        sender.send(7).unwrap();
+        assert_eq!(receiver.recv().unwrap(), Some(712));
+        stop_exploring();
+    });
+}
+
+/// As if the publisher had lost its core after reaching one worker. The other must learn the plan
+/// from the segment that it is sent, or the two would pass that segment back and forth for ever.
+#[test]
+fn a_plan_that_is_half_published_causes_no_livelock() {
+    check(1, |alive| {
+        let (mut sender, mut receiver) = start(pipe(alive), 2);
+        let (run, mut plan) = (sender.control().0, Plan::contiguous([Place::new(0, 0)], 0..2));
+        plan.epoch = 1;
+        explore();
+        run.plans[0].put(Arc::new(plan));
+        sender.send(7).unwrap();
+        assert_eq!(receiver.recv().unwrap(), Some(712));
+        sender.send(8).unwrap();
+        assert_eq!(receiver.recv().unwrap(), Some(812));
+        stop_exploring();
+    });
+}
+
+fn start_parallel_map(alive: &Alive) -> (Sender<u32>, Receiver<u32>) {
+    let alive = Arc::clone(alive);
+    let double = layers::par_map_with(move || Arc::clone(&alive), |_, number: u32| 2 * number);
+    Pipeline::new(double).config(config(2)).start().unwrap()
+}
+
+#[test]
+fn a_parallel_map_starts_a_lane_on_another_worker() {
+    check(1, |alive| {
+        let (mut sender, mut receiver) = start_parallel_map(alive);
+        explore();
+        sender.send(1).unwrap();
+        assert_eq!(receiver.recv().unwrap(), Some(2));
+        stop_exploring();
+    });
+}
+
+#[test]
+fn a_parallel_map_keeps_the_order_and_ends_its_lanes() {
+    check(1, |alive| {
+        let (mut sender, mut receiver) = start_parallel_map(alive);
+        sender.send(1).unwrap();
+        sender.send(2).unwrap();
+        sender.finish();
+        assert_eq!(receiver.recv().unwrap(), Some(2));
+        explore();
+        assert!(receiver.iter().map(Result::unwrap).eq([4]));
+        stop_exploring();
+    });
+}
+
+#[test]
+fn a_partition_merges_its_lanes() {
+    check(1, |alive| {
+        let by_parity = layers::partition(2, |number| u64::from(*number), |_| pipe(alive));
+        let (mut sender, mut receiver) =
+            Pipeline::new(by_parity).config(config(2)).start().unwrap();
+        sender.send(8).unwrap();
+        sender.send(7).unwrap();
+        explore();
+        assert!(receiver.iter().take(2).map(Result::unwrap).eq([812, 712]));
+        stop_exploring();
+    });
+}
+
+#[test]
+fn a_pool_ends_one_pipeline_and_starts_the_next() {
+    check(1, |alive| {
+        let pool = Pool::new(config(1)).unwrap();
+        let first = Pipeline::new(pipe(alive)).on(&pool).start().unwrap();
+        explore();
+        let (mut sender, mut receiver) = Pipeline::new(pipe(alive)).on(&pool).start().unwrap();
+        drop(first);
+        assert_eq!(Arc::strong_count(alive), 3, "only the second pipeline's filters are left");
+        sender.send(7).unwrap();
+        assert_eq!(receiver.recv().unwrap(), Some(712));
+        drop(receiver);
+        stop_exploring();
+    });
+}
+
+#[test]
+fn a_pool_that_is_dropped_strands_no_pipeline() {
+    check(2, |alive| {
+        let pool = Pool::new(config(1)).unwrap();
+        let pipeline = Pipeline::new(pipe(alive)).on(&pool);
+        explore();
+        let owner = loom::thread::spawn(move || drop(pool));
+        let (_sender, mut receiver) = pipeline.start().unwrap();
+        assert_eq!(receiver.recv().unwrap_err().kind(), ErrorKind::Cancelled);
+        drop(receiver);
+        owner.join().unwrap();
+    });
+}
+
+#[test]
+fn an_inbox_loses_nothing_between_two_pushers() {
+    check(3, |_| {
+        let inbox = Arc::new(Inbox::default());
+        inbox.push(0);
+        explore();
+        let pushers = [1, 2].map(|value| {
+            let inbox = Arc::clone(&inbox);
+            loom::thread::spawn(move || inbox.push(value))
+        });
+        let mut taken = inbox.take_news();
+        pushers.into_iter().for_each(|pusher| pusher.join().unwrap());
+        taken.extend(inbox.take_news());
+        taken.sort_unstable();
+        assert_eq!(taken, [0, 1, 2]);
     });
 }
 
@@ -157,11 +288,11 @@ fn a_cut_hands_the_filters_over() {
 }
 
 #[test]
-fn a_shutdown_catches_segments_in_the_post() {
+fn a_shutdown_catches_segments_in_an_inbox() {
     check(2, |alive| {
         let (sender, receiver) = start(pipe(alive), 2);
         explore();
-        replan(&sender, None);
+        replan(&sender, 1, None);
         drop(receiver);
     });
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crossbeam_utils::CachePadded;
 
 use super::inbox::Inbox;
-use super::run_state::{RunSettings, RunState};
+use super::run_state::{PlanSlot, RunSettings, RunState};
 use super::scheduled::Scheduled;
 use super::team::{Delivery, Team, TeamKind};
 use crate::balance::balancer::Balancer;
@@ -47,7 +47,7 @@ impl<'a> Launch<'a> {
             batch_items: config.limits.count,
             home: team.take_home(),
             width: team.width,
-            is_stepped: team.kind == TeamKind::Stepped,
+            has_own_threads: team.kind == TeamKind::OneRun,
         };
         let plan = Arc::new(first_plan(team, &settings, layout, &extents));
         let balancer = (migration != Migration::Off).then(|| {
@@ -63,8 +63,7 @@ impl<'a> Launch<'a> {
             began,
             // This thread's own hold, so that the run is not over before all of it is posted.
             holders: AtomicUsize::new(1),
-            epoch: AtomicUsize::new(0),
-            plans: (0..team.len()).map(|_| AtomicCell::default()).collect(),
+            plans: (0..team.len()).map(|_| PlanSlot::default()).collect(),
             balancer: CachePadded::new(AtomicCell::new(balancer)),
             balancer_due: CachePadded::default(),
             new_reporters: Inbox::default(),

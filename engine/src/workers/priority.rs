@@ -13,13 +13,13 @@ use super::scheduled::Scheduled;
 use crate::balance::place::{Place, Role};
 use crate::segment::clock::TURN;
 
-/// The longest that each of the two waits for the other segments.
+/// The longest that a fan-out and a map's lane wait for the other segments.
 const FAN_OUT_DELAY: Duration = Duration::from_micros(80);
 const MAP_LANE_DELAY: Duration = TURN.saturating_mul(3);
 
 #[derive(Default)]
 pub(super) struct Priority {
-    /// The time spent on other segments since each of the two last ran.
+    /// The time spent on other segments since a fan-out last ran, and since a map's lane did.
     since_fan_out: Duration,
     since_map_lane: Duration,
     /// The start of the partition's lane that ran last.

@@ -26,15 +26,38 @@ pub(crate) struct RunState {
     pub(super) began: Instant,
     /// The segments in inboxes, and the workers that have a part of the run.
     pub(super) holders: AtomicUsize,
-    /// The epoch of the newest plan, and a copy of that plan for each worker that has yet to take it.
-    pub(super) epoch: AtomicUsize,
-    pub(super) plans: Box<[AtomicCell<Option<Arc<Plan>>>]>,
+    /// For each worker, the newest plan if it has yet to take it.
+    pub(super) plans: Box<[PlanSlot]>,
     /// A worker takes it out to run it. One that finds it gone carries on, and does not wait.
     pub(super) balancer: CachePadded<AtomicCell<Option<Box<Balancer>>>>,
     /// When the balancer should next run, in nanoseconds from `began`.
     pub(super) balancer_due: CachePadded<AtomicU64>,
     /// The rings of the workers that have begun to report since the balancer last ran.
     pub(super) new_reporters: Inbox<Consumer<Report>>,
+}
+
+#[derive(Default)]
+pub(super) struct PlanSlot {
+    plan: AtomicCell<Option<Arc<Plan>>>,
+    /// The cell cannot be read without being written, so the worker polls this.
+    epoch: AtomicUsize,
+}
+
+impl PlanSlot {
+    pub(super) fn put(&self, plan: Arc<Plan>) {
+        let epoch = plan.epoch;
+        self.plan.store(Some(plan));
+        self.epoch.store(epoch, Release);
+    }
+
+    #[inline]
+    pub(super) fn is_newer_than(&self, plan: &Plan) -> bool {
+        self.epoch.load(Acquire) > plan.epoch
+    }
+
+    pub(super) fn take(&self) -> Option<Arc<Plan>> {
+        self.plan.take()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -48,8 +71,7 @@ pub(super) struct RunSettings {
     pub(super) home: usize,
     /// How many workers get lanes.
     pub(super) width: usize,
-    /// There are no worker threads: the one member is the thread that steps the run.
-    pub(super) is_stepped: bool,
+    pub(super) has_own_threads: bool,
 }
 
 impl RunSettings {
@@ -70,14 +92,32 @@ impl RunState {
         limit: WaitLimit,
         mut ready: impl FnMut() -> bool,
     ) -> bool {
-        if self.settings.is_stepped && limit.deadline.is_none() && self.is_on_a_worker() {
-            let message = "a blocking call was made on the thread that must step the run";
-            self.signals.abort(Error::new(ErrorKind::Setup, message));
-        }
         let deadline = limit.deadline.into_iter().chain(self.settings.deadline).min();
         let is_over = || ready() || self.signals.is_halted();
         waiter.wait(notifiers, WaitLimit { deadline, ..limit }, is_over)
             || self.time_out(Instant::now())
+    }
+
+    /// Whether a wait without a limit could last for ever, because the calling thread is the one
+    /// that steps the run, or a worker of its pool.
+    pub(crate) fn would_wait_for_itself(&self, limit: WaitLimit) -> bool {
+        !self.settings.has_own_threads && limit.deadline.is_none() && self.is_on_a_worker()
+    }
+
+    /// Like [`wait`](Self::wait) for a receiver, which has no other way to say that it cannot wait.
+    pub(crate) fn wait_or_fail(
+        &self,
+        waiter: &mut Waiter,
+        notifiers: &[&Notifier],
+        limit: WaitLimit,
+        ready: impl FnMut() -> bool,
+    ) -> bool {
+        if self.would_wait_for_itself(limit) {
+            let message = "a blocking call was made on the thread that must step the run, or on a \
+                           worker of its pool";
+            self.signals.abort(Error::new(ErrorKind::Setup, message));
+        }
+        self.wait(waiter, notifiers, limit, ready)
     }
 
     /// Halts the run if its deadline has passed, and tells whether it has.
@@ -91,8 +131,7 @@ impl RunState {
 
     /// The caller holds the balancer, so no plan overtakes a newer one.
     pub(super) fn publish(&self, plan: &Arc<Plan>) {
-        self.plans.iter().for_each(|copy| copy.store(Some(Arc::clone(plan))));
-        self.epoch.store(plan.epoch, Release);
+        self.plans.iter().for_each(|slot| slot.put(Arc::clone(plan)));
         self.signals.wake_workers();
     }
 

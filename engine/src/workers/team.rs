@@ -97,8 +97,8 @@ impl<'a> Team<'a> {
         self.inboxes[worker].push(delivery);
         fence_after_publishing();
         self.notifiers[worker].notify();
-        // A worker empties its inbox once more after it has seen the team closed. If the push came
-        // later than that, it has acquired what the worker saw.
+        // A worker that finds the team closed empties its inbox one last time. A push that comes
+        // later synchronises with that, so this thread then finds the team closed too.
         if self.is_closed() {
             self.refuse_deliveries(worker);
         }

@@ -36,7 +36,7 @@ impl Drop for Threads {
         let this = sync::current().id();
         // A stage may own its own pipeline's receiver, and a thread cannot join itself.
         for handle in self.handles.drain(..).filter(|handle| handle.thread().id() != this) {
-            // A worker catches its own panics.
+            // A worker turns a panic into the error of the run that caused it.
             let _ = handle.join();
         }
     }

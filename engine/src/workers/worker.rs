@@ -17,6 +17,7 @@ use crate::sync::{self, Instant};
 const LONGEST_LINGER: Duration = Duration::from_micros(500);
 /// A pool's worker stays awake this long after a run, since small runs often come in a row.
 const LINGER_AFTER_RUN: Duration = Duration::from_micros(50);
+/// A spinning worker yields after a multiple of this, so one reading comes just after each yield.
 const POLLS_PER_READING: usize = 16;
 
 pub(crate) struct Worker<'a> {
@@ -119,7 +120,7 @@ impl<'a> Worker<'a> {
         waiter.wait(&[&team.notifiers[*index]], limit, || {
             // A spinning worker keeps the time as it goes, so that no item waits for the clock.
             polls = polls.wrapping_add(1);
-            if spins && polls.is_multiple_of(POLLS_PER_READING) {
+            if spins && polls % POLLS_PER_READING == 1 {
                 now = Instant::now();
             }
             assignments.iter().any(Assignment::is_ready) || inbox.has_news() || team.is_closed()

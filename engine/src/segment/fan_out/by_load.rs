@@ -31,8 +31,8 @@ impl<G: Generator> ByLoad<G> {
             let open = lanes.outlets.iter().enumerate().filter(|(lane, outlet)| {
                 merger.unmerged(*lane) < most_unmerged && outlet.batch.is_empty()
             });
-            // One less than the link would take: a dear item that waits behind a slow one cannot
-            // go to a lane that has become free.
+            // A link of several slots is left with one free. For dear items it has two, so only one
+            // item waits behind a slow one, where it cannot go to a lane that has become free.
             open.map(|(lane, outlet)| (outlet.queued(), merger.unmerged(lane), lane))
                 .min()
                 .filter(|&(queued, _, lane)| queued == 0 || queued + 1 < lanes.outlets[lane].slots)
@@ -54,8 +54,13 @@ impl<G: Generator> ByLoad<G> {
 
 impl<'a, G: Generator + 'a> Splitter<'a, G> for ByLoad<G> {
     fn has_room(&self, input: &Batch<ItemOf<G>>, lanes: &Lanes<G>) -> bool {
-        lanes.merger.backlog() < MOST_MARKS + most_unmerged(lanes) * self.most_lanes
-            && (input.run_len() == 0 || self.choose(lanes).is_some())
+        let backlog = lanes.merger.backlog();
+        match input.run_len() {
+            // A cut must not give the pipe back while an earlier item may yet fail.
+            0 if input.len() == 1 && input.is_last() => backlog == 0,
+            0 => backlog < MOST_MARKS + most_unmerged(lanes) * self.most_lanes,
+            _ => self.choose(lanes).is_some(),
+        }
     }
 
     fn split(
@@ -64,7 +69,7 @@ impl<'a, G: Generator + 'a> Splitter<'a, G> for ByLoad<G> {
         lanes: &mut Lanes<G>,
         _: &mut TurnClock,
     ) -> Option<BoxedSegment<'a>> {
-        while input.run_len() > 0 {
+        if input.run_len() > 0 {
             let lane = self.choose(lanes)?;
             let is_new = lane == lanes.outlets.len();
             let segment = is_new.then(|| lanes.add(self.new_lane(), Lane::OfMap));
@@ -77,9 +82,7 @@ impl<'a, G: Generator + 'a> Splitter<'a, G> for ByLoad<G> {
             input.fill(&mut outlet.batch, outlet.limits, G::Filter::item_bytes);
             lanes.end_piece(lane);
             lanes.outlets[lane].flush();
-            if let Some(segment) = segment {
-                return Some(Box::new(segment));
-            }
+            return segment.map(|segment| Box::new(segment) as BoxedSegment<'a>);
         }
         let event = input.pop_event()?;
         if matches!(event, Event::Mark(Mark::End) | Event::Cut) {

@@ -23,6 +23,9 @@ use crate::segment::clock::TurnClock;
 use crate::segment::filters::{Lane, Wiring};
 use crate::segment::interface::{BoxedSegment, NextStep, Segment, Turn};
 
+/// However large the batches, no more inputs than this wait for a partition's merger.
+const MOST_WINDOW: usize = 1 << 20;
+
 struct FanOut<G: Generator, S> {
     feed: Feed<ItemOf<G>>,
     /// What has come off the link, and has not been dealt out yet.
@@ -53,7 +56,7 @@ pub(crate) fn partition<'a, G: Generator + 'a>(
 ) -> (Vec<BoxedSegment<'a>>, Inlet<OutOf<G>>) {
     let Partition { key, lanes } = partition;
     // As much as a link holds, and enough to give every lane some batches.
-    let window = links.limits.count * links.slots.max(4 * lanes.len());
+    let window = MOST_WINDOW.min(links.limits.count * links.slots.max(4 * lanes.len()));
     let (splitter, name) = (ByKey { key, window, full_lane: None }, Arc::clone(&lanes[0].name));
     let (mut fan_out, results) = FanOut::<G, _>::new(splitter, name, wiring, links);
     let mut segments: Vec<BoxedSegment<'a>> = Vec::new();
@@ -95,6 +98,7 @@ impl<'a, G: Generator, S: Splitter<'a, G>> FanOut<G, S> {
         while self.can_split() && clock.has_time() {
             if self.received.is_empty() {
                 self.feed.receive(&mut self.received);
+                continue;
             }
             let new_lane = self.splitter.split(&mut self.received, &mut self.lanes, clock);
             if new_lane.is_some() {

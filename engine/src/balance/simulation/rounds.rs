@@ -1,16 +1,18 @@
-//! The policy and the buckets on simulated hosts, with costs that the test knows exactly.
+//! The policy and the buckets round by round, with no links: what each filter costs is given.
 
 use std::ops::Range;
 
-use super::buckets::{BUCKETS, Buckets};
-use super::meter::Sample;
-use super::place::Place;
-use super::plan::Plan;
-use super::policy::Policy;
-use super::profile::Profile;
+use super::HOSTS;
+use crate::balance::buckets::{BUCKETS, Buckets};
+use crate::balance::growth::Growth;
+use crate::balance::place::Place;
+use crate::balance::plan::Plan;
+use crate::balance::policy::{Policy, Round};
+use crate::balance::profile::{Profile, Sample};
 
-const HOSTS: [usize; 4] = [8, 16, 32, 64];
 const REPORTS_PER_ROUND: usize = 4;
+/// The length of a round, for each core.
+const ROUND_NANOS: f64 = 2e5;
 
 struct Host {
     cores: usize,
@@ -18,15 +20,17 @@ struct Host {
     policy: Policy,
     meters: Vec<Buckets>,
     changes: usize,
+    filters: usize,
     random: fastrand::Rng,
 }
 
 impl Host {
     fn new(cores: usize, starts: impl IntoIterator<Item = u64>) -> Self {
-        let plan = Plan::contiguous(starts.into_iter().map(|number| Place::new(0, number)), cores);
-        let policy = Policy::new(cores, &plan);
+        let plan =
+            Plan::contiguous(starts.into_iter().map(|number| Place::new(0, number)), 0..cores);
+        let policy = Policy::new((0..cores).collect(), cores, &plan);
         let random = fastrand::Rng::with_seed(cores as u64);
-        Self { cores, plan, policy, meters: Vec::new(), changes: 0, random }
+        Self { cores, plan, policy, meters: Vec::new(), changes: 0, filters: 0, random }
     }
 
     fn segments(&self, filters: usize) -> Vec<Range<u64>> {
@@ -48,22 +52,26 @@ impl Host {
         if self.meters.is_empty() {
             self.meters = segments.iter().cloned().map(Buckets::even).collect();
         }
-        let mut round = Profile::default();
+        let nanos = ROUND_NANOS * self.cores as f64;
+        let mut round = Round { nanos, ..Round::default() };
+        let scale = nanos / (self.busiest(costs) * REPORTS_PER_ROUND as f64);
         for (buckets, segment) in self.meters.iter_mut().zip(segments) {
-            let speed = 0.95 + 0.1 * self.random.f64();
+            let speed = scale * (0.95 + 0.1 * self.random.f64());
             for _ in 0..REPORTS_PER_ROUND {
                 let mut seen = [0.0; BUCKETS];
                 for (bucket, &start) in buckets.starts().iter().enumerate() {
                     let range = start..buckets.range(bucket).end.min(segment.end);
                     seen[bucket] = sum(costs, range) * speed * (0.8 + 0.4 * self.random.f64());
-                    round.add(Sample { place: Place::new(0, start), nanos: seen[bucket] });
+                    round.costs.add(Sample { place: Place::new(0, start), nanos: seen[bucket] });
                 }
                 *buckets = buckets.refined(&seen, segment.clone());
             }
         }
-        let lasted = self.busiest(costs) * REPORTS_PER_ROUND as f64;
-        if let Some(plan) = self.policy.review(&self.plan, &mut round, lasted) {
-            self.plan = plan.clone();
+        let born = (costs.len() - std::mem::replace(&mut self.filters, costs.len())) as f64;
+        // As for items with keys, so that every plan is a contiguous split.
+        let growth = Growth { end: Place::new(0, costs.len() as u64), born, has_keys: true };
+        round.growth.extend((born > 0.0 && born < costs.len() as f64).then_some(growth));
+        if self.policy.review(&mut self.plan, &mut round) {
             self.meters.clear();
             self.changes += 1;
         }
@@ -182,18 +190,43 @@ fn uses_no_more_workers_than_help() {
         profile.add(Sample { place: Place::new(0, number), nanos });
     }
     profile.tidy(1 << 20);
-    let mut plan = Plan::contiguous([], 64);
-    profile.split(64, &mut plan);
+    let mut plan = Plan::contiguous([], 0..64);
+    profile.split(&Vec::from_iter(0..64), &mut plan);
     assert_eq!(plan.pieces.len(), 3);
 }
 
 #[test]
 fn leaves_a_pipe_that_waits_for_its_caller_alone() {
-    let plan = Plan::contiguous([], 8);
-    let mut policy = Policy::new(8, &plan);
+    let mut host = Host::new(8, []);
     for _ in 0..50 {
-        let mut round = Profile::default();
-        (0..100).for_each(|number| round.add(Sample { place: Place::new(0, number), nanos: 1.0 }));
-        assert_eq!(policy.review(&plan, &mut round, 1000.0), None);
+        let mut round = Round { nanos: 1e6, ..Round::default() };
+        (0..100).for_each(|at| round.costs.add(Sample { place: Place::new(0, at), nanos: 1e3 }));
+        assert!(!host.policy.review(&mut host.plan, &mut round));
     }
+}
+
+#[test]
+fn a_worker_that_loses_its_core_for_a_round_moves_nothing() {
+    for cores in HOSTS {
+        let costs = vec![1.0; cores * 100];
+        let mut stalled = costs.clone();
+        stalled[150] = 300.0;
+        let mut host = Host::new(cores, (1..cores as u64).map(|core| core * 100));
+        for round in 1..=100 {
+            host.run_round(if round % 40 == 0 { &stalled } else { &costs });
+        }
+        assert_eq!(host.changes, 0, "on {cores} cores");
+    }
+}
+
+#[test]
+fn leaves_a_worker_that_another_pipeline_keeps_busy() {
+    let mut host = Host::new(4, []);
+    for _ in 0..5 {
+        let mut round = Round { nanos: 1e6, ..Round::default() };
+        round.costs.add(Sample { place: Place::new(0, 0), nanos: 5e5 });
+        round.costs.others = vec![5e5, 1e6, 0.0, 0.0];
+        host.policy.review(&mut host.plan, &mut round);
+    }
+    assert_eq!(host.plan.pieces, [(Place::INPUT, 2)]);
 }
