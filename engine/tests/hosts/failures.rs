@@ -5,7 +5,8 @@ use std::panic::{self, AssertUnwindSafe};
 
 use dynpipe::layers::NoFilter;
 use dynpipe::{
-    Error, ErrorKind, Generator, Outcome, Pipe, Pipeline, Results, Spawner, Stage, Step,
+    Context, Error, ErrorKind, Filter, Generator, Outcome, Pipe, Pipeline, Results, Spawner, Stage,
+    Step,
 };
 
 use crate::probe::{BAD, CULPRIT, END, FILTERS, Parcel, Probe, Site, Trap};
@@ -103,11 +104,45 @@ fn in_the_destructor_of_the_input() {
     }
 }
 
-/// These are called ahead of the stream and on no one filter, so only a prefix is promised.
 #[test]
-fn in_the_functions_on_items() {
-    for (seed, site) in SEEDS.flat_map(|seed| [(seed, Site::Keys), (seed, Site::Weight)]) {
-        let (values, error) = fail(trap(site, true), seed, |source| source);
+fn in_the_keys_of_an_item() {
+    check(trap(Site::Keys, true), Stage::Keys { pipe: 0 }, 0..BAD);
+}
+
+#[test]
+fn in_the_keys_of_items_that_have_some() {
+    struct Watcher;
+    impl Filter for Watcher {
+        type Item = u64;
+        type Out = u64;
+        fn item(&mut self, n: u64, cx: &mut Context<Self>) -> Outcome {
+            cx.pass(n);
+            Ok(Step::Next)
+        }
+        fn keys(n: &u64) -> impl IntoIterator<Item = u64> {
+            // The panic comes after the item's first key.
+            [n % 7, *n].into_iter().map(|key| if key == BAD { boom() } else { key })
+        }
+    }
+    for seed in SEEDS {
+        let watchers = dynpipe::layers::generator(|n, cx: &mut Spawner<Watcher>| {
+            cx.spawn_watching(Watcher, [n % 7]);
+            cx.emit(n);
+            Ok(Step::Next)
+        });
+        let (pipeline, mut values) = (stage(|n| n).then(watchers), Vec::new());
+        let error = pipeline.config(schedule(seed)).run(0.., |all| values.extend(all)).unwrap_err();
+        let found = (error.kind(), error.stage());
+        assert_eq!(found, (ErrorKind::Panicked, Some(Stage::Keys { pipe: 1 })), "seed {seed}");
+        assert_eq!(values, (0..BAD).collect::<Vec<_>>(), "seed {seed}");
+    }
+}
+
+/// It is called ahead of the stream and on no one filter, so only a prefix is promised.
+#[test]
+fn in_the_weight_of_an_item() {
+    for seed in SEEDS {
+        let (values, error) = fail(trap(Site::Weight, true), seed, |source| source);
         assert_eq!(error.kind(), ErrorKind::Panicked);
         assert!(values.len() as u64 <= BAD && values.iter().copied().eq(0..values.len() as u64));
     }

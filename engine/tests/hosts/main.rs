@@ -4,11 +4,17 @@ mod balance;
 mod cuts;
 mod ends;
 mod failures;
+mod fan_out;
 mod figures;
 #[cfg(feature = "futures")]
 mod futures;
 mod layers;
+mod marks;
+mod pool;
 mod probe;
 mod settings;
+mod stepper;
 mod stopping;
 mod support;
+mod turns;
+mod warnings;

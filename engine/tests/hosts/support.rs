@@ -2,6 +2,9 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+use std::task::Wake;
 use std::time::{Duration, Instant};
 use std::{panic, thread};
 
@@ -68,6 +71,41 @@ type Function<'a> = Box<dyn FnMut(u64) -> u64 + Send + 'a>;
 /// Boxes the function, so that the engine is compiled for one type of stage only.
 pub(crate) fn stage<'a>(map: impl FnMut(u64) -> u64 + Send + 'a) -> Pipeline<'a, u64, u64> {
     Pipeline::new(layers::map(Box::new(map) as Function<'a>)).config(config())
+}
+
+/// Like [`stage`], for a parallel map.
+pub(crate) fn par_stage<'a>(map: impl Fn(u64) -> u64 + Send + Sync + 'a) -> Pipeline<'a, u64, u64> {
+    let map: Box<dyn Fn(u64) -> u64 + Send + Sync + 'a> = Box::new(map);
+    Pipeline::new(layers::par_map(map)).config(config())
+}
+
+/// Like [`stage`], for a partition in which each number is its own key.
+pub(crate) fn keyed_stage<'a>(
+    lanes: usize,
+    map: impl FnMut(u64) -> u64 + Clone + Send + 'a,
+) -> Pipeline<'a, u64, u64> {
+    let lane = |_| layers::map(Box::new(map.clone()) as Function<'a>);
+    Pipeline::new(layers::partition(lanes, |n: &u64| *n, lane)).config(config())
+}
+
+/// A count that threads share. As a waker, it counts its wake-ups.
+#[derive(Default)]
+pub(crate) struct Counter(AtomicUsize);
+
+impl Counter {
+    pub(crate) fn add(&self) {
+        self.0.fetch_add(1, SeqCst);
+    }
+
+    pub(crate) fn get(&self) -> usize {
+        self.0.load(SeqCst)
+    }
+}
+
+impl Wake for Counter {
+    fn wake(self: Arc<Self>) {
+        self.add();
+    }
 }
 
 #[track_caller]

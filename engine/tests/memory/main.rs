@@ -1,5 +1,6 @@
 //! How much memory a run holds, and how often it allocates. A binary apart, for its allocator.
 
+mod fan_out;
 mod scales;
 
 use std::ops::Range;
@@ -170,25 +171,34 @@ fn retired_filters_leave_nothing_behind() {
 
 /// Buffers grow to their full size when the schedule happens to fill them, which may be late. They
 /// are few, so some long stretch must be quiet, and none would be if a batch or a wait allocated.
-#[test]
-fn nothing_is_allocated_in_steady_state() {
-    const STRETCH: usize = 200_000;
+fn assert_steady<T: Send + 'static>(
+    stretch: usize,
+    pipeline: impl Fn() -> Pipeline<'static, T, u64>,
+    item: fn(u64) -> T,
+) {
     for migration in [Migration::Off, Migration::Balanced] {
         peak_of(|| {
             let config = config().batch_items(256).ring_slots(4).migration(migration);
             let config = config.on_worker_start(|_| scales::count_this_thread(true));
-            let orders =
-                (0..).map(|n| if n % 16 == 0 { Order::Poke(n % 5) } else { Order::Echo(n) });
             scales::count_this_thread(true);
             let at_first = scales::allocations();
-            let was_quiet = servants(5).config(config).drive(orders, |all| {
+            let was_quiet = pipeline().config(config).drive((0..).map(item), |all| {
                 (0..100).any(|_| {
                     let before = scales::allocations();
-                    all.nth(STRETCH).is_some() && scales::allocations() == before
+                    all.nth(stretch).is_some() && scales::allocations() == before
                 })
             });
             scales::count_this_thread(false);
             assert!(was_quiet.unwrap() && scales::allocations() > at_first, "{migration:?}");
         });
     }
+}
+
+#[test]
+fn nothing_is_allocated_in_steady_state() {
+    assert_steady(
+        200_000,
+        || servants(5),
+        |n| if n % 16 == 0 { Order::Poke(n % 5) } else { Order::Echo(n) },
+    );
 }

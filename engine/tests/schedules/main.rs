@@ -1,203 +1,139 @@
 //! The engine against the reference interpreter, over random programs and random schedules.
 
+mod case;
+mod host;
 mod program;
+mod stages;
 
+use std::collections::BTreeMap;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use dynpipe::{
-    Config, Error, Mark, Migration, Pipe, Pipeline, Sender, Stage, Token, Waiting, reference,
-};
+use case::{Case, Failure};
+use dynpipe::Sender;
 use fastrand::Rng;
-use program::{Mother, Packet, Program};
-
-type Chain = Pipeline<'static, Packet, Packet>;
-
-/// The results, and the stage and the message of the error after them.
-type Output = (Vec<Packet>, Option<(Option<Stage>, String)>);
-
-struct Case {
-    seed: u64,
-    programs: Vec<(Program, u64)>,
-    input: Vec<Token<Packet>>,
-    config: Config,
-}
-
-impl Case {
-    fn new(seed: u64, keyed: bool, with_marks: bool) -> Self {
-        let mut random = Rng::with_seed(seed);
-        let programs: Vec<_> = (0..[1, 1, 2, 3][random.usize(..4)])
-            .map(|_| (Program::random(&mut random, keyed), random.u64(..3) * random.u64(..8)))
-            .collect();
-        let input = (0..random.usize(..300)).map(|_| match random.u8(..) {
-            0 if with_marks => Token::Mark(Mark::Round),
-            1 if with_marks => Token::Mark(Mark::Channel(0)),
-            _ => Token::Item(programs[0].0.packet(random.u64(..))),
-        });
-        let input = input.collect();
-        let migration = match random.u8(..8) {
-            0 => Migration::Off,
-            1 => Migration::Balanced,
-            _ => Migration::Forced { seed },
-        };
-        let config = Config::new()
-            .workers([1, 2, 2, 3, 8][random.usize(..5)])
-            .batch_items([1, 2, 7, 64, 1024][random.usize(..5)])
-            .ring_slots([1, 1, 2, 16][random.usize(..4)])
-            .waiting(if random.bool() { Waiting::Park } else { Waiting::Adaptive })
-            .migration(migration);
-        Self { seed, programs, input, config }
-    }
-
-    fn pipes(&self) -> Vec<Pipe<Mother>> {
-        self.programs.iter().map(|&(program, given)| program.pipe(given)).collect()
-    }
-
-    fn chain(&self, pipes: Vec<Pipe<Mother>>) -> Chain {
-        let chain = pipes.into_iter().map(Pipeline::new).reduce(Pipeline::then);
-        chain.expect("there is a pipe").config(self.config.clone())
-    }
-
-    fn expected(&self) -> Output {
-        let mut tokens = self.input.clone();
-        tokens.push(Token::Mark(Mark::End));
-        let mut failure = None;
-        for (index, pipe) in self.pipes().into_iter().enumerate() {
-            let (output, ending) = reference::run_tokens(pipe, tokens);
-            tokens = output;
-            // A later pipe only saw what came before an earlier pipe's failure.
-            failure = ending.err().map(|error| describe(&error, index)).or(failure);
-        }
-        (items(&tokens), failure)
-    }
-
-    fn check(&self, actual: &Output) {
-        assert!(*actual == self.expected(), "seed {} differs with {:?}", self.seed, self.config);
-    }
-
-    fn push_and_pull(
-        &self,
-        chain: Chain,
-        input: &[Token<Packet>],
-        end: fn(Sender<Packet>),
-    ) -> Output {
-        let (mut sender, mut receiver) = chain.start().unwrap();
-        let in_batches = self.seed.is_multiple_of(2);
-        thread::scope(|scope| {
-            scope.spawn(move || {
-                for tokens in
-                    input.chunk_by(|a, b| matches!((a, b), (Token::Item(_), Token::Item(_))))
-                {
-                    let _ = match tokens[0] {
-                        Token::Mark(Mark::Channel(channel)) => sender.end_channel(channel),
-                        Token::Mark(_) => sender.end_round(),
-                        Token::Item(_) if in_batches => sender.send_batch(&mut items(tokens)),
-                        Token::Item(_) => items(tokens)
-                            .into_iter()
-                            .try_for_each(|item| sender.send(item))
-                            .or(Ok(())),
-                    };
-                }
-                end(sender);
-            });
-            let mut results = Vec::new();
-            let ending = receiver.iter().try_for_each(|result| result.map(|r| results.push(r)));
-            (results, ending.err().map(|error| describe(&error, 0)))
-        })
-    }
-}
-
-fn items(tokens: &[Token<Packet>]) -> Vec<Packet> {
-    let item =
-        |token: &Token<Packet>| if let Token::Item(item) = token { Some(*item) } else { None };
-    tokens.iter().filter_map(item).collect()
-}
-
-fn describe(error: &Error, pipes_before: usize) -> (Option<Stage>, String) {
-    let stage = error.stage().map(|stage| match stage {
-        Stage::Filter { pipe, number } => Stage::Filter { pipe: pipe + pipes_before, number },
-        Stage::Generator { pipe } => Stage::Generator { pipe: pipe + pipes_before },
-        other => other,
-    });
-    (stage, error.fault().to_string())
-}
+use host::Host;
+use stages::Shape;
 
 /// Gives the number of migrations.
-fn check_source(seed: u64, keyed: bool) -> u64 {
-    let case = Case::new(seed, keyed, false);
-    let (mut results, mut control) = (Vec::new(), None);
-    let consume = |all: &mut dynpipe::Results<'_, Packet>| {
-        control = Some(all.control());
-        results.extend(all);
-    };
-    let (chain, input) = (case.chain(case.pipes()), items(&case.input));
-    let ending = if seed.is_multiple_of(3) {
-        chain.drive(input, consume)
-    } else {
-        chain.run(input, consume)
-    };
-    case.check(&(results, ending.err().map(|error| describe(&error, 0))));
-    control.unwrap().stats().migrations
+fn check_source(case: &Case, host: &Host) -> u64 {
+    let (output, migrations) = host.pull(case);
+    case.compare(&output, &case.expected());
+    migrations
 }
 
-fn check_sender(seed: u64, keyed: bool) {
-    let case = Case::new(seed, keyed, true);
-    case.check(&case.push_and_pull(case.chain(case.pipes()), &case.input, Sender::finish));
+fn check_sender(case: &Case, host: &Host) {
+    let output = host.push_and_pull(case, case.build().0, &case.input, Sender::finish);
+    case.compare(&output, &case.expected());
 }
 
-fn check_cut(seed: u64, keyed: bool) {
-    let case = Case::new(seed, keyed, true);
-    let (before, after) = case.input.split_at(Rng::with_seed(seed).usize(..=case.input.len()));
-    let mut pipes = case.pipes();
-    let cuts: Vec<_> = pipes.iter_mut().map(Pipe::on_cut).collect();
-    let mut output = case.push_and_pull(case.chain(pipes), before, Sender::cut);
+fn check_cut(case: &Case, host: &Host) {
+    let (before, after) = case.input.split_at(Rng::with_seed(case.seed).usize(..=case.input.len()));
+    let ((chain, restart), mut expected) = (case.build(), case.expected());
+    let mut output = host.push_and_pull(case, chain, before, Sender::cut);
     if output.1.is_none() {
-        let pipes = cuts.iter().map(|cut| cut.take().expect("the cut left a pipe")).collect();
-        let (results, failure) = case.push_and_pull(case.chain(pipes), after, Sender::finish);
-        output.0.extend(results);
-        // Filters are numbered afresh after a cut, so only the message can be compared.
-        let stage = case.expected().1.and_then(|(stage, _)| stage);
-        output.1 = failure.map(|(_, message)| (stage, message));
+        let (tokens, failure) = host.push_and_pull(case, restart(), after, Sender::finish);
+        output.0.extend(tokens);
+        output.1 = failure;
+        // Filters are numbered afresh after a cut.
+        output.1.iter_mut().chain(&mut expected.1).for_each(Failure::forget_filter_number);
     }
-    case.check(&output);
+    case.compare(&output, &expected);
+}
+
+/// Runs four cases at once on one pool, and gives them.
+fn check_crowd(seed: u64) -> ([Case; 4], Host) {
+    let cases = [0, 1, 2, 3].map(|nth| Case::new(4 * seed + nth, seed % 4 < 2, nth >= 2));
+    let host = Host::pool(&cases[0]);
+    thread::scope(|scope| {
+        scope.spawn(|| check_source(&cases[0], &host));
+        scope.spawn(|| check_source(&cases[1], &host));
+        scope.spawn(|| check_sender(&cases[2], &host));
+        check_sender(&cases[3], &host);
+    });
+    (cases, host)
+}
+
+fn alone<R>(seed: u64, keyed: bool, with_marks: bool, check: fn(&Case, &Host) -> R) -> R {
+    let case = Case::new(seed, keyed, with_marks);
+    check(&case, &Host::random(&case))
 }
 
 #[test]
 fn a_source_without_keys() {
-    let migrations: u64 = (0..300).map(|seed| check_source(seed, false)).sum();
+    let migrations: u64 = (0..300).map(|seed| alone(seed, false, false, check_source)).sum();
     assert!(migrations > 1000, "only {migrations} migrations were forced");
 }
 
 #[test]
 fn a_source_with_keys() {
-    let migrations: u64 = (1000..1300).map(|seed| check_source(seed, true)).sum();
+    let migrations: u64 = (1000..1300).map(|seed| alone(seed, true, false, check_source)).sum();
     assert!(migrations > 1000, "only {migrations} migrations were forced");
 }
 
 #[test]
 fn a_sender_with_marks() {
-    (2000..2300).for_each(|seed| check_sender(seed, seed % 4 < 2));
+    (2000..2300).for_each(|seed| alone(seed, seed % 4 < 2, true, check_sender));
 }
 
 #[test]
 fn a_cut_and_a_restart_change_nothing() {
-    (3000..3300).for_each(|seed| check_cut(seed, seed % 4 < 2));
+    (3000..3300).for_each(|seed| alone(seed, seed % 4 < 2, true, check_cut));
+}
+
+#[test]
+fn cases_that_share_a_pool() {
+    (4000..4025).for_each(|seed| drop(check_crowd(seed)));
+}
+
+/// How many cases of each kind have run. One case is of several kinds.
+#[derive(Default)]
+struct Tally(BTreeMap<&'static str, u64>);
+
+impl Tally {
+    fn count(&mut self, check: &'static str, case: &Case, host: &Host) {
+        let has = |is: fn(Shape) -> bool| case.recipes.iter().any(|recipe| is(recipe.shape));
+        let place = match host {
+            Host::OwnThreads => "on their own threads",
+            Host::Pool(_) => "on a pool",
+            Host::NoThreads if check == "from a source" => "on the calling thread",
+            Host::NoThreads => "on a stepper",
+        };
+        let has_threads = !matches!(host, Host::NoThreads);
+        let kinds = [
+            ("cases", true),
+            (check, true),
+            (place, true),
+            ("with a plain pipe", has(|shape| matches!(shape, Shape::Pipe))),
+            ("with a parallel map", has(|shape| matches!(shape, Shape::ParMap))),
+            ("with a partition", has(|shape| matches!(shape, Shape::Partition { .. }))),
+            ("with 16 or 64 workers", has_threads && case.workers >= 16),
+        ];
+        for (kind, holds) in kinds {
+            *self.0.entry(kind).or_default() += u64::from(holds);
+        }
+    }
 }
 
 #[test]
 #[ignore = "runs for SOAK_SECONDS, ten minutes by default"]
 fn soak() {
     let seconds = std::env::var("SOAK_SECONDS").map_or(600, |text| text.parse().unwrap());
-    let (began, mut seed, mut migrations) = (Instant::now(), 1_000_000, 0);
-    while began.elapsed() < Duration::from_secs(seconds) {
-        let keyed = seed % 4 < 2;
-        migrations += check_source(seed, keyed);
-        check_sender(seed, keyed);
-        check_cut(seed, keyed);
-        seed += 1;
+    let (began, mut tally, mut migrations) = (Instant::now(), Tally::default(), 0);
+    for seed in (1_000_000..).take_while(|_| began.elapsed() < Duration::from_secs(seconds)) {
+        let [plain, marked] = [false, true].map(|marks| Case::new(seed, seed % 4 < 2, marks));
+        let host = Host::random(&plain);
+        migrations += check_source(&plain, &host);
+        tally.count("from a source", &plain, &host);
+        check_sender(&marked, &host);
+        tally.count("from a sender", &marked, &host);
+        check_cut(&marked, &host);
+        tally.count("cut and restarted", &marked, &host);
+        if seed.is_multiple_of(16) {
+            let (cases, host) = check_crowd(seed);
+            cases.iter().for_each(|case| tally.count("four at once", case, &host));
+        }
     }
-    println!(
-        "{} cases; {migrations} migrations in the third that counts them",
-        3 * (seed - 1_000_000)
-    );
+    tally.0.iter().for_each(|(kind, count)| println!("{count:>9} {kind}"));
+    println!("{migrations:>9} migrations in the cases from a source");
 }

@@ -10,6 +10,13 @@ pub(crate) struct Packet {
     keys: [Option<u8>; 2],
 }
 
+impl Packet {
+    /// What a partition goes by. Packets with few keys crowd into a few lanes.
+    pub(crate) fn route(&self) -> u64 {
+        self.keys[0].map_or(self.value, u64::from)
+    }
+}
+
 /// The odds of each action, in 256ths.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Program {
@@ -55,6 +62,20 @@ impl Program {
         let is_keyed = dice.u8(..255) < self.keyed;
         let keys = [is_keyed, is_keyed && dice.bool()].map(|has| has.then(|| dice.u8(..self.keys)));
         Packet { value: dice.u64(..), keys }
+    }
+
+    /// A pure function of the packet, which rarely fails.
+    pub(crate) fn transform(&self, packet: Packet) -> Result<Packet, String> {
+        let mut dice = Rng::with_seed(packet.value);
+        if dice.u16(..) < 16 * u16::from(self.fail) {
+            return Err(format!("fault {}", packet.value));
+        }
+        Ok(self.packet(dice.u64(..)))
+    }
+
+    /// The same program for one of so many lanes, which share its filters between them.
+    pub(crate) fn shared_by(self, lanes: usize) -> Self {
+        Self { most_filters: self.most_filters.div_ceil(lanes as u32), ..self }
     }
 
     pub(crate) fn pipe(self, given: u64) -> Pipe<Mother> {
