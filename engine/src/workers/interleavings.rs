@@ -199,27 +199,40 @@ fn a_parallel_map_starts_a_lane_on_another_worker() {
 
 #[test]
 fn a_parallel_map_keeps_the_order_and_ends_its_lanes() {
-    check(1, |alive| {
+    check(0, |alive| {
         let (mut sender, mut receiver) = start_parallel_map(alive);
         sender.send(1).unwrap();
         sender.send(2).unwrap();
         sender.finish();
-        assert_eq!(receiver.recv().unwrap(), Some(2));
         explore();
-        assert!(receiver.iter().map(Result::unwrap).eq([4]));
+        assert!(receiver.iter().map(Result::unwrap).eq([2, 4]));
+        stop_exploring();
+    });
+}
+
+fn start_partition(alive: &Alive) -> (Sender<u32>, Receiver<u32>) {
+    let by_parity = layers::partition(2, |number| u64::from(*number), |_| pipe(alive));
+    Pipeline::new(by_parity).config(config(2)).start().unwrap()
+}
+
+#[test]
+fn a_partition_wakes_a_lane_on_another_worker() {
+    check(1, |alive| {
+        let (mut sender, mut receiver) = start_partition(alive);
+        explore();
+        sender.send(8).unwrap();
+        assert_eq!(receiver.recv().unwrap(), Some(812));
         stop_exploring();
     });
 }
 
 #[test]
-fn a_partition_merges_its_lanes() {
-    check(1, |alive| {
-        let by_parity = layers::partition(2, |number| u64::from(*number), |_| pipe(alive));
-        let (mut sender, mut receiver) =
-            Pipeline::new(by_parity).config(config(2)).start().unwrap();
+fn a_partition_merges_its_lanes_in_order() {
+    check(0, |alive| {
+        let (mut sender, mut receiver) = start_partition(alive);
+        explore();
         sender.send(8).unwrap();
         sender.send(7).unwrap();
-        explore();
         assert!(receiver.iter().take(2).map(Result::unwrap).eq([812, 712]));
         stop_exploring();
     });
