@@ -49,6 +49,8 @@ pub(crate) enum Pinning {
     #[default]
     Off,
     Chosen,
+    /// Like `Chosen` if there is a worker for each core, and otherwise like `Off`.
+    IfFull,
     Named(Vec<usize>),
 }
 
@@ -113,6 +115,15 @@ impl Config {
     /// refuses, the worker runs unpinned, and [`WorkerStats::core`](crate::WorkerStats) shows it.
     pub fn pin(mut self, pin: bool) -> Self {
         self.pinning = if pin { Pinning::Chosen } else { Pinning::Off };
+        self
+    }
+
+    /// Pins the workers only if there is one for each core that the process may use.
+    ///
+    /// Fewer would take the first cores, as would those of every other such process. So would
+    /// workers that a container's CPU quota keeps to fewer than the host's cores.
+    pub fn pin_if_full(mut self) -> Self {
+        self.pinning = Pinning::IfFull;
         self
     }
 
@@ -182,17 +193,21 @@ impl Config {
         self.team_sizes().1
     }
 
+    /// The number of workers that [`workers`](Self::workers) or [`cores`](Self::cores) asked for.
+    pub fn chosen_workers(&self) -> Option<usize> {
+        let named =
+            if let Pinning::Named(cores) = &self.pinning { Some(cores.len()) } else { None };
+        self.workers.or(named)
+    }
+
     /// How many workers there are, how many of them can run at once, and how many get lanes.
     pub(crate) fn team_sizes(&self) -> (usize, usize, usize) {
-        let (by_default, cores) = match &self.pinning {
-            Pinning::Named(cores) => (cores.len(), cores.iter().collect::<HashSet<_>>().len()),
-            Pinning::Off | Pinning::Chosen => {
-                let cores = available_cores();
-                (cores, cores)
-            }
+        let cores = match &self.pinning {
+            Pinning::Named(cores) => cores.iter().collect::<HashSet<_>>().len(),
+            Pinning::Off | Pinning::Chosen | Pinning::IfFull => available_cores(),
         };
-        let count = self.workers.unwrap_or(by_default);
-        let is_chosen = self.workers.is_some() || matches!(self.pinning, Pinning::Named(_));
+        let (count, is_chosen) =
+            (self.chosen_workers().unwrap_or(cores), self.chosen_workers().is_some());
         let for_the_caller = usize::from(self.waiting == Waiting::Spin && !is_chosen);
         let usable = count.min(cores - for_the_caller).clamp(1, MOST_WORKERS);
         (count, usable, if is_chosen { count } else { usable })
@@ -213,11 +228,9 @@ impl Config {
 
     pub(crate) fn check(&self) -> Result<(), Error> {
         let Limits { count, bytes } = self.limits;
-        let named =
-            if let Pinning::Named(cores) = &self.pinning { Some(cores.len()) } else { None };
-        let problem = if named == Some(0) {
+        let problem = if self.pinning == Pinning::Named(Vec::new()) {
             "the list of cores is empty".into()
-        } else if !(1..=MOST_WORKERS).contains(&self.workers.or(named).unwrap_or(1)) {
+        } else if !(1..=MOST_WORKERS).contains(&self.chosen_workers().unwrap_or(1)) {
             format!("the number of workers must be from 1 to {MOST_WORKERS}")
         } else if count == 0 || bytes == 0 || self.ring_slots == 0 {
             "batch_items, batch_bytes and ring_slots must be at least 1".into()

@@ -19,6 +19,11 @@ const ROUND_PER_WORKER: Duration = Duration::from_micros(150);
 const BATCHES_PER_ROUND: f64 = 6.0;
 /// A batch that takes longer, such as the end of the stream in a long pipe, is measured in parts.
 const LONGEST_BATCH: Duration = Duration::from_millis(100);
+/// The workers together have this many times the longest recent turn in a round. On a host that is
+/// shared with other programs, a shorter round would show only who has just lost a core.
+const WORK_PER_LONG_TURN: u32 = 16;
+/// What that turn counts for in the next round.
+const LONG_TURN_MEMORY: f64 = 0.7;
 
 const REPORT_SLOTS: usize = 512;
 
@@ -32,6 +37,8 @@ pub(crate) enum Report {
         batches: u64,
         calls: u64,
     },
+    /// A turn took this long, for a slow call or because the worker lost its core.
+    LongTurn(Duration),
     /// Splits or joins took this long.
     Change(Duration),
 }
@@ -52,6 +59,7 @@ pub(crate) struct Balancer {
     busy: Duration,
     batches: u64,
     calls: u64,
+    longest_turn: Duration,
     /// By worker, the time that had gone to other pipelines when the round began.
     others_before: Vec<u64>,
     random: u64,
@@ -70,6 +78,7 @@ impl Balancer {
             busy: Duration::ZERO,
             batches: 0,
             calls: 0,
+            longest_turn: Duration::ZERO,
             others_before: Vec::new(),
             random: seed,
         }
@@ -86,6 +95,8 @@ impl Balancer {
         let Self { plan, policy, round, .. } = self;
         let lasted = now.saturating_sub(self.round_began);
         let shortest = ROUND + ROUND_PER_WORKER * plan.pieces.len().min(self.workers) as u32;
+        let shortest = shortest
+            .max(self.longest_turn.min(LONGEST_BATCH) * WORK_PER_LONG_TURN / self.workers as u32);
         let batch = self.busy.div_f64(self.batches.max(1) as f64).min(LONGEST_BATCH);
         if lasted < shortest.max(batch.mul_f64(BATCHES_PER_ROUND)) || round.costs.len() == 0 {
             if round.costs.len() > 8 * policy.grains() {
@@ -108,7 +119,7 @@ impl Balancer {
         round.costs.clear();
         round.growth.clear();
         (round.change_nanos, self.busy, self.batches, self.calls) = (0.0, Duration::ZERO, 0, 0);
-        self.round_began = now;
+        (self.round_began, self.longest_turn) = (now, self.longest_turn.mul_f64(LONG_TURN_MEMORY));
         has_changed.then(|| self.next_epoch())
     }
 
@@ -123,6 +134,7 @@ impl Balancer {
                         self.busy += time;
                         (self.batches, self.calls) = (self.batches + batches, self.calls + calls);
                     }
+                    Report::LongTurn(took) => self.longest_turn = self.longest_turn.max(took),
                     Report::Change(took) => *change_nanos += took.as_nanos() as f64,
                 }
             }

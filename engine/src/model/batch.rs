@@ -27,6 +27,23 @@ impl Limits {
 /// Tells how many bytes a value holds on the heap.
 pub(crate) type Weigher<T> = fn(&T) -> usize;
 
+/// The weighers of the two sides of a link between pipes. Either may be the only one that knows.
+pub(crate) struct Weighers<T>(pub(crate) [Weigher<T>; 2]);
+
+impl<T> Clone for Weighers<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Weighers<T> {}
+
+impl<T> Weighers<T> {
+    pub(crate) fn weigh(self, value: &T) -> usize {
+        self.0[0](value).max(self.0[1](value))
+    }
+}
+
 /// A value with nothing to drop owns no heap, so plain data is never weighed.
 #[inline]
 pub(crate) fn weigh<T>(value: &T, weigher: impl FnOnce(&T) -> usize) -> usize {

@@ -1,6 +1,6 @@
 //! A keyed partition at rest, and the rule by which marks leave it.
 
-use std::{fmt, mem};
+use std::{fmt, iter, mem};
 
 use super::generator::{Generator, ItemOf};
 use super::pipe::Pipe;
@@ -54,6 +54,22 @@ struct Surplus {
 }
 
 impl MarkCounts {
+    /// The counts as a cut left them with these lanes.
+    pub(crate) fn of<G: Generator>(lanes: &[Pipe<G>]) -> Self {
+        let mut counts = Self::default();
+        for (lane, pipe) in lanes.iter().enumerate() {
+            pipe.marks_ahead.iter().for_each(|&mark| _ = counts.add(mark, lane, lanes.len()));
+        }
+        counts
+    }
+
+    /// The marks that `lane` has let out, and some other lane has not.
+    pub(crate) fn ahead_in(&self, lane: usize) -> Vec<Mark> {
+        let ahead =
+            |(mark, surplus): &(Mark, Surplus)| iter::repeat_n(*mark, surplus.by_lane[lane]);
+        self.waiting.iter().flat_map(ahead).collect()
+    }
+
     /// Counts a mark from one of `lanes`, and tells whether that was the last one needed.
     pub(crate) fn add(&mut self, mark: Mark, lane: usize, lanes: usize) -> bool {
         // Beacons differ only in their weight.

@@ -7,6 +7,7 @@ use crossbeam_utils::atomic::AtomicCell;
 
 use super::filter::Filter;
 use super::generator::{Generator, PendingFilters};
+use super::step::Mark;
 
 /// A generator and the filters before it.
 ///
@@ -17,6 +18,8 @@ pub struct Pipe<G: Generator> {
     pub(crate) generator: Option<G>,
     pub(crate) pending: PendingFilters<G::Filter>,
     pub(crate) cut: Option<Cut<G>>,
+    /// After a cut of its partition: the marks that it had let out, and other lanes had not yet.
+    pub(crate) marks_ahead: Vec<Mark>,
 }
 
 impl<G: Generator> Pipe<G> {
@@ -24,7 +27,15 @@ impl<G: Generator> Pipe<G> {
     pub fn new(generator: G) -> Self {
         let path = any::type_name::<G>().split('<').next().unwrap_or_default();
         let name = path.rsplit("::").next().unwrap_or_default().into();
-        Self { name, generator: Some(generator), pending: PendingFilters::default(), cut: None }
+        Self::of_parts(name, Some(generator), PendingFilters::default())
+    }
+
+    pub(crate) fn of_parts(
+        name: Arc<str>,
+        generator: Option<G>,
+        pending: PendingFilters<G::Filter>,
+    ) -> Self {
+        Self { name, generator, pending, cut: None, marks_ahead: Vec::new() }
     }
 
     /// Sets the name that errors and traces show.
@@ -74,16 +85,9 @@ impl<G: Generator> Pipe<G> {
         (self.generator, filters)
     }
 
-    /// Leaves this pipe at its [`Cut`], if anyone has asked for that.
-    pub(crate) fn leave_at_cut(mut self) {
-        if let Some(cut) = self.cut.take() {
-            cut.0.store(Some(Box::new(self)));
-        }
-    }
-
     /// A handle that receives this pipe if its run ends in a [cut](crate::Sender::cut).
     pub fn on_cut(&mut self) -> Cut<G> {
-        Cut(Arc::clone(&self.cut.get_or_insert_with(|| Cut(Arc::default())).0))
+        self.cut.get_or_insert_with(|| Cut(Arc::default())).another_handle()
     }
 }
 
@@ -109,6 +113,14 @@ impl<G: Generator> Cut<G> {
     /// The pipe as the cut left it. It is here by the time the receiver reports the end.
     pub fn take(&self) -> Option<Pipe<G>> {
         self.0.take().map(|pipe| *pipe)
+    }
+
+    pub(crate) fn put(&self, pipe: Pipe<G>) {
+        self.0.store(Some(Box::new(pipe)));
+    }
+
+    pub(crate) fn another_handle(&self) -> Self {
+        Self(Arc::clone(&self.0))
     }
 }
 

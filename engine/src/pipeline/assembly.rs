@@ -3,7 +3,8 @@
 use crate::error::Error;
 use crate::link::feed::Feed;
 use crate::link::ring::{Inlet, LinkSettings};
-use crate::model::batch::Weigher;
+use crate::model::batch::{Weigher, Weighers};
+use crate::model::filter::Filter;
 use crate::model::generator::{Generator, ItemOf, OutOf, Sealed};
 use crate::model::partition::Partition;
 use crate::model::pipe::Pipe;
@@ -11,10 +12,16 @@ use crate::segment::fan_out;
 use crate::segment::filters::{FilterSegment, Wiring};
 use crate::segment::interface::BoxedSegment;
 
-/// Adds the segments of some pipes, and gives the link on which their results, so weighed, arrive.
+/// Adds the segments of some pipes, given their input and how whatever follows weighs their results.
 pub(super) type Assemble<'a, In, Out> = Box<
-    dyn FnOnce(Feed<In>, Weigher<Out>, &mut Assembly<'a>) -> Result<Inlet<Out>, Error> + Send + 'a,
+    dyn FnOnce(Input<In>, Weigher<Out>, &mut Assembly<'a>) -> Result<Output<Out>, Error>
+        + Send
+        + 'a,
 >;
+
+pub(super) type Input<T> = (Feed<T>, Weighers<T>);
+/// The link on which the results arrive, and how the last pipe weighs them.
+pub(super) type Output<T> = (Inlet<T>, Weigher<T>);
 
 pub(super) struct Assembly<'a> {
     pub(super) links: LinkSettings,
@@ -26,15 +33,19 @@ pub(super) struct Assembly<'a> {
 }
 
 impl Assembly<'_> {
-    fn next_pipe<I, O>(&mut self, feed: Feed<I>, weigher: Weigher<O>) -> Wiring<I, O> {
+    fn next_pipe<I, O>(
+        &mut self,
+        (feed, input_weighers): Input<I>,
+        weigher: Weigher<O>,
+    ) -> Wiring<I, O> {
         let index = self.pipes.next().expect("the pipes were counted");
-        Wiring { index, feed, weigher, is_output: self.pipes.is_empty() }
+        Wiring { index, feed, input_weighers, weigher, is_output: self.pipes.is_empty() }
     }
 }
 
 pub(super) fn pipe<'a, G: Generator + 'a>(pipe: Pipe<G>) -> Assemble<'a, ItemOf<G>, OutOf<G>> {
-    Box::new(move |feed, weigher, assembly| {
-        let wiring = assembly.next_pipe(feed, weigher);
+    Box::new(move |input, weigher, assembly| {
+        let wiring = assembly.next_pipe(input, weigher);
         let has_lanes = |generator: &G| generator.__for_another_lane(Sealed(())).is_some();
         let (segment, results) = if assembly.width > 1 && pipe.generator().is_some_and(has_lanes) {
             fan_out::parallel_map(pipe, assembly.width, wiring, &assembly.links)
@@ -43,18 +54,18 @@ pub(super) fn pipe<'a, G: Generator + 'a>(pipe: Pipe<G>) -> Assemble<'a, ItemOf<
             (Box::new(segment) as BoxedSegment<'a>, results)
         };
         assembly.segments.push(segment);
-        Ok(results)
+        Ok((results, G::Filter::out_bytes as Weigher<OutOf<G>>))
     })
 }
 
 pub(super) fn partition<'a, G: Generator + 'a>(
     partition: Partition<'a, G>,
 ) -> Assemble<'a, ItemOf<G>, OutOf<G>> {
-    Box::new(move |feed, weigher, assembly| {
+    Box::new(move |input, weigher, assembly| {
         partition.check()?;
-        let wiring = assembly.next_pipe(feed, weigher);
+        let wiring = assembly.next_pipe(input, weigher);
         let (segments, results) = fan_out::partition(partition, wiring, &assembly.links);
         assembly.segments.extend(segments);
-        Ok(results)
+        Ok((results, G::Filter::out_bytes as Weigher<OutOf<G>>))
     })
 }

@@ -9,7 +9,7 @@ use super::setup::{Executor, Setup};
 use crate::balance::place::Place;
 use crate::config::Config;
 use crate::link::feed::Feed;
-use crate::model::batch::Weigher;
+use crate::model::batch::{Weigher, Weighers};
 use crate::model::filter::Filter;
 use crate::model::generator::{Generator, ItemOf, OutOf};
 use crate::model::partition::Partition;
@@ -93,9 +93,9 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
             setup: later,
         } = next.into();
         setup.chain(later, pipes);
-        let assemble: Assemble<'a, In, Next> = Box::new(move |feed, last, assembly| {
-            let link = first(feed, between, assembly)?;
-            second(Feed::Link(link), last, assembly)
+        let assemble: Assemble<'a, In, Next> = Box::new(move |input, last, assembly| {
+            let (link, own) = first(input, between, assembly)?;
+            second((Feed::Link(link), Weighers([own, between])), last, assembly)
         });
         Pipeline { assemble, pipes: pipes + more, weigher, output_weigher, setup }
     }

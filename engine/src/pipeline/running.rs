@@ -17,7 +17,7 @@ use crate::link::feed::Feed;
 use crate::link::input::{InputProducer, input_link};
 use crate::link::ring::LinkSettings;
 use crate::link::signals::Owner;
-use crate::model::batch::Weigher;
+use crate::model::batch::{Weigher, Weighers};
 use crate::model::step::Fault;
 use crate::segment::source::{Fallible, Plain, Source, SourceSegment};
 use crate::workers::launch::Launch;
@@ -138,7 +138,11 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
         let mut assembly =
             Assembly { links, segments: Vec::new(), pipes: 0..self.pipes, width: team.width };
         let (feed, input) = connect(&mut assembly, self.weigher);
-        let results = (self.assemble)(feed, self.output_weigher, &mut assembly)?;
+        let (results, _) = (self.assemble)(
+            (feed, Weighers([self.weigher; 2])),
+            self.output_weigher,
+            &mut assembly,
+        )?;
         results.claim(Owner::RECEIVER);
         let Assembly { segments, links: LinkSettings { signals, .. }, .. } = assembly;
         let run = Launch { segments, signals, layout, warnings }.start(&team, &config);

@@ -23,10 +23,10 @@ pub fn run_partition<G: Generator>(
         return (Vec::new(), Err(error));
     }
     let Partition { key, lanes } = partition;
-    let count = lanes.len();
+    let (count, mut marks) = (lanes.len(), MarkCounts::of(&lanes));
     let mut lanes: Vec<_> =
         (0..).zip(lanes).map(|(lane, pipe)| Interpreter::new(pipe, Some(lane))).collect();
-    let (mut output, mut marks) = (Vec::new(), MarkCounts::default());
+    let mut output = Vec::new();
 
     let mut feed = |lane: usize, token| {
         let mut said = Vec::new();

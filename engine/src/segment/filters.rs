@@ -15,7 +15,7 @@ use crate::error::PipeLabel;
 use crate::link::feed::Feed;
 use crate::link::ring::{Inlet, LinkSettings, LinkSize, Outlet, link};
 use crate::link::signals::Owner;
-use crate::model::batch::{Batch, Event, Weigher};
+use crate::model::batch::{Batch, Event, Weigher, Weighers};
 use crate::model::filter::Filter;
 use crate::model::generator::{Generator, ItemOf, OutOf, PendingFilters};
 use crate::model::pipe::Pipe;
@@ -24,6 +24,8 @@ use crate::model::pipe::Pipe;
 pub(crate) struct Wiring<I, O> {
     pub(crate) index: usize,
     pub(crate) feed: Feed<I>,
+    /// How the items on that link are weighed.
+    pub(crate) input_weighers: Weighers<I>,
     /// How whatever comes next weighs a result.
     pub(crate) weigher: Weigher<O>,
     /// Whether the receiver comes next.
@@ -74,8 +76,8 @@ impl<G: Generator> FilterSegment<G> {
         wiring: Wiring<ItemOf<G>, OutOf<G>>,
         links: &LinkSettings,
     ) -> (Self, Inlet<OutOf<G>>) {
-        let Pipe { name, generator, pending, cut } = pipe;
-        let Wiring { index, feed, weigher, is_output } = wiring;
+        let Pipe { name, generator, pending, cut, .. } = pipe;
+        let Wiring { index, feed, weigher, is_output, .. } = wiring;
         let owner = Owner::worker(0);
         let (outlet, inlet) = link(links, owner);
         let tail =
@@ -181,10 +183,9 @@ impl<G: Generator> FilterSegment<G> {
     /// By now the cut has brought every filter of the pipe here.
     fn complete_cut(body: &mut Body<G::Filter>, tail: &mut Tail<G>) {
         body.stack.clear();
-        if tail.cut.is_some() {
-            let (name, pending) = (Arc::clone(&body.label.name), body.filters.take_all());
-            let (generator, cut) = (tail.generator.take(), tail.cut.take());
-            Pipe { name, generator, pending, cut }.leave_at_cut();
+        if let Some(cut) = tail.cut.take() {
+            let name = Arc::clone(&body.label.name);
+            cut.put(Pipe::of_parts(name, tail.generator.take(), body.filters.take_all()));
         }
         tail.outlet.batch.push_event(Event::Cut);
     }

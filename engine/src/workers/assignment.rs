@@ -15,6 +15,7 @@ use crate::balance::plan::{Change, Plan};
 use crate::config::Migration;
 use crate::link::signals::Owner;
 use crate::model::discard::discard;
+use crate::segment::clock::TURN;
 use crate::segment::interface::{BoxedSegment, NextStep};
 use crate::stats::{TraceEvent, TraceKind};
 use crate::sync::{Instant, Producer};
@@ -151,6 +152,9 @@ impl<'a> Assignment<'a> {
             let (extent, reports) = (own.segment.extent(), reports(&mut self.reports, &self.run));
             let mut send = |report| _ = reports.push(report);
             send(Report::Busy { time: period.busy, batches: period.batches, calls: period.calls });
+            if period.longest_turn > 2 * TURN {
+                send(Report::LongTurn(period.longest_turn));
+            }
             if period.spawned > 0 {
                 let (born, has_keys) = (period.spawned as f64, own.meter.saw_keys());
                 send(Report::Growth(Growth { end: extent.end(), born, has_keys }));

@@ -18,10 +18,14 @@ struct Core {
     is_sibling: bool,
 }
 
-/// Up to `count` of the cores that the calling thread may use.
+/// The cores that the calling thread may use.
+pub(super) fn allowed() -> Vec<usize> {
+    core_affinity::get_core_ids().unwrap_or_default().into_iter().map(|core| core.id).collect()
+}
+
+/// Up to `count` of the [`allowed`] cores.
 pub(super) fn choose(count: usize) -> Vec<usize> {
-    let allowed = core_affinity::get_core_ids().unwrap_or_default();
-    let allowed: Vec<_> = allowed.into_iter().map(|core| core.id).collect();
+    let allowed = allowed();
     pick(allowed.iter().map(|&id| describe(id, &allowed)).collect(), count)
 }
 

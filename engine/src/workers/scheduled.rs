@@ -28,6 +28,7 @@ pub(super) struct Scheduled<'a> {
 pub(super) struct Period {
     pub(super) span: Option<(Instant, Instant)>,
     pub(super) busy: Duration,
+    pub(super) longest_turn: Duration,
     pub(super) batches: u64,
     pub(super) calls: u64,
     pub(super) spawned: u64,
@@ -76,6 +77,7 @@ impl<'a> Scheduled<'a> {
         let period = &mut self.period;
         period.span = Some((period.span.map_or(began, |(first, _)| first), ended));
         period.busy += lasted;
+        period.longest_turn = period.longest_turn.max(lasted);
         period.batches += u64::from(turn.work.taken > 0);
         period.calls += turn.work.calls as u64;
         period.spawned += turn.counts.born;

@@ -102,6 +102,8 @@ fn pins(pinning: &Pinning, workers: usize) -> Vec<Pin> {
     let (cores, is_required) = match pinning {
         Pinning::Off => (Vec::new(), false),
         Pinning::Chosen => (cores::choose(workers), false),
+        Pinning::IfFull if cores::allowed().len() == workers => (cores::choose(workers), false),
+        Pinning::IfFull => (Vec::new(), false),
         Pinning::Named(cores) => (cores.clone(), true),
     };
     cores.into_iter().map(|core| Pin { core, is_required }).collect()

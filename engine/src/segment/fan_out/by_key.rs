@@ -43,7 +43,7 @@ impl<T> ByKey<'_, T> {
                 return;
             }
             let item = input.pop_item().expect("the run is not empty");
-            outlet.batch.push_item(item, G::Filter::item_bytes);
+            outlet.batch.push_item(item, |item| lanes.weighers.weigh(item));
             lanes.end_piece(lane);
         }
     }

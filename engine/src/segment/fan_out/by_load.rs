@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::splitter::{Lanes, Splitter};
 use crate::model::batch::{Batch, Event};
-use crate::model::filter::Filter;
 use crate::model::generator::{Generator, ItemOf, PendingFilters, Sealed};
 use crate::model::pipe::Pipe;
 use crate::model::step::Mark;
@@ -47,8 +46,7 @@ impl<G: Generator> ByLoad<G> {
     fn new_lane(&self) -> Pipe<G> {
         let pipe = self.pipe.as_ref().expect("only the last event takes the pipe");
         let generator = pipe.generator().and_then(|first| first.__for_another_lane(Sealed(())));
-        let (name, pending) = (Arc::clone(&pipe.name), PendingFilters::default());
-        Pipe { name, generator, pending, cut: None }
+        Pipe::of_parts(Arc::clone(&pipe.name), generator, PendingFilters::default())
     }
 }
 
@@ -79,7 +77,7 @@ impl<'a, G: Generator + 'a> Splitter<'a, G> for ByLoad<G> {
                 // The cost is not known yet, and one item may be all that a lane can take.
                 outlet.limits.count = 1;
             }
-            input.fill(&mut outlet.batch, outlet.limits, G::Filter::item_bytes);
+            input.fill(&mut outlet.batch, outlet.limits, |item| lanes.weighers.weigh(item));
             lanes.end_piece(lane);
             lanes.outlets[lane].flush();
             return segment.map(|segment| Box::new(segment) as BoxedSegment<'a>);
@@ -91,9 +89,10 @@ impl<'a, G: Generator + 'a> Splitter<'a, G> for ByLoad<G> {
                 outlet.batch.push_event(Event::Mark(Mark::End));
                 lanes.merger.expect(lane);
             }
-            match (self.pipe.take(), &event) {
-                (Some(pipe), Event::Cut) => pipe.leave_at_cut(),
-                (pipe, _) => drop(pipe),
+            if let (Some(mut pipe), Event::Cut) = (self.pipe.take(), &event)
+                && let Some(cut) = pipe.cut.take()
+            {
+                cut.put(pipe);
             }
         }
         lanes.merger.bypass(event);

@@ -6,9 +6,9 @@ use std::convert::Infallible;
 use crate::link::ring::{Inlet, Outlet};
 use crate::link::signals::Owner;
 use crate::model::batch::{Batch, Event, Weigher};
-use crate::model::filter::Filter;
-use crate::model::generator::weigh_result;
+use crate::model::generator::{Generator, OutOf, weigh_result};
 use crate::model::partition::MarkCounts;
+use crate::model::pipe::Cut;
 use crate::model::step::Mark;
 use crate::segment::clock::TurnClock;
 
@@ -27,23 +27,33 @@ struct LaneOutput<T> {
     unmerged: usize,
 }
 
-pub(super) struct Merger<F: Filter> {
-    lanes: Vec<LaneOutput<F::Out>>,
+pub(super) struct Merger<G: Generator> {
+    lanes: Vec<LaneOutput<OutOf<G>>>,
     order: VecDeque<Due>,
     has_last_event: bool,
-    marks: MarkCounts,
-    pub(super) outlet: Outlet<F::Out>,
+    pub(super) marks: MarkCounts,
+    /// Where each lane of a partition is left at a cut.
+    pub(super) cuts: Vec<Option<Cut<G>>>,
+    pub(super) outlet: Outlet<OutOf<G>>,
     /// How whatever comes next weighs a result.
-    pub(super) weigher: Weigher<F::Out>,
+    pub(super) weigher: Weigher<OutOf<G>>,
 }
 
-impl<F: Filter> Merger<F> {
-    pub(super) fn new(outlet: Outlet<F::Out>, weigher: Weigher<F::Out>) -> Self {
+impl<G: Generator> Merger<G> {
+    pub(super) fn new(outlet: Outlet<OutOf<G>>, weigher: Weigher<OutOf<G>>) -> Self {
         let (order, marks) = (VecDeque::new(), MarkCounts::default());
-        Self { lanes: Vec::new(), order, has_last_event: false, marks, outlet, weigher }
+        Self {
+            lanes: Vec::new(),
+            order,
+            has_last_event: false,
+            marks,
+            cuts: Vec::new(),
+            outlet,
+            weigher,
+        }
     }
 
-    pub(super) fn add_lane(&mut self, inlet: Inlet<F::Out>) {
+    pub(super) fn add_lane(&mut self, inlet: Inlet<OutOf<G>>) {
         self.lanes.push(LaneOutput { inlet, received: Batch::default(), unmerged: 0 });
     }
 
@@ -118,7 +128,7 @@ impl<F: Filter> Merger<F> {
             inlet.receive(received, Batch::append_to);
         }
         if received.run_len() > 0 {
-            let weigher = |result: &F::Out| weigh_result::<F>(result, self.weigher);
+            let weigher = |result: &OutOf<G>| weigh_result::<G::Filter>(result, self.weigher);
             received.fill(&mut self.outlet.batch, self.outlet.limits, weigher);
             return true;
         }
@@ -144,7 +154,23 @@ impl<F: Filter> Merger<F> {
     fn send(&mut self, event: Event<Infallible>) {
         match event {
             Event::Mark(Mark::Beacon(bytes)) => self.outlet.batch.push_beacon(bytes),
+            Event::Cut => {
+                self.leave_marks_with_the_lanes();
+                self.outlet.batch.push_event(Event::Cut);
+            }
             event => self.outlet.batch.push_event(event),
+        }
+    }
+
+    /// A mark that waits for some lanes must still come out when the partition is run on.
+    fn leave_marks_with_the_lanes(&self) {
+        for (lane, cut) in self.cuts.iter().enumerate() {
+            if let Some(cut) = cut
+                && let Some(mut pipe) = cut.take()
+            {
+                pipe.marks_ahead = self.marks.ahead_in(lane);
+                cut.put(pipe);
+            }
         }
     }
 }

@@ -17,8 +17,8 @@ use crate::link::ring::{Inlet, LinkSettings, Outlet, link};
 use crate::link::signals::Owner;
 use crate::model::batch::{Batch, Event};
 use crate::model::generator::{Generator, ItemOf, OutOf};
-use crate::model::partition::Partition;
-use crate::model::pipe::Pipe;
+use crate::model::partition::{MarkCounts, Partition};
+use crate::model::pipe::{Cut, Pipe};
 use crate::segment::clock::TurnClock;
 use crate::segment::filters::{Lane, Wiring};
 use crate::segment::interface::{BoxedSegment, NextStep, Segment, Turn};
@@ -59,6 +59,9 @@ pub(crate) fn partition<'a, G: Generator + 'a>(
     let window = MOST_WINDOW.min(links.limits.count * links.slots.max(4 * lanes.len()));
     let (splitter, name) = (ByKey { key, window, full_lane: None }, Arc::clone(&lanes[0].name));
     let (mut fan_out, results) = FanOut::<G, _>::new(splitter, name, wiring, links);
+    fan_out.lanes.merger.marks = MarkCounts::of(&lanes);
+    fan_out.lanes.merger.cuts =
+        lanes.iter().map(|pipe| pipe.cut.as_ref().map(Cut::another_handle)).collect();
     let mut segments: Vec<BoxedSegment<'a>> = Vec::new();
     for pipe in lanes {
         segments.push(Box::new(fan_out.lanes.add(pipe, Lane::OfPartition)));
@@ -74,12 +77,13 @@ impl<'a, G: Generator, S: Splitter<'a, G>> FanOut<G, S> {
         wiring: Wiring<ItemOf<G>, OutOf<G>>,
         links: &LinkSettings,
     ) -> (Self, Inlet<OutOf<G>>) {
-        let Wiring { index, feed, weigher, is_output } = wiring;
+        let Wiring { index, feed, input_weighers, weigher, is_output } = wiring;
         let owner = Owner::worker(0);
         let (outlet, results) = link(links, owner);
         let lanes = Lanes {
             outlets: Vec::new(),
             merger: Merger::new(outlet, weigher),
+            weighers: input_weighers,
             label: PipeLabel { pipe: index, lane: None, name },
             links: links.clone(),
             owner,

@@ -5,7 +5,7 @@ use crate::error::PipeLabel;
 use crate::link::feed::Feed;
 use crate::link::ring::{LinkSettings, Outlet, link};
 use crate::link::signals::Owner;
-use crate::model::batch::Batch;
+use crate::model::batch::{Batch, Weighers};
 use crate::model::generator::{Generator, ItemOf};
 use crate::model::pipe::Pipe;
 use crate::segment::clock::TurnClock;
@@ -28,7 +28,8 @@ pub(super) trait Splitter<'a, G: Generator>: Send {
 /// The fan-out's ends of the links to and from its lanes.
 pub(super) struct Lanes<G: Generator> {
     pub(super) outlets: Vec<Outlet<ItemOf<G>>>,
-    pub(super) merger: Merger<G::Filter>,
+    pub(super) merger: Merger<G>,
+    pub(super) weighers: Weighers<ItemOf<G>>,
     pub(super) label: PipeLabel,
     pub(super) links: LinkSettings,
     pub(super) owner: Owner,
@@ -39,7 +40,13 @@ impl<G: Generator> Lanes<G> {
     pub(super) fn add(&mut self, pipe: Pipe<G>, lane: fn(usize) -> Lane) -> FilterSegment<G> {
         let (outlet, inlet) = link(&self.links, self.owner);
         let (index, weigher) = (self.label.pipe, self.merger.weigher);
-        let wiring = Wiring { index, feed: Feed::Link(inlet), weigher, is_output: false };
+        let wiring = Wiring {
+            index,
+            feed: Feed::Link(inlet),
+            input_weighers: self.weighers,
+            weigher,
+            is_output: false,
+        };
         let (segment, results) = FilterSegment::new(pipe, wiring, &self.links);
         results.claim(self.owner);
         self.merger.add_lane(results);
