@@ -1,7 +1,7 @@
 //! What detection learns from the top of a file: all that its blocks need to be parsed alone.
 
 use crate::FileReport;
-use crate::syntax::Dialect;
+use crate::syntax::{Dialect, last_line_end};
 
 #[derive(Debug)]
 pub(crate) struct Layout {
@@ -95,6 +95,19 @@ pub(crate) struct Claim {
 }
 
 impl Layout {
+    /// Whether a quoted field may hold a line end.
+    pub(crate) fn has_multiline_records(&self) -> bool {
+        matches!(&self.body, Body::Table(table) if table.dialect.multiline)
+    }
+
+    /// The length of the records that are sure to be whole, whatever follows the text.
+    pub(crate) fn last_record_end(&self, text: &[u8]) -> Option<usize> {
+        match &self.body {
+            Body::Table(table) => table.dialect.last_record_end(text),
+            _ => last_line_end(text),
+        }
+    }
+
     pub(crate) fn lists_vertices(&self) -> bool {
         matches!(&self.body, Body::Table(table) if table.vertices_only)
     }

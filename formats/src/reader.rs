@@ -9,8 +9,7 @@ use crate::block::{Contents, Step};
 use crate::detect::Detector;
 use crate::layout::{Body, Layout};
 use crate::parse::Position;
-use crate::stream::{Input, Progress, Source, decode};
-use crate::syntax::last_line_end;
+use crate::stream::{Input, Progress, Source, Spans, decode};
 use crate::{Block, Error, Options};
 
 /// Step 1: decompresses, transcodes and detects each input in turn, and cuts it into blocks.
@@ -23,10 +22,13 @@ pub struct Reader<'a> {
     files: Vec<PathBuf>,
     progress: Progress,
     vertex_lists: usize,
+    defers: bool,
 }
 
 struct OpenFile<'a> {
     source: Source<'a>,
+    /// If there are any, the source is not read further.
+    spans: Option<Spans>,
     layout: Arc<Layout>,
     position: Position,
 }
@@ -56,9 +58,19 @@ impl<'a> Reader<'a> {
             vertex_lists: all.len() - graph_files,
             waiting: all.into(),
             current: None,
+            defers: false,
             detector: Detector::default(),
             options: options.clone(),
         })
+    }
+
+    /// Leaves the reading of a regular file to [`Block::parse`], so that it too can run in parallel.
+    /// That holds for uncompressed UTF-8 in any format but METIS and Pajek.
+    ///
+    /// A block then keeps its file open until it has been parsed.
+    #[must_use]
+    pub fn read_while_parsing(self) -> Self {
+        Self { defers: true, ..self }
     }
 
     /// Fills the block with the next records, or returns `false` at the end.
@@ -69,20 +81,22 @@ impl<'a> Reader<'a> {
     /// in the block, and [`Numbering::number`](crate::Numbering::number) reports it with its line.
     /// Either ends the stream.
     pub fn read(&mut self, block: &mut Block) -> Result<bool, Error> {
-        let Contents { text, origin, step, .. } = &mut *block.0;
+        let Contents { text, span, origin, step, .. } = &mut *block.0;
         *step = Step::None;
         if self.current.is_none() {
             self.current = self.open_next().inspect_err(|_| self.waiting.clear())?;
         }
-        let Some(OpenFile { source, layout, position }) = &mut self.current else {
+        let Some(OpenFile { source, spans, layout, position }) = &mut self.current else {
             return Ok(false);
         };
-        source.fill(text, self.options.block_bytes, |bytes| match &layout.body {
-            Body::Table(table) => table.dialect.last_record_end(bytes),
-            _ => last_line_end(bytes),
-        });
         *origin = Some((Arc::clone(layout), *position));
-        position.advance(&layout.body, &text.buffer[..text.len]);
+        *span = spans.as_mut().map(|spans| spans.take(self.options.block_bytes, &self.progress));
+        if let Some(span) = span {
+            (text.ends_file, text.failure) = (span.is_last, None);
+        } else {
+            source.fill(text, self.options.block_bytes, |bytes| layout.last_record_end(bytes));
+            position.advance(&layout.body, text.records());
+        }
         *step = Step::Read;
         if text.ends_file {
             self.current = None;
@@ -111,16 +125,27 @@ impl<'a> Reader<'a> {
 
     fn open_next(&mut self) -> Result<Option<OpenFile<'a>>, Error> {
         let Some(input) = self.waiting.pop_front() else { return Ok(None) };
-        let name = input.name.clone();
-        let stream = input.open().and_then(|stream| decode(self.progress.watch(stream)));
-        let mut source = Source::new(stream.map_err(|error| Error::io(&error).in_file(&name))?);
+        let (name, size) = (input.name.clone(), input.size);
+        let failed = |error| Error::io(&error).in_file(&name);
+        let (stream, file) = input.open().map_err(failed)?;
+        let (stream, text_start) = decode(self.progress.watch(stream)).map_err(failed)?;
+        let mut source = Source::new(stream);
         let layout = if self.waiting.len() < self.vertex_lists {
             self.detector.vertex_list(&name, &mut source, &self.options)
         } else {
             self.detector.graph(&name, &mut source, &self.options)
         };
         let layout = Arc::new(layout.map_err(|error| error.in_file(&name))?);
-        Ok(Some(OpenFile { source, layout, position: Position::default() }))
+        // In the other formats, what a line means depends on the lines above it.
+        let defers = self.defers
+            && matches!(layout.body, Body::Table(_) | Body::MatrixMarket { .. } | Body::Dimacs);
+        let spans = file.filter(|_| defers).and_then(|file| {
+            let (start, lookahead) = (text_start?, source.lookahead()?);
+            let rest = start + lookahead.start..size?;
+            let is_long = rest.start + (self.options.block_bytes as u64) < rest.end;
+            Spans::new(file, rest, start + lookahead.end).filter(|_| is_long)
+        });
+        Ok(Some(OpenFile { source, spans, layout, position: Position::default() }))
     }
 }
 

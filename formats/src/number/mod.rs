@@ -31,6 +31,8 @@ pub struct Numbering {
     has_plain_names: bool,
     /// The file whose last block has not come yet.
     file: Option<FileTally>,
+    /// The start of a record that the last block ended in.
+    unfinished_record: Vec<u8>,
     report: Report,
     failure: Option<Error>,
 }
@@ -55,6 +57,7 @@ impl Numbering {
             declared: [0; 2],
             has_plain_names: false,
             file: None,
+            unfinished_record: Vec::new(),
             report: Report::default(),
             failure: None,
         }
@@ -68,7 +71,10 @@ impl Numbering {
     /// The earliest fault in the input. Every later call repeats it.
     pub fn number(&mut self, block: &mut Block) -> Result<(), Error> {
         block.parse();
-        let Contents { text, origin, parsed, step } = &mut *block.0;
+        if self.failure.is_none() {
+            block.follow(&mut self.unfinished_record);
+        }
+        let Contents { text, origin, parsed, step, .. } = &mut *block.0;
         if let (None, Step::Parsed, Some((layout, _))) = (&self.failure, *step, origin) {
             match self.take(layout, parsed, text.ends_file) {
                 Ok(()) => *step = Step::Numbered,

@@ -107,7 +107,7 @@ struct Parser<'a> {
 
 impl Parser<'_> {
     fn run(&self, mut grammar: impl Grammar, out: &mut Parsed) -> Result<(), Error> {
-        let text = &self.text.buffer[..self.text.len];
+        let text = self.text.records();
         // Where shapes keep changing, the kernel is tried ever more rarely.
         let (mut at, mut wait, mut backoff) = (0, 0u32, 1);
         while at < text.len() {

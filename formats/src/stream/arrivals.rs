@@ -34,7 +34,10 @@ impl<'a> Arrivals<'a> {
             return Err(Error::new(ErrorKind::Io, cause).in_file(&name));
         }
         let may_block = input.size.is_none() && !input.as_path().is_some_and(|path| path.is_file());
-        let stream = input.open().map_err(|error| Error::io(&error).in_file(&name))?;
+        let stream = input
+            .open()
+            .map(|(stream, _)| stream)
+            .map_err(|error| Error::io(&error).in_file(&name))?;
         Ok(Self {
             name,
             may_block,
@@ -97,7 +100,7 @@ impl<'a> Arrivals<'a> {
         }
         head.truncate(len);
         let whole = Box::new(Cursor::new(head).chain(rest));
-        self.stream = if is_text { whole } else { decode(whole)? };
+        self.stream = if is_text { whole } else { decode(whole)?.0 };
         Ok(())
     }
 }

@@ -14,8 +14,9 @@ const BUFFER_BYTES: usize = 64 << 10;
 /// A download may be compressed twice, but an archive can also hold itself.
 const MAX_LAYERS: usize = 4;
 
-pub(crate) fn decode(mut stream: Stream<'_>) -> io::Result<Stream<'_>> {
-    for _ in 0..MAX_LAYERS {
+/// The text, and if the stream holds it as it is, how many bytes come before it.
+pub(crate) fn decode(mut stream: Stream<'_>) -> io::Result<(Stream<'_>, Option<u64>)> {
+    for layer in 0..MAX_LAYERS {
         let mut magic = Vec::new();
         stream.by_ref().take(MAGIC_BYTES).read_to_end(&mut magic)?;
         if magic.len() < MAGIC_BYTES as usize {
@@ -37,8 +38,10 @@ pub(crate) fn decode(mut stream: Stream<'_>) -> io::Result<Stream<'_>> {
             }
             _ => {
                 return Ok(match utf16_encoding(&magic) {
-                    Some(encoding) => blame("UTF-16", Utf16::new(encoding, buffered(whole))),
-                    None => Box::new(whole),
+                    Some(encoding) => {
+                        (blame("UTF-16", Utf16::new(encoding, buffered(whole))), None)
+                    }
+                    None => (Box::new(whole), (layer == 0).then_some(bom as u64)),
                 });
             }
         };

@@ -4,6 +4,7 @@ use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::decode::Stream;
 use crate::{Error, ErrorKind};
@@ -93,10 +94,14 @@ impl<'a> Input<'a> {
         Ok(())
     }
 
-    pub(crate) fn open(self) -> io::Result<Stream<'a>> {
+    /// The bytes, and the file that they come from if there is one.
+    pub(crate) fn open(self) -> io::Result<(Stream<'a>, Option<Arc<File>>)> {
         match self.source {
-            Source::Path(path) => Ok(Box::new(File::open(path)?)),
-            Source::Stream(stream) => Ok(stream),
+            Source::Path(path) => {
+                let file = Arc::new(File::open(path)?);
+                Ok((Box::new(Arc::clone(&file)), Some(file)))
+            }
+            Source::Stream(stream) => Ok((stream, None)),
         }
     }
 }

@@ -5,8 +5,10 @@ mod decode;
 mod input;
 mod progress;
 mod source;
+mod span;
 
 pub(crate) use decode::decode;
 pub use input::Input;
 pub use progress::Progress;
-pub(crate) use source::{Source, Text};
+pub(crate) use source::{MAX_LINE_BYTES, Source, Text, too_long};
+pub(crate) use span::{Span, Spans};

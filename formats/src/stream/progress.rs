@@ -31,6 +31,10 @@ impl Progress {
         self.total
     }
 
+    pub(super) fn add(&self, bytes: u64) {
+        self.read.fetch_add(bytes, Relaxed);
+    }
+
     pub(crate) fn watch<'a>(&self, stream: Stream<'a>) -> Stream<'a> {
         Box::new(Watched { stream, read: Arc::clone(&self.read) })
     }

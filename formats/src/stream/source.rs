@@ -1,12 +1,13 @@
 //! Decoded bytes, with lookahead for detection and a cut at a record boundary for blocks.
 
 use std::io::Read;
+use std::ops::Range;
 
 use super::decode::Stream;
 use crate::syntax::{last_line_end, line_at};
 use crate::{Error, ErrorKind};
 
-pub(super) const MAX_LINE_BYTES: usize = 64 << 20;
+pub(crate) const MAX_LINE_BYTES: usize = 64 << 20;
 const LOOKAHEAD_BYTES: usize = 64 << 10;
 
 /// A run of whole records.
@@ -14,10 +15,24 @@ const LOOKAHEAD_BYTES: usize = 64 << 10;
 pub(crate) struct Text {
     /// Initialised throughout, so that a read can go straight into it.
     pub buffer: Vec<u8>,
-    pub len: usize,
+    /// Where in the buffer the records are.
+    pub records: Range<usize>,
     pub ends_file: bool,
     /// What stopped the reader after these records. It waits here since only step 3 knows the line.
     pub failure: Option<Error>,
+}
+
+impl Text {
+    pub(crate) fn records(&self) -> &[u8] {
+        &self.buffer[self.records.clone()]
+    }
+
+    /// One long line should not make a block large for good.
+    pub(super) fn shrink(&mut self, usual_bytes: usize) {
+        if self.buffer.len() > 4 * usual_bytes.max(LOOKAHEAD_BYTES) {
+            self.buffer = Vec::new();
+        }
+    }
 }
 
 pub(crate) struct Source<'a> {
@@ -29,11 +44,26 @@ pub(crate) struct Source<'a> {
     start: usize,
     /// The lines that detection has consumed.
     lines: u64,
+    /// How many bytes have been taken from the stream.
+    pulled: u64,
 }
 
 impl<'a> Source<'a> {
     pub(crate) fn new(stream: Stream<'a>) -> Self {
-        Self { stream: Some(stream), failure: None, held: Vec::new(), start: 0, lines: 0 }
+        Self {
+            stream: Some(stream),
+            failure: None,
+            held: Vec::new(),
+            start: 0,
+            lines: 0,
+            pulled: 0,
+        }
+    }
+
+    /// Which bytes of the stream have been taken and not consumed, unless it has failed.
+    pub(crate) fn lookahead(&self) -> Option<Range<u64>> {
+        let held = (self.held.len() - self.start) as u64;
+        self.failure.is_none().then_some(self.pulled - held..self.pulled)
     }
 
     /// The number of the next line, from 1.
@@ -91,13 +121,10 @@ impl<'a> Source<'a> {
         target: usize,
         cut: impl Fn(&[u8]) -> Option<usize>,
     ) {
-        if text.buffer.len() > 4 * target.max(LOOKAHEAD_BYTES) {
-            // One long line should not make a block large for good.
-            text.buffer = Vec::new();
-        }
+        text.shrink(target);
         let (mut len, mut wanted) = (0, target);
         (text.ends_file, text.failure) = (false, None);
-        text.len = loop {
+        text.records = 0..loop {
             if text.buffer.len() < wanted {
                 text.buffer.resize(wanted, 0);
             }
@@ -146,11 +173,12 @@ impl<'a> Source<'a> {
                 Err(error) => (self.stream, self.failure) = (None, Some(Error::io(&error))),
             }
         }
+        self.pulled += len as u64;
         len
     }
 }
 
-pub(super) fn too_long() -> Error {
+pub(crate) fn too_long() -> Error {
     Error::new(
         ErrorKind::Limit,
         "the line, or a quoted field that starts on it, reaches the limit of 64 MiB",

@@ -1,9 +1,9 @@
 //! Neither the answer nor an error depends on where blocks are cut, or on the order of parsing.
 
-use dynpipe_formats::{Block, Input, Numbering, Options, Reader};
+use dynpipe_formats::{Block, ErrorKind, Input, Numbering, Options, Reader};
 use fastrand::Rng;
 
-use crate::graph::read_all;
+use crate::graph::{read_all, read_with};
 use crate::support::path;
 
 /// A name, a top, and lines to draw from. The last line is a bad one.
@@ -27,6 +27,7 @@ const KINDS: [(&str, &str, &[&str]); 6] = [
 #[test]
 fn every_block_size_gives_the_same_outcome() {
     let (mut answers, mut errors) = (0, 0);
+    let folder = tempfile::tempdir().unwrap();
     for seed in 0..180 {
         let mut rng = Rng::with_seed(seed);
         let (name, top, lines) = KINDS[seed as usize % KINDS.len()];
@@ -36,11 +37,19 @@ fn every_block_size_gives_the_same_outcome() {
             text += if rng.u8(..20) == 0 { bad } else { good[rng.usize(..good.len())] };
             text += ["\n", "\r\n", "\r"][rng.usize(..3)];
         }
+        if rng.bool() {
+            text = format!("\u{feff}{}", text.trim_end());
+        }
+        let file = folder.path().join(name);
+        std::fs::write(&file, &text).unwrap();
         let options = Options::default().skip_bad_lines(rng.u8(..4) == 0);
-        let read = |options: &Options| read_all([Input::bytes(name, text.as_bytes())], options);
-        let whole = read(&options);
+        let whole = read_all([Input::path(&file)], &options);
         for bytes in 1..=text.len() {
-            assert_eq!(read(&options.clone().block_bytes(bytes)), whole, "{bytes}: {text:?}");
+            let options = options.clone().block_bytes(bytes);
+            let reader = || Reader::new([Input::path(&file)], &options).unwrap();
+            for reader in [reader(), reader().read_while_parsing()] {
+                assert_eq!(read_with(reader, &options), whole, "{bytes}: {text:?}");
+            }
         }
         *if whole.is_ok() { &mut answers } else { &mut errors } += 1;
     }
@@ -65,6 +74,11 @@ fn an_error_names_the_physical_line_far_below_the_sample() {
         let options = Options::default().block_bytes(rng.usize(1..100_000) >> rng.u8(..12));
         let error = read_all([Input::bytes("g.csv", text.as_bytes())], &options).unwrap_err();
         assert_eq!(error.line(), Some(line));
+
+        let file = tempfile::Builder::new().suffix(".csv").tempfile().unwrap();
+        std::fs::write(&file, &text).unwrap();
+        let reader = Reader::new([Input::path(&file)], &options).unwrap().read_while_parsing();
+        assert_eq!(read_with(reader, &options).unwrap_err().line(), Some(line));
     }
 }
 
@@ -83,4 +97,30 @@ fn blocks_may_be_parsed_in_any_order() {
     let edges = blocks.iter().flat_map(Block::edges).copied();
     assert!(edges.eq((0..500).map(|from| [from, from + 1])));
     assert_eq!(reader.progress().bytes_read(), text.len() as u64);
+}
+
+#[test]
+fn a_file_is_read_when_its_blocks_are_parsed() {
+    let (file, text) = (tempfile::NamedTempFile::new().unwrap(), path(20_000));
+    std::fs::write(&file, &text).unwrap();
+    let options = Options::default().block_bytes(1000);
+    let mut reader = Reader::new([Input::path(&file)], &options).unwrap().read_while_parsing();
+    let mut block = Block::default();
+    while reader.read(&mut block).unwrap() {
+        assert!(block.bytes() < 1000, "it holds no text yet");
+    }
+    assert_eq!(reader.progress().bytes_read(), text.len() as u64);
+}
+
+#[test]
+fn a_line_or_a_field_that_never_ends_is_refused_wherever_it_is_read() {
+    for (start, filler) in [("1,", "x"), ("1,\"", "a long field\n")] {
+        let file = tempfile::Builder::new().suffix(".csv").tempfile().unwrap();
+        let endless = filler.repeat((80 << 20) / filler.len());
+        std::fs::write(&file, format!("a,b\n{}{start}{endless}", "1,2\n".repeat(40_000))).unwrap();
+        let options = Options::default().block_bytes(8 << 20);
+        let reader = Reader::new([Input::path(&file)], &options).unwrap().read_while_parsing();
+        let error = read_with(reader, &options).unwrap_err();
+        assert_eq!((error.kind(), error.line()), (ErrorKind::Limit, Some(40_002)), "{error}");
+    }
 }

@@ -17,7 +17,10 @@ pub(crate) fn read_all<'a>(
     inputs: impl IntoIterator<Item = Input<'a>>,
     options: &Options,
 ) -> Result<Graph, Error> {
-    let mut reader = Reader::new(inputs, options)?;
+    read_with(Reader::new(inputs, options)?, options)
+}
+
+pub(crate) fn read_with(mut reader: Reader<'_>, options: &Options) -> Result<Graph, Error> {
     let mut numbering = Numbering::new(options);
     let (mut block, mut edges) = (Block::default(), Vec::new());
     while reader.read(&mut block)? {

@@ -1,0 +1,124 @@
+//! Reading a regular file by offset, so that each block can be read by whoever parses it.
+//!
+//! A span is a range of bytes, chosen without a look at them. It owns the lines that *start* in it:
+//! it skips the rest of a line that began earlier, and reads on to the end of its own last line.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+
+use memchr::memchr2;
+
+use super::progress::Progress;
+use super::source::{MAX_LINE_BYTES, Text, too_long};
+use crate::Error;
+use crate::syntax::line_at;
+
+/// How far past its range a span reads at first, for the end of its last line.
+const OVERLAP: usize = 256;
+
+/// The part of a file that has not been handed out yet.
+pub(crate) struct Spans {
+    file: Arc<File>,
+    /// It starts at the start of a line.
+    whole: Range<u64>,
+    next: u64,
+    /// The bytes up to here have been counted as read.
+    counted: u64,
+}
+
+pub(crate) struct Span {
+    file: Arc<File>,
+    range: Range<u64>,
+    starts_a_line: bool,
+    pub(crate) is_last: bool,
+}
+
+impl Spans {
+    /// None on a system that cannot read by offset.
+    pub(crate) fn new(file: Arc<File>, whole: Range<u64>, counted: u64) -> Option<Self> {
+        cfg!(unix).then_some(Self { file, next: whole.start, whole, counted })
+    }
+
+    pub(crate) fn take(&mut self, bytes: usize, progress: &Progress) -> Span {
+        let range = self.next..self.whole.end.min(self.next + bytes as u64);
+        progress.add(range.end.saturating_sub(self.counted));
+        (self.next, self.counted) = (range.end, self.counted.max(range.end));
+        let (starts_a_line, is_last) =
+            (range.start == self.whole.start, range.end == self.whole.end);
+        Span { file: Arc::clone(&self.file), range, starts_a_line, is_last }
+    }
+}
+
+impl Span {
+    /// Fills `text` with the lines that start in the span.
+    pub(crate) fn load(&self, text: &mut Text) {
+        (text.ends_file, text.failure) = (self.is_last, None);
+        text.records = self.find_lines(text).unwrap_or_else(|error| {
+            text.failure = Some(Error::io(&error));
+            0..0
+        });
+    }
+
+    fn find_lines(&self, text: &mut Text) -> io::Result<Range<usize>> {
+        // A line starts at the first byte if the byte before that ends one.
+        let offset = self.range.start - u64::from(!self.starts_a_line);
+        let last = (self.range.end - 1 - offset) as usize;
+        let mut wanted = last + OVERLAP;
+        let mut len = self.read(text, offset, 0..wanted)?;
+        let own = &text.buffer[..len.min(last)];
+        let start = match memchr2(b'\n', b'\r', own) {
+            _ if self.starts_a_line => 0,
+            Some(end) => line_at(&text.buffer[..len], end).1,
+            None => return Ok(0..0),
+        };
+        loop {
+            let from = last.min(len);
+            let (rest, end) = line_at(&text.buffer[..len], from);
+            // A CR at the very end of what has been read may be half of a CRLF.
+            if from + rest.len() + 1 < len || len < wanted {
+                return Ok(start.min(end)..end);
+            }
+            if wanted >= last + MAX_LINE_BYTES {
+                text.failure = Some(too_long());
+                let whole = memchr::memrchr2(b'\n', b'\r', &text.buffer[start..last.max(start)]);
+                return Ok(start..whole.map_or(start, |end| start + end + 1));
+            }
+            wanted = (2 * wanted).min(last + MAX_LINE_BYTES);
+            len = self.read(text, offset, len..wanted)?;
+        }
+    }
+
+    /// Reads a part of the buffer, which begins at `offset` in the file. Gives how far it is filled,
+    /// which is less than was asked for only at the end of the file.
+    fn read(&self, text: &mut Text, offset: u64, part: Range<usize>) -> io::Result<usize> {
+        if part.start == 0 {
+            text.shrink(part.end);
+        }
+        if text.buffer.len() < part.end {
+            text.buffer.reserve_exact(part.end - text.buffer.len());
+            text.buffer.resize(part.end, 0);
+        }
+        let mut len = part.start;
+        while len < part.end {
+            match read_at(&self.file, &mut text.buffer[len..part.end], offset + len as u64) {
+                Ok(0) => break,
+                Ok(more) => len += more,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(len)
+    }
+}
+
+#[cfg(unix)]
+fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    std::os::unix::fs::FileExt::read_at(file, buffer, offset)
+}
+
+#[cfg(not(unix))]
+fn read_at(_: &File, _: &mut [u8], _: u64) -> io::Result<usize> {
+    Err(io::ErrorKind::Unsupported.into())
+}
