@@ -34,6 +34,14 @@ impl<T> Feed<T> {
         }
     }
 
+    /// Must follow each turn in which something was received.
+    #[inline]
+    pub(crate) fn end_turn(&mut self) {
+        if let Self::Sender(consumer) = self {
+            consumer.wake_sender();
+        }
+    }
+
     /// Moves the next batch, if there is one, into `into`, which is empty.
     #[inline]
     pub(crate) fn receive<R>(&mut self, into: &mut Batch<T, R>) {

@@ -40,6 +40,9 @@ pub(crate) struct InputConsumer<T> {
     weigher: Weigher<T>,
     bytes_taken: Arc<AtomicUsize>,
     limits: Limits,
+    /// The sender has yet to be told of the room that it has got.
+    owes_wake_up: bool,
+    sender_spins: bool,
     ownership: Ownership,
 }
 
@@ -72,6 +75,8 @@ pub(crate) fn input_link<T>(
         weigher,
         bytes_taken,
         limits,
+        owes_wake_up: false,
+        sender_spins: links.signals.spins(),
         ownership: worker,
     };
     (input, consumer)
@@ -150,11 +155,13 @@ impl<T> InputConsumer<T> {
         self.ownership.claim(owner);
     }
 
+    #[inline]
     pub(crate) fn has_message(&self) -> bool {
         !self.items.is_empty() || !self.events.is_empty()
     }
 
     /// Moves up to a batch of what has arrived into `into`, which is empty.
+    #[inline]
     pub(crate) fn receive<R>(&mut self, into: &mut Batch<T, R>) {
         // Items are counted first: a mark that was sent before any of them is then visible too.
         let arrived = self.items.slots().min(self.limits.count);
@@ -164,13 +171,13 @@ impl<T> InputConsumer<T> {
         let mut bytes = 0usize;
         if let Ok(chunk) = self.items.read_chunk(count) {
             let mut items = chunk.into_iter();
-            if !mem::needs_drop::<T>() {
+            if !mem::needs_drop::<T>() && count > 1 {
                 into.items.extend(&mut items);
             }
             while bytes < self.limits.bytes
                 && let Some(item) = items.next()
             {
-                bytes = bytes.saturating_add((self.weigher)(&item));
+                bytes = bytes.saturating_add(weigh(&item, self.weigher));
                 into.items.push_back(item);
             }
         }
@@ -183,6 +190,18 @@ impl<T> InputConsumer<T> {
         {
             into.push_event(event.widen());
         }
-        self.ownership.wake_other_end();
+        self.owes_wake_up = true;
+        // A sender that spins sees the room by itself, and only a task needs waking. That can wait
+        // until the results have left, which takes a fence off their path.
+        if !self.sender_spins {
+            self.wake_sender();
+        }
+    }
+
+    #[inline]
+    pub(crate) fn wake_sender(&mut self) {
+        if mem::take(&mut self.owes_wake_up) {
+            self.ownership.wake_other_end();
+        }
     }
 }

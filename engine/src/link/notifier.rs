@@ -35,6 +35,7 @@ fn fence_after_arming() {
     sync::fence(SeqCst); // the sleeper's fence
 }
 
+#[inline]
 pub(crate) fn fence_after_publishing() {
     sync::fence(SeqCst); // the waker's fence
 }

@@ -68,6 +68,10 @@ impl Signals {
         self.involved[worker].store(true, Relaxed);
     }
 
+    pub(super) fn spins(&self) -> bool {
+        self.workers_spin
+    }
+
     pub(crate) fn wake(&self, owner: Owner) {
         fence_after_publishing();
         self.notifier(owner).notify();

@@ -18,7 +18,8 @@ use crate::model::step::{Mark, Outcome, Step};
 /// More emptied batches than this are left only by an unusually deep stack.
 const MOST_SPARES: usize = 64;
 
-pub(super) type BatchOf<F> = Batch<<F as Filter>::Item, <F as Filter>::Out>;
+/// Boxed, since it moves on and off the stack for every call that does more than pass an item.
+pub(super) type BatchOf<F> = Box<Batch<<F as Filter>::Item, <F as Filter>::Out>>;
 
 pub(super) enum Frame<F: Filter> {
     /// These have passed every slot before the given one.
@@ -78,6 +79,7 @@ impl<F: Filter> Body<F> {
         }
     }
 
+    #[inline]
     pub(super) fn spare(&mut self) -> BatchOf<F> {
         self.spares.pop().unwrap_or_default()
     }
@@ -124,8 +126,8 @@ impl<F: Filter> Body<F> {
 
     fn push_output(&mut self, at: usize) {
         if !self.effects.output.is_empty() {
-            let spare = self.spare();
-            let output = mem::replace(&mut self.effects.output, spare);
+            let mut output = self.spare();
+            mem::swap(&mut self.effects.output, &mut output);
             self.push_flow(at, output);
         }
     }

@@ -84,7 +84,7 @@ impl<G: Generator> FilterSegment<G> {
             Tail { generator, outlet, weigher, cut, is_output, pending: PendingFilters::default() };
         let segment = Self {
             upstream: Upstream::Feed(feed),
-            received: Batch::default(),
+            received: Box::default(),
             body: Body::new(PipeLabel { pipe: index, lane: None, name }, pending, links.limits),
             downstream: Downstream::Tail(tail),
             role: Role::Stages,
@@ -233,6 +233,9 @@ impl<'a, G: Generator + 'a> Segment<'a> for FilterSegment<G> {
             }
         }
         on_outlet!(&mut self.downstream, outlet => outlet.flush());
+        if let Upstream::Feed(feed) = &mut self.upstream {
+            feed.end_turn();
+        }
         turn.counts = mem::take(&mut self.body.filters.counts);
         turn.completes_batch = self.body.stack.is_empty();
         if on_outlet!(&self.downstream, outlet => outlet.has_ended()) {
@@ -273,7 +276,7 @@ impl<'a, G: Generator + 'a> Segment<'a> for FilterSegment<G> {
         let (outlet, inlet) = link(&self.links, self.owner);
         Some(Box::new(Self {
             upstream: Upstream::Segment(inlet),
-            received: Batch::default(),
+            received: Box::default(),
             body: self.body.split_off(number),
             downstream: mem::replace(&mut self.downstream, Downstream::Segment(outlet)),
             links: self.links.clone(),
@@ -286,7 +289,7 @@ impl<'a, G: Generator + 'a> Segment<'a> for FilterSegment<G> {
         let Downstream::Segment(mut outlet) = downstream else {
             unreachable!("the generator's segment has nothing to join")
         };
-        body.push_flow(body.filters.len(), mem::take(&mut outlet.batch));
+        body.push_flow(body.filters.len(), Box::new(mem::take(&mut outlet.batch)));
         outlet.hand_over(Box::new(Handover { upstream, received, body, plan }));
     }
 }

@@ -15,13 +15,10 @@ use crate::model::batch::{Event, Weigher};
 use crate::model::discard::discard;
 use crate::model::step::{Fault, Mark};
 
-/// Plain data is read in loops too quick to be timed, so each visit stands for this many items.
-const PLAIN_ITEMS_PER_VISIT: usize = 32;
-
 /// Where the Input gets its items.
 pub(crate) trait Source<T>: Send {
-    /// How many items it reads for the price of one visit.
-    const ITEMS_PER_VISIT: usize = 1;
+    /// Whether it reads a whole batch in one loop, which is too quick to be timed.
+    const IS_PLAIN: bool = false;
 
     /// Adds at most `count` items to the output. False once there are no more.
     fn fill(&mut self, output: &mut Output<T>, count: usize) -> Result<bool, Fault>;
@@ -41,11 +38,10 @@ pub(crate) struct Plain<I>(pub(crate) I);
 pub(crate) struct Fallible<I>(pub(crate) I);
 
 impl<I: Iterator + Send> Source<I::Item> for Plain<I> {
-    const ITEMS_PER_VISIT: usize =
-        if mem::needs_drop::<I::Item>() { 1 } else { PLAIN_ITEMS_PER_VISIT };
+    const IS_PLAIN: bool = !mem::needs_drop::<I::Item>();
 
     fn fill(&mut self, output: &mut Output<I::Item>, count: usize) -> Result<bool, Fault> {
-        if mem::needs_drop::<I::Item>() {
+        if !Self::IS_PLAIN {
             return output.fill_singly(self.0.by_ref().map(Ok), count);
         }
         // Plain data needs no weighing, and this form lets the compiler vectorise the copy.
@@ -100,7 +96,7 @@ impl<T, S: Source<T>> SourceSegment<T, S> {
             && !output.signals.is_halted()
             && let visits @ 1.. = clock.allowance()
         {
-            let count = missing.min(visits * S::ITEMS_PER_VISIT);
+            let count = if S::IS_PLAIN { missing } else { missing.min(visits) };
             if !source.as_mut().map_or(Ok(false), |source| source.fill(output, count))? {
                 drop(source.take());
                 return Ok(false);

@@ -1,5 +1,6 @@
 //! One worker, apart from any thread: a step at a time, it serves every run that it has a part of.
 
+use std::mem;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::task::Waker;
@@ -49,7 +50,6 @@ impl<'a> Worker<'a> {
                 self.linger = (self.linger + (now - began)).min(LONGEST_LINGER);
             } else {
                 now = self.wait(began);
-                self.linger = self.linger.saturating_sub(now - began);
             }
         }
     }
@@ -125,7 +125,11 @@ impl<'a> Worker<'a> {
             }
             assignments.iter().any(Assignment::is_ready) || inbox.has_news() || team.is_closed()
         });
-        if spins { now } else { Instant::now() }
+        if !spins {
+            let began = mem::replace(&mut now, Instant::now());
+            *linger = linger.saturating_sub(now - began);
+        }
+        now
     }
 
     /// Has `waker` woken by the next thing to do. The caller must step once more before it sleeps.

@@ -161,6 +161,7 @@ impl<'a, G: Generator, S: Splitter<'a, G>> Segment<'a> for FanOut<G, S> {
                 outlet.flush();
             }
         }
+        self.feed.end_turn();
         Turn { work: Work { taken: 1, calls: 0 }, completes_batch: true, next, ..Turn::default() }
     }
 
