@@ -12,6 +12,8 @@ pub enum Error {
     Io(io::Error),
     /// The pipeline could not start, or was cut short.
     Engine(dynpipe::Error),
+    /// The job was [cancelled](crate::JobControl::cancel).
+    Cancelled,
 }
 
 impl From<dynpipe_formats::Error> for Error {
@@ -45,6 +47,7 @@ impl fmt::Display for Error {
             Self::Input(error) => error.fmt(f),
             Self::Io(error) => error.fmt(f),
             Self::Engine(error) => error.fmt(f),
+            Self::Cancelled => f.write_str("the job was cancelled"),
         }
     }
 }
@@ -55,6 +58,7 @@ impl std::error::Error for Error {
             Self::Input(error) => error.source(),
             Self::Io(error) => error.source(),
             Self::Engine(error) => error.source(),
+            Self::Cancelled => None,
         }
     }
 }

@@ -21,17 +21,20 @@
 
 mod bits;
 pub mod components;
+mod control;
 pub mod dedup;
 mod error;
 pub mod generate;
 mod graph;
+mod job;
+mod lend;
 mod lines;
 pub mod live;
 mod runner;
-mod shares;
 pub mod sort;
 pub mod triangles;
 
+pub use control::{JobControl, JobProgress, Phase};
 pub use error::Error;
 pub use graph::Graph;
 pub use runner::{Method, Runner};

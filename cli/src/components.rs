@@ -55,7 +55,9 @@ impl Arguments {
         let (mut outputs, [labels, members, trace]) =
             Outputs::open(paths, graph.files(), self.reading.reads_stdin())?;
         let mut runner = self.engine.runner();
-        let found = with_progress(graph.progress(), || components::find(graph, &mut runner))?;
+        let found = with_progress(graph.progress(), runner.control(), || {
+            components::find(graph, &mut runner)
+        })?;
 
         if let Some(mut table) = labels.map(|output| Table::new(output, self.raw_names)) {
             write_labels(&found, &mut table)?;

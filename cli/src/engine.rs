@@ -42,13 +42,17 @@ pub(crate) enum Method {
 #[derive(Args)]
 #[command(next_help_heading = "Engine")]
 pub(crate) struct Placement {
-    /// The number of workers [default: one for each core]
+    /// The number of workers [default: as many as the input can use, up to one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=512))]
     workers: Option<u16>,
 
     /// Pin the workers to these cores, such as 0,2-5
     #[arg(long, value_name = "LIST", value_parser = parse_cores, conflicts_with = "no_pin")]
     cores: Option<Cores>,
+
+    /// Pin the workers even if they are fewer than the cores [default: only if there is one for each]
+    #[arg(long, conflicts_with = "no_pin")]
+    pin: bool,
 
     /// Leave the placement of workers to the operating system
     #[arg(long)]
@@ -77,7 +81,8 @@ impl Placement {
     pub(crate) fn config(&self) -> Config {
         let mut config = match &self.cores {
             Some(Cores(cores)) => Config::new().cores(cores.iter().copied()),
-            None => Config::new().pin(!self.no_pin),
+            None if self.pin || self.no_pin => Config::new().pin(self.pin),
+            None => Config::new().pin_if_full(),
         };
         if let Some(workers) = self.workers {
             config = config.workers(workers.into());

@@ -5,6 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use dynpipe_algos::{JobControl, JobProgress, Phase};
 use dynpipe_formats::Progress;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -12,10 +13,16 @@ use indicatif::{ProgressBar, ProgressStyle};
 const TICK: Duration = Duration::from_millis(200);
 
 const BAR: &str = "{spinner} {msg} {wide_bar} {bytes} of {total_bytes}, {elapsed}";
+const TASK_BAR: &str = "{spinner} {msg} {wide_bar} {percent}%, {elapsed}";
+const SPINNER: &str = "{spinner} {msg} {elapsed}";
 const COUNTER: &str = "{spinner} {msg} {bytes}, {elapsed}";
 
 /// Does `job`, with a bar meanwhile if standard error is a terminal.
-pub(crate) fn with_progress<T>(progress: Option<Progress>, job: impl FnOnce() -> T) -> T {
+pub(crate) fn with_progress<T>(
+    progress: Option<Progress>,
+    control: JobControl,
+    job: impl FnOnce() -> T,
+) -> T {
     let is_typed =
         |progress: &Progress| progress.bytes_total().is_none() && io::stdin().is_terminal();
     let Some(progress) = progress.filter(|p| io::stderr().is_terminal() && !is_typed(p)) else {
@@ -24,19 +31,36 @@ pub(crate) fn with_progress<T>(progress: Option<Progress>, job: impl FnOnce() ->
     thread::scope(|scope| {
         let (_running, done) = mpsc::channel::<()>();
         scope.spawn(move || {
-            let total = progress.bytes_total();
-            let bar = total.map_or_else(ProgressBar::no_length, ProgressBar::new);
-            if let Ok(style) = ProgressStyle::with_template(total.map_or(COUNTER, |_| BAR)) {
-                bar.set_style(style);
-            }
+            let bar = ProgressBar::no_length();
             while done.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-                let read = progress.bytes_read();
-                bar.set_position(read);
-                bar.set_message(if Some(read) == total { "working" } else { "reading" });
-                bar.tick();
+                let (template, phase, position, total) = describe(&progress, control.progress());
+                if let Ok(style) = ProgressStyle::with_template(template) {
+                    bar.set_style(style);
+                }
+                bar.set_message(phase.to_string());
+                bar.update(|state| {
+                    state.set_len(total.unwrap_or(0));
+                    state.set_pos(position);
+                });
             }
             bar.finish_and_clear();
         });
         job()
     })
+}
+
+/// The bar's template, and the phase with its position and its total.
+fn describe(
+    reading: &Progress,
+    job: Option<JobProgress>,
+) -> (&'static str, Phase, u64, Option<u64>) {
+    match job.filter(|job| job.phase != Phase::Reading) {
+        Some(JobProgress { phase, done, total, .. }) => {
+            (total.map_or(SPINNER, |_| TASK_BAR), phase, done, total)
+        }
+        None => {
+            let total = reading.bytes_total();
+            (total.map_or(COUNTER, |_| BAR), Phase::Reading, reading.bytes_read(), total)
+        }
+    }
 }

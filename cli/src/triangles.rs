@@ -72,7 +72,7 @@ impl Arguments {
             query = query.list(|[a, b, c]| table.name(a).name(b).name(c).end_row());
         }
         let mut runner = self.engine.runner();
-        let found = with_progress(progress, || query.run(graph, &mut runner))?;
+        let found = with_progress(progress, runner.control(), || query.run(graph, &mut runner))?;
 
         if let Some(table) = list {
             outputs.add_table(table)?;

@@ -113,6 +113,16 @@ impl<'a> Reader<'a> {
         self.progress.bytes_total().is_none()
     }
 
+    /// About how many bytes of text the inputs hold, unless one is a stream. A file whose name says
+    /// that it is compressed counts several times.
+    pub fn text_bytes_estimate(&self) -> Option<u64> {
+        let is_compressed =
+            |name: &str| [".gz", ".zst", ".bz2"].iter().any(|end| name.ends_with(end));
+        let bytes =
+            |input: &Input<'_>| Some(input.size? * if is_compressed(&input.name) { 4 } else { 1 });
+        self.waiting.iter().map(bytes).sum()
+    }
+
     /// The paths of all input files, the list of vertices included.
     pub fn files(&self) -> &[PathBuf] {
         &self.files

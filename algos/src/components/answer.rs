@@ -1,35 +1,13 @@
 //! The components of a graph, however they were found.
 
 use std::sync::Arc;
-use std::{fmt, iter};
+use std::{fmt, iter, mem};
 
 use dynpipe_formats::{Name, Report};
 
-use crate::bits::Bits;
+use super::forest::Forest;
+use super::labels::Labels;
 use crate::graph::{Naming, Vertices};
-
-/// The vertices that are in edges, by component.
-#[derive(Default)]
-pub(super) struct Partition {
-    pub(super) vertices: Bits,
-    /// By id, an index into `sizes`. It means nothing for an id that is no vertex.
-    pub(super) labels: Vec<u32>,
-    pub(super) sizes: Vec<u32>,
-}
-
-impl Partition {
-    pub(super) fn of_sets(sets: impl Iterator<Item = Vec<u32>>, id_bound: usize) -> Self {
-        let mut partition = Self { labels: vec![0; id_bound], ..Self::default() };
-        for set in sets {
-            for &id in &set {
-                partition.vertices.insert(id);
-                partition.labels[id as usize] = partition.sizes.len() as u32;
-            }
-            partition.sizes.push(set.len() as u32);
-        }
-        partition
-    }
-}
 
 /// The connected components of a graph. Each is named by its least vertex.
 ///
@@ -44,21 +22,24 @@ impl Partition {
 /// ```
 pub struct Components {
     vertices: Vertices,
-    labels: Vec<u32>,
-    with_edges: usize,
+    /// The parent of each vertex stands for its component.
+    forest: Arc<Forest>,
+    id_bound: usize,
+    with_edges: u64,
     largest: u64,
 }
 
 impl Components {
-    pub(super) fn new(Partition { vertices, labels, sizes }: Partition, naming: Naming) -> Self {
+    pub(super) fn new(labels: Labels, naming: Naming) -> Self {
+        let Labels { forest, id_bound, vertices, components, largest } = labels;
         let vertices = Vertices::new(naming, vertices);
-        let largest = sizes.iter().max().map_or(vertices.count.min(1), |&size| size.into());
-        Self { vertices, labels, with_edges: sizes.len(), largest }
+        let largest = largest.max(vertices.count.min(1));
+        Self { vertices, forest, id_bound, with_edges: components, largest }
     }
 
     /// The number of components. An isolated vertex is one.
     pub fn count(&self) -> u64 {
-        self.with_edges as u64 + self.vertices.only_declared
+        self.with_edges + self.vertices.only_declared
     }
 
     /// The number of vertices in the largest component.
@@ -83,9 +64,9 @@ impl Components {
 
     /// Every vertex in order, with the least vertex of its component.
     pub fn labels(&self) -> impl Iterator<Item = (Name<'_>, Name<'_>)> {
-        let mut least = vec![None; self.with_edges];
+        let mut least = IdByRoot::new(self.id_bound);
         self.vertices.merge_declared(self.vertices.sorted_ids()).map(move |(name, id)| {
-            let least = id.map(|id| *least[self.labels[id as usize] as usize].get_or_insert(id));
+            let least = id.map(|id| least.get_or_insert(self.forest.parent(id), id));
             (name, least.map_or(name, |least| self.vertices.naming.name(least)))
         })
     }
@@ -94,12 +75,11 @@ impl Components {
     pub fn members(&self) -> impl Iterator<Item = impl Iterator<Item = Name<'_>>> {
         // Each component becomes a linked list, whose last vertex links to itself.
         let mut ids = self.vertices.sorted_ids();
-        let mut least = vec![None; self.with_edges];
-        let mut next = vec![0; self.labels.len()];
+        let (mut least, mut next) = (IdByRoot::new(self.id_bound), vec![0; self.id_bound]);
         for &id in ids.iter().rev() {
-            next[id as usize] = least[self.labels[id as usize] as usize].replace(id).unwrap_or(id);
+            next[id as usize] = least.replace(self.forest.parent(id), id).unwrap_or(id);
         }
-        ids.retain(|&id| least[self.labels[id as usize] as usize] == Some(id));
+        ids.retain(|&id| least.get_or_insert(self.forest.parent(id), id) == id);
         let next = Arc::new(next);
         self.vertices.merge_declared(ids).map(move |(name, least)| {
             let next = Arc::clone(&next);
@@ -107,6 +87,23 @@ impl Components {
                 iter::successors(least, move |&id| Some(next[id as usize]).filter(|&n| n != id));
             iter::once(name).chain(ids.skip(1).map(|id| self.vertices.naming.name(id)))
         })
+    }
+}
+
+/// An id for each root. It is stored plus one, so that the untouched pages of zeros mean none.
+struct IdByRoot(Vec<u32>);
+
+impl IdByRoot {
+    fn new(id_bound: usize) -> Self {
+        Self(vec![0; id_bound])
+    }
+
+    fn replace(&mut self, root: u32, id: u32) -> Option<u32> {
+        mem::replace(&mut self.0[root as usize], id + 1).checked_sub(1)
+    }
+
+    fn get_or_insert(&mut self, root: u32, id: u32) -> u32 {
+        self.0[root as usize].checked_sub(1).or_else(|| self.replace(root, id)).unwrap_or(id)
     }
 }
 

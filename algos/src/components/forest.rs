@@ -1,155 +1,170 @@
-//! Union-find by Rem's algorithm, with splicing.
+//! Union-find by Rem's algorithm, with splicing, for many lanes at once.
 //!
 //! A parent's id is never above its child's. A union climbs both paths at once, always on the side
 //! with the higher parent, and hangs each vertex that it leaves on the other side. It can stop as
-//! soon as the parents agree, which for most edges is before the first step.
+//! soon as the parents agree, which for most edges is before the first step, and so writes nothing.
 //!
-//! Several filters may unite in one forest at once, and only the hanging of a root needs a
-//! compare-and-swap. Any other write replaces a parent that its union goes on to unite with the new
-//! one, both of lower id. By induction on the id, every parent that a vertex ever had ends up in its
-//! tree, whichever writes are lost and however stale a read is.
+//! Only the hanging of a root needs a compare-and-swap. Any other write replaces a parent that its
+//! union goes on to unite with the new one, both of lower id. By induction on the id, every parent
+//! that a vertex ever had ends up in its tree, whichever writes are lost and however stale a read is.
 
 use std::mem;
-use std::sync::atomic::AtomicU32;
+use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
+use bytemuck::{try_zeroed_slice_box, zeroed_slice_box};
 use dynpipe_formats::Edge;
 use prefetch_index::prefetch_index;
 
-use super::answer::Partition;
-use crate::bits::{Bits, ones};
-use crate::{Error, Runner};
+use crate::bits::ones;
+use crate::graph::EdgeSink;
+use crate::job::Job;
+use crate::{Error, Phase};
 
 /// How many edges ahead the parents are fetched.
 const LOOKAHEAD: usize = 16;
 const ROOM_TO_GROW: usize = 4;
-/// Long enough that two filters seldom write to one cache line, where edges are in order.
-const SHARE_EDGES: usize = 1 << 15;
+/// The first forest has room for an id for every so many bytes of input, up to a limit.
+const BYTES_PER_ID: u64 = 16;
+const MOST_FIRST_IDS: u64 = 1 << 23;
+/// The ids in one task. A multiple of 64, so that a task has whole words of a bit set.
+const TASK_IDS: usize = 1 << 15;
 
-#[derive(Default)]
 pub(super) struct Forest {
-    parents: Vec<AtomicU32>,
-    /// A loop leaves no trace in the parents, but makes its id a vertex.
-    in_loops: Bits,
+    /// How far below each id its parent is. Zeroed memory is thus a forest of roots, and room that is
+    /// never used is never touched.
+    pub(super) distances: Box<[AtomicU32]>,
+    /// A bit for each id. It is set for ids that must count as vertices even if they are roots.
+    pub(super) marked: Box<[AtomicU64]>,
 }
 
 impl Forest {
-    pub(super) fn add(&mut self, edges: &[Edge], id_bound: usize) {
-        if id_bound > self.parents.capacity() {
-            // Room costs nothing until it is used, while each move touches new pages.
-            let room = id_bound.saturating_mul(ROOM_TO_GROW) - self.parents.len();
-            let _ = self.parents.try_reserve_exact(room);
+    /// With room for `ids`, or for `least` if the system has no more address space to give.
+    pub(super) fn new(ids: usize, least: usize) -> Self {
+        let distances = try_zeroed_slice_box(ids).unwrap_or_else(|()| zeroed_slice_box(least));
+        Self { marked: zeroed_slice_box(distances.len().div_ceil(64)), distances }
+    }
+
+    #[inline(always)]
+    pub(super) fn parent(&self, id: u32) -> u32 {
+        id - self.distances[id as usize].load(Relaxed)
+    }
+
+    #[inline]
+    pub(super) fn mark(&self, id: u32) {
+        let (word, bit) = (&self.marked[id as usize / 64], 1 << (id % 64));
+        if word.load(Relaxed) & bit == 0 {
+            word.fetch_or(bit, Relaxed);
         }
-        self.grow(id_bound);
-        unite_all::<false>(&self.parents, edges, |id| self.in_loops.insert(id));
     }
 
-    /// Has filters add a share of the edges each.
-    pub(super) fn add_in_shares(
-        &mut self,
-        edges: &[Edge],
-        id_bound: usize,
-        runner: &mut Runner,
-    ) -> Result<(), Error> {
-        self.grow(id_bound);
-        let Self { parents, in_loops } = self;
-        let unite = |share| {
-            let mut loops = Vec::new();
-            unite_all::<true>(parents, share, |id| loops.push(id));
-            loops
-        };
-        let keep = |loops: Vec<u32>| loops.into_iter().for_each(|id| in_loops.insert(id));
-        runner.fold(edges.chunks(SHARE_EDGES), || unite, keep)
-    }
-
-    fn grow(&mut self, id_bound: usize) {
-        self.parents.extend((self.parents.len()..id_bound).map(|id| AtomicU32::new(id as u32)));
-    }
-
-    /// Replaces the parents by labels. In ascending order, a parent has its label before its child.
-    pub(super) fn into_partition(self) -> Partition {
-        let Self { parents, in_loops } = self;
-        let mut labels: Vec<_> = parents.into_iter().map(AtomicU32::into_inner).collect();
-        let mut labelled = vec![0u64; labels.len().div_ceil(64)];
-        let mut sizes = Vec::new();
-        // The latest label and its uncounted vertices, which are mostly the giant component's.
-        let (mut latest, mut uncounted) = (0, 0);
-        for word in 0..labelled.len() {
-            let first = 64 * word;
-            let parents = labels[first..].iter().take(64).enumerate();
-            let children = parents.fold(0, |children, (bit, &parent)| {
-                children | u64::from(parent as usize != first + bit) << bit
-            });
-            labelled[word] = children;
-            for id in ones(children).map(|bit| first + bit as usize) {
-                let parent = labels[id] as usize;
-                if labelled[parent / 64] >> (parent % 64) & 1 == 0 {
-                    labelled[parent / 64] |= 1 << (parent % 64);
-                    labels[parent] = sizes.len() as u32;
-                    sizes.push(1);
-                }
-                let label = labels[parent];
-                labels[id] = label;
-                if label != latest {
-                    sizes[mem::replace(&mut latest, label) as usize] += mem::take(&mut uncounted);
-                }
-                uncounted += 1;
+    fn unite_all<const SHARED: bool>(&self, edges: &[Edge]) {
+        for (index, &[a, b]) in edges.iter().enumerate() {
+            if let Some(&[a, b]) = edges.get(index + LOOKAHEAD) {
+                prefetch_index(&self.distances, a as usize);
+                prefetch_index(&self.distances, b as usize);
             }
-        }
-        if let Some(size) = sizes.get_mut(latest as usize) {
-            *size += uncounted;
-        }
-        let mut vertices = Bits::from_words(labelled);
-        for id in in_loops.iter() {
-            if !vertices.contains(id) {
-                vertices.insert(id);
-                labels[id as usize] = sizes.len() as u32;
-                sizes.push(1);
+            // A loop leaves no trace in the parents, but makes its id a vertex.
+            if a == b {
+                self.mark(a);
             }
+            unite::<SHARED>(&self.distances, a, b);
         }
-        Partition { vertices, labels, sizes }
     }
-}
 
-fn unite_all<const SHARED: bool>(
-    parents: &[AtomicU32],
-    edges: &[Edge],
-    mut on_loop: impl FnMut(u32),
-) {
-    for (index, &[a, b]) in edges.iter().enumerate() {
-        if let Some(&[a, b]) = edges.get(index + LOOKAHEAD) {
-            prefetch_index(parents, a as usize);
-            prefetch_index(parents, b as usize);
+    /// Adds what `smaller` knows of these ids.
+    fn absorb(&self, smaller: &Self, ids: Range<usize>) {
+        for word in ids.start / 64..ids.end.div_ceil(64) {
+            ones(smaller.marked[word].load(Relaxed))
+                .for_each(|bit| self.mark(64 * word as u32 + bit));
         }
-        if a == b {
-            on_loop(a);
+        for id in ids.map(|id| id as u32).filter(|&id| smaller.parent(id) != id) {
+            unite::<true>(&self.distances, id, smaller.parent(id));
         }
-        unite::<SHARED>(parents, a, b);
     }
 }
 
 #[inline(always)]
-fn unite<const SHARED: bool>(parents: &[AtomicU32], mut a: u32, mut b: u32) {
-    let above = |id: u32| parents[id as usize].load(Relaxed);
+fn unite<const SHARED: bool>(distances: &[AtomicU32], mut a: u32, mut b: u32) {
+    let above = |id: u32| id - distances[id as usize].load(Relaxed);
     let (mut above_a, mut above_b) = (above(a), above(b));
     while above_a != above_b {
         if above_a < above_b {
             mem::swap(&mut a, &mut b);
             mem::swap(&mut above_a, &mut above_b);
         }
-        let parent = &parents[a as usize];
+        let distance = &distances[a as usize];
         if SHARED && a == above_a {
-            let Err(newer) = parent.compare_exchange(a, above_b, Relaxed, Relaxed) else { return };
-            above_a = newer;
+            let Err(newer) = distance.compare_exchange(0, a - above_b, Relaxed, Relaxed) else {
+                return;
+            };
+            above_a = a - newer;
             continue;
         }
-        parent.store(above_b, Relaxed);
+        distance.store(a - above_b, Relaxed);
         if a == above_a {
             return;
         }
         a = above_a;
         above_a = above(a);
     }
+}
+
+/// A forest cannot grow while lanes use it. So when the ids outgrow it, later edges go to a larger
+/// one, and the forests are merged at the end.
+pub(super) struct Forests {
+    /// Each with the bound on its ids. The last is the largest.
+    all: Vec<(Arc<Forest>, usize)>,
+    is_shared: bool,
+}
+
+impl Forests {
+    pub(super) fn new(input_bytes: Option<u64>, is_shared: bool) -> Self {
+        let ids = MOST_FIRST_IDS.min(input_bytes.unwrap_or(0) / BYTES_PER_ID) as usize;
+        Self { all: vec![(Arc::new(Forest::new(ids, 0)), 0)], is_shared }
+    }
+
+    /// Gives one forest with every edge, and the bound on its ids.
+    pub(super) fn merge(mut self, job: &mut Job<'_, '_>) -> Result<(Arc<Forest>, usize), Error> {
+        let (largest, id_bound) = self.all.pop().expect("there is always a forest");
+        let parts = self.all.iter().flat_map(|(forest, bound)| {
+            id_tasks(*bound).map(|ids| (Arc::clone(&largest), Arc::clone(forest), ids))
+        });
+        let parts: Vec<_> = parts.collect();
+        drop(self);
+        if !parts.is_empty() {
+            let absorb = |(all, part, ids): (Arc<Forest>, Arc<Forest>, _)| all.absorb(&part, ids);
+            job.fold(Phase::Labelling, parts.into_iter(), move || absorb, (), |(), ()| {})?;
+        }
+        Ok((largest, id_bound))
+    }
+}
+
+impl EdgeSink for Forests {
+    type Shared = (Arc<Forest>, bool);
+    const HAS_PARALLEL_STEP: bool = true;
+
+    fn in_order(&mut self, _: &[Edge], id_bound: usize) -> Self::Shared {
+        if self.all.last().is_none_or(|(forest, _)| forest.distances.len() < id_bound) {
+            let forest =
+                Forest::new(id_bound.saturating_mul(ROOM_TO_GROW), id_bound + id_bound / 4);
+            self.all.push((Arc::new(forest), 0));
+        }
+        let (forest, bound) = self.all.last_mut().expect("there is always a forest");
+        *bound = id_bound;
+        (Arc::clone(forest), self.is_shared)
+    }
+
+    fn in_parallel((forest, is_shared): Self::Shared, edges: &[Edge]) {
+        if is_shared { forest.unite_all::<true>(edges) } else { forest.unite_all::<false>(edges) }
+    }
+}
+
+/// The ids below `bound`, in tasks.
+pub(super) fn id_tasks(bound: usize) -> impl ExactSizeIterator<Item = Range<usize>> {
+    (0..bound).step_by(TASK_IDS).map(move |first| first..bound.min(first + TASK_IDS))
 }
 
 #[cfg(test)]
@@ -168,17 +183,16 @@ mod tests {
             random.shuffle(&mut ids);
             let tree: Vec<_> =
                 (1..ids.len()).map(|at| [ids[at], ids[random.usize(..at)]]).collect();
-            let (mut forest, start) = (Forest::default(), Barrier::new(2));
-            forest.grow(ids.len());
+            let (forest, start) = (Forest::new(ids.len(), 0), Barrier::new(2));
             thread::scope(|scope| {
                 for half in tree.chunks(ids.len() / 2) {
                     scope.spawn(|| {
                         start.wait();
-                        unite_all::<true>(&forest.parents, half, drop);
+                        forest.unite_all::<true>(half);
                     });
                 }
             });
-            assert_eq!(forest.into_partition().sizes, [4000]);
+            assert_eq!(ids.iter().filter(|&&id| forest.parent(id) == id).count(), 1);
         }
     }
 }

@@ -1,18 +1,18 @@
 //! Connected components.
 //!
-//! The tuned pipe parses in filters and feeds one union-find, so its memory follows the vertices
-//! and never the edges. Edges in memory need no parsing, so there the filters share the unions.
+//! Lanes parse the input and unite its edges in one forest, so memory follows the vertices and never
+//! the edges.
 
 mod answer;
 mod forest;
+mod labels;
 pub mod paper;
 
 pub use answer::Components;
 
-use self::answer::Partition;
-use self::forest::Forest;
-use crate::graph::AtHand;
-use crate::{Error, Graph, Method, Runner};
+use self::forest::Forests;
+use self::labels::Labels;
+use crate::{Error, Graph, Method, Phase, Runner};
 
 /// Finds the connected components of a graph.
 ///
@@ -25,20 +25,18 @@ use crate::{Error, Graph, Method, Runner};
 /// ```
 pub fn find<'a>(graph: impl Into<Graph<'a>>, runner: &mut Runner) -> Result<Components, Error> {
     let graph = graph.into();
-    if runner.method == Method::Paper {
-        let (edges, id_bound, naming) = graph.load(runner)?;
-        let partition = runner.run_items(paper::pipeline(), edges.into_iter(), |sets| {
-            Partition::of_sets(sets, id_bound)
-        })?;
-        return Ok(Components::new(partition, naming));
-    }
-    let mut forest = Forest::default();
-    let naming = match graph.for_sharing(runner)? {
-        Some(AtHand { edges, id_bound, naming }) => {
-            forest.add_in_shares(edges, id_bound, runner)?;
-            naming
+    let bytes = graph.bytes();
+    runner.job(bytes, |job| {
+        if job.method() == Method::Paper {
+            let (edges, id_bound, naming) = graph.load(job)?;
+            let labels =
+                job.run_items(Phase::Labelling, paper::pipeline(), edges.into_iter(), |sets| {
+                    Labels::of_sets(sets, id_bound)
+                })?;
+            return Ok(Components::new(labels, naming));
         }
-        None => graph.stream(runner, |edges, id_bound| forest.add(edges, id_bound))?,
-    };
-    Ok(Components::new(forest.into_partition(), naming))
+        let (forests, naming) = graph.stream(job, Forests::new(bytes, job.workers > 1))?;
+        let (forest, id_bound) = forests.merge(job)?;
+        Ok(Components::new(Labels::of_forest(forest, id_bound, job)?, naming))
+    })
 }

@@ -1,6 +1,6 @@
 //! Duplicate elimination: the first occurrence of each item, in input order.
 //!
-//! The tuned pipe is `Input → hashing filters → shards → Output`. Each shard is a filter that owns
+//! The tuned pipe is `Input → hashing, in lanes → shards → Output`. Each shard is a filter that owns
 //! a range of hashes, and marks the items of a block that it has not seen.
 
 mod items;
@@ -10,18 +10,20 @@ mod shards;
 
 use std::convert::Infallible;
 use std::hash::Hash;
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 use std::iter;
 
-use dynpipe::{Pipeline, layers};
+use dynpipe::Pipeline;
 
 use self::items::SeenItems;
 use self::lines::SeenLines;
 use self::paper::Distinct;
 use crate::lines::{Blocks, split};
-use crate::{Error, Method, Runner};
+use crate::{Error, Method, Phase, Runner};
 
 const BLOCK_ITEMS: usize = 1 << 12;
+/// Looking an item up takes about as long as a graph job takes over this many bytes.
+const BYTES_PER_ITEM: u64 = 32;
 
 /// The distinct items, in the order of their first occurrences.
 ///
@@ -36,24 +38,34 @@ pub fn distinct<T: Clone + Eq + Hash + Send>(
     runner: &mut Runner,
 ) -> Result<Vec<T>, Error> {
     let mut items = items.into_iter().fuse();
-    if runner.method == Method::Paper {
-        return runner.run_items(Pipeline::new(Distinct::new()), items, |new| new.collect());
-    }
-    let blocks = iter::from_fn(|| {
-        let block: Vec<_> = items.by_ref().take(BLOCK_ITEMS).collect();
-        (!block.is_empty()).then_some(Ok(block))
-    });
-    let mut distinct = Vec::new();
-    shards::run::<SeenItems<T>>(blocks, false, runner, |new| {
-        distinct.extend(new);
-        Ok(())
-    })?;
-    Ok(distinct)
+    let bytes = items.size_hint().1.map(|most| BYTES_PER_ITEM.saturating_mul(most as u64));
+    runner.job(bytes, |job| {
+        if job.method() == Method::Paper {
+            let pipeline = Pipeline::new(Distinct::new());
+            return job.run_items(Phase::Reading, pipeline, items, |new| new.collect());
+        }
+        let blocks = iter::from_fn(move || {
+            let block: Vec<_> = items.by_ref().take(BLOCK_ITEMS).collect();
+            (!block.is_empty()).then_some(block)
+        });
+        if job.method() == Method::Sequential {
+            let (mut keep_new, mut distinct) = (shards::sequential::<SeenItems<T>>(), Vec::new());
+            job.one_by_one(Phase::Reading, blocks, |block| {
+                distinct.extend(keep_new(block));
+                Ok(())
+            })?;
+            return Ok(distinct);
+        }
+        let pipeline = job.of_blocks(shards::pipeline::<SeenItems<T>>(job.workers));
+        let blocks = (blocks.map(Ok::<_, Infallible>), false);
+        job.run(Phase::Reading, pipeline, blocks, |new| new.flatten().collect())
+    })
 }
 
 /// Writes the first occurrence of each line of the inputs, which may hold any bytes.
 ///
-/// The calling thread reads and a worker writes, so a line is flushed as soon as it has arrived.
+/// The calling thread reads and another writes, so a line is flushed as soon as it has arrived, and
+/// an output that stalls holds up no worker.
 ///
 /// ```
 /// use dynpipe_algos::{Runner, dedup};
@@ -70,17 +82,22 @@ pub fn lines(
 ) -> Result<(), Error> {
     let blocks = Blocks::new(inputs.into_iter());
     let mut write = move |text: Vec<u8>| output.write_all(&text).and_then(|()| output.flush());
-    if runner.method != Method::Paper {
-        return shards::run::<SeenLines>(blocks, true, runner, write);
-    }
-    let lines = blocks.flat_map(|block| match block {
-        Ok(block) => split(&block).map(|line| Ok(line.to_vec())).collect(),
-        Err(error) => vec![Err(error)],
-    });
-    let pipeline = Pipeline::new(Distinct::new())
-        .then(layers::try_map(|line| -> io::Result<()> { write(line) }))
-        .then(layers::filter_map(|()| None::<Infallible>))
-        .input_bytes(Vec::len)
-        .config(runner.for_items());
-    runner.run(pipeline, lines, true, |end| end.for_each(drop))
+    runner.job(None, |job| match job.method() {
+        Method::Sequential => {
+            let mut keep_new = shards::sequential::<SeenLines>();
+            job.one_by_one(Phase::Reading, blocks, |block| Ok(write(keep_new(block?))?))
+        }
+        Method::Pipe => {
+            job.copy(job.of_blocks(shards::pipeline::<SeenLines>(job.workers)), blocks, write)
+        }
+        Method::Paper => {
+            let lines = blocks.flat_map(|block| match block {
+                Ok(block) => split(&block).map(|line| Ok(line.to_vec())).collect(),
+                Err(error) => vec![Err(error)],
+            });
+            let pipeline =
+                Pipeline::new(Distinct::new()).input_bytes(Vec::len).output_bytes(Vec::len);
+            job.copy(job.of_items(pipeline), lines, write)
+        }
+    })
 }

@@ -1,14 +1,9 @@
 //! The tuned pipe, for any kind of block.
 
-use std::convert::Infallible;
-use std::io;
-
-use dynpipe::{Context, Filter, Generator, Outcome, Pipe, Pipeline, Spawner, Step, layers};
+use dynpipe::{Context, Filter, Generator, Outcome, Pipe, Pipeline, Place, Spawner, Step, layers};
 use hashbrown::DefaultHashBuilder;
 
-use crate::shares::Shares;
-use crate::{Error, Method, Runner};
-
+/// Shards are what the balancer moves, so a worker's load is set in steps of one in this many.
 const SHARDS_PER_WORKER: usize = 6;
 /// The most hashes in a look ahead.
 pub(super) const LOOKAHEAD: usize = 64;
@@ -33,30 +28,27 @@ pub(super) trait Seen: Default + Send {
     fn keep(block: Self::Indexed, is_new: &[bool]) -> Self::Block;
 }
 
-/// Hands `take` the new items of each block.
-pub(super) fn run<S: Seen>(
-    mut blocks: impl Iterator<Item = io::Result<S::Block>> + Send,
-    may_block: bool,
-    runner: &mut Runner,
-    mut take: impl FnMut(S::Block) -> io::Result<()> + Send,
-) -> Result<(), Error> {
-    let (hasher, workers) = (&DefaultHashBuilder::default(), runner.parallelism());
-    if runner.method == Method::Sequential {
-        let mut shard = Shard { number: 0, seen: S::default() };
-        return Ok(blocks.try_for_each(|block| {
-            let mut block = Marked::new(block?, hasher, 1);
-            shard.mark(&mut block);
-            take(block.into_new())
-        })?);
+/// The function that keeps the new items of each block, on one thread.
+pub(super) fn sequential<S: Seen>() -> impl FnMut(S::Block) -> S::Block {
+    let (hasher, mut shard) =
+        (DefaultHashBuilder::default(), Shard { number: 0, seen: S::default() });
+    move |block| {
+        let mut block = Marked::new(block, &hasher, 1);
+        shard.mark(&mut block);
+        block.into_new()
     }
-    let count = workers * SHARDS_PER_WORKER;
-    let hash = Shares::pipe(workers, || |block| Marked::<S>::new(block, hasher, count));
-    let pipeline = Pipeline::new(hash.named("hash"))
-        .then(Shards(Vec::from_iter((0..count).map(|number| Shard { number, seen: S::default() }))))
-        .then(Pipe::new(layers::try_map(|block: Marked<S>| take(block.into_new()))).named("write"))
-        .then(layers::filter_map(|()| None::<Infallible>))
-        .config(runner.for_blocks());
-    runner.run(pipeline, blocks, may_block, |end| end.for_each(drop))
+}
+
+/// The pipeline that does the same on so many workers.
+pub(super) fn pipeline<'a, S: Seen + 'a>(workers: usize) -> Pipeline<'a, S::Block, S::Block> {
+    let (hasher, count) = (DefaultHashBuilder::default(), workers * SHARDS_PER_WORKER);
+    let hash = layers::par_map(move |block| Marked::<S>::new(block, &hasher, count));
+    let shards =
+        Shards(Vec::from_iter((0..count).map(|number| Shard { number, seen: S::default() })));
+    Pipeline::new(Pipe::new(hash).named("hash"))
+        .then(shards)
+        .then(Pipe::new(layers::par_map(Marked::into_new)).named("keep"))
+        .layout((1..workers).map(|worker| Place::new(1, (worker * SHARDS_PER_WORKER) as u64)))
 }
 
 /// A block on its way through the shards.

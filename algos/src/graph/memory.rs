@@ -1,54 +1,48 @@
 //! Edges from memory, whose numbers may be too large to serve as ids.
 
+use std::borrow::Cow;
+use std::convert::Infallible;
+
+use dynpipe::{Pipe, Pipeline, layers};
 use dynpipe_formats::Edge;
 use hashbrown::HashMap;
 
-use super::Naming;
-use crate::{Error, Runner};
+use super::sink::{self, EdgeSink};
+use super::vertices::Naming;
+use crate::job::Job;
+use crate::lend::lend;
+use crate::{Error, Method, Phase};
 
-const BLOCK_EDGES: usize = 1 << 13;
+/// Long enough that two lanes seldom write to one cache line, where edges are in order.
+const BLOCK_EDGES: usize = 1 << 15;
 /// Arrays of this many ids, and as many more as the edges have ends, cost little beside the input.
 const FREE_IDS: usize = 1 << 16;
 
-pub(super) fn stream(
-    edges: &[Edge],
-    runner: &mut Runner,
-    mut take: impl FnMut(&[Edge], usize) + Send,
-) -> Result<Naming, Error> {
-    let mut ids = Ids { limit: limit(edges), ..Ids::default() };
-    let mut renamed = Vec::new();
-    let with_bound = || |block| (block, bound(block));
-    runner.fold(edges.chunks(BLOCK_EDGES), with_bound, |(block, bound)| {
-        if ids.large.is_empty() && bound <= ids.limit {
-            ids.direct = ids.direct.max(bound);
-            return take(block, ids.direct);
-        }
-        renamed.clear();
-        renamed.extend(block.iter().map(|edge| edge.map(|number| ids.of(number))));
-        take(&renamed, ids.direct + ids.large.len());
-    })?;
-    Ok(Naming::of_memory(ids.direct, ids.large, edges.len()))
-}
-
-/// Edges whose numbers are small enough to be their own ids.
-pub(crate) struct AtHand<'a> {
-    pub(crate) edges: &'a [Edge],
-    pub(crate) id_bound: usize,
-    pub(crate) naming: Naming,
-}
-
-pub(super) fn as_ids<'a>(
+pub(super) fn stream<'a, S: EdgeSink + 'a>(
     edges: &'a [Edge],
-    runner: &mut Runner,
-) -> Result<Option<AtHand<'a>>, Error> {
-    let mut id_bound = 0;
-    runner.fold(edges.chunks(BLOCK_EDGES), || bound, |bound| id_bound = bound.max(id_bound))?;
-    let naming = Naming::of_memory(id_bound, Vec::new(), edges.len());
-    Ok((id_bound <= limit(edges)).then_some(AtHand { edges, id_bound, naming }))
-}
-
-fn limit(edges: &[Edge]) -> usize {
-    FREE_IDS + 2 * edges.len()
+    job: &mut Job<'_, 'a>,
+    mut sink: S,
+) -> Result<(S, Naming), Error> {
+    let mut ids = Ids { limit: FREE_IDS + 2 * edges.len(), ..Ids::default() };
+    let blocks = edges.chunks(BLOCK_EDGES);
+    if job.method() == Method::Sequential {
+        job.one_by_one(Phase::Reading, blocks, |block| {
+            let (block, id_bound) = ids.number(block, bound(block));
+            sink.take(&block, id_bound);
+            Ok(())
+        })?;
+    } else {
+        let ((mut lent_ids, ids_lender), (lent_sink, sink_lender)) = (lend(ids), lend(sink));
+        let scan = layers::par_map(|block| (block, bound(block)));
+        let number = layers::map(move |(block, bound)| lent_ids.number(block, bound));
+        let pipeline = Pipeline::new(Pipe::new(scan).named("scan"))
+            .then(Pipe::new(number).named("number"))
+            .then(sink::stages(lent_sink, |block: &Cow<'_, [Edge]>| block, drop));
+        let (pipeline, blocks) = (job.of_blocks(pipeline), blocks.map(Ok::<_, Infallible>));
+        job.run(Phase::Reading, pipeline, (blocks, false), |end| end.for_each(drop))?;
+        (ids, sink) = (ids_lender.take_back(), sink_lender.take_back());
+    }
+    Ok((sink, Naming::of_memory(ids.direct, ids.large, edges.len())))
 }
 
 #[multiversion::multiversion(targets("x86_64+avx2"))]
@@ -66,6 +60,16 @@ struct Ids {
 }
 
 impl Ids {
+    /// A block, whose numbers are below `bound`, as ids. Also gives the bound on all ids so far.
+    fn number<'a>(&mut self, block: &'a [Edge], bound: usize) -> (Cow<'a, [Edge]>, usize) {
+        if self.large.is_empty() && bound <= self.limit {
+            self.direct = self.direct.max(bound);
+            return (block.into(), self.direct);
+        }
+        let renamed = block.iter().map(|edge| edge.map(|number| self.of(number))).collect();
+        (renamed, self.direct + self.large.len())
+    }
+
     fn of(&mut self, number: u32) -> u32 {
         if (number as usize) < self.direct {
             return number;

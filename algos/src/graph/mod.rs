@@ -1,16 +1,18 @@
 //! Where a job gets its edges, and what its vertices are called.
 
 mod memory;
+mod sink;
 mod text;
 mod vertices;
 
 use std::path::{Path, PathBuf};
 
 use dynpipe_formats::{Edge, Input, Numbering, Options, Progress, Reader};
-pub(crate) use memory::AtHand;
+pub(crate) use sink::EdgeSink;
 pub(crate) use vertices::{Naming, Vertices};
 
-use crate::{Error, Method, Runner};
+use crate::Error;
+use crate::job::Job;
 
 /// The input of a graph job: files or readers, or edges in memory, which convert into it.
 ///
@@ -65,36 +67,52 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// Hands `take` the edges block by block, with a bound on all ids so far.
-    pub(crate) fn stream(
-        self,
-        runner: &mut Runner,
-        take: impl FnMut(&[Edge], usize) + Send,
-    ) -> Result<Naming, Error> {
-        match self.0 {
-            Source::Text(text) => text::stream(text.0, text.1, runner, take),
-            Source::Memory(edges) => memory::stream(edges, runner, take),
+    /// About how many bytes of text it is, unless it is a stream.
+    pub(crate) fn bytes(&self) -> Option<u64> {
+        match &self.0 {
+            Source::Text(text) => text.0.text_bytes_estimate(),
+            Source::Memory(edges) => Some(size_of_val(*edges) as u64),
         }
     }
 
-    /// The edges, if they are at hand as ids and the runner has workers to share them.
-    pub(crate) fn for_sharing(&self, runner: &mut Runner) -> Result<Option<AtHand<'a>>, Error> {
+    /// Hands `sink` the edges, block by block.
+    pub(crate) fn stream<'j, S: EdgeSink + 'j>(
+        self,
+        job: &mut Job<'_, 'j>,
+        sink: S,
+    ) -> Result<(S, Naming), Error>
+    where
+        'a: 'j,
+    {
         match self.0 {
-            Source::Memory(edges) if runner.method == Method::Pipe && runner.parallelism() > 1 => {
-                memory::as_ids(edges, runner)
-            }
-            _ => Ok(None),
+            Source::Text(text) => text::stream(text.0, text.1, job, sink),
+            Source::Memory(edges) => memory::stream(edges, job, sink),
         }
     }
 
     /// All the edges, for the paper's programs, and the bound on their ids.
-    pub(crate) fn load(self, runner: &mut Runner) -> Result<(Vec<Edge>, usize, Naming), Error> {
-        let (mut all, mut id_bound) = (Vec::new(), 0);
-        let naming = self.stream(runner, |edges, bound| {
-            all.extend_from_slice(edges);
-            id_bound = bound;
-        })?;
-        Ok((all, id_bound, naming))
+    pub(crate) fn load<'j>(self, job: &mut Job<'_, 'j>) -> Result<(Vec<Edge>, usize, Naming), Error>
+    where
+        'a: 'j,
+    {
+        let (AllEdges { edges, id_bound }, naming) = self.stream(job, AllEdges::default())?;
+        Ok((edges, id_bound, naming))
+    }
+}
+
+#[derive(Default)]
+struct AllEdges {
+    edges: Vec<Edge>,
+    id_bound: usize,
+}
+
+impl EdgeSink for AllEdges {
+    type Shared = ();
+    const HAS_PARALLEL_STEP: bool = false;
+
+    fn in_order(&mut self, edges: &[Edge], id_bound: usize) {
+        self.edges.extend_from_slice(edges);
+        self.id_bound = id_bound;
     }
 }
 

@@ -1,70 +1,66 @@
-//! The front of every graph job: `Input → parse filters → numbering → the job's own stage`.
+//! The front of every graph job: `Input → read and parse, in lanes → numbering → the job's sink`.
 
-use std::convert::Infallible;
 use std::iter;
 
-use dynpipe::{Pipe, Pipeline, Place, layers};
-use dynpipe_formats::{Block, Edge, Numbering, Reader};
+use dynpipe::{Pipe, Pipeline, layers};
+use dynpipe_formats::{Block, Numbering, Reader};
 
-use super::Naming;
-use crate::shares::{self, Shares};
-use crate::{Error, Method, Runner};
+use super::sink::{self, EdgeSink};
+use super::vertices::Naming;
+use crate::job::Job;
+use crate::lend::lend;
+use crate::{Error, Method, Phase};
 
 /// Spent blocks beyond this many are freed.
-const SPARE_BLOCKS: usize = 256;
+const SPARE_BLOCKS: usize = 1024;
 
-pub(super) fn stream(
-    mut reader: Reader<'_>,
+pub(super) fn stream<'a, S: EdgeSink + 'a>(
+    mut reader: Reader<'a>,
     mut numbering: Numbering,
-    runner: &mut Runner,
-    mut take: impl FnMut(&[Edge], usize) + Send,
-) -> Result<Naming, Error> {
-    if runner.method == Method::Sequential {
+    job: &mut Job<'_, 'a>,
+    mut sink: S,
+) -> Result<(S, Naming), Error> {
+    if job.method() == Method::Sequential {
         let mut block = Block::default();
+        job.control().begin(Phase::Reading, None);
         while reader.read(&mut block)? {
             numbering.number(&mut block)?;
-            take(block.edges(), numbering.id_bound());
+            sink.take(block.edges(), numbering.id_bound());
+            job.control().count_task();
+            job.control().check()?;
         }
     } else {
-        pipe(reader, &mut numbering, runner, take)?;
+        (numbering, sink) = pipe(reader.read_while_parsing(), numbering, job, sink)?;
     }
     let (names, report) = numbering.finish()?;
-    Ok(Naming::of_text(names, report))
+    Ok((sink, Naming::of_text(names, report)))
 }
 
-fn pipe(
-    mut reader: Reader<'_>,
-    numbering: &mut Numbering,
-    runner: &mut Runner,
-    mut take: impl FnMut(&[Edge], usize) + Send,
-) -> Result<(), Error> {
+fn pipe<'a, S: EdgeSink + 'a>(
+    mut reader: Reader<'a>,
+    numbering: Numbering,
+    job: &mut Job<'_, 'a>,
+    sink: S,
+) -> Result<(Numbering, S), Error> {
+    let ((mut numbering, numbering_lender), (sink, sink_lender)) = (lend(numbering), lend(sink));
     let (mut spent, mut spare) = rtrb::RingBuffer::<Block>::new(SPARE_BLOCKS);
-    let (may_block, workers) = (reader.may_block(), runner.parallelism());
+    let may_block = reader.may_block();
     let blocks = iter::from_fn(move || {
         let mut block = spare.pop().unwrap_or_default();
         reader.read(&mut block).map(|is_read| is_read.then_some(block)).transpose()
     });
-    let parse = Shares::pipe(workers, || {
-        |mut block: Block| {
-            block.parse();
-            block
-        }
+    let parse = layers::par_map(|mut block: Block| {
+        block.parse();
+        block
     });
-    let number = layers::try_map(|mut block: Block| {
+    let number = layers::try_map(move |mut block: Block| {
         numbering.number(&mut block).map(|()| (block, numbering.id_bound()))
     });
-    let absorb = layers::filter_map(move |(block, id_bound): (Block, usize)| {
-        take(block.edges(), id_bound);
-        let _ = spent.push(block);
-        None::<Infallible>
-    });
-    // The stages after the parsers cannot be shared, so they start on a worker of their own.
-    let layout =
-        shares::spread(workers, workers - 1).chain((workers > 1).then(|| Place::new(1, 0)));
-    let pipeline = Pipeline::new(parse.named("parse"))
+    let pipeline = Pipeline::new(Pipe::new(parse).named("parse"))
         .then(Pipe::new(number).named("number"))
-        .then(Pipe::new(absorb).named("absorb"))
-        .config(runner.for_blocks())
-        .layout(layout);
-    runner.run(pipeline, blocks, may_block, |end| end.for_each(drop))
+        .then(sink::stages(sink, Block::edges, move |block| _ = spent.push(block)));
+    job.run(Phase::Reading, job.of_blocks(pipeline), (blocks, may_block), |end| {
+        end.for_each(drop)
+    })?;
+    Ok((numbering_lender.take_back(), sink_lender.take_back()))
 }

@@ -1,7 +1,7 @@
 //! Stable sorting, in memory.
 //!
-//! The tuned pipe is a sample sort: filters sort runs of the input, samples cut the runs into
-//! ranges of keys, and filters merge each range.
+//! The tuned pipe is a sample sort: lanes sort runs of the input, samples cut the runs into
+//! ranges of keys, and lanes merge each range.
 
 mod line;
 mod number;
@@ -10,15 +10,17 @@ mod ranges;
 
 use std::cmp::Ordering;
 use std::io::{self, Read, Write};
-use std::iter;
 
 use self::line::Line;
 use crate::lines::{Blocks, split};
-use crate::{Error, Method, Runner};
+use crate::{Error, Method, Phase, Runner};
 
 /// A run of this many items, or of lines with this many bytes, is sorted within the cache.
 const RUN_ITEMS: usize = 1 << 15;
 const RUN_BYTES: usize = 1 << 19;
+/// Sorting an item takes about as long as a graph job takes over this many bytes.
+const BYTES_PER_ITEM: u64 = 64;
+const TYPICAL_LINE_BYTES: u64 = 16;
 
 /// How [`lines`] are compared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,20 +48,24 @@ pub fn by<T: Send>(
     compare: impl Fn(&T, &T) -> Ordering + Sync,
     runner: &mut Runner,
 ) -> Result<Vec<T>, Error> {
-    let (count, mut items) = (items.len(), items.into_iter());
-    if runner.method == Method::Paper {
-        return runner.run_items(paper::pipeline(&compare), items, |sorted| sorted.collect());
-    }
-    let length = count.div_ceil(ranges::MOST_RUNS).max(RUN_ITEMS);
-    let groups = iter::from_fn(|| (items.len() > 0).then(|| items.by_ref().take(length).collect()));
-    let runs = ranges::sort_runs(groups, |run| run, &compare, runner)?;
-    let mut sorted = Vec::with_capacity(count);
-    let append = |range| {
-        sorted.extend(range);
-        Ok(())
-    };
-    ranges::merge(runs, &compare, |range| range, runner, append)?;
-    Ok(sorted)
+    let (count, mut items, compare) = (items.len(), items.into_iter(), &compare);
+    runner.job(Some(count as u64 * BYTES_PER_ITEM), |job| {
+        if job.method() == Method::Paper {
+            return job
+                .run_items(Phase::Sorting, paper::pipeline(compare), items, |all| all.collect());
+        }
+        let length = count.div_ceil(ranges::MOST_RUNS).max(RUN_ITEMS);
+        let groups =
+            (0..count.div_ceil(length)).map(move |_| items.by_ref().take(length).collect());
+        let runs = ranges::sort_runs(groups, |run| run, compare, job)?;
+        let mut sorted = Vec::with_capacity(count);
+        let append = |range| {
+            sorted.extend(range);
+            Ok(())
+        };
+        ranges::merge(runs, compare, |range| range, job, append)?;
+        Ok(sorted)
+    })
 }
 
 /// Writes the lines of the inputs in order. They may hold any bytes.
@@ -84,7 +90,7 @@ pub fn lines(
         Order::Numeric => 0,
     };
     let compare = |a: &Line<'_>, b: &Line<'_>| a.compare(b, order);
-    let load = |blocks| {
+    let load = move |blocks| {
         let lines = <[Vec<u8>]>::iter(blocks).flat_map(|block| split(block));
         lines.map(|line| Line::new(line, order, shared)).collect()
     };
@@ -94,8 +100,10 @@ pub fn lines(
         let bytes: usize = blocks.iter().map(Vec::len).sum();
         let runs = bytes.div_ceil(RUN_BYTES).clamp(1, ranges::MOST_RUNS);
         let groups = blocks.chunks(blocks.len().div_ceil(runs).max(1));
-        let runs = ranges::sort_runs(groups, load, &compare, runner)?;
-        ranges::merge(runs, &compare, line::join, runner, |text| output.write_all(&text))?;
+        runner.job(Some(bytes as u64 * BYTES_PER_ITEM / TYPICAL_LINE_BYTES), |job| {
+            let runs = ranges::sort_runs(groups, load, &compare, job)?;
+            ranges::merge(runs, &compare, line::join, job, |text| output.write_all(&text))
+        })?;
     }
     Ok(output.flush()?)
 }

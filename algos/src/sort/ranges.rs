@@ -3,52 +3,47 @@
 use std::cmp::Ordering;
 use std::io;
 
-use crate::{Error, Runner};
+use crate::job::Job;
+use crate::{Error, Phase};
 
 /// Every run is cut for every range, so their product must stay small beside the input.
 pub(super) const MOST_RUNS: usize = 512;
 
 /// Makes a sorted run of each group's items.
-pub(super) fn sort_runs<G: Send, T: Send>(
-    groups: impl Iterator<Item = G> + Send,
-    load: impl Fn(G) -> Vec<T> + Sync,
-    compare: &(impl Fn(&T, &T) -> Ordering + Sync),
-    runner: &mut Runner,
+pub(super) fn sort_runs<'a, G: Send + 'a, T: Send + 'a>(
+    groups: impl Iterator<Item = G> + Send + 'a,
+    load: impl Fn(G) -> Vec<T> + Copy + Send + Sync + 'a,
+    compare: &'a (impl Fn(&T, &T) -> Ordering + Sync),
+    job: &mut Job<'_, 'a>,
 ) -> Result<Vec<Vec<T>>, Error> {
-    let (mut runs, load) = (Vec::new(), &load);
-    let hire = || {
-        move |group| {
-            let mut run = load(group);
-            run.sort_by(compare);
-            run
-        }
+    let sort = move |group| {
+        let mut run = load(group);
+        run.sort_by(compare);
+        run
     };
-    runner.fold(groups, hire, |run| runs.push(run))?;
-    Ok(runs)
+    job.fold(Phase::Sorting, groups, move || sort, Vec::new(), Vec::push)
 }
 
 /// Hands `take` what `render` makes of each range of the sorted items, in order.
-pub(super) fn merge<T: Send, O: Send>(
+pub(super) fn merge<'a, T: Send + 'a, O: Send + 'a>(
     runs: Vec<Vec<T>>,
-    compare: &(impl Fn(&T, &T) -> Ordering + Sync),
-    render: impl Fn(Vec<T>) -> O + Sync,
-    runner: &mut Runner,
+    compare: &'a (impl Fn(&T, &T) -> Ordering + Sync),
+    render: fn(Vec<T>) -> O,
+    job: &mut Job<'_, 'a>,
     take: impl FnMut(O) -> io::Result<()>,
 ) -> Result<(), Error> {
-    let (cuts, render) = (cuts(&runs, compare), &render);
+    let cuts = cuts(&runs, compare);
     let mut runs: Vec<_> = runs.into_iter().map(Vec::into_iter).collect();
     let ranges = cuts.into_iter().map(move |lengths| {
         let mut range = Vec::with_capacity(lengths.iter().sum());
         runs.iter_mut().zip(lengths).for_each(|(run, length)| range.extend(run.take(length)));
         range
     });
-    let hire = || {
-        move |mut range: Vec<T>| {
-            range.sort_by(compare);
-            render(range)
-        }
+    let merge = move |mut range: Vec<T>| {
+        range.sort_by(compare);
+        render(range)
     };
-    runner.stream(ranges, hire, take)
+    job.for_each(Phase::Merging, ranges, move || merge, take)
 }
 
 /// For each range, how many items it takes from each run. Equal items fall in one range, and there

@@ -3,11 +3,13 @@
 //! Each slab is sorted by bucket on its own, so a bucket is one piece of every slab.
 
 use std::mem;
+use std::sync::Arc;
 
 use dynpipe_formats::Edge;
 
 use super::rank::Ranking;
-use crate::{Error, Runner};
+use crate::job::Job;
+use crate::{Error, Phase};
 
 /// More buckets than this would make the pieces too small, and the scatter miss the cache.
 const MOST_BUCKETS: usize = 1 << 10;
@@ -31,28 +33,28 @@ struct Slab {
 impl Buckets {
     pub(super) fn new(
         unsorted: Vec<Vec<Edge>>,
-        ranking: &Ranking,
-        runner: &mut Runner,
+        ranking: &Arc<Ranking>,
+        job: &mut Job<'_, '_>,
     ) -> Result<Self, Error> {
         let (edges, ranks) = (unsorted.iter().map(Vec::len).sum::<usize>(), ranking.len());
         let wanted = (edges / EDGES_PER_BUCKET).clamp(1, MOST_BUCKETS);
         let shift = ranks.div_ceil(wanted).next_power_of_two().ilog2();
         let count = ranks.div_ceil(1 << shift);
-        let hire = || {
-            let mut scratch = Vec::new();
+        let ranking = Arc::clone(ranking);
+        let new_worker = move || {
+            let (ranking, mut scratch) = (Arc::clone(&ranking), Vec::new());
             move |mut edges: Vec<Edge>| {
-                orient(&mut edges, ranking);
+                orient(&mut edges, &ranking);
                 sort(edges, &mut scratch, shift, count)
             }
         };
-        let (mut slabs, mut sizes) = (Vec::new(), vec![0; count]);
-        runner.fold(unsorted.into_iter(), hire, |slab: Slab| {
-            for (size, piece) in sizes.iter_mut().zip(slab.starts.windows(2)) {
+        let empty = Self { slabs: Vec::new(), shift, ranks, sizes: vec![0; count] };
+        job.fold(Phase::Grouping, unsorted.into_iter(), new_worker, empty, |buckets, slab: Slab| {
+            for (size, piece) in buckets.sizes.iter_mut().zip(slab.starts.windows(2)) {
                 *size += (piece[1] - piece[0]) as usize;
             }
-            slabs.push(slab);
-        })?;
-        Ok(Self { slabs, shift, ranks, sizes })
+            buckets.slabs.push(slab);
+        })
     }
 
     pub(super) fn pieces(&self, bucket: usize) -> impl Iterator<Item = &[Edge]> {

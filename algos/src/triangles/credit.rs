@@ -1,9 +1,10 @@
 //! Counts each triangle at its three corners.
 //!
-//! A count for every vertex in every filter would cost too much memory. A filter has a small cache
+//! A count for every vertex in every lane would cost too much memory. A lane has a small cache
 //! of counts, which suits hubs and neighbours alike, and hands on what falls out of it.
 
 use std::mem;
+use std::sync::Arc;
 
 use super::rows::Rows;
 use super::walk::{Task, Walker};
@@ -13,13 +14,13 @@ const SLOTS: usize = 1 << 13;
 /// A rank, and some of its triangles.
 pub(super) type Credit = (u32, u64);
 
-pub(super) struct Creditor<'a> {
-    walker: Walker<'a>,
+pub(super) struct PerVertexCounter {
+    walker: Walker,
     cache: Box<[Credit; SLOTS]>,
 }
 
-impl<'a> Creditor<'a> {
-    pub(super) fn new(rows: &'a Rows) -> Self {
+impl PerVertexCounter {
+    pub(super) fn new(rows: Arc<Rows>) -> Self {
         Self { walker: Walker::new(rows), cache: Box::new([(0, 0); SLOTS]) }
     }
 

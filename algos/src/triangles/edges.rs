@@ -4,6 +4,7 @@ use dynpipe_formats::Edge;
 use prefetch_index::prefetch_index;
 
 use crate::bits::Bits;
+use crate::graph::EdgeSink;
 
 /// A slab is sorted on its own, within the cache. At a power of two, allocators waste an eighth.
 const SLAB_EDGES: usize = 7 << 13;
@@ -20,8 +21,11 @@ pub(super) struct Edges {
     maybe_bare: Bits,
 }
 
-impl Edges {
-    pub(super) fn add(&mut self, edges: &[Edge], id_bound: usize) {
+impl EdgeSink for Edges {
+    type Shared = ();
+    const HAS_PARALLEL_STEP: bool = false;
+
+    fn in_order(&mut self, edges: &[Edge], id_bound: usize) {
         self.degrees.resize(id_bound, 0);
         let mut kept_from = 0;
         for (index, &[a, b]) in edges.iter().enumerate() {
@@ -40,7 +44,9 @@ impl Edges {
         }
         self.keep(&edges[kept_from..]);
     }
+}
 
+impl Edges {
     #[inline(always)]
     fn count(&mut self, id: u32) {
         let degree = &mut self.degrees[id as usize];

@@ -7,7 +7,7 @@ use super::row::{BLOCK_WORDS, Block};
 use super::walk::{Task, Walker};
 
 /// Gives the number of triangles in a task.
-pub(super) type Kernel = fn(&mut Walker<'_>, Task) -> u64;
+pub(super) type Kernel = fn(&mut Walker, Task) -> u64;
 
 /// The best first. Each falls back on the next where the CPU lacks its instructions.
 pub(super) const KERNELS: [Kernel; 3] = [avx512, avx2, portable];
@@ -16,18 +16,18 @@ pub(super) const KERNELS: [Kernel; 3] = [avx512, avx2, portable];
     "x86_64+avx512f+avx512vpopcntdq+bmi1+bmi2",
     "x86_64+avx2+bmi1+bmi2+popcnt"
 ))]
-fn avx512(walker: &mut Walker<'_>, task: Task) -> u64 {
+fn avx512(walker: &mut Walker, task: Task) -> u64 {
     portable(walker, task)
 }
 
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
-fn avx2(walker: &mut Walker<'_>, task: Task) -> u64 {
+fn avx2(walker: &mut Walker, task: Task) -> u64 {
     portable(walker, task)
 }
 
 /// One sum for each word of a block, so that the sums can stay in a vector.
 #[inline(always)]
-fn portable(walker: &mut Walker<'_>, task: Task) -> u64 {
+fn portable(walker: &mut Walker, task: Task) -> u64 {
     let (mut in_lists, mut in_bits) = (0, [0; BLOCK_WORDS / 2]);
     walker.walk(task, |_, marks, row| {
         for (&a, &b) in marks.blocks().iter().zip(row.bits) {

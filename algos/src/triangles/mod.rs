@@ -4,7 +4,7 @@
 //! A triangle `c < b < a` is then found exactly once: `b` is in the row of `a`, and `c` in both
 //! rows. The ranking keeps every row short, a hub's most of all.
 //!
-//! | step | module | in filters |
+//! | step | module | in lanes |
 //! | --- | --- | --- |
 //! | keep the edges, and count degrees | `edges` | parsing |
 //! | rank the vertices | `rank` | |
@@ -34,7 +34,9 @@ use self::answer::Tally;
 use self::kernel::KERNELS;
 use crate::bits::Bits;
 use crate::graph::Vertices;
-use crate::{Error, Graph, Method, Runner};
+use crate::job::Job;
+use crate::lend::lend;
+use crate::{Error, Graph, Method, Phase, Runner};
 
 /// Counts the triangles of a graph. [`Query`] asks for more.
 ///
@@ -98,25 +100,30 @@ impl<'q> Query<'q> {
         graph: impl Into<Graph<'a>>,
         runner: &mut Runner,
     ) -> Result<Triangles, Error> {
-        match runner.method {
-            Method::Paper => self.by_paper(graph.into(), runner),
-            Method::Pipe | Method::Sequential => tuned::run(self, graph.into(), KERNELS[0], runner),
-        }
+        let graph = graph.into();
+        runner.job(graph.bytes(), |job| match job.method() {
+            Method::Paper => self.by_paper(graph, job),
+            Method::Pipe | Method::Sequential => tuned::run(self, graph, KERNELS[0], job),
+        })
     }
 
-    fn by_paper(self, graph: Graph<'_>, runner: &mut Runner) -> Result<Triangles, Error> {
-        let (edges, id_bound, naming) = graph.load(runner)?;
+    fn by_paper<'j, 'a: 'j>(
+        self,
+        graph: Graph<'a>,
+        job: &mut Job<'_, 'j>,
+    ) -> Result<Triangles, Error> {
+        let (edges, id_bound, naming) = graph.load(job)?;
         let mut in_edges = Bits::default();
         edges.as_flattened().iter().for_each(|&id| in_edges.insert(id));
-        let mut degrees = vec![0; id_bound];
-        let count_degrees = dynpipe::layers::map(|edge: [u32; 2]| {
+        let (mut degrees, degrees_lender) = lend(vec![0; id_bound]);
+        let count_degrees = dynpipe::layers::map(move |edge: [u32; 2]| {
             edge.iter().for_each(|&id| degrees[id as usize] += 1);
             edge
         });
         let lists = self.per_vertex || self.list.is_some();
         let pipeline = paper::simple_edges().then(count_degrees).then(paper::two_rounds(lists));
         let mut tally = Tally::new(self, &naming, id_bound);
-        runner.run_items(pipeline, edges.into_iter(), |results| {
+        job.run_items(Phase::Counting, pipeline, edges.into_iter(), |results| {
             results.try_for_each(|found| match found {
                 paper::Found::Triangle(corners) => tally.add_triangle(corners),
                 paper::Found::Count(count) => {
@@ -126,7 +133,7 @@ impl<'q> Query<'q> {
             })
         })??;
         let counts = tally.finish();
-        Ok(Triangles::new(Vertices::new(naming, in_edges), counts, degrees))
+        Ok(Triangles::new(Vertices::new(naming, in_edges), counts, degrees_lender.take_back()))
     }
 }
 

@@ -1,18 +1,23 @@
 //! All the rows, packed one after another, and how they are built from the buckets.
 //!
 //! A row never needs more words than it had edges, so each bucket's place is known beforehand, and
-//! filters fill those places side by side. Repeats leave a gap at the end of their bucket.
+//! lanes fill those places side by side. Repeats leave a gap at the end of their bucket.
 
 use std::mem;
 use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
+use bytemuck::zeroed_vec;
 use dynpipe_formats::Edge;
 use prefetch_index::prefetch_index;
 
 use super::buckets::Buckets;
 use super::marks::Marks;
 use super::row::{BLOCK_WORDS, Block, Row, wide_words};
-use crate::{Error, Runner};
+use crate::job::Job;
+use crate::{Error, Phase};
 
 /// The low bits of a header count the row's blocks, and the others give its first word.
 const BLOCK_COUNT_BITS: u32 = 24;
@@ -29,38 +34,48 @@ pub(super) struct Rows {
     pub(super) sizes: Vec<usize>,
 }
 
-/// Where one bucket's rows go.
-struct Plot<'a> {
-    bucket: usize,
-    headers: &'a mut [u64],
-    words: &'a mut [u32],
-    first_word: usize,
+/// What the lanes share while they build the rows. Each writes only its bucket's part, so the
+/// atomics are there only to let it do that through a shared reference.
+struct Unfinished {
+    buckets: Buckets,
+    headers: Vec<AtomicU64>,
+    words: Vec<AtomicU32>,
 }
 
 impl Rows {
-    /// Builds the rows, and tells `repeated` of each edge that was there already.
-    pub(super) fn new(
+    /// Builds the rows, and has `repeated` change `total` for each edge that was there already.
+    pub(super) fn new<'a, T: Send + 'a>(
         buckets: Buckets,
-        runner: &mut Runner,
-        mut repeated: impl FnMut(Edge) + Send,
-    ) -> Result<Self, Error> {
-        let Buckets { shift, ranks, ref sizes, .. } = buckets;
-        let mut headers = vec![0; ranks + sizes.len()];
-        let mut words = vec![0; sizes.iter().sum()];
-        let (mut free, mut next_word) = (&mut words[..], 0);
-        let plots = headers.chunks_mut((1 << shift) + 1).enumerate().map(|(bucket, headers)| {
-            let words;
-            (words, free) = mem::take(&mut free).split_at_mut(sizes[bucket]);
-            next_word += words.len();
-            Plot { bucket, headers, first_word: next_word - words.len(), words }
-        });
-        let hire = || {
-            let (buckets, marks) = (&buckets, Marks::new(ranks));
-            let mut builder = Builder { buckets, marks, ends: Vec::new(), lists: Vec::new() };
-            move |plot| builder.build(plot)
+        job: &mut Job<'_, 'a>,
+        total: T,
+        repeated: impl Fn(&mut T, Edge) + Send + 'a,
+    ) -> Result<(Self, T), Error> {
+        let mut edges = 0;
+        let first_words: Vec<_> = buckets
+            .sizes
+            .iter()
+            .map(|size| {
+                edges += size;
+                edges - size
+            })
+            .collect();
+        let headers = zeroed_vec(buckets.ranks + buckets.sizes.len());
+        let unfinished = Arc::new(Unfinished { buckets, headers, words: zeroed_vec(edges) });
+        let shared = Arc::clone(&unfinished);
+        let new_worker = move || {
+            let (rows, mut builder) = (Arc::clone(&shared), Builder::new(shared.buckets.ranks));
+            move |(bucket, first_word)| builder.build(&rows, bucket, first_word)
         };
-        runner.fold(plots, hire, |repeats| repeats.into_iter().for_each(&mut repeated))?;
-        Ok(Self { headers, words, shift, ranks, sizes: buckets.sizes })
+        let tasks = first_words.into_iter().enumerate();
+        let total =
+            job.fold(Phase::Indexing, tasks, new_worker, total, move |total, repeats| {
+                repeats.into_iter().for_each(|edge| repeated(total, edge));
+            })?;
+        let Unfinished { buckets: Buckets { shift, ranks, sizes, .. }, headers, words } =
+            Arc::into_inner(unfinished).expect("the lanes have been dropped");
+        let headers = headers.into_iter().map(AtomicU64::into_inner).collect();
+        let words = words.into_iter().map(AtomicU32::into_inner).collect();
+        Ok((Self { headers, words, shift, ranks, sizes }, total))
     }
 
     #[inline(always)]
@@ -112,36 +127,50 @@ impl Rows {
     }
 }
 
-struct Builder<'a> {
-    buckets: &'a Buckets,
+struct Builder {
     marks: Marks,
     /// The bucket's neighbours by row, and where each row's end.
     lists: Vec<u32>,
     ends: Vec<usize>,
+    /// The bucket's rows, before they are copied to their place.
+    packed: Vec<u32>,
 }
 
-impl Builder<'_> {
-    /// Fills a plot, and gives the repeats.
-    fn build(&mut self, Plot { bucket, headers, words, first_word }: Plot<'_>) -> Vec<Edge> {
-        let first_rank = bucket << self.buckets.shift;
-        self.group(bucket, first_rank, headers.len() - 1);
+impl Builder {
+    fn new(ranks: usize) -> Self {
+        Self { marks: Marks::new(ranks), lists: Vec::new(), ends: Vec::new(), packed: Vec::new() }
+    }
+
+    /// Writes the rows of a bucket from `first_word` on, and gives the repeats.
+    fn build(&mut self, rows: &Unfinished, bucket: usize, first_word: usize) -> Vec<Edge> {
+        let Buckets { shift, ranks, .. } = rows.buckets;
+        let first_rank = bucket << shift;
+        self.group(&rows.buckets, bucket, first_rank, (ranks - first_rank).min(1 << shift));
+        self.packed.resize(self.lists.len(), 0);
         let (mut repeats, mut start, mut used) = (Vec::new(), 0, 0);
-        let header =
-            |used, blocks| ((first_word + used) as u64) << BLOCK_COUNT_BITS | blocks as u64;
+        let set_header = |row: usize, used, blocks| {
+            let header = ((first_word + used) as u64) << BLOCK_COUNT_BITS | blocks as u64;
+            rows.headers[first_rank + bucket + row].store(header, Relaxed);
+        };
         for (row, &end) in self.ends.iter().enumerate() {
-            let (neighbours, room) = (&self.lists[start..end], &mut words[used..]);
+            let (neighbours, room) = (&self.lists[start..end], &mut self.packed[used..]);
             let repeat = |b| repeats.push([(first_rank + row) as u32, b]);
             let (blocks, length) = pack(neighbours, room, &mut self.marks, repeat);
-            headers[row] = header(used, blocks);
+            set_header(row, used, blocks);
             (start, used) = (end, used + length);
         }
-        headers[self.ends.len()] = header(used, 0);
+        set_header(self.ends.len(), used, 0);
+        let places = &rows.words[first_word..];
+        places
+            .iter()
+            .zip(&self.packed[..used])
+            .for_each(|(place, &word)| place.store(word, Relaxed));
         repeats
     }
 
     /// A counting sort of the bucket's edges by row.
-    fn group(&mut self, bucket: usize, first_rank: usize, rows: usize) {
-        let Self { buckets, lists, ends, .. } = self;
+    fn group(&mut self, buckets: &Buckets, bucket: usize, first_rank: usize, rows: usize) {
+        let Self { lists, ends, .. } = self;
         ends.clear();
         ends.resize(rows, 0);
         let mut ahead = buckets.pieces(bucket).skip(4);

@@ -1,8 +1,10 @@
-//! The steps of the tuned program, in order. The runner decides whether filters share them.
+//! The steps of the tuned program, in order. The job decides whether lanes share them.
+
+use std::sync::Arc;
 
 use super::answer::Tally;
 use super::buckets::Buckets;
-use super::credit::Creditor;
+use super::credit::PerVertexCounter;
 use super::edges::Edges;
 use super::kernel::Kernel;
 use super::rank::Ranking;
@@ -10,74 +12,85 @@ use super::rows::Rows;
 use super::walk::Walker;
 use super::{Query, Triangles};
 use crate::graph::Vertices;
-use crate::{Error, Graph, Runner};
+use crate::job::Job;
+use crate::{Error, Graph, Phase};
 
-pub(super) fn run(
+pub(super) fn run<'j, 'a: 'j>(
     query: Query<'_>,
-    graph: Graph<'_>,
+    graph: Graph<'a>,
     kernel: Kernel,
-    runner: &mut Runner,
+    job: &mut Job<'_, 'j>,
 ) -> Result<Triangles, Error> {
-    let mut edges = Edges::default();
-    let naming = graph.stream(runner, |block, id_bound| edges.add(block, id_bound))?;
-    let (slabs, mut degrees, in_edges) = edges.finish();
+    let (edges, naming) = graph.stream(job, Edges::default())?;
+    let (slabs, degrees, in_edges) = edges.finish();
 
-    let ranking = Ranking::new(&degrees, &in_edges);
-    let buckets = Buckets::new(slabs, &ranking, runner)?;
-    let rows = Rows::new(buckets, runner, |repeat| {
-        for id in repeat.map(|rank| ranking.id(rank) as usize) {
+    let ranking = Arc::new(Ranking::new(&degrees, &in_edges));
+    let (buckets, ranks) = (Buckets::new(slabs, &ranking, job)?, Arc::clone(&ranking));
+    let (rows, degrees) = Rows::new(buckets, job, degrees, move |degrees, repeat| {
+        for id in repeat.map(|rank| ranks.id(rank) as usize) {
             degrees[id] = degrees[id].wrapping_sub(1);
         }
     })?;
 
     let mut tally = Tally::new(query, &naming, degrees.len());
-    intersect(&rows, &ranking, kernel, &mut tally, runner)?;
+    intersect(Arc::new(rows), ranking, kernel, &mut tally, job)?;
     let counts = tally.finish();
     Ok(Triangles::new(Vertices::new(naming, in_edges), counts, degrees))
 }
 
 fn intersect(
-    rows: &Rows,
-    ranking: &Ranking,
+    rows: Arc<Rows>,
+    ranking: Arc<Ranking>,
     kernel: Kernel,
     tally: &mut Tally<'_>,
-    runner: &mut Runner,
+    job: &mut Job<'_, '_>,
 ) -> Result<(), Error> {
     if tally.lists() {
-        let hire = || {
-            let mut walker = Walker::new(rows);
+        let tasks = Arc::clone(&rows).tasks_by_pairs();
+        let new_worker = move || {
+            let mut walker = Walker::new(Arc::clone(&rows));
             move |task| walker.list(task)
         };
-        runner.stream(rows.tasks_by_pairs(), hire, |found| {
+        return job.for_each(Phase::Counting, tasks, new_worker, |found| {
             let mut corners = found.into_iter().map(|ranks| ranks.map(|rank| ranking.id(rank)));
             corners.try_for_each(|corners| tally.add_triangle(corners))
-        })
-    } else if let Tally { count, per_vertex: Some(per_vertex), .. } = tally {
-        let hire = || {
-            let mut creditor = Creditor::new(rows);
-            move |task| creditor.credit(task)
+        });
+    }
+    let tasks = Vec::from_iter(rows.tasks_by_edges()).into_iter();
+    if let Some(per_vertex) = tally.per_vertex.take() {
+        let new_worker = move || {
+            let mut counter = PerVertexCounter::new(Arc::clone(&rows));
+            move |task| counter.credit(task)
         };
-        runner.fold(rows.tasks_by_edges(), hire, |(found, credits)| {
-            *count += found;
-            for (rank, triangles) in credits {
-                per_vertex[ranking.id(rank) as usize] += triangles;
-            }
-        })
+        let (count, per_vertex) = job.fold(
+            Phase::Counting,
+            tasks,
+            new_worker,
+            (0, per_vertex),
+            move |total, (found, credits)| {
+                total.0 += found;
+                for (rank, triangles) in credits {
+                    total.1[ranking.id(rank) as usize] += triangles;
+                }
+            },
+        )?;
+        (tally.count, tally.per_vertex) = (count, Some(per_vertex));
     } else {
-        let hire = || {
-            let mut walker = Walker::new(rows);
+        let new_worker = move || {
+            let mut walker = Walker::new(Arc::clone(&rows));
             move |task| kernel(&mut walker, task)
         };
-        let count = &mut tally.count;
-        runner.fold(rows.tasks_by_edges(), hire, |found| *count += found)
+        tally.count =
+            job.fold(Phase::Counting, tasks, new_worker, 0, |count, found| *count += found)?;
     }
+    Ok(())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::triangles::kernel::KERNELS;
-    use crate::{Method, generate};
+    use crate::{Method, Runner, generate};
 
     #[test]
     fn every_kernel_agrees_with_brute_force() {
@@ -97,7 +110,9 @@ mod tests {
             let expected: u64 = pairs.map(|(a, b)| u64::from((a & b).count_ones())).sum();
             for (index, kernel) in KERNELS.into_iter().enumerate() {
                 let mut runner = Runner::new(Method::Sequential);
-                let found = run(Query::new(), Graph::from(&edges), kernel, &mut runner).unwrap();
+                let found = runner
+                    .job(None, |job| run(Query::new(), Graph::from(&edges), kernel, job))
+                    .unwrap();
                 assert_eq!(found.count(), expected, "kernel {index}, G({vertices}, {probability})");
             }
         }

@@ -2,6 +2,7 @@
 
 use std::iter;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::marks::Marks;
 use super::row::Row;
@@ -40,7 +41,7 @@ impl Rows {
     }
 
     /// Tasks that can each find only so many triangles.
-    pub(super) fn tasks_by_pairs(&self) -> impl Iterator<Item = Task> {
+    pub(super) fn tasks_by_pairs(self: Arc<Self>) -> impl Iterator<Item = Task> {
         let (mut rank, mut visited) = (0, 0);
         iter::from_fn(move || {
             let (first, mut pairs) = (rank, 0);
@@ -62,8 +63,8 @@ impl Rows {
     }
 }
 
-pub(super) struct Walker<'a> {
-    rows: &'a Rows,
+pub(super) struct Walker {
+    rows: Arc<Rows>,
     marks: Marks,
     /// The task's rows as one list, so that fetching ahead runs on from row to row.
     neighbours: Vec<u32>,
@@ -71,15 +72,16 @@ pub(super) struct Walker<'a> {
     parts: Vec<(u32, Range<usize>)>,
 }
 
-impl<'a> Walker<'a> {
-    pub(super) fn new(rows: &'a Rows) -> Self {
-        Self { rows, marks: Marks::new(rows.ranks), neighbours: Vec::new(), parts: Vec::new() }
+impl Walker {
+    pub(super) fn new(rows: Arc<Rows>) -> Self {
+        Self { marks: Marks::new(rows.ranks), rows, neighbours: Vec::new(), parts: Vec::new() }
     }
 
     /// Calls `visit` with each edge `[a, b]`, the marks of the row of `a`, and the row of `b`.
     #[inline(always)]
     pub(super) fn walk(&mut self, task: Task, mut visit: impl FnMut([u32; 2], &Marks, Row<'_>)) {
         let Self { rows, marks, neighbours, parts } = self;
+        let rows: &Rows = rows;
         neighbours.clear();
         parts.clear();
         for a in task.ranks.map(|rank| rank as u32) {

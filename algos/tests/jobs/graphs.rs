@@ -1,5 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
+use std::fs;
+use std::io::{self, Read};
+use std::path::Path;
 
 use dynpipe::Config;
 use dynpipe_algos::triangles::Query;
@@ -190,12 +192,62 @@ fn an_error_from_the_listener_ends_the_job() {
 }
 
 #[test]
-fn a_growing_pipe_spreads_over_the_workers() {
-    let edges: Vec<_> = generate::kron(14, 1 << 18, 1).collect();
-    let config = Config::new().workers(2);
-    let cores = config.parallelism();
-    let mut runner = Runner::new(Method::Pipe).config(config);
+fn every_parallel_phase_uses_the_workers() {
+    let edges: Vec<_> = generate::kron(16, 1 << 18, 1).collect();
+    let mut runner = Runner::new(Method::Pipe).config(Config::new().workers(3).trace(true));
     triangles::count(&edges, &mut runner).unwrap();
-    assert!(runner.stats().filters_spawned > 0);
-    assert!(cores == 1 || runner.stats().migrations > 0);
+    components::find(&edges, &mut runner).unwrap();
+    for stage in ["grouping", "indexing", "counting", "absorb in lanes", "labelling"] {
+        let lanes = runner.trace().iter().filter(|it| &*it.name == stage && it.lane.is_some());
+        let workers: BTreeSet<_> = lanes.map(|event| event.worker).collect();
+        assert!(workers.len() > 1, "{stage} ran on {workers:?}");
+    }
+}
+
+/// The labels and the report, or the error.
+fn outcome(file: &Path, options: &Options, runner: &mut Runner) -> String {
+    match components::find(Graph::read([Input::path(file)], options).unwrap(), runner) {
+        Ok(found) => format!("{:?} {:?}", Vec::from_iter(found.labels()), found.report()),
+        Err(error) => error.to_string(),
+    }
+}
+
+#[test]
+fn a_file_reads_the_same_in_any_blocks_even_where_they_cut_a_quoted_field() {
+    let (mut random, folder) = (Rng::with_seed(4), tempfile::tempdir().unwrap());
+    let file = folder.path().join("g.csv");
+    let mut errors = 0;
+    for _ in 0..30 {
+        let mut text = String::from("from,to\n");
+        for _ in 0..300 {
+            let [a, b] = [random.u8(..60), random.u8(..60)];
+            text += &match random.u16(..400) {
+                0 => "alone\n".into(),
+                1..100 => format!("\"{a},\n{b},\"\"\r\n\",{b}\n"),
+                100..200 => format!("name {a},{}\r\n", u64::MAX - u64::from(b)),
+                _ => format!("{a},{b}\n"),
+            };
+        }
+        fs::write(&file, text).unwrap();
+        let options = Options::default().skip_bad_lines(random.u8(..3) == 0);
+        let expected = outcome(&file, &options, &mut Runner::new(Method::Sequential));
+        errors += usize::from(!expected.starts_with('['));
+        let options = options.block_bytes(random.usize(1..200));
+        let found = outcome(&file, &options, &mut random_runner(Method::Pipe, &mut random));
+        assert_eq!(found, expected);
+    }
+    assert!((5..25).contains(&errors), "{errors} errors");
+}
+
+#[test]
+fn ids_that_keep_growing_are_united_across_forests() {
+    let text: String =
+        (0..100_000).filter(|n| n % 40_000 != 0).map(|n| format!("{n} {}\n", n + 1)).collect();
+    let mut random = Rng::with_seed(5);
+    for method in [Method::Pipe, Method::Sequential] {
+        let input = Input::reader("g", "0 0\n".as_bytes().chain(text.as_bytes()));
+        let graph = Graph::read([input], &Options::default().block_bytes(500)).unwrap();
+        let found = components::find(graph, &mut random_runner(method, &mut random)).unwrap();
+        assert_eq!((found.vertices(), found.count(), found.largest()), (100_001, 4, 40_000));
+    }
 }

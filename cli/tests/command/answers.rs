@@ -78,8 +78,8 @@ fn wrong_calls_exit_with_2_and_other_failures_with_1() {
 #[test]
 fn stats_and_the_trace_show_the_engine() {
     let folder = Folder::with(&[]);
-    let graph = folder.run("gen kron --scale 13").ok();
-    let line = "triangles --json --stats --workers 2 --no-pin --trace t.json";
+    let graph = folder.run("gen kron --scale 8").ok();
+    let line = "triangles --method paper --json --stats --workers 2 --no-pin --trace t.json";
     let engine = &folder.feed(line, graph.as_bytes()).json()["engine"];
     assert!(engine["filters_spawned"].as_u64() >= engine["filters_peak"].as_u64());
     assert!(engine["filters_peak"].as_u64() > Some(0) && engine["migrations"].is_u64());
@@ -94,6 +94,21 @@ fn stats_and_the_trace_show_the_engine() {
         named("spawn").map(|event| event["args"]["filters"].as_u64()).sum::<Option<u64>>();
     assert_eq!(spawned, engine["filters_spawned"].as_u64());
     assert_eq!(named("migration").count(), engine["migrations"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn workers_are_pinned_only_if_they_fill_the_cores_or_are_told_to() {
+    let folder = Folder::with(&[("g", "1 2\n")]);
+    let is_pinned = |flags: String| {
+        let summary = folder.run(&format!("components g --json --stats {flags}")).json();
+        !summary["engine"]["workers"][0]["core"].is_null()
+    };
+    let cores = core_affinity::get_core_ids().unwrap().len();
+    assert!(is_pinned(format!("--workers {cores}")));
+    assert!(is_pinned("--workers 1 --pin".into()));
+    assert_eq!(is_pinned("--workers 1".into()), cores == 1);
+    assert!(!is_pinned(format!("--workers {cores} --no-pin")));
 }
 
 #[test]
