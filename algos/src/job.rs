@@ -12,7 +12,7 @@ use crate::{Error, Method, Runner};
 /// Starting a worker costs about as much as this much input does, a few times over.
 const BYTES_PER_WORKER: u64 = 1 << 20;
 /// The most batches in a link between stages whose items are whole blocks, which bounds memory.
-const BLOCK_SLOTS: usize = 4;
+const BLOCK_SLOTS: usize = 3;
 
 /// Its stages may borrow only what outlives `'a`. Phases share their data through `Arc`.
 pub(crate) struct Job<'r, 'a> {
@@ -67,7 +67,10 @@ impl<'a> Job<'_, 'a> {
         &self,
         pipeline: Pipeline<'a, I, O>,
     ) -> Pipeline<'a, I, O> {
-        self.place(pipeline.config(self.config.clone().batch_items(1).ring_slots(BLOCK_SLOTS)))
+        // A serial stage may have to wait for one block of a lane on its worker. Every other lane
+        // finishes a block meanwhile, and the link before the stage must hold those.
+        let config = self.config.clone().batch_items(self.workers.div_ceil(2));
+        self.place(pipeline.config(config.ring_slots(BLOCK_SLOTS)))
     }
 
     /// Readies a pipeline of single items.

@@ -27,9 +27,14 @@ impl Site {
         static SITES: AtomicU8 = AtomicU8::new(2);
         let [low, high, ..] = process::id().to_le_bytes();
         let own = Ipv4Addr::new(127, high, low, SITES.fetch_add(1, Relaxed));
-        let bind = |()| TcpListener::bind((own, 0)).or_else(|_| TcpListener::bind("127.0.0.1:0"));
-        let ports = [(); 3].map(bind);
-        let addresses = ports.map(|port| port.unwrap().local_addr().unwrap().to_string()).to_vec();
+        // Fixed ports where there is such an address. A listener that probed for a free one could
+        // live on for a moment in a process that another test is just starting.
+        let addresses: Vec<_> = if TcpListener::bind((own, 0)).is_ok() {
+            (7001..=7003).map(|port| format!("{own}:{port}")).collect()
+        } else {
+            let probes = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+            probes.iter().map(|probe| probe.local_addr().unwrap().to_string()).collect()
+        };
         let list = addresses.join("\n");
         let folder = Folder::with(&[("hosts", &list), ("secret", "right\n"), ("other", "wrong\n")]);
         Self { folder, addresses }

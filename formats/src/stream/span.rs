@@ -17,6 +17,9 @@ use crate::syntax::line_at;
 
 /// How far past its range a span reads at first, for the end of its last line.
 const OVERLAP: usize = 256;
+/// Reads begin at a multiple of this. Some AMD processors copy eight times as slowly if the source
+/// and the destination are a few bytes out of step.
+const ALIGNMENT: u64 = 64;
 
 /// The part of a file that has not been handed out yet.
 pub(crate) struct Spans {
@@ -63,14 +66,15 @@ impl Span {
 
     fn find_lines(&self, text: &mut Text) -> io::Result<Range<usize>> {
         // A line starts at the first byte if the byte before that ends one.
-        let offset = self.range.start - u64::from(!self.starts_a_line);
-        let last = (self.range.end - 1 - offset) as usize;
+        let before = self.range.start - u64::from(!self.starts_a_line);
+        let offset = before / ALIGNMENT * ALIGNMENT;
+        let [first, last] = [before, self.range.end - 1].map(|at| (at - offset) as usize);
         let mut wanted = last + OVERLAP;
         let mut len = self.read(text, offset, 0..wanted)?;
-        let own = &text.buffer[..len.min(last)];
+        let own = text.buffer.get(first..len.min(last)).unwrap_or_default();
         let start = match memchr2(b'\n', b'\r', own) {
-            _ if self.starts_a_line => 0,
-            Some(end) => line_at(&text.buffer[..len], end).1,
+            _ if self.starts_a_line => first,
+            Some(end) => line_at(&text.buffer[..len], first + end).1,
             None => return Ok(0..0),
         };
         loop {
