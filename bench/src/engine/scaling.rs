@@ -42,6 +42,10 @@ fn digest_of<T: Send + 'static>(
     pipeline.config(config).run(items, |results| digest(results)).expect("no stage fails")
 }
 
+fn digest_in_parallel(items: u64, work: impl Fn(u64) -> u64 + Send + Sync) -> u64 {
+    digest((0..items).into_par_iter().map(work).collect::<Vec<_>>())
+}
+
 struct Multiples(u32);
 
 impl Filter for Multiples {
@@ -87,7 +91,7 @@ impl Filter for Stir {
 
 fn equal(size: Size) -> Comparison {
     let (items, filters) = (size.pick(100, 1_000_000), 256);
-    let expected = move || digest((0..items).map(|item| stir(item, filters * TEN_NANOS)));
+    let expected = move || digest_in_parallel(items, |item| stir(item, filters * TEN_NANOS));
     let about = format!("{items} items through {filters} equal filters of 10 ns an item.");
     on_every_core("equal", about, expected, move |config| {
         let echo = layers::generator(|value, cx: &mut Spawner<Stir>| {
@@ -142,8 +146,14 @@ fn with_keys(
     let items = size.pick(100, 1_000_000);
     let keys = move || (0..items).map(|item| stir(item, 3) % KEYS);
     let expected = move || {
-        let mut accounts = vec![Account::default(); KEYS as usize];
-        digest(keys().map(|key| accounts[key as usize].update(key)))
+        let mut counts = vec![0; KEYS as usize];
+        keys().for_each(|key| counts[key as usize] += 1);
+        let results_of = |(key, count)| {
+            let mut account = Account::default();
+            Vec::from_iter((0..count).map(|_| account.update(key as u64))).into_iter()
+        };
+        let mut results: Vec<_> = counts.into_par_iter().enumerate().map(results_of).collect();
+        digest(keys().filter_map(|key| results[key as usize].next()))
     };
     let about = format!("{items} items for {KEYS} keyed filters of 2.5 µs an item, {shape}.");
     on_every_core(name, about, expected, move |config| digest_of(pipeline(), config, keys()))
@@ -173,7 +183,7 @@ fn uneven(size: Size) -> Comparison {
     on_every_core(
         "par-map",
         about,
-        move || digest((0..items).map(work)),
+        move || digest_in_parallel(items, work),
         move |config| digest_of(Pipeline::new(layers::par_map(work)), config, 0..items),
     )
 }
@@ -186,8 +196,6 @@ fn beside_rayon(size: Size) -> Comparison {
             let mapped = Pipeline::new(layers::par_map(five_micros)).collect::<Vec<_>>(0..items);
             digest(mapped.expect("no stage fails"))
         })
-        .with("rayon", move || {
-            digest((0..items).into_par_iter().map(five_micros).collect::<Vec<_>>())
-        })
+        .with("rayon", move || digest_in_parallel(items, five_micros))
         .target(0.95)
 }

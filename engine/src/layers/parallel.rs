@@ -22,6 +22,7 @@ where
     F: Fn(&mut S, I) -> Result<O, Fault> + Send + Sync,
 {
     type Filter = NoFilter<I, O>;
+    const __HAS_LANES: Option<Sealed> = Some(Sealed(()));
 
     #[inline]
     fn item(&mut self, item: I, cx: &mut Spawner<Self::Filter>) -> Outcome {

@@ -67,6 +67,11 @@ pub trait Generator: Send + Sized {
         Err("an item arrived after it died, and it does not implement `forward`".into())
     }
 
+    /// Whether the next method gives an instance. A constant, so that no other stage pays the
+    /// compile time of a fan-out.
+    #[doc(hidden)]
+    const __HAS_LANES: Option<Sealed> = None;
+
     /// Another instance, for a stage whose items may be dealt to any number of lanes. Only the
     /// parallel maps in `layers` have one, since nothing outside can name the argument's type.
     #[doc(hidden)]

@@ -5,7 +5,7 @@ use crate::link::feed::Feed;
 use crate::link::ring::{Inlet, LinkSettings};
 use crate::model::batch::{Weigher, Weighers};
 use crate::model::filter::Filter;
-use crate::model::generator::{Generator, ItemOf, OutOf, Sealed};
+use crate::model::generator::{Generator, ItemOf, OutOf};
 use crate::model::partition::Partition;
 use crate::model::pipe::Pipe;
 use crate::segment::fan_out;
@@ -46,8 +46,7 @@ impl Assembly<'_> {
 pub(super) fn pipe<'a, G: Generator + 'a>(pipe: Pipe<G>) -> Assemble<'a, ItemOf<G>, OutOf<G>> {
     Box::new(move |input, weigher, assembly| {
         let wiring = assembly.next_pipe(input, weigher);
-        let has_lanes = |generator: &G| generator.__for_another_lane(Sealed(())).is_some();
-        let (segment, results) = if assembly.width > 1 && pipe.generator().is_some_and(has_lanes) {
+        let (segment, results) = if const { G::__HAS_LANES.is_some() } && assembly.width > 1 {
             fan_out::parallel_map(pipe, assembly.width, wiring, &assembly.links)
         } else {
             let (segment, results) = FilterSegment::new(pipe, wiring, &assembly.links);
