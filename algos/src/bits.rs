@@ -19,6 +19,15 @@ impl Bits {
         self.0[word] |= 1 << (id % 64);
     }
 
+    /// Adds each id whose count is not zero.
+    pub(crate) fn insert_nonzero(&mut self, counts: &[u32]) {
+        self.0.resize(self.0.len().max(counts.len().div_ceil(64)), 0);
+        for (word, counts) in self.0.iter_mut().zip(counts.chunks(64)) {
+            let bits = counts.iter().enumerate();
+            *word |= bits.fold(0, |word, (bit, &count)| word | u64::from(count != 0) << bit);
+        }
+    }
+
     #[inline]
     pub(crate) fn contains(&self, id: u32) -> bool {
         self.0.get(id as usize / 64).is_some_and(|word| word >> (id % 64) & 1 == 1)

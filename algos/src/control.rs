@@ -46,6 +46,8 @@ pub enum Phase {
     Reading,
     /// Giving each vertex its component.
     Labelling,
+    /// Counting the edges at each vertex.
+    Degrees,
     /// Grouping the edges by one of their ends.
     Grouping,
     /// Packing the neighbours of each vertex.
@@ -125,6 +127,7 @@ impl fmt::Display for Phase {
         f.write_str(match self {
             Self::Reading => "reading",
             Self::Labelling => "labelling",
+            Self::Degrees => "counting degrees",
             Self::Grouping => "grouping",
             Self::Indexing => "indexing",
             Self::Counting => "counting",

@@ -20,7 +20,7 @@ pub(crate) struct Job<'r, 'a> {
     /// None on the calling thread.
     pool: Option<&'r Pool<'a>>,
     config: Config,
-    /// How many workers get lanes.
+    /// The most lanes that a parallel map has.
     pub(crate) workers: usize,
 }
 
@@ -35,7 +35,7 @@ impl Runner {
         body: impl FnOnce(&mut Job<'_, 'a>) -> Result<R, Error>,
     ) -> Result<R, Error> {
         self.control.check()?;
-        let (mut config, method) = (self.config.clone(), self.method);
+        let (config, method) = (self.config.clone(), self.method);
         let useful =
             input_bytes.filter(|_| method == Method::Pipe && config.chosen_workers().is_none());
         let useful =
@@ -43,10 +43,9 @@ impl Runner {
         if method == Method::Sequential || useful.is_some_and(|useful| useful < 2) {
             return body(&mut Job { runner: self, pool: None, config, workers: 1 });
         }
-        let mut workers = config.chosen_workers().unwrap_or_else(|| config.parallelism());
-        if let Some(useful) = useful.filter(|&useful| useful < workers) {
-            (config, workers) = (config.workers(useful), useful);
-        }
+        let most = config.chosen_workers().unwrap_or_else(|| config.parallelism());
+        let workers = useful.map_or(most, |useful| useful.min(most));
+        let config = config.workers(workers);
         Pool::scope(config.clone(), |pool| {
             body(&mut Job { runner: self, pool: Some(pool), config, workers })
         })?

@@ -144,7 +144,6 @@ impl Forests {
 
 impl EdgeSink for Forests {
     type Shared = (Arc<Forest>, bool);
-    const HAS_PARALLEL_STEP: bool = true;
 
     fn in_order(&mut self, _: &[Edge], id_bound: usize) -> Self::Shared {
         if self.all.last().is_none_or(|(forest, _)| forest.distances.len() < id_bound) {

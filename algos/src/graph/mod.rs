@@ -2,6 +2,7 @@
 
 mod memory;
 mod sink;
+mod slabs;
 mod text;
 mod vertices;
 
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use dynpipe_formats::{Edge, Input, Numbering, Options, Progress, Reader};
 pub(crate) use sink::EdgeSink;
+pub(crate) use slabs::Slabs;
 pub(crate) use vertices::{Naming, Vertices};
 
 use crate::Error;
@@ -95,24 +97,9 @@ impl<'a> Graph<'a> {
     where
         'a: 'j,
     {
-        let (AllEdges { edges, id_bound }, naming) = self.stream(job, AllEdges::default())?;
-        Ok((edges, id_bound, naming))
-    }
-}
-
-#[derive(Default)]
-struct AllEdges {
-    edges: Vec<Edge>,
-    id_bound: usize,
-}
-
-impl EdgeSink for AllEdges {
-    type Shared = ();
-    const HAS_PARALLEL_STEP: bool = false;
-
-    fn in_order(&mut self, edges: &[Edge], id_bound: usize) {
-        self.edges.extend_from_slice(edges);
-        self.id_bound = id_bound;
+        let (slabs, naming) = self.stream(job, Slabs::default())?;
+        let (slabs, id_bound) = slabs.finish();
+        Ok((slabs.into_iter().flatten().collect(), id_bound, naming))
     }
 }
 

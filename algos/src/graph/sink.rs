@@ -10,12 +10,11 @@ use crate::lend::Lent;
 pub(crate) trait EdgeSink: Send {
     /// What the first step hands to the second.
     type Shared: Send;
-    const HAS_PARALLEL_STEP: bool;
 
     /// Every id so far is below `id_bound`.
     fn in_order(&mut self, edges: &[Edge], id_bound: usize) -> Self::Shared;
 
-    fn in_parallel(_: Self::Shared, _: &[Edge]) {}
+    fn in_parallel(shared: Self::Shared, edges: &[Edge]);
 
     /// Both steps at once.
     fn take(&mut self, edges: &[Edge], id_bound: usize) {
@@ -27,20 +26,16 @@ pub(crate) trait EdgeSink: Send {
 pub(super) fn stages<'a, S: EdgeSink + 'a, B: Send + 'a>(
     mut sink: Lent<S>,
     edges: fn(&B) -> &[Edge],
-    mut recycle: impl FnMut(B) + Send + 'a,
+    recycle: impl FnMut(B) + Send + 'a,
 ) -> Pipeline<'a, (B, usize), ()> {
     let first =
         layers::map(move |(block, id_bound)| (sink.in_order(edges(&block), id_bound), block));
-    let first = Pipeline::new(Pipe::new(first).named("absorb"));
-    if !S::HAS_PARALLEL_STEP {
-        return first
-            .then(Pipe::new(layers::sink(move |(_, block)| recycle(block))).named("recycle"));
-    }
+    let first = Pipeline::new(Pipe::new(first).named("prepare"));
     let second = layers::par_map(move |(shared, block)| {
         S::in_parallel(shared, edges(&block));
         block
     });
     first
-        .then(Pipe::new(second).named("absorb in lanes"))
+        .then(Pipe::new(second).named("absorb"))
         .then(Pipe::new(layers::sink(recycle)).named("recycle"))
 }

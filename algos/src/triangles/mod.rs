@@ -6,7 +6,7 @@
 //!
 //! | step | module | in lanes |
 //! | --- | --- | --- |
-//! | keep the edges, and count degrees | `edges` | parsing |
+//! | count degrees | `degrees` | a share of the edges |
 //! | rank the vertices | `rank` | |
 //! | point each edge at its better end, and group by the other | `buckets` | a share of the edges |
 //! | drop repeats, and pack the rows | `rows` | a share of the buckets |
@@ -15,7 +15,7 @@
 mod answer;
 mod buckets;
 mod credit;
-mod edges;
+mod degrees;
 mod kernel;
 mod marks;
 pub mod paper;

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::answer::Tally;
 use super::buckets::Buckets;
 use super::credit::PerVertexCounter;
-use super::edges::Edges;
+use super::degrees::Degrees;
 use super::kernel::Kernel;
 use super::rank::Ranking;
 use super::rows::Rows;
 use super::walk::Walker;
 use super::{Query, Triangles};
-use crate::graph::Vertices;
+use crate::graph::{Slabs, Vertices};
 use crate::job::Job;
 use crate::{Error, Graph, Phase};
 
@@ -21,8 +21,8 @@ pub(super) fn run<'j, 'a: 'j>(
     kernel: Kernel,
     job: &mut Job<'_, 'j>,
 ) -> Result<Triangles, Error> {
-    let (edges, naming) = graph.stream(job, Edges::default())?;
-    let (slabs, degrees, in_edges) = edges.finish();
+    let (slabs, naming) = graph.stream(job, Slabs::default())?;
+    let Degrees { slabs, degrees, vertices: in_edges } = Degrees::count(slabs, job)?;
 
     let ranking = Arc::new(Ranking::new(&degrees, &in_edges));
     let (buckets, ranks) = (Buckets::new(slabs, &ranking, job)?, Arc::clone(&ranking));

@@ -197,7 +197,7 @@ fn every_parallel_phase_uses_the_workers() {
     let mut runner = Runner::new(Method::Pipe).config(Config::new().workers(3).trace(true));
     triangles::count(&edges, &mut runner).unwrap();
     components::find(&edges, &mut runner).unwrap();
-    for stage in ["grouping", "indexing", "counting", "absorb in lanes", "labelling"] {
+    for stage in ["absorb", "counting degrees", "grouping", "indexing", "counting", "labelling"] {
         let lanes = runner.trace().iter().filter(|it| &*it.name == stage && it.lane.is_some());
         let workers: BTreeSet<_> = lanes.map(|event| event.worker).collect();
         assert!(workers.len() > 1, "{stage} ran on {workers:?}");

@@ -1,0 +1,70 @@
+//! Keeping every edge, in slabs of one size that the lanes fill side by side.
+//!
+//! Each block is given its place in order, and is copied there by a lane. No two places overlap, so
+//! the atomics are there only to allow writing through a shared reference.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use bytemuck::{cast_vec, zeroed_vec};
+use dynpipe_formats::Edge;
+
+use super::sink::EdgeSink;
+
+/// A slab is sorted on its own, within the cache. At a power of two, allocators waste an eighth.
+const SLAB_ENDS: usize = 7 << 14;
+
+type Slab = Arc<Vec<AtomicU32>>;
+
+#[derive(Default)]
+pub(crate) struct Slabs {
+    slabs: Vec<Slab>,
+    /// How many more ends the last slab can take.
+    room: usize,
+    id_bound: usize,
+}
+
+impl EdgeSink for Slabs {
+    type Shared = Vec<(Slab, Range<usize>)>;
+
+    fn in_order(&mut self, edges: &[Edge], id_bound: usize) -> Self::Shared {
+        self.id_bound = id_bound;
+        let (mut places, mut unplaced) = (Vec::new(), 2 * edges.len());
+        while unplaced > 0 {
+            if self.room == 0 {
+                self.slabs.push(Arc::new(zeroed_vec(SLAB_ENDS)));
+                self.room = SLAB_ENDS;
+            }
+            let (start, count) = (SLAB_ENDS - self.room, unplaced.min(self.room));
+            places.extend(self.slabs.last().map(|slab| (Arc::clone(slab), start..start + count)));
+            (self.room, unplaced) = (self.room - count, unplaced - count);
+        }
+        places
+    }
+
+    fn in_parallel(places: Self::Shared, edges: &[Edge]) {
+        let mut ends = edges.as_flattened();
+        for (slab, place) in places {
+            let own;
+            (own, ends) = ends.split_at(place.len());
+            slab[place].iter().zip(own).for_each(|(slot, &end)| slot.store(end, Relaxed));
+        }
+    }
+}
+
+impl Slabs {
+    /// The edges in the order of the input, and the bound on their ids.
+    pub(crate) fn finish(self) -> (Vec<Vec<Edge>>, usize) {
+        let slabs = self.slabs.into_iter().map(|slab| {
+            let ends = Arc::into_inner(slab).expect("the lanes have been dropped");
+            cast_vec(ends.into_iter().map(AtomicU32::into_inner).collect::<Vec<_>>())
+        });
+        let mut slabs: Vec<Vec<Edge>> = slabs.collect();
+        if let Some(last) = slabs.last_mut() {
+            last.truncate((SLAB_ENDS - self.room) / 2);
+        }
+        (slabs, self.id_bound)
+    }
+}
