@@ -225,7 +225,11 @@ impl<T> Receiver<T> {
     fn wait(&mut self, limit: WaitLimit) -> bool {
         let shared = &*self.control.0;
         let notifiers = [shared.signals.notifier(Owner::RECEIVER)];
-        shared.wait_or_fail(&mut self.waiter, &notifiers, limit, || self.inlet.has_message())
+        // The batch is empty. Taking the message here overlaps its cache miss with the way back.
+        shared.wait_or_fail(&mut self.waiter, &notifiers, limit, || {
+            self.inlet.receive(&mut self.batch, Batch::append_to);
+            !self.batch.is_empty()
+        })
     }
 }
 

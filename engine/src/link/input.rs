@@ -169,9 +169,14 @@ impl<T> InputConsumer<T> {
         let count = before_event.map_or(arrived, |before| before.min(arrived as u64) as usize);
 
         let mut bytes = 0usize;
-        if let Ok(chunk) = self.items.read_chunk(count) {
+        if !mem::needs_drop::<T>()
+            && count == 1
+            && let Ok(item) = self.items.pop()
+        {
+            into.items.push_back(item);
+        } else if let Ok(chunk) = self.items.read_chunk(count) {
             let mut items = chunk.into_iter();
-            if !mem::needs_drop::<T>() && count > 1 {
+            if !mem::needs_drop::<T>() {
                 into.items.extend(&mut items);
             }
             while bytes < self.limits.bytes

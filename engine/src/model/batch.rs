@@ -283,10 +283,13 @@ impl<T, R> Batch<T, R> {
     }
 
     /// Gives back what a stage that ignored the limits made the buffers grow to.
+    #[inline]
     pub(crate) fn shrink(&mut self, limits: Limits) {
         let plenty = 4 * limits.count.max(8);
-        self.items.shrink_to(plenty);
-        self.events.shrink_to(plenty);
+        if self.items.capacity().max(self.events.capacity()) > plenty {
+            self.items.shrink_to(plenty);
+            self.events.shrink_to(plenty);
+        }
     }
 }
 

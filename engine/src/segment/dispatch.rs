@@ -179,7 +179,10 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
     fn count_keyless(&self, batch: &mut BatchOf<F>, most: usize) -> usize {
         let most = batch.run_len().min(most);
         // Over a slice, this search compiles to nothing where items never have keys.
-        let items = &batch.items.make_contiguous()[..most];
+        let items = match batch.items.as_slices().0.get(..most) {
+            Some(items) => items,
+            None => &batch.items.make_contiguous()[..most],
+        };
         let mut count = 0;
         let searched = Failure::catch(|| {
             while count < items.len() && !has_keys::<F>(&items[count]) {

@@ -211,6 +211,19 @@ impl<'a, G: Generator + 'a> Segment<'a> for FilterSegment<G> {
         on_outlet!(&self.downstream, out => out.can_flush() || (out.accepts() && self.has_input()))
     }
 
+    fn poll(&mut self) -> bool {
+        let is_ready = self.is_ready();
+        // Only plain data, since weighing an item may panic, which a turn must catch.
+        if is_ready
+            && !mem::needs_drop::<ItemOf<G>>()
+            && self.received.is_empty()
+            && let Upstream::Feed(feed) = &mut self.upstream
+        {
+            feed.receive(&mut self.received);
+        }
+        is_ready
+    }
+
     fn turn(&mut self, batch: usize, clock: TurnClock, meter: &mut Meter) -> Turn<'a> {
         let mut turn = Turn::default();
         on_outlet!(&mut self.downstream, outlet => outlet.update_size());

@@ -21,6 +21,12 @@ pub(crate) trait Segment<'a>: Send {
     /// Whether a turn would get anything done. Whoever makes this true wakes the owner.
     fn is_ready(&self) -> bool;
 
+    /// Like `is_ready`, for a worker that waits. It may take the next message at once, which then
+    /// comes from the other core's cache while the turn is being set up.
+    fn poll(&mut self) -> bool {
+        self.is_ready()
+    }
+
     /// Works on about `batch` items until the clock says stop, and sends on what came of them.
     fn turn(&mut self, batch: usize, clock: TurnClock, meter: &mut Meter) -> Turn<'a>;
 

@@ -6,7 +6,7 @@
 use std::cell::OnceCell;
 use std::io;
 use std::num::NonZero;
-use std::ops::Sub;
+use std::ops::{Add, Sub};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{self, AcqRel};
 use std::time::Duration;
@@ -108,6 +108,14 @@ impl Instant {
 
     pub(crate) fn saturating_duration_since(self, earlier: Self) -> Duration {
         self - earlier
+    }
+}
+
+impl Add<Duration> for Instant {
+    type Output = Self;
+
+    fn add(self, later: Duration) -> Self {
+        Self(self.0 + later)
     }
 }
 

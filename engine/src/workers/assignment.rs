@@ -3,6 +3,7 @@
 use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use super::priority::Priority;
 use super::run_state::RunState;
@@ -30,6 +31,8 @@ pub(super) struct Assignment<'a> {
     /// Some segment may not match the plan.
     is_unsettled: bool,
     priority: Priority,
+    /// The balancer is not due before this, as far as this worker has seen.
+    balancer_due: Instant,
     /// Made for the first report, which a short run never sends.
     reports: Option<Producer<Report>>,
     trace: Vec<TraceEvent>,
@@ -40,6 +43,7 @@ impl<'a> Assignment<'a> {
         run.hold();
         run.signals.involve(worker);
         Self {
+            balancer_due: run.began,
             run,
             worker,
             segments: Vec::new(),
@@ -77,8 +81,8 @@ impl<'a> Assignment<'a> {
 
     /// Whether the worker has anything to do for this run. Whoever makes this true wakes it.
     #[inline]
-    pub(super) fn is_ready(&self) -> bool {
-        self.segments.iter().any(|own| own.segment.is_ready())
+    pub(super) fn poll(&mut self) -> bool {
+        self.segments.iter_mut().any(|own| own.segment.poll())
             || self.run.signals.is_halted()
             || self.has_newer_plan()
     }
@@ -101,9 +105,9 @@ impl<'a> Assignment<'a> {
 
     fn take_turn(&mut self, team: &Team<'a>, segment: usize, began: Instant) -> Instant {
         let own = &mut self.segments[segment];
-        let (turn, now) = own.turn(began, self.run.settings.clock, is_metered(&self.run, own));
+        let (turn, now, lasted) =
+            own.turn(began, self.run.settings.clock, is_metered(&self.run, own));
 
-        let lasted = now - began;
         self.priority.count(own, lasted);
         let counters = &self.run.counters;
         for busy in
@@ -184,11 +188,16 @@ impl<'a> Assignment<'a> {
 
     /// Runs the balancer if it is due and nobody else has it, and tells whether it did.
     #[inline]
-    fn run_balancer(&self, team: &Team<'a>, segment: usize, now: Instant) -> bool {
+    fn run_balancer(&mut self, team: &Team<'a>, segment: usize, now: Instant) -> bool {
         let run = &*self.run;
         let time = || now - run.began;
         let is_due = match run.settings.migration {
-            Migration::Balanced => time().as_nanos() as u64 >= run.balancer_due.load(Relaxed),
+            Migration::Balanced if now < self.balancer_due => false,
+            Migration::Balanced => {
+                let due = Duration::from_nanos(run.balancer_due.load(Relaxed));
+                self.balancer_due = run.began + due;
+                now >= self.balancer_due
+            }
             Migration::Forced { .. } => true,
             Migration::Off => false,
         };

@@ -30,6 +30,9 @@ impl Priority {
     /// `segments` are in pipeline order.
     #[inline]
     pub(super) fn choose(&self, segments: &[Scheduled<'_>]) -> Option<usize> {
+        if let [only] = segments {
+            return only.segment.is_ready().then_some(0);
+        }
         let last_ready = |role: Role, before: Option<Place>| {
             segments.iter().rposition(|own| {
                 own.role == role

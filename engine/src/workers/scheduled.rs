@@ -27,6 +27,8 @@ pub(super) struct Scheduled<'a> {
 #[derive(Default)]
 pub(super) struct Period {
     pub(super) span: Option<(Instant, Instant)>,
+    /// Kept as a time, since comparing two instants is much cheaper than subtracting them.
+    report_due: Option<Instant>,
     pub(super) busy: Duration,
     pub(super) longest_turn: Duration,
     pub(super) batches: u64,
@@ -52,14 +54,14 @@ impl<'a> Scheduled<'a> {
         self.role == Role::Stages && self.origin.lane().is_some()
     }
 
-    /// Runs one turn that begins at `began`, and gives the time at which it ended.
+    /// Runs one turn that begins at `began`, and gives the time at which it ended and its length.
     #[inline]
     pub(super) fn turn(
         &mut self,
         began: Instant,
         clock: ClockSettings,
         is_metered: bool,
-    ) -> (Turn<'a>, Instant) {
+    ) -> (Turn<'a>, Instant, Duration) {
         if is_metered {
             self.meter.begin_turn(began);
         }
@@ -76,19 +78,22 @@ impl<'a> Scheduled<'a> {
 
         let period = &mut self.period;
         period.span = Some((period.span.map_or(began, |(first, _)| first), ended));
+        period.report_due.get_or_insert_with(|| began + REPORT_EVERY);
         period.busy += lasted;
         period.longest_turn = period.longest_turn.max(lasted);
         period.batches += u64::from(turn.work.taken > 0);
         period.calls += turn.work.calls as u64;
         period.spawned += turn.counts.born;
         self.is_mid_batch = !turn.completes_batch;
-        (turn, ended)
+        (turn, ended, lasted)
     }
 
     /// Whether the period is long enough to report, and ends between two batches.
+    #[inline]
     pub(super) fn is_report_due(&self) -> bool {
-        let length = self.period.span.map_or(Duration::ZERO, |(first, last)| last - first);
-        length >= if self.is_mid_batch { LONGEST_PERIOD } else { REPORT_EVERY }
+        self.period.span.zip(self.period.report_due).is_some_and(|((first, last), due)| {
+            last >= due && (!self.is_mid_batch || last - first >= LONGEST_PERIOD)
+        })
     }
 
     /// Gives the part from filter `number` on, unless splits are over.

@@ -47,7 +47,10 @@ impl<'a> Worker<'a> {
             let began = now;
             if let Some(ended) = self.step(began) {
                 now = ended;
-                self.linger = (self.linger + (now - began)).min(LONGEST_LINGER);
+                // Subtracting instants is slow enough to delay the next item.
+                if self.linger < LONGEST_LINGER {
+                    self.linger = (self.linger + (now - began)).min(LONGEST_LINGER);
+                }
             } else {
                 now = self.wait(began);
             }
@@ -119,11 +122,11 @@ impl<'a> Worker<'a> {
         let limit = WaitLimit { linger: *linger, deadline };
         waiter.wait(&[&team.notifiers[*index]], limit, || {
             // A spinning worker keeps the time as it goes, so that no item waits for the clock.
-            polls = polls.wrapping_add(1);
-            if spins && polls % POLLS_PER_READING == 1 {
+            if spins && polls > 0 && polls.is_multiple_of(POLLS_PER_READING) {
                 now = Instant::now();
             }
-            assignments.iter().any(Assignment::is_ready) || inbox.has_news() || team.is_closed()
+            polls = polls.wrapping_add(1);
+            assignments.iter_mut().any(Assignment::poll) || inbox.has_news() || team.is_closed()
         });
         if !spins {
             let began = mem::replace(&mut now, Instant::now());
