@@ -19,6 +19,11 @@ impl Bits {
         self.0[word] |= 1 << (id % 64);
     }
 
+    /// Adds the ids of `later`, counted from the end of this set's last word.
+    pub(crate) fn append(&mut self, later: &Self) {
+        self.0.extend_from_slice(&later.0);
+    }
+
     /// Adds each id whose count is not zero.
     pub(crate) fn insert_nonzero(&mut self, counts: &[u32]) {
         self.0.resize(self.0.len().max(counts.len().div_ceil(64)), 0);

@@ -48,6 +48,10 @@ pub enum Phase {
     Labelling,
     /// Counting the edges at each vertex.
     Degrees,
+    /// Dropping the edges that are there already.
+    Deduplicating,
+    /// Putting the vertices in the order of their degrees.
+    Ranking,
     /// Grouping the edges by one of their ends.
     Grouping,
     /// Packing the neighbours of each vertex.
@@ -58,6 +62,8 @@ pub enum Phase {
     Sorting,
     /// Merging those parts.
     Merging,
+    /// Writing the rows of an output.
+    Writing,
 }
 
 /// How far a job has come.
@@ -128,11 +134,14 @@ impl fmt::Display for Phase {
             Self::Reading => "reading",
             Self::Labelling => "labelling",
             Self::Degrees => "counting degrees",
+            Self::Deduplicating => "dropping repeats",
+            Self::Ranking => "ranking",
             Self::Grouping => "grouping",
             Self::Indexing => "indexing",
             Self::Counting => "counting",
             Self::Sorting => "sorting",
             Self::Merging => "merging",
+            Self::Writing => "writing",
         })
     }
 }

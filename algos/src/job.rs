@@ -1,18 +1,27 @@
 //! One job: a few pipelines, one after another, on one set of workers.
 
 use std::convert::Infallible;
-use std::{io, panic, thread};
+use std::io::{self, Write};
+use std::ops::Range;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{iter, panic, thread};
 
-use dynpipe::{Config, Fault, Pipe, Pipeline, Pool, Results, layers};
+use dynpipe::{Config, Control, Fault, Pipe, Pipeline, Pool, Results, Sender, layers};
 
 use crate::control::{JobControl, Phase};
 use crate::lend::lend;
 use crate::{Error, Method, Runner};
 
 /// Starting a worker costs about as much as this much input does, a few times over.
-const BYTES_PER_WORKER: u64 = 1 << 20;
+pub(crate) const BYTES_PER_WORKER: u64 = 1 << 20;
 /// The most batches in a link between stages whose items are whole blocks, which bounds memory.
 const BLOCK_SLOTS: usize = 3;
+const STALL_CHECK: Duration = Duration::from_millis(20);
+/// The ids in one task. A multiple of 64, so that a task has whole words of a bit set.
+const TASK_IDS: usize = 1 << 15;
+/// The rows of an output in one task.
+const TASK_ROWS: usize = 1 << 11;
 
 /// Its stages may borrow only what outlives `'a`. Phases share their data through `Arc`.
 pub(crate) struct Job<'r, 'a> {
@@ -35,26 +44,44 @@ impl Runner {
         body: impl FnOnce(&mut Job<'_, 'a>) -> Result<R, Error>,
     ) -> Result<R, Error> {
         self.control.check()?;
-        let (config, method) = (self.config.clone(), self.method);
-        let useful =
-            input_bytes.filter(|_| method == Method::Pipe && config.chosen_workers().is_none());
-        let useful =
-            useful.map(|bytes| usize::try_from(bytes / BYTES_PER_WORKER).unwrap_or(usize::MAX));
-        if method == Method::Sequential || useful.is_some_and(|useful| useful < 2) {
+        let (config, workers) = (self.config.clone(), self.workers_for(input_bytes));
+        if self.runs_on_calling_thread(input_bytes) {
             return body(&mut Job { runner: self, pool: None, config, workers: 1 });
         }
-        let most = config.chosen_workers().unwrap_or_else(|| config.parallelism());
-        let workers = useful.map_or(most, |useful| useful.min(most));
         let config = config.workers(workers);
         Pool::scope(config.clone(), |pool| {
             body(&mut Job { runner: self, pool: Some(pool), config, workers })
         })?
+    }
+
+    pub(crate) fn runs_on_calling_thread(&self, input_bytes: Option<u64>) -> bool {
+        // A choice of no workers is left for the engine to refuse.
+        let is_refused =
+            self.method != Method::Sequential && self.config.chosen_workers().is_some();
+        self.workers_for(input_bytes) == 0 && !is_refused
+    }
+
+    /// How many workers a job over so many bytes starts. With none it runs on the calling thread.
+    pub(crate) fn workers_for(&self, input_bytes: Option<u64>) -> usize {
+        match (self.method, self.config.chosen_workers(), input_bytes) {
+            (Method::Sequential, ..) => 0,
+            (_, Some(chosen), _) => chosen,
+            (Method::Pipe, None, Some(bytes)) => match bytes / BYTES_PER_WORKER {
+                0 | 1 => 0,
+                useful => useful.min(self.config.parallelism() as u64) as usize,
+            },
+            _ => self.config.parallelism(),
+        }
     }
 }
 
 impl<'a> Job<'_, 'a> {
     pub(crate) fn method(&self) -> Method {
         self.runner.method
+    }
+
+    pub(crate) fn has_threads(&self) -> bool {
+        self.pool.is_some()
     }
 
     pub(crate) fn control(&self) -> &JobControl {
@@ -90,64 +117,100 @@ impl<'a> Job<'_, 'a> {
         }
     }
 
-    /// Runs a pipeline that has been readied. A source that may block is read on this thread.
-    pub(crate) fn run<I: Send + 'a, O: Send + 'a, E: Into<Fault>, R>(
+    /// Runs a pipeline that has been readied, over a source that never blocks.
+    pub(crate) fn run<I: Send + 'a, O: Send + 'a, R>(
         &mut self,
         phase: Phase,
         pipeline: Pipeline<'a, I, O>,
-        (source, may_block): (impl Iterator<Item = Result<I, E>> + Send + 'a, bool),
+        source: impl Iterator<Item = I> + Send + 'a,
         consume: impl FnOnce(&mut Results<'_, O>) -> R,
     ) -> Result<R, Error> {
-        let (control, counter) = (self.control().clone(), self.control().clone());
-        control.begin(phase, known_length(&source));
-        let source = source.inspect(move |_| counter.count_task());
+        self.try_run(phase, pipeline, source.map(Ok::<I, Infallible>), consume)
+    }
+
+    pub(crate) fn try_run<I: Send + 'a, O: Send + 'a, E: Into<Fault>, R>(
+        &mut self,
+        phase: Phase,
+        pipeline: Pipeline<'a, I, O>,
+        source: impl Iterator<Item = Result<I, E>> + Send + 'a,
+        consume: impl FnOnce(&mut Results<'_, O>) -> R,
+    ) -> Result<R, Error> {
+        let source = self.counted(phase, source);
+        self.follow(|attach| {
+            Ok(pipeline.try_run(source, |results| {
+                attach(results.control());
+                consume(results)
+            })?)
+        })
+    }
+
+    /// Like [`try_run`](Self::try_run) for a source that may block, which this thread reads.
+    pub(crate) fn try_drive<I: Send + 'a, O: Send + 'a, E: Into<Fault>, R>(
+        &mut self,
+        phase: Phase,
+        pipeline: Pipeline<'a, I, O>,
+        source: impl Iterator<Item = Result<I, E>>,
+        consume: impl FnOnce(&mut Results<'_, O>) -> R,
+    ) -> Result<R, Error> {
+        let source = self.counted(phase, source);
+        self.follow(|attach| {
+            Ok(pipeline.try_drive(source, |results| {
+                attach(results.control());
+                consume(results)
+            })?)
+        })
+    }
+
+    /// Begins a phase, whose progress is that of these tasks.
+    fn counted<S: Iterator>(
+        &self,
+        phase: Phase,
+        tasks: S,
+    ) -> impl Iterator<Item = S::Item> + use<S> {
+        let (control, (least, most)) = (self.control().clone(), tasks.size_hint());
+        control.begin(phase, most.filter(|&most| most == least));
+        tasks.inspect(move |_| control.count_task())
+    }
+
+    /// Lets a cancel reach the run that `start` attaches, and adds that run to the statistics.
+    fn follow<R>(
+        &mut self,
+        start: impl FnOnce(&mut dyn FnMut(Control)) -> Result<R, Error>,
+    ) -> Result<R, Error> {
         let (since_first, mut run) = (self.runner.elapsed(), None);
-        let consume = |results: &mut Results<'_, O>| {
-            control.attach(run.insert(results.control()).clone());
-            consume(results)
-        };
-        let answer = if may_block {
-            pipeline.try_drive(source, consume)
-        } else {
-            pipeline.try_run(source, consume)
-        };
-        if let Some(run) = run {
-            self.runner.record(&run, since_first);
-        }
-        control.check()?;
-        Ok(answer?)
+        let answer = start(&mut |control| self.control().attach(run.insert(control).clone()));
+        run.into_iter().for_each(|run| self.runner.record(&run, since_first));
+        self.control().check().and(answer)
     }
 
     /// Runs a pipeline that has been readied, between a source and a writer that may both block.
     /// This thread reads, and one that is no worker writes.
+    ///
+    /// If each item has one result, `most_under_way` bounds the items that are read and not written.
     pub(crate) fn copy<I: Send + 'a, O: Send + 'a>(
         &mut self,
         pipeline: Pipeline<'a, I, O>,
         source: impl Iterator<Item = io::Result<I>>,
+        most_under_way: Option<usize>,
         mut write: impl FnMut(O) -> io::Result<()> + Send,
     ) -> Result<(), Error> {
-        let (control, since_first) = (self.control().clone(), self.runner.elapsed());
-        control.begin(Phase::Reading, None);
-        let (run, written) = pipeline.scope(|mut sender, mut receiver| {
-            let run = sender.control();
-            control.attach(run.clone());
-            let written = thread::scope(|scope| {
-                let writer = thread::Builder::new().spawn_scoped(scope, move || {
-                    receiver.iter().try_for_each(|result| Ok::<_, Error>(write(result?)?))
-                })?;
-                let mut source = source.inspect(|_| control.count_task());
-                // An item that cannot be sent means that the run is over, and the writer says why.
-                match source.find_map(|item| item.map(|item| sender.send(item).err()).transpose()) {
-                    Some(Err(unread)) => sender.fail(unread),
-                    _ => sender.finish(),
-                }
-                drop(source);
-                writer.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
-            });
-            (run, written)
-        })?;
-        self.runner.record(&run, since_first);
-        control.check().and(written)
+        let (source, (report_written, written)) =
+            (self.counted(Phase::Reading, source), mpsc::channel());
+        let mut write = move |result| {
+            write(result).inspect(|()| _ = most_under_way.map(|_| report_written.send(())))
+        };
+        self.follow(|attach| {
+            pipeline.scope(|sender, mut receiver| {
+                attach(sender.control());
+                thread::scope(|scope| {
+                    let writer = thread::Builder::new().spawn_scoped(scope, move || {
+                        receiver.iter().try_for_each(|result| Ok::<_, Error>(write(result?)?))
+                    })?;
+                    feed(sender, source, most_under_way, &written);
+                    writer.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+                })
+            })?
+        })
     }
 
     /// Runs one of the paper's programs over items that are at hand.
@@ -158,7 +221,7 @@ impl<'a> Job<'_, 'a> {
         items: impl Iterator<Item = I> + Send + 'a,
         consume: impl FnOnce(&mut Results<'_, O>) -> R,
     ) -> Result<R, Error> {
-        self.run(phase, self.of_items(pipeline), (items.map(Ok::<I, Infallible>), false), consume)
+        self.run(phase, self.of_items(pipeline), items, consume)
     }
 
     /// Does the tasks in parallel, and folds their results into `total`, in order. `new_worker` makes
@@ -182,9 +245,7 @@ impl<'a> Job<'_, 'a> {
         let (mut total, lender) = lend(total);
         let sink = Pipe::new(layers::sink(move |result| fold(&mut total, result))).named("fold");
         let pipeline = self.of_blocks(in_lanes(phase, new_worker).then(sink));
-        self.run(phase, pipeline, (tasks.map(Ok::<I, Infallible>), false), |end| {
-            end.for_each(drop)
-        })?;
+        self.run(phase, pipeline, tasks, |end| end.for_each(drop))?;
         Ok(lender.take_back())
     }
 
@@ -201,7 +262,6 @@ impl<'a> Job<'_, 'a> {
             return self.one_by_one(phase, tasks, |task| Ok(take(work(task))?));
         }
         let pipeline = self.of_blocks(in_lanes(phase, new_worker));
-        let tasks = (tasks.map(Ok::<I, Infallible>), false);
         Ok(self.run(phase, pipeline, tasks, |results| results.try_for_each(take))??)
     }
 
@@ -209,16 +269,60 @@ impl<'a> Job<'_, 'a> {
     pub(crate) fn one_by_one<I>(
         &self,
         phase: Phase,
-        mut tasks: impl Iterator<Item = I>,
+        tasks: impl Iterator<Item = I>,
         mut work: impl FnMut(I) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let control = self.control();
-        control.begin(phase, known_length(&tasks));
-        tasks.try_for_each(|task| {
-            control.count_task();
-            work(task).and_then(|()| control.check())
-        })
+        self.counted(phase, tasks)
+            .try_for_each(|task| work(task).and_then(|()| self.control().check()))
     }
+
+    /// Has lanes `render` the rows as bytes, and this thread write those in order.
+    pub(crate) fn write_rows<R: Send + 'a>(
+        &mut self,
+        mut rows: impl Iterator<Item = R> + Send + 'a,
+        render: &'a (dyn Fn(R, &mut Vec<u8>) + Sync),
+        output: &mut dyn Write,
+    ) -> Result<(), Error> {
+        let tasks = iter::from_fn(move || {
+            let mut task = Vec::with_capacity(TASK_ROWS);
+            task.extend(rows.by_ref().take(TASK_ROWS));
+            (!task.is_empty()).then_some(task)
+        });
+        let render_all = move |task: Vec<R>| {
+            let mut text = Vec::with_capacity(32 * task.len());
+            task.into_iter().for_each(|row| render(row, &mut text));
+            text
+        };
+        self.for_each(Phase::Writing, tasks, move || render_all, |text| output.write_all(&text))
+    }
+}
+
+/// Sends the items, and beyond the first `ahead` waits for one to be `written` before each.
+fn feed<I>(
+    mut sender: Sender<I>,
+    source: impl Iterator<Item = io::Result<I>>,
+    ahead: Option<usize>,
+    written: &mpsc::Receiver<()>,
+) {
+    for (count, item) in source.enumerate() {
+        // A writer that is stalled cannot tell us that the run was cancelled, or has timed out.
+        while ahead.is_some_and(|ahead| count >= ahead)
+            && !sender.is_closed()
+            && written.recv_timeout(STALL_CHECK) == Err(RecvTimeoutError::Timeout)
+        {}
+        match item.map(|item| sender.send(item)) {
+            Ok(Ok(())) => {}
+            // The run is over, and the writer says why.
+            Ok(Err(_)) => break,
+            Err(unread) => return sender.fail(unread),
+        }
+    }
+    sender.finish();
+}
+
+/// The ids below `bound`, in tasks.
+pub(crate) fn id_tasks(bound: usize) -> impl ExactSizeIterator<Item = Range<usize>> {
+    (0..bound).step_by(TASK_IDS).map(move |first| first..bound.min(first + TASK_IDS))
 }
 
 fn in_lanes<'a, I: Send + 'a, O: Send + 'a, W: FnMut(I) -> O + Send + 'a>(
@@ -227,9 +331,4 @@ fn in_lanes<'a, I: Send + 'a, O: Send + 'a, W: FnMut(I) -> O + Send + 'a>(
 ) -> Pipeline<'a, I, O> {
     let map = layers::par_map_with(new_worker, |work: &mut W, task| work(task));
     Pipeline::new(Pipe::new(map).named(&phase.to_string()))
-}
-
-fn known_length(items: &impl Iterator) -> Option<usize> {
-    let (least, most) = items.size_hint();
-    most.filter(|&most| most == least)
 }

@@ -36,7 +36,7 @@ pub mod triangles;
 
 pub use control::{JobControl, JobProgress, Phase};
 pub use error::Error;
-pub use graph::Graph;
+pub use graph::{EdgeBlock, Graph, VertexNames};
 pub use runner::{Method, Runner};
 
 #[cfg(doctest)]

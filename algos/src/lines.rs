@@ -1,6 +1,7 @@
 //! Bytes as blocks of whole lines. Only a line feed ends a line, and nothing is decoded.
 
 use std::io::{self, Read};
+use std::mem;
 
 const READ_BYTES: usize = 128 << 10;
 
@@ -9,37 +10,37 @@ const READ_BYTES: usize = 128 << 10;
 pub(crate) struct Blocks<I: Iterator> {
     inputs: I,
     input: Option<I::Item>,
-    buffer: Vec<u8>,
-    /// The length of the unfinished line at the start of the buffer.
-    held: usize,
+    /// The start of a line whose end has not come yet.
+    held: Vec<u8>,
 }
 
 impl<I: Iterator<Item: Read>> Blocks<I> {
     pub(crate) fn new(mut inputs: I) -> Self {
-        Self { input: inputs.next(), inputs, buffer: Vec::new(), held: 0 }
+        Self { input: inputs.next(), inputs, held: Vec::new() }
     }
 
     fn read(&mut self) -> io::Result<Option<Vec<u8>>> {
+        let mut block = mem::take(&mut self.held);
         while let Some(input) = &mut self.input {
-            let (start, end) = (self.held, self.held + READ_BYTES);
-            if self.buffer.len() < end {
-                self.buffer.try_reserve(end - self.buffer.len())?;
-                self.buffer.resize(end, 0);
-            }
-            match input.read(&mut self.buffer[start..end]) {
+            let start = block.len();
+            block.try_reserve(READ_BYTES)?;
+            block.resize(start + READ_BYTES, 0);
+            let read = input.read(&mut block[start..]);
+            block.truncate(start + read.as_ref().map_or(0, |&length| length));
+            match read {
                 Ok(0) => {
                     self.input = self.inputs.next();
-                    self.buffer[start] = b'\n';
-                    self.held += usize::from(start > 0);
+                    block.extend((start > 0).then_some(b'\n'));
                 }
-                Ok(length) => self.held += length,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
+                Err(error) if error.kind() != io::ErrorKind::Interrupted => return Err(error),
+                _ => {}
             }
-            if let Some(last) = memchr::memrchr(b'\n', &self.buffer[start..self.held]) {
-                let block = self.buffer[..=start + last].to_vec();
-                self.buffer.copy_within(block.len()..self.held, 0);
-                self.held -= block.len();
+            if let Some(last) = memchr::memrchr(b'\n', &block[start..]) {
+                self.held = block.split_off(start + last + 1);
+                // A slow stream gives a line at a time, and that must not keep a whole buffer.
+                if block.len() < READ_BYTES / 2 {
+                    block.shrink_to_fit();
+                }
                 return Ok(Some(block));
             }
         }

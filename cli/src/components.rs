@@ -1,10 +1,10 @@
 //! `dynpipe components`.
 
-use std::io;
 use std::path::PathBuf;
 
 use clap::Args;
 use dynpipe_algos::components::{self, Components};
+use dynpipe_algos::{Error, Runner};
 
 use crate::engine::Engine;
 use crate::failure::Failure;
@@ -60,11 +60,11 @@ impl Arguments {
         })?;
 
         if let Some(mut table) = labels.map(|output| Table::new(output, self.raw_names)) {
-            write_labels(&found, &mut table)?;
+            write_labels(&found, &mut table, &mut runner)?;
             outputs.add_table(table)?;
         }
         if let Some(mut table) = members.map(|output| Table::new(output, self.raw_names)) {
-            write_members(&found, &mut table)?;
+            write_members(&found, &mut table, &mut runner)?;
             outputs.add_table(table)?;
         }
         outputs.add_trace(trace, runner.trace())?;
@@ -79,21 +79,22 @@ impl Arguments {
     }
 }
 
-fn write_labels(found: &Components, table: &mut Table) -> io::Result<()> {
+fn write_labels(found: &Components, table: &mut Table, runner: &mut Runner) -> Result<(), Error> {
     let columns = ["vertex", "component", "side", "component_side"];
     table.header(&columns[..if found.is_bipartite() { 4 } else { 2 }])?;
-    found.labels().try_for_each(|(vertex, component)| {
-        table.name(vertex).name(component).side(vertex).side(component).end_row()
+    let Table { output, format } = table;
+    found.write_labels(output, runner, |vertex, component, text| {
+        format.row(text).name(vertex).name(component).side(vertex).side(component).end();
     })
 }
 
-fn write_members(found: &Components, table: &mut Table) -> io::Result<()> {
+fn write_members(found: &Components, table: &mut Table, runner: &mut Runner) -> Result<(), Error> {
     table.header(if found.is_bipartite() { &["member", "side"] } else { &["members"] })?;
-    for members in found.members() {
-        for member in members {
-            table.name(member).side(member).spill()?;
+    let Table { output, format } = table;
+    found.write_members(output, runner, |member, is_last, text| {
+        let row = format.row(text).name(member).side(member);
+        if is_last {
+            row.end();
         }
-        table.end_row()?;
-    }
-    Ok(())
+    })
 }

@@ -1,6 +1,6 @@
 //! The `dynpipe` command: arguments in, answers out.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod components;
 mod engine;
@@ -8,6 +8,7 @@ mod failure;
 mod generate;
 mod hosts;
 mod lines;
+mod memory;
 mod output;
 mod progress;
 mod reading;
@@ -24,9 +25,6 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::failure::Failure;
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -60,8 +58,25 @@ enum Command {
     },
 }
 
+impl Command {
+    /// What helps if memory runs out.
+    fn advice(&self) -> &'static str {
+        match self {
+            Self::Components(_) => "small integer ids take less than names, ",
+            Self::Triangles(_) | Self::Dedup(_) => {
+                "--hosts spreads the job over several machines, "
+            }
+            Self::Sort(_) => "sort the input in parts and merge those with sort -m, ",
+            Self::Watch(_) => "--window bounds the graph, ",
+            Self::Gen(_) | Self::Completions { .. } => "",
+        }
+    }
+}
+
 fn main() -> ExitCode {
-    let outcome = match Arguments::parse().command {
+    let command = Arguments::parse().command;
+    memory::advise(command.advice());
+    let outcome = match command {
         Command::Components(arguments) => arguments.run(),
         Command::Triangles(arguments) => arguments.run(),
         Command::Dedup(arguments) => arguments.run(),

@@ -1,10 +1,10 @@
 //! `dynpipe triangles`.
 
-use std::io;
 use std::path::PathBuf;
 
 use clap::Args;
 use dynpipe_algos::triangles::{Query, Triangles};
+use dynpipe_algos::{Error, Runner};
 
 use crate::engine::Engine;
 use crate::failure::Failure;
@@ -69,7 +69,10 @@ impl Arguments {
         let mut query = Query::new().per_vertex(per_vertex.is_some());
         if let Some(table) = &mut list {
             table.header(&["a", "b", "c"])?;
-            query = query.list(|[a, b, c]| table.name(a).name(b).name(c).end_row());
+            let Table { output, format } = table;
+            query = query.write_list(output, |[a, b, c], text| {
+                format.row(text).name(a).name(b).name(c).end()
+            });
         }
         let mut runner = self.engine.runner();
         let found = with_progress(progress, runner.control(), || query.run(graph, &mut runner))?;
@@ -78,7 +81,7 @@ impl Arguments {
             outputs.add_table(table)?;
         }
         if let Some(mut table) = per_vertex {
-            write_per_vertex(&found, &mut table)?;
+            write_per_vertex(&found, &mut table, &mut runner)?;
             outputs.add_table(table)?;
         }
         outputs.add_trace(trace, runner.trace())?;
@@ -94,11 +97,16 @@ impl Arguments {
     }
 }
 
-fn write_per_vertex(found: &Triangles, table: &mut Table) -> io::Result<()> {
+fn write_per_vertex(
+    found: &Triangles,
+    table: &mut Table,
+    runner: &mut Runner,
+) -> Result<(), Error> {
     let columns = ["vertex", "triangles", "clustering", "side"];
     table.header(&columns[..if found.is_bipartite() { 4 } else { 3 }])?;
-    found.per_vertex().into_iter().flatten().try_for_each(|vertex| {
-        let row = table.name(vertex.name).plain(vertex.triangles).plain(vertex.clustering);
-        row.side(vertex.name).end_row()
+    let Table { output, format } = table;
+    found.write_per_vertex(output, runner, |vertex, text| {
+        let row = format.row(text).name(vertex.name).plain(vertex.triangles);
+        row.plain(vertex.clustering).side(vertex.name).end();
     })
 }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use crate::Edge;
 use crate::layout::Layout;
+use crate::number::Unresolved;
 use crate::parse::{self, Kernel, Parsed, Position};
-use crate::stream::{MAX_LINE_BYTES, Span, Text, too_long};
+use crate::stream::{MAX_LINE_BYTES, Span, Text, Ticket, too_long};
 
 /// A run of whole records from one file, and then their edges.
 ///
@@ -18,13 +19,17 @@ pub struct Block(pub(crate) Box<Contents>);
 #[derive(Default)]
 pub(crate) struct Contents {
     pub text: Text,
-    /// Where the text is, while it has yet to be read.
+    /// Where the text is, if the parser is to read it.
     pub span: Option<Span>,
+    pub ticket: Option<Ticket>,
     /// After the records of a span: the start of one that goes on in the next span.
-    unfinished: Range<usize>,
+    unfinished: Vec<u8>,
     /// The layout of the file, and where in it the text starts.
     pub origin: Option<(Arc<Layout>, Position)>,
     pub parsed: Parsed,
+    /// What a numbered block needs, while its names have yet to be looked up.
+    pub unresolved: Option<Unresolved>,
+    pub id_bound: usize,
     pub step: Step,
 }
 
@@ -45,15 +50,38 @@ impl Block {
         self.parse_with(Some(Kernel::best()));
     }
 
+    /// Which of the lanes of [`Reader::unpack_in_parallel`](crate::Reader::unpack_in_parallel) must
+    /// unpack the block. It is 0 if there is nothing to unpack.
+    pub fn lane(&self) -> usize {
+        self.0.ticket.as_ref().map_or(0, |ticket| ticket.lane)
+    }
+
+    /// Decompresses the block's text, if the reader has left that to it. The blocks of one
+    /// [lane](Self::lane) must be unpacked in the order in which they were read.
+    pub fn unpack(&mut self) {
+        let Contents { text, ticket, origin, step, .. } = &mut *self.0;
+        if let (Some(ticket), Some((layout, _))) = (ticket.take(), origin)
+            && !ticket.fill(text, |bytes| layout.last_record_end(bytes))
+        {
+            *step = Step::None;
+        }
+    }
+
     pub(crate) fn parse_with(&mut self, kernel: Option<Kernel>) {
-        let Contents { text, span, unfinished, origin, parsed, step } = &mut *self.0;
+        self.unpack();
+        let Contents { text, span, unfinished, origin, parsed, step, .. } = &mut *self.0;
         if let (Step::Read, Some((layout, position))) = (*step, origin) {
-            *unfinished = 0..0;
-            if let Some(span) = span.take() {
+            unfinished.clear();
+            if let Some(span) = span {
                 span.load(text);
-                *unfinished = set_aside_unfinished(text, layout);
+                let rest = set_aside_unfinished(text, layout);
+                unfinished.extend_from_slice(&text.buffer[rest]);
             }
             parse::parse(text, layout, *position, kernel, parsed);
+            if span.is_some() {
+                // The next block on this thread gets the same memory, while it is in the cache.
+                (text.buffer, text.records) = (Vec::new(), 0..0);
+            }
             *step = Step::Parsed;
         }
     }
@@ -63,13 +91,13 @@ impl Block {
     /// A span begins after a line end, which may be inside a quoted field. The block before it then
     /// ended with an unfinished record, which is in `carried`. This one is parsed again behind that.
     pub(crate) fn follow(&mut self, carried: &mut Vec<u8>) {
-        let Contents { text, unfinished, origin, parsed, step, .. } = &mut *self.0;
-        let (Step::Parsed, Some((layout, position))) = (*step, origin) else { return };
+        let Contents { text, span, unfinished, origin, parsed, .. } = &mut *self.0;
+        let (Some(span), Some((layout, position))) = (span.take(), origin) else { return };
         if carried.is_empty() {
-            return carried.extend_from_slice(&text.buffer[unfinished.clone()]);
+            return carried.append(unfinished);
         }
+        span.load(text);
         carried.extend_from_slice(text.records());
-        carried.extend_from_slice(&text.buffer[unfinished.clone()]);
         text.records = 0..carried.len();
         std::mem::swap(&mut text.buffer, carried);
         let rest = set_aside_unfinished(text, layout);
@@ -87,7 +115,34 @@ impl Block {
 
     /// The edges, in the order of the file. There are none until the block has been numbered.
     pub fn edges(&self) -> &[Edge] {
-        if self.0.step == Step::Numbered { self.0.parsed.edges() } else { &[] }
+        if self.is_complete() { self.0.parsed.edges() } else { &[] }
+    }
+
+    /// Every id in the [edges](Self::edges) is below this.
+    pub fn id_bound(&self) -> usize {
+        self.0.id_bound
+    }
+
+    /// How many edges the block has, or will have once it is [resolved](crate::Resolver).
+    pub fn edge_count(&self) -> usize {
+        if self.0.step == Step::Numbered { self.0.parsed.edges().len() } else { 0 }
+    }
+
+    /// The weight of each edge, or none unless the options [ask](crate::Options::weighted) for them.
+    /// The loop that stands for a lone vertex has the weight 0.
+    pub fn weights(&self) -> &[f64] {
+        if self.is_complete() { &self.0.parsed.weights } else { &[] }
+    }
+
+    /// The time of each edge in nanoseconds since 1970, or none unless the options
+    /// [ask](crate::Options::time_column) for them. The loop that stands for a lone vertex has the
+    /// time 0.
+    pub fn times(&self) -> &[i64] {
+        if self.is_complete() { &self.0.parsed.times } else { &[] }
+    }
+
+    fn is_complete(&self) -> bool {
+        self.0.step == Step::Numbered && self.0.unresolved.is_none()
     }
 
     /// The heap memory that the block holds.

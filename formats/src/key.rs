@@ -1,4 +1,7 @@
 //! A name made ready in step 2, so that step 3 has only to look it up.
+//!
+//! A key is twelve bytes. The first tells the side and the kind of name, and the others hold an
+//! integer, a short text, or the hash of a long text.
 
 use std::hash::Hasher;
 
@@ -7,101 +10,128 @@ use foldhash::quality::FoldHasher;
 
 use crate::Side;
 
-/// Text up to this long fits a word, beside its length.
-pub(crate) const SHORT: usize = 7;
+/// Text up to this long is kept in the key.
+pub(crate) const SHORT: usize = 11;
 
-/// Integer or text, on either side. Each class has an index of its own, so a word can use all 64
-/// bits.
+/// The parts of the first byte. Its low bits are the length of a short text, or one of two kinds.
+const ALWAYS_SET: u8 = 0x80;
+const RIGHT_SIDE: u8 = 0x40;
+const KIND: u8 = 0x0f;
+const INTEGER: u8 = 12;
+const LONG: u8 = 13;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Class(u8);
+pub(crate) enum Kind {
+    Short(usize),
+    Integer,
+    Long,
+}
 
-impl Class {
-    pub(crate) const COUNT: usize = 4;
-
-    pub(crate) fn new(is_text: bool, side: Side) -> Self {
-        Self(u8::from(is_text) << 1 | side as u8)
-    }
-
-    pub(crate) fn is_text(self) -> bool {
-        self.0 & 2 != 0
-    }
-
-    pub(crate) fn side(self) -> Side {
-        Side::from_bit(self.0.into())
-    }
-
-    pub(crate) fn index(self) -> usize {
-        usize::from(self.0) % Self::COUNT
+impl Kind {
+    /// What a key's first byte says, unless it is zero.
+    #[inline]
+    pub(crate) fn of(first_byte: u8) -> Option<(Self, Side)> {
+        let kind = match first_byte & KIND {
+            INTEGER => Self::Integer,
+            LONG => Self::Long,
+            len => Self::Short(len.into()),
+        };
+        let side = Side::from_bit((first_byte & RIGHT_SIDE != 0).into());
+        (first_byte != 0).then_some((kind, side))
     }
 }
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Key {
-    /// An integer or short text itself; for long text, its start and length in the block's names.
-    pub(crate) word: u64,
-    pub(crate) hash: u64,
+    /// The first eight bytes, little-endian.
+    pub(crate) head: u64,
+    /// The other four. For long text, its place in the block's [`LongTexts`] instead.
+    pub(crate) tail: u32,
     /// Which end of which edge waits for the id.
     pub(crate) end: u32,
-    pub(crate) class: Class,
-    pub(crate) is_long: bool,
+}
+
+/// Texts that are too long for a key: each is a word with its length, and then its bytes in
+/// little-endian words, padded with zeros.
+#[derive(Debug, Default)]
+pub(crate) struct LongTexts(pub(crate) Vec<u64>);
+
+impl LongTexts {
+    /// The length and the words of a long key's text.
+    #[inline]
+    pub(crate) fn get(&self, key: &Key) -> (usize, &[u64]) {
+        let len = self.0[key.tail as usize] as usize;
+        (len, &self.0[key.tail as usize + 1..][..len.div_ceil(8)])
+    }
+
+    #[inline]
+    fn push(&mut self, text: &[u8]) -> u32 {
+        let (place, (words, rest)) = (self.0.len() as u32, text.as_chunks());
+        self.0.push(text.len() as u64);
+        self.0.extend(words.iter().map(|&word| u64::from_le_bytes(word)));
+        if let (1.., Some(&last)) = (rest.len(), text.last_chunk()) {
+            self.0.push(u64::from_le_bytes(last) >> (64 - 8 * rest.len()));
+        }
+        place
+    }
 }
 
 impl Key {
+    #[inline(always)]
+    fn new(end: usize, side: Side, kind: u8, first_seven: u64, tail: u32) -> Self {
+        let first_byte = ALWAYS_SET | (side as u8 * RIGHT_SIDE) | kind;
+        Self { head: first_seven << 8 | u64::from(first_byte), tail, end: end as u32 }
+    }
+
     #[inline]
     pub(crate) fn integer(end: usize, side: Side, value: u64) -> Self {
-        let class = Class::new(false, side);
-        Self { word: value, hash: hash_word(value), end: end as u32, class, is_long: false }
+        Self::new(end, side, INTEGER, value, (value >> 56) as u32)
     }
 
     #[inline(always)]
-    pub(crate) fn text(end: usize, side: Side, text: &[u8], names: &mut Vec<u8>) -> Self {
-        let is_long = text.len() > SHORT;
-        let (word, hash) = if is_long {
-            let word = (names.len() as u64) << 32 | text.len() as u64;
-            names.extend_from_slice(text);
-            (word, hash_text(text))
-        } else {
-            let word = pack(text) | (text.len() as u64) << 56;
-            (word, hash_word(word))
+    pub(crate) fn text(end: usize, side: Side, text: &[u8], long: &mut LongTexts) -> Self {
+        let len = text.len();
+        if len > SHORT {
+            let mut hasher = hasher();
+            hasher.write(text);
+            return Self::new(end, side, LONG, hasher.finish(), long.push(text));
+        }
+        // Loads that overlap, instead of a loop of varying length.
+        let (first, tail) = match (text.first_chunk(), text.first_chunk(), text.last_chunk()) {
+            (Some(&eight), _, Some(&last)) => {
+                (u64::from_le_bytes(eight), u32::from_le_bytes(last) >> (8 * (SHORT - len)))
+            }
+            (None, Some(&four), Some(&last)) => {
+                let [four, last] = [four, last].map(|bytes| u64::from(u32::from_le_bytes(bytes)));
+                (four | last << (8 * (len - 4)), 0)
+            }
+            _ => (text.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)), 0),
         };
-        Self { word, hash, end: end as u32, class: Class::new(true, side), is_long }
+        Self::new(end, side, len as u8, first, tail)
     }
 
-    #[inline]
-    pub(crate) fn long_text<'a>(&self, names: &'a [u8]) -> &'a [u8] {
-        &names[(self.word >> 32) as usize..][..self.word as u32 as usize]
+    #[inline(always)]
+    pub(crate) fn hash(&self) -> u64 {
+        hash(self.head, self.tail)
     }
 }
 
-/// Up to seven bytes as a little-endian word, by loads that overlap instead of a loop.
-#[inline]
-fn pack(text: &[u8]) -> u64 {
-    match (text.first_chunk(), text.last_chunk()) {
-        (Some(&first), Some(&last)) => {
-            u64::from(u32::from_le_bytes(first))
-                | u64::from(u32::from_le_bytes(last)) << (8 * (text.len() - 4))
-        }
-        _ => text.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
-    }
+#[inline(always)]
+pub(crate) fn is_long(head: u64) -> bool {
+    head as u8 & KIND == LONG
+}
+
+#[inline(always)]
+pub(crate) fn hash(head: u64, tail: u32) -> u64 {
+    let mut hasher = hasher();
+    hasher.write_u64(head);
+    hasher.write_u32(if is_long(head) { 0 } else { tail });
+    hasher.finish()
 }
 
 /// The seed is random, so that no file can be made to collide, and one for the process, so that
 /// blocks need no state.
-#[inline]
+#[inline(always)]
 fn hasher() -> FoldHasher<'static> {
     FoldHasher::with_seed(0, SharedSeed::global_random())
-}
-
-#[inline]
-pub(crate) fn hash_word(word: u64) -> u64 {
-    let mut hasher = hasher();
-    hasher.write_u64(word);
-    hasher.finish()
-}
-
-#[inline]
-pub(crate) fn hash_text(text: &[u8]) -> u64 {
-    let mut hasher = hasher();
-    hasher.write(text);
-    hasher.finish()
 }

@@ -15,6 +15,8 @@ pub(crate) struct Layout {
     /// What the first row of an edge list states, if it is a row of counts and no edge after all.
     pub counts: Option<Claim>,
     pub skip_bad_lines: bool,
+    pub has_weights: bool,
+    pub has_times: bool,
     pub warnings: Vec<String>,
 }
 
@@ -41,6 +43,8 @@ pub(crate) struct Table {
     pub dialect: Dialect,
     /// The source and target columns, from 0.
     pub columns: [usize; 2],
+    /// The columns of the weight and the time, if they are wanted.
+    pub attributes: [Option<usize>; 2],
     pub width: Width,
     /// Whether `#` and `%` start a comment below the first row too.
     pub comments: bool,

@@ -8,6 +8,10 @@
 //! 2. [`Block::parse`], on any thread and in any order, turns them into edges.
 //! 3. [`Numbering::number`], in order, gives names their ids and reports the earliest fault.
 //!
+//! Three more calls each move a part of steps 1 and 3 out of order:
+//! [`Reader::read_while_parsing`], [`Reader::unpack_in_parallel`] and
+//! [`Numbering::number_in_order`].
+//!
 //! ```
 //! use dynpipe_formats::{Block, Input, Numbering, Options, Reader};
 //!
@@ -56,7 +60,7 @@ mod updates;
 
 pub use block::Block;
 pub use error::{Error, ErrorKind};
-pub use number::{Name, Names, Numbering};
+pub use number::{Name, Names, Numbering, Resolver};
 pub use options::{Column, Format, Options};
 pub use reader::Reader;
 pub use report::{FileReport, Report};

@@ -22,6 +22,9 @@ pub struct Options {
     pub(crate) escape: Option<u8>,
     pub(crate) header: Option<bool>,
     pub(crate) columns: Option<[Column; 2]>,
+    pub(crate) weighted: bool,
+    pub(crate) weight_column: Option<Column>,
+    pub(crate) time_column: Option<Column>,
     pub(crate) bipartite: bool,
     pub(crate) vertices: Option<PathBuf>,
     pub(crate) nulls: Vec<Vec<u8>>,
@@ -37,6 +40,9 @@ impl Default for Options {
             escape: None,
             header: None,
             columns: None,
+            weighted: false,
+            weight_column: None,
+            time_column: None,
             bipartite: false,
             vertices: None,
             nulls: Vec::new(),
@@ -76,6 +82,27 @@ impl Options {
     #[must_use]
     pub fn columns(self, source: Column, target: Column) -> Self {
         Self { columns: Some([source, target]), ..self }
+    }
+
+    /// Reads a [weight](crate::Block::weights) for each edge: the format's own, or from a column
+    /// named like `weight`, or from the third of exactly three. A row whose weight is missing or not
+    /// finite is a bad line.
+    #[must_use]
+    pub fn weighted(self, weighted: bool) -> Self {
+        Self { weighted, weight_column: self.weight_column.filter(|_| weighted), ..self }
+    }
+
+    /// Reads a weight for each edge from this column of a table.
+    #[must_use]
+    pub fn weight_column(self, column: Column) -> Self {
+        Self { weighted: true, weight_column: Some(column), ..self }
+    }
+
+    /// Reads a [time](crate::Block::times) for each edge from this column of a table: Unix seconds,
+    /// with or without a fraction, or an ISO 8601 date or time, in UTC unless it has an offset.
+    #[must_use]
+    pub fn time_column(self, column: Column) -> Self {
+        Self { time_column: Some(column), ..self }
     }
 
     /// Makes the two columns separate vertex sets: customer 7 is not device 7.
@@ -120,6 +147,8 @@ impl Options {
             "--escape and --delimiter must differ"
         } else if self.columns.iter().flatten().any(|column| *column == Column::Number(0)) {
             "--columns counts from 1"
+        } else if [&self.weight_column, &self.time_column].contains(&&Some(Column::Number(0))) {
+            "the columns of weights and times count from 1"
         } else {
             return Ok(());
         };

@@ -1,5 +1,6 @@
 //! The components of a graph, however they were found.
 
+use std::io::Write;
 use std::sync::Arc;
 use std::{fmt, iter, mem};
 
@@ -7,7 +8,8 @@ use dynpipe_formats::{Name, Report};
 
 use super::forest::Forest;
 use super::labels::Labels;
-use crate::graph::{Naming, Vertices};
+use crate::graph::{Vertex, VertexNames, Vertices};
+use crate::{Error, Runner};
 
 /// The connected components of a graph. Each is named by its least vertex.
 ///
@@ -24,17 +26,16 @@ pub struct Components {
     vertices: Vertices,
     /// The parent of each vertex stands for its component.
     forest: Arc<Forest>,
-    id_bound: usize,
     with_edges: u64,
     largest: u64,
 }
 
 impl Components {
-    pub(super) fn new(labels: Labels, naming: Naming) -> Self {
-        let Labels { forest, id_bound, vertices, components, largest } = labels;
+    pub(super) fn new(labels: Labels, naming: VertexNames) -> Self {
+        let Labels { forest, vertices, components, largest } = labels;
         let vertices = Vertices::new(naming, vertices);
         let largest = largest.max(vertices.count.min(1));
-        Self { vertices, forest, id_bound, with_edges: components, largest }
+        Self { vertices, forest, with_edges: components, largest }
     }
 
     /// The number of components. An isolated vertex is one.
@@ -59,33 +60,105 @@ impl Components {
 
     /// How the input was read.
     pub fn report(&self) -> &Report {
-        &self.vertices.naming.report
+        self.vertices.naming.report()
     }
 
     /// Every vertex in order, with the least vertex of its component.
     pub fn labels(&self) -> impl Iterator<Item = (Name<'_>, Name<'_>)> {
-        let mut least = IdByRoot::new(self.id_bound);
-        self.vertices.merge_declared(self.vertices.sorted_ids()).map(move |(name, id)| {
-            let least = id.map(|id| least.get_or_insert(self.forest.parent(id), id));
-            (name, least.map_or(name, |least| self.vertices.naming.name(least)))
+        let labels = self.labels_of(self.vertices.sorted_ids());
+        labels.map(|[vertex, least]| (self.vertices.name(vertex), self.vertices.name(least)))
+    }
+
+    /// Writes the [labels](Self::labels), which the runner's workers sort and `render` as bytes.
+    ///
+    /// ```
+    /// use std::io::Write;
+    ///
+    /// use dynpipe_algos::{Runner, components};
+    ///
+    /// let (mut runner, mut text) = (Runner::default(), Vec::new());
+    /// let found = components::find(&[[9, 4]], &mut runner)?;
+    /// found.write_labels(&mut text, &mut runner, |vertex, least, row| {
+    ///     _ = writeln!(row, "{vertex},{least}");
+    /// })?;
+    /// assert_eq!(text, b"4,4\n9,4\n");
+    /// # Ok::<(), dynpipe_algos::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If a write fails, or the job is cancelled.
+    pub fn write_labels(
+        &self,
+        mut output: impl Write,
+        runner: &mut Runner,
+        render: impl Fn(Name<'_>, Name<'_>, &mut Vec<u8>) + Sync,
+    ) -> Result<(), Error> {
+        let render = |[vertex, least]: [Vertex<'_>; 2], text: &mut Vec<u8>| {
+            render(self.vertices.name(vertex), self.vertices.name(least), text);
+        };
+        runner.job(self.vertices.bytes(), |job| {
+            let labels = self.labels_of(self.vertices.sort_ids(job)?);
+            job.write_rows(labels, &render, &mut output)
         })
     }
 
     /// Every component in the order of their least vertices, as its vertices in order.
     pub fn members(&self) -> impl Iterator<Item = impl Iterator<Item = Name<'_>>> {
+        let components = self.members_of(self.vertices.sorted_ids());
+        components.map(|members| members.map(|(member, _)| self.vertices.name(member)))
+    }
+
+    /// Writes the [members](Self::members) as [`write_labels`](Self::write_labels) does the labels.
+    /// `render` gets one member at a time, and whether it is the last of its component.
+    ///
+    /// # Errors
+    ///
+    /// If a write fails, or the job is cancelled.
+    pub fn write_members(
+        &self,
+        mut output: impl Write,
+        runner: &mut Runner,
+        render: impl Fn(Name<'_>, bool, &mut Vec<u8>) + Sync,
+    ) -> Result<(), Error> {
+        let render = |(member, is_last): (Vertex<'_>, bool), text: &mut Vec<u8>| {
+            render(self.vertices.name(member), is_last, text);
+        };
+        runner.job(self.vertices.bytes(), |job| {
+            let members = self.members_of(self.vertices.sort_ids(job)?).flatten();
+            job.write_rows(members, &render, &mut output)
+        })
+    }
+
+    fn labels_of(&self, sorted_ids: Vec<u32>) -> impl Iterator<Item = [Vertex<'_>; 2]> {
+        let mut least = IdByRoot::new(self.vertices.naming.id_bound());
+        self.vertices.merge_declared(sorted_ids).map(move |vertex| {
+            let least = vertex.id().map(|id| least.get_or_insert(self.forest.parent(id), id));
+            [vertex, least.map_or(vertex, Vertex::InEdges)]
+        })
+    }
+
+    /// Each member comes with whether it is the last.
+    fn members_of(
+        &self,
+        mut ids: Vec<u32>,
+    ) -> impl Iterator<Item = impl Iterator<Item = (Vertex<'_>, bool)>> {
         // Each component becomes a linked list, whose last vertex links to itself.
-        let mut ids = self.vertices.sorted_ids();
-        let (mut least, mut next) = (IdByRoot::new(self.id_bound), vec![0; self.id_bound]);
+        let id_bound = self.vertices.naming.id_bound();
+        let (mut least, mut next) = (IdByRoot::new(id_bound), vec![0; id_bound]);
         for &id in ids.iter().rev() {
             next[id as usize] = least.replace(self.forest.parent(id), id).unwrap_or(id);
         }
         ids.retain(|&id| least.get_or_insert(self.forest.parent(id), id) == id);
         let next = Arc::new(next);
-        self.vertices.merge_declared(ids).map(move |(name, least)| {
-            let next = Arc::clone(&next);
-            let ids =
-                iter::successors(least, move |&id| Some(next[id as usize]).filter(|&n| n != id));
-            iter::once(name).chain(ids.skip(1).map(|id| self.vertices.naming.name(id)))
+        self.vertices.merge_declared(ids).map(move |first| {
+            let (next, mut coming) = (Arc::clone(&next), Some(first));
+            iter::from_fn(move || {
+                let member = coming?;
+                let after = member.id().and_then(|id| Some(next[id as usize]).filter(|&n| n != id));
+                coming = after.map(Vertex::InEdges);
+                Some((member, after.is_none()))
+            })
         })
     }
 }

@@ -10,27 +10,26 @@
 
 use std::mem;
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::{Arc, OnceLock};
 
-use bytemuck::{try_zeroed_slice_box, zeroed_slice_box};
+use bytemuck::zeroed_slice_box;
 use dynpipe_formats::Edge;
 use prefetch_index::prefetch_index;
 
 use crate::bits::ones;
-use crate::graph::EdgeSink;
-use crate::job::Job;
+use crate::graph::{EdgeBlock, EdgeSink};
+use crate::job::{Job, id_tasks};
 use crate::{Error, Phase};
 
 /// How many edges ahead the parents are fetched.
 const LOOKAHEAD: usize = 16;
 const ROOM_TO_GROW: usize = 4;
-/// The first forest has room for an id for every so many bytes of input, up to a limit.
+/// The first forest has room for an id for every so many bytes of input, within limits.
 const BYTES_PER_ID: u64 = 16;
+const FEWEST_FIRST_IDS: u64 = 1 << 10;
 const MOST_FIRST_IDS: u64 = 1 << 23;
-/// The ids in one task. A multiple of 64, so that a task has whole words of a bit set.
-const TASK_IDS: usize = 1 << 15;
 
 pub(super) struct Forest {
     /// How far below each id its parent is. Zeroed memory is thus a forest of roots, and room that is
@@ -41,9 +40,8 @@ pub(super) struct Forest {
 }
 
 impl Forest {
-    /// With room for `ids`, or for `least` if the system has no more address space to give.
-    pub(super) fn new(ids: usize, least: usize) -> Self {
-        let distances = try_zeroed_slice_box(ids).unwrap_or_else(|()| zeroed_slice_box(least));
+    pub(super) fn new(ids: usize) -> Self {
+        let distances: Box<[_]> = zeroed_slice_box(ids);
         Self { marked: zeroed_slice_box(distances.len().div_ceil(64)), distances }
     }
 
@@ -115,22 +113,40 @@ fn unite<const SHARED: bool>(distances: &[AtomicU32], mut a: u32, mut b: u32) {
 /// A forest cannot grow while lanes use it. So when the ids outgrow it, later edges go to a larger
 /// one, and the forests are merged at the end.
 pub(super) struct Forests {
-    /// Each with the bound on its ids. The last is the largest.
-    all: Vec<(Arc<Forest>, usize)>,
+    /// Each is `ROOM_TO_GROW` times as large as the one before, and is made when a block needs it.
+    by_size: [OnceLock<Arc<Forest>>; 16],
+    first_ids: usize,
     is_shared: bool,
 }
 
 impl Forests {
-    pub(super) fn new(input_bytes: Option<u64>, is_shared: bool) -> Self {
-        let ids = MOST_FIRST_IDS.min(input_bytes.unwrap_or(0) / BYTES_PER_ID) as usize;
-        Self { all: vec![(Arc::new(Forest::new(ids, 0)), 0)], is_shared }
+    pub(super) fn new(input_bytes: Option<u64>, is_shared: bool) -> Arc<Self> {
+        let first_ids =
+            (input_bytes.unwrap_or(0) / BYTES_PER_ID).clamp(FEWEST_FIRST_IDS, MOST_FIRST_IDS);
+        Arc::new(Self { by_size: Default::default(), first_ids: first_ids as usize, is_shared })
     }
 
-    /// Gives one forest with every edge, and the bound on its ids.
-    pub(super) fn merge(mut self, job: &mut Job<'_, '_>) -> Result<(Arc<Forest>, usize), Error> {
-        let (largest, id_bound) = self.all.pop().expect("there is always a forest");
-        let parts = self.all.iter().flat_map(|(forest, bound)| {
-            id_tasks(*bound).map(|ids| (Arc::clone(&largest), Arc::clone(forest), ids))
+    /// The smallest with room for these ids.
+    fn holding(&self, id_bound: usize) -> &Arc<Forest> {
+        let (mut index, mut ids) = (0, self.first_ids);
+        while ids < id_bound {
+            (index, ids) = (index + 1, ids.saturating_mul(ROOM_TO_GROW));
+        }
+        self.by_size[index].get_or_init(|| Arc::new(Forest::new(ids.min(u32::MAX as usize))))
+    }
+
+    /// Gives one forest with every edge. All ids are below `id_bound`.
+    pub(super) fn merge(
+        self: Arc<Self>,
+        id_bound: usize,
+        job: &mut Job<'_, '_>,
+    ) -> Result<Arc<Forest>, Error> {
+        let largest = Arc::clone(self.holding(id_bound));
+        let smaller =
+            self.by_size.iter().filter_map(OnceLock::get).filter(|it| !Arc::ptr_eq(it, &largest));
+        let parts = smaller.flat_map(|forest| {
+            id_tasks(forest.distances.len())
+                .map(|ids| (Arc::clone(&largest), Arc::clone(forest), ids))
         });
         let parts: Vec<_> = parts.collect();
         drop(self);
@@ -138,32 +154,26 @@ impl Forests {
             let absorb = |(all, part, ids): (Arc<Forest>, Arc<Forest>, _)| all.absorb(&part, ids);
             job.fold(Phase::Labelling, parts.into_iter(), move || absorb, (), |(), ()| {})?;
         }
-        Ok((largest, id_bound))
+        Ok(largest)
     }
 }
 
-impl EdgeSink for Forests {
-    type Shared = (Arc<Forest>, bool);
+impl EdgeSink for Arc<Forests> {
+    type Shared = Self;
+    type Output = ();
 
-    fn in_order(&mut self, _: &[Edge], id_bound: usize) -> Self::Shared {
-        if self.all.last().is_none_or(|(forest, _)| forest.distances.len() < id_bound) {
-            let forest =
-                Forest::new(id_bound.saturating_mul(ROOM_TO_GROW), id_bound + id_bound / 4);
-            self.all.push((Arc::new(forest), 0));
+    fn in_order(&mut self, _: usize) -> Self {
+        Arc::clone(self)
+    }
+
+    fn in_parallel(forests: Self, EdgeBlock { edges, id_bound, .. }: EdgeBlock<'_>) {
+        let forest = forests.holding(id_bound);
+        if forests.is_shared {
+            forest.unite_all::<true>(edges)
+        } else {
+            forest.unite_all::<false>(edges)
         }
-        let (forest, bound) = self.all.last_mut().expect("there is always a forest");
-        *bound = id_bound;
-        (Arc::clone(forest), self.is_shared)
     }
-
-    fn in_parallel((forest, is_shared): Self::Shared, edges: &[Edge]) {
-        if is_shared { forest.unite_all::<true>(edges) } else { forest.unite_all::<false>(edges) }
-    }
-}
-
-/// The ids below `bound`, in tasks.
-pub(super) fn id_tasks(bound: usize) -> impl ExactSizeIterator<Item = Range<usize>> {
-    (0..bound).step_by(TASK_IDS).map(move |first| first..bound.min(first + TASK_IDS))
 }
 
 #[cfg(test)]
@@ -182,7 +192,7 @@ mod tests {
             random.shuffle(&mut ids);
             let tree: Vec<_> =
                 (1..ids.len()).map(|at| [ids[at], ids[random.usize(..at)]]).collect();
-            let (forest, start) = (Forest::new(ids.len(), 0), Barrier::new(2));
+            let (forest, start) = (Forest::new(ids.len()), Barrier::new(2));
             thread::scope(|scope| {
                 for half in tree.chunks(ids.len() / 2) {
                     scope.spawn(|| {

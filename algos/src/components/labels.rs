@@ -13,16 +13,15 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use bytemuck::zeroed_slice_box;
 
-use super::forest::{Forest, id_tasks};
+use super::forest::Forest;
 use crate::bits::Bits;
-use crate::job::Job;
+use crate::job::{Job, id_tasks};
 use crate::{Error, Phase};
 
 /// The vertices that are in edges, by component.
 pub(super) struct Labels {
     /// The parent of each vertex is its label.
     pub(super) forest: Arc<Forest>,
-    pub(super) id_bound: usize,
     pub(super) vertices: Bits,
     pub(super) components: u64,
     pub(super) largest: u64,
@@ -39,8 +38,8 @@ struct Part {
 
 impl Labels {
     pub(super) fn of_sets(sets: impl Iterator<Item = Vec<u32>>, id_bound: usize) -> Self {
-        let (forest, vertices) = (Arc::new(Forest::new(id_bound, id_bound)), Bits::default());
-        let mut labels = Self { forest, id_bound, vertices, components: 0, largest: 0 };
+        let (forest, vertices) = (Arc::new(Forest::new(id_bound)), Bits::default());
+        let mut labels = Self { forest, vertices, components: 0, largest: 0 };
         for set in sets {
             let root = set.iter().copied().min().unwrap_or_default();
             for &id in &set {
@@ -79,7 +78,7 @@ impl Labels {
             *children |= marked.load(Relaxed);
         }
         let largest = if components == 0 { 0 } else { u64::from(most_children) + 1 };
-        Ok(Self { forest, id_bound, vertices: Bits::from_words(words), components, largest })
+        Ok(Self { forest, vertices: Bits::from_words(words), components, largest })
     }
 }
 
@@ -159,7 +158,7 @@ mod tests {
     fn racing_tasks_leave_every_vertex_at_its_root() {
         const IDS: usize = 1 << 12;
         for _ in 0..300 {
-            let (forest, counts) = (Forest::new(IDS, 0), zeroed_slice_box::<AtomicU32>(IDS));
+            let (forest, counts) = (Forest::new(IDS), zeroed_slice_box::<AtomicU32>(IDS));
             forest.distances[2..].iter().for_each(|distance| distance.store(2, Relaxed));
             let start = Barrier::new(2);
             thread::scope(|scope| {

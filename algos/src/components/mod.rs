@@ -28,15 +28,16 @@ pub fn find<'a>(graph: impl Into<Graph<'a>>, runner: &mut Runner) -> Result<Comp
     let bytes = graph.bytes();
     runner.job(bytes, |job| {
         if job.method() == Method::Paper {
-            let (edges, id_bound, naming) = graph.load(job)?;
+            let (edges, naming) = graph.load(job)?;
             let labels =
                 job.run_items(Phase::Labelling, paper::pipeline(), edges.into_iter(), |sets| {
-                    Labels::of_sets(sets, id_bound)
+                    Labels::of_sets(sets, naming.id_bound())
                 })?;
             return Ok(Components::new(labels, naming));
         }
-        let (forests, naming) = graph.stream(job, Forests::new(bytes, job.workers > 1))?;
-        let (forest, id_bound) = forests.merge(job)?;
-        Ok(Components::new(Labels::of_forest(forest, id_bound, job)?, naming))
+        let (forests, naming) = graph.stream(job, Forests::new(bytes, job.workers > 1), drop)?;
+        let labels =
+            Labels::of_forest(forests.merge(naming.id_bound(), job)?, naming.id_bound(), job)?;
+        Ok(Components::new(labels, naming))
     })
 }

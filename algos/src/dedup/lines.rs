@@ -38,15 +38,20 @@ impl Seen for SeenLines {
     }
 
     /// One short loop for each step of a lookup, so that their cache misses overlap.
-    fn look_ahead(&self, hashes: impl Iterator<Item = u64>) {
+    fn look_ahead(&self, Lines { text, starts }: &Lines, items: &[(usize, u64)]) {
+        items.iter().for_each(|&(position, _)| prefetch_index(starts, position));
         let (mut buckets, mut count) = ([0; LOOKAHEAD], 0);
-        for hash in hashes {
+        for &(_, hash) in items {
             let likely = self.table.iter_hash_buckets(hash).next();
             buckets[count] = likely.unwrap_or(0);
             count += usize::from(likely.is_some());
         }
+        items.iter().for_each(|&(position, _)| prefetch_index(text, starts[position]));
         let known = buckets[..count].iter().filter_map(|&bucket| self.table.get_bucket(bucket));
-        known.for_each(|&(_, start)| prefetch_index(&self.text, start));
+        for &(_, start) in known {
+            // A comparison loads whole vectors, which often reach into the next cache line.
+            [start, start + 31].into_iter().for_each(|at| prefetch_index(&self.text, at));
+        }
     }
 
     fn insert(&mut self, Lines { text, starts }: &Lines, position: usize, hash: u64) -> bool {

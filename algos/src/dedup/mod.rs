@@ -8,7 +8,6 @@ mod lines;
 pub mod paper;
 mod shards;
 
-use std::convert::Infallible;
 use std::hash::Hash;
 use std::io::{Read, Write};
 use std::iter;
@@ -18,12 +17,17 @@ use dynpipe::Pipeline;
 use self::items::SeenItems;
 use self::lines::SeenLines;
 use self::paper::Distinct;
+use self::shards::Shards;
 use crate::lines::{Blocks, split};
 use crate::{Error, Method, Phase, Runner};
 
+/// Enough blocks under way to keep the hashing lanes and the shards busy.
+const BLOCKS_PER_WORKER: usize = 3;
 const BLOCK_ITEMS: usize = 1 << 12;
 /// Looking an item up takes about as long as a graph job takes over this many bytes.
 const BYTES_PER_ITEM: u64 = 32;
+/// The same for a byte of a line.
+const WORK_PER_LINE_BYTE: u64 = 4;
 
 /// The distinct items, in the order of their first occurrences.
 ///
@@ -49,23 +53,22 @@ pub fn distinct<T: Clone + Eq + Hash + Send>(
             (!block.is_empty()).then_some(block)
         });
         if job.method() == Method::Sequential {
-            let (mut keep_new, mut distinct) = (shards::sequential::<SeenItems<T>>(), Vec::new());
+            let (mut shards, mut distinct) = (Shards::<SeenItems<T>>::new(0), Vec::new());
             job.one_by_one(Phase::Reading, blocks, |block| {
-                distinct.extend(keep_new(block));
+                distinct.extend(shards.keep_new(block));
                 Ok(())
             })?;
             return Ok(distinct);
         }
-        let pipeline = job.of_blocks(shards::pipeline::<SeenItems<T>>(job.workers));
-        let blocks = (blocks.map(Ok::<_, Infallible>), false);
+        let pipeline = job.of_blocks(Shards::<SeenItems<T>>::new(job.workers).pipeline());
         job.run(Phase::Reading, pipeline, blocks, |new| new.flatten().collect())
     })
 }
 
 /// Writes the first occurrence of each line of the inputs, which may hold any bytes.
 ///
-/// The calling thread reads and another writes, so a line is flushed as soon as it has arrived, and
-/// an output that stalls holds up no worker.
+/// A line is flushed as soon as it has arrived, and never by a worker, so an output that stalls holds
+/// none up. Unless the workers were chosen, they start only once the input has proved to be large.
 ///
 /// ```
 /// use dynpipe_algos::{Runner, dedup};
@@ -80,24 +83,27 @@ pub fn lines(
     mut output: impl Write + Send,
     runner: &mut Runner,
 ) -> Result<(), Error> {
-    let blocks = Blocks::new(inputs.into_iter());
+    let mut blocks = Blocks::new(inputs.into_iter());
     let mut write = move |text: Vec<u8>| output.write_all(&text).and_then(|()| output.flush());
-    runner.job(None, |job| match job.method() {
-        Method::Sequential => {
-            let mut keep_new = shards::sequential::<SeenLines>();
-            job.one_by_one(Phase::Reading, blocks, |block| Ok(write(keep_new(block?))?))
-        }
-        Method::Pipe => {
-            job.copy(job.of_blocks(shards::pipeline::<SeenLines>(job.workers)), blocks, write)
-        }
-        Method::Paper => {
-            let lines = blocks.flat_map(|block| match block {
-                Ok(block) => split(&block).map(|line| Ok(line.to_vec())).collect(),
-                Err(error) => vec![Err(error)],
-            });
-            let pipeline =
-                Pipeline::new(Distinct::new()).input_bytes(Vec::len).output_bytes(Vec::len);
-            job.copy(job.of_items(pipeline), lines, write)
-        }
+    if runner.method == Method::Paper {
+        let lines = blocks.flat_map(|block| match block {
+            Ok(block) => split(&block).map(|line| Ok(line.to_vec())).collect(),
+            Err(error) => vec![Err(error)],
+        });
+        let pipeline = Pipeline::new(Distinct::new()).input_bytes(Vec::len).output_bytes(Vec::len);
+        return runner.job(None, |job| job.copy(job.of_items(pipeline), lines, None, write));
+    }
+    let (mut shards, mut bytes) = (Shards::<SeenLines>::new(runner.workers_for(None)), 0);
+    runner.control.begin(Phase::Reading, None);
+    while runner.runs_on_calling_thread(Some(bytes * WORK_PER_LINE_BYTE)) {
+        runner.control.check()?;
+        let Some(block) = blocks.next().transpose()? else { return Ok(()) };
+        runner.control.count_task();
+        bytes += block.len() as u64;
+        write(shards.keep_new(block))?;
+    }
+    runner.job(None, |job| {
+        let most_blocks = BLOCKS_PER_WORKER * (job.workers + 2);
+        job.copy(job.of_blocks(shards.pipeline()), blocks, Some(most_blocks), write)
     })
 }

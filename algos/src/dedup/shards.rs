@@ -3,8 +3,9 @@
 use dynpipe::{Context, Filter, Generator, Outcome, Pipe, Pipeline, Place, Spawner, Step, layers};
 use hashbrown::DefaultHashBuilder;
 
-/// Shards are what the balancer moves, so a worker's load is set in steps of one in this many.
-const SHARDS_PER_WORKER: usize = 6;
+/// Shards are what the balancer moves, so there are at least about this many. Each more is one more
+/// step for every block.
+const FEWEST_SHARDS: usize = 12;
 /// The most hashes in a look ahead.
 pub(super) const LOOKAHEAD: usize = 64;
 
@@ -18,8 +19,8 @@ pub(super) trait Seen: Default + Send {
     /// Prepares a block, and gives the hash of each item.
     fn index(block: Self::Block, hasher: &DefaultHashBuilder) -> (Self::Indexed, Vec<u64>);
 
-    /// May bring what inserts of these hashes will read into the cache.
-    fn look_ahead(&self, _hashes: impl Iterator<Item = u64>) {}
+    /// May bring what the inserts of these positions and hashes will read into the cache.
+    fn look_ahead(&self, _block: &Self::Indexed, _items: &[(usize, u64)]) {}
 
     /// Adds an item, and says whether it is new.
     fn insert(&mut self, block: &Self::Indexed, position: usize, hash: u64) -> bool;
@@ -28,31 +29,46 @@ pub(super) trait Seen: Default + Send {
     fn keep(block: Self::Indexed, is_new: &[bool]) -> Self::Block;
 }
 
-/// The function that keeps the new items of each block, on one thread.
-pub(super) fn sequential<S: Seen>() -> impl FnMut(S::Block) -> S::Block {
-    let (hasher, mut shard) =
-        (DefaultHashBuilder::default(), Shard { number: 0, seen: S::default() });
-    move |block| {
-        let mut block = Marked::new(block, &hasher, 1);
-        shard.mark(&mut block);
+/// The shards that are no filters yet. In a pipe, each is spawned by its first item.
+pub(super) struct Shards<S> {
+    waiting: Vec<Shard<S>>,
+    per_worker: usize,
+    hasher: DefaultHashBuilder,
+}
+
+impl<S: Seen> Shards<S> {
+    /// Enough for so many workers. With none, there is a single shard.
+    pub(super) fn new(workers: usize) -> Self {
+        let per_worker = FEWEST_SHARDS.div_ceil(workers.max(2));
+        let numbers = 0..(workers * per_worker).max(1);
+        let waiting = numbers.map(|number| Shard { number, seen: S::default() }).collect();
+        Self { waiting, per_worker, hasher: DefaultHashBuilder::default() }
+    }
+
+    /// The new items of a block, found on this thread.
+    pub(super) fn keep_new(&mut self, block: S::Block) -> S::Block {
+        let mut block = Marked::new(block, &self.hasher, self.waiting.len());
+        self.waiting.iter_mut().for_each(|shard| shard.mark(&mut block));
         block.into_new()
+    }
+
+    /// The pipeline that does the same for all later blocks.
+    pub(super) fn pipeline<'a>(self) -> Pipeline<'a, S::Block, S::Block>
+    where
+        S: 'a,
+    {
+        let (hasher, count) = (self.hasher.clone(), self.waiting.len());
+        let hash = layers::par_map(move |block| Marked::<S>::new(block, &hasher, count));
+        let starts = (0..count as u64).step_by(self.per_worker).skip(1);
+        Pipeline::new(Pipe::new(hash).named("hash"))
+            .then(self)
+            .then(Pipe::new(layers::par_map(Marked::into_new)).named("keep"))
+            .layout(starts.map(|shard| Place::new(1, shard)))
     }
 }
 
-/// The pipeline that does the same on so many workers.
-pub(super) fn pipeline<'a, S: Seen + 'a>(workers: usize) -> Pipeline<'a, S::Block, S::Block> {
-    let (hasher, count) = (DefaultHashBuilder::default(), workers * SHARDS_PER_WORKER);
-    let hash = layers::par_map(move |block| Marked::<S>::new(block, &hasher, count));
-    let shards =
-        Shards(Vec::from_iter((0..count).map(|number| Shard { number, seen: S::default() })));
-    Pipeline::new(Pipe::new(hash).named("hash"))
-        .then(shards)
-        .then(Pipe::new(layers::par_map(Marked::into_new)).named("keep"))
-        .layout((1..workers).map(|worker| Place::new(1, (worker * SHARDS_PER_WORKER) as u64)))
-}
-
 /// A block on its way through the shards.
-struct Marked<S: Seen> {
+pub(super) struct Marked<S: Seen> {
     block: S::Indexed,
     /// The positions and hashes of each shard's items.
     by_shard: Vec<Vec<(usize, u64)>>,
@@ -76,7 +92,7 @@ impl<S: Seen> Marked<S> {
     }
 }
 
-struct Shard<S> {
+pub(super) struct Shard<S> {
     number: usize,
     seen: S,
 }
@@ -84,7 +100,7 @@ struct Shard<S> {
 impl<S: Seen> Shard<S> {
     fn mark(&mut self, Marked { block, by_shard, is_new }: &mut Marked<S>) {
         for items in by_shard[self.number].chunks(LOOKAHEAD) {
-            self.seen.look_ahead(items.iter().map(|&(_, hash)| hash));
+            self.seen.look_ahead(block, items);
             for &(position, hash) in items {
                 is_new[position] = self.seen.insert(block, position, hash);
             }
@@ -103,14 +119,11 @@ impl<S: Seen> Filter for Shard<S> {
     }
 }
 
-/// The shards that have had no item yet. Each is spawned by its first.
-struct Shards<S>(Vec<Shard<S>>);
-
 impl<S: Seen> Generator for Shards<S> {
     type Filter = Shard<S>;
 
     fn item(&mut self, mut block: Marked<S>, cx: &mut Spawner<Shard<S>>) -> Outcome {
-        let needed = self.0.extract_if(.., |shard| !block.by_shard[shard.number].is_empty());
+        let needed = self.waiting.extract_if(.., |shard| !block.by_shard[shard.number].is_empty());
         for mut shard in needed.collect::<Vec<_>>() {
             shard.mark(&mut block);
             cx.spawn(shard);

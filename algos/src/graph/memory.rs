@@ -1,14 +1,13 @@
 //! Edges from memory, whose numbers may be too large to serve as ids.
 
 use std::borrow::Cow;
-use std::convert::Infallible;
 
 use dynpipe::{Pipe, Pipeline, layers};
 use dynpipe_formats::Edge;
 use hashbrown::HashMap;
 
-use super::sink::{self, EdgeSink};
-use super::vertices::Naming;
+use super::sink::{EdgeBlock, EdgeSink};
+use super::vertices::VertexNames;
 use crate::job::Job;
 use crate::lend::lend;
 use crate::{Error, Method, Phase};
@@ -22,27 +21,38 @@ pub(super) fn stream<'a, S: EdgeSink + 'a>(
     edges: &'a [Edge],
     job: &mut Job<'_, 'a>,
     mut sink: S,
-) -> Result<(S, Naming), Error> {
+    mut take: impl FnMut(S::Output) + Send + 'a,
+) -> Result<(S, VertexNames), Error> {
     let mut ids = Ids { limit: FREE_IDS + 2 * edges.len(), ..Ids::default() };
     let blocks = edges.chunks(BLOCK_EDGES);
     if job.method() == Method::Sequential {
         job.one_by_one(Phase::Reading, blocks, |block| {
             let (block, id_bound) = ids.number(block, bound(block));
-            sink.take(&block, id_bound);
+            take(sink.take(edges_of(&block, id_bound)));
             Ok(())
         })?;
     } else {
-        let ((mut lent_ids, ids_lender), (lent_sink, sink_lender)) = (lend(ids), lend(sink));
+        let (mut lent, lender) = lend((ids, sink));
         let scan = layers::par_map(|block| (block, bound(block)));
-        let number = layers::map(move |(block, bound)| lent_ids.number(block, bound));
+        let number = layers::map(move |(block, bound)| {
+            let (block, id_bound) = lent.0.number(block, bound);
+            (lent.1.in_order(block.len()), block, id_bound)
+        });
+        let absorb = layers::par_map(|(shared, block, id_bound): (_, Cow<'_, [Edge]>, _)| {
+            S::in_parallel(shared, edges_of(&block, id_bound))
+        });
         let pipeline = Pipeline::new(Pipe::new(scan).named("scan"))
             .then(Pipe::new(number).named("number"))
-            .then(sink::stages(lent_sink, |block: &Cow<'_, [Edge]>| block, drop));
-        let (pipeline, blocks) = (job.of_blocks(pipeline), blocks.map(Ok::<_, Infallible>));
-        job.run(Phase::Reading, pipeline, (blocks, false), |end| end.for_each(drop))?;
-        (ids, sink) = (ids_lender.take_back(), sink_lender.take_back());
+            .then(Pipe::new(absorb).named("absorb"))
+            .then(Pipe::new(layers::sink(take)).named("fold"));
+        job.run(Phase::Reading, job.of_blocks(pipeline), blocks, |end| end.for_each(drop))?;
+        (ids, sink) = lender.take_back();
     }
-    Ok((sink, Naming::of_memory(ids.direct, ids.large, edges.len())))
+    Ok((sink, VertexNames::of_memory(ids.direct, ids.large, edges.len())))
+}
+
+fn edges_of(edges: &[Edge], id_bound: usize) -> EdgeBlock<'_> {
+    EdgeBlock { edges, weights: &[], times: &[], id_bound }
 }
 
 #[multiversion::multiversion(targets("x86_64+avx2"))]

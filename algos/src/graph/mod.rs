@@ -1,5 +1,6 @@
 //! Where a job gets its edges, and what its vertices are called.
 
+mod fold;
 mod memory;
 mod sink;
 mod slabs;
@@ -9,10 +10,13 @@ mod vertices;
 use std::path::{Path, PathBuf};
 
 use dynpipe_formats::{Edge, Input, Numbering, Options, Progress, Reader};
+pub use sink::EdgeBlock;
 pub(crate) use sink::EdgeSink;
-pub(crate) use slabs::Slabs;
-pub(crate) use vertices::{Naming, Vertices};
+pub(crate) use slabs::{SLAB_EDGES, Slabs};
+pub use vertices::VertexNames;
+pub(crate) use vertices::{Vertex, Vertices};
 
+use self::text::Text;
 use crate::Error;
 use crate::job::Job;
 
@@ -34,7 +38,7 @@ pub struct Graph<'a>(Source<'a>);
 
 #[derive(Debug)]
 enum Source<'a> {
-    Text(Box<(Reader<'a>, Numbering)>),
+    Text(Box<Text<'a>>),
     Memory(&'a [Edge]),
 }
 
@@ -49,7 +53,20 @@ impl<'a> Graph<'a> {
         inputs: impl IntoIterator<Item = Input<'a>>,
         options: &Options,
     ) -> Result<Self, Error> {
-        Ok(Self(Source::Text(Box::new((Reader::new(inputs, options)?, Numbering::new(options))))))
+        let (reader, numbering) = (Reader::new(inputs, options)?, Numbering::new(options));
+        Ok(Self(Source::Text(Box::new(Text { reader, numbering, is_repeatable: false }))))
+    }
+
+    /// Makes the ids, and the order of the edges, the same on any number of workers. Names are then
+    /// looked up by one stage, and compressed files are read one after another.
+    ///
+    /// No answer of this crate depends on either, but a [fold](Self::fold) may.
+    #[must_use]
+    pub fn repeatable(mut self) -> Self {
+        if let Source::Text(text) = &mut self.0 {
+            text.is_repeatable = true;
+        }
+        self
     }
 
     /// The files that will be read.
@@ -64,7 +81,7 @@ impl<'a> Graph<'a> {
 
     fn reader(&self) -> Option<&Reader<'a>> {
         match &self.0 {
-            Source::Text(text) => Some(&text.0),
+            Source::Text(text) => Some(&text.reader),
             Source::Memory(_) => None,
         }
     }
@@ -72,34 +89,34 @@ impl<'a> Graph<'a> {
     /// About how many bytes of text it is, unless it is a stream.
     pub(crate) fn bytes(&self) -> Option<u64> {
         match &self.0 {
-            Source::Text(text) => text.0.text_bytes_estimate(),
+            Source::Text(text) => text.reader.text_bytes_estimate(),
             Source::Memory(edges) => Some(size_of_val(*edges) as u64),
         }
     }
 
-    /// Hands `sink` the edges, block by block.
+    /// Hands `sink` the edges, block by block, and `take` what it makes of each, in order.
     pub(crate) fn stream<'j, S: EdgeSink + 'j>(
         self,
         job: &mut Job<'_, 'j>,
         sink: S,
-    ) -> Result<(S, Naming), Error>
+        take: impl FnMut(S::Output) + Send + 'j,
+    ) -> Result<(S, VertexNames), Error>
     where
         'a: 'j,
     {
         match self.0 {
-            Source::Text(text) => text::stream(text.0, text.1, job, sink),
-            Source::Memory(edges) => memory::stream(edges, job, sink),
+            Source::Text(text) => text.stream(job, sink, take),
+            Source::Memory(edges) => memory::stream(edges, job, sink, take),
         }
     }
 
-    /// All the edges, for the paper's programs, and the bound on their ids.
-    pub(crate) fn load<'j>(self, job: &mut Job<'_, 'j>) -> Result<(Vec<Edge>, usize, Naming), Error>
+    /// All the edges, for the paper's programs.
+    pub(crate) fn load<'j>(self, job: &mut Job<'_, 'j>) -> Result<(Vec<Edge>, VertexNames), Error>
     where
         'a: 'j,
     {
-        let (slabs, naming) = self.stream(job, Slabs::default())?;
-        let (slabs, id_bound) = slabs.finish();
-        Ok((slabs.into_iter().flatten().collect(), id_bound, naming))
+        let (slabs, names) = self.stream(job, Slabs::default(), drop)?;
+        Ok((slabs.finish().concat(), names))
     }
 }
 

@@ -1,41 +1,49 @@
 //! What a job does with the edges as they are read.
 
-use dynpipe::{Pipe, Pipeline, layers};
 use dynpipe_formats::Edge;
 
-use crate::lend::Lent;
+use crate::Error;
+use crate::job::Job;
 
-/// Takes each block of edges in two steps: a first in the order of the input, and a second in any
-/// order and on any worker.
+/// Some edges that follow one another in the input.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct EdgeBlock<'a> {
+    /// The ids of their ends. A vertex that a row names without an edge is a loop here.
+    pub edges: &'a [Edge],
+    /// One for each edge, or none unless the options [ask](dynpipe_formats::Options::weighted).
+    pub weights: &'a [f64],
+    /// In nanoseconds since 1970: one for each edge, or none unless the options
+    /// [ask](dynpipe_formats::Options::time_column).
+    pub times: &'a [i64],
+    /// Every id in the block is below this.
+    pub id_bound: usize,
+}
+
+/// Takes each block of edges in two steps: a first in the order of the input, before the ids are
+/// known, and a second in any order and on any worker.
 pub(crate) trait EdgeSink: Send {
     /// What the first step hands to the second.
     type Shared: Send;
+    type Output: Send;
 
-    /// Every id so far is below `id_bound`.
-    fn in_order(&mut self, edges: &[Edge], id_bound: usize) -> Self::Shared;
+    /// The next block has so many edges.
+    fn in_order(&mut self, edges: usize) -> Self::Shared;
 
-    fn in_parallel(shared: Self::Shared, edges: &[Edge]);
+    fn in_parallel(shared: Self::Shared, block: EdgeBlock<'_>) -> Self::Output;
 
     /// Both steps at once.
-    fn take(&mut self, edges: &[Edge], id_bound: usize) {
-        Self::in_parallel(self.in_order(edges, id_bound), edges);
+    fn take(&mut self, block: EdgeBlock<'_>) -> Self::Output {
+        Self::in_parallel(self.in_order(block.edges.len()), block)
     }
-}
 
-/// The stages that take blocks, each with its id bound, through a sink and then to `recycle`.
-pub(super) fn stages<'a, S: EdgeSink + 'a, B: Send + 'a>(
-    mut sink: Lent<S>,
-    edges: fn(&B) -> &[Edge],
-    recycle: impl FnMut(B) + Send + 'a,
-) -> Pipeline<'a, (B, usize), ()> {
-    let first =
-        layers::map(move |(block, id_bound)| (sink.in_order(edges(&block), id_bound), block));
-    let first = Pipeline::new(Pipe::new(first).named("prepare"));
-    let second = layers::par_map(move |(shared, block)| {
-        S::in_parallel(shared, edges(&block));
-        block
-    });
-    first
-        .then(Pipe::new(second).named("absorb"))
-        .then(Pipe::new(layers::sink(recycle)).named("recycle"))
+    /// Whether the reading of text should pause, once the blocks under way have been taken.
+    fn is_full(&self) -> bool {
+        false
+    }
+
+    /// What the job does during such a pause.
+    fn make_room(&mut self, _: &mut Job<'_, '_>) -> Result<(), Error> {
+        Ok(())
+    }
 }

@@ -11,10 +11,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use bytemuck::{cast_vec, zeroed_vec};
 use dynpipe_formats::Edge;
 
-use super::sink::EdgeSink;
+use super::sink::{EdgeBlock, EdgeSink};
 
 /// A slab is sorted on its own, within the cache. At a power of two, allocators waste an eighth.
-const SLAB_ENDS: usize = 7 << 14;
+pub(crate) const SLAB_EDGES: usize = 7 << 13;
+const SLAB_ENDS: usize = 2 * SLAB_EDGES;
 
 type Slab = Arc<Vec<AtomicU32>>;
 
@@ -23,15 +24,14 @@ pub(crate) struct Slabs {
     slabs: Vec<Slab>,
     /// How many more ends the last slab can take.
     room: usize,
-    id_bound: usize,
 }
 
 impl EdgeSink for Slabs {
     type Shared = Vec<(Slab, Range<usize>)>;
+    type Output = ();
 
-    fn in_order(&mut self, edges: &[Edge], id_bound: usize) -> Self::Shared {
-        self.id_bound = id_bound;
-        let (mut places, mut unplaced) = (Vec::new(), 2 * edges.len());
+    fn in_order(&mut self, edges: usize) -> Self::Shared {
+        let (mut places, mut unplaced) = (Vec::new(), 2 * edges);
         while unplaced > 0 {
             if self.room == 0 {
                 self.slabs.push(Arc::new(zeroed_vec(SLAB_ENDS)));
@@ -44,8 +44,8 @@ impl EdgeSink for Slabs {
         places
     }
 
-    fn in_parallel(places: Self::Shared, edges: &[Edge]) {
-        let mut ends = edges.as_flattened();
+    fn in_parallel(places: Self::Shared, block: EdgeBlock<'_>) {
+        let mut ends = block.edges.as_flattened();
         for (slab, place) in places {
             let own;
             (own, ends) = ends.split_at(place.len());
@@ -55,8 +55,8 @@ impl EdgeSink for Slabs {
 }
 
 impl Slabs {
-    /// The edges in the order of the input, and the bound on their ids.
-    pub(crate) fn finish(self) -> (Vec<Vec<Edge>>, usize) {
+    /// The edges in the order of the input.
+    pub(crate) fn finish(self) -> Vec<Vec<Edge>> {
         let slabs = self.slabs.into_iter().map(|slab| {
             let ends = Arc::into_inner(slab).expect("the lanes have been dropped");
             cast_vec(ends.into_iter().map(AtomicU32::into_inner).collect::<Vec<_>>())
@@ -65,6 +65,6 @@ impl Slabs {
         if let Some(last) = slabs.last_mut() {
             last.truncate((SLAB_ENDS - self.room) / 2);
         }
-        (slabs, self.id_bound)
+        slabs
     }
 }

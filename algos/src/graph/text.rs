@@ -1,66 +1,136 @@
-//! The front of every graph job: `Input → read and parse, in lanes → numbering → the job's sink`.
+//! The front of every graph job over text:
+//! `Input → read and parse, in lanes → numbering → names and the job's sink, in lanes`.
 
 use std::iter;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use dynpipe::{Pipe, Pipeline, layers};
 use dynpipe_formats::{Block, Numbering, Reader};
 
-use super::sink::{self, EdgeSink};
-use super::vertices::Naming;
+use super::sink::{EdgeBlock, EdgeSink};
+use super::vertices::VertexNames;
 use crate::job::Job;
 use crate::lend::lend;
 use crate::{Error, Method, Phase};
 
-/// Spent blocks beyond this many are freed.
-const SPARE_BLOCKS: usize = 1024;
-
-pub(super) fn stream<'a, S: EdgeSink + 'a>(
-    mut reader: Reader<'a>,
-    mut numbering: Numbering,
-    job: &mut Job<'_, 'a>,
-    mut sink: S,
-) -> Result<(S, Naming), Error> {
-    if job.method() == Method::Sequential {
-        let mut block = Block::default();
-        job.control().begin(Phase::Reading, None);
-        while reader.read(&mut block)? {
-            numbering.number(&mut block)?;
-            sink.take(block.edges(), numbering.id_bound());
-            job.control().count_task();
-            job.control().check()?;
-        }
-    } else {
-        (numbering, sink) = pipe(reader.read_while_parsing(), numbering, job, sink)?;
-    }
-    let (names, report) = numbering.finish()?;
-    Ok((sink, Naming::of_text(names, report)))
+#[derive(Debug)]
+pub(super) struct Text<'a> {
+    pub(super) reader: Reader<'a>,
+    pub(super) numbering: Numbering,
+    pub(super) is_repeatable: bool,
 }
 
-fn pipe<'a, S: EdgeSink + 'a>(
-    mut reader: Reader<'a>,
-    numbering: Numbering,
-    job: &mut Job<'_, 'a>,
-    sink: S,
-) -> Result<(Numbering, S), Error> {
-    let ((mut numbering, numbering_lender), (sink, sink_lender)) = (lend(numbering), lend(sink));
-    let (mut spent, mut spare) = rtrb::RingBuffer::<Block>::new(SPARE_BLOCKS);
-    let may_block = reader.may_block();
+impl<'a> Text<'a> {
+    pub(super) fn stream<'j, S: EdgeSink + 'j>(
+        self,
+        job: &mut Job<'_, 'j>,
+        mut sink: S,
+        mut take: impl FnMut(S::Output) + Send + 'j,
+    ) -> Result<(S, VertexNames), Error>
+    where
+        'a: 'j,
+    {
+        let Self { mut reader, mut numbering, is_repeatable } = self;
+        if job.method() == Method::Sequential {
+            let mut block = Block::default();
+            job.control().begin(Phase::Reading, None);
+            while reader.read(&mut block)? {
+                numbering.number(&mut block)?;
+                take(sink.take(edges_of(&block)));
+                job.control().count_task();
+                job.control().check()?;
+                if sink.is_full() {
+                    sink.make_room(job)?;
+                    job.control().begin(Phase::Reading, None);
+                }
+            }
+        } else {
+            let lanes = if is_repeatable { 0 } else { reader.unpack_in_parallel(job.workers) };
+            let mut stages = (reader.read_while_parsing(), (numbering, sink), take);
+            loop {
+                let is_paused = Arc::new(AtomicBool::new(false));
+                stages = pipe(stages, parser(lanes), is_repeatable, &is_paused, job)?;
+                if !is_paused.load(Relaxed) {
+                    break;
+                }
+                stages.1.1.make_room(job)?;
+            }
+            (numbering, sink) = stages.1;
+        }
+        Ok((sink, VertexNames::of_text(numbering)?))
+    }
+}
+
+fn edges_of(block: &Block) -> EdgeBlock<'_> {
+    let id_bound = block.id_bound();
+    EdgeBlock { edges: block.edges(), weights: block.weights(), times: block.times(), id_bound }
+}
+
+/// Parses blocks, after unpacking them in so many lanes if there are any.
+fn parser<'a>(lanes: usize) -> Pipeline<'a, Block, Block> {
+    let step = |step: fn(&mut Block)| {
+        move |mut block: Block| {
+            step(&mut block);
+            block
+        }
+    };
+    let parse = Pipe::new(layers::par_map(step(Block::parse))).named("parse");
+    if lanes == 0 {
+        return Pipeline::new(parse);
+    }
+    let unpack = |_| Pipe::new(layers::map(step(Block::unpack))).named("unpack");
+    Pipeline::new(layers::partition(lanes, |block: &Block| block.lane() as u64, unpack)).then(parse)
+}
+
+/// What the three stages that see every block in order own.
+type Stages<'a, S, T> = (Reader<'a>, (Numbering, S), T);
+
+/// Reads until the input ends, or the sink is full and has set `is_paused`.
+fn pipe<'j, 'a: 'j, S: EdgeSink + 'j, T: FnMut(S::Output) + Send + 'j>(
+    (reader, middle, take): Stages<'a, S, T>,
+    parser: Pipeline<'j, Block, Block>,
+    is_repeatable: bool,
+    is_paused: &Arc<AtomicBool>,
+    job: &mut Job<'_, 'j>,
+) -> Result<Stages<'a, S, T>, Error> {
+    let (may_block, resolver) = (reader.may_block(), middle.0.resolver());
+    let (mut reader, reader_lender) = lend(reader);
+    let (mut middle, middle_lender) = lend(middle);
+    let (mut take, take_lender) = lend(take);
+    let [pause, is_paused] = [is_paused; 2].map(Arc::clone);
+
     let blocks = iter::from_fn(move || {
-        let mut block = spare.pop().unwrap_or_default();
+        let mut block = (!is_paused.load(Relaxed)).then(Block::default)?;
         reader.read(&mut block).map(|is_read| is_read.then_some(block)).transpose()
     });
-    let parse = layers::par_map(|mut block: Block| {
-        block.parse();
-        block
-    });
     let number = layers::try_map(move |mut block: Block| {
-        numbering.number(&mut block).map(|()| (block, numbering.id_bound()))
+        let (numbering, sink) = &mut *middle;
+        let number = if is_repeatable { Numbering::number } else { Numbering::number_in_order };
+        number(numbering, &mut block)?;
+        let shared = sink.in_order(block.edge_count());
+        if sink.is_full() {
+            pause.store(true, Relaxed);
+        }
+        Ok::<_, dynpipe_formats::Error>((block, shared))
     });
-    let pipeline = Pipeline::new(Pipe::new(parse).named("parse"))
+    let absorb = layers::par_map_with(
+        move || resolver.clone(),
+        |resolver, (mut block, shared)| {
+            resolver.resolve(&mut block);
+            S::in_parallel(shared, edges_of(&block))
+        },
+    );
+    let fold = layers::sink(move |output| (*take)(output));
+    let pipeline = parser
         .then(Pipe::new(number).named("number"))
-        .then(sink::stages(sink, Block::edges, move |block| _ = spent.push(block)));
-    job.run(Phase::Reading, job.of_blocks(pipeline), (blocks, may_block), |end| {
-        end.for_each(drop)
-    })?;
-    Ok((numbering_lender.take_back(), sink_lender.take_back()))
+        .then(Pipe::new(absorb).named("absorb"))
+        .then(Pipe::new(fold).named("fold"));
+    if may_block {
+        job.try_drive(Phase::Reading, job.of_blocks(pipeline), blocks, |end| end.for_each(drop))?;
+    } else {
+        job.try_run(Phase::Reading, job.of_blocks(pipeline), blocks, |end| end.for_each(drop))?;
+    }
+    Ok((reader_lender.take_back(), middle_lender.take_back(), take_lender.take_back()))
 }

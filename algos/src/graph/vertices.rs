@@ -2,48 +2,90 @@
 
 use std::iter;
 
-use dynpipe_formats::{Name, Names, Report};
+use dynpipe_formats::{Name, Names, Numbering, Report};
 
 use crate::bits::Bits;
+use crate::job::Job;
+use crate::{Error, sort};
 
-/// What reading a graph leaves, beside its edges.
+/// Sorting and writing a vertex takes about as long as reading this many bytes of edges.
+const BYTES_PER_VERTEX: u64 = 64;
+
+/// What the ids of a graph stand for, and how its input was read.
 #[derive(Debug)]
-pub(crate) struct Naming {
+pub struct VertexNames {
     names: Names,
     /// For edges from memory: the numbers that the ids from `direct` on stand for.
     large: Vec<u32>,
     direct: usize,
-    pub(crate) report: Report,
+    id_bound: usize,
+    report: Report,
 }
 
-impl Naming {
-    pub(super) fn of_text(names: Names, report: Report) -> Self {
-        Self { names, large: Vec::new(), direct: usize::MAX, report }
+impl VertexNames {
+    pub(super) fn of_text(numbering: Numbering) -> Result<Self, Error> {
+        let id_bound = numbering.id_bound();
+        let (names, report) = numbering.finish()?;
+        Ok(Self { names, large: Vec::new(), direct: usize::MAX, id_bound, report })
     }
 
     pub(super) fn of_memory(direct: usize, large: Vec<u32>, edges: usize) -> Self {
         let mut report = Report::default();
         report.edges_read = edges as u64;
-        Self { names: Names::identity(), large, direct, report }
+        Self { names: Names::identity(), id_bound: direct + large.len(), large, direct, report }
     }
 
+    /// The name of a vertex.
+    ///
+    /// # Panics
+    ///
+    /// If the id is not below the [bound](Self::id_bound).
     #[inline]
-    pub(crate) fn name(&self, id: u32) -> Name<'_> {
+    pub fn name(&self, id: u32) -> Name<'_> {
         self.names.name((id as usize).checked_sub(self.direct).map_or(id, |at| self.large[at]))
+    }
+
+    /// Every id is below this. Some of those may be in no edge.
+    pub fn id_bound(&self) -> usize {
+        self.id_bound
+    }
+
+    /// The vertices that only a header declares, in order. `is_used` says whether an id was in an
+    /// edge.
+    pub fn unused(&self, is_used: impl Fn(u32) -> bool) -> impl Iterator<Item = Name<'_>> {
+        self.names.unused(is_used)
+    }
+
+    /// How the input was read.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Vertex<'a> {
+    InEdges(u32),
+    /// It has no id.
+    Declared(Name<'a>),
+}
+
+impl Vertex<'_> {
+    pub(crate) fn id(self) -> Option<u32> {
+        if let Self::InEdges(id) = self { Some(id) } else { None }
     }
 }
 
 /// Every vertex of a graph: those in its edges, and those that only a header declares.
 #[derive(Debug)]
 pub(crate) struct Vertices {
-    pub(crate) naming: Naming,
+    pub(crate) naming: VertexNames,
     in_edges: Bits,
     pub(crate) only_declared: u64,
     pub(crate) count: u64,
 }
 
 impl Vertices {
-    pub(crate) fn new(naming: Naming, in_edges: Bits) -> Self {
+    pub(crate) fn new(naming: VertexNames, in_edges: Bits) -> Self {
         let only_declared = naming.names.unused_count(|id| in_edges.contains(id));
         Self { count: in_edges.len() + only_declared, naming, in_edges, only_declared }
     }
@@ -52,25 +94,53 @@ impl Vertices {
         self.naming.names.is_bipartite()
     }
 
-    /// The ids of the vertices that are in edges, in the order of their names.
-    pub(crate) fn sorted_ids(&self) -> Vec<u32> {
-        let mut ids: Vec<_> = self.in_edges.iter().collect();
-        if !ids.is_sorted_by_key(|&id| self.naming.name(id)) {
-            ids.sort_by_cached_key(|&id| self.naming.name(id));
+    #[inline]
+    pub(crate) fn name<'a>(&'a self, vertex: Vertex<'a>) -> Name<'a> {
+        match vertex {
+            Vertex::InEdges(id) => self.naming.name(id),
+            Vertex::Declared(name) => name,
         }
-        ids
     }
 
-    /// Merges the vertices that are only declared, which have no id, into some sorted `ids`.
-    pub(crate) fn merge_declared(
-        &self,
-        ids: Vec<u32>,
-    ) -> impl Iterator<Item = (Name<'_>, Option<u32>)> {
-        let mut named = ids.into_iter().map(|id| (self.naming.name(id), Some(id))).peekable();
-        let mut declared = self.naming.names.unused(|id| self.in_edges.contains(id)).peekable();
+    /// The size of a job that writes a row for each.
+    pub(crate) fn bytes(&self) -> Option<u64> {
+        Some(self.count * BYTES_PER_VERTEX)
+    }
+
+    /// The ids of the vertices that are in edges, in the order of their names.
+    pub(crate) fn sorted_ids(&self) -> Vec<u32> {
+        self.ids_if_sorted().unwrap_or_else(|mut ids| {
+            ids.sort_by_cached_key(|&id| self.naming.name(id));
+            ids
+        })
+    }
+
+    /// The same, sorted by the job's workers.
+    pub(crate) fn sort_ids<'a>(&'a self, job: &mut Job<'_, 'a>) -> Result<Vec<u32>, Error> {
+        self.ids_if_sorted().or_else(|ids| {
+            let named =
+                |ids: Vec<u32>| ids.into_iter().map(|id| (self.naming.name(id), id)).collect();
+            let unnamed =
+                |range: Vec<(Name<'_>, u32)>| range.into_iter().map(|(_, id)| id).collect();
+            sort::items(ids, named, &|a, b| a.0.cmp(&b.0), unnamed, job)
+        })
+    }
+
+    /// Small integers are their own ids, and so need no sorting.
+    fn ids_if_sorted(&self) -> Result<Vec<u32>, Vec<u32>> {
+        let ids: Vec<_> = self.in_edges.iter().collect();
+        if ids.is_sorted_by_key(|&id| self.naming.name(id)) { Ok(ids) } else { Err(ids) }
+    }
+
+    /// Merges the vertices that are only declared into some sorted `ids`.
+    pub(crate) fn merge_declared(&self, ids: Vec<u32>) -> impl Iterator<Item = Vertex<'_>> {
+        let mut ids = ids.into_iter().peekable();
+        let mut declared = self.naming.unused(|id| self.in_edges.contains(id)).peekable();
         iter::from_fn(move || {
-            let is_first = |name: &Name<'_>| named.peek().is_none_or(|(other, _)| name < other);
-            declared.next_if(is_first).map(|name| (name, None)).or_else(|| named.next())
+            let is_first =
+                |name: &Name<'_>| ids.peek().is_none_or(|&id| *name < self.naming.name(id));
+            let declared = declared.next_if(is_first).map(Vertex::Declared);
+            declared.or_else(|| ids.next().map(Vertex::InEdges))
         })
     }
 }

@@ -179,7 +179,7 @@ impl Watch {
     }
 
     fn pipeline<'a, V: Hash + Eq + Send + 'a>(&self) -> Pipeline<'a, Vec<Update<V>>, Report> {
-        let workers = self.config.parallelism();
+        let workers = self.useful_config().parallelism();
         let starts = |first| (first..).map(|filter| Place::new(1, filter)).take(workers - 1);
         match self.subject {
             Subject::Triangles => {
@@ -199,6 +199,17 @@ impl Watch {
         let ledger = LedgerStage::new(Ledger::new(self.every, self.window), job);
         Pipeline::new(Pipe::new(ledger).named("ledger"))
             .then(Pipe::new(Tally::new(job)).named("shares"))
-            .config(self.config.clone())
+            .config(self.useful_config())
+    }
+
+    /// Unless the workers were chosen, triangles get only as many as they have stages.
+    fn useful_config(&self) -> Config {
+        // The Input, the ledger and the generator, beside the filters.
+        let stages = 3 + self.triangle_filters.unwrap_or(USEFUL_TRIANGLE_FILTERS);
+        let config = self.config.clone();
+        match (self.subject, config.chosen_workers()) {
+            (Subject::Triangles, None) if stages < config.parallelism() => config.workers(stages),
+            _ => config,
+        }
     }
 }

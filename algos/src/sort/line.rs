@@ -15,7 +15,7 @@ pub(super) struct Line<'a> {
     /// Lines with different keys are in the order of their keys.
     key: u64,
     /// Without the line feed.
-    text: &'a [u8],
+    pub(super) text: &'a [u8],
 }
 
 impl<'a> Line<'a> {
@@ -59,7 +59,7 @@ fn first_bytes(text: &[u8]) -> u64 {
     }))
 }
 
-pub(super) fn join(lines: Vec<Line<'_>>) -> Vec<u8> {
+pub(super) fn join(lines: &[Line<'_>]) -> Vec<u8> {
     let mut joined = Vec::with_capacity(lines.iter().map(|line| line.text.len() + 1).sum());
     for (index, line) in lines.iter().enumerate() {
         if let Some(later) = lines.get(index + LOOKAHEAD) {

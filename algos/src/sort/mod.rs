@@ -7,20 +7,20 @@ mod line;
 mod number;
 pub mod paper;
 mod ranges;
+mod text;
 
 use std::cmp::Ordering;
 use std::io::{self, Read, Write};
 
 use self::line::Line;
+use crate::job::Job;
 use crate::lines::{Blocks, split};
 use crate::{Error, Method, Phase, Runner};
 
-/// A run of this many items, or of lines with this many bytes, is sorted within the cache.
+/// A run of this many items is sorted within the cache.
 const RUN_ITEMS: usize = 1 << 15;
-const RUN_BYTES: usize = 1 << 19;
 /// Sorting an item takes about as long as a graph job takes over this many bytes.
 const BYTES_PER_ITEM: u64 = 64;
-const TYPICAL_LINE_BYTES: u64 = 16;
 
 /// How [`lines`] are compared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -48,24 +48,34 @@ pub fn by<T: Send>(
     compare: impl Fn(&T, &T) -> Ordering + Sync,
     runner: &mut Runner,
 ) -> Result<Vec<T>, Error> {
-    let (count, mut items, compare) = (items.len(), items.into_iter(), &compare);
-    runner.job(Some(count as u64 * BYTES_PER_ITEM), |job| {
-        if job.method() == Method::Paper {
-            return job
-                .run_items(Phase::Sorting, paper::pipeline(compare), items, |all| all.collect());
+    let compare = &compare;
+    runner.job(Some(items.len() as u64 * BYTES_PER_ITEM), |job| match job.method() {
+        Method::Paper => {
+            let (pipeline, items) = (paper::pipeline(compare), items.into_iter());
+            job.run_items(Phase::Sorting, pipeline, items, |all| all.collect())
         }
-        let length = count.div_ceil(ranges::MOST_RUNS).max(RUN_ITEMS);
-        let groups =
-            (0..count.div_ceil(length)).map(move |_| items.by_ref().take(length).collect());
-        let runs = ranges::sort_runs(groups, |run| run, compare, job)?;
-        let mut sorted = Vec::with_capacity(count);
-        let append = |range| {
-            sorted.extend(range);
-            Ok(())
-        };
-        ranges::merge(runs, compare, |range| range, job, append)?;
-        Ok(sorted)
+        _ => self::items(items, |run| run, compare, |range| range, job),
     })
+}
+
+/// Sorts items in the form that `load` gives them, which `unload` takes back.
+pub(crate) fn items<'a, I: Send + 'a, T: Send + 'a>(
+    items: Vec<I>,
+    load: impl Fn(Vec<I>) -> Vec<T> + Copy + Send + Sync + 'a,
+    compare: &'a (impl Fn(&T, &T) -> Ordering + Sync),
+    unload: fn(Vec<T>) -> Vec<I>,
+    job: &mut Job<'_, 'a>,
+) -> Result<Vec<I>, Error> {
+    let (count, mut items) = (items.len(), items.into_iter());
+    let length = count.div_ceil(ranges::MOST_RUNS).max(RUN_ITEMS);
+    let groups = (0..count.div_ceil(length)).map(move |_| items.by_ref().take(length).collect());
+    let runs = ranges::sort_runs(groups, load, compare, job)?;
+    let mut sorted = Vec::with_capacity(count);
+    ranges::merge(runs, compare, unload, job, |range| {
+        sorted.extend(range);
+        Ok(())
+    })?;
+    Ok(sorted)
 }
 
 /// Writes the lines of the inputs in order. They may hold any bytes.
@@ -84,26 +94,14 @@ pub fn lines(
     mut output: impl Write,
     runner: &mut Runner,
 ) -> Result<(), Error> {
-    let blocks = Blocks::new(inputs.into_iter()).collect::<io::Result<Vec<_>>>()?;
-    let shared = match order {
-        Order::Bytes => line::shared_start(blocks.iter().flat_map(|block| split(block))),
-        Order::Numeric => 0,
-    };
-    let compare = |a: &Line<'_>, b: &Line<'_>| a.compare(b, order);
-    let load = move |blocks| {
-        let lines = <[Vec<u8>]>::iter(blocks).flat_map(|block| split(block));
-        lines.map(|line| Line::new(line, order, shared)).collect()
-    };
+    let blocks = Blocks::new(inputs.into_iter());
     if runner.method == Method::Paper {
-        output.write_all(&line::join(by(load(&blocks), compare, runner)?))?;
+        let blocks = blocks.collect::<io::Result<Vec<_>>>()?;
+        let lines =
+            blocks.iter().flat_map(|block| split(block)).map(|line| Line::new(line, order, 0));
+        output.write_all(&line::join(&by(lines.collect(), |a, b| a.compare(b, order), runner)?))?;
     } else {
-        let bytes: usize = blocks.iter().map(Vec::len).sum();
-        let runs = bytes.div_ceil(RUN_BYTES).clamp(1, ranges::MOST_RUNS);
-        let groups = blocks.chunks(blocks.len().div_ceil(runs).max(1));
-        runner.job(Some(bytes as u64 * BYTES_PER_ITEM / TYPICAL_LINE_BYTES), |job| {
-            let runs = ranges::sort_runs(groups, load, &compare, job)?;
-            ranges::merge(runs, &compare, line::join, job, |text| output.write_all(&text))
-        })?;
+        text::sort(blocks, order, &mut output, runner)?;
     }
     Ok(output.flush()?)
 }

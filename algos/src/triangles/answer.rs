@@ -1,47 +1,51 @@
 //! The triangles of a graph, however they were found.
 
-use std::{fmt, io};
+use std::fmt;
+use std::io::Write;
 
 use dynpipe_formats::{Name, Report};
 
-use super::{Listener, Query};
-use crate::graph::{Naming, Vertices};
+use crate::graph::{Vertex, Vertices};
+use crate::{Error, Runner};
 
-/// Takes in what is found, by id, and does with it what the query asks.
-pub(super) struct Tally<'a> {
+/// The triangles that have been found: their number, and that of each id if it was asked for.
+pub(super) struct Tally {
     pub(super) count: u64,
     pub(super) per_vertex: Option<Vec<u64>>,
-    list: Option<Listener<'a>>,
-    naming: &'a Naming,
 }
 
-/// The count, and that of each id if it was asked for.
-pub(super) type Counts = (u64, Option<Vec<u64>>);
-
-impl<'a> Tally<'a> {
-    pub(super) fn new(query: Query<'a>, naming: &'a Naming, id_bound: usize) -> Self {
-        let per_vertex = query.per_vertex.then(|| vec![0; id_bound]);
-        Self { count: 0, per_vertex, list: query.list, naming }
-    }
-
-    pub(super) fn lists(&self) -> bool {
-        self.list.is_some()
+impl Tally {
+    pub(super) fn new(per_vertex: bool, id_bound: usize) -> Self {
+        Self { count: 0, per_vertex: per_vertex.then(|| vec![0; id_bound]) }
     }
 
     #[inline]
-    pub(super) fn add_triangle(&mut self, corners: [u32; 3]) -> io::Result<()> {
+    pub(super) fn add_triangle(&mut self, corners: [u32; 3]) {
         self.count += 1;
         if let Some(per_vertex) = &mut self.per_vertex {
             corners.iter().for_each(|&id| per_vertex[id as usize] += 1);
         }
-        let Some(take) = &mut self.list else { return Ok(()) };
-        let mut names = corners.map(|id| self.naming.name(id));
-        names.sort_unstable();
-        take(names)
+    }
+}
+
+/// The sum of some degrees, and of their squares.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Sums {
+    pub(super) degrees: u64,
+    pub(super) squares: u128,
+}
+
+impl Sums {
+    pub(super) fn of(degrees: impl Iterator<Item = u32>) -> Self {
+        degrees.map(u64::from).fold(Self::default(), |mut sums, degree| {
+            sums.add(Self { degrees: degree, squares: degree.pow(2).into() });
+            sums
+        })
     }
 
-    pub(super) fn finish(self) -> Counts {
-        (self.count, self.per_vertex)
+    pub(super) fn add(&mut self, other: Self) {
+        self.degrees += other.degrees;
+        self.squares += other.squares;
     }
 }
 
@@ -69,12 +73,10 @@ pub struct VertexTriangles<'a> {
 
 impl Triangles {
     /// The `degrees` count distinct neighbours, by id.
-    pub(super) fn new(vertices: Vertices, (count, per_vertex): Counts, degrees: Vec<u32>) -> Self {
-        let (ends, wedges) = degrees.iter().fold((0, 0), |(ends, wedges), &degree| {
-            (ends + u64::from(degree), wedges + u128::from(pairs(degree)))
-        });
-        let per_vertex = per_vertex.map(|triangles| (triangles, degrees));
-        Self { vertices, count, edges: ends / 2, wedges, per_vertex }
+    pub(super) fn new(vertices: Vertices, tally: Tally, sums: Sums, degrees: Vec<u32>) -> Self {
+        let (edges, wedges) = (sums.degrees / 2, (sums.squares - u128::from(sums.degrees)) / 2);
+        let per_vertex = tally.per_vertex.map(|triangles| (triangles, degrees));
+        Self { vertices, count: tally.count, edges, wedges, per_vertex }
     }
 
     /// The number of triangles.
@@ -104,18 +106,45 @@ impl Triangles {
 
     /// How the input was read.
     pub fn report(&self) -> &Report {
-        &self.vertices.naming.report
+        self.vertices.naming.report()
     }
 
     /// Every vertex in order, if the query [asked](Query::per_vertex) for them.
     pub fn per_vertex(&self) -> Option<impl Iterator<Item = VertexTriangles<'_>>> {
-        let (triangles, degrees) = self.per_vertex.as_ref()?;
-        Some(self.vertices.merge_declared(self.vertices.sorted_ids()).map(|(name, id)| {
-            let (triangles, degree) =
-                id.map_or((0, 0), |id| (triangles[id as usize], degrees[id as usize]));
-            let clustering = triangles as f64 / pairs(degree).max(1) as f64;
-            VertexTriangles { name, triangles, clustering }
-        }))
+        self.per_vertex.as_ref()?;
+        let vertices = self.vertices.merge_declared(self.vertices.sorted_ids());
+        Some(vertices.map(|vertex| self.part_of(vertex)))
+    }
+
+    /// Writes [every vertex](Self::per_vertex), which the runner's workers sort and `render` as
+    /// bytes. It writes nothing unless the query asked for them.
+    ///
+    /// # Errors
+    ///
+    /// If a write fails, or the job is cancelled.
+    pub fn write_per_vertex(
+        &self,
+        mut output: impl Write,
+        runner: &mut Runner,
+        render: impl Fn(VertexTriangles<'_>, &mut Vec<u8>) + Sync,
+    ) -> Result<(), Error> {
+        if self.per_vertex.is_none() {
+            return Ok(());
+        }
+        let render = |vertex: Vertex<'_>, text: &mut Vec<u8>| render(self.part_of(vertex), text);
+        runner.job(self.vertices.bytes(), |job| {
+            let vertices = self.vertices.merge_declared(self.vertices.sort_ids(job)?);
+            job.write_rows(vertices, &render, &mut output)
+        })
+    }
+
+    fn part_of<'a>(&'a self, vertex: Vertex<'a>) -> VertexTriangles<'a> {
+        let known = self.per_vertex.as_ref().zip(vertex.id());
+        let (triangles, degree) = known.map_or((0, 0), |((triangles, degrees), id)| {
+            (triangles[id as usize], degrees[id as usize])
+        });
+        let clustering = triangles as f64 / pairs(degree).max(1) as f64;
+        VertexTriangles { name: self.vertices.name(vertex), triangles, clustering }
     }
 }
 

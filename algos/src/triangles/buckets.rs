@@ -24,7 +24,8 @@ pub(super) struct Buckets {
     pub(super) sizes: Vec<usize>,
 }
 
-struct Slab {
+/// Some edges, sorted by bucket.
+pub(super) struct Slab {
     edges: Vec<Edge>,
     /// Where each bucket's piece begins, and last where they end.
     starts: Vec<u32>,
@@ -37,7 +38,7 @@ impl Buckets {
         job: &mut Job<'_, '_>,
     ) -> Result<Self, Error> {
         let (edges, ranks) = (unsorted.iter().map(Vec::len).sum::<usize>(), ranking.len());
-        let wanted = (edges / EDGES_PER_BUCKET).clamp(1, MOST_BUCKETS);
+        let wanted = bucket_count(edges);
         let shift = ranks.div_ceil(wanted).next_power_of_two().ilog2();
         let count = ranks.div_ceil(1 << shift);
         let ranking = Arc::clone(ranking);
@@ -45,7 +46,7 @@ impl Buckets {
             let (ranking, mut scratch) = (Arc::clone(&ranking), Vec::new());
             move |mut edges: Vec<Edge>| {
                 orient(&mut edges, &ranking);
-                sort(edges, &mut scratch, shift, count)
+                Slab::sort(edges, &mut scratch, count, |[a, _]| a as usize >> shift)
             }
         };
         let empty = Self { slabs: Vec::new(), shift, ranks, sizes: vec![0; count] };
@@ -58,10 +59,12 @@ impl Buckets {
     }
 
     pub(super) fn pieces(&self, bucket: usize) -> impl Iterator<Item = &[Edge]> {
-        self.slabs.iter().map(move |Slab { edges, starts }| {
-            &edges[starts[bucket] as usize..starts[bucket + 1] as usize]
-        })
+        self.slabs.iter().map(move |slab| slab.piece(bucket))
     }
+}
+
+pub(super) fn bucket_count(edges: usize) -> usize {
+    (edges / EDGES_PER_BUCKET).clamp(1, MOST_BUCKETS)
 }
 
 fn orient(edges: &mut [Edge], ranking: &Ranking) {
@@ -73,20 +76,31 @@ fn orient(edges: &mut [Edge], ranking: &Ranking) {
     }
 }
 
-/// A counting sort, whose input becomes the next one's scratch.
-fn sort(edges: Vec<Edge>, scratch: &mut Vec<Edge>, shift: u32, buckets: usize) -> Slab {
-    let bucket = |[a, _]: Edge| a as usize >> shift;
-    let mut starts = vec![0u32; buckets + 2];
-    edges.iter().for_each(|&edge| starts[bucket(edge) + 2] += 1);
-    for next in 2..starts.len() {
-        starts[next] += starts[next - 1];
+impl Slab {
+    #[inline]
+    pub(super) fn piece(&self, bucket: usize) -> &[Edge] {
+        &self.edges[self.starts[bucket] as usize..self.starts[bucket + 1] as usize]
     }
-    scratch.resize(edges.len(), [0; 2]);
-    for &edge in &edges {
-        let at = &mut starts[bucket(edge) + 1];
-        scratch[*at as usize] = edge;
-        *at += 1;
+
+    /// A counting sort, whose input becomes the next one's scratch.
+    pub(super) fn sort(
+        edges: Vec<Edge>,
+        scratch: &mut Vec<Edge>,
+        buckets: usize,
+        bucket: impl Fn(Edge) -> usize,
+    ) -> Self {
+        let mut starts = vec![0u32; buckets + 2];
+        edges.iter().for_each(|&edge| starts[bucket(edge) + 2] += 1);
+        for next in 2..starts.len() {
+            starts[next] += starts[next - 1];
+        }
+        scratch.resize(edges.len(), [0; 2]);
+        for &edge in &edges {
+            let at = &mut starts[bucket(edge) + 1];
+            scratch[*at as usize] = edge;
+            *at += 1;
+        }
+        starts.pop();
+        Self { edges: mem::replace(scratch, edges), starts }
     }
-    starts.pop();
-    Slab { edges: mem::replace(scratch, edges), starts }
 }

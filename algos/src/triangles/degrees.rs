@@ -6,6 +6,7 @@
 //! which a hub stays.
 
 use std::mem;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
@@ -14,9 +15,9 @@ use bytemuck::zeroed_vec;
 use dynpipe_formats::Edge;
 use prefetch_index::prefetch_index;
 
+use super::answer::Sums;
 use crate::bits::Bits;
-use crate::graph::Slabs;
-use crate::job::Job;
+use crate::job::{Job, id_tasks};
 use crate::{Error, Phase};
 
 /// How many ends ahead the degrees are fetched.
@@ -24,17 +25,26 @@ const LOOKAHEAD: usize = 32;
 const MOST_ARRAYS: usize = 3;
 const CACHE_SLOTS: usize = 1 << 11;
 
-pub(super) struct Degrees {
+/// The degree of each id. Repeats count too, until the rows find them and take them off. A degree may
+/// wrap meanwhile, but comes back with them.
+#[derive(Clone)]
+pub(super) struct Degrees(Arc<Vec<AtomicU32>>);
+
+/// What counting the degrees gives.
+pub(super) struct Counted {
     /// Without loops.
     pub(super) slabs: Vec<Vec<Edge>>,
-    /// Repeats count too, until the rows find them. The sum may wrap, but comes back with them.
-    pub(super) degrees: Vec<u32>,
+    pub(super) degrees: Degrees,
+    pub(super) sums: Sums,
     pub(super) vertices: Bits,
 }
 
 impl Degrees {
-    pub(super) fn count(slabs: Slabs, job: &mut Job<'_, '_>) -> Result<Self, Error> {
-        let (slabs, id_bound) = slabs.finish();
+    pub(super) fn count(
+        slabs: Vec<Vec<Edge>>,
+        id_bound: usize,
+        job: &mut Job<'_, '_>,
+    ) -> Result<Counted, Error> {
         let is_shared = job.workers > MOST_ARRAYS;
         let arrays = (0..if is_shared { 1 } else { job.workers }).map(|_| zeroed_vec(id_bound));
         let arrays = Arc::new(Vec::<Vec<AtomicU32>>::from_iter(arrays));
@@ -45,7 +55,7 @@ impl Degrees {
             move |mut slab| (count(&mut slab, &arrays[own], is_shared), slab)
         };
         let empty = (Vec::new(), Bits::default());
-        let (slabs, mut vertices) = job.fold(
+        let (slabs, bare) = job.fold(
             Phase::Degrees,
             slabs.into_iter(),
             new_worker,
@@ -56,14 +66,70 @@ impl Degrees {
             },
         )?;
 
-        let arrays = Arc::into_inner(arrays).expect("the lanes have been dropped").into_iter();
-        let arrays = arrays.map(|array| array.into_iter().map(AtomicU32::into_inner).collect());
-        let arrays = arrays.inspect(|array: &Vec<u32>| vertices.insert_nonzero(array));
-        let degrees = arrays.reduce(|mut sums, array| {
-            sums.iter_mut().zip(array).for_each(|(sum, more)| *sum = sum.wrapping_add(more));
-            sums
+        let mut others = Arc::into_inner(arrays).expect("the lanes have been dropped");
+        let degrees = Self(Arc::new(others.swap_remove(0)));
+        let (sums, mut vertices) = degrees.add_up(others, job)?;
+        bare.iter().for_each(|id| vertices.insert(id));
+        Ok(Counted { slabs, degrees, sums, vertices })
+    }
+
+    /// Adds the other lanes' arrays. Gives the sums, and the ids that some array has counted.
+    pub(super) fn add_up(
+        &self,
+        others: Vec<Vec<AtomicU32>>,
+        job: &mut Job<'_, '_>,
+    ) -> Result<(Sums, Bits), Error> {
+        let shared = Arc::new((self.clone(), others));
+        let new_worker = move || {
+            let (shared, mut counts) = (Arc::clone(&shared), Vec::new());
+            move |ids: Range<usize>| {
+                let ((degrees, others), mut counted) = (&*shared, Bits::default());
+                counts.clear();
+                counts.extend(degrees.of(ids.clone()));
+                counted.insert_nonzero(&counts);
+                for other in others {
+                    let other: Vec<_> =
+                        other[ids.clone()].iter().map(|it| it.load(Relaxed)).collect();
+                    counted.insert_nonzero(&other);
+                    counts
+                        .iter_mut()
+                        .zip(other)
+                        .for_each(|(sum, more)| *sum = sum.wrapping_add(more));
+                }
+                if !others.is_empty() {
+                    degrees.0[ids]
+                        .iter()
+                        .zip(&counts)
+                        .for_each(|(degree, &sum)| degree.store(sum, Relaxed));
+                }
+                (Sums::of(counts.iter().copied()), counted)
+            }
+        };
+        let empty = (Sums::default(), Bits::default());
+        job.fold(Phase::Degrees, id_tasks(self.len()), new_worker, empty, |all, (sums, counted)| {
+            all.0.add(sums);
+            all.1.append(&counted);
+        })
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(super) fn of(&self, ids: Range<usize>) -> impl Iterator<Item = u32> {
+        self.0[ids].iter().map(|degree| degree.load(Relaxed))
+    }
+
+    /// Takes off some edges that were counted twice.
+    pub(super) fn subtract(&self, repeats: &[Edge]) {
+        for_each_count(repeats, &self.0, |id, count| {
+            _ = self.0[id as usize].fetch_sub(count, Relaxed)
         });
-        Ok(Self { slabs, degrees: degrees.unwrap_or_default(), vertices })
+    }
+
+    pub(super) fn into_vec(self) -> Vec<u32> {
+        let degrees = Arc::into_inner(self.0).expect("the lanes have been dropped");
+        degrees.into_iter().map(AtomicU32::into_inner).collect()
     }
 }
 
@@ -84,10 +150,20 @@ fn count(slab: &mut Vec<Edge>, degrees: &[AtomicU32], is_shared: bool) -> Vec<u3
         });
         return bare;
     }
-    let mut add = |(id, count): (u32, u32)| {
-        if count > 0 && degrees[id as usize].fetch_add(count, Relaxed).checked_add(count).is_none()
-        {
+    for_each_count(slab, degrees, |id, count| {
+        if degrees[id as usize].fetch_add(count, Relaxed).checked_add(count).is_none() {
             bare.push(id);
+        }
+    });
+    bare
+}
+
+/// Visits the ids of the ends with counts that add up to how often they occur, a hub's only once.
+#[inline(always)]
+fn for_each_count(slab: &[Edge], degrees: &[AtomicU32], mut visit: impl FnMut(u32, u32)) {
+    let mut add = |(id, count): (u32, u32)| {
+        if count > 0 {
+            visit(id, count);
         }
     };
     let mut cache = [(0, 0); CACHE_SLOTS];
@@ -98,7 +174,6 @@ fn count(slab: &mut Vec<Edge>, degrees: &[AtomicU32], is_shared: bool) -> Vec<u3
         slot => add(mem::replace(slot, (id, 1))),
     });
     cache.into_iter().for_each(add);
-    bare
 }
 
 #[inline(always)]

@@ -2,20 +2,45 @@
 
 use bytemuck::cast;
 use multiversion::multiversion;
+use multiversion::target::target_cfg_f;
 
 use super::row::{BLOCK_WORDS, Block};
 use super::walk::{Task, Walker};
 
-/// Gives the number of triangles in a task.
-pub(super) type Kernel = fn(&mut Walker, Task) -> u64;
+#[derive(Clone, Copy)]
+pub(super) struct Kernel {
+    #[cfg_attr(not(test), expect(dead_code, reason = "the tests say which kernels ran"))]
+    pub(super) name: &'static str,
+    /// Gives the number of triangles in a task.
+    pub(super) count: fn(&mut Walker, Task) -> u64,
+}
 
-/// The best first. Each falls back on the next where the CPU lacks its instructions.
-pub(super) const KERNELS: [Kernel; 3] = [avx512, avx2, portable];
+const PORTABLE: Kernel = Kernel { name: "portable", count: portable };
 
-#[multiversion(targets(
-    "x86_64+avx512f+avx512vpopcntdq+bmi1+bmi2",
-    "x86_64+avx2+bmi1+bmi2+popcnt"
-))]
+/// Those whose instructions this CPU has, the best first.
+pub(super) fn available() -> impl Iterator<Item = Kernel> {
+    let kernels = [
+        has_avx512().then_some(Kernel { name: "AVX-512", count: avx512 }),
+        has_avx2().then_some(Kernel { name: "AVX2", count: avx2 }),
+    ];
+    kernels.into_iter().flatten().chain([PORTABLE])
+}
+
+pub(super) fn best() -> Kernel {
+    available().next().unwrap_or(PORTABLE)
+}
+
+#[multiversion(targets("x86_64+avx512f+avx512vpopcntdq+bmi1+bmi2"))]
+fn has_avx512() -> bool {
+    target_cfg_f!(target_feature = "avx512vpopcntdq")
+}
+
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
+fn has_avx2() -> bool {
+    target_cfg_f!(target_feature = "avx2")
+}
+
+#[multiversion(targets("x86_64+avx512f+avx512vpopcntdq+bmi1+bmi2"))]
 fn avx512(walker: &mut Walker, task: Task) -> u64 {
     portable(walker, task)
 }

@@ -6,32 +6,39 @@
 //!
 //! | step | module | in lanes |
 //! | --- | --- | --- |
+//! | keep the edges, and drop repeats if there are many | `edges`, `sketch` | a share of the edges |
 //! | count degrees | `degrees` | a share of the edges |
-//! | rank the vertices | `rank` | |
+//! | rank the vertices | `rank` | a share of the vertices |
 //! | point each edge at its better end, and group by the other | `buckets` | a share of the edges |
 //! | drop repeats, and pack the rows | `rows` | a share of the buckets |
 //! | intersect rows | `walk`, `kernel`, `credit` | a share of the rows |
 
 mod answer;
 mod buckets;
+mod columns;
 mod credit;
 mod degrees;
+mod edges;
 mod kernel;
+mod list;
 mod marks;
 pub mod paper;
 mod rank;
 mod row;
 mod rows;
+mod sketch;
 mod tuned;
 mod walk;
 
-use std::{fmt, io};
+use std::fmt;
+use std::io::{self, Write};
+use std::sync::Arc;
 
 pub use answer::{Triangles, VertexTriangles};
 use dynpipe_formats::Name;
 
-use self::answer::Tally;
-use self::kernel::KERNELS;
+use self::answer::{Sums, Tally};
+use self::list::List;
 use crate::bits::Bits;
 use crate::graph::Vertices;
 use crate::job::Job;
@@ -50,8 +57,6 @@ use crate::{Error, Graph, Method, Phase, Runner};
 pub fn count<'a>(graph: impl Into<Graph<'a>>, runner: &mut Runner) -> Result<Triangles, Error> {
     Query::new().run(graph, runner)
 }
-
-type Listener<'q> = Box<dyn FnMut([Name<'_>; 3]) -> io::Result<()> + 'q>;
 
 /// What to find out about the triangles, beside their number.
 ///
@@ -74,7 +79,7 @@ type Listener<'q> = Box<dyn FnMut([Name<'_>; 3]) -> io::Result<()> + 'q>;
 #[must_use]
 pub struct Query<'q> {
     per_vertex: bool,
-    list: Option<Listener<'q>>,
+    list: Option<List<'q>>,
 }
 
 impl<'q> Query<'q> {
@@ -91,7 +96,17 @@ impl<'q> Query<'q> {
     /// Has the calling thread hand each triangle to `take` as it is found, its corners in the order
     /// of their names. An error from `take` ends the job.
     pub fn list(self, take: impl FnMut([Name<'_>; 3]) -> io::Result<()> + 'q) -> Self {
-        Self { list: Some(Box::new(take)), ..self }
+        Self { list: Some(List::Each(Box::new(take))), ..self }
+    }
+
+    /// Like [`list`](Self::list), and in place of it, but the workers `render` each triangle as
+    /// bytes, which the calling thread writes to `output`.
+    pub fn write_list(
+        self,
+        output: impl Write + 'q,
+        render: impl Fn([Name<'_>; 3], &mut Vec<u8>) + Send + Sync + 'q,
+    ) -> Self {
+        Self { list: Some(List::Text(Box::new(output), Arc::new(render))), ..self }
     }
 
     /// Runs the query on a graph.
@@ -100,10 +115,11 @@ impl<'q> Query<'q> {
         graph: impl Into<Graph<'a>>,
         runner: &mut Runner,
     ) -> Result<Triangles, Error> {
-        let graph = graph.into();
+        // The order of a list follows the ids.
+        let graph = if self.list.is_some() { graph.into().repeatable() } else { graph.into() };
         runner.job(graph.bytes(), |job| match job.method() {
             Method::Paper => self.by_paper(graph, job),
-            Method::Pipe | Method::Sequential => tuned::run(self, graph, KERNELS[0], job),
+            Method::Pipe | Method::Sequential => tuned::run(self, graph, kernel::best(), job),
         })
     }
 
@@ -112,8 +128,8 @@ impl<'q> Query<'q> {
         graph: Graph<'a>,
         job: &mut Job<'_, 'j>,
     ) -> Result<Triangles, Error> {
-        let (edges, id_bound, naming) = graph.load(job)?;
-        let mut in_edges = Bits::default();
+        let (edges, naming) = graph.load(job)?;
+        let (id_bound, mut in_edges) = (naming.id_bound(), Bits::default());
         edges.as_flattened().iter().for_each(|&id| in_edges.insert(id));
         let (mut degrees, degrees_lender) = lend(vec![0; id_bound]);
         let count_degrees = dynpipe::layers::map(move |edge: [u32; 2]| {
@@ -122,18 +138,22 @@ impl<'q> Query<'q> {
         });
         let lists = self.per_vertex || self.list.is_some();
         let pipeline = paper::simple_edges().then(count_degrees).then(paper::two_rounds(lists));
-        let mut tally = Tally::new(self, &naming, id_bound);
+        let (mut tally, mut list) = (Tally::new(self.per_vertex, id_bound), self.list);
         job.run_items(Phase::Counting, pipeline, edges.into_iter(), |results| {
             results.try_for_each(|found| match found {
-                paper::Found::Triangle(corners) => tally.add_triangle(corners),
+                paper::Found::Triangle(corners) => {
+                    tally.add_triangle(corners);
+                    list.as_mut().map_or(Ok(()), |list| list.take(&[corners], None, &naming))
+                }
                 paper::Found::Count(count) => {
                     tally.count += count;
                     Ok(())
                 }
             })
         })??;
-        let counts = tally.finish();
-        Ok(Triangles::new(Vertices::new(naming, in_edges), counts, degrees_lender.take_back()))
+        let degrees = degrees_lender.take_back();
+        let sums = Sums::of(degrees.iter().copied());
+        Ok(Triangles::new(Vertices::new(naming, in_edges), tally, sums, degrees))
     }
 }
 

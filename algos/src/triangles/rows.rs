@@ -43,13 +43,12 @@ struct Unfinished {
 }
 
 impl Rows {
-    /// Builds the rows, and has `repeated` change `total` for each edge that was there already.
-    pub(super) fn new<'a, T: Send + 'a>(
+    /// Builds the rows. The lanes hand `repeated` the edges that were there already, by rank.
+    pub(super) fn new<'a>(
         buckets: Buckets,
         job: &mut Job<'_, 'a>,
-        total: T,
-        repeated: impl Fn(&mut T, Edge) + Send + 'a,
-    ) -> Result<(Self, T), Error> {
+        repeated: impl Fn(Vec<Edge>) + Clone + Send + Sync + 'a,
+    ) -> Result<Self, Error> {
         let mut edges = 0;
         let first_words: Vec<_> = buckets
             .sizes
@@ -64,18 +63,21 @@ impl Rows {
         let shared = Arc::clone(&unfinished);
         let new_worker = move || {
             let (rows, mut builder) = (Arc::clone(&shared), Builder::new(shared.buckets.ranks));
-            move |(bucket, first_word)| builder.build(&rows, bucket, first_word)
+            let repeated = repeated.clone();
+            move |(bucket, first_word)| repeated(builder.build(&rows, bucket, first_word))
         };
-        let tasks = first_words.into_iter().enumerate();
-        let total =
-            job.fold(Phase::Indexing, tasks, new_worker, total, move |total, repeats| {
-                repeats.into_iter().for_each(|edge| repeated(total, edge));
-            })?;
+        job.fold(
+            Phase::Indexing,
+            first_words.into_iter().enumerate(),
+            new_worker,
+            (),
+            |(), ()| {},
+        )?;
         let Unfinished { buckets: Buckets { shift, ranks, sizes, .. }, headers, words } =
             Arc::into_inner(unfinished).expect("the lanes have been dropped");
         let headers = headers.into_iter().map(AtomicU64::into_inner).collect();
         let words = words.into_iter().map(AtomicU32::into_inner).collect();
-        Ok((Self { headers, words, shift, ranks, sizes }, total))
+        Ok(Self { headers, words, shift, ranks, sizes })
     }
 
     #[inline(always)]

@@ -2,98 +2,138 @@
 
 use std::sync::Arc;
 
+use dynpipe_formats::Edge;
+
 use super::answer::Tally;
 use super::buckets::Buckets;
 use super::credit::PerVertexCounter;
-use super::degrees::Degrees;
+use super::degrees::{Counted, Degrees};
+use super::edges::{Edges, drop_repeats};
 use super::kernel::Kernel;
+use super::list::{List, render};
 use super::rank::Ranking;
 use super::rows::Rows;
 use super::walk::Walker;
 use super::{Query, Triangles};
-use crate::graph::{Slabs, Vertices};
+use crate::graph::{VertexNames, Vertices};
 use crate::job::Job;
 use crate::{Error, Graph, Phase};
 
-pub(super) fn run<'j, 'a: 'j>(
-    query: Query<'_>,
+pub(super) fn run<'j, 'a: 'j, 'q: 'j>(
+    query: Query<'q>,
     graph: Graph<'a>,
     kernel: Kernel,
     job: &mut Job<'_, 'j>,
 ) -> Result<Triangles, Error> {
-    let (slabs, naming) = graph.stream(job, Slabs::default())?;
-    let Degrees { slabs, degrees, vertices: in_edges } = Degrees::count(slabs, job)?;
+    let (mut edges, names) = graph.stream(job, Edges::default(), drop)?;
+    let mut slabs = edges.take_slabs();
+    if query.list.is_some() {
+        // Which repeats are left depends on the schedule, and would change the order of the list.
+        slabs = drop_repeats(slabs, true, job)?;
+    }
+    let Counted { slabs, degrees, sums, vertices } = Degrees::count(slabs, names.id_bound(), job)?;
+    let ranking = Arc::new(Ranking::new(&degrees, sums, slabs.iter().map(Vec::len).sum(), job)?);
+    let rows = Arc::new(index(slabs, &ranking, &degrees, job)?);
+    let (sums, _) = degrees.add_up(Vec::new(), job)?;
 
-    let ranking = Arc::new(Ranking::new(&degrees, &in_edges));
-    let (buckets, ranks) = (Buckets::new(slabs, &ranking, job)?, Arc::clone(&ranking));
-    let (rows, degrees) = Rows::new(buckets, job, degrees, move |degrees, repeat| {
-        for id in repeat.map(|rank| ranks.id(rank) as usize) {
-            degrees[id] = degrees[id].wrapping_sub(1);
-        }
-    })?;
-
-    let mut tally = Tally::new(query, &naming, degrees.len());
-    intersect(Arc::new(rows), ranking, kernel, &mut tally, job)?;
-    let counts = tally.finish();
-    Ok(Triangles::new(Vertices::new(naming, in_edges), counts, degrees))
+    let (tally, names) = (Tally::new(query.per_vertex, degrees.len()), Arc::new(names));
+    let tally = match query.list {
+        Some(to) => list(rows, ranking, (to, &names), tally, job)?,
+        None if query.per_vertex => count_per_vertex(rows, ranking, tally, job)?,
+        None => Tally { count: count(rows, kernel, job)?, ..tally },
+    };
+    let names = Arc::into_inner(names).expect("the lanes have been dropped");
+    Ok(Triangles::new(Vertices::new(names, vertices), tally, sums, degrees.into_vec()))
 }
 
-fn intersect(
+/// Builds the rows, and takes the repeats off the degrees.
+fn index(
+    slabs: Vec<Vec<Edge>>,
+    ranking: &Arc<Ranking>,
+    degrees: &Degrees,
+    job: &mut Job<'_, '_>,
+) -> Result<Rows, Error> {
+    let buckets = Buckets::new(slabs, ranking, job)?;
+    let (ranking, degrees) = (Arc::clone(ranking), degrees.clone());
+    Rows::new(buckets, job, move |mut repeats| {
+        if !repeats.is_empty() {
+            repeats.as_flattened_mut().iter_mut().for_each(|end| *end = ranking.id(*end));
+            degrees.subtract(&repeats);
+        }
+    })
+}
+
+fn count(rows: Arc<Rows>, kernel: Kernel, job: &mut Job<'_, '_>) -> Result<u64, Error> {
+    let tasks = Vec::from_iter(rows.tasks_by_edges()).into_iter();
+    let new_worker = move || {
+        let mut walker = Walker::new(Arc::clone(&rows));
+        move |task| (kernel.count)(&mut walker, task)
+    };
+    job.fold(Phase::Counting, tasks, new_worker, 0, |count, found| *count += found)
+}
+
+fn count_per_vertex(
     rows: Arc<Rows>,
     ranking: Arc<Ranking>,
-    kernel: Kernel,
-    tally: &mut Tally<'_>,
+    tally: Tally,
     job: &mut Job<'_, '_>,
-) -> Result<(), Error> {
-    if tally.lists() {
-        let tasks = Arc::clone(&rows).tasks_by_pairs();
-        let new_worker = move || {
-            let mut walker = Walker::new(Arc::clone(&rows));
-            move |task| walker.list(task)
-        };
-        return job.for_each(Phase::Counting, tasks, new_worker, |found| {
-            let mut corners = found.into_iter().map(|ranks| ranks.map(|rank| ranking.id(rank)));
-            corners.try_for_each(|corners| tally.add_triangle(corners))
-        });
-    }
+) -> Result<Tally, Error> {
     let tasks = Vec::from_iter(rows.tasks_by_edges()).into_iter();
-    if let Some(per_vertex) = tally.per_vertex.take() {
-        let new_worker = move || {
-            let mut counter = PerVertexCounter::new(Arc::clone(&rows));
-            move |task| counter.credit(task)
-        };
-        let (count, per_vertex) = job.fold(
-            Phase::Counting,
-            tasks,
-            new_worker,
-            (0, per_vertex),
-            move |total, (found, credits)| {
-                total.0 += found;
-                for (rank, triangles) in credits {
-                    total.1[ranking.id(rank) as usize] += triangles;
-                }
-            },
-        )?;
-        (tally.count, tally.per_vertex) = (count, Some(per_vertex));
-    } else {
-        let new_worker = move || {
-            let mut walker = Walker::new(Arc::clone(&rows));
-            move |task| kernel(&mut walker, task)
-        };
-        tally.count =
-            job.fold(Phase::Counting, tasks, new_worker, 0, |count, found| *count += found)?;
-    }
-    Ok(())
+    let new_worker = move || {
+        let (mut counter, ranking) =
+            (PerVertexCounter::new(Arc::clone(&rows)), Arc::clone(&ranking));
+        move |task| {
+            let (found, mut credits) = counter.credit(task);
+            credits.iter_mut().for_each(|(vertex, _)| *vertex = ranking.id(*vertex));
+            (found, credits)
+        }
+    };
+    job.fold(Phase::Counting, tasks, new_worker, tally, |tally, (found, credits)| {
+        tally.count += found;
+        if let Some(per_vertex) = &mut tally.per_vertex {
+            credits.into_iter().for_each(|(id, triangles)| per_vertex[id as usize] += triangles);
+        }
+    })
+}
+
+fn list<'j, 'q: 'j>(
+    rows: Arc<Rows>,
+    ranking: Arc<Ranking>,
+    (mut list, names): (List<'q>, &Arc<VertexNames>),
+    mut tally: Tally,
+    job: &mut Job<'_, 'j>,
+) -> Result<Tally, Error> {
+    let (tasks, shared) =
+        (Arc::clone(&rows).tasks_by_pairs(), (ranking, Arc::clone(names), list.renderer()));
+    let new_worker = move || {
+        let (mut walker, (ranking, names, renderer)) =
+            (Walker::new(Arc::clone(&rows)), shared.clone());
+        move |task| {
+            let mut found = walker.list(task);
+            found.as_flattened_mut().iter_mut().for_each(|corner| *corner = ranking.id(*corner));
+            (renderer.as_ref().map(|renderer| render(renderer, &found, &names)), found)
+        }
+    };
+    job.for_each(Phase::Counting, tasks, new_worker, |(text, found)| {
+        found.iter().for_each(|&corners| tally.add_triangle(corners));
+        list.take(&found, text, names)
+    })?;
+    Ok(tally)
 }
 
 #[cfg(test)]
 mod tests {
+    use std::io::{self, Write};
+
     use super::*;
-    use crate::triangles::kernel::KERNELS;
+    use crate::triangles::kernel;
     use crate::{Method, Runner, generate};
 
     #[test]
     fn every_kernel_agrees_with_brute_force() {
+        // The test harness hides what `eprintln` prints, but not this.
+        let names = Vec::from_iter(kernel::available().map(|kernel| kernel.name));
+        writeln!(io::stderr(), "counting: the kernels that ran are {names:?}").unwrap();
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..12 {
             // From rows that are all lists to rows that are several blocks of bits.
@@ -108,12 +148,17 @@ mod tests {
             let pairs =
                 edges.iter().flat_map(|&[a, b]| lower[a as usize].iter().zip(&lower[b as usize]));
             let expected: u64 = pairs.map(|(a, b)| u64::from((a & b).count_ones())).sum();
-            for (index, kernel) in KERNELS.into_iter().enumerate() {
+            for kernel in kernel::available() {
                 let mut runner = Runner::new(Method::Sequential);
                 let found = runner
                     .job(None, |job| run(Query::new(), Graph::from(&edges), kernel, job))
                     .unwrap();
-                assert_eq!(found.count(), expected, "kernel {index}, G({vertices}, {probability})");
+                assert_eq!(
+                    found.count(),
+                    expected,
+                    "{}, G({vertices}, {probability})",
+                    kernel.name
+                );
             }
         }
     }

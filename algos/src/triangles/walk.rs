@@ -11,7 +11,7 @@ use super::rows::Rows;
 /// The size of a task that only counts.
 const TASK_EDGES: usize = 1 << 13;
 /// About the most triangles that a task which lists them can find.
-const TASK_PAIRS: usize = 1 << 17;
+const TASK_PAIRS: usize = 1 << 14;
 /// How many edges ahead a row's header is fetched, then its start, and then the rest.
 const HEADER_LOOKAHEAD: usize = 16;
 const START_LOOKAHEAD: usize = 8;

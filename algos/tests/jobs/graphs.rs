@@ -1,7 +1,5 @@
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::io::{self, Read};
-use std::path::Path;
 
 use dynpipe::Config;
 use dynpipe_algos::triangles::Query;
@@ -150,6 +148,14 @@ fn a_row_too_long_for_one_task_is_listed_whole() {
 }
 
 #[test]
+fn each_vertex_of_a_clique_is_in_a_triangle_with_every_pair_of_others() {
+    let clique: Vec<_> = (0..700).flat_map(|a| (0..a).map(move |b| [a, b])).collect();
+    let found = Query::new().per_vertex(true).run(&clique, &mut Runner::default()).unwrap();
+    let counts: Vec<_> = found.per_vertex().unwrap().map(|vertex| vertex.triangles).collect();
+    assert_eq!(counts, [699 * 698 / 2; 700]);
+}
+
+#[test]
 fn vertices_that_only_a_header_declares_take_their_place() {
     for method in METHODS {
         let text = b"p edge 5 3\ne 2 4\ne 4 5\ne 5 2\n";
@@ -193,50 +199,17 @@ fn an_error_from_the_listener_ends_the_job() {
 
 #[test]
 fn every_parallel_phase_uses_the_workers() {
-    let edges: Vec<_> = generate::kron(16, 1 << 18, 1).collect();
+    let edges: Vec<_> = generate::kron(18, 1 << 18, 1).collect();
     let mut runner = Runner::new(Method::Pipe).config(Config::new().workers(3).trace(true));
     triangles::count(&edges, &mut runner).unwrap();
     components::find(&edges, &mut runner).unwrap();
-    for stage in ["absorb", "counting degrees", "grouping", "indexing", "counting", "labelling"] {
+    for stage in
+        ["absorb", "counting degrees", "ranking", "grouping", "indexing", "counting", "labelling"]
+    {
         let lanes = runner.trace().iter().filter(|it| &*it.name == stage && it.lane.is_some());
         let workers: BTreeSet<_> = lanes.map(|event| event.worker).collect();
         assert!(workers.len() > 1, "{stage} ran on {workers:?}");
     }
-}
-
-/// The labels and the report, or the error.
-fn outcome(file: &Path, options: &Options, runner: &mut Runner) -> String {
-    match components::find(Graph::read([Input::path(file)], options).unwrap(), runner) {
-        Ok(found) => format!("{:?} {:?}", Vec::from_iter(found.labels()), found.report()),
-        Err(error) => error.to_string(),
-    }
-}
-
-#[test]
-fn a_file_reads_the_same_in_any_blocks_even_where_they_cut_a_quoted_field() {
-    let (mut random, folder) = (Rng::with_seed(4), tempfile::tempdir().unwrap());
-    let file = folder.path().join("g.csv");
-    let mut errors = 0;
-    for _ in 0..30 {
-        let mut text = String::from("from,to\n");
-        for _ in 0..300 {
-            let [a, b] = [random.u8(..60), random.u8(..60)];
-            text += &match random.u16(..400) {
-                0 => "alone\n".into(),
-                1..100 => format!("\"{a},\n{b},\"\"\r\n\",{b}\n"),
-                100..200 => format!("name {a},{}\r\n", u64::MAX - u64::from(b)),
-                _ => format!("{a},{b}\n"),
-            };
-        }
-        fs::write(&file, text).unwrap();
-        let options = Options::default().skip_bad_lines(random.u8(..3) == 0);
-        let expected = outcome(&file, &options, &mut Runner::new(Method::Sequential));
-        errors += usize::from(!expected.starts_with('['));
-        let options = options.block_bytes(random.usize(1..200));
-        let found = outcome(&file, &options, &mut random_runner(Method::Pipe, &mut random));
-        assert_eq!(found, expected);
-    }
-    assert!((5..25).contains(&errors), "{errors} errors");
 }
 
 #[test]

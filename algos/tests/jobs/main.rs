@@ -4,6 +4,7 @@ mod control;
 mod generators;
 mod graphs;
 mod lines;
+mod reading;
 
 use dynpipe::{Config, Migration};
 use dynpipe_algos::{Method, Runner};

@@ -1,7 +1,9 @@
 //! Rows of names and numbers, tab-separated or as CSV.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use dynpipe_formats::Name;
 
@@ -10,95 +12,100 @@ use super::Output;
 const BUFFER_BYTES: usize = 1 << 16;
 
 pub(crate) struct Table {
-    output: Output,
-    buffer: Vec<u8>,
+    pub(crate) output: BufWriter<Output>,
+    pub(crate) format: RowFormat,
+}
+
+/// How a table's fields are written. Any thread may use it.
+pub(crate) struct RowFormat {
     delimiter: u8,
-    is_in_row: bool,
     escapes_formulas: bool,
-    escaped: u64,
+    escaped: AtomicU64,
+}
+
+/// Appends fields to some text, each with a delimiter after it.
+pub(crate) struct Row<'a> {
+    format: &'a RowFormat,
+    text: &'a mut Vec<u8>,
 }
 
 impl Table {
     pub(crate) fn new(output: Output, raw_names: bool) -> Self {
         let is_csv = output.name.to_ascii_lowercase().ends_with(".csv");
-        Self {
-            output,
-            buffer: Vec::new(),
+        let format = RowFormat {
             delimiter: if is_csv { b',' } else { b'\t' },
-            is_in_row: false,
             escapes_formulas: is_csv && !raw_names,
-            escaped: 0,
-        }
+            escaped: AtomicU64::new(0),
+        };
+        Self { output: BufWriter::with_capacity(BUFFER_BYTES, output), format }
     }
 
     pub(crate) fn header(&mut self, columns: &[&str]) -> io::Result<()> {
-        columns.iter().fold(self, Self::plain).end_row()
-    }
-
-    /// Adds a field that needs no quoting.
-    pub(crate) fn plain(&mut self, value: impl Display) -> &mut Self {
-        self.begin_field();
-        write!(self.buffer, "{value}").expect("a vector takes any write");
-        self
-    }
-
-    /// Adds the vertex's side, if it has one.
-    pub(crate) fn side(&mut self, name: Name<'_>) -> &mut Self {
-        name.side().into_iter().fold(self, Self::plain)
-    }
-
-    pub(crate) fn name(&mut self, name: Name<'_>) -> &mut Self {
-        let start = self.begin_field();
-        name.write_to(&mut self.buffer);
-        if self.escapes_formulas && is_formula(&self.buffer[start..]) {
-            self.buffer.insert(start, b'\'');
-            self.escaped += 1;
-        }
-        if needs_quotes(&self.buffer[start..], self.delimiter) {
-            let text = self.buffer.split_off(start);
-            self.buffer.push(b'"');
-            for byte in text {
-                self.buffer.extend(std::iter::repeat_n(byte, 1 + usize::from(byte == b'"')));
-            }
-            self.buffer.push(b'"');
-        }
-        self
-    }
-
-    pub(crate) fn end_row(&mut self) -> io::Result<()> {
-        self.buffer.push(b'\n');
-        self.is_in_row = false;
-        self.spill()
-    }
-
-    /// Writes out the buffer if it is full. A row of any length must call this as it grows.
-    pub(crate) fn spill(&mut self) -> io::Result<()> {
-        if self.buffer.len() >= BUFFER_BYTES {
-            self.output.write_all(&self.buffer)?;
-            self.buffer.clear();
-        }
-        Ok(())
+        let mut text = Vec::new();
+        columns.iter().fold(self.format.row(&mut text), Row::plain).end();
+        self.output.write_all(&text)
     }
 
     /// Gives back the output, with a warning if names were changed.
-    pub(super) fn finish(mut self) -> io::Result<(Output, Option<String>)> {
-        self.output.write_all(&self.buffer)?;
-        let warning = (self.escaped > 0).then(|| {
-            let (name, count) = (&self.output.name, self.escaped);
+    pub(super) fn finish(self) -> io::Result<(Output, Option<String>)> {
+        let (output, count) = (self.output.into_inner()?, self.format.escaped.into_inner());
+        let warning = (count > 0).then(|| {
             format!(
-                "{name}: put ' before names that a spreadsheet would run as formulas \
-                 ({count} in all); --raw-names keeps them as they are"
+                "{}: put ' before names that a spreadsheet would run as formulas ({count} in all); \
+                 --raw-names keeps them as they are",
+                output.name
             )
         });
-        Ok((self.output, warning))
+        Ok((output, warning))
+    }
+}
+
+impl RowFormat {
+    pub(crate) fn row<'a>(&'a self, text: &'a mut Vec<u8>) -> Row<'a> {
+        Row { format: self, text }
+    }
+}
+
+impl Row<'_> {
+    /// Adds a field that needs no quoting.
+    pub(crate) fn plain(self, value: impl Display) -> Self {
+        write!(self.text, "{value}").expect("a vector takes any write");
+        self.end_field()
     }
 
-    fn begin_field(&mut self) -> usize {
-        if self.is_in_row {
-            self.buffer.push(self.delimiter);
+    /// Adds the vertex's side, if it has one.
+    pub(crate) fn side(self, name: Name<'_>) -> Self {
+        name.side().into_iter().fold(self, Self::plain)
+    }
+
+    pub(crate) fn name(self, name: Name<'_>) -> Self {
+        let (format, text) = (self.format, &mut *self.text);
+        let start = text.len();
+        name.write_to(text);
+        if format.escapes_formulas && is_formula(&text[start..]) {
+            text.insert(start, b'\'');
+            format.escaped.fetch_add(1, Relaxed);
         }
-        self.is_in_row = true;
-        self.buffer.len()
+        if needs_quotes(&text[start..], format.delimiter) {
+            let bare = text.split_off(start);
+            text.push(b'"');
+            for byte in bare {
+                text.extend(std::iter::repeat_n(byte, 1 + usize::from(byte == b'"')));
+            }
+            text.push(b'"');
+        }
+        self.end_field()
+    }
+
+    /// Puts a line end in place of the last delimiter.
+    pub(crate) fn end(self) {
+        self.text.pop();
+        self.text.push(b'\n');
+    }
+
+    fn end_field(self) -> Self {
+        self.text.push(self.format.delimiter);
+        self
     }
 }
 

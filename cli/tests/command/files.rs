@@ -128,6 +128,13 @@ mod linux {
     }
 
     #[test]
+    #[cfg(target_os = "linux")]
+    fn running_out_of_memory_is_an_error_with_advice() {
+        let script = "ulimit -v 300000; yes $(printf %4000s | tr ' ' x) | \"$0\" sort --workers 2";
+        Folder::with(&[]).shell(script).fails(1, "out of memory; sort the input in parts");
+    }
+
+    #[test]
     fn an_interrupt_in_the_middle_of_a_write_leaves_no_file() {
         let folder = Folder::with(&[]);
         let graph = folder.run("gen grid --width 300").ok();

@@ -3,6 +3,7 @@
 //! Detection looks at a fixed amount of text, so its verdict does not depend on the block size or on
 //! how reads are split. Where a guess could be silently wrong, it warns or refuses.
 
+mod attributes;
 mod columns;
 mod comments;
 mod declared;
@@ -69,6 +70,7 @@ impl Detector {
                 }
             }
         }
+        attributes::check_format(&top.layout, options)?;
         if !matches!(top.layout.body, Body::Empty) {
             self.check_sides(name, top.layout.report.bipartite)?;
         }
@@ -132,6 +134,8 @@ impl<'a, 'b> Top<'a, 'b> {
             claim: None,
             counts: None,
             skip_bad_lines: options.skip_bad_lines,
+            has_weights: options.weighted,
+            has_times: options.time_column.is_some(),
             warnings: Vec::new(),
         };
         Ok(Self { source, options, extension: format::extension(name), layout })

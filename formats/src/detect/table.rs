@@ -2,7 +2,7 @@
 
 use super::doubts::{self, FirstRow};
 use super::sample::{self, Row};
-use super::{Comments, SAMPLE_BYTES, Top, columns, delimiter, header, lookalike};
+use super::{Comments, SAMPLE_BYTES, Top, attributes, columns, delimiter, header, lookalike};
 use crate::layout::{Body, Claim, Table, Width};
 use crate::syntax::{Dialect, excerpt, is_digits, trim};
 use crate::{Column, Error, Format, Options};
@@ -89,16 +89,18 @@ pub(super) fn detect(
         .as_ref()
         .filter(|_| header_row.is_some() || columns != [0, 1])
         .map(|names| [excerpt(&names[0]), excerpt(&names[1])]);
+    let reading = Reading { dialect, header, data, columns };
     top.layout.body = Body::Table(Table {
         dialect,
         columns,
+        attributes: attributes::choose(&reading, shift, options)?,
         width: allowed_width(header_row.filter(|_| dialect.multiline), data, options),
         comments: !dialect.multiline,
         header: names,
         nulls: options.nulls.clone(),
         vertices_only: false,
     });
-    Ok(doubts::raise(top, comments, &Reading { dialect, header, data, columns }))
+    Ok(doubts::raise(top, comments, &reading))
 }
 
 /// Takes the `sep=;` line that Excel reads.

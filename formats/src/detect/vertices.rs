@@ -53,6 +53,7 @@ pub(super) fn detect(top: &mut Top<'_, '_>) -> Result<(), Error> {
     top.layout.body = Body::Table(Table {
         dialect,
         columns: [column; 2],
+        attributes: [None; 2],
         width: Width::Any,
         comments: false,
         header: None,

@@ -4,10 +4,9 @@
 //! freezes the direct range at what is in use, and from then on every name outside it gets the next
 //! id above it. No id that was handed out ever changes.
 
-use super::dictionary::Dictionary;
-use crate::key::Key;
-use crate::parse::{PENDING, Parsed};
-use crate::{Error, ErrorKind, MAX_VERTICES, Side};
+use super::resolver::Dictionary;
+use crate::Side;
+use crate::parse::Parsed;
 
 /// Arrays with this many entries are cheap, however few are used.
 const FREE_RANGE: u64 = 1 << 23;
@@ -20,7 +19,7 @@ const WATCHED_EDGES: u64 = 1 << 16;
 pub(super) struct Ids {
     /// Ids below this are direct.
     pub direct: u32,
-    pub dictionary: Dictionary,
+    is_frozen: bool,
     /// The direct ids that have been noticed.
     seen: Vec<u64>,
     seen_count: u64,
@@ -30,15 +29,10 @@ pub(super) struct Ids {
 }
 
 impl Ids {
-    pub(super) fn bound(&self) -> usize {
-        self.direct as usize + self.dictionary.store.len()
-    }
-
-    /// Gives every end in the block its id.
-    pub(super) fn assign(&mut self, parsed: &mut Parsed, bipartite: bool) -> Result<(), Error> {
+    /// Widens the direct range for a block, or freezes it. True if the block has names outside it.
+    pub(super) fn admit(&mut self, parsed: &Parsed) -> bool {
         let (bound, edges) = (parsed.bound, parsed.edges().len() as u64);
-        let (ends, keys, names) = parsed.ends_and_keys();
-        let frozen = self.dictionary.store.len() > 0;
+        let (ends, keys, frozen) = (parsed.edges().as_flattened(), &parsed.keys, self.is_frozen);
         // Counting starts only past the free range, and rests while it has paid for a wide margin.
         let must_count = u64::from(bound) > FREE_RANGE && 2 * u64::from(bound) > self.allowance();
         if frozen || must_count || !keys.is_empty() || self.edges < WATCHED_EDGES {
@@ -55,27 +49,19 @@ impl Ids {
         if !frozen && u64::from(bound) <= self.allowance() {
             self.direct = self.direct.max(bound);
         }
-        if bound > self.direct {
-            let outside =
-                ends.iter().enumerate().filter(|&(_, &id)| id >= self.direct && id != PENDING);
-            keys.extend(outside.map(|(end, &id)| {
-                let (number, side) = split(id, bipartite);
-                Key::integer(end, side, number)
-            }));
-        }
-        self.dictionary.resolve(keys, names, self.direct, ends);
-        if self.bound() as u64 > MAX_VERTICES {
-            return Err(Error::new(
-                ErrorKind::Limit,
-                format!("there are more than {MAX_VERTICES} vertices"),
-            ));
-        }
-        Ok(())
+        let has_names = bound > self.direct || !keys.is_empty();
+        self.is_frozen |= has_names;
+        has_names
     }
 
     /// Whether a plain integer is a vertex. Deep in a large file of small integers, the answer is
     /// yes for any that is within their range.
-    pub(super) fn may_contain(&self, number: u64, side: Side, bipartite: bool) -> bool {
+    pub(super) fn may_contain(
+        &self,
+        (number, side): (u64, Side),
+        bipartite: bool,
+        dictionary: &Dictionary,
+    ) -> bool {
         match join(number, side, bipartite).filter(|&id| id < self.direct) {
             Some(id) => {
                 id < self.unwatched
@@ -84,7 +70,7 @@ impl Ids {
                         .get(id as usize / 64)
                         .is_some_and(|word| word >> (id % 64) & 1 != 0)
             }
-            None => self.dictionary.contains(&Key::integer(0, side, number), &[]),
+            None => dictionary.has_integer(number, side),
         }
     }
 

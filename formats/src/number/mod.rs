@@ -1,20 +1,26 @@
 //! Step 3: all that needs the blocks in order.
 
 mod claim;
-mod dictionary;
 mod ids;
 mod name;
 mod names;
+mod resolver;
 mod store;
 mod suspects;
+mod table;
 
 use std::fmt;
+use std::sync::Arc;
 
 pub use name::Name;
 pub use names::Names;
+pub use resolver::Resolver;
+pub(crate) use resolver::Unresolved;
 
 use self::ids::Ids;
 use self::names::Labels;
+use self::suspects::Known;
+use self::table::Table;
 use crate::block::{Contents, Step};
 use crate::layout::{Body, Layout};
 use crate::parse::Parsed;
@@ -24,21 +30,29 @@ use crate::{Block, Error, ErrorKind, Format, MAX_VERTICES, Options, Report};
 /// Step 3: gives names their ids, adds up line numbers, and checks what headers declared.
 pub struct Numbering {
     ids: Ids,
+    resolver: Resolver,
+    table: Arc<Table>,
     labels: Labels,
     bipartite: bool,
     declared: [u64; 2],
     /// Whether a file that is not Pajek has named a vertex.
     has_plain_names: bool,
-    /// The file whose last block has not come yet.
-    file: Option<FileTally>,
+    /// The files whose last block has not come yet, in order. Only those that are unpacked in
+    /// parallel are open together.
+    open: Vec<FileTally>,
+    files_begun: usize,
+    /// Each with the number of its file.
+    warnings: Vec<(usize, String)>,
     /// The start of a record that the last block ended in.
     unfinished_record: Vec<u8>,
     report: Report,
+    /// It is reported once no earlier file is open, since one of those may fail too.
     failure: Option<Error>,
 }
 
-#[derive(Default)]
 struct FileTally {
+    layout: Arc<Layout>,
+    number: usize,
     lines: u64,
     edges: u64,
     /// Rows that gave no edge: bad ones, and those with a missing value.
@@ -52,11 +66,15 @@ impl Numbering {
     pub fn new(options: &Options) -> Self {
         Self {
             ids: Ids::default(),
+            resolver: Resolver::new(),
+            table: Arc::default(),
             labels: Labels::default(),
             bipartite: options.bipartite,
             declared: [0; 2],
             has_plain_names: false,
-            file: None,
+            open: Vec::new(),
+            files_begun: 0,
+            warnings: Vec::new(),
             unfinished_record: Vec::new(),
             report: Report::default(),
             failure: None,
@@ -70,55 +88,119 @@ impl Numbering {
     ///
     /// The earliest fault in the input. Every later call repeats it.
     pub fn number(&mut self, block: &mut Block) -> Result<(), Error> {
-        block.parse();
-        if self.failure.is_none() {
-            block.follow(&mut self.unfinished_record);
-        }
-        let Contents { text, origin, parsed, step, .. } = &mut *block.0;
-        if let (None, Step::Parsed, Some((layout, _))) = (&self.failure, *step, origin) {
-            match self.take(layout, parsed, text.ends_file) {
-                Ok(()) => *step = Step::Numbered,
-                Err(error) => self.failure = Some(error.in_file(&layout.report.name)),
-            }
-        }
-        self.failure.clone().map_or(Ok(()), Err)
+        self.take_block(block, true)
+    }
+
+    /// Like [`number`](Self::number), but leaves the looking up of names to a
+    /// [resolver](Self::resolver), which can run on any thread and in any order. Which id a name
+    /// gets then depends on the threads, and a few ids stay unused.
+    ///
+    /// ```
+    /// use dynpipe_formats::{Block, Input, Numbering, Options, Reader};
+    ///
+    /// let options = Options::default();
+    /// let mut reader = Reader::new([Input::bytes("calls.txt", b"ann bob\n")], &options)?;
+    /// let (mut numbering, mut block) = (Numbering::new(&options), Block::default());
+    /// reader.read(&mut block)?;
+    /// numbering.number_in_order(&mut block)?;
+    /// let mut resolver = numbering.resolver();
+    /// std::thread::scope(|scope| _ = scope.spawn(|| resolver.resolve(&mut block)));
+    /// drop(resolver);
+    /// let (names, _) = numbering.finish()?;
+    /// assert_eq!(names.name(block.edges()[0][1]).to_string(), "bob");
+    /// # Ok::<(), dynpipe_formats::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// The earliest fault in the input. Every later call repeats it.
+    pub fn number_in_order(&mut self, block: &mut Block) -> Result<(), Error> {
+        self.take_block(block, false)
+    }
+
+    /// A resolver for this numbering's blocks. It must be dropped before [`finish`](Self::finish).
+    pub fn resolver(&self) -> Resolver {
+        self.resolver.clone()
     }
 
     /// Every id so far is below this.
     pub fn id_bound(&self) -> usize {
-        self.ids.bound()
+        self.ids.direct as usize + self.resolver.bound()
     }
 
     /// Ends the numbering.
     ///
     /// # Errors
     ///
-    /// If a block failed, or the last one of a file never came.
+    /// If a block failed or was not resolved, the last one of a file never came, or a resolver is
+    /// still alive.
     pub fn finish(self) -> Result<(Names, Report), Error> {
-        let Self { ids, labels, bipartite, declared, mut report, .. } = self;
+        let id_bound = self.id_bound();
+        let Self { ids, resolver, labels, bipartite, declared, mut warnings, mut report, .. } =
+            self;
         if let Some(failure) = self.failure {
             return Err(failure);
         }
-        if self.file.is_some() {
+        check_vertices(id_bound as u64)?;
+        let Some(dictionary) = resolver.finish(&self.table).filter(|_| self.open.is_empty()) else {
             return Err(Error::new(ErrorKind::Io, "reading stopped before the end of the input"));
-        }
-        report.warnings.extend(suspects::warnings(&ids, bipartite));
-        let (direct, store) = (ids.direct.into(), ids.dictionary.store);
+        };
+        warnings.sort_by_key(|&(file, _)| file);
+        report.warnings.extend(warnings.into_iter().map(|(_, warning)| warning));
+        report.warnings.extend(Known { ids: &ids, dictionary: &dictionary, bipartite }.warnings());
+        let (direct, store) = (ids.direct.into(), dictionary.store);
         Ok((Names { direct, store, labels, bipartite, declared }, report))
     }
 
-    fn take(&mut self, layout: &Layout, parsed: &mut Parsed, ends_file: bool) -> Result<(), Error> {
-        let mut file = match self.file.take() {
-            Some(file) => file,
-            None => self.begin(layout)?,
-        };
-        self.take_labels(parsed).map_err(|error| error.after_lines(file.lines))?;
-        if let Some(fault) = parsed.fault.take() {
-            return Err(fault.after_lines(file.lines));
+    fn take_block(&mut self, block: &mut Block, resolves: bool) -> Result<(), Error> {
+        block.parse();
+        if let (Step::Parsed, Some((layout, _))) = (block.0.step, block.0.origin.clone()) {
+            let known = self.open.iter().position(|file| Arc::ptr_eq(&file.layout, &layout));
+            if known.is_some() || self.failure.is_none() {
+                let at = known.unwrap_or(self.open.len());
+                if let Err(error) = self.take_in_file(at, &layout, block, resolves) {
+                    self.open.truncate(at);
+                    self.failure = Some(error.in_file(&layout.report.name));
+                }
+            }
         }
-        self.ids.assign(parsed, self.bipartite)?;
+        self.failure.clone().filter(|_| self.open.is_empty()).map_or(Ok(()), Err)
+    }
 
-        let tally = parsed.tally;
+    /// The block's file is at `at` among the open ones, or is new if that is their end.
+    fn take_in_file(
+        &mut self,
+        at: usize,
+        layout: &Arc<Layout>,
+        block: &mut Block,
+        resolves: bool,
+    ) -> Result<(), Error> {
+        if at == self.open.len() {
+            self.begin(layout)?;
+        }
+        block.follow(&mut self.unfinished_record);
+        let Contents { parsed, unresolved, id_bound, step, .. } = &mut *block.0;
+        self.count(at, parsed)?;
+        *step = Step::Numbered;
+        if self.ids.admit(parsed) {
+            self.table = Arc::clone(self.table.newest());
+            *unresolved = Some(self.resolver.defer(Arc::clone(&self.table), self.ids.direct));
+        }
+        *id_bound = self.id_bound();
+        if resolves {
+            self.resolver.resolve(block);
+        }
+        check_vertices(self.id_bound() as u64)?;
+        if block.0.text.ends_file { self.end(at) } else { Ok(()) }
+    }
+
+    fn count(&mut self, at: usize, parsed: &mut Parsed) -> Result<(), Error> {
+        let lines = self.open[at].lines;
+        self.take_labels(parsed).map_err(|error| error.after_lines(lines))?;
+        if let Some(fault) = parsed.fault.take() {
+            return Err(fault.after_lines(lines));
+        }
+        let (file, tally) = (&mut self.open[at], parsed.tally);
         let edges = parsed.edges().len() as u64 - tally.lone_vertices;
         for (first, remark) in file.remarks.iter_mut().zip(&mut parsed.remarks) {
             if let (None, Some(remark)) = (&first, remark.take()) {
@@ -130,19 +212,16 @@ impl Numbering {
         file.other_rows += tally.skipped_lines + tally.lone_vertices;
         self.report.edges_read += edges;
         self.report.skipped_lines += tally.skipped_lines;
-        if ends_file {
-            self.end(layout, file)
-        } else {
-            self.file = Some(file);
-            Ok(())
-        }
+        Ok(())
     }
 
-    fn begin(&mut self, layout: &Layout) -> Result<FileTally, Error> {
+    fn begin(&mut self, layout: &Arc<Layout>) -> Result<(), Error> {
+        self.files_begun += 1;
+        let number = self.files_begun;
         if !layout.lists_vertices() {
             self.report.files.push(layout.report.clone());
         }
-        self.report.warnings.extend_from_slice(&layout.warnings);
+        self.warnings.extend(layout.warnings.iter().map(|warning| (number, warning.clone())));
         if !matches!(layout.body, Body::Empty) {
             self.bipartite = layout.report.bipartite;
             self.has_plain_names |= layout.report.format != Format::Pajek;
@@ -152,28 +231,27 @@ impl Numbering {
         for (all, &own) in self.declared.iter_mut().zip(&layout.declared).take(sides) {
             *all = own.max(*all);
         }
-        if self.declared[0] + self.declared[1] > MAX_VERTICES {
-            return Err(Error::new(
-                ErrorKind::Limit,
-                format!("there are more than {MAX_VERTICES} vertices"),
-            ));
-        }
-        Ok(FileTally { lines: layout.lines_above, ..FileTally::default() })
+        let (layout, lines) = (Arc::clone(layout), layout.lines_above);
+        let remarks = Default::default();
+        self.open.push(FileTally { layout, number, lines, edges: 0, other_rows: 0, remarks });
+        check_vertices(self.declared[0] + self.declared[1])
     }
 
-    fn end(&mut self, layout: &Layout, mut file: FileTally) -> Result<(), Error> {
-        file.remarks.sort();
-        for (line, text) in file.remarks.into_iter().flatten() {
-            self.report.warnings.push(format!("{}: line {line}: {text}", layout.report.name));
-        }
-        self.report.warnings.extend(claim::check(layout, file.edges, file.other_rows)?);
-        self.report.warnings.extend(claim::doubt_counts(layout, file.edges));
+    fn end(&mut self, at: usize) -> Result<(), Error> {
+        let FileTally { layout, number, edges, other_rows, mut remarks, .. } = self.open.remove(at);
+        remarks.sort();
+        let remarks = remarks.into_iter().flatten();
+        let warnings = remarks
+            .map(|(line, text)| format!("{}: line {line}: {text}", layout.report.name))
+            .chain(claim::check(&layout, edges, other_rows)?)
+            .chain(claim::doubt_counts(&layout, edges));
+        self.warnings.extend(warnings.map(|warning| (number, warning)));
         Ok(())
     }
 
     fn take_labels(&mut self, parsed: &Parsed) -> Result<(), Error> {
         for label in &parsed.labels {
-            let text = &parsed.names[label.text.clone()];
+            let text = &parsed.label_text[label.text.clone()];
             let first = self.labels.insert(label.number, text);
             if first != text {
                 let (number, first, text) = (label.number, excerpt(first), excerpt(text));
@@ -193,6 +271,12 @@ impl Numbering {
         }
         Ok(())
     }
+}
+
+fn check_vertices(count: u64) -> Result<(), Error> {
+    let too_many =
+        || Error::new(ErrorKind::Limit, format!("there are more than {MAX_VERTICES} vertices"));
+    (count <= MAX_VERTICES).then_some(()).ok_or_else(too_many)
 }
 
 impl fmt::Debug for Numbering {

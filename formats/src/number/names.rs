@@ -128,9 +128,9 @@ impl Names {
                 let (number, side) = split(id, self.bipartite);
                 (Stored::Integer(number), side)
             }
+            // No edge has an id that stayed unused, so any name will do for it.
             Some(place) => {
-                let (class, name) = self.store.get(place as usize);
-                (name, class.side())
+                self.store.get(place as usize).unwrap_or((Stored::Text(b""), Side::Left))
             }
         }
     }

@@ -1,24 +1,135 @@
-//! The names that are not their own id, in the order of their ids.
+//! The names that are not their own id, by *place*: the id less the direct range.
+//!
+//! Threads fill a [`SharedStore`] side by side. Each claims a range of places or of words, and is
+//! the only one to write there. Others read a long text only after the table has given them its
+//! offset, which orders the writes before their reads.
 
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
+
+use bytemuck::{Zeroable, bytes_of, cast_slice, zeroed_vec};
 use prefetch_index::prefetch_index;
 
-use crate::key::{Class, Key, SHORT, hash_text, hash_word};
+use crate::Side;
+use crate::key::{Key, Kind, is_long};
 
-const LONG: u64 = 1 << 63;
-const OFFSET: u64 = (1 << 40) - 1;
-/// In place of a length byte, it says that four bytes of length follow.
-const VERY_LONG: u8 = u8::MAX;
+const FIRST_SEGMENT: usize = 1 << 10;
+/// Set in the first byte of an entry whose name may deserve a warning. Keys leave this bit free.
+const SUSPECT: u8 = 0x20;
 
-/// A word holds an integer; or short text and its length; or [`LONG`], 23 bits of the text's hash
-/// and its [`OFFSET`] in the arena. It is kept as bytes so that short text can be borrowed.
-#[derive(Debug, Default)]
-pub(super) struct Store {
-    words: Vec<[u8; 8]>,
-    classes: Vec<Class>,
-    /// Long names, each after its length.
-    arena: Vec<u8>,
+/// An array that grows without moving: each segment is twice as long as the one before it.
+pub(super) struct Segments<T> {
+    segments: [OnceLock<Vec<T>>; usize::BITS as usize],
+    claimed: AtomicUsize,
 }
 
+impl<T> Default for Segments<T> {
+    fn default() -> Self {
+        Self { segments: [const { OnceLock::new() }; _], claimed: AtomicUsize::new(0) }
+    }
+}
+
+/// The segment of an index, and its offset there.
+#[inline(always)]
+fn locate(index: usize) -> (usize, usize) {
+    let segment = (index / FIRST_SEGMENT + 1).ilog2() as usize;
+    (segment, index + FIRST_SEGMENT - (FIRST_SEGMENT << segment))
+}
+
+impl<T: Zeroable> Segments<T> {
+    /// So many elements in one segment, which no other thread gets.
+    pub(super) fn claim(&self, count: usize) -> Range<usize> {
+        loop {
+            let start = self.claimed.fetch_add(count, Relaxed);
+            let (segment, offset) = locate(start);
+            if offset + count <= FIRST_SEGMENT << segment {
+                self.segments[segment].get_or_init(|| zeroed_vec(FIRST_SEGMENT << segment));
+                return start..start + count;
+            }
+        }
+    }
+
+    pub(super) fn claimed(&self) -> usize {
+        self.claimed.load(Relaxed)
+    }
+
+    /// The rest of the segment from a claimed index on.
+    #[inline(always)]
+    fn from(&self, index: usize) -> &[T] {
+        let (segment, offset) = locate(index);
+        &self.segments[segment].get().expect("the index was claimed")[offset..]
+    }
+
+    fn into_plain<U>(self, plain: impl Fn(T) -> U + Copy) -> Vec<Vec<U>> {
+        let segments = self.segments.into_iter().map(OnceLock::into_inner);
+        segments
+            .map(|segment| segment.unwrap_or_default().into_iter().map(plain).collect())
+            .collect()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct SharedStore {
+    /// The twelve bytes of each key. A long one has its text's offset in place of the hash.
+    pub(super) entries: Segments<[AtomicU32; 3]>,
+    /// Each long text, after a word with its place and its length.
+    pub(super) words: Segments<AtomicU64>,
+}
+
+impl SharedStore {
+    /// `offset` counts only for a long key.
+    pub(super) fn set_entry(&self, place: usize, key: &Key, offset: usize, is_suspect: bool) {
+        let head =
+            if is_long(key.head) { (offset as u64) << 8 | key.head & 0xff } else { key.head };
+        let head = head | u64::from(if is_suspect { SUSPECT } else { 0 });
+        let parts = [head as u32, (head >> 32) as u32, key.tail];
+        for (slot, part) in self.entries.from(place)[0].iter().zip(parts) {
+            slot.store(part.to_le(), Relaxed);
+        }
+    }
+
+    pub(super) fn set_text(&self, offset: usize, place: usize, (len, words): (usize, &[u64])) {
+        let room = self.words.from(offset);
+        room[0].store((place as u64) << 32 | len as u64, Relaxed);
+        room[1..].iter().zip(words).for_each(|(slot, word)| slot.store(word.to_le(), Relaxed));
+    }
+
+    #[inline(always)]
+    pub(super) fn has_text(&self, offset: usize, (len, words): (usize, &[u64])) -> bool {
+        let stored = self.words.from(offset);
+        let differences = stored[1..].iter().zip(words).map(|(a, b)| a.load(Relaxed) ^ b.to_le());
+        stored[0].load(Relaxed) as u32 as usize == len && differences.fold(0, |a, b| a | b) == 0
+    }
+
+    #[inline(always)]
+    pub(super) fn place_of_text(&self, offset: usize) -> u32 {
+        (self.words.from(offset)[0].load(Relaxed) >> 32) as u32
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch_text(&self, offset: usize, words: usize) {
+        let stored = self.words.from(offset);
+        [0, words].into_iter().for_each(|word| prefetch_index(stored, word));
+    }
+
+    /// Every place that is in use is below `len`.
+    pub(super) fn finish(self, len: usize) -> Store {
+        let entries = self.entries.into_plain(|entry| entry.map(AtomicU32::into_inner));
+        Store { entries, words: self.words.into_plain(AtomicU64::into_inner), len }
+    }
+}
+
+/// The same once no thread writes, so that text can be borrowed.
+#[derive(Default)]
+pub(super) struct Store {
+    entries: Vec<Vec<[u32; 3]>>,
+    words: Vec<Vec<u64>>,
+    len: usize,
+}
+
+#[derive(Clone, Copy)]
 pub(super) enum Stored<'a> {
     Integer(u64),
     Text(&'a [u8]),
@@ -26,96 +137,44 @@ pub(super) enum Stored<'a> {
 
 impl Store {
     pub(super) fn len(&self) -> usize {
-        self.words.len()
+        self.len
     }
 
-    /// Adds a name, and returns its word.
-    pub(super) fn push(&mut self, key: &Key, names: &[u8]) -> u64 {
-        let mut word = key.word;
-        if key.is_long {
-            let text = key.long_text(names);
-            word = tag(key) | self.arena.len() as u64;
-            match u8::try_from(text.len()) {
-                Ok(len) if len != VERY_LONG => self.arena.push(len),
-                _ => {
-                    self.arena.push(VERY_LONG);
-                    self.arena.extend((text.len() as u32).to_le_bytes());
-                }
-            }
-            self.arena.extend_from_slice(text);
-        }
-        self.words.push(word.to_le_bytes());
-        self.classes.push(key.class);
-        word
+    /// Nothing for a place that a thread claimed and did not need.
+    #[inline]
+    pub(super) fn get(&self, place: usize) -> Option<(Stored<'_>, Side)> {
+        let (segment, offset) = locate(place);
+        self.decode(&self.entries[segment][offset])
+    }
+
+    /// All the names, in an order that depends on the threads.
+    pub(super) fn names(&self) -> impl Iterator<Item = (Stored<'_>, Side)> {
+        self.entries.iter().flatten().take(self.len).filter_map(|entry| self.decode(entry))
+    }
+
+    /// Those that were stored as suspect.
+    pub(super) fn suspects(&self) -> impl Iterator<Item = (Stored<'_>, Side)> {
+        let entries = self.entries.iter().flatten().take(self.len);
+        entries.filter(|&entry| bytes_of(entry)[0] & SUSPECT != 0).filter_map(|it| self.decode(it))
     }
 
     #[inline]
-    pub(super) fn get(&self, index: usize) -> (Class, Stored<'_>) {
-        let (class, word) = (self.classes[index], self.word(index));
-        let name = match class.is_text() {
-            false => Stored::Integer(word),
-            true if word & LONG != 0 => Stored::Text(self.long_text(word)),
-            true => Stored::Text(&self.words[index][..usize::from(self.words[index][SHORT])]),
+    pub(super) fn text_at(&self, offset: usize) -> &[u8] {
+        let (segment, offset) = locate(offset);
+        let words = &self.words[segment][offset..];
+        &cast_slice(&words[1..])[..words[0] as u32 as usize]
+    }
+
+    #[inline]
+    fn decode<'a>(&'a self, entry: &'a [u32; 3]) -> Option<(Stored<'a>, Side)> {
+        let (&first_byte, rest) = bytes_of(entry).split_first()?;
+        let (kind, side) = Kind::of(first_byte)?;
+        let number = u64::from_le_bytes(*rest.first_chunk()?);
+        let name = match kind {
+            Kind::Short(len) => Stored::Text(&rest[..len]),
+            Kind::Integer => Stored::Integer(number),
+            Kind::Long => Stored::Text(self.text_at((number << 8 >> 8) as usize)),
         };
-        (class, name)
+        Some((name, side))
     }
-
-    /// The index, word and hash of each name of a class.
-    pub(super) fn entries(&self, class: Class) -> impl Iterator<Item = (u32, u64, u64)> {
-        (0..self.len()).filter(move |&index| self.classes[index] == class).map(move |index| {
-            let word = self.word(index);
-            let is_long = class.is_text() && word & LONG != 0;
-            (
-                index as u32,
-                word,
-                if is_long { hash_text(self.long_text(word)) } else { hash_word(word) },
-            )
-        })
-    }
-
-    /// Whether a word of the key's class stands for the key's name.
-    #[inline]
-    pub(super) fn matches(&self, word: u64, key: &Key, names: &[u8]) -> bool {
-        if key.is_long {
-            has_tag(word, key) && self.long_text(word) == key.long_text(names)
-        } else {
-            word == key.word
-        }
-    }
-
-    /// Fetches the text that [`matches`](Self::matches) would compare with a long key.
-    #[inline]
-    pub(super) fn prefetch_text(&self, word: u64, key: &Key) {
-        let offset = (word & OFFSET) as usize;
-        prefetch_index(&self.arena, offset);
-        prefetch_index(&self.arena, offset + key.word as u32 as usize);
-    }
-
-    #[inline]
-    fn word(&self, index: usize) -> u64 {
-        u64::from_le_bytes(self.words[index])
-    }
-
-    #[inline]
-    fn long_text(&self, word: u64) -> &[u8] {
-        match &self.arena[(word & OFFSET) as usize..] {
-            [VERY_LONG, a, b, c, d, rest @ ..] => {
-                &rest[..u32::from_le_bytes([*a, *b, *c, *d]) as usize]
-            }
-            [len, rest @ ..] => &rest[..usize::from(*len)],
-            [] => &[],
-        }
-    }
-}
-
-/// Whether the word may stand for a long key, going by its share of the hash.
-#[inline]
-pub(super) fn has_tag(word: u64, key: &Key) -> bool {
-    word & !OFFSET == tag(key)
-}
-
-/// The low bits of the hash, since the high ones choose the slot.
-#[inline]
-fn tag(key: &Key) -> u64 {
-    LONG | key.hash << 40
 }

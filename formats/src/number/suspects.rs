@@ -1,63 +1,82 @@
 //! Names that are legal, but more likely an accident of some export.
 //!
-//! They are sought once, among the distinct names, so that no line pays for it.
+//! Each distinct name is looked at once, when it is stored, so that no line pays for it. A warning
+//! quotes the least of the names that deserve it, since their order depends on the threads.
 
 use std::borrow::Cow;
 
-use foldhash::HashMap;
-
 use super::ids::Ids;
+use super::resolver::Dictionary;
 use super::store::Stored;
 use crate::Side;
-use crate::key::Key;
 use crate::syntax::{
     NULL_WORDS, decode, excerpt, integer, is_digits, is_number, is_plain, plain_integer,
 };
 
-pub(super) fn warnings(ids: &Ids, bipartite: bool) -> impl Iterator<Item = String> {
-    let unusual = null_word(ids).or_else(|| stray_text(ids).filter(|_| !bipartite));
-    [two_spellings(ids, bipartite), unusual, two_encodings(ids), unseen_difference(ids, bipartite)]
-        .into_iter()
-        .flatten()
+/// Every vertex of a graph that has been read.
+pub(super) struct Known<'a> {
+    pub ids: &'a Ids,
+    pub dictionary: &'a Dictionary,
+    pub bipartite: bool,
 }
 
-fn texts(ids: &Ids) -> impl Iterator<Item = (&[u8], Side)> {
-    let store = &ids.dictionary.store;
-    (0..store.len()).filter_map(|place| match store.get(place) {
-        (class, Stored::Text(text)) => Some((text, class.side())),
-        (_, Stored::Integer(_)) => None,
-    })
+impl Known<'_> {
+    pub(super) fn warnings(&self) -> impl Iterator<Item = String> {
+        let unusual = null_word(self).or_else(|| stray_text(self).filter(|_| !self.bipartite));
+        [two_spellings(self), unusual, two_encodings(self), unseen_difference(self)]
+            .into_iter()
+            .flatten()
+    }
+
+    fn texts(&self) -> impl Iterator<Item = (&[u8], Side)> {
+        self.dictionary.store.names().filter_map(as_text)
+    }
+
+    fn suspects(&self) -> impl Iterator<Item = (&[u8], Side)> {
+        self.dictionary.store.suspects().filter_map(as_text)
+    }
+
+    /// Whether a name occurs: the `number`, or else the text.
+    fn has(&self, number: Option<u64>, text: &[u8], side: Side) -> bool {
+        match number {
+            Some(number) => self.ids.may_contain((number, side), self.bipartite, self.dictionary),
+            None => self.dictionary.has_text(text, side),
+        }
+    }
 }
 
-fn has_text(ids: &Ids, text: &[u8], side: Side) -> bool {
-    let mut names = Vec::new();
-    ids.dictionary.contains(&Key::text(0, side, text, &mut names), &names)
+fn as_text((name, side): (Stored<'_>, Side)) -> Option<(&[u8], Side)> {
+    if let Stored::Text(text) = name { Some((text, side)) } else { None }
 }
 
-fn two_spellings(ids: &Ids, bipartite: bool) -> Option<String> {
-    // Spellings of one form and length cannot clash, and a file of padded ids has nothing else.
-    let mut odd =
-        texts(ids).filter(|(text, _)| usual_spelling(text).is_some()).map(|(text, _)| text);
-    let first = odd.next()?;
-    let one_form = odd.chain([first]).all(|text| text.len() == first.len() && is_digits(text))
-        || texts(ids).all(|(text, _)| text.strip_suffix(b".0").is_some_and(is_plain));
-    let mut others = HashMap::default();
-    texts(ids).find_map(|(text, side)| {
-        let usual = usual_spelling(text)?;
-        let usual_occurs = match integer(&usual) {
-            Some(number) => ids.may_contain(number, side, bipartite),
-            None => has_text(ids, &usual, side),
-        };
-        let other = match (usual_occurs, one_form) {
-            (true, _) => excerpt(&usual),
-            (false, true) => return None,
-            (false, false) => excerpt(others.insert((usual, side), text)?),
-        };
-        Some(format!(
-            "`{other}` and `{}` are two spellings of one number, but name different vertices",
-            excerpt(text)
-        ))
-    })
+/// Whether a text could be another spelling of some other name.
+#[inline]
+pub(super) fn is_suspect(text: &[u8]) -> bool {
+    may_hide(text)
+        || (!text.is_ascii() && str::from_utf8(text).is_err())
+        || usual_spelling(text).is_some()
+}
+
+fn two_spellings(known: &Known<'_>) -> Option<String> {
+    let odd =
+        || known.suspects().filter_map(|(text, side)| Some((usual_spelling(text)?, side, text)));
+    let (_, _, first) = odd().next()?;
+    let beside_usual =
+        odd().filter(|(usual, side, _)| known.has(integer(usual), usual, *side)).min();
+    let (one, other) = beside_usual.map(|(usual, _, text)| (usual, text)).or_else(|| {
+        // Spellings of one form and length cannot clash, and a file of padded ids has nothing else.
+        let one_form = odd().all(|(_, _, text)| text.len() == first.len() && is_digits(text))
+            || known.texts().all(|(text, _)| text.strip_suffix(b".0").is_some_and(is_plain));
+        let mut odd = if one_form { Vec::new() } else { odd().collect() };
+        odd.sort_unstable_by(|a, b| (&a.0, a.1, a.2.len(), a.2).cmp(&(&b.0, b.1, b.2.len(), b.2)));
+        let [one, other] = odd.array_windows().find(|[a, b]| (&a.0, a.1) == (&b.0, b.1))?;
+        Some((one.2.into(), other.2))
+    })?;
+    Some(format!(
+        "`{}` and `{}` are two spellings of one number, but name different vertices",
+        excerpt(&one),
+        excerpt(other)
+    ))
 }
 
 /// `7` for `007`, `+7`, `7.0` or `7e0`; nothing for `7` itself or for what is no whole number.
@@ -87,9 +106,9 @@ fn usual_spelling(text: &[u8]) -> Option<Cow<'_, [u8]>> {
     (*usual != *text).then_some(usual)
 }
 
-fn null_word(ids: &Ids) -> Option<String> {
+fn null_word(known: &Known<'_>) -> Option<String> {
     let occurs = |word: &&str| {
-        [Side::Left, Side::Right].iter().any(|&side| has_text(ids, word.as_bytes(), side))
+        [Side::Left, Side::Right].iter().any(|&side| known.has(None, word.as_bytes(), side))
     };
     let word = NULL_WORDS.into_iter().find(occurs)?;
     Some(format!(
@@ -97,10 +116,11 @@ fn null_word(ids: &Ids) -> Option<String> {
     ))
 }
 
-fn two_encodings(ids: &Ids) -> Option<String> {
-    let (text, _) = texts(ids).find(|&(text, side)| {
-        str::from_utf8(text).is_err() && has_text(ids, decode(text).as_bytes(), side)
-    })?;
+fn two_encodings(known: &Known<'_>) -> Option<String> {
+    let is_also_utf8 = |&(text, side): &(&[u8], Side)| {
+        str::from_utf8(text).is_err() && known.has(None, decode(text).as_bytes(), side)
+    };
+    let (text, _) = known.suspects().filter(is_also_utf8).min()?;
     Some(format!(
         "`{}` occurs both in UTF-8 and in Latin-1, as two different vertices",
         excerpt(text)
@@ -108,12 +128,13 @@ fn two_encodings(ids: &Ids) -> Option<String> {
 }
 
 /// A footer, a second header or a damaged line leaves a few words among many integers.
-fn stray_text(ids: &Ids) -> Option<String> {
+fn stray_text(known: &Known<'_>) -> Option<String> {
     const FEW: usize = 8;
-    let few: Vec<_> = texts(ids).map(|(text, _)| text).take(FEW + 1).collect();
-    let word = few.iter().filter(|text| !is_number(text)).min()?;
-    let integers = ids.noticed() + (ids.dictionary.store.len() - few.len()) as u64;
-    (few.len() <= FEW && integers >= 4 * few.len() as u64).then(|| {
+    let few: Vec<_> = known.texts().map(|(text, _)| text).take(FEW + 1).collect();
+    let word = few.iter().filter(|text| !is_number(text)).min().filter(|_| few.len() <= FEW)?;
+    let integers =
+        known.ids.noticed() + (known.dictionary.store.names().count() - few.len()) as u64;
+    (integers >= 4 * few.len() as u64).then(|| {
         format!(
             "`{}` is taken as the name of a vertex, though nearly all others are integers",
             excerpt(word)
@@ -121,27 +142,23 @@ fn stray_text(ids: &Ids) -> Option<String> {
     })
 }
 
-fn unseen_difference(ids: &Ids, bipartite: bool) -> Option<String> {
-    let may_hide = |text: &[u8]| {
-        matches!(text, [b' ', ..] | [.., b' '])
-            || text.iter().any(|&byte| matches!(byte, ..b' ' | 0xc2 | 0xe2))
-    };
-    texts(ids).filter(|(text, _)| may_hide(text)).find_map(|(text, side)| {
+fn may_hide(text: &[u8]) -> bool {
+    matches!(text, [b' ', ..] | [.., b' '])
+        || text.iter().fold(false, |any, byte| any | matches!(byte, ..b' ' | 0xc2 | 0xe2))
+}
+
+fn unseen_difference(known: &Known<'_>) -> Option<String> {
+    let twins = known.suspects().filter(|(text, _)| may_hide(text)).filter_map(|(text, side)| {
         let seen: String = (str::from_utf8(text).ok()?.chars())
             .filter(|&char| !matches!(char, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{ad}'))
             .map(|char| if char.is_whitespace() || char.is_control() { ' ' } else { char })
             .collect();
         let seen = Some(seen.trim().as_bytes()).filter(|&seen| seen != text)?;
-        let occurs = match plain_integer(seen) {
-            Some(number) => ids.may_contain(number, side, bipartite),
-            None => has_text(ids, seen, side),
-        };
-        occurs.then(|| {
-            format!(
-                "`{}` occurs both with and without blanks or characters that do not show, as two \
-                 different vertices",
-                excerpt(seen)
-            )
-        })
-    })
+        known.has(plain_integer(seen), seen, side).then(|| seen.to_vec())
+    });
+    Some(format!(
+        "`{}` occurs both with and without blanks or characters that do not show, as two different \
+         vertices",
+        excerpt(&twins.min()?)
+    ))
 }

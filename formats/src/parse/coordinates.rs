@@ -7,6 +7,7 @@ use crate::syntax::{is_comment, trim, words};
 pub(super) struct MatrixMarket {
     pub declared: [u64; 2],
     pub values: usize,
+    pub has_weights: bool,
 }
 
 impl Grammar for MatrixMarket {
@@ -18,8 +19,10 @@ impl Grammar for MatrixMarket {
                 Err(Flaw::Malformed(
                     "is not a row, a column and the value that the banner declares",
                 ))
+            } else if self.has_weights && self.values > 1 {
+                Err(Flaw::Fatal(ErrorKind::Unsupported, "has a complex value, which is no weight"))
             } else {
-                declared_edge(&mut words(line), self.declared, out)
+                declared_edge(&mut words(line), self.declared, self.has_weights, out)
             }
         })
     }
@@ -27,6 +30,7 @@ impl Grammar for MatrixMarket {
 
 pub(super) struct Dimacs {
     pub declared: [u64; 2],
+    pub has_weights: bool,
 }
 
 impl Grammar for Dimacs {
@@ -34,7 +38,9 @@ impl Grammar for Dimacs {
         one_line(text, at, |line| {
             let mut words = words(line);
             match words.next() {
-                Some(b"e" | b"a") => declared_edge(&mut words, self.declared, out),
+                Some(b"e" | b"a") => {
+                    declared_edge(&mut words, self.declared, self.has_weights, out)
+                }
                 // Comments, and vertex weights, coordinates and parameters.
                 None | Some([b'c' | b'#' | b'%', ..] | b"n" | b"v" | b"d" | b"x") => Ok(None),
                 Some(b"p") => Err(Flaw::Fatal(ErrorKind::Malformed, "is a second problem line")),

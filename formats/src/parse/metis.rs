@@ -1,6 +1,6 @@
 //! METIS: row `v` lists the neighbours of vertex `v`, and a blank row is an isolated vertex.
 
-use super::{Flaw, Grammar, Parsed, Record, declared_vertex, one_line};
+use super::{Flaw, Grammar, Parsed, Record, declared_vertex, edge_weight, one_line};
 use crate::layout::Metis;
 use crate::syntax::{is_comment, is_digits, is_number, trim, words};
 use crate::{Error, ErrorKind};
@@ -9,6 +9,7 @@ pub(super) struct Rows {
     pub metis: Metis,
     pub declared: u64,
     pub rows: u64,
+    pub has_weights: bool,
 }
 
 pub(super) fn is_row(line: &[u8]) -> bool {
@@ -16,14 +17,14 @@ pub(super) fn is_row(line: &[u8]) -> bool {
 }
 
 impl Rows {
-    fn row(&self, line: &[u8], out: &mut Parsed) -> Result<(), Flaw> {
+    fn row<'a>(&self, line: &'a [u8], out: &mut Parsed) -> Result<(), Flaw> {
         if self.rows > self.declared {
             let cause = "is a row beyond the vertices that the METIS header declares; if this is an \
                          edge list, pass --format edges";
             return Err(Flaw::Fatal(ErrorKind::Mismatch, cause));
         }
-        let weight = |word: Option<&[u8]>| match word {
-            Some(word) if is_digits(word) || is_number(word) => Ok(()),
+        let weight = |word: Option<&'a [u8]>| match word {
+            Some(word) if is_digits(word) || is_number(word) => Ok(word),
             _ => Err(Flaw::Malformed("lacks a weight that the METIS header declares")),
         };
         let mut words = words(line);
@@ -31,10 +32,9 @@ impl Rows {
             weight(words.next())?;
         }
         while let Some(word) = words.next() {
-            out.push_numbers([self.rows, declared_vertex(word, self.declared)?]);
-            if self.metis.edge_weights {
-                weight(words.next())?;
-            }
+            let ends = [self.rows, declared_vertex(word, self.declared)?];
+            let word = self.metis.edge_weights.then(|| weight(words.next())).transpose()?;
+            out.push_weighted(ends, self.has_weights.then(|| edge_weight(word)).transpose()?);
         }
         Ok(())
     }

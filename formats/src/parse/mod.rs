@@ -1,8 +1,8 @@
 //! Step 2: from records to edges.
 //!
 //! Each format has a [`Grammar`], which takes one record at a time and makes every check. When it
-//! has accepted a line of two small integers, a [`kernel`] races through the following lines of the
-//! same shape, and hands back at the first that differs.
+//! has accepted a line, a [`kernel`] races through the following lines of the same shape, and hands
+//! back at the first that differs. There is one for small integers, and one for any names.
 
 mod coordinates;
 mod flaw;
@@ -24,7 +24,10 @@ use self::parsed::RemarkKind;
 use crate::Error;
 use crate::layout::{Body, Layout};
 use crate::stream::Text;
-use crate::syntax::{integer, line_at, lines};
+use crate::syntax::{integer, line_at, lines, weight};
+
+/// A kernel that takes more than this has paid for its start.
+const GOOD_RUN_BYTES: usize = 512;
 
 /// What the meaning of a line depends on, in the formats where it depends on the lines above.
 #[derive(Debug, Default, Clone, Copy)]
@@ -48,12 +51,20 @@ impl Position {
 }
 
 trait Grammar {
+    /// Whether vertices may have any names, and not only numbers.
+    const HAS_NAMES: bool = false;
+
     /// Parses the record at `at`. A flawed record adds no edge.
     fn record(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> Record;
 
     /// The one byte from `+` up that means something in a line, if there is one.
     fn mark(&self, _line: &[u8]) -> u8 {
         b' '
+    }
+
+    /// Whether two names that a kernel has found are an edge just as they stand.
+    fn is_plain_edge(&self, _names: [&[u8]; 2]) -> bool {
+        false
     }
 
     /// Checks that the file may end here.
@@ -69,7 +80,8 @@ struct Record {
 }
 
 /// Where an edge's two ends stand in the text. A grammar gives them as a promise: any line of the
-/// same [`Shape`] is an edge too, if its numbers are in the declared range.
+/// same [`Shape`] is an edge too, if its numbers are in the declared range, or its names
+/// are [plain](Grammar::is_plain_edge).
 type Ends = [Range<usize>; 2];
 
 pub(crate) fn parse(
@@ -79,24 +91,27 @@ pub(crate) fn parse(
     kernel: Option<Kernel>,
     out: &mut Parsed,
 ) {
-    out.reset(layout.report.bipartite);
-    let declared = layout.declared;
-    let parser = Parser { text, layout, kernel };
+    out.reset(layout.report.bipartite, text.records());
+    let Layout { declared, has_weights, has_times, .. } = *layout;
+    let parser = Parser { text, layout, kernel: kernel.filter(|_| !has_weights && !has_times) };
     let result = match layout.body {
         Body::Empty => Ok(()),
         Body::Table(ref table) => parser.run(table::Rows::new(table), out),
         Body::MatrixMarket { values } => {
-            parser.run(coordinates::MatrixMarket { declared, values }, out)
+            parser.run(coordinates::MatrixMarket { declared, values, has_weights }, out)
         }
-        Body::Dimacs => parser.run(coordinates::Dimacs { declared }, out),
-        Body::Metis(metis) => {
-            parser.run(metis::Rows { metis, declared: declared[0], rows: position.rows }, out)
-        }
-        Body::Pajek { first_mode } => {
-            parser.run(pajek::Network { declared: declared[0], first_mode, position }, out)
-        }
+        Body::Dimacs => parser.run(coordinates::Dimacs { declared, has_weights }, out),
+        Body::Metis(metis) => parser.run(
+            metis::Rows { metis, declared: declared[0], rows: position.rows, has_weights },
+            out,
+        ),
+        Body::Pajek { first_mode } => parser
+            .run(pajek::Network { declared: declared[0], first_mode, position, has_weights }, out),
     };
     out.fault = result.err();
+    let edges = out.edges().len();
+    out.weights.resize(if has_weights { edges } else { 0 }, 0.0);
+    out.times.resize(if has_times { edges } else { 0 }, 0);
 }
 
 struct Parser<'a> {
@@ -106,7 +121,7 @@ struct Parser<'a> {
 }
 
 impl Parser<'_> {
-    fn run(&self, mut grammar: impl Grammar, out: &mut Parsed) -> Result<(), Error> {
+    fn run<G: Grammar>(&self, mut grammar: G, out: &mut Parsed) -> Result<(), Error> {
         let text = self.text.records();
         // Where shapes keep changing, the kernel is tried ever more rarely.
         let (mut at, mut wait, mut backoff) = (0, 0u32, 1);
@@ -122,10 +137,16 @@ impl Parser<'_> {
             if let (0, Some(kernel), Some(ends)) = (wait, self.kernel, ends) {
                 let line = &text[start..next];
                 let ends = ends.map(|end| end.start - start..end.end - start);
-                if let Some(shape) = Shape::of(line, &ends, grammar.mark(line)) {
+                if let Some(shape) = Shape::of_integers(line, &ends, grammar.mark(line)) {
                     at += self.race(kernel, &shape, &text[at..], out);
                 }
-                backoff = if at - next > 512 { 1 } else { (2 * backoff).min(1024) };
+                if G::HAS_NAMES
+                    && at - next <= GOOD_RUN_BYTES
+                    && let Some(shape) = Shape::of_names(line, &ends, grammar.mark(line))
+                {
+                    at += race_names(kernel, &shape, &text[at..], &grammar, out);
+                }
+                backoff = if at - next > GOOD_RUN_BYTES { 1 } else { (2 * backoff).min(1024) };
                 wait = backoff;
             }
         }
@@ -176,6 +197,31 @@ impl Parser<'_> {
     }
 }
 
+fn race_names(
+    kernel: Kernel,
+    shape: &Shape,
+    text: &[u8],
+    grammar: &impl Grammar,
+    out: &mut Parsed,
+) -> usize {
+    out.expect_names();
+    let before = out.edges().len();
+    let bytes = kernel.parse_names(
+        shape,
+        text,
+        #[inline(always)]
+        |names| {
+            let is_plain = grammar.is_plain_edge(names);
+            if is_plain {
+                out.push_names(names);
+            }
+            is_plain
+        },
+    );
+    out.tally.lines += (out.edges().len() - before) as u64;
+    bytes
+}
+
 fn all_declared(edges: &[crate::Edge], declared: [u64; 2]) -> bool {
     let [rows, columns] = declared.map(|count| count as u32);
     // No early exit, so that the loop is vectorised.
@@ -209,19 +255,26 @@ fn declared_vertex(word: &[u8], declared: u64) -> Result<u64, Flaw> {
     }
 }
 
-/// Adds the edge between the vertices that the next two words number.
+/// The weight that a word spells.
+#[inline]
+fn edge_weight(word: Option<&[u8]>) -> Result<f64, Flaw> {
+    let word = word.filter(|word| !word.is_empty()).ok_or(Flaw::Malformed("has no weight"))?;
+    weight(word).ok_or(Flaw::Malformed("has a weight that is not a finite number"))
+}
+
+/// Adds the edge between the vertices that the next two words number. If it `has_weight`, that is
+/// the word after them.
 #[inline]
 fn declared_edge<'a>(
     words: &mut impl Iterator<Item = &'a [u8]>,
     declared: [u64; 2],
+    has_weight: bool,
     out: &mut Parsed,
 ) -> Result<Option<[&'a [u8]; 2]>, Flaw> {
     let (Some(source), Some(target)) = (words.next(), words.next()) else {
         return Err(Flaw::Malformed("lacks a vertex number"));
     };
-    out.push_numbers([
-        declared_vertex(source, declared[0])?,
-        declared_vertex(target, declared[1])?,
-    ]);
+    let ends = [declared_vertex(source, declared[0])?, declared_vertex(target, declared[1])?];
+    out.push_weighted(ends, has_weight.then(|| edge_weight(words.next())).transpose()?);
     Ok(Some([source, target]))
 }

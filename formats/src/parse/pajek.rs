@@ -2,7 +2,9 @@
 
 use memchr::memchr;
 
-use super::{Flaw, Grammar, Parsed, Position, Record, declared_edge, declared_vertex, one_line};
+use super::{
+    Flaw, Grammar, Parsed, Position, Record, declared_edge, declared_vertex, edge_weight, one_line,
+};
 use crate::syntax::{is_blank, is_comment, lines, trim, words};
 use crate::{Error, ErrorKind};
 
@@ -57,6 +59,7 @@ pub(super) struct Network {
     pub declared: u64,
     pub first_mode: Option<u64>,
     pub position: Position,
+    pub has_weights: bool,
 }
 
 impl Network {
@@ -91,14 +94,19 @@ impl Network {
         // In a network of several relations, `2: 7 8` is an edge of the second.
         let mut words = words(line).peekable();
         let relation = words.next_if(|word| word.ends_with(b":"));
-        let ends = declared_edge(&mut words, [self.declared; 2], out)?;
+        // In Pajek an edge without a value has the value 1.
+        let lacks_value = self.has_weights && words.clone().count() == 2;
+        let mut words = words.chain(lacks_value.then_some(&b"1"[..]));
+        let ends = declared_edge(&mut words, [self.declared; 2], self.has_weights, out)?;
         Ok(ends.filter(|_| relation.is_none()))
     }
 
     fn list(&self, line: &[u8], out: &mut Parsed) -> Result<(), Flaw> {
         let mut vertices = words(line).map(|word| declared_vertex(word, self.declared));
         let Some(source) = vertices.next().transpose()? else { return Ok(()) };
-        vertices.try_for_each(|target| target.map(|target| out.push_numbers([source, target])))
+        let weight = self.has_weights.then_some(1.0);
+        vertices
+            .try_for_each(|target| target.map(|target| out.push_weighted([source, target], weight)))
     }
 
     fn matrix_row(&self, line: &[u8], out: &mut Parsed) -> Result<(), Flaw> {
@@ -113,7 +121,8 @@ impl Network {
                 _ => str::from_utf8(word).ok().and_then(|word| word.parse::<f64>().ok()),
             };
             if value.ok_or(Flaw::Malformed("has a matrix entry that is not a number"))? != 0.0 {
-                out.push_numbers([self.position.rows, column]);
+                let weight = self.has_weights.then(|| edge_weight(Some(word))).transpose()?;
+                out.push_weighted([self.position.rows, column], weight);
             }
         }
         if column == self.declared {

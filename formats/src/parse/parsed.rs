@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
-use crate::key::Key;
+use crate::key::{Key, LongTexts};
 use crate::syntax::plain_integer;
 use crate::{Edge, Error, Side};
 
 /// Integers below this are written straight into an edge; doubled for a side, they still fit.
 const SMALL: u64 = 1 << 30;
+
+const SAMPLE_BYTES: usize = 4 << 10;
 
 /// Stands in an edge until step 3 has looked its name up.
 pub(crate) const PENDING: u32 = u32::MAX;
@@ -18,13 +20,17 @@ pub(crate) struct Parsed {
     /// Initialised throughout, so that a kernel can write past `len`.
     edges: Vec<Edge>,
     len: usize,
-    bipartite: bool,
+    expected_edges: usize,
+    pub bipartite: bool,
+    /// Either is empty, or has an entry for each edge once the block is parsed.
+    pub weights: Vec<f64>,
+    pub times: Vec<i64>,
     /// Every end that is not pending is below this.
     pub bound: u32,
     /// The names of the pending ends.
     pub keys: Vec<Key>,
-    /// The bytes of long names and of labels.
-    pub names: Vec<u8>,
+    long_texts: LongTexts,
+    pub label_text: Vec<u8>,
     pub labels: Vec<Label>,
     pub tally: Tally,
     /// It ended the parse, so all else comes from the lines above it.
@@ -61,10 +67,18 @@ pub(super) enum RemarkKind {
 }
 
 impl Parsed {
-    pub(super) fn reset(&mut self, bipartite: bool) {
+    /// Gets ready for a text.
+    pub(super) fn reset(&mut self, bipartite: bool, text: &[u8]) {
+        // Lines tend to be alike, so the first few tell how much room all of them need.
+        let start = &text[..text.len().min(SAMPLE_BYTES)];
+        let lines = memchr::memchr_iter(b'\n', start).count() * text.len() / start.len().max(1);
+        self.expected_edges = lines + lines / 16;
         (self.len, self.bound, self.bipartite) = (0, 0, bipartite);
         self.keys.clear();
-        self.names.clear();
+        self.weights.clear();
+        self.times.clear();
+        self.long_texts.0.clear();
+        self.label_text.clear();
         self.labels.clear();
         (self.tally, self.fault, self.remarks) = Default::default();
     }
@@ -73,16 +87,17 @@ impl Parsed {
         &self.edges[..self.len]
     }
 
-    /// The ends of all edges, the keys of those that are pending, and the bytes of the keys.
-    pub(crate) fn ends_and_keys(&mut self) -> (&mut [u32], &mut Vec<Key>, &[u8]) {
-        (self.edges[..self.len].as_flattened_mut(), &mut self.keys, &self.names)
+    /// The ends of all edges, the keys of those that are pending, and the long keys' texts.
+    pub(crate) fn ends_and_keys(&mut self) -> (&mut [u32], &mut Vec<Key>, &LongTexts) {
+        (self.edges[..self.len].as_flattened_mut(), &mut self.keys, &self.long_texts)
     }
 
     pub(crate) fn bytes(&self) -> usize {
         self.edges.capacity() * size_of::<Edge>()
             + self.keys.capacity() * size_of::<Key>()
             + self.labels.capacity() * size_of::<Label>()
-            + self.names.capacity()
+            + 8 * (self.weights.capacity() + self.times.capacity() + self.long_texts.0.capacity())
+            + self.label_text.capacity()
     }
 
     /// Notes something about the current line, unless the block has such a remark already.
@@ -97,10 +112,29 @@ impl Parsed {
         self.push(edge);
     }
 
+    #[inline]
+    pub(super) fn push_weighted(&mut self, ends: [u64; 2], weight: Option<f64>) {
+        self.push_numbers(ends);
+        weight.into_iter().for_each(|weight| self.set_weight(weight));
+    }
+
     #[inline(always)]
     pub(super) fn push_names(&mut self, [source, target]: [&[u8]; 2]) {
         let edge = [self.name(source, 0, Side::Left), self.name(target, 1, Side::Right)];
         self.push(edge);
+    }
+
+    /// Gives the last edge its weight. Lone vertices before it get zero.
+    #[inline]
+    pub(super) fn set_weight(&mut self, weight: f64) {
+        self.weights.resize(self.len - 1, 0.0);
+        self.weights.push(weight);
+    }
+
+    #[inline]
+    pub(super) fn set_time(&mut self, time: i64) {
+        self.times.resize(self.len - 1, 0);
+        self.times.push(time);
     }
 
     pub(super) fn push_vertex(&mut self, name: &[u8], side: Side) {
@@ -110,8 +144,8 @@ impl Parsed {
     }
 
     pub(super) fn push_label(&mut self, number: u64, label: &[u8]) {
-        let text = self.names.len()..self.names.len() + label.len();
-        self.names.extend_from_slice(label);
+        let text = self.label_text.len()..self.label_text.len() + label.len();
+        self.label_text.extend_from_slice(label);
         self.labels.push(Label { number: number as u32, text, line: self.tally.lines + 1 });
         self.push_numbers([number; 2]);
         self.tally.lone_vertices += 1;
@@ -126,14 +160,20 @@ impl Parsed {
         row(self).inspect_err(|_| {
             (self.len, self.bound) = (len, bound);
             self.keys.truncate(keys);
+            self.weights.truncate(len);
         })
+    }
+
+    /// Makes room for a key for each end that is expected.
+    pub(super) fn expect_names(&mut self) {
+        self.keys.reserve_exact((2 * self.expected_edges).saturating_sub(self.keys.len()));
     }
 
     /// Room for at least `edges` more, which [`commit`](Self::commit) can then claim.
     #[inline]
     pub(super) fn room(&mut self, edges: usize) -> &mut [Edge] {
         if self.edges.len() < self.len + edges {
-            self.edges.resize(self.len + edges.max(1024), [0; 2]);
+            self.edges.resize(self.len.max(self.expected_edges) + edges.max(1024), [0; 2]);
         }
         &mut self.edges[self.len..]
     }
@@ -176,7 +216,7 @@ impl Parsed {
             return self.number(number, end, side);
         }
         let side = if self.bipartite { side } else { Side::Left };
-        self.keys.push(Key::text(2 * self.len + end, side, name, &mut self.names));
+        self.keys.push(Key::text(2 * self.len + end, side, name, &mut self.long_texts));
         PENDING
     }
 }

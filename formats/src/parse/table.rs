@@ -1,9 +1,9 @@
 //! Edge lists, CSV and TSV: a row names an edge in two of its columns.
 
-use super::{Ends, Flaw, Grammar, Parsed, Record, RemarkKind};
+use super::{Ends, Flaw, Grammar, Parsed, Record, RemarkKind, edge_weight};
 use crate::layout::{Table, Width};
 use crate::syntax::{
-    BOM, Field, QuoteFault, excerpt, is_comment, is_digits, line_at, lines, plain_integer,
+    BOM, Field, QuoteFault, excerpt, is_comment, is_digits, line_at, lines, plain_integer, time,
 };
 use crate::{ErrorKind, Side};
 
@@ -63,18 +63,17 @@ impl<'a> Rows<'a> {
             tidy(table.dialect.value(text, &row.ends[0], first)),
             tidy(table.dialect.value(text, &row.ends[1], second)),
         ];
-        if table
-            .header
-            .as_ref()
-            .is_some_and(|header| header[0] == names[0] && header[1] == names[1])
-            && !is_digits(names[0])
-        {
+        if repeats_header(table, names) {
             out.remark(RemarkKind::RepeatedHeader, || "skipped a repeat of the header row".into());
             return Ok(None);
         }
         match [is_present(table, names[0])?, is_present(table, names[1])?] {
             [true, true] if !table.vertices_only => {
-                out.push_names(names);
+                if table.attributes == [None; 2] {
+                    out.push_names(names);
+                } else {
+                    push_with_attributes(table, text, at, names, out)?;
+                }
                 return Ok((self.shape_decides && usual_width)
                     .then(|| [row.ends[0].span.clone(), row.ends[1].span.clone()]));
             }
@@ -125,6 +124,8 @@ impl<'a> Rows<'a> {
 }
 
 impl Grammar for Rows<'_> {
+    const HAS_NAMES: bool = true;
+
     #[inline(always)]
     fn record(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> Record {
         let table = self.table;
@@ -162,6 +163,59 @@ impl Grammar for Rows<'_> {
     fn mark(&self, _line: &[u8]) -> u8 {
         self.table.dialect.delimiter
     }
+
+    #[inline(always)]
+    fn is_plain_edge(&self, names: [&[u8]; 2]) -> bool {
+        let table = self.table;
+        is_plain(table, names[0]) && is_plain(table, names[1]) && !repeats_header(table, names)
+    }
+}
+
+#[inline(always)]
+fn is_plain(table: &Table, name: &[u8]) -> bool {
+    // Nearly every name has a letter or a digit at both ends, and then nothing else needs a look.
+    let is_usual =
+        matches!((name.first(), name.last()), (Some(b'0'..=b'Z' | b'a'..0x80), Some(b'!'..0x80)));
+    (is_usual && table.nulls.is_empty()) || is_plain_after_all(table, name)
+}
+
+#[inline(never)]
+fn is_plain_after_all(table: &Table, name: &[u8]) -> bool {
+    !name.ends_with(b" ")
+        && tidy(name).len() == name.len()
+        && matches!(is_present(table, name), Ok(true))
+}
+
+#[inline(always)]
+fn repeats_header(table: &Table, names: [&[u8]; 2]) -> bool {
+    table.header.as_ref().is_some_and(|header| header[0] == names[0] && header[1] == names[1])
+        && !is_digits(names[0])
+}
+
+/// Adds the edge of the record at `at`, with its weight and its time.
+fn push_with_attributes(
+    table: &Table,
+    text: &[u8],
+    at: usize,
+    names: [&[u8]; 2],
+    out: &mut Parsed,
+) -> Result<(), Flaw> {
+    let (mut values, mut column) = ([None; 2], 0);
+    table.dialect.split(text, at, |field| {
+        for (value, wanted) in values.iter_mut().zip(table.attributes) {
+            if wanted == Some(column) {
+                *value = Some(text[field.span.clone()].trim_ascii());
+            }
+        }
+        column += 1;
+    });
+    let weight = table.attributes[0].map(|_| edge_weight(values[0])).transpose()?;
+    let no_time = Flaw::Malformed("has no time in Unix seconds or ISO 8601, from 1678 to 2262");
+    let time = table.attributes[1].map(|_| values[1].and_then(time).ok_or(no_time)).transpose()?;
+    out.push_names(names);
+    weight.into_iter().for_each(|weight| out.set_weight(weight));
+    time.into_iter().for_each(|time| out.set_time(time));
+    Ok(())
 }
 
 pub(crate) fn quote_flaw(fault: QuoteFault, spans_lines: bool) -> Flaw {

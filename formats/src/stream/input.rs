@@ -44,6 +44,11 @@ impl<'a> Input<'a> {
         Self { size: Some(bytes.len() as u64), ..Self::reader(name, bytes) }
     }
 
+    /// Only a hint, for plans that are made before anything is read.
+    pub(crate) fn is_named_as_compressed(&self) -> bool {
+        [".gz", ".zst", ".bz2"].iter().any(|end| self.name.ends_with(end))
+    }
+
     pub(crate) fn as_path(&self) -> Option<&Path> {
         match &self.source {
             Source::Path(path) => Some(path),

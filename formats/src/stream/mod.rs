@@ -3,12 +3,14 @@
 pub(crate) mod arrivals;
 mod decode;
 mod input;
+mod packed;
 mod progress;
 mod source;
 mod span;
 
-pub(crate) use decode::decode;
+pub(crate) use decode::{Stream, decode};
 pub use input::Input;
+pub(crate) use packed::{Packed, Ticket};
 pub use progress::Progress;
 pub(crate) use source::{MAX_LINE_BYTES, Source, Text, too_long};
 pub(crate) use span::{Span, Spans};

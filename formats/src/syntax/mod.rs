@@ -4,12 +4,14 @@ mod dialect;
 mod lines;
 mod numbers;
 pub(crate) mod swar;
+mod time;
 
 use std::borrow::Cow;
 
 pub(crate) use dialect::{Dialect, Field, QuoteFault};
 pub(crate) use lines::{is_blank, is_comment, last_line_end, line_at, lines, trim, words};
-pub(crate) use numbers::{integer, is_digits, is_number, is_plain, plain_integer};
+pub(crate) use numbers::{integer, is_digits, is_number, is_plain, plain_integer, weight};
+pub(crate) use time::time;
 
 pub(crate) const BOM: &[u8] = b"\xef\xbb\xbf";
 

@@ -18,40 +18,44 @@ pub(crate) fn is_number(text: &[u8]) -> bool {
 }
 
 /// The value of a run of digits that fits 64 bits.
-#[inline]
+#[inline(always)]
 pub(crate) fn integer(text: &[u8]) -> Option<u64> {
-    let (chunks, rest) = text.as_chunks();
-    let mut value = 0u64;
-    for &chunk in chunks {
-        let word = u64::from_le_bytes(chunk);
-        if swar::count_digits(word) < 8 {
-            return None;
-        }
-        value = value.checked_mul(100_000_000)?.checked_add(swar::value(word, 8).into())?;
+    const GROUP: u64 = 100_000_000;
+    let Some(&first) = text.first_chunk() else {
+        let mut digits =
+            text.iter().map(|byte| Some(byte.wrapping_sub(b'0')).filter(|&it| it < 10));
+        let value = digits.try_fold(0, |value, digit| Some(10 * value + u64::from(digit?)));
+        return value.filter(|_| !text.is_empty());
+    };
+    // Groups of eight count from the end, so only the first may be short.
+    let (short, groups) = text.as_rchunks();
+    let first = u64::from_le_bytes(first);
+    if swar::count_digits(first) < 8 {
+        return None;
     }
-    if let (Some(&last), 1..) = (text.last_chunk(), rest.len()) {
-        // The last word overlaps the one before it, which spares a loop of varying length.
-        const POWERS: [u64; 8] = [1, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000];
-        let word = u64::from_le_bytes(last);
-        let low = swar::value(word >> (64 - 8 * rest.len()), rest.len());
-        let value = value.checked_mul(POWERS[rest.len()])?.checked_add(low.into());
-        return value.filter(|_| swar::count_digits(word) == 8);
+    let mut value = if short.is_empty() { 0 } else { swar::value(first, short.len()).into() };
+    for &group in groups {
+        let word = Some(u64::from_le_bytes(group)).filter(|&word| swar::count_digits(word) == 8)?;
+        value = u64::checked_mul(value, GROUP)?.checked_add(swar::value(word, 8).into())?;
     }
-    for byte in rest {
-        let digit = Some(byte.wrapping_sub(b'0')).filter(|&digit| digit < 10)?;
-        value = value.checked_mul(10)?.checked_add(digit.into())?;
-    }
-    (!text.is_empty()).then_some(value)
+    Some(value)
 }
 
 /// The value of a plain integer that fits 64 bits.
-#[inline]
+#[inline(always)]
 pub(crate) fn plain_integer(text: &[u8]) -> Option<u64> {
     match text {
         [b'0'] => Some(0),
         [b'1'..=b'9', ..] => integer(text),
         _ => None,
     }
+}
+
+/// The value of a finite number.
+#[inline]
+pub(crate) fn weight(text: &[u8]) -> Option<f64> {
+    let other = || str::from_utf8(text).ok()?.parse().ok().filter(|value: &f64| value.is_finite());
+    integer(text).map(|value| value as f64).or_else(other)
 }
 
 #[cfg(test)]

@@ -18,6 +18,12 @@ pub(crate) fn find(word: u64, limit: u8, other: u8) -> usize {
     (marks & HIGH).trailing_zeros() as usize / 8
 }
 
+/// A bit for each byte, where each byte is 0 or 1.
+#[inline(always)]
+pub(crate) fn low_bits(word: u64) -> u64 {
+    word.wrapping_mul(0x0102_0408_1020_4080) >> 56
+}
+
 /// How many digits the word starts with.
 #[inline(always)]
 pub(crate) fn count_digits(word: u64) -> usize {

@@ -4,7 +4,7 @@ use dynpipe_formats::{Block, ErrorKind, Input, Numbering, Options, Reader};
 use fastrand::Rng;
 
 use crate::graph::{read_all, read_with};
-use crate::support::path;
+use crate::support::{gzip, path};
 
 /// A name, a top, and lines to draw from. The last line is a bad one.
 const KINDS: [(&str, &str, &[&str]); 6] = [
@@ -123,4 +123,33 @@ fn a_line_or_a_field_that_never_ends_is_refused_wherever_it_is_read() {
         let error = read_with(reader, &options).unwrap_err();
         assert_eq!((error.kind(), error.line()), (ErrorKind::Limit, Some(40_002)), "{error}");
     }
+}
+
+#[test]
+fn a_block_that_was_never_resolved_has_no_edges_and_fails_the_numbering() {
+    let options = Options::default();
+    let mut reader = Reader::new([Input::bytes("g", b"ann bob\n")], &options).unwrap();
+    let (mut numbering, mut block) = (Numbering::new(&options), Block::default());
+    reader.read(&mut block).unwrap();
+    numbering.number_in_order(&mut block).unwrap();
+    Numbering::new(&options).resolver().resolve(&mut block);
+    assert_eq!((block.edge_count(), block.edges().len()), (1, 0));
+    assert!(numbering.finish().is_err());
+}
+
+#[test]
+fn blocks_that_are_unpacked_out_of_order_are_an_error() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["a.gz", "b.gz"] {
+        std::fs::write(folder.path().join(name), gzip(path(100).as_bytes())).unwrap();
+    }
+    let options = Options::default().block_bytes(20);
+    let mut reader = Reader::new([Input::path(&folder)], &options).unwrap();
+    assert_eq!(reader.unpack_in_parallel(8), 2);
+    let mut blocks: [Block; 6] = Default::default();
+    blocks.iter_mut().for_each(|block| assert!(reader.read(block).unwrap()));
+    blocks.iter_mut().rev().for_each(Block::unpack);
+    let mut numbering = Numbering::new(&options);
+    blocks.iter_mut().for_each(|block| _ = numbering.number(block));
+    assert!(numbering.finish().is_err());
 }

@@ -1,5 +1,6 @@
 //! Reading through the public API.
 
+mod attributes;
 mod bad_input;
 mod blocks;
 mod declared;

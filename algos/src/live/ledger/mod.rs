@@ -5,6 +5,7 @@
 
 mod pool;
 mod stage;
+mod table;
 mod vertices;
 mod window;
 
@@ -12,15 +13,16 @@ use std::hash::Hash;
 use std::io;
 use std::num::NonZeroU64;
 
-use hashbrown::HashMap;
-use hashbrown::hash_map::Entry;
-
 use self::pool::Pool;
 pub(super) use self::stage::LedgerStage;
+use self::table::Table;
 use self::vertices::Vertices;
 use self::window::Window;
 use super::chunk::{Change, Query};
 use super::{Edge, Report, Update};
+
+/// The most updates whose cache misses [overlap](Ledger::look_ahead).
+const LOOKAHEAD: usize = 32;
 
 /// Where changes go.
 pub(super) trait Graph {
@@ -31,7 +33,7 @@ pub(super) trait Graph {
 pub(super) struct Ledger<V> {
     vertices: Vertices<V>,
     /// The slot of each edge. None if the graph tells for itself which edges it has.
-    edges: Option<HashMap<Edge, u32>>,
+    edges: Option<Table>,
     slots: Pool,
     window: Option<Window>,
     every: Option<NonZeroU64>,
@@ -46,7 +48,7 @@ impl<V: Hash + Eq> Ledger<V> {
     pub(super) fn new(every: Option<NonZeroU64>, window: Option<NonZeroU64>) -> Self {
         Self {
             vertices: Vertices::new(),
-            edges: Some(HashMap::new()),
+            edges: Some(Table::default()),
             slots: Pool::default(),
             window: window.map(Window::new),
             every,
@@ -60,6 +62,22 @@ impl<V: Hash + Eq> Ledger<V> {
     /// and is at hand to answer.
     pub(super) fn unchecked(self) -> Self {
         Self { edges: self.edges.filter(|_| self.window.is_some()), ..self }
+    }
+
+    /// Fetches what the first updates will read, with one short loop for each step of a lookup.
+    fn look_ahead(&self, updates: &[Update<V>]) {
+        let mut hashes = [None; LOOKAHEAD];
+        for (hashes, update) in hashes.iter_mut().zip(updates) {
+            if let Update::Insert(a, b) | Update::Delete(a, b) = update {
+                *hashes = Some([a, b].map(|name| self.vertices.prefetch(name)));
+            }
+        }
+        for hashes in hashes.into_iter().flatten() {
+            let [a, b] = hashes.map(|hash| self.vertices.guess(hash));
+            if let (Some(a), Some(b), Some(edges)) = (a, b, &self.edges) {
+                edges.prefetch(key([a.min(b), a.max(b)]));
+            }
+        }
     }
 
     /// Hands the graph an update's changes, and tells whether a report is due.
@@ -102,11 +120,14 @@ impl<V: Hash + Eq> Ledger<V> {
     fn insert(&mut self, a: V, b: V, graph: &mut impl Graph) -> io::Result<(Edge, u32)> {
         let (a, b) = (self.vertices.admit(a)?, self.vertices.admit(b)?);
         let edge = [a.min(b), a.max(b)];
-        let slot = match self.edges.as_mut().map(|edges| edges.entry(edge)) {
-            Some(Entry::Occupied(known)) => return Ok((edge, *known.get())),
-            Some(Entry::Vacant(new)) => *new.insert(self.slots.take()?),
-            None => 0,
-        };
+        let mut slot = 0;
+        if let Some(edges) = &mut self.edges {
+            if let Some(known) = edges.find(key(edge), |_| true) {
+                return Ok((edge, known));
+            }
+            slot = self.slots.take()?;
+            edges.insert(key(edge), slot);
+        }
         if graph.change(Change { edge, slot, is_insert: true }) {
             edge.into_iter().for_each(|id| self.vertices.gain_edge(id));
         }
@@ -115,7 +136,7 @@ impl<V: Hash + Eq> Ledger<V> {
 
     #[inline]
     fn remove(&mut self, edge: Edge, graph: &mut impl Graph) {
-        let slot = match self.edges.as_mut().map(|edges| edges.remove(&edge)) {
+        let slot = match self.edges.as_mut().map(|edges| edges.remove(key(edge), |_| true)) {
             Some(None) => return,
             Some(Some(slot)) => {
                 self.slots.give_back(slot);
@@ -131,4 +152,9 @@ impl<V: Hash + Eq> Ledger<V> {
             edge.into_iter().for_each(|id| self.vertices.lose_edge(id));
         }
     }
+}
+
+#[inline]
+fn key([a, b]: Edge) -> u64 {
+    u64::from(a) << 32 | u64::from(b)
 }

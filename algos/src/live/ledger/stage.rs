@@ -7,7 +7,7 @@ use std::vec;
 
 use dynpipe::{Context, Filter, Generator, Mark, Outcome, Spawner, Step};
 
-use super::Ledger;
+use super::{LOOKAHEAD, Ledger};
 use crate::live::Update;
 use crate::live::chunk::{Chunk, Chunker};
 use crate::live::shares::Job;
@@ -57,7 +57,11 @@ impl<V: Hash + Eq + Send, J: Job> Generator for LedgerStage<V, J> {
 
     /// Changes are held back until a report needs them or a chunk is full, since no one can tell.
     fn resume(&mut self, cx: &mut Spawner<Self::Filter>) -> Outcome {
-        for update in &mut self.waiting {
+        for count in 0usize.. {
+            if count.is_multiple_of(LOOKAHEAD) {
+                self.ledger.look_ahead(self.waiting.as_slice());
+            }
+            let Some(update) = self.waiting.next() else { break };
             let is_due = self.ledger.apply(update, &mut self.chunker)?;
             if is_due || self.chunker.is_full() {
                 cx.emit(self.chunker.cut(is_due.then(|| self.ledger.query())));

@@ -4,10 +4,9 @@
 //! triangles whose third corner it owns, so the shares divide each intersection between them.
 
 mod row;
+mod rows;
 
-use prefetch_index::prefetch_index;
-
-use self::row::Row;
+use self::rows::Rows;
 use super::chunk::{Change, Chunk};
 use super::ledger::Graph;
 use super::shares::Job;
@@ -17,7 +16,8 @@ const STRIPE: u32 = 64;
 /// The stripes that a share gets in each round of the deal. The first gets only one, since its
 /// worker also keeps the ledger.
 const STRIPES_PER_ROUND: u32 = 3;
-/// How many changes ahead the members of a row are fetched. The row itself comes twice as early.
+/// How many changes ahead the members of a row are fetched. The row itself comes twice as early,
+/// and its handle twice as early again.
 const LOOKAHEAD: usize = 2;
 
 #[derive(Clone, Copy)]
@@ -44,7 +44,7 @@ impl Triangles {
 pub(super) struct Neighbours {
     job: Triangles,
     index: u32,
-    rows: Vec<Row>,
+    rows: Rows,
     entries: u64,
     /// The triangles gained less those lost, modulo 2⁶⁴: one share's sum can be below zero.
     pub balance: u64,
@@ -53,15 +53,15 @@ pub(super) struct Neighbours {
 impl Neighbours {
     #[inline]
     fn prefetch(&self, coming: &[Change]) {
+        if let Some(Change { edge, .. }) = coming.get(4 * LOOKAHEAD) {
+            edge.iter().for_each(|&end| self.rows.prefetch_handle(end));
+        }
         if let Some(Change { edge, .. }) = coming.get(2 * LOOKAHEAD) {
-            edge.iter().for_each(|&end| prefetch_index(&self.rows, end as usize));
+            edge.iter().for_each(|&end| self.rows.prefetch_set(end));
         }
         if let Some(&Change { edge: [a, b], .. }) = coming.get(LOOKAHEAD) {
-            for (vertex, neighbour) in [(a, b), (b, a)] {
-                if let Some(row) = self.rows.get(vertex as usize) {
-                    row.prefetch(self.job.owner(neighbour).1);
-                }
-            }
+            self.rows.prefetch_members(a, self.job.owner(b).1);
+            self.rows.prefetch_members(b, self.job.owner(a).1);
         }
     }
 }
@@ -70,28 +70,22 @@ impl Graph for Neighbours {
     /// Only a share that owns an end can tell that a change makes no difference.
     #[inline]
     fn change(&mut self, Change { edge: [a, b], is_insert, .. }: Change) -> bool {
-        for (vertex, neighbour) in [(a as usize, b), (b as usize, a)] {
+        for (vertex, neighbour) in [(a, b), (b, a)] {
             let (owner, id) = self.job.owner(neighbour);
             if owner != self.index {
                 continue;
             }
-            if vertex >= self.rows.len() {
-                self.rows.resize_with(vertex + 1, Row::default);
-            }
-            let row = &mut self.rows[vertex];
-            if is_insert && row.insert(id) {
+            if is_insert && self.rows.insert(vertex, id) {
                 self.entries += 1;
-            } else if !is_insert && row.remove(id) {
+            } else if !is_insert && self.rows.remove(vertex, id) {
                 self.entries -= 1;
             } else {
                 return false;
             }
         }
-        if let Some((a, b)) = self.rows.get(a as usize).zip(self.rows.get(b as usize)) {
-            let common = a.common(b);
-            let gain = if is_insert { common } else { common.wrapping_neg() };
-            self.balance = self.balance.wrapping_add(gain);
-        }
+        let common = self.rows.common(a, b);
+        let gain = if is_insert { common } else { common.wrapping_neg() };
+        self.balance = self.balance.wrapping_add(gain);
         true
     }
 }
@@ -107,7 +101,7 @@ impl Job for Triangles {
     }
 
     fn share(self, index: u32) -> Neighbours {
-        Neighbours { job: self, index, rows: Vec::new(), entries: 0, balance: 0 }
+        Neighbours { job: self, index, rows: Rows::default(), entries: 0, balance: 0 }
     }
 
     fn visit(share: &mut Neighbours, chunk: &mut Chunk<Self>, _: bool) -> bool {

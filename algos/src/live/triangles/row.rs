@@ -28,6 +28,29 @@ pub(super) struct Row {
 }
 
 impl Row {
+    /// The members are in order.
+    pub(super) fn of(members: &[u32]) -> Self {
+        let mut row = Self { high: members.to_vec(), len: members.len() as u32, ..Self::default() };
+        row.rebuild();
+        row
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.len as usize
+    }
+
+    /// In ascending order.
+    pub(super) fn members(&self) -> impl Iterator<Item = u32> {
+        let words = (0..).zip(&self.low);
+        let low = words.flat_map(|(index, &word)| ones(word).map(move |bit| 64 * index + bit));
+        low.chain(self.high.iter().copied())
+    }
+
+    #[inline]
+    pub(super) fn contains(&self, id: u32) -> bool {
+        if id / 64 < self.reach { self.has_bit(id) } else { self.high.binary_search(&id).is_ok() }
+    }
+
     /// False if it was there already.
     #[inline]
     pub(super) fn insert(&mut self, id: u32) -> bool {
@@ -58,7 +81,7 @@ impl Row {
         }
         self.len -= 1;
         // Waiting until it is a quarter of its size keeps the cost of rebuilding constant a change.
-        if self.len == 0 || self.len < self.reach / (4 * WORDS_PER_MEMBER) {
+        if self.len < self.reach / (4 * WORDS_PER_MEMBER) {
             self.rebuild();
         }
         true
@@ -132,7 +155,7 @@ fn common_bits(a: &[u64], b: &[u64]) -> u64 {
 }
 
 #[inline]
-fn common_in_lists(a: &[u32], b: &[u32]) -> u64 {
+pub(super) fn common_in_lists(a: &[u32], b: &[u32]) -> u64 {
     let (short, long) = if a.len() < b.len() { (a, b) } else { (b, a) };
     if LOPSIDED * short.len() <= long.len() {
         return short.iter().filter(|id| long.binary_search(id).is_ok()).count() as u64;

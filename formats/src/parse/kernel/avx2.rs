@@ -5,8 +5,8 @@
 
 use std::arch::x86_64::*;
 
-use super::shape::{FIRST_ORDINARY, Step};
-use super::{Run, SLACK, Shape};
+use super::shape::{FIRST_IN_NAMES, FIRST_ORDINARY, Step};
+use super::{Run, SLACK, Shape, names};
 use crate::Edge;
 use crate::syntax::swar;
 
@@ -36,6 +36,29 @@ impl Avx2 {
             }
         }
     }
+
+    pub(super) fn parse_names<'a>(
+        self,
+        shape: &Shape,
+        text: &'a [u8],
+        take: impl FnMut([&'a [u8]; 2]) -> bool,
+    ) -> usize {
+        // SAFETY: as above.
+        unsafe { parse_names(shape, text, take) }
+    }
+}
+
+#[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
+fn parse_names<'a>(
+    shape: &Shape,
+    text: &'a [u8],
+    take: impl FnMut([&'a [u8]; 2]) -> bool,
+) -> usize {
+    let classify = |window: &[u8; 64]| {
+        let (marks, quotes) = classify(window, FIRST_IN_NAMES, shape.extra_mark, b'"');
+        marks | quotes
+    };
+    names::parse(shape, text, classify, take)
 }
 
 /// For shapes of `STEPS` steps whose ends are the steps `SOURCE` and `SOURCE + 1`.
@@ -55,7 +78,7 @@ fn parse<const STEPS: usize, const SOURCE: usize>(
     'windows: while let (Some(window), Some(slots)) =
         (text[run.bytes..].first_chunk::<80>(), room[run.edges..].first_chunk_mut::<SLACK>())
     {
-        let (mut marks, line_ends) = classify(window, shape.extra_mark);
+        let (mut marks, line_ends) = classify(window, FIRST_ORDINARY, shape.extra_mark, b'\n');
         if line_ends == 0 {
             break;
         }
@@ -102,19 +125,24 @@ fn parse<const STEPS: usize, const SOURCE: usize>(
     Run { max: _mm_cvtsi128_si32(max).max(_mm_extract_epi32::<1>(max)) as u32, ..run }
 }
 
-/// A bit for each mark among the first 64 bytes, and one for each LF.
+/// A bit for each mark among the first 64 bytes, and one for each byte that is `sought`.
 #[inline]
 #[target_feature(enable = "avx2")]
-fn classify(window: &[u8; 80], extra_mark: u8) -> (u64, u64) {
+fn classify<const N: usize>(
+    window: &[u8; N],
+    first_ordinary: u8,
+    extra_mark: u8,
+    sought: u8,
+) -> (u64, u64) {
     let splat = |byte: u8| _mm256_set1_epi8(byte as i8);
-    let (mut marks, mut line_ends) = (0, 0);
+    let (mut marks, mut found) = (0, 0);
     for (index, half) in window.as_chunks::<32>().0.iter().enumerate() {
         // SAFETY: `half` is the 32 bytes that are loaded, and the load needs no alignment.
         let bytes = unsafe { _mm256_loadu_si256(half.as_ptr().cast()) };
         let bits = |lanes| u64::from(_mm256_movemask_epi8(lanes) as u32) << (32 * index);
-        let low = _mm256_cmpeq_epi8(_mm256_min_epu8(bytes, splat(FIRST_ORDINARY - 1)), bytes);
+        let low = _mm256_cmpeq_epi8(_mm256_min_epu8(bytes, splat(first_ordinary - 1)), bytes);
         marks |= bits(_mm256_or_si256(low, _mm256_cmpeq_epi8(bytes, splat(extra_mark))));
-        line_ends |= bits(_mm256_cmpeq_epi8(bytes, splat(b'\n')));
+        found |= bits(_mm256_cmpeq_epi8(bytes, splat(sought)));
     }
-    (marks, line_ends)
+    (marks, found)
 }

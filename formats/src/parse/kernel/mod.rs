@@ -5,6 +5,7 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+mod names;
 mod portable;
 mod shape;
 #[cfg(test)]
@@ -54,6 +55,20 @@ impl Kernel {
             Self::Portable => portable::parse(shape, text, room),
             #[cfg(target_arch = "x86_64")]
             Self::Avx2(cpu) => cpu.parse(shape, text, room),
+        }
+    }
+
+    /// Hands `take` the names of each line until it refuses some, and gives the bytes that it took.
+    pub(super) fn parse_names<'a>(
+        self,
+        shape: &Shape,
+        text: &'a [u8],
+        take: impl FnMut([&'a [u8]; 2]) -> bool,
+    ) -> usize {
+        match self {
+            Self::Portable => portable::parse_names(shape, text, take),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(cpu) => cpu.parse_names(shape, text, take),
         }
     }
 }

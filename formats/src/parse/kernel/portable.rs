@@ -1,7 +1,7 @@
 //! The kernel for any CPU, and the safe twin of the vector one: a line at a time, eight bytes at a time.
 
-use super::shape::{FIRST_ORDINARY, Gap};
-use super::{Run, Shape};
+use super::shape::{FIRST_IN_NAMES, FIRST_ORDINARY, Gap};
+use super::{Run, Shape, names};
 use crate::Edge;
 use crate::syntax::swar;
 
@@ -14,6 +14,20 @@ pub(super) fn parse(shape: &Shape, text: &[u8], room: &mut [Edge]) -> Run {
         }),
         _ => each_line(room, |at| line(shape, text, at)),
     }
+}
+
+pub(super) fn parse_names<'a>(
+    shape: &Shape,
+    text: &'a [u8],
+    take: impl FnMut([&'a [u8]; 2]) -> bool,
+) -> usize {
+    let is_mark = |byte| (byte < FIRST_IN_NAMES) | (byte == b'"') | (byte == shape.extra_mark);
+    let classify = |window: &[u8; 64]| {
+        let flags = window.map(|byte| u8::from(is_mark(byte)));
+        let words = flags.as_chunks().0.iter().rev();
+        words.fold(0, |marks, &word| marks << 8 | swar::low_bits(u64::from_le_bytes(word)))
+    };
+    names::parse(shape, text, classify, take)
 }
 
 #[inline(always)]

@@ -2,8 +2,12 @@
 
 use std::ops::Range;
 
-/// Bytes below this are marks: line ends, blanks, quotes, and the signs of comments and sections.
+use crate::syntax::{is_plain, line_at};
+
+/// Beside integers, bytes below this are marks: line ends, blanks, quotes, and the signs of comments and sections.
 pub(super) const FIRST_ORDINARY: u8 = b'+';
+/// Beside names, only the bytes below this are, and the quote.
+pub(super) const FIRST_IN_NAMES: u8 = b' ';
 pub(super) const MAX_DIGITS: usize = 8;
 pub(super) const MAX_MARKS: usize = 16;
 
@@ -15,7 +19,7 @@ pub(in crate::parse) struct Shape {
     len: usize,
     /// The steps that hold the source and the target.
     pub(super) ends: [usize; 2],
-    /// The one mark that need not be below [`FIRST_ORDINARY`].
+    /// The one mark that the format chooses, such as its delimiter.
     pub(super) extra_mark: u8,
 }
 
@@ -30,7 +34,7 @@ pub(super) enum Gap {
     Empty,
     /// One or more bytes that are not marks.
     Text,
-    /// A plain integer of up to [`MAX_DIGITS`] digits.
+    /// A plain integer of up to [`MAX_DIGITS`] digits, or in a shape of names any text.
     End,
 }
 
@@ -47,35 +51,56 @@ impl Gap {
 }
 
 impl Shape {
-    /// The shape of a line with its ending, if it has one that the kernels can follow.
-    pub(in crate::parse) fn of(
+    /// The shape of a line with its ending, if its ends are small integers.
+    pub(in crate::parse) fn of_integers(
         line: &[u8],
         ends: &[Range<usize>; 2],
         extra_mark: u8,
+    ) -> Option<Self> {
+        let fits = |gap: &[u8], is_end: bool| !is_end || (gap.len() <= MAX_DIGITS && is_plain(gap));
+        Self::of(line, ends, extra_mark, FIRST_ORDINARY, fits)
+    }
+
+    /// The shape of a line with its ending, if no field of it is padded.
+    pub(in crate::parse) fn of_names(
+        line: &[u8],
+        ends: &[Range<usize>; 2],
+        extra_mark: u8,
+    ) -> Option<Self> {
+        Self::of(line, ends, extra_mark, FIRST_IN_NAMES, |gap, _| starts_plainly(gap))
+    }
+
+    /// Every gap that is not empty must fit, as an end or as other text.
+    fn of(
+        line: &[u8],
+        ends: &[Range<usize>; 2],
+        extra_mark: u8,
+        first_ordinary: u8,
+        fits: impl Fn(&[u8], bool) -> bool,
     ) -> Option<Self> {
         let steps = [Step { gap: Gap::Empty, mark: 0 }; MAX_MARKS];
         let mut shape = Self { steps, len: 0, ends: [MAX_MARKS; 2], extra_mark };
         let mut start = 0;
         for (at, &mark) in line.iter().enumerate() {
-            if !shape.is_mark(mark) {
+            if mark >= first_ordinary && mark != extra_mark && mark != b'"' {
                 continue;
             }
-            let gap = match ends.iter().position(|end| *end == (start..at)) {
-                Some(end)
-                    if at - start <= MAX_DIGITS && crate::syntax::is_plain(&line[start..at]) =>
-                {
+            let end = ends.iter().position(|end| *end == (start..at));
+            let gap = match end {
+                // Grammars trim form feeds, so a gap beside one is not a field like any other.
+                _ if mark == b'\x0c' => return None,
+                _ if start == at => Gap::Empty,
+                _ if !fits(&line[start..at], end.is_some()) => return None,
+                Some(end) => {
                     shape.ends[end] = shape.len;
                     Gap::End
                 }
-                // Grammars trim form feeds, so a gap after one is not a field like any other.
-                _ if mark == b'\x0c' => return None,
-                _ if start == at => Gap::Empty,
                 _ => Gap::Text,
             };
             *shape.steps.get_mut(shape.len)? = Step { gap, mark };
             (shape.len, start) = (shape.len + 1, at + 1);
         }
-        let is_one_line = crate::syntax::line_at(line, 0).1 == line.len() && line.ends_with(b"\n");
+        let is_one_line = line_at(line, 0).1 == line.len() && line.ends_with(b"\n");
         (is_one_line && !shape.ends.contains(&MAX_MARKS)).then_some(shape)
     }
 
@@ -83,9 +108,10 @@ impl Shape {
     pub(super) fn steps(&self) -> &[Step] {
         &self.steps[..self.len]
     }
+}
 
-    #[inline]
-    pub(super) fn is_mark(&self, byte: u8) -> bool {
-        byte < FIRST_ORDINARY || byte == self.extra_mark
-    }
+/// A gap that starts with a blank may be padding, and one that starts with `#` or `%` a comment.
+#[inline(always)]
+pub(super) fn starts_plainly(gap: &[u8]) -> bool {
+    gap.first().is_some_and(|&byte| byte > b'%')
 }

@@ -1,5 +1,8 @@
 //! Every kernel that this CPU can run, held to the grammars.
 
+use std::fmt::Display;
+use std::io::{self, Write};
+
 use fastrand::Rng;
 
 use super::{Kernel, SLACK, Shape};
@@ -32,11 +35,24 @@ fn number(rng: &mut Rng, max_digits: u32) -> u32 {
     rng.u32(1..10u32.pow(digits))
 }
 
-fn fill(line: &str, [source, target]: [u32; 2]) -> String {
+fn fill(line: &str, [source, target]: [impl Display; 2]) -> String {
     line.replace('<', &source.to_string()).replace('>', &target.to_string())
 }
 
-type Outcome = Result<(Vec<[u32; 2]>, usize, Report), Error>;
+/// A short or a long text, or an integer of any size.
+fn name(rng: &mut Rng) -> String {
+    let number = rng.u64(..) >> rng.u32(..64);
+    [format!("{number}"), format!("u{}", number % 999), format!("user-{number}")][rng.usize(..3)]
+        .clone()
+}
+
+/// The test harness hides what `eprintln` prints, but not this.
+fn say_which_ran(test: &str) {
+    let kernels = Vec::from_iter(Kernel::available());
+    writeln!(io::stderr(), "{test}: the kernels that ran are {kernels:?}").unwrap();
+}
+
+type Outcome = Result<(Vec<[u32; 2]>, Vec<String>, Report), Error>;
 
 fn read(text: &[u8], options: &Options, kernel: Option<Kernel>) -> Outcome {
     let mut reader = Reader::new([Input::bytes("g", text)], options)?;
@@ -47,17 +63,24 @@ fn read(text: &[u8], options: &Options, kernel: Option<Kernel>) -> Outcome {
         numbering.number(&mut block)?;
         edges.extend_from_slice(block.edges());
     }
-    Ok((edges, numbering.id_bound(), numbering.finish()?.1))
+    let (names, report) = numbering.finish()?;
+    let names = edges.as_flattened().iter().map(|&id| format!("{:?}", names.name(id))).collect();
+    Ok((edges, names, report))
 }
 
 #[test]
 fn kernels_agree_with_the_grammars_on_damaged_lines() {
     const DAMAGE: &[u8] = b"00019 \t\r\n,;|\"#%*+-./:ace\0\x0c\x7f\xa0\xb0\xff";
-    for seed in 0..1400 {
+    say_which_ran("parsing");
+    for seed in 0..2000 {
         let rng = &mut Rng::with_seed(seed);
         let (format, top, line) = LAYOUTS[seed as usize % LAYOUTS.len()];
         let digits = rng.u32(1..=9);
-        let lines = (0..200).map(|_| fill(line, [number(rng, digits.min(7)), number(rng, digits)]));
+        let has_names = matches!(format, Format::Edges | Format::Csv | Format::Tsv) && rng.bool();
+        let lines = (0..200).map(|_| match has_names {
+            true => fill(line, [name(rng), name(rng)]),
+            false => fill(line, [number(rng, digits.min(7)), number(rng, digits)]),
+        });
         let mut text = (top.to_owned() + &lines.collect::<String>()).into_bytes();
         for _ in 0..rng.u8(..6) {
             let (at, byte) = (rng.usize(top.len()..text.len()), DAMAGE[rng.usize(..DAMAGE.len())]);
@@ -66,6 +89,7 @@ fn kernels_agree_with_the_grammars_on_damaged_lines() {
         let options = Options::default()
             .format(format)
             .skip_bad_lines(rng.bool())
+            .null(["u7", "7"][rng.usize(..8) / 7])
             .bipartite(format == Format::Edges && rng.bool());
         let expected = read(&text, &options, None);
         for kernel in Kernel::available() {
@@ -87,7 +111,7 @@ fn kernels_take_plain_lines_up_to_the_last_window() {
         let mark = line.bytes().find(|byte| b",;|".contains(byte));
         let mark =
             mark.unwrap_or(if line.starts_with(['e', 'a']) { line.as_bytes()[0] } else { b' ' });
-        let shape = Shape::of(fill(line, [1, 2]).as_bytes(), &ends, mark).unwrap();
+        let shape = Shape::of_integers(fill(line, [1, 2]).as_bytes(), &ends, mark).unwrap();
         for kernel in Kernel::available() {
             let mut room = [[0; 2]; 300 + SLACK];
             let run = kernel.parse(&shape, text.as_bytes(), &mut room);
@@ -95,6 +119,17 @@ fn kernels_take_plain_lines_up_to_the_last_window() {
             assert_eq!(room[..run.edges], edges[..run.edges]);
             assert_eq!(text[..run.bytes].lines().count(), run.edges);
             assert_eq!(Some(&run.max), edges[..run.edges].as_flattened().iter().max());
+
+            let shape = Shape::of_names(fill(line, [1, 2]).as_bytes(), &ends, mark);
+            let mut expected = edges.iter().map(|edge| edge.map(|end| end.to_string()));
+            let take =
+                |names: [&[u8]; 2]| names == expected.next().unwrap().map(String::into_bytes);
+            // A format whose mark is a letter has no names, and its blanks would hide the ends.
+            if let Some(shape) = shape.filter(|_| !mark.is_ascii_alphabetic()) {
+                assert!(text.len() - kernel.parse_names(&shape, text.as_bytes(), take) < 128);
+            } else {
+                assert!(mark.is_ascii_alphabetic(), "{line:?} has no shape of names");
+            }
         }
     }
 }

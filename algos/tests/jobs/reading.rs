@@ -1,0 +1,171 @@
+//! The front of the graph jobs: the same bytes on any workers and in any blocks.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use dynpipe::Config;
+use dynpipe_algos::triangles::Query;
+use dynpipe_algos::{EdgeBlock, Error, Graph, Method, Runner, components, generate};
+use dynpipe_formats::{Input, Options};
+use fastrand::Rng;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use crate::{METHODS, random_runner};
+
+/// Every output and report of both jobs.
+fn outputs(path: &Path, options: &Options, runner: &mut Runner) -> Result<String, Error> {
+    let (graph, mut text) = (|| Graph::read([Input::path(path)], options), Vec::new());
+    let found = components::find(graph()?, runner)?;
+    found.write_labels(&mut text, runner, |a, b, row| _ = writeln!(row, "{a} {b}"))?;
+    found.write_members(&mut text, runner, |a, is_last, row| _ = writeln!(row, "{a} {is_last}"))?;
+    writeln!(text, "{found:?} {:?}", found.report())?;
+    let found = Query::new().per_vertex(true).run(graph()?, runner)?;
+    found.write_per_vertex(&mut text, runner, |vertex, row| _ = writeln!(row, "{vertex:?}"))?;
+    writeln!(text, "{found:?} {:?}", found.report())?;
+    let list =
+        Query::new().write_list(&mut text, |[a, b, c], row| _ = writeln!(row, "{a} {b} {c}"));
+    list.run(graph()?, runner)?;
+    Ok(String::from_utf8_lossy(&text).into())
+}
+
+/// Asserts that a random schedule gives what one worker gives, and tells whether that is an error.
+fn fails_alike(path: &Path, options: &Options, random: &mut Rng) -> bool {
+    let outcome = |mut runner| outputs(path, options, &mut runner).map_err(|it| it.to_string());
+    let expected = outcome(Runner::default().config(Config::new().workers(1)));
+    assert_eq!(outcome(random_runner(Method::Pipe, random)), expected);
+
+    // Other blocks may give other ids, and so another order of the list.
+    let usual = options.clone().block_bytes(128 << 10);
+    let sequential = outputs(path, &usual, &mut Runner::new(Method::Sequential));
+    let sorted = |text: String| {
+        let mut lines: Vec<_> = text.lines().map(String::from).collect();
+        lines.sort();
+        lines
+    };
+    assert_eq!(sequential.map(sorted).map_err(|it| it.to_string()), expected.clone().map(sorted));
+    expected.is_err()
+}
+
+/// A table with names of every kind, some of which deserve a warning, and now and then a bad line.
+fn random_table(random: &mut Rng, rows: usize) -> String {
+    let mut text = String::from("from,to\n");
+    for _ in 0..rows {
+        let [a, b] = [random.u8(..20), random.u8(..20)];
+        text += &match random.u16(..400) {
+            0 => "alone\n".into(),
+            1..6 => format!("0{a},\" name {b}\"\n"),
+            6..100 => format!("\"{a},\n{b},\"\"\r\n\",{b}\n"),
+            100..200 => format!("name {a},{}\r\n", u64::MAX - u64::from(b)),
+            200..300 => format!("name {a},name {b}\n"),
+            _ => format!("{a},{b}\n"),
+        };
+    }
+    text
+}
+
+fn random_options(random: &mut Rng) -> Options {
+    Options::default().skip_bad_lines(random.u8(..3) == 0).block_bytes(random.usize(1..200))
+}
+
+#[test]
+fn a_file_reads_the_same_in_any_blocks_even_where_they_cut_a_quoted_field() {
+    let (random, folder) = (&mut Rng::with_seed(4), tempfile::tempdir().unwrap());
+    let file = folder.path().join("g.csv");
+    let fails = |_: &u32| {
+        fs::write(&file, random_table(random, 300)).unwrap();
+        fails_alike(&file, &random_options(random), random)
+    };
+    let errors = (0..30).filter(fails).count();
+    assert!((5..25).contains(&errors), "{errors} errors");
+}
+
+#[test]
+fn compressed_parts_give_the_same_reports_and_the_earliest_fault() {
+    let random = &mut Rng::with_seed(5);
+    let fails = |_: &u32| {
+        let folder = tempfile::tempdir().unwrap();
+        for part in 0..random.u8(2..8) {
+            let rows = random.usize(..200);
+            let (text, mut packed) = (random_table(random, rows), Vec::new());
+            GzEncoder::new(&mut packed, Compression::fast()).write_all(text.as_bytes()).unwrap();
+            let (extension, bytes) = match random.u8(..40) {
+                0 => ("csv.gz", &packed[..packed.len() - 9]),
+                1 => ("csv", &b"PK\x03\x04"[..]),
+                2..8 => ("csv", text.as_bytes()),
+                _ => ("csv.gz", &packed[..]),
+            };
+            fs::write(folder.path().join(format!("{part}.{extension}")), bytes).unwrap();
+        }
+        fails_alike(folder.path(), &random_options(random), random)
+    };
+    let errors = (0..30).filter(fails).count();
+    assert!((5..25).contains(&errors), "{errors} errors");
+}
+
+#[test]
+fn compressed_parts_are_unpacked_in_lanes() {
+    let folder = tempfile::tempdir().unwrap();
+    for part in 0..3 {
+        let file = fs::File::create(folder.path().join(format!("{part}.txt.gz"))).unwrap();
+        GzEncoder::new(file, Compression::fast()).write_all(&b"1 2\n".repeat(1000)).unwrap();
+    }
+    let graph = Graph::read([Input::path(&folder)], &Options::default().block_bytes(100)).unwrap();
+    let mut runner = Runner::default().config(Config::new().workers(4).trace(true));
+    assert_eq!(components::find(graph, &mut runner).unwrap().report().edges_read, 3000);
+    let unpacks =
+        |lane| runner.trace().iter().any(|it| &*it.name == "unpack" && it.lane == Some(lane));
+    assert!((0..3).all(unpacks));
+}
+
+#[test]
+fn many_names_are_written_in_their_order() {
+    let edges = generate::uniform(90_000, 60_000, 1);
+    let text: String = edges.map(|[a, b]| format!("user_{a} user_{b}\n")).collect();
+    let graph = Graph::read([Input::bytes("g", text.as_bytes())], &Options::default()).unwrap();
+    let mut runner = Runner::default().config(Config::new().workers(16));
+    let found = components::find(graph, &mut runner).unwrap();
+
+    let (mut labels, mut members) = (Vec::new(), Vec::new());
+    found.write_labels(&mut labels, &mut runner, |a, b, row| _ = writeln!(row, "{a} {b}")).unwrap();
+    let expected: String = found.labels().map(|(a, b)| format!("{a} {b}\n")).collect();
+    assert!(labels == expected.as_bytes());
+
+    let render = |name: dynpipe_formats::Name<'_>, is_last, row: &mut Vec<u8>| {
+        _ = write!(row, "{name}{}", if is_last { "\n" } else { " " });
+    };
+    found.write_members(&mut members, &mut runner, render).unwrap();
+    let rows =
+        found.members().map(|set| Vec::from_iter(set.map(|it| it.to_string())).join(" ") + "\n");
+    assert!(members == rows.collect::<String>().as_bytes());
+}
+
+#[test]
+fn a_fold_gets_every_edge_in_order_with_its_weight_and_time() {
+    let mut random = Rng::with_seed(6);
+    let rows: Vec<_> =
+        (0..3000).map(|at| (random.u8(..), random.u8(..), random.i8(..), at)).collect();
+    let lines = rows.iter().map(|(a, b, weight, at)| format!("{at},v{a},{weight}.5,v{b}\n"));
+    let text = "at,from,weight,to\n".to_owned() + &lines.collect::<String>();
+    for method in METHODS.repeat(3) {
+        let options = Options::default().weighted(true).time_column("at".parse().unwrap());
+        let options = options.block_bytes(random.usize(1..3000));
+        let graph = Graph::read([Input::bytes("g.csv", text.as_bytes())], &options).unwrap();
+        let copy = |EdgeBlock { edges, weights, times, id_bound, .. }: EdgeBlock<'_>| {
+            assert!(edges.as_flattened().iter().all(|&id| (id as usize) < id_bound));
+            Vec::from_iter((0..edges.len()).map(|at| (edges[at], weights[at], times[at])))
+        };
+        let runner = &mut random_runner(method, &mut random);
+        let (edges, names) = graph.fold(runner, copy, Vec::new(), Vec::extend).unwrap();
+
+        let lines = edges.iter().map(|&([a, b], weight, nanos)| {
+            format!("{},{},{weight},{}", nanos / 1_000_000_000, names.name(a), names.name(b))
+        });
+        assert!(lines.eq(text.lines().skip(1)));
+        let ids: BTreeMap<_, _> =
+            edges.iter().flat_map(|it| it.0).map(|id| (id, names.name(id))).collect();
+        assert_eq!((ids.len(), names.report().edges_read), (256, 3000));
+    }
+}

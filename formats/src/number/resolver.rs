@@ -1,0 +1,295 @@
+//! The part of step 3 that can run on any thread: from names to ids.
+//!
+//! The table's value for a short key is the name's place and the key's tail. For a long key it is
+//! the offset of the text in the store. Both count from 1, since zero means an empty slot.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::ids::split;
+use super::store::{SharedStore, Store};
+use super::suspects::is_suspect;
+use super::table::Table;
+use crate::block::Contents;
+use crate::key::{Key, Kind, LongTexts, is_long};
+use crate::parse::{PENDING, Parsed};
+use crate::{Block, Side};
+
+/// How many keys ahead slots are fetched. The text of a long name follows at half the distance.
+const AHEAD: usize = 32;
+/// How many places and words a resolver claims at a time, so that it seldom writes a shared line.
+const CLAIMED_PLACES: usize = 64;
+const CLAIMED_WORDS: usize = 512;
+
+/// Gives ids to the names in blocks that
+/// [`Numbering::number_in_order`](crate::Numbering::number_in_order) has taken.
+///
+/// Each thread needs a clone of its own. The clones share one lock-free table, so they agree on
+/// every name.
+pub struct Resolver {
+    shared: Arc<Shared>,
+    /// Claimed, and not used yet.
+    places: Range<usize>,
+    words: Range<usize>,
+    /// Those of the keys that have been fetched ahead, by their index modulo the length.
+    hashes: [u64; 2 * AHEAD],
+}
+
+#[derive(Default)]
+struct Shared {
+    store: SharedStore,
+    unresolved_blocks: AtomicUsize,
+}
+
+/// What a block needs to be resolved.
+pub(crate) struct Unresolved {
+    /// It travels with the block, so that an idle resolver keeps no outgrown table alive.
+    table: Arc<Table>,
+    direct: u32,
+    /// Tells the resolvers of another numbering to leave the block alone.
+    owner: usize,
+}
+
+impl Resolver {
+    pub(super) fn new() -> Self {
+        Self::with(Arc::default())
+    }
+
+    fn with(shared: Arc<Shared>) -> Self {
+        Self { shared, places: 0..0, words: 0..0, hashes: [0; _] }
+    }
+
+    /// Completes the block's [edges](Block::edges), unless they are complete already.
+    pub fn resolve(&mut self, block: &mut Block) {
+        let Contents { parsed, unresolved, id_bound, .. } = &mut *block.0;
+        let is_ours = |it: &mut Unresolved| it.owner == Arc::as_ptr(&self.shared).addr();
+        if let Some(Unresolved { table, direct, .. }) = unresolved.take_if(is_ours) {
+            self.resolve_ends(parsed, &table, direct);
+            // Only now: a later block, on another thread, may have numbered some of these names.
+            *id_bound = direct as usize + self.bound();
+            self.shared.unresolved_blocks.fetch_sub(1, Relaxed);
+        }
+    }
+
+    /// For a block whose names get the ids from `direct` on.
+    pub(super) fn defer(&self, table: Arc<Table>, direct: u32) -> Unresolved {
+        self.shared.unresolved_blocks.fetch_add(1, Relaxed);
+        Unresolved { table, direct, owner: Arc::as_ptr(&self.shared).addr() }
+    }
+
+    /// Every place that this thread knows of is below this.
+    pub(super) fn bound(&self) -> usize {
+        let claimed = self.shared.store.entries.claimed();
+        if self.places.end == claimed { self.places.start } else { claimed }
+    }
+
+    /// Nothing if a block has not been resolved, or a clone is still alive.
+    pub(super) fn finish(self, table: &Arc<Table>) -> Option<Dictionary> {
+        let (len, table) = (self.bound(), Arc::clone(table.newest()));
+        let Shared { store, unresolved_blocks } = Arc::into_inner(self.shared)?;
+        (unresolved_blocks.into_inner() == 0)
+            .then(|| Dictionary { store: store.finish(len), table })
+    }
+
+    fn resolve_ends(&mut self, parsed: &mut Parsed, mut table: &Arc<Table>, direct: u32) {
+        let (bound, bipartite) = (parsed.bound, parsed.bipartite);
+        let (ends, keys, long) = parsed.ends_and_keys();
+        if bound > direct {
+            let outside = ends.iter().enumerate().filter(|&(_, &id)| id >= direct && id != PENDING);
+            keys.extend(outside.map(|(end, &id)| {
+                let (number, side) = split(id, bipartite);
+                Key::integer(end, side, number)
+            }));
+        }
+        self.hashes.iter_mut().zip(&*keys).for_each(|(hash, key)| *hash = key.hash());
+        let mut at = 0;
+        while at < keys.len() {
+            table = table.newest();
+            at = if long.0.is_empty() {
+                self.resolve_known::<false>(table, at, keys, long, direct, ends)
+            } else {
+                self.resolve_known::<true>(table, at, keys, long, direct, ends)
+            };
+            if let Some(key) = keys.get(at) {
+                // The numbering refuses a block that takes the ids too far.
+                ends[key.end as usize] =
+                    direct.wrapping_add(self.add(table, key, key.hash(), long));
+                at += 1;
+            }
+        }
+    }
+
+    /// Resolves keys from `first` on, and gives the first that it does not find.
+    #[inline(always)]
+    fn resolve_known<const ANY_LONG: bool>(
+        &mut self,
+        table: &Table,
+        first: usize,
+        keys: &[Key],
+        long: &LongTexts,
+        direct: u32,
+        ends: &mut [u32],
+    ) -> usize {
+        let (store, hashes) = (&self.shared.store, &mut self.hashes);
+        let index = |at: usize| at % (2 * AHEAD);
+        for (at, key) in (first..).zip(&keys[first..]) {
+            if let Some(later) = keys.get(at + AHEAD) {
+                hashes[index(at + AHEAD)] = later.hash();
+                table.prefetch(hashes[index(at + AHEAD)]);
+            }
+            if ANY_LONG
+                && let Some(later) = keys.get(at + AHEAD / 2).filter(|key| is_long(key.head))
+                && let Some(value) = table.find(later.head, hashes[index(at + AHEAD / 2)], |_| true)
+            {
+                store.prefetch_text(value as usize - 1, long.get(later).1.len());
+            }
+            let is_long = ANY_LONG && is_long(key.head);
+            let is_key = |value| matches(store, key, long, is_long, value);
+            let Some(value) = table.find(key.head, hashes[index(at)], is_key) else { return at };
+            ends[key.end as usize] = direct.wrapping_add(place(store, is_long, value));
+        }
+        keys.len()
+    }
+
+    /// The place of a name that is probably new.
+    fn add(&mut self, table: &Table, key: &Key, hash: u64, long: &LongTexts) -> u32 {
+        if self.places.is_empty() {
+            self.places = self.shared.store.entries.claim(CLAIMED_PLACES);
+            table.make_room(self.places.end);
+        }
+        let (store, is_long) = (&self.shared.store, is_long(key.head));
+        let (mut offer, mut words) =
+            ((self.places.start as u64 + 1) << 32 | u64::from(key.tail), 0);
+        if is_long {
+            words = 1 + long.get(key).1.len();
+            if self.words.len() < words {
+                self.words = store.words.claim(words.max(CLAIMED_WORDS));
+            }
+            store.set_text(self.words.start, self.places.start, long.get(key));
+            offer = self.words.start as u64 + 1;
+        }
+        let is_key = |value| matches(store, key, long, is_long, value);
+        let value = table.insert(key.head, hash, is_key, offer);
+        if value == offer {
+            store.set_entry(self.places.start, key, self.words.start, is_suspect_key(key, long));
+            self.places.start += 1;
+            self.words.start += words;
+        }
+        place(store, is_long, value)
+    }
+}
+
+#[inline(always)]
+fn matches(store: &SharedStore, key: &Key, long: &LongTexts, is_long: bool, value: u64) -> bool {
+    if is_long {
+        store.has_text(value as usize - 1, long.get(key))
+    } else {
+        value as u32 == key.tail
+    }
+}
+
+#[inline(always)]
+fn place(store: &SharedStore, is_long: bool, value: u64) -> u32 {
+    if is_long {
+        store.place_of_text(value as usize - 1)
+    } else {
+        ((value >> 32) as u32).wrapping_sub(1)
+    }
+}
+
+fn is_suspect_key(key: &Key, long: &LongTexts) -> bool {
+    match Kind::of(key.head as u8) {
+        Some((Kind::Short(len), _)) => {
+            is_suspect(&(u128::from(key.tail) << 64 | u128::from(key.head)).to_le_bytes()[1..=len])
+        }
+        // The words are the text's bytes only on a little-endian processor.
+        Some((Kind::Long, _)) => {
+            let (len, words) = long.get(key);
+            cfg!(target_endian = "big") || is_suspect(&bytemuck::cast_slice(words)[..len])
+        }
+        _ => false,
+    }
+}
+
+impl Clone for Resolver {
+    fn clone(&self) -> Self {
+        Self::with(Arc::clone(&self.shared))
+    }
+}
+
+impl fmt::Debug for Resolver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Resolver").finish_non_exhaustive()
+    }
+}
+
+/// All the names, once every block has been resolved.
+pub(super) struct Dictionary {
+    pub(super) store: Store,
+    table: Arc<Table>,
+}
+
+impl Dictionary {
+    pub(super) fn has_integer(&self, number: u64, side: Side) -> bool {
+        let key = Key::integer(0, side, number);
+        self.table.find(key.head, key.hash(), |value| value as u32 == key.tail).is_some()
+    }
+
+    pub(super) fn has_text(&self, text: &[u8], side: Side) -> bool {
+        let key = Key::text(0, side, text, &mut LongTexts::default());
+        let is_key = |value: u64| match is_long(key.head) {
+            true => self.store.text_at(value as usize - 1) == text,
+            false => value as u32 == key.tail,
+        };
+        self.table.find(key.head, key.hash(), is_key).is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+    use std::sync::Barrier;
+    use std::thread;
+
+    use super::super::store::Stored;
+    use super::*;
+
+    /// Threads add the same names at once, while the table grows several times. Many short names
+    /// share a head, so threads also race for the second word of a slot.
+    #[test]
+    fn racing_resolvers_agree_on_every_name() {
+        let name = |n: usize| {
+            if n.is_multiple_of(3) { format!("a long name {n}") } else { format!("user_{n:06}") }
+        };
+        let names: Vec<_> = (0..6000).map(name).collect();
+        for round in 0..60 {
+            let (first, table, start) = (Resolver::new(), Arc::<Table>::default(), Barrier::new(3));
+            let race = |seed| {
+                let (mut resolver, mut long) = (first.clone(), LongTexts::default());
+                let mut order: Vec<_> = names.iter().collect();
+                order.chunks_mut(4).for_each(|few| fastrand::Rng::with_seed(seed).shuffle(few));
+                start.wait();
+                let places = order.into_iter().map(|name| {
+                    let key = Key::text(0, Side::Left, name.as_bytes(), &mut long);
+                    (name, resolver.add(table.newest(), &key, key.hash(), &long))
+                });
+                places.collect::<HashMap<_, _>>()
+            };
+            let [a, b, c] = thread::scope(|scope| {
+                let threads = [0, 1, 2].map(|thread| scope.spawn(move || race(3 * round + thread)));
+                threads.map(|thread| thread.join().unwrap())
+            });
+            assert!(a == b && b == c);
+            let dictionary = first.finish(&table).unwrap();
+            assert_eq!(dictionary.store.names().count(), names.len());
+            for (name, place) in a {
+                let stored = dictionary.store.get(place as usize);
+                assert!(matches!(stored, Some((Stored::Text(text), _)) if text == name.as_bytes()));
+                assert!(dictionary.has_text(name.as_bytes(), Side::Left));
+            }
+        }
+    }
+}
