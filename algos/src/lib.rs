@@ -30,6 +30,7 @@ mod job;
 mod lend;
 mod lines;
 pub mod live;
+mod pages;
 mod runner;
 pub mod sort;
 pub mod triangles;

@@ -12,37 +12,34 @@ pub(crate) struct Blocks<I: Iterator> {
     input: Option<I::Item>,
     /// The start of a line whose end has not come yet.
     held: Vec<u8>,
+    /// Each read goes to its start. Some AMD processors copy far more slowly to an odd address.
+    buffer: Vec<u8>,
 }
 
 impl<I: Iterator<Item: Read>> Blocks<I> {
     pub(crate) fn new(mut inputs: I) -> Self {
-        Self { input: inputs.next(), inputs, held: Vec::new() }
+        Self { input: inputs.next(), inputs, held: Vec::new(), buffer: vec![0; READ_BYTES] }
     }
 
     fn read(&mut self) -> io::Result<Option<Vec<u8>>> {
-        let mut block = mem::take(&mut self.held);
         while let Some(input) = &mut self.input {
-            let start = block.len();
-            block.try_reserve(READ_BYTES)?;
-            block.resize(start + READ_BYTES, 0);
-            let read = input.read(&mut block[start..]);
-            block.truncate(start + read.as_ref().map_or(0, |&length| length));
-            match read {
+            let read = match input.read(&mut self.buffer) {
                 Ok(0) => {
                     self.input = self.inputs.next();
-                    block.extend((start > 0).then_some(b'\n'));
+                    &b"\n"[..usize::from(!self.held.is_empty())]
                 }
-                Err(error) if error.kind() != io::ErrorKind::Interrupted => return Err(error),
-                _ => {}
+                Ok(length) => &self.buffer[..length],
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                Err(error) => return Err(error),
+            };
+            let (whole, rest) =
+                read.split_at(memchr::memrchr(b'\n', read).map_or(0, |last| last + 1));
+            self.held.try_reserve(read.len())?;
+            if !whole.is_empty() {
+                self.held.extend_from_slice(whole);
+                return Ok(Some(mem::replace(&mut self.held, rest.to_vec())));
             }
-            if let Some(last) = memchr::memrchr(b'\n', &block[start..]) {
-                self.held = block.split_off(start + last + 1);
-                // A slow stream gives a line at a time, and that must not keep a whole buffer.
-                if block.len() < READ_BYTES / 2 {
-                    block.shrink_to_fit();
-                }
-                return Ok(Some(block));
-            }
+            self.held.extend_from_slice(rest);
         }
         Ok(None)
     }

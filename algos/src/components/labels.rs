@@ -16,6 +16,7 @@ use bytemuck::zeroed_slice_box;
 use super::forest::Forest;
 use crate::bits::Bits;
 use crate::job::{Job, id_tasks};
+use crate::pages::touch_page;
 use crate::{Error, Phase};
 
 /// The vertices that are in edges, by component.
@@ -60,11 +61,14 @@ impl Labels {
         let shared = Arc::new((Arc::clone(&forest), zeroed_slice_box::<AtomicU32>(id_bound)));
         let new_worker = move || {
             let shared = Arc::clone(&shared);
-            move |ids| label(&shared.0, &shared.1, ids)
+            move |(task, ids)| {
+                touch_page(&shared.1, task);
+                label(&shared.0, &shared.1, ids)
+            }
         };
         let Part { children: mut words, most_children } = job.fold(
             Phase::Labelling,
-            id_tasks(id_bound),
+            id_tasks(id_bound).enumerate(),
             new_worker,
             Part::default(),
             |all, part| {

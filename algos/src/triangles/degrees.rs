@@ -18,6 +18,7 @@ use prefetch_index::prefetch_index;
 use super::answer::Sums;
 use crate::bits::Bits;
 use crate::job::{Job, id_tasks};
+use crate::pages::touch_page;
 use crate::{Error, Phase};
 
 /// How many ends ahead the degrees are fetched.
@@ -52,12 +53,17 @@ impl Degrees {
         let new_worker = move || {
             let own = if is_shared { 0 } else { lanes.fetch_add(1, Relaxed) };
             let arrays = Arc::clone(&shared);
-            move |mut slab| (count(&mut slab, &arrays[own], is_shared), slab)
+            move |(task, mut slab)| {
+                if is_shared {
+                    touch_page(&arrays[own], task);
+                }
+                (count(&mut slab, &arrays[own], is_shared), slab)
+            }
         };
         let empty = (Vec::new(), Bits::default());
         let (slabs, bare) = job.fold(
             Phase::Degrees,
-            slabs.into_iter(),
+            slabs.into_iter().enumerate(),
             new_worker,
             empty,
             |total, (bare, slab)| {

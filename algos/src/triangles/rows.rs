@@ -17,6 +17,7 @@ use super::buckets::Buckets;
 use super::marks::Marks;
 use super::row::{BLOCK_WORDS, Block, Row, wide_words};
 use crate::job::Job;
+use crate::pages::touch_page;
 use crate::{Error, Phase};
 
 /// The low bits of a header count the row's blocks, and the others give its first word.
@@ -145,6 +146,8 @@ impl Builder {
 
     /// Writes the rows of a bucket from `first_word` on, and gives the repeats.
     fn build(&mut self, rows: &Unfinished, bucket: usize, first_word: usize) -> Vec<Edge> {
+        touch_page(&rows.headers, bucket);
+        touch_page(&rows.words, bucket);
         let Buckets { shift, ranks, .. } = rows.buckets;
         let first_rank = bucket << shift;
         self.group(&rows.buckets, bucket, first_rank, (ranks - first_rank).min(1 << shift));

@@ -54,14 +54,14 @@ const JOBS: [Job; 2] = [
         ours: |graph, runner| Ok(components::find(graph, runner)?.count()),
         textbook: textbook::components,
         peer: peer::components,
-        targets: [Some(5.0), Some(3.5), Some(3.0), None],
+        targets: [Some(7.0), Some(6.0), Some(5.0), None],
     },
     Job {
         name: "triangles",
         ours: |graph, runner| Ok(triangles::count(graph, runner)?.count()),
         textbook: textbook::triangles,
         peer: peer::triangles,
-        targets: [Some(8.0), Some(2.5), Some(2.0), Some(50.0)],
+        targets: [Some(9.0), Some(5.0), Some(3.5), Some(60.0)],
     },
 ];
 
