@@ -97,7 +97,14 @@ impl Block {
             return carried.append(unfinished);
         }
         span.load(text);
+        let before = carried.len();
         carried.extend_from_slice(text.records());
+        // A field that goes on for many blocks is scanned again only each time it has doubled.
+        let is_early = before > text.records.len() && before.ilog2() == carried.len().ilog2();
+        if is_early && !text.ends_file && text.failure.is_none() {
+            text.records = 0..0;
+            return parse::parse(text, layout, *position, None, parsed);
+        }
         text.records = 0..carried.len();
         std::mem::swap(&mut text.buffer, carried);
         let rest = set_aside_unfinished(text, layout);

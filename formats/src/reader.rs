@@ -104,7 +104,11 @@ impl<'a> Reader<'a> {
         let Contents { text, span, ticket, origin, unresolved, step, .. } = &mut *block.0;
         (*step, *span, *ticket, *unresolved) = (Step::None, None, None, None);
         self.packed.retain(|(file, _)| !file.has_ended());
-        if self.current.is_none() && self.packed.len() < self.lanes.max(1) {
+        // A stream may keep us waiting, which must not hold up the files before it.
+        let is_file_next = self.waiting.front().is_some_and(|input| input.size.is_some());
+        if self.current.is_none()
+            && self.packed.len() < if is_file_next { self.lanes.max(1) } else { 1 }
+        {
             self.current = self.open_next().inspect_err(|_| self.waiting.clear()).transpose();
         }
         if let Some((mut file, layout)) = self.packed.pop_front() {

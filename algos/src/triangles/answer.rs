@@ -109,7 +109,7 @@ impl Triangles {
         self.vertices.naming.report()
     }
 
-    /// Every vertex in order, if the query [asked](Query::per_vertex) for them.
+    /// Every vertex in order, if the query [asked](super::Query::per_vertex) for them.
     pub fn per_vertex(&self) -> Option<impl Iterator<Item = VertexTriangles<'_>>> {
         self.per_vertex.as_ref()?;
         let vertices = self.vertices.merge_declared(self.vertices.sorted_ids());

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::Write;
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use dynpipe::Config;
@@ -105,12 +105,48 @@ fn compressed_parts_give_the_same_reports_and_the_earliest_fault() {
     assert!((5..25).contains(&errors), "{errors} errors");
 }
 
+fn pack(file: &Path, text: &str) {
+    let mut packer = GzEncoder::new(fs::File::create(file).unwrap(), Compression::fast());
+    packer.write_all(text.as_bytes()).unwrap();
+}
+
+#[test]
+fn a_warning_does_not_depend_on_which_part_is_numbered_first() {
+    let folder = tempfile::tempdir().unwrap();
+    pack(&folder.path().join("a.txt.gz"), &"100 101\n".repeat(120_000));
+    pack(&folder.path().join("b.txt.gz"), "100 101\n007 100\n");
+    let [alone, interleaved] = [1, 2].map(|workers| {
+        let mut runner = Runner::default().config(Config::new().workers(workers));
+        components::find(Graph::open(&folder).unwrap(), &mut runner).unwrap().report().clone()
+    });
+    assert_eq!(alone, interleaved);
+}
+
+#[test]
+fn a_stream_is_not_read_while_a_part_before_it_is_open() {
+    struct Untouched;
+    impl Read for Untouched {
+        fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+            panic!("an idle stream would block here");
+        }
+    }
+    let folder = tempfile::tempdir().unwrap();
+    pack(
+        &folder.path().join("a.txt.gz"),
+        &("1 2\n".repeat(50_000) + "3\n" + &"1 2\n".repeat(50_000)),
+    );
+    pack(&folder.path().join("b.txt.gz"), "1 2\n");
+    let inputs = [Input::path(&folder), Input::reader("idle", Untouched)];
+    let graph = Graph::read(inputs, &Options::default().block_bytes(200)).unwrap();
+    let found = components::find(graph, &mut Runner::default().config(Config::new().workers(2)));
+    assert!(matches!(found, Err(Error::Input(error)) if error.line() == Some(50_001)));
+}
+
 #[test]
 fn compressed_parts_are_unpacked_in_lanes() {
     let folder = tempfile::tempdir().unwrap();
     for part in 0..3 {
-        let file = fs::File::create(folder.path().join(format!("{part}.txt.gz"))).unwrap();
-        GzEncoder::new(file, Compression::fast()).write_all(&b"1 2\n".repeat(1000)).unwrap();
+        pack(&folder.path().join(format!("{part}.txt.gz")), &"1 2\n".repeat(1000));
     }
     let graph = Graph::read([Input::path(&folder)], &Options::default().block_bytes(100)).unwrap();
     let mut runner = Runner::default().config(Config::new().workers(4).trace(true));

@@ -12,7 +12,7 @@ use crate::parse::Parsed;
 const FREE_RANGE: u64 = 1 << 23;
 /// Beyond the free range, each distinct vertex pays for this many ids.
 const IDS_A_VERTEX: u64 = 4;
-/// Up to this many edges, it costs nothing to know exactly which direct ids occur.
+/// Up to this many edges of a file, it costs nothing to know exactly which direct ids occur.
 const WATCHED_EDGES: u64 = 1 << 16;
 
 #[derive(Debug, Default)]
@@ -25,17 +25,20 @@ pub(super) struct Ids {
     seen_count: u64,
     /// Ids below this may have occurred unnoticed.
     unwatched: u32,
-    edges: u64,
 }
 
 impl Ids {
     /// Widens the direct range for a block, or freezes it. True if the block has names outside it.
-    pub(super) fn admit(&mut self, parsed: &Parsed) -> bool {
+    /// Its file has had `edges_above` before it.
+    pub(super) fn admit(&mut self, parsed: &Parsed, edges_above: u64) -> bool {
         let (bound, edges) = (parsed.bound, parsed.edges().len() as u64);
         let (ends, keys, frozen) = (parsed.edges().as_flattened(), &parsed.keys, self.is_frozen);
         // Counting starts only past the free range, and rests while it has paid for a wide margin.
         let must_count = u64::from(bound) > FREE_RANGE && 2 * u64::from(bound) > self.allowance();
-        if frozen || must_count || !keys.is_empty() || self.edges < WATCHED_EDGES {
+        // Within the free range this follows from the block alone, so that the order in which files
+        // are interleaved cannot change a warning.
+        let is_large = u64::from(bound) > FREE_RANGE;
+        if must_count || (frozen && is_large) || !keys.is_empty() || edges_above < WATCHED_EDGES {
             let reach = if frozen {
                 self.direct.into()
             } else {
@@ -45,7 +48,6 @@ impl Ids {
         } else {
             self.unwatched = self.unwatched.max(bound);
         }
-        self.edges += edges;
         if !frozen && u64::from(bound) <= self.allowance() {
             self.direct = self.direct.max(bound);
         }
@@ -62,15 +64,12 @@ impl Ids {
         bipartite: bool,
         dictionary: &Dictionary,
     ) -> bool {
-        match join(number, side, bipartite).filter(|&id| id < self.direct) {
-            Some(id) => {
-                id < self.unwatched
-                    || self
-                        .seen
-                        .get(id as usize / 64)
-                        .is_some_and(|word| word >> (id % 64) & 1 != 0)
+        match join(number, side, bipartite) {
+            Some(id) if id < self.unwatched => true,
+            Some(id) if id < self.direct => {
+                self.seen.get(id as usize / 64).is_some_and(|word| word >> (id % 64) & 1 != 0)
             }
-            None => dictionary.has_integer(number, side),
+            _ => dictionary.has_integer(number, side),
         }
     }
 

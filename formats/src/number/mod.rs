@@ -180,9 +180,10 @@ impl Numbering {
         }
         block.follow(&mut self.unfinished_record);
         let Contents { parsed, unresolved, id_bound, step, .. } = &mut *block.0;
+        let edges_above = self.open[at].edges;
         self.count(at, parsed)?;
         *step = Step::Numbered;
-        if self.ids.admit(parsed) {
+        if self.ids.admit(parsed, edges_above) {
             self.table = Arc::clone(self.table.newest());
             *unresolved = Some(self.resolver.defer(Arc::clone(&self.table), self.ids.direct));
         }
