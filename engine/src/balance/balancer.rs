@@ -8,6 +8,7 @@ use super::place::Extent;
 use super::plan::Plan;
 use super::policy::{Policy, Round};
 use super::profile::Sample;
+use super::traffic::Traffic;
 use crate::sync::{Consumer, Producer, RingBuffer};
 
 /// How often a segment reports, and the balancer collects.
@@ -31,6 +32,7 @@ const REPORT_SLOTS: usize = 512;
 pub(crate) enum Report {
     Cost(Sample),
     Growth(Growth),
+    Traffic(Traffic),
     /// A segment took this long over so many batches, and so many calls on filters.
     Busy {
         time: Duration,
@@ -118,18 +120,20 @@ impl Balancer {
         let has_changed = policy.review(plan, round);
         round.costs.clear();
         round.growth.clear();
+        round.traffic.clear();
         (round.change_nanos, self.busy, self.batches, self.calls) = (0.0, Duration::ZERO, 0, 0);
         (self.round_began, self.longest_turn) = (now, self.longest_turn.mul_f64(LONG_TURN_MEMORY));
         has_changed.then(|| self.next_epoch())
     }
 
     fn collect(&mut self) {
-        let Round { costs, growth, change_nanos, .. } = &mut self.round;
+        let Round { costs, growth, traffic, change_nanos, .. } = &mut self.round;
         for reports in &mut self.reports {
             while let Ok(report) = reports.pop() {
                 match report {
                     Report::Cost(sample) => costs.add(sample),
                     Report::Growth(more) => more.add_to(growth),
+                    Report::Traffic(more) => traffic.push(more),
                     Report::Busy { time, batches, calls } => {
                         self.busy += time;
                         (self.batches, self.calls) = (self.batches + batches, self.calls + calls);

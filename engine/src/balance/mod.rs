@@ -15,3 +15,4 @@ mod profile;
 #[cfg(test)]
 mod simulation;
 pub(crate) mod sizing;
+pub(crate) mod traffic;

@@ -5,13 +5,14 @@
 //! sum is large enough. So one noisy round moves nothing, a large real gain is taken after a round,
 //! and a small one after several.
 //!
-//! Links blur the measurements. While they fill, the first segments do more than their share, and
-//! while they drain, the last ones do. That evens out only over the time that all the links hold
-//! together, so the more pieces a plan has, the longer the policy remembers and waits.
+//! Links blur the measurements. A segment may wait on a full or an empty link for a whole round, and
+//! then looks free. That evens out only over the time that all the links hold together, so the more
+//! pieces a plan has, the longer the policy remembers and waits.
 
 use super::growth::Growth;
 use super::plan::Plan;
 use super::profile::Profile;
+use super::traffic::{self, Traffic};
 
 /// Gains up to this share of the bottleneck are not worth a move.
 const TOLERANCE: f64 = 0.03;
@@ -41,6 +42,7 @@ const GRAINS_PER_WORKER: usize = 64;
 pub(super) struct Round {
     pub(super) costs: Profile,
     pub(super) growth: Vec<Growth>,
+    pub(super) traffic: Vec<Traffic>,
     pub(super) nanos: f64,
     /// What one batch took in one filter, on average.
     pub(super) call_nanos: f64,
@@ -89,6 +91,10 @@ impl Policy {
 
     /// Improves `plan` in the light of a round, and tells whether it has changed it.
     pub(super) fn review(&mut self, plan: &mut Plan, round: &mut Round) -> bool {
+        // While filters are born, the ends of the segments do not match from report to report.
+        if round.growth.is_empty() {
+            traffic::correct(&mut round.costs, &mut round.traffic);
+        }
         round.costs.tidy(self.grains());
         let memory = if round.growth.is_empty() { MEMORY_WITHOUT_BIRTHS } else { LEAST_MEMORY };
         self.growth.iter_mut().for_each(|growth| growth.born *= memory);

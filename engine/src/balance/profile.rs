@@ -78,6 +78,10 @@ impl Profile {
         }));
     }
 
+    fn samples_before(&self, place: Place) -> usize {
+        self.samples.partition_point(|sample| sample.place < place)
+    }
+
     fn cost_before(&self, sample: usize) -> f64 {
         sample.checked_sub(1).map_or(0.0, |last| self.sums[last])
     }
@@ -87,8 +91,14 @@ impl Profile {
     }
 
     pub(super) fn cost(&self, places: Range<Place>) -> f64 {
-        let before = |place| self.cost_before(self.samples.partition_point(|s| s.place < place));
+        let before = |place| self.cost_before(self.samples_before(place));
         before(places.end) - before(places.start)
+    }
+
+    /// Multiplies the costs of these places. The totals change with the next `tidy`.
+    pub(super) fn scale(&mut self, places: Range<Place>, factor: f64) {
+        let [first, end] = [places.start, places.end].map(|place| self.samples_before(place));
+        self.samples[first..end].iter_mut().for_each(|sample| sample.nanos *= factor);
     }
 
     pub(super) fn others_on(&self, worker: usize) -> f64 {
@@ -99,7 +109,7 @@ impl Profile {
     pub(super) fn loads(&self, plan: &Plan, loads: &mut [f64]) {
         loads.fill(0.0);
         let ends = plan.pieces.iter().skip(1);
-        let ends = ends.map(|(end, _)| self.samples.partition_point(|sample| sample.place < *end));
+        let ends = ends.map(|(end, _)| self.samples_before(*end));
         let mut before = 0.0;
         for ((_, worker), end) in plan.pieces.iter().zip(ends.chain([self.len()])) {
             loads[*worker] += self.cost_before(end) - before;

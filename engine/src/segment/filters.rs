@@ -168,6 +168,14 @@ impl<G: Generator> FilterSegment<G> {
         }
     }
 
+    /// What waits in hand for the next segment of this pipe.
+    fn unsent(&self) -> usize {
+        match &self.downstream {
+            Downstream::Segment(outlet) => outlet.batch.len(),
+            Downstream::Tail(_) => 0,
+        }
+    }
+
     fn dispatch(&mut self, clock: TurnClock, meter: &mut Meter) -> (usize, bool) {
         let (body, signals) = (&mut self.body, &*self.links.signals);
         match &mut self.downstream {
@@ -236,8 +244,10 @@ impl<'a, G: Generator + 'a> Segment<'a> for FilterSegment<G> {
                 }
                 turn.work.taken = self.admit(batch);
             }
+            let unsent = self.unsent();
             let at_cut;
             (turn.work.calls, at_cut) = self.dispatch(clock, meter);
+            turn.sent = self.unsent().saturating_sub(unsent);
             match &mut self.downstream {
                 Downstream::Tail(tail) if at_cut => Self::complete_cut(&mut self.body, tail),
                 Downstream::Segment(_) if at_cut => turn.next = NextStep::MustJoin,

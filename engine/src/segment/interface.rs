@@ -53,6 +53,8 @@ pub(crate) trait Segment<'a>: Send {
 #[derive(Default)]
 pub(crate) struct Turn<'a> {
     pub(crate) work: Work,
+    /// The items and events that it gave to the next segment of its pipe.
+    pub(crate) sent: usize,
     /// Nothing is left half done, so the costs so far are a fair sample.
     pub(crate) completes_batch: bool,
     pub(crate) counts: FilterCounts,

@@ -13,6 +13,7 @@ use crate::balance::balancer::{REPORT_EVERY, Report, report_ring};
 use crate::balance::growth::Growth;
 use crate::balance::place::Role;
 use crate::balance::plan::{Change, Plan};
+use crate::balance::traffic::Traffic;
 use crate::config::Migration;
 use crate::link::signals::Owner;
 use crate::model::discard::discard;
@@ -162,6 +163,15 @@ impl<'a> Assignment<'a> {
             if period.spawned > 0 {
                 let (born, has_keys) = (period.spawned as f64, own.meter.saw_keys());
                 send(Report::Growth(Growth { end: extent.end(), born, has_keys }));
+            }
+            if !extent.filters.is_empty() {
+                let (start, end) = (extent.start(), extent.end());
+                send(Report::Traffic(Traffic {
+                    start,
+                    end,
+                    taken: period.taken,
+                    sent: period.sent,
+                }));
             }
             own.meter.report(&extent, period.busy, |sample| send(Report::Cost(sample)));
         }

@@ -33,6 +33,8 @@ pub(super) struct Period {
     pub(super) longest_turn: Duration,
     pub(super) batches: u64,
     pub(super) calls: u64,
+    pub(super) taken: u64,
+    pub(super) sent: u64,
     pub(super) spawned: u64,
 }
 
@@ -83,6 +85,8 @@ impl<'a> Scheduled<'a> {
         period.longest_turn = period.longest_turn.max(lasted);
         period.batches += u64::from(turn.work.taken > 0);
         period.calls += turn.work.calls as u64;
+        period.taken += turn.work.taken as u64;
+        period.sent += turn.sent as u64;
         period.spawned += turn.counts.born;
         self.is_mid_batch = !turn.completes_batch;
         (turn, ended, lasted)
