@@ -13,8 +13,13 @@ use crate::control::{JobControl, Phase};
 use crate::lend::lend;
 use crate::{Error, Method, Runner};
 
-/// Starting a worker costs about as much as this much input does, a few times over.
-pub(crate) const BYTES_PER_WORKER: u64 = 1 << 20;
+/// Starting a worker costs about as much as this much input does. With `n` workers a job then takes
+/// `input / n + n` such units, which is least at the square root of the input.
+const START_BYTES: u64 = 256 << 10;
+/// Below this much input, a job runs on the calling thread.
+pub(crate) const SMALL_BYTES: u64 = 2 << 20;
+/// What a long stream of lines counts as. One thread reads it, and that keeps 16 workers busy.
+pub(crate) const LONG_STREAM_BYTES: u64 = 16 * 16 * START_BYTES;
 /// The most batches in a link between stages whose items are whole blocks, which bounds memory.
 const BLOCK_SLOTS: usize = 3;
 const STALL_CHECK: Duration = Duration::from_millis(20);
@@ -44,33 +49,26 @@ impl Runner {
         body: impl FnOnce(&mut Job<'_, 'a>) -> Result<R, Error>,
     ) -> Result<R, Error> {
         self.control.check()?;
-        let (config, workers) = (self.config.clone(), self.workers_for(input_bytes));
-        if self.runs_on_calling_thread(input_bytes) {
+        let config = self.config.clone();
+        let Some(workers) = self.workers_for(input_bytes) else {
             return body(&mut Job { runner: self, pool: None, config, workers: 1 });
-        }
+        };
         let config = config.workers(workers);
         Pool::scope(config.clone(), |pool| {
             body(&mut Job { runner: self, pool: Some(pool), config, workers })
         })?
     }
 
-    pub(crate) fn runs_on_calling_thread(&self, input_bytes: Option<u64>) -> bool {
-        // A choice of no workers is left for the engine to refuse.
-        let is_refused =
-            self.method != Method::Sequential && self.config.chosen_workers().is_some();
-        self.workers_for(input_bytes) == 0 && !is_refused
-    }
-
-    /// How many workers a job over so many bytes starts. With none it runs on the calling thread.
-    pub(crate) fn workers_for(&self, input_bytes: Option<u64>) -> usize {
+    /// How many workers a job over so many bytes starts, unless it runs on the calling thread.
+    pub(crate) fn workers_for(&self, input_bytes: Option<u64>) -> Option<usize> {
+        let most = self.config.parallelism();
         match (self.method, self.config.chosen_workers(), input_bytes) {
-            (Method::Sequential, ..) => 0,
-            (_, Some(chosen), _) => chosen,
-            (Method::Pipe, None, Some(bytes)) => match bytes / BYTES_PER_WORKER {
-                0 | 1 => 0,
-                useful => useful.min(self.config.parallelism() as u64) as usize,
-            },
-            _ => self.config.parallelism(),
+            (Method::Sequential, ..) | (Method::Pipe, None, Some(..SMALL_BYTES)) => None,
+            (_, Some(chosen), _) => Some(chosen),
+            (Method::Pipe, None, Some(bytes)) => {
+                Some((bytes / START_BYTES).isqrt().min(most as u64) as usize)
+            }
+            _ => Some(most),
         }
     }
 }
@@ -279,15 +277,11 @@ impl<'a> Job<'_, 'a> {
     /// Has lanes `render` the rows as bytes, and this thread write those in order.
     pub(crate) fn write_rows<R: Send + 'a>(
         &mut self,
-        mut rows: impl Iterator<Item = R> + Send + 'a,
+        rows: impl Iterator<Item = R> + Send + 'a,
         render: &'a (dyn Fn(R, &mut Vec<u8>) + Sync),
         output: &mut dyn Write,
     ) -> Result<(), Error> {
-        let tasks = iter::from_fn(move || {
-            let mut task = Vec::with_capacity(TASK_ROWS);
-            task.extend(rows.by_ref().take(TASK_ROWS));
-            (!task.is_empty()).then_some(task)
-        });
+        let tasks = chunks(rows, TASK_ROWS);
         let render_all = move |task: Vec<R>| {
             let mut text = Vec::with_capacity(32 * task.len());
             task.into_iter().for_each(|row| render(row, &mut text));
@@ -318,6 +312,20 @@ fn feed<I>(
         }
     }
     sender.finish();
+}
+
+/// The items, so many at a time.
+pub(crate) fn chunks<T>(
+    items: impl Iterator<Item = T>,
+    len: usize,
+) -> impl Iterator<Item = Vec<T>> {
+    let mut items = items.fuse();
+    iter::from_fn(move || {
+        let first = items.next()?;
+        let mut chunk = Vec::with_capacity(len);
+        chunk.extend(iter::once(first).chain(items.by_ref().take(len - 1)));
+        Some(chunk)
+    })
 }
 
 /// The ids below `bound`, in tasks.

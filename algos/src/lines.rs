@@ -4,6 +4,8 @@ use std::io::{self, Read};
 use std::mem;
 
 const READ_BYTES: usize = 128 << 10;
+/// Some AMD processors make a longer copy several times as slowly when its target is at an odd address.
+const COPY_BYTES: usize = 1 << 10;
 
 /// Gives whatever whole lines each read completes, so none waits for a block to fill. An input's
 /// last line gets a line feed if it has none.
@@ -12,7 +14,7 @@ pub(crate) struct Blocks<I: Iterator> {
     input: Option<I::Item>,
     /// The start of a line whose end has not come yet.
     held: Vec<u8>,
-    /// Each read goes to its start. Some AMD processors copy far more slowly to an odd address.
+    /// Each read goes to its start, for the same reason as [`COPY_BYTES`].
     buffer: Vec<u8>,
 }
 
@@ -36,7 +38,7 @@ impl<I: Iterator<Item: Read>> Blocks<I> {
                 read.split_at(memchr::memrchr(b'\n', read).map_or(0, |last| last + 1));
             self.held.try_reserve(read.len())?;
             if !whole.is_empty() {
-                self.held.extend_from_slice(whole);
+                whole.chunks(COPY_BYTES).for_each(|part| self.held.extend_from_slice(part));
                 return Ok(Some(mem::replace(&mut self.held, rest.to_vec())));
             }
             self.held.extend_from_slice(rest);

@@ -9,6 +9,7 @@ use dynpipe_algos::{Runner, dedup};
 use crate::engine::Engine;
 use crate::failure::Failure;
 use crate::hosts::Hosts;
+use crate::memory;
 use crate::output::{Output, Outputs};
 use crate::source::Source;
 use crate::summary::Summary;
@@ -82,6 +83,7 @@ impl Lines {
             job(inputs, stdout, &mut runner)?;
         }
         outputs.add_trace(trace, runner.trace())?;
+        memory::prepare_exit();
         let summary = Summary::default().with_engine(self.engine.stats.then(|| runner.stats()));
         outputs.finish(summary, self.json && self.engine.stats)
     }

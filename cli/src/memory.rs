@@ -1,9 +1,10 @@
-//! The allocator: mimalloc, with two changes.
+//! The allocator: mimalloc, with three changes.
 //!
 //! - When memory runs out, it ends the command with advice. Rust would abort, and stable Rust has no
 //!   hook for that but the allocator itself.
 //! - Only large allocations get huge pages. Each worker has heaps of its own for small ones, and with
 //!   huge pages those alone would take 10 MB a worker.
+//! - At the exit it does not give memory back piece by piece, since the system takes all of it anyway.
 
 #![allow(unsafe_code)]
 
@@ -11,6 +12,7 @@ use std::alloc::{GlobalAlloc, Layout};
 use std::io::{self, Write};
 use std::sync::OnceLock;
 
+use libmimalloc_sys::mi_option_t;
 use mimalloc::MiMalloc;
 
 #[global_allocator]
@@ -25,6 +27,15 @@ static ADVICE: OnceLock<&str> = OnceLock::new();
 /// Says what would make this command take less memory.
 pub(crate) fn advise(advice: &'static str) {
     ADVICE.get_or_init(|| advice);
+}
+
+/// `mi_option_purge_delay`, for which the crate has no constant.
+const PURGE_DELAY: mi_option_t = libmimalloc_sys::mi_option_use_numa_nodes - 1;
+
+/// Keeps all freed memory from now on. Call it only once the job has joined its threads.
+pub(crate) fn prepare_exit() {
+    // SAFETY: it sets an integer in a table that only this thread reads by now.
+    unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY, -1) }
 }
 
 struct Reporting;
@@ -99,4 +110,10 @@ fn memory_keeps_its_contents_as_it_grows_large() {
     let (mut numbers, zeros) = (Vec::new(), vec![0u8; 3 << 20]);
     (0..1_000_000u32).for_each(|number| numbers.push(number));
     assert!(numbers.into_iter().eq(0..1_000_000) && zeros.iter().all(|&byte| byte == 0));
+}
+
+#[test]
+fn the_option_is_the_one_whose_default_is_a_second() {
+    // SAFETY: it reads an integer.
+    assert_eq!(unsafe { libmimalloc_sys::mi_option_get(PURGE_DELAY) }, 1000);
 }

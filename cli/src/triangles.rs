@@ -9,6 +9,7 @@ use dynpipe_algos::{Error, Runner};
 use crate::engine::Engine;
 use crate::failure::Failure;
 use crate::hosts::Hosts;
+use crate::memory;
 use crate::output::{Outputs, Table};
 use crate::progress::with_progress;
 use crate::reading::Reading;
@@ -85,6 +86,7 @@ impl Arguments {
             outputs.add_table(table)?;
         }
         outputs.add_trace(trace, runner.trace())?;
+        memory::prepare_exit();
         let summary = Summary::default()
             .with("vertices", found.vertices())
             .with("edges_read", found.report().edges_read)

@@ -5,6 +5,7 @@
 //! the root itself, and any other is a `fetch_max` on the distance. So whichever order they land in,
 //! every vertex ends at its root.
 
+use std::hint::select_unpredictable;
 use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
@@ -93,23 +94,17 @@ fn label(forest: &Forest, child_counts: &[AtomicU32], ids: Range<usize>) -> Part
         let mut children = 0;
         for id in (first..ids.end.min(first + 64)).map(|id| id as u32) {
             let parent = forest.parent(id);
-            if parent == id {
-                continue;
-            }
-            children |= 1 << (id % 64);
-            let root = if parent == latest.root && latest.children > 0 {
-                parent
-            } else {
-                find(forest, parent)
-            };
-            if root != parent {
-                forest.distances[id as usize].store(id - root, Relaxed);
-            }
-            if root != latest.root {
+            // The task's earlier ids point at their roots already. Whether an id is a root itself
+            // is hard to predict, so nothing here branches on that.
+            let is_near = (parent >= ids.start as u32) | (parent == latest.root);
+            let root = if is_near { forest.parent(parent) } else { find(forest, parent) };
+            forest.distances[id as usize].store(id - root, Relaxed);
+            children |= u64::from(root != id) << (id % 64);
+            if select_unpredictable(root == id, latest.root, root) != latest.root {
                 let done = mem::replace(&mut latest, Tree { root, children: 0 });
                 part.most_children = part.most_children.max(done.count(forest, child_counts));
             }
-            latest.children += 1;
+            latest.children += u32::from(root != id);
         }
         part.children.push(children);
     }

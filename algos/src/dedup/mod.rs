@@ -10,7 +10,6 @@ mod shards;
 
 use std::hash::Hash;
 use std::io::{Read, Write};
-use std::iter;
 
 use dynpipe::Pipeline;
 
@@ -18,11 +17,12 @@ use self::items::SeenItems;
 use self::lines::SeenLines;
 use self::paper::Distinct;
 use self::shards::Shards;
+use crate::job::{LONG_STREAM_BYTES, chunks};
 use crate::lines::{Blocks, split};
 use crate::{Error, Method, Phase, Runner};
 
 /// Enough blocks under way to keep the hashing lanes and the shards busy.
-const BLOCKS_PER_WORKER: usize = 3;
+const BLOCKS_PER_WORKER: usize = 5;
 const BLOCK_ITEMS: usize = 1 << 12;
 /// Looking an item up takes about as long as a graph job takes over this many bytes.
 const BYTES_PER_ITEM: u64 = 32;
@@ -41,17 +41,14 @@ pub fn distinct<T: Clone + Eq + Hash + Send>(
     items: impl IntoIterator<Item = T, IntoIter: Send>,
     runner: &mut Runner,
 ) -> Result<Vec<T>, Error> {
-    let mut items = items.into_iter().fuse();
+    let items = items.into_iter();
     let bytes = items.size_hint().1.map(|most| BYTES_PER_ITEM.saturating_mul(most as u64));
     runner.job(bytes, |job| {
         if job.method() == Method::Paper {
             let pipeline = Pipeline::new(Distinct::new());
             return job.run_items(Phase::Reading, pipeline, items, |new| new.collect());
         }
-        let blocks = iter::from_fn(move || {
-            let block: Vec<_> = items.by_ref().take(BLOCK_ITEMS).collect();
-            (!block.is_empty()).then_some(block)
-        });
+        let blocks = chunks(items, BLOCK_ITEMS);
         if job.method() == Method::Sequential {
             let (mut shards, mut distinct) = (Shards::<SeenItems<T>>::new(0), Vec::new());
             job.one_by_one(Phase::Reading, blocks, |block| {
@@ -93,16 +90,17 @@ pub fn lines(
         let pipeline = Pipeline::new(Distinct::new()).input_bytes(Vec::len).output_bytes(Vec::len);
         return runner.job(None, |job| job.copy(job.of_items(pipeline), lines, None, write));
     }
-    let (mut shards, mut bytes) = (Shards::<SeenLines>::new(runner.workers_for(None)), 0);
+    let workers = runner.workers_for(Some(LONG_STREAM_BYTES)).unwrap_or(0);
+    let (mut shards, mut bytes) = (Shards::<SeenLines>::new(workers), 0);
     runner.control.begin(Phase::Reading, None);
-    while runner.runs_on_calling_thread(Some(bytes * WORK_PER_LINE_BYTE)) {
+    while runner.workers_for(Some(bytes * WORK_PER_LINE_BYTE)).is_none() {
         runner.control.check()?;
         let Some(block) = blocks.next().transpose()? else { return Ok(()) };
         runner.control.count_task();
         bytes += block.len() as u64;
         write(shards.keep_new(block))?;
     }
-    runner.job(None, |job| {
+    runner.job(Some(LONG_STREAM_BYTES), |job| {
         let most_blocks = BLOCKS_PER_WORKER * (job.workers + 2);
         job.copy(job.of_blocks(shards.pipeline()), blocks, Some(most_blocks), write)
     })

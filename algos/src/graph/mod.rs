@@ -126,3 +126,9 @@ impl<'a, E: AsRef<[Edge]> + ?Sized> From<&'a E> for Graph<'a> {
         Self(Source::Memory(edges.as_ref()))
     }
 }
+
+/// An edge as one number, which is the same for both directions.
+#[inline(always)]
+pub(crate) fn key([a, b]: Edge) -> u64 {
+    u64::from(a.max(b)) << 32 | u64::from(a.min(b))
+}

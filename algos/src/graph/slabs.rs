@@ -4,9 +4,9 @@
 //! the atomics are there only to allow writing through a shared reference.
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use bytemuck::{cast_vec, zeroed_vec};
 use dynpipe_formats::Edge;
@@ -17,7 +17,9 @@ use super::sink::{EdgeBlock, EdgeSink};
 pub(crate) const SLAB_EDGES: usize = 7 << 13;
 const SLAB_ENDS: usize = 2 * SLAB_EDGES;
 
-type Slab = Arc<Vec<AtomicU32>>;
+/// The first lane that needs a slab allocates it, since clearing memory would hold up the stage that
+/// gives out the places.
+type Slab = Arc<OnceLock<Vec<AtomicU32>>>;
 
 #[derive(Default)]
 pub(crate) struct Slabs {
@@ -34,7 +36,7 @@ impl EdgeSink for Slabs {
         let (mut places, mut unplaced) = (Vec::new(), 2 * edges);
         while unplaced > 0 {
             if self.room == 0 {
-                self.slabs.push(Arc::new(zeroed_vec(SLAB_ENDS)));
+                self.slabs.push(Slab::default());
                 self.room = SLAB_ENDS;
             }
             let (start, count) = (SLAB_ENDS - self.room, unplaced.min(self.room));
@@ -49,6 +51,7 @@ impl EdgeSink for Slabs {
         for (slab, place) in places {
             let own;
             (own, ends) = ends.split_at(place.len());
+            let slab = slab.get_or_init(|| zeroed_vec(SLAB_ENDS));
             slab[place].iter().zip(own).for_each(|(slot, &end)| slot.store(end, Relaxed));
         }
     }
@@ -58,7 +61,8 @@ impl Slabs {
     /// The edges in the order of the input.
     pub(crate) fn finish(self) -> Vec<Vec<Edge>> {
         let slabs = self.slabs.into_iter().map(|slab| {
-            let ends = Arc::into_inner(slab).expect("the lanes have been dropped");
+            let ends = Arc::into_inner(slab).and_then(OnceLock::into_inner);
+            let ends = ends.expect("the lanes have filled it, and have been dropped");
             cast_vec(ends.into_iter().map(AtomicU32::into_inner).collect::<Vec<_>>())
         });
         let mut slabs: Vec<Vec<Edge>> = slabs.collect();

@@ -48,16 +48,16 @@ impl<'a> Text<'a> {
             }
         } else {
             let lanes = if is_repeatable { 0 } else { reader.unpack_in_parallel(job.workers) };
-            let mut stages = (reader.read_while_parsing(), (numbering, sink), take);
+            let mut stages = Stages { reader: reader.read_while_parsing(), numbering, sink, take };
             loop {
                 let is_paused = Arc::new(AtomicBool::new(false));
                 stages = pipe(stages, parser(lanes), is_repeatable, &is_paused, job)?;
                 if !is_paused.load(Relaxed) {
                     break;
                 }
-                stages.1.1.make_room(job)?;
+                stages.sink.make_room(job)?;
             }
-            (numbering, sink) = stages.1;
+            Stages { numbering, sink, .. } = stages;
         }
         Ok((sink, VertexNames::of_text(numbering)?))
     }
@@ -85,19 +85,24 @@ fn parser<'a>(lanes: usize) -> Pipeline<'a, Block, Block> {
 }
 
 /// What the three stages that see every block in order own.
-type Stages<'a, S, T> = (Reader<'a>, (Numbering, S), T);
+struct Stages<'a, S, T> {
+    reader: Reader<'a>,
+    numbering: Numbering,
+    sink: S,
+    take: T,
+}
 
 /// Reads until the input ends, or the sink is full and has set `is_paused`.
 fn pipe<'j, 'a: 'j, S: EdgeSink + 'j, T: FnMut(S::Output) + Send + 'j>(
-    (reader, middle, take): Stages<'a, S, T>,
+    Stages { reader, numbering, sink, take }: Stages<'a, S, T>,
     parser: Pipeline<'j, Block, Block>,
     is_repeatable: bool,
     is_paused: &Arc<AtomicBool>,
     job: &mut Job<'_, 'j>,
 ) -> Result<Stages<'a, S, T>, Error> {
-    let (may_block, resolver) = (reader.may_block(), middle.0.resolver());
+    let (may_block, resolver) = (reader.may_block(), numbering.resolver());
     let (mut reader, reader_lender) = lend(reader);
-    let (mut middle, middle_lender) = lend(middle);
+    let (mut middle, middle_lender) = lend((numbering, sink));
     let (mut take, take_lender) = lend(take);
     let [pause, is_paused] = [is_paused; 2].map(Arc::clone);
 
@@ -132,5 +137,6 @@ fn pipe<'j, 'a: 'j, S: EdgeSink + 'j, T: FnMut(S::Output) + Send + 'j>(
     } else {
         job.try_run(Phase::Reading, job.of_blocks(pipeline), blocks, |end| end.for_each(drop))?;
     }
-    Ok((reader_lender.take_back(), middle_lender.take_back(), take_lender.take_back()))
+    let (numbering, sink) = middle_lender.take_back();
+    Ok(Stages { reader: reader_lender.take_back(), numbering, sink, take: take_lender.take_back() })
 }

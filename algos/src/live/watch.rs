@@ -1,7 +1,6 @@
 //! What to count, and the ways to feed it.
 
 use std::hash::Hash;
-use std::iter;
 use std::num::NonZeroU64;
 
 use dynpipe::{Config, Pipe, Pipeline, Place, Receiver, Results, Sender};
@@ -12,6 +11,7 @@ use super::shares::{Job, Tally};
 use super::triangles::Triangles;
 use super::{Report, Sequential, Update, UpdateReader};
 use crate::Error;
+use crate::job::chunks;
 
 const BATCH_UPDATES: usize = 1024;
 /// Every triangle filter looks at every change, and keeps a row for every vertex. Beyond this many,
@@ -109,12 +109,7 @@ impl Watch {
         updates: impl IntoIterator<Item = Update<V>, IntoIter: Send>,
         consume: impl FnOnce(&mut Results<'_, Report>) -> R,
     ) -> Result<R, Error> {
-        let mut updates = updates.into_iter().fuse();
-        let batches = iter::from_fn(|| {
-            let batch: Vec<_> = updates.by_ref().take(BATCH_UPDATES).collect();
-            (!batch.is_empty()).then_some(batch)
-        });
-        Ok(self.pipeline().run(batches, consume)?)
+        Ok(self.pipeline().run(chunks(updates.into_iter(), BATCH_UPDATES), consume)?)
     }
 
     /// Like [`run`](Self::run), over lines of text.

@@ -11,7 +11,7 @@ use memchr::{memchr, memchr_iter, memrchr};
 
 use super::Order;
 use super::line::{Line, join, shared_start};
-use crate::job::BYTES_PER_WORKER;
+use crate::job::{LONG_STREAM_BYTES, SMALL_BYTES};
 use crate::lines::split;
 use crate::{Error, Phase, Runner};
 
@@ -44,8 +44,8 @@ pub(super) fn sort(
     runner: &mut Runner,
 ) -> Result<(), Error> {
     let mut groups = groups(blocks).fuse();
-    // Enough is read to tell how many workers the input can use.
-    let enough = runner.workers_for(None).max(2) * BYTES_PER_WORKER as usize;
+    // Enough is read to tell a short input from a long one.
+    let enough = 2 * SMALL_BYTES as usize;
     let (mut first, mut size) = (Vec::new(), 0);
     while size < enough
         && let Some((group, more)) = groups.next().transpose()?
@@ -54,7 +54,7 @@ pub(super) fn sort(
         size += more;
     }
     let groups = first.into_iter().chain(groups.map(|group| group.map(|(group, _)| group)));
-    runner.job(Some(size as u64), |job| {
+    runner.job(Some(if size < enough { size as u64 } else { LONG_STREAM_BYTES }), |job| {
         let mut runs = Vec::new();
         if !job.has_threads() {
             job.one_by_one(Phase::Sorting, groups, |group| {

@@ -79,8 +79,17 @@ impl Degrees {
         Ok(Counted { slabs, degrees, sums, vertices })
     }
 
+    pub(super) fn sums(&self, job: &mut Job<'_, '_>) -> Result<Sums, Error> {
+        let degrees = self.clone();
+        let new_worker = move || {
+            let degrees = degrees.clone();
+            move |ids| Sums::of(degrees.of(ids))
+        };
+        job.fold(Phase::Degrees, id_tasks(self.len()), new_worker, Sums::default(), Sums::add)
+    }
+
     /// Adds the other lanes' arrays. Gives the sums, and the ids that some array has counted.
-    pub(super) fn add_up(
+    fn add_up(
         &self,
         others: Vec<Vec<AtomicU32>>,
         job: &mut Job<'_, '_>,

@@ -11,8 +11,8 @@ use dynpipe_formats::Edge;
 use hashbrown::HashSet;
 
 use super::buckets::{Slab, bucket_count};
-use super::sketch::{Sketch, key};
-use crate::graph::{EdgeBlock, EdgeSink, SLAB_EDGES, Slabs};
+use super::sketch::Sketch;
+use crate::graph::{EdgeBlock, EdgeSink, SLAB_EDGES, Slabs, key};
 use crate::job::Job;
 use crate::{Error, Phase};
 

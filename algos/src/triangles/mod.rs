@@ -45,6 +45,9 @@ use crate::job::Job;
 use crate::lend::lend;
 use crate::{Error, Graph, Method, Phase, Runner};
 
+/// A byte of input takes at least this many times as long as in a job that only reads it.
+const WORK_PER_BYTE: u64 = 3;
+
 /// Counts the triangles of a graph. [`Query`] asks for more.
 ///
 /// ```
@@ -117,7 +120,8 @@ impl<'q> Query<'q> {
     ) -> Result<Triangles, Error> {
         // The order of a list follows the ids.
         let graph = if self.list.is_some() { graph.into().repeatable() } else { graph.into() };
-        runner.job(graph.bytes(), |job| match job.method() {
+        let work = graph.bytes().map(|bytes| bytes.saturating_mul(WORK_PER_BYTE));
+        runner.job(work, |job| match job.method() {
             Method::Paper => self.by_paper(graph, job),
             Method::Pipe | Method::Sequential => tuned::run(self, graph, kernel::best(), job),
         })

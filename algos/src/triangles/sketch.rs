@@ -9,6 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicUsize};
 
 use dynpipe_formats::Edge;
+
+use crate::graph::key;
 use foldhash::quality::RandomState;
 
 /// The usual error of the estimate is 3%.
@@ -51,12 +53,6 @@ impl Sketch {
             self.registers.iter().map(|register| 0.5f64.powi(register.load(Relaxed).into()));
         (0.72 * (REGISTERS * REGISTERS) as f64 / shares.sum::<f64>()) as usize
     }
-}
-
-/// The same for both directions of an edge.
-#[inline(always)]
-pub(super) fn key([a, b]: Edge) -> u64 {
-    u64::from(a.max(b)) << 32 | u64::from(a.min(b))
 }
 
 #[test]

@@ -34,7 +34,7 @@ pub(super) fn run<'j, 'a: 'j, 'q: 'j>(
     let Counted { slabs, degrees, sums, vertices } = Degrees::count(slabs, names.id_bound(), job)?;
     let ranking = Arc::new(Ranking::new(&degrees, sums, slabs.iter().map(Vec::len).sum(), job)?);
     let rows = Arc::new(index(slabs, &ranking, &degrees, job)?);
-    let (sums, _) = degrees.add_up(Vec::new(), job)?;
+    let sums = degrees.sums(job)?;
 
     let (tally, names) = (Tally::new(query.per_vertex, degrees.len()), Arc::new(names));
     let tally = match query.list {

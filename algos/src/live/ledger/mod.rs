@@ -20,6 +20,7 @@ use self::vertices::Vertices;
 use self::window::Window;
 use super::chunk::{Change, Query};
 use super::{Edge, Report, Update};
+use crate::graph::key;
 
 /// The most updates whose cache misses [overlap](Ledger::look_ahead).
 const LOOKAHEAD: usize = 32;
@@ -75,7 +76,7 @@ impl<V: Hash + Eq> Ledger<V> {
         for hashes in hashes.into_iter().flatten() {
             let [a, b] = hashes.map(|hash| self.vertices.guess(hash));
             if let (Some(a), Some(b), Some(edges)) = (a, b, &self.edges) {
-                edges.prefetch(key([a.min(b), a.max(b)]));
+                edges.prefetch(key([a, b]));
             }
         }
     }
@@ -152,9 +153,4 @@ impl<V: Hash + Eq> Ledger<V> {
             edge.into_iter().for_each(|id| self.vertices.lose_edge(id));
         }
     }
-}
-
-#[inline]
-fn key([a, b]: Edge) -> u64 {
-    u64::from(a) << 32 | u64::from(b)
 }
