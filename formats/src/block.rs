@@ -2,13 +2,14 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use crate::Edge;
 use crate::layout::Layout;
 use crate::number::Unresolved;
 use crate::parse::{self, Kernel, Parsed, Position};
 use crate::stream::{MAX_LINE_BYTES, Span, Text, Ticket, too_long};
+use crate::{Edge, Error};
 
 /// A run of whole records from one file, and then their edges.
 ///
@@ -22,6 +23,8 @@ pub(crate) struct Contents {
     /// Where the text is, if the parser is to read it.
     pub span: Option<Span>,
     pub ticket: Option<Ticket>,
+    /// In place of text: what decodes the rows of a Parquet file.
+    pub task: Option<Task>,
     /// After the records of a span: the start of one that goes on in the next span.
     unfinished: Vec<u8>,
     /// The layout of the file, and where in it the text starts.
@@ -31,6 +34,15 @@ pub(crate) struct Contents {
     pub unresolved: Option<Unresolved>,
     pub id_bound: usize,
     pub step: Step,
+}
+
+pub(crate) type Decode = dyn FnOnce(&Layout, &mut Parsed) -> Result<(), Error> + Send + Sync;
+pub(crate) type Task = AssertUnwindSafe<Box<Decode>>;
+
+/// A file whose format has no lines, so that it has a reader of its own.
+pub(crate) trait RecordReader: Send {
+    /// Gives the block a task, or else parses it at once. Sets whether it ends the file.
+    fn read(&mut self, layout: &Layout, block: &mut Contents, block_bytes: usize);
 }
 
 /// The last step that a block has been through.
@@ -69,8 +81,13 @@ impl Block {
 
     pub(crate) fn parse_with(&mut self, kernel: Option<Kernel>) {
         self.unpack();
-        let Contents { text, span, unfinished, origin, parsed, step, .. } = &mut *self.0;
-        if let (Step::Read, Some((layout, position))) = (*step, origin) {
+        let Contents { text, span, task, unfinished, origin, parsed, step, .. } = &mut *self.0;
+        if let (Some(AssertUnwindSafe(decode)), Some((layout, _))) = (task.take(), &origin) {
+            parsed.reset(layout, b"");
+            let result = decode(layout, parsed);
+            parsed.finish(layout, result);
+            *step = Step::Parsed;
+        } else if let (Step::Read, Some((layout, position))) = (*step, origin) {
             unfinished.clear();
             if let Some(span) = span {
                 span.load(text);

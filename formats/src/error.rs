@@ -42,6 +42,12 @@ impl Error {
         Self(Box::new(Details { kind, file: None, line: None, cause: cause.into() }))
     }
 
+    /// For a format whose feature was left out of the build.
+    #[cfg(not(all(feature = "graphml", feature = "parquet")))]
+    pub(crate) fn not_built(format: crate::Format) -> Self {
+        Self::new(ErrorKind::Unsupported, format!("this build lacks the feature `{format}`"))
+    }
+
     pub(crate) fn io(error: &io::Error) -> Self {
         match error.get_ref().and_then(|inner| inner.downcast_ref::<Self>()) {
             Some(ours) => ours.clone(),
@@ -65,6 +71,17 @@ impl Error {
         self
     }
 
+    /// The reverse of [`after_lines`](Self::after_lines).
+    pub(crate) fn before_lines(mut self, lines: u64) -> Self {
+        self.0.line = self.0.line.map(|line| line - lines);
+        self
+    }
+
+    pub(crate) fn or_at_line(mut self, line: u64) -> Self {
+        self.0.line.get_or_insert(line);
+        self
+    }
+
     /// The class of the error.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
@@ -75,7 +92,7 @@ impl Error {
         self.0.file.as_deref()
     }
 
-    /// The line at fault, from 1, if one is.
+    /// The line at fault, from 1, if one is. In Parquet it is the row.
     pub fn line(&self) -> Option<u64> {
         self.0.line
     }

@@ -110,6 +110,20 @@ impl Key {
         Self::new(end, side, len as u8, first, tail)
     }
 
+    /// Appends the name.
+    pub(crate) fn write_to(&self, long: &LongTexts, out: &mut Vec<u8>) {
+        let (kind, _) = Kind::of(self.head as u8).expect("the first byte of a key is never zero");
+        let bytes = (u128::from(self.tail) << 64 | u128::from(self.head)) >> 8;
+        match kind {
+            Kind::Short(len) => out.extend(&bytes.to_le_bytes()[..len]),
+            Kind::Integer => out.extend(itoa::Buffer::new().format(bytes as u64).as_bytes()),
+            Kind::Long => {
+                let (len, words) = long.get(self);
+                out.extend(words.iter().flat_map(|word| word.to_le_bytes()).take(len));
+            }
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn hash(&self) -> u64 {
         hash(self.head, self.tail)

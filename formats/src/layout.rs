@@ -1,7 +1,8 @@
 //! What detection learns from the top of a file: all that its blocks need to be parsed alone.
 
-use crate::FileReport;
+use crate::select::Selection;
 use crate::syntax::{Dialect, last_line_end};
+use crate::{Condition, FileReport};
 
 #[derive(Debug)]
 pub(crate) struct Layout {
@@ -9,6 +10,8 @@ pub(crate) struct Layout {
     pub body: Body,
     /// The lines above the first block.
     pub lines_above: u64,
+    /// How many columns name one vertex.
+    pub parts: usize,
     /// A header declares the vertices 1 to this number, for sources and for targets.
     pub declared: [u64; 2],
     pub claim: Option<Claim>,
@@ -17,7 +20,21 @@ pub(crate) struct Layout {
     pub skip_bad_lines: bool,
     pub has_weights: bool,
     pub has_times: bool,
+    /// For a format whose only column beside the ends is a weight.
+    pub weight_conditions: Vec<Condition>,
+    pub removals: Removals,
     pub warnings: Vec<String>,
+}
+
+/// What becomes of a row that removes its edge.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub(crate) enum Removals {
+    /// The file is read as updates.
+    Applied,
+    /// The row is an edge, with a warning, since its column may mean something else.
+    Doubted,
+    #[default]
+    Refused,
 }
 
 /// The grammar of a file below its header.
@@ -25,6 +42,9 @@ pub(crate) struct Layout {
 pub(crate) enum Body {
     Empty,
     Table(Table),
+    Records(Records),
+    Lists(Lists),
+    Matrix(Matrix),
     MatrixMarket {
         /// The numbers that follow an entry's row and column.
         values: usize,
@@ -41,18 +61,44 @@ pub(crate) enum Body {
 #[derive(Debug)]
 pub(crate) struct Table {
     pub dialect: Dialect,
-    /// The source and target columns, from 0.
-    pub columns: [usize; 2],
-    /// The columns of the weight and the time, if they are wanted.
-    pub attributes: [Option<usize>; 2],
+    pub selection: Selection,
     pub width: Width,
     /// Whether `#` and `%` start a comment below the first row too.
     pub comments: bool,
     /// The names of the two columns, to know the header again where files were concatenated.
     pub header: Option<[Vec<u8>; 2]>,
-    pub nulls: Vec<Vec<u8>>,
-    /// Each row names one vertex and no edge.
-    pub vertices_only: bool,
+    /// The number of fields in the header row, if there is one.
+    pub header_width: Option<usize>,
+}
+
+/// Parquet, GraphML or GML, whose own readers give the cells.
+#[derive(Debug)]
+pub(crate) struct Records {
+    pub selection: Selection,
+    pub names: Vec<Vec<u8>>,
+}
+
+/// An adjacency list.
+#[derive(Debug)]
+pub(crate) struct Lists {
+    pub dialect: Dialect,
+    /// Then any of [`Self::GAPS`] parts two vertices.
+    pub has_only_integers: bool,
+    /// In SIF, the second field names the relation.
+    pub has_relation: bool,
+}
+
+impl Lists {
+    pub(crate) const GAPS: &[u8] = b" \t,;:|[]";
+}
+
+/// An adjacency matrix.
+#[derive(Debug)]
+pub(crate) struct Matrix {
+    pub dialect: Dialect,
+    /// The vertex of each column.
+    pub names: Vec<Vec<u8>>,
+    pub has_row_names: bool,
 }
 
 /// How many fields a row may have, not counting empty ones at its end.
@@ -61,6 +107,8 @@ pub(crate) enum Width {
     Any,
     /// A row of integers with another width suggests an adjacency list.
     Integers(usize),
+    /// After many pairs of names, so does a row with a third.
+    Pairs,
     /// A row wider than its header suggests a delimiter in a name.
     AtMost(usize),
 }
@@ -113,6 +161,11 @@ impl Layout {
     }
 
     pub(crate) fn lists_vertices(&self) -> bool {
-        matches!(&self.body, Body::Table(table) if table.vertices_only)
+        match &self.body {
+            Body::Table(Table { selection, .. }) | Body::Records(Records { selection, .. }) => {
+                selection.lists_vertices
+            }
+            _ => false,
+        }
     }
 }

@@ -1,8 +1,10 @@
 //! Graph files to edges and vertex names, block by block.
 //!
-//! Edge lists, CSV, TSV, Matrix Market, DIMACS, METIS and Pajek are told apart by their content,
-//! through gzip, zstd, bzip2 and UTF-16. The crate starts no thread. Reading has three steps, so
-//! that the caller can run the costly middle one in parallel:
+//! Edge lists, CSV, TSV, Matrix Market, DIMACS, METIS, Pajek, GraphML, GML and Parquet are told apart
+//! by their content, through gzip, zstd, bzip2 and UTF-16. The module [`write`](mod@write) has tables of names.
+//!
+//! The crate starts no thread. Reading has three steps, so that the caller can run the costly middle
+//! one in parallel:
 //!
 //! 1. [`Reader::read`], in order, fills a [`Block`] with whole records.
 //! 2. [`Block::parse`], on any thread and in any order, turns them into edges.
@@ -48,22 +50,28 @@ mod detect;
 mod error;
 mod key;
 mod layout;
+mod markup;
 mod number;
 mod options;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod parse;
 mod reader;
 mod report;
+mod select;
 mod side;
 mod stream;
 mod syntax;
 mod updates;
+pub mod write;
 
 pub use block::Block;
 pub use error::{Error, ErrorKind};
-pub use number::{Name, Names, Numbering, Resolver};
+pub use number::{Name, Names, Naming, Numbering, Resolver};
 pub use options::{Column, Format, Options};
 pub use reader::Reader;
 pub use report::{FileReport, Report};
+pub use select::Condition;
 pub use side::Side;
 pub use stream::{Input, Progress};
 pub use updates::{Label, Update, UpdateReader};

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use crate::{Error, ErrorKind};
+use crate::{Condition, Error, ErrorKind};
 
 /// How to read. The default detects everything.
 ///
@@ -25,11 +25,17 @@ pub struct Options {
     pub(crate) weighted: bool,
     pub(crate) weight_column: Option<Column>,
     pub(crate) time_column: Option<Column>,
+    pub(crate) conditions: Vec<Condition>,
     pub(crate) bipartite: bool,
     pub(crate) vertices: Option<PathBuf>,
+    pub(crate) vertex_column: Option<Column>,
     pub(crate) nulls: Vec<Vec<u8>>,
     pub(crate) skip_bad_lines: bool,
     pub(crate) block_bytes: usize,
+    /// Whether the rows are read as updates.
+    pub(crate) is_live: bool,
+    /// Whether the first row is known to be an edge.
+    pub(crate) has_no_titles: bool,
 }
 
 impl Default for Options {
@@ -43,11 +49,15 @@ impl Default for Options {
             weighted: false,
             weight_column: None,
             time_column: None,
+            conditions: Vec::new(),
             bipartite: false,
             vertices: None,
+            vertex_column: None,
             nulls: Vec::new(),
             skip_bad_lines: false,
             block_bytes: 128 << 10,
+            is_live: false,
+            has_no_titles: false,
         }
     }
 }
@@ -78,7 +88,8 @@ impl Options {
         Self { header: Some(header), ..self }
     }
 
-    /// Takes an edge's ends from these columns.
+    /// Takes an edge's ends from these columns. A name such as `table+id` joins several columns into
+    /// one [name with parts](crate::Name::parts), unless a column has that very name.
     #[must_use]
     pub fn columns(self, source: Column, target: Column) -> Self {
         Self { columns: Some([source, target]), ..self }
@@ -105,16 +116,31 @@ impl Options {
         Self { time_column: Some(column), ..self }
     }
 
+    /// Adds a condition that a row must meet to be an edge. The ends of a row that fails one are still
+    /// vertices. A cell that is no number where one is needed makes a bad line, unless it is a
+    /// [null](Self::null), which fails.
+    #[must_use]
+    pub fn condition(mut self, condition: Condition) -> Self {
+        self.conditions.push(condition);
+        self
+    }
+
     /// Makes the two columns separate vertex sets: customer 7 is not device 7.
     #[must_use]
     pub fn bipartite(self, bipartite: bool) -> Self {
         Self { bipartite, ..self }
     }
 
-    /// Adds the vertices that this file names, one a line.
+    /// Adds the vertices that this file names, one a line or in a column of a table.
     #[must_use]
     pub fn vertices(self, path: impl Into<PathBuf>) -> Self {
         Self { vertices: Some(path.into()), ..self }
+    }
+
+    /// Says which column of the [list of vertices](Self::vertices) holds their names.
+    #[must_use]
+    pub fn vertex_column(self, column: Column) -> Self {
+        Self { vertex_column: Some(column), ..self }
     }
 
     /// Adds a spelling of a missing value. A row with one gives only its other vertex.
@@ -137,6 +163,17 @@ impl Options {
         Self { block_bytes: bytes.clamp(1, 16 << 20), ..self }
     }
 
+    /// The columns that are read beside the ends.
+    pub(crate) fn attribute_columns(&self) -> impl Iterator<Item = &Column> {
+        let tested = self.conditions.iter().map(|condition| &condition.column);
+        tested.chain(&self.weight_column).chain(&self.time_column)
+    }
+
+    /// Whether the ends are chosen by position, which leaves nothing to guess or to doubt.
+    pub(crate) fn numbers_its_columns(&self) -> bool {
+        self.columns.as_ref().is_some_and(|ends| ends.iter().all(Column::is_positional))
+    }
+
     pub(crate) fn check(&self) -> Result<(), Error> {
         let reserved = |byte| matches!(byte, b'\n' | b'\r' | b'"' | b'0'..=b'9' | 0x80..);
         let cause = if self.delimiter.is_some_and(reserved) {
@@ -149,6 +186,8 @@ impl Options {
             "--columns counts from 1"
         } else if [&self.weight_column, &self.time_column].contains(&&Some(Column::Number(0))) {
             "the columns of weights and times count from 1"
+        } else if self.vertex_column == Some(Column::Number(0)) {
+            "--vertex-column counts from 1"
         } else {
             return Ok(());
         };
@@ -156,8 +195,8 @@ impl Options {
     }
 }
 
-/// A file format. It parses from and displays as `edges`, `csv`, `tsv`, `mtx`, `dimacs`, `metis` or
-/// `pajek`.
+/// A file format. It parses from and displays as `edges`, `csv`, `tsv`, `mtx`, `dimacs`, `metis`,
+/// `pajek`, `adjlist`, `matrix`, `parquet`, `graphml` or `gml`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Format {
@@ -169,19 +208,43 @@ pub enum Format {
     Tsv,
     /// Matrix Market, in coordinate form.
     Mtx,
-    /// DIMACS: a `p` line, then `e` or `a` lines.
+    /// DIMACS: a `p` line, then `e` or `a` lines, or bare pairs as in PACE.
     Dimacs,
     /// METIS: a row of neighbours for each vertex.
     Metis,
     /// A Pajek network.
     Pajek,
+    /// A vertex and its neighbours on each line.
+    Adjlist,
+    /// An adjacency matrix, with or without names for its rows and columns.
+    Matrix,
+    /// Parquet. It needs a file or bytes, and the feature `parquet`.
+    Parquet,
+    /// GraphML. It needs the feature `graphml`.
+    Graphml,
+    /// GML, the Graph Modelling Language.
+    Gml,
 }
 
 impl Format {
-    const ALL: [Self; 7] =
-        [Self::Edges, Self::Csv, Self::Tsv, Self::Mtx, Self::Dimacs, Self::Metis, Self::Pajek];
+    /// Every format.
+    pub const ALL: &[Self] = &[
+        Self::Edges,
+        Self::Csv,
+        Self::Tsv,
+        Self::Mtx,
+        Self::Dimacs,
+        Self::Metis,
+        Self::Pajek,
+        Self::Adjlist,
+        Self::Matrix,
+        Self::Parquet,
+        Self::Graphml,
+        Self::Gml,
+    ];
 
-    fn flag(self) -> &'static str {
+    /// The name that it parses from and displays as.
+    pub fn name(self) -> &'static str {
         match self {
             Self::Edges => "edges",
             Self::Csv => "csv",
@@ -190,6 +253,11 @@ impl Format {
             Self::Dimacs => "dimacs",
             Self::Metis => "metis",
             Self::Pajek => "pajek",
+            Self::Adjlist => "adjlist",
+            Self::Matrix => "matrix",
+            Self::Parquet => "parquet",
+            Self::Graphml => "graphml",
+            Self::Gml => "gml",
         }
     }
 }
@@ -198,18 +266,20 @@ impl FromStr for Format {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        Self::ALL.into_iter().find(|format| format.flag().eq_ignore_ascii_case(text)).ok_or_else(
-            || {
-                let known = Self::ALL.map(Self::flag).join(", ");
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|format| format.name().eq_ignore_ascii_case(text))
+            .ok_or_else(|| {
+                let known = Vec::from_iter(Self::ALL.iter().map(|format| format.name())).join(", ");
                 Error::new(ErrorKind::Options, format!("`{text}` is not one of {known}"))
-            },
-        )
+            })
     }
 }
 
 impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.flag())
+        f.pad(self.name())
     }
 }
 
@@ -221,6 +291,19 @@ pub enum Column {
     Number(usize),
     /// By its name in the header, in any letter case.
     Name(String),
+}
+
+impl Column {
+    /// The columns that a name such as `table+id` or `1+2` joins.
+    pub(crate) fn parts(&self) -> Option<Vec<Self>> {
+        let Self::Name(name) = self else { return None };
+        name.contains('+').then(|| name.split('+').map(|part| part.parse().ok()).collect())?
+    }
+
+    pub(crate) fn is_positional(&self) -> bool {
+        matches!(self, Self::Number(_))
+            || self.parts().is_some_and(|parts| parts.iter().all(Self::is_positional))
+    }
 }
 
 impl FromStr for Column {

@@ -5,12 +5,13 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::block::{Contents, Step};
-use crate::detect::Detector;
+use crate::block::{Contents, RecordReader, Step};
+use crate::detect::{Detector, SAMPLE_BYTES, Start};
 use crate::layout::{Body, Layout};
 use crate::parse::Position;
+use crate::stream::printed::{Frame, Unframed};
 use crate::stream::{Input, Packed, Progress, Source, Spans, Stream, decode};
-use crate::{Block, Error, Options};
+use crate::{Block, Error, Options, markup};
 
 /// Step 1: decompresses, transcodes and detects each input in turn, and cuts it into blocks.
 pub struct Reader<'a> {
@@ -30,11 +31,33 @@ pub struct Reader<'a> {
 }
 
 struct OpenFile<'a> {
-    source: Source<'a>,
-    /// If there are any, the source is not read further.
-    spans: Option<Spans>,
+    content: Content<'a>,
     layout: Arc<Layout>,
     position: Position,
+}
+
+enum Content<'a> {
+    /// If there are spans, the source is not read further.
+    Text(Source<'a>, Option<Spans>),
+    Records(Box<dyn RecordReader + 'a>),
+}
+
+impl<'a> OpenFile<'a> {
+    fn new(content: Content<'a>, layout: Arc<Layout>) -> Self {
+        Self { content, layout, position: Position::default() }
+    }
+
+    fn of_text(
+        source: Source<'a>,
+        layout: Arc<Layout>,
+        spans: Option<Spans>,
+    ) -> Result<Self, Error> {
+        let content = match &layout.body {
+            Body::Records(records) => Content::Records(markup::open(source, &layout, records)?),
+            _ => Content::Text(source, spans),
+        };
+        Ok(Self::new(content, layout))
+    }
 }
 
 impl<'a> Reader<'a> {
@@ -101,8 +124,8 @@ impl<'a> Reader<'a> {
     /// in the block, and [`Numbering::number`](crate::Numbering::number) reports it with its line.
     /// Either ends the stream.
     pub fn read(&mut self, block: &mut Block) -> Result<bool, Error> {
-        let Contents { text, span, ticket, origin, unresolved, step, .. } = &mut *block.0;
-        (*step, *span, *ticket, *unresolved) = (Step::None, None, None, None);
+        let Contents { text, span, ticket, task, origin, unresolved, step, .. } = &mut *block.0;
+        (*step, *span, *ticket, *task, *unresolved) = (Step::None, None, None, None, None);
         self.packed.retain(|(file, _)| !file.has_ended());
         // A stream may keep us waiting, which must not hold up the files before it.
         let is_file_next = self.waiting.front().is_some_and(|input| input.size.is_some());
@@ -117,18 +140,22 @@ impl<'a> Reader<'a> {
             self.packed.push_back((file, layout));
             return Ok(true);
         }
-        let Some(Ok(OpenFile { source, spans, layout, position })) = &mut self.current else {
+        let Some(Ok(OpenFile { content, layout, position })) = &mut self.current else {
             return self.current.take().transpose().map(|_| false);
         };
-        *origin = Some((Arc::clone(layout), *position));
-        *span = spans.as_mut().map(|spans| spans.take(self.options.block_bytes, &self.progress));
-        if let Some(span) = span {
-            (text.ends_file, text.failure) = (span.is_last, None);
-        } else {
-            source.fill(text, self.options.block_bytes, |bytes| layout.last_record_end(bytes));
-            position.advance(&layout.body, text.records());
+        let block_bytes = self.options.block_bytes;
+        (*origin, *step, text.failure) = (Some((Arc::clone(layout), *position)), Step::Read, None);
+        match content {
+            Content::Text(_, Some(spans)) => {
+                text.ends_file = span.insert(spans.take(block_bytes, &self.progress)).is_last;
+            }
+            Content::Text(source, None) => {
+                source.fill(text, block_bytes, |bytes| layout.last_record_end(bytes));
+                position.advance(&layout.body, text.records());
+            }
+            Content::Records(records) => records.read(layout, &mut block.0, block_bytes),
         }
-        *step = Step::Read;
+        let text = &block.0.text;
         if text.ends_file {
             self.current = None;
         }
@@ -148,7 +175,8 @@ impl<'a> Reader<'a> {
     /// that it is compressed counts several times.
     pub fn text_bytes_estimate(&self) -> Option<u64> {
         let bytes = |input: &Input<'_>| {
-            Some(input.size? * if input.is_named_as_compressed() { 4 } else { 1 })
+            let is_packed = input.is_named_as_compressed() || input.name.ends_with(".parquet");
+            Some(input.size? * if is_packed { 4 } else { 1 })
         };
         self.waiting.iter().map(bytes).sum()
     }
@@ -167,16 +195,20 @@ impl<'a> Reader<'a> {
     fn open_next(&mut self) -> Result<Option<OpenFile<'a>>, Error> {
         let Some(input) = self.waiting.pop_front() else { return Ok(None) };
         let (name, size) = (input.name.clone(), input.size);
+        if input.is_parquet(self.options.format.filter(|_| !self.is_at_vertex_list())) {
+            return self.open_parquet(&input).map(Some).map_err(|error| error.in_file(&name));
+        }
         let (stream, file) = input.open().map_err(|error| Error::io(&error).in_file(&name))?;
-        let position = Position::default();
         let Some((file, size)) = file.zip(size) else {
             let (source, layout, _) = self.detect(&name, stream)?;
-            return Ok(Some(OpenFile { source, spans: None, layout, position }));
+            return OpenFile::of_text(source, layout, None).map(Some);
         };
         let (source, layout, text_start) = self.detect(&name, Box::new(Arc::clone(&file)))?;
         // In the other formats, what a line means depends on the lines above it.
-        let lines_stand_alone =
-            matches!(layout.body, Body::Table(_) | Body::MatrixMarket { .. } | Body::Dimacs);
+        let lines_stand_alone = matches!(
+            layout.body,
+            Body::Table(_) | Body::Lists(_) | Body::MatrixMarket { .. } | Body::Dimacs
+        );
         let is_free = |lane: &usize| self.packed.iter().all(|(file, _)| file.lane != *lane);
         if let (None, true, Some(lane)) =
             (text_start, lines_stand_alone, (0..self.lanes).find(is_free))
@@ -191,7 +223,27 @@ impl<'a> Reader<'a> {
             let is_long = rest.start + (self.options.block_bytes as u64) < rest.end;
             Spans::new(file, rest, start + lookahead.end).filter(|_| is_long)
         });
-        Ok(Some(OpenFile { source, spans, layout, position }))
+        OpenFile::of_text(source, layout, spans).map(Some)
+    }
+
+    /// Whether the input that was taken last is a list of vertices.
+    fn is_at_vertex_list(&self) -> bool {
+        self.waiting.len() < self.vertex_lists
+    }
+
+    #[cfg(feature = "parquet")]
+    fn open_parquet(&mut self, input: &Input<'_>) -> Result<OpenFile<'a>, Error> {
+        let file = crate::parquet::File::open(input, self.progress.clone())?;
+        let lists_vertices = self.is_at_vertex_list();
+        let layout =
+            self.detector.parquet((&input.name, &self.options), file.names(), lists_vertices)?;
+        file.check(&layout)?;
+        Ok(OpenFile::new(Content::Records(Box::new(file)), Arc::new(layout)))
+    }
+
+    #[cfg(not(feature = "parquet"))]
+    fn open_parquet(&mut self, _: &Input<'_>) -> Result<OpenFile<'a>, Error> {
+        Err(Error::not_built(crate::Format::Parquet))
     }
 
     /// Also gives where the text starts, if the stream holds it as it is.
@@ -201,12 +253,20 @@ impl<'a> Reader<'a> {
         stream: Stream<'s>,
     ) -> Result<(Source<'s>, Arc<Layout>, Option<u64>), Error> {
         let failed = |error| Error::io(&error).in_file(name);
-        let (stream, text_start) = decode(self.progress.watch(stream)).map_err(failed)?;
+        let (stream, mut text_start) = decode(self.progress.watch(stream)).map_err(failed)?;
         let mut source = Source::new(stream);
-        let layout = if self.waiting.len() < self.vertex_lists {
-            self.detector.vertex_list(name, &mut source, &self.options)
+        // A failure shows again in detection, which knows its line.
+        let frame = source.peek_lines(SAMPLE_BYTES).ok().and_then(Frame::find);
+        let header_line = frame.as_ref().and_then(|frame| frame.header_line);
+        if let Some(frame) = frame {
+            (source, text_start) = (Source::new(Box::new(Unframed::new(source, frame))), None);
+        }
+        let is_vertex_list = self.is_at_vertex_list();
+        let start = Start { name, source: &mut source, options: &self.options, header_line };
+        let layout = if is_vertex_list {
+            self.detector.vertex_list(start)
         } else {
-            self.detector.graph(name, &mut source, &self.options)
+            self.detector.graph(start)
         };
         Ok((source, Arc::new(layout.map_err(|error| error.in_file(name))?), text_start))
     }

@@ -1,11 +1,10 @@
 //! Finds the source and target columns among the names of a header.
 
-use super::sample::Row;
-use crate::syntax::{decode, excerpt};
-use crate::{Column, Error, ErrorKind, Options};
+use crate::Column;
+use crate::syntax::decode;
 
 /// Words for the two ends, alone or beside a noun. Earlier pairs win.
-const ROLES: [(&str, &str); 15] = [
+const ROLES: [(&str, &str); 16] = [
     ("source", "target"),
     ("src", "dst"),
     ("from", "to"),
@@ -21,6 +20,7 @@ const ROLES: [(&str, &str); 15] = [
     ("sender", "recipient"),
     ("follower", "followee"),
     ("left", "right"),
+    ("orig", "resp"),
 ];
 
 /// Words that mark the two ends only beside a noun.
@@ -28,7 +28,7 @@ const MARKS: [(&str, &str); 6] =
     [("l", "r"), ("1", "2"), ("a", "b"), ("start", "end"), ("0", "1"), ("x", "y")];
 
 /// What a column of vertices is called. Without one, `valid_from` and `score1` would be ends too.
-const NOUNS: [&str; 23] = [
+const NOUNS: [&str; 24] = [
     "id",
     "node",
     "vertex",
@@ -40,6 +40,7 @@ const NOUNS: [&str; 23] = [
     "author",
     "gene",
     "protein",
+    "interactor",
     "account",
     "address",
     "entity",
@@ -61,53 +62,6 @@ pub(super) struct Pair {
     pub stem: Option<String>,
 }
 
-/// The source and target columns, counted along the header if there is one.
-pub(super) fn choose(
-    header: Option<&Row>,
-    data: &[Row],
-    options: &Options,
-) -> Result<[usize; 2], Error> {
-    let first = header.or(data.first());
-    let refuse =
-        |kind, cause: String| Error::new(kind, cause).at_line(first.map_or(1, |row| row.line));
-    let shown = excerpt(first.map_or(&[], |row| &row.text));
-    if let Some([source, target]) = &options.columns {
-        let find = |column: &Column| match column {
-            Column::Number(number) => Ok(number - 1),
-            Column::Name(name) => {
-                let names = first.filter(|_| options.header != Some(false));
-                names.and_then(|row| by_name(&row.fields, name)).ok_or_else(|| {
-                    let cause = format!(
-                        "--columns names `{name}`, but no header has it; the first row is `{shown}`"
-                    );
-                    refuse(ErrorKind::Mismatch, cause)
-                })
-            }
-        };
-        let columns = [find(source)?, find(target)?];
-        if columns[0] == columns[1] {
-            return Err(Error::new(ErrorKind::Options, "--columns names the same column twice"));
-        }
-        return Ok(columns);
-    }
-    let Some(header) = header else { return Ok([0, 1]) };
-    if let Some(pair) = known_pair(&header.fields) {
-        return Ok(pair.columns);
-    }
-    let named: Vec<_> = (0..header.width()).filter(|&at| !is_unnamed(header.field(at))).collect();
-    match named[..] {
-        [source, target] => Ok([source, target]),
-        [] | [_] => Ok([0, 1]),
-        _ => {
-            let cause = format!(
-                "the header `{shown}` does not say which two columns hold the vertices; pass \
-                 --columns A,B"
-            );
-            Err(refuse(ErrorKind::Ambiguous, cause))
-        }
-    }
-}
-
 /// Lower case, with nothing but letters and digits.
 pub(super) fn simplify(name: &[u8]) -> String {
     decode(name)
@@ -119,7 +73,7 @@ pub(super) fn simplify(name: &[u8]) -> String {
 
 /// The index column that pandas writes, and what pandas calls it after a round trip.
 pub(super) fn is_unnamed(name: &[u8]) -> bool {
-    name.is_empty() || name.starts_with(b"Unnamed: ")
+    name.is_empty() || name.starts_with(b"Unnamed: ") || name.starts_with(b"__index_level_")
 }
 
 pub(super) fn by_name(header: &[Vec<u8>], name: &str) -> Option<usize> {
@@ -128,8 +82,44 @@ pub(super) fn by_name(header: &[Vec<u8>], name: &str) -> Option<usize> {
         .or_else(|| names().position(|field| field.to_lowercase() == name.to_lowercase()))
 }
 
+/// Whether the header has a column of this name, or the named ones among its parts.
+pub(super) fn has_column(header: &[Vec<u8>], column: &Column) -> bool {
+    let Column::Name(name) = column else { return false };
+    let has_part = |part: &Column| part.is_positional() || has_column(header, part);
+    by_name(header, name).is_some()
+        || (!column.is_positional()
+            && column.parts().is_some_and(|parts| parts.iter().all(has_part)))
+}
+
+/// The pairs of columns whose names differ only in a word for the end, each with what they share.
+pub(super) fn twins(header: &[Vec<u8>]) -> impl Iterator<Item = ([usize; 2], String)> {
+    let names: Vec<String> = header.iter().take(256).map(|name| simplify(name)).collect();
+    let mut found = Vec::new();
+    for (source, name) in names.iter().enumerate() {
+        for &(first, second) in ROLES.iter().chain(&MARKS) {
+            // A single letter marks an end only at the start or the end of a name, or before `id`.
+            let is_mark = |&(at, _): &(usize, &str)| {
+                first.len() > 1 || at == 0 || matches!(&name[at + first.len()..], "" | "id")
+            };
+            for (at, _) in name.match_indices(first).filter(is_mark) {
+                let (before, after) = (&name[..at], &name[at + first.len()..]);
+                let partner = format!("{before}{second}{after}");
+                let target = names.iter().position(|name| *name == partner);
+                found.extend(target.map(|target| ([source, target], format!("{before}{after}"))));
+            }
+        }
+    }
+    found.into_iter()
+}
+
 /// The pair of columns that the usual names point to, if there is exactly one best.
 pub(super) fn known_pair(header: &[Vec<u8>]) -> Option<Pair> {
+    let marked = |mark: &str| header.iter().position(|name| decode(name).contains(mark));
+    if let Some((source, target)) =
+        marked(":START_ID").zip(marked(":END_ID")).filter(|(a, b)| a != b)
+    {
+        return Some(Pair { columns: [source, target], stem: None });
+    }
     let names: Vec<String> = header.iter().take(1024).map(|name| simplify(name)).collect();
     let mut found = Vec::new();
     for (rank, &(first, second)) in ROLES.iter().chain(&MARKS).enumerate() {

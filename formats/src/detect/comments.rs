@@ -1,9 +1,16 @@
 //! The comments and blank lines at the top of a file, and what they state.
 
+use std::collections::VecDeque;
+
+use super::sample::{self, Row};
 use crate::Error;
 use crate::layout::Claim;
 use crate::stream::Source;
-use crate::syntax::{integer, is_comment, trim, words};
+use crate::syntax::{Dialect, integer, is_comment, is_number, trim, words};
+
+const MOST_KEPT: usize = 64;
+/// The words with which a comment announces the names of the columns.
+const HEADER_WORDS: [&str; 4] = ["fields", "columns", "header", "format"];
 
 #[derive(Debug, Default)]
 pub(super) struct Comments {
@@ -13,8 +20,10 @@ pub(super) struct Comments {
     pub bipartite: bool,
     /// SNAP's `# Nodes: 7 Edges: 11`, or KONECT's `% 11 7 7`.
     pub claim: Option<Claim>,
-    /// The last comment with its line, which may name the columns.
-    pub last: Option<(u64, Vec<u8>)>,
+    /// KONECT's `dynamic`: the third column adds or removes the edge.
+    pub is_dynamic: bool,
+    /// The last few comments with their lines. One of them may name the columns.
+    pub latest: VecDeque<(u64, Vec<u8>)>,
 }
 
 impl Comments {
@@ -26,7 +35,8 @@ impl Comments {
                 Some([]) => {}
                 Some(line) if is_comment(line) => {
                     after_konect_kind = self.note(number, line, after_konect_kind);
-                    self.last = Some((number, line.to_vec()));
+                    self.latest.push_back((number, line[..line.len().min(1 << 16)].to_vec()));
+                    self.latest.drain(..self.latest.len().saturating_sub(MOST_KEPT));
                 }
                 _ => return Ok(()),
             }
@@ -36,7 +46,34 @@ impl Comments {
 
     /// Whether they are those of SNAP or KONECT.
     pub(super) fn describe_edge_list(&self) -> bool {
-        self.bipartite || self.claim.is_some()
+        self.bipartite || self.is_dynamic || self.claim.is_some()
+    }
+
+    /// The comment that has a name for each column of the rows, if there is one.
+    ///
+    /// Any sentence splits at blanks, so there it must be the last comment, or have a known pair.
+    pub(super) fn header(&self, dialect: Dialect, data: &[Row]) -> Option<Row> {
+        let width = data.first()?.width();
+        let candidates =
+            self.latest.iter().rev().enumerate().filter_map(|(age, (line, comment))| {
+                let signs =
+                    comment.iter().take_while(|&&byte| byte == b'%' || byte == b'#').count();
+                let text = trim(&comment[signs..]);
+                let word = text.split(|byte| !byte.is_ascii_alphabetic()).next()?;
+                let is_announced =
+                    HEADER_WORDS.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(word))
+                        && matches!(text.get(word.len()), Some(b':' | b' ' | b'\t'));
+                let names = if is_announced { trim(&text[word.len() + 1..]) } else { text };
+                let row = sample::rows(names, *line, dialect).pop()?;
+                let has_pair = super::columns::known_pair(&row.fields).is_some();
+                let is_plausible =
+                    is_announced || has_pair || age == 0 || dialect.delimiter != b' ';
+                (is_plausible
+                    && row.width() == width
+                    && !row.fields.iter().any(|name| is_number(name)))
+                .then_some(((is_announced, has_pair, usize::MAX - age), row))
+            });
+        candidates.max_by_key(|(rank, _)| *rank).map(|(_, row)| row)
     }
 
     /// Whether the line is a comment that changes how the rest is read.
@@ -61,6 +98,7 @@ impl Comments {
             }
             (b'%', kind @ (b"bip" | b"sym" | b"asym")) => {
                 self.bipartite |= kind == b"bip";
+                self.is_dynamic |= words.next() == Some(b"dynamic");
                 return true;
             }
             (b'%', first) if after_konect_kind => self.claim = claim(Some(first)),

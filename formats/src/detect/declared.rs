@@ -1,6 +1,6 @@
 //! The headers of Matrix Market, DIMACS, METIS and Pajek.
 
-use super::format::{is_dimacs_comment, starts_with_keyword};
+use super::format::{is_dimacs_comment, opens_pajek_attributes, starts_with_keyword};
 use super::{Comments, Top};
 use crate::layout::{Body, Claim, Metis};
 use crate::syntax::{excerpt, integer, is_comment, is_digits, trim, words};
@@ -73,8 +73,12 @@ type Parsed = Result<Header, &'static str>;
 
 /// Skips to the line with the counts, and returns it; empty if the file ends first.
 fn find_header(top: &mut Top<'_, '_>, format: Format) -> Result<Vec<u8>, Error> {
+    let mut is_in_attributes = false;
     while let Some(line) = top.source.peek_line()?.map(trim) {
+        is_in_attributes = opens_pajek_attributes(line)
+            || (is_in_attributes && !starts_with_keyword(line, "*network"));
         match format {
+            Format::Pajek if is_in_attributes => {}
             Format::Dimacs if is_dimacs_comment(line) => {}
             Format::Pajek
                 if line.is_empty() || is_comment(line) || starts_with_keyword(line, "*network") => {
@@ -138,7 +142,12 @@ fn matrix_market(
 fn dimacs(fields: &[&[u8]]) -> Parsed {
     const EXPECTED: &str = "the DIMACS problem line of a graph, `p edge VERTICES EDGES`";
     let numbers = match fields {
-        [b"p", b"cnf" | b"wcnf" | b"sat", ..] => return Err(EXPECTED),
+        [b"p", b"cnf" | b"wcnf" | b"sat" | b"hs", ..] => return Err(EXPECTED),
+        // PACE numbers the second layer of a crossing problem after the first.
+        [b"p", b"ocr", first, second, edges, ..] => match counts(&[first, second, edges])[..] {
+            [first, second, edges] => vec![first.saturating_add(second), edges],
+            _ => return Err(EXPECTED),
+        },
         [b"p", _, vertices, edges, ..] | [b"p", vertices, edges] => counts(&[vertices, edges]),
         _ => return Err(EXPECTED),
     };

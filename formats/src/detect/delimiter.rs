@@ -12,7 +12,7 @@ pub(super) fn detect(sample: &[u8], escape: Option<u8>, expected: Option<u8>) ->
         let multiline = delimiter != b' ';
         sample::rows(sample, 1, Dialect { delimiter, escape, multiline })
     };
-    let best = (CANDIDATES.into_iter().rev())
+    let mut candidates: Vec<_> = (CANDIDATES.into_iter().rev())
         .filter(|&delimiter| Some(delimiter) != escape && sample.contains(&delimiter))
         .map(|delimiter| (delimiter, split(delimiter)))
         .filter(|(delimiter, rows)| {
@@ -25,23 +25,31 @@ pub(super) fn detect(sample: &[u8], escape: Option<u8>, expected: Option<u8>) ->
                             && *delimiter != b'\t'
                             && rows.len() < 8))
         })
-        .max_by_key(|(delimiter, rows)| {
-            let is_clean = |row: &Row| {
-                row.is_split
-                    && !row.fields.iter().take(2).flatten().any(|byte| CANDIDATES.contains(byte))
-            };
-            let usual_width = rows.last().map_or(0, Row::width);
-            let most = |count: usize| 4 * count / rows.len().max(1);
-            (
-                most(count(rows, Row::starts_with_integers)) >= 2,
-                most(count(rows, |row| splits_well(row) && row.width() == usual_width)),
-                count(rows, splits_well),
-                count(rows, is_clean),
-                // Spreadsheets write `.csv` with semicolons as well, so only tabs get this favour.
-                Some(*delimiter) == expected && *delimiter == b'\t',
-            )
-        });
+        .collect();
     let spaced = split(b' ');
+    let is_in_ids = |inner: u8| {
+        let mut outer =
+            candidates.iter().map(|(outer, rows)| (*outer, rows)).chain([(b' ', &spaced)]);
+        outer.any(|(outer, rows)| is_inside_ids(inner, outer, rows, expected))
+    };
+    let inside_ids: Vec<_> = CANDIDATES.into_iter().filter(|&inner| is_in_ids(inner)).collect();
+    candidates.retain(|(delimiter, _)| !inside_ids.contains(delimiter));
+    let best = candidates.into_iter().max_by_key(|(delimiter, rows)| {
+        let is_clean = |row: &Row| {
+            row.is_split
+                && !row.fields.iter().take(2).flatten().any(|byte| CANDIDATES.contains(byte))
+        };
+        let usual_width = rows.last().map_or(0, Row::width);
+        let most = |count: usize| 4 * count / rows.len().max(1);
+        (
+            most(count(rows, Row::starts_with_integers)) >= 2,
+            most(count(rows, |row| splits_well(row) && row.width() == usual_width)),
+            count(rows, splits_well),
+            count(rows, is_clean),
+            // Spreadsheets write `.csv` with semicolons as well, so only tabs get this favour.
+            Some(*delimiter) == expected && *delimiter == b'\t',
+        )
+    });
     let Some((delimiter, rows)) = best else {
         let is_spaced = spaced.iter().any(|row| row.is_split && !row.is_misquoted);
         // Names hold spaces, so a file that should have a delimiter is split at them only if it is even.
@@ -62,6 +70,40 @@ pub(super) fn detect(sample: &[u8], escape: Option<u8>, expected: Option<u8>) ->
     let is_no_delimiter = is_inside_names(delimiter, &spaced)
         || (delimiter == b',' && spaced.iter().all(has_decimal_weight));
     if blanks_win || (expected.is_none() && is_no_delimiter) { b' ' } else { delimiter }
+}
+
+/// Whether `outer` splits every row alike, into names such as `sp|P01308|INS_HUMAN` that hold `inner`.
+fn is_inside_ids(inner: u8, outer: u8, rows: &[Row], expected: Option<u8>) -> bool {
+    let count_in =
+        |row: &Row, column| row.field(column).iter().filter(|&&byte| byte == inner).count();
+    let is_padded = |row: &Row| row.fields.iter().take(2).any(|it| it.starts_with(&[inner]));
+    let is_even =
+        |row: &Row| row.width() > 1 && row.width() == rows[0].width() && !row.is_misquoted;
+    if inner == outer || rows.is_empty() || !rows.iter().all(|row| is_even(row) && !is_padded(row))
+    {
+        return false;
+    }
+    let prefix = |row: &Row, column| {
+        row.field(column).split(|&byte| byte == inner).next().map(<[u8]>::to_vec)
+    };
+    let are_alike =
+        rows.iter().all(|row| count_in(row, 0) > 0 && count_in(row, 0) == count_in(row, 1));
+    let has_one_prefix = rows.len() > 1
+        && rows.iter().all(|row| count_in(row, 0) > 1 && prefix(row, 0) == prefix(&rows[0], 0));
+    match (outer, inner) {
+        // As in `New York|San Jose`, blanks split many names, so they need more evidence.
+        (b' ', b'|') => are_alike && rows.iter().any(|row| prefix(row, 0) == prefix(row, 1)),
+        (b' ', _) | (_, b'\t') => false,
+        (b'\t', _) => {
+            let is_padding = |row: &Row| row.field(0).ends_with(&[inner]) && count_in(row, 0) == 1;
+            let is_pair =
+                |row: &Row| row.field(0).iter().all(|&it| it == inner || it.is_ascii_digit());
+            !rows.iter().any(is_padding)
+                && (are_alike || (expected != Some(inner) && !rows.iter().all(is_pair)))
+        }
+        (_, b'|') => are_alike || has_one_prefix,
+        _ => false,
+    }
 }
 
 /// Whether blanks give names such as `gi|12` that hold the candidate and occur in both columns.

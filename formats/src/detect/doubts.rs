@@ -1,38 +1,77 @@
 //! Warnings about the guesses that the reading of a table rests on.
 
+use super::first_column::{self, ShortHeader};
+use super::kinds::Values;
 use super::sample::{self, Row};
 use super::table::Reading;
 use super::{Comments, Top, lookalike};
-use crate::syntax::{excerpt, is_number};
+use crate::syntax::{excerpt, is_digits, is_number};
 
 /// The line and fields of a row that other files may start with too.
 pub(super) type FirstRow = (u64, Vec<Vec<u8>>);
 
-/// Returns the first row if it was taken as data but could be the header of a table.
+/// Returns the first row if it was taken as data but could be the header of a table. The `names` of
+/// the columns may come from a comment.
 pub(super) fn raise(
     top: &mut Top<'_, '_>,
     comments: &Comments,
     reading: &Reading<'_>,
+    names: &[Vec<u8>],
 ) -> Option<FirstRow> {
     let options = top.options;
+    doubt_shortened_ids(top, reading);
     if let Some(header) = reading.header {
         doubt_second_header(top, reading);
-        doubt_row_numbers(top, header, reading);
+        doubt_short_header(top, header, reading);
         return None;
     }
-    doubt_last_comment(top, comments, reading);
-    if options.format.is_none()
-        && options.columns.is_none()
-        && let Some((line, warning)) =
-            lookalike::doubt_rows(reading.data, reading.dialect.delimiter)
-    {
-        top.warn(line, &warning);
+    if names.len() < 3 {
+        doubt_last_comment(top, comments, reading);
     }
-    options.header.is_none().then(|| doubt_first_row(top, reading))?
+    let data = reading.data;
+    if options.format.is_none() && options.columns.is_none() && reading.columns == [0, 1] {
+        let first_column = || Some((data.first()?.line, first_column::doubt(data, names)?));
+        if let Some((line, warning)) =
+            first_column().or_else(|| lookalike::doubt_widths(data, reading.dialect.delimiter))
+        {
+            top.warn(line, &warning);
+        }
+    }
+    // A comment that names every column leaves no room for a header.
+    (options.header.is_none() && names.len() < 3).then(|| doubt_first_row(top, reading))?
+}
+
+/// A spreadsheet keeps 15 digits of a number, and a printed table the start of a long name.
+fn doubt_shortened_ids(top: &mut Top<'_, '_>, reading: &Reading<'_>) {
+    let Some(first) = reading.data.first() else { return };
+    let is_rounded = |id: &[u8]| {
+        id.len() > 16
+            && is_digits(id)
+            && id[15..].iter().all(|&it| it == b'0')
+            && id[12..15] != *b"000"
+    };
+    let is_cut = |name: &[u8]| {
+        top.header_line.is_some() && (name.ends_with(b"...") || name.ends_with("…".as_bytes()))
+    };
+    let doubt = reading.columns.into_iter().find_map(|column| {
+        let cut = reading.data.iter().find(|row| is_cut(row.field(column)));
+        let are_rounded =
+            reading.data.len() > 2 && Values::of(reading.data, column).all(is_rounded);
+        let rounded =
+            are_rounded.then_some((first, column, "rounded to 15 digits by a spreadsheet"));
+        cut.map(|row| (row, column, "cut short for printing")).or(rounded)
+    });
+    if let Some((row, column, how)) = doubt {
+        let id = excerpt(row.field(column));
+        top.warn(
+            row.line,
+            &format!("`{id}` looks {how}, so different vertices may have become one"),
+        );
+    }
 }
 
 fn doubt_last_comment(top: &mut Top<'_, '_>, comments: &Comments, reading: &Reading<'_>) {
-    let Some((line, comment)) = &comments.last else { return };
+    let Some((line, comment)) = comments.latest.back() else { return };
     let has_number = |row: &Row| is_number(row.field(1));
     if reading.dialect.resembles_row(comment)
         && (sample::has_names(reading.data)
@@ -62,22 +101,19 @@ fn doubt_second_header(top: &mut Top<'_, '_>, reading: &Reading<'_>) {
     }
 }
 
-/// A printed data frame has row numbers that its header does not name.
-fn doubt_row_numbers(top: &mut Top<'_, '_>, header: &Row, reading: &Reading<'_>) {
-    let Reading { data, columns, .. } = *reading;
-    if top.options.columns.is_none()
-        && columns.contains(&0)
-        && data.len() > 1
-        && data.iter().all(|row| row.width() == header.width() + 1)
-        && (lookalike::is_numbered(data, 0) || lookalike::is_numbered(data, 1))
-    {
-        let [source, target] = columns.map(|column| column + 2);
-        let warning = format!(
-            "the rows have one field more than the header; if the first is a row number, pass \
-             --columns {source},{target}"
-        );
-        top.warn(header.line, &warning);
-    }
+/// A printed data frame has row names that its header does not name.
+fn doubt_short_header(top: &mut Top<'_, '_>, header: &Row, reading: &Reading<'_>) {
+    let [source, target] = reading.columns;
+    let advice = match reading.short_header {
+        Some(ShortHeader::OverRowNames) => {
+            format!("took the first as a row name; if it is none, pass --columns {source},{target}")
+        }
+        Some(ShortHeader::Doubtful) => {
+            format!("if the first is a row number, pass --columns {},{}", source + 2, target + 2)
+        }
+        _ => return,
+    };
+    top.warn(header.line, &format!("the rows have one field more than the header; {advice}"));
 }
 
 fn doubt_first_row(top: &mut Top<'_, '_>, reading: &Reading<'_>) -> Option<FirstRow> {
@@ -94,7 +130,12 @@ fn doubt_first_row(top: &mut Top<'_, '_>, reading: &Reading<'_>) -> Option<First
         let mut others = data.iter().filter(|other| other.line != row.line);
         others.any(|other| columns.iter().any(|&column| ends.contains(&other.field(column))))
     };
-    let is_table = dialect.multiline || dialect.delimiter == b',';
+    if top.is_arriving && below.len() < 2 {
+        return None;
+    }
+    // Updates seldom have a header, so there only a first row that is apart raises a doubt.
+    let is_table = (dialect.multiline || dialect.delimiter == b',')
+        && !(top.options.is_live && is_linked(first));
     // An edge list has no header by custom, so its first row must stand out to raise a doubt.
     let stands_out = below.first().is_some_and(|second| {
         !is_linked(first)

@@ -1,7 +1,7 @@
 //! Formats that are not read, known well enough to be refused by name.
 
 use crate::syntax::{lines, trim, words};
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Format};
 
 pub(super) const MAGIC_BYTES: usize = 512;
 
@@ -9,8 +9,7 @@ const EXPORT: &str = "export the edges as CSV";
 const UNPACK: &str = "unpack it first";
 
 /// The offset and bytes of a signature, the format, and what to do about it.
-const SIGNATURES: [(usize, &[u8], &str, &str); 14] = [
-    (0, b"PAR1\x15", "Parquet", EXPORT),
+const SIGNATURES: [(usize, &[u8], &str, &str); 13] = [
     (
         0,
         b"PK\x03\x04",
@@ -35,6 +34,32 @@ fn refuse(format: &str, advice: &str) -> Error {
     Error::new(ErrorKind::Unsupported, format!("this is {format}, which cannot be read; {advice}"))
 }
 
+/// Parquet is read from its end, so a stream will not do.
+pub(super) fn parquet_needs_file() -> Error {
+    let cause = "Parquet cannot be read from a pipe or an archive; name the file itself";
+    Error::new(ErrorKind::Unsupported, cause)
+}
+
+/// Tells GraphML and GML by their content, or else by their name.
+pub(super) fn markup_format(sample: &[u8], extension: &str) -> Option<Format> {
+    let has = |text: &[u8], part: &str| memchr::memmem::find(text, part.as_bytes()).is_some();
+    let first = lines(sample).flat_map(words).next().unwrap_or_default().to_ascii_lowercase();
+    let dense =
+        || Vec::from_iter(sample.iter().copied().filter(|byte| !byte.is_ascii_whitespace()));
+    match (&first[..], extension) {
+        ([b'<', ..], _) if has(sample, "<graphml") || has(sample, ":graphml") => {
+            Some(Format::Graphml)
+        }
+        (b"graph" | b"graph[" | b"creator" | b"version", _) if has(&dense(), "graph[") => {
+            Some(Format::Gml)
+        }
+        ([b'<', ..], "gml") => None,
+        (_, "graphml") => Some(Format::Graphml),
+        (_, "gml") => Some(Format::Gml),
+        _ => None,
+    }
+}
+
 pub(super) fn refuse_binary(magic: &[u8]) -> Result<(), Error> {
     for (offset, signature, format, advice) in SIGNATURES {
         if magic.get(offset..).is_some_and(|rest| rest.starts_with(signature)) {
@@ -42,7 +67,9 @@ pub(super) fn refuse_binary(magic: &[u8]) -> Result<(), Error> {
         }
     }
     match magic {
-        [b'P', b'A', b'R', b'1', ..] if magic.contains(&0) => Err(refuse("Parquet", EXPORT)),
+        [b'P', b'A', b'R', b'1', ..] if magic.contains(&0) || magic.get(4) == Some(&0x15) => {
+            Err(parquet_needs_file())
+        }
         // A stray NUL further down is a bad line, which may be skipped.
         _ if lines(magic).take(1).any(|line| line.contains(&0))
             || magic.iter().filter(|&&byte| byte == 0).count() > 2 =>
@@ -63,14 +90,13 @@ pub(super) fn refuse_markup(sample: &[u8], extension: &str) -> Result<(), Error>
     let mut tokens = lines(&start).flat_map(words);
     let (first, second) = (tokens.next().unwrap_or_default(), tokens.next().unwrap_or_default());
     let dense: Vec<u8> = start.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
-    let opens_gml = memchr::memmem::find(&dense, b"graph[").is_some();
 
     let format = match first {
-        [b'<', ..] if has("<graphml") => "GraphML",
         [b'<', ..] if has("<gexf") => "GEXF",
         _ if starts("<!doctype") || starts("<html") => "an HTML page",
         _ if starts("<?xml") => "XML",
-        b"graph" | b"graph[" | b"creator" | b"version" if opens_gml => "GML",
+        b"33d32945" => "a Steiner tree problem",
+        b"section" if matches!(second, b"graph" | b"comment") => "a Steiner tree problem",
         b"digraph" | b"graph" | b"strict" | b"digraph{" | b"graph{"
             if second == b"{" || (first_line.contains(&b'{') && !has("{'") && !has("{}")) =>
         {
@@ -84,10 +110,9 @@ pub(super) fn refuse_markup(sample: &[u8], extension: &str) -> Result<(), Error>
         }
         _ if starts("nodedef>") => "GDF",
         b"dl" if second.starts_with(b"n=") => "UCINET DL",
-        _ if matches!(extension, "gml" | "graphml" | "gexf" | "dot" | "gv" | "json" | "tgf") => {
+        _ if matches!(extension, "gexf" | "dot" | "gv" | "json" | "tgf") => {
             &format!("a .{extension} file")
         }
-        _ if extension == "adjlist" => "an adjacency list",
         _ => return Ok(()),
     };
     Err(refuse(format, "export the edges as CSV, or pass --format if it is something else"))

@@ -14,13 +14,14 @@ pub(super) fn extension(name: &str) -> String {
     extensions.rsplit('.').find(|part| !is_archive(part)).unwrap_or_default().to_owned()
 }
 
-/// The format, if it is one whose header declares the vertices.
-pub(super) fn with_header(
+/// The format, unless it is a table.
+pub(super) fn unless_table(
     top: &mut Top<'_, '_>,
     comments: &Comments,
 ) -> Result<Option<Format>, Error> {
     match top.options.format {
         Some(Format::Edges | Format::Csv | Format::Tsv) => return Ok(None),
+        Some(Format::Parquet) => return Err(foreign::parquet_needs_file()),
         Some(format) => return Ok(Some(format)),
         None if comments.banner.is_some() => return Ok(Some(Format::Mtx)),
         None => {}
@@ -41,11 +42,15 @@ pub(super) fn with_header(
     if opens_pajek(first) {
         return Ok(Some(Format::Pajek));
     }
+    if let Some(format) = foreign::markup_format(sample, &top.extension) {
+        return Ok(Some(format));
+    }
     foreign::refuse_markup(sample, &top.extension)?;
     let counts = if words(first).all(is_digits) { words(first).count() } else { 0 };
     // Edge lists go by these names too, so the content must fit.
     Ok(match (top.extension.as_str(), counts) {
         ("mtx" | "mm", 3) => Some(Format::Mtx),
+        ("adjlist" | "sif", _) if top.options.columns.is_none() => Some(Format::Adjlist),
         (name, 2..=4) if is_metis_name(name) && !comments.describe_edge_list() => {
             (!outgrows_first_row(sample)).then_some(Format::Metis)
         }
@@ -70,7 +75,15 @@ fn outgrows_first_row(sample: &[u8]) -> bool {
 }
 
 pub(super) fn opens_pajek(line: &[u8]) -> bool {
-    starts_with_keyword(line, "*vertices") || starts_with_keyword(line, "*network")
+    starts_with_keyword(line, "*vertices")
+        || starts_with_keyword(line, "*network")
+        || opens_pajek_attributes(line)
+}
+
+/// A project may give a partition or the like before its network.
+pub(super) fn opens_pajek_attributes(line: &[u8]) -> bool {
+    let keywords = ["*partition", "*vector", "*permutation", "*cluster", "*hierarchy"];
+    keywords.iter().any(|keyword| starts_with_keyword(line, keyword))
 }
 
 pub(super) fn starts_with_keyword(line: &[u8], keyword: &str) -> bool {
@@ -86,9 +99,13 @@ fn first_dimacs_line(sample: &[u8]) -> Option<&[u8]> {
 }
 
 /// Whether a problem line follows any comments. `p q 1 2` could also be an edge with two weights, so
-/// either the problem or the next line must be a known one.
+/// either the problem or the next line must be a known one. PACE has a new problem each year, and
+/// edges without a tag.
 pub(super) fn opens_dimacs<'a>(lines: impl Iterator<Item = &'a [u8]>) -> bool {
-    const PROBLEMS: [&[u8]; 8] = [b"edge", b"edges", b"col", b"sp", b"max", b"min", b"tw", b"cnf"];
+    const PROBLEMS: [&[u8]; 14] = [
+        b"edge", b"edges", b"col", b"sp", b"max", b"min", b"cnf", b"tw", b"td", b"tdp", b"cep",
+        b"tww", b"ds", b"ocr",
+    ];
     let mut lines = lines.filter(|line| !is_dimacs_comment(line));
     let mut next = || words(lines.next().unwrap_or_default()).take(4).collect::<Vec<_>>();
     let [b"p", problem, vertices, edges] = next()[..] else { return false };
@@ -96,5 +113,9 @@ pub(super) fn opens_dimacs<'a>(lines: impl Iterator<Item = &'a [u8]>) -> bool {
         && is_digits(edges)
         && !is_digits(problem)
         && (PROBLEMS.contains(&problem)
-            || matches!(next()[..], [b"e" | b"a" | b"n", vertex, ..] if is_digits(vertex)))
+            || match next()[..] {
+                [b"e" | b"a" | b"n", vertex, ..] => is_digits(vertex),
+                [source, target] => is_digits(source) && is_digits(target),
+                _ => false,
+            })
 }

@@ -26,7 +26,7 @@ pub(super) fn locate(rows: &[Row], options: &Options) -> (usize, bool) {
         }
     }
     let mut titles = 0;
-    while titles < MAX_TITLES && is_title(&rows[titles..], options) {
+    while titles < MAX_TITLES && !options.has_no_titles && is_title(&rows[titles..], options) {
         titles += 1;
     }
     let rest = &rows[titles..];
@@ -41,14 +41,14 @@ pub(super) fn locate(rows: &[Row], options: &Options) -> (usize, bool) {
 
 fn has_column_names(rows: &[Row], options: &Options) -> bool {
     let header = &rows[0].fields;
-    let mut wanted = (options.columns.iter().flatten())
-        .filter_map(|column| match column {
-            Column::Name(name) => Some(name),
-            Column::Number(_) => None,
-        })
-        .peekable();
-    if wanted.peek().is_some() {
-        return wanted.all(|name| columns::by_name(header, name).is_some());
+    let is_named = |column: &&Column| !column.is_positional();
+    let has = |column| columns::has_column(header, column);
+    let mut ends = options.columns.iter().flatten().filter(is_named).peekable();
+    if ends.peek().is_some() {
+        return ends.all(has);
+    }
+    if options.attribute_columns().any(has) {
+        return true;
     }
     match columns::known_pair(header) {
         None => false,

@@ -1,5 +1,6 @@
 //! Files that split into rows, but whose first two columns are not an edge.
 
+use super::columns::known_pair;
 use super::sample::Row;
 use crate::layout::Metis;
 use crate::syntax::{excerpt, integer, is_comment, is_digits, is_number, lines, words};
@@ -14,7 +15,7 @@ pub(super) fn refuse_metis(sample: &[u8], is_whole: bool, line: u64) -> Result<(
         return Ok(());
     }
     let cause = "this looks like a METIS header above rows of neighbours; pass --format metis, or \
-                 --format edges to take the first two columns";
+                 --format edges if every row is an edge";
     Err(Error::new(ErrorKind::Ambiguous, cause).at_line(line))
 }
 
@@ -43,62 +44,118 @@ fn resembles_metis(sample: &[u8], is_whole: bool) -> Option<bool> {
     Some(is_symmetric && if is_whole { is_complete } else { inner.nth(2 * MIRRORED).is_some() })
 }
 
-/// Refuses the rows of a file without a header if they are another way to write a graph.
+/// Refuses the rows of a file without a header if they are another way to write a graph. The advice
+/// names a flag only where that gives the right graph.
 pub(super) fn refuse_rows(rows: &[Row], extension: &str) -> Result<(), Error> {
     let Some(first) = rows.first() else { return Ok(()) };
     let all = |test: fn(&Row) -> bool| rows.iter().all(test);
     let lists = rows.iter().filter(|row| has_neighbour_list(row)).count();
-    let cause = if is_dimacs(rows) {
-        "DIMACS without a good `p` line; pass --columns 2,3"
-    } else if all(has_arrow) || (matches!(extension, "sif" | "nt") && first.width() > 2) {
+    let is_one_edge = |row: &Row| {
+        !row.fields.iter().skip(2).any(|field| is_arrow(field) || field.ends_with(b";"))
+    };
+    let cause = if all(is_dimacs_edge) {
+        "DIMACS without its `p` line; pass --columns 2,3"
+    } else if is_dimacs(rows) {
+        "DIMACS without a good `p` line; add `p edge VERTICES EDGES`"
+    } else if (all(has_arrow) && rows.iter().all(is_one_edge))
+        || (extension == "nt" && first.width() > 2)
+    {
         "a relation between two vertices; pass --columns 1,3"
+    } else if all(has_arrow) {
+        "a path or a statement of DOT; write an edge a line"
     } else if all(has_colon_after_vertex) || 2 * lists > rows.len() {
-        "a row of an adjacency list; write an edge a line"
+        "a row of an adjacency list; pass --format adjlist"
+    } else if has_further_targets(rows) {
+        "a row of an adjacency list; pass --format adjlist, or --format edges if only the first two \
+         columns hold vertices"
     } else if all(has_weight_in_target) {
         "a row with two delimiters; use only one"
     } else if all(opens_bracket) {
         "a tuple; remove the brackets"
     } else if is_matrix(rows) {
-        "a row of an adjacency matrix; write an edge a line"
+        "a row of an adjacency matrix; pass --format matrix"
     } else {
         return Ok(());
     };
-    let cause = format!(
-        "`{}` looks like {cause}, or pass --format edges to take the first two columns",
-        excerpt(&first.text)
-    );
-    Err(Error::new(ErrorKind::Ambiguous, cause).at_line(first.line))
+    Err(looks_like(first, cause))
 }
 
-/// The line and text of a warning, if the rows of a file without a header may be misread.
-pub(super) fn doubt_rows(rows: &[Row], delimiter: u8) -> Option<(u64, String)> {
-    let first = rows.first().filter(|_| rows.len() > 1)?;
-    let is_name = |field: &[u8]| !field.is_empty() && !is_number(field);
-    let is_fraction = |field: &[u8]| {
-        let value = str::from_utf8(field).ok().and_then(|text| text.parse::<f64>().ok());
-        value.is_some_and(|value| value.abs() < 1.0 && value != 0.0)
+fn looks_like(row: &Row, cause: &str) -> Error {
+    let cause = format!("`{}` looks like {cause}", excerpt(&row.text));
+    Error::new(ErrorKind::Ambiguous, cause).at_line(row.line)
+}
+
+/// Refuses a matrix under a row of names, which would pass for a table with many columns.
+pub(super) fn refuse_labelled_matrix(rows: &[Row]) -> Result<(), Error> {
+    let Some((header, below)) = rows.split_first().filter(|(_, below)| below.len() > 1) else {
+        return Ok(());
     };
-    let has_more_words = |row: &&Row| {
-        is_name(row.field(2))
-            && !matches!(row.field(2), [b'{' | b'#' | b'%', ..])
-            && !row.starts_with_numbers()
-    };
-    let (row, doubt) = if rows.iter().all(|row| is_name(row.field(1)) && is_name(row.field(2)))
-        && (is_numbered(rows, 0) || rows.iter().all(|row| is_fraction(row.field(0))))
+    let width = below.iter().map(Row::width).max().unwrap_or(0).max(header.width());
+    let names = &header.fields[header.width().saturating_sub(width - 1)..];
+    let entries = || below.iter().flat_map(|row| row.fields.iter().skip(1));
+    if known_pair(&header.fields).is_some()
+        || !entries().all(|entry| entry.is_empty() || is_number(entry))
     {
-        (first, "the first looks like a row number or a weight; see --columns")
-    } else if delimiter == b' ' && rows.iter().any(|row| row.width() != first.width()) {
-        let doubt = "the rows vary in width; a name that holds a space needs quotes";
-        (rows.iter().find(has_more_words)?, doubt)
-    } else {
-        return None;
-    };
-    Some((row.line, format!("took the first two columns of `{}`, but {doubt}", excerpt(&row.text))))
+        return Ok(());
+    }
+    let is_text = |name: &[u8]| !name.is_empty() && !is_number(name);
+    let has_corner = header.field(0).is_empty();
+    let is_labelled = has_corner || header.fields.iter().all(|name| is_text(name));
+    let is_square = is_labelled
+        && names.len() > 2
+        && below.len() <= names.len()
+        && below.iter().zip(names).all(|(row, name)| row.field(0) == name);
+    if is_square || (is_labelled && header.width() == width && is_matrix(below)) {
+        return Err(looks_like(header, "the top of an adjacency matrix; pass --format matrix"));
+    }
+    let is_binary = entries().all(|entry| matches!(&entry[..], b"" | b"0" | b"1"));
+    if has_corner && names.len() > 2 && is_binary && below.iter().all(|row| is_text(row.field(0))) {
+        let cause = "the top of a matrix of two sets of vertices; pass --format matrix --bipartite";
+        return Err(looks_like(header, cause));
+    }
+    Ok(())
 }
 
-/// Whether the first column counts the rows from `start`.
-pub(super) fn is_numbered(rows: &[Row], start: u64) -> bool {
-    rows.iter().zip(start..).all(|(row, number)| integer(row.field(0)) == Some(number))
+/// The fields of a row after its first two that could be names.
+fn further_names(row: &Row) -> impl Iterator<Item = &[u8]> {
+    let fields = row
+        .fields
+        .iter()
+        .skip(2)
+        .take_while(|field| !matches!(field[..], [b'{' | b'#' | b'%', ..]));
+    fields.map(Vec::as_slice).filter(|field| !field.is_empty() && !is_number(field))
+}
+
+fn vary_in_width(rows: &[Row]) -> bool {
+    rows.iter().any(|row| row.width() > 1 && row.width() != rows[0].width())
+}
+
+/// Whether rows of varying width go on with names that other rows have as vertices.
+fn has_further_targets(rows: &[Row]) -> bool {
+    let is_vertex =
+        |name: &[u8]| rows.iter().any(|row| row.field(0) == name || row.field(1) == name);
+    let further = || rows.iter().flat_map(|row| further_names(row).take(8));
+    vary_in_width(rows) && 2 * further().filter(|name| is_vertex(name)).count() > further().count()
+}
+
+/// The line and text of a warning, if rows of names without a header vary in width.
+pub(super) fn doubt_widths(rows: &[Row], delimiter: u8) -> Option<(u64, String)> {
+    let has_more =
+        |row: &&Row| !row.starts_with_numbers() && further_names(row).next() == Some(row.field(2));
+    let row = rows.iter().find(has_more).filter(|_| vary_in_width(rows))?;
+    // With a real delimiter, one optional column is usual.
+    let [narrowest, widest] =
+        [rows.iter().map(Row::width).min()?, rows.iter().map(Row::width).max()?];
+    let quotes =
+        if delimiter == b' ' { ", and a name that holds a space needs quotes" } else { "" };
+    (delimiter == b' ' || widest > narrowest + 1).then(|| {
+        let warning = format!(
+            "took the first two columns of `{}`, but the rows vary in width; lists of neighbours \
+             need --format adjlist{quotes}",
+            excerpt(&row.text)
+        );
+        (row.line, warning)
+    })
 }
 
 /// The edges that the first row counts, if it could be `VERTICES EDGES` or a matrix's size.
@@ -114,19 +171,22 @@ pub(super) fn counted_edges(rows: &[Row]) -> Option<u64> {
     below.iter().all(|row| fits(row, 0) && fits(row, 1)).then_some(edges)
 }
 
+fn is_dimacs_edge(row: &Row) -> bool {
+    matches!(row.field(0), b"e" | b"a" | b"E") && is_digits(row.field(1)) && is_digits(row.field(2))
+}
+
 fn is_dimacs(rows: &[Row]) -> bool {
-    let is_tagged = |row: &Row| {
-        matches!(row.field(0), b"e" | b"a" | b"E")
-            && is_digits(row.field(1))
-            && is_digits(row.field(2))
-    };
     let is_other = |row: &&Row| matches!(row.field(0), b"c" | b"p" | b"C" | b"P");
     let mut edges = rows.iter().filter(|row| !is_other(row)).peekable();
-    edges.peek().is_some() && edges.all(is_tagged)
+    edges.peek().is_some() && edges.all(is_dimacs_edge)
+}
+
+fn is_arrow(field: &[u8]) -> bool {
+    ARROWS.iter().any(|arrow| arrow.as_bytes() == field)
 }
 
 fn has_arrow(row: &Row) -> bool {
-    row.width() > 2 && ARROWS.iter().any(|arrow| arrow.as_bytes() == row.field(1))
+    row.width() > 2 && is_arrow(row.field(1))
 }
 
 /// As in `7: 8 9` and `7 : 8 9`.

@@ -2,7 +2,7 @@
 
 use crate::syntax::{Dialect, NULL_WORDS, is_comment, is_digits, is_number, line_at, lines};
 
-const MAX_ROWS: usize = 200;
+pub(super) const MAX_ROWS: usize = 200;
 const MAX_COLUMNS: usize = 16_384;
 
 #[derive(Debug)]
@@ -51,6 +51,14 @@ pub(super) fn rows(sample: &[u8], mut line: u64, dialect: Dialect) -> Vec<Row> {
         (at, line) = (record.next, next_line);
     }
     rows
+}
+
+/// All the fields of one line, however many.
+pub(super) fn fields(line: &[u8], dialect: Dialect) -> Vec<Vec<u8>> {
+    let line = if dialect.delimiter == b' ' { line.trim_ascii() } else { line };
+    let (mut fields, mut scratch) = (Vec::new(), Vec::new());
+    dialect.split(line, 0, |field| fields.push(dialect.value(line, &field, &mut scratch).to_vec()));
+    fields
 }
 
 impl Row {

@@ -1,11 +1,15 @@
 //! Lays out an edge list, a CSV or a TSV file.
 
+use super::columns::{has_column, known_pair};
 use super::doubts::{self, FirstRow};
+use super::first_column::{self, ShortHeader};
 use super::sample::{self, Row};
-use super::{Comments, SAMPLE_BYTES, Top, attributes, columns, delimiter, header, lookalike};
-use crate::layout::{Body, Claim, Table, Width};
-use crate::syntax::{Dialect, excerpt, is_digits, trim};
-use crate::{Column, Error, Format, Options};
+use super::selection::Columns;
+use super::{Comments, SAMPLE_BYTES, Top, delimiter, header, lookalike};
+use crate::layout::{Body, Claim, Removals, Table, Width};
+use crate::select::Selection;
+use crate::syntax::{Dialect, excerpt, is_digits};
+use crate::{Error, Format, Options};
 
 /// How the sampled rows are read.
 pub(super) struct Reading<'a> {
@@ -14,6 +18,7 @@ pub(super) struct Reading<'a> {
     pub header: Option<&'a Row>,
     pub data: &'a [Row],
     pub columns: [usize; 2],
+    pub short_header: Option<ShortHeader>,
 }
 
 /// Returns the first row if it was taken as data but could be a header.
@@ -24,99 +29,177 @@ pub(super) fn detect(
     let options = top.options;
     top.layout.report.bipartite |= comments.bipartite;
     top.layout.claim = comments.claim;
-    let stated = options.format.or(match top.extension.as_str() {
-        "csv" => Some(Format::Csv),
-        "tsv" | "tab" => Some(Format::Tsv),
-        _ => None,
-    });
-    let announced = announced_delimiter(top)?;
-    let line = top.source.line_number();
-    let is_whole = top.source.peek(SAMPLE_BYTES)?.len() < SAMPLE_BYTES;
+    let Some(mut dialect) = top.dialect()? else { return Ok(None) };
+    let (line, stated) = (top.source.line_number(), top.stated_format());
+    let is_whole = top.source.peek(SAMPLE_BYTES)?.len() < SAMPLE_BYTES && !top.is_arriving;
     let sample = top.source.peek_lines(SAMPLE_BYTES)?;
-    if sample.is_empty() {
-        return Ok(None);
-    }
-    let delimiter = options.delimiter.or(announced).unwrap_or_else(|| match stated {
-        Some(Format::Tsv) if options.format.is_some() => b'\t',
-        Some(Format::Tsv) => delimiter::detect(sample, options.escape, Some(b'\t')),
-        Some(Format::Csv) => delimiter::detect(sample, options.escape, Some(b',')),
-        _ => delimiter::detect(sample, options.escape, None),
-    });
     let is_guess = options.format.is_none() && options.columns.is_none();
     if is_guess && stated.is_none() && options.header.is_none() && !comments.describe_edge_list() {
         lookalike::refuse_metis(sample, is_whole, line)?;
     }
-    let multiline = delimiter != b' ' && stated != Some(Format::Edges);
-    let mut dialect = Dialect { delimiter, escape: options.escape, multiline };
     let has_quotes = sample.contains(&b'"');
     let rows = sample::rows(sample, line, dialect);
+    let is_whole = is_whole && rows.len() < sample::MAX_ROWS;
+    if is_guess {
+        lookalike::refuse_labelled_matrix(&rows)?;
+    }
 
     let (header_row, data) = skip_to_data(top, &rows);
-    let commented = commented_header(comments, dialect, data, options);
-    let header = header_row.or(commented.as_ref());
-    if is_guess && header.is_none() {
+    let commented = comments.header(dialect, data).filter(|_| options.header != Some(false));
+    let header = header_row.or(commented.as_ref().filter(|row| names_ends(row, options)));
+    let starts_with_operation =
+        is_guess && header.is_none() && first_column::holds_operations(data);
+    if is_guess && header.is_none() && !starts_with_operation {
         lookalike::refuse_rows(data, &top.extension)?;
-        top.layout.counts =
-            lookalike::counted_edges(data).map(|entries| Claim { entries, line: data[0].line });
+        let counted = lookalike::counted_edges(data).filter(|_| options.header.is_none());
+        top.layout.counts = counted.map(|entries| Claim { entries, line: data[0].line });
     }
+    let delimiter = dialect.delimiter;
     dialect.multiline = match stated {
         Some(format) if options.format.is_some() => format != Format::Edges,
         _ if delimiter == b' ' || comments.describe_edge_list() => false,
         Some(_) => true,
+        // Logs with their header in a comment also end in one.
+        None if commented.is_some() && header_row.is_none() && delimiter == b'\t' => false,
         None if header_row.is_some() || has_quotes => true,
         None => delimiter != b'\t' && top.extension.is_empty() && sample::has_names(data),
     };
 
-    // R's `write.table` gives its row names no column name.
-    let shift = usize::from(header_row.is_some_and(|header| has_row_names(header, data)));
-    let named = columns::choose(header, data, options)?;
-    let columns = [0, 1].map(|end| match options.columns.as_ref().map(|columns| &columns[end]) {
-        Some(Column::Number(_)) => named[end],
-        _ => named[end] + shift,
-    });
-    let names = header
-        .map(|header| columns.map(|column| header.field(column.wrapping_sub(shift)).to_vec()));
+    let first = header.or(data.first());
+    let names = header.or(commented.as_ref()).map_or(&[][..], |row| &row.fields);
+    let mut columns = Columns {
+        names,
+        shift: 0,
+        width: data.first().or(header).map_or(0, Row::width),
+        shown: format!("the first row is `{}`", excerpt(first.map_or(&[], |row| &row.text))),
+        line: Some(first.map_or(1, |row| row.line)),
+    };
+    let ends_in = |columns: &Columns<'_>| match (header, &options.columns) {
+        (None, None) => Ok([0, 1].map(|end| vec![end + usize::from(starts_with_operation)])),
+        _ => columns.ends(options),
+    };
+    let along_header = ends_in(&columns)?.map(|end| end[0]);
+    let short_header = header_row
+        .filter(|_| !options.numbers_its_columns())
+        .and_then(|header| first_column::short_header(header, data, along_header));
+    columns.shift =
+        usize::from(short_header.as_ref().is_some_and(|it| *it != ShortHeader::Doubtful));
+    let mut selection = columns.select(ends_in(&columns)?, options)?;
+    selection.has_decimal_comma = delimiter == b';';
+    if starts_with_operation || (comments.is_dynamic && options.format.is_none()) {
+        selection.operation = Some(if starts_with_operation { 0 } else { 2 });
+    } else {
+        top.find_operation(&mut selection, &columns, data);
+    }
+    if header.is_some() && columns.shift == 0 {
+        top.check_id_spaces(&selection, &columns, data, is_whole);
+    }
 
-    let report = &mut top.layout.report;
-    report.format = match (dialect.multiline, delimiter) {
+    let reading = Reading { dialect, header, data, columns: selection.columns(), short_header };
+    let end_names = header.map(|header| {
+        reading.columns.map(|column| header.field(column.wrapping_sub(columns.shift)).to_vec())
+    });
+    let is_shown = header_row.is_some() || (header.is_some() && reading.columns != [0, 1]);
+    top.report_columns(&selection, Some(&columns).filter(|_| is_shown));
+    top.layout.report.delimiter = Some(delimiter);
+    top.layout.report.format = match (dialect.multiline, delimiter) {
         (false, _) => Format::Edges,
         (true, b'\t') => Format::Tsv,
         (true, _) => Format::Csv,
     };
-    report.delimiter = Some(delimiter);
-    report.columns = Some(columns.map(|column| column + 1));
-    report.header = names
-        .as_ref()
-        .filter(|_| header_row.is_some() || columns != [0, 1])
-        .map(|names| [excerpt(&names[0]), excerpt(&names[1])]);
-    let reading = Reading { dialect, header, data, columns };
-    top.layout.body = Body::Table(Table {
+    let width = allowed_width(header_row.filter(|_| dialect.multiline), &reading, options);
+    let (mut comments_below, header_width) = (!dialect.multiline, header_row.map(Row::width));
+    if options.is_live && options.format.is_none() {
+        // Updates may have comments anywhere, and one stray quote must not hold up all later lines.
+        (comments_below, dialect.multiline) = (true, dialect.multiline && header_row.is_some());
+    }
+    let table = Table {
         dialect,
-        columns,
-        attributes: attributes::choose(&reading, shift, options)?,
-        width: allowed_width(header_row.filter(|_| dialect.multiline), data, options),
-        comments: !dialect.multiline,
-        header: names,
-        nulls: options.nulls.clone(),
-        vertices_only: false,
-    });
-    Ok(doubts::raise(top, comments, &reading))
+        selection,
+        width,
+        comments: comments_below,
+        header: end_names,
+        header_width,
+    };
+    top.layout.body = Body::Table(table);
+    Ok(doubts::raise(top, comments, &reading, names))
 }
 
-/// Takes the `sep=;` line that Excel reads.
-fn announced_delimiter(top: &mut Top<'_, '_>) -> Result<Option<u8>, Error> {
-    let Some(&[b's', b'e', b'p', b'=', delimiter @ (b',' | b';' | b'\t' | b'|')]) =
-        top.source.peek_line()?
-    else {
-        return Ok(None);
-    };
-    top.source.skip_line();
-    Ok(Some(delimiter))
+impl Top<'_, '_> {
+    /// The format of a table, as the options or the file's name give it.
+    fn stated_format(&self) -> Option<Format> {
+        self.options.format.or(match self.extension.as_str() {
+            "csv" => Some(Format::Csv),
+            "tsv" | "tab" => Some(Format::Tsv),
+            _ => None,
+        })
+    }
+
+    /// How the rows from here on are split, unless there are none.
+    pub(super) fn dialect(&mut self) -> Result<Option<Dialect>, Error> {
+        let (options, stated) = (self.options, self.stated_format());
+        let announced = self.announced_delimiter()?;
+        let sample = self.source.peek_lines(SAMPLE_BYTES)?;
+        let delimiter = options.delimiter.or(announced).unwrap_or_else(|| match stated {
+            Some(Format::Tsv) if options.format.is_some() => b'\t',
+            Some(Format::Tsv) => delimiter::detect(sample, options.escape, Some(b'\t')),
+            Some(Format::Csv) => delimiter::detect(sample, options.escape, Some(b',')),
+            _ => delimiter::detect(sample, options.escape, None),
+        });
+        let multiline = delimiter != b' ' && stated != Some(Format::Edges);
+        Ok((!sample.is_empty()).then_some(Dialect { delimiter, escape: options.escape, multiline }))
+    }
+
+    /// Takes the `sep=;` line that Excel reads.
+    fn announced_delimiter(&mut self) -> Result<Option<u8>, Error> {
+        let Some(&[b's', b'e', b'p', b'=', delimiter @ (b',' | b';' | b'\t' | b'|')]) =
+            self.source.peek_line()?
+        else {
+            return Ok(None);
+        };
+        self.source.skip_line();
+        Ok(Some(delimiter))
+    }
+
+    /// Takes a column such as `op` into the selection, unless it is read as something else.
+    pub(super) fn find_operation(
+        &mut self,
+        selection: &mut Selection,
+        columns: &Columns<'_>,
+        data: &[Row],
+    ) {
+        let is_free = |at: &usize| {
+            let is_tested = selection.conditions.iter().any(|(column, _)| column == at);
+            (self.options.is_live && is_tested)
+                || selection.all_columns().all(|column| column != *at)
+        };
+        selection.operation =
+            first_column::named_operation(columns.names, data, columns.shift).filter(is_free);
+        if self.layout.removals == Removals::Refused {
+            self.layout.removals = Removals::Doubted;
+        }
+    }
+}
+
+/// Whether the names in a comment say where the ends are.
+fn names_ends(comment: &Row, options: &Options) -> bool {
+    match &options.columns {
+        Some(wanted) => wanted.iter().any(|column| has_column(&comment.fields, column)),
+        // Prose such as `# from here to there` has the usual names too, but not side by side.
+        None => known_pair(&comment.fields).is_some_and(|pair| {
+            pair.columns[0].abs_diff(pair.columns[1]) == 1 || comment.text.contains(&b'\t')
+        }),
+    }
 }
 
 /// Consumes the titles, the header and a rule under it. Returns the header and the rows below.
 fn skip_to_data<'a>(top: &mut Top<'_, '_>, rows: &'a [Row]) -> (Option<&'a Row>, &'a [Row]) {
-    let (titles, has_header) = header::locate(rows, top.options);
+    let is_printed = rows.first().is_some_and(|first| Some(first.line) == top.header_line);
+    let (titles, has_header) = if is_printed && top.options.header != Some(false) {
+        (0, true)
+    } else {
+        header::locate(rows, top.options)
+    };
     for title in &rows[..titles] {
         top.warn_of_title(title.line, &title.text);
     }
@@ -140,38 +223,8 @@ fn skip_to_data<'a>(top: &mut Top<'_, '_>, rows: &'a [Row]) -> (Option<&'a Row>,
     }
 }
 
-/// The last comment, if it names the columns, as `# FromNodeId ToNodeId` does.
-fn commented_header(
-    comments: &Comments,
-    dialect: Dialect,
-    data: &[Row],
-    options: &Options,
-) -> Option<Row> {
-    let (line, comment) = comments.last.as_ref().filter(|_| options.header != Some(false))?;
-    let row = sample::rows(trim(&comment[1..]), *line, dialect).pop()?;
-    let is_wanted = |column: &Column| match column {
-        Column::Name(name) => columns::by_name(&row.fields, name).is_some(),
-        Column::Number(_) => false,
-    };
-    let is_known = match &options.columns {
-        Some(wanted) => wanted.iter().any(is_wanted),
-        // Prose such as `# from here to there` has the usual names too, but not side by side.
-        None => columns::known_pair(&row.fields)
-            .is_some_and(|pair| pair.columns[0].abs_diff(pair.columns[1]) == 1),
-    };
-    (is_known && data.first()?.width() == row.width()).then_some(row)
-}
-
-fn has_row_names(header: &Row, data: &[Row]) -> bool {
-    let is_quoted = |row: &Row| row.text.starts_with(b"\"");
-    is_quoted(header)
-        && !data.is_empty()
-        && data.iter().all(|row| is_quoted(row) && row.width() == header.width() + 1)
-        && lookalike::is_numbered(data, 1)
-}
-
-fn allowed_width(table_header: Option<&Row>, data: &[Row], options: &Options) -> Width {
-    let mut rows = data.iter().filter(|row| row.width() > 1);
+fn allowed_width(table_header: Option<&Row>, reading: &Reading<'_>, options: &Options) -> Width {
+    let mut rows = reading.data.iter().filter(|row| row.width() > 1);
     if let Some(header) = table_header {
         // Every row may have columns that the header leaves unnamed.
         let narrowest = rows.map(Row::width).min().unwrap_or(0);
@@ -185,6 +238,7 @@ fn allowed_width(table_header: Option<&Row>, data: &[Row], options: &Options) ->
         Some(row) if row.fields.iter().all(|field| is_digits(field)) => {
             Width::Integers(row.width())
         }
+        Some(row) if row.width() == 2 && rows.all(|row| row.width() == 2) => Width::Pairs,
         _ => Width::Any,
     }
 }

@@ -1,64 +1,121 @@
-//! Lays out a list of vertices: a name a line, or the first column of a table.
+//! Lays out a list of vertices: a name a line, or one column of a table.
 
-use super::columns::simplify;
-use super::{SAMPLE_BYTES, Top, delimiter, sample};
-use crate::Error;
+use super::columns::{has_column, is_unnamed, simplify};
+use super::sample::{self, Row};
+use super::selection::Columns;
+use super::{SAMPLE_BYTES, Top, delimiter};
 use crate::layout::{Body, Table, Width};
-use crate::syntax::{Dialect, excerpt, is_number};
+use crate::select::Selection;
+use crate::syntax::{Dialect, excerpt, is_digits, is_number};
+use crate::{Error, ErrorKind, Options};
 
 const COLUMN_NAMES: [&str; 8] =
     ["id", "vertex", "node", "name", "nodeid", "vertexid", "uniqueid", "recordid"];
 
 pub(super) fn detect(top: &mut Top<'_, '_>) -> Result<(), Error> {
-    let options = top.options;
-    let line = top.source.line_number();
-    let sample = top.source.peek_lines(SAMPLE_BYTES)?;
-    // Spaces and commas belong to the names, unless the file calls itself CSV.
+    let (options, line) = (top.options, top.source.line_number());
     let is_csv = top.extension == "csv";
-    let delimiter = match is_csv.then(|| delimiter::detect(sample, options.escape, Some(b','))) {
-        Some(b' ') => b',',
-        Some(delimiter) => delimiter,
-        None => b'\t',
-    };
-    let dialect = Dialect { delimiter, escape: options.escape, multiline: is_csv };
+    let sample = top.source.peek_lines(SAMPLE_BYTES)?;
+    let dialect = dialect(sample, is_csv, options);
     let rows = sample::rows(sample, line, dialect);
     let Some((first, below)) = rows.split_first() else { return Ok(()) };
 
-    let is_column_name = |name: &[u8]| COLUMN_NAMES.contains(&simplify(name).as_str());
-    let named = first.fields.iter().position(|name| is_column_name(name));
-    let is_above_numbers = !is_number(first.field(0))
-        && below.len() > 1
-        && below.iter().all(|row| is_number(row.field(0)));
-    let has_header = options.header != Some(false) && (named.is_some() || is_above_numbers);
-    let column = named
-        .filter(|_| has_header && !is_column_name(first.field(0)) && first.field(0).is_empty())
-        .unwrap_or(0);
-    if has_header {
+    let is_named = options.vertex_column.as_ref().is_some_and(|it| has_column(&first.fields, it));
+    let is_above_numbers = |column: usize| {
+        let is_number = |row: &Row| is_number(row.field(column));
+        !is_number(first) && below.len() > 1 && below.iter().all(is_number)
+    };
+    let has_header = is_named
+        || Some(first.line) == top.header_line
+        || (options.header != Some(false)
+            && (first.fields.iter().any(|name| is_column_name(name))
+                || (0..first.width().min(64)).any(is_above_numbers)));
+    let columns = Columns {
+        names: if has_header { &first.fields } else { &[] },
+        shift: 0,
+        width: first.width(),
+        shown: format!("the first row is `{}`", excerpt(&first.text)),
+        line: Some(first.line),
+    };
+    let selection = select(top, &columns)?;
+    let (shown, column) = (excerpt(&first.text), selection.ends[0][0] + 1);
+    if has_header && !is_named {
+        let warning =
+            format!("skipped `{shown}` as a header, and took the vertices from column {column}");
+        top.warn(first.line, &format!("{warning}; see --vertex-column"));
+    } else if options.vertex_column.is_none() && !is_csv && dialect.delimiter != b'\t' {
+        let warning = format!("took the vertices from the first column of `{shown}`");
         top.warn(
             first.line,
-            &format!(
-                "skipped `{}` as a header, and took the vertices from column {}",
-                excerpt(&first.text),
-                column + 1
-            ),
+            &format!("{warning}; see --vertex-column, or put whole names in quotes"),
         );
+    }
+    if has_header {
         top.skip_to(first.next_line);
     }
-    if top.layout.report.bipartite {
-        top.warn(
-            first.line,
-            "the graph is bipartite, and these vertices join the side of its first column",
-        );
-    }
-    top.layout.body = Body::Table(Table {
-        dialect,
-        columns: [column; 2],
-        attributes: [None; 2],
-        width: Width::Any,
-        comments: false,
-        header: None,
-        nulls: options.nulls.clone(),
-        vertices_only: true,
-    });
+    let (width, comments) = (Width::Any, false);
+    let table = Table { dialect, selection, width, comments, header: None, header_width: None };
+    top.layout.body = Body::Table(table);
     Ok(())
+}
+
+/// Spaces and commas belong to the names, unless every row splits alike at them.
+fn dialect(sample: &[u8], is_csv: bool, options: &Options) -> Dialect {
+    let (escape, expected) = (options.escape, is_csv.then_some(b','));
+    let delimiter = match delimiter::detect(sample, escape, expected) {
+        b' ' if is_csv => b',',
+        delimiter => delimiter,
+    };
+    let dialect = Dialect { delimiter, escape, multiline: !b" \t".contains(&delimiter) };
+    let rows = sample::rows(sample, 1, dialect);
+    let is_stated = options.vertex_column.is_some() && rows.iter().all(|row| row.is_split);
+    let has_header = rows.first().is_some_and(|row| row.fields.iter().any(|it| is_column_name(it)));
+    let is_table = match delimiter {
+        _ if !rows.iter().all(|row| row.is_split) => false,
+        b' ' => rows.iter().skip(usize::from(has_header)).all(|row| is_digits(row.field(0))),
+        // As in `Lee, Al` and `sp|P01308|INS_HUMAN`.
+        b',' | b'|' if !has_header => {
+            let is_name =
+                |row: &Row| delimiter == b'|' || row.text.windows(2).any(|it| it == b", ");
+            rows.iter().any(|row| is_digits(row.field(0))) || !rows.iter().all(is_name)
+        }
+        _ => true,
+    };
+    if is_csv || is_stated || is_table {
+        return dialect;
+    }
+    Dialect { delimiter: b'\t', escape, multiline: false }
+}
+
+fn is_column_name(name: &[u8]) -> bool {
+    COLUMN_NAMES.contains(&simplify(name).as_str()) || name.ends_with(b":ID")
+}
+
+/// The columns that name a vertex: as many as name an end in the graph.
+pub(super) fn select(top: &mut Top<'_, '_>, columns: &Columns<'_>) -> Result<Selection, Error> {
+    let is_id = |name: &Vec<u8>| simplify(name).ends_with("id");
+    let named = |test: &dyn Fn(&Vec<u8>) -> bool| columns.names.iter().position(test);
+    let parts = match (&top.options.vertex_column, columns.names.first()) {
+        (Some(column), _) => columns.find_parts("--vertex-column", column)?,
+        (None, Some(first)) if !is_id(first) && !is_column_name(first) => {
+            let id = named(&|name| is_column_name(name) && is_id(name));
+            vec![id.or_else(|| named(&|name| !is_unnamed(name))).unwrap_or(0)]
+        }
+        _ => vec![0],
+    };
+    if top.layout.parts > 1 && parts.len() != top.layout.parts {
+        let cause = format!(
+            "the graph names a vertex by {} columns, so pass as many with --vertex-column A+B",
+            top.layout.parts
+        );
+        return Err(columns.refuse(ErrorKind::Mismatch, &cause));
+    }
+    top.layout.parts = parts.len();
+    if top.layout.report.bipartite {
+        let warning =
+            "the graph is bipartite, and these vertices join the side of its first column";
+        top.warn(columns.line.unwrap_or(1), warning);
+    }
+    let (ends, nulls) = ([parts.clone(), parts], top.options.nulls.clone());
+    Ok(Selection { ends, nulls, lists_vertices: true, ..Selection::default() })
 }

@@ -32,13 +32,13 @@ impl Ids {
     /// Its file has had `edges_above` before it.
     pub(super) fn admit(&mut self, parsed: &Parsed, edges_above: u64) -> bool {
         let (bound, edges) = (parsed.bound, parsed.edges().len() as u64);
-        let (ends, keys, frozen) = (parsed.edges().as_flattened(), &parsed.keys, self.is_frozen);
+        let (ends, frozen) = (parsed.edges().as_flattened(), self.is_frozen);
         // Counting starts only past the free range, and rests while it has paid for a wide margin.
         let must_count = u64::from(bound) > FREE_RANGE && 2 * u64::from(bound) > self.allowance();
         // Within the free range this follows from the block alone, so that the order in which files
         // are interleaved cannot change a warning.
         let is_large = u64::from(bound) > FREE_RANGE;
-        if must_count || (frozen && is_large) || !keys.is_empty() || edges_above < WATCHED_EDGES {
+        if must_count || (frozen && is_large) || parsed.has_names() || edges_above < WATCHED_EDGES {
             let reach = if frozen {
                 self.direct.into()
             } else {
@@ -51,7 +51,7 @@ impl Ids {
         if !frozen && u64::from(bound) <= self.allowance() {
             self.direct = self.direct.max(bound);
         }
-        let has_names = bound > self.direct || !keys.is_empty();
+        let has_names = bound > self.direct || parsed.has_names();
         self.is_frozen |= has_names;
         has_names
     }

@@ -13,7 +13,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use name::Name;
-pub use names::Names;
+pub use names::{Names, Naming};
 pub use resolver::Resolver;
 pub(crate) use resolver::Unresolved;
 
@@ -23,7 +23,7 @@ use self::suspects::Known;
 use self::table::Table;
 use crate::block::{Contents, Step};
 use crate::layout::{Body, Layout};
-use crate::parse::Parsed;
+use crate::parse::{Parsed, REMARK_KINDS};
 use crate::syntax::excerpt;
 use crate::{Block, Error, ErrorKind, Format, MAX_VERTICES, Options, Report};
 
@@ -34,6 +34,7 @@ pub struct Numbering {
     table: Arc<Table>,
     labels: Labels,
     bipartite: bool,
+    parts: usize,
     declared: [u64; 2],
     /// Whether a file that is not Pajek has named a vertex.
     has_plain_names: bool,
@@ -58,7 +59,7 @@ struct FileTally {
     /// Rows that gave no edge: bad ones, and those with a missing value.
     other_rows: u64,
     /// The first of each kind, with its line.
-    remarks: [Option<(u64, String)>; 3],
+    remarks: [Option<(u64, String)>; REMARK_KINDS],
 }
 
 impl Numbering {
@@ -70,6 +71,7 @@ impl Numbering {
             table: Arc::default(),
             labels: Labels::default(),
             bipartite: options.bipartite,
+            parts: 1,
             declared: [0; 2],
             has_plain_names: false,
             open: Vec::new(),
@@ -136,8 +138,17 @@ impl Numbering {
     /// still alive.
     pub fn finish(self) -> Result<(Names, Report), Error> {
         let id_bound = self.id_bound();
-        let Self { ids, resolver, labels, bipartite, declared, mut warnings, mut report, .. } =
-            self;
+        let Self {
+            ids,
+            resolver,
+            labels,
+            bipartite,
+            parts,
+            declared,
+            mut warnings,
+            mut report,
+            ..
+        } = self;
         if let Some(failure) = self.failure {
             return Err(failure);
         }
@@ -149,7 +160,7 @@ impl Numbering {
         report.warnings.extend(warnings.into_iter().map(|(_, warning)| warning));
         report.warnings.extend(Known { ids: &ids, dictionary: &dictionary, bipartite }.warnings());
         let (direct, store) = (ids.direct.into(), dictionary.store);
-        Ok((Names { direct, store, labels, bipartite, declared }, report))
+        Ok((Names { direct, store, labels, bipartite, parts, declared }, report))
     }
 
     fn take_block(&mut self, block: &mut Block, resolves: bool) -> Result<(), Error> {
@@ -210,7 +221,7 @@ impl Numbering {
         }
         file.lines += tally.lines;
         file.edges += edges;
-        file.other_rows += tally.skipped_lines + tally.lone_vertices;
+        file.other_rows += tally.skipped_lines + tally.lone_vertices + tally.failed_edges;
         self.report.edges_read += edges;
         self.report.skipped_lines += tally.skipped_lines;
         Ok(())
@@ -224,7 +235,7 @@ impl Numbering {
         }
         self.warnings.extend(layout.warnings.iter().map(|warning| (number, warning.clone())));
         if !matches!(layout.body, Body::Empty) {
-            self.bipartite = layout.report.bipartite;
+            (self.bipartite, self.parts) = (layout.report.bipartite, layout.parts);
             self.has_plain_names |= layout.report.format != Format::Pajek;
             self.check_labels_stand_alone()?;
         }

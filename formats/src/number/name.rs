@@ -4,12 +4,13 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use crate::Side;
-use crate::syntax::{decode, is_plain, plain_integer};
+use crate::syntax::{PART_SEPARATOR, decode, is_plain, plain_integer};
 
 /// The name of a vertex. Different vertices never have equal `Name`s, even if they read the same.
 ///
 /// Plain integers (digits with no sign or leading zero) come first, by value and at any size; then
 /// other names, by bytes. Ties go by side, and among equal Pajek labels by vertex number.
+/// Names with several [parts](Self::parts) are ordered so, part by part.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Name<'a> {
     spelling: Spelling<'a>,
@@ -23,6 +24,29 @@ enum Spelling<'a> {
     Integer(u64),
     HugeInteger(Digits<'a>),
     Text(&'a [u8]),
+    Parts(Parts<'a>),
+}
+
+/// Parts with a separator between them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+struct Parts<'a>(&'a [u8]);
+
+impl<'a> Parts<'a> {
+    fn iter(self) -> impl Iterator<Item = Name<'a>> {
+        self.0.split(|&byte| byte == PART_SEPARATOR).map(|part| Name::text(part, None, 0))
+    }
+}
+
+impl Ord for Parts<'_> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.iter().cmp(other.iter())
+    }
+}
+
+impl PartialOrd for Parts<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -55,6 +79,24 @@ impl<'a> Name<'a> {
         Self { spelling, side, number }
     }
 
+    pub(super) fn of_parts(text: &'a [u8], side: Option<Side>) -> Self {
+        Self { spelling: Spelling::Parts(Parts(text)), side, number: 0 }
+    }
+
+    /// One name for each of the [columns](crate::Options::columns) that name a vertex together, or
+    /// else just this one. Written as a whole, the parts have a `+` between them.
+    #[inline]
+    pub fn parts(&self) -> impl Iterator<Item = Self> + use<'a> {
+        let parts = if let Spelling::Parts(parts) = self.spelling { Some(parts) } else { None };
+        parts.is_none().then_some(*self).into_iter().chain(parts.into_iter().flat_map(Parts::iter))
+    }
+
+    /// The value of a plain integer that fits 64 bits.
+    #[inline]
+    pub fn as_integer(&self) -> Option<u64> {
+        if let Spelling::Integer(value) = self.spelling { Some(value) } else { None }
+    }
+
     /// Appends the name as the input spelled it, less any quoting. UTF-16 comes out as UTF-8.
     #[inline]
     pub fn write_to(&self, out: &mut Vec<u8>) {
@@ -65,6 +107,8 @@ impl<'a> Name<'a> {
             Spelling::HugeInteger(Digits(text)) | Spelling::Text(text) => {
                 out.extend_from_slice(text)
             }
+            Spelling::Parts(Parts(text)) => out
+                .extend(text.iter().map(|&byte| if byte == PART_SEPARATOR { b'+' } else { byte })),
         }
     }
 
@@ -80,6 +124,9 @@ impl fmt::Display for Name<'_> {
         match self.spelling {
             Spelling::Integer(value) => value.fmt(f),
             Spelling::HugeInteger(Digits(text)) | Spelling::Text(text) => f.pad(&decode(text)),
+            Spelling::Parts(Parts(text)) => {
+                f.pad(&decode(text).replace(char::from(PART_SEPARATOR), "+"))
+            }
         }
     }
 }

@@ -9,6 +9,7 @@ use super::Name;
 use super::ids::{join, split};
 use super::store::{Store, Stored};
 use crate::Side;
+use crate::syntax::plain_integer;
 
 /// The name of every id that a [`Numbering`](crate::Numbering) gave out.
 pub struct Names {
@@ -17,8 +18,21 @@ pub struct Names {
     pub(super) store: Store,
     pub(super) labels: Labels,
     pub(super) bipartite: bool,
+    pub(super) parts: usize,
     /// Headers declare the vertices 1 to this number, on each side.
     pub(super) declared: [u64; 2],
+}
+
+/// What all the names of a graph have in common, which decides the columns of a table of them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Naming {
+    /// How many [parts](Name::parts) each name has.
+    pub parts: usize,
+    /// Whether each has a [`Side`].
+    pub bipartite: bool,
+    /// If every name is a plain integer that fits 64 bits: a number that none exceeds.
+    pub integers_up_to: Option<u64>,
 }
 
 /// Pajek's names for vertex numbers.
@@ -56,7 +70,7 @@ impl Names {
     /// ```
     pub fn identity() -> Self {
         let (store, labels) = Default::default();
-        Self { direct: 1 << 32, store, labels, bipartite: false, declared: [0; 2] }
+        Self { direct: 1 << 32, store, labels, bipartite: false, parts: 1, declared: [0; 2] }
     }
 
     /// The name of a vertex.
@@ -73,6 +87,7 @@ impl Names {
             (Stored::Integer(number), _) => {
                 self.labels.get(number).unwrap_or(Name::integer(number, None))
             }
+            (Stored::Text(text), side) if self.parts > 1 => Name::of_parts(text, self.shown(side)),
             (Stored::Text(text), side) => Name::text(text, self.shown(side), 0),
         }
     }
@@ -80,6 +95,24 @@ impl Names {
     /// Whether every vertex has a [`Side`].
     pub fn is_bipartite(&self) -> bool {
         self.bipartite
+    }
+
+    /// What the names have in common. It takes a pass over those that are no small integers.
+    pub fn naming(&self) -> Naming {
+        let stored = self.store.names().map(|(name, _)| match name {
+            Stored::Integer(number) => Some(number),
+            Stored::Text(_) => None,
+        });
+        let labels =
+            self.labels.spans.values().map(|span| plain_integer(&self.labels.text[span.clone()]));
+        let small = self.direct.max(self.declared[0]).max(self.declared[1]);
+        let integers_up_to =
+            stored.chain(labels).try_fold(small, |most, number| Some(most.max(number?)));
+        Naming {
+            parts: self.parts,
+            bipartite: self.bipartite,
+            integers_up_to: integers_up_to.filter(|_| self.parts == 1),
+        }
     }
 
     /// Counts the vertices that a header declares but that are in no edge. `used` says whether an id

@@ -10,7 +10,8 @@ use super::resolver::Dictionary;
 use super::store::Stored;
 use crate::Side;
 use crate::syntax::{
-    NULL_WORDS, decode, excerpt, integer, is_digits, is_number, is_plain, plain_integer,
+    NULL_WORDS, PART_SEPARATOR, decode, excerpt, integer, is_digits, is_number, is_plain,
+    is_rounded, null_warning, plain_integer, rounding_warning,
 };
 
 /// Every vertex of a graph that has been read.
@@ -23,7 +24,7 @@ pub(super) struct Known<'a> {
 impl Known<'_> {
     pub(super) fn warnings(&self) -> impl Iterator<Item = String> {
         let unusual = null_word(self).or_else(|| stray_text(self).filter(|_| !self.bipartite));
-        [two_spellings(self), unusual, two_encodings(self), unseen_difference(self)]
+        [rounded(self), two_spellings(self), unusual, two_encodings(self), unseen_difference(self)]
             .into_iter()
             .flatten()
     }
@@ -55,6 +56,16 @@ pub(super) fn is_suspect(text: &[u8]) -> bool {
     may_hide(text)
         || (!text.is_ascii() && str::from_utf8(text).is_err())
         || usual_spelling(text).is_some()
+        || is_rounded(text)
+}
+
+fn rounded(known: &Known<'_>) -> Option<String> {
+    known
+        .suspects()
+        .map(|(text, _)| text)
+        .filter(|text| is_rounded(text))
+        .min()
+        .map(rounding_warning)
 }
 
 fn two_spellings(known: &Known<'_>) -> Option<String> {
@@ -110,10 +121,9 @@ fn null_word(known: &Known<'_>) -> Option<String> {
     let occurs = |word: &&str| {
         [Side::Left, Side::Right].iter().any(|&side| known.has(None, word.as_bytes(), side))
     };
-    let word = NULL_WORDS.into_iter().find(occurs)?;
-    Some(format!(
-        "`{word}` is taken as the name of a vertex; if it is a missing value, pass --null '{word}'"
-    ))
+    // These two mean a missing value, unless the vertices are the tokens of some text.
+    let marks = [".", "?"].into_iter().filter(|_| ![",", "!", ";"].iter().any(occurs));
+    NULL_WORDS.into_iter().chain(marks).find(occurs).map(null_warning)
 }
 
 fn two_encodings(known: &Known<'_>) -> Option<String> {
@@ -144,7 +154,9 @@ fn stray_text(known: &Known<'_>) -> Option<String> {
 
 fn may_hide(text: &[u8]) -> bool {
     matches!(text, [b' ', ..] | [.., b' '])
-        || text.iter().fold(false, |any, byte| any | matches!(byte, ..b' ' | 0xc2 | 0xe2))
+        || text
+            .iter()
+            .fold(false, |any, byte| any | matches!(*byte, ..PART_SEPARATOR | 0xc2 | 0xe2))
 }
 
 fn unseen_difference(known: &Known<'_>) -> Option<String> {

@@ -37,6 +37,10 @@ impl Grammar for Dimacs {
     fn record(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> Record {
         one_line(text, at, |line| {
             let mut words = words(line);
+            // PACE gives its edges no tag.
+            if trim(line).first().is_some_and(u8::is_ascii_digit) {
+                return declared_edge(&mut words, self.declared, self.has_weights, out);
+            }
             match words.next() {
                 Some(b"e" | b"a") => {
                     declared_edge(&mut words, self.declared, self.has_weights, out)
@@ -50,6 +54,6 @@ impl Grammar for Dimacs {
     }
 
     fn mark(&self, line: &[u8]) -> u8 {
-        trim(line).first().copied().unwrap_or(b' ')
+        trim(line).first().copied().filter(|tag| !tag.is_ascii_digit()).unwrap_or(b' ')
     }
 }

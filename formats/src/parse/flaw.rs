@@ -18,6 +18,14 @@ pub(crate) enum Flaw {
 }
 
 impl Flaw {
+    pub(crate) const NO_WEIGHT: Self = Self::Malformed("has no weight");
+    pub(crate) const BAD_WEIGHT: Self = Self::Malformed("has a weight that is not a finite number");
+    pub(crate) const NO_NUMBER: Self = Self::Malformed(
+        "has no number where --where needs one (a value that --null names fails the condition)",
+    );
+    pub(crate) const ROUNDED_ID: Self =
+        Self::Malformed("has an id in a floating-point column, too large to have kept its digits");
+
     pub(crate) fn can_be_skipped(self) -> bool {
         !matches!(self, Self::Fatal(..))
     }

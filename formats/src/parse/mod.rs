@@ -4,25 +4,31 @@
 //! has accepted a line, a [`kernel`] races through the following lines of the same shape, and hands
 //! back at the first that differs. There is one for small integers, and one for any names.
 
+mod cells;
 mod coordinates;
+mod dictionary;
 mod flaw;
 mod kernel;
+mod lists;
 mod metis;
 mod pajek;
 mod parsed;
+mod signed;
 mod table;
 
 use std::ops::Range;
 
+pub(crate) use cells::Cells;
+#[cfg(feature = "parquet")]
+pub(crate) use dictionary::EntryIds;
 pub(crate) use flaw::Flaw;
 pub(crate) use kernel::Kernel;
-pub(crate) use parsed::{PENDING, Parsed};
-pub(crate) use table::{quote_flaw, tidy};
+pub(crate) use parsed::{Mark, PENDING, Parsed, REMARK_KINDS};
 
 use self::kernel::Shape;
-use self::parsed::RemarkKind;
+pub(crate) use self::parsed::RemarkKind;
 use crate::Error;
-use crate::layout::{Body, Layout};
+use crate::layout::{Body, Layout, Removals};
 use crate::stream::Text;
 use crate::syntax::{integer, line_at, lines, weight};
 
@@ -33,7 +39,7 @@ const GOOD_RUN_BYTES: usize = 512;
 #[derive(Debug, Default, Clone, Copy)]
 pub(crate) struct Position {
     section: pajek::Section,
-    /// The rows so far of a METIS file or of a Pajek matrix.
+    /// The rows so far of a METIS file or of a matrix.
     rows: u64,
 }
 
@@ -43,6 +49,9 @@ impl Position {
         match body {
             Body::Metis(_) => {
                 self.rows += lines(text).filter(|line| metis::is_row(line)).count() as u64
+            }
+            Body::Matrix(_) => {
+                self.rows += lines(text).filter(|line| lists::is_row(line)).count() as u64
             }
             Body::Pajek { .. } => pajek::advance(self, text),
             _ => {}
@@ -91,11 +100,22 @@ pub(crate) fn parse(
     kernel: Option<Kernel>,
     out: &mut Parsed,
 ) {
-    out.reset(layout.report.bipartite, text.records());
-    let Layout { declared, has_weights, has_times, .. } = *layout;
+    out.reset(layout, text.records());
+    let Layout { declared, has_times, .. } = *layout;
+    let has_weights = layout.has_weights || !layout.weight_conditions.is_empty();
     let parser = Parser { text, layout, kernel: kernel.filter(|_| !has_weights && !has_times) };
     let result = match layout.body {
-        Body::Empty => Ok(()),
+        Body::Empty | Body::Records(_) => Ok(()),
+        Body::Lists(ref lists) => parser.run(lists::ListRows { lists, has_weights }, out),
+        Body::Matrix(ref matrix) => {
+            let (rows, is_bipartite) = (position.rows, layout.report.bipartite);
+            parser.run(lists::MatrixRows { matrix, rows, has_weights, is_bipartite }, out)
+        }
+        Body::Table(ref table)
+            if layout.removals == Removals::Applied && !layout.lists_vertices() =>
+        {
+            parser.run(signed::SignedRows::new(table), out)
+        }
         Body::Table(ref table) => parser.run(table::Rows::new(table), out),
         Body::MatrixMarket { values } => {
             parser.run(coordinates::MatrixMarket { declared, values, has_weights }, out)
@@ -108,10 +128,24 @@ pub(crate) fn parse(
         Body::Pajek { first_mode } => parser
             .run(pajek::Network { declared: declared[0], first_mode, position, has_weights }, out),
     };
-    out.fault = result.err();
-    let edges = out.edges().len();
-    out.weights.resize(if has_weights { edges } else { 0 }, 0.0);
-    out.times.resize(if has_times { edges } else { 0 }, 0);
+    out.finish(layout, result);
+}
+
+/// Counts a bad record of so many lines, if those may be skipped, and otherwise gives its error.
+#[cold]
+pub(crate) fn skip(
+    layout: &Layout,
+    flaw: Flaw,
+    line: &[u8],
+    lines: u64,
+    out: &mut Parsed,
+) -> Result<(), Error> {
+    if !(layout.skip_bad_lines && flaw.can_be_skipped()) {
+        return Err(flaw.into_error(line).at_line(out.tally.lines + 1));
+    }
+    out.remark(RemarkKind::SkippedLine, || format!("first skipped line: {}", flaw.describe(line)));
+    out.tally.skipped_lines += lines;
+    Ok(())
 }
 
 struct Parser<'a> {
@@ -130,7 +164,9 @@ impl Parser<'_> {
             let start = std::mem::replace(&mut at, next);
             let ends = match outcome {
                 Ok(ends) => ends,
-                Err(flaw) => self.skip(flaw, line_at(text, start).0, lines, out).map(|()| None)?,
+                Err(flaw) => {
+                    skip(self.layout, flaw, line_at(text, start).0, lines, out).map(|()| None)?
+                }
             };
             out.tally.lines += lines;
             wait = wait.saturating_sub(1);
@@ -157,18 +193,6 @@ impl Parser<'_> {
             }
             None => Ok(()),
         }
-    }
-
-    #[cold]
-    fn skip(&self, flaw: Flaw, line: &[u8], lines: u64, out: &mut Parsed) -> Result<(), Error> {
-        if !(self.layout.skip_bad_lines && flaw.can_be_skipped()) {
-            return Err(flaw.into_error(line).at_line(out.tally.lines + 1));
-        }
-        out.remark(RemarkKind::SkippedLine, || {
-            format!("first skipped line: {}", flaw.describe(line))
-        });
-        out.tally.skipped_lines += lines;
-        Ok(())
     }
 
     /// Runs the kernel for as long as it goes, and returns the bytes that it took.
@@ -258,8 +282,8 @@ fn declared_vertex(word: &[u8], declared: u64) -> Result<u64, Flaw> {
 /// The weight that a word spells.
 #[inline]
 fn edge_weight(word: Option<&[u8]>) -> Result<f64, Flaw> {
-    let word = word.filter(|word| !word.is_empty()).ok_or(Flaw::Malformed("has no weight"))?;
-    weight(word).ok_or(Flaw::Malformed("has a weight that is not a finite number"))
+    let word = word.filter(|word| !word.is_empty()).ok_or(Flaw::NO_WEIGHT)?;
+    weight(word).ok_or(Flaw::BAD_WEIGHT)
 }
 
 /// Adds the edge between the vertices that the next two words number. If it `has_weight`, that is

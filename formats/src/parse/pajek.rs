@@ -102,11 +102,18 @@ impl Network {
     }
 
     fn list(&self, line: &[u8], out: &mut Parsed) -> Result<(), Flaw> {
-        let mut vertices = words(line).map(|word| declared_vertex(word, self.declared));
-        let Some(source) = vertices.next().transpose()? else { return Ok(()) };
-        let weight = self.has_weights.then_some(1.0);
-        vertices
-            .try_for_each(|target| target.map(|target| out.push_weighted([source, target], weight)))
+        // In a list, a minus sign is that of the edge's value, and no part of the number.
+        let mut vertices = words(line).map(|word| {
+            let number = word.strip_prefix(b"-").unwrap_or(word);
+            let value = if number.len() < word.len() { -1.0 } else { 1.0 };
+            Ok((declared_vertex(number, self.declared)?, value))
+        });
+        let Some((source, _)) = vertices.next().transpose()? else { return Ok(()) };
+        vertices.try_for_each(|target| {
+            target.map(|(target, value)| {
+                out.push_weighted([source, target], self.has_weights.then_some(value))
+            })
+        })
     }
 
     fn matrix_row(&self, line: &[u8], out: &mut Parsed) -> Result<(), Flaw> {

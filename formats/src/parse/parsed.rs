@@ -2,9 +2,13 @@
 
 use std::ops::Range;
 
+use super::Flaw;
+use super::dictionary::EntryEnds;
 use crate::key::{Key, LongTexts};
+use crate::layout::{Layout, Removals};
+use crate::select::{Cell, End, Row};
 use crate::syntax::plain_integer;
-use crate::{Edge, Error, Side};
+use crate::{Condition, Edge, Error, ErrorKind, Side};
 
 /// Integers below this are written straight into an edge; doubled for a side, they still fit.
 const SMALL: u64 = 1 << 30;
@@ -29,14 +33,20 @@ pub(crate) struct Parsed {
     pub bound: u32,
     /// The names of the pending ends.
     pub keys: Vec<Key>,
-    long_texts: LongTexts,
+    pub long_texts: LongTexts,
+    /// By end, those that name an entry of a dictionary.
+    pub entries: [EntryEnds; 2],
+    weight_conditions: Vec<Condition>,
+    removals: Removals,
+    /// For updates: the edges that are no inserts, by their index.
+    pub marks: Vec<(usize, Mark)>,
     pub label_text: Vec<u8>,
     pub labels: Vec<Label>,
     pub tally: Tally,
     /// It ended the parse, so all else comes from the lines above it.
     pub fault: Option<Error>,
     /// The first of each kind.
-    pub remarks: [Option<Remark>; 3],
+    pub remarks: [Option<Remark>; REMARK_KINDS],
 }
 
 #[derive(Debug, Default, Clone, Copy)]
@@ -45,6 +55,16 @@ pub(crate) struct Tally {
     /// The loops that stand for a vertex without an edge.
     pub lone_vertices: u64,
     pub skipped_lines: u64,
+    /// The edges of a format without columns that failed a condition.
+    pub failed_edges: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mark {
+    LoneVertex,
+    Removal,
+    /// It comes before the edge.
+    Report,
 }
 
 /// The name that a Pajek file gives to a vertex number.
@@ -60,20 +80,29 @@ pub(crate) struct Remark {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum RemarkKind {
+pub(crate) enum RemarkKind {
     SkippedLine,
     RepeatedHeader,
     CommentLikeRow,
+    WiderRow,
+    Removal,
+    RepeatedLabel,
 }
+
+pub(crate) const REMARK_KINDS: usize = RemarkKind::RepeatedLabel as usize + 1;
 
 impl Parsed {
     /// Gets ready for a text.
-    pub(super) fn reset(&mut self, bipartite: bool, text: &[u8]) {
+    pub(crate) fn reset(&mut self, layout: &Layout, text: &[u8]) {
         // Lines tend to be alike, so the first few tell how much room all of them need.
         let start = &text[..text.len().min(SAMPLE_BYTES)];
         let lines = memchr::memchr_iter(b'\n', start).count() * text.len() / start.len().max(1);
         self.expected_edges = lines + lines / 16;
-        (self.len, self.bound, self.bipartite) = (0, 0, bipartite);
+        (self.len, self.bound, self.bipartite) = (0, 0, layout.report.bipartite);
+        self.removals = layout.removals;
+        self.weight_conditions.clone_from(&layout.weight_conditions);
+        self.entries.iter_mut().for_each(|ends| ends.reset(Default::default()));
+        self.marks.clear();
         self.keys.clear();
         self.weights.clear();
         self.times.clear();
@@ -81,6 +110,30 @@ impl Parsed {
         self.label_text.clear();
         self.labels.clear();
         (self.tally, self.fault, self.remarks) = Default::default();
+    }
+
+    /// Ends the parse of a block, which `result` may have cut short.
+    pub(crate) fn finish(&mut self, layout: &Layout, result: Result<(), Error>) {
+        self.fault = result.err();
+        self.weights.resize(if layout.has_weights { self.len } else { 0 }, 0.0);
+        self.times.resize(if layout.has_times { self.len } else { 0 }, 0);
+    }
+
+    /// Whether some end is not its own id.
+    pub(crate) fn has_names(&self) -> bool {
+        !self.keys.is_empty() || self.entries.iter().any(EntryEnds::has_copies)
+    }
+
+    /// Gives ids to the ends that were not looked up, once the others have theirs.
+    pub(crate) fn complete_entries(&mut self) {
+        let ends = self.edges[..self.len].as_flattened_mut();
+        self.entries.iter().for_each(|entries| entries.complete(ends));
+    }
+
+    /// Makes room for so many edges at once.
+    #[cfg(feature = "parquet")]
+    pub(crate) fn expect(&mut self, edges: usize) {
+        self.expected_edges = edges;
     }
 
     pub(crate) fn edges(&self) -> &[Edge] {
@@ -97,11 +150,12 @@ impl Parsed {
             + self.keys.capacity() * size_of::<Key>()
             + self.labels.capacity() * size_of::<Label>()
             + 8 * (self.weights.capacity() + self.times.capacity() + self.long_texts.0.capacity())
+            + self.entries.iter().map(EntryEnds::bytes).sum::<usize>()
             + self.label_text.capacity()
     }
 
     /// Notes something about the current line, unless the block has such a remark already.
-    pub(super) fn remark(&mut self, kind: RemarkKind, text: impl FnOnce() -> String) {
+    pub(crate) fn remark(&mut self, kind: RemarkKind, text: impl FnOnce() -> String) {
         let line = self.tally.lines + 1;
         self.remarks[kind as usize].get_or_insert_with(|| Remark { line, text: text() });
     }
@@ -114,8 +168,65 @@ impl Parsed {
 
     #[inline]
     pub(super) fn push_weighted(&mut self, ends: [u64; 2], weight: Option<f64>) {
-        self.push_numbers(ends);
-        weight.into_iter().for_each(|weight| self.set_weight(weight));
+        if weight.is_none_or(|weight| self.passes(weight)) {
+            self.push_numbers(ends);
+            weight.into_iter().for_each(|weight| self.set_weight(weight));
+        }
+    }
+
+    /// Tests the weight of an edge in a format without columns, and counts a failure.
+    #[inline]
+    pub(super) fn passes(&mut self, weight: f64) -> bool {
+        let holds =
+            |condition: &Condition| condition.holds(Cell::Double(weight), false) == Some(true);
+        let passes = self.weight_conditions.iter().all(holds);
+        self.tally.failed_edges += u64::from(!passes);
+        passes
+    }
+
+    #[inline(always)]
+    pub(crate) fn push_row(&mut self, row: &Row<'_>) -> Result<(), Flaw> {
+        let ([Some(source), Some(target)], true) = (row.ends, row.is_edge) else {
+            for (end, side) in row.ends.into_iter().zip([Side::Left, Side::Right]) {
+                end.into_iter().for_each(|end| self.push_lone(end, side));
+            }
+            return Ok(());
+        };
+        if row.is_removal {
+            self.note_removal()?;
+        }
+        let edge = [self.end(source, 0, Side::Left), self.end(target, 1, Side::Right)];
+        self.push(edge);
+        row.weight.into_iter().for_each(|weight| self.set_weight(weight));
+        row.time.into_iter().for_each(|time| self.set_time(time));
+        Ok(())
+    }
+
+    /// Whether the edges are read as updates.
+    #[inline]
+    pub(super) fn is_live(&self) -> bool {
+        self.removals == Removals::Applied
+    }
+
+    /// Marks the edge that comes next.
+    pub(super) fn mark(&mut self, mark: Mark) {
+        self.marks.push((self.len, mark));
+    }
+
+    #[cold]
+    fn note_removal(&mut self) -> Result<(), Flaw> {
+        match self.removals {
+            Removals::Applied => self.mark(Mark::Removal),
+            Removals::Doubted => self.remark(RemarkKind::Removal, || {
+                "took this row as an edge, though it says to remove one; `dynpipe watch` applies removals".into()
+            }),
+            Removals::Refused => {
+                let cause = "removes an edge, so this network is dynamic; `dynpipe watch` applies \
+                             removals, and ends on the last state";
+                return Err(Flaw::Fatal(ErrorKind::Unsupported, cause));
+            }
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -132,23 +243,36 @@ impl Parsed {
     }
 
     #[inline]
-    pub(super) fn set_time(&mut self, time: i64) {
+    fn set_time(&mut self, time: i64) {
         self.times.resize(self.len - 1, 0);
         self.times.push(time);
     }
 
-    pub(super) fn push_vertex(&mut self, name: &[u8], side: Side) {
-        let edge = [self.name(name, 0, side), self.name(name, 1, side)];
+    pub(crate) fn push_vertex(&mut self, name: &[u8], side: Side) {
+        self.push_lone(End::Text(name), side);
+    }
+
+    #[inline]
+    fn push_lone(&mut self, vertex: End<'_>, side: Side) {
+        let edge = [self.end(vertex, 0, side), self.end(vertex, 1, side)];
+        self.count_lone_vertex();
         self.push(edge);
+    }
+
+    #[inline]
+    fn count_lone_vertex(&mut self) {
         self.tally.lone_vertices += 1;
+        if self.is_live() {
+            self.mark(Mark::LoneVertex);
+        }
     }
 
     pub(super) fn push_label(&mut self, number: u64, label: &[u8]) {
         let text = self.label_text.len()..self.label_text.len() + label.len();
         self.label_text.extend_from_slice(label);
         self.labels.push(Label { number: number as u32, text, line: self.tally.lines + 1 });
+        self.count_lone_vertex();
         self.push_numbers([number; 2]);
-        self.tally.lone_vertices += 1;
     }
 
     /// Takes back the edges of a row that turns out to be flawed.
@@ -156,16 +280,17 @@ impl Parsed {
         &mut self,
         row: impl FnOnce(&mut Self) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (len, keys, bound) = (self.len, self.keys.len(), self.bound);
+        let (len, keys, bound, tally) = (self.len, self.keys.len(), self.bound, self.tally);
         row(self).inspect_err(|_| {
-            (self.len, self.bound) = (len, bound);
+            (self.len, self.bound, self.tally) = (len, bound, tally);
+            self.marks.retain(|&(edge, _)| edge < len);
             self.keys.truncate(keys);
             self.weights.truncate(len);
         })
     }
 
     /// Makes room for a key for each end that is expected.
-    pub(super) fn expect_names(&mut self) {
+    pub(crate) fn expect_names(&mut self) {
         self.keys.reserve_exact((2 * self.expected_edges).saturating_sub(self.keys.len()));
     }
 
@@ -208,6 +333,22 @@ impl Parsed {
         let id = (number as u32) << u32::from(self.bipartite) | side as u32;
         self.bound = self.bound.max(id + 1);
         id
+    }
+
+    #[inline(always)]
+    fn end(&mut self, vertex: End<'_>, end: usize, side: Side) -> u32 {
+        match vertex {
+            End::Integer(number) => self.number(number, end, side),
+            // Updates need the name of every end.
+            End::Entry(name, entry)
+                if !self.is_live()
+                    && plain_integer(name).is_none()
+                    && !self.entries[side as usize].add(2 * self.len + end, entry) =>
+            {
+                PENDING
+            }
+            End::Text(name) | End::Entry(name, _) => self.name(name, end, side),
+        }
     }
 
     #[inline(always)]

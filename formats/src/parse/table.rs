@@ -1,14 +1,19 @@
 //! Edge lists, CSV and TSV: a row names an edge in two of its columns.
 
-use super::{Ends, Flaw, Grammar, Parsed, Record, RemarkKind, edge_weight};
+use super::{Cells, Ends, Flaw, Grammar, Parsed, Record, RemarkKind};
+use crate::ErrorKind;
 use crate::layout::{Table, Width};
 use crate::syntax::{
-    BOM, Field, QuoteFault, excerpt, is_comment, is_digits, line_at, lines, plain_integer, time,
+    BOM, Field, QuoteFault, excerpt, is_comment, is_digits, is_number, line_at, lines,
+    plain_integer,
 };
-use crate::{ErrorKind, Side};
 
 pub(super) struct Rows<'a> {
     table: &'a Table,
+    columns: [usize; 2],
+    /// Whether two cells are all that is read.
+    is_plain: bool,
+    cells: Cells,
     scratch: [Vec<u8>; 2],
     /// Whether the shape of a line is enough to tell that it is an edge.
     shape_decides: bool,
@@ -26,8 +31,16 @@ struct Row {
 impl<'a> Rows<'a> {
     pub(super) fn new(table: &'a Table) -> Self {
         let shape_decides = table.dialect.escape.is_none()
-            && !table.nulls.iter().any(|text| plain_integer(text).is_some());
-        Self { table, scratch: Default::default(), shape_decides }
+            && !table.selection.nulls.iter().any(|text| plain_integer(text).is_some());
+        let (columns, is_plain) = (table.selection.columns(), table.selection.is_plain());
+        Self {
+            table,
+            columns,
+            is_plain,
+            cells: Cells::default(),
+            scratch: Default::default(),
+            shape_decides,
+        }
     }
 
     #[inline(always)]
@@ -42,7 +55,7 @@ impl<'a> Rows<'a> {
         if row.width == 0 {
             return Ok(None);
         }
-        let last_column = table.columns[0].max(table.columns[1]);
+        let last_column = self.columns[0].max(self.columns[1]);
         // Blanks at the end of a line do not open a field.
         if last_column >= if table.dialect.delimiter == b' ' { row.width } else { row.fields } {
             return Err(Flaw::MissingColumn(last_column + 1));
@@ -51,11 +64,13 @@ impl<'a> Rows<'a> {
             Width::AtMost(width) if row.width > width => {
                 let cause = "has more fields than the header (a name that holds the delimiter \
                              needs quotes)";
-                return Err(Flaw::Malformed(cause));
+                unless_live(Flaw::Malformed(cause), text, at, out).map(|()| false)?
             }
             Width::Integers(width) if row.width != width => {
-                self.check_not_adjacency(text, at, row.fields, row.width).map(|()| false)?
+                let checked = self.check_not_adjacency(text, at, row.fields, row.width);
+                checked.or_else(|flaw| unless_live(flaw, text, at, out)).map(|()| false)?
             }
+            Width::Pairs if row.width > 2 => self.check_third_field(text, at, out),
             _ => true,
         };
         let [first, second] = &mut self.scratch;
@@ -67,21 +82,40 @@ impl<'a> Rows<'a> {
             out.remark(RemarkKind::RepeatedHeader, || "skipped a repeat of the header row".into());
             return Ok(None);
         }
-        match [is_present(table, names[0])?, is_present(table, names[1])?] {
-            [true, true] if !table.vertices_only => {
-                if table.attributes == [None; 2] {
-                    out.push_names(names);
-                } else {
-                    push_with_attributes(table, text, at, names, out)?;
-                }
-                return Ok((self.shape_decides && usual_width)
-                    .then(|| [row.ends[0].span.clone(), row.ends[1].span.clone()]));
-            }
-            [true, _] => out.push_vertex(names[0], Side::Left),
-            [false, true] => out.push_vertex(names[1], Side::Right),
-            [false, false] => {}
+        let selection = &table.selection;
+        if self.is_plain && selection.is_present(names[0])? && selection.is_present(names[1])? {
+            out.push_names(names);
+            return Ok((self.shape_decides && usual_width)
+                .then(|| [row.ends[0].span.clone(), row.ends[1].span.clone()]));
         }
+        self.cells.split(table.dialect, text, at);
+        self.cells.require(
+            selection
+                .ends
+                .iter()
+                .flatten()
+                .chain(selection.conditions.iter().map(|it| &it.0))
+                .copied(),
+        )?;
+        out.push_row(&selection.read(|column| self.cells.get(text, column), &mut self.scratch)?)?;
         Ok(None)
+    }
+
+    /// Warns of a name after the two ends. Like rows need the same look, so no kernel may take them.
+    #[cold]
+    fn check_third_field(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> bool {
+        self.cells.split(self.table.dialect, text, at);
+        let third = self.cells.get(text, 2).text().unwrap_or_default();
+        if !matches!(third, [] | [b'{' | b'#' | b'%', ..]) && !is_number(third) {
+            out.remark(RemarkKind::WiderRow, || {
+                format!(
+                    "took the first two columns of `{}`, though the rows above have no more; lists \
+                     of neighbours need --format adjlist",
+                    excerpt(line_at(text, at).0)
+                )
+            });
+        }
+        false
     }
 
     #[cold]
@@ -102,9 +136,9 @@ impl<'a> Rows<'a> {
         if integers < width || width < 2 || padded {
             return Ok(());
         }
-        let cause = "is not as wide as the first row, and integer rows of varying width may be an \
-                     adjacency list; pass --format metis if the file is METIS, or --format edges to \
-                     take the first two columns";
+        let cause = "is not as wide as the first row; pass --format adjlist if each row lists a \
+                     vertex and its neighbours, --format metis if the file is METIS, or --format \
+                     edges if only the first two columns hold vertices";
         Err(Flaw::Fatal(ErrorKind::Ambiguous, cause))
     }
 
@@ -121,27 +155,21 @@ impl<'a> Rows<'a> {
         }
         Record { next, lines: 1, outcome: Ok(None) }
     }
-}
 
-impl Grammar for Rows<'_> {
-    const HAS_NAMES: bool = true;
-
+    /// Parses a record that is no comment.
     #[inline(always)]
-    fn record(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> Record {
+    pub(super) fn fields(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> Record {
         let table = self.table;
-        if table.comments && text[at] <= b'%' && is_comment(&text[at..]) {
-            return self.comment(text, at, out);
-        }
         let mut row = Row::default();
         let record = table.dialect.split(text, at, |field| {
             row.fields += 1;
             if !field.span.is_empty() {
                 row.width = row.fields;
             }
-            if row.fields - 1 == table.columns[0] {
+            if row.fields - 1 == self.columns[0] {
                 row.ends[0] = field.clone();
             }
-            if row.fields - 1 == table.columns[1] {
+            if row.fields - 1 == self.columns[1] {
                 row.ends[1] = field;
             }
         });
@@ -159,6 +187,18 @@ impl Grammar for Rows<'_> {
             if record.spans_lines { lines(&text[at..record.next]).count() as u64 } else { 1 };
         Record { next: record.next, lines, outcome }
     }
+}
+
+impl Grammar for Rows<'_> {
+    const HAS_NAMES: bool = true;
+
+    #[inline(always)]
+    fn record(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> Record {
+        if self.table.comments && text[at] <= b'%' && is_comment(&text[at..]) {
+            return self.comment(text, at, out);
+        }
+        self.fields(text, at, out)
+    }
 
     fn mark(&self, _line: &[u8]) -> u8 {
         self.table.dialect.delimiter
@@ -171,19 +211,27 @@ impl Grammar for Rows<'_> {
     }
 }
 
+/// An update may have any fields after its ends, so there an odd width gets only a warning.
+#[cold]
+fn unless_live(flaw: Flaw, text: &[u8], at: usize, out: &mut Parsed) -> Result<(), Flaw> {
+    out.is_live()
+        .then(|| out.remark(RemarkKind::WiderRow, || flaw.describe(line_at(text, at).0)))
+        .ok_or(flaw)
+}
+
 #[inline(always)]
 fn is_plain(table: &Table, name: &[u8]) -> bool {
     // Nearly every name has a letter or a digit at both ends, and then nothing else needs a look.
     let is_usual =
         matches!((name.first(), name.last()), (Some(b'0'..=b'Z' | b'a'..0x80), Some(b'!'..0x80)));
-    (is_usual && table.nulls.is_empty()) || is_plain_after_all(table, name)
+    (is_usual && table.selection.nulls.is_empty()) || is_plain_after_all(table, name)
 }
 
 #[inline(never)]
 fn is_plain_after_all(table: &Table, name: &[u8]) -> bool {
     !name.ends_with(b" ")
         && tidy(name).len() == name.len()
-        && matches!(is_present(table, name), Ok(true))
+        && matches!(table.selection.is_present(name), Ok(true))
 }
 
 #[inline(always)]
@@ -192,33 +240,7 @@ fn repeats_header(table: &Table, names: [&[u8]; 2]) -> bool {
         && !is_digits(names[0])
 }
 
-/// Adds the edge of the record at `at`, with its weight and its time.
-fn push_with_attributes(
-    table: &Table,
-    text: &[u8],
-    at: usize,
-    names: [&[u8]; 2],
-    out: &mut Parsed,
-) -> Result<(), Flaw> {
-    let (mut values, mut column) = ([None; 2], 0);
-    table.dialect.split(text, at, |field| {
-        for (value, wanted) in values.iter_mut().zip(table.attributes) {
-            if wanted == Some(column) {
-                *value = Some(text[field.span.clone()].trim_ascii());
-            }
-        }
-        column += 1;
-    });
-    let weight = table.attributes[0].map(|_| edge_weight(values[0])).transpose()?;
-    let no_time = Flaw::Malformed("has no time in Unix seconds or ISO 8601, from 1678 to 2262");
-    let time = table.attributes[1].map(|_| values[1].and_then(time).ok_or(no_time)).transpose()?;
-    out.push_names(names);
-    weight.into_iter().for_each(|weight| out.set_weight(weight));
-    time.into_iter().for_each(|time| out.set_time(time));
-    Ok(())
-}
-
-pub(crate) fn quote_flaw(fault: QuoteFault, spans_lines: bool) -> Flaw {
+pub(super) fn quote_flaw(fault: QuoteFault, spans_lines: bool) -> Flaw {
     let cause = match fault {
         QuoteFault::Unclosed => "opens a quote that is not closed (see --escape and --format)",
         QuoteFault::TextAfter => {
@@ -231,7 +253,7 @@ pub(crate) fn quote_flaw(fault: QuoteFault, spans_lines: bool) -> Flaw {
 
 /// Drops what no one sees around a name: no-break spaces, and the BOM of a concatenated file.
 #[inline(always)]
-pub(crate) fn tidy(mut name: &[u8]) -> &[u8] {
+pub(super) fn tidy(mut name: &[u8]) -> &[u8] {
     const NO_BREAK_SPACE: &[u8] = "\u{a0}".as_bytes();
     if let [0xc2 | 0xef, ..] | [.., 0xa0] = name {
         while let Some(rest) = (name.strip_prefix(BOM))
@@ -242,18 +264,4 @@ pub(crate) fn tidy(mut name: &[u8]) -> &[u8] {
         }
     }
     name
-}
-
-#[inline(always)]
-fn is_present(table: &Table, name: &[u8]) -> Result<bool, Flaw> {
-    match name {
-        _ if table.nulls.iter().any(|null| null == name) => Ok(false),
-        [] => Err(Flaw::Malformed("has an empty endpoint (--null '' keeps the other vertex)")),
-        b"\\N" => {
-            Err(Flaw::Malformed("has a missing endpoint (--null '\\N' keeps the other vertex)"))
-        }
-        // A crash or a failed download leaves a run of zeros in place of data.
-        [0, ..] | [.., 0] => Err(Flaw::Malformed("holds NUL bytes")),
-        _ => Ok(true),
-    }
 }

@@ -13,7 +13,6 @@ use crate::{Error, ErrorKind};
 const READ_BYTES: usize = 32 << 10;
 
 pub(crate) struct Arrivals<'a> {
-    pub name: String,
     pub may_block: bool,
     stream: Stream<'a>,
     is_decoded: bool,
@@ -38,17 +37,40 @@ impl<'a> Arrivals<'a> {
             .open()
             .map(|(stream, _)| stream)
             .map_err(|error| Error::io(&error).in_file(&name))?;
-        Ok(Self {
-            name,
+        Ok(Self { is_decoded: false, ..Self::of_text(may_block, stream) })
+    }
+
+    fn of_text(may_block: bool, stream: Stream<'a>) -> Self {
+        let buffer = Vec::new();
+        Self {
             may_block,
             stream,
-            is_decoded: false,
+            is_decoded: true,
             has_ended: false,
-            buffer: Vec::new(),
+            buffer,
             len: 0,
             given: 0,
             after_cr: false,
-        })
+        }
+    }
+
+    /// Takes out the text that has not been given yet, and puts `given` lines back before it.
+    pub(crate) fn take_text(&mut self, mut given: Vec<u8>) -> Stream<'a> {
+        let old = mem::replace(self, Self::of_text(self.may_block, Box::new(io::empty())));
+        if let (true, Some(last)) = (old.after_cr, given.last_mut()) {
+            *last = b'\r';
+        }
+        given.extend_from_slice(&old.buffer[old.given..old.len]);
+        Box::new(Cursor::new(given).chain(if old.has_ended {
+            Box::new(io::empty())
+        } else {
+            old.stream
+        }))
+    }
+
+    /// Goes on with this text, once the old one has been [taken](Self::take_text).
+    pub(crate) fn replace_text(&mut self, text: Stream<'a>) {
+        self.stream = text;
     }
 
     /// Waits for at least one more line, and gives all that are whole. `None` is the end.

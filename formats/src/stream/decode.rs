@@ -2,8 +2,11 @@
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
+use bzip2::bufread::BzDecoder;
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_16BE, UTF_16LE};
+use flate2::bufread::GzDecoder;
 
+use super::members::Members;
 use crate::syntax::BOM;
 use crate::{Error, ErrorKind};
 
@@ -27,14 +30,12 @@ pub(crate) fn decode(mut stream: Stream<'_>) -> io::Result<(Stream<'_>, Option<u
         let whole = Cursor::new(magic[bom..].to_vec()).chain(stream);
         let buffered = |whole| BufReader::with_capacity(BUFFER_BYTES, whole);
         stream = match magic[..] {
-            [0x1f, 0x8b, ..] => {
-                blame("gzip", flate2::bufread::MultiGzDecoder::new(buffered(whole)))
-            }
+            [0x1f, 0x8b, ..] => blame("gzip", Members::<_, GzDecoder<_>>::new(buffered(whole))?),
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-                blame("zstd", zstd::Decoder::with_buffer(buffered(whole))?)
+                blame("zstd", Members::<_, zstd::Decoder<'_, _>>::new(buffered(whole))?)
             }
             [b'B', b'Z', b'h', b'1'..=b'9', ref rest @ ..] if starts_bzip2_block(rest) => {
-                blame("bzip2", bzip2::bufread::MultiBzDecoder::new(buffered(whole)))
+                blame("bzip2", Members::<_, BzDecoder<_>>::new(buffered(whole))?)
             }
             _ => {
                 return Ok(match utf16_encoding(&magic) {

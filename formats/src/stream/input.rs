@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::decode::Stream;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Format};
 
 /// A file, a folder or a stream to read. Its name appears in messages, and helps detection.
 pub struct Input<'a> {
@@ -19,6 +19,7 @@ pub struct Input<'a> {
 
 enum Source<'a> {
     Path(PathBuf),
+    Bytes(&'a [u8]),
     Stream(Stream<'a>),
 }
 
@@ -41,7 +42,7 @@ impl<'a> Input<'a> {
 
     /// The contents of a file, already in memory.
     pub fn bytes(name: impl Into<String>, bytes: &'a [u8]) -> Self {
-        Self { size: Some(bytes.len() as u64), ..Self::reader(name, bytes) }
+        Self { name: name.into(), source: Source::Bytes(bytes), size: Some(bytes.len() as u64) }
     }
 
     /// Only a hint, for plans that are made before anything is read.
@@ -52,8 +53,30 @@ impl<'a> Input<'a> {
     pub(crate) fn as_path(&self) -> Option<&Path> {
         match &self.source {
             Source::Path(path) => Some(path),
-            Source::Stream(_) => None,
+            Source::Bytes(_) | Source::Stream(_) => None,
         }
+    }
+
+    #[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "the others read in order"))]
+    pub(crate) fn as_bytes(&self) -> Option<&'a [u8]> {
+        if let Source::Bytes(bytes) = self.source { Some(bytes) } else { None }
+    }
+
+    /// Whether it can be read at any offset, and is Parquet by its first bytes or as `stated`.
+    pub(crate) fn is_parquet(&self, stated: Option<Format>) -> bool {
+        let mut head = [0; 5];
+        let is_read = match &self.source {
+            Source::Path(path) if path.is_file() => {
+                File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok()
+            }
+            Source::Bytes(bytes) => (&bytes[..]).read_exact(&mut head).is_ok(),
+            _ => return false,
+        };
+        // A Thrift header follows the magic, and starts with a control character.
+        stated == Some(Format::Parquet)
+            || (is_read
+                && head.starts_with(b"PAR")
+                && matches!(head[3..], [b'1' | b'E', ..=8 | 14..b' ']))
     }
 
     /// Adds this input to `files`, or its files if it is a folder.
@@ -106,6 +129,7 @@ impl<'a> Input<'a> {
                 let file = Arc::new(File::open(path)?);
                 Ok((Box::new(Arc::clone(&file)), Some(file)))
             }
+            Source::Bytes(bytes) => Ok((Box::new(bytes), None)),
             Source::Stream(stream) => Ok((stream, None)),
         }
     }

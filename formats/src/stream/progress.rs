@@ -31,7 +31,7 @@ impl Progress {
         self.total
     }
 
-    pub(super) fn add(&self, bytes: u64) {
+    pub(crate) fn add(&self, bytes: u64) {
         self.read.fetch_add(bytes, Relaxed);
     }
 

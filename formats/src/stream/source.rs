@@ -1,6 +1,6 @@
 //! Decoded bytes, with lookahead for detection and a cut at a record boundary for blocks.
 
-use std::io::Read;
+use std::io::{self, BufRead, Read};
 use std::ops::Range;
 
 use super::decode::Stream;
@@ -128,7 +128,7 @@ impl<'a> Source<'a> {
             if text.buffer.len() < wanted {
                 text.buffer.resize(wanted, 0);
             }
-            len += self.take(&mut text.buffer[len..wanted]);
+            len += self.take_into(&mut text.buffer[len..wanted]);
             let filled = &text.buffer[..len];
             if len < wanted {
                 text.ends_file = true;
@@ -146,7 +146,7 @@ impl<'a> Source<'a> {
     }
 
     /// Fills the buffer with held bytes and then new ones. It stays short only at the end.
-    fn take(&mut self, buffer: &mut [u8]) -> usize {
+    fn take_into(&mut self, buffer: &mut [u8]) -> usize {
         let len = buffer.len().min(self.held.len() - self.start);
         buffer[..len].copy_from_slice(&self.held[self.start..][..len]);
         self.start += len;
@@ -175,6 +175,27 @@ impl<'a> Source<'a> {
         }
         self.pulled += len as u64;
         len
+    }
+}
+
+/// For the readers that do not take whole lines.
+impl BufRead for Source<'_> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        self.peek(1).map_err(io::Error::other)?;
+        Ok(&self.held[self.start..])
+    }
+
+    fn consume(&mut self, len: usize) {
+        self.lines += memchr::memchr_iter(b'\n', &self.held[self.start..][..len]).count() as u64;
+        self.start += len;
+    }
+}
+
+impl Read for Source<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = self.fill_buf()?.read(buffer)?;
+        self.consume(len);
+        Ok(len)
     }
 }
 

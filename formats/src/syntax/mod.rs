@@ -3,21 +3,24 @@
 mod dialect;
 mod lines;
 mod numbers;
+mod signs;
 pub(crate) mod swar;
 mod time;
+mod words;
 
 use std::borrow::Cow;
 
 pub(crate) use dialect::{Dialect, Field, QuoteFault};
 pub(crate) use lines::{is_blank, is_comment, last_line_end, line_at, lines, trim, words};
 pub(crate) use numbers::{integer, is_digits, is_number, is_plain, plain_integer, weight};
+pub(crate) use signs::sign;
 pub(crate) use time::time;
+pub(crate) use words::{NULL_WORDS, is_rounded, null_warning, operation, rounding_warning};
 
 pub(crate) const BOM: &[u8] = b"\xef\xbb\xbf";
 
-/// The words that exports write for a missing value.
-pub(crate) const NULL_WORDS: [&str; 10] =
-    ["NULL", "NaN", "NA", "None", "null", "nan", "N/A", "n/a", "#N/A", "<NA>"];
+/// Stands between the parts of a name that several columns make up.
+pub(crate) const PART_SEPARATOR: u8 = 0x1f;
 
 /// Bytes as text: UTF-8 if they are that, or else Latin-1 as Windows extends it.
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {

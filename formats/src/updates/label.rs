@@ -5,8 +5,8 @@ use std::hash::{Hash, Hasher};
 
 use crate::syntax::decode;
 
-/// The most bytes that fit beside a length and a tag, in the room that a boxed name takes anyway.
-const INLINE: usize = 22;
+/// The most bytes that fit beside a length, a side and a tag, in the room that a boxed name takes anyway.
+const INLINE: usize = 21;
 
 /// The name of a vertex in an [`Update`](crate::Update): any bytes. A short one costs no allocation.
 ///
@@ -22,18 +22,27 @@ pub struct Label(Text);
 /// Each name has one form, and padding is zero, so equal names are equal values.
 #[derive(Clone, PartialEq, Eq)]
 enum Text {
-    Short { len: u8, bytes: [u8; INLINE] },
-    Long(Box<[u8]>),
+    Short { is_right: bool, len: u8, bytes: [u8; INLINE] },
+    Long { is_right: bool, bytes: Box<[u8]> },
 }
 
 impl Label {
-    /// The name as the input spelled it, less its quotes.
+    /// The name as the input spelled it, less its quotes. The byte 0x1f stands between the parts of a
+    /// name from several columns.
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {
         match &self.0 {
-            Text::Short { len, bytes } => &bytes[..usize::from(*len)],
-            Text::Long(bytes) => bytes,
+            Text::Short { len, bytes, .. } => &bytes[..usize::from(*len)],
+            Text::Long { bytes, .. } => bytes,
         }
+    }
+
+    /// In a bipartite graph, a target differs from the source of the same name.
+    #[inline]
+    pub(super) fn with_side(mut self, is_target: bool) -> Self {
+        let (Text::Short { is_right, .. } | Text::Long { is_right, .. }) = &mut self.0;
+        *is_right = is_target;
+        self
     }
 }
 
@@ -41,9 +50,11 @@ impl From<&[u8]> for Label {
     #[inline]
     fn from(name: &[u8]) -> Self {
         let mut bytes = [0; INLINE];
-        let Some(room) = bytes.get_mut(..name.len()) else { return Self(Text::Long(name.into())) };
+        let Some(room) = bytes.get_mut(..name.len()) else {
+            return Self(Text::Long { is_right: false, bytes: name.into() });
+        };
         room.copy_from_slice(name);
-        Self(Text::Short { len: name.len() as u8, bytes })
+        Self(Text::Short { is_right: false, len: name.len() as u8, bytes })
     }
 }
 

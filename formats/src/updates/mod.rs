@@ -1,16 +1,21 @@
 //! Streams of edge updates, read as they arrive.
 
-mod grammar;
+mod batch;
+mod file;
 mod label;
+mod table;
+mod top;
 
-use std::{fmt, mem};
+use std::{fmt, iter, mem};
 
 pub use label::Label;
 
-use self::grammar::Grammar;
+use self::batch::Batch;
+use self::file::File;
+use self::table::Rows;
+use self::top::{Detected, Top};
 use crate::stream::arrivals::Arrivals;
-use crate::syntax::{BOM, line_at};
-use crate::{Error, Input, Options};
+use crate::{Error, ErrorKind, Input, Options};
 
 /// One step in the life of a graph whose vertices are named by `V`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,11 +28,12 @@ pub enum Update<V> {
     Report,
 }
 
-/// Reads update lines, and yields at once the whole ones that each read brings.
+/// Reads updates, and yields at once the whole lines that each read brings.
 ///
-/// The first row settles the delimiter, and is skipped if it has the usual names of columns. Of the
-/// [`Options`], `delimiter`, `escape`, `header` and `skip_bad_lines` apply. An error comes after the
-/// updates above it, and is the last item.
+/// The input is detected as a [`Reader`](crate::Reader) would detect it, and the same [`Options`]
+/// apply. A row of a table may have a sign before it, or say in a column such as `op` that it removes
+/// its edge. Any other format gives its edges a block at a time. An error comes after the updates
+/// above it, and is the last item.
 ///
 /// ```
 /// use dynpipe_formats::{Input, Options, Update, UpdateReader};
@@ -40,38 +46,52 @@ pub enum Update<V> {
 /// # Ok::<(), dynpipe_formats::Error>(())
 /// ```
 pub struct UpdateReader<'a> {
-    /// Gone once the input has ended or failed.
-    arrivals: Option<Arrivals<'a>>,
+    state: State<'a>,
     name: String,
+    options: Options,
     may_block: bool,
-    grammar: Grammar,
+    batch: Batch,
     failure: Option<Error>,
-    lines: u64,
-    skip_bad_lines: bool,
-    skipped_lines: u64,
-    warnings: Vec<String>,
+}
+
+enum State<'a> {
+    Detecting(Arrivals<'a>, Box<Top>),
+    Table(Arrivals<'a>, Box<Rows>),
+    File(Box<File<'a>>),
+    Ended,
 }
 
 impl<'a> UpdateReader<'a> {
-    /// Opens a file or a stream, and reads nothing yet.
+    /// Opens a file or a stream, and reads nothing yet but a [list of vertices](Options::vertices).
     ///
     /// # Errors
     ///
-    /// If the file cannot be opened, or the options make no sense.
+    /// If a file cannot be opened, the list cannot be read, or the options make no sense.
     pub fn new(input: Input<'a>, options: &Options) -> Result<Self, Error> {
         options.check()?;
-        let arrivals = Arrivals::open(input)?;
-        Ok(Self {
-            name: arrivals.name.clone(),
-            may_block: arrivals.may_block,
-            arrivals: Some(arrivals),
-            grammar: Grammar::new(options),
-            failure: None,
-            lines: 0,
-            skip_bad_lines: options.skip_bad_lines,
-            skipped_lines: 0,
-            warnings: Vec::new(),
-        })
+        let (name, mut batch) = (input.name.clone(), Batch::default());
+        let mut options = Options { is_live: true, ..options.clone() };
+        if let Some(path) = options.vertices.take() {
+            if options.bipartite {
+                let cause =
+                    "updates of a bipartite graph cannot have --vertices, which has one side";
+                return Err(Error::new(ErrorKind::Options, cause));
+            }
+            batch.read_list(&path, &options)?;
+        }
+        let (state, may_block) = if input.is_parquet(options.format) {
+            (State::File(Box::new(File::new(input, &options)?)), false)
+        } else {
+            let arrivals = Arrivals::open(input)?;
+            let may_block = arrivals.may_block;
+            (State::Detecting(arrivals, Box::new(Top::new(&name, &options))), may_block)
+        };
+        Ok(Self { state, name, options, may_block, batch, failure: None })
+    }
+
+    /// The vertices that a header or a list declares, or 0. It is known before the first edge.
+    pub fn declared_vertices(&self) -> u64 {
+        self.batch.declared_vertices
     }
 
     /// Whether reading may wait for more: false for bytes and for a regular file.
@@ -81,47 +101,46 @@ impl<'a> UpdateReader<'a> {
 
     /// The malformed lines that [`Options::skip_bad_lines`] has let pass.
     pub fn skipped_lines(&self) -> u64 {
-        self.skipped_lines
+        self.batch.skipped_lines
     }
 
     /// The guesses and oddities met since the last call, the first skipped line among them.
     pub fn take_warnings(&mut self) -> Vec<String> {
-        mem::take(&mut self.warnings)
+        mem::take(&mut self.batch.warnings)
     }
 
-    /// Parses the next lines to arrive.
-    fn read(&mut self, updates: &mut Vec<Update<Label>>) -> Result<(), Error> {
-        let Some(arrivals) = &mut self.arrivals else { return Ok(()) };
-        let Some(text) = arrivals.lines().map_err(|error| error.at_line(self.lines + 1))? else {
-            self.arrivals = None;
-            return Ok(());
-        };
-        updates.reserve(memchr::memchr_iter(b'\n', text).count());
-        let mut at = 0;
-        while at < text.len() {
-            let line;
-            (line, at) = line_at(text, at);
-            let line = line.strip_prefix(BOM).unwrap_or(line);
-            self.lines += 1;
-            let mut warn = |remark: String| {
-                self.warnings.push(format!("{}: line {}: {remark}", self.name, self.lines));
-            };
-            let is_row = self.grammar.settle(line, &mut warn);
-            if !is_row.map_err(|error| error.at_line(self.lines))? {
-                continue;
-            }
-            match self.grammar.update(line) {
-                Ok(update) => updates.extend(update),
-                Err(bad) if self.skip_bad_lines => {
-                    if self.skipped_lines == 0 {
-                        warn(format!("skipped, since {}", bad.describe(line)));
+    /// Reads what arrives next, and gives the state after it.
+    fn read(&mut self) -> Result<State<'a>, Error> {
+        let batch = &mut self.batch;
+        Ok(match mem::replace(&mut self.state, State::Ended) {
+            State::Detecting(mut arrivals, mut top) => {
+                let detected = top.read(&mut arrivals);
+                batch.updates.extend(iter::repeat_n(Update::Report, mem::take(&mut top.reports)));
+                match detected? {
+                    Detected::NotYet => State::Detecting(arrivals, top),
+                    Detected::Table(layout) => {
+                        State::Table(arrivals, Box::new(Rows::start(*layout, *top, batch)?))
                     }
-                    self.skipped_lines += 1;
+                    Detected::OtherFormat => {
+                        let input = Input::reader(&self.name, arrivals.take_text(top.take_text()));
+                        State::File(Box::new(File::new(input, &self.options)?))
+                    }
                 }
-                Err(bad) => return Err(bad.into_error(line).at_line(self.lines)),
             }
-        }
-        Ok(())
+            State::Table(mut arrivals, mut rows) => {
+                let lines = arrivals.lines().map_err(|error| error.or_at_line(rows.next_line()))?;
+                rows.take(lines, batch)?;
+                if lines.is_some() { State::Table(arrivals, rows) } else { State::Ended }
+            }
+            State::File(mut file) => {
+                if file.read(batch)? {
+                    State::File(file)
+                } else {
+                    file.finish(batch).map(|()| State::Ended)?
+                }
+            }
+            State::Ended => State::Ended,
+        })
     }
 }
 
@@ -130,13 +149,15 @@ impl Iterator for UpdateReader<'_> {
 
     /// A batch is empty if its lines gave only a warning.
     fn next(&mut self) -> Option<Self::Item> {
-        let (mut updates, warnings) = (Vec::new(), self.warnings.len());
-        while self.arrivals.is_some() {
-            if let Err(error) = self.read(&mut updates) {
-                (self.arrivals, self.failure) = (None, Some(error.in_file(&self.name)));
+        let warnings = self.batch.warnings.len();
+        while !matches!(self.state, State::Ended) {
+            let next = self.read();
+            match self.batch.check_listed().and(next) {
+                Ok(state) => self.state = state,
+                Err(error) => self.failure = Some(error.in_file(&self.name)),
             }
-            if !updates.is_empty() || self.warnings.len() > warnings {
-                return Some(Ok(updates));
+            if !self.batch.updates.is_empty() || self.batch.warnings.len() > warnings {
+                return Some(Ok(mem::take(&mut self.batch.updates)));
             }
         }
         self.failure.take().map(Err)

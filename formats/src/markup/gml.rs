@@ -1,0 +1,239 @@
+//! GML: keys, each with a number, a text in quotes, or a list of more keys in brackets.
+
+use std::io::BufRead;
+
+use super::{Element, column_of};
+use crate::stream::{MAX_LINE_BYTES, Source, too_long};
+use crate::syntax::excerpt;
+use crate::{Error, ErrorKind};
+
+pub(super) struct Parser<'a> {
+    source: Source<'a>,
+    names: Vec<Vec<u8>>,
+    is_in_graph: bool,
+    has_had_graph: bool,
+}
+
+enum Token {
+    Open,
+    Close,
+    Word(Vec<u8>),
+    Text(Vec<u8>),
+    End,
+}
+
+/// A key and its value, which is nothing for a list that has just been opened.
+type Pair = (Vec<u8>, Option<Vec<u8>>);
+
+impl super::Parser for Parser<'_> {
+    fn next(&mut self) -> Result<Option<(Element, u64)>, Error> {
+        loop {
+            let Some((key, value)) = self.pair(self.is_in_graph)? else {
+                if std::mem::take(&mut self.is_in_graph) {
+                    continue;
+                }
+                return if self.has_had_graph {
+                    Ok(None)
+                } else {
+                    Err(self.refuse("there is no `graph [`"))
+                };
+            };
+            let line = self.source.line_number();
+            match (&key[..], value, self.is_in_graph) {
+                (_, Some(_), _) => {}
+                (b"graph", _, false) if self.has_had_graph => {
+                    return Err(
+                        self.refuse("a second graph starts here; give it a file of its own")
+                    );
+                }
+                (b"graph", _, false) => (self.is_in_graph, self.has_had_graph) = (true, true),
+                (b"node", _, true) => return Ok(Some((self.node()?, line))),
+                (b"edge", _, true) => return Ok(Some((self.edge()?, line))),
+                _ => self.skip_list()?,
+            }
+        }
+    }
+
+    fn has_labels(&self) -> bool {
+        true
+    }
+}
+
+impl<'a> Parser<'a> {
+    pub(super) fn new(source: Source<'a>, names: Vec<Vec<u8>>) -> Self {
+        Self { source, names, is_in_graph: false, has_had_graph: false }
+    }
+
+    /// NetworkX puts a node's name in `label`, and igraph in `name`.
+    fn node(&mut self) -> Result<Element, Error> {
+        let [mut id, mut label, mut name] = Default::default();
+        self.for_each_attribute(|key, value| match key {
+            b"id" => id = value,
+            b"label" => label = value,
+            b"name" => name = value,
+            _ => {}
+        })?;
+        if id.is_empty() {
+            return Err(self.refuse("this node has no id"));
+        }
+        Ok(Element::Node { id, label: if label.is_empty() { name } else { label } })
+    }
+
+    fn edge(&mut self) -> Result<Element, Error> {
+        let (names, mut value) = (std::mem::take(&mut self.names), Vec::new());
+        let mut cells = vec![Vec::new(); names.len()];
+        self.for_each_attribute(|key, text| match (key, column_of(&names, key)) {
+            (b"source", _) => cells[0] = text,
+            (b"target", _) => cells[1] = text,
+            (_, Some(column)) => cells[column] = text,
+            (b"value", None) => value = text,
+            _ => {}
+        })?;
+        // Many published networks call the weight so.
+        if let Some(weight) = column_of(&names, b"weight").filter(|&at| cells[at].is_empty()) {
+            cells[weight] = value;
+        }
+        self.names = names;
+        if cells[..2].iter().any(Vec::is_empty) {
+            return Err(self.refuse("this edge lacks its source or its target"));
+        }
+        Ok(Element::Edge(cells))
+    }
+
+    /// Reads to the end of a list, and passes over the lists within it.
+    fn for_each_attribute(&mut self, mut take: impl FnMut(&[u8], Vec<u8>)) -> Result<(), Error> {
+        while let Some((key, value)) = self.pair(true)? {
+            match value {
+                Some(value) => take(&key, value),
+                None => self.skip_list()?,
+            }
+        }
+        Ok(())
+    }
+
+    fn skip_list(&mut self) -> Result<(), Error> {
+        let mut depth = 1u64;
+        while depth > 0 {
+            match self.token()? {
+                Token::Open => depth += 1,
+                Token::Close => depth -= 1,
+                Token::End => return Err(self.truncated()),
+                Token::Word(_) | Token::Text(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Nothing at the end of the list, or of the file if it is in none.
+    fn pair(&mut self, is_in_list: bool) -> Result<Option<Pair>, Error> {
+        let key = match self.token()? {
+            Token::Close if is_in_list => return Ok(None),
+            Token::End if is_in_list => return Err(self.truncated()),
+            Token::End => return Ok(None),
+            Token::Word(key) if key[0].is_ascii_alphabetic() || key[0] == b'_' => {
+                key.to_ascii_lowercase()
+            }
+            Token::Word(other) | Token::Text(other) => {
+                return Err(
+                    self.refuse(&format!("`{}` stands where a key should", excerpt(&other)))
+                );
+            }
+            Token::Open | Token::Close => {
+                return Err(self.refuse("a bracket stands where a key should"));
+            }
+        };
+        match self.token()? {
+            Token::Open => Ok(Some((key, None))),
+            Token::Word(value) | Token::Text(value) => Ok(Some((key, Some(value)))),
+            Token::End => Err(self.truncated()),
+            Token::Close => Err(self.refuse(&format!("the key `{}` has no value", excerpt(&key)))),
+        }
+    }
+
+    fn token(&mut self) -> Result<Token, Error> {
+        loop {
+            self.take_while(|byte| byte.is_ascii_whitespace(), None)?;
+            let mut text = Vec::new();
+            match self.peek()? {
+                None => return Ok(Token::End),
+                Some(b'#') => self.take_while(|byte| byte != b'\n' && byte != b'\r', None)?,
+                Some(bracket @ (b'[' | b']')) => {
+                    self.source.consume(1);
+                    return Ok(if bracket == b'[' { Token::Open } else { Token::Close });
+                }
+                Some(b'"') => {
+                    self.source.consume(1);
+                    self.take_while(|byte| byte != b'"', Some(&mut text))?;
+                    self.peek()?.ok_or_else(|| self.truncated())?;
+                    self.source.consume(1);
+                    return Ok(Token::Text(unescape(text)));
+                }
+                Some(_) => {
+                    let is_in_word =
+                        |byte: u8| !byte.is_ascii_whitespace() && !b"[]\"".contains(&byte);
+                    self.take_while(is_in_word, Some(&mut text))?;
+                    return Ok(Token::Word(text));
+                }
+            }
+        }
+    }
+
+    fn peek(&mut self) -> Result<Option<u8>, Error> {
+        let line = self.source.line_number();
+        Ok(self.source.peek(1).map_err(|error| error.at_line(line))?.first().copied())
+    }
+
+    fn take_while(
+        &mut self,
+        test: impl Fn(u8) -> bool,
+        mut kept: Option<&mut Vec<u8>>,
+    ) -> Result<(), Error> {
+        while self.peek()?.is_some_and(&test) {
+            let held = self.source.fill_buf().map_err(|error| Error::io(&error))?;
+            let len = held.iter().take_while(|&&byte| test(byte)).count();
+            if let Some(kept) = &mut kept {
+                kept.extend_from_slice(&held[..len]);
+                if kept.len() >= MAX_LINE_BYTES {
+                    return Err(too_long().at_line(self.source.line_number()));
+                }
+            }
+            self.source.consume(len);
+        }
+        Ok(())
+    }
+
+    fn truncated(&self) -> Error {
+        self.refuse("the file ends inside a list or a text; it is truncated")
+    }
+
+    fn refuse(&self, cause: &str) -> Error {
+        Error::new(ErrorKind::Malformed, cause).at_line(self.source.line_number())
+    }
+}
+
+/// Resolves `&quot;`, `&#233;` and the like. Any other `&` stands for itself.
+fn unescape(text: Vec<u8>) -> Vec<u8> {
+    if !text.contains(&b'&') {
+        return text;
+    }
+    let mut parts = text.split(|&byte| byte == b'&');
+    let mut plain = parts.next().unwrap_or_default().to_vec();
+    for part in parts {
+        let end = part.iter().take(10).position(|&byte| byte == b';');
+        let found =
+            end.and_then(|end| Some((entity(str::from_utf8(&part[..end]).ok()?)?, end + 1)));
+        let (char, len) = found.unwrap_or(('&', 0));
+        plain.extend(char.encode_utf8(&mut [0; 4]).as_bytes());
+        plain.extend(&part[len..]);
+    }
+    plain
+}
+
+fn entity(name: &str) -> Option<char> {
+    let named = [("amp", '&'), ("quot", '"'), ("apos", '\''), ("lt", '<'), ("gt", '>')];
+    let Some(number) = name.strip_prefix('#') else {
+        return named.into_iter().find(|(known, _)| *known == name).map(|(_, char)| char);
+    };
+    let (digits, radix) = number.strip_prefix(['x', 'X']).map_or((number, 10), |hex| (hex, 16));
+    char::from_u32(u32::from_str_radix(digits, radix).ok()?)
+}

@@ -1,0 +1,175 @@
+//! GraphML and GML: lists of nodes and edges with attributes, which one thread reads in order.
+
+mod gml;
+#[cfg(feature = "graphml")]
+mod graphml;
+mod labels;
+
+use self::labels::Labels;
+use crate::block::{Contents, RecordReader, Step};
+use crate::layout::{Body, Layout, Records};
+use crate::parse::{self, Parsed, RemarkKind};
+use crate::select::Cell;
+use crate::stream::Source;
+use crate::syntax::excerpt;
+use crate::{Error, ErrorKind, Format, Side};
+
+/// A block has about as many elements as it would have lines of an edge list.
+const BYTES_PER_ELEMENT: usize = 16;
+
+enum Element {
+    Node {
+        id: Vec<u8>,
+        label: Vec<u8>,
+    },
+    /// The ids of its ends, and then the attributes that are read. One that it lacks is empty.
+    Edge(Vec<Vec<u8>>),
+}
+
+trait Parser: Send {
+    /// The next element and its line, or nothing at the end of a whole file.
+    fn next(&mut self) -> Result<Option<(Element, u64)>, Error>;
+
+    /// Whether nodes may be named by labels, so that an edge must wait for its nodes.
+    fn has_labels(&self) -> bool;
+}
+
+pub(crate) fn open<'a>(
+    source: Source<'a>,
+    layout: &Layout,
+    records: &Records,
+) -> Result<Box<dyn RecordReader + 'a>, Error> {
+    let names = records.names.clone();
+    let parser: Box<dyn Parser> = match layout.report.format {
+        Format::Gml => Box::new(gml::Parser::new(source, names)),
+        #[cfg(feature = "graphml")]
+        _ => Box::new(graphml::Parser::new(source, names)),
+        #[cfg(not(feature = "graphml"))]
+        format => return Err(Error::not_built(format).in_file(&layout.report.name)),
+    };
+    Ok(Box::new(Markup {
+        parser,
+        labels: Labels::default(),
+        waiting: Vec::new(),
+        line: layout.lines_above + 1,
+        is_seen: vec![false; records.names.len()],
+    }))
+}
+
+struct Markup<'a> {
+    parser: Box<dyn Parser + 'a>,
+    labels: Labels,
+    /// The edges that came before one of their nodes.
+    waiting: Vec<Vec<Vec<u8>>>,
+    /// The line of the last element.
+    line: u64,
+    /// For each attribute, whether some edge has had it.
+    is_seen: Vec<bool>,
+}
+
+impl RecordReader for Markup<'_> {
+    fn read(&mut self, layout: &Layout, block: &mut Contents, block_bytes: usize) {
+        let Body::Records(records) = &layout.body else { return };
+        let (out, lines_above) = (&mut block.parsed, self.line - 1);
+        out.reset(layout, b"");
+        let mut outcome = Ok(true);
+        for _ in 0..block_bytes.div_ceil(BYTES_PER_ELEMENT) {
+            outcome = match self.parser.next() {
+                Ok(Some((element, line))) => {
+                    self.line = self.line.max(line);
+                    out.tally.lines = self.line - 1 - lines_above;
+                    self.take(element, layout, records, out).map(|()| true)
+                }
+                Ok(None) => self.end(layout, records, out).map(|()| false),
+                Err(error) => Err(error.before_lines(lines_above)),
+            };
+            if outcome != Ok(true) {
+                break;
+            }
+        }
+        (block.text.ends_file, block.step) = (outcome != Ok(true), Step::Parsed);
+        out.finish(layout, outcome.map(drop));
+    }
+}
+
+impl Markup<'_> {
+    fn take(
+        &mut self,
+        element: Element,
+        layout: &Layout,
+        records: &Records,
+        out: &mut Parsed,
+    ) -> Result<(), Error> {
+        match element {
+            Element::Node { id, .. } if !self.parser.has_labels() => {
+                out.push_vertex(&id, Side::Left)
+            }
+            Element::Node { id, label } => {
+                let Some((name, is_changed)) = self.labels.add(&id, &label) else {
+                    let cause = format!("a second node has the id `{}`", excerpt(&id));
+                    return Err(
+                        Error::new(ErrorKind::Malformed, cause).at_line(out.tally.lines + 1)
+                    );
+                };
+                if is_changed {
+                    out.remark(RemarkKind::RepeatedLabel, || {
+                        format!(
+                            "two nodes have one label, so this one is called `{}`",
+                            excerpt(name)
+                        )
+                    });
+                }
+                out.push_vertex(name, Side::Left);
+            }
+            Element::Edge(cells) if self.unknown_end(&cells).is_some() => self.waiting.push(cells),
+            Element::Edge(cells) => self.push_edge(&cells, layout, records, out)?,
+        }
+        Ok(())
+    }
+
+    fn unknown_end<'c>(&self, cells: &'c [Vec<u8>]) -> Option<&'c Vec<u8>> {
+        cells[..2].iter().find(|id| self.parser.has_labels() && self.labels.get(id).is_none())
+    }
+
+    fn push_edge(
+        &mut self,
+        cells: &[Vec<u8>],
+        layout: &Layout,
+        records: &Records,
+        out: &mut Parsed,
+    ) -> Result<(), Error> {
+        self.is_seen.iter_mut().zip(cells).for_each(|(is_seen, cell)| *is_seen |= !cell.is_empty());
+        let cell = |column: usize| {
+            let label = self.labels.get(&cells[column]).filter(|_| column < 2);
+            Cell::Text(label.unwrap_or(&cells[column]))
+        };
+        let mut scratch = Default::default();
+        let outcome = records.selection.read(cell, &mut scratch).and_then(|row| out.push_row(&row));
+        outcome.or_else(|flaw| parse::skip(layout, flaw, &cells.join(&b' '), 1, out))
+    }
+
+    fn end(&mut self, layout: &Layout, records: &Records, out: &mut Parsed) -> Result<(), Error> {
+        let refuse = |cause| Err(Error::new(ErrorKind::Mismatch, cause));
+        for cells in std::mem::take(&mut self.waiting) {
+            if let Some(id) = self.unknown_end(&cells) {
+                return refuse(format!(
+                    "an edge names the node `{}`, but there is none",
+                    excerpt(id)
+                ));
+            }
+            self.push_edge(&cells, layout, records, out)?;
+        }
+        // A misspelt name would otherwise fail or pass every edge.
+        match records.names.iter().zip(&self.is_seen).find(|(_, is_seen)| !**is_seen) {
+            Some((name, _)) if self.is_seen[0] => {
+                refuse(format!("no edge has the attribute `{}`", excerpt(name)))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The cell for an attribute of edges, if it is read.
+fn column_of(names: &[Vec<u8>], attribute: &[u8]) -> Option<usize> {
+    (2..names.len()).find(|&at| names[at].eq_ignore_ascii_case(attribute))
+}

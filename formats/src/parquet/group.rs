@@ -1,0 +1,95 @@
+//! A row group: how it is cut into slices, and how a slice becomes edges.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use parquet::file::metadata::RowGroupMetaData;
+
+use super::chunk::{Chunk, Rows};
+use super::storage::Storage;
+use super::{Result, damaged};
+use crate::Error;
+use crate::layout::{Body, Layout};
+use crate::parse::{self, Parsed};
+use crate::select::Cell;
+
+/// Each slice reads the headers of the pages before it, so a huge group must not have many.
+const MOST_SLICES: usize = 256;
+/// Beyond this a page is cut, though each of its slices then decodes all of it.
+const MOST_SLICE_ROWS: usize = 1 << 20;
+
+pub(super) struct Group {
+    /// The columns that are read, with their numbers in rising order.
+    chunks: Vec<(usize, Chunk)>,
+    rows: usize,
+}
+
+impl Group {
+    pub(super) fn new(
+        storage: &Arc<Storage>,
+        metadata: &RowGroupMetaData,
+        columns: &[usize],
+    ) -> Result<Self> {
+        let rows = metadata.num_rows().try_into()?;
+        let chunks = columns.iter().filter(|_| rows > 0).map(|&column| {
+            let chunk =
+                metadata.columns().get(column).ok_or_else(|| damaged("a column is missing"))?;
+            Ok((column, Chunk::new(storage, chunk, rows)?))
+        });
+        Ok(Self { chunks: chunks.collect::<Result<_>>()?, rows })
+    }
+
+    /// Cuts the rows at the ends of the longest pages, so that few pages are decoded twice.
+    pub(super) fn slices(&self, least_rows: usize) -> Vec<Range<usize>> {
+        let least_rows = least_rows.max(self.rows / MOST_SLICES);
+        let ends =
+            self.chunks.iter().map(|(_, chunk)| &chunk.page_ends).min_by_key(|ends| ends.len());
+        let (mut slices, mut start) = (Vec::new(), 0);
+        for &end in ends.into_iter().flatten() {
+            if end - start >= least_rows || end == self.rows {
+                let starts = (start..end).step_by(MOST_SLICE_ROWS);
+                slices.extend(starts.map(|start| start..end.min(start + MOST_SLICE_ROWS)));
+                start = end;
+            }
+        }
+        slices
+    }
+
+    pub(super) fn parse(
+        &self,
+        rows: Range<usize>,
+        layout: &Layout,
+        out: &mut Parsed,
+    ) -> Result<(), Error> {
+        let Body::Records(records) = &layout.body else { return Ok(()) };
+        let selection = &records.selection;
+        let pages = self.chunks.iter().map(|(column, chunk)| Ok((*column, chunk.decode(&rows)?)));
+        let pages: Vec<_> = pages.collect::<Result<_, Error>>()?;
+        out.expect(rows.len());
+        for (column, pages) in &pages {
+            let Some(dictionary) = pages.iter().find_map(Rows::dictionary) else { continue };
+            let ends =
+                selection.ends.iter().zip(&mut out.entries).filter(|(end, _)| **end == [*column]);
+            ends.for_each(|(_, entries)| entries.reset(Arc::clone(&dictionary.ids)));
+        }
+
+        let mut columns: Vec<_> = pages
+            .iter()
+            .map(|(column, pages)| (*column, pages.iter().flat_map(Rows::cells)))
+            .collect();
+        let (mut cells, mut scratch) = (vec![Cell::Null; records.names.len()], Default::default());
+        for _ in rows {
+            for (column, rest) in &mut columns {
+                cells[*column] = rest.next().unwrap_or(Cell::Null);
+            }
+            let row = selection.read(|column| cells[column], &mut scratch);
+            if let Err(flaw) = row.and_then(|row| out.push_row(&row)) {
+                let shown: Vec<_> =
+                    pages.iter().map(|(column, _)| cells[*column].to_string()).collect();
+                parse::skip(layout, flaw, shown.join(",").as_bytes(), 1, out)?;
+            }
+            out.tally.lines += 1;
+        }
+        Ok(())
+    }
+}

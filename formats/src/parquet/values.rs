@@ -1,0 +1,292 @@
+//! The values of one page, as the cells that the same table would have in CSV.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use jiff::Timestamp;
+use parquet::basic::{ConvertedType, Encoding, LogicalType, TimeUnit, Type};
+use parquet::column::page::{Page, PageMetadata, PageReader};
+use parquet::column::reader::ColumnReaderImpl;
+use parquet::data_type::{
+    BoolType, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type,
+    Int64Type, Int96Type,
+};
+use parquet::schema::types::ColumnDescriptor;
+
+use super::{Result, damaged, hybrid};
+use crate::select::Cell;
+
+/// The most digits of a decimal that fits 128 bits.
+const MOST_DIGITS: i32 = 38;
+const NANOS_PER_DAY: i128 = 86_400_000_000_000;
+
+pub(super) enum Values {
+    /// Bytes, and where in them each value is.
+    Text(Bytes, Vec<[u32; 2]>),
+    Signed(Vec<i64>),
+    Unsigned(Vec<u64>),
+    Single(Vec<f32>),
+    Double(Vec<f64>),
+}
+
+/// What the numbers or bytes of a column stand for.
+#[derive(Clone, Copy)]
+enum Meaning {
+    Themselves,
+    Unsigned,
+    /// With so many digits after the point.
+    Decimal(usize),
+    Date,
+    /// In units of so many nanoseconds.
+    Timestamp(i128),
+    Uuid,
+}
+
+impl Meaning {
+    /// Older writers give only the converted type.
+    fn of(column: &ColumnDescriptor) -> Self {
+        use ConvertedType::{DATE, DECIMAL, TIMESTAMP_MICROS, TIMESTAMP_MILLIS, UINT_32, UINT_64};
+        match (column.logical_type_ref(), column.converted_type()) {
+            (Some(LogicalType::Uuid), _) => Self::Uuid,
+            (Some(LogicalType::Timestamp(it)), _) if it.unit == TimeUnit::NANOS => {
+                Self::Timestamp(1)
+            }
+            (_, TIMESTAMP_MICROS) => Self::Timestamp(1_000),
+            (_, TIMESTAMP_MILLIS) => Self::Timestamp(1_000_000),
+            (_, DATE) => Self::Date,
+            (_, DECIMAL) => Self::Decimal(column.type_scale().clamp(0, MOST_DIGITS) as usize),
+            (_, UINT_32 | UINT_64) => Self::Unsigned,
+            _ => Self::Themselves,
+        }
+    }
+}
+
+/// What a column holds, if it is nothing that a cell can be.
+pub(super) fn unreadable(column: &ColumnDescriptor) -> Option<&'static str> {
+    match (column.logical_type_ref(), column.converted_type()) {
+        _ if column.max_rep_level() > 0 => Some("lists"),
+        (Some(LogicalType::Float16), _) => Some("16-bit floats"),
+        (_, ConvertedType::DECIMAL) if column.type_precision() > MOST_DIGITS => {
+            Some("decimals of more than 38 digits")
+        }
+        _ => None,
+    }
+}
+
+/// Some values of a column, none of them null.
+pub(super) struct Encoded<'a> {
+    pub column: &'a ColumnDescriptor,
+    pub bytes: Bytes,
+    pub encoding: Encoding,
+    pub count: usize,
+}
+
+impl Encoded<'_> {
+    pub(super) fn decode(self) -> Result<Values> {
+        let meaning = Meaning::of(self.column);
+        self.check_count()?;
+        match (self.column.physical_type(), meaning) {
+            (Type::BOOLEAN, _) => {
+                spell(self.read::<BoolType>()?, |value, text| write!(text, "{value}").ok())
+            }
+            (Type::INT32, Meaning::Unsigned) => {
+                let values = self.read::<Int32Type>()?.into_iter();
+                Ok(Values::Unsigned(values.map(|value| u64::from(value as u32)).collect()))
+            }
+            (Type::INT32, _) => {
+                integers(self.read::<Int32Type>()?.into_iter().map(i64::from).collect(), meaning)
+            }
+            (Type::INT64, _) => integers(self.read::<Int64Type>()?, meaning),
+            (Type::INT96, _) => {
+                spell(self.read::<Int96Type>()?, |value, text| time(value.to_nanos().into(), text))
+            }
+            (Type::FLOAT, _) => Ok(Values::Single(self.read::<FloatType>()?)),
+            (Type::DOUBLE, _) => Ok(Values::Double(self.read::<DoubleType>()?)),
+            (Type::BYTE_ARRAY, Meaning::Decimal(_)) => {
+                spell(self.read::<ByteArrayType>()?, |value, text| {
+                    binary(value.data(), meaning, text)
+                })
+            }
+            (Type::BYTE_ARRAY, _) if self.encoding == Encoding::PLAIN => self.plain_text(),
+            (Type::BYTE_ARRAY, _) => {
+                let values = self.read::<ByteArrayType>()?;
+                join(values, |value, text: &mut Vec<u8>| {
+                    text.extend_from_slice(value.data());
+                    Some(())
+                })
+            }
+            (Type::FIXED_LEN_BYTE_ARRAY, _) => {
+                let values = self.read::<FixedLenByteArrayType>()?;
+                spell(values, |value, text| binary(value.data(), meaning, text))
+            }
+        }
+    }
+
+    /// The crate allocates for any count that it finds, so a damaged one must not reach it.
+    fn check_count(&self) -> Result<()> {
+        let fits = match self.encoding {
+            Encoding::PLAIN => self.count <= 8 * self.bytes.len(),
+            Encoding::DELTA_LENGTH_BYTE_ARRAY | Encoding::DELTA_BYTE_ARRAY if self.count > 0 => {
+                let mut header = &self.bytes[..];
+                let [_, _, count] = [(); 3].map(|()| hybrid::varint(&mut header));
+                count == Some(self.count as u32)
+            }
+            _ => true,
+        };
+        fits.then_some(()).ok_or_else(|| damaged("a page does not hold the values that it states"))
+    }
+
+    /// Each value has its length in four bytes before it.
+    fn plain_text(self) -> Result<Values> {
+        let (mut spans, mut at) = (Vec::with_capacity(self.count.min(self.bytes.len() / 4)), 0);
+        for _ in 0..self.count {
+            let end = self.bytes[at..]
+                .first_chunk()
+                .map(|&len| at + 4 + u32::from_le_bytes(len) as usize);
+            let Some(end) = end.filter(|&end| end <= self.bytes.len()) else {
+                return Err(damaged("a text runs past the end of its page"));
+            };
+            spans.push([at as u32 + 4, end as u32]);
+            at = end;
+        }
+        Ok(Values::Text(self.bytes, spans))
+    }
+
+    /// Has the crate decode the values, as the only page of a column without nulls.
+    fn read<T: DataType>(self) -> Result<Vec<T::T>> {
+        let Self { column, bytes, encoding, count } = self;
+        let column = ColumnDescriptor::new(column.self_type_ptr(), 0, 0, column.path().clone());
+        let page = Page::DataPage {
+            buf: bytes,
+            num_values: count as u32,
+            encoding,
+            def_level_encoding: Encoding::RLE,
+            rep_level_encoding: Encoding::RLE,
+            statistics: None,
+        };
+        let mut reader =
+            ColumnReaderImpl::<T>::new(Arc::new(column), Box::new(OnePage(Some(page))));
+        let mut values = Vec::new();
+        if reader.read_records(count, None, None, &mut values)?.1 < count {
+            return Err(damaged("a page has fewer values than its header states"));
+        }
+        Ok(values)
+    }
+}
+
+impl Values {
+    pub(super) fn len(&self) -> usize {
+        match self {
+            Self::Text(_, spans) => spans.len(),
+            Self::Signed(values) => values.len(),
+            Self::Unsigned(values) => values.len(),
+            Self::Single(values) => values.len(),
+            Self::Double(values) => values.len(),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&self, at: usize) -> Cell<'_> {
+        match self {
+            Self::Text(bytes, spans) => {
+                Cell::Text(&bytes[spans[at][0] as usize..spans[at][1] as usize])
+            }
+            Self::Signed(values) => Cell::Signed(values[at]),
+            Self::Unsigned(values) => Cell::Unsigned(values[at]),
+            Self::Single(values) => Cell::Single(values[at]),
+            Self::Double(values) => Cell::Double(values[at]),
+        }
+    }
+}
+
+fn integers(values: Vec<i64>, meaning: Meaning) -> Result<Values> {
+    match meaning {
+        Meaning::Unsigned => Ok(Values::Unsigned(values.into_iter().map(|it| it as u64).collect())),
+        Meaning::Decimal(scale @ 1..) => {
+            spell(values, |value, text| decimal(value.into(), scale, text))
+        }
+        Meaning::Timestamp(unit) => {
+            spell(values, |value, text| time(i128::from(value) * unit, text))
+        }
+        Meaning::Date => spell(values, |value, text| {
+            time(i128::from(value) * NANOS_PER_DAY, text)?;
+            text.truncate(text.rfind('T')?);
+            Some(())
+        }),
+        _ => Ok(Values::Signed(values)),
+    }
+}
+
+/// The values as text, which `write` appends unless one is out of its range.
+fn spell<T>(values: Vec<T>, write: impl Fn(T, &mut String) -> Option<()>) -> Result<Values> {
+    join(values, write)
+}
+
+fn join<T, B: Default + AsRef<[u8]> + Into<Bytes>>(
+    values: Vec<T>,
+    append: impl Fn(T, &mut B) -> Option<()>,
+) -> Result<Values> {
+    let mut text = B::default();
+    let spans = values.into_iter().map(|value| {
+        let start = text.as_ref().len() as u32;
+        append(value, &mut text)?;
+        Some([start, text.as_ref().len().try_into().ok()?])
+    });
+    let spans = spans.collect::<Option<_>>().ok_or_else(|| damaged("a value is out of range"))?;
+    Ok(Values::Text(text.into(), spans))
+}
+
+fn time(nanos: i128, text: &mut String) -> Option<()> {
+    let (seconds, nanos) = (nanos.div_euclid(1_000_000_000), nanos.rem_euclid(1_000_000_000));
+    write!(text, "{}", Timestamp::new(seconds.try_into().ok()?, nanos as i32).ok()?).ok()
+}
+
+fn decimal(value: i128, scale: usize, text: &mut String) -> Option<()> {
+    let sign = if value < 0 { "-" } else { "" };
+    write!(text, "{sign}{:0digits$}", value.unsigned_abs(), digits = scale + 1).ok()?;
+    if scale > 0 {
+        text.insert(text.len() - scale, '.');
+    }
+    Some(())
+}
+
+/// Bytes of a fixed length are a decimal, a UUID, or else most likely a hash.
+fn binary(bytes: &[u8], meaning: Meaning, text: &mut String) -> Option<()> {
+    if let Meaning::Decimal(scale) = meaning {
+        let (&first, rest) = bytes.split_first()?;
+        let digit = |value: i128, &byte: &u8| value.checked_mul(256)?.checked_add(byte.into());
+        return decimal(rest.iter().try_fold((first as i8).into(), digit)?, scale, text);
+    }
+    for (index, byte) in bytes.iter().enumerate() {
+        let starts_group = matches!((meaning, index), (Meaning::Uuid, 4 | 6 | 8 | 10));
+        write!(text, "{}{byte:02x}", if starts_group { "-" } else { "" }).ok()?;
+    }
+    Some(())
+}
+
+struct OnePage(Option<Page>);
+
+impl Iterator for OnePage {
+    type Item = Result<Page>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.take().map(Ok)
+    }
+}
+
+impl PageReader for OnePage {
+    fn get_next_page(&mut self) -> Result<Option<Page>> {
+        Ok(self.0.take())
+    }
+
+    fn peek_next_page(&mut self) -> Result<Option<PageMetadata>> {
+        let num_levels = self.0.as_ref().map(|page| page.num_values() as usize);
+        Ok(num_levels.map(|_| PageMetadata { num_rows: None, num_levels, is_dict: false }))
+    }
+
+    fn skip_next_page(&mut self) -> Result<()> {
+        self.0 = None;
+        Ok(())
+    }
+}

@@ -1,0 +1,64 @@
+//! Names that a column stores once, in a dictionary, and that are therefore looked up once.
+//!
+//! Several blocks may share a dictionary, and run on different threads. Each looks up the entries
+//! whose ids it does not find there yet, and then publishes those. Two that race for an entry both
+//! look it up and get the same id, so any store is as good as any other. The store releases, so
+//! that a block which copies an id also sees that id counted in the bound of all ids.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use super::PENDING;
+
+/// The id of each entry, or [`PENDING`].
+pub(crate) type EntryIds = Arc<[AtomicU32]>;
+
+/// The ends of a block that name entries of one dictionary.
+#[derive(Default)]
+pub(crate) struct EntryEnds {
+    ids: EntryIds,
+    /// Whether an earlier end of this block looks the entry up.
+    is_asked_for: Vec<bool>,
+    /// Ends with their entries: those that are looked up, and those that copy the id.
+    looked_up: Vec<[u32; 2]>,
+    copied: Vec<[u32; 2]>,
+}
+
+impl EntryEnds {
+    pub(crate) fn reset(&mut self, ids: EntryIds) {
+        self.is_asked_for.clear();
+        self.is_asked_for.resize(ids.len(), false);
+        self.looked_up.clear();
+        self.copied.clear();
+        self.ids = ids;
+    }
+
+    /// Notes that an end names an entry. True if that end must be looked up.
+    #[inline(always)]
+    pub(super) fn add(&mut self, end: usize, entry: u32) -> bool {
+        let at = entry as usize;
+        let is_known = self.is_asked_for[at] || self.ids[at].load(Relaxed) != PENDING;
+        self.is_asked_for[at] = true;
+        if is_known { &mut self.copied } else { &mut self.looked_up }.push([end as u32, entry]);
+        !is_known
+    }
+
+    pub(super) fn has_copies(&self) -> bool {
+        !self.copied.is_empty()
+    }
+
+    /// Completes the ends, once those that are looked up have their ids.
+    pub(super) fn complete(&self, ends: &mut [u32]) {
+        for &[end, entry] in &self.looked_up {
+            self.ids[entry as usize].store(ends[end as usize], Release);
+        }
+        for &[end, entry] in &self.copied {
+            ends[end as usize] = self.ids[entry as usize].load(Acquire);
+        }
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.is_asked_for.capacity() + 8 * (self.looked_up.capacity() + self.copied.capacity())
+    }
+}

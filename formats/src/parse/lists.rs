@@ -1,0 +1,146 @@
+//! Adjacency lists and matrices: a row names a vertex and then all its neighbours.
+
+use super::table::{quote_flaw, tidy};
+use super::{Flaw, Grammar, Parsed, Record, edge_weight, one_line};
+use crate::layout::{Lists, Matrix};
+use crate::syntax::{Dialect, is_comment, trim};
+use crate::{Error, ErrorKind, Side};
+
+pub(super) fn is_row(line: &[u8]) -> bool {
+    !is_comment(line) && !trim(line).is_empty()
+}
+
+/// Hands each field of a line to `visit`, until that finds a flaw.
+fn for_each_field(
+    dialect: Dialect,
+    line: &[u8],
+    mut visit: impl FnMut(&[u8]) -> Result<(), Flaw>,
+) -> Result<(), Flaw> {
+    let (mut outcome, mut scratch) = (Ok(()), Vec::new());
+    let line = if dialect.delimiter == b' ' { trim(line) } else { line };
+    let record = dialect.split(line, 0, |field| {
+        outcome = outcome.and_then(|()| visit(tidy(dialect.value(line, &field, &mut scratch))));
+    });
+    record.fault.map_or(outcome, |fault| Err(quote_flaw(fault, false)))
+}
+
+pub(super) struct ListRows<'a> {
+    pub lists: &'a Lists,
+    pub has_weights: bool,
+}
+
+impl ListRows<'_> {
+    fn row(&self, line: &[u8], out: &mut Parsed) -> Result<(), Flaw> {
+        let (mut source, mut names) = (Vec::new(), 0);
+        let mut take = |name: &[u8]| {
+            match name {
+                [] | b":" => return Ok(()),
+                _ if names == 0 => source.extend(name.strip_suffix(b":").unwrap_or(name)),
+                _ if names == 1 && self.lists.has_relation => {}
+                [b'{', ..] => return Err(Flaw::Malformed("has attributes among its neighbours")),
+                _ if self.has_weights => return Err(Flaw::NO_WEIGHT),
+                _ => out.push_names([&source, name]),
+            }
+            names += 1;
+            Ok(())
+        };
+        if self.lists.has_only_integers {
+            line.split(|byte| Lists::GAPS.contains(byte)).try_for_each(&mut take)?;
+        } else {
+            // In `ann: bo, cy` the first field holds two names.
+            let colon = memchr::memmem::find(line, b": ");
+            let is_first = |&at: &usize| {
+                !line[..at].contains(&self.lists.dialect.delimiter) && line[0] != b'"'
+            };
+            let (head, rest) =
+                colon.filter(is_first).map_or((&[][..], line), |at| (&line[..at], &line[at + 1..]));
+            take(trim(head))?;
+            for_each_field(self.lists.dialect, rest, &mut take)?;
+        }
+        match names {
+            1 => out.push_vertex(&source, Side::Left),
+            2 if self.lists.has_relation => return Err(Flaw::MissingColumn(3)),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Grammar for ListRows<'_> {
+    fn record(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> Record {
+        one_line(text, at, |line| {
+            if is_row(line) {
+                out.all_or_nothing(|out| self.row(line, out))?;
+            }
+            Ok(None)
+        })
+    }
+}
+
+pub(super) struct MatrixRows<'a> {
+    pub matrix: &'a Matrix,
+    pub rows: u64,
+    pub has_weights: bool,
+    pub is_bipartite: bool,
+}
+
+impl MatrixRows<'_> {
+    fn row(&self, line: &[u8], out: &mut Parsed) -> Result<(), Flaw> {
+        let Matrix { dialect, ref names, has_row_names } = *self.matrix;
+        let own_column = names.get(self.rows as usize - 1).filter(|_| !self.is_bipartite);
+        let mut source = own_column.cloned().unwrap_or_else(|| self.rows.to_string().into_bytes());
+        let (mut columns, mut lacks_name) = (names.iter(), has_row_names);
+        for_each_field(dialect, line, |field| {
+            if std::mem::take(&mut lacks_name) {
+                source = field.to_vec();
+                return Ok(());
+            }
+            let target = columns.next().ok_or(Flaw::Malformed("is wider than the first row"))?;
+            let value = if field.is_empty() { 0.0 } else { edge_weight(Some(field))? };
+            if value != 0.0 && out.passes(value) {
+                out.push_names([&source, target]);
+                self.has_weights.then(|| out.set_weight(value));
+            }
+            Ok(())
+        })?;
+        if columns.next().is_some() {
+            return Err(Flaw::Malformed("does not have one entry for each column of the matrix"));
+        }
+        if !self.is_bipartite
+            && own_column != Some(&source)
+            && !(has_row_names && names.contains(&source))
+        {
+            let cause = "is a row without a column of its own; pass --bipartite if rows and columns \
+                         are different vertices";
+            return Err(Flaw::Fatal(ErrorKind::Mismatch, cause));
+        }
+        out.push_vertex(&source, Side::Left);
+        Ok(())
+    }
+}
+
+impl Grammar for MatrixRows<'_> {
+    fn record(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> Record {
+        one_line(text, at, |line| {
+            if is_row(line) {
+                self.rows += 1;
+                if self.rows == 1 {
+                    self.matrix.names.iter().for_each(|name| out.push_vertex(name, Side::Right));
+                }
+                out.all_or_nothing(|out| self.row(line, out))?;
+            }
+            Ok(None)
+        })
+    }
+
+    fn end(&self) -> Result<(), Error> {
+        let (rows, columns) = (self.rows, self.matrix.names.len());
+        if self.is_bipartite || rows == columns as u64 {
+            return Ok(());
+        }
+        let cause = format!(
+            "the matrix has {rows} rows and {columns} columns; it is truncated, or needs --bipartite"
+        );
+        Err(Error::new(ErrorKind::Mismatch, cause))
+    }
+}

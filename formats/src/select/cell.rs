@@ -1,0 +1,85 @@
+//! One value of a row, whatever the format stores it as.
+
+use std::fmt;
+
+use crate::syntax::{excerpt, integer};
+
+#[derive(Debug, Clone, Copy)]
+#[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "only Parquet has typed values"))]
+pub(crate) enum Cell<'a> {
+    Null,
+    Text(&'a [u8]),
+    /// Text that is the entry with this index in its column's dictionary.
+    Entry(&'a [u8], u32),
+    Signed(i64),
+    Unsigned(u64),
+    Single(f32),
+    Double(f64),
+}
+
+/// Integers are kept apart, since a 64-bit id does not fit in a float.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Number {
+    Integer(i128),
+    Float(f64),
+}
+
+impl Number {
+    /// NaN is no number, but the infinities are.
+    pub(super) fn parse(text: &[u8], has_decimal_comma: bool) -> Option<Self> {
+        let digits = text.strip_prefix(b"-").unwrap_or(text);
+        if let Some(value) = integer(digits).map(i128::from) {
+            return Some(Self::Integer(if digits.len() < text.len() { -value } else { value }));
+        }
+        let text = str::from_utf8(text).ok()?;
+        let with_comma = || has_decimal_comma.then(|| text.replace(',', ".").parse().ok())?;
+        text.parse().ok().or_else(with_comma).and_then(Self::float)
+    }
+
+    fn float(value: f64) -> Option<Self> {
+        (!value.is_nan()).then_some(Self::Float(value))
+    }
+
+    pub(super) fn value(self) -> f64 {
+        match self {
+            Self::Integer(value) => value as f64,
+            Self::Float(value) => value,
+        }
+    }
+}
+
+impl<'a> Cell<'a> {
+    /// The text, unless it is stored as a number. A null is empty, as in CSV.
+    #[inline(always)]
+    pub(crate) fn text(self) -> Option<&'a [u8]> {
+        match self {
+            Self::Null => Some(b""),
+            Self::Text(text) | Self::Entry(text, _) => Some(text),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(super) fn number(self, has_decimal_comma: bool) -> Option<Number> {
+        match self {
+            Self::Signed(value) => Some(Number::Integer(value.into())),
+            Self::Unsigned(value) => Some(Number::Integer(value.into())),
+            Self::Single(value) => Number::float(value.into()),
+            Self::Double(value) => Number::float(value),
+            _ => Number::parse(self.text()?.trim_ascii(), has_decimal_comma),
+        }
+    }
+}
+
+impl fmt::Display for Cell<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Null => Ok(()),
+            Self::Text(text) | Self::Entry(text, _) => f.write_str(&excerpt(text)),
+            Self::Signed(value) => value.fmt(f),
+            Self::Unsigned(value) => value.fmt(f),
+            Self::Single(value) => value.fmt(f),
+            Self::Double(value) => value.fmt(f),
+        }
+    }
+}

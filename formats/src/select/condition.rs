@@ -1,0 +1,119 @@
+//! A test that a row must pass to be an edge.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::str::FromStr;
+
+use super::cell::{Cell, Number};
+use crate::{Column, Error, ErrorKind};
+
+/// Longer signs come first, so that `<=` is not read as `<`.
+const OPERATORS: [(&str, &[Ordering]); 8] = {
+    use Ordering::{Equal, Greater, Less};
+    [
+        ("<=", &[Less, Equal]),
+        (">=", &[Greater, Equal]),
+        ("!=", &[Less, Greater]),
+        ("<>", &[Less, Greater]),
+        ("==", &[Equal]),
+        ("<", &[Less]),
+        (">", &[Greater]),
+        ("=", &[Equal]),
+    ]
+};
+
+/// A comparison of a column with a value, such as `score>=0.9` or `kind!=spam`.
+///
+/// `<`, `<=`, `>` and `>=` compare numbers. `=` and `!=` compare numbers if both sides are numbers,
+/// and otherwise text. A value in quotes is always text.
+///
+/// ```
+/// use dynpipe_formats::{Condition, Options};
+///
+/// let options = Options::default().condition("score >= 0.9".parse()?);
+/// assert!("score >= high".parse::<Condition>().is_err());
+/// # Ok::<(), dynpipe_formats::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct Condition {
+    pub(crate) column: Column,
+    sign: &'static str,
+    passing: &'static [Ordering],
+    text: String,
+    number: Option<Number>,
+}
+
+impl Condition {
+    fn needs_number(&self) -> bool {
+        self.passing.contains(&Ordering::Less) != self.passing.contains(&Ordering::Greater)
+    }
+
+    /// Nothing if the cell is no number where one is needed.
+    #[inline]
+    pub(crate) fn holds(&self, cell: Cell<'_>, has_decimal_comma: bool) -> Option<bool> {
+        let numbers = self.number.and_then(|value| Some((cell.number(has_decimal_comma)?, value)));
+        let order = match (cell, numbers) {
+            // The 32-bit float nearest to 0.9 is below 0.9, but whoever wrote it meant 0.9.
+            (Cell::Single(own), Some((_, value))) => own.partial_cmp(&(value.value() as f32))?,
+            (_, Some((Number::Integer(own), Number::Integer(value)))) => own.cmp(&value),
+            (_, Some((own, value))) => own.value().partial_cmp(&value.value())?,
+            _ if self.needs_number() => return None,
+            _ if self.is_same_text(cell) => Ordering::Equal,
+            _ => Ordering::Less,
+        };
+        Some(self.passing.contains(&order))
+    }
+
+    fn is_same_text(&self, cell: Cell<'_>) -> bool {
+        let Some(own) = cell.text() else { return cell.to_string() == self.text };
+        // Each tool spells these two in a letter case of its own.
+        let is_boolean = ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(&self.text));
+        own == self.text.as_bytes()
+            || (is_boolean && own.eq_ignore_ascii_case(self.text.as_bytes()))
+    }
+}
+
+impl FromStr for Condition {
+    type Err = Error;
+
+    fn from_str(whole: &str) -> Result<Self, Error> {
+        let refuse = |why: &str| Error::new(ErrorKind::Options, format!("`{whole}` {why}"));
+        let found = whole.char_indices().find_map(|(at, _)| {
+            Some((at, OPERATORS.into_iter().find(|(sign, _)| whole[at..].starts_with(sign))?))
+        });
+        let (at, (sign, passing)) = found.ok_or_else(|| {
+            refuse("has none of < <= > >= = !=; in a shell, put the whole condition in quotes")
+        })?;
+        let value = whole[at + sign.len()..].trim();
+        let quoted = unquoted(value);
+        if quoted.is_none() && value.contains(['<', '>', '=']) {
+            return Err(refuse(
+                "has two comparisons; give each its own --where, or quote the value",
+            ));
+        }
+        let column = whole[..at].trim();
+        let condition = Self {
+            column: unquoted(column)
+                .map_or_else(|| column.parse(), |it| Ok(Column::Name(it.into())))?,
+            sign,
+            passing,
+            text: quoted.unwrap_or(value).to_owned(),
+            number: Number::parse(value.as_bytes(), false),
+        };
+        if condition.needs_number() && condition.number.is_none() {
+            return Err(refuse(&format!("needs a number after {sign}")));
+        }
+        Ok(condition)
+    }
+}
+
+fn unquoted(text: &str) -> Option<&str> {
+    ['\'', '"'].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote))
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let quote = if self.number.is_some() { "" } else { "'" };
+        write!(f, "{}{}{quote}{}{quote}", self.column, self.sign, self.text)
+    }
+}

@@ -1,0 +1,234 @@
+//! Tables as they are printed for people: by a database shell, or inside a Markdown fence.
+//!
+//! Borders, rules and footers become blank lines, so that what is left is a plain table whose lines
+//! keep their numbers.
+
+use std::io::{self, BufRead, Cursor, Read};
+
+use super::source::{MAX_LINE_BYTES, too_long};
+use crate::syntax::{excerpt, integer, is_comment, is_number, lines, words};
+use crate::{Error, ErrorKind};
+
+/// How many lines of prose or of a query may stand above the table.
+const MOST_LINES_ABOVE: usize = 12;
+const TYPE_NAMES: [&str; 14] = [
+    "int", "uint", "bigint", "hugeint", "varchar", "double", "float", "decimal", "bool", "date",
+    "time", "uuid", "str", "cat",
+];
+
+/// What the top of a file shows to be around its rows.
+#[derive(Clone, Default)]
+pub(crate) struct Frame {
+    /// The line that opens a Markdown fence.
+    fence: Option<u64>,
+    /// The line of the first rule with several columns.
+    rule: Option<u64>,
+    pub(crate) header_line: Option<u64>,
+    /// If only blanks part the columns: after how many characters each ends.
+    gaps: Vec<usize>,
+}
+
+impl Frame {
+    pub(crate) fn find(sample: &[u8]) -> Option<Self> {
+        let (mut frame, mut above) = (Self::default(), Vec::<(u64, Vec<u8>)>::new());
+        let lines = lines(sample).map(without_box).zip(1..);
+        let lines = lines.filter(|(line, _)| !line.trim_ascii().is_empty() && !is_comment(line));
+        let mut is_boxed = false;
+        for (line, number) in lines.take(MOST_LINES_ABOVE) {
+            if is_fence(&line) && frame.fence.is_none() {
+                (frame.fence, above) = (Some(number), Vec::new());
+            } else if is_rule(&line) && line.starts_with(b"+") && !is_boxed && !has_border(&above) {
+                (frame.rule, is_boxed, above) = (Some(number), true, Vec::new());
+            } else if is_boxed && (is_types(&line) || line.starts_with(b"| ---")) {
+            } else if is_rule(&line) {
+                if let Some((header, text)) = above.last().filter(|_| !is_boxed || above.len() == 1)
+                {
+                    frame.gaps = if line.contains(&b'+') || line.contains(&b'|') {
+                        Vec::new()
+                    } else {
+                        gaps(&line)
+                    };
+                    let is_parted = |&gap: &usize| text.get(gap) == Some(&b' ');
+                    if text.contains(&b'|')
+                        || (!frame.gaps.is_empty() && frame.gaps.iter().all(is_parted))
+                    {
+                        (frame.header_line, frame.rule) =
+                            (Some(*header), frame.rule.or(Some(number)));
+                        break;
+                    }
+                    frame.gaps.clear();
+                }
+            } else if starts_with_numbers(&line) {
+                break;
+            } else {
+                above.push((number, line));
+            }
+        }
+        (frame.fence.is_some() || frame.rule.is_some()).then_some(frame)
+    }
+}
+
+fn has_border(rows: &[(u64, Vec<u8>)]) -> bool {
+    rows.last().is_some_and(|(_, row)| row.starts_with(b"|"))
+}
+
+/// The text of a file with its frame taken off.
+pub(crate) struct Unframed<R> {
+    source: R,
+    frame: Frame,
+    ready: Cursor<Vec<u8>>,
+    line_number: u64,
+    has_left_fence: bool,
+    /// Whether a rule has come below the header.
+    is_in_rows: bool,
+    rows: u64,
+}
+
+impl<R: BufRead> Unframed<R> {
+    pub(crate) fn new(source: R, frame: Frame) -> Self {
+        let is_in_rows = frame.header_line.is_none();
+        Self {
+            source,
+            frame,
+            ready: Cursor::default(),
+            line_number: 0,
+            has_left_fence: false,
+            is_in_rows,
+            rows: 0,
+        }
+    }
+
+    /// What is left of the next line.
+    fn strip(&mut self, line: &[u8]) -> Result<Vec<u8>, Error> {
+        let (frame, number) = (&self.frame, self.line_number);
+        let refuse = |cause: &str| {
+            Err(Error::new(ErrorKind::Mismatch, format!("`{}` {cause}", excerpt(line)))
+                .at_line(number))
+        };
+        match frame.fence {
+            Some(fence) if number <= fence => return Ok(Vec::new()),
+            Some(_) if is_fence(line) && self.has_left_fence => {
+                return refuse("opens a second fence; give each table a file of its own");
+            }
+            Some(_) if is_fence(line) || self.has_left_fence => {
+                self.has_left_fence = true;
+                return Ok(Vec::new());
+            }
+            _ => {}
+        }
+        let Some(rule) = frame.rule else { return Ok(line.to_vec()) };
+        let mut line = without_box(line);
+        let first = frame.header_line.unwrap_or(rule).min(rule);
+        let text = trim_border(&line);
+        if number < first || text.is_empty() || text.starts_with(b"Time: ") {
+            return Ok(Vec::new());
+        } else if is_rule(&line) {
+            self.is_in_rows |= frame.header_line < Some(number) && !line.starts_with(b"| ---");
+            return Ok(Vec::new());
+        } else if !self.is_in_rows && is_types(&line) {
+            return Ok(Vec::new());
+        } else if is_cut_short(text) {
+            return refuse(
+                "shows that rows were left out of this table; export all of them as CSV",
+            );
+        } else if let Some(stated) = stated_rows(text) {
+            if self.rows != stated {
+                return refuse(&format!("ends a table of {} rows, so it is not whole", self.rows));
+            }
+            (self.rows, self.is_in_rows) = (0, false);
+            return Ok(Vec::new());
+        }
+        self.rows += u64::from(self.is_in_rows && !is_comment(&line));
+        let starts = (0..line.len()).filter(|&at| line[at] & 0xc0 != 0x80).collect::<Vec<_>>();
+        for &at in frame.gaps.iter().filter_map(|&gap| starts.get(gap)) {
+            line[at] = if line[at] == b' ' { b'\t' } else { line[at] };
+        }
+        Ok(line)
+    }
+}
+
+impl<R: BufRead> Read for Unframed<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.ready.fill_buf()?.is_empty() {
+            let (mut text, mut stripped) = (Vec::new(), Vec::new());
+            if self.source.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut text)?
+                == MAX_LINE_BYTES
+            {
+                return Err(io::Error::other(too_long()));
+            }
+            for line in lines(&text) {
+                self.line_number += 1;
+                stripped.extend(self.strip(line).map_err(io::Error::other)?);
+                stripped.push(b'\n');
+            }
+            self.ready = Cursor::new(stripped);
+        }
+        self.ready.read(buffer)
+    }
+}
+
+/// The line with ASCII in place of the characters that draw boxes.
+fn without_box(line: &[u8]) -> Vec<u8> {
+    let Ok(text) = str::from_utf8(line) else { return line.to_vec() };
+    let ascii = |char| match char {
+        '─' | '═' | '━' | '╌' => '-',
+        '│' | '║' | '┃' | '┆' => '|',
+        '\u{2500}'..='\u{257f}' => '+',
+        other => other,
+    };
+    text.chars().map(ascii).collect::<String>().into_bytes()
+}
+
+fn is_fence(line: &[u8]) -> bool {
+    let line = line.trim_ascii();
+    let marks = line.iter().take_while(|&&byte| byte == b'`' || byte == b'~').count();
+    marks >= 3 && line[marks..].trim_ascii().iter().all(u8::is_ascii_alphanumeric)
+}
+
+fn is_rule(line: &[u8]) -> bool {
+    line.iter().all(|byte| b"-=+:| ".contains(byte))
+        && line.windows(3).any(|bytes| matches!(bytes, b"---" | b"===" | b"-+-" | b"-|-"))
+}
+
+/// Where each run of dashes but the last ends.
+fn gaps(rule: &[u8]) -> Vec<usize> {
+    let rule = rule.trim_ascii_end();
+    (1..rule.len()).filter(|&at| rule[at] == b' ' && rule[at - 1] != b' ').collect()
+}
+
+fn cells(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    line.split(|byte| b"|,;\t ".contains(byte)).filter(|cell| !cell.is_empty())
+}
+
+fn starts_with_numbers(line: &[u8]) -> bool {
+    cells(line).take(2).filter(|cell| is_number(cell)).count() == 2
+}
+
+/// Whether it is the row of types that DuckDB and Polars print under the names.
+fn is_types(line: &[u8]) -> bool {
+    let is_type = |cell: &[u8]| {
+        matches!(cell, [b'i' | b'u' | b'f', bits @ ..] if matches!(bits, b"8" | b"16" | b"32" | b"64"))
+            || TYPE_NAMES.iter().any(|name| cell.starts_with(name.as_bytes()))
+    };
+    let mut cells = trim_border(line).split(|&byte| byte == b'|');
+    line.starts_with(b"|") && cells.all(|cell| is_type(cell.trim_ascii()))
+}
+
+fn trim_border(line: &[u8]) -> &[u8] {
+    let line = line.trim_ascii();
+    let line = line.strip_prefix(b"|").unwrap_or(line);
+    line.strip_suffix(b"|").unwrap_or(line).trim_ascii()
+}
+
+fn is_cut_short(text: &[u8]) -> bool {
+    let is_ellipsis = |cell: &[u8]| ["…", "·", "..."].iter().any(|dots| cell == dots.as_bytes());
+    text.starts_with(b"only showing top") || cells(text).all(is_ellipsis)
+}
+
+/// The count in a footer such as `(3 rows)` or `3 rows in set (0.01 sec)`.
+fn stated_rows(text: &[u8]) -> Option<u64> {
+    let mut words = words(text.strip_prefix(b"(").unwrap_or(text));
+    let (count, noun) = (integer(words.next()?)?, words.next()?);
+    let is_noun = matches!(noun.strip_suffix(b")").unwrap_or(noun), b"row" | b"rows" | b"row(s)");
+    (is_noun && !text.contains(&b'|')).then_some(count)
+}
