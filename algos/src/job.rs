@@ -1,13 +1,13 @@
 //! One job: a few pipelines, one after another, on one set of workers.
 
 use std::convert::Infallible;
-use std::io::{self, Write};
 use std::ops::Range;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
-use std::{iter, panic, thread};
+use std::{io, iter, panic, thread};
 
 use dynpipe::{Config, Control, Fault, Pipe, Pipeline, Pool, Results, Sender, layers};
+use dynpipe_formats::write::Table;
 
 use crate::control::{JobControl, Phase};
 use crate::lend::lend;
@@ -274,12 +274,13 @@ impl<'a> Job<'_, 'a> {
             .try_for_each(|task| work(task).and_then(|()| self.control().check()))
     }
 
-    /// Has lanes `render` the rows as bytes, and this thread write those in order.
+    /// Has lanes `render` the rows in the table's format, and this thread write them in order and end
+    /// the table.
     pub(crate) fn write_rows<R: Send + 'a>(
         &mut self,
         rows: impl Iterator<Item = R> + Send + 'a,
         render: &'a (dyn Fn(R, &mut Vec<u8>) + Sync),
-        output: &mut dyn Write,
+        table: &mut Table<'_>,
     ) -> Result<(), Error> {
         let tasks = chunks(rows, TASK_ROWS);
         let render_all = move |task: Vec<R>| {
@@ -287,7 +288,8 @@ impl<'a> Job<'_, 'a> {
             task.into_iter().for_each(|row| render(row, &mut text));
             text
         };
-        self.for_each(Phase::Writing, tasks, move || render_all, |text| output.write_all(&text))
+        self.for_each(Phase::Writing, tasks, move || render_all, |text| table.write(&text))?;
+        Ok(table.end()?)
     }
 }
 

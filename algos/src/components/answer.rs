@@ -1,9 +1,10 @@
 //! The components of a graph, however they were found.
 
-use std::io::Write;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::{fmt, iter, mem};
 
+use dynpipe_formats::write::{Field, Table};
 use dynpipe_formats::{Name, Report};
 
 use super::forest::Forest;
@@ -23,9 +24,9 @@ use crate::{Error, Runner};
 /// # Ok::<(), dynpipe_algos::Error>(())
 /// ```
 pub struct Components {
-    vertices: Vertices,
+    pub(super) vertices: Vertices,
     /// The parent of each vertex stands for its component.
-    forest: Arc<Forest>,
+    pub(super) forest: Arc<Forest>,
     with_edges: u64,
     largest: u64,
 }
@@ -69,37 +70,34 @@ impl Components {
         labels.map(|[vertex, least]| (self.vertices.name(vertex), self.vertices.name(least)))
     }
 
-    /// Writes the [labels](Self::labels), which the runner's workers sort and `render` as bytes.
+    /// Writes the [labels](Self::labels) as the columns `vertex` and `component`, and their sides if
+    /// they have any. The runner's workers sort and format the rows.
     ///
     /// ```
-    /// use std::io::Write;
-    ///
     /// use dynpipe_algos::{Runner, components};
+    /// use dynpipe_formats::write::{Table, TableFormat};
     ///
     /// let (mut runner, mut text) = (Runner::default(), Vec::new());
     /// let found = components::find(&[[9, 4]], &mut runner)?;
-    /// found.write_labels(&mut text, &mut runner, |vertex, least, row| {
-    ///     _ = writeln!(row, "{vertex},{least}");
-    /// })?;
-    /// assert_eq!(text, b"4,4\n9,4\n");
+    /// found.write_labels(&mut Table::new(&mut text, TableFormat::of_name("a.csv")?), &mut runner)?;
+    /// assert_eq!(text, b"vertex,component\n4,4\n9,4\n");
     /// # Ok::<(), dynpipe_algos::Error>(())
     /// ```
     ///
     /// # Errors
     ///
     /// If a write fails, or the job is cancelled.
-    pub fn write_labels(
-        &self,
-        mut output: impl Write,
-        runner: &mut Runner,
-        render: impl Fn(Name<'_>, Name<'_>, &mut Vec<u8>) + Sync,
-    ) -> Result<(), Error> {
-        let render = |[vertex, least]: [Vertex<'_>; 2], text: &mut Vec<u8>| {
-            render(self.vertices.name(vertex), self.vertices.name(least), text);
+    pub fn write_labels(&self, table: &mut Table<'_>, runner: &mut Runner) -> Result<(), Error> {
+        use Field::{Name, Side};
+        let fields = [Name("vertex"), Name("component"), Side("side"), Side("component_side")];
+        let format = table.begin(&fields, self.vertices.naming.naming())?;
+        let render = |label: [Vertex<'_>; 2], text: &mut Vec<u8>| {
+            let [vertex, least] = label.map(|vertex| self.vertices.name(vertex));
+            format.row(text).name(vertex).name(least).side(vertex).side(least).end();
         };
         runner.job(self.vertices.bytes(), |job| {
             let labels = self.labels_of(self.vertices.sort_ids(job)?);
-            job.write_rows(labels, &render, &mut output)
+            job.write_rows(labels, &render, table)
         })
     }
 
@@ -109,25 +107,73 @@ impl Components {
         components.map(|members| members.map(|(member, _)| self.vertices.name(member)))
     }
 
-    /// Writes the [members](Self::members) as [`write_labels`](Self::write_labels) does the labels.
-    /// `render` gets one member at a time, and whether it is the last of its component.
+    /// Writes a row of [members](Self::members) for each component.
     ///
     /// # Errors
     ///
-    /// If a write fails, or the job is cancelled.
-    pub fn write_members(
-        &self,
-        mut output: impl Write,
-        runner: &mut Runner,
-        render: impl Fn(Name<'_>, bool, &mut Vec<u8>) + Sync,
-    ) -> Result<(), Error> {
-        let render = |(member, is_last): (Vertex<'_>, bool), text: &mut Vec<u8>| {
-            render(self.vertices.name(member), is_last, text);
+    /// If a write fails, the table cannot hold lists, or the job is cancelled.
+    pub fn write_members(&self, table: &mut Table<'_>, runner: &mut Runner) -> Result<(), Error> {
+        let format = table.begin_lists(self.vertices.naming.naming())?;
+        let render = |(index, (member, is_last)): (usize, (Vertex<'_>, bool)),
+                      text: &mut Vec<u8>| {
+            format.member(text, self.vertices.name(member), index == 0, is_last);
         };
         runner.job(self.vertices.bytes(), |job| {
-            let members = self.members_of(self.vertices.sort_ids(job)?).flatten();
-            job.write_rows(members, &render, &mut output)
+            let members =
+                self.members_of(self.vertices.sort_ids(job)?).flat_map(Iterator::enumerate);
+            job.write_rows(members, &render, table)
         })
+    }
+
+    /// Each size that a component has, largest first, with how many have it.
+    ///
+    /// ```
+    /// use dynpipe_algos::{Runner, components};
+    ///
+    /// let found = components::find(&[[1, 2], [3, 4], [4, 5], [6, 7]], &mut Runner::default())?;
+    /// assert_eq!(found.sizes(), [(3, 1), (2, 2)]);
+    /// # Ok::<(), dynpipe_algos::Error>(())
+    /// ```
+    pub fn sizes(&self) -> Vec<(u64, u64)> {
+        let mut counts = BTreeMap::from([(1, self.vertices.only_declared)]);
+        for size in self.sizes_by_root().into_iter().filter(|&size| size > 0) {
+            *counts.entry(size.into()).or_default() += 1;
+        }
+        counts.into_iter().rev().filter(|&(_, count)| count > 0).collect()
+    }
+
+    /// Writes the [sizes](Self::sizes) as the columns `size` and `components`.
+    ///
+    /// # Errors
+    ///
+    /// If a write fails.
+    pub fn write_sizes(&self, table: &mut Table<'_>) -> Result<(), Error> {
+        let fields = [Field::Count("size"), Field::Count("components")];
+        let (format, mut text) = (table.begin(&fields, self.vertices.naming.naming())?, Vec::new());
+        for (size, count) in self.sizes() {
+            format.row(&mut text).count(size).count(count).end();
+        }
+        table.write(&text)?;
+        Ok(table.end()?)
+    }
+
+    /// The root of the largest component. Among equals it is the one with the least vertex.
+    pub(super) fn largest_root(&self) -> Option<u32> {
+        let sizes = self.sizes_by_root();
+        let is_in_largest =
+            |&id: &u32| u64::from(sizes[self.forest.parent(id) as usize]) == self.largest;
+        let least = self
+            .vertices
+            .ids()
+            .filter(is_in_largest)
+            .min_by_key(|&id| self.vertices.naming.name(id));
+        least.map(|id| self.forest.parent(id))
+    }
+
+    fn sizes_by_root(&self) -> Vec<u32> {
+        let mut sizes = vec![0; self.vertices.naming.id_bound()];
+        self.vertices.ids().for_each(|id| sizes[self.forest.parent(id) as usize] += 1);
+        sizes
     }
 
     fn labels_of(&self, sorted_ids: Vec<u32>) -> impl Iterator<Item = [Vertex<'_>; 2]> {

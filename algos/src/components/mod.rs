@@ -6,9 +6,11 @@
 mod answer;
 mod forest;
 mod labels;
+mod largest;
 pub mod paper;
 
 pub use answer::Components;
+pub use largest::write_largest;
 
 use self::forest::Forests;
 use self::labels::Labels;

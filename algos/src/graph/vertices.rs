@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use dynpipe_formats::{Name, Names, Numbering, Report};
+use dynpipe_formats::{Name, Names, Naming, Numbering, Report};
 
 use crate::bits::Bits;
 use crate::job::Job;
@@ -43,6 +43,11 @@ impl VertexNames {
     #[inline]
     pub fn name(&self, id: u32) -> Name<'_> {
         self.names.name((id as usize).checked_sub(self.direct).map_or(id, |at| self.large[at]))
+    }
+
+    /// What the names have in common, which decides the columns of a table of them.
+    pub fn naming(&self) -> Naming {
+        self.names.naming()
     }
 
     /// Every id is below this. Some of those may be in no edge.
@@ -102,6 +107,11 @@ impl Vertices {
         }
     }
 
+    /// The ids of those that are in edges.
+    pub(crate) fn ids(&self) -> impl Iterator<Item = u32> {
+        self.in_edges.iter()
+    }
+
     /// The size of a job that writes a row for each.
     pub(crate) fn bytes(&self) -> Option<u64> {
         Some(self.count * BYTES_PER_VERTEX)
@@ -128,7 +138,7 @@ impl Vertices {
 
     /// Small integers are their own ids, and so need no sorting.
     fn ids_if_sorted(&self) -> Result<Vec<u32>, Vec<u32>> {
-        let ids: Vec<_> = self.in_edges.iter().collect();
+        let ids: Vec<_> = self.ids().collect();
         if ids.is_sorted_by_key(|&id| self.naming.name(id)) { Ok(ids) } else { Err(ids) }
     }
 

@@ -35,7 +35,7 @@ pub use watch::Watch;
 pub struct Report {
     /// The inserts and deletes so far, those that changed nothing included.
     pub updates: u64,
-    /// The vertices that have an edge.
+    /// The vertices that have an edge, or all that are [declared](Watch::vertices).
     pub vertices: u64,
     /// The triangles or the components.
     pub count: u64,

@@ -55,6 +55,7 @@ pub struct Watch {
     subject: Subject,
     every: Option<NonZeroU64>,
     window: Option<NonZeroU64>,
+    vertices: u64,
     triangle_filters: Option<usize>,
     config: Config,
 }
@@ -67,6 +68,7 @@ impl Watch {
             subject: Subject::Triangles,
             every: None,
             window: None,
+            vertices: 0,
             triangle_filters: None,
             config,
         }
@@ -86,6 +88,12 @@ impl Watch {
     /// Repeats and self-loops count among those inserts.
     pub fn window(self, inserts: NonZeroU64) -> Self {
         Self { window: Some(inserts), ..self }
+    }
+
+    /// Says that the graph has so many vertices, and that updates name no others. Those without an
+    /// edge then count too, each as a component.
+    pub fn vertices(self, vertices: u64) -> Self {
+        Self { vertices, ..self }
     }
 
     /// Sets the workers, their cores and the like.
@@ -112,7 +120,8 @@ impl Watch {
         Ok(self.pipeline().run(chunks(updates.into_iter(), BATCH_UPDATES), consume)?)
     }
 
-    /// Like [`run`](Self::run), over lines of text.
+    /// Like [`run`](Self::run), over a file or a stream. It counts the [vertices](Self::vertices) that
+    /// those declare.
     ///
     /// A stream is read by the calling thread, so reports wait while it blocks. To answer a stream
     /// that pauses, send the reader's batches to [`start`](Self::start) from another thread.
@@ -135,11 +144,15 @@ impl Watch {
         reader: &mut UpdateReader<'_>,
         consume: impl FnOnce(&mut Results<'_, Report>) -> R,
     ) -> Result<R, Error> {
-        if reader.may_block() {
-            Ok(self.pipeline().try_drive(reader, consume)?)
+        let (first, may_block) = (reader.next(), reader.may_block());
+        let pipeline =
+            self.clone().vertices(self.vertices.max(reader.declared_vertices())).pipeline();
+        let batches = first.into_iter().chain(reader);
+        Ok(if may_block {
+            pipeline.try_drive(batches, consume)
         } else {
-            Ok(self.pipeline().try_run(reader, consume)?)
-        }
+            pipeline.try_run(batches, consume)
+        }?)
     }
 
     /// Starts the workers, and gives an end for batches of updates and an end for reports.
@@ -166,7 +179,7 @@ impl Watch {
 
     /// An empty graph that the calling thread keeps by itself.
     pub fn sequential<V: Hash + Eq>(&self) -> Sequential<V> {
-        let ledger = Ledger::new(self.every, self.window);
+        let ledger = Ledger::new(self.every, self.window, self.vertices);
         match self.subject {
             Subject::Triangles => Sequential::triangles(ledger),
             Subject::Components => Sequential::components(ledger),
@@ -191,7 +204,7 @@ impl Watch {
         &self,
         job: impl Job + 'a,
     ) -> Pipeline<'a, Vec<Update<V>>, Report> {
-        let ledger = LedgerStage::new(Ledger::new(self.every, self.window), job);
+        let ledger = LedgerStage::new(Ledger::new(self.every, self.window, self.vertices), job);
         Pipeline::new(Pipe::new(ledger).named("ledger"))
             .then(Pipe::new(Tally::new(job)).named("shares"))
             .config(self.useful_config())

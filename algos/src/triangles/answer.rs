@@ -1,8 +1,8 @@
 //! The triangles of a graph, however they were found.
 
-use std::fmt;
-use std::io::Write;
+use std::{fmt, io};
 
+use dynpipe_formats::write::{Field, Table};
 use dynpipe_formats::{Name, Report};
 
 use crate::graph::{Vertex, Vertices};
@@ -69,6 +69,8 @@ pub struct VertexTriangles<'a> {
     pub triangles: u64,
     /// The share of the pairs of its neighbours that are joined, or 0 if there is no pair.
     pub clustering: f64,
+    /// The number of its neighbours.
+    pub degree: u64,
 }
 
 impl Triangles {
@@ -99,6 +101,18 @@ impl Triangles {
         3.0 * self.count as f64 / self.wedges.max(1) as f64
     }
 
+    /// The mean of every vertex's [clustering](VertexTriangles::clustering), as NetworkX defines it,
+    /// if the query [asked](super::Query::per_vertex) for those. It is 0 without vertices.
+    pub fn average_clustering(&self) -> Option<f64> {
+        // In fixed point, so that the sum does not depend on the order of the ids.
+        const ONE: f64 = (1u128 << 90) as f64;
+        let (triangles, degrees) = self.per_vertex.as_ref()?;
+        let parts = triangles.iter().zip(degrees).filter(|(triangles, _)| **triangles > 0);
+        let sum: u128 =
+            parts.map(|(&triangles, &degree)| (clustering(triangles, degree) * ONE) as u128).sum();
+        Some(sum as f64 / ONE / self.vertices().max(1) as f64)
+    }
+
     /// Whether every vertex has a [side](Name::side).
     pub fn is_bipartite(&self) -> bool {
         self.vertices.is_bipartite()
@@ -116,25 +130,45 @@ impl Triangles {
         Some(vertices.map(|vertex| self.part_of(vertex)))
     }
 
-    /// Writes [every vertex](Self::per_vertex), which the runner's workers sort and `render` as
-    /// bytes. It writes nothing unless the query asked for them.
+    /// Writes [every vertex](Self::per_vertex) as the columns `vertex`, `triangles`, `clustering`,
+    /// `side` if there are sides, and `degree`. The runner's workers sort and format the rows.
     ///
     /// # Errors
     ///
-    /// If a write fails, or the job is cancelled.
+    /// If the query did not ask for them, a write fails, or the job is cancelled.
     pub fn write_per_vertex(
         &self,
-        mut output: impl Write,
+        table: &mut Table<'_>,
         runner: &mut Runner,
-        render: impl Fn(VertexTriangles<'_>, &mut Vec<u8>) + Sync,
     ) -> Result<(), Error> {
+        use Field::{Count, Name, Number, Side};
         if self.per_vertex.is_none() {
-            return Ok(());
+            return Err(
+                io::Error::other("the query did not ask for each vertex's triangles").into()
+            );
         }
-        let render = |vertex: Vertex<'_>, text: &mut Vec<u8>| render(self.part_of(vertex), text);
+        let fields = [
+            Name("vertex"),
+            Count("triangles"),
+            Number("clustering"),
+            Side("side"),
+            Count("degree"),
+        ];
+        let format = table.begin(&fields, self.vertices.naming.naming())?;
+        let render = |vertex: Vertex<'_>, text: &mut Vec<u8>| {
+            let VertexTriangles { name, triangles, clustering, degree } = self.part_of(vertex);
+            format
+                .row(text)
+                .name(name)
+                .count(triangles)
+                .number(clustering)
+                .side(name)
+                .count(degree)
+                .end();
+        };
         runner.job(self.vertices.bytes(), |job| {
             let vertices = self.vertices.merge_declared(self.vertices.sort_ids(job)?);
-            job.write_rows(vertices, &render, &mut output)
+            job.write_rows(vertices, &render, table)
         })
     }
 
@@ -143,13 +177,19 @@ impl Triangles {
         let (triangles, degree) = known.map_or((0, 0), |((triangles, degrees), id)| {
             (triangles[id as usize], degrees[id as usize])
         });
-        let clustering = triangles as f64 / pairs(degree).max(1) as f64;
-        VertexTriangles { name: self.vertices.name(vertex), triangles, clustering }
+        let clustering = clustering(triangles, degree);
+        VertexTriangles {
+            name: self.vertices.name(vertex),
+            triangles,
+            clustering,
+            degree: degree.into(),
+        }
     }
 }
 
-fn pairs(degree: u32) -> u64 {
-    u64::from(degree) * u64::from(degree.wrapping_sub(1)) / 2
+fn clustering(triangles: u64, degree: u32) -> f64 {
+    let pairs = u64::from(degree) * u64::from(degree.wrapping_sub(1)) / 2;
+    triangles as f64 / pairs.max(1) as f64
 }
 
 impl fmt::Debug for Triangles {

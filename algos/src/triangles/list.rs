@@ -1,48 +1,58 @@
 //! Where the triangles of a list go.
 
-use std::io::{self, Write};
-use std::sync::Arc;
+use std::io;
 
-use dynpipe_formats::Name;
+use dynpipe_formats::write::{Field, RowFormat, Table};
+use dynpipe_formats::{Name, Naming};
 
 use crate::graph::VertexNames;
 
-type Listener<'q> = Box<dyn FnMut([Name<'_>; 3]) -> io::Result<()> + 'q>;
-pub(super) type Renderer<'q> = Arc<dyn Fn([Name<'_>; 3], &mut Vec<u8>) + Send + Sync + 'q>;
-
-pub(super) enum List<'q> {
-    Each(Listener<'q>),
-    Text(Box<dyn Write + 'q>, Renderer<'q>),
-}
-
-impl<'q> List<'q> {
-    pub(super) fn renderer(&self) -> Option<Renderer<'q>> {
-        if let Self::Text(_, renderer) = self { Some(Arc::clone(renderer)) } else { None }
+pub(super) trait List {
+    /// Gives a format, if lanes are to [render] the triangles.
+    fn begin(&mut self, _: Naming) -> io::Result<Option<RowFormat>> {
+        Ok(None)
     }
 
-    /// Takes some triangles, by id. A lane may have [rendered](render) them as `text` already.
-    pub(super) fn take(
-        &mut self,
-        triangles: &[[u32; 3]],
-        text: Option<Vec<u8>>,
-        names: &VertexNames,
-    ) -> io::Result<()> {
-        match self {
-            Self::Each(take) => triangles.iter().try_for_each(|&ids| take(corners(ids, names))),
-            Self::Text(output, renderer) => {
-                output.write_all(&text.unwrap_or_else(|| render(renderer, triangles, names)))
-            }
-        }
+    /// Takes some triangles by id, and what they have been rendered as.
+    fn take(&mut self, triangles: &[[u32; 3]], text: &[u8], names: &VertexNames) -> io::Result<()>;
+
+    fn end(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+pub(super) struct Each<F>(pub(super) F);
+
+impl<F: FnMut([Name<'_>; 3]) -> io::Result<()>> List for Each<F> {
+    fn take(&mut self, triangles: &[[u32; 3]], _: &[u8], names: &VertexNames) -> io::Result<()> {
+        triangles.iter().try_for_each(|&ids| self.0(corners(ids, names)))
+    }
+}
+
+impl List for &mut Table<'_> {
+    fn begin(&mut self, naming: Naming) -> io::Result<Option<RowFormat>> {
+        Table::begin(self, &["a", "b", "c"].map(Field::Name), naming).map(Some)
+    }
+
+    fn take(&mut self, _: &[[u32; 3]], text: &[u8], _: &VertexNames) -> io::Result<()> {
+        self.write(text)
+    }
+
+    fn end(&mut self) -> io::Result<()> {
+        Table::end(self)
     }
 }
 
 pub(super) fn render(
-    renderer: &Renderer<'_>,
+    format: Option<&RowFormat>,
     triangles: &[[u32; 3]],
     names: &VertexNames,
 ) -> Vec<u8> {
+    let Some(format) = format else { return Vec::new() };
     let mut text = Vec::with_capacity(24 * triangles.len());
-    triangles.iter().for_each(|&ids| renderer(corners(ids, names), &mut text));
+    for [a, b, c] in triangles.iter().map(|&ids| corners(ids, names)) {
+        format.row(&mut text).name(a).name(b).name(c).end();
+    }
     text
 }
 

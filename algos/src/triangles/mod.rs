@@ -30,15 +30,14 @@ mod sketch;
 mod tuned;
 mod walk;
 
-use std::fmt;
-use std::io::{self, Write};
-use std::sync::Arc;
+use std::{fmt, io};
 
 pub use answer::{Triangles, VertexTriangles};
 use dynpipe_formats::Name;
+use dynpipe_formats::write::Table;
 
 use self::answer::{Sums, Tally};
-use self::list::List;
+use self::list::{Each, List, render};
 use crate::bits::Bits;
 use crate::graph::Vertices;
 use crate::job::Job;
@@ -82,7 +81,7 @@ pub fn count<'a>(graph: impl Into<Graph<'a>>, runner: &mut Runner) -> Result<Tri
 #[must_use]
 pub struct Query<'q> {
     per_vertex: bool,
-    list: Option<List<'q>>,
+    list: Option<Box<dyn List + 'q>>,
 }
 
 impl<'q> Query<'q> {
@@ -99,17 +98,13 @@ impl<'q> Query<'q> {
     /// Has the calling thread hand each triangle to `take` as it is found, its corners in the order
     /// of their names. An error from `take` ends the job.
     pub fn list(self, take: impl FnMut([Name<'_>; 3]) -> io::Result<()> + 'q) -> Self {
-        Self { list: Some(List::Each(Box::new(take))), ..self }
+        Self { list: Some(Box::new(Each(take))), ..self }
     }
 
-    /// Like [`list`](Self::list), and in place of it, but the workers `render` each triangle as
-    /// bytes, which the calling thread writes to `output`.
-    pub fn write_list(
-        self,
-        output: impl Write + 'q,
-        render: impl Fn([Name<'_>; 3], &mut Vec<u8>) + Send + Sync + 'q,
-    ) -> Self {
-        Self { list: Some(List::Text(Box::new(output), Arc::new(render))), ..self }
+    /// Like [`list`](Self::list), and in place of it, but writes the columns `a`, `b` and `c`. The
+    /// workers format the rows.
+    pub fn write_list(self, table: &'q mut Table<'_>) -> Self {
+        Self { list: Some(Box::new(table)), ..self }
     }
 
     /// Runs the query on a graph.
@@ -143,11 +138,13 @@ impl<'q> Query<'q> {
         let lists = self.per_vertex || self.list.is_some();
         let pipeline = paper::simple_edges().then(count_degrees).then(paper::two_rounds(lists));
         let (mut tally, mut list) = (Tally::new(self.per_vertex, id_bound), self.list);
+        let format = list.as_mut().map_or(Ok(None), |list| list.begin(naming.naming()))?;
         job.run_items(Phase::Counting, pipeline, edges.into_iter(), |results| {
             results.try_for_each(|found| match found {
                 paper::Found::Triangle(corners) => {
                     tally.add_triangle(corners);
-                    list.as_mut().map_or(Ok(()), |list| list.take(&[corners], None, &naming))
+                    let text = render(format.as_ref(), &[corners], &naming);
+                    list.as_mut().map_or(Ok(()), |list| list.take(&[corners], &text, &naming))
                 }
                 paper::Found::Count(count) => {
                     tally.count += count;
@@ -155,6 +152,7 @@ impl<'q> Query<'q> {
                 }
             })
         })??;
+        list.map_or(Ok(()), |mut list| list.end())?;
         let degrees = degrees_lender.take_back();
         let sums = Sums::of(degrees.iter().copied());
         Ok(Triangles::new(Vertices::new(naming, in_edges), tally, sums, degrees))

@@ -19,8 +19,8 @@ use crate::graph::{VertexNames, Vertices};
 use crate::job::Job;
 use crate::{Error, Graph, Phase};
 
-pub(super) fn run<'j, 'a: 'j, 'q: 'j>(
-    query: Query<'q>,
+pub(super) fn run<'j, 'a: 'j>(
+    query: Query<'_>,
     graph: Graph<'a>,
     kernel: Kernel,
     job: &mut Job<'_, 'j>,
@@ -38,7 +38,7 @@ pub(super) fn run<'j, 'a: 'j, 'q: 'j>(
 
     let (tally, names) = (Tally::new(query.per_vertex, degrees.len()), Arc::new(names));
     let tally = match query.list {
-        Some(to) => list(rows, ranking, (to, &names), tally, job)?,
+        Some(mut to) => list(rows, ranking, (&mut *to, &names), tally, job)?,
         None if query.per_vertex => count_per_vertex(rows, ranking, tally, job)?,
         None => Tally { count: count(rows, kernel, job)?, ..tally },
     };
@@ -96,28 +96,31 @@ fn count_per_vertex(
     })
 }
 
-fn list<'j, 'q: 'j>(
+fn list(
     rows: Arc<Rows>,
     ranking: Arc<Ranking>,
-    (mut list, names): (List<'q>, &Arc<VertexNames>),
+    (list, names): (&mut dyn List, &Arc<VertexNames>),
     mut tally: Tally,
-    job: &mut Job<'_, 'j>,
+    job: &mut Job<'_, '_>,
 ) -> Result<Tally, Error> {
-    let (tasks, shared) =
-        (Arc::clone(&rows).tasks_by_pairs(), (ranking, Arc::clone(names), list.renderer()));
+    let (tasks, shared) = (
+        Arc::clone(&rows).tasks_by_pairs(),
+        (ranking, Arc::clone(names), list.begin(names.naming())?),
+    );
     let new_worker = move || {
-        let (mut walker, (ranking, names, renderer)) =
+        let (mut walker, (ranking, names, format)) =
             (Walker::new(Arc::clone(&rows)), shared.clone());
         move |task| {
             let mut found = walker.list(task);
             found.as_flattened_mut().iter_mut().for_each(|corner| *corner = ranking.id(*corner));
-            (renderer.as_ref().map(|renderer| render(renderer, &found, &names)), found)
+            (render(format.as_ref(), &found, &names), found)
         }
     };
     job.for_each(Phase::Counting, tasks, new_worker, |(text, found)| {
         found.iter().for_each(|&corners| tally.add_triangle(corners));
-        list.take(&found, text, names)
+        list.take(&found, &text, names)
     })?;
+    list.end()?;
     Ok(tally)
 }
 

@@ -8,6 +8,7 @@ use std::path::Path;
 use dynpipe::Config;
 use dynpipe_algos::triangles::Query;
 use dynpipe_algos::{EdgeBlock, Error, Graph, Method, Runner, components, generate};
+use dynpipe_formats::write::{Table, TableFormat};
 use dynpipe_formats::{Input, Options};
 use fastrand::Rng;
 use flate2::Compression;
@@ -15,19 +16,23 @@ use flate2::write::GzEncoder;
 
 use crate::{METHODS, random_runner};
 
+fn table(text: &mut Vec<u8>) -> Table<'_> {
+    Table::new(text, TableFormat::default())
+}
+
 /// Every output and report of both jobs.
 fn outputs(path: &Path, options: &Options, runner: &mut Runner) -> Result<String, Error> {
     let (graph, mut text) = (|| Graph::read([Input::path(path)], options), Vec::new());
     let found = components::find(graph()?, runner)?;
-    found.write_labels(&mut text, runner, |a, b, row| _ = writeln!(row, "{a} {b}"))?;
-    found.write_members(&mut text, runner, |a, is_last, row| _ = writeln!(row, "{a} {is_last}"))?;
+    found.write_labels(&mut table(&mut text), runner)?;
+    found.write_members(&mut table(&mut text), runner)?;
+    found.write_sizes(&mut table(&mut text))?;
     writeln!(text, "{found:?} {:?}", found.report())?;
+    components::write_largest(graph, &mut table(&mut text), runner)?;
     let found = Query::new().per_vertex(true).run(graph()?, runner)?;
-    found.write_per_vertex(&mut text, runner, |vertex, row| _ = writeln!(row, "{vertex:?}"))?;
-    writeln!(text, "{found:?} {:?}", found.report())?;
-    let list =
-        Query::new().write_list(&mut text, |[a, b, c], row| _ = writeln!(row, "{a} {b} {c}"));
-    list.run(graph()?, runner)?;
+    found.write_per_vertex(&mut table(&mut text), runner)?;
+    writeln!(text, "{found:?} {:?} {:?}", found.average_clustering(), found.report())?;
+    Query::new().write_list(&mut table(&mut text)).run(graph()?, runner)?;
     Ok(String::from_utf8_lossy(&text).into())
 }
 
@@ -165,17 +170,16 @@ fn many_names_are_written_in_their_order() {
     let found = components::find(graph, &mut runner).unwrap();
 
     let (mut labels, mut members) = (Vec::new(), Vec::new());
-    found.write_labels(&mut labels, &mut runner, |a, b, row| _ = writeln!(row, "{a} {b}")).unwrap();
-    let expected: String = found.labels().map(|(a, b)| format!("{a} {b}\n")).collect();
-    assert!(labels == expected.as_bytes());
+    found.write_labels(&mut table(&mut labels), &mut runner).unwrap();
+    let rows: String = found.labels().map(|(a, b)| format!("{a}\t{b}\n")).collect();
+    assert!(labels == format!("vertex\tcomponent\n{rows}").as_bytes());
 
-    let render = |name: dynpipe_formats::Name<'_>, is_last, row: &mut Vec<u8>| {
-        _ = write!(row, "{name}{}", if is_last { "\n" } else { " " });
-    };
-    found.write_members(&mut members, &mut runner, render).unwrap();
-    let rows =
-        found.members().map(|set| Vec::from_iter(set.map(|it| it.to_string())).join(" ") + "\n");
-    assert!(members == rows.collect::<String>().as_bytes());
+    found.write_members(&mut table(&mut members), &mut runner).unwrap();
+    let rows: String = found
+        .members()
+        .map(|set| Vec::from_iter(set.map(|it| it.to_string())).join("\t") + "\n")
+        .collect();
+    assert!(members == format!("members\n{rows}").as_bytes());
 }
 
 #[test]

@@ -39,6 +39,8 @@ pub(super) struct Ledger<V> {
     window: Option<Window>,
     every: Option<NonZeroU64>,
     updates: u64,
+    /// The vertices that count even without an edge.
+    declared: u64,
     /// The value of `updates` at the next periodic report, or 0 if there are none.
     next_report: u64,
     /// Since the last report.
@@ -46,7 +48,11 @@ pub(super) struct Ledger<V> {
 }
 
 impl<V: Hash + Eq> Ledger<V> {
-    pub(super) fn new(every: Option<NonZeroU64>, window: Option<NonZeroU64>) -> Self {
+    pub(super) fn new(
+        every: Option<NonZeroU64>,
+        window: Option<NonZeroU64>,
+        declared: u64,
+    ) -> Self {
         Self {
             vertices: Vertices::new(),
             edges: Some(Table::default()),
@@ -54,6 +60,7 @@ impl<V: Hash + Eq> Ledger<V> {
             window: window.map(Window::new),
             every,
             updates: 0,
+            declared,
             next_report: every.map_or(0, NonZeroU64::get),
             has_lost_edges: false,
         }
@@ -108,7 +115,7 @@ impl<V: Hash + Eq> Ledger<V> {
 
     /// Begins a report.
     pub(super) fn query(&mut self) -> Query {
-        let vertices = self.vertices.len() as u64;
+        let vertices = self.declared.max(self.vertices.len() as u64);
         Query {
             report: Report { updates: self.updates, vertices, count: 0 },
             id_bound: self.vertices.id_bound(),
