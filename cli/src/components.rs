@@ -3,28 +3,25 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use dynpipe_algos::components::{self, Components};
-use dynpipe_algos::{Error, Runner};
+use dynpipe_algos::components;
 
 use crate::engine::Engine;
 use crate::failure::Failure;
 use crate::memory;
-use crate::output::{Outputs, Table};
+use crate::output::{self, Outputs, Request};
 use crate::progress::with_progress;
-use crate::reading::Reading;
+use crate::reading::GraphFiles;
 use crate::summary::Summary;
 
 const EXAMPLES: &str = "\
 Examples:
   dynpipe components edges.txt.gz
   dynpipe components logins.csv --columns user,device --bipartite --labels groups.csv
-  dynpipe components matches/ --vertices records.txt --members -
-
-An OUT is tab-separated with a header row, or CSV if it ends in .csv; - is standard output.";
+  dynpipe components pairs.parquet --where 'score>=0.9' --vertices records.csv --labels clusters.parquet";
 
 /// Find the connected components of a graph
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = format!("{EXAMPLES}\n\n{}", output::FORMATS))]
 pub(crate) struct Arguments {
     /// Write each vertex with its component, which is named by its least vertex
     #[arg(long, value_name = "OUT")]
@@ -33,6 +30,14 @@ pub(crate) struct Arguments {
     /// Write the vertices of each component on a line
     #[arg(long, value_name = "OUT")]
     members: Option<PathBuf>,
+
+    /// Write how many components have each size, largest first
+    #[arg(long, value_name = "OUT")]
+    sizes: Option<PathBuf>,
+
+    /// Write the edges of the largest component; this reads the input twice, so it cannot be a pipe
+    #[arg(long, value_name = "OUT")]
+    largest: Option<PathBuf>,
 
     /// In CSV, do not escape names that a spreadsheet would run as a formula
     #[arg(long)]
@@ -43,7 +48,7 @@ pub(crate) struct Arguments {
     json: bool,
 
     #[command(flatten)]
-    reading: Reading,
+    graph: GraphFiles,
 
     #[command(flatten)]
     engine: Engine,
@@ -51,22 +56,42 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(crate) fn run(self) -> Result<(), Failure> {
-        let graph = self.reading.graph()?;
-        let paths = [&self.labels, &self.members, &self.engine.trace];
-        let (mut outputs, [labels, members, trace]) =
-            Outputs::open(paths, graph.files(), self.reading.reads_stdin())?;
-        let mut runner = self.engine.runner();
-        let found = with_progress(graph.progress(), runner.control(), || {
-            components::find(graph, &mut runner)
+        let options = self.graph.options()?;
+        let graph = self.graph.open(&options)?;
+        let progress = graph.progress();
+        if self.largest.is_some() && progress.as_ref().is_none_or(|it| it.bytes_total().is_none()) {
+            let cause = "--largest reads the input twice, so it needs files and not a pipe";
+            return Err(Failure::WrongCall(cause.into()));
+        }
+        let requests = [
+            Request::Table(&self.labels),
+            Request::Lists(&self.members),
+            Request::Table(&self.sizes),
+            Request::Table(&self.largest),
+            Request::Trace(&self.engine.trace),
+        ];
+        let (mut outputs, [labels, members, sizes, largest, trace]) =
+            Outputs::open(requests, &self.graph.origins(&graph))?;
+        // A bar would be torn by rows that go to the same terminal.
+        let progress = progress.filter(|_| !largest.as_ref().is_some_and(|out| out.is_terminal()));
+        let (mut runner, raw) = (self.engine.runner(), self.raw_names);
+        let found = with_progress(progress, runner.control(), || match largest {
+            Some(output) => outputs.add_table(output, raw, |table| {
+                let mut first = Some(graph);
+                let open = || first.take().map_or_else(|| self.graph.open(&options), Ok);
+                components::write_largest(open, table, &mut runner)
+            }),
+            None => Ok(components::find(graph, &mut runner)?),
         })?;
 
-        if let Some(mut table) = labels.map(|output| Table::new(output, self.raw_names)) {
-            write_labels(&found, &mut table, &mut runner)?;
-            outputs.add_table(table)?;
+        if let Some(output) = labels {
+            outputs.add_table(output, raw, |table| found.write_labels(table, &mut runner))?;
         }
-        if let Some(mut table) = members.map(|output| Table::new(output, self.raw_names)) {
-            write_members(&found, &mut table, &mut runner)?;
-            outputs.add_table(table)?;
+        if let Some(output) = members {
+            outputs.add_table(output, raw, |table| found.write_members(table, &mut runner))?;
+        }
+        if let Some(output) = sizes {
+            outputs.add_table(output, raw, |table| found.write_sizes(table))?;
         }
         outputs.add_trace(trace, runner.trace())?;
         memory::prepare_exit();
@@ -79,24 +104,4 @@ impl Arguments {
             .with_engine(self.engine.stats.then(|| runner.stats()));
         outputs.finish(summary, self.json)
     }
-}
-
-fn write_labels(found: &Components, table: &mut Table, runner: &mut Runner) -> Result<(), Error> {
-    let columns = ["vertex", "component", "side", "component_side"];
-    table.header(&columns[..if found.is_bipartite() { 4 } else { 2 }])?;
-    let Table { output, format } = table;
-    found.write_labels(output, runner, |vertex, component, text| {
-        format.row(text).name(vertex).name(component).side(vertex).side(component).end();
-    })
-}
-
-fn write_members(found: &Components, table: &mut Table, runner: &mut Runner) -> Result<(), Error> {
-    table.header(if found.is_bipartite() { &["member", "side"] } else { &["members"] })?;
-    let Table { output, format } = table;
-    found.write_members(output, runner, |member, is_last, text| {
-        let row = format.row(text).name(member).side(member);
-        if is_last {
-            row.end();
-        }
-    })
 }

@@ -28,6 +28,10 @@ pub(crate) fn warn(warning: impl Display) {
     say("warning", warning);
 }
 
+pub(crate) fn note(message: impl Display) {
+    say("note", message);
+}
+
 fn say(level: &str, message: impl Display) {
     // If standard error is closed, there is nobody left to tell.
     let _ = writeln!(io::stderr(), "dynpipe: {level}: {message}");
@@ -57,5 +61,11 @@ impl From<dynpipe_algos::Error> for Failure {
             }
             error => Self::Other(error.to_string()),
         }
+    }
+}
+
+impl From<dynpipe_formats::Error> for Failure {
+    fn from(error: dynpipe_formats::Error) -> Self {
+        dynpipe_algos::Error::from(error).into()
     }
 }

@@ -7,6 +7,7 @@ use dynpipe_algos::generate;
 use dynpipe_formats::Edge;
 
 use crate::failure::Failure;
+use crate::output::Output;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -94,7 +95,7 @@ impl Arguments {
 }
 
 fn print(edges: impl Iterator<Item = Edge>) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let mut out = BufWriter::with_capacity(1 << 16, Output::stdout()?);
     for (id, after) in edges.flat_map(|[a, b]| [(a, b" "), (b, b"\n")]) {
         out.write_all(itoa::Buffer::new().format(id).as_bytes())?;
         out.write_all(after)?;

@@ -9,8 +9,8 @@ use dynpipe_cluster::{Cluster, ErrorKind, Finished};
 
 use crate::engine::{Engine, Method};
 use crate::failure::{Failure, in_file};
-use crate::output::Outputs;
-use crate::reading::Reading;
+use crate::output::{Outputs, Request};
+use crate::reading::GraphFiles;
 use crate::source::Source;
 use crate::summary::Summary;
 
@@ -73,9 +73,8 @@ impl Hosts {
 }
 
 impl Host {
-    pub(crate) fn triangles(self, reading: &Reading, as_json: bool) -> Result<(), Failure> {
-        let inputs: Vec<_> = reading.inputs().collect();
-        let finished = self.cluster.triangles(inputs, &reading.options())?;
+    pub(crate) fn triangles(self, graph: &GraphFiles, as_json: bool) -> Result<(), Failure> {
+        let finished = self.cluster.triangles(graph.inputs(), &graph.options()?)?;
         let Some(found) = &finished.answer else { return self.tell_stats(&finished, as_json) };
         let summary = Summary::default()
             .with("vertices", found.vertices)
@@ -89,9 +88,9 @@ impl Host {
 
     pub(crate) fn dedup(self, files: &[PathBuf], as_json: bool) -> Result<(), Failure> {
         // The files need not exist on the other hosts.
-        let inputs = if self.is_first { Source::all(files)? } else { Vec::new() };
-        let (files, reads_stdin) = Source::origins(&inputs);
-        let (_, [Some(stdout)]) = Outputs::open([&Some("-".into())], &files, reads_stdin)? else {
+        let (inputs, origins) =
+            if self.is_first { Source::all(files)? } else { Default::default() };
+        let (_, [Some(stdout)]) = Outputs::open([Request::Stdout], &origins)? else {
             return Ok(());
         };
         self.tell_stats(&self.cluster.dedup(inputs, stdout)?, as_json)

@@ -10,7 +10,7 @@ use crate::engine::Engine;
 use crate::failure::Failure;
 use crate::hosts::Hosts;
 use crate::memory;
-use crate::output::{Output, Outputs};
+use crate::output::{Output, Outputs, Request};
 use crate::source::Source;
 use crate::summary::Summary;
 
@@ -74,10 +74,9 @@ impl Lines {
         self,
         job: impl FnOnce(Vec<Source>, Output, &mut Runner) -> Result<(), dynpipe_algos::Error>,
     ) -> Result<(), Failure> {
-        let inputs = Source::all(&self.files)?;
-        let (files, reads_stdin) = Source::origins(&inputs);
-        let paths = [&Some("-".into()), &self.engine.trace];
-        let (mut outputs, [stdout, trace]) = Outputs::open(paths, &files, reads_stdin)?;
+        let (inputs, origins) = Source::all(&self.files)?;
+        let requests = [Request::Stdout, Request::Trace(&self.engine.trace)];
+        let (mut outputs, [stdout, trace]) = Outputs::open(requests, &origins)?;
         let mut runner = self.engine.runner();
         if let Some(stdout) = stdout {
             job(inputs, stdout, &mut runner)?;

@@ -13,18 +13,19 @@ mod output;
 mod progress;
 mod reading;
 mod source;
+mod stdin;
 mod summary;
-mod syntax;
 mod trace;
 mod triangles;
 mod watch;
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::failure::Failure;
+use crate::output::Output;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -92,7 +93,7 @@ fn print_completions(shell: clap_complete::Shell) -> Result<(), Failure> {
     // Into memory first, since the generator panics if a write fails.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Arguments::command(), "dynpipe", &mut script);
-    Ok(io::stdout().write_all(&script)?)
+    Ok(Output::stdout()?.write_all(&script)?)
 }
 
 #[test]

@@ -1,77 +1,128 @@
 //! The flags that say what the graph is and how to read it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use dynpipe_algos::Graph;
-use dynpipe_formats::{Column, Format, Input, Options};
+use dynpipe_algos::{Error, Graph};
+use dynpipe_formats::{Column, Condition, Format, Input, Options};
 
 use crate::failure::Failure;
-use crate::syntax::Syntax;
-
-const FORMATS: [&str; 7] = ["edges", "csv", "tsv", "mtx", "dimacs", "metis", "pajek"];
+use crate::source::{self, Origins};
+use crate::stdin::StdinUse;
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading (detected unless given)")]
 pub(crate) struct Reading {
-    /// Graph files or folders, which together are one graph; none, or -, is standard input
-    #[arg(value_name = "FILE", help_heading = "Arguments")]
-    files: Vec<PathBuf>,
-
     /// The format of every file
-    #[arg(long, value_parser = PossibleValuesParser::new(FORMATS).try_map(|name| name.parse::<Format>()))]
+    #[arg(long, value_parser = format_parser())]
     format: Option<Format>,
 
-    /// The source and target columns, by name or by number from 1
+    /// The source and target columns, by name or by number from 1; a+b names an end by two columns
     #[arg(long, value_name = "A,B", value_parser = parse_columns)]
     columns: Option<(Column, Column)>,
+
+    /// Take only the rows that pass as edges, such as 'score>=0.9' or 'kind=call' (repeatable)
+    #[arg(long = "where", value_name = "CONDITION")]
+    conditions: Vec<Condition>,
 
     /// The two columns are separate sets of vertices: customer 7 is not device 7
     #[arg(long)]
     bipartite: bool,
 
-    /// More vertices, one a line, so that those without edges are counted and labelled
+    /// A list or table of vertices, so that those without edges are counted and labelled
     #[arg(long, value_name = "FILE")]
     vertices: Option<PathBuf>,
+
+    /// The column of --vertices that holds the names
+    #[arg(long, value_name = "COLUMN", requires = "vertices")]
+    vertex_column: Option<Column>,
 
     /// A missing value (repeatable); a row with one gives only its other vertex
     #[arg(long, value_name = "TEXT", allow_negative_numbers = true)]
     null: Vec<String>,
 
-    #[command(flatten)]
-    syntax: Syntax,
+    /// The character between fields, or `tab` or `space`
+    #[arg(long, value_name = "CHAR", value_parser = parse_byte)]
+    delimiter: Option<u8>,
+
+    /// The character that takes away the meaning of the next one, such as \
+    #[arg(long, value_name = "CHAR", value_parser = parse_byte)]
+    escape: Option<u8>,
+
+    /// The first row names the columns
+    #[arg(long, conflicts_with = "no_header")]
+    header: bool,
+
+    /// The first row is data
+    #[arg(long)]
+    no_header: bool,
+
+    /// Go on past malformed lines, and report how many there were
+    #[arg(long)]
+    skip_bad_lines: bool,
 }
 
 impl Reading {
-    pub(crate) fn graph(&self) -> Result<Graph<'static>, Failure> {
-        Ok(Graph::read(self.inputs(), &self.options())?)
-    }
-
-    pub(crate) fn inputs(&self) -> impl Iterator<Item = Input<'static>> {
-        sources(&self.files).map(|path| path.map_or_else(Input::stdin, Input::path))
-    }
-
-    pub(crate) fn options(&self) -> Options {
-        let options = self.syntax.options().bipartite(self.bipartite);
-        let options = self.null.iter().fold(options, Options::null);
-        let options = self.format.into_iter().fold(options, Options::format);
-        let options = self.vertices.iter().fold(options, Options::vertices);
-        match self.columns.clone() {
-            Some((source, target)) => options.columns(source, target),
-            None => options,
+    /// The options for a graph that is read with this use of standard input.
+    pub(crate) fn options(&self, stdin: StdinUse) -> Result<Options, Failure> {
+        if stdin != StdinUse::None && self.vertices.as_ref().is_some_and(|path| path == "-") {
+            let cause = "the graph and --vertices cannot both be standard input";
+            return Err(Failure::WrongCall(cause.into()));
         }
+        let header = (self.header || self.no_header).then_some(self.header);
+        let options =
+            Options::default().bipartite(self.bipartite).skip_bad_lines(self.skip_bad_lines);
+        let options = self.format.into_iter().fold(options, Options::format);
+        let options = self.delimiter.into_iter().fold(options, Options::delimiter);
+        let options = self.escape.into_iter().fold(options, Options::escape);
+        let options = header.into_iter().fold(options, Options::header);
+        let options = self.null.iter().fold(options, Options::null);
+        let options = self.conditions.iter().cloned().fold(options, Options::condition);
+        let options = self.vertex_list().into_iter().fold(options, Options::vertices);
+        let options = self.vertex_column.iter().cloned().fold(options, Options::vertex_column);
+        Ok(self.columns.iter().cloned().fold(options, |options, (a, b)| options.columns(a, b)))
     }
 
-    pub(crate) fn reads_stdin(&self) -> bool {
-        sources(&self.files).any(|path| path.is_none())
+    pub(crate) fn vertex_list(&self) -> Option<PathBuf> {
+        self.vertices
+            .as_ref()
+            .map(|path| if path == "-" { "/dev/stdin".into() } else { path.clone() })
     }
 }
 
-/// The path of each input that the FILE arguments name, or none for standard input.
-pub(crate) fn sources(files: &[PathBuf]) -> impl Iterator<Item = Option<&Path>> + Send {
-    let named = files.iter().map(|path| (path != "-").then_some(path.as_path()));
-    named.chain(files.is_empty().then_some(None))
+/// The FILE arguments of a graph job, and how to read them.
+#[derive(Args)]
+pub(crate) struct GraphFiles {
+    /// Graph files or folders, which together are one graph; none, or -, is standard input
+    #[arg(value_name = "FILE", help_heading = "Arguments")]
+    files: Vec<PathBuf>,
+
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl GraphFiles {
+    pub(crate) fn inputs(&self) -> Vec<Input<'static>> {
+        source::inputs(&self.files)
+    }
+
+    pub(crate) fn options(&self) -> Result<Options, Failure> {
+        self.reading.options(source::stdin_use(&self.files))
+    }
+
+    pub(crate) fn open(&self, options: &Options) -> Result<Graph<'static>, Error> {
+        Graph::read(self.inputs(), options)
+    }
+
+    pub(crate) fn origins(&self, graph: &Graph<'_>) -> Origins {
+        Origins { files: graph.files().to_vec(), stdin: source::stdin_use(&self.files) }
+    }
+}
+
+fn format_parser() -> impl TypedValueParser<Value = Format> {
+    let names = Format::ALL.iter().map(|format| format.name());
+    PossibleValuesParser::new(names).try_map(|name| name.parse::<Format>())
 }
 
 fn parse_columns(text: &str) -> Result<(Column, Column), String> {
@@ -80,4 +131,13 @@ fn parse_columns(text: &str) -> Result<(Column, Column), String> {
     };
     let parse = |column: &str| column.parse::<Column>().map_err(|error| error.to_string());
     Ok((parse(source)?, parse(target)?))
+}
+
+fn parse_byte(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        b"space" => Ok(b' '),
+        &[byte] => Ok(byte),
+        _ => Err("expected one ASCII character, `tab` or `space`"),
+    }
 }

@@ -1,51 +1,76 @@
-//! Inputs that are taken as the bytes that they are.
+//! The FILE arguments, and inputs that are taken as the bytes that they are.
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use dynpipe_formats::Input;
+
 use crate::failure::{Failure, in_file};
-use crate::reading::sources;
+use crate::stdin::{self, Stdin, StdinUse};
+
+/// What a command reads, and so what its outputs must not replace.
+#[derive(Default)]
+pub(crate) struct Origins {
+    pub(crate) files: Vec<PathBuf>,
+    pub(crate) stdin: StdinUse,
+}
+
+pub(crate) fn stdin_use(files: &[PathBuf]) -> StdinUse {
+    match files {
+        [] => StdinUse::ByDefault,
+        _ if files.iter().any(|path| path == "-") => StdinUse::Named,
+        _ => StdinUse::None,
+    }
+}
+
+/// The path of each input that the FILE arguments name, or none for standard input.
+fn paths(files: &[PathBuf]) -> impl Iterator<Item = Option<&Path>> {
+    let named = files.iter().map(|path| (path != "-").then_some(path.as_path()));
+    named.chain(files.is_empty().then_some(None))
+}
+
+/// The inputs that the FILE arguments name, for a reader of graphs. There is at least one.
+pub(crate) fn inputs(files: &[PathBuf]) -> Vec<Input<'static>> {
+    let stdin = || Stdin::new(stdin_use(files)).into_input();
+    paths(files).map(|path| path.map_or_else(stdin, Input::path)).collect()
+}
 
 /// A file that is opened at its turn, or standard input. Its errors name it.
-pub(crate) struct Source {
-    path: Option<PathBuf>,
-    file: Option<File>,
+pub(crate) enum Source {
+    File { path: PathBuf, opened: Option<File> },
+    Stdin(Stdin),
 }
 
 impl Source {
     /// The inputs that the FILE arguments name. A missing one is an error before any is read.
-    pub(crate) fn all(files: &[PathBuf]) -> Result<Vec<Self>, Failure> {
-        let mut paths = Vec::new();
-        for source in sources(files) {
-            match source {
-                Some(path) => paths.extend(expand(path)?.into_iter().map(Some)),
-                None => paths.push(None),
+    pub(crate) fn all(files: &[PathBuf]) -> Result<(Vec<Self>, Origins), Failure> {
+        let mut origins = Origins { files: Vec::new(), stdin: stdin_use(files) };
+        let mut sources = Vec::new();
+        for path in paths(files) {
+            let Some(path) = path else {
+                sources.push(Self::Stdin(Stdin::new(origins.stdin)));
+                continue;
+            };
+            // A folder means the same files as for the graph jobs.
+            for path in dynpipe_algos::Graph::open(path)?.files() {
+                origins.files.push(path.clone());
+                sources.push(Self::File { path: path.clone(), opened: None });
             }
         }
-        Ok(paths.into_iter().map(|path| Self { path, file: None }).collect())
+        Ok((sources, origins))
     }
-
-    /// The files among the inputs, and whether standard input is one of them.
-    pub(crate) fn origins(inputs: &[Self]) -> (Vec<PathBuf>, bool) {
-        let files: Vec<_> = inputs.iter().filter_map(|input| input.path.clone()).collect();
-        let reads_stdin = files.len() < inputs.len();
-        (files, reads_stdin)
-    }
-}
-
-/// A folder means the same files as for the graph jobs.
-fn expand(path: &Path) -> Result<Vec<PathBuf>, dynpipe_algos::Error> {
-    Ok(dynpipe_algos::Graph::open(path)?.files().to_vec())
 }
 
 impl Read for Source {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Some(path) = &self.path else {
-            return io::stdin().read(buffer).map_err(|error| in_file("standard input", error));
-        };
-        let file = self.file.take().map_or_else(|| File::open(path), Ok);
-        let read = file.and_then(|file| self.file.insert(file).read(buffer));
-        read.map_err(|error| in_file(path.display(), error))
+        match self {
+            Self::Stdin(stdin) => stdin.read(buffer).map_err(|error| in_file(stdin::NAME, error)),
+            Self::File { path, opened } => {
+                let file = opened.take().map_or_else(|| File::open(&path), Ok);
+                let read = file.and_then(|file| opened.insert(file).read(buffer));
+                read.map_err(|error| in_file(path.display(), error))
+            }
+        }
     }
 }

@@ -23,6 +23,10 @@ impl<'a> Summary<'a> {
         self
     }
 
+    pub(crate) fn with_any(self, key: &'static str, figure: Option<impl Into<Value>>) -> Self {
+        figure.into_iter().fold(self, |summary, figure| summary.with(key, figure))
+    }
+
     pub(crate) fn with_report(mut self, report: &'a Report) -> Self {
         self.warnings.extend_from_slice(&report.warnings);
         Self { report: Some(report), ..self }
@@ -55,7 +59,7 @@ impl<'a> Summary<'a> {
 
     pub(crate) fn write_plain(self, out: &mut dyn Write) -> io::Result<()> {
         let mut line =
-            |label: &str, value: &dyn std::fmt::Display| writeln!(out, "{label:<16}{value}");
+            |label: &str, value: &dyn std::fmt::Display| writeln!(out, "{label:<15} {value}");
         let files: &[FileReport] = self.report.map_or(&[], |report| &report.files);
         files.iter().take(FILES_SHOWN).try_for_each(|file| line("input", file))?;
         if files.len() > FILES_SHOWN {

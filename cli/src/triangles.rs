@@ -3,37 +3,38 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use dynpipe_algos::triangles::{Query, Triangles};
-use dynpipe_algos::{Error, Runner};
+use dynpipe_algos::triangles::Query;
 
 use crate::engine::Engine;
 use crate::failure::Failure;
 use crate::hosts::Hosts;
 use crate::memory;
-use crate::output::{Outputs, Table};
+use crate::output::{self, Outputs, Request};
 use crate::progress::with_progress;
-use crate::reading::Reading;
+use crate::reading::GraphFiles;
 use crate::summary::Summary;
 
 const EXAMPLES: &str = "\
 Examples:
   dynpipe triangles edges.txt.gz
   dynpipe triangles follows.csv --columns follower,followed --per-vertex clustering.tsv
-  dynpipe triangles matrix.mtx --list - | head
-
-An OUT is tab-separated with a header row, or CSV if it ends in .csv; - is standard output.";
+  dynpipe triangles matrix.mtx --list - | head";
 
 /// Count the triangles of a graph
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = format!("{EXAMPLES}\n\n{}", output::FORMATS))]
 pub(crate) struct Arguments {
-    /// Write each vertex with its triangles and its clustering coefficient
+    /// Write each vertex with its triangles, its clustering coefficient and its degree
     #[arg(long, value_name = "OUT", conflicts_with = "hosts")]
     per_vertex: Option<PathBuf>,
 
     /// Write each triangle on a line, in no promised order
     #[arg(long, value_name = "OUT", conflicts_with = "hosts")]
     list: Option<PathBuf>,
+
+    /// Report the average clustering coefficient, as --per-vertex also does
+    #[arg(long, conflicts_with = "hosts")]
+    clustering: bool,
 
     /// In CSV, do not escape names that a spreadsheet would run as a formula
     #[arg(long)]
@@ -44,7 +45,7 @@ pub(crate) struct Arguments {
     json: bool,
 
     #[command(flatten)]
-    reading: Reading,
+    graph: GraphFiles,
 
     #[command(flatten)]
     engine: Engine,
@@ -56,34 +57,30 @@ pub(crate) struct Arguments {
 impl Arguments {
     pub(crate) fn run(self) -> Result<(), Failure> {
         if let Some(host) = self.hosts.host(&self.engine)? {
-            return host.triangles(&self.reading, self.json);
+            return host.triangles(&self.graph, self.json);
         }
-        let graph = self.reading.graph()?;
-        let paths = [&self.per_vertex, &self.list, &self.engine.trace];
+        let graph = self.graph.open(&self.graph.options()?)?;
+        let requests = [
+            Request::Table(&self.per_vertex),
+            Request::Table(&self.list),
+            Request::Trace(&self.engine.trace),
+        ];
         let (mut outputs, [per_vertex, list, trace]) =
-            Outputs::open(paths, graph.files(), self.reading.reads_stdin())?;
+            Outputs::open(requests, &self.graph.origins(&graph))?;
         // A bar would be torn by rows that go to the same terminal.
         let progress =
             graph.progress().filter(|_| !list.as_ref().is_some_and(|out| out.is_terminal()));
-        let [per_vertex, mut list] = [per_vertex, list]
-            .map(|output| output.map(|output| Table::new(output, self.raw_names)));
-        let mut query = Query::new().per_vertex(per_vertex.is_some());
-        if let Some(table) = &mut list {
-            table.header(&["a", "b", "c"])?;
-            let Table { output, format } = table;
-            query = query.write_list(output, |[a, b, c], text| {
-                format.row(text).name(a).name(b).name(c).end()
-            });
-        }
-        let mut runner = self.engine.runner();
-        let found = with_progress(progress, runner.control(), || query.run(graph, &mut runner))?;
+        let (mut runner, raw) = (self.engine.runner(), self.raw_names);
+        let counts_per_vertex = self.clustering || per_vertex.is_some();
+        let found = with_progress(progress, runner.control(), || match list {
+            Some(output) => outputs.add_table(output, raw, |table| {
+                Query::new().per_vertex(counts_per_vertex).write_list(table).run(graph, &mut runner)
+            }),
+            None => Ok(Query::new().per_vertex(counts_per_vertex).run(graph, &mut runner)?),
+        })?;
 
-        if let Some(table) = list {
-            outputs.add_table(table)?;
-        }
-        if let Some(mut table) = per_vertex {
-            write_per_vertex(&found, &mut table, &mut runner)?;
-            outputs.add_table(table)?;
+        if let Some(output) = per_vertex {
+            outputs.add_table(output, raw, |table| found.write_per_vertex(table, &mut runner))?;
         }
         outputs.add_trace(trace, runner.trace())?;
         memory::prepare_exit();
@@ -93,22 +90,9 @@ impl Arguments {
             .with("edges", found.edges())
             .with("triangles", found.count())
             .with("transitivity", found.transitivity())
+            .with_any("average_clustering", found.average_clustering())
             .with_report(found.report())
             .with_engine(self.engine.stats.then(|| runner.stats()));
         outputs.finish(summary, self.json)
     }
-}
-
-fn write_per_vertex(
-    found: &Triangles,
-    table: &mut Table,
-    runner: &mut Runner,
-) -> Result<(), Error> {
-    let columns = ["vertex", "triangles", "clustering", "side"];
-    table.header(&columns[..if found.is_bipartite() { 4 } else { 3 }])?;
-    let Table { output, format } = table;
-    found.write_per_vertex(output, runner, |vertex, text| {
-        let row = format.row(text).name(vertex.name).plain(vertex.triangles);
-        row.plain(vertex.clustering).side(vertex.name).end();
-    })
 }

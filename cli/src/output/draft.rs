@@ -2,28 +2,23 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, Seek};
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use tempfile::{Builder, NamedTempFile};
 
 pub(super) struct Draft {
     pub(super) file: File,
-    /// With every link resolved, so that a link keeps pointing at the new file.
     pub(super) path: PathBuf,
     /// Those of the file that it replaces.
     permissions: Option<Permissions>,
 }
 
 impl Draft {
-    pub(super) fn create(path: &Path) -> io::Result<Self> {
-        let (path, permissions) = match File::options().write(true).open(path) {
-            Ok(old) => (fs::canonicalize(path)?, Some(old.metadata()?.permissions())),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                let path = path::absolute(path)?;
-                let names_folder = path.to_string_lossy().ends_with(path::is_separator);
-                let name = path.file_name().filter(|_| !names_folder).ok_or(error)?;
-                (fs::canonicalize(folder(&path))?.join(name), None)
-            }
+    /// The path is absolute, and is no link.
+    pub(super) fn create(path: PathBuf) -> io::Result<Self> {
+        let permissions = match File::options().write(true).open(&path) {
+            Ok(old) => Some(old.metadata()?.permissions()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             Err(error) => return Err(error),
         };
         Ok(Self { file: tempfile::tempfile_in(folder(&path))?, path, permissions })
@@ -76,7 +71,7 @@ fn a_copy_has_the_whole_draft() {
     use std::io::Write;
 
     let folder = tempfile::tempdir().unwrap();
-    let mut draft = Draft::create(&folder.path().join("out")).unwrap();
+    let mut draft = Draft::create(folder.path().join("out")).unwrap();
     draft.file.write_all(b"whole").unwrap();
     assert_eq!(fs::read(draft.copy().unwrap()).unwrap(), b"whole");
 }

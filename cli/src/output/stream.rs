@@ -1,26 +1,29 @@
 //! Where the bytes of one output go.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
-use same_file::Handle;
+use dynpipe_formats::write::TableFormat;
 
 use super::draft::Draft;
-use super::regular_file;
+use super::place::Place;
+use super::standard;
 use crate::failure::in_file;
 
 /// An unbuffered output, whose errors name it.
 pub(crate) struct Output {
     pub(super) name: String,
+    /// What its name asks for, if it is a table.
+    pub(super) format: TableFormat,
     target: Target,
     outlasts_reader: bool,
 }
 
 enum Target {
-    Stdout,
-    /// A device or a named pipe, which cannot be replaced.
-    Special(File),
+    Stdout(File),
+    /// Anything else that is written in place.
+    Stream(File),
     File(Draft),
 }
 
@@ -29,40 +32,41 @@ pub(super) fn name(path: &Path) -> String {
 }
 
 impl Output {
-    pub(crate) fn stdout() -> Self {
-        Self { name: name("-".as_ref()), target: Target::Stdout, outlasts_reader: false }
+    pub(crate) fn stdout() -> io::Result<Self> {
+        Self::open("-".as_ref(), TableFormat::default())
     }
 
-    pub(super) fn open(path: &Path) -> io::Result<Self> {
-        let is_stdout = path == "-"
-            || path == "/dev/stdout"
-            || regular_file(path).is_some_and(|file| Handle::stdout().is_ok_and(|out| out == file));
-        let target = if is_stdout {
-            Ok(Target::Stdout)
-        } else if fs::metadata(path).is_ok_and(|data| !data.is_file()) {
-            File::options().write(true).open(path).map(Target::Special)
-        } else {
-            Draft::create(path).map(Target::File)
-        };
+    pub(super) fn open(path: &Path, format: TableFormat) -> io::Result<Self> {
+        let target = Place::of(path).and_then(|place| match place {
+            Place::Stdout => standard::stdout().map(Target::Stdout),
+            Place::Stderr => standard::stderr().map(Target::Stream),
+            Place::Stream(file) => Ok(Target::Stream(file)),
+            Place::File(path) => Draft::create(path).map(Target::File),
+        });
         let target = target.map_err(|error| cannot_write(&name(path), error))?;
-        Ok(Self { name: name(path), target, outlasts_reader: false })
+        Ok(Self { name: name(path), format, target, outlasts_reader: false })
     }
 
     pub(super) fn is_stdout(&self) -> bool {
-        matches!(self.target, Target::Stdout)
+        matches!(self.target, Target::Stdout(_))
     }
 
     pub(crate) fn is_terminal(&self) -> bool {
-        self.is_stdout() && io::stdout().is_terminal()
+        matches!(&self.target, Target::Stdout(file) | Target::Stream(file) if file.is_terminal())
     }
 
     pub(super) fn is_file(&self) -> bool {
         matches!(self.target, Target::File(_))
     }
 
+    pub(super) fn replaces_data(&self) -> bool {
+        let Target::File(draft) = &self.target else { return false };
+        draft.path.metadata().is_ok_and(|old| old.len() > 0)
+    }
+
     pub(super) fn collides_with(&self, other: &Self) -> bool {
         match (&self.target, &other.target) {
-            (Target::Stdout, Target::Stdout) => true,
+            (Target::Stdout(_), Target::Stdout(_)) => true,
             (Target::File(one), Target::File(other)) => one.path == other.path,
             _ => false,
         }
@@ -74,8 +78,7 @@ impl Output {
     }
 
     /// Meets any error that the writes have put off, such as a full disk behind a network.
-    pub(super) fn settle(&mut self) -> io::Result<()> {
-        self.flush()?;
+    pub(super) fn settle(&self) -> io::Result<()> {
         let Target::File(draft) = &self.target else { return Ok(()) };
         draft.file.sync_data().map_err(|error| cannot_write(&self.name, error))
     }
@@ -84,30 +87,20 @@ impl Output {
         let Target::File(draft) = self.target else { return Ok(()) };
         draft.publish().map_err(|error| cannot_write(&self.name, error))
     }
-
-    fn attempt<T>(
-        &mut self,
-        swallowed: T,
-        act: impl FnOnce(&mut dyn Write) -> io::Result<T>,
-    ) -> io::Result<T> {
-        let outcome = match &mut self.target {
-            Target::Stdout => act(&mut io::stdout()),
-            Target::Special(file) | Target::File(Draft { file, .. }) => act(file),
-        };
-        outcome.or_else(|error| match error.kind() {
-            io::ErrorKind::BrokenPipe if self.outlasts_reader => Ok(swallowed),
-            _ => Err(cannot_write(&self.name, error)),
-        })
-    }
 }
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.attempt(bytes.len(), |target| target.write(bytes))
+        let (Target::Stdout(file) | Target::Stream(file) | Target::File(Draft { file, .. })) =
+            &mut self.target;
+        file.write(bytes).or_else(|error| match error.kind() {
+            io::ErrorKind::BrokenPipe if self.outlasts_reader => Ok(bytes.len()),
+            _ => Err(cannot_write(&self.name, error)),
+        })
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.attempt((), |target| target.flush())
+        Ok(())
     }
 }
 

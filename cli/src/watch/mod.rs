@@ -12,14 +12,14 @@ use clap::{Args, ValueEnum};
 use dynpipe::Control;
 use dynpipe_algos::Error;
 use dynpipe_algos::live::{Label, Report, Update, UpdateReader, Watch};
-use dynpipe_formats::Input;
-use same_file::Handle;
 
 use crate::engine::{Engine, Method};
 use crate::failure::{Failure, warn};
-use crate::output::{Output, Outputs};
+use crate::output::{Output, Outputs, Request};
+use crate::reading::Reading;
+use crate::source::{self, Origins};
+use crate::stdin::{self, StdinUse};
 use crate::summary::Summary;
-use crate::syntax::Syntax;
 
 const EXAMPLES: &str = "\
 Each line is an update: `a b` or `+ a b` inserts an edge, `- a b` deletes it, and `?` asks for a
@@ -53,7 +53,7 @@ pub(crate) struct Arguments {
     json: bool,
 
     #[command(flatten)]
-    syntax: Syntax,
+    reading: Reading,
 
     #[command(flatten)]
     engine: Engine,
@@ -74,15 +74,24 @@ impl Arguments {
             let cause = "the paper has no program for watch; --method is pipe or sequential";
             return Err(Failure::WrongCall(cause.into()));
         }
-        let file = self.file.as_ref().filter(|path| *path != "-");
-        let input = file.map_or_else(Input::stdin, Input::path);
-        let reader = UpdateReader::new(input, &self.syntax.options()).map_err(Error::from)?;
-        let paths = [&Some("-".into()), &self.engine.trace];
-        let (mut outputs, [stdout, trace]) =
-            Outputs::open(paths, &Vec::from_iter(file.cloned()), file.is_none())?;
+        let stdin = source::stdin_use(self.file.as_slice());
+        let input = source::inputs(self.file.as_slice()).remove(0);
+        let mut reader = UpdateReader::new(input, &self.reading.options(stdin)?)?;
+        let files = self.file.iter().cloned().chain(self.reading.vertex_list()).collect();
+        let requests = [Request::Stdout, Request::Trace(&self.engine.trace)];
+        let (mut outputs, [stdout, trace]) = Outputs::open(requests, &Origins { files, stdin })?;
 
-        let may_pause = reader.may_block() && !(file.is_none() && stdin_is_a_file());
-        let mut batches = with_warnings(reader);
+        // A header that declares vertices has been read by the first update.
+        let first =
+            iter::from_fn(|| next_batch(&mut reader)).find(|it| !matches!(it.as_deref(), Ok([])));
+        let vertices = reader.declared_vertices();
+        let may_pause = reader.may_block() && !(stdin != StdinUse::None && stdin::is_a_file());
+        let mut batches: Batches = match first {
+            Some(first) => {
+                Box::new(iter::once(first).chain(iter::from_fn(move || next_batch(&mut reader))))
+            }
+            None => Box::new(iter::empty()),
+        };
         if may_pause && self.every.is_none() {
             batches = pauses::with_reports(batches)?;
         }
@@ -90,7 +99,7 @@ impl Arguments {
             Subject::Triangles => (Watch::triangles(), "triangles"),
             Subject::Components => (Watch::components(), "components"),
         };
-        let watch = self.every.into_iter().fold(watch, Watch::every);
+        let watch = self.every.into_iter().fold(watch.vertices(vertices), Watch::every);
         let watch = self.window.into_iter().fold(watch, Watch::window);
         let watch = watch.config(self.engine.placement.config().trace(trace.is_some()));
         let printer = Printer { out: BufWriter::new(stdout.expect("it was asked for")), key };
@@ -107,20 +116,14 @@ impl Arguments {
     }
 }
 
-fn stdin_is_a_file() -> bool {
-    Handle::stdin().and_then(|stdin| stdin.as_file().metadata()).is_ok_and(|data| data.is_file())
-}
-
 /// Prints warnings as they come, since the stream may never end.
-fn with_warnings(mut reader: UpdateReader<'static>) -> Batches {
-    Box::new(iter::from_fn(move || {
-        let batch = reader.next();
-        reader.take_warnings().iter().for_each(warn);
-        if batch.is_none() && reader.skipped_lines() > 0 {
-            warn(format_args!("malformed lines skipped: {}", reader.skipped_lines()));
-        }
-        Some(batch?.map_err(Error::from))
-    }))
+fn next_batch(reader: &mut UpdateReader<'_>) -> Option<Batch> {
+    let batch = reader.next();
+    reader.take_warnings().iter().for_each(warn);
+    if batch.is_none() && reader.skipped_lines() > 0 {
+        warn(format_args!("malformed lines skipped: {}", reader.skipped_lines()));
+    }
+    Some(batch?.map_err(Error::from))
 }
 
 /// Buffers reports while more are at hand, and flushes before any wait.

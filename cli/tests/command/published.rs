@@ -5,6 +5,8 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
+use serde_json::Value;
+
 use crate::{Folder, Run};
 
 fn shared() -> PathBuf {
@@ -67,9 +69,43 @@ fn public_graphs() {
 #[ignore = "needs the shared folder"]
 fn small_cases() {
     for row in rows("cases.tsv") {
-        let folder = Folder::with(&[("escaped", &row[1])]);
-        folder.shell(&format!("env printf %b \"$(cat escaped)\" > '{}'", row[0])).ok();
-        check(&folder, &row[0], &row[2..], &["", "--method sequential"]);
+        check(&unescaped(&row[0], &row[1]), &row[0], &row[2..], &["", "--method sequential"]);
+    }
+}
+
+fn unescaped(name: &str, content: &str) -> Folder {
+    let folder = Folder::with(&[("escaped", content)]);
+    folder.shell(&format!("env printf %b \"$(cat escaped)\" > '{name}'")).ok();
+    folder
+}
+
+/// A file with a hint may be refused or doubted, if the message has that hint. Its flags must then
+/// give the right figures.
+#[test]
+#[ignore = "needs the shared folder"]
+fn doubtful_cases() {
+    for row in rows("doubtful.tsv") {
+        let [name, content, hint, flags, expected @ ..] = &row[..] else { panic!("{row:?}") };
+        let folder = unescaped(name, content);
+        let jobs = [
+            ("triangles --json", &[("vertices", 0), ("edges", 1), ("triangles", 2)][..]),
+            ("components --json", &[("vertices", 0), ("components", 3), ("largest", 4)]),
+            ("watch triangles", &[("vertices", 0), ("triangles", 2)]),
+        ];
+        for (job, keys) in jobs {
+            let is_right = |run: &Run| {
+                let last = run.stdout.lines().last().and_then(|line| line.parse::<Value>().ok());
+                let has = |last: Value| {
+                    keys.iter().all(|&(key, at)| last[key].as_u64() == expected[at].parse().ok())
+                };
+                run.code == Some(0) && last.is_some_and(has)
+            };
+            let run = folder.run(&format!("{job} {name}"));
+            let has_hint = !hint.is_empty() && run.stderr.contains(hint);
+            assert!(is_right(&run) || has_hint, "{job} {name}: {run:?}");
+            let run = folder.run(&format!("{job} {name} {flags}"));
+            assert!(flags.is_empty() || is_right(&run), "{job} {name} {flags}: {run:?}");
+        }
     }
 }
 

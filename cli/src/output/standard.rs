@@ -1,0 +1,38 @@
+//! Standard output and standard error as files, whose writes report every failure.
+//!
+//! Rust's own handles take a write to a bad descriptor for a success, and its runtime puts the null
+//! device in place of a closed one. Either would lose the answer, and exit with 0.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsFd;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+static STDOUT_WAS_CLOSED: AtomicBool = AtomicBool::new(false);
+
+pub(super) fn stdout() -> io::Result<File> {
+    if STDOUT_WAS_CLOSED.load(Relaxed) {
+        return Err(io::Error::other("it is closed"));
+    }
+    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
+}
+
+pub(super) fn stderr() -> io::Result<File> {
+    Ok(io::stderr().as_fd().try_clone_to_owned()?.into())
+}
+
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code, reason = "no safe code runs before the runtime hides a closed descriptor")]
+#[used]
+// SAFETY: the loader calls each C function in this section once. This one needs nothing of Rust's
+// runtime, and cannot unwind.
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = {
+    extern "C" fn look() {
+        // SAFETY: it takes no pointer and changes nothing, whatever the descriptor is.
+        let flags = unsafe { libc::fcntl(libc::STDOUT_FILENO, libc::F_GETFD) };
+        STDOUT_WAS_CLOSED.store(flags == -1, Relaxed);
+    }
+    look
+};
