@@ -19,7 +19,8 @@ fn triangles_are_listed_and_counted_by_vertex() {
     let run = folder.run("triangles g.txt --list - --per-vertex v.csv");
     assert!(run.stderr.contains("transitivity"), "the summary makes way: {run:?}");
     assert_eq!(run.ok(), "a\tb\tc\n1\t2\t3\n");
-    let rows = "vertex,triangles,clustering\n1,1,1\n2,1,1\n3,1,0.3333333333333333\n4,0,0\n";
+    let rows =
+        "vertex,triangles,clustering,degree\n1,1,1,2\n2,1,1,2\n3,1,0.3333333333333333,3\n4,0,0,1\n";
     assert_eq!(folder.read("v.csv"), rows);
 }
 
@@ -34,7 +35,7 @@ fn bipartite_files_say_each_side() {
         folder
             .run("triangles g.txt --bipartite --per-vertex -")
             .ok()
-            .contains("\n7\t0\t0\tright\n")
+            .contains("\n7\t0\t0\tright\t2\n")
     );
 }
 
@@ -95,65 +96,51 @@ fn bad_input_leaves_an_old_output_as_it_was() {
     assert_eq!((folder.read("out"), folder.names().len()), ("old".into(), 2));
 }
 
-#[cfg(target_os = "linux")]
-mod linux {
-    use crate::Folder;
+#[test]
+fn sizes_and_the_largest_component_are_written() {
+    let folder = Folder::with(&[("g", "x y\nb a\nq r\nc b\nb a\nc c\nz z\n")]);
+    let sizes = folder.run("components g --sizes - --largest big.csv").ok();
+    assert_eq!(sizes, "size\tcomponents\n3\t1\n2\t2\n1\t1\n");
+    assert_eq!(folder.read("big.csv"), "source,target\nb,a\nc,b\nb,a\n");
+    folder.feed("components --largest new", b"1 2\n").fails(2, "twice");
+}
 
-    #[test]
-    fn redirected_streams_are_inputs_and_outputs_too() {
-        let folder = Folder::with(&[("g.txt", "1 2\n")]);
-        folder.shell("\"$0\" components --labels g.txt < g.txt").fails(2, "also an input");
-        folder.shell("\"$0\" dedup g.txt >> g.txt").fails(2, "also an input");
-        assert_eq!(folder.read("g.txt"), "1 2\n");
+#[test]
+fn clustering_is_averaged_over_every_vertex() {
+    let folder = Folder::with(&[("g", "1 2\n2 3\n3 1\n3 4\n5 5\n")]);
+    assert!(folder.run("triangles g --json").json().get("average_clustering").is_none());
+    for flag in ["--clustering", "--per-vertex out"] {
+        let average =
+            folder.run(&format!("triangles g --json {flag}")).json()["average_clustering"].as_f64();
+        assert!((average.unwrap() - 7.0 / 15.0).abs() < 1e-15);
     }
+    assert_eq!(folder.run("triangles --clustering --json").json()["average_clustering"], 0.0);
+}
 
-    #[test]
-    fn a_replaced_file_keeps_its_links_and_permissions() {
-        let folder = Folder::with(&[("g.txt", "1 2\n"), ("out", "old")]);
-        let script = "chmod 600 out; ln -s out link; \"$0\" components g.txt --members link >&2";
-        assert_eq!(
-            folder.shell(&format!("{script}; stat -c %a out; cat out")).ok(),
-            "600\nmembers\n1\t2\n"
-        );
+#[test]
+fn an_output_has_the_format_of_its_name() {
+    let folder = Folder::with(&[("g", "1 2\n")]);
+    folder.run("components g --labels l.csv.gz --members m.jsonl --trace t.json.gz").ok();
+    assert_eq!(folder.shell("gzip -dc l.csv.gz").ok(), "vertex,component\n1,1\n2,1\n");
+    assert!(folder.shell("gzip -dc t.json.gz").ok().starts_with("{\"traceEvents\""));
+    assert_eq!(folder.read("m.jsonl"), "{\"members\":[1,2]}\n");
+    for wrong in ["--labels x.xlsx", "--sizes x.csv.xz", "--members x.parquet", "--trace x.csv"] {
+        folder.run(&format!("components g {wrong}")).fails(2, "x.");
     }
+    assert_eq!(folder.names().len(), 4);
+}
 
-    #[test]
-    fn a_full_disk_leaves_no_file() {
-        let folder = Folder::with(&[]);
-        let script =
-            "trap '' XFSZ; ulimit -f 8; \"$0\" gen gnp --vertices 99 | \"$0\" triangles --list out";
-        folder.shell(script).fails(1, "cannot write out");
-        folder.feed("components --labels out --members /dev/full", b"1 2\n").fails(1, "/dev/full");
-        assert_eq!(folder.names(), [""; 0]);
-    }
-
-    #[test]
-    #[cfg(target_os = "linux")]
-    fn running_out_of_memory_is_an_error_with_advice() {
-        let script = "ulimit -v 300000; yes $(printf %4000s | tr ' ' x) | \"$0\" sort --workers 2";
-        Folder::with(&[]).shell(script).fails(1, "out of memory; sort the input in parts");
-    }
-
-    #[test]
-    fn an_interrupt_in_the_middle_of_a_write_leaves_no_file() {
-        let folder = Folder::with(&[]);
-        let graph = folder.run("gen grid --width 300").ok();
-        let mut child = folder.command("components --labels out --members -").spawn().unwrap();
-        std::io::Write::write_all(&mut child.stdin.take().unwrap(), graph.as_bytes()).unwrap();
-        // The labels have been written once members arrive, and those overflow the pipe.
-        std::io::Read::read_exact(child.stdout.as_mut().unwrap(), &mut [0]).unwrap();
-        // A shell's background jobs ignore the interrupt, and so would their children.
-        folder.shell(&format!("kill -INT {0}; kill -TERM {0}", child.id()));
-        assert!(!child.wait().unwrap().success());
-        assert_eq!(folder.names(), [""; 0]);
-    }
-
-    #[test]
-    fn a_closed_pipe_does_not_cost_the_files() {
-        let folder = Folder::with(&[]);
-        folder.shell(
-            "\"$0\" gen gnp --vertices 200 | \"$0\" triangles --list - --per-vertex v | head -n 1",
-        );
-        assert_eq!(folder.read("v").lines().count(), 201);
-    }
+#[test]
+#[cfg(all(unix, feature = "parquet"))]
+fn scored_pairs_become_clusters_with_their_singletons() {
+    let folder = Folder::with(&[("pairs.csv", "id_l,id_r,p\na,b,0.95\nb,c,0.2\n")]);
+    let records = b"name,key\nAl,a\nDi,d\n";
+    let call = "components pairs.csv --where p>=0.9 --vertices - --vertex-column key";
+    assert_eq!(
+        folder.feed(&format!("{call} --labels out.parquet --json"), records).json()["components"],
+        3
+    );
+    let again = folder.run("components out.parquet --members -").ok();
+    assert_eq!(again, "members\na\tb\nc\nd\n");
+    folder.run("components --vertices -").fails(2, "both");
 }

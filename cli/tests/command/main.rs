@@ -1,10 +1,13 @@
 //! The command as its users meet it.
 
+mod advice;
 mod answers;
 mod files;
 #[cfg(unix)]
 mod hosts;
 mod lines;
+#[cfg(target_os = "linux")]
+mod outputs;
 mod published;
 mod watch;
 

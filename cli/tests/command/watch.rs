@@ -98,3 +98,65 @@ fn wrong_calls_are_refused() {
     folder.run("watch triangles missing").fails(1, "missing: ");
     folder.run("watch triangles parts").fails(1, "parts: is a folder");
 }
+
+#[test]
+fn any_file_is_read_as_the_other_commands_read_it() {
+    for (content, flags) in [
+        ("c x\np edge 5 3\ne 1 2\ne 2 3\ne 1 3\n", ""),
+        ("%%MatrixMarket matrix coordinate pattern symmetric\n4 4 3\n2 1\n3 1\n3 2\n", ""),
+        ("4 3\n2 3\n1 3\n1 2\n\n", "--format metis"),
+        ("*Vertices 4\n1 \"a\"\n*Edges\n1 2\n2 3\n3 1\n", ""),
+        ("% bip unweighted\n1 2\n2 3\n3 1\n", ""),
+        ("payer,shop\n1,2\n2,3\n3,1\n", ""),
+        (",p,unique_id_l,unique_id_r\n0,0.9,7,8\n1,0.9,8,9\n2,0.9,9,7\n", ""),
+        ("#ts\tsrc\tdst\n5\ta\tb\n6\tb\tc\n7\tc\ta\n", ""),
+        (" a | b\n---+---\n 1 | 2\n 2 | 3\n 3 | 1\n(3 rows)\n", ""),
+        ("t,i,u,j\nx,1,y,1\ny,1,z,1\nz,1,x,1\n", "--columns t+i,u+j"),
+        ("1 2 9\n2 3 9\n3 1 0\n", "--where 3>5"),
+        ("1,2\n2,3\n3,1\n3,NA\n", "--null NA"),
+        ("1 2\n2 3\n3 1\n", "--bipartite"),
+        ("1 2\n2 3\n3 1\n", "--vertices list"),
+        ("graph [ node [ id 1 ] node [ id 2 ] edge [ source 1 target 2 ] ]\n", ""),
+    ] {
+        let folder = Folder::with(&[("g", content), ("list", "1\n2\n3\n4\n")]);
+        for what in ["triangles", "components"] {
+            let whole = folder.run(&format!("{what} g --json {flags}")).json();
+            let expected = ["edges_read", "vertices", what].map(|key| whole[key].as_u64().unwrap());
+            for call in ["g", "g --method sequential", "-"] {
+                let run = folder.feed(&format!("watch {what} {call} {flags}"), content.as_bytes());
+                assert_eq!(run.stderr, "", "{content}");
+                assert_eq!(figures(&run.ok(), what).last(), Some(&expected), "{content}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_column_may_say_that_a_row_deletes_its_edge() {
+    for content in [
+        "op,from,to\ninsert,a,b\ninsert,b,c\ndelete,a,b\n",
+        "src,dst,Operation\na,b,I\nb,c,I\nb,a,D\n",
+        "add a b\nadd b c\nremove a b\n",
+        "% sym dynamic\n1 2 +1 10\n2 3 +1 11\n1 2 -1 12\n",
+    ] {
+        let folder = Folder::with(&[("g", content)]);
+        assert_eq!(figures(&folder.run("watch components g").ok(), "components"), [[3, 2, 1]]);
+        assert!(folder.run("components g").stderr.contains("`dynpipe watch`"), "{content}");
+    }
+}
+
+#[test]
+fn a_header_that_comes_alone_is_still_a_header() {
+    let folder = Folder::with(&[]);
+    let mut child = folder.command("watch components").spawn().unwrap();
+    let mut stdin = child.stdin.take().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    for (text, report) in
+        [("p,id_l,id_r\n?\n", [0, 0, 0]), ("0.5,a,b\n", [1, 2, 1]), ("0.7,b,c\n", [2, 3, 1])]
+    {
+        stdin.write_all(text.as_bytes()).unwrap();
+        assert_eq!(figures(&lines.next().unwrap().unwrap(), "components"), [report]);
+    }
+    drop(stdin);
+    assert!(child.wait().unwrap().success());
+}

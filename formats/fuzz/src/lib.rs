@@ -16,10 +16,16 @@ pub fn check(data: &[u8], formats: &[Format]) {
     if !formats.is_empty() {
         options = options.format(formats[choice / NAMES.len() % formats.len()]);
     }
-    let read = |options: &Options| {
-        graph::read_all([Input::bytes(NAMES[choice % NAMES.len()], text)], options)
-    };
-    let whole = read(&options);
+    if choice >= 192 {
+        options = options.condition("weight>=1".parse().unwrap());
+    }
+    check_with(NAMES[choice % NAMES.len()], text, &options, size);
+}
+
+/// Reads one file in three sizes of block, one of which `size` chooses.
+pub fn check_with(name: &str, text: &[u8], options: &Options, size: u8) {
+    let read = |options: &Options| graph::read_all([Input::bytes(name, text)], options);
+    let whole = read(options);
     // Blocks of a byte are too short for a kernel, so this also holds the kernels to the grammars.
     for bytes in [1, 2 + usize::from(size)] {
         assert_eq!(whole, read(&options.clone().block_bytes(bytes)), "in blocks of {bytes}");

@@ -1,4 +1,4 @@
-//! The lines of `dynpipe watch`, which must mean the same however they trickle in.
+//! The lines of `dynpipe watch`, which must mean the same however those below the top trickle in.
 
 #![no_main]
 
@@ -19,15 +19,21 @@ impl Read for Trickle<'_> {
 }
 
 /// The updates, or none if the input is refused.
-fn read(flags: u8, text: &[u8], at_once: usize) -> Option<Vec<Update<Label>>> {
-    // These tell the encoding, unless a line is complete before they are.
-    let (head, text) = text.split_at(text.len().min(16));
-    let input = Input::reader("-", head.chain(Trickle { text, at_once }));
+fn read(flags: u8, top: &[u8], text: &[u8], at_once: usize) -> Option<Vec<Update<Label>>> {
+    let input = Input::reader("-", top.chain(Trickle { text, at_once }));
     let reader = UpdateReader::new(input, &dynpipe_formats_fuzz::options(flags)).ok()?;
     Some(reader.collect::<Result<Vec<_>, _>>().ok()?.concat())
 }
 
+/// The first row settles the layout, so each of these ends in one.
+const TOPS: [&str; 5] =
+    ["1 2 3\n", "+ a,b,c\n", "op,from,to\n+,1,2\n", "a\tb\tc\n1\t2\t3\n", "- a b c\n"];
+
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    let Some((&[flags, size], text)) = data.split_first_chunk() else { return };
-    assert_eq!(read(flags, text, usize::MAX), read(flags, text, 1 + usize::from(size)));
+    let Some((&[flags, top, size], text)) = data.split_first_chunk() else { return };
+    let (top, size) = (TOPS[usize::from(top) % TOPS.len()].as_bytes(), 1 + usize::from(size));
+    // Any other top may be detected differently as it trickles in, but must not panic.
+    read(flags, b"", text, size);
+    let flags = flags & 0b0100_1111;
+    assert_eq!(read(flags, top, text, usize::MAX), read(flags, top, text, size));
 });

@@ -50,9 +50,19 @@ fn has_column_names(rows: &[Row], options: &Options) -> bool {
     if options.attribute_columns().any(has) {
         return true;
     }
+    let is_numbered = |stem: &str| {
+        !stem.ends_with("id")
+            && header.iter().all(|name| name.last().is_some_and(u8::is_ascii_digit))
+    };
     match columns::known_pair(header) {
         None => false,
         Some(Pair { stem: None, .. }) => true,
+        // A lone update such as `user1 user2` must be answered.
+        Some(Pair { stem: Some(stem), .. })
+            if options.is_live && rows.len() == 1 && header.len() == 2 && is_numbered(&stem) =>
+        {
+            false
+        }
         // `node1,node2` above `node2,node3` is an edge.
         Some(Pair { stem: Some(stem), columns }) => {
             !rows[1..].iter().filter(|row| row.fields != *header).any(|row| {
@@ -126,10 +136,12 @@ fn is_title(rows: &[Row], options: &Options) -> bool {
     let is_vertex = |word: &Vec<u8>| {
         below.iter().any(|other| other.fields.iter().take(2).any(|field| field == word))
     };
+    // Further on, prose may mention a vertex, but a row without blanks is a list of neighbours.
+    let checked = if row.text.contains(&b' ') { 2 } else { row.width() };
     below.len() > 1
         && below.iter().all(|other| other.width() == below[0].width())
         && row.width() > below[0].width()
-        && !row.fields.iter().take(2).any(is_vertex)
+        && !row.fields.iter().take(checked).any(is_vertex)
         && !(is_number(row.field(2)) && row.width() == 3)
         && !row.field(2).starts_with(b"{")
 }

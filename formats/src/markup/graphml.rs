@@ -234,8 +234,8 @@ fn from_xml(error: quick_xml::Error) -> Error {
             unsupported("this XML is not in UTF-8 or UTF-16; save it so")
         }
         error => {
-            let why: String =
-                error.to_string().chars().filter(|it| !it.is_control()).take(200).collect();
+            let why = std::error::Error::source(&error).unwrap_or(&error).to_string();
+            let why: String = why.chars().filter(|it| !it.is_control()).take(200).collect();
             malformed(&format!("the XML is malformed or truncated ({why})"))
         }
     }

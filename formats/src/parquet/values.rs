@@ -87,9 +87,9 @@ impl Encoded<'_> {
         let meaning = Meaning::of(self.column);
         self.check_count()?;
         match (self.column.physical_type(), meaning) {
-            (Type::BOOLEAN, _) => {
-                spell(self.read::<BoolType>()?, |value, text| write!(text, "{value}").ok())
-            }
+            (Type::BOOLEAN, _) => join(self.read::<BoolType>()?, |value, text: &mut String| {
+                write!(text, "{value}").ok()
+            }),
             (Type::INT32, Meaning::Unsigned) => {
                 let values = self.read::<Int32Type>()?.into_iter();
                 Ok(Values::Unsigned(values.map(|value| u64::from(value as u32)).collect()))
@@ -99,12 +99,12 @@ impl Encoded<'_> {
             }
             (Type::INT64, _) => integers(self.read::<Int64Type>()?, meaning),
             (Type::INT96, _) => {
-                spell(self.read::<Int96Type>()?, |value, text| time(value.to_nanos().into(), text))
+                join(self.read::<Int96Type>()?, |value, text| time(value.to_nanos().into(), text))
             }
             (Type::FLOAT, _) => Ok(Values::Single(self.read::<FloatType>()?)),
             (Type::DOUBLE, _) => Ok(Values::Double(self.read::<DoubleType>()?)),
             (Type::BYTE_ARRAY, Meaning::Decimal(_)) => {
-                spell(self.read::<ByteArrayType>()?, |value, text| {
+                join(self.read::<ByteArrayType>()?, |value, text| {
                     binary(value.data(), meaning, text)
                 })
             }
@@ -118,7 +118,7 @@ impl Encoded<'_> {
             }
             (Type::FIXED_LEN_BYTE_ARRAY, _) => {
                 let values = self.read::<FixedLenByteArrayType>()?;
-                spell(values, |value, text| binary(value.data(), meaning, text))
+                join(values, |value, text| binary(value.data(), meaning, text))
             }
         }
     }
@@ -204,12 +204,12 @@ fn integers(values: Vec<i64>, meaning: Meaning) -> Result<Values> {
     match meaning {
         Meaning::Unsigned => Ok(Values::Unsigned(values.into_iter().map(|it| it as u64).collect())),
         Meaning::Decimal(scale @ 1..) => {
-            spell(values, |value, text| decimal(value.into(), scale, text))
+            join(values, |value, text| decimal(value.into(), scale, text))
         }
         Meaning::Timestamp(unit) => {
-            spell(values, |value, text| time(i128::from(value) * unit, text))
+            join(values, |value, text| time(i128::from(value) * unit, text))
         }
-        Meaning::Date => spell(values, |value, text| {
+        Meaning::Date => join(values, |value, text| {
             time(i128::from(value) * NANOS_PER_DAY, text)?;
             text.truncate(text.rfind('T')?);
             Some(())
@@ -218,11 +218,7 @@ fn integers(values: Vec<i64>, meaning: Meaning) -> Result<Values> {
     }
 }
 
-/// The values as text, which `write` appends unless one is out of its range.
-fn spell<T>(values: Vec<T>, write: impl Fn(T, &mut String) -> Option<()>) -> Result<Values> {
-    join(values, write)
-}
-
+/// The values as text, to which `append` adds each unless it is out of its range.
 fn join<T, B: Default + AsRef<[u8]> + Into<Bytes>>(
     values: Vec<T>,
     append: impl Fn(T, &mut B) -> Option<()>,

@@ -93,13 +93,11 @@ fn a_failing_stream_is_not_an_ended_one() {
 
 #[test]
 fn foreign_formats_are_refused_by_name() {
-    let files: [(&[u8], &str); 9] = [
-        (b"<?xml version=\"1.0\"?>\n<graphml xmlns=\"x\">\n", "GraphML"),
-        (b"Creator \"me\"\ngraph\n[\n  node [ id 1 ]\n]\n", "GML"),
+    let files: [(&[u8], &str); 7] = [
+        (b"<?xml version=\"1.0\"?>\n<gexf xmlns=\"x\">\n", "GEXF"),
         (b"digraph roads {\n a -> b\n}\n", "DOT"),
         (b"{\n  \"nodes\": []\n}\n", "JSON"),
         (b"<!DOCTYPE html>\n<p>Not found</p>\n", "HTML"),
-        (b"PAR1\x15\x04\x15", "Parquet"),
         (b"PK\x03\x04\x14\0", "xlsx"),
         (b"\xfd7zXZ\0\0", "xz"),
         (b"\x01\0\0\0\x02\0\0\0", "binary"),

@@ -64,10 +64,10 @@ fn other_ways_to_write_a_graph_are_refused() {
         ("al -> bo\nbo -> cy\n", "--columns 1,3"),
     ] {
         let error = read("g", text).fails(Ambiguous, 1, cause);
-        assert!(error.to_string().contains("--format edges"));
+        assert!(!error.to_string().contains("--format edges"), "that would give a wrong graph");
         read_with("g", text, &Options::default().format(Format::Edges)).unwrap();
     }
-    read("g.sif", "al pp bo\n").fails(Ambiguous, 1, "--columns 1,3");
+    read("g.sif", "al pp bo cy\ndi\n").is("al~bo, al~cy, di~di");
     let outer = Options::default().columns(Column::Number(1), Column::Number(3));
     read_with("g", "al -> bo\nbo -> cy\n", &outer).is("al~bo, bo~cy");
 }

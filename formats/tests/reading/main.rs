@@ -3,12 +3,20 @@
 mod attributes;
 mod bad_input;
 mod blocks;
+mod conditions;
 mod declared;
+mod doubtful;
 mod files;
 mod graph;
 mod guesses;
 mod limits;
+mod markup;
 mod names;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod printed;
 mod saving;
 mod support;
 mod tables;
+mod vertex_lists;
+mod written;

@@ -24,6 +24,22 @@ pub(crate) fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<Graph, Error> 
     read_with(name, bytes, &Options::default())
 }
 
+pub(crate) fn columns(source: &str, target: &str) -> Options {
+    Options::default().columns(source.parse().unwrap(), target.parse().unwrap())
+}
+
+pub(crate) fn conditions(tests: &[&str]) -> Options {
+    tests.iter().map(|test| test.parse().unwrap()).fold(Options::default(), Options::condition)
+}
+
+impl Graph {
+    /// The edges, joined by `, `, without the loops that stand for lone vertices.
+    pub(crate) fn proper_edges(&self) -> String {
+        let is_proper = |edge: &&String| edge.split_once('~').is_some_and(|(a, b)| a != b);
+        Vec::from_iter(self.edges.iter().filter(is_proper).cloned()).join(", ")
+    }
+}
+
 pub(crate) trait Outcome {
     /// Asserts the edges, joined by `, `, and that there is no warning.
     fn is(self, edges: &str) -> Graph;

@@ -93,7 +93,7 @@ fn titles_counts_and_rules_are_skipped_with_a_warning() {
     read("g.csv", "Calls\n# by day\n5,6\n6,7\n").warns("5~6, 6~7", "as a title");
     read("g.csv", "Calls,2031\nfrom,to\nal,bo\n").warns("al~bo", "as a title");
     read("g", "Loans\n% bip\n5 5\n").warns("5~5'", "as a title");
-    read("g", "| from | to |\n|---|---|\n| al | bo |\n").warns("al~bo", "as a rule");
+    read("g.csv", "from,to\n----,--\nal,bo\n").warns("al~bo", "as a rule");
     read("g.csv", "from,to\n5,6\nfrom,to\n6,7\n").warns("5~6, 6~7", "repeat of the header");
 }
 

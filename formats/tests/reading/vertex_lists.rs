@@ -1,0 +1,55 @@
+//! The list of vertices, which is detected by its content.
+
+use std::fs;
+
+use dynpipe_formats::{Input, Options};
+
+use crate::graph::read_all;
+use crate::support::{columns, gzip};
+
+/// The names in a list that is saved under this name.
+fn listed(name: &str, list: impl AsRef<[u8]>, options: Options) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join(name), list).unwrap();
+    let graph = read_all(None::<Input<'_>>, &options.vertices(folder.path().join(name))).unwrap();
+    Vec::from_iter(graph.edges.iter().map(|edge| &edge[..edge.len() / 2])).join("/")
+}
+
+#[test]
+fn a_table_gives_one_column_whatever_the_file_is_called() {
+    for name in ["v.csv", "v.txt", "v"] {
+        for list in
+            ["id,name\n7,Al\n8,Bo\n", "7,Al\n8,Bo\n", "title;id\nAl;7\nBo;8\n", "7\tAl\n8\tBo\n"]
+        {
+            assert_eq!(listed(name, list, Options::default()), "7/8", "{name}: {list}");
+            assert_eq!(listed(name, gzip(list.as_bytes()), Options::default()), "7/8");
+        }
+    }
+}
+
+#[test]
+fn a_plain_list_keeps_its_lines_whole() {
+    assert_eq!(listed("v.txt", "New York\nSan Jose\n", Options::default()), "New York/San Jose");
+    assert_eq!(listed("v.txt", "Lee, Al\nWu, Bo\n", Options::default()), "Lee, Al/Wu, Bo");
+    assert_eq!(listed("v", "gi|7|x\ngi|8|y\n", Options::default()), "gi|7|x/gi|8|y");
+}
+
+#[test]
+fn the_column_may_be_chosen() {
+    for column in ["Name", "2"] {
+        let options = Options::default().vertex_column(column.parse().unwrap());
+        assert_eq!(listed("v", "id,name\n7,Al\n8,Bo\n", options), "Al/Bo");
+    }
+}
+
+#[test]
+fn a_list_has_as_many_parts_as_the_graph() {
+    let folder = tempfile::tempdir().unwrap();
+    let list = folder.path().join("records.csv");
+    fs::write(&list, "id,table\n1,crm\n2,crm\n").unwrap();
+    let options = columns("t+i", "u+j").vertices(list);
+    let read =
+        |options: &Options| read_all([Input::bytes("g", b"t,i,u,j\ncrm,1,shop,2\n")], options);
+    assert!(read(&options).unwrap_err().to_string().contains("--vertex-column A+B"));
+    assert_eq!(read(&options.vertex_column("table+id".parse().unwrap())).unwrap().vertices, 3);
+}
