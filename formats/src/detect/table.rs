@@ -151,7 +151,7 @@ impl Top<'_, '_> {
     }
 
     /// Takes the `sep=;` line that Excel reads.
-    fn announced_delimiter(&mut self) -> Result<Option<u8>, Error> {
+    pub(super) fn announced_delimiter(&mut self) -> Result<Option<u8>, Error> {
         let Some(&[b's', b'e', b'p', b'=', delimiter @ (b',' | b';' | b'\t' | b'|')]) =
             self.source.peek_line()?
         else {

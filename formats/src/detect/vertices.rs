@@ -3,6 +3,7 @@
 use super::columns::{has_column, is_unnamed, simplify};
 use super::sample::{self, Row};
 use super::selection::Columns;
+use super::titles::MAX_TITLES;
 use super::{SAMPLE_BYTES, Top, delimiter};
 use crate::layout::{Body, Table, Width};
 use crate::select::Selection;
@@ -13,10 +14,15 @@ const COLUMN_NAMES: [&str; 8] =
     ["id", "vertex", "node", "name", "nodeid", "vertexid", "uniqueid", "recordid"];
 
 pub(super) fn detect(top: &mut Top<'_, '_>) -> Result<(), Error> {
-    let (options, line) = (top.options, top.source.line_number());
-    let is_csv = top.extension == "csv";
+    let (options, is_csv) = (top.options, top.extension == "csv");
+    let announced = top.announced_delimiter()?;
+    skip_titles(top)?;
+    let line = top.source.line_number();
     let sample = top.source.peek_lines(SAMPLE_BYTES)?;
-    let dialect = dialect(sample, is_csv, options);
+    let dialect = match announced {
+        Some(delimiter) => Dialect { delimiter, escape: options.escape, multiline: true },
+        None => dialect(sample, is_csv, options),
+    };
     let rows = sample::rows(sample, line, dialect);
     let Some((first, below)) = rows.split_first() else { return Ok(()) };
 
@@ -43,7 +49,11 @@ pub(super) fn detect(top: &mut Top<'_, '_>) -> Result<(), Error> {
         let warning =
             format!("skipped `{shown}` as a header, and took the vertices from column {column}");
         top.warn(first.line, &format!("{warning}; see --vertex-column"));
-    } else if options.vertex_column.is_none() && !is_csv && dialect.delimiter != b'\t' {
+    } else if options.vertex_column.is_none()
+        && !is_csv
+        && announced.is_none()
+        && dialect.delimiter != b'\t'
+    {
         let warning = format!("took the vertices from the first column of `{shown}`");
         top.warn(
             first.line,
@@ -56,6 +66,28 @@ pub(super) fn detect(top: &mut Top<'_, '_>) -> Result<(), Error> {
     let (width, comments) = (Width::Any, false);
     let table = Table { dialect, selection, width, comments, header: None, header_width: None };
     top.layout.body = Body::Table(table);
+    Ok(())
+}
+
+/// Skips what stands above a header that is known by its names. In a plain list, any line is a name.
+fn skip_titles(top: &mut Top<'_, '_>) -> Result<(), Error> {
+    let (options, line) = (top.options, top.source.line_number());
+    let sample = top.source.peek_lines(SAMPLE_BYTES)?;
+    let delimiter = delimiter::detect(sample, options.escape, None);
+    let rows =
+        sample::rows(sample, line, Dialect { delimiter, escape: options.escape, multiline: true });
+    let is_header = |row: &Row| match &options.vertex_column {
+        Some(column) if !column.is_positional() => has_column(&row.fields, column),
+        _ => row.fields.iter().any(|name| is_column_name(name)),
+    };
+    if let Some(at @ 1..) = rows.iter().take(MAX_TITLES + 1).position(is_header)
+        && delimiter != b' '
+        && options.header != Some(false)
+        && rows[..at].iter().all(|title| title.width() < 2 && rows[at].width() >= 2)
+    {
+        top.warn(rows[0].line, &format!("skipped `{}` as a title", excerpt(&rows[0].text)));
+        top.skip_to(rows[at].line);
+    }
     Ok(())
 }
 

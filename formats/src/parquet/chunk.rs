@@ -1,7 +1,6 @@
 //! One column of one row group: its pages, and the dictionary that they may share.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
@@ -11,12 +10,11 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 
+use super::rows::{Dictionary, Rows};
 use super::storage::Storage;
-use super::values::{Encoded, Values};
+use super::values::Encoded;
 use super::{Result, damaged, guarded, hybrid};
 use crate::Error;
-use crate::parse::{EntryIds, PENDING};
-use crate::select::Cell;
 
 /// A page is decoded whole, and a few bytes can state any number of rows.
 const MOST_PAGE_ROWS: usize = 1 << 24;
@@ -29,26 +27,6 @@ pub(super) struct Chunk {
     has_dictionary: bool,
     /// Decoded by the first slice that needs it.
     dictionary: OnceLock<Result<Dictionary, Error>>,
-}
-
-pub(super) struct Dictionary {
-    values: Values,
-    pub ids: EntryIds,
-}
-
-/// A decoded page, and how far its rows have been taken.
-pub(super) struct Rows<'a> {
-    /// For each row, unless none is null: whether it has a value.
-    has_value: Vec<bool>,
-    content: Content<'a>,
-    len: usize,
-    next_row: usize,
-    next_value: usize,
-}
-
-enum Content<'a> {
-    Values(Values),
-    Entries(&'a Dictionary, Vec<u32>),
 }
 
 impl Chunk {
@@ -95,7 +73,7 @@ impl Chunk {
         SerializedPageReader::new(Arc::clone(&self.storage), &self.metadata, 0, None)
     }
 
-    /// The pages that hold these rows, with the rows before them taken.
+    /// The pages that hold these rows.
     pub(super) fn decode(&self, rows: &Range<usize>) -> Result<Vec<Rows<'_>>, Error> {
         let first = self.page_ends.partition_point(|&end| end <= rows.start);
         let last = self.page_ends.partition_point(|&end| end < rows.end);
@@ -112,10 +90,7 @@ impl Chunk {
                 matches!(page.encoding(), Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY);
             let dictionary = is_indices.then(|| self.dictionary()).transpose()?;
             let start = index.checked_sub(1).map_or(0, |before| self.page_ends[before]);
-            let mut decoded =
-                guarded(|| self.decode_page(page, self.page_ends[index] - start, dictionary))?;
-            decoded.skip(rows.start.saturating_sub(start));
-            Ok(decoded)
+            guarded(|| self.decode_page(page, start..self.page_ends[index], dictionary))
         });
         decoded.collect()
     }
@@ -128,9 +103,9 @@ impl Chunk {
                 return Err(damaged("a column lacks its dictionary"));
             };
             let (column, count) = (self.metadata.column_descr(), num_values as usize);
-            let values =
-                Encoded { column, bytes: buf, encoding: Encoding::PLAIN, count }.decode()?;
-            Ok(Dictionary { values, ids: (0..count).map(|_| AtomicU32::new(PENDING)).collect() })
+            Encoded { column, bytes: buf, encoding: Encoding::PLAIN, count }
+                .decode()
+                .map(Dictionary::new)
         };
         self.dictionary.get_or_init(|| guarded(decode)).as_ref().map_err(Error::clone)
     }
@@ -138,33 +113,29 @@ impl Chunk {
     fn decode_page<'a>(
         &self,
         page: Page,
-        len: usize,
+        rows: Range<usize>,
         dictionary: Option<&'a Dictionary>,
     ) -> Result<Rows<'a>> {
         let (column, encoding) = (self.metadata.column_descr(), page.encoding());
-        let (mut has_value, mut count, depth) = (Vec::new(), len, column.max_def_level() as u32);
+        let (mut count, depth) = (rows.len(), column.max_def_level() as u32);
         let (levels, bytes) = split_levels(page, depth > 0)?;
-        if depth > 0 {
-            let levels = hybrid::decode(&levels, depth.ilog2() + 1, len)?;
+        let levels =
+            (depth > 0).then(|| hybrid::decode(&levels, depth.ilog2() + 1, count)).transpose()?;
+        if let Some(levels) = &levels {
             count = levels.iter().filter(|&&level| level == depth).count();
-            has_value.extend(levels.iter().map(|&level| level == depth).filter(|_| count < len));
         }
-        let content = match dictionary {
+        let has_nulls = count < rows.len();
+        let page = match dictionary {
             Some(dictionary) => {
                 let (&width, indices) = bytes.split_first().unwrap_or((&0, &[]));
-                let indices = hybrid::decode(indices, width.into(), count)?;
-                if indices
-                    .iter()
-                    .max()
-                    .is_some_and(|&most| most as usize >= dictionary.values.len())
-                {
-                    return Err(damaged("an index lies beyond its dictionary"));
-                }
-                Content::Entries(dictionary, indices)
+                Rows::of_entries(rows, dictionary, hybrid::decode(indices, width.into(), count)?)?
             }
-            None => Content::Values(Encoded { column, bytes, encoding, count }.decode()?),
+            None => Rows::of_values(rows, Encoded { column, bytes, encoding, count }.decode()?),
         };
-        Ok(Rows { has_value, content, len, next_row: 0, next_value: 0 })
+        Ok(match levels {
+            Some(levels) if has_nulls => page.with_nulls(levels.iter().map(|&it| it == depth)),
+            _ => page,
+        })
     }
 }
 
@@ -185,39 +156,4 @@ fn split_levels(page: Page, has_levels: bool) -> Result<(Bytes, Bytes)> {
         return Err(damaged("the levels of a page run past its end"));
     }
     Ok((bytes.slice(levels.clone()), bytes.slice(levels.end..)))
-}
-
-impl Rows<'_> {
-    pub(super) fn dictionary(&self) -> Option<&Dictionary> {
-        if let Content::Entries(dictionary, _) = self.content { Some(dictionary) } else { None }
-    }
-
-    fn skip(&mut self, rows: usize) {
-        let nulls = self.has_value.iter().take(rows).filter(|&&has_value| !has_value).count();
-        (self.next_row, self.next_value) = (rows, rows - nulls);
-    }
-
-    /// The cells of the rows that have not been skipped.
-    #[inline]
-    pub(super) fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
-        let mut at = self.next_value;
-        (self.next_row..self.len).map(
-            #[inline(always)]
-            move |row| {
-                if self.has_value.get(row) == Some(&false) {
-                    return Cell::Null;
-                }
-                at += 1;
-                match &self.content {
-                    Content::Values(values) => values.get(at - 1),
-                    Content::Entries(dictionary, indices) => {
-                        match dictionary.values.get(indices[at - 1] as usize) {
-                            Cell::Text(text) => Cell::Entry(text, indices[at - 1]),
-                            number => number,
-                        }
-                    }
-                }
-            },
-        )
-    }
 }

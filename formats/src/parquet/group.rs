@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use parquet::file::metadata::RowGroupMetaData;
 
-use super::chunk::{Chunk, Rows};
+use super::chunk::Chunk;
+use super::rows::Rows;
 use super::storage::Storage;
 use super::{Result, damaged};
 use crate::Error;
 use crate::layout::{Body, Layout};
 use crate::parse::{self, Parsed};
-use crate::select::Cell;
+use crate::select::{Cell, Selection};
 
 /// Each slice reads the headers of the pages before it, so a huge group must not have many.
 const MOST_SLICES: usize = 256;
@@ -67,29 +68,52 @@ impl Group {
         let pages: Vec<_> = pages.collect::<Result<_, Error>>()?;
         out.expect(rows.len());
         for (column, pages) in &pages {
-            let Some(dictionary) = pages.iter().find_map(Rows::dictionary) else { continue };
+            let Some(ids) = pages.iter().find_map(Rows::entry_ids) else { continue };
             let ends =
                 selection.ends.iter().zip(&mut out.entries).filter(|(end, _)| **end == [*column]);
-            ends.for_each(|(_, entries)| entries.reset(Arc::clone(&dictionary.ids)));
+            ends.for_each(|(_, entries)| entries.reset(Arc::clone(ids)));
         }
 
-        let mut columns: Vec<_> = pages
-            .iter()
-            .map(|(column, pages)| (*column, pages.iter().flat_map(Rows::cells)))
-            .collect();
-        let (mut cells, mut scratch) = (vec![Cell::Null; records.names.len()], Default::default());
-        for _ in rows {
-            for (column, rest) in &mut columns {
-                cells[*column] = rest.next().unwrap_or(Cell::Null);
+        let (mut columns, mut start) = (vec![None; records.names.len()], rows.start);
+        while start < rows.end {
+            let mut end = rows.end;
+            for (column, pages) in &pages {
+                let page = &pages[pages.partition_point(|page| page.range.end <= start)];
+                (columns[*column], end) = (Some(page), end.min(page.range.end));
             }
-            let row = selection.read(|column| cells[column], &mut scratch);
-            if let Err(flaw) = row.and_then(|row| out.push_row(&row)) {
-                let shown: Vec<_> =
-                    pages.iter().map(|(column, _)| cells[*column].to_string()).collect();
-                parse::skip(layout, flaw, shown.join(",").as_bytes(), 1, out)?;
-            }
-            out.tally.lines += 1;
+            parse_rows(start..end, &columns, selection, layout, out)?;
+            start = end;
         }
         Ok(())
     }
+}
+
+/// Parses rows that lie within one page of each column that is read.
+fn parse_rows(
+    rows: Range<usize>,
+    columns: &[Option<&Rows<'_>>],
+    selection: &Selection,
+    layout: &Layout,
+    out: &mut Parsed,
+) -> Result<(), Error> {
+    if selection.is_plain()
+        && selection.nulls.is_empty()
+        && !out.is_live()
+        && let [Some(sources), Some(targets)] =
+            selection.columns().map(|column| columns[column]?.ends(&rows))
+    {
+        out.push_columns([sources, targets], rows.len());
+        return Ok(());
+    }
+    let mut scratch = Default::default();
+    for row in rows {
+        let cell = |column: usize| columns[column].map_or(Cell::Null, |page| page.cell(row));
+        if let Err(flaw) = selection.read(cell, &mut scratch).and_then(|row| out.push_row(&row)) {
+            let shown =
+                Vec::from_iter(columns.iter().flatten().map(|page| page.cell(row).to_string()));
+            parse::skip(layout, flaw, shown.join(",").as_bytes(), 1, out)?;
+        }
+        out.tally.lines += 1;
+    }
+    Ok(())
 }

@@ -7,6 +7,7 @@
 mod chunk;
 mod group;
 mod hybrid;
+mod rows;
 mod storage;
 mod values;
 

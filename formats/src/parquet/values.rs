@@ -15,6 +15,7 @@ use parquet::data_type::{
 use parquet::schema::types::ColumnDescriptor;
 
 use super::{Result, damaged, hybrid};
+use crate::parse::Texts;
 use crate::select::Cell;
 
 /// The most digits of a decimal that fits 128 bits.
@@ -22,8 +23,7 @@ const MOST_DIGITS: i32 = 38;
 const NANOS_PER_DAY: i128 = 86_400_000_000_000;
 
 pub(super) enum Values {
-    /// Bytes, and where in them each value is.
-    Text(Bytes, Vec<[u32; 2]>),
+    Text(Texts),
     Signed(Vec<i64>),
     Unsigned(Vec<u64>),
     Single(Vec<f32>),
@@ -150,7 +150,7 @@ impl Encoded<'_> {
             spans.push([at as u32 + 4, end as u32]);
             at = end;
         }
-        Ok(Values::Text(self.bytes, spans))
+        Ok(Values::Text(Texts(self.bytes, spans)))
     }
 
     /// Has the crate decode the values, as the only page of a column without nulls.
@@ -178,7 +178,7 @@ impl Encoded<'_> {
 impl Values {
     pub(super) fn len(&self) -> usize {
         match self {
-            Self::Text(_, spans) => spans.len(),
+            Self::Text(Texts(_, spans)) => spans.len(),
             Self::Signed(values) => values.len(),
             Self::Unsigned(values) => values.len(),
             Self::Single(values) => values.len(),
@@ -186,12 +186,26 @@ impl Values {
         }
     }
 
+    /// The values at these indices.
+    pub(super) fn gather(&self, indices: &[u32]) -> Self {
+        fn pick<T: Copy>(values: &[T], indices: &[u32]) -> Vec<T> {
+            indices.iter().map(|&at| values[at as usize]).collect()
+        }
+        match self {
+            Self::Text(Texts(bytes, spans)) => {
+                Self::Text(Texts(bytes.clone(), pick(spans, indices)))
+            }
+            Self::Signed(values) => Self::Signed(pick(values, indices)),
+            Self::Unsigned(values) => Self::Unsigned(pick(values, indices)),
+            Self::Single(values) => Self::Single(pick(values, indices)),
+            Self::Double(values) => Self::Double(pick(values, indices)),
+        }
+    }
+
     #[inline(always)]
     pub(super) fn get(&self, at: usize) -> Cell<'_> {
         match self {
-            Self::Text(bytes, spans) => {
-                Cell::Text(&bytes[spans[at][0] as usize..spans[at][1] as usize])
-            }
+            Self::Text(texts) => Cell::Text(texts.get(at)),
             Self::Signed(values) => Cell::Signed(values[at]),
             Self::Unsigned(values) => Cell::Unsigned(values[at]),
             Self::Single(values) => Cell::Single(values[at]),
@@ -230,7 +244,7 @@ fn join<T, B: Default + AsRef<[u8]> + Into<Bytes>>(
         Some([start, text.as_ref().len().try_into().ok()?])
     });
     let spans = spans.collect::<Option<_>>().ok_or_else(|| damaged("a value is out of range"))?;
-    Ok(Values::Text(text.into(), spans))
+    Ok(Values::Text(Texts(text.into(), spans)))
 }
 
 fn time(nanos: i128, text: &mut String) -> Option<()> {

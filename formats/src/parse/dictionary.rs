@@ -44,6 +44,27 @@ impl EntryEnds {
         !is_known
     }
 
+    /// Like [`add`](Self::add) for every other end from `first` on. Gives the ends that must be looked
+    /// up, with their entries.
+    #[cfg(feature = "parquet")]
+    pub(super) fn add_all(&mut self, first: usize, entries: &[u32]) -> &[[u32; 2]] {
+        let (start, mut copies) = (self.looked_up.len(), self.copied.len());
+        self.looked_up.resize(start + entries.len(), [0; 2]);
+        self.copied.resize(copies + entries.len(), [0; 2]);
+        let mut lookups = start;
+        // Whether an entry is new cannot be predicted, so both lists get it and one of them keeps it.
+        for (end, &entry) in (first as u32..).step_by(2).zip(entries) {
+            let at = entry as usize;
+            let is_known = self.is_asked_for[at] | (self.ids[at].load(Relaxed) != PENDING);
+            self.is_asked_for[at] = true;
+            (self.looked_up[lookups], self.copied[copies]) = ([end, entry], [end, entry]);
+            (lookups, copies) = (lookups + usize::from(!is_known), copies + usize::from(is_known));
+        }
+        self.looked_up.truncate(lookups);
+        self.copied.truncate(copies);
+        &self.looked_up[start..]
+    }
+
     pub(super) fn has_copies(&self) -> bool {
         !self.copied.is_empty()
     }

@@ -5,6 +5,8 @@
 //! back at the first that differs. There is one for small integers, and one for any names.
 
 mod cells;
+#[cfg(feature = "parquet")]
+mod columns;
 mod coordinates;
 mod dictionary;
 mod flaw;
@@ -18,6 +20,8 @@ mod table;
 
 use std::ops::Range;
 
+#[cfg(feature = "parquet")]
+pub(crate) use self::columns::{EndColumn, Texts};
 pub(crate) use cells::Cells;
 #[cfg(feature = "parquet")]
 pub(crate) use dictionary::EntryIds;

@@ -204,7 +204,7 @@ impl Parsed {
 
     /// Whether the edges are read as updates.
     #[inline]
-    pub(super) fn is_live(&self) -> bool {
+    pub(crate) fn is_live(&self) -> bool {
         self.removals == Removals::Applied
     }
 
@@ -313,8 +313,20 @@ impl Parsed {
             }
         }
         self.bound = self.bound.max(max + 1);
+        self.claim(edges);
+    }
+
+    /// Takes in the edges, one a line, that have been written to the room.
+    pub(super) fn claim(&mut self, edges: usize) {
         self.len += edges;
         self.tally.lines += edges as u64;
+    }
+
+    /// Sets an end that is counted from the start of the room.
+    #[cfg(feature = "parquet")]
+    #[inline(always)]
+    pub(super) fn set_coming_end(&mut self, end: usize, id: u32) {
+        self.edges.as_flattened_mut()[2 * self.len + end] = id;
     }
 
     #[inline(always)]
@@ -324,7 +336,7 @@ impl Parsed {
     }
 
     #[inline(always)]
-    fn number(&mut self, number: u64, end: usize, side: Side) -> u32 {
+    pub(super) fn number(&mut self, number: u64, end: usize, side: Side) -> u32 {
         let side = if self.bipartite { side } else { Side::Left };
         if number >= SMALL {
             self.keys.push(Key::integer(2 * self.len + end, side, number));
@@ -340,9 +352,8 @@ impl Parsed {
         match vertex {
             End::Integer(number) => self.number(number, end, side),
             // Updates need the name of every end.
-            End::Entry(name, entry)
+            End::Entry(_, entry)
                 if !self.is_live()
-                    && plain_integer(name).is_none()
                     && !self.entries[side as usize].add(2 * self.len + end, entry) =>
             {
                 PENDING
@@ -352,7 +363,7 @@ impl Parsed {
     }
 
     #[inline(always)]
-    fn name(&mut self, name: &[u8], end: usize, side: Side) -> u32 {
+    pub(super) fn name(&mut self, name: &[u8], end: usize, side: Side) -> u32 {
         if let Some(number) = plain_integer(name) {
             return self.number(number, end, side);
         }

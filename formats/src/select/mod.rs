@@ -175,15 +175,21 @@ impl Selection {
     pub(crate) fn is_present(&self, name: &[u8]) -> Result<bool, Flaw> {
         match name {
             _ if self.nulls.iter().any(|null| null == name) => Ok(false),
+            _ if is_ordinary_name(name) => Ok(true),
             [] => Err(Flaw::Malformed("has an empty endpoint (--null '' keeps the other vertex)")),
             b"\\N" => {
                 Err(Flaw::Malformed("has a missing endpoint (--null '\\N' keeps the other vertex)"))
             }
-            // A crash or a failed download leaves a run of zeros in place of data.
-            [0, ..] | [.., 0] => Err(Flaw::Malformed("holds NUL bytes")),
-            _ => Ok(true),
+            _ => Err(Flaw::Malformed("holds NUL bytes")),
         }
     }
+}
+
+/// Whether it is neither a missing value, nor the run of zeros that a crash or a failed download
+/// leaves in place of data.
+#[inline(always)]
+pub(crate) fn is_ordinary_name(name: &[u8]) -> bool {
+    !matches!(name, [] | b"\\N" | [0, ..] | [.., 0])
 }
 
 fn is_removal(cell: Cell<'_>) -> bool {

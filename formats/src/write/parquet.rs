@@ -53,7 +53,9 @@ impl Columns {
             values.push(empty);
         }
         let schema = Type::group_type_builder("schema").with_fields(fields).build()?;
-        let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+        // Most names occur once, so a dictionary would be built only to be given up.
+        let properties = WriterProperties::builder().set_dictionary_enabled(false);
+        let properties = properties.set_compression(Compression::SNAPPY).build();
         let writer = SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties))?;
         Ok(Self { writer, values, bytes: 0 })
     }

@@ -20,13 +20,15 @@ const SCHEMA: &str =
 type Row = (Option<String>, Option<i64>, Option<f32>);
 
 fn rows(count: usize, random: &mut Rng) -> Vec<Row> {
-    let has_nulls = random.bool();
+    let has_nulls = random.u8(..3) == 0;
+    // Pages without integers among their names, or without negative ones, are read a column at a time.
+    let (first_prefix, least) = (random.usize(..4), random.choice([-9, 0, 0]).unwrap());
     let row = |_| {
         let [a, b, c] = [(); 3].map(|()| !has_nulls || random.u8(..9) > 0);
-        let prefix =
-            ["", "", "-", "user ", "a name of more than thirty-two bytes "][random.usize(..5)];
+        let prefix = ["", "", "-", "user ", "a name of more than thirty-two bytes "]
+            [random.usize(first_prefix..5)];
         let source = format!("{prefix}{}", random.u8(1..40));
-        let target = random.i64(-9..40) << [0, 40][random.usize(..2)];
+        let target = random.i64(least..40) << [0, 40][random.usize(..2)];
         (a.then_some(source), b.then_some(target), c.then_some(f32::from(random.u8(..=10)) / 10.0))
     };
     (0..count).map(row).collect()
@@ -88,11 +90,12 @@ fn parquet(rows: &[Row], random: &mut Rng) -> Vec<u8> {
 #[test]
 fn any_file_gives_the_graph_of_its_table_as_csv() {
     let mut random = Rng::with_seed(1);
-    for _ in 0..120 {
+    for _ in 0..200 {
         let rows = rows(random.usize(..500), &mut random);
         let options =
             [Options::default(), conditions(&["score>=0.7"]), columns("1+3", "2+3").header(true)];
-        let options = random.choice(options).unwrap().bipartite(random.bool()).null("");
+        let options = random.choice(options).unwrap().bipartite(random.bool());
+        let options = if random.bool() { options.null("") } else { options.skip_bad_lines(true) };
         let [ours, expected] = [parquet(&rows, &mut random), csv(&rows).into()].map(|bytes| {
             let graph = read_with("g", bytes, &options).unwrap();
             (graph.edges, graph.vertices, graph.report.edges_read)

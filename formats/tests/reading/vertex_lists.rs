@@ -18,9 +18,14 @@ fn listed(name: &str, list: impl AsRef<[u8]>, options: Options) -> String {
 #[test]
 fn a_table_gives_one_column_whatever_the_file_is_called() {
     for name in ["v.csv", "v.txt", "v"] {
-        for list in
-            ["id,name\n7,Al\n8,Bo\n", "7,Al\n8,Bo\n", "title;id\nAl;7\nBo;8\n", "7\tAl\n8\tBo\n"]
-        {
+        for list in [
+            "id,name\n7,Al\n8,Bo\n",
+            "7,Al\n8,Bo\n",
+            "title;id\nAl;7\nBo;8\n",
+            "sep=;\nid;name\n7;Al\n8;Bo\n",
+            "All our users\n\nid,name\n7,Al\n8,Bo\n",
+            "7\tAl\n8\tBo\n",
+        ] {
             assert_eq!(listed(name, list, Options::default()), "7/8", "{name}: {list}");
             assert_eq!(listed(name, gzip(list.as_bytes()), Options::default()), "7/8");
         }
