@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::panic;
 use std::process::ExitCode;
 
 pub(crate) enum Failure {
@@ -22,6 +23,16 @@ impl Failure {
         say("error", message);
         ExitCode::from(code)
     }
+}
+
+/// A damaged Parquet file gets its error alone, without the panic of the decoder that met it.
+pub(crate) fn silence_caught_panics() {
+    let print = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        if !dynpipe_formats::is_catching_panics() {
+            print(panic);
+        }
+    }));
 }
 
 pub(crate) fn warn(warning: impl Display) {

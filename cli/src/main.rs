@@ -76,6 +76,7 @@ impl Command {
 
 fn main() -> ExitCode {
     let command = Arguments::parse().command;
+    failure::silence_caught_panics();
     memory::advise(command.advice());
     let outcome = match command {
         Command::Components(arguments) => arguments.run(),

@@ -62,6 +62,7 @@ mod select;
 mod side;
 mod stream;
 mod syntax;
+mod unwind;
 mod updates;
 pub mod write;
 
@@ -74,6 +75,7 @@ pub use report::{FileReport, Report};
 pub use select::Condition;
 pub use side::Side;
 pub use stream::{Input, Progress};
+pub use unwind::is_catching_panics;
 pub use updates::{Label, Update, UpdateReader};
 
 /// The ids of an edge's two ends, in the order of the file's source and target columns.

@@ -144,3 +144,19 @@ fn scored_pairs_become_clusters_with_their_singletons() {
     assert_eq!(again, "members\na\tb\nc\nd\n");
     folder.run("components --vertices -").fails(2, "both");
 }
+
+#[test]
+#[cfg(feature = "parquet")]
+fn a_damaged_parquet_file_gets_one_error_and_no_panic() {
+    let folder = Folder::with(&[("g", "1 2\n")]);
+    folder.run("components g --largest g.parquet").ok();
+    let path = folder.0.path().join("g.parquet");
+    let mut bytes = std::fs::read(&path).unwrap();
+    // The first page now claims to be of version 2, but lacks the header of one.
+    assert_eq!(bytes[4..6], [0x15, 0]);
+    bytes[5] = 6;
+    std::fs::write(path, bytes).unwrap();
+    let run = folder.run("components g.parquet");
+    assert_eq!(run.stderr.lines().count(), 1, "{run:?}");
+    run.fails(1, "corrupt");
+}

@@ -13,7 +13,7 @@ mod values;
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::panic::{self, AssertUnwindSafe};
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use parquet::errors::ParquetError;
@@ -26,7 +26,7 @@ use crate::block::{Contents, RecordReader};
 use crate::layout::{Body, Layout};
 use crate::stream::Progress;
 use crate::syntax::excerpt;
-use crate::{Error, ErrorKind, Input};
+use crate::{Error, ErrorKind, Input, unwind};
 
 type Result<T, E = ParquetError> = std::result::Result<T, E>;
 
@@ -134,18 +134,19 @@ fn damaged(why: &str) -> ParquetError {
     ParquetError::General(why.into())
 }
 
-/// Words the crate's errors. It also panics on some damaged files, which must not end the caller.
+/// Turns the crate's errors and panics into ours.
 fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T, Error> {
-    let outcome = panic::catch_unwind(AssertUnwindSafe(read));
-    outcome.unwrap_or_else(|_| Err(damaged("its values cannot be decoded"))).map_err(|error| {
-        let (kind, state, why) = match error {
-            ParquetError::NYI(why) => (ErrorKind::Unsupported, "cannot be read", why),
-            ParquetError::General(why) | ParquetError::EOF(why) => {
-                (ErrorKind::Corrupt, "is corrupt or truncated", why)
-            }
-            other => (ErrorKind::Corrupt, "is corrupt or truncated", other.to_string()),
-        };
-        let why: String = why.chars().filter(|char| !char.is_control()).take(200).collect();
-        Error::new(kind, format!("the Parquet data {state} ({why})"))
-    })
+    unwind::catch(read).unwrap_or_else(|| Err(damaged("a page cannot be decoded"))).map_err(
+        |error| {
+            let (kind, state, why) = match error {
+                ParquetError::NYI(why) => (ErrorKind::Unsupported, "cannot be read", why),
+                ParquetError::General(why) | ParquetError::EOF(why) => {
+                    (ErrorKind::Corrupt, "is corrupt or truncated", why)
+                }
+                other => (ErrorKind::Corrupt, "is corrupt or truncated", other.to_string()),
+            };
+            let why: String = why.chars().filter(|char| !char.is_control()).take(200).collect();
+            Error::new(kind, format!("the Parquet data {state} ({why})"))
+        },
+    )
 }
