@@ -73,6 +73,7 @@ fn options_override_the_first_row() {
     let first = |text: &str, options: Options| parse(text.as_bytes(), &options).0.remove(0);
     let options = Options::default;
     assert_eq!(first("user1 user2\n", options()), edge(Insert, "user1", "user2"));
+    assert_eq!(first("user2 user1 0.5\n", options()), edge(Insert, "user2", "user1"));
     assert_eq!(first("from to\n", options().header(false)), edge(Insert, "from", "to"));
     assert_eq!(first("who whom\na b\n", options().header(true)), edge(Insert, "a", "b"));
     assert_eq!(first("a,b c\n", options().delimiter(b' ')), edge(Insert, "a,b", "c"));

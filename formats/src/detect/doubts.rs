@@ -1,6 +1,7 @@
 //! Warnings about the guesses that the reading of a table rests on.
 
 use super::first_column::{self, ShortHeader};
+use super::header::is_figure;
 use super::kinds::Values;
 use super::sample::{self, Row};
 use super::table::Reading;
@@ -130,12 +131,13 @@ fn doubt_first_row(top: &mut Top<'_, '_>, reading: &Reading<'_>) -> Option<First
         let mut others = data.iter().filter(|other| other.line != row.line);
         others.any(|other| columns.iter().any(|&column| ends.contains(&other.field(column))))
     };
-    if top.is_arriving && below.len() < 2 {
+    // Updates seldom have a header, so there only a row of words above others raises a doubt.
+    let is_update =
+        below.len() < 2 || is_linked(first) || first.fields.iter().any(|it| is_figure(it));
+    if top.options.is_live && is_update {
         return None;
     }
-    // Updates seldom have a header, so there only a first row that is apart raises a doubt.
-    let is_table = (dialect.multiline || dialect.delimiter == b',')
-        && !(top.options.is_live && is_linked(first));
+    let is_table = dialect.multiline || dialect.delimiter == b',';
     // An edge list has no header by custom, so its first row must stand out to raise a doubt.
     let stands_out = below.first().is_some_and(|second| {
         !is_linked(first)

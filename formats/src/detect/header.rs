@@ -50,19 +50,16 @@ fn has_column_names(rows: &[Row], options: &Options) -> bool {
     if options.attribute_columns().any(has) {
         return true;
     }
-    let is_numbered = |stem: &str| {
-        !stem.ends_with("id")
-            && header.iter().all(|name| name.last().is_some_and(u8::is_ascii_digit))
+    let is_update = |stem: &str| {
+        let is_numbered = |name: &Vec<u8>| name.last().is_some_and(u8::is_ascii_digit);
+        header.iter().any(|field| is_number(field))
+            || (rows.len() == 1 && !stem.ends_with("id") && header.iter().all(is_numbered))
     };
     match columns::known_pair(header) {
         None => false,
         Some(Pair { stem: None, .. }) => true,
         // A lone update such as `user1 user2` must be answered.
-        Some(Pair { stem: Some(stem), .. })
-            if options.is_live && rows.len() == 1 && header.len() == 2 && is_numbered(&stem) =>
-        {
-            false
-        }
+        Some(Pair { stem: Some(stem), .. }) if options.is_live && is_update(&stem) => false,
         // `node1,node2` above `node2,node3` is an edge.
         Some(Pair { stem: Some(stem), columns }) => {
             !rows[1..].iter().filter(|row| row.fields != *header).any(|row| {
@@ -178,7 +175,7 @@ fn is_above_numbers(rows: &[Row], options: &Options) -> bool {
 }
 
 /// Whether the field is a number, or digits with punctuation: a date, a time or an IP address.
-fn is_figure(field: &[u8]) -> bool {
+pub(super) fn is_figure(field: &[u8]) -> bool {
     is_number(field)
         || (field.first().is_some_and(u8::is_ascii_digit)
             && field.iter().any(|byte| b"-/:.".contains(byte))

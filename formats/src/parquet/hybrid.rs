@@ -26,9 +26,9 @@ pub(super) fn decode(mut bytes: &[u8], width: u32, count: usize) -> Result<Vec<u
     Ok(values)
 }
 
-/// So many bits from this one on, with zeros beyond the end.
+/// Up to 32 bits from this one on, with zeros beyond the end.
 #[inline(always)]
-fn bits(bytes: &[u8], first: usize, width: usize) -> u32 {
+pub(super) fn bits(bytes: &[u8], first: usize, width: usize) -> u32 {
     let rest = &bytes[first / 8..];
     let word = match rest.first_chunk() {
         Some(&word) => u64::from_le_bytes(word),
@@ -37,10 +37,10 @@ fn bits(bytes: &[u8], first: usize, width: usize) -> u32 {
     (word >> (first % 8) & ((1 << width) - 1)) as u32
 }
 
-pub(super) fn varint(bytes: &mut &[u8]) -> Option<u32> {
-    let len = bytes.iter().take(5).position(|byte| byte & 0x80 == 0)? + 1;
+pub(super) fn varint(bytes: &mut &[u8]) -> Option<u64> {
+    let len = bytes.iter().take(10).position(|byte| byte & 0x80 == 0)? + 1;
     let digits = bytes.split_off(..len)?.iter().rev();
-    digits.fold(0u64, |value, byte| value << 7 | u64::from(byte & 0x7f)).try_into().ok()
+    Some(digits.fold(0, |value, byte| value << 7 | u64::from(byte & 0x7f)))
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! Parquet: only the columns that are needed, in slices of rows that any thread can decode.
 //!
 //! The `parquet` crate reads the footer and the page headers, decompresses the pages, and decodes
-//! most values. Plain text and dictionary indices are decoded here, since its readers would make an
-//! object of each name and hide which entry of the dictionary it was.
+//! values of a fixed size. Text and dictionary indices are decoded here, since its readers would make
+//! an object of each name and hide which entry of the dictionary it was.
 
 mod chunk;
+mod delta;
 mod group;
 mod hybrid;
 mod rows;

@@ -9,12 +9,12 @@ use parquet::basic::{ConvertedType, Encoding, LogicalType, TimeUnit, Type};
 use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type::{
-    BoolType, ByteArrayType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type,
-    Int64Type, Int96Type,
+    BoolType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type, Int64Type,
+    Int96Type,
 };
 use parquet::schema::types::ColumnDescriptor;
 
-use super::{Result, damaged, hybrid};
+use super::{Result, damaged, delta};
 use crate::parse::Texts;
 use crate::select::Cell;
 
@@ -85,17 +85,27 @@ pub(super) struct Encoded<'a> {
 impl Encoded<'_> {
     pub(super) fn decode(self) -> Result<Values> {
         let meaning = Meaning::of(self.column);
-        self.check_count()?;
+        let is_delta = self.encoding == Encoding::DELTA_BINARY_PACKED;
         match (self.column.physical_type(), meaning) {
-            (Type::BOOLEAN, _) => join(self.read::<BoolType>()?, |value, text: &mut String| {
-                write!(text, "{value}").ok()
-            }),
-            (Type::INT32, Meaning::Unsigned) => {
-                let values = self.read::<Int32Type>()?.into_iter();
-                Ok(Values::Unsigned(values.map(|value| u64::from(value as u32)).collect()))
+            (Type::BOOLEAN, _) => {
+                join(self.read::<BoolType>()?, |value, text| write!(text, "{value}").ok())
             }
             (Type::INT32, _) => {
-                integers(self.read::<Int32Type>()?.into_iter().map(i64::from).collect(), meaning)
+                let values = if is_delta {
+                    delta::integers(&mut &self.bytes[..], self.count)?
+                        .into_iter()
+                        .map(|it| it as i32)
+                        .collect()
+                } else {
+                    self.read::<Int32Type>()?
+                };
+                let is_unsigned = matches!(meaning, Meaning::Unsigned);
+                let widen =
+                    |value: i32| if is_unsigned { (value as u32).into() } else { value.into() };
+                integers(values.into_iter().map(widen).collect(), meaning)
+            }
+            (Type::INT64, _) if is_delta => {
+                integers(delta::integers(&mut &self.bytes[..], self.count)?, meaning)
             }
             (Type::INT64, _) => integers(self.read::<Int64Type>()?, meaning),
             (Type::INT96, _) => {
@@ -103,42 +113,30 @@ impl Encoded<'_> {
             }
             (Type::FLOAT, _) => Ok(Values::Single(self.read::<FloatType>()?)),
             (Type::DOUBLE, _) => Ok(Values::Double(self.read::<DoubleType>()?)),
-            (Type::BYTE_ARRAY, Meaning::Decimal(_)) => {
-                join(self.read::<ByteArrayType>()?, |value, text| {
+            (Type::FIXED_LEN_BYTE_ARRAY, _) if self.encoding != Encoding::DELTA_BYTE_ARRAY => {
+                join(self.read::<FixedLenByteArrayType>()?, |value, text| {
                     binary(value.data(), meaning, text)
                 })
             }
-            (Type::BYTE_ARRAY, _) if self.encoding == Encoding::PLAIN => self.plain_text(),
-            (Type::BYTE_ARRAY, _) => {
-                let values = self.read::<ByteArrayType>()?;
-                join(values, |value, text: &mut Vec<u8>| {
-                    text.extend_from_slice(value.data());
-                    Some(())
-                })
+            (Type::FIXED_LEN_BYTE_ARRAY, _) | (Type::BYTE_ARRAY, Meaning::Decimal(_)) => {
+                let texts = self.texts()?;
+                join(texts.iter(0..texts.1.len()), |value, text| binary(value, meaning, text))
             }
-            (Type::FIXED_LEN_BYTE_ARRAY, _) => {
-                let values = self.read::<FixedLenByteArrayType>()?;
-                join(values, |value, text| binary(value.data(), meaning, text))
-            }
+            (Type::BYTE_ARRAY, _) => self.texts().map(Values::Text),
         }
     }
 
-    /// The crate allocates for any count that it finds, so a damaged one must not reach it.
-    fn check_count(&self) -> Result<()> {
-        let fits = match self.encoding {
-            Encoding::PLAIN => self.count <= 8 * self.bytes.len(),
-            Encoding::DELTA_LENGTH_BYTE_ARRAY | Encoding::DELTA_BYTE_ARRAY if self.count > 0 => {
-                let mut header = &self.bytes[..];
-                let [_, _, count] = [(); 3].map(|()| hybrid::varint(&mut header));
-                count == Some(self.count as u32)
-            }
-            _ => true,
-        };
-        fits.then_some(()).ok_or_else(|| damaged("a page does not hold the values that it states"))
+    fn texts(self) -> Result<Texts> {
+        match self.encoding {
+            Encoding::PLAIN => self.plain_texts(),
+            Encoding::DELTA_LENGTH_BYTE_ARRAY => delta::texts(self.bytes, self.count),
+            Encoding::DELTA_BYTE_ARRAY => delta::prefixed_texts(self.bytes, self.count),
+            other => Err(damaged(&format!("text cannot have the encoding {other}"))),
+        }
     }
 
     /// Each value has its length in four bytes before it.
-    fn plain_text(self) -> Result<Values> {
+    fn plain_texts(self) -> Result<Texts> {
         let (mut spans, mut at) = (Vec::with_capacity(self.count.min(self.bytes.len() / 4)), 0);
         for _ in 0..self.count {
             let end = self.bytes[at..]
@@ -150,12 +148,18 @@ impl Encoded<'_> {
             spans.push([at as u32 + 4, end as u32]);
             at = end;
         }
-        Ok(Values::Text(Texts(self.bytes, spans)))
+        Ok(Texts(self.bytes, spans))
     }
 
     /// Has the crate decode the values, as the only page of a column without nulls.
     fn read<T: DataType>(self) -> Result<Vec<T::T>> {
         let Self { column, bytes, encoding, count } = self;
+        // The crate allocates for the count before it looks at the bytes.
+        let fits = matches!(encoding, Encoding::PLAIN | Encoding::BYTE_STREAM_SPLIT)
+            && count <= 8 * bytes.len();
+        if !fits && encoding != Encoding::RLE {
+            return Err(damaged("a page does not hold the values that it states"));
+        }
         let column = ColumnDescriptor::new(column.self_type_ptr(), 0, 0, column.path().clone());
         let page = Page::DataPage {
             buf: bytes,
@@ -233,15 +237,15 @@ fn integers(values: Vec<i64>, meaning: Meaning) -> Result<Values> {
 }
 
 /// The values as text, to which `append` adds each unless it is out of its range.
-fn join<T, B: Default + AsRef<[u8]> + Into<Bytes>>(
-    values: Vec<T>,
-    append: impl Fn(T, &mut B) -> Option<()>,
+fn join<T>(
+    values: impl IntoIterator<Item = T>,
+    append: impl Fn(T, &mut String) -> Option<()>,
 ) -> Result<Values> {
-    let mut text = B::default();
+    let mut text = String::new();
     let spans = values.into_iter().map(|value| {
-        let start = text.as_ref().len() as u32;
+        let start = text.len() as u32;
         append(value, &mut text)?;
-        Some([start, text.as_ref().len().try_into().ok()?])
+        Some([start, text.len().try_into().ok()?])
     });
     let spans = spans.collect::<Option<_>>().ok_or_else(|| damaged("a value is out of range"))?;
     Ok(Values::Text(Texts(text.into(), spans)))

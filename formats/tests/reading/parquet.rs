@@ -28,7 +28,7 @@ fn rows(count: usize, random: &mut Rng) -> Vec<Row> {
         let prefix = ["", "", "-", "user ", "a name of more than thirty-two bytes "]
             [random.usize(first_prefix..5)];
         let source = format!("{prefix}{}", random.u8(1..40));
-        let target = random.i64(least..40) << [0, 40][random.usize(..2)];
+        let target = random.i64(least..40) << [0, 40, 57][random.usize(..3)];
         (a.then_some(source), b.then_some(target), c.then_some(f32::from(random.u8(..=10)) / 10.0))
     };
     (0..count).map(row).collect()
