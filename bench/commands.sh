@@ -2,7 +2,7 @@
 # The figures that need whole processes: peak memory, growth with the input, the shell's own tools,
 # and several hosts. It needs Linux, GNU time, and 4 GB in the temporary folder.
 #
-# usage: bench/commands.sh [memory|growth|lines|window|hosts]...
+# usage: bench/commands.sh [memory|growth|lines|window|reports|hosts]...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -68,6 +68,17 @@ window() {
   done
 }
 
+reports() {
+  dynpipe gen kron --scale 17 >kron.txt
+  dynpipe gen grid --width 1250 >grid.txt
+  for ids in 50000 200000; do
+    dynpipe gen uniform --vertices $ids --edges 2000000 >"uniform-$ids.txt"
+  done
+  for graph in kron grid uniform-50000 uniform-200000; do
+    race "dynpipe watch components $graph.txt --window 100000"{," --every 1"}
+  done
+}
+
 hosts() {
   dynpipe gen uniform >uniform.txt
   printf '127.0.0.1:%s\n' 2710{0..3} >list
@@ -80,7 +91,7 @@ hosts() {
   cat host.*
 }
 
-(($#)) || set -- memory growth lines window hosts
+(($#)) || set -- memory growth lines window reports hosts
 for part; do
   echo "== $part"
   case $part in
@@ -88,6 +99,7 @@ for part; do
     growth) growth ;;
     lines) lines ;;
     window) window ;;
+    reports) reports ;;
     hosts) hosts ;;
     *) echo "there is no part named $part" >&2 && exit 2 ;;
   esac

@@ -22,6 +22,9 @@ pub enum ErrorKind {
     /// The run could not start: a bad setting, a core that is not there, or no more threads. Or it
     /// was set up to wait for ever, by a blocking call on the thread that must step it.
     Setup,
+    /// A [checkpoint](crate::checkpoint) met a pipe that cannot be saved, or does not fit the chain
+    /// that was to be restored from it.
+    Checkpoint,
 }
 
 /// A stage of a pipeline. Pipes count from 0 along the chain.

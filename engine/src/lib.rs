@@ -45,16 +45,19 @@
 //!
 //! # Features
 //!
-//! `futures` makes the [`Sender`] a `Sink` and the [`Receiver`] a `Stream`, for any runtime.
+//! - `futures` makes the [`Sender`] a `Sink` and the [`Receiver`] a `Stream`, for any runtime.
+//! - `checkpoint` stores [checkpoints](checkpoint) in files, and saves state through serde.
 
 #![forbid(unsafe_code)]
 
 mod balance;
+pub mod checkpoint;
 mod config;
 mod ends;
 mod error;
 pub mod layers;
 mod link;
+mod metrics;
 mod model;
 mod pipeline;
 pub mod reference;
@@ -72,6 +75,7 @@ pub use ends::results::Results;
 pub use ends::sender::{SendError, Sender};
 pub use ends::stepper::{Progress, Stepper};
 pub use error::{Error, ErrorKind, Stage};
+pub use metrics::{Metrics, PipeMetrics};
 pub use model::context::Context;
 pub use model::filter::{Filter, key};
 pub use model::generator::{Generator, ItemOf, OutOf, Spawner};
@@ -79,7 +83,7 @@ pub use model::partition::Partition;
 pub use model::pipe::{Cut, Pipe};
 pub use model::run::Run;
 pub use model::step::{Fault, Mark, Outcome, Step, Token};
-pub use pipeline::{Pipeline, Pool};
+pub use pipeline::{Pipeline, Pool, Producers};
 pub use stats::{Stats, TraceEvent, TraceKind, Warning, WorkerStats};
 
 #[cfg(doctest)]

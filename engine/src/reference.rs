@@ -17,10 +17,12 @@
 
 mod interpreter;
 mod lone;
+mod merge;
 mod partition;
 
 use self::interpreter::Interpreter;
 pub use self::lone::{LoneFilter, LoneGenerator, Said};
+pub use self::merge::merge_by_time;
 pub use self::partition::run_partition;
 use crate::error::Error;
 use crate::model::generator::{Generator, ItemOf, OutOf};

@@ -5,6 +5,7 @@ mod idle;
 mod latency;
 mod placement;
 mod scaling;
+mod service;
 mod small;
 mod throughput;
 
@@ -26,5 +27,6 @@ pub(crate) fn comparisons(size: Size) -> Vec<Comparison> {
         small::comparison(size),
     ];
     all.extend(scaling::comparisons(size));
+    all.extend(service::comparisons(size));
     all
 }

@@ -67,7 +67,6 @@ pub(crate) fn comparisons(size: Size) -> Vec<Comparison> {
     let (growing, churning) =
         (lazy(move || inserts(scale, lines)), lazy(move || with_deletes(scale, lines)));
     let mut all = Vec::new();
-    // After a delete, a report of components rebuilds forests, so those come less often.
     for (job, watch, every, target) in [
         ("triangles", Watch::triangles(), 1000, Some(1.3)),
         ("components", Watch::components(), size.pick(1000, 100_000), None),

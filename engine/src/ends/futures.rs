@@ -9,7 +9,6 @@ use futures_sink::Sink;
 use super::receiver::Receiver;
 use super::sender::{SendError, Sender};
 use crate::error::Error;
-use crate::link::signals::Owner;
 use crate::model::batch::Event;
 use crate::model::step::Mark;
 
@@ -26,7 +25,7 @@ impl<T> Sink<T> for Sender<T> {
         if !sender.input.has_room() {
             sender
                 .waiter
-                .arm_for_task(sender.control.0.signals.notifier(Owner::SENDER), cx.waker());
+                .arm_for_task(sender.control.0.signals.notifier(sender.input.owner), cx.waker());
         }
         if sender.is_closed() {
             Poll::Ready(Err(SendError::Closed(())))

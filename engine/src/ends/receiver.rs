@@ -13,6 +13,7 @@ use crate::link::notifier::{WaitLimit, Waiter};
 use crate::link::ring::Inlet;
 use crate::link::signals::Owner;
 use crate::model::batch::{Batch, Event};
+use crate::model::saved::{Checkpoint, Position};
 use crate::model::step::{Mark, Token};
 use crate::workers::threads::Threads;
 
@@ -27,6 +28,9 @@ pub struct Receiver<T> {
     pub(super) waiter: Waiter,
     pub(super) control: Control,
     pub(crate) teardown: Teardown,
+    /// The results that have come off the link, in this run and in those that it was restored from.
+    received: u64,
+    checkpoint: Option<Box<Checkpoint>>,
 }
 
 /// What a receiver that is dropped does after it has stopped the run.
@@ -38,14 +42,24 @@ pub(crate) enum Teardown {
 }
 
 impl<T> Receiver<T> {
-    pub(crate) fn new(inlet: Inlet<T>, control: Control, waiting: Waiting) -> Self {
+    /// Earlier runs have given `received` results.
+    pub(crate) fn new(inlet: Inlet<T>, control: Control, waiting: Waiting, received: u64) -> Self {
         let (waiter, teardown) = (Waiter::new(waiting), Teardown::Nothing);
-        Self { inlet, batch: Batch::default(), ending: None, waiter, control, teardown }
+        Self {
+            inlet,
+            batch: Batch::default(),
+            ending: None,
+            waiter,
+            control,
+            teardown,
+            received,
+            checkpoint: None,
+        }
     }
 
     /// The other end of the same run.
-    pub(crate) fn sender<In>(&self, input: InputProducer<In>) -> Sender<In> {
-        Sender::new(input, self.control(), self.waiter.waiting)
+    pub(crate) fn sender<In>(&self, (input, start): (InputProducer<In>, Position)) -> Sender<In> {
+        Sender::new(input, start, self.control(), self.waiter.waiting)
     }
 
     /// Waits for the next result. `None` is the end.
@@ -141,6 +155,12 @@ impl<T> Receiver<T> {
         })
     }
 
+    /// The latest [checkpoint](crate::checkpoint) that the results taken so far have gone past, unless
+    /// it has been taken. [`recv_token`](Self::recv_token) tells of each with [`Mark::Checkpoint`].
+    pub fn take_checkpoint(&mut self) -> Option<Checkpoint> {
+        self.checkpoint.take().map(|checkpoint| *checkpoint)
+    }
+
     /// A handle for cancelling and for statistics.
     pub fn control(&self) -> Control {
         self.control.clone()
@@ -154,12 +174,18 @@ impl<T> Receiver<T> {
                 Some(Event::Mark(Mark::End) | Event::Cut) => self.ending = Some(Ok(())),
                 Some(Event::Failed(error)) => self.ending = Some(Err(error)),
                 Some(Event::Mark(mark)) => return Some(mark),
+                Some(Event::Barrier(barrier)) => {
+                    let results = self.received - self.batch.items.len() as u64;
+                    self.checkpoint = Some(Box::new(Checkpoint { results, ..barrier.checkpoint }));
+                    return Some(Mark::Checkpoint);
+                }
                 Some(Event::Boundary(_)) => unreachable!("a merger takes every boundary"),
                 None => {
                     // Read first: what was sent before a halt is then sure to be seen.
                     let was_halted = signals.is_halted();
                     if self.inlet.has_message() {
                         self.inlet.receive(&mut self.batch, Batch::append_to);
+                        self.received += self.batch.items.len() as u64;
                     } else if was_halted {
                         self.ending = Some(Err(signals.reason()));
                     } else {
@@ -227,7 +253,9 @@ impl<T> Receiver<T> {
         let notifiers = [shared.signals.notifier(Owner::RECEIVER)];
         // The batch is empty. Taking the message here overlaps its cache miss with the way back.
         shared.wait_or_fail(&mut self.waiter, &notifiers, limit, || {
+            let before = self.batch.items.len();
             self.inlet.receive(&mut self.batch, Batch::append_to);
+            self.received += (self.batch.items.len() - before) as u64;
             !self.batch.is_empty()
         })
     }

@@ -2,15 +2,16 @@
 
 use std::convert::Infallible;
 use std::fmt;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::control::Control;
 use crate::config::Waiting;
 use crate::error::Failure;
 use crate::link::input::InputProducer;
 use crate::link::notifier::{WaitLimit, Waiter};
-use crate::link::signals::{Owner, Signals};
+use crate::link::signals::Signals;
 use crate::model::batch::Event;
+use crate::model::saved::{Barrier, Checkpoint, Position};
 use crate::model::step::{Fault, Mark};
 
 /// The Input of a running pipeline.
@@ -28,6 +29,8 @@ pub struct Sender<T> {
     pub(super) waiter: Waiter,
     pub(super) control: Control,
     has_ended: bool,
+    /// The items of earlier runs, and the marks of those and of this one.
+    position: Position,
 }
 
 /// Why something was not sent. It holds the item, if there was one.
@@ -40,8 +43,13 @@ pub enum SendError<T = ()> {
 }
 
 impl<T> Sender<T> {
-    pub(crate) fn new(input: InputProducer<T>, control: Control, waiting: Waiting) -> Self {
-        Self { input, waiter: Waiter::new(waiting), control, has_ended: false }
+    pub(crate) fn new(
+        input: InputProducer<T>,
+        position: Position,
+        control: Control,
+        waiting: Waiting,
+    ) -> Self {
+        Self { input, waiter: Waiter::new(waiting), control, has_ended: false, position }
     }
 
     /// Sends an item, and waits for room if need be.
@@ -97,6 +105,31 @@ impl<T> Sender<T> {
         self.send_mark(Mark::Beacon(0))
     }
 
+    /// Sends a [`Mark::Watermark`].
+    pub fn send_watermark(&mut self, time: i64) -> Result<(), SendError> {
+        self.send_mark(Mark::Watermark(time))
+    }
+
+    /// Sends the system's clock as a watermark, in nanoseconds since 1970, and gives that time. A
+    /// replay must send the same watermarks, so log them with the items.
+    pub fn send_clock(&mut self) -> Result<i64, SendError> {
+        let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let now = since_1970.as_nanos().try_into().unwrap_or(i64::MAX);
+        self.send_watermark(now).map(|()| now)
+    }
+
+    /// Asks for a [checkpoint](crate::checkpoint) at this point of the input, which the receiver
+    /// [gets](crate::Receiver::take_checkpoint) after the results before it. The `note` is kept in
+    /// it, and may say how to find this point again.
+    pub fn checkpoint(&mut self, note: impl Into<Vec<u8>>) -> Result<(), SendError> {
+        self.wait_for_room(InputProducer::has_room_for_mark)?;
+        let inputs =
+            vec![Position { items: self.position.items + self.input.sent, ..self.position }];
+        let checkpoint = Checkpoint { inputs, note: note.into(), ..Checkpoint::empty(0) };
+        self.input.push_event(Event::Barrier(Barrier::new(checkpoint)));
+        Ok(())
+    }
+
     /// Ends the stream: every stage gets [`Mark::End`], and dies. Never blocks.
     pub fn finish(mut self) {
         self.end(Event::Mark(Mark::End));
@@ -132,6 +165,16 @@ impl<T> Sender<T> {
     pub fn drain(&mut self) {
         self.end(Event::Cut);
         self.wait_for(|_| false, WaitLimit::default);
+    }
+
+    /// Like [`drain`](Self::drain), but ends the pipes that have no `Cut`. False if the limit came first.
+    pub(crate) fn hand_over(&mut self, limit: WaitLimit) -> bool {
+        if !self.has_ended {
+            self.signals().begin_hand_over();
+        }
+        self.end(Event::Cut);
+        self.wait_for(|_| false, || limit);
+        self.signals().is_halted()
     }
 
     /// Ends the stream with an error, which the receiver gets after the results of everything sent
@@ -170,6 +213,7 @@ impl<T> Sender<T> {
     fn send_mark(&mut self, mark: Mark) -> Result<(), SendError> {
         self.wait_for_room(InputProducer::has_room_for_mark)?;
         self.input.push_event(Event::Mark(mark));
+        self.position.marks += 1;
         Ok(())
     }
 
@@ -190,7 +234,7 @@ impl<T> Sender<T> {
     ) {
         if !room(&self.input) && !self.control.0.would_wait_for_itself(limit()) {
             let shared = &*self.control.0;
-            let notifiers = [shared.signals.notifier(Owner::SENDER)];
+            let notifiers = [shared.signals.notifier(self.input.owner)];
             shared.wait(&mut self.waiter, &notifiers, limit(), || room(&self.input));
         }
     }

@@ -109,7 +109,8 @@ impl<T: Template> Actor<T> {
         }
     }
 
-    /// Sets what it does at the end of each of its channels, of a round and of the stream.
+    /// Sets what it does at the end of each of its channels, of a round and of the stream, and when
+    /// the filter's timer is due.
     pub fn on_mark(self, on_mark: OnMark<T>) -> Self {
         Self { on_mark, ..self }
     }

@@ -1,4 +1,4 @@
-//! Ready-made stages: parallel ones, and the rest of the paper's vocabulary.
+//! Ready-made stages: parallel ones, keyed ones, and the rest of the paper's vocabulary.
 //!
 //! | for | use |
 //! | --- | --- |
@@ -6,6 +6,8 @@
 //! | the same with scratch state for each lane | [`par_map_with`], [`try_par_map_with`] |
 //! | pipes side by side, each with its own keys | [`partition`] |
 //! | taking the results on a worker | [`sink`], [`try_sink`] |
+//! | state for each key, which may expire | [`key_by`], [`keyed`], [`keyed_expiring`] |
+//! | tumbling and sliding windows of event time | [`watermarks`], [`windows`] |
 //!
 //! | the paper | here |
 //! | --- | --- |
@@ -19,15 +21,19 @@
 mod actor;
 mod closure;
 mod inputs;
+mod keyed;
 mod no_filter;
 mod parallel;
 mod stack;
 mod transform;
+mod windows;
 
 pub use actor::{Actor, Template};
 pub use closure::generator;
-pub use inputs::{end_channels, rounds};
+pub use inputs::{end_channels, rounds, watermarks};
+pub use keyed::{KeyState, Keyed, key_by, keyed, keyed_expiring};
 pub use no_filter::NoFilter;
 pub use parallel::{par_map, par_map_with, partition, try_par_map, try_par_map_with};
 pub use stack::Stack;
 pub use transform::{filter_map, map, sink, try_map, try_sink};
+pub use windows::{OpenWindows, Windowed, Windows, windows};

@@ -23,6 +23,7 @@ where
 {
     type Filter = NoFilter<I, O>;
     const __HAS_LANES: Option<Sealed> = Some(Sealed(()));
+    const __IS_STATELESS: Option<Sealed> = Some(Sealed(()));
 
     #[inline]
     fn item(&mut self, item: I, cx: &mut Spawner<Self::Filter>) -> Outcome {
@@ -110,7 +111,8 @@ pub fn try_par_map_with<S: Send, I: Send, O: Send, E: Into<Fault>>(
 ///
 /// - Results come out in the order of the inputs that caused them.
 /// - A mark goes to every lane, and what it causes comes out in lane order. The mark itself comes
-///   out once it has come out of every lane.
+///   out once it has come out of every lane. The watermark is the least of theirs, and comes out when
+///   that rises.
 /// - A [cut](crate::Sender::cut) leaves each lane's pipe at its own [`Cut`](crate::Cut).
 ///
 /// The number of lanes is part of the program: the output depends on it, and not on the workers.

@@ -10,9 +10,11 @@ use crate::{Context, Filter, Mark, Outcome, Step, Token};
 ///
 /// The top actor runs until it retires, and the filter dies with the last. Items and marks of a
 /// channel that only a later actor reads wait here for it. Those of a channel that no remaining
-/// actor reads pass through. The end of a round never waits: only the top actor sees it.
+/// actor reads pass through. The end of a round and a watermark never wait: only the top actor sees them.
 ///
 /// The stack sends marks on by itself, so [`Context::withhold_mark`] does nothing in an actor.
+///
+/// With the feature `checkpoint`, it has serde's traits if the template and its items have them.
 pub struct Stack<T: Template> {
     template: T,
     top: usize,
@@ -84,7 +86,7 @@ impl<T: Template> Stack<T> {
         let actors = T::actors();
         let top = &actors.as_ref()[self.top];
         let has_had_its_time = match mark {
-            None | Some(Mark::Beacon(_)) => false,
+            None | Some(Mark::Beacon(_) | Mark::Watermark(_) | Mark::Checkpoint) => false,
             Some(Mark::End) => true,
             Some(Mark::Round) => top.for_one_round,
             Some(Mark::Channel(channel)) => {
@@ -106,6 +108,7 @@ impl<T: Template> Stack<T> {
     fn send_on(&mut self, actors: &[Actor<T>], mark: Mark, cx: &mut Context<Self>) {
         match mark {
             Mark::Round => cx.end_round(),
+            Mark::Watermark(_) => {}
             Mark::Channel(channel) if !self.is_read_later(actors, channel) => {
                 cx.end_channel(channel)
             }
@@ -174,6 +177,40 @@ impl<T: Template> Filter for Stack<T> {
 
     fn out_bytes(out: &T::Out) -> usize {
         T::out_bytes(out)
+    }
+}
+
+/// Between two calls no actor is unfinished, and nothing is ready. Only items and the ends of channels
+/// wait, which are saved as `Ok` and `Err`.
+#[cfg(feature = "checkpoint")]
+impl<T: Template<Item: serde::Serialize> + serde::Serialize> serde::Serialize for Stack<T> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let waiting = self.waiting.iter().filter_map(|token| match token {
+            Token::Item(item) => Some(Ok(item)),
+            Token::Mark(Mark::Channel(channel)) => Some(Err(channel)),
+            Token::Mark(_) => None,
+        });
+        (&self.template, self.top, self.ended, Vec::from_iter(waiting)).serialize(serializer)
+    }
+}
+
+#[cfg(feature = "checkpoint")]
+impl<'de, T> serde::Deserialize<'de> for Stack<T>
+where
+    T: Template<Item: serde::Deserialize<'de>> + serde::Deserialize<'de>,
+{
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (template, top, ended, waiting) =
+            <(T, _, _, Vec<Result<_, _>>)>::deserialize(deserializer)?;
+        let token = |saved: Result<_, _>| {
+            saved.map_or_else(|it| Token::Mark(Mark::Channel(it)), Token::Item)
+        };
+        Ok(Self {
+            top,
+            ended,
+            waiting: waiting.into_iter().map(token).collect(),
+            ..Self::new(template)
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! The link on which a pipe gets its items.
 
+use super::counts::LinkCounts;
 use super::input::InputConsumer;
 use super::ring::{Inlet, LinkSize};
 use super::signals::Owner;
@@ -16,6 +17,13 @@ impl<T> Feed<T> {
         match self {
             Self::Link(inlet) => inlet.claim(owner),
             Self::Sender(consumer) => consumer.claim(owner),
+        }
+    }
+
+    pub(crate) fn counts(&self) -> &LinkCounts {
+        match self {
+            Self::Link(inlet) => &inlet.counts,
+            Self::Sender(consumer) => &consumer.counts,
         }
     }
 

@@ -8,13 +8,15 @@ use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::counts::LinkCounts;
 use super::ring::LinkSettings;
 use super::signals::{Owner, Ownership};
 use crate::model::batch::{Batch, Event, Limits, Weigher, weigh};
 use crate::model::discard::discard;
 use crate::sync::{AtomicUsize, Consumer, Producer, RingBuffer};
 
-const MARK_SLOTS: usize = 16;
+/// For each slot of a link.
+const MARKS_PER_SLOT: usize = 16;
 
 /// An event, and the number of items sent before it.
 type Placed = (u64, Event<Infallible>);
@@ -24,12 +26,14 @@ pub(crate) struct InputProducer<T> {
     items: Producer<T>,
     events: Producer<Placed>,
     capacity: usize,
-    sent: u64,
+    pub(crate) sent: u64,
     weigher: Weigher<T>,
     bytes_sent: usize,
     bytes_taken: Arc<AtomicUsize>,
     most_bytes: usize,
+    pub(crate) owner: Owner,
     ownership: Ownership,
+    counts: LinkCounts,
 }
 
 /// The worker's end.
@@ -44,19 +48,22 @@ pub(crate) struct InputConsumer<T> {
     owes_wake_up: bool,
     sender_spins: bool,
     ownership: Ownership,
+    pub(super) counts: LinkCounts,
 }
 
 pub(crate) fn input_link<T>(
     links: &LinkSettings,
     weigher: Weigher<T>,
+    owner: Owner,
 ) -> (InputProducer<T>, InputConsumer<T>) {
     let limits = links.limits.of::<T>();
     let capacity = limits.count * links.slots;
     let (items_in, items_out) = RingBuffer::new(capacity);
     // One slot is kept for the last event, which therefore never waits.
-    let (events_in, events_out) = RingBuffer::new(MARK_SLOTS + 1);
-    let [sender, worker] = Ownership::pair(&links.signals, [Owner::SENDER, Owner::worker(0)]);
+    let (events_in, events_out) = RingBuffer::new(MARKS_PER_SLOT * links.slots + 1);
+    let [sender, worker] = Ownership::pair(&links.signals, [owner, Owner::worker(0)]);
     let bytes_taken = Arc::new(AtomicUsize::new(0));
+    let counts = LinkCounts::new(links.has_metrics);
     let input = InputProducer {
         items: items_in,
         events: events_in,
@@ -66,7 +73,9 @@ pub(crate) fn input_link<T>(
         bytes_sent: 0,
         bytes_taken: Arc::clone(&bytes_taken),
         most_bytes: limits.bytes.saturating_mul(links.slots),
+        owner,
         ownership: sender,
+        counts: counts.clone(),
     };
     let consumer = InputConsumer {
         items: items_out,
@@ -78,6 +87,7 @@ pub(crate) fn input_link<T>(
         owes_wake_up: false,
         sender_spins: links.signals.spins(),
         ownership: worker,
+        counts,
     };
     (input, consumer)
 }
@@ -113,6 +123,7 @@ impl<T> InputProducer<T> {
         self.bytes_sent = self.bytes_sent.wrapping_add(weigh(&item, self.weigher));
         assert!(self.items.push(item).is_ok(), "a slot was checked for");
         self.sent += 1;
+        self.counts.add_sent(1);
         self.ownership.wake_other_end();
     }
 
@@ -129,6 +140,7 @@ impl<T> InputProducer<T> {
         }
         if let Ok(chunk) = self.items.write_chunk_uninit(count) {
             self.sent += chunk.fill_from_iter(items) as u64;
+            self.counts.add_sent(count);
         }
         self.ownership.wake_other_end();
     }
@@ -163,12 +175,32 @@ impl<T> InputConsumer<T> {
     /// Moves up to a batch of what has arrived into `into`, which is empty.
     #[inline]
     pub(crate) fn receive<R>(&mut self, into: &mut Batch<T, R>) {
+        let mut bytes = 0;
+        while self.receive_run(into, &mut bytes)
+            && into.len() < self.limits.count
+            && bytes < self.limits.bytes
+        {}
+        if bytes > 0 {
+            self.bytes_taken.fetch_add(bytes, Relaxed);
+        }
+        self.counts.add_taken(into.items.len());
+        self.owes_wake_up = true;
+        // A sender that spins sees the room by itself, and only a task needs waking. That can wait
+        // until the results have left, which takes a fence off their path.
+        if !self.sender_spins {
+            self.wake_sender();
+        }
+    }
+
+    /// Moves items up to the next event, and that event if it is reached. Tells whether it was.
+    #[inline]
+    fn receive_run<R>(&mut self, into: &mut Batch<T, R>, bytes: &mut usize) -> bool {
         // Items are counted first: a mark that was sent before any of them is then visible too.
-        let arrived = self.items.slots().min(self.limits.count);
+        let arrived = self.items.slots().min(self.limits.count - into.len());
         let before_event = self.events.peek().ok().map(|(sent, _)| sent - self.taken);
         let count = before_event.map_or(arrived, |before| before.min(arrived as u64) as usize);
 
-        let mut bytes = 0usize;
+        let earlier = into.items.len();
         if !mem::needs_drop::<T>()
             && count == 1
             && let Ok(item) = self.items.pop()
@@ -179,28 +211,17 @@ impl<T> InputConsumer<T> {
             if !mem::needs_drop::<T>() {
                 into.items.extend(&mut items);
             }
-            while bytes < self.limits.bytes
+            while *bytes < self.limits.bytes
                 && let Some(item) = items.next()
             {
-                bytes = bytes.saturating_add(weigh(&item, self.weigher));
+                *bytes = bytes.saturating_add(weigh(&item, self.weigher));
                 into.items.push_back(item);
             }
         }
-        if bytes > 0 {
-            self.bytes_taken.fetch_add(bytes, Relaxed);
-        }
-        self.taken += into.items.len() as u64;
-        if before_event == Some(into.items.len() as u64)
-            && let Ok((_, event)) = self.events.pop()
-        {
-            into.push_event(event.widen());
-        }
-        self.owes_wake_up = true;
-        // A sender that spins sees the room by itself, and only a task needs waking. That can wait
-        // until the results have left, which takes a fence off their path.
-        if !self.sender_spins {
-            self.wake_sender();
-        }
+        let moved = (into.items.len() - earlier) as u64;
+        self.taken += moved;
+        let event = (before_event == Some(moved)).then(|| self.events.pop().ok()).flatten();
+        event.map(|(_, event)| into.push_event(event.widen())).is_some()
     }
 
     #[inline]

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::counts::LinkCounts;
 use super::signals::{Owner, Ownership, Signals};
 use crate::model::batch::{Batch, Limits};
 use crate::sync::{Consumer, Producer, RingBuffer};
@@ -16,6 +17,7 @@ pub(crate) struct LinkSettings {
     pub(crate) signals: Arc<Signals>,
     pub(crate) limits: Limits,
     pub(crate) slots: usize,
+    pub(crate) has_metrics: bool,
 }
 
 /// How much of a link may be used. Its consumer chooses, since it knows what the items cost.
@@ -54,6 +56,7 @@ pub(crate) struct Outlet<T, R = Infallible, H = Infallible> {
     configured: Limits,
     ownership: Ownership,
     ended: bool,
+    counts: LinkCounts,
 }
 
 /// The consuming end.
@@ -66,6 +69,7 @@ pub(crate) struct Inlet<T, R = Infallible, H = Infallible> {
     /// A producer that found the ring full sleeps until only this many batches are left, since
     /// waking it for each would cost a system call each.
     low_water: usize,
+    pub(crate) counts: LinkCounts,
 }
 
 /// A link of the configured size. Both ends belong to `owner` until they are claimed.
@@ -81,6 +85,7 @@ pub(crate) fn link<T, R, H>(
     let (spares_in, spares_out) = RingBuffer::new(slots + 2);
     let [upstream, downstream] = Ownership::pair(&links.signals, [owner; 2]);
     let size = Arc::new(SharedSize { items: limits.count.into(), slots: slots.into() });
+    let counts = LinkCounts::new(links.has_metrics);
     let outlet = Outlet {
         batch: Batch::default(),
         limits,
@@ -92,6 +97,7 @@ pub(crate) fn link<T, R, H>(
         configured: limits,
         ownership: upstream,
         ended: false,
+        counts: counts.clone(),
     };
     let inlet = Inlet {
         forward: consumer,
@@ -100,6 +106,7 @@ pub(crate) fn link<T, R, H>(
         size,
         configured: LinkSize { items: limits.count, slots },
         low_water: slots / 2,
+        counts,
     };
     (outlet, inlet)
 }
@@ -143,6 +150,7 @@ impl<T, R, H> Outlet<T, R, H> {
         if !self.can_flush() {
             return false;
         }
+        self.counts.add_sent(self.batch.items.len());
         if self.batch.is_one_plain_item()
             && let Some(item) = self.batch.pop_item()
         {
@@ -213,8 +221,12 @@ impl<T, R, H> Inlet<T, R, H> {
     ) -> Option<H> {
         match self.forward.pop().ok()? {
             Message::Handover(handover) => return Some(handover),
-            Message::Item(item) => into.items.push_back(item),
+            Message::Item(item) => {
+                self.counts.add_taken(1);
+                into.items.push_back(item);
+            }
             Message::Batch(mut batch) => {
+                self.counts.add_taken(batch.items.len());
                 append(&mut batch, into);
                 batch.reset();
                 let _ = self.spares.push(batch);

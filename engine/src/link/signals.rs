@@ -19,13 +19,20 @@ impl Owner {
     /// Whoever waits for the workers to let go of the run.
     pub(crate) const JOINER: Self = Self(2);
     const CALLERS: usize = 3;
+    /// Far above the workers.
+    const FIRST_PRODUCER: usize = 1 << 16;
+
+    /// One of several senders.
+    pub(crate) fn producer(index: usize) -> Self {
+        Self(Self::FIRST_PRODUCER + index)
+    }
 
     pub(crate) fn worker(index: usize) -> Self {
         Self(Self::CALLERS + index)
     }
 
     fn worker_index(self) -> Option<usize> {
-        self.0.checked_sub(Self::CALLERS)
+        self.0.checked_sub(Self::CALLERS).filter(|_| self.0 < Self::FIRST_PRODUCER)
     }
 }
 
@@ -34,6 +41,7 @@ pub(crate) type WorkerNotifiers = Arc<[CachePadded<Notifier>]>;
 
 pub(crate) struct Signals {
     callers: [CachePadded<Notifier>; Owner::CALLERS],
+    producers: Box<[CachePadded<Notifier>]>,
     workers: WorkerNotifiers,
     /// Which workers have held a part of this run. The others are left asleep.
     involved: Box<[AtomicBool]>,
@@ -41,17 +49,21 @@ pub(crate) struct Signals {
     reason: OnceLock<Error>,
     /// A worker that holds a segment never parks, so a link need not wake it.
     workers_spin: bool,
+    /// Set before the cut is sent, so the rings order it. It is outside the model check.
+    is_handing_over: std::sync::atomic::AtomicBool,
 }
 
 impl Signals {
-    pub(crate) fn new(workers: WorkerNotifiers, workers_spin: bool) -> Self {
+    pub(crate) fn new(workers: WorkerNotifiers, workers_spin: bool, producers: usize) -> Self {
         Self {
             callers: Default::default(),
+            producers: (0..producers).map(|_| CachePadded::default()).collect(),
             involved: workers.iter().map(|_| AtomicBool::default()).collect(),
             workers,
             halted: CachePadded::default(),
             reason: OnceLock::new(),
             workers_spin,
+            is_handing_over: false.into(),
         }
     }
 
@@ -59,7 +71,10 @@ impl Signals {
     pub(crate) fn notifier(&self, owner: Owner) -> &Notifier {
         match owner.worker_index() {
             Some(worker) => &self.workers[worker],
-            None => &self.callers[owner.0],
+            None => self
+                .callers
+                .get(owner.0)
+                .unwrap_or_else(|| &self.producers[owner.0 - Owner::FIRST_PRODUCER]),
         }
     }
 
@@ -88,6 +103,16 @@ impl Signals {
         self.halted.store(true, Release);
         self.wake_workers();
         [Owner::SENDER, Owner::RECEIVER].into_iter().for_each(|end| self.notifier(end).notify());
+        self.producers.iter().for_each(|producer| producer.notify());
+    }
+
+    /// Has the coming cut end those pipes that nobody would take from it.
+    pub(crate) fn begin_hand_over(&self) {
+        self.is_handing_over.store(true, Relaxed);
+    }
+
+    pub(crate) fn is_handing_over(&self) -> bool {
+        self.is_handing_over.load(Relaxed)
     }
 
     /// Halts a run that has not ended. The first reason given is kept.

@@ -6,6 +6,7 @@ use std::mem;
 use std::panic::{self, AssertUnwindSafe};
 
 use super::discard::discard;
+use super::saved::Barrier;
 use super::step::Mark;
 use crate::error::Error;
 
@@ -57,6 +58,7 @@ pub(crate) enum Event<R> {
     /// In a lane: everything that this many more inputs caused has gone before. Like a result, it
     /// skips the filters.
     Boundary(usize),
+    Barrier(Box<Barrier>),
     Cut,
     Failed(Error),
 }
@@ -73,6 +75,7 @@ impl Event<Infallible> {
         match self {
             Self::Mark(mark) => Event::Mark(mark),
             Self::Boundary(inputs) => Event::Boundary(inputs),
+            Self::Barrier(barrier) => Event::Barrier(barrier),
             Self::Cut => Event::Cut,
             Self::Failed(error) => Event::Failed(error),
         }
@@ -134,6 +137,21 @@ impl<T, R> Batch<T, R> {
     /// Whether the stream ends with this batch.
     pub(crate) fn is_last(&self) -> bool {
         self.events.back().is_some_and(|(_, event)| event.is_last())
+    }
+
+    /// If the stream ends or is cut with this batch, has it do the one or the other.
+    pub(crate) fn set_ending(&mut self, is_cut: bool) {
+        if let Some((_, last @ (Event::Mark(Mark::End) | Event::Cut))) = self.events.back_mut() {
+            *last = if is_cut { Event::Cut } else { Event::Mark(Mark::End) };
+        }
+    }
+
+    /// The watermark after this batch, given the one before it.
+    pub(crate) fn advance(&self, watermark: i64) -> i64 {
+        self.events.iter().fold(watermark, |watermark, (_, event)| match event {
+            Event::Mark(mark) => mark.advance(watermark),
+            _ => watermark,
+        })
     }
 
     #[inline]

@@ -4,19 +4,34 @@ use std::fmt;
 
 use super::batch::{Batch, Event, Limits};
 use super::filter::Filter;
-use super::step::{Mark, Step};
+use super::step::{Mark, NO_WATERMARK, Step};
+
+/// A change to what a filter is called for.
+#[derive(Clone, Copy)]
+pub(crate) enum Request {
+    Watch(u64),
+    Unwatch(u64),
+    WakeAt(i64),
+}
 
 /// What a call on a filter left for the engine to act on.
 pub(crate) struct Effects<F: Filter> {
     pub(crate) output: Batch<F::Item, F::Out>,
-    /// Keys in call order, each with whether it is now watched.
-    pub(crate) watches: Vec<(u64, bool)>,
+    /// In call order.
+    pub(crate) requests: Vec<Request>,
     pub(crate) withheld: bool,
+    /// The highest that has gone past the filter that is called.
+    pub(crate) watermark: i64,
 }
 
 impl<F: Filter> Default for Effects<F> {
     fn default() -> Self {
-        Self { output: Batch::default(), watches: Vec::new(), withheld: false }
+        Self {
+            output: Batch::default(),
+            requests: Vec::new(),
+            withheld: false,
+            watermark: NO_WATERMARK,
+        }
     }
 }
 
@@ -67,13 +82,51 @@ impl<F: Filter> Context<'_, F> {
     /// Asks for the items that have this [key](Filter::keys), from the next call on.
     #[inline]
     pub fn watch(&mut self, key: u64) {
-        self.effects.watches.push((key, true));
+        self.effects.requests.push(Request::Watch(key));
     }
 
     /// Stops watching a key, however often it was watched.
     #[inline]
     pub fn unwatch(&mut self, key: u64) {
-        self.effects.watches.push((key, false));
+        self.effects.requests.push(Request::Unwatch(key));
+    }
+
+    /// Sets the filter's one timer: [`Filter::mark`] gets the first later [`Mark::Watermark`] that has
+    /// reached `time`, which clears the timer. `i64::MAX` means never.
+    ///
+    /// ```
+    /// use dynpipe::{Context, Filter, Mark, Outcome, Step};
+    ///
+    /// /// Raises an alarm once a sensor has been silent for a minute.
+    /// struct Sensor;
+    ///
+    /// impl Filter for Sensor {
+    ///     type Item = i64;
+    ///     type Out = &'static str;
+    ///
+    ///     fn item(&mut self, seconds: i64, cx: &mut Context<Self>) -> Outcome {
+    ///         cx.wake_at(seconds + 60);
+    ///         Ok(Step::Next)
+    ///     }
+    ///
+    ///     fn mark(&mut self, mark: Mark, cx: &mut Context<Self>) -> Outcome {
+    ///         if let Mark::Watermark(_) = mark {
+    ///             cx.emit("silent");
+    ///         }
+    ///         Ok(Step::Next)
+    ///     }
+    /// }
+    /// ```
+    #[inline]
+    pub fn wake_at(&mut self, time: i64) {
+        self.effects.requests.push(Request::WakeAt(time));
+    }
+
+    /// The highest watermark that came before this item or mark, whether it woke this filter or not.
+    /// Before the first it is `i64::MIN`.
+    #[inline]
+    pub fn watermark(&self) -> i64 {
+        self.effects.watermark
     }
 
     /// Tells the later stages that a channel has ended.
@@ -86,7 +139,8 @@ impl<F: Filter> Context<'_, F> {
         self.effects.output.push_event(Event::Mark(Mark::Round));
     }
 
-    /// In [`Filter::mark`], keeps the mark from moving on. [`Mark::End`] moves on regardless.
+    /// In [`Filter::mark`], keeps the mark from moving on. [`Mark::End`] and a watermark move
+    /// on regardless.
     pub fn withhold_mark(&mut self) {
         self.effects.withheld = true;
     }

@@ -1,6 +1,6 @@
 //! The filter: the stage that a pipe has many of.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 
 use super::context::Context;
 use super::run::Run;
@@ -98,7 +98,11 @@ pub(crate) fn has_keys<F: Filter>(item: &F::Item) -> bool {
 /// assert_eq!(dynpipe::key("alice"), dynpipe::key(&String::from("alice")));
 /// ```
 pub fn key<T: Hash + ?Sized>(value: &T) -> u64 {
-    let mut hasher = DefaultHasher::new();
+    #[expect(
+        deprecated,
+        reason = "checkpoints hold keys, and only this hasher has a fixed algorithm"
+    )]
+    let mut hasher = std::hash::SipHasher::new();
     value.hash(&mut hasher);
     hasher.finish()
 }

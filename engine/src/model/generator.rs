@@ -5,7 +5,7 @@ use std::fmt;
 use super::batch::{Batch, Event, Limits, Weigher};
 use super::context::until_full;
 use super::filter::Filter;
-use super::step::{Fault, Mark, Outcome, Step, no_resume};
+use super::step::{Fault, Mark, NEVER, Outcome, Step, no_resume};
 
 /// What travels the pipe of generator `G`.
 pub type ItemOf<G> = <<G as Generator>::Filter as Filter>::Item;
@@ -72,6 +72,10 @@ pub trait Generator: Send + Sized {
     #[doc(hidden)]
     const __HAS_LANES: Option<Sealed> = None;
 
+    /// Whether a fresh instance is as good as one that has run, so that it needs no saving or ending.
+    #[doc(hidden)]
+    const __IS_STATELESS: Option<Sealed> = None;
+
     /// Another instance, for a stage whose items may be dealt to any number of lanes. Only the
     /// parallel maps in `layers` have one, since nothing outside can name the argument's type.
     #[doc(hidden)]
@@ -89,11 +93,13 @@ pub(crate) struct PendingFilters<F> {
     pub(crate) filters: Vec<F>,
     /// Indices into `filters`, each with a key that it watches.
     pub(crate) watches: Vec<(usize, u64)>,
+    /// Likewise with the time of its timer. Of two for one filter, the later counts.
+    pub(crate) timers: Vec<(usize, i64)>,
 }
 
 impl<F> Default for PendingFilters<F> {
     fn default() -> Self {
-        Self { filters: Vec::new(), watches: Vec::new() }
+        Self { filters: Vec::new(), watches: Vec::new(), timers: Vec::new() }
     }
 }
 
@@ -103,6 +109,19 @@ impl<F> PendingFilters<F> {
         let index = self.filters.len();
         self.filters.push(filter);
         self.watches.extend(keys.into_iter().map(|key| (index, key)));
+    }
+
+    #[inline]
+    pub(crate) fn push_with_timer(
+        &mut self,
+        filter: F,
+        keys: impl IntoIterator<Item = u64>,
+        time: i64,
+    ) {
+        if time != NEVER {
+            self.timers.push((self.filters.len(), time));
+        }
+        self.push(filter, keys);
     }
 }
 
@@ -136,6 +155,12 @@ impl<F: Filter> Spawner<'_, F> {
         self.pending.push(filter, keys);
     }
 
+    /// Adds a filter that watches these keys, and whose [timer](crate::Context::wake_at) is set.
+    #[inline]
+    pub fn spawn_with_timer(&mut self, filter: F, keys: impl IntoIterator<Item = u64>, time: i64) {
+        self.pending.push_with_timer(filter, keys, time);
+    }
+
     /// Sends a result to the Output.
     #[inline]
     pub fn emit(&mut self, result: F::Out) {
@@ -164,6 +189,11 @@ impl<F: Filter> Spawner<'_, F> {
     /// Tells the next pipe that a round has ended.
     pub fn end_round(&mut self) {
         self.output.push_event(Event::Mark(Mark::Round));
+    }
+
+    /// Sends the next pipe a [`Mark::Watermark`].
+    pub fn send_watermark(&mut self, time: i64) {
+        self.output.push_event(Event::Mark(Mark::Watermark(time)));
     }
 
     /// Sends the next pipe a [`Mark::Beacon`], which fills the batch as a result of `bytes` would.

@@ -6,6 +6,8 @@ pub(crate) mod discard;
 pub(crate) mod filter;
 pub(crate) mod generator;
 pub(crate) mod partition;
+pub(crate) mod persist;
 pub(crate) mod pipe;
 pub(crate) mod run;
+pub(crate) mod saved;
 pub(crate) mod step;

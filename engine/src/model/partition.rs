@@ -4,7 +4,7 @@ use std::{fmt, iter, mem};
 
 use super::generator::{Generator, ItemOf};
 use super::pipe::Pipe;
-use super::step::Mark;
+use super::step::{Mark, NO_WATERMARK};
 use crate::error::{Error, ErrorKind};
 
 pub(crate) type KeyFunction<'a, T> = Box<dyn Fn(&T) -> u64 + Send + 'a>;
@@ -40,12 +40,17 @@ pub(crate) fn lane_of(key: u64, lanes: usize) -> usize {
 /// Lets a mark out of a partition once it has come out of every lane.
 ///
 /// Lanes may let it out at different points of the input: an actor stack, for one, holds a mark
-/// back until its last actor has seen it.
+/// back until its last actor has seen it. Lanes may also make watermarks of their own, so that of the
+/// partition is the least of theirs.
 #[derive(Default)]
 pub(crate) struct MarkCounts {
     /// The marks that some lanes have let out and others have not, with each lane's surplus.
     waiting: Vec<(Mark, Surplus)>,
     unused: Vec<Surplus>,
+    /// Empty until the first watermark.
+    watermarks: Vec<i64>,
+    /// The least of those, and how many lanes are at it.
+    least: (i64, usize),
 }
 
 struct Surplus {
@@ -67,11 +72,36 @@ impl MarkCounts {
     pub(crate) fn ahead_in(&self, lane: usize) -> Vec<Mark> {
         let ahead =
             |(mark, surplus): &(Mark, Surplus)| iter::repeat_n(*mark, surplus.by_lane[lane]);
-        self.waiting.iter().flat_map(ahead).collect()
+        let watermark = self.watermarks.get(lane).copied().map(Mark::Watermark);
+        self.waiting.iter().flat_map(ahead).chain(watermark).collect()
     }
 
-    /// Counts a mark from one of `lanes`, and tells whether that was the last one needed.
-    pub(crate) fn add(&mut self, mark: Mark, lane: usize, lanes: usize) -> bool {
+    /// Takes a mark from one of `lanes`, and gives the mark that this lets out.
+    pub(crate) fn add(&mut self, mark: Mark, lane: usize, lanes: usize) -> Option<Mark> {
+        match mark {
+            Mark::Watermark(time) => self.raise(time, lane, lanes).map(Mark::Watermark),
+            _ => self.count(mark, lane, lanes).then_some(mark),
+        }
+    }
+
+    /// Gives the least watermark if it has risen.
+    fn raise(&mut self, time: i64, lane: usize, lanes: usize) -> Option<i64> {
+        if self.watermarks.is_empty() {
+            (self.watermarks, self.least) = (vec![NO_WATERMARK; lanes], (NO_WATERMARK, lanes));
+        }
+        let old = self.watermarks[lane];
+        self.watermarks[lane] = old.max(time);
+        self.least.1 -= usize::from(old == self.least.0 && time > old);
+        if self.least.1 > 0 {
+            return None;
+        }
+        let least = self.watermarks.iter().copied().min()?;
+        self.least = (least, self.watermarks.iter().filter(|&&time| time == least).count());
+        Some(least)
+    }
+
+    /// Whether this was the last lane that the mark waited for.
+    fn count(&mut self, mark: Mark, lane: usize, lanes: usize) -> bool {
         // Beacons differ only in their weight.
         let mark = if let Mark::Beacon(_) = mark { Mark::Beacon(0) } else { mark };
         let at = self.waiting.iter().position(|(known, _)| *known == mark).unwrap_or_else(|| {

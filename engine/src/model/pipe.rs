@@ -7,7 +7,9 @@ use crossbeam_utils::atomic::AtomicCell;
 
 use super::filter::Filter;
 use super::generator::{Generator, PendingFilters};
-use super::step::Mark;
+use super::persist::{Persist, Persistence};
+use super::saved::SavedPipe;
+use super::step::{Fault, Mark, NO_WATERMARK};
 
 /// A generator and the filters before it.
 ///
@@ -20,6 +22,8 @@ pub struct Pipe<G: Generator> {
     pub(crate) cut: Option<Cut<G>>,
     /// After a cut of its partition: the marks that it had let out, and other lanes had not yet.
     pub(crate) marks_ahead: Vec<Mark>,
+    pub(crate) watermark: i64,
+    pub(crate) persistence: Persistence<G>,
 }
 
 impl<G: Generator> Pipe<G> {
@@ -35,14 +39,32 @@ impl<G: Generator> Pipe<G> {
         generator: Option<G>,
         pending: PendingFilters<G::Filter>,
     ) -> Self {
-        Self { name, generator, pending, cut: None, marks_ahead: Vec::new() }
+        let (marks_ahead, watermark, persistence) =
+            (Vec::new(), NO_WATERMARK, Persistence::DEFAULT);
+        Self { name, generator, pending, cut: None, marks_ahead, watermark, persistence }
     }
 
-    /// Sets the name that errors and traces show.
+    /// Sets the name that errors, traces and metrics show.
     #[must_use]
     pub fn named(mut self, name: &str) -> Self {
         self.name = name.into();
         self
+    }
+
+    /// Has [checkpoints](crate::checkpoint) hold its generator and its filters.
+    #[must_use]
+    pub fn persistent(self) -> Self
+    where
+        G: Persist,
+    {
+        Self { persistence: Persistence::saved(), ..self }
+    }
+
+    /// Says that it has no state that matters. A [checkpoint](crate::checkpoint) then holds none, and
+    /// a restored run starts the pipe as it is given.
+    #[must_use]
+    pub fn stateless(self) -> Self {
+        Self { persistence: Persistence::Stateless, ..self }
     }
 
     /// Adds filters at the end, which watch no keys.
@@ -55,6 +77,35 @@ impl<G: Generator> Pipe<G> {
     /// Adds a filter at the end, which watches these keys.
     pub fn push(&mut self, filter: G::Filter, keys: impl IntoIterator<Item = u64>) {
         self.pending.push(filter, keys);
+    }
+
+    /// Like [`push`](Self::push), for a filter whose [timer](crate::Context::wake_at) is set.
+    pub fn push_with_timer(
+        &mut self,
+        filter: G::Filter,
+        keys: impl IntoIterator<Item = u64>,
+        time: i64,
+    ) {
+        self.pending.push_with_timer(filter, keys, time);
+    }
+
+    /// A pipe of the same name with another generator. Each filter becomes what `convert` makes of it,
+    /// and keeps its keys and its timer.
+    pub fn map_filters<H: Generator>(
+        self,
+        generator: H,
+        convert: impl FnMut(G::Filter) -> H::Filter,
+    ) -> Pipe<H> {
+        let Self {
+            name,
+            pending: PendingFilters { filters, watches, timers },
+            marks_ahead,
+            watermark,
+            ..
+        } = self;
+        let pending =
+            PendingFilters { filters: filters.into_iter().map(convert).collect(), watches, timers };
+        Pipe { marks_ahead, watermark, ..Pipe::of_parts(name, Some(generator), pending) }
     }
 
     /// The filters, in pipe order.
@@ -73,8 +124,9 @@ impl<G: Generator> Pipe<G> {
     }
 
     /// The generator unless it has died, and the filters in pipe order with the keys they watch.
+    /// [`map_filters`](Self::map_filters) keeps their timers too.
     pub fn into_parts(self) -> (Option<G>, impl Iterator<Item = (G::Filter, Vec<u64>)>) {
-        let PendingFilters { filters, mut watches } = self.pending;
+        let PendingFilters { filters, mut watches, .. } = self.pending;
         watches.sort_unstable();
         watches.dedup();
         let mut watches = watches.into_iter().peekable();
@@ -88,6 +140,25 @@ impl<G: Generator> Pipe<G> {
     /// A handle that receives this pipe if its run ends in a [cut](crate::Sender::cut).
     pub fn on_cut(&mut self) -> Cut<G> {
         self.cut.get_or_insert_with(|| Cut(Arc::default())).another_handle()
+    }
+
+    /// Whether a [hand-over](crate::switch::Switch::inherit) cuts it. Otherwise it ends it.
+    pub(crate) fn is_cut_by_hand_over(&self) -> bool {
+        self.cut.is_some() || G::__IS_STATELESS.is_some()
+    }
+
+    pub(crate) fn restore(&mut self, saved: SavedPipe) -> Result<(), Fault> {
+        match (self.persistence, &mut self.generator) {
+            (Persistence::Stateless, _) if saved.is_stateless => {}
+            (Persistence::Saved { restore, .. }, Some(generator)) if !saved.is_stateless => {
+                self.pending = restore(generator, &saved)?;
+            }
+            _ if saved.is_stateless => return Err("it was `stateless` when it was saved".into()),
+            _ => return Err("it was `persistent` when it was saved".into()),
+        }
+        self.generator.take_if(|_| saved.generator.is_none());
+        (self.marks_ahead, self.watermark) = (saved.marks_ahead, saved.watermark);
+        Ok(())
     }
 }
 

@@ -30,6 +30,28 @@ pub enum Mark {
     End,
     /// Holds the place of this many bytes that travel beside the pipe. Only generators see it.
     Beacon(usize),
+    /// Event time, in a unit of your choice, has reached this: later items should not be earlier.
+    /// Generators see it, and the filters whose [timers](crate::Context::wake_at) are due.
+    Watermark(i64),
+    /// A [checkpoint](crate::checkpoint) was taken here. Only the receiver sees it.
+    Checkpoint,
+}
+
+/// The time of a timer that is not set.
+pub(crate) const NEVER: i64 = i64::MAX;
+/// The watermark before the first.
+pub(crate) const NO_WATERMARK: i64 = i64::MIN;
+
+impl Mark {
+    /// Whether a filter can keep it from moving on.
+    pub(crate) fn can_be_withheld(self) -> bool {
+        !matches!(self, Self::End | Self::Watermark(_))
+    }
+
+    /// The watermark after this mark, given the one before it.
+    pub(crate) fn advance(self, watermark: i64) -> i64 {
+        if let Self::Watermark(time) = self { watermark.max(time) } else { watermark }
+    }
 }
 
 /// One element of a stream.

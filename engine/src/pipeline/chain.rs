@@ -9,11 +9,13 @@ use super::setup::{Executor, Setup};
 use crate::balance::place::Place;
 use crate::config::Config;
 use crate::link::feed::Feed;
+use crate::metrics::Metrics;
 use crate::model::batch::{Weigher, Weighers};
 use crate::model::filter::Filter;
 use crate::model::generator::{Generator, ItemOf, OutOf};
 use crate::model::partition::Partition;
 use crate::model::pipe::Pipe;
+use crate::model::saved::Checkpoint;
 
 /// One or more pipes in a chain, ready to run. The stages may borrow for `'a`.
 ///
@@ -22,6 +24,7 @@ use crate::model::pipe::Pipe;
 /// | [`run`](Self::run), [`collect`](Self::collect) | an iterator that never waits long: a slice, a regular file | a worker |
 /// | [`drive`](Self::drive) | any iterator | the calling thread |
 /// | [`start`](Self::start), [`scope`](Self::scope), [`stepper`](Self::stepper) | a [`Sender`](crate::Sender) | whoever holds it |
+/// | [`start_many`](Self::start_many), [`scope_many`](Self::scope_many) | several senders | whoever holds each |
 ///
 /// A run starts threads of its own, unless it is [on a pool](Self::on) or
 /// [on the calling thread](Self::on_calling_thread).
@@ -137,6 +140,25 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
     pub fn layout(mut self, starts: impl IntoIterator<Item = Place>) -> Self {
         self.setup.layout = Some(starts.into_iter().collect());
         self
+    }
+
+    /// Has the whole chain count its work in these metrics.
+    pub fn metrics(mut self, metrics: &Metrics) -> Self {
+        self.setup.metrics = Some(metrics.clone());
+        self
+    }
+
+    /// Starts the whole chain from a [checkpoint](crate::checkpoint) that a chain of the same pipes
+    /// gave, on any number of workers. If it does not fit, the run does not start.
+    pub fn restore(mut self, checkpoint: Checkpoint) -> Self {
+        self.setup.checkpoint = Some(checkpoint);
+        self
+    }
+
+    /// Gives it these metrics unless it has its own, and tells which it has.
+    pub(crate) fn default_metrics(&mut self, metrics: Option<&Metrics>) -> Option<Metrics> {
+        self.setup.metrics = self.setup.metrics.take().or(metrics.cloned());
+        self.setup.metrics.clone()
     }
 
     /// Weighs the input with this function, in place of the first pipe's [`Filter::item_bytes`].

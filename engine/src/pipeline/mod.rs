@@ -2,9 +2,11 @@
 
 mod assembly;
 mod chain;
+mod inputs;
 mod pool;
 mod running;
 mod setup;
 
 pub use chain::Pipeline;
+pub use inputs::Producers;
 pub use pool::Pool;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::assembly::Assembly;
 use super::chain::Pipeline;
+use super::inputs::{Connect, FromSender, FromSource, Producers};
 use super::setup::Resolved;
 use crate::ends::control::Control;
 use crate::ends::receiver::{Receiver, Teardown};
@@ -13,13 +14,13 @@ use crate::ends::results::{Feeding, Results};
 use crate::ends::sender::Sender;
 use crate::ends::stepper::Stepper;
 use crate::error::{Error, ErrorKind};
-use crate::link::feed::Feed;
-use crate::link::input::{InputProducer, input_link};
 use crate::link::ring::LinkSettings;
 use crate::link::signals::Owner;
-use crate::model::batch::{Weigher, Weighers};
+use crate::metrics::RunMetrics;
+use crate::model::batch::Weighers;
+use crate::model::saved::Checkpoint;
 use crate::model::step::Fault;
-use crate::segment::source::{Fallible, Plain, Source, SourceSegment};
+use crate::segment::source::{Fallible, Plain, Source};
 use crate::workers::launch::Launch;
 use crate::workers::team::TeamKind;
 use crate::workers::threads::{self, Threads};
@@ -70,7 +71,7 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
         source: impl IntoIterator<Item = Result<In, E>>,
         consume: impl FnOnce(&mut Results<'_, Out>) -> R,
     ) -> Result<R, Error> {
-        self.execute(from_sender, |input, receiver, stepper| {
+        self.execute(FromSender, |input, receiver, stepper| {
             let mut feeding = Feeding { sender: receiver.sender(input), items: source.into_iter() };
             Results::consume(receiver, Some(&mut feeding), stepper, consume)
         })
@@ -78,8 +79,22 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
 
     /// Like [`start`](Self::start), for stages that borrow. The run is over when `body` returns.
     pub fn scope<R>(self, body: impl FnOnce(Sender<In>, Receiver<Out>) -> R) -> Result<R, Error> {
-        self.execute(from_sender, |input, receiver, stepper| match stepper {
+        self.execute(FromSender, |input, receiver, stepper| match stepper {
             None => Ok(body(receiver.sender(input), receiver)),
+            Some(_) => Err(needs_workers()),
+        })
+    }
+
+    /// Like [`start_many`](Self::start_many), for stages that borrow.
+    pub fn scope_many<R>(
+        self,
+        producers: Producers<'a, In>,
+        body: impl FnOnce(Vec<Sender<In>>, Receiver<Out>) -> R,
+    ) -> Result<R, Error> {
+        self.execute(producers, |inputs, receiver, stepper| match stepper {
+            None => {
+                Ok(body(inputs.into_iter().map(|input| receiver.sender(input)).collect(), receiver))
+            }
             Some(_) => Err(needs_workers()),
         })
     }
@@ -90,7 +105,7 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
         let mut pipeline = self.on_calling_thread();
         let setup = mem::take(&mut pipeline.setup).resolve()?;
         let stepper = Stepper::new(Arc::clone(&setup.team));
-        let (input, receiver) = pipeline.launch(setup, from_sender)?;
+        let (input, receiver) = pipeline.launch(setup, FromSender)?;
         Ok((receiver.sender(input), receiver, stepper))
     }
 
@@ -99,54 +114,67 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
         source: impl Source<In> + 'a,
         consume: impl FnOnce(&mut Results<'_, Out>) -> R,
     ) -> Result<R, Error> {
-        let from_source = |assembly: &mut Assembly<'a>, weigher| {
-            let (segment, inlet) = SourceSegment::new(source, weigher, &assembly.links);
-            assembly.segments.push(Box::new(segment));
-            (Feed::Link(inlet), ())
-        };
-        self.execute(from_source, |(), receiver, stepper| {
+        self.execute(FromSource(source), |(), receiver, stepper| {
             Results::consume(receiver, None, stepper, consume)
         })
     }
 
     /// Runs `body` while the run lasts. On the calling thread, it gets a stepper too.
-    fn execute<T, R>(
+    fn execute<C: Connect<'a, In>, R>(
         mut self,
-        connect: impl FnOnce(&mut Assembly<'a>, Weigher<In>) -> (Feed<In>, T),
-        body: impl FnOnce(T, Receiver<Out>, Option<&mut Stepper<'a>>) -> Result<R, Error>,
+        input: C,
+        body: impl FnOnce(C::End, Receiver<Out>, Option<&mut Stepper<'a>>) -> Result<R, Error>,
     ) -> Result<R, Error> {
         let setup = mem::take(&mut self.setup).resolve()?;
         let team = Arc::clone(&setup.team);
         let run = || {
             let is_stepped = team.kind == TeamKind::Stepped;
             let mut stepper = is_stepped.then(|| Stepper::new(Arc::clone(&team)));
-            let (input, receiver) = self.launch(setup, connect)?;
+            let (input, receiver) = self.launch(setup, input)?;
             let _stop = StopOnDrop(receiver.control());
             body(input, receiver, stepper.as_mut())
         };
         if team.kind == TeamKind::OneRun { threads::in_scope(&team, run)? } else { run() }
     }
 
-    /// Hands the segments to the team. `connect` makes the first link, and gives its far end.
-    fn launch<T>(
+    /// Hands the segments to the team.
+    fn launch<C: Connect<'a, In>>(
         self,
-        Resolved { team, config, layout, warnings }: Resolved<'a>,
-        connect: impl FnOnce(&mut Assembly<'a>, Weigher<In>) -> (Feed<In>, T),
-    ) -> Result<(T, Receiver<Out>), Error> {
-        let (limits, slots) = (config.limits, config.ring_slots);
-        let links = LinkSettings { signals: team.signals(), limits, slots };
-        let mut assembly =
-            Assembly { links, segments: Vec::new(), pipes: 0..self.pipes, width: team.width };
-        let (feed, input) = connect(&mut assembly, self.weigher);
+        Resolved { team, config, layout, warnings, metrics, checkpoint }: Resolved<'a>,
+        input: C,
+    ) -> Result<(C::End, Receiver<Out>), Error> {
+        let mut start = starting_point(checkpoint, self.pipes, input.producers().unwrap_or(1))?;
+        let links = LinkSettings {
+            signals: team.signals(input.producers().unwrap_or(0)),
+            limits: config.limits,
+            slots: config.ring_slots,
+            has_metrics: metrics.is_some(),
+        };
+        let mut assembly = Assembly {
+            links,
+            segments: Vec::new(),
+            pipes: 0..self.pipes,
+            width: team.width,
+            saved: mem::take(&mut start.pipes).into_iter(),
+            counters: Vec::new(),
+        };
+        let (feed, end) = input.connect(&mut assembly, self.weigher, &start);
         let (results, _) = (self.assemble)(
             (feed, Weighers([self.weigher; 2])),
             self.output_weigher,
             &mut assembly,
         )?;
         results.claim(Owner::RECEIVER);
-        let Assembly { segments, links: LinkSettings { signals, .. }, .. } = assembly;
-        let run = Launch { segments, signals, layout, warnings }.start(&team, &config);
-        Ok((input, Receiver::new(results, Control(run), team.config.waiting)))
+        let Assembly { segments, links: LinkSettings { signals, .. }, counters, .. } = assembly;
+        let metrics = metrics.map(|metrics| {
+            let run = Arc::new(RunMetrics { pipes: counters, signals: Arc::clone(&signals) });
+            metrics.register(&run);
+            run
+        });
+        let launch =
+            Launch { segments, signals, layout, warnings, metrics, has_sender: C::HAS_SENDER };
+        let control = Control(launch.start(&team, &config));
+        Ok((end, Receiver::new(results, control, team.config.waiting, start.results)))
     }
 }
 
@@ -163,22 +191,68 @@ impl<In: Send + 'static, Out: Send + 'static> Pipeline<'static, In, Out> {
     /// assert_eq!(receiver.recv()?, None);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn start(mut self) -> Result<(Sender<In>, Receiver<Out>), Error> {
+    pub fn start(self) -> Result<(Sender<In>, Receiver<Out>), Error> {
+        let (input, receiver) = self.start_from(FromSender)?;
+        Ok((receiver.sender(input), receiver))
+    }
+
+    /// Like [`start`](Self::start), with a sender for each of several [`Producers`].
+    ///
+    /// ```
+    /// use dynpipe::{Pipeline, Producers, layers};
+    ///
+    /// let by_value = Producers::by_time(2, |n: &i64| *n);
+    /// let (senders, mut receiver) = Pipeline::new(layers::map(|n: i64| n)).start_many(by_value)?;
+    /// for (mut sender, numbers) in senders.into_iter().zip([[1, 4], [2, 3]]) {
+    ///     std::thread::spawn(move || sender.send_batch(&mut numbers.into()).map(|()| sender.finish()));
+    /// }
+    /// assert_eq!(receiver.iter().collect::<Result<Vec<_>, _>>()?, [1, 2, 3, 4]);
+    /// # Ok::<(), dynpipe::Error>(())
+    /// ```
+    pub fn start_many(
+        self,
+        producers: Producers<'static, In>,
+    ) -> Result<(Vec<Sender<In>>, Receiver<Out>), Error> {
+        let (inputs, receiver) = self.start_from(producers)?;
+        Ok((inputs.into_iter().map(|input| receiver.sender(input)).collect(), receiver))
+    }
+
+    fn start_from<C: Connect<'static, In>>(
+        mut self,
+        input: C,
+    ) -> Result<(C::End, Receiver<Out>), Error> {
         let setup = mem::take(&mut self.setup).resolve()?;
         let teardown = match setup.team.kind {
             TeamKind::OneRun => Teardown::JoinThreads(Threads::start(&setup.team)?),
             TeamKind::Shared => Teardown::WaitForPool,
             TeamKind::Stepped => return Err(needs_workers()),
         };
-        let (input, mut receiver) = self.launch(setup, from_sender)?;
+        let (end, mut receiver) = self.launch(setup, input)?;
         receiver.teardown = teardown;
-        Ok((receiver.sender(input), receiver))
+        Ok((end, receiver))
     }
 }
 
-fn from_sender<T>(assembly: &mut Assembly<'_>, weigher: Weigher<T>) -> (Feed<T>, InputProducer<T>) {
-    let (producer, consumer) = input_link(&assembly.links, weigher);
-    (Feed::Sender(consumer), producer)
+/// The state that a chain of so many pipes and inputs begins with.
+fn starting_point(
+    restored: Option<Checkpoint>,
+    pipes: usize,
+    inputs: usize,
+) -> Result<Checkpoint, Error> {
+    match restored {
+        _ if inputs == 0 => {
+            Err(Error::new(ErrorKind::Setup, "a pipeline needs at least one producer"))
+        }
+        None => Ok(Checkpoint::empty(inputs)),
+        Some(saved) if (saved.pipes.len(), saved.inputs.len()) == (pipes, inputs) => Ok(saved),
+        Some(saved) => {
+            let (saved_pipes, saved_inputs) = (saved.pipes.len(), saved.inputs.len());
+            let cause = format!(
+                "the checkpoint has {saved_pipes} pipes and {saved_inputs} inputs, and the chain {pipes} and {inputs}"
+            );
+            Err(Error::new(ErrorKind::Checkpoint, cause))
+        }
+    }
 }
 
 fn needs_workers() -> Error {

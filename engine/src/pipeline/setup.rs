@@ -5,6 +5,8 @@ use std::sync::Arc;
 use crate::balance::place::Place;
 use crate::config::Config;
 use crate::error::{Error, ErrorKind};
+use crate::metrics::Metrics;
+use crate::model::saved::Checkpoint;
 use crate::stats::Warning;
 use crate::workers::team::{Team, TeamKind};
 
@@ -30,6 +32,8 @@ pub(super) struct Setup<'a> {
     config_from: usize,
     pub(super) layout: Option<Vec<Place>>,
     pub(super) executor: Option<Executor<'a>>,
+    pub(super) metrics: Option<Metrics>,
+    pub(super) checkpoint: Option<Checkpoint>,
     /// The first pipe of each pipeline whose instructions have lost to others.
     overruled: Vec<usize>,
 }
@@ -40,6 +44,8 @@ pub(super) struct Resolved<'a> {
     pub(super) config: Config,
     pub(super) layout: Option<Vec<Place>>,
     pub(super) warnings: Vec<Warning>,
+    pub(super) metrics: Option<Metrics>,
+    pub(super) checkpoint: Option<Checkpoint>,
 }
 
 impl<'a> Setup<'a> {
@@ -61,13 +67,15 @@ impl<'a> Setup<'a> {
             keep_first(&mut self.config, later.config, Config::is_same),
             keep_first(&mut self.layout, later.layout.map(shift), Vec::eq),
             keep_first(&mut self.executor, later.executor, Executor::eq),
+            keep_first(&mut self.metrics, later.metrics, Metrics::is_same),
+            keep_first(&mut self.checkpoint, later.checkpoint, Checkpoint::eq),
         ];
         self.overruled.extend(conflicts.contains(&true).then_some(pipes));
         self.overruled.extend(later.overruled.iter().map(|pipe| pipe + pipes));
     }
 
     pub(super) fn resolve(self) -> Result<Resolved<'a>, Error> {
-        let Self { config, layout, executor, overruled, .. } = self;
+        let Self { config, layout, executor, overruled, metrics, checkpoint, .. } = self;
         config.iter().try_for_each(Config::check)?;
         let team = match executor {
             None => Team::new(TeamKind::OneRun, config.clone().unwrap_or_default()),
@@ -85,7 +93,7 @@ impl<'a> Setup<'a> {
         if !config.has_same_threads(&team.config) && !config.has_same_threads(&Config::new()) {
             warnings.push(Warning::ThreadSettingsNotUsed);
         }
-        Ok(Resolved { team, config, layout, warnings })
+        Ok(Resolved { team, config, layout, warnings, metrics, checkpoint })
     }
 }
 

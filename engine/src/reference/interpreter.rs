@@ -4,23 +4,55 @@ use std::collections::HashSet;
 
 use crate::error::{Error, Failure, PipeLabel, Stage};
 use crate::model::batch::{Batch, Event, Limits};
-use crate::model::context::{Context, Effects};
+use crate::model::context::{Context, Effects, Request};
 use crate::model::filter::{Filter, has_keys};
 use crate::model::generator::{Generator, ItemOf, OutOf, PendingFilters, Spawner};
 use crate::model::pipe::Pipe;
-use crate::model::step::{Mark, Outcome, Step, Token};
+use crate::model::step::{Mark, NEVER, Outcome, Step, Token};
 
 pub(super) struct Interpreter<G: Generator> {
     label: PipeLabel,
     generator: Option<G>,
     pending: PendingFilters<G::Filter>,
-    /// Each filter, unless it has died, with the keys that it watches.
-    filters: Vec<(Option<G::Filter>, HashSet<u64>)>,
+    /// Each filter, unless it has died.
+    filters: Vec<(Option<G::Filter>, Interests)>,
+    /// The highest that has reached the generator.
+    watermark: i64,
+}
+
+/// What a filter is called for, besides the items without keys and the marks that all see.
+pub(super) struct Interests {
+    keys: HashSet<u64>,
+    timer: i64,
+}
+
+impl Interests {
+    /// Empties `pending`, and gives each filter with its interests.
+    pub(super) fn of_newborn<F>(pending: &mut PendingFilters<F>) -> Vec<(F, Self)> {
+        let none = |filter| (filter, Self { keys: HashSet::new(), timer: NEVER });
+        let mut newborn: Vec<_> = pending.filters.drain(..).map(none).collect();
+        pending.watches.drain(..).for_each(|(index, key)| _ = newborn[index].1.keys.insert(key));
+        pending.timers.drain(..).for_each(|(index, time)| newborn[index].1.timer = time);
+        newborn
+    }
+
+    fn include<F: Filter>(&self, token: &Token<F::Item>) -> bool {
+        match token {
+            Token::Item(item) => {
+                !has_keys::<F>(item)
+                    || F::keys(item).into_iter().any(|key| self.keys.contains(&key))
+            }
+            Token::Mark(Mark::Watermark(time)) => self.timer != NEVER && self.timer <= *time,
+            Token::Mark(mark) => !matches!(mark, Mark::Beacon(_) | Mark::Checkpoint),
+        }
+    }
 }
 
 impl<G: Generator> Interpreter<G> {
-    pub(super) fn new(Pipe { name, generator, pending, .. }: Pipe<G>, lane: Option<usize>) -> Self {
-        Self { label: PipeLabel { pipe: 0, lane, name }, generator, pending, filters: Vec::new() }
+    pub(super) fn new(pipe: Pipe<G>, lane: Option<usize>) -> Self {
+        let Pipe { name, generator, pending, watermark, .. } = pipe;
+        let label = PipeLabel { pipe: 0, lane, name };
+        Self { label, generator, pending, filters: Vec::new(), watermark }
     }
 
     /// Carries a token, and all that comes of it, through the whole pipe.
@@ -29,22 +61,20 @@ impl<G: Generator> Interpreter<G> {
         token: Token<ItemOf<G>>,
         output: &mut Vec<Token<OutOf<G>>>,
     ) -> Result<(), Error> {
-        let Self { label, generator, pending, filters } = self;
+        let Self { label, generator, pending, filters, watermark } = self;
         // What is on its way, earliest on top, each with the number of filters that it has passed.
         let mut moving = vec![(0, Piece::<G::Filter>::Token(token))];
         while let Some((at, piece)) = moving.pop() {
-            let first = filters.len();
-            filters.extend(pending.filters.drain(..).map(|filter| (Some(filter), HashSet::new())));
-            for (index, key) in pending.watches.drain(..) {
-                filters[first + index].1.insert(key);
-            }
+            let newborn = Interests::of_newborn(pending).into_iter();
+            filters.extend(newborn.map(|(filter, interests)| (Some(filter), interests)));
             match piece {
                 Piece::Result(result) => output.push(Token::Item(result)),
                 Piece::Failed(error) => return Err(error),
                 Piece::Token(token) if at < filters.len() => {
-                    let (filter, watched) = &mut filters[at];
+                    let (filter, interests) = &mut filters[at];
                     let (mut said, effects) = (Vec::new(), &mut Effects::default());
-                    let outcome = visit_filter(filter, watched, token, effects, |p| said.push(p));
+                    effects.watermark = *watermark;
+                    let outcome = visit_filter(filter, interests, token, effects, |p| said.push(p));
                     if let Err(fault) = outcome {
                         let stage = Stage::Filter { pipe: 0, number: at as u64 };
                         said.push(Piece::Failed(Failure::returned(fault).at(stage, label)));
@@ -52,6 +82,9 @@ impl<G: Generator> Interpreter<G> {
                     moving.extend(said.into_iter().rev().map(|piece| (at + 1, piece)));
                 }
                 Piece::Token(token) => {
+                    if let Token::Mark(mark) = token {
+                        *watermark = mark.advance(*watermark);
+                    }
                     if let Err(fault) = visit_generator(generator, token, pending, output) {
                         return Err(
                             Failure::returned(fault).at(Stage::Generator { pipe: 0 }, label)
@@ -74,25 +107,25 @@ pub(super) enum Piece<F: Filter> {
 
 pub(super) fn visit_filter<F: Filter>(
     slot: &mut Option<F>,
-    watched: &mut HashSet<u64>,
+    interests: &mut Interests,
     token: Token<F::Item>,
     effects: &mut Effects<F>,
     mut say: impl FnMut(Piece<F>),
 ) -> Outcome {
-    let skips = matches!(&token, Token::Item(item)
-        if has_keys::<F>(item) && !F::keys(item).into_iter().any(|key| watched.contains(&key)));
-    let skips = skips || matches!(token, Token::Mark(Mark::Beacon(_)));
-    let Some(filter) = slot.as_mut().filter(|_| !skips) else {
+    let Some(filter) = slot.as_mut().filter(|_| interests.include::<F>(&token)) else {
         say(Piece::Token(token));
         return Ok(Step::Next);
     };
+    if let Token::Mark(Mark::Watermark(_)) = token {
+        interests.timer = NEVER;
+    }
     effects.withheld = false;
     let mut cx = Context { effects, limits: ONE_AT_A_TIME };
     let (mark, mut outcome) = match token {
         Token::Item(item) => (None, filter.item(item, &mut cx)),
         Token::Mark(mark) => (Some(mark), filter.mark(mark, &mut cx)),
     };
-    let mark = mark.filter(|&mark| mark == Mark::End || !cx.effects.withheld);
+    let mark = mark.filter(|&mark| !(cx.effects.withheld && mark.can_be_withheld()));
     loop {
         // A stage is resumed only once there is room again.
         std::iter::from_fn(|| pop_piece(&mut cx.effects.output)).for_each(&mut say);
@@ -100,8 +133,12 @@ pub(super) fn visit_filter<F: Filter>(
         let Ok(Step::More) = outcome else { break };
         outcome = filter.resume(&mut cx);
     }
-    for (key, watch) in effects.watches.drain(..) {
-        let _ = if watch { watched.insert(key) } else { watched.remove(&key) };
+    for request in effects.requests.drain(..) {
+        match request {
+            Request::Watch(key) => _ = interests.keys.insert(key),
+            Request::Unwatch(key) => _ = interests.keys.remove(&key),
+            Request::WakeAt(time) => interests.timer = time,
+        }
     }
     if matches!(outcome, Ok(Step::Die)) || mark == Some(Mark::End) {
         *slot = None;
@@ -137,7 +174,8 @@ pub(super) fn visit_generator<G: Generator>(
     pending: &mut PendingFilters<G::Filter>,
     output: &mut Vec<Token<OutOf<G>>>,
 ) -> Outcome {
-    let Some(generator) = slot else {
+    let Some(generator) = slot.as_mut().filter(|_| !matches!(token, Token::Mark(Mark::Checkpoint)))
+    else {
         output.push(match token {
             Token::Item(item) => Token::Item(G::forward(item)?),
             Token::Mark(mark) => Token::Mark(mark),

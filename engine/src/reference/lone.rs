@@ -1,11 +1,11 @@
 //! The interpreter's stages one by one, for whoever schedules them in a way of their own.
 
-use std::collections::HashSet;
 use std::fmt;
 
-use super::interpreter::{Piece, visit_filter, visit_generator};
+use super::interpreter::{Interests, Piece, visit_filter, visit_generator};
 use crate::model::context::Effects;
 use crate::model::generator::PendingFilters;
+use crate::model::step::NO_WATERMARK;
 use crate::{Fault, Filter, Generator, ItemOf, OutOf, Token};
 
 /// What leaves a [`LoneFilter`].
@@ -27,12 +27,15 @@ pub enum Said<Item, Out> {
 /// assert_eq!((spawned.len(), output), (0, vec![Token::Item(8)]));
 /// # Ok::<(), dynpipe::Fault>(())
 /// ```
-pub struct LoneGenerator<G>(Option<G>);
+pub struct LoneGenerator<G> {
+    generator: Option<G>,
+    watermark: i64,
+}
 
 impl<G: Generator> LoneGenerator<G> {
     /// Wraps a generator.
     pub fn new(generator: G) -> Self {
-        Self(Some(generator))
+        Self { generator: Some(generator), watermark: NO_WATERMARK }
     }
 
     /// Takes one token, appends what it says to `output`, and gives the filters that it spawned.
@@ -42,28 +45,27 @@ impl<G: Generator> LoneGenerator<G> {
         output: &mut Vec<Token<OutOf<G>>>,
     ) -> Result<Vec<LoneFilter<G::Filter>>, Fault> {
         let mut pending = PendingFilters::default();
-        visit_generator(&mut self.0, token, &mut pending, output)?;
-        let mut spawned: Vec<_> = pending.filters.drain(..).map(LoneFilter::new).collect();
-        for &(index, key) in &pending.watches {
-            spawned[index].watched.insert(key);
+        if let Token::Mark(mark) = token {
+            self.watermark = mark.advance(self.watermark);
         }
-        Ok(spawned)
+        visit_generator(&mut self.generator, token, &mut pending, output)?;
+        let lone = |(filter, interests)| {
+            let effects = Effects { watermark: self.watermark, ..Effects::default() };
+            LoneFilter { filter: Some(filter), interests, effects }
+        };
+        Ok(Interests::of_newborn(&mut pending).into_iter().map(lone).collect())
     }
 }
 
-/// A filter that a [`LoneGenerator`] spawned, with the keys that it watches.
+/// A filter that a [`LoneGenerator`] spawned, with its keys and its timer.
 pub struct LoneFilter<F: Filter> {
     filter: Option<F>,
-    watched: HashSet<u64>,
-    /// Kept for its buffers.
+    interests: Interests,
+    /// Kept for its buffers and the watermark.
     effects: Effects<F>,
 }
 
 impl<F: Filter> LoneFilter<F> {
-    fn new(filter: F) -> Self {
-        Self { filter: Some(filter), watched: HashSet::new(), effects: Effects::default() }
-    }
-
     /// Takes one token, and hands `take` whatever leaves the filter, in order.
     #[inline]
     pub fn visit(
@@ -71,12 +73,14 @@ impl<F: Filter> LoneFilter<F> {
         token: Token<F::Item>,
         mut take: impl FnMut(Said<F::Item, F::Out>),
     ) -> Result<(), Fault> {
-        let Self { filter, watched, effects } = self;
-        let outcome = visit_filter(filter, watched, token, effects, |piece| match piece {
+        let Self { filter, interests, effects } = self;
+        let mark = if let Token::Mark(mark) = token { Some(mark) } else { None };
+        let outcome = visit_filter(filter, interests, token, effects, |piece| match piece {
             Piece::Token(token) => take(Said::Passed(token)),
             Piece::Result(result) => take(Said::Emitted(result)),
             Piece::Failed(_) => unreachable!("a filter fails through its outcome"),
         });
+        mark.into_iter().for_each(|mark| effects.watermark = mark.advance(effects.watermark));
         outcome.map(drop)
     }
 
@@ -88,7 +92,7 @@ impl<F: Filter> LoneFilter<F> {
 
 impl<G> fmt::Debug for LoneGenerator<G> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("LoneGenerator").field("is_dead", &self.0.is_none()).finish()
+        f.debug_struct("LoneGenerator").field("is_dead", &self.generator.is_none()).finish()
     }
 }
 

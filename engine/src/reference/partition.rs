@@ -31,9 +31,9 @@ pub fn run_partition<G: Generator>(
     let mut feed = |lane: usize, token| {
         let mut said = Vec::new();
         let ending = lanes[lane].feed(token, &mut said);
-        output.extend(said.into_iter().filter(|token| match token {
-            Token::Item(_) => true,
-            Token::Mark(mark) => marks.add(*mark, lane, count),
+        output.extend(said.into_iter().filter_map(|token| match token {
+            Token::Mark(mark) => marks.add(mark, lane, count).map(Token::Mark),
+            item => Some(item),
         }));
         ending
     };

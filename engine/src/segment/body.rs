@@ -8,11 +8,13 @@
 use std::mem;
 
 use super::list::FilterList;
-use crate::error::{Failure, PipeLabel, Stage};
+use crate::error::{Error, Failure, PipeLabel, Stage};
 use crate::model::batch::{Batch, Event, Limits};
 use crate::model::context::Effects;
 use crate::model::filter::Filter;
 use crate::model::generator::PendingFilters;
+use crate::model::persist::Save;
+use crate::model::saved::SavedPipe;
 use crate::model::step::{Mark, Outcome, Step};
 
 /// More emptied batches than this are left only by an unusually deep stack.
@@ -52,7 +54,10 @@ pub(super) struct Body<F: Filter> {
     pub(super) start: u64,
     pub(super) filters: FilterList<F>,
     pub(super) stack: Vec<Frame<F>>,
+    /// Its watermark is the highest that has left the body. Whatever is being worked on is the earliest
+    /// thing inside, so that is also the highest before it.
     pub(super) effects: Effects<F>,
+    pub(super) save_filter: Option<Save<F>>,
     pub(super) limits: Limits,
     /// The stage that a panic is blamed on.
     pub(super) calling: Callee,
@@ -71,6 +76,7 @@ impl<F: Filter> Body<F> {
             filters: FilterList::new(given),
             stack: Vec::new(),
             effects: Effects::default(),
+            save_filter: None,
             limits: limits.of::<F::Item>(),
             calling: Callee::Exit,
             is_sealed: false,
@@ -98,7 +104,7 @@ impl<F: Filter> Body<F> {
 
     /// Acts on a call of the filter in `slot`. Whatever it has not seen is back on the stack.
     pub(super) fn settle(&mut self, slot: usize, outcome: Outcome, mark: Option<Mark>) {
-        self.filters.set_watches(slot, &mut self.effects.watches);
+        self.filters.grant(slot, &mut self.effects.requests);
         match outcome {
             Err(fault) => return self.fail_filter(slot, Failure::returned(fault)),
             Ok(Step::More) => self.stack.push(Frame::Resume(Callee::Filter(slot), mark)),
@@ -116,12 +122,28 @@ impl<F: Filter> Body<F> {
 
     /// What the filter said before it failed goes on, and may yet meet an earlier failure.
     pub(super) fn fail_filter(&mut self, slot: usize, failure: Failure) {
-        let stage = Stage::Filter { pipe: self.label.pipe, number: self.filters.number(slot) };
-        self.effects.output.push_event(Event::Failed(failure.at(stage, &self.label)));
-        self.effects.watches.clear();
+        self.effects.output.push_event(Event::Failed(self.blame(slot, failure)));
+        self.effects.requests.clear();
         self.is_sealed = true;
         self.stack.clear();
         self.push_output(slot + 1);
+    }
+
+    fn blame(&self, slot: usize, failure: Failure) -> Error {
+        failure.at(
+            Stage::Filter { pipe: self.label.pipe, number: self.filters.number(slot) },
+            &self.label,
+        )
+    }
+
+    /// Adds the filters that a barrier before slot `at` has yet to pass. It is the earliest thing
+    /// inside, so all of them have seen exactly what came before it.
+    pub(super) fn save(&self, at: usize, saved: &mut SavedPipe) -> Result<(), Error> {
+        saved.watermark = self.effects.watermark;
+        let Some(save) = self.save_filter else { return Ok(()) };
+        self.filters.save(at, saved, |slot, filter, out| {
+            Failure::catch(|| save(filter, out)).map_err(|failure| self.blame(slot, failure))
+        })
     }
 
     fn push_output(&mut self, at: usize) {
@@ -147,6 +169,16 @@ impl<F: Filter> Body<F> {
         let has_crossed = |frame: &mut Frame<F>| frame.slot().is_none_or(|slot| *slot >= kept);
         later.stack = self.stack.extract_if(.., has_crossed).collect();
         later.stack.iter_mut().filter_map(Frame::slot).for_each(|slot| *slot -= kept);
+        (later.save_filter, later.effects.watermark) = (self.save_filter, self.effects.watermark);
+        // The watermarks in those frames have now left this body.
+        for frame in &later.stack {
+            self.effects.watermark = match frame {
+                Frame::Flow(_, batch) => batch.advance(self.effects.watermark),
+                Frame::Resume(_, mark) => {
+                    mark.map_or(self.effects.watermark, |it| it.advance(self.effects.watermark))
+                }
+            };
+        }
         later
     }
 
@@ -156,5 +188,6 @@ impl<F: Filter> Body<F> {
         self.compact();
         let later = mem::replace(self, earlier);
         self.filters.append(later.filters);
+        self.effects.watermark = later.effects.watermark;
     }
 }

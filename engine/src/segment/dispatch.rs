@@ -14,6 +14,7 @@ use crate::model::batch::Event;
 use crate::model::context::Context;
 use crate::model::filter::{Filter, has_keys};
 use crate::model::run::Run;
+use crate::model::saved::Barrier;
 use crate::model::step::{Mark, Outcome, Step};
 
 /// A filter is stopped in the middle of a run only once the turn is long overdue, because the two
@@ -129,6 +130,11 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
                     self.carry_mark(at, mark);
                     return false;
                 }
+                Some(Event::Barrier(barrier)) => {
+                    self.body.push_flow(at, batch);
+                    self.carry_barrier(at, barrier);
+                    return false;
+                }
                 Some(Event::Cut) => {
                     batch.unpop_event(Event::Cut);
                     self.body.push_flow(at, batch);
@@ -144,7 +150,11 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
     fn carry_mark(&mut self, at: usize, mark: Mark) {
         self.body.is_ending |= mark == Mark::End;
         let filters = &mut self.body.filters;
-        let slot = if let Mark::Beacon(_) = mark { filters.len() } else { filters.next_alive(at) };
+        let slot = match mark {
+            Mark::Beacon(_) => filters.len(),
+            Mark::Watermark(now) => filters.take_due(at, now),
+            _ => filters.next_alive(at),
+        };
         let callee = self.callee(slot);
         self.enter(callee);
         self.clock.count(1);
@@ -153,8 +163,16 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
             Callee::Filter(slot) => self.call(slot, |filter, cx| filter.mark(mark, cx)),
             Callee::Exit => self.exit.mark(mark, &mut self.body.filters),
         };
-        let moves_on = mark == Mark::End || !self.body.effects.withheld;
+        let moves_on = !(self.body.effects.withheld && mark.can_be_withheld());
         self.settle(callee, outcome, moves_on.then_some(mark));
+    }
+
+    #[cold]
+    fn carry_barrier(&mut self, at: usize, mut barrier: Box<Barrier>) {
+        let saved = self.body.save(at, &mut barrier.pipe);
+        if let Err(error) = saved.and_then(|()| self.exit.barrier(barrier, &self.body.label)) {
+            self.fail(error);
+        }
     }
 
     fn carry_items(&mut self, at: usize, mut batch: BatchOf<F>) {
@@ -211,7 +229,7 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
             let offered = run.items.len();
             let outcome = self.visit(at, &mut run);
             let effects = &mut self.body.effects;
-            let is_plain = effects.watches.is_empty() && !effects.output.has_events();
+            let is_plain = effects.requests.is_empty() && !effects.output.has_events();
             if !(matches!(outcome, Ok(Step::Next)) && run.is_empty() && is_plain) {
                 self.body.push_flow(at, run);
                 return self.body.settle(at, outcome, None);
@@ -338,8 +356,8 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
             self.meter.count_single_visit(|| Some(self.body.filters.number(slot)));
             let outcome = self.call(slot, |filter, cx| filter.item(item, cx));
             let Body { filters, effects, .. } = &mut *self.body;
-            if !effects.watches.is_empty() {
-                filters.set_watches(slot, &mut effects.watches);
+            if !effects.requests.is_empty() {
+                filters.grant(slot, &mut effects.requests);
             }
             if !matches!(outcome, Ok(Step::Next)) || effects.output.len() > 1 {
                 return Err(Interruption::Call(Callee::Filter(slot), outcome));
@@ -381,6 +399,7 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
                     self.exit.kill_generator();
                 }
                 if let Some(mark) = mark {
+                    self.body.effects.watermark = mark.advance(self.body.effects.watermark);
                     self.exit.release(mark);
                 }
             }

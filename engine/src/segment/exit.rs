@@ -1,15 +1,19 @@
 //! What lies beyond a segment's last filter: a link to the next segment, or the generator.
 
+use std::mem;
+
 use super::clock::{TURN, TurnClock};
 use super::list::FilterList;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind, Failure, PipeLabel, Stage};
 use crate::link::ring::Outlet;
 use crate::link::signals::Signals;
 use crate::model::batch::{Batch, Event, Weigher};
 use crate::model::discard::discard;
 use crate::model::filter::Filter;
 use crate::model::generator::{Generator, ItemOf, OutOf, PendingFilters, Spawner, weigh_result};
+use crate::model::persist::Persistence;
 use crate::model::pipe::Cut;
+use crate::model::saved::{Barrier, SavedPipe};
 use crate::model::step::{Mark, Outcome, Step};
 
 /// The calls answer as a generator would. A link always answers [`Step::Next`].
@@ -46,6 +50,9 @@ pub(super) trait Exit<F: Filter> {
     fn result(&mut self, result: F::Out);
 
     fn boundary(&mut self, inputs: usize);
+
+    /// Takes a barrier that has passed the filters.
+    fn barrier(&mut self, barrier: Box<Barrier>, label: &PipeLabel) -> Result<(), Error>;
 
     fn fail(&mut self, error: Error);
 }
@@ -89,6 +96,11 @@ impl<F: Filter, H> Exit<F> for Outlet<F::Item, F::Out, H> {
         self.batch.push_boundary(inputs);
     }
 
+    fn barrier(&mut self, barrier: Box<Barrier>, _: &PipeLabel) -> Result<(), Error> {
+        self.batch.push_event(Event::Barrier(barrier));
+        Ok(())
+    }
+
     fn fail(&mut self, error: Error) {
         self.batch.push_event(Event::Failed(error));
     }
@@ -101,6 +113,7 @@ pub(super) struct Tail<G: Generator> {
     /// How whatever comes next weighs a result.
     pub(super) weigher: Weigher<OutOf<G>>,
     pub(super) cut: Option<Cut<G>>,
+    pub(super) persistence: Persistence<G>,
     /// Whether the receiver comes next.
     pub(super) is_output: bool,
     pub(super) pending: PendingFilters<G::Filter>,
@@ -218,6 +231,30 @@ impl<G: Generator> Exit<G::Filter> for Tail<G> {
     #[inline]
     fn boundary(&mut self, inputs: usize) {
         self.outlet.batch.push_boundary(inputs);
+    }
+
+    fn barrier(&mut self, mut barrier: Box<Barrier>, label: &PipeLabel) -> Result<(), Error> {
+        let mut saved = mem::replace(&mut barrier.pipe, SavedPipe::stateless());
+        saved.generator.take_if(|_| self.generator.is_none());
+        match self.persistence {
+            Persistence::Unknown => {
+                let cause =
+                    format!("{label} cannot be saved: make its `Pipe` `persistent` or `stateless`");
+                return Err(Error::new(ErrorKind::Checkpoint, cause));
+            }
+            Persistence::Stateless => {}
+            Persistence::Saved { generator: save, .. } => {
+                saved.is_stateless = false;
+                if let (Some(generator), Some(out)) = (&self.generator, &mut saved.generator) {
+                    let blame =
+                        |failure: Failure| failure.at(Stage::Generator { pipe: label.pipe }, label);
+                    Failure::catch(|| save(generator, out)).map_err(blame)?;
+                }
+            }
+        }
+        barrier.checkpoint.pipes.push(vec![saved]);
+        self.outlet.batch.push_event(Event::Barrier(barrier));
+        Ok(())
     }
 
     fn fail(&mut self, error: Error) {

@@ -67,6 +67,7 @@ pub(crate) struct FilterSegment<G: Generator> {
     origin: Place,
     links: LinkSettings,
     owner: Owner,
+    is_cut_by_hand_over: bool,
 }
 
 impl<G: Generator> FilterSegment<G> {
@@ -76,21 +77,33 @@ impl<G: Generator> FilterSegment<G> {
         wiring: Wiring<ItemOf<G>, OutOf<G>>,
         links: &LinkSettings,
     ) -> (Self, Inlet<OutOf<G>>) {
-        let Pipe { name, generator, pending, cut, .. } = pipe;
+        let is_cut_by_hand_over = pipe.is_cut_by_hand_over();
+        let Pipe { name, generator, pending, cut, watermark, persistence, .. } = pipe;
         let Wiring { index, feed, weigher, is_output, .. } = wiring;
         let owner = Owner::worker(0);
         let (outlet, inlet) = link(links, owner);
-        let tail =
-            Tail { generator, outlet, weigher, cut, is_output, pending: PendingFilters::default() };
+        let tail = Tail {
+            generator,
+            outlet,
+            weigher,
+            cut,
+            persistence,
+            is_output,
+            pending: PendingFilters::default(),
+        };
+        let mut body =
+            Body::new(PipeLabel { pipe: index, lane: None, name }, pending, links.limits);
+        (body.effects.watermark, body.save_filter) = (watermark, persistence.save_filter());
         let segment = Self {
             upstream: Upstream::Feed(feed),
             received: Box::default(),
-            body: Body::new(PipeLabel { pipe: index, lane: None, name }, pending, links.limits),
+            body,
             downstream: Downstream::Tail(tail),
             role: Role::Stages,
             origin: Place::new(index, 0),
             links: links.clone(),
             owner,
+            is_cut_by_hand_over,
         };
         (segment, inlet)
     }
@@ -100,7 +113,7 @@ impl<G: Generator> FilterSegment<G> {
         self.origin = Place::lane_start(self.body.label.pipe, index);
         match lane {
             // Which lane of a map took an item depends on the schedule, so errors do not tell.
-            Lane::OfMap(_) => self.role = Role::MapLane,
+            Lane::OfMap(_) => (self.role, self.is_cut_by_hand_over) = (Role::MapLane, false),
             Lane::OfPartition(_) => self.body.label.lane = Some(index),
         }
         self
@@ -145,6 +158,9 @@ impl<G: Generator> FilterSegment<G> {
 
     /// Lets about `batch` of what was received into the body, and gives how much that was.
     fn admit(&mut self, batch: usize) -> usize {
+        if self.received.is_last() && self.links.signals.is_handing_over() {
+            self.received.set_ending(self.is_cut_by_hand_over);
+        }
         let (waiting, mut admitted) = (self.received.len(), self.body.spare());
         // A small remainder would make a batch of its own, so up to twice the size goes in whole.
         if waiting <= 2 * batch {
@@ -193,7 +209,12 @@ impl<G: Generator> FilterSegment<G> {
         body.stack.clear();
         if let Some(cut) = tail.cut.take() {
             let name = Arc::clone(&body.label.name);
-            cut.put(Pipe::of_parts(name, tail.generator.take(), body.filters.take_all()));
+            let pipe = Pipe::of_parts(name, tail.generator.take(), body.filters.take_all());
+            cut.put(Pipe {
+                watermark: body.effects.watermark,
+                persistence: tail.persistence,
+                ..pipe
+            });
         }
         tail.outlet.batch.push_event(Event::Cut);
     }
@@ -283,6 +304,10 @@ impl<'a, G: Generator + 'a> Segment<'a> for FilterSegment<G> {
 
     fn name(&self) -> Arc<str> {
         Arc::clone(&self.body.label.name)
+    }
+
+    fn measure_growth(&mut self) -> i64 {
+        self.body.filters.measure_growth()
     }
 
     fn resize_input(&mut self, size: LinkSize) {

@@ -34,6 +34,11 @@ pub(crate) trait Segment<'a>: Send {
 
     fn name(&self) -> Arc<str>;
 
+    /// By how much the bytes of its filters have grown since the last call.
+    fn measure_growth(&mut self) -> i64 {
+        0
+    }
+
     /// Limits how much work may wait in its input link.
     fn resize_input(&mut self, _: LinkSize) {}
 

@@ -8,9 +8,13 @@ use std::panic::{self, AssertUnwindSafe};
 use std::{hint, mem};
 
 use super::index::Index;
+use super::timers::Timers;
+use crate::model::context::Request;
 use crate::model::discard::discard;
 use crate::model::filter::Filter;
 use crate::model::generator::PendingFilters;
+use crate::model::saved::SavedPipe;
+use crate::model::step::NEVER;
 use crate::stats::FilterCounts;
 
 /// An index up to this size stays in the cache.
@@ -29,6 +33,7 @@ pub(super) struct FilterList<F> {
     numbers: Vec<u64>,
     /// Holds the watches of dead filters until a lookup or a compaction finds them.
     index: Index,
+    timers: Timers,
     /// How many more items the last look ahead covers.
     looked_ahead: usize,
     dead: usize,
@@ -37,6 +42,8 @@ pub(super) struct FilterList<F> {
     /// Scratch for `compact`.
     new_slots: Vec<usize>,
     pub(super) counts: FilterCounts,
+    /// This list's part of the bytes that the metrics show.
+    reported_bytes: usize,
 }
 
 impl<F> Drop for FilterList<F> {
@@ -51,11 +58,13 @@ impl<F: Filter> FilterList<F> {
             slots: Vec::new(),
             numbers: Vec::new(),
             index: Index::default(),
+            timers: Timers::default(),
             looked_ahead: 0,
             dead: 0,
             end: 0,
             new_slots: Vec::new(),
             counts: FilterCounts::default(),
+            reported_bytes: 0,
         };
         filters.adopt(&mut given);
         filters.counts = FilterCounts::default();
@@ -94,23 +103,33 @@ impl<F: Filter> FilterList<F> {
         for (offset, key) in pending.watches.drain(..) {
             self.index.watch(key, first + offset);
         }
+        for (offset, time) in pending.timers.drain(..) {
+            self.timers.set(first + offset, time);
+        }
     }
 
     pub(super) fn kill(&mut self, slot: usize) {
         self.dead += 1;
         self.counts.died += 1;
+        self.timers.set(slot, NEVER);
         // Dropped last, so that a panic in its destructor leaves the list whole.
         drop(mem::replace(&mut self.slots[slot], Slot::Dead(slot + 1)));
     }
 
-    pub(super) fn set_watches(&mut self, slot: usize, watches: &mut Vec<(u64, bool)>) {
-        for (key, watch) in watches.drain(..) {
-            if watch {
-                self.index.watch(key, slot);
-            } else {
-                self.index.unwatch(key, slot);
+    pub(super) fn grant(&mut self, slot: usize, requests: &mut Vec<Request>) {
+        for request in requests.drain(..) {
+            match request {
+                Request::Watch(key) => self.index.watch(key, slot),
+                Request::Unwatch(key) => self.index.unwatch(key, slot),
+                Request::WakeAt(time) => self.timers.set(slot, time),
             }
         }
+    }
+
+    /// The first filter at or after `from` whose timer is due, or `len()`. It clears that timer.
+    #[inline]
+    pub(super) fn take_due(&mut self, from: usize, now: i64) -> usize {
+        self.timers.take_due(from, now).unwrap_or(self.len())
     }
 
     /// The first living filter at or after `from`, or `len()`.
@@ -186,7 +205,7 @@ impl<F: Filter> FilterList<F> {
 
     /// Closes the gaps. Gives, for each old slot and for the old `len()`, what it has become.
     pub(super) fn compact(&mut self) -> &[usize] {
-        let Self { slots, numbers, index, new_slots, .. } = self;
+        let Self { slots, numbers, index, timers, new_slots, .. } = self;
         new_slots.clear();
         let mut alive = 0;
         for (old, slot) in slots.iter().enumerate() {
@@ -198,6 +217,7 @@ impl<F: Filter> FilterList<F> {
         numbers.truncate(alive);
         slots.retain(|slot| matches!(slot, Slot::Alive(_)));
         index.renumber(|_, old| (new_slots[old] < new_slots[old + 1]).then(|| new_slots[old]));
+        timers.renumber(|old, _| Some(new_slots[old]));
         self.dead = 0;
         new_slots
     }
@@ -216,6 +236,15 @@ impl<F: Filter> FilterList<F> {
             }
             (slot < at).then_some(slot)
         });
+        self.timers.renumber(|slot, time| {
+            if slot >= at {
+                later.timers.set(slot - at, time);
+            }
+            (slot < at).then_some(slot)
+        });
+        // An estimate, so that the sum holds until both parts have been measured again.
+        later.reported_bytes = self.reported_bytes / (at + later.len()).max(1) * later.len();
+        self.reported_bytes -= later.reported_bytes;
         later
     }
 
@@ -229,17 +258,57 @@ impl<F: Filter> FilterList<F> {
         for (slot, key) in later.index.iter() {
             self.index.watch(key, slot + offset);
         }
+        later.timers.iter().for_each(|(slot, time)| self.timers.set(slot + offset, time));
+        self.reported_bytes += later.reported_bytes;
     }
 
-    /// Empties the list, and gives the living filters with their watches.
+    /// The living filters at or after `from`, with their slots.
+    fn living(&self, from: usize) -> impl Iterator<Item = (usize, &F)> {
+        self.slots.iter().enumerate().skip(from).filter_map(|(at, slot)| match slot {
+            Slot::Alive(filter) => Some((at, filter)),
+            Slot::Dead(_) => None,
+        })
+    }
+
+    /// By how much [`Filter::bytes`] has grown in all since the last call.
+    pub(super) fn measure_growth(&mut self) -> i64 {
+        let bytes =
+            self.living(0).fold(0usize, |sum, (_, filter)| sum.saturating_add(filter.bytes()));
+        (bytes as i64).wrapping_sub(mem::replace(&mut self.reported_bytes, bytes) as i64)
+    }
+
+    /// Adds the filters at or after `from` to a checkpoint. `write` gets each with its slot.
+    pub(super) fn save<E>(
+        &self,
+        from: usize,
+        saved: &mut SavedPipe,
+        mut write: impl FnMut(usize, &F, &mut Vec<u8>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut indices = vec![None; self.len()];
+        for (slot, filter) in self.living(from) {
+            write(slot, filter, &mut saved.filters)?;
+            indices[slot] = Some(saved.filter_ends.len());
+            saved.filter_ends.push(saved.filters.len());
+        }
+        saved
+            .watches
+            .extend(self.index.iter().filter_map(|(slot, key)| Some((indices[slot]?, key))));
+        saved
+            .timers
+            .extend(self.timers.iter().filter_map(|(slot, time)| Some((indices[slot]?, time))));
+        Ok(())
+    }
+
+    /// Empties the list, and gives the living filters with their watches and timers.
     pub(super) fn take_all(&mut self) -> PendingFilters<F> {
         self.compact();
         self.numbers.clear();
         let watches = mem::take(&mut self.index).iter().collect();
+        let timers = mem::take(&mut self.timers).iter().collect();
         let filters = self.slots.drain(..).filter_map(|slot| match slot {
             Slot::Alive(filter) => Some(filter),
             Slot::Dead(_) => None,
         });
-        PendingFilters { filters: filters.collect(), watches }
+        PendingFilters { filters: filters.collect(), watches, timers }
     }
 }

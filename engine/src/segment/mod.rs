@@ -9,4 +9,6 @@ pub(crate) mod filters;
 mod index;
 pub(crate) mod interface;
 mod list;
+pub(crate) mod producers;
 pub(crate) mod source;
+mod timers;

@@ -19,6 +19,9 @@ pub enum Error {
     Failed(Version, crate::Error),
     /// This version is no longer running. Its outputs tell why.
     Stopped(Version),
+    /// This version has not drained in time for an heir. Its input stays closed until an heir is tried
+    /// again, or it is [resumed](super::Switch::resume).
+    TimedOut(Version),
     /// This version is not higher than the one that started before it.
     NotNewer(Version),
     /// This version is not [inheritable](super::Flow::inheritable), or has another generator type.
@@ -76,6 +79,9 @@ impl fmt::Display for Error {
             Self::NoHeir(version, fault) => write!(f, "version {version} got no heir: {fault}"),
             Self::Failed(version, error) => write!(f, "in version {version}, {error}"),
             Self::Stopped(version) => write!(f, "version {version} has stopped"),
+            Self::TimedOut(version) => {
+                write!(f, "version {version} is still draining: are its results being read?")
+            }
             Self::NotNewer(version) => {
                 write!(f, "version {version} is not higher than the one before it")
             }

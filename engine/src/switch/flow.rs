@@ -14,8 +14,7 @@ use crate::{Cut, Fault, Generator, Pipe, Pipeline, Receiver, Sender};
 pub struct Flow<In, Out> {
     pub(super) version: Version,
     pub(super) pipeline: Pipeline<'static, In, Out>,
-    /// An [`Inheritance`]. Its generator's type is left out of ours, as it differs between versions.
-    pub(super) inheritance: Option<Box<dyn Any + Send>>,
+    pub(super) inheritance: Option<Box<dyn AnyInheritance<In, Out>>>,
 }
 
 type Assemble<G, In, Out> = Box<dyn FnMut(Pipe<G>) -> Pipeline<'static, In, Out> + Send>;
@@ -26,10 +25,19 @@ pub(super) struct Inheritance<G: Generator, In, Out> {
     assemble: Assemble<G, In, Out>,
 }
 
-impl<G: Generator, In, Out> Inheritance<G, In, Out> {
-    pub(super) fn reassemble(&mut self, mut pipe: Pipe<G>) -> Pipeline<'static, In, Out> {
+/// An [`Inheritance`] without its generator's type, which differs between versions.
+pub(super) trait AnyInheritance<In, Out>: Any + Send {
+    /// The pipeline that goes on from the cut, unless the run has failed.
+    fn resume(&mut self) -> Option<Pipeline<'static, In, Out>>;
+}
+
+impl<G: Generator + 'static, In: 'static, Out: 'static> AnyInheritance<In, Out>
+    for Inheritance<G, In, Out>
+{
+    fn resume(&mut self) -> Option<Pipeline<'static, In, Out>> {
+        let mut pipe = self.cut.take()?;
         self.cut = pipe.on_cut();
-        (self.assemble)(pipe)
+        Some((self.assemble)(pipe))
     }
 }
 
@@ -41,8 +49,8 @@ impl<In: Send + 'static, Out: Send + 'static> Flow<In, Out> {
 
     /// A version whose successor may [inherit](super::Switch::inherit) the filters of `pipe`.
     ///
-    /// `assemble` puts the pipe in a pipeline; [`Pipeline::new`] will often do. It is called again
-    /// whenever an heir fails to start, so any other pipe that it adds should have no state.
+    /// `assemble` puts the pipe in a pipeline; [`Pipeline::new`] will often do. Any other pipe that it
+    /// adds is ended when an heir is tried, and made anew if that heir fails to start.
     pub fn inheritable<G: Generator + 'static>(
         version: Version,
         pipe: impl Into<Pipe<G>>,

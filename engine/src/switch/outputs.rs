@@ -21,14 +21,23 @@ const TURN: usize = 256;
 pub(super) enum Update<T> {
     Started(VersionOutput<T>),
     /// The newest version was cut for an heir that failed, and goes on in another run.
-    Resumed(Version, Box<Result<Receiver<T>, crate::Error>>),
+    Resumed(Version, Run<T>),
     Finished,
+}
+
+pub(super) type Started<T> = Result<Receiver<T>, crate::Error>;
+
+/// One run of a version.
+pub(super) enum Run<T> {
+    Started(Box<Started<T>>),
+    /// It can start only once the run before it is over, and may turn out to be needless.
+    Later(Box<dyn FnOnce() -> Option<Started<T>> + Send>),
 }
 
 /// The results of one version.
 pub(super) struct VersionOutput<T> {
     version: Version,
-    runs: VecDeque<Result<Receiver<T>, crate::Error>>,
+    runs: VecDeque<Run<T>>,
     /// The version whose filters it inherited, and whose results come first.
     pub(super) heir_of: Option<Version>,
     /// While this holds, the end of its last run may not be its own.
@@ -37,12 +46,25 @@ pub(super) struct VersionOutput<T> {
 
 impl<T> VersionOutput<T> {
     pub(super) fn new(version: Version, receiver: Receiver<T>) -> Self {
-        Self { version, runs: [Ok(receiver)].into(), heir_of: None, may_resume: false }
+        Self {
+            version,
+            runs: [Run::Started(Box::new(Ok(receiver)))].into(),
+            heir_of: None,
+            may_resume: false,
+        }
     }
 
     fn poll(&mut self, cx: &mut Context<'_>) -> Result<Poll<Option<T>>, crate::Error> {
         while let Some(run) = self.runs.front_mut() {
-            match run.as_mut().map_err(|error| error.clone())?.poll_recv(cx)? {
+            let Run::Started(run) = run else {
+                if let Some(Run::Later(start)) = self.runs.pop_front() {
+                    start()
+                        .into_iter()
+                        .for_each(|run| self.runs.push_front(Run::Started(run.into())));
+                }
+                continue;
+            };
+            match (**run).as_mut().map_err(|error| error.clone())?.poll_recv(cx)? {
                 Poll::Ready(None) => drop(self.runs.pop_front()),
                 polled => return Ok(polled),
             }
@@ -189,7 +211,7 @@ impl<T> Outputs<T> {
                 Some(Update::Resumed(version, run)) => {
                     if let Some(output) = self.versions.last_mut().filter(|l| l.version == version)
                     {
-                        output.runs.push_back(*run);
+                        output.runs.push_back(run);
                     }
                 }
                 Some(Update::Finished) => {

@@ -1,42 +1,63 @@
 //! Moving the input from one version to the next.
 
 use std::any::Any;
+use std::time::Duration;
 use std::{fmt, mem};
 
 use super::error::{Error, check_newer};
 use super::event::Version;
-use super::flow::{Flow, Inheritance, build, launch};
-use super::outputs::{Outputs, Update, VersionOutput};
+use super::flow::{AnyInheritance, Flow, Inheritance, build, launch};
+use super::outputs::{Outputs, Run, Update, VersionOutput};
 use super::queue::QueueWriter;
-use crate::{Fault, Generator, Pipe, Sender};
+use crate::link::notifier::WaitLimit;
+use crate::{Cut, ErrorKind, Fault, Generator, Metrics, Pipe, Sender};
 
 /// The Input of a flow that can be replaced as it runs. The [module](super) has an example.
 ///
 /// Whatever was sent before a switch goes to the old version, and whatever is sent after it to the
 /// new one. Dropping this before [`finish`](Self::finish) cancels the current version.
+///
+/// A version without [metrics](crate::Pipeline::metrics) of its own goes on with those of the one before.
 pub struct Switch<In, Out> {
-    current: Running<In>,
+    current: Running<In, Out>,
     updates: QueueWriter<Update<Out>>,
 }
 
-struct Running<In> {
+struct Running<In, Out> {
     version: Version,
     sender: Sender<In>,
-    inheritance: Option<Box<dyn Any + Send>>,
+    inheritance: Option<Box<dyn AnyInheritance<In, Out>>>,
+    metrics: Option<Metrics>,
+    /// It has been cut for an heir, and its pipe has not been taken yet.
+    is_draining: bool,
 }
 
-impl<In: Send + 'static> Running<In> {
-    fn start<Out: Send + 'static>(
+impl<In: Send + 'static, Out: Send + 'static> Running<In, Out> {
+    fn start(
         flow: Flow<In, Out>,
-        heir_of: Option<Version>,
-        updates: &mut QueueWriter<Update<Out>>,
-    ) -> Result<Self, Error> {
-        let Flow { version, pipeline, inheritance } = flow;
+        metrics: Option<&Metrics>,
+    ) -> Result<(Self, VersionOutput<Out>), Error> {
+        let Flow { version, mut pipeline, inheritance } = flow;
+        let metrics = pipeline.default_metrics(metrics);
         let (sender, receiver) = launch(version, pipeline)?;
         let mut output = VersionOutput::new(version, receiver);
-        (output.heir_of, output.may_resume) = (heir_of, inheritance.is_some());
-        updates.push(Update::Started(output));
-        Ok(Self { version, sender, inheritance })
+        output.may_resume = inheritance.is_some();
+        Ok((Self { version, sender, inheritance, metrics, is_draining: false }, output))
+    }
+
+    /// Ends its stream. If it has been cut, its filters get their end in one more run.
+    fn finish(self, updates: &mut QueueWriter<Update<Out>>) {
+        self.sender.finish();
+        let Some(mut inheritance) = self.inheritance.filter(|_| self.is_draining) else { return };
+        let last_run = move || {
+            let mut pipeline = inheritance.resume()?;
+            pipeline.default_metrics(self.metrics.as_ref());
+            Some(pipeline.start().map(|(sender, receiver)| {
+                sender.finish();
+                receiver
+            }))
+        };
+        updates.push(Update::Resumed(self.version, Run::Later(Box::new(last_run))));
     }
 }
 
@@ -44,7 +65,9 @@ impl<In: Send + 'static, Out: Send + 'static> Switch<In, Out> {
     /// Starts the first version, and gives the two ends, which may go to different threads.
     pub fn start(first: Flow<In, Out>) -> Result<(Self, Outputs<Out>), Error> {
         let (mut updates, outputs) = Outputs::new();
-        Ok((Self { current: Running::start(first, None, &mut updates)?, updates }, outputs))
+        let (current, output) = Running::start(first, None)?;
+        updates.push(Update::Started(output));
+        Ok((Self { current, updates }, outputs))
     }
 
     /// The sender of the current version, for items, batches and marks.
@@ -71,8 +94,12 @@ impl<In: Send + 'static, Out: Send + 'static> Switch<In, Out> {
     /// from its pipe. The old filters see no [`Mark::End`](crate::Mark::End), and all of the old
     /// version's results come before any of the new one's.
     ///
+    /// The other pipes of the chain are ended, so what they hold comes out. One that has a
+    /// [`Cut`] of its own is left there instead, for `heir` to take.
+    ///
     /// The pipe is only lent: if `heir` fails or panics, or its flow does not start, the old version
-    /// runs on from the cut. Like sending, this blocks while results go unread.
+    /// runs on from the cut. Like sending, this blocks while results go unread; on the thread that reads
+    /// them, use [`inherit_timeout`](Self::inherit_timeout).
     ///
     /// ```
     /// use dynpipe::switch::{Event, Flow, Switch};
@@ -106,43 +133,103 @@ impl<In: Send + 'static, Out: Send + 'static> Switch<In, Out> {
         &mut self,
         heir: impl FnOnce(&Pipe<G>) -> Result<Flow<In, Out>, Fault>,
     ) -> Result<(), Error> {
-        let old = self.current.version;
-        self.inheritance::<G>()?;
-        self.current.sender.drain();
-        let pipe = self.inheritance::<G>()?.cut.take().ok_or(Error::Stopped(old))?;
+        self.inherit_timeout(Duration::MAX, heir)
+    }
+
+    /// Like [`inherit`](Self::inherit), but gives [`Error::TimedOut`] if the version has not drained in
+    /// time. Nothing is lost by that: read its results, and then call this again, or
+    /// [`resume`](Self::resume).
+    pub fn inherit_timeout<G: Generator + 'static>(
+        &mut self,
+        timeout: Duration,
+        heir: impl FnOnce(&Pipe<G>) -> Result<Flow<In, Out>, Fault>,
+    ) -> Result<(), Error> {
+        let (old, pipe) = (self.current.version, self.take_pipe(timeout)?);
         let next = build(|| heir(&pipe)).map_err(|fault| Error::NoHeir(old, fault.into()));
         let Err(error) = next.and_then(|next| self.start_next(next, Some(old))) else {
             return Ok(());
         };
-        let resumed =
-            self.inheritance::<G>()?.reassemble(pipe).start().map(|(sender, receiver)| {
-                self.current.sender = sender;
-                receiver
-            });
-        let error = if resumed.is_ok() { error } else { Error::Stopped(old) };
-        self.updates.push(Update::Resumed(old, Box::new(resumed)));
-        Err(error)
+        self.cut::<G>()?.put(pipe);
+        self.run_on().and(Err(error))
+    }
+
+    /// Like [`inherit_timeout`](Self::inherit_timeout), but `heir` gets the pipe for good, so its filters
+    /// need no copying. [`Pipe::map_filters`] carries them over with their keys and timers.
+    ///
+    /// There is no way back: if `heir` panics or its flow does not start, the old version has failed.
+    pub fn inherit_owned<G: Generator + 'static>(
+        &mut self,
+        timeout: Duration,
+        heir: impl FnOnce(Pipe<G>) -> Flow<In, Out>,
+    ) -> Result<(), Error> {
+        let (old, pipe) = (self.current.version, self.take_pipe(timeout)?);
+        let next = build(|| Ok(heir(pipe))).map_err(|fault| Error::start(old, fault));
+        next.and_then(|next| self.start_next(next, Some(old))).inspect_err(|error| {
+            let lost = crate::Error::new(
+                ErrorKind::Setup,
+                format!("its pipe went to an heir, but {error}"),
+            );
+            self.updates.push(Update::Resumed(old, Run::Started(Box::new(Err(lost)))));
+        })
+    }
+
+    /// After [`Error::TimedOut`], gives up on an heir: waits for the version to drain, and runs it on
+    /// from there. Otherwise it does nothing.
+    pub fn resume(&mut self, timeout: Duration) -> Result<(), Error> {
+        if self.current.is_draining {
+            self.drain(timeout).and_then(|()| self.run_on())
+        } else {
+            Ok(())
+        }
     }
 
     /// Ends the stream. Never blocks.
     pub fn finish(mut self) {
-        self.current.sender.finish();
+        self.current.finish(&mut self.updates);
         self.updates.push(Update::Finished);
     }
 
     fn start_next(&mut self, next: Flow<In, Out>, heir_of: Option<Version>) -> Result<(), Error> {
         check_newer(next.version, Some(self.current.version))?;
-        let next = Running::start(next, heir_of, &mut self.updates)?;
-        mem::replace(&mut self.current, next).sender.finish();
+        let (next, mut output) = Running::start(next, self.current.metrics.as_ref())?;
+        output.heir_of = heir_of;
+        mem::replace(&mut self.current, next).finish(&mut self.updates);
+        self.updates.push(Update::Started(output));
         Ok(())
     }
 
-    fn inheritance<G: Generator + 'static>(
-        &mut self,
-    ) -> Result<&mut Inheritance<G, In, Out>, Error> {
-        let inheritance =
-            self.current.inheritance.as_mut().and_then(|inheritance| inheritance.downcast_mut());
-        inheritance.ok_or(Error::NotInheritable(self.current.version))
+    fn drain(&mut self, timeout: Duration) -> Result<(), Error> {
+        self.current.is_draining = !self.current.sender.hand_over(WaitLimit::at_most(timeout));
+        if self.current.is_draining { Err(Error::TimedOut(self.current.version)) } else { Ok(()) }
+    }
+
+    fn take_pipe<G: Generator + 'static>(&mut self, timeout: Duration) -> Result<Pipe<G>, Error> {
+        self.cut::<G>()?;
+        self.drain(timeout)?;
+        self.cut()?.take().ok_or(Error::Stopped(self.current.version))
+    }
+
+    /// Starts the current version again from its cut.
+    fn run_on(&mut self) -> Result<(), Error> {
+        let Running { version, sender, inheritance, metrics, .. } = &mut self.current;
+        let pipeline = inheritance.as_mut().and_then(|inheritance| inheritance.resume());
+        let mut pipeline = pipeline.ok_or(Error::Stopped(*version))?;
+        pipeline.default_metrics(metrics.as_ref());
+        let run = pipeline.start().map(|(new_sender, receiver)| {
+            *sender = new_sender;
+            receiver
+        });
+        let outcome = if run.is_ok() { Ok(()) } else { Err(Error::Stopped(*version)) };
+        self.updates.push(Update::Resumed(*version, Run::Started(Box::new(run))));
+        outcome
+    }
+
+    fn cut<G: Generator + 'static>(&self) -> Result<&Cut<G>, Error> {
+        let any = self.current.inheritance.as_deref().map(|inheritance| inheritance as &dyn Any);
+        let inheritance = any.and_then(|any| any.downcast_ref::<Inheritance<G, In, Out>>());
+        inheritance
+            .map(|inheritance| &inheritance.cut)
+            .ok_or(Error::NotInheritable(self.current.version))
     }
 }
 

@@ -16,6 +16,9 @@ type Make<In, Out> = Box<dyn FnMut(Version) -> Result<Pipeline<'static, In, Out>
 /// Dropping it before [`finish`](Self::finish) cancels the open versions, so a lost connection
 /// never looks like the end of the stream.
 ///
+/// Its versions run side by side, so their results can interleave again, even where an
+/// [heir](super::Switch::inherit) had sent all of its records after those of the version before it.
+///
 /// ```
 /// use dynpipe::switch::{Event, Router};
 /// use dynpipe::{Pipeline, layers};

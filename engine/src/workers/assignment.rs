@@ -118,6 +118,10 @@ impl<'a> Assignment<'a> {
             busy.store(busy.load(Relaxed) + lasted.as_nanos() as u64, Relaxed);
         }
         counters.add_filters(turn.counts, || (own.origin, own.segment.name()));
+        if let (Some(metrics), Some(pipe)) = (&self.run.metrics, own.origin.pipe()) {
+            let filters = turn.counts.born as i64 - turn.counts.died as i64;
+            metrics.pipes[pipe].add_turn(lasted, filters, own.measure_growth(now));
+        }
         // The plan may name a filter that has only now been born.
         self.is_unsettled |=
             turn.counts.born > 0 && self.plan.change(&own.segment.extent(), self.worker).is_some();

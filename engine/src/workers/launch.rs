@@ -13,6 +13,7 @@ use crate::balance::place::{Extent, Place};
 use crate::balance::plan::{Change, Plan};
 use crate::config::{Config, Migration};
 use crate::link::signals::{Owner, Signals};
+use crate::metrics::RunMetrics;
 use crate::segment::clock::ClockSettings;
 use crate::segment::interface::BoxedSegment;
 use crate::stats::{Counters, Warning};
@@ -25,12 +26,14 @@ pub(crate) struct Launch<'a> {
     pub(crate) signals: Arc<Signals>,
     pub(crate) layout: Option<Vec<Place>>,
     pub(crate) warnings: Vec<Warning>,
+    pub(crate) metrics: Option<Arc<RunMetrics>>,
+    pub(crate) has_sender: bool,
 }
 
 impl<'a> Launch<'a> {
     /// Posts each segment to its first worker.
     pub(crate) fn start(self, team: &Team<'a>, config: &Config) -> Arc<RunState> {
-        let Self { mut segments, signals, layout, warnings } = self;
+        let Self { mut segments, signals, layout, warnings, metrics, has_sender } = self;
         let began = Instant::now();
         let (migration, seed) = match config.migration {
             Migration::Balanced if team.usable == 1 => (Migration::Off, 0),
@@ -38,7 +41,6 @@ impl<'a> Launch<'a> {
             migration => (migration, 0),
         };
         let extents: Vec<_> = segments.iter().map(|segment| segment.extent()).collect();
-        let has_sender = extents[0].origin != Place::INPUT;
         let settings = RunSettings {
             clock: ClockSettings::new(has_sender, matches!(migration, Migration::Forced { .. })),
             migration,
@@ -58,6 +60,7 @@ impl<'a> Launch<'a> {
         let run = Arc::new(RunState {
             signals,
             counters: Counters::new(team.len(), given_filters, warnings),
+            metrics,
             members: Arc::clone(&team.members),
             settings,
             began,

@@ -14,6 +14,7 @@ use crate::config::{Migration, Waiting};
 use crate::error::{Error, ErrorKind};
 use crate::link::notifier::{Notifier, WaitLimit, Waiter};
 use crate::link::signals::{Owner, Signals};
+use crate::metrics::RunMetrics;
 use crate::segment::clock::ClockSettings;
 use crate::stats::{Counters, Stats};
 use crate::sync::{AtomicCell, AtomicUsize, Consumer, Instant};
@@ -21,6 +22,7 @@ use crate::sync::{AtomicCell, AtomicUsize, Consumer, Instant};
 pub(crate) struct RunState {
     pub(crate) signals: Arc<Signals>,
     pub(crate) counters: Counters,
+    pub(super) metrics: Option<Arc<RunMetrics>>,
     pub(super) members: Arc<Members>,
     pub(super) settings: RunSettings,
     pub(super) began: Instant,

@@ -13,6 +13,9 @@ use crate::sync::Instant;
 /// A batch that takes longer than this is reported in parts.
 const LONGEST_PERIOD: Duration = Duration::from_millis(50);
 
+/// After it has summed its filters' bytes, a segment waits this many times as long to do so again.
+const MEASURE_SPACING: u32 = 200;
+
 pub(super) struct Scheduled<'a> {
     pub(super) segment: BoxedSegment<'a>,
     pub(super) role: Role,
@@ -21,6 +24,7 @@ pub(super) struct Scheduled<'a> {
     sizer: Sizer,
     pub(super) period: Period,
     is_mid_batch: bool,
+    next_measure: Option<Instant>,
 }
 
 /// The turns since a segment last reported.
@@ -48,7 +52,16 @@ impl<'a> Scheduled<'a> {
     fn with(mut segment: BoxedSegment<'a>, meter: Meter, sizer: Sizer) -> Self {
         segment.resize_input(sizer.link_size());
         let Extent { role, origin, .. } = segment.extent();
-        Self { segment, role, origin, meter, sizer, period: Period::default(), is_mid_batch: false }
+        Self {
+            segment,
+            role,
+            origin,
+            meter,
+            sizer,
+            period: Period::default(),
+            is_mid_batch: false,
+            next_measure: None,
+        }
     }
 
     #[inline]
@@ -90,6 +103,16 @@ impl<'a> Scheduled<'a> {
         period.spawned += turn.counts.born;
         self.is_mid_batch = !turn.completes_batch;
         (turn, ended, lasted)
+    }
+
+    /// By how much the bytes of its filters have grown, if it is time to look.
+    pub(super) fn measure_growth(&mut self, now: Instant) -> i64 {
+        if self.next_measure.is_some_and(|next| now < next) {
+            return 0;
+        }
+        let growth = self.segment.measure_growth();
+        self.next_measure = Some(now + (Instant::now() - now) * MEASURE_SPACING);
+        growth
     }
 
     /// Whether the period is long enough to report, and ends between two batches.

@@ -1,6 +1,7 @@
 //! The engine as the program around it sees it: failures, settings, cuts and layers.
 
 mod balance;
+mod checkpoints;
 mod cuts;
 mod ends;
 mod failures;
@@ -8,10 +9,13 @@ mod fan_out;
 mod figures;
 #[cfg(feature = "futures")]
 mod futures;
+mod keyed;
 mod layers;
 mod marks;
+mod metrics;
 mod pool;
 mod probe;
+mod producers;
 mod settings;
 mod stepper;
 mod stopping;

@@ -52,9 +52,10 @@ impl Case {
         let recipes: Vec<_> = (0..[1, 1, 2, 3][random.usize(..4)])
             .map(|_| Recipe::random(&mut random, keyed))
             .collect();
-        let input = (0..random.usize(..300)).map(|_| match random.u8(..) {
+        let input = (0..random.i64(0..300)).map(|now| match random.u8(..) {
             0 if with_marks => Token::Mark(Mark::Round),
             1 if with_marks => Token::Mark(Mark::Channel(0)),
+            2..24 if with_marks => Token::Mark(Mark::Watermark(now - random.i64(0..20))),
             _ => Token::Item(recipes[0].program.packet(random.u64(..))),
         });
         let input = input.collect();
@@ -78,6 +79,12 @@ impl Case {
         Self { seed, recipes, input, workers, config }
     }
 
+    /// The same chain and input on another schedule.
+    pub(crate) fn rescheduled(&self) -> Self {
+        let other = Self::new(!self.seed, false, false);
+        Self { seed: self.seed, recipes: self.recipes.clone(), input: self.input.clone(), ..other }
+    }
+
     /// The chain, and a way to make it again after a cut.
     pub(crate) fn build(&self) -> (Chain, impl FnOnce() -> Chain) {
         let (stages, restarts): (Vec<_>, Vec<Restart>) =
@@ -91,8 +98,10 @@ impl Case {
     }
 
     pub(crate) fn expected(&self) -> Output {
-        let mut tokens = self.input.clone();
-        tokens.push(Token::Mark(Mark::End));
+        self.expected_of([&self.input[..], &[Token::Mark(Mark::End)]].concat())
+    }
+
+    pub(crate) fn expected_of(&self, mut tokens: Vec<Token<Packet>>) -> Output {
         let mut failure = None;
         for (index, recipe) in self.recipes.iter().enumerate() {
             let (output, ending) = recipe.interpret(tokens);

@@ -32,7 +32,7 @@ impl Host {
         Self::Pool(Pool::new(case.config.clone()).unwrap())
     }
 
-    fn place(&self, chain: Chain) -> Chain {
+    pub(crate) fn place(&self, chain: Chain) -> Chain {
         match self {
             Self::OwnThreads => chain,
             Self::Pool(pool) => chain.on(pool),
@@ -95,10 +95,12 @@ impl Host {
     }
 }
 
-fn send(sender: &mut Sender<Packet>, input: &[Token<Packet>], in_batches: bool) {
+pub(crate) fn send(sender: &mut Sender<Packet>, input: &[Token<Packet>], in_batches: bool) {
     for tokens in input.chunk_by(|a, b| matches!((a, b), (Token::Item(_), Token::Item(_)))) {
         let _ = match tokens[0] {
             Token::Mark(Mark::Channel(channel)) => sender.end_channel(channel),
+            Token::Mark(Mark::Watermark(time)) => sender.send_watermark(time),
+            Token::Mark(Mark::Checkpoint) => sender.checkpoint([]),
             Token::Mark(_) => sender.end_round(),
             Token::Item(_) if in_batches => sender.send_batch(&mut items(tokens)),
             Token::Item(_) => {

@@ -3,6 +3,7 @@
 mod case;
 mod host;
 mod program;
+mod recovery;
 mod stages;
 
 use std::collections::BTreeMap;
@@ -129,6 +130,10 @@ fn soak() {
         tally.count("from a sender", &marked, &host);
         check_cut(&marked, &host);
         tally.count("cut and restarted", &marked, &host);
+        if seed.is_multiple_of(4) {
+            let restores = recovery::check(&marked, 1 + seed as usize / 4 % 3);
+            *tally.0.entry("restored from a checkpoint").or_default() += restores as u64;
+        }
         if seed.is_multiple_of(16) {
             let (cases, host) = check_crowd(seed);
             cases.iter().for_each(|case| tally.count("four at once", case, &host));

@@ -1,7 +1,8 @@
 //! Random filter programs. Every choice is a hash of a stage's memory and its input, so any item
 //! that is lost, doubled or reordered changes the output.
 
-use dynpipe::{Context, Filter, Generator, Mark, Outcome, Pipe, Run, Spawner, Step};
+use dynpipe::checkpoint::{Persist, decode, encode};
+use dynpipe::{Context, Fault, Filter, Generator, Mark, Outcome, Pipe, Run, Spawner, Step};
 use fastrand::Rng;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -11,6 +12,11 @@ pub(crate) struct Packet {
 }
 
 impl Packet {
+    /// For a merge by time. Ties and disorder are both common.
+    pub(crate) fn time(&self) -> i64 {
+        (self.value % 64 + self.value % 7 * self.value.trailing_zeros() as u64 * 8) as i64
+    }
+
     /// What a partition goes by. Packets with few keys crowd into a few lanes.
     pub(crate) fn route(&self) -> u64 {
         self.keys[0].map_or(self.value, u64::from)
@@ -28,6 +34,7 @@ pub(crate) struct Program {
     die: u8,
     watch: u8,
     mark: u8,
+    timer: u8,
     spawn: u8,
     /// In 65,536ths.
     fail: u8,
@@ -47,6 +54,7 @@ impl Program {
             die: odds(20),
             watch: odds(60),
             mark: odds(3),
+            timer: odds(255),
             fail: odds(20).saturating_sub(10),
             generator_dies: odds(4) / 4,
             sifts: odds(2) == 1,
@@ -81,9 +89,10 @@ impl Program {
     pub(crate) fn pipe(self, given: u64) -> Pipe<Mother> {
         let mut pipe = Pipe::new(Mother(Node::new(self, 0), 0));
         for seed in 0..given {
-            pipe.push(Node::new(self, seed), [seed % u64::from(self.keys)]);
+            let keys = [seed % u64::from(self.keys)];
+            pipe.push_with_timer(Node::new(self, seed), keys, 20 * seed as i64);
         }
-        pipe
+        pipe.persistent()
     }
 }
 
@@ -139,6 +148,15 @@ impl Node {
         if dice.u8(..) < program.watch {
             cx.watch(dice.u8(..program.keys).into());
             cx.unwatch(dice.u8(..program.keys).into());
+        }
+        // Both the watermark that it sees and the time at which it wakes change its memory.
+        self.absorb(cx.watermark() as u64);
+        if dice.u8(..) < program.timer {
+            cx.wake_at(if dice.u8(..) < 20 {
+                i64::MAX
+            } else {
+                cx.watermark().max(0) + dice.i64(-5..60)
+            });
         }
         if self.splurges(&mut dice, program.mark) {
             if dice.bool() { cx.end_round() } else { cx.end_channel(1) }
@@ -202,7 +220,11 @@ impl Mother {
         while self.1 < program.most_filters && dice.u8(..) < program.spawn / 2 {
             self.1 += 1;
             let keys = [dice.u8(..program.keys), dice.u8(..program.keys)].map(u64::from);
-            cx.spawn_watching(Node::new(program, dice.u64(..)), keys);
+            let time = if dice.u8(..) < program.timer { dice.i64(0..300) } else { i64::MAX };
+            cx.spawn_with_timer(Node::new(program, dice.u64(..)), keys, time);
+        }
+        if dice.u8(..) < program.mark {
+            cx.send_watermark(dice.i64(0..300));
         }
         self.0.may_fail(&mut dice)?;
         let copies = if dice.u8(..) < program.multiply { dice.usize(..6) } else { 1 };
@@ -227,7 +249,25 @@ impl Generator for Mother {
         Ok(if step == Step::More { step } else { self.0.backlog.1 })
     }
 
-    fn forward(packet: Packet) -> Result<Packet, dynpipe::Fault> {
+    fn forward(packet: Packet) -> Result<Packet, Fault> {
         Ok(packet)
+    }
+}
+
+impl Persist for Mother {
+    fn save(&self, out: &mut Vec<u8>) -> Result<(), Fault> {
+        encode(&(self.0.memory, self.1), out)
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<(), Fault> {
+        decode(saved).map(|state| (self.0.memory, self.1) = state)
+    }
+
+    fn save_filter(node: &Node, out: &mut Vec<u8>) -> Result<(), Fault> {
+        encode(&(node.memory, node.savings), out)
+    }
+
+    fn restore_filter(&self, saved: &[u8]) -> Result<Node, Fault> {
+        decode(saved).map(|(memory, savings)| Node { savings, ..Node::new(self.0.program, memory) })
     }
 }

@@ -3,6 +3,7 @@
 #![cfg(not(loom))]
 
 mod faults;
+mod hand_over;
 mod inherit;
 mod regions;
 mod replace;

@@ -6,6 +6,7 @@ use crate::model::batch::{Batch, Event};
 use crate::model::filter::Filter;
 use crate::model::generator::{Generator, ItemOf};
 use crate::model::partition::{KeyFunction, lane_of};
+use crate::model::saved::{Barrier, Checkpoint};
 use crate::segment::clock::TurnClock;
 use crate::segment::interface::BoxedSegment;
 
@@ -70,6 +71,9 @@ impl<'a, G: Generator> Splitter<'a, G> for ByKey<'a, ItemOf<G>> {
             let batch = &mut lanes.outlets[lane].batch;
             match event {
                 Event::Mark(mark) => batch.push_event(Event::Mark(mark)),
+                Event::Barrier(_) => {
+                    batch.push_event(Event::Barrier(Barrier::new(Checkpoint::empty(0))))
+                }
                 Event::Cut => batch.push_event(Event::Cut),
                 _ => break,
             }
@@ -77,7 +81,7 @@ impl<'a, G: Generator> Splitter<'a, G> for ByKey<'a, ItemOf<G>> {
             if event.is_last() { lanes.merger.expect(lane) } else { lanes.end_piece(lane) }
         }
         // Other marks come out of the lanes, which may hold them back.
-        if event.is_last() {
+        if event.is_last() || matches!(event, Event::Barrier(_)) {
             lanes.merger.bypass(event);
         }
         None

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
+use std::mem;
 
 use crate::link::ring::{Inlet, Outlet};
 use crate::link::signals::Owner;
@@ -9,6 +10,7 @@ use crate::model::batch::{Batch, Event, Weigher};
 use crate::model::generator::{Generator, OutOf, weigh_result};
 use crate::model::partition::MarkCounts;
 use crate::model::pipe::Cut;
+use crate::model::saved::SavedPipe;
 use crate::model::step::Mark;
 use crate::segment::clock::TurnClock;
 
@@ -34,6 +36,8 @@ pub(super) struct Merger<G: Generator> {
     pub(super) marks: MarkCounts,
     /// Where each lane of a partition is left at a cut.
     pub(super) cuts: Vec<Option<Cut<G>>>,
+    /// The lanes that the next barrier has come out of. Those of a map get no barrier.
+    saved_lanes: Vec<SavedPipe>,
     pub(super) outlet: Outlet<OutOf<G>>,
     /// How whatever comes next weighs a result.
     pub(super) weigher: Weigher<OutOf<G>>,
@@ -48,6 +52,7 @@ impl<G: Generator> Merger<G> {
             has_last_event: false,
             marks,
             cuts: Vec::new(),
+            saved_lanes: Vec::new(),
             outlet,
             weigher,
         }
@@ -142,9 +147,12 @@ impl<G: Generator> Merger<G> {
                 self.order.pop_front();
             }
             Some(Event::Mark(mark)) => {
-                if self.marks.add(mark, index, self.lanes.len()) {
+                if let Some(mark) = self.marks.add(mark, index, self.lanes.len()) {
                     self.send(Event::Mark(mark));
                 }
+            }
+            Some(Event::Barrier(barrier)) => {
+                self.saved_lanes.extend(barrier.checkpoint.pipes.into_iter().flatten())
             }
             Some(failure) => self.send(failure),
         }
@@ -154,6 +162,19 @@ impl<G: Generator> Merger<G> {
     fn send(&mut self, event: Event<Infallible>) {
         match event {
             Event::Mark(Mark::Beacon(bytes)) => self.outlet.batch.push_beacon(bytes),
+            Event::Barrier(mut barrier) => {
+                let mut lanes = mem::take(&mut self.saved_lanes);
+                lanes
+                    .iter_mut()
+                    .zip(0..)
+                    .for_each(|(saved, lane)| saved.marks_ahead = self.marks.ahead_in(lane));
+                barrier.checkpoint.pipes.push(if lanes.is_empty() {
+                    vec![SavedPipe::stateless()]
+                } else {
+                    lanes
+                });
+                self.outlet.batch.push_event(Event::Barrier(barrier));
+            }
             Event::Cut => {
                 self.leave_marks_with_the_lanes();
                 self.outlet.batch.push_event(Event::Cut);

@@ -33,6 +33,7 @@ struct FanOut<G: Generator, S> {
     splitter: S,
     lanes: Lanes<G>,
     is_output: bool,
+    is_cut_by_hand_over: bool,
 }
 
 /// The fan-out of a parallel map, which starts up to `most_lanes` as it needs them.
@@ -59,6 +60,7 @@ pub(crate) fn partition<'a, G: Generator + 'a>(
     let window = MOST_WINDOW.min(links.limits.count * links.slots.max(4 * lanes.len()));
     let (splitter, name) = (ByKey { key, window, full_lane: None }, Arc::clone(&lanes[0].name));
     let (mut fan_out, results) = FanOut::<G, _>::new(splitter, name, wiring, links);
+    fan_out.is_cut_by_hand_over = lanes.iter().any(Pipe::is_cut_by_hand_over);
     fan_out.lanes.merger.marks = MarkCounts::of(&lanes);
     fan_out.lanes.merger.cuts =
         lanes.iter().map(|pipe| pipe.cut.as_ref().map(Cut::another_handle)).collect();
@@ -88,7 +90,8 @@ impl<'a, G: Generator, S: Splitter<'a, G>> FanOut<G, S> {
             links: links.clone(),
             owner,
         };
-        (Self { feed, received: Batch::default(), splitter, lanes, is_output }, results)
+        let received = Batch::default();
+        (Self { feed, received, splitter, lanes, is_output, is_cut_by_hand_over: true }, results)
     }
 
     fn can_split(&self) -> bool {
@@ -102,6 +105,9 @@ impl<'a, G: Generator, S: Splitter<'a, G>> FanOut<G, S> {
         while self.can_split() && clock.has_time() {
             if self.received.is_empty() {
                 self.feed.receive(&mut self.received);
+                if self.received.is_last() && self.lanes.links.signals.is_handing_over() {
+                    self.received.set_ending(self.is_cut_by_hand_over);
+                }
                 continue;
             }
             let new_lane = self.splitter.split(&mut self.received, &mut self.lanes, clock);

@@ -1,0 +1,188 @@
+//! A checkpoint as bytes. docs/services.md defines the format.
+
+use super::error::Error;
+use crate::model::saved::{Checkpoint, Position, SavedPipe};
+use crate::model::step::Mark;
+
+pub(super) const FORMAT: u32 = 1;
+const MAGIC: &[u8] = b"dynpipe checkpoint\n";
+
+/// Who wrote a checkpoint. Only the same name and version can read it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Program {
+    /// What the program is called.
+    pub name: String,
+    /// Raise it whenever the chain or the type of any state changes.
+    pub version: u32,
+}
+
+impl Program {
+    /// That version of the program with that name.
+    pub fn new(name: impl Into<String>, version: u32) -> Self {
+        Self { name: name.into(), version }
+    }
+}
+
+/// It differs if integers, text or slices are hashed otherwise, as with another byte order.
+fn key_sample() -> u64 {
+    crate::key(&(1u64, "dynpipe", [2u32, 3].as_slice()))
+}
+
+impl Checkpoint {
+    /// The bytes of its file, for storing it somewhere else than in a [`Store`](super::Store).
+    pub fn to_bytes(&self, program: &Program) -> Vec<u8> {
+        let mut out = Writer([MAGIC, &FORMAT.to_le_bytes()].concat());
+        out.bytes(program.name.as_bytes());
+        out.words([program.version.into(), key_sample(), self.results, self.watermark as u64]);
+        out.bytes(&self.note);
+        out.list(&self.inputs, |out, it| {
+            out.words([it.items, it.marks, it.watermark as u64, it.time as u64])
+        });
+        out.list(&self.pipes, |out, lanes| out.list(lanes, Writer::pipe));
+        let checksum = crc32fast::hash(&out.0);
+        out.0.extend(checksum.to_le_bytes());
+        out.0
+    }
+
+    /// The checkpoint that [`to_bytes`](Self::to_bytes) gave for the same program.
+    pub fn from_bytes(bytes: &[u8], program: &Program) -> Result<Self, Error> {
+        if !bytes.starts_with(&MAGIC[..MAGIC.len().min(bytes.len())]) {
+            return Err(Error::Damaged("it does not start as one"));
+        }
+        let checked = bytes
+            .split_last_chunk()
+            .filter(|(all, sum)| crc32fast::hash(all) == u32::from_le_bytes(**sum));
+        let (format, body) = checked
+            .and_then(|(all, _)| all.strip_prefix(MAGIC)?.split_first_chunk())
+            .ok_or(Error::Damaged("it is cut short, or its checksum is wrong"))?;
+        match u32::from_le_bytes(*format) {
+            FORMAT => {}
+            other => return Err(Error::UnknownFormat(other)),
+        }
+        let malformed = Error::Damaged("it does not follow the format");
+        match Reader(body).checkpoint().ok_or(malformed)? {
+            (writer, ..) if writer != *program => Err(Error::Foreign(writer)),
+            (_, sample, _) if sample != key_sample() => Err(Error::OtherKeys),
+            (.., checkpoint) => Ok(checkpoint),
+        }
+    }
+}
+
+struct Writer(Vec<u8>);
+
+impl Writer {
+    #[inline]
+    fn words<const N: usize>(&mut self, words: [u64; N]) {
+        self.0.extend_from_slice(words.map(u64::to_le_bytes).as_flattened());
+    }
+
+    fn bytes(&mut self, bytes: &[u8]) {
+        self.words([bytes.len() as u64]);
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn list<T>(&mut self, list: &[T], write: impl Fn(&mut Self, &T)) {
+        self.words([list.len() as u64]);
+        list.iter().for_each(|element| write(self, element));
+    }
+
+    fn pipe(&mut self, pipe: &SavedPipe) {
+        self.words([
+            pipe.is_stateless.into(),
+            pipe.generator.is_some().into(),
+            pipe.watermark as u64,
+        ]);
+        self.bytes(pipe.generator.as_deref().unwrap_or_default());
+        self.bytes(&pipe.filters);
+        self.list(&pipe.filter_ends, |out, &end| out.words([end as u64]));
+        self.list(&pipe.watches, |out, &(filter, key)| out.words([filter as u64, key]));
+        self.list(&pipe.timers, |out, &(filter, time)| out.words([filter as u64, time as u64]));
+        self.list(&pipe.marks_ahead, |out, mark| {
+            out.words(match *mark {
+                Mark::Channel(channel) => [0, channel as u64],
+                Mark::Round => [1, 0],
+                Mark::Beacon(_) => [2, 0],
+                Mark::Watermark(time) => [3, time as u64],
+                Mark::End | Mark::Checkpoint => unreachable!("no lane is ahead by such a mark"),
+            });
+        });
+    }
+}
+
+/// Each method gives nothing if the bytes are malformed. None allocates for a length that it has not seen.
+struct Reader<'a>(&'a [u8]);
+
+impl<'a> Reader<'a> {
+    fn words<const N: usize>(&mut self) -> Option<[u64; N]> {
+        let (words, _) = self.0.split_off(..8 * N)?.as_chunks();
+        Some(std::array::from_fn(|index| u64::from_le_bytes(words[index])))
+    }
+
+    fn length(&mut self) -> Option<usize> {
+        self.words::<1>()?[0].try_into().ok()
+    }
+
+    fn bytes(&mut self) -> Option<&'a [u8]> {
+        let len = self.length()?;
+        self.0.split_off(..len)
+    }
+
+    fn list<T>(&mut self, read: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+        (0..self.length()?).map(|_| read(self)).collect()
+    }
+
+    /// With its writer and its sample of a key.
+    fn checkpoint(mut self) -> Option<(Program, u64, Checkpoint)> {
+        let name = str::from_utf8(self.bytes()?).ok()?;
+        let [version, sample, results, watermark] = self.words()?;
+        let note = self.bytes()?.to_vec();
+        let inputs = self.list(|this| {
+            let [items, marks, watermark, time] = this.words()?;
+            // Counting on from them must not overflow.
+            (items.max(marks) < 1 << 63).then_some(Position {
+                items,
+                marks,
+                watermark: watermark as i64,
+                time: time as i64,
+            })
+        })?;
+        let pipes = self.list(|this| this.list(Self::pipe))?;
+        let checkpoint = Checkpoint { inputs, watermark: watermark as i64, results, note, pipes };
+        (self.0.is_empty() && results < 1 << 63).then_some((
+            Program::new(name, version.try_into().ok()?),
+            sample,
+            checkpoint,
+        ))
+    }
+
+    fn pipe(&mut self) -> Option<SavedPipe> {
+        let [is_stateless @ ..=1, is_alive @ ..=1, watermark] = self.words()? else { return None };
+        let (generator, filters) = (self.bytes()?, self.bytes()?);
+        let filter_ends = self.list(Self::length)?;
+        (filter_ends.is_sorted() && filter_ends.last().unwrap_or(&0) == &filters.len())
+            .then_some(())?;
+        let of_filter = |this: &mut Self| {
+            Some((this.length().filter(|&index| index < filter_ends.len())?, this.words::<1>()?[0]))
+        };
+        Some(SavedPipe {
+            is_stateless: is_stateless == 1,
+            generator: (is_alive == 1).then(|| generator.to_vec()),
+            filters: filters.to_vec(),
+            watches: self.list(of_filter)?,
+            timers: self.list(|this| of_filter(this).map(|(index, time)| (index, time as i64)))?,
+            marks_ahead: self.list(Self::mark)?,
+            watermark: watermark as i64,
+            filter_ends,
+        })
+    }
+
+    fn mark(&mut self) -> Option<Mark> {
+        match self.words()? {
+            [0, channel] => channel.try_into().ok().map(Mark::Channel),
+            [1, 0] => Some(Mark::Round),
+            [2, 0] => Some(Mark::Beacon(0)),
+            [3, time] => Some(Mark::Watermark(time as i64)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! How a pipe's stages are saved and restored.
+
+use super::generator::{Generator, PendingFilters};
+use super::saved::SavedPipe;
+use super::step::Fault;
+
+/// A generator that can write its state and that of its filters as bytes, and read them back. Opt in
+/// with [`Pipe::persistent`](crate::Pipe::persistent). The engine keeps the filters' keys and timers.
+///
+/// The [module](crate::checkpoint) has an example. An error ends the run.
+pub trait Persist: Generator {
+    /// Appends the generator's state.
+    fn save(&self, out: &mut Vec<u8>) -> Result<(), Fault>;
+
+    /// Gives a generator that has not run the state that [`save`](Self::save) wrote.
+    fn restore(&mut self, saved: &[u8]) -> Result<(), Fault>;
+
+    /// Appends a filter's state. A generator that never spawns needs none.
+    fn save_filter(filter: &Self::Filter, out: &mut Vec<u8>) -> Result<(), Fault> {
+        let _ = (filter, out);
+        Err("its generator does not implement `save_filter`".into())
+    }
+
+    /// Makes a filter from what [`save_filter`](Self::save_filter) wrote.
+    fn restore_filter(&self, saved: &[u8]) -> Result<Self::Filter, Fault> {
+        let _ = saved;
+        Err("the generator does not implement `restore_filter`".into())
+    }
+}
+
+pub(crate) type Save<T> = fn(&T, &mut Vec<u8>) -> Result<(), Fault>;
+type Restore<G> = fn(&mut G, &SavedPipe) -> Result<PendingFilters<<G as Generator>::Filter>, Fault>;
+
+/// What a checkpoint does about a pipe.
+pub(crate) enum Persistence<G: Generator> {
+    /// Nobody has said, so a checkpoint is an error.
+    Unknown,
+    Stateless,
+    Saved {
+        generator: Save<G>,
+        filter: Save<G::Filter>,
+        restore: Restore<G>,
+    },
+}
+
+impl<G: Generator> Clone for Persistence<G> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<G: Generator> Copy for Persistence<G> {}
+
+impl<G: Generator> Persistence<G> {
+    pub(crate) const DEFAULT: Self =
+        if G::__IS_STATELESS.is_some() { Self::Stateless } else { Self::Unknown };
+
+    pub(crate) fn saved() -> Self
+    where
+        G: Persist,
+    {
+        Self::Saved { generator: G::save, filter: G::save_filter, restore: restore::<G> }
+    }
+
+    pub(crate) fn save_filter(self) -> Option<Save<G::Filter>> {
+        if let Self::Saved { filter, .. } = self { Some(filter) } else { None }
+    }
+}
+
+fn restore<G: Persist>(
+    generator: &mut G,
+    saved: &SavedPipe,
+) -> Result<PendingFilters<G::Filter>, Fault> {
+    if let Some(state) = &saved.generator {
+        generator.restore(state)?;
+    }
+    let filters = saved.each_filter().map(|state| generator.restore_filter(state));
+    let filters = filters.collect::<Result<_, _>>()?;
+    Ok(PendingFilters { filters, watches: saved.watches.clone(), timers: saved.timers.clone() })
+}
