@@ -1,5 +1,6 @@
 //! Why a job gave no answer.
 
+use std::path::PathBuf;
 use std::{fmt, io};
 
 /// Why a job gave no answer.
@@ -14,6 +15,8 @@ pub enum Error {
     Engine(dynpipe::Error),
     /// The job was [cancelled](crate::JobControl::cancel).
     Cancelled,
+    /// The [state](crate::live::State) in this folder could not be read or saved.
+    State(PathBuf, dynpipe::checkpoint::Error),
 }
 
 impl From<dynpipe_formats::Error> for Error {
@@ -48,6 +51,7 @@ impl fmt::Display for Error {
             Self::Io(error) => error.fmt(f),
             Self::Engine(error) => error.fmt(f),
             Self::Cancelled => f.write_str("the job was cancelled"),
+            Self::State(folder, error) => write!(f, "{}: {error}", folder.display()),
         }
     }
 }
@@ -58,6 +62,7 @@ impl std::error::Error for Error {
             Self::Input(error) => error.source(),
             Self::Io(error) => error.source(),
             Self::Engine(error) => error.source(),
+            Self::State(_, error) => error.source(),
             Self::Cancelled => None,
         }
     }

@@ -84,6 +84,34 @@ impl Reading {
         Ok(self.columns.iter().cloned().fold(options, |options, (a, b)| options.columns(a, b)))
     }
 
+    /// The flags that decide what a row means. They are stored with a state, so their spelling here must
+    /// not change. `--skip-bad-lines` is left out, so that it can be added after a bad line.
+    pub(crate) fn describe(&self) -> Vec<String> {
+        let byte = |flag: &str, byte: Option<u8>| {
+            byte.map(|byte| format!("{flag} {}", byte.escape_ascii()))
+        };
+        let switches = [
+            ("--bipartite", self.bipartite),
+            ("--header", self.header),
+            ("--no-header", self.no_header),
+        ];
+        let mut flags = Vec::from_iter(self.format.map(|format| format!("--format {format}")));
+        flags.extend(
+            self.columns.iter().map(|(source, target)| format!("--columns {source},{target}")),
+        );
+        flags.extend(self.conditions.iter().map(|condition| format!("--where {condition}")));
+        flags.extend(self.vertices.iter().map(|_| "--vertices".into()));
+        flags.extend(self.vertex_column.iter().map(|column| format!("--vertex-column {column}")));
+        flags.extend(self.null.iter().map(|null| format!("--null '{null}'")));
+        flags.extend(
+            byte("--delimiter", self.delimiter).into_iter().chain(byte("--escape", self.escape)),
+        );
+        flags.extend(
+            switches.into_iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag.into()),
+        );
+        flags
+    }
+
     pub(crate) fn vertex_list(&self) -> Option<PathBuf> {
         self.vertices
             .as_ref()

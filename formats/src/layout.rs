@@ -20,6 +20,8 @@ pub(crate) struct Layout {
     pub skip_bad_lines: bool,
     pub has_weights: bool,
     pub has_times: bool,
+    /// For updates: by how many nanoseconds their times may be out of order.
+    pub lateness: Option<u64>,
     /// For a format whose only column beside the ends is a weight.
     pub weight_conditions: Vec<Condition>,
     pub removals: Removals,

@@ -75,6 +75,7 @@ pub use report::{FileReport, Report};
 pub use select::Condition;
 pub use side::Side;
 pub use stream::{Input, Progress};
+pub use syntax::TimeFormat;
 pub use unwind::is_catching_panics;
 pub use updates::{Label, Update, UpdateReader};
 

@@ -3,8 +3,9 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::time::Duration;
 
-use crate::{Condition, Error, ErrorKind};
+use crate::{Condition, Error, ErrorKind, TimeFormat};
 
 /// How to read. The default detects everything.
 ///
@@ -25,6 +26,8 @@ pub struct Options {
     pub(crate) weighted: bool,
     pub(crate) weight_column: Option<Column>,
     pub(crate) time_column: Option<Column>,
+    pub(crate) time_format: TimeFormat,
+    pub(crate) lateness: Duration,
     pub(crate) conditions: Vec<Condition>,
     pub(crate) bipartite: bool,
     pub(crate) vertices: Option<PathBuf>,
@@ -49,6 +52,8 @@ impl Default for Options {
             weighted: false,
             weight_column: None,
             time_column: None,
+            time_format: TimeFormat::default(),
+            lateness: Duration::ZERO,
             conditions: Vec::new(),
             bipartite: false,
             vertices: None,
@@ -114,6 +119,19 @@ impl Options {
     #[must_use]
     pub fn time_column(self, column: Column) -> Self {
         Self { time_column: Some(column), ..self }
+    }
+
+    /// Says how those times are spelled, if otherwise.
+    #[must_use]
+    pub fn time_format(self, time_format: TimeFormat) -> Self {
+        Self { time_format, ..self }
+    }
+
+    /// Lets the times of [updates](crate::UpdateReader) be this far behind the latest before them. A
+    /// row that is further behind is a bad line. The default is zero.
+    #[must_use]
+    pub fn lateness(self, lateness: Duration) -> Self {
+        Self { lateness, ..self }
     }
 
     /// Adds a condition that a row must meet to be an edge. The ends of a row that fails one are still

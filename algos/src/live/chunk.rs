@@ -1,7 +1,12 @@
-//! What travels from the ledger past the shares.
+//! What travels from the ledger to the second pipe.
+
+use std::convert::Infallible;
+use std::marker::PhantomData;
+
+use dynpipe::{Context, Filter, Outcome};
 
 use super::ledger::Graph;
-use super::shares::Job;
+use super::triangles::Triangles;
 use super::{Edge, Report};
 
 /// Enough to make the cost of an item vanish, and few enough to stay in the nearest cache.
@@ -16,40 +21,53 @@ pub(super) struct Change {
     pub is_insert: bool,
 }
 
-/// A report that lacks only its count.
-#[derive(Clone, Copy)]
-pub(super) struct Query {
-    pub report: Report,
-    pub id_bound: u32,
-    /// Since the last report.
-    pub has_lost_edges: bool,
-}
-
-/// Some changes, and perhaps a report that is due after them.
-pub(super) struct Chunk<J: Job> {
+/// Some changes, and perhaps a report that is due after them and lacks only its count.
+pub(super) struct Chunk {
     pub changes: Vec<Change>,
-    pub query: Option<Query>,
-    /// A bit for each share that has changes here and has not seen them yet.
+    pub report: Option<Report>,
+    /// For triangles: a bit for each share that has changes here and has not seen them yet, and what the
+    /// others have added to the count.
     pub unserved: u64,
-    pub findings: J::Findings,
+    pub gain: u64,
 }
 
-impl<J: Job> Chunk<J> {
-    pub(super) fn bytes(&self) -> usize {
-        self.changes.capacity() * size_of::<Change>() + J::bytes(&self.findings)
+/// An item that knows the heap that it owns.
+pub(super) trait Weighed: Send {
+    fn bytes(&self) -> usize;
+}
+
+impl Weighed for Chunk {
+    fn bytes(&self) -> usize {
+        self.changes.capacity() * size_of::<Change>()
+    }
+}
+
+/// The filter that is never spawned. Unlike the engine's, it knows what an item weighs.
+pub(super) struct NoFilter<I, O>(Infallible, PhantomData<(I, O)>);
+
+impl<I: Weighed, O: Send> Filter for NoFilter<I, O> {
+    type Item = I;
+    type Out = O;
+
+    fn item(&mut self, _: I, _: &mut Context<Self>) -> Outcome {
+        match self.0 {}
+    }
+
+    fn item_bytes(item: &I) -> usize {
+        item.bytes()
     }
 }
 
 /// Gathers changes into chunks.
-pub(super) struct Chunker<J> {
-    job: J,
+pub(super) struct Chunker {
+    triangles: Option<Triangles>,
     changes: Vec<Change>,
     shares: u64,
 }
 
-impl<J: Job> Chunker<J> {
-    pub(super) fn new(job: J) -> Self {
-        Self { job, changes: Vec::new(), shares: 0 }
+impl Chunker {
+    pub(super) fn new(triangles: Option<Triangles>) -> Self {
+        Self { triangles, changes: Vec::new(), shares: 0 }
     }
 
     #[inline]
@@ -57,17 +75,17 @@ impl<J: Job> Chunker<J> {
         self.changes.len() >= CHUNK_CHANGES
     }
 
-    pub(super) fn cut(&mut self, query: Option<Query>) -> Chunk<J> {
+    pub(super) fn cut(&mut self, report: Option<Report>) -> Chunk {
         let (changes, unserved) = (self.changes.clone(), std::mem::take(&mut self.shares));
         self.changes.clear();
-        Chunk { changes, query, unserved, findings: J::Findings::default() }
+        Chunk { changes, report, unserved, gain: 0 }
     }
 }
 
-impl<J: Job> Graph for Chunker<J> {
+impl Graph for Chunker {
     #[inline]
     fn change(&mut self, change: Change) -> bool {
-        self.shares |= self.job.shares_of(change);
+        self.shares |= self.triangles.map_or(0, |triangles| triangles.shares_of(change));
         self.changes.push(change);
         true
     }

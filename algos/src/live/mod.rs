@@ -14,18 +14,21 @@
 //! ```
 //!
 //! Two pipes are chained. The first is the *ledger*, which numbers the vertices, runs the window and
-//! passes on only what changes the graph. In the second each filter holds a *share* of the graph: it
-//! is spawned by the first change that falls in its share, and dies with its last edge.
+//! passes on only what changes the graph. The second counts. For triangles, each of its filters holds a
+//! *share* of the graph: it is spawned by the first change that falls in that, and dies with its last edge.
 
+mod batch;
 mod chunk;
 mod components;
+mod follow;
 mod ledger;
 mod sequential;
-mod shares;
+mod settings;
 mod triangles;
 mod watch;
 
 pub use dynpipe_formats::{Label, Update, UpdateReader};
+pub use follow::{Follower, ReportSink, State, Stopper};
 pub use sequential::Sequential;
 pub use watch::Watch;
 
@@ -39,6 +42,9 @@ pub struct Report {
     pub vertices: u64,
     /// The triangles or the components.
     pub count: u64,
+    /// If updates have times: that of the [period's end](Watch::every_span), or else that of the last
+    /// update that was applied. In nanoseconds since 1970.
+    pub time: Option<i64>,
 }
 
 /// The ids of two distinct vertices, the lesser first.

@@ -1,12 +1,11 @@
 //! The same counts on the calling thread.
 
-use std::fmt;
 use std::hash::Hash;
+use std::{fmt, iter, mem};
 
-use super::chunk::{Chunker, Query};
+use super::chunk::Change;
 use super::components::Components;
-use super::ledger::Ledger;
-use super::shares::{Holder, Job, Tally};
+use super::ledger::{Graph, Ledger};
 use super::triangles::{Neighbours, Triangles};
 use super::{Report, Update};
 use crate::Error;
@@ -23,27 +22,23 @@ use crate::Error;
 /// # Ok::<(), dynpipe_algos::Error>(())
 /// ```
 pub struct Sequential<V> {
-    ledger: Ledger<V>,
+    pub(super) ledger: Ledger<V>,
     counter: Counter,
 }
 
 enum Counter {
     /// One share owns every vertex, and so knows which edges there are.
     Triangles(Neighbours),
-    Components(Forests),
+    Components(Components),
 }
 
-struct Forests {
-    chunker: Chunker<Components>,
-    holders: Vec<Holder<Components>>,
-    tally: Tally<Components>,
-}
-
-impl Forests {
-    fn flush(&mut self, query: Option<Query>) -> Option<Report> {
-        let mut chunk = self.chunker.cut(query);
-        self.holders.retain_mut(|holder| holder.serve(&mut chunk));
-        self.tally.settle(chunk, |holder| self.holders.push(holder))
+impl Graph for Counter {
+    #[inline]
+    fn change(&mut self, change: Change) -> bool {
+        match self {
+            Self::Triangles(neighbours) => neighbours.change(change),
+            Self::Components(components) => components.change(change),
+        }
     }
 }
 
@@ -54,9 +49,7 @@ impl<V: Hash + Eq> Sequential<V> {
     }
 
     pub(super) fn components(ledger: Ledger<V>) -> Self {
-        let (chunker, tally) = (Chunker::new(Components), Tally::new(Components));
-        let counter = Counter::Components(Forests { chunker, holders: Vec::new(), tally });
-        Self { ledger, counter }
+        Self { ledger, counter: Counter::Components(Components::default()) }
     }
 
     /// Takes one update, and gives the report that it asks for or makes due.
@@ -66,24 +59,47 @@ impl<V: Hash + Eq> Sequential<V> {
     /// If the graph outgrows 2³² − 2 vertices or edges.
     #[inline]
     pub fn apply(&mut self, update: Update<V>) -> Result<Option<Report>, Error> {
-        let is_due = match &mut self.counter {
-            Counter::Triangles(neighbours) => self.ledger.apply(update, neighbours)?,
-            Counter::Components(forests) => {
-                if forests.chunker.is_full() {
-                    forests.flush(None);
-                }
-                self.ledger.apply(update, &mut forests.chunker)?
-            }
-        };
-        Ok(is_due.then(|| self.report()))
+        Ok(self.ledger.take(update, None, &mut self.counter)?.then(|| self.report()))
+    }
+
+    /// Takes an update with its time in nanoseconds, and gives the reports that can now be made. An update
+    /// waits until no earlier one can come, so take all of the reports before the next call.
+    ///
+    /// An item is an error if the update is too late, or as for [`apply`](Self::apply).
+    pub fn apply_at(
+        &mut self,
+        time: i64,
+        update: Update<V>,
+    ) -> impl Iterator<Item = Result<Report, Error>> {
+        let taken = self.ledger.take(update, Some(time), &mut self.counter);
+        let asked = taken.map(|is_due| is_due.then(|| self.report())).map_err(Error::from);
+        asked.transpose().into_iter().chain(iter::from_fn(|| self.next_report()))
+    }
+
+    /// Ends the stream, and gives its last reports.
+    pub fn finish(mut self) -> impl Iterator<Item = Result<Report, Error>> {
+        let mut owes_last = self.ledger.end();
+        iter::from_fn(move || {
+            self.next_report().or_else(|| mem::take(&mut owes_last).then(|| Ok(self.report())))
+        })
     }
 
     /// The graph as it is now.
     pub fn report(&mut self) -> Report {
-        let query = self.ledger.query();
+        let report = self.ledger.report();
         match &mut self.counter {
-            Counter::Triangles(neighbours) => Report { count: neighbours.balance, ..query.report },
-            Counter::Components(forests) => forests.flush(Some(query)).expect("it was asked for"),
+            Counter::Triangles(neighbours) => Report { count: neighbours.balance, ..report },
+            Counter::Components(components) => components.count(report),
+        }
+    }
+
+    fn next_report(&mut self) -> Option<Result<Report, Error>> {
+        loop {
+            match self.ledger.tick(&mut self.counter).transpose()? {
+                Ok(false) => {}
+                Ok(true) => return Some(Ok(self.report())),
+                Err(error) => return Some(Err(error.into())),
+            }
         }
     }
 }

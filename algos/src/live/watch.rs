@@ -1,14 +1,18 @@
 //! What to count, and the ways to feed it.
 
 use std::hash::Hash;
+use std::iter;
 use std::num::NonZeroU64;
+use std::time::Duration;
 
-use dynpipe::{Config, Pipe, Pipeline, Place, Receiver, Results, Sender};
+use dynpipe::{Config, Metrics, Pipe, Pipeline, Place, Receiver, Results, Sender};
 
+use super::batch::Batch;
+use super::chunk::{Chunker, Weighed};
 use super::components::Components;
 use super::ledger::{Ledger, LedgerStage};
-use super::shares::{Job, Tally};
-use super::triangles::Triangles;
+use super::settings::{Length, Settings};
+use super::triangles::{TriangleCount, Triangles};
 use super::{Report, Sequential, Update, UpdateReader};
 use crate::Error;
 use crate::job::chunks;
@@ -31,8 +35,8 @@ enum Subject {
 /// | the updates are | call |
 /// | --- | --- |
 /// | in memory | [`run`](Self::run) |
-/// | lines of a file or a stream | [`read`](Self::read) |
-/// | pushed as they happen | [`start`](Self::start) |
+/// | lines of a file or a stream | [`read`](Self::read), or a [`Follower`](super::Follower) for pauses and a saved state |
+/// | pushed as they happen | [`start`](Self::start), or [`start_timed`](Self::start_timed) |
 /// | applied one by one, with no workers | [`sequential`](Self::sequential) |
 ///
 /// ```
@@ -53,11 +57,10 @@ enum Subject {
 #[must_use]
 pub struct Watch {
     subject: Subject,
-    every: Option<NonZeroU64>,
-    window: Option<NonZeroU64>,
-    vertices: u64,
+    settings: Settings,
     triangle_filters: Option<usize>,
     config: Config,
+    metrics: Option<Metrics>,
 }
 
 impl Watch {
@@ -66,11 +69,10 @@ impl Watch {
         let config = Config::new();
         Self {
             subject: Subject::Triangles,
-            every: None,
-            window: None,
-            vertices: 0,
+            settings: Settings::default(),
             triangle_filters: None,
             config,
+            metrics: None,
         }
     }
 
@@ -81,24 +83,52 @@ impl Watch {
 
     /// Also reports whenever the inserts and deletes so far are a multiple of this.
     pub fn every(self, updates: NonZeroU64) -> Self {
-        Self { every: Some(updates), ..self }
+        Self { settings: Settings { every: Some(Length::Count(updates)), ..self.settings }, ..self }
+    }
+
+    /// Instead reports at each multiple of this span since 1970, from the first after the earliest update
+    /// to the first after the latest, and not otherwise at the end. A report at time t has the updates
+    /// before t. They must have times.
+    pub fn every_span(self, span: Duration) -> Self {
+        Self { settings: Settings { every: Some(nanos(span)), ..self.settings }, ..self }
     }
 
     /// Keeps only the edges that the last so many inserts name, and that were not deleted since.
     /// Repeats and self-loops count among those inserts.
     pub fn window(self, inserts: NonZeroU64) -> Self {
-        Self { window: Some(inserts), ..self }
+        Self {
+            settings: Settings { window: Some(Length::Count(inserts)), ..self.settings },
+            ..self
+        }
+    }
+
+    /// Instead keeps the edges that were inserted within this span of time: for a periodic report at t,
+    /// from t − span on. The updates must have times.
+    pub fn window_span(self, span: Duration) -> Self {
+        Self { settings: Settings { window: Some(nanos(span)), ..self.settings }, ..self }
+    }
+
+    /// Lets times be this far behind the latest before them. Updates are held back for so long, and are
+    /// applied in order of time. A later one is an error. A reader's own lateness counts too.
+    pub fn lateness(self, lateness: Duration) -> Self {
+        let lateness = lateness.as_nanos().try_into().unwrap_or(u64::MAX);
+        Self { settings: Settings { lateness, ..self.settings }, ..self }
     }
 
     /// Says that the graph has so many vertices, and that updates name no others. Those without an
     /// edge then count too, each as a component.
     pub fn vertices(self, vertices: u64) -> Self {
-        Self { vertices, ..self }
+        Self { settings: Settings { declared: vertices, ..self.settings }, ..self }
     }
 
     /// Sets the workers, their cores and the like.
     pub fn config(self, config: Config) -> Self {
         Self { config, ..self }
+    }
+
+    /// Has the two pipes count their work in these metrics.
+    pub fn metrics(self, metrics: &Metrics) -> Self {
+        Self { metrics: Some(metrics.clone()), ..self }
     }
 
     /// Divides the triangle count among at most this many filters, from 1 to 64. The default is one
@@ -117,14 +147,14 @@ impl Watch {
         updates: impl IntoIterator<Item = Update<V>, IntoIter: Send>,
         consume: impl FnOnce(&mut Results<'_, Report>) -> R,
     ) -> Result<R, Error> {
-        Ok(self.pipeline().run(chunks(updates.into_iter(), BATCH_UPDATES), consume)?)
+        Ok(self.pipeline(Pipe::new).run(chunks(updates.into_iter(), BATCH_UPDATES), consume)?)
     }
 
     /// Like [`run`](Self::run), over a file or a stream. It counts the [vertices](Self::vertices) that
     /// those declare.
     ///
     /// A stream is read by the calling thread, so reports wait while it blocks. To answer a stream
-    /// that pauses, send the reader's batches to [`start`](Self::start) from another thread.
+    /// that pauses, use a [`Follower`](super::Follower).
     ///
     /// ```
     /// use dynpipe_algos::live::{UpdateReader, Watch};
@@ -144,10 +174,9 @@ impl Watch {
         reader: &mut UpdateReader<'_>,
         consume: impl FnOnce(&mut Results<'_, Report>) -> R,
     ) -> Result<R, Error> {
-        let (first, may_block) = (reader.next(), reader.may_block());
-        let pipeline =
-            self.clone().vertices(self.vertices.max(reader.declared_vertices())).pipeline();
-        let batches = first.into_iter().chain(reader);
+        let (pipeline, may_block) =
+            (self.for_reader(reader).pipeline(Pipe::new), reader.may_block());
+        let batches = iter::from_fn(|| Batch::read(reader));
         Ok(if may_block {
             pipeline.try_drive(batches, consume)
         } else {
@@ -174,50 +203,97 @@ impl Watch {
     pub fn start<V: Hash + Eq + Send + 'static>(
         &self,
     ) -> Result<(Sender<Vec<Update<V>>>, Receiver<Report>), Error> {
-        Ok(self.pipeline().start()?)
+        Ok(self.pipeline(Pipe::new).start()?)
+    }
+
+    /// Like [`start`](Self::start), for updates that each have a time in nanoseconds since 1970.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use dynpipe_algos::live::{Update::Insert, Watch};
+    ///
+    /// let span = Duration::from_nanos(10);
+    /// let (mut updates, mut reports) = Watch::components().every_span(span).window_span(span).start_timed()?;
+    /// updates.send(vec![(3, Insert('a', 'b')), (7, Insert('c', 'd')), (12, Insert('b', 'c'))])?;
+    /// updates.finish();
+    /// let counts: Result<Vec<_>, _> = reports.iter().map(|it| it.map(|it| (it.time, it.count))).collect();
+    /// assert_eq!(counts?, [(Some(10), 2), (Some(20), 1)]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the workers cannot start.
+    #[expect(clippy::type_complexity, reason = "an alias would only hide the engine's two ends")]
+    pub fn start_timed<V: Hash + Eq + Send + 'static>(
+        &self,
+    ) -> Result<(Sender<Vec<(i64, Update<V>)>>, Receiver<Report>), Error> {
+        Ok(self.pipeline(Pipe::new).start()?)
     }
 
     /// An empty graph that the calling thread keeps by itself.
     pub fn sequential<V: Hash + Eq>(&self) -> Sequential<V> {
-        let ledger = Ledger::new(self.every, self.window, self.vertices);
         match self.subject {
-            Subject::Triangles => Sequential::triangles(ledger),
-            Subject::Components => Sequential::components(ledger),
+            Subject::Triangles => Sequential::triangles(Ledger::new(self.settings)),
+            Subject::Components => Sequential::components(Ledger::new(self.settings)),
         }
     }
 
-    fn pipeline<'a, V: Hash + Eq + Send + 'a>(&self) -> Pipeline<'a, Vec<Update<V>>, Report> {
+    pub(super) fn for_reader(&self, reader: &UpdateReader<'_>) -> Self {
+        self.clone().lateness(reader.lateness().max(Duration::from_nanos(self.settings.lateness)))
+    }
+
+    /// What a saved state must have in common with this. It is part of the stored format.
+    pub(super) fn describe(&self) -> String {
+        let subject =
+            if let Subject::Triangles = self.subject { "triangles" } else { "components" };
+        format!("{subject}, {}", self.settings.describe())
+    }
+
+    /// `first_pipe` makes a pipe of the ledger.
+    pub(super) fn pipeline<'a, V: Hash + Eq + Send + 'a, B: Into<Batch<V>> + Weighed + 'a>(
+        &self,
+        first_pipe: impl Fn(LedgerStage<V, B>) -> Pipe<LedgerStage<V, B>>,
+    ) -> Pipeline<'a, B, Report> {
+        let ledger = |triangles| {
+            let stage = LedgerStage::new(Ledger::new(self.settings), Chunker::new(triangles));
+            Pipeline::new(first_pipe(stage).named("ledger"))
+        };
         let workers = self.useful_config().parallelism();
         let starts = |first| (first..).map(|filter| Place::new(1, filter)).take(workers - 1);
-        match self.subject {
+        // A restored ledger sends all its edges again, so the second pipe needs no saving.
+        let chain = match self.subject {
             Subject::Triangles => {
                 let shares = self.triangle_filters.unwrap_or(workers.min(USEFUL_TRIANGLE_FILTERS));
+                let job = Triangles { shares: shares as u32 };
+                let count = Pipe::new(TriangleCount { job, total: 0 }).named("shares").stateless();
                 // The ledger has a worker to itself if there is one to spare.
-                let first = u64::from(shares >= workers);
-                self.chain(Triangles { shares: shares as u32 }).layout(starts(first))
+                ledger(Some(job)).then(count).layout(starts(u64::from(shares >= workers)))
             }
-            Subject::Components => self.chain(Components).layout(starts(0).take(1)),
-        }
+            Subject::Components => {
+                let count = Pipe::new(Components::default()).named("forest").stateless();
+                ledger(None).then(count).layout(starts(0).take(1))
+            }
+        };
+        self.metrics.iter().fold(chain.config(self.useful_config()), Pipeline::metrics)
     }
 
-    fn chain<'a, V: Hash + Eq + Send + 'a>(
-        &self,
-        job: impl Job + 'a,
-    ) -> Pipeline<'a, Vec<Update<V>>, Report> {
-        let ledger = LedgerStage::new(Ledger::new(self.every, self.window, self.vertices), job);
-        Pipeline::new(Pipe::new(ledger).named("ledger"))
-            .then(Pipe::new(Tally::new(job)).named("shares"))
-            .config(self.useful_config())
-    }
-
-    /// Unless the workers were chosen, triangles get only as many as they have stages.
+    /// Unless the workers were chosen, there are only as many as there are stages.
     fn useful_config(&self) -> Config {
-        // The Input, the ledger and the generator, beside the filters.
-        let stages = 3 + self.triangle_filters.unwrap_or(USEFUL_TRIANGLE_FILTERS);
-        let config = self.config.clone();
-        match (self.subject, config.chosen_workers()) {
-            (Subject::Triangles, None) if stages < config.parallelism() => config.workers(stages),
-            _ => config,
+        // The Input, the ledger and the generator, beside any filters.
+        let stages = match self.subject {
+            Subject::Triangles => 3 + self.triangle_filters.unwrap_or(USEFUL_TRIANGLE_FILTERS),
+            Subject::Components => 3,
+        };
+        match self.config.chosen_workers() {
+            None if stages < self.config.parallelism() => self.config.clone().workers(stages),
+            _ => self.config.clone(),
         }
     }
+}
+
+/// At least one.
+fn nanos(span: Duration) -> Length {
+    let nanos = span.as_nanos().try_into().unwrap_or(u64::MAX);
+    Length::Nanos(NonZeroU64::new(nanos).unwrap_or(NonZeroU64::MIN))
 }

@@ -14,7 +14,7 @@ fn positive(number: u64) -> NonZeroU64 {
 }
 
 /// Phases of growth, churn and decay over skewed names, which may drift so that ids are reused.
-fn stream(rng: &mut Rng, len: usize, names: u32) -> Vec<Update<u32>> {
+pub(crate) fn stream(rng: &mut Rng, len: usize, names: u32) -> Vec<Update<u32>> {
     let (drift, skew) = (rng.u32(0..3), rng.u32(1..4));
     let (mut stream, mut named, mut deletes) = (Vec::new(), Vec::new(), 0.0);
     for step in 0..len {
@@ -38,7 +38,7 @@ fn stream(rng: &mut Rng, len: usize, names: u32) -> Vec<Update<u32>> {
     stream
 }
 
-fn schedule(rng: &mut Rng) -> Config {
+pub(crate) fn schedule(rng: &mut Rng) -> Config {
     let migration = [Migration::Forced { seed: rng.u64(..) }, Migration::Balanced][rng.usize(..2)];
     Config::new()
         .workers(rng.choice([1, 2, 3, 8]).unwrap())
@@ -108,28 +108,49 @@ fn hubs_that_grow_and_shrink_keep_their_neighbours() {
 
 #[test]
 fn the_pipe_grows_with_the_graph_and_shrinks_as_it_empties() {
-    for watch in [Watch::triangles().triangle_filters(4), Watch::components()] {
-        // One worker has counted the filters of one step before it takes the next.
-        let (mut sender, mut reports) = watch.config(Config::new().workers(1)).start().unwrap();
-        let mut filters_after = |update: fn(u32, u32) -> Update<u32>,
-                                 edges: std::ops::Range<u32>| {
-            sender.send(edges.map(|at| update(at, at + 1)).collect()).unwrap();
-            for _ in 0..2 {
-                sender.send(vec![Update::Report]).unwrap();
-                reports.recv().unwrap().unwrap();
-            }
-            reports.control().stats().filters_alive
-        };
-        assert_eq!(filters_after(Update::Insert, 0..10), 1);
-        assert!(filters_after(Update::Insert, 10..3000) >= 4);
-        assert_eq!(filters_after(Update::Delete, 10..3000), 1);
-        assert_eq!(filters_after(Update::Delete, 0..10), 0);
+    // One worker has counted the filters of one step before it takes the next.
+    let watch = Watch::triangles().triangle_filters(4).config(Config::new().workers(1));
+    let (mut sender, mut reports) = watch.start().unwrap();
+    let mut filters_after = |update: fn(u32, u32) -> Update<u32>, edges: std::ops::Range<u32>| {
+        sender.send(edges.map(|at| update(at, at + 1)).collect()).unwrap();
+        for _ in 0..2 {
+            sender.send(vec![Update::Report]).unwrap();
+            reports.recv().unwrap().unwrap();
+        }
+        reports.control().stats().filters_alive
+    };
+    assert_eq!(filters_after(Update::Insert, 0..10), 1);
+    assert_eq!(filters_after(Update::Insert, 10..3000), 4);
+    assert_eq!(filters_after(Update::Delete, 10..3000), 1);
+    assert_eq!(filters_after(Update::Delete, 0..10), 0);
+}
+
+#[test]
+fn components_stay_right_as_reports_come_close_together_and_far_apart() {
+    for seed in 0..6 {
+        let rng = &mut Rng::with_seed(seed);
+        let updates = stream(rng, 12_000, [300, 3000][seed as usize % 2]).into_iter().enumerate();
+        let is_asked = |at: usize| at % 4000 > 3900;
+        let stream: Vec<_> = updates
+            .flat_map(|(at, it)| [Some(it), is_asked(at).then_some(Update::Report)])
+            .flatten()
+            .collect();
+        let watch = Watch::components().window(positive(1200));
+        let counts: Vec<_> =
+            watch.run(stream.iter().copied(), |all| all.map(|it| it.count).collect()).unwrap();
+        let truths = recount::reports(&stream, NEVER, 1200);
+        assert_eq!(
+            counts,
+            Vec::from_iter(truths.iter().map(|truth| truth.components)),
+            "seed {seed}"
+        );
     }
 }
 
 #[test]
 fn a_window_lets_go_of_old_names_and_reuses_their_ids() {
-    for watch in [Watch::triangles().triangle_filters(4), Watch::components()] {
+    for (watch, filters) in [(Watch::triangles().triangle_filters(4), 1), (Watch::components(), 0)]
+    {
         let token = Arc::new(());
         let (mut sender, mut reports) = watch.window(positive(20)).start().unwrap();
         let name = |number: u32| (number, Arc::clone(&token));
@@ -140,7 +161,7 @@ fn a_window_lets_go_of_old_names_and_reuses_their_ids() {
 
         let control = reports.control();
         drop((sender, reports));
-        // Ids or slots that kept rising would have reached other shares.
-        assert_eq!(control.stats().filters_spawned, 1);
+        // Ids that kept rising would have reached other shares.
+        assert_eq!(control.stats().filters_spawned, filters);
     }
 }

@@ -3,3 +3,4 @@
 mod counts;
 mod lines;
 mod recount;
+mod times;

@@ -24,7 +24,7 @@ pub(crate) fn reports(stream: &[Update<u32>], every: u64, window: u64) -> Vec<Tr
     truths
 }
 
-fn recount(history: &[Update<u32>], updates: u64, window: u64) -> Truth {
+pub(crate) fn recount(history: &[Update<u32>], updates: u64, window: u64) -> Truth {
     // The last word on an edge decides, so read backwards until the window is used up.
     let (mut verdicts, mut inserts) = (BTreeMap::new(), 0);
     for update in history.iter().rev() {

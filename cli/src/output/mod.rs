@@ -49,7 +49,11 @@ impl Outputs {
             if is_input(path, origins) {
                 return refuse("this output is also an input");
             }
-            let output = Output::open(path, request.format(&name)?)?;
+            let output = Output::open(
+                path,
+                request.format(&name)?,
+                matches!(request, Request::Appended(_)),
+            )?;
             if opened.iter().flatten().any(|other| other.collides_with(&output)) {
                 return refuse("two outputs cannot go to the same place");
             }

@@ -9,6 +9,8 @@ use crate::failure::Failure;
 #[derive(Clone, Copy)]
 pub(crate) enum Request<'a> {
     Stdout,
+    /// Lines that are added to a file as they come.
+    Appended(&'a Path),
     Table(&'a Option<PathBuf>),
     /// A table whose rows differ in length.
     Lists(&'a Option<PathBuf>),
@@ -20,6 +22,7 @@ impl<'a> Request<'a> {
     pub(super) fn path(self) -> Option<&'a Path> {
         match self {
             Self::Stdout => Some("-".as_ref()),
+            Self::Appended(path) => Some(path),
             Self::Table(path) | Self::Lists(path) | Self::Trace(path) => path.as_deref(),
         }
     }
@@ -31,7 +34,7 @@ impl<'a> Request<'a> {
             Self::Trace(_) if !may_be_json(name) => {
                 refuse("a trace is JSON; use .json or .json.gz")
             }
-            Self::Stdout | Self::Trace(_) => Ok(TableFormat::default()),
+            Self::Stdout | Self::Appended(_) | Self::Trace(_) => Ok(TableFormat::default()),
             Self::Lists(_) if !TableFormat::of_name(name)?.holds_lists() => {
                 refuse("Parquet cannot hold rows of any length; use --labels, or .jsonl")
             }

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use dynpipe_formats::write::TableFormat;
 
@@ -22,6 +22,7 @@ pub(crate) struct Output {
 
 enum Target {
     Stdout(File),
+    Appended(File, PathBuf),
     /// Anything else that is written in place.
     Stream(File),
     File(Draft),
@@ -33,18 +34,35 @@ pub(super) fn name(path: &Path) -> String {
 
 impl Output {
     pub(crate) fn stdout() -> io::Result<Self> {
-        Self::open("-".as_ref(), TableFormat::default())
+        Self::open("-".as_ref(), TableFormat::default(), false)
     }
 
-    pub(super) fn open(path: &Path, format: TableFormat) -> io::Result<Self> {
+    pub(super) fn open(path: &Path, format: TableFormat, appends: bool) -> io::Result<Self> {
         let target = Place::of(path).and_then(|place| match place {
             Place::Stdout => standard::stdout().map(Target::Stdout),
             Place::Stderr => standard::stderr().map(Target::Stream),
             Place::Stream(file) => Ok(Target::Stream(file)),
+            Place::File(path) if appends => {
+                let file = File::options().read(true).append(true).create(true).open(&path)?;
+                Ok(Target::Appended(file, path))
+            }
             Place::File(path) => Draft::create(path).map(Target::File),
         });
         let target = target.map_err(|error| cannot_write(&name(path), error))?;
         Ok(Self { name: name(path), format, target, outlasts_reader: false })
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Another handle on the regular file that it appends to, if it does.
+    pub(crate) fn appended_file(&self) -> io::Result<Option<File>> {
+        if let Target::Appended(file, _) = &self.target {
+            file.try_clone().map(Some)
+        } else {
+            Ok(None)
+        }
     }
 
     pub(super) fn is_stdout(&self) -> bool {
@@ -67,7 +85,9 @@ impl Output {
     pub(super) fn collides_with(&self, other: &Self) -> bool {
         match (&self.target, &other.target) {
             (Target::Stdout(_), Target::Stdout(_)) => true,
-            (Target::File(one), Target::File(other)) => one.path == other.path,
+            (Target::File(Draft { path, .. }) | Target::Appended(_, path), Target::File(other)) => {
+                *path == other.path
+            }
             _ => false,
         }
     }
@@ -91,8 +111,10 @@ impl Output {
 
 impl Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let (Target::Stdout(file) | Target::Stream(file) | Target::File(Draft { file, .. })) =
-            &mut self.target;
+        let (Target::Stdout(file)
+        | Target::Stream(file)
+        | Target::Appended(file, _)
+        | Target::File(Draft { file, .. })) = &mut self.target;
         file.write(bytes).or_else(|error| match error.kind() {
             io::ErrorKind::BrokenPipe if self.outlasts_reader => Ok(bytes.len()),
             _ => Err(cannot_write(&self.name, error)),

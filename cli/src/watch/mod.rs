@@ -1,33 +1,40 @@
 //! `dynpipe watch`.
 
-mod pauses;
+mod reports;
+mod signals;
+mod span;
 
-use std::io::{self, BufWriter, Write};
-use std::num::NonZeroU64;
 use std::path::PathBuf;
-use std::task::Poll;
-use std::{iter, thread};
+use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use dynpipe::Control;
-use dynpipe_algos::Error;
-use dynpipe_algos::live::{Label, Report, Update, UpdateReader, Watch};
+use dynpipe_algos::live::{Follower, State, UpdateReader, Watch};
+use dynpipe_formats::{Column, TimeFormat};
 
+use self::reports::Reports;
+use self::signals::Interruption;
+use self::span::{Amount, parse_amount, parse_span};
 use crate::engine::{Engine, Method};
 use crate::failure::{Failure, warn};
-use crate::output::{Output, Outputs, Request};
+use crate::output::{Outputs, Request};
 use crate::reading::Reading;
 use crate::source::{self, Origins};
 use crate::stdin::{self, StdinUse};
 use crate::summary::Summary;
 
+/// Long enough that a writer in full flow is seldom taken to pause, and too short to notice.
+const PAUSE: Duration = Duration::from_millis(10);
+
 const EXAMPLES: &str = "\
 Each line is an update: `a b` or `+ a b` inserts an edge, `- a b` deletes it, and `?` asks for a
 report. A report is a line of JSON. One also comes at the end, and when the input pauses.
+A SPAN is a number with a unit: 200ms, 30s, 5m, 12h, 7d.
 
 Examples:
   tail -f calls.log | dynpipe watch triangles
-  dynpipe watch components updates.txt --window 1000000 --every 100000";
+  dynpipe watch components updates.txt --window 1000000 --every 100000
+  dynpipe watch components calls.csv --time at --window 7d --every 1d --reports daily.csv --state state/";
 
 /// Keep an exact count while edges come and go
 #[derive(Args)]
@@ -40,13 +47,37 @@ pub(crate) struct Arguments {
     /// The updates; none, or -, is standard input
     file: Option<PathBuf>,
 
-    /// Report after every N updates, instead of when the input pauses
-    #[arg(long, value_name = "N")]
-    every: Option<NonZeroU64>,
+    /// Report after every N updates, or at each multiple of a span, instead of when the input pauses
+    #[arg(long, value_name = "N|SPAN", value_parser = parse_amount)]
+    every: Option<Amount>,
 
-    /// Keep only the edges that the last N inserts name
-    #[arg(long, value_name = "N")]
-    window: Option<NonZeroU64>,
+    /// Keep only the edges that the last N inserts name, or those inserted within a span
+    #[arg(long, value_name = "N|SPAN", value_parser = parse_amount)]
+    window: Option<Amount>,
+
+    /// The column with each row's time: Unix seconds or ISO 8601, in UTC unless it has an offset
+    #[arg(long, value_name = "COLUMN")]
+    time: Option<Column>,
+
+    /// Other times: s, ms, us or ns since 1970, or a pattern such as '%d/%m/%Y %H:%M'
+    #[arg(long, value_name = "FORMAT", requires = "time")]
+    time_format: Option<TimeFormat>,
+
+    /// How far rows may be out of time order [default: 0s]
+    #[arg(long, value_name = "SPAN", requires = "time", value_parser = parse_span)]
+    lateness: Option<Duration>,
+
+    /// Append the reports to this file, as JSON lines, or as CSV or TSV by its extension
+    #[arg(long, value_name = "OUT")]
+    reports: Option<PathBuf>,
+
+    /// Save the state in this folder, and go on from it when the same command is run again
+    #[arg(long, value_name = "DIR")]
+    state: Option<PathBuf>,
+
+    /// How often to save, besides at the end, on SIGTERM and on Ctrl-C [default: 10s]
+    #[arg(long, value_name = "SPAN", requires = "state", value_parser = parse_span)]
+    save_every: Option<Duration>,
 
     /// Print what --stats reports as JSON too
     #[arg(long)]
@@ -65,118 +96,93 @@ enum Subject {
     Components,
 }
 
-type Batch = Result<Vec<Update<Label>>, Error>;
-type Batches = Box<dyn Iterator<Item = Batch> + Send>;
-
 impl Arguments {
     pub(crate) fn run(self) -> Result<(), Failure> {
-        if self.engine.method == Method::Paper {
-            let cause = "the paper has no program for watch; --method is pipe or sequential";
-            return Err(Failure::WrongCall(cause.into()));
-        }
+        self.check()?;
         let stdin = source::stdin_use(self.file.as_slice());
-        let input = source::inputs(self.file.as_slice()).remove(0);
-        let mut reader = UpdateReader::new(input, &self.reading.options(stdin)?)?;
+        let reader = self.reader(stdin)?;
         let files = self.file.iter().cloned().chain(self.reading.vertex_list()).collect();
-        let requests = [Request::Stdout, Request::Trace(&self.engine.trace)];
-        let (mut outputs, [stdout, trace]) = Outputs::open(requests, &Origins { files, stdin })?;
+        let path = self.reports.as_deref().unwrap_or("-".as_ref());
+        let delimiter = reports::delimiter_for(path)?;
+        let requests = [Request::Appended(path), Request::Trace(&self.engine.trace)];
+        let (mut outputs, [output, trace]) = Outputs::open(requests, &Origins { files, stdin })?;
+        let (watch, key) = self.watch();
+        let mut reports =
+            Reports::new(output.expect("it was asked for"), delimiter, key, self.time.is_some())?;
 
-        // A header that declares vertices has been read by the first update.
-        let first =
-            iter::from_fn(|| next_batch(&mut reader)).find(|it| !matches!(it.as_deref(), Ok([])));
-        let vertices = reader.declared_vertices();
-        let may_pause = reader.may_block() && !(stdin != StdinUse::None && stdin::is_a_file());
-        let mut batches: Batches = match first {
-            Some(first) => {
-                Box::new(iter::once(first).chain(iter::from_fn(move || next_batch(&mut reader))))
-            }
-            None => Box::new(iter::empty()),
-        };
-        if may_pause && self.every.is_none() {
-            batches = pauses::with_reports(batches)?;
+        let mut follower = Follower::new(&watch, reader).on_warning(|warning| warn(warning));
+        if self.every.is_none() && !(stdin != StdinUse::None && stdin::is_a_file()) {
+            follower = follower.report_at_pauses(PAUSE);
         }
-        let (watch, key) = match self.subject {
-            Subject::Triangles => (Watch::triangles(), "triangles"),
-            Subject::Components => (Watch::components(), "components"),
-        };
-        let watch = self.every.into_iter().fold(watch.vertices(vertices), Watch::every);
-        let watch = self.window.into_iter().fold(watch, Watch::window);
-        let watch = watch.config(self.engine.placement.config().trace(trace.is_some()));
-        let printer = Printer { out: BufWriter::new(stdout.expect("it was asked for")), key };
+        let interruption = self
+            .state
+            .as_ref()
+            .map(|_| Interruption::stop_on_signal(follower.stopper()))
+            .transpose()?;
+        let follower = self.state().into_iter().fold(follower, Follower::state);
         let control = match self.engine.method {
-            Method::Sequential => printer.sequential(&watch, batches).map(|()| None)?,
-            _ => Some(printer.piped(&watch, batches)?),
+            Method::Sequential => follower.run_sequential(&mut reports).map(|()| None)?,
+            _ => Some(follower.run(&mut reports)?),
         };
 
         let events = control.as_ref().map(Control::trace).unwrap_or_default();
         let stats = control.as_ref().map(Control::stats).unwrap_or_default();
         outputs.add_trace(trace, &events)?;
         let summary = Summary::default().with_engine(self.engine.stats.then_some(&stats));
-        outputs.finish(summary, self.json && self.engine.stats)
-    }
-}
-
-/// Prints warnings as they come, since the stream may never end.
-fn next_batch(reader: &mut UpdateReader<'_>) -> Option<Batch> {
-    let batch = reader.next();
-    reader.take_warnings().iter().for_each(warn);
-    if batch.is_none() && reader.skipped_lines() > 0 {
-        warn(format_args!("malformed lines skipped: {}", reader.skipped_lines()));
-    }
-    Some(batch?.map_err(Error::from))
-}
-
-/// Buffers reports while more are at hand, and flushes before any wait.
-struct Printer {
-    out: BufWriter<Output>,
-    key: &'static str,
-}
-
-impl Printer {
-    fn print(&mut self, Report { updates, vertices, count, .. }: Report) -> io::Result<()> {
-        writeln!(
-            self.out,
-            r#"{{"updates":{updates},"vertices":{vertices},"{}":{count}}}"#,
-            self.key
-        )
+        outputs.finish(summary, self.json && self.engine.stats)?;
+        Ok(interruption.map_or(Ok(()), Interruption::pass_on)?)
     }
 
-    fn sequential(mut self, watch: &Watch, batches: Batches) -> Result<(), Error> {
-        let mut graph = watch.sequential();
-        for batch in batches {
-            for update in batch? {
-                graph.apply(update)?.map_or(Ok(()), |report| self.print(report))?;
-            }
-            self.out.flush()?;
-        }
-        self.print(graph.report())?;
-        Ok(self.out.flush()?)
+    fn check(&self) -> Result<(), Failure> {
+        let has_span =
+            [self.every, self.window].iter().any(|it| matches!(it, Some(Amount::Span(_))));
+        let cause = match self.engine.method {
+            Method::Paper => "the paper has no program for watch; --method is pipe or sequential",
+            Method::Sequential if self.state.is_some() => "--state needs --method pipe",
+            _ if has_span && self.time.is_none() => "a span for --window or --every needs --time",
+            _ => return Ok(()),
+        };
+        Err(Failure::WrongCall(cause.into()))
     }
 
-    /// The workers have been joined when this returns.
-    fn piped(mut self, watch: &Watch, batches: Batches) -> Result<Control, Error> {
-        let (mut sender, mut reports) = watch.start()?;
-        // Never joined: when the output closes, it may be in a read that nothing can interrupt.
-        thread::Builder::new().name("feeder".into()).spawn(move || {
-            for batch in batches {
-                match batch.map(|updates| sender.send(updates)) {
-                    Ok(Ok(())) => {}
-                    Ok(Err(_)) => return,
-                    Err(Error::Input(error)) => return sender.fail(error),
-                    Err(error) => return sender.fail(error),
-                }
-            }
-            sender.finish();
-        })?;
-        loop {
-            let next = match reports.try_recv() {
-                Ok(Poll::Ready(Some(report))) => Some(report),
-                _ => self.out.flush().map(|()| reports.recv())??,
-            };
-            match next {
-                Some(report) => self.print(report)?,
-                None => return Ok(reports.control()),
-            }
-        }
+    fn reader(&self, stdin: StdinUse) -> Result<UpdateReader<'static>, Failure> {
+        let options = self.reading.options(stdin)?.lateness(self.lateness.unwrap_or_default());
+        let options = options.time_format(self.time_format.clone().unwrap_or_default());
+        let options =
+            self.time.iter().cloned().fold(options, dynpipe_formats::Options::time_column);
+        Ok(UpdateReader::new(source::inputs(self.file.as_slice()).remove(0), &options)?)
+    }
+
+    /// With the key of its count.
+    fn watch(&self) -> (Watch, &'static str) {
+        let (watch, key) = match self.subject {
+            Subject::Triangles => (Watch::triangles(), "triangles"),
+            Subject::Components => (Watch::components(), "components"),
+        };
+        let watch = match self.every {
+            Some(Amount::Count(count)) => watch.every(count),
+            Some(Amount::Span(span)) => watch.every_span(span),
+            None => watch,
+        };
+        let watch = match self.window {
+            Some(Amount::Count(count)) => watch.window(count),
+            Some(Amount::Span(span)) => watch.window_span(span),
+            None => watch,
+        };
+        (watch.config(self.engine.placement.config().trace(self.engine.trace.is_some())), key)
+    }
+
+    /// The flags are stored with the state, so their spelling here must not change.
+    fn state(&self) -> Option<State> {
+        let mut flags = self.reading.describe();
+        flags.extend(self.time.iter().map(|column| format!("--time {column}")));
+        flags.extend(self.time_format.iter().map(|format| format!("--time-format {format}")));
+        flags.extend(
+            self.reports
+                .iter()
+                .filter_map(|path| Some(format!("--reports {}", path.file_name()?.display()))),
+        );
+        let state = State::new(self.state.as_ref()?).options(flags.join(" "));
+        Some(self.save_every.into_iter().fold(state, State::every))
     }
 }

@@ -9,6 +9,8 @@ mod lines;
 #[cfg(target_os = "linux")]
 mod outputs;
 mod published;
+#[cfg(unix)]
+mod state;
 mod watch;
 
 use std::fs;

@@ -5,6 +5,7 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
+use dynpipe_algos::{Method, Runner, components, triangles};
 use serde_json::Value;
 
 use crate::{Folder, Run};
@@ -129,5 +130,54 @@ fn the_ldbc_example() {
                 "{ours:?} {theirs:?}"
             );
         }
+    }
+}
+
+/// Each day's report must equal the batch jobs' answer for the rows of the seven days before it.
+#[test]
+#[ignore = "needs the shared folder"]
+fn daily_counts_over_seven_days() {
+    const DAY: f64 = 86_400.0;
+    for (name, flags) in [
+        ("CollegeMsg.txt.gz", "--time 3"),
+        ("email-Eu-core-temporal.txt.gz", "--time 3 --lateness 1000d"),
+        ("soc-sign-bitcoinotc.csv", "--time time"),
+    ] {
+        let (folder, path) = (Folder::with(&[]), shared().join("graphs/temporal").join(name));
+        let text = folder.shell(&format!("gzip -dcf '{}'", path.display())).ok();
+        let rows = Vec::from_iter(text.lines().filter_map(|line| {
+            let fields = Vec::from_iter(line.split([' ', ',']));
+            Some((
+                [fields[0].parse().ok()?, fields[1].parse().ok()?],
+                fields.last()?.parse::<f64>().ok()?,
+            ))
+        }));
+        let days = || rows.iter().map(|(_, time)| (time / DAY) as u64 + 1);
+        let watch = |job| {
+            folder
+                .run(&format!("watch {job} {} --window 7d --every 1d {flags}", path.display()))
+                .ok()
+        };
+        let [triangles, components] = ["triangles", "components"].map(watch);
+        let mut reports = triangles.lines().zip(components.lines());
+        for day in days().min().unwrap()..=days().max().unwrap() {
+            let week = (day as f64 - 7.0) * DAY..day as f64 * DAY;
+            let edges = rows.iter().filter(|([a, b], time)| a != b && week.contains(time));
+            let (edges, runner): (Vec<[u32; 2]>, _) =
+                (edges.map(|row| row.0).collect(), &mut Runner::new(Method::Sequential));
+            let found = components::find(&edges, runner).unwrap();
+            let [first, second] =
+                <[_; 2]>::from(reports.next().unwrap()).map(|it| it.parse::<Value>().unwrap());
+            assert_eq!(
+                first["triangles"],
+                triangles::count(&edges, runner).unwrap().count(),
+                "{name}: {first}"
+            );
+            assert!(
+                second["components"] == found.count() && second["vertices"] == found.vertices(),
+                "{name}: {second}"
+            );
+        }
+        assert_eq!(reports.next(), None);
     }
 }

@@ -95,6 +95,9 @@ fn wrong_calls_are_refused() {
     let folder = Folder::with(&[("parts/log", "a b\n")]);
     folder.run("watch triangles --window 0").fails(2, "--window");
     folder.run("watch triangles --method paper").fails(2, "--method");
+    folder.run("watch triangles --window 7d").fails(2, "needs --time");
+    folder.run("watch triangles --reports r.csv.gz").fails(2, "not compressed");
+    folder.run("watch triangles parts/log --reports parts/log").fails(2, "also an input");
     folder.run("watch triangles missing").fails(1, "missing: ");
     folder.run("watch triangles parts").fails(1, "parts: is a folder");
 }
@@ -159,4 +162,35 @@ fn a_header_that_comes_alone_is_still_a_header() {
     }
     drop(stdin);
     assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn reports_by_time_are_appended_in_the_format_of_their_file() {
+    let calls = "at,from,to\n06/05/2031 23:00,a,b\n06/05/2031 22:30,c,d\n08/05/2031 00:00,b,c\n";
+    let folder = Folder::with(&[("g.csv", calls)]);
+    let call = "watch components g.csv --time at --every 1d --window 2d";
+    folder.run(call).fails(1, "--time-format");
+    let call = format!("\"$0\" {call} --time-format '%d/%m/%Y %H:%M'");
+    folder
+        .shell(&call)
+        .fails(1, "line 3: `06/05/2031 22:30,c,d` is further out of time order than --lateness");
+    for method in METHODS {
+        assert_eq!(
+            folder.shell(&format!("{call} --lateness 30m --reports r.tsv {method}")).ok(),
+            ""
+        );
+    }
+    let rows = "2\t4\t2\t2031-05-07T00:00:00Z\n2\t4\t2\t2031-05-08T00:00:00Z\n3\t2\t1\t2031-05-09T00:00:00Z\n";
+    assert_eq!(
+        folder.read("r.tsv"),
+        format!("updates\tvertices\tcomponents\ttime\n{}", rows.repeat(3))
+    );
+}
+
+#[test]
+fn times_that_could_be_dates_are_refused() {
+    let folder = Folder::with(&[("g", "a b 20310506\nb c 20310507\n")]);
+    folder.run("watch components g --time 3").fails(1, "--time-format %Y%m%d");
+    let last = folder.run("watch components g --time 3 --time-format %Y%m%d").json();
+    assert_eq!(last["time"], "2031-05-07T00:00:00Z");
 }

@@ -181,6 +181,9 @@ impl<'a, 'b> Top<'a, 'b> {
             skip_bad_lines: options.skip_bad_lines,
             has_weights: options.weighted,
             has_times: options.time_column.is_some(),
+            lateness: options
+                .is_live
+                .then(|| options.lateness.as_nanos().try_into().unwrap_or(u64::MAX)),
             weight_conditions: Vec::new(),
             removals: if options.is_live { Removals::Applied } else { Removals::Refused },
             warnings: Vec::new(),

@@ -108,7 +108,8 @@ impl Columns<'_> {
         let conditions = conditions.map(|it| Ok((self.find("--where", &it.column)?, it.clone())));
         let conditions = conditions.collect::<Result<_, Error>>()?;
         let nulls = options.nulls.clone();
-        Ok(Selection { ends, weight, time, conditions, nulls, ..Selection::default() })
+        let time_format = options.time_format.clone();
+        Ok(Selection { ends, weight, time, time_format, conditions, nulls, ..Selection::default() })
     }
 }
 

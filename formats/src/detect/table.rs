@@ -9,7 +9,7 @@ use super::{Comments, SAMPLE_BYTES, Top, delimiter, header, lookalike};
 use crate::layout::{Body, Claim, Removals, Table, Width};
 use crate::select::Selection;
 use crate::syntax::{Dialect, excerpt, is_digits};
-use crate::{Error, Format, Options};
+use crate::{Error, ErrorKind, Format, Options};
 
 /// How the sampled rows are read.
 pub(super) struct Reading<'a> {
@@ -85,6 +85,14 @@ pub(super) fn detect(
     columns.shift =
         usize::from(short_header.as_ref().is_some_and(|it| *it != ShortHeader::Doubtful));
     let mut selection = columns.select(ends_in(&columns)?, options)?;
+    if let Some(column) = selection.time
+        && !data.is_empty()
+        && data.iter().all(|row| options.time_format.may_misread(row.field(column)))
+    {
+        let cause =
+            "the times could be dates or seconds; pass --time-format %Y%m%d or --time-format s";
+        return Err(Error::new(ErrorKind::Ambiguous, cause).at_line(data[0].line));
+    }
     selection.has_decimal_comma = delimiter == b';';
     if starts_with_operation || (comments.is_dynamic && options.format.is_none()) {
         selection.operation = Some(if starts_with_operation { 0 } else { 2 });

@@ -38,6 +38,9 @@ pub(crate) struct Parsed {
     pub entries: [EntryEnds; 2],
     weight_conditions: Vec<Condition>,
     removals: Removals,
+    lateness: Option<u64>,
+    /// It is kept from block to block, since updates are all parsed into one `Parsed`, in order.
+    latest_time: Option<i64>,
     /// For updates: the edges that are no inserts, by their index.
     pub marks: Vec<(usize, Mark)>,
     pub label_text: Vec<u8>,
@@ -99,7 +102,7 @@ impl Parsed {
         let lines = memchr::memchr_iter(b'\n', start).count() * text.len() / start.len().max(1);
         self.expected_edges = lines + lines / 16;
         (self.len, self.bound, self.bipartite) = (0, 0, layout.report.bipartite);
-        self.removals = layout.removals;
+        (self.removals, self.lateness) = (layout.removals, layout.lateness);
         self.weight_conditions.clone_from(&layout.weight_conditions);
         self.entries.iter_mut().for_each(|ends| ends.reset(Default::default()));
         self.marks.clear();
@@ -192,6 +195,12 @@ impl Parsed {
             }
             return Ok(());
         };
+        if let (Some(time), Some(lateness)) = (row.time, self.lateness) {
+            if self.latest_time > Some(time.saturating_add_unsigned(lateness)) {
+                return Err(Flaw::Malformed("is further out of time order than --lateness allows"));
+            }
+            self.latest_time = self.latest_time.max(Some(time));
+        }
         if row.is_removal {
             self.note_removal()?;
         }

@@ -9,7 +9,7 @@ pub(crate) use cell::Cell;
 pub use condition::Condition;
 
 use crate::parse::Flaw;
-use crate::syntax::{PART_SEPARATOR, operation, time};
+use crate::syntax::{PART_SEPARATOR, TimeFormat, operation};
 
 /// Which columns of a row matter, counted from 0.
 #[derive(Debug, Clone, Default)]
@@ -18,6 +18,7 @@ pub(crate) struct Selection {
     pub ends: [Vec<usize>; 2],
     pub weight: Option<usize>,
     pub time: Option<usize>,
+    pub time_format: TimeFormat,
     pub conditions: Vec<(usize, Condition)>,
     /// The column that says whether the edge is added or removed.
     pub operation: Option<usize>,
@@ -84,7 +85,7 @@ impl Selection {
             if let (Some(column), false) = (self.weight, row.is_removal) {
                 row.weight = Some(self.weight(cell(column))?);
             }
-            row.time = self.time.map(|column| time_of(cell(column))).transpose()?;
+            row.time = self.time.map(|column| self.time(cell(column))).transpose()?;
         }
         Ok(row)
     }
@@ -111,6 +112,16 @@ impl Selection {
             Cell::Double(value) if value.is_nan() => !self.nulls.is_empty(),
             _ => cell.text().is_some_and(is),
         }
+    }
+
+    fn time(&self, cell: Cell<'_>) -> Result<i64, Flaw> {
+        let found = match cell.text() {
+            Some(text) => self.time_format.read(text.trim_ascii()),
+            None => self.time_format.read(cell.to_string().as_bytes()),
+        };
+        let cause = "has no time from 1678 to 2262 (Unix seconds and ISO 8601 are read; other units and \
+                     spellings need --time-format)";
+        found.ok_or(Flaw::Malformed(cause))
     }
 
     fn weight(&self, cell: Cell<'_>) -> Result<f64, Flaw> {
@@ -197,12 +208,4 @@ fn is_removal(cell: Cell<'_>) -> bool {
         Some(word) => operation(word).is_some_and(|is_insert| !is_insert),
         None => cell.number(false).is_some_and(|number| number.value() == -1.0),
     }
-}
-
-fn time_of(cell: Cell<'_>) -> Result<i64, Flaw> {
-    let found = match cell.text() {
-        Some(text) => time(text.trim_ascii()),
-        None => time(cell.to_string().as_bytes()),
-    };
-    found.ok_or(Flaw::Malformed("has no time in Unix seconds or ISO 8601, from 1678 to 2262"))
 }

@@ -7,12 +7,14 @@ use foldhash::HashSet;
 use super::{Label, Update};
 use crate::parse::{Mark, Parsed};
 use crate::syntax::{NULL_WORDS, excerpt, is_rounded, null_warning, rounding_warning};
-use crate::{Block, Error, ErrorKind, Input, Numbering, Options, Reader};
+use crate::{Block, Error, ErrorKind, Input, Numbering, Options, Reader, Side};
 
 /// What has been read and not taken yet, and the totals so far.
 #[derive(Default)]
 pub(super) struct Batch {
     pub updates: Vec<Update<Label>>,
+    /// For each of those but the reports, if times are read.
+    pub times: Vec<i64>,
     pub warnings: Vec<String>,
     pub skipped_lines: u64,
     pub declared_vertices: u64,
@@ -27,7 +29,7 @@ impl Batch {
     /// warning must be found here.
     pub(super) fn add(&mut self, parsed: &Parsed, file: &str, checks_names: bool) {
         let (mut marks, mut labels) = (parsed.marks.iter().peekable(), labels(parsed));
-        let is_bipartite = parsed.bipartite;
+        let target_side = if parsed.bipartite { Side::Right } else { Side::Left };
         self.updates.reserve(parsed.edges().len() + parsed.marks.len());
         for index in 0..=parsed.edges().len() {
             let mut update: Option<fn(Label, Label) -> Update<Label>> = Some(Update::Insert);
@@ -42,7 +44,8 @@ impl Batch {
                 if checks_names {
                     [&a, &b].into_iter().for_each(|label| self.check_name(label.as_bytes(), file));
                 }
-                self.updates.push(update(a, b.with_side(is_bipartite)));
+                self.updates.push(update(a, b.on_side(target_side)));
+                self.times.extend(parsed.times.get(index));
             }
         }
     }

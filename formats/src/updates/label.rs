@@ -3,6 +3,7 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
+use crate::Side;
 use crate::syntax::decode;
 
 /// The most bytes that fit beside a length, a side and a tag, in the room that a boxed name takes anyway.
@@ -37,11 +38,18 @@ impl Label {
         }
     }
 
-    /// In a bipartite graph, a target differs from the source of the same name.
+    /// The left, but for a target in a bipartite graph, which differs from the source of the same name.
+    pub fn side(&self) -> Side {
+        let (Text::Short { is_right, .. } | Text::Long { is_right, .. }) = self.0;
+        if is_right { Side::Right } else { Side::Left }
+    }
+
+    /// The same name on this [side](Self::side).
     #[inline]
-    pub(super) fn with_side(mut self, is_target: bool) -> Self {
+    #[must_use]
+    pub fn on_side(mut self, side: Side) -> Self {
         let (Text::Short { is_right, .. } | Text::Long { is_right, .. }) = &mut self.0;
-        *is_right = is_target;
+        *is_right = side == Side::Right;
         self
     }
 }

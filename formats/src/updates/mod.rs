@@ -6,6 +6,7 @@ mod label;
 mod table;
 mod top;
 
+use std::time::Duration;
 use std::{fmt, iter, mem};
 
 pub use label::Label;
@@ -94,6 +95,17 @@ impl<'a> UpdateReader<'a> {
         self.batch.declared_vertices
     }
 
+    /// With a [column of times](Options::time_column): the time of each insert and delete in the last
+    /// batch, in nanoseconds since 1970.
+    pub fn times(&self) -> &[i64] {
+        &self.batch.times
+    }
+
+    /// How far those times [may be out of order](Options::lateness).
+    pub fn lateness(&self) -> Duration {
+        self.options.lateness
+    }
+
     /// Whether reading may wait for more: false for bytes and for a regular file.
     pub fn may_block(&self) -> bool {
         self.may_block
@@ -150,6 +162,7 @@ impl Iterator for UpdateReader<'_> {
     /// A batch is empty if its lines gave only a warning.
     fn next(&mut self) -> Option<Self::Item> {
         let warnings = self.batch.warnings.len();
+        self.batch.times.clear();
         while !matches!(self.state, State::Ended) {
             let next = self.read();
             match self.batch.check_listed().and(next) {

@@ -1,136 +1,116 @@
 //! Components: the vertices, less the edges of a spanning forest.
 //!
-//! Inserts go straight into a union-find at the end of the pipe. That cannot forget, so each share
-//! holds the edges of a range of slots and knows which of them span it. A delete outside those costs
-//! nothing more. After any other, the next report rebuilds the forests of the shares that have
-//! changed, and the union-find from the forests alone.
+//! A union-find takes an insert in nanoseconds, but cannot forget: after it has lost an edge that it
+//! needed, the next report rebuilds it from all the edges. A dynamic [`Forest`] needs no rebuilding, but
+//! takes a hundred times as long for each change. So this keeps whichever has lately been cheaper: the
+//! union-find while reports are far apart, and the forest while they are close together.
 
+mod forest;
 mod sets;
-mod share;
+mod tours;
 
-use std::ops::Range;
+use dynpipe::{Generator, Outcome, Spawner, Step};
 
+use self::forest::Forest;
 use self::sets::Sets;
-use self::share::Edges;
-use super::Edge;
-use super::chunk::{Change, Chunk};
-use super::shares::Job;
+use super::chunk::{Change, Chunk, NoFilter};
+use super::ledger::Graph;
+use super::{Edge, Report};
 
-/// The first four shares have this many slots each, as a power of two. After them, two shares take
-/// each doubling: a forest thins out only a large share, and every chunk passes every filter.
-const LEAST_SHARE_BITS: u32 = 8;
+/// Costs, where 1 is that of one slot in a rebuild of the union-find.
+const FOREST_CHANGE_COST: u64 = 100;
+const FOREST_BUILD_COST_PER_SLOT: u64 = 12;
 
-#[derive(Clone, Copy)]
-pub(super) struct Components;
-
-/// The share that holds a slot.
-#[inline]
-fn share_of(slot: u32) -> u32 {
-    let doublings = (slot >> LEAST_SHARE_BITS | 2).ilog2() - 1;
-    2 * doublings + (slot >> (LEAST_SHARE_BITS + doublings))
-}
-
-fn slots_of(share: u32) -> Range<u64> {
-    let doublings = (share / 2).saturating_sub(1);
-    let start = |share: u32| u64::from(share - 2 * doublings) << (LEAST_SHARE_BITS + doublings);
-    start(share)..start(share + 1)
-}
+/// In a slot without an edge. No edge is a loop.
+const VACANT: Edge = [0, 0];
 
 #[derive(Default)]
-pub(super) struct Findings {
-    /// The forests that were rebuilt, each with its share.
-    forests: Vec<(u32, Vec<Edge>)>,
-    /// Whether one of them had lost an edge.
-    is_broken: bool,
-    /// Made by the first share that needs it, and lent to the others.
-    scratch: Option<Sets>,
+pub(super) struct Components {
+    /// By slot.
+    edges: Vec<Edge>,
+    method: Method,
+    /// How much more this method has lately cost than the other would have. Once that has paid for a
+    /// build of the forest, the other takes over.
+    excess: u64,
 }
 
-#[derive(Default)]
-pub(super) struct Total {
-    /// The last forest of each share.
-    forests: Vec<Vec<Edge>>,
-    sets: Sets,
-    unions: u64,
-    /// Whether `sets` has taken an edge that was needed and is gone.
-    is_broken: bool,
+enum Method {
+    Sets(Sets),
+    /// The union-find has lost an edge, and awaits the next report.
+    Broken,
+    Forest(Box<Forest>),
 }
 
-impl Job for Components {
-    type Share = Edges;
-    type Findings = Findings;
-    type Total = Total;
+impl Default for Method {
+    fn default() -> Self {
+        Self::Sets(Sets::default())
+    }
+}
 
+impl Components {
+    /// Completes a report.
+    pub(super) fn count(&mut self, report: Report) -> Report {
+        let rebuild_cost = self.edges.len() as u64;
+        let forest_edges = match &mut self.method {
+            Method::Sets(sets) => sets.unions(),
+            Method::Forest(forest) => {
+                self.excess = self.excess.saturating_sub(rebuild_cost);
+                forest.tree_edges()
+            }
+            Method::Broken => {
+                self.excess += rebuild_cost;
+                if self.is_switch_due() {
+                    (self.method, self.excess) =
+                        (Method::Forest(Forest::of(&self.edges).into()), 0);
+                } else {
+                    self.method = Method::Sets(Sets::of(&self.edges));
+                }
+                return self.count(report);
+            }
+        };
+        Report { count: report.vertices - forest_edges, ..report }
+    }
+
+    fn is_switch_due(&self) -> bool {
+        self.excess > FOREST_BUILD_COST_PER_SLOT * self.edges.len() as u64
+    }
+}
+
+impl Graph for Components {
     #[inline]
-    fn shares_of(self, change: Change) -> u64 {
-        1 << share_of(change.slot)
-    }
-
-    fn share(self, index: u32) -> Edges {
-        Edges::new(index)
-    }
-
-    fn visit(share: &mut Edges, chunk: &mut Chunk<Self>, is_touched: bool) -> bool {
-        let slots = slots_of(share.index);
-        for &change in if is_touched { &chunk.changes[..] } else { &[] } {
-            if slots.contains(&change.slot.into()) {
-                share.change((u64::from(change.slot) - slots.start) as usize, change);
+    fn change(&mut self, Change { edge, slot, is_insert }: Change) -> bool {
+        if slot as usize >= self.edges.len() {
+            self.edges.resize(slot as usize + 1, VACANT);
+        }
+        self.edges[slot as usize] = if is_insert { edge } else { VACANT };
+        match &mut self.method {
+            Method::Sets(sets) if is_insert => sets.add(slot, edge),
+            Method::Sets(sets) if sets.needs(slot) => self.method = Method::Broken,
+            Method::Sets(_) | Method::Broken => {}
+            Method::Forest(forest) => {
+                if is_insert {
+                    forest.insert(slot, edge)
+                } else {
+                    forest.delete(slot)
+                }
+                self.excess += FOREST_CHANGE_COST;
+                if self.is_switch_due() {
+                    (self.method, self.excess) = (Method::Broken, 0);
+                }
+                return true;
             }
         }
-        let findings = &mut chunk.findings;
-        if share.is_empty() {
-            findings.is_broken = true;
-            findings.forests.push((share.index, Vec::new()));
-        } else if let Some(query) = chunk.query.filter(|query| query.has_lost_edges)
-            && share.is_stale()
-        {
-            findings.is_broken |= share.is_broken;
-            let scratch = findings.scratch.get_or_insert_with(|| Sets::new(query.id_bound));
-            findings.forests.push((share.index, share.forest(scratch)));
-        }
-        !share.is_empty()
-    }
-
-    fn count(total: &mut Total, chunk: Chunk<Self>) -> Option<u64> {
-        let Chunk { changes, query, findings, .. } = chunk;
-        total.is_broken |= findings.is_broken;
-        for (share, forest) in findings.forests {
-            total.forests.resize_with(total.forests.len().max(share as usize + 1), Vec::new);
-            total.forests[share as usize] = forest;
-        }
-        if !total.is_broken {
-            let inserts = changes.iter().filter(|change| change.is_insert);
-            total.unions += inserts.filter(|change| total.sets.union(change.edge)).count() as u64;
-        } else if let Some(query) = query {
-            // An edge was lost, so every share has just brought its forest up to date.
-            total.sets = findings.scratch.unwrap_or_else(|| Sets::new(query.id_bound));
-            let edges = total.forests.iter().flatten();
-            total.unions = edges.filter(|&&edge| total.sets.union(edge)).count() as u64;
-            total.is_broken = false;
-        }
-        query.map(|query| query.report.vertices - total.unions)
-    }
-
-    fn bytes(findings: &Findings) -> usize {
-        let forests = findings.forests.iter().map(|(_, forest)| size_of_val(&forest[..]));
-        forests.sum::<usize>() + findings.scratch.as_ref().map_or(0, Sets::bytes)
+        self.excess = self.excess.saturating_sub(FOREST_CHANGE_COST);
+        true
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+impl Generator for Components {
+    type Filter = NoFilter<Chunk, Report>;
 
-    #[test]
-    fn shares_tile_the_slots() {
-        let mut next = 0;
-        for share in 0..=share_of(u32::MAX) {
-            let slots = slots_of(share);
-            assert_eq!(slots.start, next);
-            assert_eq!([slots.start, slots.end - 1].map(|slot| share_of(slot as u32)), [share; 2]);
-            next = slots.end;
-        }
-        assert_eq!(next, 1 << 32);
-        assert!(share_of(u32::MAX) < 64);
+    fn item(&mut self, chunk: Chunk, cx: &mut Spawner<Self::Filter>) -> Outcome {
+        chunk.changes.iter().for_each(|&change| _ = self.change(change));
+        chunk.report.into_iter().for_each(|report| cx.emit(self.count(report)));
+        Ok(Step::Next)
     }
 }

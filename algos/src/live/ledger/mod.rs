@@ -4,21 +4,24 @@
 //! out the ids must itself know when that happens, and for that it keeps the set of edges.
 
 mod pool;
+mod saved;
 mod stage;
 mod table;
+mod timeline;
 mod vertices;
 mod window;
 
 use std::hash::Hash;
 use std::io;
-use std::num::NonZeroU64;
 
 use self::pool::Pool;
 pub(super) use self::stage::LedgerStage;
 use self::table::Table;
+use self::timeline::{Tick, Timeline};
 use self::vertices::Vertices;
 use self::window::Window;
-use super::chunk::{Change, Query};
+use super::chunk::Change;
+use super::settings::Settings;
 use super::{Edge, Report, Update};
 use crate::graph::key;
 
@@ -37,32 +40,27 @@ pub(super) struct Ledger<V> {
     edges: Option<Table>,
     slots: Pool,
     window: Option<Window>,
-    every: Option<NonZeroU64>,
+    timeline: Timeline<V>,
+    pub(super) settings: Settings,
     updates: u64,
-    /// The vertices that count even without an edge.
-    declared: u64,
-    /// The value of `updates` at the next periodic report, or 0 if there are none.
+    /// The value of `updates` at the next periodic report, or 0 if those go by time or there are none.
     next_report: u64,
-    /// Since the last report.
-    has_lost_edges: bool,
+    /// The time of the last update or periodic report, if they have one.
+    now: Option<i64>,
 }
 
 impl<V: Hash + Eq> Ledger<V> {
-    pub(super) fn new(
-        every: Option<NonZeroU64>,
-        window: Option<NonZeroU64>,
-        declared: u64,
-    ) -> Self {
+    pub(super) fn new(settings: Settings) -> Self {
         Self {
             vertices: Vertices::new(),
             edges: Some(Table::default()),
             slots: Pool::default(),
-            window: window.map(Window::new),
-            every,
+            window: settings.window.map(Window::new),
+            timeline: Timeline::new(&settings),
+            settings,
             updates: 0,
-            declared,
-            next_report: every.map_or(0, NonZeroU64::get),
-            has_lost_edges: false,
+            next_report: settings.every_count().map_or(0, Into::into),
+            now: None,
         }
     }
 
@@ -88,16 +86,67 @@ impl<V: Hash + Eq> Ledger<V> {
         }
     }
 
+    /// Takes an update, and tells whether a report is due. One with a time only joins the timeline, and
+    /// is applied by a later [`tick`](Self::tick).
+    #[inline]
+    pub(super) fn take(
+        &mut self,
+        update: Update<V>,
+        time: Option<i64>,
+        graph: &mut impl Graph,
+    ) -> io::Result<bool> {
+        match (update, time) {
+            (Update::Report, _) => Ok(true),
+            (update, Some(time)) => self.timeline.push(time, update).map(|()| false),
+            _ if self.settings.needs_times() => {
+                let cause = "a window or a period that is a span of time needs updates with times";
+                Err(io::Error::new(io::ErrorKind::InvalidInput, cause))
+            }
+            (update, None) => self.apply(update, 0, graph),
+        }
+    }
+
+    /// Takes one step along the timeline if it can, and tells whether a report is then due.
+    #[inline]
+    pub(super) fn tick(&mut self, graph: &mut impl Graph) -> io::Result<Option<bool>> {
+        match self.timeline.pop() {
+            None => Ok(None),
+            Some(Tick::Update(time, update)) => {
+                self.now = Some(time);
+                self.apply(update, time, graph).map(Some)
+            }
+            Some(Tick::Report(time)) => {
+                self.now = Some(time);
+                self.expire(time, graph);
+                Ok(Some(true))
+            }
+        }
+    }
+
+    /// Lets the ticks run to the end, and tells whether a last report must follow them.
+    pub(super) fn end(&mut self) -> bool {
+        self.timeline.end();
+        self.settings.every_nanos().is_none()
+    }
+
+    /// A report that lacks only its count.
+    pub(super) fn report(&self) -> Report {
+        let vertices = self.settings.declared.max(self.vertices.len() as u64);
+        Report { updates: self.updates, vertices, count: 0, time: self.now }
+    }
+
     /// Hands the graph an update's changes, and tells whether a report is due.
     #[inline]
-    pub(super) fn apply(&mut self, update: Update<V>, graph: &mut impl Graph) -> io::Result<bool> {
+    fn apply(&mut self, update: Update<V>, time: i64, graph: &mut impl Graph) -> io::Result<bool> {
         match update {
             Update::Report => return Ok(true),
+            Update::Insert(a, b) if a == b => {
+                self.window.iter_mut().for_each(|it| it.push(None, time))
+            }
             Update::Insert(a, b) => {
-                let named = if a == b { None } else { Some(self.insert(a, b, graph)?) };
-                if let Some(expired) = self.window.as_mut().and_then(|window| window.slide(named)) {
-                    self.remove(expired, graph);
-                }
+                let ends = [self.vertices.admit(a)?, self.vertices.admit(b)?];
+                let named = self.insert(ends, graph)?;
+                self.window.iter_mut().for_each(|window| window.push(Some(named), time));
             }
             Update::Delete(a, b) => {
                 if let Some((a, b)) = self.vertices.find(&a).zip(self.vertices.find(&b)) {
@@ -105,28 +154,28 @@ impl<V: Hash + Eq> Ledger<V> {
                 }
             }
         }
+        self.expire(time.saturating_add(1), graph);
         self.updates += 1;
         let is_due = self.updates == self.next_report;
         if is_due {
-            self.next_report = self.every.map_or(0, |every| self.updates.wrapping_add(every.get()));
+            self.next_report = self
+                .settings
+                .every_count()
+                .map_or(0, |every| self.updates.wrapping_add(every.get()));
         }
         Ok(is_due)
     }
 
-    /// Begins a report.
-    pub(super) fn query(&mut self) -> Query {
-        let vertices = self.declared.max(self.vertices.len() as u64);
-        Query {
-            report: Report { updates: self.updates, vertices, count: 0 },
-            id_bound: self.vertices.id_bound(),
-            has_lost_edges: std::mem::take(&mut self.has_lost_edges),
+    #[inline]
+    fn expire(&mut self, end: i64, graph: &mut impl Graph) {
+        while let Some(edge) = self.window.as_mut().and_then(|window| window.pop_expired(end)) {
+            self.remove(edge, graph);
         }
     }
 
     /// Gives the edge and its slot.
     #[inline]
-    fn insert(&mut self, a: V, b: V, graph: &mut impl Graph) -> io::Result<(Edge, u32)> {
-        let (a, b) = (self.vertices.admit(a)?, self.vertices.admit(b)?);
+    fn insert(&mut self, [a, b]: [u32; 2], graph: &mut impl Graph) -> io::Result<(Edge, u32)> {
         let edge = [a.min(b), a.max(b)];
         let mut slot = 0;
         if let Some(edges) = &mut self.edges {
@@ -156,7 +205,6 @@ impl<V: Hash + Eq> Ledger<V> {
             window.forget(slot);
         }
         if graph.change(Change { edge, slot, is_insert: false }) {
-            self.has_lost_edges = true;
             edge.into_iter().for_each(|id| self.vertices.lose_edge(id));
         }
     }

@@ -29,11 +29,6 @@ impl Pool {
     pub(super) fn give_back(&mut self, number: u32) {
         self.free.push(Reverse(number));
     }
-
-    /// Every number ever lent is below this.
-    pub(super) fn bound(&self) -> u32 {
-        self.bound
-    }
 }
 
 /// Stores the value of a number that was just taken from a pool.

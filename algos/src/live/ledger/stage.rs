@@ -1,82 +1,88 @@
 //! The ledger as the first pipe.
 
-use std::convert::Infallible;
 use std::hash::Hash;
 use std::marker::PhantomData;
 use std::vec;
 
-use dynpipe::{Context, Filter, Generator, Mark, Outcome, Spawner, Step};
+use dynpipe::checkpoint::Persist;
+use dynpipe::{Fault, Generator, Mark, Outcome, Spawner, Step};
 
-use super::{LOOKAHEAD, Ledger};
-use crate::live::Update;
-use crate::live::chunk::{Chunk, Chunker};
-use crate::live::shares::Job;
+use super::{Graph, LOOKAHEAD, Ledger};
+use crate::live::batch::Batch;
+use crate::live::chunk::{Change, Chunk, Chunker, NoFilter, Weighed};
+use crate::live::{Label, Update};
 
-/// Names may own any amount of heap, unseen, so no batch counts as lighter than this.
-const LEAST_BATCH_BYTES: usize = 8 << 10;
-
-pub(in crate::live) struct LedgerStage<V, J: Job> {
+/// It takes batches of the form `B`.
+pub(in crate::live) struct LedgerStage<V, B> {
     ledger: Ledger<V>,
-    chunker: Chunker<J>,
+    chunker: Chunker,
+    /// After a restore, the edges that the second pipe has yet to get.
+    restored: vec::IntoIter<Change>,
     waiting: vec::IntoIter<Update<V>>,
+    times: vec::IntoIter<i64>,
+    batches: PhantomData<fn(B)>,
 }
 
-/// The filter that is never spawned. Unlike the engine's, it knows what a chunk weighs.
-pub(in crate::live) struct Unborn<V, J>(Infallible, PhantomData<(V, J)>);
-
-impl<V: Send, J: Job> Filter for Unborn<V, J> {
-    type Item = Vec<Update<V>>;
-    type Out = Chunk<J>;
-
-    fn item(&mut self, _: Self::Item, _: &mut Context<Self>) -> Outcome {
-        match self.0 {}
-    }
-
-    fn item_bytes(batch: &Self::Item) -> usize {
-        (batch.capacity() * size_of::<Update<V>>()).max(LEAST_BATCH_BYTES)
-    }
-
-    fn out_bytes(chunk: &Chunk<J>) -> usize {
-        chunk.bytes()
+impl<V, B> LedgerStage<V, B> {
+    pub(in crate::live) fn new(ledger: Ledger<V>, chunker: Chunker) -> Self {
+        let (restored, waiting, times, batches) = Default::default();
+        Self { ledger, chunker, restored, waiting, times, batches }
     }
 }
 
-impl<V, J: Job> LedgerStage<V, J> {
-    pub(in crate::live) fn new(ledger: Ledger<V>, job: J) -> Self {
-        Self { ledger, chunker: Chunker::new(job), waiting: vec::IntoIter::default() }
-    }
-}
+impl<V: Hash + Eq + Send, B: Into<Batch<V>> + Weighed> Generator for LedgerStage<V, B> {
+    type Filter = NoFilter<B, Chunk>;
 
-impl<V: Hash + Eq + Send, J: Job> Generator for LedgerStage<V, J> {
-    type Filter = Unborn<V, J>;
-
-    fn item(&mut self, batch: Vec<Update<V>>, cx: &mut Spawner<Self::Filter>) -> Outcome {
-        self.waiting = batch.into_iter();
+    fn item(&mut self, batch: B, cx: &mut Spawner<Self::Filter>) -> Outcome {
+        let Batch { updates, times, declared } = batch.into();
+        (self.waiting, self.times) = (updates.into_iter(), times.into_iter());
+        self.ledger.settings.declared = self.ledger.settings.declared.max(declared);
         self.resume(cx)
     }
 
     /// Changes are held back until a report needs them or a chunk is full, since no one can tell.
     fn resume(&mut self, cx: &mut Spawner<Self::Filter>) -> Outcome {
-        for count in 0usize.. {
-            if count.is_multiple_of(LOOKAHEAD) {
-                self.ledger.look_ahead(self.waiting.as_slice());
-            }
-            let Some(update) = self.waiting.next() else { break };
-            let is_due = self.ledger.apply(update, &mut self.chunker)?;
-            if is_due || self.chunker.is_full() {
-                cx.emit(self.chunker.cut(is_due.then(|| self.ledger.query())));
+        let Self { ledger, chunker, restored, waiting, times, .. } = self;
+        let mut taken = 0usize;
+        loop {
+            let is_due = if let Some(change) = restored.next() {
+                chunker.change(change);
+                false
+            } else if let Some(is_due) = ledger.tick(chunker)? {
+                is_due
+            } else {
+                if taken.is_multiple_of(LOOKAHEAD) {
+                    ledger.look_ahead(waiting.as_slice());
+                }
+                taken += 1;
+                let Some(update) = waiting.next() else { return Ok(Step::Next) };
+                let time = if let Update::Report = update { None } else { times.next() };
+                ledger.take(update, time, chunker)?
+            };
+            if is_due || chunker.is_full() {
+                cx.emit(chunker.cut(is_due.then(|| ledger.report())));
                 if cx.is_full() {
                     return Ok(Step::More);
                 }
             }
         }
-        Ok(Step::Next)
     }
 
     fn mark(&mut self, mark: Mark, cx: &mut Spawner<Self::Filter>) -> Outcome {
-        if mark == Mark::End {
-            cx.emit(self.chunker.cut(Some(self.ledger.query())));
+        if mark != Mark::End {
+            return Ok(Step::Next);
         }
-        Ok(Step::Next)
+        self.waiting = Vec::from_iter(self.ledger.end().then_some(Update::Report)).into_iter();
+        self.resume(cx)
+    }
+}
+
+impl Persist for LedgerStage<Label, Batch<Label>> {
+    fn save(&self, out: &mut Vec<u8>) -> Result<(), Fault> {
+        self.ledger.save(out)
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<(), Fault> {
+        self.ledger.restore(saved).map(|changes| self.restored = changes.into_iter())
     }
 }

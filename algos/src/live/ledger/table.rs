@@ -80,6 +80,11 @@ impl Table {
         (hash as usize % PARTS, hash)
     }
 
+    pub(super) fn keys(&self) -> impl Iterator<Item = u64> {
+        let slots = self.parts.iter().flat_map(|part| &part.slots);
+        slots.filter(|slot| slot.number != VACANT).map(|slot| slot.key)
+    }
+
     /// Fetches a key's home, and the next cache line, into which a probe often runs.
     #[inline]
     pub(super) fn prefetch(&self, key: u64) {

@@ -37,8 +37,9 @@ impl<V: Hash + Eq> Vertices<V> {
         self.len
     }
 
-    pub(super) fn id_bound(&self) -> u32 {
-        self.pool.bound()
+    /// By id. One that is not in use has none.
+    pub(super) fn names(&self) -> impl Iterator<Item = Option<&V>> {
+        self.pages.iter().flatten().map(|vertex| vertex.name.as_ref())
     }
 
     /// Fetches the slot of a name, and gives its hash.

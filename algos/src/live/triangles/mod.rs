@@ -3,13 +3,14 @@
 //! A share owns some vertices, and keeps for every vertex its neighbours among them. It finds the
 //! triangles whose third corner it owns, so the shares divide each intersection between them.
 
+mod pipe;
 mod row;
 mod rows;
 
+pub(super) use self::pipe::TriangleCount;
 use self::rows::Rows;
-use super::chunk::{Change, Chunk};
+use super::chunk::Change;
 use super::ledger::Graph;
-use super::shares::Job;
 
 /// Ids are dealt to the shares in stripes of this many, so a small graph has a single filter.
 const STRIPE: u32 = 64;
@@ -26,6 +27,17 @@ pub(super) struct Triangles {
 }
 
 impl Triangles {
+    /// A bit for each share that stores something of this change.
+    #[inline]
+    pub(super) fn shares_of(self, Change { edge: [a, b], .. }: Change) -> u64 {
+        1 << self.owner(a).0 | 1 << self.owner(b).0
+    }
+
+    /// An empty share.
+    pub(super) fn share(self, index: u32) -> Neighbours {
+        Neighbours { job: self, index, rows: Rows::default(), entries: 0, balance: 0 }
+    }
+
     /// The share that owns a vertex, and the vertex's number among those of that share.
     #[inline]
     fn owner(self, id: u32) -> (u32, u32) {
@@ -87,34 +99,5 @@ impl Graph for Neighbours {
         let gain = if is_insert { common } else { common.wrapping_neg() };
         self.balance = self.balance.wrapping_add(gain);
         true
-    }
-}
-
-impl Job for Triangles {
-    type Share = Neighbours;
-    type Findings = u64;
-    type Total = u64;
-
-    #[inline]
-    fn shares_of(self, Change { edge: [a, b], .. }: Change) -> u64 {
-        1 << self.owner(a).0 | 1 << self.owner(b).0
-    }
-
-    fn share(self, index: u32) -> Neighbours {
-        Neighbours { job: self, index, rows: Rows::default(), entries: 0, balance: 0 }
-    }
-
-    fn visit(share: &mut Neighbours, chunk: &mut Chunk<Self>, _: bool) -> bool {
-        for (index, &change) in chunk.changes.iter().enumerate() {
-            share.prefetch(&chunk.changes[index..]);
-            share.change(change);
-        }
-        chunk.findings = chunk.findings.wrapping_add(std::mem::take(&mut share.balance));
-        share.entries > 0
-    }
-
-    fn count(total: &mut u64, chunk: Chunk<Self>) -> Option<u64> {
-        *total = total.wrapping_add(chunk.findings);
-        chunk.query.map(|_| *total)
     }
 }

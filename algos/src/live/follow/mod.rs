@@ -1,0 +1,219 @@
+//! A live count as a service: it follows a file or a stream, answers its pauses, and saves its state.
+//!
+//! ```text
+//! reader thread ──► feeder thread ──► the pipes ──► the calling thread ──► sink, store
+//! ```
+//!
+//! A read cannot time out, so it has a thread of its own. The feeder keeps the clocks.
+
+mod arrivals;
+mod state;
+
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+use std::{fmt, io, thread};
+
+use dynpipe::{Control, Pipe, Receiver, Sender, Token};
+
+pub use self::arrivals::Stopper;
+use self::arrivals::{Arrivals, Channel, Event, Timing};
+use self::state::Saver;
+pub use self::state::State;
+use super::batch::Batch;
+use super::{Label, Report, Update, UpdateReader, Watch};
+use crate::Error;
+
+type Warn = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// Where a [`Follower`] puts its reports.
+pub trait ReportSink {
+    /// Takes the next report.
+    fn report(&mut self, report: Report) -> io::Result<()>;
+
+    /// Is called before any wait for more.
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Before a save: makes the reports so far durable, and gives what `rewind` needs to come back here.
+    fn commit(&mut self) -> io::Result<Vec<u8>> {
+        self.flush().map(|()| Vec::new())
+    }
+
+    /// Takes back the reports after a commit, because a resumed file is about to give them again.
+    fn rewind(&mut self, commit: &[u8]) -> io::Result<()> {
+        let _ = commit;
+        Ok(())
+    }
+}
+
+impl ReportSink for Vec<Report> {
+    fn report(&mut self, report: Report) -> io::Result<()> {
+        self.push(report);
+        Ok(())
+    }
+}
+
+/// Follows a file or a stream to its end, or until it is [stopped](Stopper).
+///
+/// ```
+/// use dynpipe_algos::live::{Follower, State, UpdateReader, Watch};
+/// use dynpipe_formats::{Input, Options};
+///
+/// # let folder = tempfile::tempdir()?;
+/// let mut reports = Vec::new();
+/// for day in ["a b\nb c\n", "c a\n"] {
+///     let reader = UpdateReader::new(Input::reader("calls", day.as_bytes()), &Options::default())?;
+///     Follower::new(&Watch::triangles(), reader).state(State::new(folder.path())).run(&mut reports)?;
+/// }
+/// assert_eq!(reports.last().map(|report| (report.updates, report.count)), Some((3, 1)));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[must_use]
+pub struct Follower {
+    watch: Watch,
+    reader: UpdateReader<'static>,
+    pause: Option<Duration>,
+    state: Option<State>,
+    warn: Warn,
+    channel: Channel,
+}
+
+impl Follower {
+    /// Counts as `watch` says.
+    pub fn new(watch: &Watch, reader: UpdateReader<'static>) -> Self {
+        let (watch, warn) = (watch.for_reader(&reader), Arc::new(|_: &str| {}));
+        Self { watch, reader, pause: None, state: None, warn, channel: Channel::new() }
+    }
+
+    /// Also reports when the input has been silent for so long after an update. A trickle that is never
+    /// silent for so long is reported after 25 times that. Bytes and regular files never pause.
+    pub fn report_at_pauses(self, pause: Duration) -> Self {
+        Self { pause: Some(pause).filter(|_| self.reader.may_block()), ..self }
+    }
+
+    /// Goes on from a saved state if there is one, and saves it from time to time and at the end.
+    pub fn state(self, state: State) -> Self {
+        Self { state: Some(state), ..self }
+    }
+
+    /// Tells `warn` of each warning as it comes, since the stream may never end.
+    pub fn on_warning(self, warn: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { warn: Arc::new(warn), ..self }
+    }
+
+    /// A handle for stopping it from another thread.
+    pub fn stopper(&self) -> Stopper {
+        self.channel.stopper()
+    }
+
+    /// Runs until the end or a stop, and gives the run's figures. The workers have been joined when it
+    /// returns, but a thread may still be in a read, which nothing can interrupt.
+    ///
+    /// # Errors
+    ///
+    /// At a bad line, after the reports above it. Also if the sink fails, the state does not fit, or its
+    /// last save fails. An earlier save that fails is a warning.
+    pub fn run(self, sink: &mut impl ReportSink) -> Result<Control, Error> {
+        let Self { watch, mut reader, pause, state, warn, channel } = self;
+        let mut pipeline = watch.pipeline(|ledger| Pipe::new(ledger).persistent());
+        let timing = Timing { pause, save_every: state.as_ref().map(|state| state.every) };
+        let (mut saver, mut start) = (None, Default::default());
+        if let Some(state) = state {
+            let (opened, checkpoint);
+            (opened, checkpoint, start) = Saver::open(state, &watch, &mut reader, sink, &warn)?;
+            pipeline = checkpoint.into_iter().fold(pipeline, dynpipe::Pipeline::restore);
+            saver = Some(opened);
+        }
+        let (sender, mut receiver) = pipeline.start()?;
+        let arrivals = channel.start(reader, start, timing, warn)?;
+        thread::Builder::new().name("feeder".into()).spawn(move || feed(arrivals, sender))?;
+        while let Some(token) = next_token(&mut receiver, sink)? {
+            match (token, receiver.take_checkpoint(), &mut saver) {
+                (Token::Item(report), ..) => sink.report(report)?,
+                (_, Some(checkpoint), Some(saver)) => saver.save(checkpoint, &sink.commit()?)?,
+                _ => {}
+            }
+        }
+        sink.flush()?;
+        saver.map_or(Ok(()), Saver::finish)?;
+        Ok(receiver.control())
+    }
+
+    /// Like [`run`](Self::run) with the [sequential](Watch::sequential) count, which has no state to save.
+    ///
+    /// # Errors
+    ///
+    /// Also if a state was asked for.
+    pub fn run_sequential(self, sink: &mut impl ReportSink) -> Result<(), Error> {
+        if self.state.is_some() {
+            return Err(io::Error::new(
+                io::ErrorKind::Unsupported,
+                "only the pipe can save its state",
+            )
+            .into());
+        }
+        let (mut graph, timing) =
+            (self.watch.sequential(), Timing { pause: self.pause, save_every: None });
+        let mut arrivals =
+            self.channel.start(self.reader, Default::default(), timing, self.warn)?;
+        loop {
+            let Batch { updates, times, declared } = match arrivals.next() {
+                Event::Batch(batch) => batch,
+                Event::End => break,
+                Event::Failed(error) => return Err(error),
+                Event::Save(_) | Event::Stop => return Ok(()),
+            };
+            graph.ledger.settings.declared = graph.ledger.settings.declared.max(declared);
+            let mut times = times.into_iter();
+            for update in updates {
+                match if let Update::Report = update { None } else { times.next() } {
+                    None => graph.apply(update)?.map_or(Ok(()), |report| sink.report(report))?,
+                    Some(time) => graph.apply_at(time, update).try_for_each(|it| pass(it, sink))?,
+                }
+            }
+            sink.flush()?;
+        }
+        graph.finish().try_for_each(|report| pass(report, sink))?;
+        Ok(sink.flush()?)
+    }
+}
+
+fn pass(report: Result<Report, Error>, sink: &mut impl ReportSink) -> Result<(), Error> {
+    Ok(sink.report(report?)?)
+}
+
+/// Flushes the sink before any wait, and before an error.
+fn next_token(
+    receiver: &mut Receiver<Report>,
+    sink: &mut impl ReportSink,
+) -> Result<Option<Token<Report>>, Error> {
+    if let Ok(Poll::Ready(token)) = receiver.try_recv_token() {
+        return Ok(token);
+    }
+    sink.flush()?;
+    Ok(receiver.recv_token()?)
+}
+
+fn feed(mut arrivals: Arrivals, mut sender: Sender<Batch<Label>>) {
+    while !sender.is_closed() {
+        match arrivals.next() {
+            Event::Batch(batch) => _ = sender.send(batch),
+            Event::Save(position) => _ = sender.checkpoint(position.to_bytes()),
+            Event::End => return sender.finish(),
+            Event::Stop => return sender.cut(),
+            Event::Failed(Error::Input(error)) => return sender.fail(error),
+            Event::Failed(error) => return sender.fail(error),
+        }
+    }
+}
+
+impl fmt::Debug for Follower {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Follower")
+            .field("watch", &self.watch)
+            .field("reader", &self.reader)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,225 @@
+//! Saving a live count, and finding its place in the input again.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use dynpipe::checkpoint::{self, Checkpoint, Program, Store, decode, encode};
+
+use super::{ReportSink, Warn};
+use crate::Error;
+use crate::live::batch::Batch;
+use crate::live::{Label, Update, UpdateReader, Watch};
+
+const PROGRAM: &str = "dynpipe watch";
+/// Of the ledger's bytes, the [`Note`] and the digest.
+const VERSION: u32 = 1;
+
+/// The bytes of a [`Position`], the description of the job, and the sink's commit.
+type Note<'a> = (&'a [u8], &'a str, &'a [u8]);
+
+/// Where and how often a [`Follower`](super::Follower) saves its state.
+///
+/// A regular file is read again up to the saved position, to check that it still starts with the same
+/// updates; it may have grown. A stream is taken to bring only new updates.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct State {
+    folder: PathBuf,
+    pub(super) every: Duration,
+    options: String,
+}
+
+impl State {
+    /// In this folder, every 10 seconds.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into(), every: Duration::from_secs(10), options: String::new() }
+    }
+
+    /// Saves this long after the first update that is not saved yet.
+    pub fn every(self, every: Duration) -> Self {
+        Self { every, ..self }
+    }
+
+    /// Describes how the input is read and where the reports go. A state that was saved with another
+    /// description is refused, as is one with other settings of the [`Watch`].
+    pub fn options(self, options: impl Into<String>) -> Self {
+        Self { options: options.into(), ..self }
+    }
+}
+
+/// How far the input has been read.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Position {
+    /// The inserts and deletes, and the requests for a report.
+    changes: u64,
+    requests: u64,
+    digest: u64,
+}
+
+impl Position {
+    /// Takes in the first `count` updates of a batch, and gives how many of its times those have.
+    pub(super) fn advance(&mut self, batch: &Batch<Label>, count: usize) -> usize {
+        let mut times = batch.times.iter();
+        for update in &batch.updates[..count] {
+            let (Update::Insert(a, b) | Update::Delete(a, b)) = update else {
+                self.requests += 1;
+                self.digest(b"?");
+                continue;
+            };
+            self.changes += 1;
+            self.digest(if let Update::Insert(..) = update { b"+" } else { b"-" });
+            [a, b].into_iter().for_each(|name| self.digest(name.as_bytes()));
+            times.next().into_iter().for_each(|time| self.digest(&time.to_le_bytes()));
+        }
+        batch.times.len() - times.len()
+    }
+
+    /// FNV-1a, with a line feed after the bytes.
+    fn digest(&mut self, bytes: &[u8]) {
+        let mix =
+            |digest: u64, &byte: &u8| (digest ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        self.digest = bytes.iter().chain(b"\n").fold(self.digest, mix);
+    }
+
+    pub(super) fn to_bytes(self) -> Vec<u8> {
+        [self.changes, self.requests, self.digest].map(u64::to_le_bytes).concat()
+    }
+
+    fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let (&[changes, requests, digest], []) = bytes.as_chunks() else { return None };
+        let [changes, requests, digest] = [changes, requests, digest].map(u64::from_le_bytes);
+        Some(Self { changes, requests, digest })
+    }
+
+    fn updates(self) -> u64 {
+        self.changes.saturating_add(self.requests)
+    }
+}
+
+/// Where the reading goes on.
+#[derive(Default)]
+pub(super) struct Start {
+    pub position: Position,
+    /// What is left of the batch in which that position is.
+    pub rest: Option<Batch<Label>>,
+}
+
+pub(super) struct Saver {
+    store: Store,
+    folder: PathBuf,
+    job: String,
+    warn: Warn,
+    /// Whether the folder has a state of this job.
+    has_saved: bool,
+    /// That of the last save.
+    failure: Option<checkpoint::Error>,
+}
+
+impl Saver {
+    /// Opens the folder. If it has a state, brings the reader and the sink to where that was saved.
+    pub(super) fn open(
+        State { folder, options, .. }: State,
+        watch: &Watch,
+        reader: &mut UpdateReader<'_>,
+        sink: &mut impl ReportSink,
+        warn: &Warn,
+    ) -> Result<(Self, Option<Checkpoint>, Start), Error> {
+        let (store, checkpoint) = Store::open(&folder, Program::new(PROGRAM, VERSION))
+            .map_err(|it| Error::State(folder.clone(), it))?;
+        let input = if reader.may_block() { "a stream" } else { "a file" };
+        let job = format!("{}, from {input} {options}", watch.describe()).trim_end().to_owned();
+        let saver = Self {
+            store,
+            folder,
+            job,
+            warn: Arc::clone(warn),
+            has_saved: checkpoint.is_some(),
+            failure: None,
+        };
+        if let Some(damage) = saver.store.damage() {
+            saver.warn(&format!("{damage}; going on from the one before it"));
+        }
+        let start =
+            checkpoint.as_ref().map(|saved| saver.resume(saved, reader, sink)).transpose()?;
+        Ok((saver, checkpoint, start.unwrap_or_default()))
+    }
+
+    fn resume(
+        &self,
+        saved: &Checkpoint,
+        reader: &mut UpdateReader<'_>,
+        sink: &mut impl ReportSink,
+    ) -> Result<Start, Error> {
+        let note = decode::<Note<'_>>(saved.note()).ok();
+        let Some((position, job, commit)) =
+            note.and_then(|(at, job, it)| Some((Position::from_bytes(at)?, job, it)))
+        else {
+            return Err(Error::State(
+                self.folder.clone(),
+                checkpoint::Error::Damaged("its note is malformed"),
+            ));
+        };
+        if job != self.job {
+            return Err(self.refuse(&format!(
+                "the state is of another job ({job}), and not of this ({})",
+                self.job
+            )));
+        } else if reader.may_block() {
+            self.warn(&format!(
+                "the state holds {} updates; the stream should bring those after them",
+                position.changes
+            ));
+            return Ok(Start { position, rest: None });
+        }
+        let mut start = Start::default();
+        while let missing @ 1.. = position.updates() - start.position.updates()
+            && let Some(mut batch) = Batch::read(reader).transpose()?
+        {
+            let count = batch.updates.len().min(missing.try_into().unwrap_or(usize::MAX));
+            let times = start.position.advance(&batch, count);
+            batch.updates.drain(..count);
+            batch.times.drain(..times);
+            start.rest = Some(batch);
+        }
+        if start.position != position {
+            return Err(self.refuse(&format!(
+                "the state is of another file: this one does not start with its {} updates",
+                position.changes
+            )));
+        }
+        sink.rewind(commit)?;
+        Ok(start)
+    }
+
+    /// The checkpoint's note is a position.
+    pub(super) fn save(&mut self, mut checkpoint: Checkpoint, commit: &[u8]) -> Result<(), Error> {
+        let position = std::mem::take(checkpoint.note_mut());
+        encode::<Note<'_>>(&(&position, &self.job, commit), checkpoint.note_mut())
+            .map_err(io::Error::other)?;
+        match self.store.save(&checkpoint) {
+            Ok(()) => (self.has_saved, self.failure) = (true, None),
+            // Reports without any state would be written twice after a crash.
+            Err(error) if !self.has_saved => return Err(Error::State(self.folder.clone(), error)),
+            Err(error) => {
+                self.warn(&format!("the state could not be saved, and stays as it was: {error}"));
+                self.failure = Some(error);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(self) -> Result<(), Error> {
+        self.failure.map_or(Ok(()), |error| Err(Error::State(self.folder, error)))
+    }
+
+    fn warn(&self, warning: &str) {
+        (self.warn)(&format!("{}: {warning}", self.folder.display()));
+    }
+
+    fn refuse(&self, cause: &str) -> Error {
+        io::Error::new(io::ErrorKind::InvalidInput, format!("{}: {cause}", self.folder.display()))
+            .into()
+    }
+}

@@ -1,0 +1,81 @@
+//! Puts timed updates in order, and the periodic reports among them.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::num::NonZeroU64;
+
+use crate::live::Update;
+use crate::live::settings::Settings;
+
+pub(super) struct Timeline<V> {
+    lateness: u64,
+    period: Option<NonZeroU64>,
+    /// By time, and then in the order of their arrival.
+    pub waiting: BTreeMap<(i64, u64), Update<V>>,
+    arrivals: u64,
+    /// No update that is still to come is earlier than this.
+    pub watermark: i64,
+    /// Known once the earliest update is.
+    pub next_report: Option<i64>,
+    has_ended: bool,
+}
+
+/// What comes next, with its time.
+pub(super) enum Tick<V> {
+    Update(i64, Update<V>),
+    Report(i64),
+}
+
+impl<V> Timeline<V> {
+    pub(super) fn new(settings: &Settings) -> Self {
+        Self {
+            lateness: settings.lateness,
+            period: settings.every_nanos(),
+            waiting: BTreeMap::new(),
+            arrivals: 0,
+            watermark: i64::MIN,
+            next_report: None,
+            has_ended: false,
+        }
+    }
+
+    pub(super) fn push(&mut self, time: i64, update: Update<V>) -> io::Result<()> {
+        if time < self.watermark {
+            let cause = format!(
+                "the update at time {time} is further out of order than the lateness allows"
+            );
+            return Err(io::Error::new(io::ErrorKind::InvalidData, cause));
+        }
+        self.watermark = self.watermark.max(time.saturating_sub_unsigned(self.lateness));
+        self.arrivals += 1;
+        self.waiting.insert((time, self.arrivals), update);
+        Ok(())
+    }
+
+    /// Lets out all that waits, and then one last periodic report.
+    pub(super) fn end(&mut self) {
+        self.has_ended = true;
+    }
+
+    /// The next thing that nothing still to come can precede.
+    #[inline]
+    pub(super) fn pop(&mut self) -> Option<Tick<V>> {
+        let Some((&(earliest, _), _)) = self.waiting.first_key_value() else {
+            return self.next_report.take_if(|_| self.has_ended).map(Tick::Report);
+        };
+        let known_until = if self.has_ended { earliest } else { earliest.min(self.watermark) };
+        if let Some(due) = self.next_report.filter(|&due| due <= known_until) {
+            self.next_report = self.report_after(due);
+            return Some(Tick::Report(due));
+        }
+        let ((time, _), update) = (earliest <= known_until).then(|| self.waiting.pop_first())??;
+        self.next_report = self.next_report.or_else(|| self.report_after(time));
+        Some(Tick::Update(time, update))
+    }
+
+    /// The first multiple of the period after `time`.
+    fn report_after(&self, time: i64) -> Option<i64> {
+        let period = i128::from(self.period?.get());
+        ((i128::from(time).div_euclid(period) + 1) * period).try_into().ok()
+    }
+}

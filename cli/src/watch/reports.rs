@@ -1,0 +1,128 @@
+//! Reports as lines of JSON, CSV or TSV, on standard output or at the end of a file.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use dynpipe_algos::live::{Report, ReportSink};
+use dynpipe_formats::write::TableFormat;
+use jiff::Timestamp;
+
+use crate::failure::{Failure, in_file};
+use crate::output::Output;
+
+/// So many of its last bytes tell whether a file is still the one that a state was saved with.
+const TAIL_BYTES: u64 = 128;
+
+pub(super) struct Reports {
+    out: BufWriter<Output>,
+    /// For reading back and cutting off, if the output is a regular file.
+    file: Option<File>,
+    /// None for JSON.
+    delimiter: Option<char>,
+    key: &'static str,
+    has_times: bool,
+    /// Whether the next report is the first of this run.
+    is_starting: bool,
+}
+
+/// The delimiter that a file's name asks for, or none for JSON lines.
+pub(super) fn delimiter_for(path: &Path) -> Result<Option<char>, Failure> {
+    let name = path.to_string_lossy().to_ascii_lowercase();
+    match name.rsplit_once('.').map(|(_, extension)| extension) {
+        Some("csv") => Ok(Some(',')),
+        Some("tsv") => Ok(Some('\t')),
+        Some("jsonl" | "ndjson" | "json") => Ok(None),
+        _ if TableFormat::of_name(&name).is_ok_and(|it| it == TableFormat::default()) => Ok(None),
+        _ => Err(Failure::WrongCall(format!(
+            "{}: reports are appended as .jsonl, .csv or .tsv, and not compressed",
+            path.display()
+        ))),
+    }
+}
+
+impl Reports {
+    pub(super) fn new(
+        output: Output,
+        delimiter: Option<char>,
+        key: &'static str,
+        has_times: bool,
+    ) -> io::Result<Self> {
+        let file = output.appended_file()?;
+        Ok(Self { out: BufWriter::new(output), file, delimiter, key, has_times, is_starting: true })
+    }
+
+    /// Writes the header of a new table, or ends a last line that a crash has cut short.
+    fn start(&mut self) -> io::Result<()> {
+        match (self.tail(self.len()?)?.last(), self.delimiter) {
+            (None, Some(d)) => {
+                let time = if self.has_times { format!("{d}time") } else { String::new() };
+                writeln!(self.out, "updates{d}vertices{d}{}{time}", self.key)
+            }
+            (None | Some(b'\n'), _) => Ok(()),
+            _ => writeln!(self.out),
+        }
+    }
+
+    fn len(&self) -> io::Result<u64> {
+        self.file.as_ref().map_or(Ok(0), |file| Ok(file.metadata()?.len()))
+    }
+
+    fn tail(&self, end: u64) -> io::Result<Vec<u8>> {
+        let mut tail = vec![0; end.min(TAIL_BYTES) as usize];
+        self.file
+            .iter()
+            .try_for_each(|file| file.read_exact_at(&mut tail, end.saturating_sub(TAIL_BYTES)))?;
+        Ok(tail)
+    }
+}
+
+impl ReportSink for Reports {
+    fn report(&mut self, Report { updates, vertices, count, time, .. }: Report) -> io::Result<()> {
+        if std::mem::take(&mut self.is_starting) {
+            self.start()?;
+        }
+        let time = time
+            .map(|nanos| Timestamp::from_nanosecond(nanos.into()))
+            .transpose()
+            .map_err(io::Error::other)?;
+        let (out, key) = (&mut self.out, self.key);
+        match self.delimiter {
+            None => write!(out, r#"{{"updates":{updates},"vertices":{vertices},"{key}":{count}"#)?,
+            Some(d) => write!(out, "{updates}{d}{vertices}{d}{count}")?,
+        }
+        match (self.delimiter, time, self.has_times) {
+            (None, Some(time), _) => writeln!(out, r#","time":"{time}"}}"#),
+            (None, None, true) => writeln!(out, r#","time":null}}"#),
+            (None, None, false) => writeln!(out, "}}"),
+            (Some(d), Some(time), _) => writeln!(out, "{d}{time}"),
+            (Some(d), None, true) => writeln!(out, "{d}"),
+            (Some(_), None, false) => writeln!(out),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+
+    /// The file's length, and its last bytes.
+    fn commit(&mut self) -> io::Result<Vec<u8>> {
+        self.out.flush()?;
+        self.file.iter().try_for_each(File::sync_data)?;
+        let len = self.len()?;
+        Ok([&len.to_le_bytes()[..], &self.tail(len)?].concat())
+    }
+
+    fn rewind(&mut self, commit: &[u8]) -> io::Result<()> {
+        let (Some(file), Some((len, tail))) = (&self.file, commit.split_first_chunk()) else {
+            return Ok(());
+        };
+        let len = u64::from_le_bytes(*len);
+        if self.tail(len).is_ok_and(|found| found == tail) {
+            return file.set_len(len);
+        }
+        let cause = "this lacks reports that it had when the state was saved; put it back, or start a new state";
+        Err(in_file(self.out.get_ref().name(), io::Error::other(cause)))
+    }
+}
