@@ -89,3 +89,7 @@ pub use stats::{Stats, TraceEvent, TraceKind, Warning, WorkerStats};
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/guide.md")]
 struct Guide;
+
+#[cfg(all(doctest, feature = "checkpoint"))]
+#[doc = include_str!("../../docs/services.md")]
+struct Services;
