@@ -22,6 +22,7 @@ pub(crate) struct Layout {
     pub has_times: bool,
     /// For updates: by how many nanoseconds their times may be out of order.
     pub lateness: Option<u64>,
+    pub earlier_time: Option<i64>,
     /// For a format whose only column beside the ends is a weight.
     pub weight_conditions: Vec<Condition>,
     pub removals: Removals,

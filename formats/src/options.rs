@@ -28,6 +28,8 @@ pub struct Options {
     pub(crate) time_column: Option<Column>,
     pub(crate) time_format: TimeFormat,
     pub(crate) lateness: Duration,
+    /// The latest time before the first row.
+    pub(crate) earlier_time: Option<i64>,
     pub(crate) conditions: Vec<Condition>,
     pub(crate) bipartite: bool,
     pub(crate) vertices: Option<PathBuf>,
@@ -54,6 +56,7 @@ impl Default for Options {
             time_column: None,
             time_format: TimeFormat::default(),
             lateness: Duration::ZERO,
+            earlier_time: None,
             conditions: Vec::new(),
             bipartite: false,
             vertices: None,

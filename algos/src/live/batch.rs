@@ -27,6 +27,14 @@ impl Batch<Label> {
     }
 }
 
+impl<V> Batch<V> {
+    pub(super) fn split_off_last(&mut self) -> Option<Self> {
+        let last = self.updates.pop()?;
+        let times = Vec::from_iter(self.times.pop_if(|_| !matches!(last, Update::Report)));
+        Some(Self { updates: vec![last], times, declared: self.declared })
+    }
+}
+
 impl<V> From<Vec<Update<V>>> for Batch<V> {
     fn from(updates: Vec<Update<V>>) -> Self {
         Self { updates, times: Vec::new(), declared: 0 }

@@ -66,6 +66,7 @@ impl Place {
 
 /// Linux opens a descriptor's file anew, even if the descriptor is read-only or one of our own. Ours
 /// all close on exec, so they cannot have come from the caller.
+#[cfg(target_os = "linux")]
 fn is_given_for_writing(number: &str) -> bool {
     let Ok(info) = fs::read_to_string(format!("/proc/self/fdinfo/{number}")) else { return true };
     let flags = info.lines().find_map(|line| line.strip_prefix("flags:"));
@@ -73,4 +74,9 @@ fn is_given_for_writing(number: &str) -> bool {
     flags.is_none_or(|flags| {
         flags & libc::O_ACCMODE != libc::O_RDONLY && flags & libc::O_CLOEXEC == 0
     })
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_given_for_writing(_: &str) -> bool {
+    true
 }

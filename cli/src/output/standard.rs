@@ -5,7 +5,6 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::AsFd;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -15,11 +14,21 @@ pub(super) fn stdout() -> io::Result<File> {
     if STDOUT_WAS_CLOSED.load(Relaxed) {
         return Err(io::Error::other("it is closed"));
     }
-    Ok(io::stdout().as_fd().try_clone_to_owned()?.into())
+    duplicate(io::stdout())
 }
 
 pub(super) fn stderr() -> io::Result<File> {
-    Ok(io::stderr().as_fd().try_clone_to_owned()?.into())
+    duplicate(io::stderr())
+}
+
+#[cfg(not(windows))]
+fn duplicate(stream: impl std::os::fd::AsFd) -> io::Result<File> {
+    Ok(stream.as_fd().try_clone_to_owned()?.into())
+}
+
+#[cfg(windows)]
+fn duplicate(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
+    Ok(stream.as_handle().try_clone_to_owned()?.into())
 }
 
 #[cfg(target_os = "linux")]

@@ -10,7 +10,7 @@ use std::time::Duration;
 use clap::{Args, ValueEnum};
 use dynpipe::Control;
 use dynpipe_algos::live::{Follower, State, UpdateReader, Watch};
-use dynpipe_formats::{Column, TimeFormat};
+use dynpipe_formats::{Column, Input, Options, TimeFormat};
 
 use self::reports::Reports;
 use self::signals::Interruption;
@@ -148,9 +148,13 @@ impl Arguments {
     fn reader(&self, stdin: StdinUse) -> Result<UpdateReader<'static>, Failure> {
         let options = self.reading.options(stdin)?.lateness(self.lateness.unwrap_or_default());
         let options = options.time_format(self.time_format.clone().unwrap_or_default());
-        let options =
-            self.time.iter().cloned().fold(options, dynpipe_formats::Options::time_column);
-        Ok(UpdateReader::new(source::inputs(self.file.as_slice()).remove(0), &options)?)
+        let options = self.time.iter().cloned().fold(options, Options::time_column);
+        // A redirected file starts from its top in every run, so it must be resumed as a file.
+        let input = match self.state.is_some() && stdin != StdinUse::None && stdin::is_a_file() {
+            true => Input::path("/dev/stdin"),
+            false => source::inputs(self.file.as_slice()).remove(0),
+        };
+        Ok(UpdateReader::new(input, &options)?)
     }
 
     /// With the key of its count.
@@ -177,11 +181,7 @@ impl Arguments {
         let mut flags = self.reading.describe();
         flags.extend(self.time.iter().map(|column| format!("--time {column}")));
         flags.extend(self.time_format.iter().map(|format| format!("--time-format {format}")));
-        flags.extend(
-            self.reports
-                .iter()
-                .filter_map(|path| Some(format!("--reports {}", path.file_name()?.display()))),
-        );
+        flags.extend(self.reports.iter().map(|path| format!("--reports {}", path.display())));
         let state = State::new(self.state.as_ref()?).options(flags.join(" "));
         Some(self.save_every.into_iter().fold(state, State::every))
     }

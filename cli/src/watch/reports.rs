@@ -1,8 +1,7 @@
 //! Reports as lines of JSON, CSV or TSV, on standard output or at the end of a file.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::FileExt;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use dynpipe_algos::live::{Report, ReportSink};
@@ -71,10 +70,18 @@ impl Reports {
 
     fn tail(&self, end: u64) -> io::Result<Vec<u8>> {
         let mut tail = vec![0; end.min(TAIL_BYTES) as usize];
-        self.file
-            .iter()
-            .try_for_each(|file| file.read_exact_at(&mut tail, end.saturating_sub(TAIL_BYTES)))?;
+        if let Some(mut file) = self.file.as_ref() {
+            file.seek(SeekFrom::Start(end.saturating_sub(TAIL_BYTES)))?;
+            file.read_exact(&mut tail)?;
+        }
         Ok(tail)
+    }
+
+    /// Whether a line is a header or a report of this job, or the start of one.
+    fn is_own(&self, line: &[u8]) -> bool {
+        let mut words = line.split(|byte| !byte.is_ascii_lowercase());
+        let known = ["updates", "vertices", self.key, "time", "null"];
+        words.all(|word| known.iter().any(|known| known.as_bytes().starts_with(word)))
     }
 }
 
@@ -119,10 +126,15 @@ impl ReportSink for Reports {
             return Ok(());
         };
         let len = u64::from_le_bytes(*len);
-        if self.tail(len).is_ok_and(|found| found == tail) {
+        // Reading the tail leaves the file at the start of what would be cut off.
+        let mut later = BufReader::new(file).split(b'\n');
+        let cause = if !self.tail(len).is_ok_and(|found| found == tail) {
+            "this lacks reports that it had when the state was saved; put it back, or start a new state"
+        } else if !later.all(|line| line.is_ok_and(|line| self.is_own(&line))) {
+            "something else has been added to this since the state was saved; move that away"
+        } else {
             return file.set_len(len);
-        }
-        let cause = "this lacks reports that it had when the state was saved; put it back, or start a new state";
+        };
         Err(in_file(self.out.get_ref().name(), io::Error::other(cause)))
     }
 }

@@ -100,6 +100,9 @@ fn a_state_of_anything_else_is_refused_and_left_as_it_is() {
         folder.run(&format!("watch {call} --state s --reports r")).fails(1, cause);
     }
     assert_eq!(saved(), before);
+    folder
+        .shell("echo 'a note' >> r; \"$0\" watch triangles g --state s --reports r --every 1")
+        .fails(1, "something else");
     fs::write(folder.0.path().join("r"), "notes\n".repeat(50)).unwrap();
     folder
         .run("watch triangles g --state s --reports r --every 1")
@@ -128,6 +131,23 @@ fn a_damaged_state_falls_back_with_a_warning_and_a_full_disk_keeps_the_old_one()
     assert_eq!(fs::read(&latest).unwrap(), before);
     folder.run(call).ok();
     assert_eq!(folder.read("r"), reports);
+}
+
+#[test]
+fn a_redirected_log_may_grow_in_the_middle_of_a_line() {
+    let folder = Folder::with(&[("log", "a b\nb cc\ncc a\nd a\nd c")]);
+    let call = "\"$0\" watch triangles --state s --reports r < log";
+    folder.shell(&format!("{call} && echo c >> log && {call}")).ok();
+    assert_eq!(folder.read("r"), "{\"updates\":5,\"vertices\":4,\"triangles\":2}\n");
+}
+
+#[test]
+fn a_resumed_stream_knows_which_rows_are_late() {
+    let (folder, call) = (Folder::with(&[]), "watch components --time 3 --lateness 5s --state s");
+    folder.feed(call, b"a b 100\n").ok();
+    folder
+        .feed(call, b"c d 90\n")
+        .fails(1, "line 1: `c d 90` is further out of time order than --lateness");
 }
 
 /// `format-1.state` was saved after the first four rows, and must never change.

@@ -9,7 +9,7 @@ use crate::config::Waiting;
 use crate::error::Failure;
 use crate::link::input::InputProducer;
 use crate::link::notifier::{WaitLimit, Waiter};
-use crate::link::signals::Signals;
+use crate::link::signals::{Owner, Signals};
 use crate::model::batch::Event;
 use crate::model::saved::{Barrier, Checkpoint, Position};
 use crate::model::step::{Fault, Mark};
@@ -161,10 +161,11 @@ impl<T> Sender<T> {
 
     /// Like [`cut`](Self::cut), but waits until the run is over: each pipe is then at its
     /// [`Cut`](crate::Cut), unless the run failed. Like sending, it blocks while results go unread.
-    /// Where it may not block, it only cuts.
+    /// Where it may not block it only cuts, as does one of several producers, which would wait for the others.
     pub fn drain(&mut self) {
         self.end(Event::Cut);
-        self.wait_for(|_| false, WaitLimit::default);
+        let is_one_of_several = self.input.owner != Owner::SENDER;
+        self.wait_for(|_| is_one_of_several, WaitLimit::default);
     }
 
     /// Like [`drain`](Self::drain), but ends the pipes that have no `Cut`. False if the limit came first.

@@ -61,7 +61,7 @@ impl<G: Generator> Pipe<G> {
     }
 
     /// Says that it has no state that matters. A [checkpoint](crate::checkpoint) then holds none, and
-    /// a restored run starts the pipe as it is given.
+    /// a restored run starts the pipe as it is given. A [hand-over](crate::switch::Switch::inherit) does not end it.
     #[must_use]
     pub fn stateless(self) -> Self {
         Self { persistence: Persistence::Stateless, ..self }
@@ -144,7 +144,7 @@ impl<G: Generator> Pipe<G> {
 
     /// Whether a [hand-over](crate::switch::Switch::inherit) cuts it. Otherwise it ends it.
     pub(crate) fn is_cut_by_hand_over(&self) -> bool {
-        self.cut.is_some() || G::__IS_STATELESS.is_some()
+        self.cut.is_some() || matches!(self.persistence, Persistence::Stateless)
     }
 
     pub(crate) fn restore(&mut self, saved: SavedPipe) -> Result<(), Fault> {

@@ -95,7 +95,8 @@ impl<In: Send + 'static, Out: Send + 'static> Switch<In, Out> {
     /// version's results come before any of the new one's.
     ///
     /// The other pipes of the chain are ended, so what they hold comes out. One that has a
-    /// [`Cut`] of its own is left there instead, for `heir` to take.
+    /// [`Cut`] of its own is left there instead, for `heir` to take, and a
+    /// [stateless](Pipe::stateless) one is dropped.
     ///
     /// The pipe is only lent: if `heir` fails or panics, or its flow does not start, the old version
     /// runs on from the cut. Like sending, this blocks while results go unread; on the thread that reads

@@ -72,6 +72,14 @@ fn one_that_is_dropped_or_fails_ends_the_run_and_wakes_the_others() {
 }
 
 #[test]
+fn one_thread_can_drain_them_all() {
+    let (mut senders, mut receiver) = start(2);
+    senders[1].send(7).unwrap();
+    senders.iter_mut().for_each(Sender::drain);
+    assert_eq!(receiver.iter().collect::<Result<Vec<_>, _>>().unwrap(), [7]);
+}
+
+#[test]
 fn none_is_too_few() {
     let none = Pipeline::new(layers::map(|n: u8| n)).start_many(Producers::new(0));
     assert_eq!(none.unwrap_err().kind(), ErrorKind::Setup);

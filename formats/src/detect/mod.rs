@@ -184,6 +184,7 @@ impl<'a, 'b> Top<'a, 'b> {
             lateness: options
                 .is_live
                 .then(|| options.lateness.as_nanos().try_into().unwrap_or(u64::MAX)),
+            earlier_time: options.earlier_time,
             weight_conditions: Vec::new(),
             removals: if options.is_live { Removals::Applied } else { Removals::Refused },
             warnings: Vec::new(),

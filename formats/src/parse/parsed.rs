@@ -103,6 +103,7 @@ impl Parsed {
         self.expected_edges = lines + lines / 16;
         (self.len, self.bound, self.bipartite) = (0, 0, layout.report.bipartite);
         (self.removals, self.lateness) = (layout.removals, layout.lateness);
+        self.latest_time = self.latest_time.max(layout.earlier_time);
         self.weight_conditions.clone_from(&layout.weight_conditions);
         self.entries.iter_mut().for_each(|ends| ends.reset(Default::default()));
         self.marks.clear();

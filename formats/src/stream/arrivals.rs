@@ -14,6 +14,8 @@ const READ_BYTES: usize = 32 << 10;
 
 pub(crate) struct Arrivals<'a> {
     pub may_block: bool,
+    /// Whether the last line has been given, and had no line end.
+    pub has_open_line: bool,
     stream: Stream<'a>,
     is_decoded: bool,
     has_ended: bool,
@@ -44,6 +46,7 @@ impl<'a> Arrivals<'a> {
         let buffer = Vec::new();
         Self {
             may_block,
+            has_open_line: false,
             stream,
             is_decoded: true,
             has_ended: false,
@@ -92,6 +95,7 @@ impl<'a> Arrivals<'a> {
             self.len += read(&mut self.stream, &mut self.buffer[old..])
                 .map_err(|error| Error::io(&error))?;
             self.has_ended = self.len == old;
+            self.has_open_line |= self.has_ended && old > 0;
             self.given = match memrchr2(b'\n', b'\r', &self.buffer[old..self.len]) {
                 Some(end) => old + end + 1,
                 None if self.has_ended => old,

@@ -51,6 +51,7 @@ pub struct UpdateReader<'a> {
     name: String,
     options: Options,
     may_block: bool,
+    has_open_line: bool,
     batch: Batch,
     failure: Option<Error>,
 }
@@ -87,7 +88,7 @@ impl<'a> UpdateReader<'a> {
             let may_block = arrivals.may_block;
             (State::Detecting(arrivals, Box::new(Top::new(&name, &options))), may_block)
         };
-        Ok(Self { state, name, options, may_block, batch, failure: None })
+        Ok(Self { state, name, options, may_block, has_open_line: false, batch, failure: None })
     }
 
     /// The vertices that a header or a list declares, or 0. It is known before the first edge.
@@ -104,6 +105,19 @@ impl<'a> UpdateReader<'a> {
     /// How far those times [may be out of order](Options::lateness).
     pub fn lateness(&self) -> Duration {
         self.options.lateness
+    }
+
+    /// Before the first read: says that a row with this time came earlier, in an input that this goes on from.
+    pub fn follow_time(&mut self, latest: i64) {
+        self.options.earlier_time = Some(latest);
+        if let State::Detecting(_, top) = &mut self.state {
+            top.options.earlier_time = Some(latest);
+        }
+    }
+
+    /// At the end: whether the last line had no line end. Its writer may then be about to make it longer.
+    pub fn has_open_line(&self) -> bool {
+        self.has_open_line
     }
 
     /// Whether reading may wait for more: false for bytes and for a regular file.
@@ -127,6 +141,7 @@ impl<'a> UpdateReader<'a> {
         Ok(match mem::replace(&mut self.state, State::Ended) {
             State::Detecting(mut arrivals, mut top) => {
                 let detected = top.read(&mut arrivals);
+                self.has_open_line = arrivals.has_open_line;
                 batch.updates.extend(iter::repeat_n(Update::Report, mem::take(&mut top.reports)));
                 match detected? {
                     Detected::NotYet => State::Detecting(arrivals, top),
@@ -140,6 +155,7 @@ impl<'a> UpdateReader<'a> {
                 }
             }
             State::Table(mut arrivals, mut rows) => {
+                self.has_open_line = arrivals.has_open_line;
                 let lines = arrivals.lines().map_err(|error| error.or_at_line(rows.next_line()))?;
                 rows.take(lines, batch)?;
                 if lines.is_some() { State::Table(arrivals, rows) } else { State::Ended }

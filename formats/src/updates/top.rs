@@ -19,7 +19,7 @@ const DELIMITERS: &[u8] = b",;|";
 
 pub(super) struct Top {
     name: String,
-    options: Options,
+    pub(super) options: Options,
     /// Whole lines, each with a line feed.
     text: Vec<u8>,
     lines: u64,

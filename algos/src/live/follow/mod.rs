@@ -7,6 +7,7 @@
 //! A read cannot time out, so it has a thread of its own. The feeder keeps the clocks.
 
 mod arrivals;
+mod reading;
 mod state;
 
 use std::sync::Arc;
@@ -16,10 +17,11 @@ use std::{fmt, io, thread};
 
 use dynpipe::{Control, Pipe, Receiver, Sender, Token};
 
-pub use self::arrivals::Stopper;
-use self::arrivals::{Arrivals, Channel, Event, Timing};
-use self::state::Saver;
+use self::arrivals::{Arrivals, Event, Timing};
+use self::reading::Channel;
+pub use self::reading::Stopper;
 pub use self::state::State;
+use self::state::{Position, Saver, Start};
 use super::batch::Batch;
 use super::{Label, Report, Update, UpdateReader, Watch};
 use crate::Error;
@@ -105,7 +107,7 @@ impl Follower {
 
     /// A handle for stopping it from another thread.
     pub fn stopper(&self) -> Stopper {
-        self.channel.stopper()
+        self.channel.stopper.clone()
     }
 
     /// Runs until the end or a stop, and gives the run's figures. The workers have been joined when it
@@ -119,7 +121,7 @@ impl Follower {
         let Self { watch, mut reader, pause, state, warn, channel } = self;
         let mut pipeline = watch.pipeline(|ledger| Pipe::new(ledger).persistent());
         let timing = Timing { pause, save_every: state.as_ref().map(|state| state.every) };
-        let (mut saver, mut start) = (None, Default::default());
+        let (mut saver, mut start) = (None, Start::default());
         if let Some(state) = state {
             let (opened, checkpoint);
             (opened, checkpoint, start) = Saver::open(state, &watch, &mut reader, sink, &warn)?;
@@ -127,7 +129,8 @@ impl Follower {
             saver = Some(opened);
         }
         let (sender, mut receiver) = pipeline.start()?;
-        let arrivals = channel.start(reader, start, timing, warn)?;
+        channel.start_reading(reader, start.rest, warn)?;
+        let arrivals = Arrivals::new(channel, start.position, timing);
         thread::Builder::new().name("feeder".into()).spawn(move || feed(arrivals, sender))?;
         while let Some(token) = next_token(&mut receiver, sink)? {
             match (token, receiver.take_checkpoint(), &mut saver) {
@@ -156,8 +159,8 @@ impl Follower {
         }
         let (mut graph, timing) =
             (self.watch.sequential(), Timing { pause: self.pause, save_every: None });
-        let mut arrivals =
-            self.channel.start(self.reader, Default::default(), timing, self.warn)?;
+        self.channel.start_reading(self.reader, None, self.warn)?;
+        let mut arrivals = Arrivals::new(self.channel, Position::default(), timing);
         loop {
             let Batch { updates, times, declared } = match arrivals.next() {
                 Event::Batch(batch) => batch,

@@ -56,6 +56,7 @@ pub(super) struct Position {
     changes: u64,
     requests: u64,
     digest: u64,
+    latest_time: Option<i64>,
 }
 
 impl Position {
@@ -71,7 +72,10 @@ impl Position {
             self.changes += 1;
             self.digest(if let Update::Insert(..) = update { b"+" } else { b"-" });
             [a, b].into_iter().for_each(|name| self.digest(name.as_bytes()));
-            times.next().into_iter().for_each(|time| self.digest(&time.to_le_bytes()));
+            if let Some(&time) = times.next() {
+                self.digest(&time.to_le_bytes());
+                self.latest_time = self.latest_time.max(Some(time));
+            }
         }
         batch.times.len() - times.len()
     }
@@ -84,13 +88,16 @@ impl Position {
     }
 
     pub(super) fn to_bytes(self) -> Vec<u8> {
-        [self.changes, self.requests, self.digest].map(u64::to_le_bytes).concat()
+        let words = [self.changes, self.requests, self.digest]
+            .into_iter()
+            .chain(self.latest_time.map(i64::cast_unsigned));
+        words.flat_map(u64::to_le_bytes).collect()
     }
 
     fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let (&[changes, requests, digest], []) = bytes.as_chunks() else { return None };
-        let [changes, requests, digest] = [changes, requests, digest].map(u64::from_le_bytes);
-        Some(Self { changes, requests, digest })
+        let mut words = bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes);
+        let [changes, requests, digest] = [words.next()?, words.next()?, words.next()?];
+        Some(Self { changes, requests, digest, latest_time: words.next().map(u64::cast_signed) })
     }
 
     fn updates(self) -> u64 {
@@ -171,6 +178,7 @@ impl Saver {
                 "the state holds {} updates; the stream should bring those after them",
                 position.changes
             ));
+            position.latest_time.into_iter().for_each(|time| reader.follow_time(time));
             return Ok(Start { position, rest: None });
         }
         let mut start = Start::default();
