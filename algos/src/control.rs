@@ -56,7 +56,7 @@ pub enum Phase {
     Grouping,
     /// Packing the neighbours of each vertex.
     Indexing,
-    /// Finding the triangles, or running the paper's program.
+    /// Finding the triangles or bitriangles, or running the paper's program.
     Counting,
     /// Sorting parts of the input.
     Sorting,

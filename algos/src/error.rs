@@ -17,6 +17,8 @@ pub enum Error {
     Cancelled,
     /// The [state](crate::live::State) in this folder could not be read or saved.
     State(PathBuf, dynpipe::checkpoint::Error),
+    /// What was asked does not fit the graph, for this reason.
+    Query(String),
 }
 
 impl From<dynpipe_formats::Error> for Error {
@@ -52,6 +54,7 @@ impl fmt::Display for Error {
             Self::Engine(error) => error.fmt(f),
             Self::Cancelled => f.write_str("the job was cancelled"),
             Self::State(folder, error) => write!(f, "{}: {error}", folder.display()),
+            Self::Query(reason) => f.write_str(reason),
         }
     }
 }
@@ -63,7 +66,7 @@ impl std::error::Error for Error {
             Self::Io(error) => error.source(),
             Self::Engine(error) => error.source(),
             Self::State(_, error) => error.source(),
-            Self::Cancelled => None,
+            Self::Cancelled | Self::Query(_) => None,
         }
     }
 }

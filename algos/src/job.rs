@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 use std::{io, iter, panic, thread};
 
-use dynpipe::{Config, Control, Fault, Pipe, Pipeline, Pool, Results, Sender, layers};
+use dynpipe::{Config, Control, Fault, Pipe, Pipeline, Pool, Receiver, Results, Sender, layers};
 use dynpipe_formats::write::Table;
 
 use crate::control::{JobControl, Phase};
@@ -220,6 +220,23 @@ impl<'a> Job<'_, 'a> {
         consume: impl FnOnce(&mut Results<'_, O>) -> R,
     ) -> Result<R, Error> {
         self.run(phase, self.of_items(pipeline), items, consume)
+    }
+
+    /// Runs one of the paper's programs whose input depends on its results.
+    pub(crate) fn scope<I: Send + 'a, O: Send + 'a, R>(
+        &mut self,
+        phase: Phase,
+        pipeline: Pipeline<'a, I, O>,
+        body: impl FnOnce(Sender<I>, Receiver<O>) -> Result<R, Error>,
+    ) -> Result<R, Error> {
+        let pipeline = self.of_items(pipeline);
+        self.control().begin(phase, None);
+        self.follow(|attach| {
+            pipeline.scope(|sender, receiver| {
+                attach(sender.control());
+                body(sender, receiver)
+            })?
+        })
     }
 
     /// Does the tasks in parallel, and folds their results into `total`, in order. `new_worker` makes

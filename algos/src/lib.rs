@@ -1,4 +1,4 @@
-//! Connected components, triangles, duplicate elimination and sorting as Dynamic Pipelines.
+//! Connected components, triangles, bitriangles, duplicate elimination and sorting as Dynamic Pipelines.
 //!
 //! Each problem has three programs with the same answers: the tuned pipe, the paper's program and a
 //! sequential baseline. A [`Runner`] says which to use, and on which workers.
@@ -19,6 +19,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod bitriangles;
 mod bits;
 pub mod components;
 mod control;

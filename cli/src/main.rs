@@ -2,6 +2,7 @@
 
 #![deny(unsafe_code)]
 
+mod bitriangles;
 mod components;
 mod engine;
 mod failure;
@@ -48,6 +49,7 @@ struct Arguments {
 enum Command {
     Components(components::Arguments),
     Triangles(triangles::Arguments),
+    Bitriangles(bitriangles::Arguments),
     Dedup(lines::Dedup),
     Sort(lines::Sort),
     Watch(watch::Arguments),
@@ -67,6 +69,7 @@ impl Command {
             Self::Triangles(_) | Self::Dedup(_) => {
                 "--hosts spreads the job over several machines, "
             }
+            Self::Bitriangles(_) => "fewer --workers take less, ",
             Self::Sort(_) => "sort the input in parts and merge those with sort -m, ",
             Self::Watch(_) => "--window bounds the graph, ",
             Self::Gen(_) | Self::Completions { .. } => "",
@@ -81,6 +84,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Components(arguments) => arguments.run(),
         Command::Triangles(arguments) => arguments.run(),
+        Command::Bitriangles(arguments) => arguments.run(),
         Command::Dedup(arguments) => arguments.run(),
         Command::Sort(arguments) => arguments.run(),
         Command::Watch(arguments) => arguments.run(),

@@ -1,17 +1,19 @@
 //! A job's figures, for people or as JSON.
 
 use std::io::{self, Write};
+use std::mem;
 
 use dynpipe::Stats;
 use dynpipe_formats::{FileReport, Report};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 /// The plain summary says how this many files were read.
 const FILES_SHOWN: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct Summary<'a> {
-    figures: Vec<(&'static str, Value)>,
+    /// Each key, and its figure as JSON.
+    figures: Vec<(&'static str, String)>,
     report: Option<&'a Report>,
     engine: Option<&'a Stats>,
     pub(crate) warnings: Vec<String>,
@@ -19,7 +21,13 @@ pub(crate) struct Summary<'a> {
 
 impl<'a> Summary<'a> {
     pub(crate) fn with(mut self, key: &'static str, figure: impl Into<Value>) -> Self {
-        self.figures.push((key, figure.into()));
+        self.figures.push((key, figure.into().to_string()));
+        self
+    }
+
+    /// A `Value` cannot hold more than 64 bits.
+    pub(crate) fn with_wide(mut self, key: &'static str, figure: u128) -> Self {
+        self.figures.push((key, figure.to_string()));
         self
     }
 
@@ -36,11 +44,10 @@ impl<'a> Summary<'a> {
         Self { engine, ..self }
     }
 
-    pub(crate) fn write_json(self, out: &mut dyn Write) -> io::Result<()> {
-        let mut object: Map<_, _> = self.figures.into_iter().map(|(k, v)| (k.into(), v)).collect();
+    pub(crate) fn write_json(mut self, out: &mut dyn Write) -> io::Result<()> {
         if let Some(report) = self.report {
-            object.insert("skipped_lines".into(), report.skipped_lines.into());
-            object.insert("warnings".into(), self.warnings.into());
+            let warnings = mem::take(&mut self.warnings);
+            self = self.with("skipped_lines", report.skipped_lines).with("warnings", warnings);
         }
         if let Some(stats) = self.engine {
             let workers = stats.workers.iter();
@@ -52,9 +59,10 @@ impl<'a> Summary<'a> {
                 "migrations": stats.migrations,
                 "workers": workers.collect::<Value>(),
             });
-            object.insert("engine".into(), engine);
+            self = self.with("engine", engine);
         }
-        writeln!(out, "{}", Value::Object(object))
+        let members = self.figures.iter().map(|(key, figure)| format!("\"{key}\":{figure}"));
+        writeln!(out, "{{{}}}", Vec::from_iter(members).join(","))
     }
 
     pub(crate) fn write_plain(self, out: &mut dyn Write) -> io::Result<()> {

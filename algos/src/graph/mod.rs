@@ -79,6 +79,10 @@ impl<'a> Graph<'a> {
         self.reader().map(Reader::progress)
     }
 
+    pub(crate) fn is_text(&self) -> bool {
+        self.reader().is_some()
+    }
+
     fn reader(&self) -> Option<&Reader<'a>> {
         match &self.0 {
             Source::Text(text) => Some(&text.reader),
@@ -110,7 +114,7 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// All the edges, for the paper's programs.
+    /// All the edges, in the order of the input.
     pub(crate) fn load<'j>(self, job: &mut Job<'_, 'j>) -> Result<(Vec<Edge>, VertexNames), Error>
     where
         'a: 'j,

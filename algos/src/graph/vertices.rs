@@ -112,6 +112,11 @@ impl Vertices {
         self.in_edges.iter()
     }
 
+    /// Those that only a header declares, in order.
+    pub(crate) fn declared(&self) -> impl Iterator<Item = Name<'_>> {
+        self.naming.unused(|id| self.in_edges.contains(id))
+    }
+
     /// The size of a job that writes a row for each.
     pub(crate) fn bytes(&self) -> Option<u64> {
         Some(self.count * BYTES_PER_VERTEX)
@@ -145,7 +150,7 @@ impl Vertices {
     /// Merges the vertices that are only declared into some sorted `ids`.
     pub(crate) fn merge_declared(&self, ids: Vec<u32>) -> impl Iterator<Item = Vertex<'_>> {
         let mut ids = ids.into_iter().peekable();
-        let mut declared = self.naming.unused(|id| self.in_edges.contains(id)).peekable();
+        let mut declared = self.declared().peekable();
         iter::from_fn(move || {
             let is_first =
                 |name: &Name<'_>| ids.peek().is_none_or(|&id| *name < self.naming.name(id));

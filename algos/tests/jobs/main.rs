@@ -1,5 +1,6 @@
 //! Every method of every job against brute force, on seeded random inputs and schedules.
 
+mod bitriangles;
 mod control;
 mod generators;
 mod graphs;

@@ -2,6 +2,7 @@
 
 mod advice;
 mod answers;
+mod bitriangles;
 mod files;
 #[cfg(unix)]
 mod hosts;

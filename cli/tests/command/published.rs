@@ -68,6 +68,33 @@ fn public_graphs() {
 
 #[test]
 #[ignore = "needs the shared folder"]
+fn public_bipartite_graphs() {
+    for row in rows("graphs/BITRIANGLES.tsv") {
+        let path = shared().join("graphs").join(&row[0]);
+        for flags in ["", "--workers 8", "--method sequential", "--method paper"] {
+            let line = format!("bitriangles {} --json {flags}", path.display());
+            let summary = Folder::with(&[]).run(&line).json();
+            assert_eq!(
+                ["edges", "bitriangles"].map(|key| summary[key].to_string()),
+                row[1..3],
+                "{line}"
+            );
+        }
+    }
+}
+
+/// Three hubs with `n` neighbours in common are in `n (n − 1) (n − 2)` bitriangles.
+#[test]
+#[ignore = "needs a release build"]
+fn a_count_past_64_bits() {
+    let script = "awk 'BEGIN { for (n = 0; n < 9000000; n++) print n % 3, int(n / 3) }' | \
+                  \"$0\" bitriangles --no-header --columns 1,2 --json";
+    let summary = Folder::with(&[]).shell(script).ok();
+    assert!(summary.contains("\"bitriangles\":26999973000006000000,"), "{summary}");
+}
+
+#[test]
+#[ignore = "needs the shared folder"]
 fn small_cases() {
     for row in rows("cases.tsv") {
         check(&unescaped(&row[0], &row[1]), &row[0], &row[2..], &["", "--method sequential"]);

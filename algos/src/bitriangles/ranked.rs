@@ -1,0 +1,120 @@
+//! The simple graph, with its vertices numbered by rising degree.
+
+use std::ops::Range;
+
+use dynpipe_formats::Edge;
+
+use crate::bits::Bits;
+
+pub(super) struct Ranked {
+    /// The neighbours of each rank, in ascending order.
+    rows: Rows,
+    ids: Vec<u32>,
+    left_ids: Bits,
+    /// The query is about the bitriangles whose top is one of these: all ranks, the last, or none.
+    pub(super) tops: Range<u32>,
+}
+
+impl Ranked {
+    /// A vertex to go `through` gets the last rank, and so is the top of all its bitriangles. It
+    /// may have no id.
+    pub(super) fn new(edges: Vec<Edge>, id_bound: usize, through: Option<Option<u32>>) -> Self {
+        let (mut lengths, mut left_ids) = (vec![0; id_bound], Bits::default());
+        edges.as_flattened().iter().for_each(|&id| lengths[id as usize] += 1);
+        edges.iter().for_each(|&[left, _]| left_ids.insert(left));
+        let mut by_id = Rows::new(lengths, edges.into_iter().flat_map(|[a, b]| [[a, b], [b, a]]));
+        by_id.drop_repeats();
+
+        let degree = |id| by_id.row(id).len();
+        let mut ids = Vec::from_iter((0..id_bound as u32).filter(|&id| degree(id) > 0));
+        let is_chosen = |id| through == Some(Some(id));
+        ids.sort_by_cached_key(|&id| if is_chosen(id) { u32::MAX } else { degree(id) as u32 });
+        let mut ranks = vec![0; id_bound];
+        ids.iter().zip(0..).for_each(|(&id, rank)| ranks[id as usize] = rank);
+        // Each rank joins the rows of its neighbours in turn, which leaves those sorted.
+        let (ranks, by_id) = (&ranks, &by_id);
+        let entries = ids.iter().zip(0..).flat_map(|(&id, rank)| {
+            by_id.row(id).iter().map(move |&other| [ranks[other as usize], rank])
+        });
+        let rows = Rows::new(ids.iter().map(|&id| degree(id)).collect(), entries);
+
+        let end = ids.len() as u32;
+        let chosen = u32::from(ids.last().is_some_and(|&id| is_chosen(id)));
+        let tops = if through.is_some() { end - chosen..end } else { 0..end };
+        Self { rows, ids, left_ids, tops }
+    }
+
+    pub(super) fn vertex_count(&self) -> usize {
+        self.ids.len()
+    }
+
+    pub(super) fn edge_count(&self) -> usize {
+        self.rows.entries.len() / 2
+    }
+
+    #[inline]
+    pub(super) fn id(&self, vertex: u32) -> u32 {
+        self.ids[vertex as usize]
+    }
+
+    #[inline]
+    pub(super) fn is_left(&self, vertex: u32) -> bool {
+        self.left_ids.contains(self.id(vertex))
+    }
+
+    #[inline]
+    pub(super) fn neighbours(&self, vertex: u32) -> &[u32] {
+        self.rows.row(vertex)
+    }
+
+    /// The neighbours whose rank is below `bound`.
+    #[inline]
+    pub(super) fn below(&self, vertex: u32, bound: u32) -> &[u32] {
+        let row = self.neighbours(vertex);
+        &row[..row.partition_point(|&other| other < bound)]
+    }
+}
+
+/// Lists of numbers, end to end.
+struct Rows {
+    /// Where each row starts, and last where they end.
+    starts: Vec<usize>,
+    entries: Vec<u32>,
+}
+
+impl Rows {
+    /// Each pair is a row and its next entry.
+    fn new(lengths: Vec<usize>, pairs: impl Iterator<Item = [u32; 2]>) -> Self {
+        // The start of a row is kept one place on, and has become its end once the row is filled.
+        let (mut starts, mut total) = (lengths, 0);
+        starts.iter_mut().for_each(|length| (*length, total) = (total, total + *length));
+        starts.insert(0, 0);
+        let mut entries = vec![0; total];
+        pairs.for_each(|[row, entry]| {
+            let next = &mut starts[row as usize + 1];
+            entries[*next] = entry;
+            *next += 1;
+        });
+        Self { starts, entries }
+    }
+
+    fn drop_repeats(&mut self) {
+        let rows = self.starts.len() - 1;
+        let (mut last_row_of, mut start, mut kept) = (vec![u32::MAX; rows], 0, 0);
+        for row in 0..rows {
+            let end = self.starts[row + 1];
+            for at in start..end {
+                let entry = self.entries[at];
+                self.entries[kept] = entry;
+                kept += usize::from(last_row_of[entry as usize] != row as u32);
+                last_row_of[entry as usize] = row as u32;
+            }
+            (self.starts[row + 1], start) = (kept, end);
+        }
+    }
+
+    #[inline]
+    fn row(&self, row: u32) -> &[u32] {
+        &self.entries[self.starts[row as usize]..self.starts[row as usize + 1]]
+    }
+}
