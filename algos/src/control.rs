@@ -64,6 +64,8 @@ pub enum Phase {
     Merging,
     /// Writing the rows of an output.
     Writing,
+    /// Choosing the edges of a spanning forest.
+    Spanning,
 }
 
 /// How far a job has come.
@@ -142,6 +144,7 @@ impl fmt::Display for Phase {
             Self::Sorting => "sorting",
             Self::Merging => "merging",
             Self::Writing => "writing",
+            Self::Spanning => "spanning",
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Connected components, triangles, bitriangles, duplicate elimination and sorting as Dynamic Pipelines.
+//! Connected components, triangles, bitriangles, spanning forests, duplicate elimination and sorting as Dynamic Pipelines.
 //!
 //! Each problem has three programs with the same answers: the tuned pipe, the paper's program and a
 //! sequential baseline. A [`Runner`] says which to use, and on which workers.
@@ -25,6 +25,7 @@ pub mod components;
 mod control;
 pub mod dedup;
 mod error;
+pub mod forest;
 pub mod generate;
 mod graph;
 mod job;

@@ -6,6 +6,7 @@ mod bitriangles;
 mod components;
 mod engine;
 mod failure;
+mod forest;
 mod generate;
 mod hosts;
 mod lines;
@@ -37,7 +38,7 @@ Examples:
 
 Exit status: 0 on success, 2 for a wrong call, 1 for anything else.";
 
-/// Components, triangles, distinct lines and sorting, as Dynamic Pipelines on pinned workers
+/// Components, triangles, spanning forests, distinct lines and sorting, as Dynamic Pipelines on pinned workers
 #[derive(Parser)]
 #[command(name = "dynpipe", version, after_help = EXAMPLES)]
 struct Arguments {
@@ -49,6 +50,7 @@ struct Arguments {
 enum Command {
     Components(components::Arguments),
     Triangles(triangles::Arguments),
+    Forest(forest::Arguments),
     Bitriangles(bitriangles::Arguments),
     Dedup(lines::Dedup),
     Sort(lines::Sort),
@@ -65,7 +67,7 @@ impl Command {
     /// What helps if memory runs out.
     fn advice(&self) -> &'static str {
         match self {
-            Self::Components(_) => "small integer ids take less than names, ",
+            Self::Components(_) | Self::Forest(_) => "small integer ids take less than names, ",
             Self::Triangles(_) | Self::Dedup(_) => {
                 "--hosts spreads the job over several machines, "
             }
@@ -84,6 +86,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Components(arguments) => arguments.run(),
         Command::Triangles(arguments) => arguments.run(),
+        Command::Forest(arguments) => arguments.run(),
         Command::Bitriangles(arguments) => arguments.run(),
         Command::Dedup(arguments) => arguments.run(),
         Command::Sort(arguments) => arguments.run(),

@@ -25,8 +25,8 @@ impl<'a> Summary<'a> {
         self
     }
 
-    /// A `Value` cannot hold more than 64 bits.
-    pub(crate) fn with_wide(mut self, key: &'static str, figure: u128) -> Self {
+    /// For an integer of more than 64 bits, which a `Value` cannot hold.
+    pub(crate) fn with_wide(mut self, key: &'static str, figure: impl ToString) -> Self {
         self.figures.push((key, figure.to_string()));
         self
     }

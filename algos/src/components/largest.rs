@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::mpsc::{self, Receiver};
 
+use dynpipe_formats::Numbering;
 use dynpipe_formats::write::{Field, RowFormat, Table};
 
 use super::{Components, find};
@@ -113,7 +114,7 @@ impl<'a> EdgeSink for Writer<'a, '_> {
     }
 
     /// On the calling thread, since a write may block.
-    fn make_room(&mut self, _: &mut Job<'_, '_>) -> Result<(), Error> {
+    fn make_room(&mut self, _: &Numbering, _: &mut Job<'_, '_>) -> Result<(), Error> {
         Ok(self.write()?)
     }
 }

@@ -1,6 +1,7 @@
 //! Edges from memory, whose numbers may be too large to serve as ids.
 
 use std::borrow::Cow;
+use std::iter;
 
 use dynpipe::{Pipe, Pipeline, layers};
 use dynpipe_formats::Edge;
@@ -19,28 +20,31 @@ const FREE_IDS: usize = 1 << 16;
 
 pub(super) fn stream<'a, S: EdgeSink + 'a>(
     edges: &'a [Edge],
+    weights: &'a [f64],
     job: &mut Job<'_, 'a>,
     mut sink: S,
     mut take: impl FnMut(S::Output) + Send + 'a,
 ) -> Result<(S, VertexNames), Error> {
     let mut ids = Ids { limit: FREE_IDS + 2 * edges.len(), ..Ids::default() };
-    let blocks = edges.chunks(BLOCK_EDGES);
+    let weights = weights.chunks(BLOCK_EDGES).chain(iter::repeat(&[][..]));
+    let blocks = edges.chunks(BLOCK_EDGES).zip(weights);
     if job.method() == Method::Sequential {
-        job.one_by_one(Phase::Reading, blocks, |block| {
+        job.one_by_one(Phase::Reading, blocks, |(block, weights)| {
             let (block, id_bound) = ids.number(block, bound(block));
-            take(sink.take(edges_of(&block, id_bound)));
+            take(sink.take(edges_of(&block, weights, id_bound)));
             Ok(())
         })?;
     } else {
         let (mut lent, lender) = lend((ids, sink));
-        let scan = layers::par_map(|block| (block, bound(block)));
-        let number = layers::map(move |(block, bound)| {
+        let scan = layers::par_map(|(block, weights)| (block, weights, bound(block)));
+        let number = layers::map(move |(block, weights, bound)| {
             let (block, id_bound) = lent.0.number(block, bound);
-            (lent.1.in_order(block.len()), block, id_bound)
+            (lent.1.in_order(block.len()), block, weights, id_bound)
         });
-        let absorb = layers::par_map(|(shared, block, id_bound): (_, Cow<'_, [Edge]>, _)| {
-            S::in_parallel(shared, edges_of(&block, id_bound))
-        });
+        let absorb =
+            layers::par_map(|(shared, block, weights, id_bound): (_, Cow<'_, [Edge]>, _, _)| {
+                S::in_parallel(shared, edges_of(&block, weights, id_bound))
+            });
         let pipeline = Pipeline::new(Pipe::new(scan).named("scan"))
             .then(Pipe::new(number).named("number"))
             .then(Pipe::new(absorb).named("absorb"))
@@ -51,8 +55,8 @@ pub(super) fn stream<'a, S: EdgeSink + 'a>(
     Ok((sink, VertexNames::of_memory(ids.direct, ids.large, edges.len())))
 }
 
-fn edges_of(edges: &[Edge], id_bound: usize) -> EdgeBlock<'_> {
-    EdgeBlock { edges, weights: &[], times: &[], id_bound }
+fn edges_of<'a>(edges: &'a [Edge], weights: &'a [f64], id_bound: usize) -> EdgeBlock<'a> {
+    EdgeBlock { edges, weights, times: &[], id_bound }
 }
 
 #[multiversion::multiversion(targets("x86_64+avx2"))]

@@ -39,7 +39,8 @@ pub struct Graph<'a>(Source<'a>);
 #[derive(Debug)]
 enum Source<'a> {
     Text(Box<Text<'a>>),
-    Memory(&'a [Edge]),
+    /// With a weight for each edge, or with none.
+    Memory(&'a [Edge], &'a [f64]),
 }
 
 impl<'a> Graph<'a> {
@@ -55,6 +56,25 @@ impl<'a> Graph<'a> {
     ) -> Result<Self, Error> {
         let (reader, numbering) = (Reader::new(inputs, options)?, Numbering::new(options));
         Ok(Self(Source::Text(Box::new(Text { reader, numbering, is_repeatable: false }))))
+    }
+
+    /// Edges in memory, with a weight for each.
+    ///
+    /// # Errors
+    ///
+    /// If the lengths differ, or a weight is not finite.
+    pub fn weighted(edges: &'a [Edge], weights: &'a [f64]) -> Result<Self, Error> {
+        if edges.len() != weights.len() {
+            return Err(Error::Query(format!(
+                "{} edges have {} weights",
+                edges.len(),
+                weights.len()
+            )));
+        }
+        match weights.iter().position(|weight| !weight.is_finite()) {
+            Some(at) => Err(Error::Query(format!("the weight at index {at} is {}", weights[at]))),
+            None => Ok(Self(Source::Memory(edges, weights))),
+        }
     }
 
     /// Makes the ids, and the order of the edges, the same on any number of workers. Names are then
@@ -86,7 +106,7 @@ impl<'a> Graph<'a> {
     fn reader(&self) -> Option<&Reader<'a>> {
         match &self.0 {
             Source::Text(text) => Some(&text.reader),
-            Source::Memory(_) => None,
+            Source::Memory(..) => None,
         }
     }
 
@@ -94,7 +114,9 @@ impl<'a> Graph<'a> {
     pub(crate) fn bytes(&self) -> Option<u64> {
         match &self.0 {
             Source::Text(text) => text.reader.text_bytes_estimate(),
-            Source::Memory(edges) => Some(size_of_val(*edges) as u64),
+            Source::Memory(edges, weights) => {
+                Some((size_of_val(*edges) + size_of_val(*weights)) as u64)
+            }
         }
     }
 
@@ -110,7 +132,7 @@ impl<'a> Graph<'a> {
     {
         match self.0 {
             Source::Text(text) => text.stream(job, sink, take),
-            Source::Memory(edges) => memory::stream(edges, job, sink, take),
+            Source::Memory(edges, weights) => memory::stream(edges, weights, job, sink, take),
         }
     }
 
@@ -127,7 +149,7 @@ impl<'a> Graph<'a> {
 /// Each number is a vertex's name, and may be of any size.
 impl<'a, E: AsRef<[Edge]> + ?Sized> From<&'a E> for Graph<'a> {
     fn from(edges: &'a E) -> Self {
-        Self(Source::Memory(edges.as_ref()))
+        Self(Source::Memory(edges.as_ref(), &[]))
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a job does with the edges as they are read.
 
-use dynpipe_formats::Edge;
+use dynpipe_formats::{Edge, Numbering};
 
 use crate::Error;
 use crate::job::Job;
@@ -43,7 +43,7 @@ pub(crate) trait EdgeSink: Send {
     }
 
     /// What the job does during such a pause.
-    fn make_room(&mut self, _: &mut Job<'_, '_>) -> Result<(), Error> {
+    fn make_room(&mut self, _: &Numbering, _: &mut Job<'_, '_>) -> Result<(), Error> {
         Ok(())
     }
 }

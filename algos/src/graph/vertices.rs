@@ -29,6 +29,17 @@ impl VertexNames {
         Ok(Self { names, large: Vec::new(), direct: usize::MAX, id_bound, report })
     }
 
+    /// For a pause in the reading.
+    pub(crate) fn so_far(numbering: &Numbering) -> Self {
+        let names = numbering.names_so_far().expect("a pause waits for the blocks under way");
+        let (id_bound, report) = (numbering.id_bound(), Report::default());
+        Self { names, large: Vec::new(), direct: usize::MAX, id_bound, report }
+    }
+
+    pub(crate) fn ids_are_ordered(&self) -> bool {
+        self.large.is_empty() && self.names.ids_are_ordered()
+    }
+
     pub(super) fn of_memory(direct: usize, large: Vec<u32>, edges: usize) -> Self {
         let mut report = Report::default();
         report.edges_read = edges as u64;

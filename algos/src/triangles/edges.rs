@@ -7,7 +7,7 @@
 use std::mem;
 use std::sync::Arc;
 
-use dynpipe_formats::Edge;
+use dynpipe_formats::{Edge, Numbering};
 use hashbrown::HashSet;
 
 use super::buckets::{Slab, bucket_count};
@@ -55,7 +55,7 @@ impl EdgeSink for Edges {
         self.is_full
     }
 
-    fn make_room(&mut self, job: &mut Job<'_, '_>) -> Result<(), Error> {
+    fn make_room(&mut self, _: &Numbering, job: &mut Job<'_, '_>) -> Result<(), Error> {
         self.distinct = drop_repeats(self.take_slabs(), false, job)?;
         let distinct = self.distinct.iter().map(Vec::len).sum();
         (self.dropped, self.is_full) = (self.sketch.added() - distinct, false);

@@ -2,6 +2,7 @@
 
 mod bitriangles;
 mod control;
+mod forests;
 mod generators;
 mod graphs;
 mod lines;

@@ -4,6 +4,7 @@ mod advice;
 mod answers;
 mod bitriangles;
 mod files;
+mod forest;
 #[cfg(unix)]
 mod hosts;
 mod lines;

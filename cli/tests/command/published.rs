@@ -68,6 +68,26 @@ fn public_graphs() {
 
 #[test]
 #[ignore = "needs the shared folder"]
+fn public_weighted_graphs() {
+    for row in rows("graphs/FORESTS.tsv") {
+        let (folder, path) = (Folder::with(&[]), shared().join("graphs").join(&row[0]));
+        let edges = ["", "--workers 8", "--method sequential", "--method paper"].map(|flags| {
+            let line =
+                format!("forest {} {} --json --edges out.tsv {flags}", path.display(), row[1]);
+            let summary = folder.run(&line).json();
+            assert_eq!(
+                ["forest_edges", "weight"].map(|key| summary[key].to_string()),
+                row[2..4],
+                "{line}"
+            );
+            folder.read("out.tsv")
+        });
+        assert!(edges.iter().all(|other| *other == edges[0]), "{row:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs the shared folder"]
 fn public_bipartite_graphs() {
     for row in rows("graphs/BITRIANGLES.tsv") {
         let path = shared().join("graphs").join(&row[0]);

@@ -130,6 +130,13 @@ impl Numbering {
         self.ids.direct as usize + self.resolver.bound()
     }
 
+    /// A copy of the names so far, unless a block has yet to be resolved.
+    pub fn names_so_far(&self) -> Option<Names> {
+        let Self { bipartite, parts, declared, .. } = *self;
+        let (direct, store) = (self.ids.direct.into(), self.resolver.copy_store()?);
+        Some(Names { direct, store, labels: self.labels.clone(), bipartite, parts, declared })
+    }
+
     /// Ends the numbering.
     ///
     /// # Errors

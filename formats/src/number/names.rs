@@ -36,7 +36,7 @@ pub struct Naming {
 }
 
 /// Pajek's names for vertex numbers.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub(super) struct Labels {
     spans: HashMap<u32, Range<usize>>,
     text: Vec<u8>,
@@ -95,6 +95,11 @@ impl Names {
     /// Whether every vertex has a [`Side`].
     pub fn is_bipartite(&self) -> bool {
         self.bipartite
+    }
+
+    /// Whether ids are known to have the order of their names, as those of small integers do.
+    pub fn ids_are_ordered(&self) -> bool {
+        self.store.len() == 0 && self.labels.is_empty()
     }
 
     /// What the names have in common. It takes a pass over those that are no small integers.

@@ -7,7 +7,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::ids::split;
 use super::store::{SharedStore, Store};
@@ -71,7 +71,7 @@ impl Resolver {
             parsed.complete_entries();
             // Only now: a later block, on another thread, may have numbered some of these names.
             *id_bound = direct as usize + self.bound();
-            self.shared.unresolved_blocks.fetch_sub(1, Relaxed);
+            self.shared.unresolved_blocks.fetch_sub(1, Release);
         }
     }
 
@@ -85,6 +85,12 @@ impl Resolver {
     pub(super) fn bound(&self) -> usize {
         let claimed = self.shared.store.entries.claimed();
         if self.places.end == claimed { self.places.start } else { claimed }
+    }
+
+    /// Nothing if a block has not been resolved.
+    pub(super) fn copy_store(&self) -> Option<Store> {
+        let Shared { store, unresolved_blocks } = &*self.shared;
+        (unresolved_blocks.load(Acquire) == 0).then(|| store.copy(self.bound()))
     }
 
     /// Nothing if a block has not been resolved, or a clone is still alive.

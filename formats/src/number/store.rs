@@ -62,6 +62,11 @@ impl<T: Zeroable> Segments<T> {
         &self.segments[segment].get().expect("the index was claimed")[offset..]
     }
 
+    fn to_plain<U>(&self, plain: impl Fn(&T) -> U + Copy) -> Vec<Vec<U>> {
+        let segments = self.segments.iter().map(|segment| segment.get().map_or(&[][..], |it| it));
+        segments.map(|segment| segment.iter().map(plain).collect()).collect()
+    }
+
     fn into_plain<U>(self, plain: impl Fn(T) -> U + Copy) -> Vec<Vec<U>> {
         let segments = self.segments.into_iter().map(OnceLock::into_inner);
         segments
@@ -112,6 +117,12 @@ impl SharedStore {
     pub(super) fn prefetch_text(&self, offset: usize, words: usize) {
         let stored = self.words.from(offset);
         [0, words].into_iter().for_each(|word| prefetch_index(stored, word));
+    }
+
+    /// Like [`finish`](Self::finish), for a moment when no thread writes.
+    pub(super) fn copy(&self, len: usize) -> Store {
+        let entries = self.entries.to_plain(|entry| entry.each_ref().map(|it| it.load(Relaxed)));
+        Store { entries, words: self.words.to_plain(|word| word.load(Relaxed)), len }
     }
 
     /// Every place that is in use is below `len`.

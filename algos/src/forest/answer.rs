@@ -1,0 +1,148 @@
+//! A spanning forest, however it was found.
+
+use std::fmt;
+
+use dynpipe_formats::write::{Field, Table};
+use dynpipe_formats::{Name, Report};
+
+use super::edge::Weighted;
+use crate::bits::Bits;
+use crate::graph::{VertexNames, Vertices};
+use crate::{Error, Runner};
+
+/// From here on, several whole numbers are read as one `f64`.
+const FIRST_INEXACT: f64 = (1u64 << 53) as f64;
+
+/// A spanning tree for each component of a graph.
+pub struct Forest {
+    vertices: Vertices,
+    /// In pieces and in order, with each weight multiplied by `sign`.
+    edges: Vec<Vec<Weighted>>,
+    sign: f64,
+    weight: f64,
+    whole_weight: Option<i128>,
+    report: Report,
+}
+
+/// An edge of a [`Forest`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct ForestEdge<'a> {
+    /// The end with the lesser name, or the left one in a bipartite graph.
+    pub a: Name<'a>,
+    /// The other end.
+    pub b: Name<'a>,
+    /// The best weight that the input gave it.
+    pub weight: f64,
+}
+
+impl Forest {
+    pub(super) fn new(
+        edges: Vec<Vec<Weighted>>,
+        mut in_edges: Bits,
+        names: VertexNames,
+        sign: f64,
+    ) -> Result<Self, Error> {
+        let (mut whole, mut are_whole, mut are_exact) = (0i128, true, true);
+        // Neumaier's sum, which adds back what rounding has lost.
+        let (mut sum, mut lost) = (0.0f64, 0.0);
+        for edge in edges.iter().flatten() {
+            edge.ends().into_iter().for_each(|id| in_edges.insert(id));
+            let weight = sign * edge.weight();
+            whole += i128::from(weight as i64);
+            are_whole &= weight as i64 as f64 == weight;
+            are_exact &= weight.abs() < FIRST_INEXACT;
+            let (large, small) =
+                if sum.abs() < weight.abs() { (weight, sum) } else { (sum, weight) };
+            sum += weight;
+            lost += large - sum + small;
+        }
+        let whole_weight = (are_whole && are_exact).then_some(whole);
+        let weight = whole_weight.map_or(sum + lost, |whole| whole as f64);
+        if !weight.is_finite() {
+            return Err(Error::Query("the sum of the forest's weights is too large".into()));
+        }
+        let mut report = names.report().clone();
+        report.warnings.extend((!are_exact).then(|| {
+            "some weights are 2^53 or more, and have been rounded to about 16 digits".into()
+        }));
+        Ok(Self {
+            vertices: Vertices::new(names, in_edges),
+            edges,
+            sign,
+            weight,
+            whole_weight,
+            report,
+        })
+    }
+
+    /// The sum of the weights. It does not depend on the order of the input.
+    pub fn weight(&self) -> f64 {
+        self.weight
+    }
+
+    /// That sum exactly, if every weight in it is a whole number between −2⁵³ and 2⁵³.
+    pub fn whole_weight(&self) -> Option<i128> {
+        self.whole_weight
+    }
+
+    /// The number of vertices.
+    pub fn vertices(&self) -> u64 {
+        self.vertices.count
+    }
+
+    /// The number of edges in the forest.
+    pub fn edge_count(&self) -> u64 {
+        self.edges.iter().map(|piece| piece.len() as u64).sum()
+    }
+
+    /// The number of trees. An isolated vertex is one.
+    pub fn components(&self) -> u64 {
+        self.vertices() - self.edge_count()
+    }
+
+    /// How the input was read.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// The edges from the best weight on, and among equals by the lesser name and then the greater.
+    /// That is the order in which single-linkage clustering merges.
+    pub fn edges(&self) -> impl Iterator<Item = ForestEdge<'_>> {
+        self.edges.iter().flatten().map(|edge| self.named(edge))
+    }
+
+    /// Writes [the edges](Self::edges) as the columns `a`, `b` and `weight`. The runner's workers
+    /// format the rows.
+    ///
+    /// # Errors
+    ///
+    /// If a write fails, or the job is cancelled.
+    pub fn write_edges(&self, table: &mut Table<'_>, runner: &mut Runner) -> Result<(), Error> {
+        let fields = [Field::Name("a"), Field::Name("b"), Field::Number("weight")];
+        let format = table.begin(&fields, self.vertices.naming.naming())?;
+        let render = |edge: &Weighted, text: &mut Vec<u8>| {
+            let ForestEdge { a, b, weight } = self.named(edge);
+            format.row(text).name(a).name(b).number(weight).end();
+        };
+        let edges = self.edges.iter().flatten();
+        runner.job(self.vertices.bytes(), |job| job.write_rows(edges, &render, table))
+    }
+
+    fn named(&self, edge: &Weighted) -> ForestEdge<'_> {
+        let [a, b] = edge.ends().map(|id| self.vertices.naming.name(id));
+        let [a, b] = if (a.side(), a) < (b.side(), b) { [a, b] } else { [b, a] };
+        // Adding zero turns −0 into 0.
+        ForestEdge { a, b, weight: self.sign * edge.weight() + 0.0 }
+    }
+}
+
+impl fmt::Debug for Forest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Forest")
+            .field("weight", &self.weight)
+            .field("vertices", &self.vertices())
+            .field("edge_count", &self.edge_count())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,133 @@
+//! Kruskal's algorithm in lanes.
+//!
+//! Samples cut the edges into ranges. A lane drops those of a range whose ends lighter edges have
+//! united already, as Filter-Kruskal does, and sorts only the rest. One stage unites them, in order.
+
+use std::hint::select_unpredictable;
+use std::sync::Arc;
+
+use super::edge::Weighted;
+use super::ranks::Ranks;
+use super::sets::Sets;
+use crate::job::Job;
+use crate::{Error, Phase};
+
+/// A slab and a range each fit the cache.
+const SLAB_EDGES: usize = if cfg!(test) { 1 << 8 } else { 1 << 16 };
+const RANGE_EDGES: usize = SLAB_EDGES / 4;
+/// Every slab is cut for every range, so their product must stay small beside the edges.
+const MOST_RANGES: usize = 1 << 10;
+const SAMPLES_PER_RANGE: usize = 8;
+/// How many edges descend the search at once, so that their comparisons overlap.
+const SEARCHES: usize = 8;
+
+/// The forest of some edges, in pieces and in order. Both have ids for their ends.
+pub(super) fn forest(
+    blocks: Vec<Vec<Weighted>>,
+    vertices: usize,
+    ranks: Ranks,
+    job: &mut Job<'_, '_>,
+) -> Result<Vec<Vec<Weighted>>, Error> {
+    let (cuts, ranks) = (cuts(&blocks, &ranks), Arc::new(ranks));
+    let (ranges, slab_ranks) = (cuts.len() + 1, Arc::clone(&ranks));
+    let new_cutter = move || {
+        let (cuts, ranks) = (cuts.clone(), Arc::clone(&slab_ranks));
+        move |blocks| Slab::new(blocks, &cuts, &ranks)
+    };
+    let groups = groups(blocks).into_iter();
+    let slabs = job.fold(Phase::Grouping, groups, new_cutter, Vec::new(), Vec::push)?;
+
+    let (slabs, sets) = (Arc::new(slabs), Arc::new(Sets::new(vertices)));
+    let lane_sets = Arc::clone(&sets);
+    let new_sorter = move || {
+        let (slabs, sets, mut all) = (Arc::clone(&slabs), Arc::clone(&lane_sets), Vec::new());
+        move |range| {
+            all.clear();
+            slabs.iter().for_each(|slab| all.extend_from_slice(slab.piece(range)));
+            let mut apart = Vec::new();
+            sets.sift(&all, &mut apart);
+            apart.sort_unstable();
+            apart
+        }
+    };
+    let unite = move |forest: &mut Vec<_>, apart: Vec<_>| {
+        let mut chosen = sets.unite(&apart);
+        chosen.iter_mut().for_each(|edge| *edge = ranks.unrank(*edge));
+        forest.push(chosen);
+    };
+    job.fold(Phase::Spanning, 0..ranges, new_sorter, Vec::new(), unite)
+}
+
+/// The least edge of each range but the first. The ranges are a power of two.
+fn cuts(blocks: &[Vec<Weighted>], ranks: &Ranks) -> Vec<Weighted> {
+    let edges: usize = blocks.iter().map(Vec::len).sum();
+    let ranges = (edges / RANGE_EDGES).next_power_of_two().min(MOST_RANGES);
+    let stride = (edges / (ranges * SAMPLES_PER_RANGE)).max(1);
+    let samples = blocks.iter().flatten().step_by(stride);
+    let mut samples = Vec::from_iter(samples.map(|&edge| ranks.rank(edge)));
+    samples.sort_unstable();
+    (1..ranges).map(|range| samples[range * samples.len() / ranges]).collect()
+}
+
+/// The blocks, about a slab's worth at a time.
+fn groups(blocks: Vec<Vec<Weighted>>) -> Vec<Vec<Vec<Weighted>>> {
+    let (mut groups, mut edges) = (Vec::<Vec<_>>::new(), SLAB_EDGES);
+    for block in blocks {
+        edges += block.len();
+        match groups.last_mut() {
+            Some(group) if edges <= SLAB_EDGES => group.push(block),
+            _ => {
+                edges = block.len();
+                groups.push(vec![block]);
+            }
+        }
+    }
+    groups
+}
+
+/// Some edges with ranks for their ends, grouped by range.
+struct Slab {
+    edges: Vec<Weighted>,
+    /// Where each range starts, and last where they end.
+    starts: Vec<usize>,
+}
+
+impl Slab {
+    fn new(mut blocks: Vec<Vec<Weighted>>, cuts: &[Weighted], ranks: &Ranks) -> Self {
+        blocks.iter_mut().flatten().for_each(|edge| *edge = ranks.rank(*edge));
+        let mut ranges = Vec::with_capacity(blocks.iter().map(Vec::len).sum());
+        for block in &blocks {
+            let (whole, rest) = block.as_chunks::<SEARCHES>();
+            whole.iter().for_each(|edges| ranges.extend(search(edges, cuts)));
+            rest.iter().for_each(|&edge| ranges.extend(search(&[edge], cuts)));
+        }
+        // The start of a range is kept one place on, and has become its end once the range is filled.
+        let mut starts = vec![0; cuts.len() + 3];
+        ranges.iter().for_each(|&range| starts[usize::from(range) + 2] += 1);
+        (1..starts.len()).for_each(|range| starts[range] += starts[range - 1]);
+        let mut edges = vec![Weighted::default(); ranges.len()];
+        for (&edge, range) in blocks.iter().flatten().zip(ranges) {
+            let next = &mut starts[usize::from(range) + 1];
+            edges[*next] = edge;
+            *next += 1;
+        }
+        Self { edges, starts }
+    }
+
+    fn piece(&self, range: usize) -> &[Weighted] {
+        &self.edges[self.starts[range]..self.starts[range + 1]]
+    }
+}
+
+/// The range of each edge.
+#[inline(always)]
+fn search<const N: usize>(edges: &[Weighted; N], cuts: &[Weighted]) -> [u16; N] {
+    let (mut ranges, mut step) = ([0; N], cuts.len().div_ceil(2));
+    while step > 0 {
+        for (range, edge) in ranges.iter_mut().zip(edges) {
+            *range = select_unpredictable(cuts[*range + step - 1] <= *edge, *range + step, *range);
+        }
+        step /= 2;
+    }
+    ranges.map(|range| range as u16)
+}

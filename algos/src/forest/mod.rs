@@ -1,0 +1,58 @@
+//! Minimum and maximum spanning forests.
+//!
+//! Edges are ordered by weight, and then by the names of their ends. That leaves no ties, so
+//! the forest is the same for any order of the input, method and workers.
+
+mod answer;
+mod buffer;
+mod edge;
+mod kruskal;
+mod paper;
+mod ranks;
+mod sets;
+
+pub use answer::{Forest, ForestEdge};
+
+use self::buffer::Buffer;
+use crate::{Error, Graph, Method, Runner};
+
+/// A byte of input takes at least this many times as long as in a job that only reads it.
+const WORK_PER_BYTE: u64 = 2;
+
+/// Finds the spanning forest of least weight. Of repeated edges, the lightest counts.
+///
+/// ```
+/// use dynpipe_algos::{Graph, Runner, forest};
+///
+/// let graph = Graph::weighted(&[[1, 2], [2, 3], [3, 1], [8, 9]], &[5.0, -1.0, 2.0, 0.0])?;
+/// let found = forest::minimum(graph, &mut Runner::default())?;
+/// assert_eq!((found.weight(), found.edge_count(), found.components()), (1.0, 3, 2));
+/// # Ok::<(), dynpipe_algos::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Beside those of any job, [`Error::Query`] if the edges have no
+/// [weights](dynpipe_formats::Options::weighted), or their sum is too large for an `f64`.
+pub fn minimum(graph: Graph<'_>, runner: &mut Runner) -> Result<Forest, Error> {
+    find(graph, 1.0, runner)
+}
+
+/// Like [`minimum`], for the greatest weight.
+///
+/// # Errors
+///
+/// The same.
+pub fn maximum(graph: Graph<'_>, runner: &mut Runner) -> Result<Forest, Error> {
+    find(graph, -1.0, runner)
+}
+
+/// Each weight is multiplied by `sign`.
+fn find(graph: Graph<'_>, sign: f64, runner: &mut Runner) -> Result<Forest, Error> {
+    runner.job(graph.bytes().map(|bytes| bytes.saturating_mul(WORK_PER_BYTE)), |job| {
+        let is_paper = job.method() == Method::Paper;
+        let (mut buffer, names) = graph.stream(job, Buffer::new(sign, !is_paper), drop)?;
+        buffer.reduce(&names, job)?;
+        Forest::new(buffer.forest, buffer.in_edges, names, sign)
+    })
+}
