@@ -2,7 +2,7 @@
 # The figures that need whole processes: peak memory, growth with the input, the shell's own tools,
 # and several hosts. It needs Linux, GNU time, and 4 GB in the temporary folder.
 #
-# usage: bench/commands.sh [memory|growth|lines|window|reports|hosts]...
+# usage: bench/commands.sh [memory|growth|lines|window|reports|forest|bitriangles|hosts]...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -79,6 +79,29 @@ reports() {
   done
 }
 
+forest() {
+  dynpipe gen uniform | awk '{ print $0, int(rand() * 1e6) }' >weighted.txt
+  race "dynpipe forest weighted.txt --method "{pipe,sequential}
+  for count in 1000000 10000000; do
+    dynpipe gen uniform --vertices $((count / 8)) --edges $count | awk '{
+      print $0, NR >"rising.txt"; print $0, -NR >"falling.txt"; print $0, 1 >"equal.txt"
+      print NR, NR + 1, NR >"path.txt"
+    }'
+    echo "$count edges"
+    race "dynpipe forest --columns 1,2 "{rising,falling,equal,path}.txt
+  done
+}
+
+bitriangles() {
+  dynpipe gen kron --scale 16 >kron.txt
+  race "dynpipe bitriangles kron.txt --method "{pipe,sequential}
+  for leaves in 100000 1000000; do
+    # Three hubs on each side.
+    seq 3 $leaves | awk '{ for (hub = 0; hub < 3; hub++) print hub, $1 "\n" $1, hub }' >"hubs-$leaves.txt"
+  done
+  race "dynpipe bitriangles hubs-"{100000,1000000}.txt
+}
+
 hosts() {
   dynpipe gen uniform >uniform.txt
   printf '127.0.0.1:%s\n' 2710{0..3} >list
@@ -100,6 +123,8 @@ for part; do
     lines) lines ;;
     window) window ;;
     reports) reports ;;
+    forest) forest ;;
+    bitriangles) bitriangles ;;
     hosts) hosts ;;
     *) echo "there is no part named $part" >&2 && exit 2 ;;
   esac

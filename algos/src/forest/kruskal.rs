@@ -3,7 +3,6 @@
 //! Samples cut the edges into ranges. A lane drops those of a range whose ends lighter edges have
 //! united already, as Filter-Kruskal does, and sorts only the rest. One stage unites them, in order.
 
-use std::hint::select_unpredictable;
 use std::sync::Arc;
 
 use super::edge::Weighted;
@@ -29,7 +28,7 @@ pub(super) fn forest(
     job: &mut Job<'_, '_>,
 ) -> Result<Vec<Vec<Weighted>>, Error> {
     let (cuts, ranks) = (cuts(&blocks, &ranks), Arc::new(ranks));
-    let (ranges, slab_ranks) = (cuts.len() + 1, Arc::clone(&ranks));
+    let (ranges, slab_ranks) = (cuts.len(), Arc::clone(&ranks));
     let new_cutter = move || {
         let (cuts, ranks) = (cuts.clone(), Arc::clone(&slab_ranks));
         move |blocks| Slab::new(blocks, &cuts, &ranks)
@@ -58,7 +57,8 @@ pub(super) fn forest(
     job.fold(Phase::Spanning, 0..ranges, new_sorter, Vec::new(), unite)
 }
 
-/// The least edge of each range but the first. The ranges are a power of two.
+/// The edges at which the ranges begin, as a full search tree: its root is at 1, and the children of
+/// `n` are at `2n` and `2n + 1`. There are as many places as ranges.
 fn cuts(blocks: &[Vec<Weighted>], ranks: &Ranks) -> Vec<Weighted> {
     let edges: usize = blocks.iter().map(Vec::len).sum();
     let ranges = (edges / RANGE_EDGES).next_power_of_two().min(MOST_RANGES);
@@ -66,7 +66,11 @@ fn cuts(blocks: &[Vec<Weighted>], ranks: &Ranks) -> Vec<Weighted> {
     let samples = blocks.iter().flatten().step_by(stride);
     let mut samples = Vec::from_iter(samples.map(|&edge| ranks.rank(edge)));
     samples.sort_unstable();
-    (1..ranges).map(|range| samples[range * samples.len() / ranges]).collect()
+    let cut = |node: usize| {
+        let width = 1 << node.ilog2();
+        samples[(2 * (node - width) + 1) * samples.len() / (2 * width)]
+    };
+    [Weighted::default()].into_iter().chain((1..ranges).map(cut)).collect()
 }
 
 /// The blocks, about a slab's worth at a time.
@@ -102,7 +106,7 @@ impl Slab {
             rest.iter().for_each(|&edge| ranges.extend(search(&[edge], cuts)));
         }
         // The start of a range is kept one place on, and has become its end once the range is filled.
-        let mut starts = vec![0; cuts.len() + 3];
+        let mut starts = vec![0; cuts.len() + 2];
         ranges.iter().for_each(|&range| starts[usize::from(range) + 2] += 1);
         (1..starts.len()).for_each(|range| starts[range] += starts[range - 1]);
         let mut edges = vec![Weighted::default(); ranges.len()];
@@ -122,12 +126,11 @@ impl Slab {
 /// The range of each edge.
 #[inline(always)]
 fn search<const N: usize>(edges: &[Weighted; N], cuts: &[Weighted]) -> [u16; N] {
-    let (mut ranges, mut step) = ([0; N], cuts.len().div_ceil(2));
-    while step > 0 {
-        for (range, edge) in ranges.iter_mut().zip(edges) {
-            *range = select_unpredictable(cuts[*range + step - 1] <= *edge, *range + step, *range);
+    let mut nodes = [1; N];
+    for _ in 0..cuts.len().ilog2() {
+        for (node, edge) in nodes.iter_mut().zip(edges) {
+            *node = 2 * *node + usize::from(cuts[*node] <= *edge);
         }
-        step /= 2;
     }
-    ranges.map(|range| range as u16)
+    nodes.map(|node| (node - cuts.len()) as u16)
 }

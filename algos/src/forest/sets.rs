@@ -45,16 +45,19 @@ impl Sets {
 
     #[inline]
     fn with_roots(&self, edges: &[Weighted]) -> impl Iterator<Item = (Weighted, [u32; 2])> {
-        edges.iter().enumerate().map(move |(at, &edge)| {
-            if let Some(later) = edges.get(at + LOOKAHEAD) {
-                let (far, near) = (later.ends(), edges[at + LOOKAHEAD / 2].ends());
-                for vertex in [far[0], far[1], self.parent(near[0]), self.parent(near[1])] {
-                    prefetch_index(&self.0, vertex as usize);
+        edges.iter().enumerate().map(
+            #[inline(always)]
+            move |(at, &edge)| {
+                if let Some(later) = edges.get(at + LOOKAHEAD) {
+                    let (far, near) = (later.ends(), edges[at + LOOKAHEAD / 2].ends());
+                    for vertex in [far[0], far[1], self.parent(near[0]), self.parent(near[1])] {
+                        prefetch_index(&self.0, vertex as usize);
+                    }
                 }
-            }
-            let [a, b] = edge.ends();
-            (edge, [self.root(a), self.root(b)])
-        })
+                let [a, b] = edge.ends();
+                (edge, [self.root(a), self.root(b)])
+            },
+        )
     }
 
     #[inline(always)]

@@ -96,7 +96,10 @@ impl Columns<'_> {
             let named = self.names.iter().position(|name| is_weight_name(name));
             let found = named.map(|at| at + self.shift).or((self.width == 3).then_some(2));
             found.filter(|at| !is_end(at) && Some(*at) != time).ok_or_else(|| {
-                self.refuse(ErrorKind::Ambiguous, "the column of the weights must be named")
+                self.refuse(
+                    ErrorKind::Ambiguous,
+                    "the column of the weights must be named with --weight",
+                )
             })
         };
         let weight = match &options.weight_column {

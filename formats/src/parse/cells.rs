@@ -62,6 +62,14 @@ impl Cells {
         }
     }
 
+    /// Where a cell stands in the text, unless it had escapes.
+    pub(super) fn span(&self, column: usize) -> Option<Range<usize>> {
+        self.spans
+            .get(column)
+            .filter(|(_, is_unescaped)| !is_unescaped)
+            .map(|(span, _)| span.clone())
+    }
+
     /// A column that the record lacks is empty.
     #[inline(always)]
     pub(crate) fn get<'a>(&'a self, text: &'a [u8], column: usize) -> Cell<'a> {

@@ -80,6 +80,11 @@ trait Grammar {
         false
     }
 
+    /// Where the weight stood in the last record that gave its [`Ends`], if a kernel may read it.
+    fn weight_span(&self) -> Option<Range<usize>> {
+        None
+    }
+
     /// Checks that the file may end here.
     fn end(&self) -> Result<(), Error> {
         Ok(())
@@ -107,7 +112,7 @@ pub(crate) fn parse(
     out.reset(layout, text.records());
     let Layout { declared, has_times, .. } = *layout;
     let has_weights = layout.has_weights || !layout.weight_conditions.is_empty();
-    let parser = Parser { text, layout, kernel: kernel.filter(|_| !has_weights && !has_times) };
+    let parser = Parser { text, layout, has_weights, kernel: kernel.filter(|_| !has_times) };
     let result = match layout.body {
         Body::Empty | Body::Records(_) => Ok(()),
         Body::Lists(ref lists) => parser.run(lists::ListRows { lists, has_weights }, out),
@@ -155,6 +160,7 @@ pub(crate) fn skip(
 struct Parser<'a> {
     text: &'a Text,
     layout: &'a Layout,
+    has_weights: bool,
     kernel: Option<Kernel>,
 }
 
@@ -174,17 +180,25 @@ impl Parser<'_> {
             };
             out.tally.lines += lines;
             wait = wait.saturating_sub(1);
-            if let (0, Some(kernel), Some(ends)) = (wait, self.kernel, ends) {
+            if let (0, Some(kernel), Some(ends)) = (wait, self.kernel, ends)
+                && self.has_weights == grammar.weight_span().is_some()
+            {
                 let line = &text[start..next];
-                let ends = ends.map(|end| end.start - start..end.end - start);
-                if let Some(shape) = Shape::of_integers(line, &ends, grammar.mark(line)) {
+                let in_line = |span: Range<usize>| span.start - start..span.end - start;
+                let (ends, weight) = (ends.map(in_line), grammar.weight_span().map(in_line));
+                if !self.has_weights
+                    && let Some(shape) = Shape::of_integers(line, &ends, grammar.mark(line))
+                {
                     at += self.race(kernel, &shape, &text[at..], out);
                 }
                 if G::HAS_NAMES
                     && at - next <= GOOD_RUN_BYTES
-                    && let Some(shape) = Shape::of_names(line, &ends, grammar.mark(line))
+                    && let Some(shape) = Shape::of_names(line, &ends, weight, grammar.mark(line))
                 {
-                    at += race_names(kernel, &shape, &text[at..], &grammar, out);
+                    at += match self.has_weights {
+                        true => race_names::<true>(kernel, &shape, &text[at..], &grammar, out),
+                        false => race_names::<false>(kernel, &shape, &text[at..], &grammar, out),
+                    };
                 }
                 backoff = if at - next > GOOD_RUN_BYTES { 1 } else { (2 * backoff).min(1024) };
                 wait = backoff;
@@ -225,7 +239,7 @@ impl Parser<'_> {
     }
 }
 
-fn race_names(
+fn race_names<const WEIGHTED: bool>(
     kernel: Kernel,
     shape: &Shape,
     text: &[u8],
@@ -238,10 +252,12 @@ fn race_names(
         shape,
         text,
         #[inline(always)]
-        |names| {
-            let is_plain = grammar.is_plain_edge(names);
+        |names, weight_text| {
+            let weight = WEIGHTED.then(|| weight(weight_text)).flatten();
+            let is_plain = grammar.is_plain_edge(names) && weight.is_some() == WEIGHTED;
             if is_plain {
                 out.push_names(names);
+                weight.into_iter().for_each(|weight| out.set_weight(weight));
             }
             is_plain
         },

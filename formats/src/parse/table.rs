@@ -1,5 +1,7 @@
 //! Edge lists, CSV and TSV: a row names an edge in two of its columns.
 
+use std::ops::Range;
+
 use super::{Cells, Ends, Flaw, Grammar, Parsed, Record, RemarkKind};
 use crate::ErrorKind;
 use crate::layout::{Table, Width};
@@ -13,6 +15,8 @@ pub(super) struct Rows<'a> {
     columns: [usize; 2],
     /// Whether two cells are all that is read.
     is_plain: bool,
+    /// The column of the weights, if that is all that is read beside those.
+    only_weight: Option<usize>,
     cells: Cells,
     scratch: [Vec<u8>; 2],
     /// Whether the shape of a line is enough to tell that it is an edge.
@@ -37,6 +41,7 @@ impl<'a> Rows<'a> {
             table,
             columns,
             is_plain,
+            only_weight: table.selection.only_weight(),
             cells: Cells::default(),
             scratch: Default::default(),
             shape_decides,
@@ -82,11 +87,11 @@ impl<'a> Rows<'a> {
             out.remark(RemarkKind::RepeatedHeader, || "skipped a repeat of the header row".into());
             return Ok(None);
         }
-        let selection = &table.selection;
+        let (selection, is_typical) = (&table.selection, self.shape_decides && usual_width);
+        let spans = || is_typical.then(|| row.ends.each_ref().map(|end| end.span.clone()));
         if self.is_plain && selection.is_present(names[0])? && selection.is_present(names[1])? {
             out.push_names(names);
-            return Ok((self.shape_decides && usual_width)
-                .then(|| [row.ends[0].span.clone(), row.ends[1].span.clone()]));
+            return Ok(spans());
         }
         self.cells.split(table.dialect, text, at);
         self.cells.require(
@@ -97,8 +102,9 @@ impl<'a> Rows<'a> {
                 .chain(selection.conditions.iter().map(|it| &it.0))
                 .copied(),
         )?;
-        out.push_row(&selection.read(|column| self.cells.get(text, column), &mut self.scratch)?)?;
-        Ok(None)
+        let read = selection.read(|column| self.cells.get(text, column), &mut self.scratch)?;
+        out.push_row(&read)?;
+        Ok(spans().filter(|_| read.is_edge && self.only_weight.is_some()))
     }
 
     /// Warns of a name after the two ends. Like rows need the same look, so no kernel may take them.
@@ -202,6 +208,10 @@ impl Grammar for Rows<'_> {
 
     fn mark(&self, _line: &[u8]) -> u8 {
         self.table.dialect.delimiter
+    }
+
+    fn weight_span(&self) -> Option<Range<usize>> {
+        self.cells.span(self.only_weight?)
     }
 
     #[inline(always)]

@@ -67,6 +67,11 @@ impl Selection {
         self.all_columns().count() == 2 && !self.lists_vertices
     }
 
+    /// The column of the weights, if that and two cells are all that is read.
+    pub(crate) fn only_weight(&self) -> Option<usize> {
+        self.weight.filter(|_| self.all_columns().count() == 3 && !self.lists_vertices)
+    }
+
     /// Reads the row whose columns `cell` gives. Names that no cell holds as they are go to `scratch`.
     #[inline(always)]
     pub(crate) fn read<'a>(

@@ -41,7 +41,7 @@ impl Avx2 {
         self,
         shape: &Shape,
         text: &'a [u8],
-        take: impl FnMut([&'a [u8]; 2]) -> bool,
+        take: impl FnMut([&'a [u8]; 2], &'a [u8]) -> bool,
     ) -> usize {
         // SAFETY: as above.
         unsafe { parse_names(shape, text, take) }
@@ -52,7 +52,7 @@ impl Avx2 {
 fn parse_names<'a>(
     shape: &Shape,
     text: &'a [u8],
-    take: impl FnMut([&'a [u8]; 2]) -> bool,
+    take: impl FnMut([&'a [u8]; 2], &'a [u8]) -> bool,
 ) -> usize {
     let classify = |window: &[u8; 64]| {
         let (marks, quotes) = classify(window, FIRST_IN_NAMES, shape.extra_mark, b'"');

@@ -58,12 +58,13 @@ impl Kernel {
         }
     }
 
-    /// Hands `take` the names of each line until it refuses some, and gives the bytes that it took.
+    /// Hands `take` the names of each line, and its weight if the shape has one, until it refuses some.
+    /// Gives the bytes that it took.
     pub(super) fn parse_names<'a>(
         self,
         shape: &Shape,
         text: &'a [u8],
-        take: impl FnMut([&'a [u8]; 2]) -> bool,
+        take: impl FnMut([&'a [u8]; 2], &'a [u8]) -> bool,
     ) -> usize {
         match self {
             Self::Portable => portable::parse_names(shape, text, take),

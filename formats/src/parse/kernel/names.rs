@@ -3,38 +3,39 @@
 use super::Shape;
 use super::shape::{Gap, Step, starts_plainly};
 
-/// Hands `take` the two names of each line of the shape until it refuses some, and gives the bytes
-/// of the lines that it took. `classify` gives a bit for each mark in a window.
+/// Hands `take` the two names and the weight of each line of the shape until it refuses some, and gives
+/// the bytes of the lines that it took. `classify` gives a bit for each mark in a window.
 #[inline(always)]
 pub(super) fn parse<'a>(
     shape: &Shape,
     text: &'a [u8],
     classify: impl Fn(&[u8; 64]) -> u64,
-    take: impl FnMut([&'a [u8]; 2]) -> bool,
+    take: impl FnMut([&'a [u8]; 2], &'a [u8]) -> bool,
 ) -> usize {
     match (shape.steps(), shape.ends) {
         // The most common shape gets a loop of its own, in which the steps are constants.
         (&[Step { mark, .. }, _], [0, 1]) => {
             let steps = [mark, b'\n'].map(|mark| Step { gap: Gap::End, mark });
-            each_line(&steps, 1, text, classify, take)
+            each_line(&steps, 1, None, text, classify, take)
         }
-        (steps, [_, target]) => each_line(steps, target, text, classify, take),
+        (steps, [_, target]) => each_line(steps, target, shape.weight, text, classify, take),
     }
 }
 
-/// The target is in step `target`.
+/// `target` and `weight` are the steps that hold those.
 #[inline(always)]
 fn each_line<'a>(
     steps: &[Step],
     target: usize,
+    weight: Option<usize>,
     text: &'a [u8],
     classify: impl Fn(&[u8; 64]) -> u64,
-    mut take: impl FnMut([&'a [u8]; 2]) -> bool,
+    mut take: impl FnMut([&'a [u8]; 2], &'a [u8]) -> bool,
 ) -> usize {
     let mut windows = text.as_chunks().0.iter().enumerate();
     let (mut window_start, mut marks, mut taken) = (0, 0u64, 0);
     loop {
-        let (mut start, mut names) = (taken, [&text[..0]; 2]);
+        let (mut start, mut names, mut weight_text) = (taken, [&text[..0]; 2], &text[..0]);
         for (index, step) in steps.iter().enumerate() {
             while marks == 0 {
                 let Some((index, window)) = windows.next() else { return taken };
@@ -52,10 +53,12 @@ fn each_line<'a>(
             }
             if step.gap == Gap::End {
                 names[usize::from(index == target)] = gap;
+            } else if weight == Some(index) {
+                weight_text = gap;
             }
             start = stop + 1;
         }
-        if !take(names) {
+        if !take(names, weight_text) {
             return taken;
         }
         taken = start;

@@ -19,7 +19,7 @@ pub(super) fn parse(shape: &Shape, text: &[u8], room: &mut [Edge]) -> Run {
 pub(super) fn parse_names<'a>(
     shape: &Shape,
     text: &'a [u8],
-    take: impl FnMut([&'a [u8]; 2]) -> bool,
+    take: impl FnMut([&'a [u8]; 2], &'a [u8]) -> bool,
 ) -> usize {
     let is_mark = |byte| (byte < FIRST_IN_NAMES) | (byte == b'"') | (byte == shape.extra_mark);
     let classify = |window: &[u8; 64]| {

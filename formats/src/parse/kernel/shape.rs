@@ -19,6 +19,8 @@ pub(in crate::parse) struct Shape {
     len: usize,
     /// The steps that hold the source and the target.
     pub(super) ends: [usize; 2],
+    /// The step that holds the weight, if that is read.
+    pub(super) weight: Option<usize>,
     /// The one mark that the format chooses, such as its delimiter.
     pub(super) extra_mark: u8,
 }
@@ -58,28 +60,30 @@ impl Shape {
         extra_mark: u8,
     ) -> Option<Self> {
         let fits = |gap: &[u8], is_end: bool| !is_end || (gap.len() <= MAX_DIGITS && is_plain(gap));
-        Self::of(line, ends, extra_mark, FIRST_ORDINARY, fits)
+        Self::of(line, ends, None, extra_mark, FIRST_ORDINARY, fits)
     }
 
     /// The shape of a line with its ending, if no field of it is padded.
     pub(in crate::parse) fn of_names(
         line: &[u8],
         ends: &[Range<usize>; 2],
+        weight: Option<Range<usize>>,
         extra_mark: u8,
     ) -> Option<Self> {
-        Self::of(line, ends, extra_mark, FIRST_IN_NAMES, |gap, _| starts_plainly(gap))
+        Self::of(line, ends, weight, extra_mark, FIRST_IN_NAMES, |gap, _| starts_plainly(gap))
     }
 
     /// Every gap that is not empty must fit, as an end or as other text.
     fn of(
         line: &[u8],
         ends: &[Range<usize>; 2],
+        weight: Option<Range<usize>>,
         extra_mark: u8,
         first_ordinary: u8,
         fits: impl Fn(&[u8], bool) -> bool,
     ) -> Option<Self> {
         let steps = [Step { gap: Gap::Empty, mark: 0 }; MAX_MARKS];
-        let mut shape = Self { steps, len: 0, ends: [MAX_MARKS; 2], extra_mark };
+        let mut shape = Self { steps, len: 0, ends: [MAX_MARKS; 2], weight: None, extra_mark };
         let mut start = 0;
         for (at, &mark) in line.iter().enumerate() {
             if mark >= first_ordinary && mark != extra_mark && mark != b'"' {
@@ -97,11 +101,16 @@ impl Shape {
                 }
                 _ => Gap::Text,
             };
+            if gap == Gap::Text && weight == Some(start..at) {
+                shape.weight = Some(shape.len);
+            }
             *shape.steps.get_mut(shape.len)? = Step { gap, mark };
             (shape.len, start) = (shape.len + 1, at + 1);
         }
         let is_one_line = line_at(line, 0).1 == line.len() && line.ends_with(b"\n");
-        (is_one_line && !shape.ends.contains(&MAX_MARKS)).then_some(shape)
+        let is_complete =
+            !shape.ends.contains(&MAX_MARKS) && shape.weight.is_some() == weight.is_some();
+        (is_one_line && is_complete).then_some(shape)
     }
 
     #[inline]

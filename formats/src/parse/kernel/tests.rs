@@ -30,6 +30,8 @@ const LAYOUTS: [(Format, &str, &str); 14] = [
     (Format::Pajek, "*Vertices 999999999\n*Arcs\n", "< > 1\n"),
 ];
 
+const DAMAGE: &[u8] = b"00019 \t\r\n,;|\"#%*+-./:ace\0\x0c\x7f\xa0\xb0\xff";
+
 fn number(rng: &mut Rng, max_digits: u32) -> u32 {
     let digits = rng.u32(1..=max_digits);
     rng.u32(1..10u32.pow(digits))
@@ -52,25 +54,27 @@ fn say_which_ran(test: &str) {
     writeln!(io::stderr(), "{test}: the kernels that ran are {kernels:?}").unwrap();
 }
 
-type Outcome = Result<(Vec<[u32; 2]>, Vec<String>, Report), Error>;
+/// The edges, their weights, the names of their ends, and the report.
+type Outcome = Result<(Vec<[u32; 2]>, Vec<f64>, Vec<String>, Report), Error>;
 
 fn read(text: &[u8], options: &Options, kernel: Option<Kernel>) -> Outcome {
     let mut reader = Reader::new([Input::bytes("g", text)], options)?;
     let (mut numbering, mut block, mut edges) =
         (Numbering::new(options), Block::default(), Vec::new());
+    let mut weights = Vec::new();
     while reader.read(&mut block)? {
         block.parse_with(kernel);
         numbering.number(&mut block)?;
         edges.extend_from_slice(block.edges());
+        weights.extend_from_slice(block.weights());
     }
     let (names, report) = numbering.finish()?;
     let names = edges.as_flattened().iter().map(|&id| format!("{:?}", names.name(id))).collect();
-    Ok((edges, names, report))
+    Ok((edges, weights, names, report))
 }
 
 #[test]
 fn kernels_agree_with_the_grammars_on_damaged_lines() {
-    const DAMAGE: &[u8] = b"00019 \t\r\n,;|\"#%*+-./:ace\0\x0c\x7f\xa0\xb0\xff";
     say_which_ran("parsing");
     for seed in 0..2000 {
         let rng = &mut Rng::with_seed(seed);
@@ -91,6 +95,36 @@ fn kernels_agree_with_the_grammars_on_damaged_lines() {
             .skip_bad_lines(rng.bool())
             .null(["u7", "7"][rng.usize(..8) / 7])
             .bipartite(format == Format::Edges && rng.bool());
+        let expected = read(&text, &options, None);
+        for kernel in Kernel::available() {
+            assert_eq!(read(&text, &options, Some(kernel)), expected, "{kernel:?}, seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn kernels_agree_with_the_grammar_on_weights() {
+    const WEIGHTS: [&str; 8] =
+        ["0", "17", "-3", "2.5", "1e3", "+4", "007", "123456789012345678901"];
+    const LINES: [(&str, &str); 6] = [
+        ("", "< > =\n"),
+        ("", "<\t>\t=\r\n"),
+        ("from,to,weight,note\n", "<,>,=,9\n"),
+        ("weight,from,to\n", "=,<,>\n"),
+        ("from;to;weight\n", "<;>;=\n"),
+        ("to,weight,from\n", "\">\",\"=\",\"<\"\n"),
+    ];
+    for seed in 0..420 {
+        let (rng, (top, line)) = (&mut Rng::with_seed(seed), LINES[seed as usize % LINES.len()]);
+        let lines = (0..200).map(|_| {
+            fill(line, [number(rng, 3), number(rng, 3)]).replace('=', WEIGHTS[rng.usize(..8)])
+        });
+        let mut text = (top.to_owned() + &lines.collect::<String>()).into_bytes();
+        for _ in 0..rng.u8(..6) {
+            let (at, byte) = (rng.usize(top.len()..text.len()), DAMAGE[rng.usize(..DAMAGE.len())]);
+            text.splice(at..at + rng.usize(..2), rng.bool().then_some(byte));
+        }
+        let options = Options::default().weighted(true).skip_bad_lines(rng.bool());
         let expected = read(&text, &options, None);
         for kernel in Kernel::available() {
             assert_eq!(read(&text, &options, Some(kernel)), expected, "{kernel:?}, seed {seed}");
@@ -120,10 +154,10 @@ fn kernels_take_plain_lines_up_to_the_last_window() {
             assert_eq!(text[..run.bytes].lines().count(), run.edges);
             assert_eq!(Some(&run.max), edges[..run.edges].as_flattened().iter().max());
 
-            let shape = Shape::of_names(fill(line, [1, 2]).as_bytes(), &ends, mark);
+            let shape = Shape::of_names(fill(line, [1, 2]).as_bytes(), &ends, None, mark);
             let mut expected = edges.iter().map(|edge| edge.map(|end| end.to_string()));
             let take =
-                |names: [&[u8]; 2]| names == expected.next().unwrap().map(String::into_bytes);
+                |names: [&[u8]; 2], _| names == expected.next().unwrap().map(String::into_bytes);
             // A format whose mark is a letter has no names, and its blanks would hide the ends.
             if let Some(shape) = shape.filter(|_| !mark.is_ascii_alphabetic()) {
                 assert!(text.len() - kernel.parse_names(&shape, text.as_bytes(), take) < 128);
