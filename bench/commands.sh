@@ -82,7 +82,7 @@ reports() {
 forest() {
   dynpipe gen uniform | awk '{ print $0, int(rand() * 1e6) }' >weighted.txt
   race "dynpipe forest weighted.txt --method "{pipe,sequential}
-  for count in 1000000 10000000; do
+  for count in 500000 5000000; do
     dynpipe gen uniform --vertices $((count / 8)) --edges $count | awk '{
       print $0, NR >"rising.txt"; print $0, -NR >"falling.txt"; print $0, 1 >"equal.txt"
       print NR, NR + 1, NR >"path.txt"
@@ -93,7 +93,7 @@ forest() {
 }
 
 bitriangles() {
-  dynpipe gen kron --scale 16 >kron.txt
+  dynpipe gen kron --scale 14 >kron.txt
   race "dynpipe bitriangles kron.txt --method "{pipe,sequential}
   for leaves in 100000 1000000; do
     # Three hubs on each side.

@@ -42,7 +42,9 @@ pub(super) fn forest(
         let (slabs, sets, mut all) = (Arc::clone(&slabs), Arc::clone(&lane_sets), Vec::new());
         move |range| {
             all.clear();
-            slabs.iter().for_each(|slab| all.extend_from_slice(slab.piece(range)));
+            // No cut can divide the repeats of one edge, which may be most of the input.
+            let runs = slabs.iter().flat_map(|slab| slab.piece(range).chunk_by(Weighted::eq));
+            runs.for_each(|repeats| all.push(repeats[0]));
             let mut apart = Vec::new();
             sets.sift(&all, &mut apart);
             apart.sort_unstable();
