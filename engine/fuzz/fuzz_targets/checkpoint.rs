@@ -30,6 +30,8 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     if let Err(error) =
         chain.restore(checkpoint).on_calling_thread().collect::<Vec<_>>([("bo".into(), 40)])
     {
-        assert_eq!(error.kind(), ErrorKind::Checkpoint, "{error}");
+        // A sound checkpoint may say that a generator has died, which the next item then fails on.
+        let met_the_dead = error.kind() == ErrorKind::Failed && error.to_string().contains("died");
+        assert!(error.kind() == ErrorKind::Checkpoint || met_the_dead, "{error}");
     }
 });
