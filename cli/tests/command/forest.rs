@@ -28,5 +28,5 @@ fn a_missing_weight_is_refused() {
     let folder = Folder::with(&[("pairs.txt", "1 2\n2 3\n"), ("nan.txt", "1 2 3\n2 3 nan\n")]);
     let refusal = folder.run("forest pairs.txt");
     assert!(refusal.code != Some(0) && refusal.stderr.contains("--weight"), "{refusal:?}");
-    folder.run("forest nan.txt").fails(1, "nan.txt:2");
+    folder.run("forest nan.txt").fails(1, "nan.txt: line 2");
 }
