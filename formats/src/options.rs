@@ -195,6 +195,10 @@ impl Options {
         self.columns.as_ref().is_some_and(|ends| ends.iter().all(Column::is_positional))
     }
 
+    pub(crate) fn has_weighted_updates(&self) -> bool {
+        self.is_live && self.weighted
+    }
+
     pub(crate) fn check(&self) -> Result<(), Error> {
         let reserved = |byte| matches!(byte, b'\n' | b'\r' | b'"' | b'0'..=b'9' | 0x80..);
         let cause = if self.delimiter.is_some_and(reserved) {

@@ -6,12 +6,10 @@ use dynpipe_formats::write::{Field, Table};
 use dynpipe_formats::{Name, Report};
 
 use super::edge::Weighted;
+use super::sum::{Sum, Total, may_be_rounded};
 use crate::bits::Bits;
 use crate::graph::{VertexNames, Vertices};
 use crate::{Error, Runner};
-
-/// From here on, several whole numbers are read as one `f64`.
-const FIRST_INEXACT: f64 = (1u64 << 53) as f64;
 
 /// A spanning tree for each component of a graph.
 pub struct Forest {
@@ -19,8 +17,7 @@ pub struct Forest {
     /// In pieces and in order, with each weight multiplied by `sign`.
     edges: Vec<Vec<Weighted>>,
     sign: f64,
-    weight: f64,
-    whole_weight: Option<i128>,
+    total: Total,
     report: Report,
 }
 
@@ -43,47 +40,31 @@ impl Forest {
         names: VertexNames,
         sign: f64,
     ) -> Result<Self, Error> {
-        let (mut whole, mut are_whole, mut are_exact) = (0i128, true, true);
-        // Neumaier's sum, which adds back what rounding has lost.
-        let (mut sum, mut lost) = (0.0f64, 0.0);
+        let (mut sum, mut are_exact) = (Sum::default(), true);
         for edge in edges.iter().flatten() {
             edge.ends().into_iter().for_each(|id| in_edges.insert(id));
-            let weight = sign * edge.weight();
-            whole += i128::from(weight as i64);
-            are_whole &= weight as i64 as f64 == weight;
-            are_exact &= weight.abs() < FIRST_INEXACT;
-            let (large, small) =
-                if sum.abs() < weight.abs() { (weight, sum) } else { (sum, weight) };
-            sum += weight;
-            lost += large - sum + small;
+            sum.add(edge.weight());
+            are_exact &= !may_be_rounded(edge.weight());
         }
-        let whole_weight = (are_whole && are_exact).then_some(whole);
-        let weight = whole_weight.map_or(sum + lost, |whole| whole as f64);
-        if !weight.is_finite() {
+        let total = sum.total().times_sign(sign);
+        if !total.value().is_finite() {
             return Err(Error::Query("the sum of the forest's weights is too large".into()));
         }
         let mut report = names.report().clone();
         report.warnings.extend((!are_exact).then(|| {
             "some weights are 2^53 or more, and have been rounded to about 16 digits".into()
         }));
-        Ok(Self {
-            vertices: Vertices::new(names, in_edges),
-            edges,
-            sign,
-            weight,
-            whole_weight,
-            report,
-        })
+        Ok(Self { vertices: Vertices::new(names, in_edges), edges, sign, total, report })
     }
 
-    /// The sum of the weights. It does not depend on the order of the input.
+    /// The sum of the weights, rounded only once.
     pub fn weight(&self) -> f64 {
-        self.weight
+        self.total.value()
     }
 
     /// That sum exactly, if every weight in it is a whole number between −2⁵³ and 2⁵³.
     pub fn whole_weight(&self) -> Option<i128> {
-        self.whole_weight
+        self.total.whole()
     }
 
     /// The number of vertices.
@@ -140,7 +121,7 @@ impl Forest {
 impl fmt::Debug for Forest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Forest")
-            .field("weight", &self.weight)
+            .field("weight", &self.weight())
             .field("vertices", &self.vertices())
             .field("edge_count", &self.edge_count())
             .finish_non_exhaustive()

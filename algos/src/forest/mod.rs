@@ -7,11 +7,15 @@ mod answer;
 mod buffer;
 mod edge;
 mod kruskal;
-mod paper;
+pub mod paper;
 mod ranks;
 mod sets;
+mod sum;
 
 pub use answer::{Forest, ForestEdge};
+pub(crate) use edge::Weighted;
+pub(crate) use sets::Sets;
+pub(crate) use sum::{Sum, Total};
 
 use self::buffer::Buffer;
 use crate::{Error, Graph, Method, Runner};

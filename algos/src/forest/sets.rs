@@ -17,11 +17,17 @@ use super::edge::Weighted;
 const LOOKAHEAD: usize = 24;
 
 /// Each vertex's parent, exclusive-or the vertex, so that zeroed memory is all roots.
-pub(super) struct Sets(Box<[AtomicU32]>);
+pub(crate) struct Sets(Box<[AtomicU32]>);
 
 impl Sets {
     pub(super) fn new(vertices: usize) -> Self {
         Self(zeroed_slice_box(vertices))
+    }
+
+    /// Kruskal's algorithm: the forest of some edges that are in order.
+    pub(crate) fn span(edges: &[Weighted]) -> Vec<Weighted> {
+        let vertices = edges.iter().map(|edge| edge.ends()[1] as usize + 1).max();
+        Self::new(vertices.unwrap_or(0)).unite(edges)
     }
 
     /// Appends the edges whose ends may still be apart.

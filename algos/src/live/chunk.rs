@@ -19,6 +19,8 @@ pub(super) struct Change {
     /// A small number that the edge has for as long as it lasts.
     pub slot: u32,
     pub is_insert: bool,
+    /// For a forest, which alone may get an insert of an edge that it has: that changes the weight.
+    pub weight: f64,
 }
 
 /// Some changes, and perhaps a report that is due after them and lacks only its count.

@@ -1,4 +1,4 @@
-//! Exact triangle and component counts of a graph that keeps changing.
+//! Exact triangle counts, component counts and spanning forests of a graph that keeps changing.
 //!
 //! The graph is a set of edges. A self-loop, a repeated insert and an absent delete change nothing,
 //! and a vertex leaves with its last edge. Any hashable type can name the vertices.
@@ -21,16 +21,20 @@ mod batch;
 mod chunk;
 mod components;
 mod follow;
+mod forest;
 mod ledger;
 mod sequential;
 mod settings;
 mod triangles;
 mod watch;
 
+pub use batch::WeightedUpdate;
 pub use dynpipe_formats::{Label, Update, UpdateReader};
 pub use follow::{Follower, ReportSink, State, Stopper};
 pub use sequential::Sequential;
 pub use watch::Watch;
+
+use crate::forest::Total;
 
 /// The state of the graph at one point of the stream.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -40,11 +44,33 @@ pub struct Report {
     pub updates: u64,
     /// The vertices that have an edge, or all that are [declared](Watch::vertices).
     pub vertices: u64,
-    /// The triangles or the components.
+    /// The triangles or the components. A forest has a tree for each component.
     pub count: u64,
     /// If updates have times: that of the [period's end](Watch::every_span), or else that of the last
     /// update that was applied. In nanoseconds since 1970.
     pub time: Option<i64>,
+    total: Option<Total>,
+}
+
+impl Report {
+    /// For a forest: the sum of its weights, rounded only once. A sum beyond an `f64` is an infinity.
+    pub fn weight(&self) -> Option<f64> {
+        self.total.map(Total::value)
+    }
+
+    /// That sum exactly, if every weight in it is a whole number between −2⁵³ and 2⁵³.
+    pub fn whole_weight(&self) -> Option<i128> {
+        self.total?.whole()
+    }
+
+    /// For a forest: the number of its edges.
+    pub fn forest_edges(&self) -> Option<u64> {
+        self.total.map(|_| self.vertices - self.count)
+    }
+
+    fn with_forest(self, edges: u64, total: Total) -> Self {
+        Self { count: self.vertices - edges, total: Some(total), ..self }
+    }
 }
 
 /// The ids of two distinct vertices, the lesser first.

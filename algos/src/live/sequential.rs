@@ -3,11 +3,13 @@
 use std::hash::Hash;
 use std::{fmt, iter, mem};
 
+use super::batch::Entry;
 use super::chunk::Change;
 use super::components::Components;
+use super::forest::Spanning;
 use super::ledger::{Graph, Ledger};
 use super::triangles::{Neighbours, Triangles};
-use super::{Report, Update};
+use super::{Report, Update, WeightedUpdate};
 use crate::Error;
 
 /// A count that is kept without a pipe, by the same kernels: the baseline that the pipe must beat.
@@ -30,6 +32,7 @@ enum Counter {
     /// One share owns every vertex, and so knows which edges there are.
     Triangles(Neighbours),
     Components(Components),
+    Forest(Spanning),
 }
 
 impl Graph for Counter {
@@ -38,6 +41,7 @@ impl Graph for Counter {
         match self {
             Self::Triangles(neighbours) => neighbours.change(change),
             Self::Components(components) => components.change(change),
+            Self::Forest(forest) => forest.change(change),
         }
     }
 }
@@ -52,6 +56,10 @@ impl<V: Hash + Eq> Sequential<V> {
         Self { ledger, counter: Counter::Components(Components::default()) }
     }
 
+    pub(super) fn forest(ledger: Ledger<V>, sign: f64) -> Self {
+        Self { ledger, counter: Counter::Forest(Spanning::new(sign)) }
+    }
+
     /// Takes one update, and gives the report that it asks for or makes due.
     ///
     /// # Errors
@@ -59,7 +67,16 @@ impl<V: Hash + Eq> Sequential<V> {
     /// If the graph outgrows 2³² − 2 vertices or edges.
     #[inline]
     pub fn apply(&mut self, update: Update<V>) -> Result<Option<Report>, Error> {
-        Ok(self.ledger.take(update, None, &mut self.counter)?.then(|| self.report()))
+        self.take(update.into())
+    }
+
+    /// Like [`apply`](Self::apply), for a forest.
+    ///
+    /// # Errors
+    ///
+    /// Also if a weight is not finite.
+    pub fn apply_weighted(&mut self, update: WeightedUpdate<V>) -> Result<Option<Report>, Error> {
+        self.take(update.into())
     }
 
     /// Takes an update with its time in nanoseconds, and gives the reports that can now be made. An update
@@ -71,9 +88,16 @@ impl<V: Hash + Eq> Sequential<V> {
         time: i64,
         update: Update<V>,
     ) -> impl Iterator<Item = Result<Report, Error>> {
-        let taken = self.ledger.take(update, Some(time), &mut self.counter);
-        let asked = taken.map(|is_due| is_due.then(|| self.report())).map_err(Error::from);
-        asked.transpose().into_iter().chain(iter::from_fn(|| self.next_report()))
+        self.take_in_time((time, update).into())
+    }
+
+    /// Like [`apply_at`](Self::apply_at), for a forest.
+    pub fn apply_weighted_at(
+        &mut self,
+        time: i64,
+        update: WeightedUpdate<V>,
+    ) -> impl Iterator<Item = Result<Report, Error>> {
+        self.take_in_time((time, update).into())
     }
 
     /// Ends the stream, and gives its last reports.
@@ -90,9 +114,25 @@ impl<V: Hash + Eq> Sequential<V> {
         match &mut self.counter {
             Counter::Triangles(neighbours) => Report { count: neighbours.balance, ..report },
             Counter::Components(components) => components.count(report),
+            Counter::Forest(forest) => forest.count(report),
         }
     }
 
+    #[inline]
+    fn take(&mut self, entry: Entry<V>) -> Result<Option<Report>, Error> {
+        Ok(self.ledger.take(entry, &mut self.counter)?.then(|| self.report()))
+    }
+
+    /// Also gives the reports that the entry's time, if it has one, has made due.
+    #[inline]
+    pub(super) fn take_in_time(
+        &mut self,
+        entry: Entry<V>,
+    ) -> impl Iterator<Item = Result<Report, Error>> {
+        self.take(entry).transpose().into_iter().chain(iter::from_fn(|| self.next_report()))
+    }
+
+    #[inline]
     fn next_report(&mut self) -> Option<Result<Report, Error>> {
         loop {
             match self.ledger.tick(&mut self.counter).transpose()? {

@@ -17,6 +17,7 @@ pub(super) struct Settings {
     pub lateness: u64,
     /// The vertices that count even without an edge.
     pub declared: u64,
+    pub has_weights: bool,
 }
 
 impl Settings {

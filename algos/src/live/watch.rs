@@ -10,10 +10,11 @@ use dynpipe::{Config, Metrics, Pipe, Pipeline, Place, Receiver, Results, Sender}
 use super::batch::Batch;
 use super::chunk::{Chunker, Weighed};
 use super::components::Components;
+use super::forest::{self, Spanning};
 use super::ledger::{Ledger, LedgerStage};
 use super::settings::{Length, Settings};
 use super::triangles::{TriangleCount, Triangles};
-use super::{Report, Sequential, Update, UpdateReader};
+use super::{Report, Sequential, Update, UpdateReader, WeightedUpdate};
 use crate::Error;
 use crate::job::chunks;
 
@@ -26,6 +27,11 @@ const USEFUL_TRIANGLE_FILTERS: usize = 8;
 enum Subject {
     Triangles,
     Components,
+    /// Each weight is multiplied by `sign`.
+    Forest {
+        sign: f64,
+        is_paper: bool,
+    },
 }
 
 /// The settings of a live count.
@@ -79,6 +85,43 @@ impl Watch {
     /// Counts connected components.
     pub fn components() -> Self {
         Self { subject: Subject::Components, ..Self::triangles() }
+    }
+
+    /// Keeps a minimum spanning forest, and reports its [weight](Report::weight) and its trees.
+    ///
+    /// Inserts must have weights: from a [reader](dynpipe_formats::Options::weighted), or through the
+    /// methods that take a [`WeightedUpdate`]. Inserting an edge again changes its weight.
+    ///
+    /// ```
+    /// use dynpipe_algos::live::{Watch, WeightedUpdate::*};
+    ///
+    /// let updates = [Insert(1, 2, 5.0), Insert(2, 3, 1.0), Insert(3, 1, 2.0), Report, Delete(2, 3)];
+    /// let weights: Vec<_> = Watch::minimum_forest()
+    ///     .run_weighted(updates, |reports| reports.filter_map(|it| it.weight()).collect())?;
+    /// assert_eq!(weights, [3.0, 7.0]);
+    /// # Ok::<(), dynpipe_algos::Error>(())
+    /// ```
+    pub fn minimum_forest() -> Self {
+        Self::forest(1.0)
+    }
+
+    /// Like [`minimum_forest`](Self::minimum_forest), for the greatest weight.
+    pub fn maximum_forest() -> Self {
+        Self::forest(-1.0)
+    }
+
+    fn forest(sign: f64) -> Self {
+        let settings = Settings { has_weights: true, ..Settings::default() };
+        Self { subject: Subject::Forest { sign, is_paper: false }, settings, ..Self::triangles() }
+    }
+
+    /// Has the pipe keep a forest by [DP_Kruskal](crate::forest::paper), which is far slower. The
+    /// counts have no such program, and stay as they are.
+    pub fn paper(mut self) -> Self {
+        if let Subject::Forest { is_paper, .. } = &mut self.subject {
+            *is_paper = true;
+        }
+        self
     }
 
     /// Also reports whenever the inserts and deletes so far are a multiple of this.
@@ -145,6 +188,19 @@ impl Watch {
     pub fn run<V: Hash + Eq + Send, R>(
         &self,
         updates: impl IntoIterator<Item = Update<V>, IntoIter: Send>,
+        consume: impl FnOnce(&mut Results<'_, Report>) -> R,
+    ) -> Result<R, Error> {
+        Ok(self.pipeline(Pipe::new).run(chunks(updates.into_iter(), BATCH_UPDATES), consume)?)
+    }
+
+    /// Like [`run`](Self::run), for a forest.
+    ///
+    /// # Errors
+    ///
+    /// Also if a weight is not finite.
+    pub fn run_weighted<V: Hash + Eq + Send, R>(
+        &self,
+        updates: impl IntoIterator<Item = WeightedUpdate<V>, IntoIter: Send>,
         consume: impl FnOnce(&mut Results<'_, Report>) -> R,
     ) -> Result<R, Error> {
         Ok(self.pipeline(Pipe::new).run(chunks(updates.into_iter(), BATCH_UPDATES), consume)?)
@@ -231,11 +287,36 @@ impl Watch {
         Ok(self.pipeline(Pipe::new).start()?)
     }
 
+    /// Like [`start`](Self::start), for a forest.
+    ///
+    /// # Errors
+    ///
+    /// If the workers cannot start.
+    #[expect(clippy::type_complexity, reason = "an alias would only hide the engine's two ends")]
+    pub fn start_weighted<V: Hash + Eq + Send + 'static>(
+        &self,
+    ) -> Result<(Sender<Vec<WeightedUpdate<V>>>, Receiver<Report>), Error> {
+        Ok(self.pipeline(Pipe::new).start()?)
+    }
+
+    /// Like [`start_timed`](Self::start_timed), for a forest.
+    ///
+    /// # Errors
+    ///
+    /// If the workers cannot start.
+    #[expect(clippy::type_complexity, reason = "an alias would only hide the engine's two ends")]
+    pub fn start_weighted_timed<V: Hash + Eq + Send + 'static>(
+        &self,
+    ) -> Result<(Sender<Vec<(i64, WeightedUpdate<V>)>>, Receiver<Report>), Error> {
+        Ok(self.pipeline(Pipe::new).start()?)
+    }
+
     /// An empty graph that the calling thread keeps by itself.
     pub fn sequential<V: Hash + Eq>(&self) -> Sequential<V> {
         match self.subject {
             Subject::Triangles => Sequential::triangles(Ledger::new(self.settings)),
             Subject::Components => Sequential::components(Ledger::new(self.settings)),
+            Subject::Forest { sign, .. } => Sequential::forest(Ledger::new(self.settings), sign),
         }
     }
 
@@ -245,8 +326,12 @@ impl Watch {
 
     /// What a saved state must have in common with this. It is part of the stored format.
     pub(super) fn describe(&self) -> String {
-        let subject =
-            if let Subject::Triangles = self.subject { "triangles" } else { "components" };
+        let subject = match self.subject {
+            Subject::Triangles => "triangles",
+            Subject::Components => "components",
+            Subject::Forest { sign: ..0.0, .. } => "maximum forest",
+            Subject::Forest { .. } => "minimum forest",
+        };
         format!("{subject}, {}", self.settings.describe())
     }
 
@@ -274,6 +359,11 @@ impl Watch {
                 let count = Pipe::new(Components::default()).named("forest").stateless();
                 ledger(None).then(count).layout(starts(0).take(1))
             }
+            Subject::Forest { sign, is_paper: false } => {
+                let count = Pipe::new(Spanning::new(sign)).named("forest").stateless();
+                ledger(None).then(count).layout(starts(0).take(1))
+            }
+            Subject::Forest { sign, .. } => ledger(None).then(forest::paper::pipeline(sign)),
         };
         self.metrics.iter().fold(chain.config(self.useful_config()), Pipeline::metrics)
     }
@@ -283,7 +373,8 @@ impl Watch {
         // The Input, the ledger and the generator, beside any filters.
         let stages = match self.subject {
             Subject::Triangles => 3 + self.triangle_filters.unwrap_or(USEFUL_TRIANGLE_FILTERS),
-            Subject::Components => 3,
+            Subject::Components | Subject::Forest { is_paper: false, .. } => 3,
+            Subject::Forest { .. } => usize::MAX,
         };
         match self.config.chosen_workers() {
             None if stages < self.config.parallelism() => self.config.clone().workers(stages),

@@ -11,7 +11,7 @@ use fastrand::Rng;
 use crate::counts::{schedule, stream};
 use crate::recount::recount;
 
-fn nanos(count: i64) -> Duration {
+pub(crate) fn nanos(count: i64) -> Duration {
     Duration::from_nanos(count as u64)
 }
 

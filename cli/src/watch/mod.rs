@@ -29,14 +29,16 @@ const PAUSE: Duration = Duration::from_millis(10);
 const EXAMPLES: &str = "\
 Each line is an update: `a b` or `+ a b` inserts an edge, `- a b` deletes it, and `?` asks for a
 report. A report is a line of JSON. One also comes at the end, and when the input pauses.
+For a forest, an insert is `a b weight`, and inserting an edge again changes its weight.
 A SPAN is a number with a unit: 200ms, 30s, 5m, 12h, 7d.
 
 Examples:
   tail -f calls.log | dynpipe watch triangles
   dynpipe watch components updates.txt --window 1000000 --every 100000
+  dynpipe watch forest links.csv --weight delay --every 1000
   dynpipe watch components calls.csv --time at --window 7d --every 1d --reports daily.csv --state state/";
 
-/// Keep an exact count while edges come and go
+/// Keep an exact count, or a spanning forest, while edges come and go
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
@@ -54,6 +56,14 @@ pub(crate) struct Arguments {
     /// Keep only the edges that the last N inserts name, or those inserted within a span
     #[arg(long, value_name = "N|SPAN", value_parser = parse_amount)]
     window: Option<Amount>,
+
+    /// For a forest: the column of weights [default: one named like `weight`, or the third of three]
+    #[arg(long, value_name = "COLUMN")]
+    weight: Option<Column>,
+
+    /// Keep the forest of greatest weight instead
+    #[arg(long)]
+    maximum: bool,
 
     /// The column with each row's time: Unix seconds or ISO 8601, in UTC unless it has an offset
     #[arg(long, value_name = "COLUMN")]
@@ -90,10 +100,11 @@ pub(crate) struct Arguments {
     engine: Engine,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Subject {
     Triangles,
     Components,
+    Forest,
 }
 
 impl Arguments {
@@ -106,11 +117,14 @@ impl Arguments {
         let delimiter = reports::delimiter_for(path)?;
         let requests = [Request::Appended(path), Request::Trace(&self.engine.trace)];
         let (mut outputs, [output, trace]) = Outputs::open(requests, &Origins { files, stdin })?;
-        let (watch, key) = self.watch();
-        let mut reports =
-            Reports::new(output.expect("it was asked for"), delimiter, key, self.time.is_some())?;
+        let mut reports = Reports::new(
+            output.expect("it was asked for"),
+            delimiter,
+            self.subject,
+            self.time.is_some(),
+        )?;
 
-        let mut follower = Follower::new(&watch, reader).on_warning(|warning| warn(warning));
+        let mut follower = Follower::new(&self.watch(), reader).on_warning(|warning| warn(warning));
         if self.every.is_none() && !(stdin != StdinUse::None && stdin::is_a_file()) {
             follower = follower.report_at_pauses(PAUSE);
         }
@@ -136,9 +150,17 @@ impl Arguments {
     fn check(&self) -> Result<(), Failure> {
         let has_span =
             [self.every, self.window].iter().any(|it| matches!(it, Some(Amount::Span(_))));
+        let is_count = self.subject != Subject::Forest;
         let cause = match self.engine.method {
-            Method::Paper => "the paper has no program for watch; --method is pipe or sequential",
-            Method::Sequential if self.state.is_some() => "--state needs --method pipe",
+            Method::Paper if is_count => {
+                "the papers have no program for this count; --method is pipe or sequential"
+            }
+            _ if is_count && (self.weight.is_some() || self.maximum) => {
+                "--weight and --maximum are for `watch forest`"
+            }
+            Method::Sequential if self.state.is_some() => {
+                "--state cannot go with --method sequential"
+            }
             _ if has_span && self.time.is_none() => "a span for --window or --every needs --time",
             _ => return Ok(()),
         };
@@ -149,6 +171,8 @@ impl Arguments {
         let options = self.reading.options(stdin)?.lateness(self.lateness.unwrap_or_default());
         let options = options.time_format(self.time_format.clone().unwrap_or_default());
         let options = self.time.iter().cloned().fold(options, Options::time_column);
+        let options = options.weighted(self.subject == Subject::Forest);
+        let options = self.weight.iter().cloned().fold(options, Options::weight_column);
         // A redirected file starts from its top in every run, so it must be resumed as a file.
         let input = match self.state.is_some() && stdin != StdinUse::None && stdin::is_a_file() {
             true => Input::path("/dev/stdin"),
@@ -157,12 +181,14 @@ impl Arguments {
         Ok(UpdateReader::new(input, &options)?)
     }
 
-    /// With the key of its count.
-    fn watch(&self) -> (Watch, &'static str) {
-        let (watch, key) = match self.subject {
-            Subject::Triangles => (Watch::triangles(), "triangles"),
-            Subject::Components => (Watch::components(), "components"),
+    fn watch(&self) -> Watch {
+        let watch = match self.subject {
+            Subject::Triangles => Watch::triangles(),
+            Subject::Components => Watch::components(),
+            Subject::Forest if self.maximum => Watch::maximum_forest(),
+            Subject::Forest => Watch::minimum_forest(),
         };
+        let watch = if let Method::Paper = self.engine.method { watch.paper() } else { watch };
         let watch = match self.every {
             Some(Amount::Count(count)) => watch.every(count),
             Some(Amount::Span(span)) => watch.every_span(span),
@@ -173,7 +199,7 @@ impl Arguments {
             Some(Amount::Span(span)) => watch.window_span(span),
             None => watch,
         };
-        (watch.config(self.engine.placement.config().trace(self.engine.trace.is_some())), key)
+        watch.config(self.engine.placement.config().trace(self.engine.trace.is_some()))
     }
 
     /// The flags are stored with the state, so their spelling here must not change.
@@ -182,6 +208,7 @@ impl Arguments {
         flags.extend(self.time.iter().map(|column| format!("--time {column}")));
         flags.extend(self.time_format.iter().map(|format| format!("--time-format {format}")));
         flags.extend(self.reports.iter().map(|path| format!("--reports {}", path.display())));
+        flags.extend(self.weight.iter().map(|column| format!("--weight {column}")));
         let state = State::new(self.state.as_ref()?).options(flags.join(" "));
         Some(self.save_every.into_iter().fold(state, State::every))
     }

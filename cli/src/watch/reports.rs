@@ -8,6 +8,7 @@ use dynpipe_algos::live::{Report, ReportSink};
 use dynpipe_formats::write::TableFormat;
 use jiff::Timestamp;
 
+use super::Subject;
 use crate::failure::{Failure, in_file};
 use crate::output::Output;
 
@@ -20,7 +21,8 @@ pub(super) struct Reports {
     file: Option<File>,
     /// None for JSON.
     delimiter: Option<char>,
-    key: &'static str,
+    /// Those of the figures, which the time may follow.
+    keys: &'static [&'static str],
     has_times: bool,
     /// Whether the next report is the first of this run.
     is_starting: bool,
@@ -45,19 +47,31 @@ impl Reports {
     pub(super) fn new(
         output: Output,
         delimiter: Option<char>,
-        key: &'static str,
+        subject: Subject,
         has_times: bool,
     ) -> io::Result<Self> {
+        let keys: &[_] = match subject {
+            Subject::Triangles => &["updates", "vertices", "triangles"],
+            Subject::Components => &["updates", "vertices", "components"],
+            Subject::Forest => &["updates", "vertices", "components", "forest_edges", "weight"],
+        };
         let file = output.appended_file()?;
-        Ok(Self { out: BufWriter::new(output), file, delimiter, key, has_times, is_starting: true })
+        Ok(Self {
+            out: BufWriter::new(output),
+            file,
+            delimiter,
+            keys,
+            has_times,
+            is_starting: true,
+        })
     }
 
     /// Writes the header of a new table, or ends a last line that a crash has cut short.
     fn start(&mut self) -> io::Result<()> {
         match (self.tail(self.len()?)?.last(), self.delimiter) {
             (None, Some(d)) => {
-                let time = if self.has_times { format!("{d}time") } else { String::new() };
-                writeln!(self.out, "updates{d}vertices{d}{}{time}", self.key)
+                let keys = self.keys.iter().copied().chain(self.has_times.then_some("time"));
+                writeln!(self.out, "{}", Vec::from_iter(keys).join(&d.to_string()))
             }
             (None | Some(b'\n'), _) => Ok(()),
             _ => writeln!(self.out),
@@ -79,14 +93,19 @@ impl Reports {
 
     /// Whether a line is a header or a report of this job, or the start of one.
     fn is_own(&self, line: &[u8]) -> bool {
-        let mut words = line.split(|byte| !byte.is_ascii_lowercase());
-        let known = ["updates", "vertices", self.key, "time", "null"];
-        words.all(|word| known.iter().any(|known| known.as_bytes().starts_with(word)))
+        let mut words = line.split(|&byte| !byte.is_ascii_lowercase() && byte != b'_');
+        // The `e` is that of an exponent.
+        let known = || self.keys.iter().chain(&["time", "null", "e"]);
+        words.all(|word| known().any(|known| known.as_bytes().starts_with(word)))
     }
 }
 
 impl ReportSink for Reports {
-    fn report(&mut self, Report { updates, vertices, count, time, .. }: Report) -> io::Result<()> {
+    fn report(&mut self, report: Report) -> io::Result<()> {
+        let Report { updates, vertices, count, time, .. } = report;
+        if report.weight().is_some_and(f64::is_infinite) {
+            return Err(io::Error::other("the sum of the forest's weights is too large"));
+        }
         if std::mem::take(&mut self.is_starting) {
             self.start()?;
         }
@@ -94,10 +113,20 @@ impl ReportSink for Reports {
             .map(|nanos| Timestamp::from_nanosecond(nanos.into()))
             .transpose()
             .map_err(io::Error::other)?;
-        let (out, key) = (&mut self.out, self.key);
+        let (out, key) = (&mut self.out, self.keys[2]);
         match self.delimiter {
             None => write!(out, r#"{{"updates":{updates},"vertices":{vertices},"{key}":{count}"#)?,
             Some(d) => write!(out, "{updates}{d}{vertices}{d}{count}")?,
+        }
+        if let Some(edges) = report.forest_edges() {
+            match self.delimiter {
+                None => write!(out, r#","forest_edges":{edges},"weight":"#)?,
+                Some(d) => write!(out, "{d}{edges}{d}")?,
+            }
+            match report.whole_weight() {
+                Some(whole) => write!(out, "{whole}")?,
+                None => serde_json::to_writer(&mut *out, &report.weight())?,
+            }
         }
         match (self.delimiter, time, self.has_times) {
             (None, Some(time), _) => writeln!(out, r#","time":"{time}"}}"#),

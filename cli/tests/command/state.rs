@@ -14,12 +14,13 @@ const DAILY: &str =
 fn reports_are_the_same_bytes_after_any_number_of_kills() {
     let mut random = fastrand::Rng::with_seed(1);
     let row = |at: u32| {
-        format!("u{},u{},{}\n", random.u16(..300), random.u16(..300), 60 * at + random.u32(..7200))
+        let [a, b, weight] = [(); 3].map(|()| random.u16(..300));
+        format!("u{a},u{b},{},{weight}.1\n", 60 * at + random.u32(..7200))
     };
-    let calls = "from,to,at\n".to_owned() + &(0..40_000).map(row).collect::<String>();
+    let calls = "from,to,at,weight\n".to_owned() + &(0..40_000).map(row).collect::<String>();
     let folder = Folder::with(&[("calls.csv", &calls)]);
     let (state, mut kills, mut kills_in_a_save) = (folder.0.path().join("s"), 0, 0);
-    for job in ["triangles", "components"] {
+    for job in ["triangles", "components", "forest"] {
         let call = format!("watch {job} calls.csv --time at --window 1d --every 10m --lateness 2h");
         folder.run(&format!("{call} --reports unbroken-{job}.csv")).ok();
         let reports = folder.0.path().join(format!("{job}.csv"));
@@ -160,4 +161,16 @@ fn a_state_of_format_1_still_opens() {
     let expected =
         "{\"updates\":5,\"vertices\":4,\"triangles\":2,\"time\":\"2031-05-09T00:00:00Z\"}\n";
     assert_eq!(folder.run(DAILY).ok(), expected);
+}
+
+/// `format-1-forest.state` was saved after the first four rows, and must never change.
+#[test]
+fn a_forests_state_of_format_1_still_opens() {
+    let rows = "a b 0.5 10\nb c 7 20\nc a -2 31\nc d 4 30\nd b 1 32\n";
+    let folder = Folder::with(&[("g", rows), ("s/lock", "")]);
+    let saved = include_bytes!("format-1-forest.state");
+    fs::write(folder.0.path().join("s/checkpoint"), saved).unwrap();
+    let call = "watch forest g --weight 3 --time 4 --lateness 2s --state s";
+    folder.run(&format!("{call} --maximum")).fails(1, "another job");
+    assert!(folder.run(call).ok().contains(r#""forest_edges":3,"weight":-0.5,"#));
 }

@@ -194,3 +194,38 @@ fn times_that_could_be_dates_are_refused() {
     let last = folder.run("watch components g --time 3 --time-format %Y%m%d").json();
     assert_eq!(last["time"], "2031-05-07T00:00:00Z");
 }
+
+#[test]
+fn a_forest_follows_inserts_deletes_and_changes_of_weight() {
+    let folder = Folder::with(&[
+        ("log", "- x y\na b 5\nb c 1\nc a 2\nb a 0.5\n- c b\nx y -3\n"),
+        ("log.csv", "op,from,to,note,weight\ndelete,x,y,,\nadd,a,b,,5\nadd,b,c,,1\nadd,c,a,,2\n"),
+    ]);
+    for method in METHODS.into_iter().chain(["--method paper"]) {
+        let weights = |flags: &str| {
+            let output = folder.run(&format!("watch forest {flags} {method}")).ok();
+            let reports = output.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+            Vec::from_iter(reports.map(|report| report["weight"].to_string())).join(" ")
+        };
+        assert_eq!(weights("log --every 1"), "0 5 6 3 1.5 2.5 -0.5 -0.5");
+        assert_eq!(weights("log --every 4 --maximum"), "7 -0.5");
+        assert_eq!(weights("log --window 2"), "-2.5");
+        assert_eq!(weights("log.csv"), "3");
+    }
+    folder.run("watch forest log --reports r.csv").ok();
+    assert_eq!(
+        folder.read("r.csv"),
+        "updates,vertices,components,forest_edges,weight\n7,5,2,3,-0.5\n"
+    );
+}
+
+#[test]
+fn a_forest_refuses_a_missing_or_bad_weight() {
+    let folder = Folder::with(&[]);
+    folder.feed("watch forest", b"a b\n").fails(1, "weight");
+    for row in ["b c", "b c heavy", "b c NaN"] {
+        folder.feed("watch forest", format!("a b 1\n{row}\n").as_bytes()).fails(1, "line 2");
+    }
+    folder.feed("watch forest", b"a b 1e308\nb c 1e308\n").fails(1, "too large");
+    folder.run("watch triangles --maximum").fails(2, "watch forest");
+}

@@ -67,10 +67,15 @@ pub(super) fn detect(
 
     let first = header.or(data.first());
     let names = header.or(commented.as_ref()).map_or(&[][..], |row| &row.fields);
+    let width = match header {
+        // A row that deletes its edge may lack the weight, and may be the only one so far.
+        None if options.has_weighted_updates() => data.iter().map(Row::width).fold(3, usize::max),
+        _ => data.first().or(header).map_or(0, Row::width),
+    };
     let mut columns = Columns {
         names,
         shift: 0,
-        width: data.first().or(header).map_or(0, Row::width),
+        width,
         shown: format!("the first row is `{}`", excerpt(first.map_or(&[], |row| &row.text))),
         line: Some(first.map_or(1, |row| row.line)),
     };
@@ -243,6 +248,7 @@ fn allowed_width(table_header: Option<&Row>, reading: &Reading<'_>, options: &Op
     }
     match rows.next() {
         _ if options.format.is_some() || options.columns.is_some() => Width::Any,
+        _ if options.has_weighted_updates() => Width::Any,
         Some(row) if row.fields.iter().all(|field| is_digits(field)) => {
             Width::Integers(row.width())
         }

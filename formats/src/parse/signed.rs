@@ -57,7 +57,7 @@ impl Grammar for SignedRows<'_> {
             _ => {
                 let start = if self.is_field(sign, text, at) { at } else { at + len };
                 let edge = out.edges().len();
-                let record = self.rows.fields(text, start, out);
+                let record = self.rows.fields(text, start, sign == b'-', out);
                 if sign == b'-'
                     && out.edges().len() > edge
                     && out.marks.last().is_none_or(|it| it.0 < edge || it.1 == Mark::Report)

@@ -30,6 +30,7 @@ struct Row {
     fields: usize,
     /// The fields up to the last that is not empty.
     width: usize,
+    has_minus: bool,
 }
 
 impl<'a> Rows<'a> {
@@ -102,7 +103,11 @@ impl<'a> Rows<'a> {
                 .chain(selection.conditions.iter().map(|it| &it.0))
                 .copied(),
         )?;
-        let read = selection.read(|column| self.cells.get(text, column), &mut self.scratch)?;
+        let read = selection.read_signed(
+            row.has_minus,
+            |column| self.cells.get(text, column),
+            &mut self.scratch,
+        )?;
         out.push_row(&read)?;
         Ok(spans().filter(|_| read.is_edge && self.only_weight.is_some()))
     }
@@ -162,11 +167,17 @@ impl<'a> Rows<'a> {
         Record { next, lines: 1, outcome: Ok(None) }
     }
 
-    /// Parses a record that is no comment.
+    /// Parses a record that is no comment, and may have had a minus before it.
     #[inline(always)]
-    pub(super) fn fields(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> Record {
+    pub(super) fn fields(
+        &mut self,
+        text: &[u8],
+        at: usize,
+        has_minus: bool,
+        out: &mut Parsed,
+    ) -> Record {
         let table = self.table;
-        let mut row = Row::default();
+        let mut row = Row { has_minus, ..Row::default() };
         let record = table.dialect.split(text, at, |field| {
             row.fields += 1;
             if !field.span.is_empty() {
@@ -203,7 +214,7 @@ impl Grammar for Rows<'_> {
         if self.table.comments && text[at] <= b'%' && is_comment(&text[at..]) {
             return self.comment(text, at, out);
         }
-        self.fields(text, at, out)
+        self.fields(text, at, false, out)
     }
 
     fn mark(&self, _line: &[u8]) -> u8 {

@@ -77,6 +77,17 @@ impl Selection {
     pub(crate) fn read<'a>(
         &self,
         cell: impl Fn(usize) -> Cell<'a>,
+        scratch: &'a mut [Vec<u8>; 2],
+    ) -> Result<Row<'a>, Flaw> {
+        self.read_signed(false, cell, scratch)
+    }
+
+    /// Like [`read`](Self::read). A row with a minus before it removes its edge, and needs no weight.
+    #[inline(always)]
+    pub(crate) fn read_signed<'a>(
+        &self,
+        has_minus: bool,
+        cell: impl Fn(usize) -> Cell<'a>,
         [first, second]: &'a mut [Vec<u8>; 2],
     ) -> Result<Row<'a>, Flaw> {
         let source = self.end(&self.ends[0], &cell, first)?;
@@ -86,7 +97,8 @@ impl Selection {
         let mut row =
             Row { ends: [source, target], is_edge, is_removal: false, weight: None, time: None };
         if is_edge {
-            row.is_removal = self.operation.is_some_and(|column| is_removal(cell(column)));
+            row.is_removal =
+                has_minus || self.operation.is_some_and(|column| is_removal(cell(column)));
             if let (Some(column), false) = (self.weight, row.is_removal) {
                 row.weight = Some(self.weight(cell(column))?);
             }

@@ -15,6 +15,8 @@ pub(super) struct Batch {
     pub updates: Vec<Update<Label>>,
     /// For each of those but the reports, if times are read.
     pub times: Vec<i64>,
+    /// Likewise, if weights are read.
+    pub weights: Vec<f64>,
     pub warnings: Vec<String>,
     pub skipped_lines: u64,
     pub declared_vertices: u64,
@@ -46,6 +48,7 @@ impl Batch {
                 }
                 self.updates.push(update(a, b.on_side(target_side)));
                 self.times.extend(parsed.times.get(index));
+                self.weights.extend(parsed.weights.get(index));
             }
         }
     }

@@ -102,7 +102,12 @@ impl<'a> UpdateReader<'a> {
         &self.batch.times
     }
 
-    /// How far those times [may be out of order](Options::lateness).
+    /// With [weights](Options::weighted): that of each insert in the last batch, and a 0 for each delete.
+    pub fn weights(&self) -> &[f64] {
+        &self.batch.weights
+    }
+
+    /// How far the times [may be out of order](Options::lateness).
     pub fn lateness(&self) -> Duration {
         self.options.lateness
     }
@@ -179,6 +184,7 @@ impl Iterator for UpdateReader<'_> {
     fn next(&mut self) -> Option<Self::Item> {
         let warnings = self.batch.warnings.len();
         self.batch.times.clear();
+        self.batch.weights.clear();
         while !matches!(self.state, State::Ended) {
             let next = self.read();
             match self.batch.check_listed().and(next) {

@@ -78,7 +78,7 @@ impl Components {
 
 impl Graph for Components {
     #[inline]
-    fn change(&mut self, Change { edge, slot, is_insert }: Change) -> bool {
+    fn change(&mut self, Change { edge, slot, is_insert, .. }: Change) -> bool {
         if slot as usize >= self.edges.len() {
             self.edges.resize(slot as usize + 1, VACANT);
         }

@@ -96,13 +96,13 @@ impl Arrivals {
     }
 
     fn note(&mut self, batch: Batch<Label>) -> Event {
-        match batch.updates.last() {
+        match batch.updates().last() {
             Some(Update::Report) => self.unreported_since = None,
             Some(_) => _ = self.unreported_since.get_or_insert_with(Instant::now),
             None => {}
         }
         if let Some(every) = self.timing.save_every {
-            self.position.advance(&batch, batch.updates.len());
+            self.position.advance(&batch, batch.updates().len());
             self.next_save = self.next_save.or_else(|| Instant::now().checked_add(every));
         }
         Event::Batch(batch)

@@ -23,7 +23,7 @@ pub use self::reading::Stopper;
 pub use self::state::State;
 use self::state::{Position, Saver, Start};
 use super::batch::Batch;
-use super::{Label, Report, Update, UpdateReader, Watch};
+use super::{Label, Report, UpdateReader, Watch};
 use crate::Error;
 
 type Warn = Arc<dyn Fn(&str) + Send + Sync>;
@@ -162,19 +162,15 @@ impl Follower {
         self.channel.start_reading(self.reader, None, self.warn)?;
         let mut arrivals = Arrivals::new(self.channel, Position::default(), timing);
         loop {
-            let Batch { updates, times, declared } = match arrivals.next() {
+            let batch = match arrivals.next() {
                 Event::Batch(batch) => batch,
                 Event::End => break,
                 Event::Failed(error) => return Err(error),
                 Event::Save(_) | Event::Stop => return Ok(()),
             };
-            graph.ledger.settings.declared = graph.ledger.settings.declared.max(declared);
-            let mut times = times.into_iter();
-            for update in updates {
-                match if let Update::Report = update { None } else { times.next() } {
-                    None => graph.apply(update)?.map_or(Ok(()), |report| sink.report(report))?,
-                    Some(time) => graph.apply_at(time, update).try_for_each(|it| pass(it, sink))?,
-                }
+            graph.ledger.declare(batch.declared);
+            for entry in batch {
+                graph.take_in_time(entry).try_for_each(|report| pass(report, sink))?;
             }
             sink.flush()?;
         }

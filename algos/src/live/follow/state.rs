@@ -60,10 +60,10 @@ pub(super) struct Position {
 }
 
 impl Position {
-    /// Takes in the first `count` updates of a batch, and gives how many of its times those have.
-    pub(super) fn advance(&mut self, batch: &Batch<Label>, count: usize) -> usize {
-        let mut times = batch.times.iter();
-        for update in &batch.updates[..count] {
+    /// Takes in the first `count` updates of a batch.
+    pub(super) fn advance(&mut self, batch: &Batch<Label>, count: usize) {
+        let (mut times, mut weights) = (batch.times().iter(), batch.weights().iter());
+        for update in &batch.updates()[..count] {
             let (Update::Insert(a, b) | Update::Delete(a, b)) = update else {
                 self.requests += 1;
                 self.digest(b"?");
@@ -76,8 +76,8 @@ impl Position {
                 self.digest(&time.to_le_bytes());
                 self.latest_time = self.latest_time.max(Some(time));
             }
+            weights.next().into_iter().for_each(|weight| self.digest(&weight.to_le_bytes()));
         }
-        batch.times.len() - times.len()
     }
 
     /// FNV-1a, with a line feed after the bytes.
@@ -185,10 +185,9 @@ impl Saver {
         while let missing @ 1.. = position.updates() - start.position.updates()
             && let Some(mut batch) = Batch::read(reader).transpose()?
         {
-            let count = batch.updates.len().min(missing.try_into().unwrap_or(usize::MAX));
-            let times = start.position.advance(&batch, count);
-            batch.updates.drain(..count);
-            batch.times.drain(..times);
+            let count = batch.updates().len().min(missing.try_into().unwrap_or(usize::MAX));
+            start.position.advance(&batch, count);
+            batch.by_ref().take(count).for_each(drop);
             start.rest = Some(batch);
         }
         if start.position != position {

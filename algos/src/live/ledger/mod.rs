@@ -12,14 +12,15 @@ mod vertices;
 mod window;
 
 use std::hash::Hash;
-use std::io;
+use std::{io, mem};
 
-use self::pool::Pool;
+use self::pool::{Pool, place};
 pub(super) use self::stage::LedgerStage;
 use self::table::Table;
 use self::timeline::{Tick, Timeline};
 use self::vertices::Vertices;
 use self::window::Window;
+use super::batch::Entry;
 use super::chunk::Change;
 use super::settings::Settings;
 use super::{Edge, Report, Update};
@@ -39,9 +40,11 @@ pub(super) struct Ledger<V> {
     /// The slot of each edge. None if the graph tells for itself which edges it has.
     edges: Option<Table>,
     slots: Pool,
+    /// By slot, if the graph has weights.
+    weights: Option<Vec<f64>>,
     window: Option<Window>,
     timeline: Timeline<V>,
-    pub(super) settings: Settings,
+    settings: Settings,
     updates: u64,
     /// The value of `updates` at the next periodic report, or 0 if those go by time or there are none.
     next_report: u64,
@@ -55,6 +58,7 @@ impl<V: Hash + Eq> Ledger<V> {
             vertices: Vertices::new(),
             edges: Some(Table::default()),
             slots: Pool::default(),
+            weights: settings.has_weights.then(Vec::new),
             window: settings.window.map(Window::new),
             timeline: Timeline::new(&settings),
             settings,
@@ -68,6 +72,11 @@ impl<V: Hash + Eq> Ledger<V> {
     /// and is at hand to answer.
     pub(super) fn unchecked(self) -> Self {
         Self { edges: self.edges.filter(|_| self.window.is_some()), ..self }
+    }
+
+    /// Says that the graph has at least so many vertices, with or without edges.
+    pub(super) fn declare(&mut self, vertices: u64) {
+        self.settings.declared = self.settings.declared.max(vertices);
     }
 
     /// Fetches what the first updates will read, with one short loop for each step of a lookup.
@@ -89,20 +98,24 @@ impl<V: Hash + Eq> Ledger<V> {
     /// Takes an update, and tells whether a report is due. One with a time only joins the timeline, and
     /// is applied by a later [`tick`](Self::tick).
     #[inline]
-    pub(super) fn take(
-        &mut self,
-        update: Update<V>,
-        time: Option<i64>,
-        graph: &mut impl Graph,
-    ) -> io::Result<bool> {
+    pub(super) fn take(&mut self, entry: Entry<V>, graph: &mut impl Graph) -> io::Result<bool> {
+        let Entry { update, time, weight } = entry;
+        if self.weights.is_some()
+            && matches!(update, Update::Insert(..))
+            && !weight.is_some_and(f64::is_finite)
+        {
+            let cause = "a spanning forest needs a finite weight for each insert";
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));
+        }
+        let weight = weight.unwrap_or(0.0);
         match (update, time) {
             (Update::Report, _) => Ok(true),
-            (update, Some(time)) => self.timeline.push(time, update).map(|()| false),
+            (update, Some(time)) => self.timeline.push(time, update, weight).map(|()| false),
             _ if self.settings.needs_times() => {
                 let cause = "a window or a period that is a span of time needs updates with times";
                 Err(io::Error::new(io::ErrorKind::InvalidInput, cause))
             }
-            (update, None) => self.apply(update, 0, graph),
+            (update, None) => self.apply(update, weight, 0, graph),
         }
     }
 
@@ -111,9 +124,9 @@ impl<V: Hash + Eq> Ledger<V> {
     pub(super) fn tick(&mut self, graph: &mut impl Graph) -> io::Result<Option<bool>> {
         match self.timeline.pop() {
             None => Ok(None),
-            Some(Tick::Update(time, update)) => {
+            Some(Tick::Update(time, update, weight)) => {
                 self.now = Some(time);
-                self.apply(update, time, graph).map(Some)
+                self.apply(update, weight, time, graph).map(Some)
             }
             Some(Tick::Report(time)) => {
                 self.now = Some(time);
@@ -132,12 +145,18 @@ impl<V: Hash + Eq> Ledger<V> {
     /// A report that lacks only its count.
     pub(super) fn report(&self) -> Report {
         let vertices = self.settings.declared.max(self.vertices.len() as u64);
-        Report { updates: self.updates, vertices, count: 0, time: self.now }
+        Report { updates: self.updates, vertices, time: self.now, ..Report::default() }
     }
 
     /// Hands the graph an update's changes, and tells whether a report is due.
     #[inline]
-    fn apply(&mut self, update: Update<V>, time: i64, graph: &mut impl Graph) -> io::Result<bool> {
+    fn apply(
+        &mut self,
+        update: Update<V>,
+        weight: f64,
+        time: i64,
+        graph: &mut impl Graph,
+    ) -> io::Result<bool> {
         match update {
             Update::Report => return Ok(true),
             Update::Insert(a, b) if a == b => {
@@ -145,7 +164,7 @@ impl<V: Hash + Eq> Ledger<V> {
             }
             Update::Insert(a, b) => {
                 let ends = [self.vertices.admit(a)?, self.vertices.admit(b)?];
-                let named = self.insert(ends, graph)?;
+                let named = self.insert(ends, weight, graph)?;
                 self.window.iter_mut().for_each(|window| window.push(Some(named), time));
             }
             Update::Delete(a, b) => {
@@ -175,17 +194,28 @@ impl<V: Hash + Eq> Ledger<V> {
 
     /// Gives the edge and its slot.
     #[inline]
-    fn insert(&mut self, [a, b]: [u32; 2], graph: &mut impl Graph) -> io::Result<(Edge, u32)> {
+    fn insert(
+        &mut self,
+        [a, b]: [u32; 2],
+        weight: f64,
+        graph: &mut impl Graph,
+    ) -> io::Result<(Edge, u32)> {
         let edge = [a.min(b), a.max(b)];
         let mut slot = 0;
         if let Some(edges) = &mut self.edges {
-            if let Some(known) = edges.find(key(edge), |_| true) {
-                return Ok((edge, known));
+            if let Some(slot) = edges.find(key(edge), |_| true) {
+                if let Some(weights) = &mut self.weights
+                    && mem::replace(&mut weights[slot as usize], weight) != weight
+                {
+                    graph.change(Change { edge, slot, is_insert: true, weight });
+                }
+                return Ok((edge, slot));
             }
             slot = self.slots.take()?;
             edges.insert(key(edge), slot);
+            self.weights.iter_mut().for_each(|weights| place(weights, slot, weight));
         }
-        if graph.change(Change { edge, slot, is_insert: true }) {
+        if graph.change(Change { edge, slot, is_insert: true, weight }) {
             edge.into_iter().for_each(|id| self.vertices.gain_edge(id));
         }
         Ok((edge, slot))
@@ -204,7 +234,7 @@ impl<V: Hash + Eq> Ledger<V> {
         if let Some(window) = &mut self.window {
             window.forget(slot);
         }
-        if graph.change(Change { edge, slot, is_insert: false }) {
+        if graph.change(Change { edge, slot, is_insert: false, weight: 0.0 }) {
             edge.into_iter().for_each(|id| self.vertices.lose_edge(id));
         }
     }

@@ -18,15 +18,14 @@ pub(in crate::live) struct LedgerStage<V, B> {
     chunker: Chunker,
     /// After a restore, the edges that the second pipe has yet to get.
     restored: vec::IntoIter<Change>,
-    waiting: vec::IntoIter<Update<V>>,
-    times: vec::IntoIter<i64>,
+    waiting: Batch<V>,
     batches: PhantomData<fn(B)>,
 }
 
 impl<V, B> LedgerStage<V, B> {
     pub(in crate::live) fn new(ledger: Ledger<V>, chunker: Chunker) -> Self {
-        let (restored, waiting, times, batches) = Default::default();
-        Self { ledger, chunker, restored, waiting, times, batches }
+        let (restored, waiting) = (vec::IntoIter::default(), Vec::<Update<V>>::new().into());
+        Self { ledger, chunker, restored, waiting, batches: PhantomData }
     }
 }
 
@@ -34,15 +33,14 @@ impl<V: Hash + Eq + Send, B: Into<Batch<V>> + Weighed> Generator for LedgerStage
     type Filter = NoFilter<B, Chunk>;
 
     fn item(&mut self, batch: B, cx: &mut Spawner<Self::Filter>) -> Outcome {
-        let Batch { updates, times, declared } = batch.into();
-        (self.waiting, self.times) = (updates.into_iter(), times.into_iter());
-        self.ledger.settings.declared = self.ledger.settings.declared.max(declared);
+        self.waiting = batch.into();
+        self.ledger.declare(self.waiting.declared);
         self.resume(cx)
     }
 
     /// Changes are held back until a report needs them or a chunk is full, since no one can tell.
     fn resume(&mut self, cx: &mut Spawner<Self::Filter>) -> Outcome {
-        let Self { ledger, chunker, restored, waiting, times, .. } = self;
+        let Self { ledger, chunker, restored, waiting, .. } = self;
         let mut taken = 0usize;
         loop {
             let is_due = if let Some(change) = restored.next() {
@@ -52,12 +50,11 @@ impl<V: Hash + Eq + Send, B: Into<Batch<V>> + Weighed> Generator for LedgerStage
                 is_due
             } else {
                 if taken.is_multiple_of(LOOKAHEAD) {
-                    ledger.look_ahead(waiting.as_slice());
+                    ledger.look_ahead(waiting.updates());
                 }
                 taken += 1;
-                let Some(update) = waiting.next() else { return Ok(Step::Next) };
-                let time = if let Update::Report = update { None } else { times.next() };
-                ledger.take(update, time, chunker)?
+                let Some(entry) = waiting.next() else { return Ok(Step::Next) };
+                ledger.take(entry, chunker)?
             };
             if is_due || chunker.is_full() {
                 cx.emit(chunker.cut(is_due.then(|| ledger.report())));
@@ -72,7 +69,7 @@ impl<V: Hash + Eq + Send, B: Into<Batch<V>> + Weighed> Generator for LedgerStage
         if mark != Mark::End {
             return Ok(Step::Next);
         }
-        self.waiting = Vec::from_iter(self.ledger.end().then_some(Update::Report)).into_iter();
+        self.waiting = Vec::from_iter(self.ledger.end().then_some(Update::Report)).into();
         self.resume(cx)
     }
 }

@@ -10,8 +10,8 @@ use crate::live::settings::Settings;
 pub(super) struct Timeline<V> {
     lateness: u64,
     period: Option<NonZeroU64>,
-    /// By time, and then in the order of their arrival.
-    pub waiting: BTreeMap<(i64, u64), Update<V>>,
+    /// By time, and then in the order of their arrival. Each has its weight.
+    pub waiting: BTreeMap<(i64, u64), (Update<V>, f64)>,
     arrivals: u64,
     /// No update that is still to come is earlier than this.
     pub watermark: i64,
@@ -22,7 +22,7 @@ pub(super) struct Timeline<V> {
 
 /// What comes next, with its time.
 pub(super) enum Tick<V> {
-    Update(i64, Update<V>),
+    Update(i64, Update<V>, f64),
     Report(i64),
 }
 
@@ -39,7 +39,7 @@ impl<V> Timeline<V> {
         }
     }
 
-    pub(super) fn push(&mut self, time: i64, update: Update<V>) -> io::Result<()> {
+    pub(super) fn push(&mut self, time: i64, update: Update<V>, weight: f64) -> io::Result<()> {
         if time < self.watermark {
             let cause = format!(
                 "the update at time {time} is further out of order than the lateness allows"
@@ -48,7 +48,7 @@ impl<V> Timeline<V> {
         }
         self.watermark = self.watermark.max(time.saturating_sub_unsigned(self.lateness));
         self.arrivals += 1;
-        self.waiting.insert((time, self.arrivals), update);
+        self.waiting.insert((time, self.arrivals), (update, weight));
         Ok(())
     }
 
@@ -68,9 +68,10 @@ impl<V> Timeline<V> {
             self.next_report = self.report_after(due);
             return Some(Tick::Report(due));
         }
-        let ((time, _), update) = (earliest <= known_until).then(|| self.waiting.pop_first())??;
+        let ((time, _), (update, weight)) =
+            (earliest <= known_until).then(|| self.waiting.pop_first())??;
         self.next_report = self.next_report.or_else(|| self.report_after(time));
-        Some(Tick::Update(time, update))
+        Some(Tick::Update(time, update, weight))
     }
 
     /// The first multiple of the period after `time`.
