@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use dynpipe::{Config, Control, Stats, TraceEvent, TraceKind};
+use dynpipe::{Config, Control, StageStats, Stats, TraceEvent, TraceKind};
 
 use crate::control::JobControl;
 
@@ -58,7 +58,8 @@ impl Runner {
         Self { config, ..self }
     }
 
-    /// The sum over every pipeline so far. The peak is that of the longest.
+    /// The sum over every pipeline so far. The peak is that of the longest. Each stage's name begins
+    /// with its [phase](crate::Phase), and the time between pipelines counts as the caller's.
     pub fn stats(&self) -> &Stats {
         &self.stats
     }
@@ -90,6 +91,13 @@ impl Runner {
             total.core = worker.core;
             total.busy += worker.busy;
         }
+        // The calling thread works alone between two pipelines.
+        let between = offset.saturating_sub(total.elapsed);
+        total.elapsed += between + run.elapsed;
+        total.serial += between + run.serial;
+        total.waiting_for_caller += between + run.waiting_for_caller;
+        let phase = self.control.progress().map(|now| now.phase.to_string()).unwrap_or_default();
+        run.stages.into_iter().for_each(|stage| add_stage(&mut total.stages, &phase, stage));
         self.trace.extend(control.trace().into_iter().map(|mut event| {
             event.time += offset;
             if let TraceKind::Ran { since, .. } = &mut event.kind {
@@ -98,4 +106,17 @@ impl Runner {
             event
         }));
     }
+}
+
+fn add_stage(stages: &mut Vec<StageStats>, phase: &str, mut stage: StageStats) {
+    if *stage.name != *phase {
+        stage.name = format!("{phase}: {}", stage.name).into();
+    }
+    let Some(total) = stages.iter_mut().find(|known| known.name == stage.name) else {
+        return stages.push(stage);
+    };
+    total.busy += stage.busy;
+    total.starved += stage.starved;
+    total.blocked += stage.blocked;
+    total.serial += stage.serial;
 }

@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 use std::mem;
+use std::time::Duration;
 
-use dynpipe::Stats;
+use dynpipe::{StageStats, Stats};
 use dynpipe_formats::{FileReport, Report};
 use serde_json::{Value, json};
 
@@ -53,11 +54,21 @@ impl<'a> Summary<'a> {
             let workers = stats.workers.iter();
             let workers =
                 workers.map(|w| json!({"core": w.core, "busy_seconds": w.busy.as_secs_f64()}));
+            let stages = stats.stages.iter().map(|stage| {
+                json!({
+                    "name": *stage.name,
+                    "busy_seconds": stage.busy.as_secs_f64(),
+                    "starved_seconds": stage.starved.as_secs_f64(),
+                    "blocked_seconds": stage.blocked.as_secs_f64(),
+                })
+            });
             let engine = json!({
                 "filters_spawned": stats.filters_spawned,
                 "filters_peak": stats.filters_peak,
                 "migrations": stats.migrations,
                 "workers": workers.collect::<Value>(),
+            "stages": stages.collect::<Value>(),
+            "diagnosis": stats.diagnosis(),
             });
             self = self.with("engine", engine);
         }
@@ -87,6 +98,13 @@ impl<'a> Summary<'a> {
             let core = worker.core.map_or("not pinned".into(), |core| format!("core {core}"));
             let busy = worker.busy.as_secs_f64();
             line(&format!("worker {index}"), &format_args!("{core}, busy {busy:.3} s"))
-        })
+        })?;
+        let width = stats.stages.iter().map(|stage| stage.name.chars().count()).max().unwrap_or(0);
+        for StageStats { name, busy, starved, blocked, .. } in &stats.stages {
+            let [busy, starved, blocked] = [busy, starved, blocked].map(Duration::as_secs_f64);
+            let times = format!("busy {busy:.3} s, starved {starved:.3} s, blocked {blocked:.3} s");
+            line("stage", &format_args!("{name:<width$}  {times}"))?;
+        }
+        stats.diagnosis().map_or(Ok(()), |diagnosis| line("diagnosis", &diagnosis))
     }
 }

@@ -61,9 +61,15 @@ impl Template for Responsible {
         [collect.for_one_round(), Actor::new([0], Self::close).on_mark(Self::report)]
     }
 
-    fn keys(edge: &Edge) -> impl IntoIterator<Item = u64> {
-        edge.map(u64::from)
+    fn keys(&[a, b]: &Edge) -> impl IntoIterator<Item = u64> {
+        [a.into(), b.into(), second_round_key(a.min(b))]
     }
+}
+
+/// An edge closes a triangle only where both its ends are neighbours, so in the second round it need
+/// only visit the filters of one end.
+fn second_round_key(end: u32) -> u64 {
+    1 << 32 | u64::from(end)
 }
 
 impl Responsible {
@@ -77,7 +83,7 @@ impl Responsible {
 
     fn watch_neighbours(&mut self, _: Mark, cx: &mut Context<Stack<Self>>) -> Outcome {
         cx.unwatch(self.vertex.into());
-        self.neighbours.iter().for_each(|&neighbour| cx.watch(neighbour.into()));
+        self.neighbours.iter().for_each(|&neighbour| cx.watch(second_round_key(neighbour)));
         Ok(Step::Next)
     }
 

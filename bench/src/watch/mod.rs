@@ -2,6 +2,7 @@
 
 #[cfg(feature = "differential")]
 mod differential;
+mod forest;
 
 use std::num::NonZeroU64;
 use std::rc::Rc;
@@ -87,6 +88,7 @@ pub(crate) fn comparisons(size: Size) -> Vec<Comparison> {
             );
         }
     }
+    all.extend(forest::comparisons(size));
     #[cfg(feature = "differential")]
     all.push(differential::comparison(size, scale));
     all

@@ -7,7 +7,7 @@ use super::body::{BatchOf, Body};
 use super::clock::TurnClock;
 use super::dispatch::Dispatcher;
 use super::exit::Tail;
-use super::interface::{BoxedSegment, NextStep, Segment, Turn};
+use super::interface::{BoxedSegment, NextStep, Segment, Turn, Wait};
 use crate::balance::meter::Meter;
 use crate::balance::place::{Extent, Place, Role};
 use crate::balance::plan::Plan;
@@ -251,6 +251,15 @@ impl<'a, G: Generator + 'a> Segment<'a> for FilterSegment<G> {
             feed.receive(&mut self.received);
         }
         is_ready
+    }
+
+    fn wait(&self) -> Option<Wait> {
+        if self.origin.lane().is_some() {
+            return None;
+        }
+        let is_blocked =
+            matches!(&self.downstream, Downstream::Tail(tail) if !tail.outlet.accepts());
+        Wait::of(is_blocked, || matches!(self.upstream, Upstream::Feed(_)) && !self.has_input())
     }
 
     fn turn(&mut self, batch: usize, clock: TurnClock, meter: &mut Meter) -> Turn<'a> {

@@ -14,11 +14,31 @@ const SHARED: usize = 1 << (usize::BITS - 1);
 pub(super) struct Index {
     keys: HashTable<(u64, usize)>,
     hasher: DefaultHashBuilder,
-    /// Ascending. Filters are mostly born at the back and die at the front, hence the deque.
-    lists: Vec<VecDeque<usize>>,
+    lists: Vec<Watchers>,
     unused_lists: Vec<usize>,
     watches: usize,
     added: usize,
+}
+
+/// The watchers of a key that has several.
+#[derive(Default)]
+struct Watchers {
+    /// Ascending. Filters are mostly born at the back and die at the front, hence the deque.
+    slots: VecDeque<usize>,
+    /// Where the last search ended. An item visits the watchers in turn, so the next search mostly
+    /// ends there or one place on. It is only a guess, which no change of `slots` has to mend.
+    hint: usize,
+}
+
+impl Watchers {
+    #[inline]
+    fn first_from(&mut self, from: usize) -> Option<usize> {
+        let is_before = |at: usize| self.slots.get(at).is_some_and(|&slot| slot < from);
+        let guess = self.hint + usize::from(is_before(self.hint));
+        let is_right = !is_before(guess) && (guess == 0 || is_before(guess - 1));
+        self.hint = if is_right { guess } else { self.slots.partition_point(|&slot| slot < from) };
+        self.slots.get(self.hint).copied()
+    }
 }
 
 impl Index {
@@ -34,13 +54,12 @@ impl Index {
 
     /// The first watcher of `key` at or after slot `from`.
     #[inline]
-    pub(super) fn next_watcher(&self, key: u64, from: usize) -> Option<usize> {
+    pub(super) fn next_watcher(&mut self, key: u64, from: usize) -> Option<usize> {
         let &(_, entry) = self.keys.find(self.hasher.hash_one(key), |pair| pair.0 == key)?;
         if entry & SHARED == 0 {
             return (entry >= from).then_some(entry);
         }
-        let list = &self.lists[entry & !SHARED];
-        list.get(list.partition_point(|&slot| slot < from)).copied()
+        self.lists[entry & !SHARED].first_from(from)
     }
 
     /// Where in the table `key` probably is. This reads only the table's small index of tags.
@@ -70,13 +89,13 @@ impl Index {
         };
         if *entry & SHARED == 0 {
             let list = self.unused_lists.pop().unwrap_or_else(|| {
-                self.lists.push(VecDeque::new());
+                self.lists.push(Watchers::default());
                 self.lists.len() - 1
             });
-            self.lists[list].push_back(*entry);
+            self.lists[list].slots.push_back(*entry);
             *entry = list | SHARED;
         }
-        let list = &mut self.lists[*entry & !SHARED];
+        let list = &mut self.lists[*entry & !SHARED].slots;
         if let Err(position) = list.binary_search(&slot) {
             list.insert(position, slot);
             self.watches += 1;
@@ -92,11 +111,11 @@ impl Index {
             self.watches -= 1;
         } else if watchers & SHARED != 0 {
             let list = watchers & !SHARED;
-            if let Ok(position) = self.lists[list].binary_search(&slot) {
-                self.lists[list].remove(position);
+            if let Ok(position) = self.lists[list].slots.binary_search(&slot) {
+                self.lists[list].slots.remove(position);
                 self.watches -= 1;
             }
-            if self.lists[list].is_empty() {
+            if self.lists[list].slots.is_empty() {
                 entry.remove();
                 self.unused_lists.push(list);
             }
@@ -116,7 +135,7 @@ impl Index {
             if *entry & SHARED == 0 {
                 return keep(key, entry);
             }
-            let list = &mut lists[*entry & !SHARED];
+            let list = &mut lists[*entry & !SHARED].slots;
             list.retain_mut(|slot| keep(key, slot));
             if list.is_empty() {
                 unused_lists.push(*entry & !SHARED);
@@ -133,7 +152,7 @@ impl Index {
     pub(super) fn iter(&self) -> impl Iterator<Item = (usize, u64)> {
         self.keys.iter().flat_map(|&(key, entry)| {
             let sole = (entry & SHARED == 0).then_some(entry);
-            let list = sole.is_none().then(|| &self.lists[entry & !SHARED]);
+            let list = sole.is_none().then(|| &self.lists[entry & !SHARED].slots);
             sole.into_iter().chain(list.into_iter().flatten().copied()).map(move |slot| (slot, key))
         })
     }

@@ -27,6 +27,9 @@ pub(crate) trait Segment<'a>: Send {
         self.is_ready()
     }
 
+    /// What its whole stage is waiting for, if this segment is the end that can tell.
+    fn wait(&self) -> Option<Wait>;
+
     /// Works on about `batch` items until the clock says stop, and sends on what came of them.
     fn turn(&mut self, batch: usize, clock: TurnClock, meter: &mut Meter) -> Turn<'a>;
 
@@ -51,6 +54,22 @@ pub(crate) trait Segment<'a>: Send {
     /// plan goes along, so that the next segment's worker cannot undo the join under an older one.
     fn join(self: Box<Self>, _: Arc<Plan>) {
         unreachable!("only a segment that does not end its pipe is joined");
+    }
+}
+
+/// Why a stage cannot go on.
+#[derive(Clone, Copy)]
+pub(crate) enum Wait {
+    /// It has no input.
+    Starved,
+    /// Its output is full.
+    Blocked,
+}
+
+impl Wait {
+    #[inline]
+    pub(super) fn of(is_blocked: bool, is_starved: impl FnOnce() -> bool) -> Option<Self> {
+        if is_blocked { Some(Self::Blocked) } else { is_starved().then_some(Self::Starved) }
     }
 }
 

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use super::clock::TurnClock;
-use super::interface::{NextStep, Segment, Turn};
+use super::interface::{NextStep, Segment, Turn, Wait};
 use crate::balance::meter::Meter;
 use crate::balance::place::{Extent, Place, Role};
 use crate::balance::sizing::Work;
@@ -193,6 +193,10 @@ impl<'a, T: Send> Segment<'a> for ProducerSegment<'a, T> {
 
     fn is_ready(&self) -> bool {
         self.outlet.can_flush() || (self.outlet.accepts() && self.can_merge())
+    }
+
+    fn wait(&self) -> Option<Wait> {
+        Wait::of(!self.outlet.accepts(), || !self.can_merge())
     }
 
     fn turn(&mut self, _: usize, mut clock: TurnClock, _: &mut Meter) -> Turn<'a> {

@@ -4,7 +4,7 @@ use std::mem;
 use std::sync::Arc;
 
 use super::clock::TurnClock;
-use super::interface::{NextStep, Segment, Turn};
+use super::interface::{NextStep, Segment, Turn, Wait};
 use crate::balance::meter::Meter;
 use crate::balance::place::{Extent, Place, Role};
 use crate::balance::sizing::Work;
@@ -114,6 +114,10 @@ impl<'a, T: Send, S: Source<T>> Segment<'a> for SourceSegment<T, S> {
 
     fn is_ready(&self) -> bool {
         self.output.outlet.accepts() || self.output.outlet.can_flush()
+    }
+
+    fn wait(&self) -> Option<Wait> {
+        Wait::of(!self.output.outlet.accepts(), || false)
     }
 
     fn turn(&mut self, batch: usize, clock: TurnClock, _: &mut Meter) -> Turn<'a> {

@@ -155,12 +155,18 @@ impl<'a> Assignment<'a> {
         let own = &mut self.segments[segment];
         let period = mem::take(&mut own.period);
         let Some((first, last)) = period.span else { return };
+        let extent = own.segment.extent();
+        self.run.counters.add_times(&extent, period.times, last - self.run.began);
         // A run that ends within its first period needs no balancing.
         let is_wanted = self.reports.is_some() || last - self.run.began >= REPORT_EVERY;
         if is_wanted && is_metered(&self.run, own) {
-            let (extent, reports) = (own.segment.extent(), reports(&mut self.reports, &self.run));
+            let reports = reports(&mut self.reports, &self.run);
             let mut send = |report| _ = reports.push(report);
-            send(Report::Busy { time: period.busy, batches: period.batches, calls: period.calls });
+            send(Report::Busy {
+                time: period.times.busy,
+                batches: period.batches,
+                calls: period.calls,
+            });
             if period.longest_turn > 2 * TURN {
                 send(Report::LongTurn(period.longest_turn));
             }
@@ -177,9 +183,9 @@ impl<'a> Assignment<'a> {
                     sent: period.sent,
                 }));
             }
-            own.meter.report(&extent, period.busy, |sample| send(Report::Cost(sample)));
+            own.meter.report(&extent, period.times.busy, |sample| send(Report::Cost(sample)));
         }
-        let (since, busy, spawned) = (first - self.run.began, period.busy, period.spawned);
+        let (since, busy, spawned) = (first - self.run.began, period.times.busy, period.spawned);
         self.record(segment, last, TraceKind::Ran { since, busy, spawned });
     }
 

@@ -57,9 +57,11 @@ impl<'a> Launch<'a> {
             Box::new(Balancer::new(&plan, preferred, team.len(), seed))
         });
         let given_filters = extents.iter().map(|extent| extent.filters.end).sum();
+        let stages = segments.iter().zip(&extents).filter(|(_, own)| own.origin.lane().is_none());
+        let stages = stages.map(|(segment, own)| (own.origin.pipe(), segment.name()));
         let run = Arc::new(RunState {
             signals,
-            counters: Counters::new(team.len(), given_filters, warnings),
+            counters: Counters::new(team.len(), stages, given_filters, warnings),
             metrics,
             members: Arc::clone(&team.members),
             settings,

@@ -1,5 +1,6 @@
 //! A segment in a worker's hands, with the record of its recent turns.
 
+use std::mem;
 use std::time::Duration;
 
 use crate::balance::balancer::REPORT_EVERY;
@@ -7,7 +8,8 @@ use crate::balance::meter::Meter;
 use crate::balance::place::{Extent, Place, Role};
 use crate::balance::sizing::Sizer;
 use crate::segment::clock::{ClockSettings, TurnClock};
-use crate::segment::interface::{BoxedSegment, Turn};
+use crate::segment::interface::{BoxedSegment, Turn, Wait};
+use crate::stats::StageTimes;
 use crate::sync::Instant;
 
 /// A batch that takes longer than this is reported in parts.
@@ -24,6 +26,8 @@ pub(super) struct Scheduled<'a> {
     sizer: Sizer,
     pub(super) period: Period,
     is_mid_batch: bool,
+    /// What it has waited for since its last turn, and since when.
+    wait: Option<(Wait, Instant)>,
     next_measure: Option<Instant>,
 }
 
@@ -33,7 +37,7 @@ pub(super) struct Period {
     pub(super) span: Option<(Instant, Instant)>,
     /// Kept as a time, since comparing two instants is much cheaper than subtracting them.
     report_due: Option<Instant>,
-    pub(super) busy: Duration,
+    pub(super) times: StageTimes,
     pub(super) longest_turn: Duration,
     pub(super) batches: u64,
     pub(super) calls: u64,
@@ -53,6 +57,7 @@ impl<'a> Scheduled<'a> {
         segment.resize_input(sizer.link_size());
         let Extent { role, origin, .. } = segment.extent();
         Self {
+            wait: segment.wait().map(|wait| (wait, Instant::now())),
             segment,
             role,
             origin,
@@ -94,7 +99,12 @@ impl<'a> Scheduled<'a> {
         let period = &mut self.period;
         period.span = Some((period.span.map_or(began, |(first, _)| first), ended));
         period.report_due.get_or_insert_with(|| began + REPORT_EVERY);
-        period.busy += lasted;
+        period.times.busy += lasted;
+        match mem::replace(&mut self.wait, self.segment.wait().map(|wait| (wait, ended))) {
+            Some((Wait::Starved, since)) => period.times.starved += began.max(since) - since,
+            Some((Wait::Blocked, since)) => period.times.blocked += began.max(since) - since,
+            None => {}
+        }
         period.longest_turn = period.longest_turn.max(lasted);
         period.batches += u64::from(turn.work.taken > 0);
         period.calls += turn.work.calls as u64;

@@ -17,6 +17,7 @@ mod pool;
 mod probe;
 mod producers;
 mod settings;
+mod stages;
 mod stepper;
 mod stopping;
 mod support;

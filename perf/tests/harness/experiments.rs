@@ -99,6 +99,22 @@ fn paper_reads_what_it_finds_and_labels_what_it_generates() {
 }
 
 #[test]
+fn paper_compares_forests_and_bitriangles() {
+    // Three vertices on each side, all joined, hold six bitriangles.
+    let complete = "1 1\n1 2\n1 3\n2 1\n2 2\n2 3\n3 1\n3 2\n3 3\n";
+    let folder = Folder::new()
+        .with("out.moreno_crime_crime", complete)
+        .with("CollegeMsg.txt", TWO_TRIANGLES)
+        .run("paper --data . --graphs moreno_crime,gnp-5000-0.5,CollegeMsg");
+    let rows = folder.rows("paper-times.csv");
+    assert_eq!(column(&rows, "status"), ["ok"; 3 + 7 + 7]);
+    // A tree of 112 vertices, and a stream of five inserts and two deletes.
+    assert_eq!(column(&rows, "answers"), [&["6"; 3][..], &["111"; 7], &["7"; 7]].concat());
+    assert_eq!(folder.rows("paper-traces.csv").len(), 3 * 6 + 7 * 7);
+    assert_eq!(folder.rows("paper-published-streams.csv").len(), 3);
+}
+
+#[test]
 fn paper_reports_a_run_that_meets_a_limit() {
     let folder = Folder::new().run("paper --graphs DSJC1000.5 --thread-limit 0");
     let rows = folder.rows("paper-times.csv");

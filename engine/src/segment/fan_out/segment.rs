@@ -21,7 +21,7 @@ use crate::model::partition::{MarkCounts, Partition};
 use crate::model::pipe::{Cut, Pipe};
 use crate::segment::clock::TurnClock;
 use crate::segment::filters::{Lane, Wiring};
-use crate::segment::interface::{BoxedSegment, NextStep, Segment, Turn};
+use crate::segment::interface::{BoxedSegment, NextStep, Segment, Turn, Wait};
 
 /// However large the batches, no more inputs than this wait for a partition's merger.
 const MOST_WINDOW: usize = 1 << 20;
@@ -143,6 +143,12 @@ impl<'a, G: Generator, S: Splitter<'a, G>> Segment<'a> for FanOut<G, S> {
         self.lanes.merger.is_ready()
             || self.can_split()
             || self.lanes.outlets.iter().any(is_worth_sending)
+    }
+
+    fn wait(&self) -> Option<Wait> {
+        Wait::of(!self.lanes.merger.outlet.accepts(), || {
+            self.received.is_empty() && !self.feed.has_message()
+        })
     }
 
     fn turn(&mut self, _: usize, mut clock: TurnClock, _: &mut Meter) -> Turn<'a> {

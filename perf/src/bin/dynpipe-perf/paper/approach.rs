@@ -7,11 +7,13 @@ use dynpipe_algos::components::paper::{Message, Seeds};
 use dynpipe_algos::components::{self};
 use dynpipe_algos::triangles::paper::{Appointer, Found};
 use dynpipe_algos::triangles::{self, Query};
-use dynpipe_algos::{Method, Runner};
+use dynpipe_algos::{Method, Runner, bitriangles};
 use dynpipe_formats::Edge;
 use dynpipe_perf::ThreadPerFilter;
 use serde::{Deserialize, Serialize};
 
+use super::forests::{self, Capacity};
+use super::kruskal::Solver;
 use super::mapreduce;
 use crate::Result;
 
@@ -19,6 +21,10 @@ use crate::Result;
 pub(super) enum Problem {
     Triangles,
     Components,
+    Bitriangles,
+    Forests,
+    /// A forest after each operation of a stream.
+    Streams,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,21 +34,56 @@ pub(super) enum Approach {
     Tuned,
     Sequential,
     MapReduce,
+    DpKruskal(Capacity),
+    Solver(Solver),
 }
 
 impl Problem {
+    pub(super) const ALL: [Self; 5] =
+        [Self::Triangles, Self::Components, Self::Bitriangles, Self::Forests, Self::Streams];
+
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Triangles => "triangles",
             Self::Components => "components",
+            Self::Bitriangles => "bitriangles",
+            Self::Forests => "forests",
+            Self::Streams => "streams",
+        }
+    }
+
+    /// What its answers are, in the plural.
+    pub(super) fn answers(self) -> &'static str {
+        match self {
+            Self::Forests => "edges of the forest",
+            Self::Streams => "forests",
+            _ => self.name(),
+        }
+    }
+
+    pub(super) fn title(self) -> String {
+        match self {
+            Self::Forests => "Time to find a minimum spanning forest".into(),
+            Self::Streams => "Time to find a forest after each operation of a stream".into(),
+            _ => format!("Time to count {}", self.name()),
         }
     }
 
     pub(super) fn approaches(self) -> &'static [Approach] {
-        use Approach::{Engine, MapReduce, Sequential, Threads, Tuned};
+        use Approach::{DpKruskal, Engine, MapReduce, Sequential, Threads, Tuned};
         match self {
             Self::Triangles => &[Threads, Engine, Tuned, Sequential, MapReduce],
             Self::Components => &[Threads, Engine, Tuned, Sequential],
+            Self::Bitriangles => &[Engine, Tuned, Sequential],
+            Self::Forests | Self::Streams => &[
+                DpKruskal(Capacity::Ten),
+                DpKruskal(Capacity::Log),
+                DpKruskal(Capacity::Root),
+                Tuned,
+                Sequential,
+                Approach::Solver(Solver::Kruskal),
+                Approach::Solver(Solver::FilterKruskal),
+            ],
         }
     }
 }
@@ -55,6 +96,11 @@ impl Approach {
             Self::Tuned => "tuned pipe",
             Self::Sequential => "sequential",
             Self::MapReduce => "MapReduce",
+            Self::DpKruskal(Capacity::Ten) => "DP_Kruskal F = 10",
+            Self::DpKruskal(Capacity::Log) => "DP_Kruskal F = log n",
+            Self::DpKruskal(Capacity::Root) => "DP_Kruskal F = √n",
+            Self::Solver(Solver::Kruskal) => "Kruskal",
+            Self::Solver(Solver::FilterKruskal) => "Filter-Kruskal",
         }
     }
 }
@@ -71,11 +117,14 @@ pub(super) struct Trial {
 }
 
 impl Trial {
-    /// Tells `found` how many answers have just become known.
-    pub(super) fn run(self, edges: &[Edge], found: &mut dyn FnMut(u64)) -> Result<()> {
+    /// Tells `found` how many answers have just become known. Gives the weight of all forests found.
+    pub(super) fn run(self, edges: &[Edge], found: &mut dyn FnMut(u64)) -> Result<u64> {
         match self.problem {
-            Problem::Components => self.components(edges, found),
-            Problem::Triangles => self.triangles(edges, found),
+            Problem::Components => self.components(edges, found).map(|()| 0),
+            Problem::Triangles => self.triangles(edges, found).map(|()| 0),
+            Problem::Bitriangles => self.bitriangles(edges, found).map(|()| 0),
+            Problem::Forests => self.forest(edges, found),
+            Problem::Streams => self.stream(edges, found),
         }
     }
 
@@ -124,6 +173,46 @@ impl Trial {
         Ok(())
     }
 
+    fn bitriangles(self, edges: &[Edge], found: &mut dyn FnMut(u64)) -> Result<()> {
+        if self.is_traced {
+            let query = bitriangles::Query::new().list(|_| {
+                found(1);
+                Ok(())
+            });
+            query.run(edges, &mut self.runner())?;
+        } else {
+            found(bitriangles::count(edges, &mut self.runner())?.count().try_into()?);
+        }
+        Ok(())
+    }
+
+    fn forest(self, edges: &[Edge], found: &mut dyn FnMut(u64)) -> Result<u64> {
+        let (count, weight) = match self.approach {
+            Approach::DpKruskal(capacity) => forests::by_paper(capacity, edges, self.config())?,
+            Approach::Solver(solver) => forests::by_solver(solver, edges),
+            _ => forests::by_runner(&mut self.runner(), edges)?,
+        };
+        found(count);
+        Ok(weight)
+    }
+
+    fn stream(self, edges: &[Edge], found: &mut dyn FnMut(u64)) -> Result<u64> {
+        let mut total = 0u64;
+        let each = |weight| {
+            total = total.wrapping_add(weight);
+            found(1);
+        };
+        match self.approach {
+            Approach::DpKruskal(capacity) => {
+                forests::each_by_paper(capacity, edges, self.config(), each)?;
+            }
+            Approach::Solver(solver) => forests::each_by_solver(solver, edges, each),
+            Approach::Tuned => forests::each_by_pipe(edges, self.config(), each)?,
+            _ => forests::each_sequentially(edges, each)?,
+        }
+        Ok(total)
+    }
+
     fn threads(self) -> ThreadPerFilter {
         ThreadPerFilter::new().most_filters(self.most_threads)
     }
@@ -133,8 +222,11 @@ impl Trial {
     }
 
     fn runner(self) -> Runner {
-        let method =
-            if self.approach == Approach::Tuned { Method::Pipe } else { Method::Sequential };
+        let method = match self.approach {
+            Approach::Tuned => Method::Pipe,
+            Approach::Engine => Method::Paper,
+            _ => Method::Sequential,
+        };
         Runner::new(method).config(self.config())
     }
 }

@@ -21,6 +21,8 @@ const POLL: Duration = Duration::from_millis(10);
 pub(super) struct Finished {
     pub(super) seconds: f64,
     pub(super) answers: u64,
+    /// Of all the forests that it found.
+    pub(super) weight: u64,
     pub(super) peak_mib: Option<f64>,
     /// In a traced run, when each answer came.
     pub(super) times: Vec<f64>,
@@ -108,7 +110,7 @@ pub(crate) fn serve_trial(trial: &str) -> Result<()> {
     let seconds = began.elapsed().as_secs_f64();
     let peak_mib = status_mib("/proc/self/status", "VmHWM");
     let reply: Reply = match outcome {
-        Ok(()) => Ok(Finished { seconds, answers, peak_mib, times }),
+        Ok(weight) => Ok(Finished { seconds, answers, weight, peak_mib, times }),
         Err(error) => match error.downcast_ref() {
             Some(dynpipe_perf::Error::TooLong(_) | dynpipe_perf::Error::Spawn(_)) => {
                 Err(error.to_string())

@@ -4,7 +4,10 @@ mod approach;
 mod child;
 mod datasets;
 mod dief;
+mod forests;
+mod kruskal;
 mod mapreduce;
+mod published;
 mod traces;
 
 use std::iter;
@@ -25,10 +28,6 @@ use crate::runs::{Limited, Spread, interleave, status};
 
 /// A trace has a line for each answer of each approach.
 const MOST_TRACED_ANSWERS: u64 = 200_000;
-
-/// Seconds for the Haskell pipeline and for Data.Graph.
-const PUBLISHED: [(&str, f64, f64); 3] =
-    [("email-Enron", 4.68, 6.46), ("ca-AstroPh", 4.98, 6.95), ("web-Google", 386.0, 106.0)];
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -53,6 +52,7 @@ struct Bench<'a> {
     sequential: Trial,
     limits: Limits,
     expected: u64,
+    expected_weight: u64,
 }
 
 impl<'a> Bench<'a> {
@@ -70,9 +70,9 @@ impl<'a> Bench<'a> {
             is_traced: false,
         };
         let mut expected = 0;
-        sequential.run(&graph.edges, &mut |count| expected += count)?;
+        let expected_weight = sequential.run(&graph.edges, &mut |count| expected += count)?;
         let limits = Limits { time: common.time_limit(), memory_mib: options.memory_limit };
-        Ok(Self { graph, sequential, limits, expected })
+        Ok(Self { graph, sequential, limits, expected, expected_weight })
     }
 
     fn run(&self, approach: Approach, is_traced: bool) -> Result<Limited<Finished>> {
@@ -81,6 +81,10 @@ impl<'a> Bench<'a> {
             Ok(Finished { answers, .. }) if answers != self.expected => {
                 let (name, graph, expected) = (approach.name(), &self.graph.label, self.expected);
                 Err(format!("{name} found {answers} answers in {graph}, and not {expected}").into())
+            }
+            Ok(Finished { weight, .. }) if weight != self.expected_weight => {
+                let (name, graph) = (approach.name(), &self.graph.label);
+                Err(format!("{name} found a forest of the wrong weight in {graph}").into())
             }
             outcome => Ok(outcome),
         }
@@ -93,7 +97,7 @@ pub(crate) fn measure(options: &Options, common: &Common) -> Result<Section> {
     let columns = "problem,graph,edges,answers,approach,status,median_s,min_s,max_s,peak_mib";
     let mut table = Table::new("times", "From edges in memory to the last answer", columns);
     let (mut traces, mut trace_plots) = (Traces::new(), Vec::new());
-    for problem in [Problem::Triangles, Problem::Components] {
+    for problem in Problem::ALL {
         let is_chosen =
             |name| options.graphs.is_empty() || options.graphs.iter().any(|n| n == name);
         let datasets =
@@ -102,7 +106,7 @@ pub(crate) fn measure(options: &Options, common: &Common) -> Result<Section> {
         let graphs = graphs.collect::<Result<Vec<_>>>()?;
         let approaches = problem.approaches();
         let y = Axis::names("", graphs.iter().rev().map(|graph| &graph.label));
-        let title = format!("Time to count {}; a run that met a limit has no dot", problem.name());
+        let title = problem.title();
         let mut plot = Plot::new(&title, Axis::log("seconds"), y, Style::Dots)
             .with_series(approaches.iter().map(|approach| approach.name()));
 
@@ -134,7 +138,7 @@ pub(crate) fn measure(options: &Options, common: &Common) -> Result<Section> {
                     plot.add(approach.name(), time, y as f64);
                 }
             }
-            if bench.expected <= MOST_TRACED_ANSWERS {
+            if problem != Problem::Forests && bench.expected <= MOST_TRACED_ANSWERS {
                 let traced = iter::zip(approaches, outcomes).map(|(&approach, outcome)| {
                     let run =
                         outcome.map_or_else(|limit| Ok(Err(limit)), |_| bench.run(approach, true));
@@ -149,7 +153,7 @@ pub(crate) fn measure(options: &Options, common: &Common) -> Result<Section> {
     }
     trace_plots.iter().try_for_each(|(name, plot)| section.plot(name, plot))?;
     section.table(table);
-    section.table(published());
+    published::tables().into_iter().for_each(|table| section.table(table));
     traces.finish(&mut section);
     Ok(section)
 }
@@ -162,23 +166,14 @@ fn explain(section: &mut Section, common: &Common) {
         common.workers()
     ));
     section.note(
-        "These results are not incremental in the input. No component is final before the input \
-         ends, and no triangle is found before every edge has been read once. A trace shows only \
-         how the answers are spread over the time after that.",
+        "Only the streams are incremental in their input. No component is final before the input \
+         ends, and no cycle is found before every edge has been read once. A trace of those shows \
+         only how the answers are spread over the time after that.",
     );
     section.note(format!(
-        "In a trace an answer is one component or one listed triangle. A graph with over \
+        "In a trace an answer is one component, listed cycle or forest of a stream. A graph with over \
          {MOST_TRACED_ANSWERS} of them has no trace. dief@t is taken at the last answer of the \
          slowest approach that finished, and dief@k at the last answer. dief@k counts from an \
          approach's own first answer, so it is 0 for one that gives them all at once."
     ));
-}
-
-fn published() -> Table {
-    let title = "Components as published by Royo-Sales et al., on other hardware (a 6-core i7)";
-    let mut table = Table::new("published", title, "graph,haskell_pipeline_s,data_graph_s");
-    for (graph, pipeline, library) in PUBLISHED {
-        row!(table, graph, pipeline, library);
-    }
-    table
 }

@@ -35,9 +35,9 @@ impl Traces {
         let finished = || traces.iter().filter_map(|(_, trace)| trace.as_ref().ok());
         let t = finished().filter_map(|trace| trace.last().copied()).fold(0.0, f64::max);
         let k = finished().map(Vec::len).min().unwrap_or(0);
-        let title = format!("Answers over time: {} of {test}", problem.name());
+        let title = format!("Answers over time: {} of {test}", problem.answers());
         let mut plot =
-            Plot::new(&title, Axis::log("seconds"), Axis::linear(problem.name()), Style::Curve)
+            Plot::new(&title, Axis::log("seconds"), Axis::linear(problem.answers()), Style::Curve)
                 .with_series(traces.iter().map(|(approach, _)| approach.name()));
         for (approach, outcome) in traces {
             let (name, trace) = (approach.name(), outcome.as_ref().ok());

@@ -1,14 +1,13 @@
-//! What the engine did: the counters that workers keep, and the figures that callers read.
+//! What the engine did: the figures that callers read.
+
+mod counters;
+mod diagnosis;
 
 use std::fmt;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
-use crossbeam_utils::CachePadded;
-
-use crate::balance::place::Place;
+pub(crate) use self::counters::{Counters, FilterCounts, StageTimes};
 
 /// A reading of a run's counters. It is exact once the workers have let go of the run.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,6 +25,32 @@ pub struct Stats {
     pub workers: Vec<WorkerStats>,
     /// What looks like a mistake in the program. A test can assert that there is none.
     pub warnings: Vec<Warning>,
+    /// The Input, if workers read it, and then each pipe.
+    pub stages: Vec<StageStats>,
+    /// The time from the start of the run to the last work of a stage.
+    pub elapsed: Duration,
+    /// The part of that time that no number of cores would shorten. It may be more than this.
+    pub serial: Duration,
+    /// The part in which the run waited for its caller, to send items or to take results.
+    pub waiting_for_caller: Duration,
+}
+
+/// One stage's part of [`Stats`]: the Input, or a pipe with all its filters and lanes.
+///
+/// A wait counts until the stage runs again, so on a busy worker it includes the wait for its turn.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct StageStats {
+    /// The [name](crate::Pipe::named) of the pipe, or `input`.
+    pub name: Arc<str>,
+    /// The time that all workers together spent in it.
+    pub busy: Duration,
+    /// The time for which it had no input.
+    pub starved: Duration,
+    /// The time for which its output was full: the backpressure on it.
+    pub blocked: Duration,
+    /// The part of `busy` that only one core at a time can do. It may be more than this.
+    pub serial: Duration,
 }
 
 /// Something that a run may do, but that is seldom meant. Its `Display` says what to change.
@@ -135,119 +160,4 @@ pub enum TraceKind {
         /// The worker that took it.
         to: usize,
     },
-}
-
-/// No decision about the data depends on these, so every access is relaxed.
-pub(crate) struct Counters {
-    spawned: AtomicU64,
-    alive: AtomicU64,
-    peak: AtomicU64,
-    migrations: AtomicU64,
-    born_without_keys: AtomicU64,
-    /// The start and the name of the first pipe in which such a filter was born.
-    first_without_keys: OnceLock<(Place, Arc<str>)>,
-    /// Those that were known at the start.
-    warnings: Vec<Warning>,
-    pub(crate) workers: Box<[CachePadded<WorkerCounters>]>,
-}
-
-#[derive(Default)]
-pub(crate) struct WorkerCounters {
-    pub(crate) busy_nanos: AtomicU64,
-    trace: OnceLock<Vec<TraceEvent>>,
-}
-
-/// The births and deaths in one segment since it last reported.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct FilterCounts {
-    pub(crate) born: u64,
-    pub(crate) died: u64,
-    /// Born for an item that has keys, and watching none.
-    pub(crate) born_without_keys: u64,
-    /// The most that births were ahead of deaths.
-    surplus: u64,
-}
-
-impl FilterCounts {
-    pub(crate) fn add_births(&mut self, count: u64) {
-        self.born += count;
-        self.surplus = self.surplus.max(self.born.saturating_sub(self.died));
-    }
-}
-
-impl Counters {
-    pub(crate) fn new(workers: usize, given_filters: u64, warnings: Vec<Warning>) -> Self {
-        Self {
-            spawned: 0.into(),
-            alive: given_filters.into(),
-            peak: given_filters.into(),
-            migrations: 0.into(),
-            born_without_keys: 0.into(),
-            first_without_keys: OnceLock::new(),
-            warnings,
-            workers: (0..workers).map(|_| CachePadded::default()).collect(),
-        }
-    }
-
-    /// `pipe` gives the start and the name of the segment's pipe.
-    #[inline]
-    pub(crate) fn add_filters(
-        &self,
-        counts: FilterCounts,
-        pipe: impl FnOnce() -> (Place, Arc<str>),
-    ) {
-        if counts != FilterCounts::default() {
-            self.spawned.fetch_add(counts.born, Relaxed);
-            let before = self.alive.fetch_add(counts.born.wrapping_sub(counts.died), Relaxed);
-            self.peak.fetch_max(before + counts.surplus, Relaxed);
-        }
-        if counts.born_without_keys > 0 {
-            self.born_without_keys.fetch_add(counts.born_without_keys, Relaxed);
-            self.first_without_keys.get_or_init(pipe);
-        }
-    }
-
-    /// A segment that reaches a worker after the halt never runs, so only the first trace matters.
-    pub(crate) fn add_trace(&self, worker: usize, trace: Vec<TraceEvent>) {
-        let _ = self.workers[worker].trace.set(trace);
-    }
-
-    pub(crate) fn add_migration(&self) {
-        self.migrations.fetch_add(1, Relaxed);
-    }
-
-    pub(crate) fn filters_alive(&self) -> u64 {
-        self.alive.load(Relaxed)
-    }
-
-    /// `cores` has the core of each worker.
-    pub(crate) fn read(&self, cores: impl Iterator<Item = Option<usize>>) -> Stats {
-        let workers = self.workers.iter().zip(cores).map(|(counters, core)| WorkerStats {
-            core,
-            busy: Duration::from_nanos(counters.busy_nanos.load(Relaxed)),
-        });
-        let without_keys = self.first_without_keys.get().map(|(start, name)| {
-            let (pipe, name) = (start.pipe().unwrap_or(0), Arc::clone(name));
-            Warning::FiltersWatchNothing {
-                pipe,
-                name,
-                filters: self.born_without_keys.load(Relaxed),
-            }
-        });
-        Stats {
-            filters_spawned: self.spawned.load(Relaxed),
-            filters_alive: self.filters_alive(),
-            filters_peak: self.peak.load(Relaxed),
-            migrations: self.migrations.load(Relaxed),
-            workers: workers.collect(),
-            warnings: self.warnings.iter().cloned().chain(without_keys).collect(),
-        }
-    }
-
-    pub(crate) fn trace(&self) -> Vec<TraceEvent> {
-        let traces = self.workers.iter().filter_map(|worker| worker.trace.get());
-        let mut events: Vec<_> = traces.flatten().cloned().collect();
-        events.sort_by_key(|event| event.time);
-        events
-    }
 }

@@ -1,0 +1,146 @@
+//! The programs of the DP_Kruskal experiments: one forest of a graph, and a forest after each
+//! operation of a stream.
+//!
+//! Each gives the weight of what it found, by which the programs are checked against each other.
+
+use std::collections::VecDeque;
+use std::num::NonZeroU64;
+
+use dynpipe::{Config, Pipeline};
+use dynpipe_algos::forest::paper::{Message, Owners, Spanning};
+use dynpipe_algos::live::{Watch, WeightedUpdate};
+use dynpipe_algos::{Graph, Runner, forest};
+use dynpipe_formats::Edge;
+use serde::{Deserialize, Serialize};
+
+use super::kruskal::{Solver, Weighted};
+use crate::Result;
+
+/// How many roots a filter of DP_Kruskal may own, in a graph of n vertices.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum Capacity {
+    Ten,
+    Log,
+    Root,
+}
+
+impl Capacity {
+    fn owners(self, edges: &[Edge]) -> Owners<()> {
+        let vertices = id_bound(edges).max(1);
+        Owners::with_roots(match self {
+            Self::Ten => 10,
+            Self::Log => vertices.ilog2() as usize,
+            Self::Root => vertices.isqrt(),
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Operation {
+    Insert(Edge),
+    /// Always of the oldest edge that is left.
+    Delete(Edge),
+}
+
+/// Inserts each edge, and after every second one deletes the oldest.
+fn stream(edges: &[Edge]) -> impl Iterator<Item = Operation> + Send {
+    edges.iter().enumerate().flat_map(|(index, &edge)| {
+        let delete = (index % 2 == 1).then(|| Operation::Delete(edges[index / 2]));
+        [Operation::Insert(edge)].into_iter().chain(delete)
+    })
+}
+
+fn id_bound(edges: &[Edge]) -> usize {
+    edges.as_flattened().iter().max().map_or(0, |&last| last as usize + 1)
+}
+
+/// A whole number below a million that looks random, and needs no memory.
+fn weight([a, b]: Edge) -> u32 {
+    fastrand::Rng::with_seed(u64::from(a) << 32 | u64::from(b)).u32(..1_000_000)
+}
+
+fn weighted(ends: Edge) -> Weighted {
+    Weighted { weight: weight(ends), ends }
+}
+
+fn insert(edge: Edge) -> Message<()> {
+    Message::Insert(edge, weight(edge).into())
+}
+
+fn query() -> Message<()> {
+    Message::Query((), Spanning::default())
+}
+
+/// The number of edges in the forest, and its weight.
+pub(super) fn by_solver(solver: Solver, edges: &[Edge]) -> (u64, u64) {
+    solver.span(&mut Vec::from_iter(edges.iter().copied().map(weighted)), id_bound(edges))
+}
+
+pub(super) fn by_paper(capacity: Capacity, edges: &[Edge], config: Config) -> Result<(u64, u64)> {
+    let messages = edges.iter().copied().map(insert).chain([query()]);
+    let found: Vec<_> = Pipeline::new(capacity.owners(edges)).config(config).collect(messages)?;
+    let ((), forest) = found.first().ok_or("the query had no answer")?;
+    Ok((forest.edges().len() as u64, forest.weight() as u64))
+}
+
+pub(super) fn by_runner(runner: &mut Runner, edges: &[Edge]) -> Result<(u64, u64)> {
+    let weights = Vec::from_iter(edges.iter().map(|&edge| f64::from(weight(edge))));
+    let forest = forest::minimum(Graph::weighted(edges, &weights)?, runner)?;
+    Ok((forest.edge_count(), forest.weight() as u64))
+}
+
+/// Starts again after each operation. Like the next three, it hands `found` each forest's weight.
+pub(super) fn each_by_solver(solver: Solver, edges: &[Edge], mut found: impl FnMut(u64)) {
+    let (bound, mut present) = (id_bound(edges), VecDeque::new());
+    for operation in stream(edges) {
+        match operation {
+            Operation::Insert(edge) => present.push_back(weighted(edge)),
+            Operation::Delete(_) => _ = present.pop_front(),
+        }
+        found(solver.span(&mut Vec::from(present.clone()), bound).1);
+    }
+}
+
+pub(super) fn each_by_paper(
+    capacity: Capacity,
+    edges: &[Edge],
+    config: Config,
+    found: impl FnMut(u64),
+) -> Result<()> {
+    let messages = stream(edges).flat_map(|operation| match operation {
+        Operation::Insert(edge) => [insert(edge), query()],
+        Operation::Delete(edge) => [Message::Delete(edge), query()],
+    });
+    Ok(Pipeline::new(capacity.owners(edges)).config(config).run(messages, |forests| {
+        forests.map(|((), forest)| forest.weight() as u64).for_each(found);
+    })?)
+}
+
+pub(super) fn each_by_pipe(edges: &[Edge], config: Config, found: impl FnMut(u64)) -> Result<()> {
+    Ok(watch().config(config).run_weighted(updates(edges), |reports| {
+        // The pipe reports once more at the end.
+        let weights = reports.take(stream(edges).count()).filter_map(|report| report.weight());
+        weights.map(|weight| weight as u64).for_each(found);
+    })?)
+}
+
+pub(super) fn each_sequentially(edges: &[Edge], mut found: impl FnMut(u64)) -> Result<()> {
+    let mut graph = watch().sequential();
+    for update in updates(edges) {
+        if let Some(weight) = graph.apply_weighted(update)?.and_then(|report| report.weight()) {
+            found(weight as u64);
+        }
+    }
+    Ok(())
+}
+
+fn watch() -> Watch {
+    Watch::minimum_forest().every(NonZeroU64::MIN)
+}
+
+fn updates(edges: &[Edge]) -> impl Iterator<Item = WeightedUpdate<u32>> + Send {
+    stream(edges).map(|operation| match operation {
+        Operation::Insert(edge @ [a, b]) => WeightedUpdate::Insert(a, b, weight(edge).into()),
+        Operation::Delete([a, b]) => WeightedUpdate::Delete(a, b),
+    })
+}
