@@ -24,6 +24,11 @@ impl Bits {
         self.0.extend_from_slice(&later.0);
     }
 
+    pub(crate) fn insert_all(&mut self, other: &Self) {
+        self.0.resize(self.0.len().max(other.0.len()), 0);
+        self.0.iter_mut().zip(&other.0).for_each(|(word, more)| *word |= more);
+    }
+
     /// Adds each id whose count is not zero.
     pub(crate) fn insert_nonzero(&mut self, counts: &[u32]) {
         self.0.resize(self.0.len().max(counts.len().div_ceil(64)), 0);

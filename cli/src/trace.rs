@@ -35,7 +35,8 @@ pub(crate) fn write(events: &[TraceEvent], out: &mut impl Write) -> io::Result<(
                 };
                 add(json!({
                     "ph": "X", "name": name, "pid": pid, "tid": tid, "ts": micros(since),
-                    "dur": micros(event.time - since), "args": {"busy_us": micros(busy)},
+                    "dur": micros(event.time - since),
+                    "args": {"busy_us": micros(busy), "first_alive": event.first_alive},
                 }))?;
                 if spawned > 0 {
                     add(instant("spawn", json!({"filters": spawned})))?;

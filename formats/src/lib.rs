@@ -48,6 +48,8 @@
 mod block;
 mod detect;
 mod error;
+#[cfg(feature = "clap")]
+mod flags;
 mod key;
 mod layout;
 mod markup;
@@ -68,6 +70,8 @@ pub mod write;
 
 pub use block::Block;
 pub use error::{Error, ErrorKind};
+#[cfg(feature = "clap")]
+pub use flags::Flags;
 pub use number::{Name, Names, Naming, Numbering, Resolver};
 pub use options::{Column, Format, Options};
 pub use reader::Reader;

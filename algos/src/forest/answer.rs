@@ -1,6 +1,7 @@
 //! A spanning forest, however it was found.
 
 use std::fmt;
+use std::sync::Arc;
 
 use dynpipe_formats::write::{Field, Table};
 use dynpipe_formats::{Name, Report};
@@ -9,13 +10,17 @@ use super::edge::Weighted;
 use super::sum::{Sum, Total, may_be_rounded};
 use crate::bits::Bits;
 use crate::graph::{VertexNames, Vertices};
-use crate::{Error, Runner};
+use crate::job::Job;
+use crate::{Error, Phase, Runner};
+
+/// The forest is summed in this many parts, each of which takes a bit for every id.
+const MOST_SHARES: usize = 16;
 
 /// A spanning tree for each component of a graph.
 pub struct Forest {
     vertices: Vertices,
     /// In pieces and in order, with each weight multiplied by `sign`.
-    edges: Vec<Vec<Weighted>>,
+    edges: Arc<Vec<Vec<Weighted>>>,
     sign: f64,
     total: Total,
     report: Report,
@@ -39,13 +44,33 @@ impl Forest {
         mut in_edges: Bits,
         names: VertexNames,
         sign: f64,
+        job: &mut Job<'_, '_>,
     ) -> Result<Self, Error> {
-        let (mut sum, mut are_exact) = (Sum::default(), true);
-        for edge in edges.iter().flatten() {
-            edge.ends().into_iter().for_each(|id| in_edges.insert(id));
-            sum.add(edge.weight());
-            are_exact &= !may_be_rounded(edge.weight());
-        }
+        let (edges, shares) = (Arc::new(edges), job.workers.min(MOST_SHARES));
+        let pieces = Arc::clone(&edges);
+        let survey = move |share| {
+            let (mut ends, mut sum) = (Bits::default(), Sum::default());
+            for piece in pieces.iter().skip(share).step_by(shares) {
+                for edge in piece {
+                    edge.ends().into_iter().for_each(|id| ends.insert(id));
+                    sum.add(edge.weight());
+                }
+            }
+            (ends, sum)
+        };
+        let mut sum = Sum::default();
+        job.for_each(
+            Phase::Spanning,
+            0..shares,
+            move || survey.clone(),
+            |(ends, part)| {
+                in_edges.insert_all(&ends);
+                sum.merge(&part);
+                Ok(())
+            },
+        )?;
+        let extremes = [edges.iter().flatten().next(), edges.iter().flatten().next_back()];
+        let are_exact = !extremes.into_iter().flatten().any(|edge| may_be_rounded(edge.weight()));
         let total = sum.total().times_sign(sign);
         if !total.value().is_finite() {
             return Err(Error::Query("the sum of the forest's weights is too large".into()));

@@ -9,6 +9,9 @@ const SIGN: u64 = 1 << 63;
 pub(crate) struct Weighted(u128);
 
 impl Weighted {
+    /// Below every edge.
+    pub(super) const LEAST: Self = Self(0);
+
     #[inline]
     pub(crate) fn new(ends: Edge, weight: f64) -> Self {
         // Adding zero turns −0 into 0. The bits of a negative number fall as it rises.

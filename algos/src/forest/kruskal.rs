@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::edge::Weighted;
 use super::ranks::Ranks;
 use super::sets::Sets;
+use crate::bits::Bits;
 use crate::job::Job;
 use crate::{Error, Phase};
 
@@ -45,18 +46,17 @@ pub(super) fn forest(
             // No cut can divide the repeats of one edge, which may be most of the input.
             let runs = slabs.iter().flat_map(|slab| slab.piece(range).chunk_by(Weighted::eq));
             runs.for_each(|repeats| all.push(repeats[0]));
-            let mut apart = Vec::new();
-            sets.sift(&all, &mut apart);
+            let mut apart = sets.sift(&all);
             apart.sort_unstable();
             apart
         }
     };
-    let unite = move |forest: &mut Vec<_>, apart: Vec<_>| {
-        let mut chosen = sets.unite(&apart);
+    let unite = move |(forest, seen): &mut (Vec<_>, Bits), apart| {
+        let mut chosen = sets.unite(apart, seen);
         chosen.iter_mut().for_each(|edge| *edge = ranks.unrank(*edge));
         forest.push(chosen);
     };
-    job.fold(Phase::Spanning, 0..ranges, new_sorter, Vec::new(), unite)
+    Ok(job.fold(Phase::Spanning, 0..ranges, new_sorter, Default::default(), unite)?.0)
 }
 
 /// The edges at which the ranges begin, as a full search tree: its root is at 1, and the children of

@@ -57,6 +57,6 @@ fn find(graph: Graph<'_>, sign: f64, runner: &mut Runner) -> Result<Forest, Erro
         let is_paper = job.method() == Method::Paper;
         let (mut buffer, names) = graph.stream(job, Buffer::new(sign, !is_paper), drop)?;
         buffer.reduce(&names, job)?;
-        Forest::new(buffer.forest, buffer.in_edges, names, sign)
+        Forest::new(buffer.forest, buffer.in_edges, names, sign, job)
     })
 }

@@ -12,9 +12,12 @@ use bytemuck::zeroed_slice_box;
 use prefetch_index::prefetch_index;
 
 use super::edge::Weighted;
+use crate::bits::Bits;
 
 /// How many edges ahead the parents are fetched. Their parents follow at half the distance.
-const LOOKAHEAD: usize = 24;
+const LOOKAHEAD: usize = 48;
+/// No edge is this, since no weight is NaN.
+const DROPPED: Weighted = Weighted::LEAST;
 
 /// Each vertex's parent, exclusive-or the vertex, so that zeroed memory is all roots.
 pub(crate) struct Sets(Box<[AtomicU32]>);
@@ -27,43 +30,80 @@ impl Sets {
     /// Kruskal's algorithm: the forest of some edges that are in order.
     pub(crate) fn span(edges: &[Weighted]) -> Vec<Weighted> {
         let vertices = edges.iter().map(|edge| edge.ends()[1] as usize + 1).max();
-        Self::new(vertices.unwrap_or(0)).unite(edges)
+        Self::new(vertices.unwrap_or(0)).unite(edges.to_vec(), &mut Bits::default())
     }
 
-    /// Appends the edges whose ends may still be apart.
-    pub(super) fn sift(&self, edges: &[Weighted], apart: &mut Vec<Weighted>) {
-        let roots = self.with_roots(edges);
-        apart.extend(roots.filter(|(_, [a, b])| a != b).map(|(edge, _)| edge));
-    }
-
-    /// Unites the ends of each edge in turn, and gives the edges whose ends were apart.
-    pub(super) fn unite(&self, edges: &[Weighted]) -> Vec<Weighted> {
-        let mut chosen = Vec::with_capacity(edges.len());
-        for (edge, [a, b]) in self.with_roots(edges).filter(|(_, [a, b])| a != b) {
-            // Roots in a scrambled order keep the trees shallow, and need no heights.
-            let child = if scramble(a) < scramble(b) { a } else { b };
-            self.0[child as usize].store(a ^ b, Relaxed);
-            chosen.push(edge);
-        }
-        chosen.shrink_to_fit();
-        chosen
-    }
-
-    #[inline]
-    fn with_roots(&self, edges: &[Weighted]) -> impl Iterator<Item = (Weighted, [u32; 2])> {
-        edges.iter().enumerate().map(
-            #[inline(always)]
-            move |(at, &edge)| {
-                if let Some(later) = edges.get(at + LOOKAHEAD) {
-                    let (far, near) = (later.ends(), edges[at + LOOKAHEAD / 2].ends());
-                    for vertex in [far[0], far[1], self.parent(near[0]), self.parent(near[1])] {
-                        prefetch_index(&self.0, vertex as usize);
-                    }
+    /// The edges whose ends may still be apart.
+    pub(super) fn sift(&self, edges: &[Weighted]) -> Vec<Weighted> {
+        let mut apart = Vec::new();
+        self.for_roots(
+            edges,
+            |edge| edge.ends(),
+            |&edge, [a, b]| {
+                if a != b {
+                    apart.push(edge);
                 }
-                let [a, b] = edge.ends();
-                (edge, [self.root(a), self.root(b)])
             },
-        )
+        );
+        apart
+    }
+
+    /// Unites the ends of edges that are in order, and keeps those whose ends were apart. `seen` has
+    /// the ends of all earlier edges.
+    ///
+    /// The first edge at a vertex is its lightest, and so is in the forest whatever the others do.
+    /// Most edges of a forest are such, and joining a lone vertex to a tree needs no search.
+    pub(super) fn unite(&self, mut edges: Vec<Weighted>, seen: &mut Bits) -> Vec<Weighted> {
+        let mut others = Vec::new();
+        for (at, edge) in edges.iter().enumerate() {
+            let [a, b] = edge.ends();
+            let are_seen = [a, b].map(|end| seen.contains(end));
+            seen.insert(a);
+            seen.insert(b);
+            if are_seen == [true; 2] || a == b {
+                others.push(([a, b], at));
+            } else {
+                self.0[if are_seen[1] { a } else { b } as usize].store(a ^ b, Relaxed);
+            }
+        }
+        self.for_roots(
+            &others,
+            |&(ends, _)| ends,
+            |&(_, at), [a, b]| {
+                if a == b {
+                    edges[at] = DROPPED;
+                } else {
+                    // Roots in a scrambled order keep the trees shallow, and need no heights.
+                    let child = if scramble(a) < scramble(b) { a } else { b };
+                    self.0[child as usize].store(a ^ b, Relaxed);
+                }
+            },
+        );
+        edges.retain(|&edge| edge != DROPPED);
+        if edges.len() < edges.capacity() / 2 {
+            edges.shrink_to_fit();
+        }
+        edges
+    }
+
+    /// Visits each item with the roots of its ends.
+    #[inline]
+    fn for_roots<T>(
+        &self,
+        items: &[T],
+        ends: impl Fn(&T) -> [u32; 2],
+        mut visit: impl FnMut(&T, [u32; 2]),
+    ) {
+        for (at, item) in items.iter().enumerate() {
+            if let Some(later) = items.get(at + LOOKAHEAD) {
+                let (far, near) = (ends(later), ends(&items[at + LOOKAHEAD / 2]));
+                for vertex in [far[0], far[1], self.parent(near[0]), self.parent(near[1])] {
+                    prefetch_index(&self.0, vertex as usize);
+                }
+            }
+            let [a, b] = ends(item);
+            visit(item, [self.root(a), self.root(b)]);
+        }
     }
 
     #[inline(always)]
@@ -109,17 +149,16 @@ mod tests {
             random.shuffle(&mut tree);
             let (sets, start, (early, late)) =
                 (Sets::new(4000), Barrier::new(2), tree.split_at(3000));
+            let mut seen = Bits::default();
             thread::scope(|scope| {
                 scope.spawn(|| {
-                    let mut apart = Vec::new();
                     start.wait();
-                    (0..3).for_each(|_| sets.sift(late, &mut apart));
-                    assert_eq!(apart, late.repeat(3));
+                    (0..3).for_each(|_| assert_eq!(sets.sift(late), late));
                 });
                 start.wait();
-                assert_eq!(sets.unite(early), early);
+                assert_eq!(sets.unite(early.to_vec(), &mut seen), early);
             });
-            assert_eq!(sets.unite(&tree), late);
+            assert_eq!(sets.unite(tree.clone(), &mut seen), late);
         }
     }
 }

@@ -80,6 +80,11 @@ impl Sum {
         self.add_at(exponent.max(1) as u32 - 1, if weight < 0.0 { -mantissa } else { mantissa });
     }
 
+    pub(super) fn merge(&mut self, other: &Self) {
+        (self.whole, self.others) = (self.whole + other.whole, self.others + other.others);
+        self.digits.iter_mut().zip(other.digits).for_each(|(digit, more)| *digit += more);
+    }
+
     /// Adds `number` × 2^`bit` units.
     fn add_at(&mut self, bit: u32, number: i64) {
         let (digit, shifted) = (bit as usize / 64, i128::from(number) << (bit % 64));

@@ -18,7 +18,7 @@ use self::span::{Amount, parse_amount, parse_span};
 use crate::engine::{Engine, Method};
 use crate::failure::{Failure, warn};
 use crate::output::{Outputs, Request};
-use crate::reading::Reading;
+use crate::reading;
 use crate::source::{self, Origins};
 use crate::stdin::{self, StdinUse};
 use crate::summary::Summary;
@@ -94,7 +94,7 @@ pub(crate) struct Arguments {
     json: bool,
 
     #[command(flatten)]
-    reading: Reading,
+    reading: dynpipe_formats::Flags,
 
     #[command(flatten)]
     engine: Engine,
@@ -168,7 +168,8 @@ impl Arguments {
     }
 
     fn reader(&self, stdin: StdinUse) -> Result<UpdateReader<'static>, Failure> {
-        let options = self.reading.options(stdin)?.lateness(self.lateness.unwrap_or_default());
+        let options =
+            reading::options(&self.reading, stdin)?.lateness(self.lateness.unwrap_or_default());
         let options = options.time_format(self.time_format.clone().unwrap_or_default());
         let options = self.time.iter().cloned().fold(options, Options::time_column);
         let options = options.weighted(self.subject == Subject::Forest);

@@ -27,7 +27,7 @@ const LEAST_SAMPLE_NANOS: f64 = 8_000.0;
 
 /// Each segment looks an item's keys up anew. Only items that make this many visits, or whose
 /// visits cost this much, gain from a split.
-const SPLIT_VISITS: f64 = 4.0;
+const SPLIT_VISITS: u64 = 4;
 const SPLIT_NANOS: f64 = 500.0;
 /// The cost of those visits is judged after each so much work.
 const VISIT_WINDOW: Duration = Duration::from_micros(400);
@@ -48,12 +48,13 @@ struct Sampled {
     total: Accounts,
     slowest: Accounts,
     single_visits: Accounts,
-    single_items: f64,
 }
 
-/// Whether the visits of single items are dear, judged on all turns and not only sampled ones.
+/// Whether single items are dear, by many visits or slow ones. It is judged on all turns, because
+/// sampling such items costs so much that an estimate takes long to follow a change.
 #[derive(Clone, Copy, Default)]
 struct VisitCost {
+    items: u64,
     visits: u64,
     busy: Duration,
     /// Rises with each dear window and falls with each cheap one, up to twice [`DEAR_WINDOWS`].
@@ -150,9 +151,7 @@ impl Meter {
     #[inline]
     pub(crate) fn count_single_item(&mut self, has_keys: bool) {
         self.saw_keys |= has_keys;
-        if self.is_sampling() {
-            self.sampled.single_items += 1.0;
-        }
+        self.visit_cost.items += 1;
     }
 
     /// A single item visits the filter whose number `filter` gives, or else the generator.
@@ -187,7 +186,11 @@ impl Meter {
 
     /// Shares out `busy`, the time of all turns since the last report, as the estimate suggests.
     pub(crate) fn report(&mut self, extent: &Extent, busy: Duration, mut send: impl FnMut(Sample)) {
+        let was_dear = self.visit_cost.is_dear();
         self.visit_cost.judge();
+        if self.visit_cost.is_dear() && !was_dear {
+            self.estimate = None;
+        }
         self.renew_estimate(extent);
         let (buckets, shares) = match &self.estimate {
             Some(estimate) => *estimate,
@@ -220,7 +223,7 @@ impl Meter {
     }
 
     fn renew_estimate(&mut self, extent: &Extent) {
-        let Sampled { batches, total, slowest, single_visits, single_items, .. } = self.sampled;
+        let Sampled { batches, total, slowest, single_visits, .. } = self.sampled;
         let mut nanos = total;
         if total.iter().sum::<f64>() < AMPLE_NANOS {
             if batches < BATCHES_PER_ESTIMATE {
@@ -229,7 +232,7 @@ impl Meter {
             nanos.iter_mut().zip(slowest).for_each(|(nanos, slowest)| *nanos -= slowest);
         }
         let (visits, single) = (single_visits.iter().sum::<f64>(), mem::take(&mut nanos[SINGLE]));
-        if visits > 0.0 && (visits > SPLIT_VISITS * single_items || self.visit_cost.is_dear()) {
+        if visits > 0.0 && self.visit_cost.is_dear() {
             nanos
                 .iter_mut()
                 .zip(single_visits)
@@ -262,7 +265,8 @@ impl Sampled {
 impl VisitCost {
     fn judge(&mut self) {
         if self.busy >= VISIT_WINDOW {
-            let is_dear = self.busy.as_nanos() as f64 > SPLIT_NANOS * self.visits as f64;
+            let is_dear = self.busy.as_nanos() as f64 > SPLIT_NANOS * self.visits as f64
+                || self.visits > SPLIT_VISITS * self.items;
             let score = match self.visits {
                 0 => self.score,
                 _ if is_dear => self.score + 1,

@@ -315,6 +315,11 @@ impl<'a, G: Generator + 'a> Segment<'a> for FilterSegment<G> {
         Arc::clone(&self.body.label.name)
     }
 
+    fn first_alive(&mut self) -> u64 {
+        let slot = self.body.filters.next_alive(0);
+        self.body.filters.number(slot)
+    }
+
     fn measure_growth(&mut self) -> i64 {
         self.body.filters.measure_growth()
     }

@@ -96,7 +96,8 @@ impl Index {
             *entry = list | SHARED;
         }
         let list = &mut self.lists[*entry & !SHARED].slots;
-        if let Err(position) = list.binary_search(&slot) {
+        let is_last = list.back().is_some_and(|&last| last < slot);
+        if let Err(position) = if is_last { Err(list.len()) } else { list.binary_search(&slot) } {
             list.insert(position, slot);
             self.watches += 1;
         }
@@ -123,37 +124,89 @@ impl Index {
     }
 
     /// Gives each watcher a new slot, in the same order, or drops the watch.
-    pub(super) fn renumber(&mut self, mut new_slot: impl FnMut(u64, usize) -> Option<usize>) {
-        let Self { keys, hasher, lists, unused_lists, watches, added } = self;
-        *added = 0;
-        let mut keep = |key: u64, slot: &mut usize| {
-            let kept = new_slot(key, *slot).map(|new| *slot = new).is_some();
+    pub(super) fn renumber(&mut self, mut new_slot: impl FnMut(usize) -> Option<usize>) {
+        let Self { keys, lists, unused_lists, watches, .. } = self;
+        let mut keep = |slot: &mut usize| {
+            let kept = new_slot(*slot).map(|new| *slot = new).is_some();
             *watches -= usize::from(!kept);
             kept
         };
-        keys.retain(|&mut (key, ref mut entry)| {
+        keys.retain(|(_, entry)| {
             if *entry & SHARED == 0 {
-                return keep(key, entry);
+                return keep(entry);
             }
             let list = &mut lists[*entry & !SHARED].slots;
-            list.retain_mut(|slot| keep(key, slot));
+            list.retain_mut(|slot| keep(slot));
             if list.is_empty() {
                 unused_lists.push(*entry & !SHARED);
             }
             !list.is_empty()
         });
-        // A scan costs the capacity, so a table that has emptied must not stay large.
-        if keys.capacity() > 16 * keys.len().max(1024) {
-            keys.shrink_to_fit(|pair| hasher.hash_one(pair.0));
+        self.settle();
+    }
+
+    /// Takes the watchers from slot `at` on, which then count from there.
+    pub(super) fn split_off(&mut self, at: usize) -> Self {
+        let mut later = Self::default();
+        self.keys.retain(|&mut (key, entry)| {
+            if entry & SHARED == 0 {
+                later.extend(key, entry.checked_sub(at));
+                return entry < at;
+            }
+            let list = &mut self.lists[entry & !SHARED].slots;
+            let kept = list.partition_point(|&slot| slot < at);
+            later.extend(key, list.drain(kept..).map(|slot| slot - at));
+            if kept == 0 {
+                self.unused_lists.push(entry & !SHARED);
+            }
+            kept > 0
+        });
+        self.watches -= later.watches;
+        self.settle();
+        later
+    }
+
+    /// Adds the watchers of `later`, whose slots begin at `offset`, after all of these.
+    pub(super) fn append(&mut self, later: &Self, offset: usize) {
+        for &(key, entry) in &later.keys {
+            self.extend(key, later.watchers(entry).map(|slot| slot + offset));
         }
+    }
+
+    /// Adds watchers that ascend from beyond the key's last, with one search for all of them.
+    fn extend(&mut self, key: u64, slots: impl IntoIterator<Item = usize>) {
+        let mut slots = slots.into_iter().peekable();
+        // After two, the key has a list.
+        slots.by_ref().take(2).for_each(|slot| self.watch(key, slot));
+        if slots.peek().is_some()
+            && let Some(&(_, entry)) =
+                self.keys.find(self.hasher.hash_one(key), |pair| pair.0 == key)
+        {
+            let list = &mut self.lists[entry & !SHARED].slots;
+            let before = list.len();
+            list.extend(slots);
+            self.watches += list.len() - before;
+            self.added = self.added.saturating_add(list.len() - before);
+        }
+    }
+
+    /// After a pass over all keys.
+    fn settle(&mut self) {
+        self.added = 0;
+        // A scan costs the capacity, so a table that has emptied must not stay large.
+        if self.keys.capacity() > 16 * self.keys.len().max(1024) {
+            self.keys.shrink_to_fit(|pair| self.hasher.hash_one(pair.0));
+        }
+    }
+
+    fn watchers(&self, entry: usize) -> impl Iterator<Item = usize> {
+        let sole = (entry & SHARED == 0).then_some(entry);
+        let list = sole.is_none().then(|| &self.lists[entry & !SHARED].slots);
+        sole.into_iter().chain(list.into_iter().flatten().copied())
     }
 
     /// Every pair of a watcher and a key. The watchers of one key come in ascending order.
     pub(super) fn iter(&self) -> impl Iterator<Item = (usize, u64)> {
-        self.keys.iter().flat_map(|&(key, entry)| {
-            let sole = (entry & SHARED == 0).then_some(entry);
-            let list = sole.is_none().then(|| &self.lists[entry & !SHARED].slots);
-            sole.into_iter().chain(list.into_iter().flatten().copied()).map(move |slot| (slot, key))
-        })
+        self.keys.iter().flat_map(|&(key, entry)| self.watchers(entry).map(move |slot| (slot, key)))
     }
 }

@@ -37,6 +37,11 @@ pub(crate) trait Segment<'a>: Send {
 
     fn name(&self) -> Arc<str>;
 
+    /// The number of its first living filter, or its end. Unlike the extent's, it is exact, and slow.
+    fn first_alive(&mut self) -> u64 {
+        0
+    }
+
     /// By how much the bytes of its filters have grown since the last call.
     fn measure_growth(&mut self) -> i64 {
         0

@@ -216,7 +216,7 @@ impl<F: Filter> FilterList<F> {
         new_slots.push(alive);
         numbers.truncate(alive);
         slots.retain(|slot| matches!(slot, Slot::Alive(_)));
-        index.renumber(|_, old| (new_slots[old] < new_slots[old + 1]).then(|| new_slots[old]));
+        index.renumber(|old| (new_slots[old] < new_slots[old + 1]).then(|| new_slots[old]));
         timers.renumber(|old, _| Some(new_slots[old]));
         self.dead = 0;
         new_slots
@@ -230,12 +230,7 @@ impl<F: Filter> FilterList<F> {
         later.slots = self.slots.split_off(at);
         later.numbers = self.numbers.split_off(at);
         later.end = mem::replace(&mut self.end, number);
-        self.index.renumber(|key, slot| {
-            if slot >= at {
-                later.index.watch(key, slot - at);
-            }
-            (slot < at).then_some(slot)
-        });
+        later.index = self.index.split_off(at);
         self.timers.renumber(|slot, time| {
             if slot >= at {
                 later.timers.set(slot - at, time);
@@ -255,9 +250,7 @@ impl<F: Filter> FilterList<F> {
         self.slots.append(&mut later.slots);
         self.numbers.append(&mut later.numbers);
         self.end = later.end;
-        for (slot, key) in later.index.iter() {
-            self.index.watch(key, slot + offset);
-        }
+        self.index.append(&later.index, offset);
         later.timers.iter().for_each(|(slot, time)| self.timers.set(slot + offset, time));
         self.reported_bytes += later.reported_bytes;
     }

@@ -134,6 +134,8 @@ pub struct TraceEvent {
     pub name: Arc<str>,
     /// The numbers of the filters that the segment spanned, dead ones included.
     pub filters: std::ops::Range<u64>,
+    /// The number of its first living filter, or the end of `filters` if it has none.
+    pub first_alive: u64,
     /// The filters alive in the whole pipeline.
     pub filters_alive: u64,
     /// What happened.

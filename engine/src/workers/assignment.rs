@@ -105,6 +105,10 @@ impl<'a> Assignment<'a> {
     }
 
     fn take_turn(&mut self, team: &Team<'a>, segment: usize, began: Instant) -> Instant {
+        // One event of the trace must not span a long pause, since it cannot say when the work was.
+        if self.run.settings.has_trace && self.segments[segment].has_paused(began) {
+            self.end_period(segment);
+        }
         let own = &mut self.segments[segment];
         let (turn, now, lasted) =
             own.turn(began, self.run.settings.clock, is_metered(&self.run, own));
@@ -191,7 +195,7 @@ impl<'a> Assignment<'a> {
 
     fn record(&mut self, segment: usize, time: Instant, kind: TraceKind) {
         if self.run.settings.has_trace {
-            let segment = &self.segments[segment].segment;
+            let segment = &mut self.segments[segment].segment;
             let extent = segment.extent();
             self.trace.push(TraceEvent {
                 time: time - self.run.began,
@@ -200,6 +204,7 @@ impl<'a> Assignment<'a> {
                 lane: extent.origin.lane(),
                 name: segment.name(),
                 filters: extent.filters,
+                first_alive: segment.first_alive(),
                 filters_alive: self.run.counters.filters_alive(),
                 kind,
             });

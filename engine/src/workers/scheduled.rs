@@ -133,6 +133,10 @@ impl<'a> Scheduled<'a> {
         })
     }
 
+    pub(super) fn has_paused(&self, now: Instant) -> bool {
+        self.period.span.is_some_and(|(_, last)| now > last + REPORT_EVERY)
+    }
+
     /// Gives the part from filter `number` on, unless splits are over.
     pub(super) fn split(&mut self, number: u64) -> Option<Self> {
         let later = self.segment.split(number)?;
