@@ -43,6 +43,11 @@ impl Bits {
         self.0.get(id as usize / 64).is_some_and(|word| word >> (id % 64) & 1 == 1)
     }
 
+    #[inline]
+    pub(crate) fn prefetch(&self, id: u32) {
+        prefetch_index::prefetch_index(&self.0, id as usize / 64);
+    }
+
     pub(crate) fn len(&self) -> u64 {
         self.0.iter().map(|word| u64::from(word.count_ones())).sum()
     }

@@ -6,9 +6,6 @@ use clap::{Args, ValueEnum};
 use dynpipe::{Config, Migration};
 use dynpipe_algos::Runner;
 
-/// No kernel numbers its cores higher, and a range is expanded in memory.
-const MOST_CORES: usize = 1 << 16;
-
 #[derive(Args)]
 #[command(next_help_heading = "Engine")]
 pub(crate) struct Engine {
@@ -47,7 +44,7 @@ pub(crate) struct Placement {
     workers: Option<u16>,
 
     /// Pin the workers to these cores, such as 0,2-5
-    #[arg(long, value_name = "LIST", value_parser = parse_cores, conflicts_with = "no_pin")]
+    #[arg(long, value_name = "LIST", value_parser = |list: &str| Config::parse_cores(list).map(Cores), conflicts_with = "no_pin")]
     cores: Option<Cores>,
 
     /// Pin the workers even if they are fewer than the cores [default: only if there is one for each]
@@ -88,27 +85,5 @@ impl Placement {
             config = config.workers(workers.into());
         }
         if self.no_migrate { config.migration(Migration::Off) } else { config }
-    }
-}
-
-fn parse_cores(list: &str) -> Result<Cores, String> {
-    let mut cores = Vec::new();
-    for range in list.split(',') {
-        let (first, last) = range.split_once('-').unwrap_or((range, range));
-        match (first.trim().parse::<usize>(), last.trim().parse()) {
-            (Ok(first), Ok(last)) if first <= last && last - first < MOST_CORES => {
-                cores.extend(first..=last);
-            }
-            _ => return Err(format!("`{range}` is neither a core nor a range such as 2-5")),
-        }
-    }
-    Ok(Cores(cores))
-}
-
-#[test]
-fn cores_are_numbers_and_ranges() {
-    assert_eq!(parse_cores("0,2-5").unwrap().0, [0, 2, 3, 4, 5]);
-    for wrong in ["", "1,", "3-1", "a", "-1", "0-99999999999"] {
-        assert!(parse_cores(wrong).is_err(), "{wrong}");
     }
 }

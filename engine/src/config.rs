@@ -134,6 +134,34 @@ impl Config {
         self
     }
 
+    /// Reads a list for [`cores`](Self::cores), as Linux and `taskset` write it.
+    ///
+    /// ```
+    /// assert_eq!(dynpipe::Config::parse_cores("0,2-4")?, [0, 2, 3, 4]);
+    /// for wrong in ["", "1,", "3-1", "a", "-1", "0-99999999999"] {
+    ///     assert!(dynpipe::Config::parse_cores(wrong).is_err());
+    /// }
+    /// # Ok::<(), dynpipe::Error>(())
+    /// ```
+    pub fn parse_cores(list: &str) -> Result<Vec<usize>, Error> {
+        /// No kernel numbers its cores higher, and a range is expanded in memory.
+        const LONGEST_RANGE: usize = 1 << 16;
+        let mut cores = Vec::new();
+        for range in list.split(',') {
+            let (first, last) = range.split_once('-').unwrap_or((range, range));
+            match (first.trim().parse::<usize>(), last.trim().parse()) {
+                (Ok(first), Ok(last)) if first <= last && last - first < LONGEST_RANGE => {
+                    cores.extend(first..=last);
+                }
+                _ => {
+                    let cause = format!("`{range}` is neither a core nor a range such as 2-5");
+                    return Err(Error::new(ErrorKind::Setup, cause));
+                }
+            }
+        }
+        Ok(cores)
+    }
+
     /// The most items in a batch: 1,024 by default. Dear items get smaller batches by themselves.
     pub fn batch_items(mut self, items: usize) -> Self {
         self.limits.count = items;

@@ -8,7 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use crate::{Column, Condition, Format, Options};
 
 /// The flags of the `dynpipe` command that say how to read a graph, for any program that uses clap.
-#[derive(Args, Clone, Debug)]
+#[derive(Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Reading (detected unless given)", about = None, long_about = None)]
 pub struct Flags {
     /// The format of every file

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::{io, mem};
 
 use dynpipe::layers::{Actor, Stack, Template};
-use dynpipe::{Context, Generator, Mark, Outcome, Pipeline, Spawner, Step, Token};
+use dynpipe::{Context, Generator, Mark, Outcome, Pipe, Pipeline, Spawner, Step, Token};
 
 use super::Cycle;
 use super::ranked::Ranked;
@@ -29,27 +29,31 @@ pub(super) fn run(
         lefts.flat_map(|left| graph.neighbours(left).iter().map(move |&right| [left, right]));
     let query = Query { least_top: graph.tops.start, lists: take.is_some() };
     runner.job(None, |job| {
-        job.scope(Phase::Counting, Pipeline::new(Rights), |mut sender, mut receiver| {
-            // If a send is refused, the run is over, and the receiver says why.
-            let _ = edges.map(Message::Edge).try_for_each(|edge| sender.send(edge));
-            let _ = sender.end_channel(EDGES).and_then(|()| sender.end_channel(SETS));
-            let mut sets = Vec::new();
-            while let Some(token) = receiver.recv_token()? {
-                match token {
-                    Token::Item(Found::Set(set)) => sets.push(Message::SetAgain(set)),
-                    Token::Mark(Mark::Channel(SETS)) => break,
-                    _ => {}
+        job.scope(
+            Phase::Counting,
+            Pipeline::new(Pipe::new(Rights).named("right vertices")),
+            |mut sender, mut receiver| {
+                // If a send is refused, the run is over, and the receiver says why.
+                let _ = edges.map(Message::Edge).try_for_each(|edge| sender.send(edge));
+                let _ = sender.end_channel(EDGES).and_then(|()| sender.end_channel(SETS));
+                let mut sets = Vec::new();
+                while let Some(token) = receiver.recv_token()? {
+                    match token {
+                        Token::Item(Found::Set(set)) => sets.push(Message::SetAgain(set)),
+                        Token::Mark(Mark::Channel(SETS)) => break,
+                        _ => {}
+                    }
                 }
-            }
-            let _ = sender.send_batch(&mut sets).and_then(|()| sender.end_channel(SETS_AGAIN));
-            let _ = sender.send(Message::Query(query));
-            sender.finish();
-            receiver.iter().try_fold(0, |count, found| match (found?, &mut take) {
-                (Found::Cycle(cycle), Some(take)) => Ok(take(cycle).map(|()| count + 1)?),
-                (Found::Count(own), _) => Ok(count + own),
-                _ => Ok(count),
-            })
-        })
+                let _ = sender.send_batch(&mut sets).and_then(|()| sender.end_channel(SETS_AGAIN));
+                let _ = sender.send(Message::Query(query));
+                sender.finish();
+                receiver.iter().try_fold(0, |count, found| match (found?, &mut take) {
+                    (Found::Cycle(cycle), Some(take)) => Ok(take(cycle).map(|()| count + 1)?),
+                    (Found::Count(own), _) => Ok(count + own),
+                    _ => Ok(count),
+                })
+            },
+        )
     })
 }
 

@@ -4,7 +4,7 @@
 use std::mem;
 
 use dynpipe::layers::{self, Actor, Stack, Template};
-use dynpipe::{Context, Fault, Generator, Mark, Outcome, Pipeline, Spawner, Step};
+use dynpipe::{Context, Fault, Generator, Mark, Outcome, Pipe, Pipeline, Spawner, Step};
 use dynpipe_formats::Edge;
 use hashbrown::HashSet;
 
@@ -21,7 +21,9 @@ const SETS: usize = 1;
 /// # Ok::<(), dynpipe::Error>(())
 /// ```
 pub fn pipeline<'a>() -> Pipeline<'a, Edge, Vec<u32>> {
-    Pipeline::new(layers::map(Message::from)).then(layers::end_channels(2)).then(Seeds)
+    Pipeline::new(Pipe::new(layers::map(Message::from)).named("edges"))
+        .then(Pipe::new(layers::end_channels(2)).named("channel ends"))
+        .then(Pipe::new(Seeds).named("components"))
 }
 
 /// What travels the pipe: edges on channel 0, and connected sets on channel 1.

@@ -11,7 +11,7 @@ mod shards;
 use std::hash::Hash;
 use std::io::{Read, Write};
 
-use dynpipe::Pipeline;
+use dynpipe::{Pipe, Pipeline};
 
 use self::items::SeenItems;
 use self::lines::SeenLines;
@@ -45,7 +45,7 @@ pub fn distinct<T: Clone + Eq + Hash + Send>(
     let bytes = items.size_hint().1.map(|most| BYTES_PER_ITEM.saturating_mul(most as u64));
     runner.job(bytes, |job| {
         if job.method() == Method::Paper {
-            let pipeline = Pipeline::new(Distinct::new());
+            let pipeline = Pipeline::new(Pipe::new(Distinct::new()).named("distinct"));
             return job.run_items(Phase::Reading, pipeline, items, |new| new.collect());
         }
         let blocks = chunks(items, BLOCK_ITEMS);
@@ -87,7 +87,9 @@ pub fn lines(
             Ok(block) => split(&block).map(|line| Ok(line.to_vec())).collect(),
             Err(error) => vec![Err(error)],
         });
-        let pipeline = Pipeline::new(Distinct::new()).input_bytes(Vec::len).output_bytes(Vec::len);
+        let pipeline = Pipeline::new(Pipe::new(Distinct::new()).named("distinct"))
+            .input_bytes(Vec::len)
+            .output_bytes(Vec::len);
         return runner.job(None, |job| job.copy(job.of_items(pipeline), lines, None, write));
     }
     let workers = runner.workers_for(Some(LONG_STREAM_BYTES)).unwrap_or(0);

@@ -187,7 +187,7 @@ pub(super) fn forest(
     let edges = blocks.into_iter().flatten().map(|edge| ranks.rank(edge));
     let inserts = edges.map(|edge| Message::Insert(edge.ends(), edge.weight()));
     let messages = Vec::from_iter(inserts.chain([Message::Query((), Spanning::default())]));
-    let pipeline = Pipeline::new(Owners::with_roots(vertices.isqrt()));
+    let pipeline = Pipeline::new(Pipe::new(Owners::with_roots(vertices.isqrt())).named("forests"));
     let unranked = |forest: &[Weighted]| forest.iter().map(|&edge| ranks.unrank(edge)).collect();
     job.run_items(Phase::Spanning, pipeline, messages.into_iter(), |answers| {
         answers.map(|((), forest)| unranked(forest.as_slice())).collect()

@@ -56,6 +56,10 @@ impl Sets {
     pub(super) fn unite(&self, mut edges: Vec<Weighted>, seen: &mut Bits) -> Vec<Weighted> {
         let mut others = Vec::new();
         for (at, edge) in edges.iter().enumerate() {
+            for end in edges.get(at + LOOKAHEAD / 2).unwrap_or(edge).ends() {
+                seen.prefetch(end);
+                prefetch_index(&self.0, end as usize);
+            }
             let [a, b] = edge.ends();
             let are_seen = [a, b].map(|end| seen.contains(end));
             seen.insert(a);

@@ -7,7 +7,7 @@
 use std::cmp::Ordering;
 use std::mem;
 
-use dynpipe::{Context, Filter, Generator, Mark, Outcome, Pipeline, Spawner, Step, layers};
+use dynpipe::{Context, Filter, Generator, Mark, Outcome, Pipe, Pipeline, Spawner, Step, layers};
 
 /// The whole program.
 ///
@@ -23,7 +23,7 @@ pub fn pipeline<'a, T: Send + 'a>(compare: Compare<'a, T>) -> Pipeline<'a, T, T>
         arrivals += 1;
         (item, arrivals)
     });
-    Pipeline::new(stamp).then(Slots(compare))
+    Pipeline::new(Pipe::new(stamp).named("number")).then(Pipe::new(Slots(compare)).named("insert"))
 }
 
 type Compare<'a, T> = &'a (dyn Fn(&T, &T) -> Ordering + Sync);

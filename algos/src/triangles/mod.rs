@@ -136,7 +136,9 @@ impl<'q> Query<'q> {
             edge
         });
         let lists = self.per_vertex || self.list.is_some();
-        let pipeline = paper::simple_edges().then(count_degrees).then(paper::two_rounds(lists));
+        let pipeline = paper::simple_edges()
+            .then(Pipe::new(count_degrees).named("degrees"))
+            .then(paper::two_rounds(lists));
         let (mut tally, mut list) = (Tally::new(self.per_vertex, id_bound), self.list);
         let format = list.as_mut().map_or(Ok(None), |list| list.begin(naming.naming()))?;
         job.run_items(Phase::Counting, pipeline, edges.into_iter(), |results| {

@@ -5,7 +5,7 @@
 //! triangle is found once: by the first filter that is responsible for one of its corners.
 
 use dynpipe::layers::{self, Actor, Stack, Template};
-use dynpipe::{Context, Generator, Mark, Outcome, Pipeline, Spawner, Step};
+use dynpipe::{Context, Generator, Mark, Outcome, Pipe, Pipeline, Spawner, Step};
 use dynpipe_formats::Edge;
 use hashbrown::HashSet;
 
@@ -27,11 +27,13 @@ pub fn pipeline<'a>(lists: bool) -> Pipeline<'a, Edge, Found> {
 /// Drops loops and repeats.
 pub(super) fn simple_edges<'a>() -> Pipeline<'a, Edge, Edge> {
     let ordered = layers::filter_map(|[a, b]: Edge| (a != b).then_some([a.min(b), a.max(b)]));
-    Pipeline::new(ordered).then(Distinct::new())
+    Pipeline::new(Pipe::new(ordered).named("order ends"))
+        .then(Pipe::new(Distinct::new()).named("distinct"))
 }
 
 pub(super) fn two_rounds<'a>(lists: bool) -> Pipeline<'a, Edge, Found> {
-    Pipeline::new(layers::rounds(2)).then(Appointer::new(lists))
+    Pipeline::new(Pipe::new(layers::rounds(2)).named("replay"))
+        .then(Pipe::new(Appointer::new(lists)).named("triangles"))
 }
 
 /// A result of the program.

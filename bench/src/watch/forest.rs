@@ -45,7 +45,9 @@ impl Stream {
     fn piped(&self, workers: usize) -> u64 {
         (Watch::minimum_forest().config(pinned(workers)))
             .run_weighted(self.updates(), |reports| {
-                digest(reports.filter_map(|report| report.weight()).map(|weight| weight as u64))
+                // The pipe reports once more at the end.
+                let weights = reports.take(self.changes.len()).filter_map(|report| report.weight());
+                digest(weights.map(|weight| weight as u64))
             })
             .expect("the engine starts")
     }

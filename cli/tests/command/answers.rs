@@ -87,7 +87,8 @@ fn stats_and_the_trace_show_the_engine() {
         engine["workers"][1]["core"].is_null() && engine["workers"][1]["busy_seconds"].is_f64()
     );
 
-    assert!(engine["stages"][0]["name"] == "reading: input" && engine["diagnosis"].is_string());
+    assert!(engine["stages"].as_array().unwrap().iter().any(|it| it["name"] == "reading: parse"));
+    assert!(engine["diagnosis"].is_string());
 
     let trace: Value = serde_json::from_str(&folder.read("t.json")).unwrap();
     let named =

@@ -105,6 +105,15 @@ impl<T> Sender<T> {
         self.send_mark(Mark::Beacon(0))
     }
 
+    /// Like [`beacon`](Self::beacon), if there is room now.
+    pub fn try_beacon(&mut self) -> Result<(), SendError> {
+        if self.is_closed() || self.input.has_room_for_mark() {
+            self.beacon()
+        } else {
+            Err(SendError::Full(()))
+        }
+    }
+
     /// Sends a [`Mark::Watermark`].
     pub fn send_watermark(&mut self, time: i64) -> Result<(), SendError> {
         self.send_mark(Mark::Watermark(time))

@@ -6,7 +6,7 @@ use std::time::Duration;
 use dynpipe::{Config, Migration, Pipe, Pipeline, Stats, layers};
 
 const NAP: Duration = Duration::from_millis(2);
-const ITEMS: u32 = 40;
+const ITEMS: u32 = 80;
 
 fn nap(number: u32) -> u32 {
     thread::sleep(NAP);
@@ -15,7 +15,7 @@ fn nap(number: u32) -> u32 {
 
 /// Links are so short that a stage can be only a few items ahead of the next.
 fn stats_of(pipeline: Pipeline<'_, u32, u32>, take: fn(u32) -> u32) -> Stats {
-    let config = Config::new().workers(2).batch_items(1).ring_slots(1).migration(Migration::Off);
+    let config = Config::new().workers(2).batch_items(1).ring_slots(4).migration(Migration::Off);
     let control = pipeline.config(config).run(0..ITEMS, |results| {
         assert!(results.map(take).eq(0..ITEMS));
         results.control()

@@ -1,67 +1,61 @@
 //! Each experiment at a tiny size. No test here depends on how long anything takes.
 
-use std::collections::HashMap;
-use std::fs;
-use std::process::{Command, Output};
-
-use tempfile::TempDir;
-
-struct Folder(TempDir);
-
-type Row = HashMap<String, String>;
-
-impl Folder {
-    fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
-    fn try_run(&self, arguments: &str) -> Output {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_dynpipe-perf"));
-        command.current_dir(&self.0).args(arguments.split(' '));
-        command.args("--out . --size 0.0005 --runs 1 --workers 2".split(' ')).output().unwrap()
-    }
-
-    fn run(self, arguments: &str) -> Self {
-        let output = self.try_run(arguments);
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        self
-    }
-
-    fn with(self, file: &str, text: &str) -> Self {
-        fs::write(self.0.path().join(file), text).unwrap();
-        self
-    }
-
-    fn text(&self, file: &str) -> String {
-        fs::read_to_string(self.0.path().join(file)).unwrap()
-    }
-
-    fn rows(&self, file: &str) -> Vec<Row> {
-        let text = self.text(file);
-        let mut lines = text.lines().map(|line| line.split(',').map(String::from));
-        let header = lines.next().unwrap();
-        lines.map(|cells| header.clone().zip(cells).collect()).collect()
-    }
-}
-
-fn column<'a>(rows: &'a [Row], name: &str) -> Vec<&'a str> {
-    rows.iter().map(|row| row[name].as_str()).collect()
-}
+use crate::folder::{Folder, column};
 
 #[test]
 fn scale_tries_every_setting_of_every_job() {
     let folder = Folder::new().run("scale --jobs components,triangles,dedup,sort,primes");
     let rows = folder.rows("scale-times.csv");
     assert_eq!(column(&rows, "status"), ["ok"; 4 * (1 + 2 * 4) + (1 + 2 * 7)]);
-    assert!(folder.text("scale-primes.svg").contains("batches of 128"));
+    assert!(folder.text("scale-primes-batches.svg").contains("batches of 128"));
+    assert!(folder.text("scale-primes.svg").contains("ideal"));
+    assert_eq!(column(&rows, "default").iter().filter(|&&it| it == "true").count(), 5 * 2);
+    assert!(column(&folder.rows("scale-stages.csv"), "stage").contains(&"sieve"));
 }
 
 #[test]
-fn latency_rises_with_the_percentile() {
+fn scale_takes_a_method_and_the_reading_flags() {
+    let folder = Folder::new().with("calls.csv", "at;a;b;km\n1;x;y;2\n2;y;z;3\n3;z;x;4\n").run(
+        "scale --jobs triangles,forest --method paper --graph calls.csv --columns a,b --weight km",
+    );
+    let rows = folder.rows("scale-times.csv");
+    assert_eq!(column(&rows[..2], "method"), ["sequential", "paper"]);
+    assert_eq!(rows[0]["job"], "triangles of calls.csv --columns a,b, method paper");
+}
+
+#[test]
+fn weak_scaling_grows_the_input_with_each_listed_count() {
+    let folder = Folder::new()
+        .run("scale --jobs sort-lines --weak --workers 3,1,500 --size 0.00001 --placement scatter");
+    let mut rows = folder.rows("scale-times.csv");
+    rows.retain(|row| row["default"] == "true");
+    assert_eq!(column(&rows, "workers"), ["1", "3", "500"]);
+    assert_eq!(rows[1]["job"], "sort-lines of 90 lines (weak scaling) (scatter placement)");
+    assert!(folder.text("report.html").contains("more workers (500) than cores"));
+}
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[test]
+fn an_emulated_run_has_its_cores_and_says_that_it_is_emulated() {
+    let folder = Folder::new().run("scale --jobs primes --emulate 6 --workers 6");
+    let rows = folder.rows("scale-times.csv");
+    assert_eq!(column(&rows, "workers"), ["", "1", "2", "4", "6"]);
+    assert!(rows.iter().all(|row| row["job"].ends_with("(emulated on 6 cores)")));
+    // That run leaves the number of workers to the engine, which asks the system.
+    assert_eq!(folder.rows("scale-stages.csv")[0]["workers"], "6");
+    let plot = folder.text("scale-primes.svg");
+    assert!(plot.contains("emulated on 6 cores") && plot.contains("memory bandwidth"));
+}
+
+#[test]
+fn latency_rises_with_the_percentile_as_far_as_the_sample_reaches() {
     let folder = Folder::new().run("latency --rates 100000 --stages 3");
-    let rows = folder.rows("latency-percentiles.csv");
+    let mut rows = folder.rows("latency-percentiles.csv");
     assert_eq!(rows.len(), 3 * 6);
-    for waiting in rows.chunks(6) {
+    // Of 150 items, 15 lie beyond the 90th percentile, and too few beyond the 99th.
+    rows.retain(|row| row["status"] == "ok");
+    assert_eq!(column(&rows, "percentile"), ["50", "90", "100"].repeat(3));
+    for waiting in rows.chunks(3) {
         let latencies =
             column(waiting, "median_us").into_iter().map(|us| us.parse::<f64>().unwrap());
         assert!(latencies.is_sorted());
@@ -123,6 +117,8 @@ fn paper_reports_a_run_that_meets_a_limit() {
 
     let folder = folder.run("paper --graphs DSJC1000.5 --time-limit 0.000000001");
     assert!(folder.rows("paper-times.csv").iter().all(|row| row["status"].starts_with("too slow")));
+    let plot = folder.text("paper-triangles.svg");
+    assert!(plot.contains("MapReduce") && plot.contains("over the limit"));
 }
 
 #[test]
@@ -136,11 +132,25 @@ fn life_follows_the_pipe_and_the_report_keeps_earlier_experiments() {
     assert_eq!(report.matches("<img").count(), 3 + 1);
 }
 
+#[test]
+fn life_draws_a_saved_trace() {
+    let folder = Folder::new().run("life").run("life --trace life-trace.csv");
+    assert_eq!(folder.text("life-trace.csv"), folder.text("life-trace.2.csv"));
+
+    let from_the_command = r#"{"traceEvents":[
+        {"ph":"M","name":"thread_name","pid":2,"tid":9,"args":{"name":"a b"}},
+        {"ph":"X","name":"a b 3..7","pid":2,"tid":9,"ts":5e5,"dur":1e6,"args":{"busy_us":25e4}},
+        {"ph":"C","name":"filters","pid":0,"ts":15e5,"args":{"alive":4}}]}"#;
+    let folder = Folder::new().with("t.json", from_the_command).run("life --trace t.json");
+    assert_eq!(folder.text("life-trace.csv").lines().nth(1), Some("1.5,1,a b,3,7,4,0.5,0.25,,"));
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_flamegraph_shows_the_job() {
-    let folder = Folder::new().run("flamegraph --method sequential");
-    assert!(folder.text("flamegraph-profile.svg").contains("dynpipe_perf::workload"));
+    let folder = Folder::new().run("flamegraph --method sequential --seconds 0.5");
+    let picture = folder.text("flamegraph-profile.svg");
+    assert!(picture.contains("primes::Below") && !picture.contains("lang_start"));
 }
 
 #[test]
@@ -150,6 +160,10 @@ fn bad_input_gets_a_message() {
         ("paper --data nowhere", "cannot read nowhere"),
         ("life --method sequential", "no pipe"),
         ("latency --time-limit nan", "above 0"),
+        ("scale --jobs primes,nothing", "no job `nothing`; there are primes, components"),
+        ("life --method best", "it has pipe, sequential, paper"),
+        ("scale --cores 5000", "may not use core 5000"),
+        ("compare here there", "here has no results"),
     ] {
         let output = Folder::new().try_run(arguments);
         let said = String::from_utf8_lossy(&output.stderr);

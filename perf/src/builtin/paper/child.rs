@@ -1,0 +1,130 @@
+//! Each run in a process of its own, so that one that is too slow or too large can be killed.
+//!
+//! The child gets its trial as an argument and its edges on standard input, and answers in JSON.
+
+use std::io::{self, BufReader, Read, Write};
+use std::process::{self, Child, Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, iter, thread};
+
+use dynpipe_formats::Edge;
+use serde::{Deserialize, Serialize};
+
+use super::approach::Trial;
+use crate::Result;
+use crate::measure::runs::{Limit, Limited};
+use crate::measure::status_mib;
+
+const POLL: Duration = Duration::from_millis(10);
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Finished {
+    pub(super) seconds: f64,
+    pub(super) answers: u64,
+    /// Of all the forests that it found.
+    pub(super) weight: u64,
+    pub(super) peak_mib: Option<f64>,
+    /// In a traced run, when each answer came.
+    pub(super) times: Vec<f64>,
+}
+
+/// The error says how the run was too large.
+type Reply = std::result::Result<Finished, String>;
+
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    pub(super) time: Duration,
+    pub(super) memory_mib: u32,
+}
+
+/// The parent's side.
+pub(super) fn run(trial: Trial, edges: &[Edge], limits: Limits) -> Result<Limited<Finished>> {
+    let mut child = Command::new(env::current_exe()?)
+        .args(["trial", &serde_json::to_string(&trial)?])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()?;
+    let (mut input, output) =
+        child.stdin.take().zip(child.stdout.take()).ok_or("no pipe to a trial")?;
+    let ends = edges.as_flattened().iter().flat_map(|end| end.to_le_bytes());
+    let bytes: Vec<_> = (edges.len() as u64).to_le_bytes().into_iter().chain(ends).collect();
+    // This fails only if the child has died, which its exit status tells better.
+    let _ = input.write_all(&bytes);
+
+    let reading = thread::spawn(|| serde_json::from_reader::<_, Reply>(BufReader::new(output)));
+    if let Err(limit) = watch(&mut child, limits)? {
+        child.kill()?;
+        child.wait()?;
+        return Ok(Err(limit));
+    }
+    let status = child.wait()?;
+    match reading.join() {
+        Ok(Ok(Ok(finished))) if finished.seconds > limits.time.as_secs_f64() => {
+            Ok(Err(Limit::Time(limits.time)))
+        }
+        Ok(Ok(reply)) => Ok(reply.map_err(Limit::Size)),
+        _ if was_killed(status) => Ok(Err(Limit::Size("the system killed it".into()))),
+        _ => Err(format!("the run of {} failed ({status})", trial.approach.name()).into()),
+    }
+}
+
+/// Waits until the child has ended, or has met a limit.
+fn watch(child: &mut Child, limits: Limits) -> io::Result<Limited<()>> {
+    let (began, status) = (Instant::now(), format!("/proc/{}/status", child.id()));
+    while child.try_wait()?.is_none() {
+        if began.elapsed() > limits.time {
+            return Ok(Err(Limit::Time(limits.time)));
+        }
+        if status_mib(&status, "VmRSS").is_some_and(|mib| mib > limits.memory_mib.into()) {
+            return Ok(Err(Limit::Size(format!("over {} MiB", limits.memory_mib))));
+        }
+        thread::sleep(POLL);
+    }
+    Ok(Ok(()))
+}
+
+/// By SIGKILL, which is how a system that is out of memory ends a process.
+fn was_killed(status: process::ExitStatus) -> bool {
+    #[cfg(unix)]
+    return std::os::unix::process::ExitStatusExt::signal(&status) == Some(9);
+    #[cfg(not(unix))]
+    return status.code().is_none();
+}
+
+/// The child's side.
+pub(crate) fn serve_trial(trial: &str) -> Result<()> {
+    let trial: Trial = serde_json::from_str(trial)?;
+    let edges = read_edges(&mut io::stdin().lock())?;
+    // The parent holds the pipe open, so its end means that nobody is left to enforce the limits.
+    thread::spawn(|| {
+        let _ = io::stdin().read(&mut [0]);
+        process::exit(1)
+    });
+    let (mut answers, mut times, began) = (0, Vec::new(), Instant::now());
+    let outcome = trial.run(&edges, &mut |count| {
+        answers += count;
+        if trial.is_traced {
+            times.extend(iter::repeat_n(began.elapsed().as_secs_f64(), count as usize));
+        }
+    });
+    let seconds = began.elapsed().as_secs_f64();
+    let peak_mib = status_mib("/proc/self/status", "VmHWM");
+    let reply: Reply = match outcome {
+        Ok(weight) => Ok(Finished { seconds, answers, weight, peak_mib, times }),
+        Err(error) => match error.downcast_ref() {
+            Some(crate::Error::TooLong(_) | crate::Error::Spawn(_)) => Err(error.to_string()),
+            _ => return Err(error),
+        },
+    };
+    Ok(io::stdout().write_all(&serde_json::to_vec(&reply)?).and_then(|()| io::stdout().flush())?)
+}
+
+fn read_edges(input: &mut impl Read) -> io::Result<Vec<Edge>> {
+    let mut count = [0; 8];
+    input.read_exact(&mut count)?;
+    let mut end = || {
+        let mut bytes = [0; 4];
+        input.read_exact(&mut bytes).map(|()| u32::from_le_bytes(bytes))
+    };
+    (0..u64::from_le_bytes(count)).map(|_| Ok([end()?, end()?])).collect()
+}

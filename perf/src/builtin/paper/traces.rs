@@ -1,0 +1,78 @@
+//! When each answer came: the traces, their plots and their diefficiency.
+
+use std::fmt::Write;
+
+use super::approach::{Approach, Problem};
+use super::dief;
+use crate::Result;
+use crate::measure::report::{Axis, Part, Plot, Style, Table, row};
+use crate::measure::runs::{Limited, status};
+
+const MOST_POINTS: usize = 400;
+
+pub(super) struct Traces {
+    csv: String,
+    table: Table,
+}
+
+impl Traces {
+    pub(super) fn new() -> Self {
+        let columns = "test,approach,status,first_answer_s,last_answer_s,t,dief_at_t,k,dief_at_k";
+        let title = "Diefficiency, from one more run: higher is better at t, and lower at k";
+        Self {
+            csv: "test,approach,answer,time\n".into(),
+            table: Table::new("dief", title, columns),
+        }
+    }
+
+    /// Adds the traces of one graph, and gives their plot.
+    pub(super) fn add(
+        &mut self,
+        test: &str,
+        problem: Problem,
+        traces: &[(Approach, Limited<Vec<f64>>)],
+    ) -> Result<Plot> {
+        let finished = || traces.iter().filter_map(|(_, trace)| trace.as_ref().ok());
+        let t = finished().filter_map(|trace| trace.last().copied()).fold(0.0, f64::max);
+        let k = finished().map(Vec::len).min().unwrap_or(0);
+        let title = format!("Answers over time: {} of {test}", problem.answers());
+        let mut plot =
+            Plot::new(&title, Axis::log("seconds"), Axis::linear(problem.answers()), Style::Steps)
+                .with_series(traces.iter().map(|(approach, _)| approach.name()));
+        for (approach, outcome) in traces {
+            let (name, trace) = (approach.name(), outcome.as_ref().ok());
+            row!(
+                self.table,
+                test,
+                name,
+                status(outcome),
+                trace.and_then(|trace| trace.first()),
+                trace.and_then(|trace| trace.last()),
+                t,
+                trace.map(|trace| dief::at_time(trace, t)),
+                k,
+                trace.map(|trace| dief::at_answer(trace, k)),
+            );
+            let Some(trace) = trace else {
+                plot.over_limit(name, t);
+                continue;
+            };
+            let stride = trace.len().div_ceil(MOST_POINTS);
+            for (index, &time) in trace.iter().enumerate() {
+                writeln!(self.csv, "{test},{name},{},{time:.9}", index + 1)?;
+                if index == 0 {
+                    plot.add(name, time, 0.0);
+                }
+                if index % stride == 0 || index + 1 == trace.len() {
+                    plot.add(name, time, (index + 1) as f64);
+                }
+            }
+        }
+        Ok(plot)
+    }
+
+    pub(super) fn finish(self, part: &mut Part) {
+        part.file("traces.csv", self.csv);
+        part.table(self.table);
+    }
+}

@@ -1,0 +1,277 @@
+//! What the experiments run: a program, its input, and the sequential program to check it by.
+
+use std::fmt;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use dynpipe::{Config, Fault, Pipeline, Stats, TraceEvent};
+
+use super::latency::{self, Offer};
+use super::options::Common;
+use super::runs::{Limit, Limited};
+use crate::Result;
+
+pub(crate) const PIPE: &str = "pipe";
+pub(crate) const SEQUENTIAL: &str = "sequential";
+
+/// Something to measure, under the name that `--job` and `--jobs` take.
+#[derive(Clone)]
+#[must_use]
+pub struct Job {
+    pub(super) name: String,
+    methods: Vec<String>,
+    pub(super) uses_batch_size: bool,
+    pub(super) is_default: bool,
+    /// The most that `latency` starts.
+    pub(crate) most_workers: usize,
+    prepare: Rc<Prepare>,
+    pub(super) latency: Option<Rc<PrepareOffer>>,
+}
+
+/// From a size to the words for the input, and a function that runs a trial on it.
+type Prepare = dyn Fn(f64) -> Result<(String, Box<RunTrial>)>;
+/// Gives the time, and whether the answer was right.
+type RunTrial = dyn Fn(&mut Trial) -> Result<(Duration, bool)>;
+/// Takes a size, and the most items to offer.
+type PrepareOffer = dyn Fn(f64, usize) -> Offer;
+
+/// An input with the programs that work on it, for a job that is more than one [`Pipeline`].
+pub trait Workload {
+    /// What the programs give. Each run's answer must equal the sequential program's.
+    type Answer: PartialEq;
+
+    /// A few words for titles, such as "a million orders". Results are matched by them.
+    fn input(&self) -> String;
+
+    /// Runs the baseline.
+    fn sequential(&self, trial: &mut Trial) -> std::result::Result<Self::Answer, Fault>;
+
+    /// Runs the parallel program with the trial's [configuration](Trial::config).
+    fn parallel(&self, trial: &mut Trial) -> std::result::Result<Self::Answer, Fault>;
+}
+
+/// One timed run of a [`Workload`].
+#[derive(Debug)]
+pub struct Trial {
+    method: String,
+    config: Config,
+    began: Instant,
+    stats: Stats,
+    trace: Vec<TraceEvent>,
+}
+
+impl Trial {
+    fn new(method: &str, config: Config) -> Self {
+        let (stats, trace) = Default::default();
+        Self { method: method.into(), config, began: Instant::now(), stats, trace }
+    }
+
+    /// The value of `--method`: `pipe`, `sequential`, or one that the job [has added](Job::method).
+    pub fn method(&self) -> &str {
+        &self.method
+    }
+
+    /// The workers and settings to run with.
+    pub fn config(&self) -> Config {
+        self.config.clone()
+    }
+
+    /// Leaves what has been done so far out of the time, such as copying the input.
+    pub fn restart_timer(&mut self) {
+        self.began = Instant::now();
+    }
+
+    /// Keeps what the engine did, which the diagnosis and `life` need.
+    pub fn record(&mut self, stats: Stats, trace: Vec<TraceEvent>) {
+        (self.stats, self.trace) = (stats, trace);
+    }
+}
+
+impl Job {
+    /// A job of one pipeline.
+    ///
+    /// - `input` makes the items. It gets `--size`, which is 1 by default, and the work should grow
+    ///   in step with that. Neither making nor copying the items is timed.
+    /// - `pipeline` builds the pipeline anew for each run. The harness sets its configuration.
+    /// - `sequential` gives the same results in the same order, on one thread.
+    pub fn pipeline<In, Out, Items>(
+        name: &str,
+        input: impl Fn(f64) -> Items + 'static,
+        pipeline: impl Fn() -> Pipeline<'static, In, Out> + 'static,
+        sequential: impl Fn(&[In]) -> Vec<Out> + 'static,
+    ) -> Self
+    where
+        In: Clone + Send + 'static,
+        Out: PartialEq + Send + 'static,
+        Items: IntoIterator<Item = In>,
+    {
+        let (pipeline, sequential) = (Rc::new(pipeline), Rc::new(sequential));
+        let make = Rc::new(move |size, most| OnePipeline {
+            items: input(size).into_iter().take(most).collect(),
+            pipeline: pipeline.clone(),
+            sequential: sequential.clone(),
+        });
+        let make_offered = Rc::clone(&make);
+        Self {
+            latency: Some(Rc::new(move |size, most| latency::offer(make_offered(size, most)))),
+            ..Self::new(name, move |size| Ok(make(size, usize::MAX)))
+        }
+    }
+
+    /// Any other job. `prepare` gets `--size`. Such a job has every command but `latency`.
+    pub fn new<W: Workload + 'static>(
+        name: &str,
+        prepare: impl Fn(f64) -> std::result::Result<W, Fault> + 'static,
+    ) -> Self {
+        let prepare = move |size| {
+            let workload = prepare(size)?;
+            let expected = workload.sequential(&mut Trial::new(SEQUENTIAL, Config::new()))?;
+            let input = workload.input();
+            let run = move |trial: &mut Trial| {
+                let (answer, time) = timed(&workload, trial)?;
+                Ok((time, answer == expected))
+            };
+            Ok((input, Box::new(run) as Box<RunTrial>))
+        };
+        Self {
+            name: name.into(),
+            methods: vec![PIPE.into(), SEQUENTIAL.into()],
+            uses_batch_size: true,
+            is_default: true,
+            most_workers: usize::MAX,
+            prepare: Rc::new(prepare),
+            latency: None,
+        }
+    }
+
+    /// Lets `--method` name one more parallel program. The workload tells them apart by
+    /// [`Trial::method`].
+    pub fn method(mut self, name: &str) -> Self {
+        self.methods.push(name.into());
+        self
+    }
+
+    /// Keeps `scale` from trying batch sizes, for a job that sets its own.
+    pub fn ignore_batch_size(self) -> Self {
+        Self { uses_batch_size: false, ..self }
+    }
+
+    /// Has `scale` run this job only if `--jobs` names it.
+    pub fn only_on_request(self) -> Self {
+        Self { is_default: false, ..self }
+    }
+
+    pub(super) fn check_method(&self, method: &str) -> Result<()> {
+        if self.methods.iter().any(|known| known == method) {
+            return Ok(());
+        }
+        let (name, known) = (&self.name, self.methods.join(", "));
+        Err(format!("{name} has no method `{method}`; it has {known}").into())
+    }
+
+    pub(super) fn prepare(&self, size: f64, common: &Common) -> Result<Prepared> {
+        let (input, run) = (self.prepare)(size)?;
+        Ok(Prepared { title: format!("{} of {input}", self.name), run, limit: common.time_limit() })
+    }
+}
+
+impl fmt::Debug for Job {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Job").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+/// The flamegraph cuts its stacks at this function, by name.
+#[inline(never)]
+fn timed<W: Workload>(workload: &W, trial: &mut Trial) -> Result<(W::Answer, Duration)> {
+    trial.restart_timer();
+    let program = if trial.method == SEQUENTIAL { W::sequential } else { W::parallel };
+    Ok((program(workload, trial)?, trial.began.elapsed()))
+}
+
+/// The job of this name, or else the first.
+pub(super) fn find<'a>(jobs: &'a [Job], name: Option<&str>) -> Result<&'a Job> {
+    let found = jobs.iter().find(|job| name.is_none_or(|name| job.name == name));
+    Ok(found.ok_or_else(|| match name {
+        Some(name) => format!("there is no job `{name}`; there are {}", names(jobs)),
+        None => "the harness has no job".into(),
+    })?)
+}
+
+pub(super) fn names(jobs: &[Job]) -> String {
+    Vec::from_iter(jobs.iter().map(|job| job.name.as_str())).join(", ")
+}
+
+/// A job with its input and the right answer.
+pub(super) struct Prepared {
+    pub(super) title: String,
+    run: Box<RunTrial>,
+    limit: Duration,
+}
+
+pub(super) struct Measured {
+    pub(super) seconds: f64,
+    pub(super) stats: Stats,
+    pub(super) trace: Vec<TraceEvent>,
+}
+
+impl Prepared {
+    /// Runs it once, and checks the answer. The time limit applies to each of the job's pipelines.
+    pub(super) fn run(&self, method: &str, config: Config) -> Result<Limited<Measured>> {
+        let mut trial = Trial::new(method, config.timeout(self.limit));
+        let began = Instant::now();
+        match (self.run)(&mut trial) {
+            Ok((time, true)) => {
+                let Trial { stats, trace, .. } = trial;
+                Ok(Ok(Measured { seconds: time.as_secs_f64(), stats, trace }))
+            }
+            Ok((_, false)) => {
+                Err(format!("{}: the answer differs from the sequential one", self.title).into())
+            }
+            // A workload may wrap the engine's timeout in an error of any type.
+            Err(_) if began.elapsed() >= self.limit => Ok(Err(Limit::Time(self.limit))),
+            Err(error) => Err(format!("{}: {error}", self.title).into()),
+        }
+    }
+
+    /// For an experiment that has nothing to show without this one run.
+    pub(super) fn run_to_end(&self, method: &str, config: Config) -> Result<Measured> {
+        let advise = |limit| format!("{}: {limit}; lower --size or raise --time-limit", self.title);
+        Ok(self.run(method, config)?.map_err(advise)?)
+    }
+
+    /// The title, with the method unless that is the usual one.
+    pub(super) fn title_by(&self, method: &str) -> String {
+        if method == PIPE { self.title.clone() } else { format!("{}, method {method}", self.title) }
+    }
+}
+
+pub(super) struct OnePipeline<In, Out> {
+    pub(super) items: Vec<In>,
+    pub(super) pipeline: Rc<dyn Fn() -> Pipeline<'static, In, Out>>,
+    pub(super) sequential: Rc<Sequential<In, Out>>,
+}
+
+type Sequential<In, Out> = dyn Fn(&[In]) -> Vec<Out>;
+
+impl<In: Clone + Send + 'static, Out: PartialEq + Send + 'static> Workload
+    for OnePipeline<In, Out>
+{
+    type Answer = Vec<Out>;
+
+    fn input(&self) -> String {
+        format!("{} items", self.items.len())
+    }
+
+    fn sequential(&self, _: &mut Trial) -> Result<Vec<Out>> {
+        Ok((self.sequential)(&self.items))
+    }
+
+    fn parallel(&self, trial: &mut Trial) -> Result<Vec<Out>> {
+        let (items, pipeline) = (self.items.clone(), (self.pipeline)().config(trial.config()));
+        trial.restart_timer();
+        let (control, results) = pipeline.run(items, |all| (all.control(), all.collect()))?;
+        trial.record(control.stats(), control.trace());
+        Ok(results)
+    }
+}

@@ -1,0 +1,74 @@
+//! The life of a pipe, from the engine's trace.
+
+mod plots;
+mod trace;
+
+use std::path::PathBuf;
+
+use clap::Args;
+use dynpipe::Config;
+
+use self::trace::Event;
+use super::diagnosis;
+use super::job::{self, Job, Measured, PIPE};
+use super::options::{Common, too_many_workers};
+use super::report::{Part, Table, row};
+use crate::Result;
+
+#[derive(Args)]
+pub(crate) struct Options {
+    /// What to run [default: the first job]
+    #[arg(long)]
+    job: Option<String>,
+    /// Which of its programs, such as `paper`
+    #[arg(long, default_value = PIPE)]
+    method: String,
+    /// Run nothing, and draw this file: one from `dynpipe --trace`, or a life-trace.csv
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["job", "method"])]
+    trace: Option<PathBuf>,
+}
+
+pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Result<Part> {
+    if let Some(path) = &options.trace {
+        let events = trace::read(path)
+            .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+        let title = path.file_name().unwrap_or_default().to_string_lossy();
+        let mut part = draw(&title, &events, |_| None)?;
+        part.note("Drawn from a saved trace, which may come from another host.");
+        return Ok(part);
+    }
+    let job = job::find(jobs, options.job.as_deref())?;
+    job.check_method(&options.method)?;
+    let prepared = job.prepare(common.size(), common)?;
+    let config = Config::new().workers(common.workers()).pin(true).trace(true);
+    let Measured { stats, trace, .. } = prepared.run_to_end(&options.method, config)?;
+    let title = prepared.title_by(&options.method);
+    let events = Vec::from_iter(trace.iter().filter_map(Event::new));
+    let mut part = draw(&title, &events, |worker| stats.workers.get(worker)?.core)?;
+    part.note(format!(
+        "One traced run on pinned workers: {} filters spawned, at most {} alive, and {} migrations.",
+        stats.filters_spawned, stats.filters_peak, stats.migrations
+    ));
+    part.warn(too_many_workers(common.workers(), Config::new().parallelism()));
+    diagnosis::add(&mut part, &title, &stats);
+    Ok(part)
+}
+
+fn draw(title: &str, events: &[Event], core: impl Fn(usize) -> Option<usize>) -> Result<Part> {
+    let last = events.iter().map(|event| event.worker).max();
+    let last =
+        last.ok_or("there is no pipe to draw: the trace is empty, as a sequential run's is")?;
+    let mut table = Table::new("workers", "Time spent running segments", "worker,core,busy_s");
+    for worker in 0..=last {
+        let own = events.iter().filter(|event| event.worker == worker);
+        row!(table, worker, core(worker), own.filter_map(|event| event.busy_s).sum::<f64>());
+    }
+    let workers = Vec::from_iter((0..=last).map(|worker| format!("worker {worker}")));
+    let mut part = Part::about(title);
+    part.plot("length", &plots::length(title, events))?;
+    part.plot("filters", &plots::filters(title, events, &workers))?;
+    part.plot("workers", &plots::workers(title, events, &workers))?;
+    part.file("trace.csv", trace::to_csv(events)?);
+    part.table(table);
+    Ok(part)
+}

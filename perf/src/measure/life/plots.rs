@@ -1,0 +1,111 @@
+//! Three pictures of a trace. Each draws time in columns, so its size does not grow with the trace.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::trace::Event;
+use crate::measure::report::{Axis, Plot, Style};
+use crate::measure::runs::Spread;
+
+const FINE_COLUMNS: f64 = 700.0;
+/// A bar must be wide enough for its height to be read.
+const BAR_COLUMNS: f64 = 120.0;
+
+fn end(events: &[Event]) -> f64 {
+    events.iter().map(|event| event.time_s).fold(1e-6, f64::max)
+}
+
+/// Each period in which a segment ran, in seconds.
+fn periods(events: &[Event]) -> impl Iterator<Item = (Range<f64>, &Event)> + Clone {
+    events.iter().filter_map(|event| Some((event.since_s?..event.time_s, event)))
+}
+
+pub(super) fn length(title: &str, events: &[Event]) -> Plot {
+    let (x, y) = (Axis::linear("seconds"), Axis::linear("filters"));
+    let mut plot = Plot::new("The length of the pipe", x, y, Style::Steps).caption(title);
+    let step = end(events) / FINE_COLUMNS;
+    let column = |event: &Event| (event.time_s / step) as u64;
+    for events in events.chunk_by(|a, b| column(a) == column(b)) {
+        let peak = events.iter().max_by_key(|event| event.filters_alive);
+        for event in peak.into_iter().chain(events.last()) {
+            plot.add("filters alive", event.time_s, event.filters_alive as f64);
+        }
+    }
+    plot
+}
+
+/// Of a chain of pipes, this shows the one that ran longest among those that have filters.
+pub(super) fn filters(title: &str, events: &[Event], workers: &[String]) -> Plot {
+    let alive = |event: &Event| event.first_alive.unwrap_or(event.first_filter)..event.end_filter;
+    let held = periods(events).filter(|(_, event)| !alive(event).is_empty());
+    let mut seconds = BTreeMap::<&str, f64>::new();
+    for (time, event) in held.clone() {
+        *seconds.entry(&event.pipe).or_default() += time.end - time.start;
+    }
+    let pipe = seconds.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or("", |(name, _)| name);
+
+    // The periods of one segment that begin in one column become one box.
+    let (step, mut boxes) = (end(events) / FINE_COLUMNS, BTreeMap::<_, (Spread, Spread)>::new());
+    for (time, event) in held.filter(|(_, event)| event.pipe == pipe) {
+        let (first, end) = (alive(event).start as f64, event.end_filter as f64);
+        let key = ((time.start / step) as u64, event.worker, event.first_filter);
+        let (x, y) = boxes.entry(key).or_insert((time.start.into(), first.into()));
+        *x = Spread::of([time.start, time.end, x.min, x.max, x.min + step]);
+        *y = Spread::of([first, end, y.min, y.max]);
+    }
+    let (x, y) = (Axis::linear("seconds"), Axis::linear("filters, in order of birth"));
+    let mut plot = Plot::new("Which worker ran which filters", x, y, Style::Boxes)
+        .caption(&format!("{title}; the stage \"{pipe}\""))
+        .with_series(workers);
+    boxes.into_iter().for_each(|((_, worker, _), (x, y))| plot.add(&workers[worker], x, y));
+    plot
+}
+
+/// A row for each worker, in which a bar's height is the share of the time that it worked.
+pub(super) fn workers(title: &str, events: &[Event], workers: &[String]) -> Plot {
+    let step = end(events) / BAR_COLUMNS;
+    let mut pipes = Vec::new();
+    for event in events {
+        if !pipes.contains(&&event.pipe) {
+            pipes.push(&event.pipe);
+        }
+    }
+    let (x, y) = (Axis::linear("seconds"), Axis::names("", workers));
+    let mut plot = Plot::new("How busy each worker was, and in which stage", x, y, Style::Boxes)
+        .caption(&format!("{title}; a bar as high as its row is a worker that never waits"))
+        .with_series(&pipes);
+    let mut filled = BTreeMap::<_, f64>::new();
+    for pipe in pipes {
+        for (place @ (worker, column), share) in busy_shares(events, pipe, step) {
+            let below = filled.entry(place).or_default();
+            let heights =
+                [*below, *below + share].map(|it| worker as f64 - 0.48 + 0.96 * it.min(1.0));
+            let times = [column, column + 1].map(|column| column as f64 * step);
+            plot.add(pipe, Spread::of(times), Spread::of(heights));
+            *below += share;
+        }
+    }
+    plot
+}
+
+/// By worker and column, the share of the time spent in this pipe.
+fn busy_shares(events: &[Event], pipe: &str, step: f64) -> BTreeMap<(usize, u64), f64> {
+    let mut shares = BTreeMap::new();
+    for (time, event) in periods(events).filter(|(time, it)| it.pipe == pipe && !time.is_empty()) {
+        let share = event.busy_s.unwrap_or(0.0) / (time.end - time.start);
+        let (from, to) = (time.start / step, time.end / step);
+        for column in from as u64..to.ceil() as u64 {
+            let overlap = to.min(column as f64 + 1.0) - from.max(column as f64);
+            *shares.entry((event.worker, column)).or_default() += share * overlap;
+        }
+    }
+    shares
+}
+
+#[test]
+fn a_long_period_with_little_work_is_a_low_bar() {
+    let mut event = Event::default();
+    (event.since_s, event.time_s, event.busy_s) = (Some(0.5), 2.5, Some(0.5));
+    let shares = Vec::from_iter(busy_shares(&[event], "", 1.0).into_values());
+    assert_eq!(shares, [0.125, 0.25, 0.125]);
+}

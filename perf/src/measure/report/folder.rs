@@ -1,0 +1,179 @@
+//! A result folder. Each experiment has one JSON file, which lists its other files.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+
+use super::table::text;
+use super::{Part, Table, html, plain_name};
+use crate::Result;
+
+/// In the order of the report.
+const EXPERIMENTS: [&str; 7] =
+    ["compare", "scale", "latency", "paper", "switch", "life", "flamegraph"];
+
+/// An experiment's JSON file.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    experiment: String,
+    /// All parts in one, with the command and machine of the last. The first version of the format
+    /// has only this.
+    #[serde(flatten)]
+    merged: Part,
+    #[serde(default)]
+    parts: Vec<Part>,
+}
+
+/// One experiment's share of a folder.
+pub(crate) struct Folder<'a> {
+    path: &'a Path,
+    experiment: &'a str,
+}
+
+impl<'a> Folder<'a> {
+    /// Makes and reads the folder, so that a bad one is found before the measuring and not after it.
+    pub(crate) fn open(path: &'a Path, experiment: &'a str) -> Result<Self> {
+        fs::create_dir_all(path)
+            .map_err(|error| format!("cannot create {}: {error}", path.display()))?;
+        read_parts(path, experiment)?;
+        Ok(Self { path, experiment })
+    }
+
+    /// Adds these parts in place of those that they repeat, and gives the path of the report.
+    pub(crate) fn add(&self, mut new: Vec<Part>) -> Result<PathBuf> {
+        let mut parts = read_parts(self.path, self.experiment)?;
+        let old_files = self.files_of(&parts);
+        let measured = BTreeSet::from_iter(new.iter().flat_map(|part| &part.subjects));
+        let is_repeated = |part: &mut Part| part.subjects.iter().all(|it| measured.contains(it));
+        for replaced in parts.extract_if(.., is_repeated) {
+            eprintln!("replacing the earlier results for {}", replaced.subjects.join(", "));
+        }
+        for name in new.iter_mut().flat_map(|part| &mut part.files) {
+            *name = format!("{}-{name}", self.experiment);
+        }
+        parts.append(&mut new);
+        rename_clashes(&mut parts);
+
+        let new_files = self.files_of(&parts);
+        self.write_parts(parts)?;
+        for orphan in old_files.difference(&new_files) {
+            // It may have been removed by hand.
+            let _ = fs::remove_file(self.path.join(orphan));
+        }
+        self.write_report()
+    }
+
+    fn files_of(&self, parts: &[Part]) -> BTreeSet<String> {
+        let tables = parts.iter().flat_map(|part| &part.tables);
+        let others = parts.iter().flat_map(|part| part.files.clone());
+        tables.map(|table| table.file(self.experiment)).chain(others).collect()
+    }
+
+    fn write_parts(&self, parts: Vec<Part>) -> Result<()> {
+        for (name, content) in parts.iter().flat_map(|part| part.files.iter().zip(&part.contents)) {
+            self.write(name, content)?;
+        }
+        let merged = merge(&parts);
+        for table in &merged.tables {
+            self.write(&table.file(self.experiment), &table.to_csv())?;
+        }
+        let stored = Stored { experiment: self.experiment.into(), merged, parts };
+        self.write(&format!("{}.json", self.experiment), &serde_json::to_string_pretty(&stored)?)
+    }
+
+    fn write_report(&self) -> Result<PathBuf> {
+        let experiments = EXPERIMENTS.map(|name| {
+            let parts = read_parts(self.path, name);
+            (name, parts.inspect_err(|error| eprintln!("left out: {error}")).unwrap_or_default())
+        });
+        self.write("report.html", &html::page(&experiments))?;
+        Ok(self.path.join("report.html"))
+    }
+
+    /// A file is replaced in one step, so that an interrupted run leaves the earlier results.
+    fn write(&self, name: &str, content: &str) -> Result<()> {
+        let (path, draft) = (self.path.join(name), self.path.join(format!(".{name}.new")));
+        let written = fs::write(&draft, content).and_then(|()| fs::rename(&draft, &path));
+        Ok(written.map_err(|error| format!("cannot write {}: {error}", path.display()))?)
+    }
+}
+
+/// An experiment's parts, oldest first, with the contents of those files that still exist.
+pub(crate) fn read_parts(folder: &Path, experiment: &str) -> Result<Vec<Part>> {
+    let path = folder.join(format!("{experiment}.json"));
+    let stored = match fs::read(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
+    };
+    let Stored { merged, mut parts, .. } =
+        stored.map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    if parts.is_empty() {
+        parts.push(merged);
+    }
+    for part in &mut parts {
+        let fits = |table: &Table| table.rows.iter().all(|row| row.len() == table.columns.len());
+        if !part.tables.iter().all(fits) {
+            return Err(format!("cannot read {}: a row does not fit", path.display()).into());
+        }
+        if part.subjects.is_empty() {
+            part.subjects = first_version_subjects(experiment, part);
+        }
+        part.tables.iter_mut().for_each(|table| table.name = plain_name(&table.name));
+        let found = part.files.iter().map(|name| plain_name(name)).filter_map(|name| {
+            fs::read_to_string(folder.join(&name)).ok().map(|content| (name, content))
+        });
+        (part.files, part.contents) = found.collect::<(Vec<_>, Vec<_>)>();
+    }
+    Ok(parts)
+}
+
+/// That version names no subjects. They are the jobs or graphs of its main table, or its command.
+fn first_version_subjects(experiment: &str, part: &Part) -> Vec<String> {
+    let column = if experiment == "paper" { "graph" } else { "job" };
+    let cells = part.tables.iter().take(1).flat_map(|table| {
+        (0..table.rows.len()).filter_map(|row| table.cell(row, column)).map(|cell| text(cell, 7))
+    });
+    let names = BTreeSet::from_iter(cells);
+    if names.is_empty() { vec![part.command.clone()] } else { names.into_iter().collect() }
+}
+
+/// The newest part keeps the plain name of a file, and older ones get a number.
+fn rename_clashes(parts: &mut [Part]) {
+    let mut taken = BTreeSet::new();
+    for name in parts.iter_mut().rev().flat_map(|part| &mut part.files) {
+        let first = name.clone();
+        let (stem, ending) = first.rsplit_once('.').unwrap_or((&first, ""));
+        let mut number = 1;
+        while !taken.insert(name.clone()) {
+            number += 1;
+            *name = format!("{stem}.{number}.{ending}");
+        }
+    }
+}
+
+fn merge(parts: &[Part]) -> Part {
+    let mut all = Part::default();
+    for part in parts {
+        all.command.clone_from(&part.command);
+        all.machine.clone_from(&part.machine);
+        all.label.clone_from(&part.label);
+        all.files.extend_from_slice(&part.files);
+        let lists = [
+            (&mut all.subjects, &part.subjects),
+            (&mut all.notes, &part.notes),
+            (&mut all.warnings, &part.warnings),
+        ];
+        for (known, more) in lists {
+            known.extend(Vec::from_iter(more.iter().filter(|it| !known.contains(it)).cloned()));
+        }
+        for table in &part.tables {
+            match all.tables.iter_mut().find(|known| known.name == table.name) {
+                Some(known) => known.merge(table),
+                None => all.tables.push(table.clone()),
+            }
+        }
+    }
+    all
+}

@@ -1,0 +1,94 @@
+//! What a plot shows.
+
+use super::axis::Axis;
+use crate::measure::runs::Spread;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Style {
+    /// Each value holds until the next.
+    Steps,
+    /// A line through the medians, with a marker and whiskers at each.
+    Line,
+    /// Markers and whiskers alone. The series stand side by side in the rows of a named y axis.
+    Dots,
+    /// A filled box over each spread.
+    Boxes,
+}
+
+pub(super) type Point = (Spread, Spread);
+
+#[derive(Default)]
+pub(super) struct Series {
+    pub(super) label: String,
+    pub(super) points: Vec<Point>,
+    /// The rows of a plot of dots, or otherwise the x values, at which a run passed a limit.
+    pub(super) over_limit: Vec<f64>,
+}
+
+/// A grey line to judge the series by.
+pub(super) struct Guide {
+    pub(super) label: String,
+    pub(super) ends: [(f64, f64); 2],
+}
+
+pub(crate) struct Plot {
+    pub(super) title: String,
+    pub(super) caption: String,
+    pub(super) axes: (Axis, Axis),
+    pub(super) style: Style,
+    pub(super) series: Vec<Series>,
+    pub(super) guides: Vec<Guide>,
+}
+
+impl Plot {
+    pub(crate) fn new(title: &str, x: Axis, y: Axis, style: Style) -> Self {
+        let mut letters = title.chars();
+        let title =
+            letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
+        let (caption, series, guides) = Default::default();
+        Self { title, caption, axes: (x, y), style, series, guides }
+    }
+
+    /// Sets a line of small print under the title.
+    pub(crate) fn caption(self, caption: &str) -> Self {
+        Self { caption: caption.into(), ..self }
+    }
+
+    /// Gives these series the first colours, whether or not they get any points.
+    pub(crate) fn with_series(mut self, labels: impl IntoIterator<Item: ToString>) -> Self {
+        labels.into_iter().for_each(|label| _ = self.series_named(&label.to_string()));
+        self
+    }
+
+    pub(crate) fn add(&mut self, label: &str, x: impl Into<Spread>, y: impl Into<Spread>) {
+        self.series_named(label).points.push((x.into(), y.into()));
+    }
+
+    /// Marks a run that was given up, in this row or at this x.
+    pub(crate) fn over_limit(&mut self, label: &str, at: f64) {
+        self.series_named(label).over_limit.push(at);
+    }
+
+    pub(crate) fn guide(&mut self, label: &str, ends: [(f64, f64); 2]) {
+        self.guides.push(Guide { label: label.into(), ends });
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.series.iter().all(Series::is_empty)
+    }
+
+    fn series_named(&mut self, label: &str) -> &mut Series {
+        let known = self.series.iter().position(|series| series.label == label);
+        let index = known.unwrap_or_else(|| {
+            self.series.push(Series { label: label.into(), ..Series::default() });
+            self.series.len() - 1
+        });
+        &mut self.series[index]
+    }
+}
+
+impl Series {
+    pub(super) fn is_empty(&self) -> bool {
+        self.points.is_empty() && self.over_limit.is_empty()
+    }
+}
