@@ -20,7 +20,7 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use dynpipe::{Context, Filter, Generator, Outcome, Pipeline, Spawner, Step};
+use dynpipe::{Context, Filter, Generator, Outcome, Pipe, Pipeline, Spawner, Step};
 use dynpipe_formats::Edge;
 use hashbrown::{HashMap, HashSet};
 

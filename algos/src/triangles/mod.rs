@@ -33,6 +33,7 @@ mod walk;
 use std::{fmt, io};
 
 pub use answer::{Triangles, VertexTriangles};
+use dynpipe::Pipe;
 use dynpipe_formats::Name;
 use dynpipe_formats::write::Table;
 
