@@ -29,11 +29,7 @@ impl Clock {
         CURRENT.store(Box::into_raw(Box::new(next)), Release);
     }
 
-    pub(crate) fn now(&self) -> i64 {
-        self.slowed_at(read_clock(CLOCK_MONOTONIC))
-    }
-
-    fn slowed_at(&self, real: i64) -> i64 {
+    pub(crate) fn slowed_at(&self, real: i64) -> i64 {
         self.slowed + (real - self.real) / self.factor
     }
 

@@ -68,7 +68,7 @@ unsafe extern "C" fn clock_gettime(clock: c_int, time: *mut Timespec) -> c_int {
         if clock != CLOCK_MONOTONIC {
             return real!(c"clock_gettime" as ClockGettime)(clock, time);
         }
-        time.write(Timespec::new(Clock::current().now()));
+        time.write(Timespec::new(pace::now()));
     }
     0
 }
@@ -90,7 +90,7 @@ unsafe extern "C" fn clock_nanosleep(
         }
         // SAFETY: the caller gives a time.
         let (nanos, slowed) = (unsafe { *time }.nanos(), Clock::current());
-        let until = if is_absolute { nanos } else { slowed.now().saturating_add(nanos) };
+        let until = if is_absolute { nanos } else { pace::now().saturating_add(nanos) };
         sys::sleep_until(slowed.real_at(until));
         0
     })

@@ -10,8 +10,6 @@ use crate::sys::{self, CLOCK_MONOTONIC, CLOCK_THREAD_CPUTIME, Sigevent, Timespec
 
 /// The nanoseconds that a thread works between two sleeps.
 const QUANTUM: i64 = 200_000;
-/// A thread that waits in a system call is interrupted ever less often, down to this.
-const LONGEST_INTERVAL: i64 = 16 * QUANTUM;
 /// A real-time signal that glibc does not use.
 const TICK: c_int = 57;
 
@@ -22,11 +20,14 @@ struct Thread {
     /// While false, the signal handler leaves the other fields alone.
     is_running: AtomicBool,
     timer: Cell<Option<usize>>,
-    interval: Cell<i64>,
     /// The thread's CPU time when it last woke.
     cpu: Cell<i64>,
     /// The real time at which a slow core would have finished its work so far.
     due: Cell<i64>,
+    /// The real time at which it last woke.
+    woke: AtomicI64,
+    /// The latest slowed time that it has read.
+    latest: AtomicI64,
 }
 
 thread_local! {
@@ -34,16 +35,17 @@ thread_local! {
         Thread {
             is_running: AtomicBool::new(false),
             timer: Cell::new(None),
-            interval: Cell::new(QUANTUM),
             cpu: Cell::new(0),
             due: Cell::new(0),
+ woke: AtomicI64::new(0),
+ latest: AtomicI64::new(0),
         }
     };
 }
 
 impl Thread {
-    /// Sleeps for the work done since the last sleep, and gives the length of that work.
-    fn sleep_for_work(&self) -> i64 {
+    /// Sleeps for the work done since the last sleep.
+    fn sleep_for_work(&self) {
         let work = read_clock(CLOCK_THREAD_CPUTIME) - self.cpu.get();
         let (now, factor) = (read_clock(CLOCK_MONOTONIC), Clock::current().factor);
         // A short wait for a real core is made up for. A longer one was probably for input.
@@ -55,7 +57,6 @@ impl Thread {
         } else {
             LATE_WORK.fetch_add(work, Relaxed);
         }
-        work
     }
 
     /// Has the next signal come after so many nanoseconds, or never for 0.
@@ -68,11 +69,11 @@ impl Thread {
         }
     }
 
-    fn start_work(&self, interval: i64) {
-        self.interval.set(interval);
+    fn start_work(&self) {
         self.cpu.set(read_clock(CLOCK_THREAD_CPUTIME));
+        self.woke.store(read_clock(CLOCK_MONOTONIC), SeqCst);
         self.is_running.store(true, SeqCst);
-        self.set_timer(interval);
+        self.set_timer(QUANTUM);
     }
 }
 
@@ -80,12 +81,27 @@ extern "C" fn on_tick(_: c_int) {
     sys::keeping_errno(|| {
         THREAD.with(|thread| {
             if thread.is_running.swap(false, SeqCst) && Clock::current().factor > 1 {
-                let was_waiting = thread.sleep_for_work() < QUANTUM / 4;
-                let longer = LONGEST_INTERVAL.min(2 * thread.interval.get());
-                thread.start_work(if was_waiting { longer } else { QUANTUM });
+                thread.sleep_for_work();
+                thread.start_work();
             }
         });
     });
+}
+
+/// The slowed time, as the calling thread sees it.
+///
+/// Between two sleeps its clock runs at full speed, as its work does. Otherwise a program that times
+/// a short piece of work would find it far too cheap.
+pub(crate) fn now() -> i64 {
+    THREAD.with(|thread| {
+        let (clock, woke) = (Clock::current(), thread.woke.load(SeqCst));
+        let real = read_clock(CLOCK_MONOTONIC);
+        let mut now = clock.slowed_at(real);
+        if clock.factor > 1 && thread.is_running.load(SeqCst) {
+            now = now.max(clock.slowed_at(woke) + QUANTUM.min(real - woke));
+        }
+        now.max(thread.latest.fetch_max(now, Relaxed))
+    })
 }
 
 /// Begins to count the calling thread's work, after a wait or at its start.
@@ -104,7 +120,7 @@ pub(crate) fn resume() {
             thread.timer.set(Some(timer));
         }
         thread.due.set(read_clock(CLOCK_MONOTONIC));
-        thread.start_work(QUANTUM);
+        thread.start_work();
     });
 }
 
