@@ -4,8 +4,8 @@
 use std::hint::black_box;
 use std::process::ExitCode;
 
-use dynpipe::{Context, Filter, Generator, Outcome, Pipe, Pipeline, Spawner, Step, layers};
-use dynpipe_perf::{Harness, Job};
+use dynpipe::{Context, Fault, Filter, Generator, Outcome, Pipe, Pipeline, Spawner, Step, layers};
+use dynpipe_perf::{Harness, Job, Trial, Workload};
 
 /// How often to stir for so much work, on a core that stirs in 1.7 ns.
 const TEN_NANOS: u32 = 9;
@@ -138,17 +138,46 @@ fn uneven() -> Job {
     )
 }
 
-/// Items of 10 µs, of which one stage does this percentage alone. It works beside the parallel stage,
-/// so n workers can gain the lesser of n and 100 over the percentage.
+/// A second of work on plain threads, of which one thread first does a known share alone. By Amdahl's
+/// law, n cores gain 1 / (share + (1 - share) / n).
+struct PartlySerial {
+    micros: u32,
+    percent: u32,
+}
+
+impl PartlySerial {
+    fn work(micros: impl Iterator<Item = u32>) -> u64 {
+        micros.fold(0, |sum, micro| sum ^ stir(micro.into(), MICROSECOND))
+    }
+}
+
+impl Workload for PartlySerial {
+    type Answer = u64;
+
+    fn input(&self) -> String {
+        format!("{} ms of work", self.micros / 1000)
+    }
+
+    fn sequential(&self, _: &mut Trial) -> Result<u64, Fault> {
+        Ok(Self::work(0..self.micros))
+    }
+
+    fn parallel(&self, trial: &mut Trial) -> Result<u64, Fault> {
+        let (threads, serial) = (trial.config().parallelism(), self.micros / 100 * self.percent);
+        let alone = Self::work(0..serial);
+        let share = |thread| Self::work((serial + thread as u32..self.micros).step_by(threads));
+        std::thread::scope(|scope| {
+            let threads = Vec::from_iter((0..threads).map(|at| scope.spawn(move || share(at))));
+            threads.into_iter().try_fold(alone, |sum, thread| {
+                Ok(sum ^ thread.join().map_err(|_| "a thread panicked")?)
+            })
+        })
+    }
+}
+
 fn partly_serial(percent: u32) -> Job {
-    let serial = move |item| stir(item, percent * MICROSECOND / 10);
-    let parallel = move |item| stir(item, (100 - percent) * MICROSECOND / 10);
-    let pipeline = move || {
-        let parallel = Pipe::new(layers::par_map(parallel)).named("parallel");
-        Pipeline::new(parallel).then(Pipe::new(layers::map(serial)).named("serial"))
-    };
-    let both = mapping(move |item| serial(parallel(item)));
-    Job::pipeline(&format!("serial-{percent}"), numbers(1e5), pipeline, both).only_on_request()
+    let prepare = move |size| Ok(PartlySerial { micros: (1e6 * size) as u32, percent });
+    Job::new(&format!("serial-{percent}"), prepare).ignore_batch_size().only_on_request()
 }
 
 fn main() -> ExitCode {

@@ -61,7 +61,7 @@ impl<S: Seen> Shards<S> {
         let hash = layers::par_map(move |block| Marked::<S>::new(block, &hasher, count));
         let starts = (0..count as u64).step_by(self.per_worker).skip(1);
         Pipeline::new(Pipe::new(hash).named("hash"))
-            .then(self)
+            .then(Pipe::new(self).named("shards"))
             .then(Pipe::new(layers::par_map(Marked::into_new)).named("keep"))
             .layout(starts.map(|shard| Place::new(1, shard)))
     }
