@@ -1,7 +1,8 @@
 //! Graph files to edges and vertex names, block by block.
 //!
 //! Edge lists, CSV, TSV, Matrix Market, DIMACS, METIS, Pajek, GraphML, GML and Parquet are told apart
-//! by their content, through gzip, zstd, bzip2 and UTF-16. The module [`write`](mod@write) has tables of names.
+//! by their content, through gzip, zstd, bzip2 and UTF-16. A table in memory is read through [`Columns`].
+//! The module [`write`](mod@write) has tables of names.
 //!
 //! The crate starts no thread. Reading has three steps, so that the caller can run the costly middle
 //! one in parallel:
@@ -46,6 +47,7 @@
 #![deny(unsafe_code)]
 
 mod block;
+mod columns;
 mod detect;
 mod error;
 #[cfg(feature = "clap")]
@@ -69,6 +71,7 @@ mod updates;
 pub mod write;
 
 pub use block::Block;
+pub use columns::{Columns, Value, Values};
 pub use error::{Error, ErrorKind};
 #[cfg(feature = "clap")]
 pub use flags::Flags;

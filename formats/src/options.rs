@@ -249,10 +249,12 @@ pub enum Format {
     Graphml,
     /// GML, the Graph Modelling Language.
     Gml,
+    /// A [table in memory](crate::Columns). Reports name it, but no file can be said to have it.
+    Columns,
 }
 
 impl Format {
-    /// Every format.
+    /// Every format of a file.
     pub const ALL: &[Self] = &[
         Self::Edges,
         Self::Csv,
@@ -283,6 +285,7 @@ impl Format {
             Self::Parquet => "parquet",
             Self::Graphml => "graphml",
             Self::Gml => "gml",
+            Self::Columns => "columns",
         }
     }
 }

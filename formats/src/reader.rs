@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::block::{Contents, RecordReader, Step};
+use crate::columns::TableReader;
 use crate::detect::{Detector, SAMPLE_BYTES, Start};
 use crate::layout::{Body, Layout};
 use crate::parse::Position;
 use crate::stream::printed::{Frame, Unframed};
 use crate::stream::{Input, Packed, Progress, Source, Spans, Stream, decode};
-use crate::{Block, Error, Options, markup};
+use crate::{Block, Columns, Error, Format, Options, markup};
 
 /// Step 1: decompresses, transcodes and detects each input in turn, and cuts it into blocks.
 pub struct Reader<'a> {
@@ -195,6 +196,9 @@ impl<'a> Reader<'a> {
     fn open_next(&mut self) -> Result<Option<OpenFile<'a>>, Error> {
         let Some(input) = self.waiting.pop_front() else { return Ok(None) };
         let (name, size) = (input.name.clone(), input.size);
+        if let Some(table) = input.as_columns() {
+            return self.open_table(&name, table).map(Some).map_err(|error| error.in_file(&name));
+        }
         if input.is_parquet(self.options.format.filter(|_| !self.is_at_vertex_list())) {
             return self.open_parquet(&input).map(Some).map_err(|error| error.in_file(&name));
         }
@@ -231,19 +235,27 @@ impl<'a> Reader<'a> {
         self.waiting.len() < self.vertex_lists
     }
 
+    fn open_table(&mut self, name: &str, table: &Arc<dyn Columns>) -> Result<OpenFile<'a>, Error> {
+        let columns = (Format::Columns, table.names().into_iter().map(Vec::from).collect());
+        let layout = self.detector.typed_columns((name, &self.options), columns, false)?;
+        let rows = TableReader::new(Arc::clone(table), &layout, self.progress.clone())?;
+        Ok(OpenFile::new(Content::Records(Box::new(rows)), Arc::new(layout)))
+    }
+
     #[cfg(feature = "parquet")]
     fn open_parquet(&mut self, input: &Input<'_>) -> Result<OpenFile<'a>, Error> {
         let file = crate::parquet::File::open(input, self.progress.clone())?;
         let lists_vertices = self.is_at_vertex_list();
+        let columns = (Format::Parquet, file.names());
         let layout =
-            self.detector.parquet((&input.name, &self.options), file.names(), lists_vertices)?;
+            self.detector.typed_columns((&input.name, &self.options), columns, lists_vertices)?;
         file.check(&layout)?;
         Ok(OpenFile::new(Content::Records(Box::new(file)), Arc::new(layout)))
     }
 
     #[cfg(not(feature = "parquet"))]
     fn open_parquet(&mut self, _: &Input<'_>) -> Result<OpenFile<'a>, Error> {
-        Err(Error::not_built(crate::Format::Parquet))
+        Err(Error::not_built(Format::Parquet))
     }
 
     /// Also gives where the text starts, if the stream holds it as it is.

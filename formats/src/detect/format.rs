@@ -22,6 +22,9 @@ pub(super) fn unless_table(
     match top.options.format {
         Some(Format::Edges | Format::Csv | Format::Tsv) => return Ok(None),
         Some(Format::Parquet) => return Err(foreign::parquet_needs_file()),
+        Some(Format::Columns) => {
+            return Err(Error::new(crate::ErrorKind::Options, "`columns` is no format of a file"));
+        }
         Some(format) => return Ok(Some(format)),
         None if comments.banner.is_some() => return Ok(Some(Format::Mtx)),
         None => {}

@@ -1,4 +1,4 @@
-//! Lays out the formats that have named columns but no lines: Parquet, GraphML and GML.
+//! Lays out the formats that have named columns but no lines: Parquet, tables in memory, GraphML and GML.
 
 use super::Top;
 use super::selection::Columns;
@@ -38,19 +38,18 @@ pub(super) fn markup(top: &mut Top<'_, '_>, format: Format) -> Result<(), Error>
     Ok(())
 }
 
-#[cfg(feature = "parquet")]
 impl super::Detector {
-    /// Lays out a Parquet file with columns of these names.
-    pub(crate) fn parquet(
+    /// Lays out a Parquet file, or a table in memory, with columns of these names.
+    pub(crate) fn typed_columns(
         &mut self,
         (name, options): (&str, &crate::Options),
-        names: Vec<Vec<u8>>,
+        (format, names): (Format, Vec<Vec<u8>>),
         lists_vertices: bool,
     ) -> Result<crate::layout::Layout, Error> {
         let source = &mut crate::stream::Source::new(Box::new(std::io::empty()));
         let start = super::Start { name, source, options, header_line: None };
         let mut top = if lists_vertices { self.top_of_vertex_list(start) } else { Top::new(start) };
-        top.layout.report.format = Format::Parquet;
+        top.layout.report.format = format;
         let shown = names.iter().take(24).map(|name| crate::syntax::excerpt(name));
         let shown = format!("the columns are `{}`", shown.collect::<Vec<_>>().join(","));
         let columns = Columns { names: &names, shift: 0, width: names.len(), shown, line: None };

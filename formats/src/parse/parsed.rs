@@ -135,7 +135,6 @@ impl Parsed {
     }
 
     /// Makes room for so many edges at once.
-    #[cfg(feature = "parquet")]
     pub(crate) fn expect(&mut self, edges: usize) {
         self.expected_edges = edges;
     }
@@ -168,6 +167,25 @@ impl Parsed {
     pub(super) fn push_numbers(&mut self, [source, target]: [u64; 2]) {
         let edge = [self.number(source, 0, Side::Left), self.number(target, 1, Side::Right)];
         self.push(edge);
+    }
+
+    /// Adds an edge for each row of two columns.
+    pub(crate) fn push_integers(&mut self, sources: &[u64], targets: &[u64]) {
+        let ends = || sources.iter().zip(targets);
+        // No early exit, so that the loops are vectorised.
+        let (mut bits, mut max) = (0, 0);
+        for (edge, (&source, &target)) in self.room(sources.len()).iter_mut().zip(ends()) {
+            *edge = [source as u32, target as u32];
+            bits |= source | target;
+            max = max.max(edge[0] as i32).max(edge[1] as i32);
+        }
+        // This tests each number, since the limit is a power of two.
+        if bits < SMALL {
+            return self.commit(sources.len(), max as u32);
+        }
+        self.expect_names();
+        ends().for_each(|(&source, &target)| self.push_numbers([source, target]));
+        self.tally.lines += sources.len() as u64;
     }
 
     #[inline]
@@ -240,7 +258,7 @@ impl Parsed {
     }
 
     #[inline(always)]
-    pub(super) fn push_names(&mut self, [source, target]: [&[u8]; 2]) {
+    pub(crate) fn push_names(&mut self, [source, target]: [&[u8]; 2]) {
         let edge = [self.name(source, 0, Side::Left), self.name(target, 1, Side::Right)];
         self.push(edge);
     }

@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::decode::Stream;
-use crate::{Error, ErrorKind, Format};
+use crate::columns::BYTES_PER_ROW;
+use crate::{Columns, Error, ErrorKind, Format};
 
-/// A file, a folder or a stream to read. Its name appears in messages, and helps detection.
+/// A file, a folder, a stream or a table to read. Its name appears in messages, and helps detection.
 pub struct Input<'a> {
     pub(crate) name: String,
     source: Source<'a>,
-    /// Known for bytes and for regular files, which are also the inputs that never block.
+    /// Known for bytes, tables and regular files, which are also the inputs that never block.
     pub(crate) size: Option<u64>,
 }
 
@@ -21,6 +22,7 @@ enum Source<'a> {
     Path(PathBuf),
     Bytes(&'a [u8]),
     Stream(Stream<'a>),
+    Columns(Arc<dyn Columns>),
 }
 
 impl<'a> Input<'a> {
@@ -45,16 +47,23 @@ impl<'a> Input<'a> {
         Self { name: name.into(), source: Source::Bytes(bytes), size: Some(bytes.len() as u64) }
     }
 
+    /// A table that is already in memory.
+    pub fn columns(name: impl Into<String>, table: Arc<dyn Columns>) -> Self {
+        let size = Some((table.rows() as u64).saturating_mul(BYTES_PER_ROW as u64));
+        Self { name: name.into(), source: Source::Columns(table), size }
+    }
+
     /// Only a hint, for plans that are made before anything is read.
     pub(crate) fn is_named_as_compressed(&self) -> bool {
         [".gz", ".zst", ".bz2"].iter().any(|end| self.name.ends_with(end))
     }
 
     pub(crate) fn as_path(&self) -> Option<&Path> {
-        match &self.source {
-            Source::Path(path) => Some(path),
-            Source::Bytes(_) | Source::Stream(_) => None,
-        }
+        if let Source::Path(path) = &self.source { Some(path) } else { None }
+    }
+
+    pub(crate) fn as_columns(&self) -> Option<&Arc<dyn Columns>> {
+        if let Source::Columns(table) = &self.source { Some(table) } else { None }
     }
 
     #[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "the others read in order"))]
@@ -131,6 +140,7 @@ impl<'a> Input<'a> {
             }
             Source::Bytes(bytes) => Ok((Box::new(bytes), None)),
             Source::Stream(stream) => Ok((stream, None)),
+            Source::Columns(_) => Err(io::Error::other("a table is not a stream of bytes")),
         }
     }
 }

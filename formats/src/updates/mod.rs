@@ -81,7 +81,8 @@ impl<'a> UpdateReader<'a> {
             }
             batch.read_list(&path, &options)?;
         }
-        let (state, may_block) = if input.is_parquet(options.format) {
+        let (state, may_block) = if input.as_columns().is_some() || input.is_parquet(options.format)
+        {
             (State::File(Box::new(File::new(input, &options)?)), false)
         } else {
             let arrivals = Arrivals::open(input)?;
