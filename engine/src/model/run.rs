@@ -36,6 +36,13 @@ impl<T> Run<'_, T> {
         mem::swap(self.waiting, self.passed);
     }
 
+    /// Passes on the first `count` items, and drops the others.
+    #[inline]
+    pub fn pass_first(self, count: usize) {
+        self.waiting.truncate(count);
+        self.pass();
+    }
+
     /// Drops every item.
     #[inline]
     pub fn discard(self) {
