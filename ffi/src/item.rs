@@ -1,0 +1,126 @@
+//! Items whose size is known only at run time.
+//!
+//! The engine needs a Rust type for what travels a pipe. A pipeline therefore runs on the smallest of a
+//! few types that holds each of its items and results.
+
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+
+use crate::stage::{DYNPIPE_MAX_KEYS, KeysCallback};
+
+/// Room for one item. Padding in a C struct is not initialised, so no byte is ever read as a number.
+pub(crate) trait Slot: Copy + Send + 'static {
+    const EMPTY: Self;
+    /// The largest item that fits.
+    const CAPACITY: usize;
+
+    fn as_ptr(&self) -> *const c_void;
+    fn as_mut_ptr(&mut self) -> *mut c_void;
+    fn keys(&self) -> &[u64];
+    fn set_keys(&mut self, keys: [u64; DYNPIPE_MAX_KEYS], count: usize);
+}
+
+/// Only the item, so that a run of these is a C array.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(crate) struct Plain<T: Copy>(MaybeUninit<T>);
+
+impl<T: Copy + Send + 'static> Slot for Plain<T> {
+    const EMPTY: Self = Self(MaybeUninit::uninit());
+    const CAPACITY: usize = size_of::<T>();
+
+    fn as_ptr(&self) -> *const c_void {
+        self.0.as_ptr().cast()
+    }
+
+    fn as_mut_ptr(&mut self) -> *mut c_void {
+        self.0.as_mut_ptr().cast()
+    }
+
+    fn keys(&self) -> &[u64] {
+        &[]
+    }
+
+    fn set_keys(&mut self, _: [u64; DYNPIPE_MAX_KEYS], _: usize) {}
+}
+
+/// An item with its keys. The engine asks an item for its keys without naming the stage, so they are
+/// computed beforehand.
+#[derive(Clone, Copy)]
+pub(crate) struct Keyed<T: Copy> {
+    item: Plain<T>,
+    keys: [u64; DYNPIPE_MAX_KEYS],
+    key_count: usize,
+}
+
+impl<T: Copy + Send + 'static> Slot for Keyed<T> {
+    const EMPTY: Self = Self { item: Plain::EMPTY, keys: [0; DYNPIPE_MAX_KEYS], key_count: 0 };
+    const CAPACITY: usize = size_of::<T>();
+
+    fn as_ptr(&self) -> *const c_void {
+        self.item.as_ptr()
+    }
+
+    fn as_mut_ptr(&mut self) -> *mut c_void {
+        self.item.as_mut_ptr()
+    }
+
+    fn keys(&self) -> &[u64] {
+        &self.keys[..self.key_count]
+    }
+
+    fn set_keys(&mut self, keys: [u64; DYNPIPE_MAX_KEYS], count: usize) {
+        (self.keys, self.key_count) = (keys, count);
+    }
+}
+
+/// The items that enter a stage, or leave the last one. `size` is within the pipeline's [`Slot`].
+#[derive(Clone, Copy)]
+pub(crate) struct ItemType {
+    pub size: usize,
+    pub keys: KeysCallback,
+}
+
+impl ItemType {
+    /// Copies an item in. `item` must point to `size` bytes.
+    #[inline]
+    pub(crate) unsafe fn read<S: Slot>(&self, item: *const c_void) -> Result<S, &'static str> {
+        let mut slot = S::EMPTY;
+        // SAFETY: the caller has promised the source, and the slot has room.
+        unsafe { self.copy::<S>(item, slot.as_mut_ptr()) };
+        self.with_keys(slot)
+    }
+
+    /// Copies an item out. `place` must point to `size` bytes.
+    #[inline]
+    pub(crate) unsafe fn write<S: Slot>(&self, slot: &S, place: *mut c_void) {
+        // SAFETY: the caller has promised the destination, and the slot holds an item.
+        unsafe { self.copy::<S>(slot.as_ptr(), place) };
+    }
+
+    #[inline]
+    pub(crate) fn with_keys<S: Slot>(&self, mut slot: S) -> Result<S, &'static str> {
+        let Some(find_keys) = self.keys else { return Ok(slot) };
+        let mut keys = [0; DYNPIPE_MAX_KEYS];
+        // SAFETY: the callback gets an item, and room for as many keys as the header says.
+        let count = unsafe { find_keys(slot.as_ptr(), keys.as_mut_ptr()) };
+        if count > DYNPIPE_MAX_KEYS {
+            return Err("`keys` returned more than DYNPIPE_MAX_KEYS");
+        }
+        slot.set_keys(keys, count);
+        Ok(slot)
+    }
+
+    #[inline]
+    unsafe fn copy<S: Slot>(&self, from: *const c_void, to: *mut c_void) {
+        // SAFETY: both callers pass `size` bytes of a slot and of the program's own memory.
+        unsafe {
+            // A copy of a constant size is a move, where the other is a call.
+            if self.size == S::CAPACITY {
+                from.copy_to_nonoverlapping(to, S::CAPACITY);
+            } else {
+                from.copy_to_nonoverlapping(to, self.size);
+            }
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! How a program describes a stage.
+
+use std::ffi::{c_char, c_void};
+
+use crate::arguments;
+use crate::context::Context;
+use crate::item::ItemType;
+use crate::status::{Error, Result};
+
+/// The most bytes in an item or a result. For more, send a pointer.
+pub const DYNPIPE_MAX_ITEM_SIZE: usize = 256;
+/// The most keys that an item has.
+pub const DYNPIPE_MAX_KEYS: usize = 2;
+
+/// What a callback wants to happen next.
+pub type Step = i32;
+
+/// The call is complete.
+pub const DYNPIPE_NEXT: Step = 0;
+/// There is more to pass or emit: `resume` is called when there is room, before anything else.
+pub const DYNPIPE_MORE: Step = 1;
+/// The call is complete, and the filter leaves the pipe.
+pub const DYNPIPE_DIE: Step = 2;
+/// Ends the run with an error. `dynpipe_fail` gives it a message.
+pub const DYNPIPE_FAIL: Step = -1;
+
+/// A point in the stream that stages are told about, whatever keys they watch.
+pub type Mark = i32;
+
+/// The stream is complete. Each filter dies once it has answered.
+pub const DYNPIPE_MARK_END: Mark = 0;
+/// `dynpipe_end_round` was called here.
+pub const DYNPIPE_MARK_ROUND: Mark = 1;
+/// Event time has reached `dynpipe_watermark`. Only generators and filters whose timers are due see it.
+pub const DYNPIPE_MARK_WATERMARK: Mark = 2;
+
+/// Takes one item, which goes no further unless it is passed on.
+pub type ItemCallback = Option<
+    unsafe extern "C" fn(state: *mut c_void, item: *const c_void, context: *mut Context) -> Step,
+>;
+/// Takes a mark, which moves on by itself.
+pub type MarkCallback =
+    Option<unsafe extern "C" fn(state: *mut c_void, mark: Mark, context: *mut Context) -> Step>;
+/// Continues the call that returned `DYNPIPE_MORE`.
+pub type ResumeCallback =
+    Option<unsafe extern "C" fn(state: *mut c_void, context: *mut Context) -> Step>;
+/// Takes an array of items that have no keys, and may change them. It moves those that pass to the
+/// front, in order, and returns their number. The effect must be that of calling `item` on each.
+pub type BatchCallback =
+    Option<unsafe extern "C" fn(state: *mut c_void, items: *mut c_void, count: usize) -> usize>;
+/// Writes up to `DYNPIPE_MAX_KEYS` keys of an item, and returns their number. Any thread may call it.
+pub type KeysCallback = Option<unsafe extern "C" fn(item: *const c_void, keys: *mut u64) -> usize>;
+/// Writes the result for an item, and returns `DYNPIPE_NEXT` or `DYNPIPE_FAIL`. All workers call it
+/// at once, with the same state.
+pub type MapCallback = Option<
+    unsafe extern "C" fn(state: *mut c_void, item: *const c_void, result: *mut c_void) -> Step,
+>;
+/// Frees a state. It is called once for each, however the run ends.
+pub type FreeCallback = Option<unsafe extern "C" fn(state: *mut c_void)>;
+
+/// The end of a pipe. It gets the items that pass every filter, and spawns new filters before itself.
+#[repr(C)]
+#[derive(Debug, Clone, Copy)]
+pub struct Generator {
+    /// Required.
+    pub item: ItemCallback,
+    /// Optional.
+    pub mark: MarkCallback,
+    /// Required if a callback returns `DYNPIPE_MORE`.
+    pub resume: ResumeCallback,
+}
+
+/// What the filters of a pipe do. Each gets the state that it was spawned with.
+#[repr(C)]
+#[derive(Debug, Clone, Copy)]
+pub struct Filter {
+    /// Required if the generator spawns.
+    pub item: ItemCallback,
+    /// Optional, and much faster than a call for each item.
+    pub batch: BatchCallback,
+    /// Optional.
+    pub mark: MarkCallback,
+    /// Required if a callback returns `DYNPIPE_MORE`.
+    pub resume: ResumeCallback,
+    /// Optional.
+    pub free_state: FreeCallback,
+}
+
+/// One stage of a pipeline: a pipe if it has a `generator`, or a parallel map if it has `map`. Its
+/// results are the items of the next stage. Set what you do not use to zero.
+#[repr(C)]
+#[derive(Debug, Clone, Copy)]
+pub struct Stage {
+    /// Optional: names the stage in errors.
+    pub name: *const c_char,
+    /// The size of an item. Its type may need an alignment of at most 8.
+    pub item_size: usize,
+    /// The size of a result.
+    pub result_size: usize,
+    /// The state of the generator, or of the map.
+    pub state: *mut c_void,
+    /// Optional. It is called after the stage's last filter has been freed.
+    pub free_state: FreeCallback,
+    /// Optional. An item with keys visits only the filters that watch one of them.
+    pub keys: KeysCallback,
+    /// Results keep the order of their items.
+    pub map: MapCallback,
+    /// Gets `state`.
+    pub generator: Generator,
+    /// The same for every filter of the pipe.
+    pub filter: Filter,
+}
+
+/// A stage that the library has taken over, and whose state it frees.
+pub(crate) struct OwnedStage {
+    pub stage: Stage,
+    pub items: ItemType,
+    /// With the keys that the next stage wants.
+    pub results: ItemType,
+}
+
+// SAFETY: the header says that callbacks and states are used on any thread.
+unsafe impl Send for OwnedStage {}
+// SAFETY: the library only reads it. Only a map shares its state, as the header says.
+unsafe impl Sync for OwnedStage {}
+
+impl OwnedStage {
+    pub(crate) fn new(stage: &Stage, next: Option<&Stage>) -> Self {
+        Self {
+            stage: *stage,
+            items: ItemType { size: stage.item_size, keys: stage.keys },
+            results: ItemType { size: stage.result_size, keys: next.and_then(|next| next.keys) },
+        }
+    }
+
+    /// Only during `dynpipe_start`, after which the string may be gone.
+    pub(crate) unsafe fn name(&self) -> Result<Option<&str>> {
+        // SAFETY: the program has promised that the string is valid during the call.
+        unsafe { arguments::text(self.stage.name, "name") }
+    }
+}
+
+impl Drop for OwnedStage {
+    fn drop(&mut self) {
+        if let Some(free) = self.stage.free_state {
+            // SAFETY: the state is the stage's own, and no filter is left to use it.
+            unsafe { free(self.stage.state) };
+        }
+    }
+}
+
+pub(crate) fn check(stages: &[Stage]) -> Result<()> {
+    let sizes = 1..=DYNPIPE_MAX_ITEM_SIZE;
+    for (index, stage) in stages.iter().enumerate() {
+        let flaw = if !sizes.contains(&stage.item_size) || !sizes.contains(&stage.result_size) {
+            "needs an `item_size` and a `result_size` from 1 to DYNPIPE_MAX_ITEM_SIZE"
+        } else if index > 0 && stages[index - 1].result_size != stage.item_size {
+            "has an `item_size` other than the `result_size` of the stage before it"
+        } else if stage.map.is_some() == stage.generator.item.is_some() {
+            "needs either `map` or `generator.item`"
+        } else {
+            continue;
+        };
+        return Err(Error::argument(format!("stages[{index}] {flaw}")));
+    }
+    Ok(())
+}
