@@ -9,7 +9,7 @@ use super::priority::Priority;
 use super::run_state::RunState;
 use super::scheduled::Scheduled;
 use super::team::{Delivery, Team, TeamKind};
-use crate::balance::balancer::{REPORT_EVERY, Report, report_ring};
+use crate::balance::balancer::{REPORT_EVERY, WorkerReport, report_ring};
 use crate::balance::growth::Growth;
 use crate::balance::place::Role;
 use crate::balance::plan::{Change, Plan};
@@ -35,7 +35,7 @@ pub(super) struct Assignment<'a> {
     /// The balancer is not due before this, as far as this worker has seen.
     balancer_due: Instant,
     /// Made for the first report, which a short run never sends.
-    reports: Option<Producer<Report>>,
+    reports: Option<Producer<WorkerReport>>,
     trace: Vec<TraceEvent>,
 }
 
@@ -98,7 +98,7 @@ impl<'a> Assignment<'a> {
         }
         if self.is_unsettled && self.follow_plan(team) {
             let began = mem::replace(&mut now, Instant::now());
-            self.report(Report::Change(now - began));
+            self.report(WorkerReport::Change(now - began));
         }
         let segment = self.priority.choose(&self.segments)?;
         Some(self.take_turn(team, segment, now))
@@ -122,6 +122,9 @@ impl<'a> Assignment<'a> {
             busy.store(busy.load(Relaxed) + lasted.as_nanos() as u64, Relaxed);
         }
         counters.add_filters(turn.counts, || (own.origin, own.segment.name()));
+        if self.run.settings.has_trace {
+            own.period.filters_alive = counters.filters_alive();
+        }
         if let (Some(metrics), Some(pipe)) = (&self.run.metrics, own.origin.pipe()) {
             let filters = turn.counts.born as i64 - turn.counts.died as i64;
             metrics.pipes[pipe].add_turn(lasted, filters, own.measure_growth(now));
@@ -136,7 +139,7 @@ impl<'a> Assignment<'a> {
         match turn.next {
             NextStep::Nothing => {}
             NextStep::Joined(plan) => {
-                self.report(Report::Change(lasted));
+                self.report(WorkerReport::Change(lasted));
                 self.segments[segment].refit();
                 self.adopt(plan);
             }
@@ -148,7 +151,7 @@ impl<'a> Assignment<'a> {
         if has_balanced { Instant::now() } else { now }
     }
 
-    fn report(&mut self, report: Report) {
+    fn report(&mut self, report: WorkerReport) {
         if self.run.settings.migration == Migration::Balanced {
             let _ = reports(&mut self.reports, &self.run).push(report);
         }
@@ -166,34 +169,34 @@ impl<'a> Assignment<'a> {
         if is_wanted && is_metered(&self.run, own) {
             let reports = reports(&mut self.reports, &self.run);
             let mut send = |report| _ = reports.push(report);
-            send(Report::Busy {
+            send(WorkerReport::Busy {
                 time: period.times.busy,
                 batches: period.batches,
                 calls: period.calls,
             });
             if period.longest_turn > 2 * TURN {
-                send(Report::LongTurn(period.longest_turn));
+                send(WorkerReport::LongTurn(period.longest_turn));
             }
             if period.spawned > 0 {
                 let (born, has_keys) = (period.spawned as f64, own.meter.saw_keys());
-                send(Report::Growth(Growth { end: extent.end(), born, has_keys }));
+                send(WorkerReport::Growth(Growth { end: extent.end(), born, has_keys }));
             }
             if !extent.filters.is_empty() {
                 let (start, end) = (extent.start(), extent.end());
-                send(Report::Traffic(Traffic {
+                send(WorkerReport::Traffic(Traffic {
                     start,
                     end,
                     taken: period.taken,
                     sent: period.sent,
                 }));
             }
-            own.meter.report(&extent, period.times.busy, |sample| send(Report::Cost(sample)));
+            own.meter.report(&extent, period.times.busy, |sample| send(WorkerReport::Cost(sample)));
         }
         let (since, busy, spawned) = (first - self.run.began, period.times.busy, period.spawned);
-        self.record(segment, last, TraceKind::Ran { since, busy, spawned });
+        self.record(segment, last, period.filters_alive, TraceKind::Ran { since, busy, spawned });
     }
 
-    fn record(&mut self, segment: usize, time: Instant, kind: TraceKind) {
+    fn record(&mut self, segment: usize, time: Instant, filters_alive: u64, kind: TraceKind) {
         if self.run.settings.has_trace {
             let segment = &mut self.segments[segment].segment;
             let extent = segment.extent();
@@ -205,7 +208,7 @@ impl<'a> Assignment<'a> {
                 name: segment.name(),
                 filters: extent.filters,
                 first_alive: segment.first_alive(),
-                filters_alive: self.run.counters.filters_alive(),
+                filters_alive,
                 kind,
             });
         }
@@ -275,7 +278,8 @@ impl<'a> Assignment<'a> {
     }
 
     fn migrate(&mut self, team: &Team<'a>, segment: usize, to: usize) {
-        self.record(segment, Instant::now(), TraceKind::Moved { to });
+        let filters_alive = self.run.counters.filters_alive();
+        self.record(segment, Instant::now(), filters_alive, TraceKind::Moved { to });
         let moved = self.remove(segment);
         self.run.counters.add_migration();
         self.post(team, to, moved);
@@ -313,7 +317,10 @@ fn is_metered(run: &RunState, segment: &Scheduled<'_>) -> bool {
     run.settings.migration == Migration::Balanced && segment.role != Role::MapLane
 }
 
-fn reports<'r>(ring: &'r mut Option<Producer<Report>>, run: &RunState) -> &'r mut Producer<Report> {
+fn reports<'r>(
+    ring: &'r mut Option<Producer<WorkerReport>>,
+    run: &RunState,
+) -> &'r mut Producer<WorkerReport> {
     ring.get_or_insert_with(|| {
         let (producer, consumer) = report_ring();
         run.new_reporters.push(consumer);

@@ -8,7 +8,7 @@ use crossbeam_utils::CachePadded;
 
 use super::inbox::Inbox;
 use super::members::{self, Members};
-use crate::balance::balancer::{Balancer, Report};
+use crate::balance::balancer::{Balancer, WorkerReport};
 use crate::balance::plan::Plan;
 use crate::config::{Migration, Waiting};
 use crate::error::{Error, ErrorKind};
@@ -35,7 +35,7 @@ pub(crate) struct RunState {
     /// When the balancer should next run, in nanoseconds from `began`.
     pub(super) balancer_due: CachePadded<AtomicU64>,
     /// The rings of the workers that have begun to report since the balancer last ran.
-    pub(super) new_reporters: Inbox<Consumer<Report>>,
+    pub(super) new_reporters: Inbox<Consumer<WorkerReport>>,
 }
 
 #[derive(Default)]

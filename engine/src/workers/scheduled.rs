@@ -44,6 +44,8 @@ pub(super) struct Period {
     pub(super) taken: u64,
     pub(super) sent: u64,
     pub(super) spawned: u64,
+    /// For the trace: the run's living filters after the last turn, which may be long before the report.
+    pub(super) filters_alive: u64,
 }
 
 impl<'a> Scheduled<'a> {
