@@ -101,6 +101,7 @@ pub(crate) enum Experiments<Input: Args, Latency: Args> {
 }
 
 #[derive(Args)]
+#[group(skip)]
 pub(crate) struct Flags<Options: Args, Own: Args> {
     #[command(flatten)]
     options: Options,

@@ -18,18 +18,18 @@ const INTERVAL: Duration = Duration::from_micros(100);
 const SENSORS: u32 = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Way {
+enum SwitchKind {
     Never,
     Replace,
     Inherit,
     AcrossTcp,
 }
 
-const WAYS: [(&str, Way); 4] = [
-    ("no switch", Way::Never),
-    ("replace", Way::Replace),
-    ("inherit", Way::Inherit),
-    ("replace across TCP", Way::AcrossTcp),
+const KINDS: [(&str, SwitchKind); 4] = [
+    ("no switch", SwitchKind::Never),
+    ("replace", SwitchKind::Replace),
+    ("inherit", SwitchKind::Inherit),
+    ("replace across TCP", SwitchKind::AcrossTcp),
 ];
 
 /// A filter for each sensor, so that an heir has something to take over.
@@ -75,7 +75,7 @@ fn flow(version: Version, sensors: &[Sensor]) -> Flow<u32, u32> {
 /// `stretches` versions take `length` readings each.
 #[derive(Clone, Copy)]
 struct Plan {
-    way: Way,
+    kind: SwitchKind,
     stretches: u32,
     length: u32,
 }
@@ -89,10 +89,12 @@ impl Plan {
             if reading > 0 && reading % self.length == 0 {
                 switched.push(Instant::now());
                 let version = reading / self.length;
-                match self.way {
-                    Way::Never => {}
-                    Way::Replace | Way::AcrossTcp => switch.replace(flow(version, &[]))?,
-                    Way::Inherit => {
+                match self.kind {
+                    SwitchKind::Never => {}
+                    SwitchKind::Replace | SwitchKind::AcrossTcp => {
+                        switch.replace(flow(version, &[]))?
+                    }
+                    SwitchKind::Inherit => {
                         switch.inherit(|old: &Pipe<Sensors>| Ok(flow(version, old.filters())))?
                     }
                 }
@@ -108,7 +110,7 @@ impl Plan {
         let mut arrivals = vec![None; (self.stretches * self.length) as usize];
         while let Some(event) = outputs.recv()? {
             let Event::Record(version, reading) = event else { continue };
-            let expected = if self.way == Way::Never { 0 } else { reading / self.length };
+            let expected = if self.kind == SwitchKind::Never { 0 } else { reading / self.length };
             if arrivals[reading as usize].replace(Instant::now()).is_some() || version != expected {
                 return Err(format!("reading {reading} was doubled or misrouted").into());
             }
@@ -120,7 +122,7 @@ impl Plan {
     fn run(self) -> Result<Vec<f64>> {
         let (switch, outputs) = Switch::start(flow(0, &[]))?;
         let (switched, arrivals) = thread::scope(|scope| -> Result<_> {
-            let (outputs, link) = if self.way == Way::AcrossTcp {
+            let (outputs, link) = if self.kind == SwitchKind::AcrossTcp {
                 cross(scope, outputs)?
             } else {
                 (outputs, Vec::new())
@@ -187,14 +189,14 @@ pub(super) fn measure(switches: u32, common: &Common, part: &mut Part) -> Result
         SENSORS.min(length),
         common.runs()
     ));
-    let outcomes = interleave("the gap in the output", &WAYS, common.runs(), |&(_, way)| {
-        Plan { way, stretches: switches + 1, length }.run().map(Ok)
+    let outcomes = interleave("the gap in the output", &KINDS, common.runs(), |&(_, kind)| {
+        Plan { kind, stretches: switches + 1, length }.run().map(Ok)
     })?;
-    let (x, y) = (Axis::log("microseconds"), Axis::names("", WAYS.map(|(name, _)| name)));
+    let (x, y) = (Axis::log("microseconds"), Axis::names("", KINDS.map(|(name, _)| name)));
     let mut plot = Plot::new("The longest gap in the output during a switch", x, y, Style::Dots);
-    let columns = "way,switches,median_us,min_us,max_us";
+    let columns = "kind,switches,median_us,min_us,max_us";
     let mut table = Table::new("gap", "The longest gap in the output, over all switches", columns);
-    for (y, ((name, _), runs)) in WAYS.into_iter().zip(outcomes).enumerate() {
+    for (y, ((name, _), runs)) in KINDS.into_iter().zip(outcomes).enumerate() {
         let gaps = runs.unwrap_or_default().concat();
         let gap = Spread::of(gaps.iter().copied());
         row!(table, name, gaps.len(), gap.median, gap.min, gap.max);
