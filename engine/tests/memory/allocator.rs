@@ -12,13 +12,13 @@ static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
 
 thread_local!(static IS_COUNTED: Cell<bool> = const { Cell::new(false) });
 
-struct Scales;
+struct CountingAllocator;
 
 #[global_allocator]
-static SCALES: Scales = Scales;
+static ALLOCATOR: CountingAllocator = CountingAllocator;
 
 // SAFETY: the system allocator does all the work, and the counting neither allocates nor panics.
-unsafe impl GlobalAlloc for Scales {
+unsafe impl GlobalAlloc for CountingAllocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         PEAK.fetch_max(LIVE.fetch_add(layout.size(), Relaxed) + layout.size(), Relaxed);
         ALLOCATIONS.fetch_add(usize::from(IS_COUNTED.get()), Relaxed);

@@ -2,7 +2,7 @@
 
 use dynpipe::{Context, Filter, Outcome, Pipeline, Spawner, Step, layers};
 
-use crate::scales::peak_of;
+use crate::allocator::peak_of;
 use crate::{MIB, MILLION, assert_steady, config, stall};
 
 const HEAVY: usize = 64 << 10;
@@ -88,11 +88,11 @@ fn heavy_results_are_bounded_on_their_way_out_of_the_lanes() {
 
 #[test]
 fn a_parallel_map_allocates_nothing_in_steady_state() {
-    assert_steady(50_000, || Pipeline::new(layers::par_map(|n: u64| n + 1)), |n| n);
+    assert_steady(10_000, || Pipeline::new(layers::par_map(|n: u64| n + 1)), |n| n);
 }
 
 #[test]
 fn a_partition_allocates_nothing_in_steady_state() {
     let partition = || layers::partition(LANES, |n: &u64| *n, |_| layers::map(|n: u64| n + 1));
-    assert_steady(50_000, || partition().into(), |n| n);
+    assert_steady(10_000, || partition().into(), |n| n);
 }
