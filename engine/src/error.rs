@@ -63,6 +63,15 @@ pub(crate) struct PipeLabel {
 }
 
 /// The earliest failure of a run. Clones are cheap.
+///
+/// ```
+/// use dynpipe::{Pipe, Pipeline, layers};
+///
+/// let parse = Pipe::new(layers::try_map(str::parse::<u32>)).named("parse");
+/// let error = Pipeline::new(parse).collect::<Vec<_>>(["1", "two"]).unwrap_err();
+/// assert!(error.to_string().contains("parse"));
+/// assert!(error.fault().is::<std::num::ParseIntError>());
+/// ```
 #[derive(Clone, Debug)]
 pub struct Error(Arc<Details>);
 

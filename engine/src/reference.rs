@@ -30,6 +30,15 @@ use crate::model::pipe::Pipe;
 use crate::model::step::{Mark, Token};
 
 /// Runs a pipe over `items` and [`Mark::End`]. Gives the results, and the error after them if any.
+///
+/// ```
+/// use dynpipe::{layers, reference};
+///
+/// let (results, ending) = reference::run(layers::map(|n: u32| n + 1), [1, 2]);
+/// ending?;
+/// assert_eq!(results, [2, 3]);
+/// # Ok::<(), dynpipe::Error>(())
+/// ```
 pub fn run<G: Generator>(
     pipe: impl Into<Pipe<G>>,
     items: impl IntoIterator<Item = ItemOf<G>>,

@@ -21,6 +21,19 @@ use crate::workers::threads::Threads;
 ///
 /// It gives the results in order, and then the end or the earliest error, which every later call
 /// repeats. Dropping it stops the run, and waits until the workers have dropped its stages.
+///
+/// ```
+/// use std::task::Poll;
+/// use dynpipe::{Pipeline, layers};
+///
+/// let (mut sender, mut receiver) = Pipeline::new(layers::map(|n: u32| n * 2)).start()?;
+/// assert_eq!(receiver.try_recv()?, Poll::Pending);
+/// sender.send(21)?;
+/// assert_eq!(receiver.recv()?, Some(42));
+/// sender.finish();
+/// assert_eq!(receiver.recv()?, None);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Receiver<T> {
     pub(super) inlet: Inlet<T>,
     batch: Batch<T>,

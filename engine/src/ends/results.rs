@@ -17,6 +17,15 @@ use crate::model::step::{Fault, Mark, Token};
 /// The results of [`Pipeline::run`](crate::Pipeline::run) and its kin, in order.
 ///
 /// An error ends the iterator, and is then what the run returns.
+///
+/// ```
+/// use dynpipe::{Pipeline, layers};
+///
+/// // Returning early stops the run, so the input may be endless.
+/// let squares = Pipeline::new(layers::map(|n: u64| n * n));
+/// assert_eq!(squares.run(1.., |results| results.find(|&square| square > 50))?, Some(64));
+/// # Ok::<(), dynpipe::Error>(())
+/// ```
 pub struct Results<'a, T> {
     receiver: Receiver<T>,
     feeder: Option<&'a mut dyn Feeder>,

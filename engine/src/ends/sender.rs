@@ -24,6 +24,21 @@ use crate::model::step::{Fault, Mark};
 ///
 /// No call blocks on the thread of the run's [`Stepper`](crate::Stepper), or on a worker of its
 /// [`Pool`](crate::Pool), since it would wait for itself. It gives [`SendError::Full`] instead.
+///
+/// ```
+/// use std::thread;
+/// use dynpipe::{Pipeline, layers};
+///
+/// let (mut sender, mut receiver) = Pipeline::new(layers::map(|n: u64| n % 2)).start()?;
+/// thread::spawn(move || {
+///     // An error means that the run is over, and the receiver tells why.
+///     if (0..100_000).try_for_each(|n| sender.send(n)).is_ok() {
+///         sender.finish();
+///     }
+/// });
+/// assert_eq!(receiver.iter().sum::<Result<u64, _>>()?, 50_000);
+/// # Ok::<(), dynpipe::Error>(())
+/// ```
 pub struct Sender<T> {
     pub(super) input: InputProducer<T>,
     pub(super) waiter: Waiter,

@@ -285,6 +285,14 @@ impl<F: Fn(&T) -> K + Send, T: Send, K: Send> Generator for KeyBy<F, T, K> {
 }
 
 /// A stateless stage that pairs each item with its key, for [`keyed`] or [`windows`](super::windows).
+///
+/// ```
+/// use dynpipe::{Pipeline, layers};
+///
+/// let pairs: Vec<_> = Pipeline::new(layers::key_by(|word: &&str| word.len())).collect(["four"])?;
+/// assert_eq!(pairs, [(4, "four")]);
+/// # Ok::<(), dynpipe::Error>(())
+/// ```
 pub fn key_by<T: Send, K: Send>(
     key: impl Fn(&T) -> K + Send,
 ) -> impl Generator<Filter = NoFilter<T, (K, T)>> {

@@ -36,6 +36,36 @@ impl<F: Filter> Default for Effects<F> {
 }
 
 /// A filter's view of the pipe. What it passes and emits stays in the order of the calls.
+///
+/// Each of these filters keeps the words of one length, and passes the others on:
+///
+/// ```
+/// use dynpipe::{Context, Filter, Outcome, Pipeline, Spawner, Step, layers};
+///
+/// struct Length(usize);
+///
+/// impl Filter for Length {
+///     type Item = &'static str;
+///     type Out = String;
+///
+///     fn item(&mut self, word: &'static str, cx: &mut Context<Self>) -> Outcome {
+///         if word.len() == self.0 {
+///             cx.emit(format!("{word} again has {}", self.0)); // To the Output.
+///         } else {
+///             cx.pass(word); // To the next filter, or to the generator.
+///         }
+///         Ok(Step::Next)
+///     }
+/// }
+///
+/// let lengths = layers::generator(|word: &'static str, cx: &mut Spawner<Length>| {
+///     cx.spawn(Length(word.len()));
+///     Ok(Step::Next)
+/// });
+/// let results: Vec<_> = Pipeline::new(lengths).collect(["one", "three", "seven"])?;
+/// assert_eq!(results, ["seven again has 5"]);
+/// # Ok::<(), dynpipe::Error>(())
+/// ```
 pub struct Context<'a, F: Filter> {
     pub(crate) effects: &'a mut Effects<F>,
     pub(crate) limits: Limits,

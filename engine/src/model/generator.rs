@@ -125,7 +125,29 @@ impl<F> PendingFilters<F> {
     }
 }
 
-/// A generator's view of the pipe.
+/// A generator's view of the pipe: it adds filters, and emits results.
+///
+/// ```
+/// use dynpipe::{Pipeline, Spawner, Step, layers};
+/// # struct Multiples(u32);
+/// # impl dynpipe::Filter for Multiples {
+/// #     type Item = u32;
+/// #     type Out = u32;
+/// #     fn item(&mut self, n: u32, cx: &mut dynpipe::Context<Self>) -> dynpipe::Outcome {
+/// #         if n % self.0 != 0 { cx.pass(n) }
+/// #         Ok(Step::Next)
+/// #     }
+/// # }
+///
+/// // A number that no filter has dropped is a prime.
+/// let primes = layers::generator(|prime, cx: &mut Spawner<Multiples>| {
+///     cx.spawn(Multiples(prime));
+///     cx.emit(prime);
+///     Ok(Step::Next)
+/// });
+/// assert_eq!(Pipeline::new(primes).collect::<Vec<_>>(2..12)?, [2, 3, 5, 7, 11]);
+/// # Ok::<(), dynpipe::Error>(())
+/// ```
 pub struct Spawner<'a, F: Filter> {
     pub(crate) output: &'a mut Batch<F::Out>,
     pub(crate) pending: &'a mut PendingFilters<F>,

@@ -11,6 +11,21 @@ pub(crate) type KeyFunction<'a, T> = Box<dyn Fn(&T) -> u64 + Send + 'a>;
 
 /// Pipes side by side, each of which takes the items of some keys. It counts as one pipe of its
 /// chain. [`layers::partition`](crate::layers::partition) makes one, and states its rules.
+///
+/// ```
+/// use dynpipe::{Pipeline, layers};
+///
+/// // Four lanes keep totals in parallel. A name always goes to the same lane.
+/// let totals = layers::partition(4, |(name, _): &(char, u32)| *name as u64, |_lane| {
+///     layers::keyed(0, |name: &char, total, amount: u32| {
+///         *total += amount;
+///         Some((*name, *total))
+///     })
+/// });
+/// let results: Vec<_> = Pipeline::new(totals).collect([('a', 1), ('b', 5), ('a', 2)])?;
+/// assert_eq!(results, [('a', 1), ('b', 5), ('a', 3)]);
+/// # Ok::<(), dynpipe::Error>(())
+/// ```
 #[must_use]
 pub struct Partition<'a, G: Generator> {
     pub(crate) key: KeyFunction<'a, ItemOf<G>>,
@@ -45,15 +60,15 @@ pub(crate) fn lane_of(key: u64, lanes: usize) -> usize {
 #[derive(Default)]
 pub(crate) struct MarkCounts {
     /// The marks that some lanes have let out and others have not, with each lane's surplus.
-    waiting: Vec<(Mark, Surplus)>,
-    unused: Vec<Surplus>,
+    waiting: Vec<(Mark, MarksAhead)>,
+    unused: Vec<MarksAhead>,
     /// Empty until the first watermark.
     watermarks: Vec<i64>,
     /// The least of those, and how many lanes are at it.
     least: (i64, usize),
 }
 
-struct Surplus {
+struct MarksAhead {
     by_lane: Vec<usize>,
     lanes_ahead: usize,
 }
@@ -71,7 +86,7 @@ impl MarkCounts {
     /// The marks that `lane` has let out, and some other lane has not.
     pub(crate) fn ahead_in(&self, lane: usize) -> Vec<Mark> {
         let ahead =
-            |(mark, surplus): &(Mark, Surplus)| iter::repeat_n(*mark, surplus.by_lane[lane]);
+            |(mark, surplus): &(Mark, MarksAhead)| iter::repeat_n(*mark, surplus.by_lane[lane]);
         let watermark = self.watermarks.get(lane).copied().map(Mark::Watermark);
         self.waiting.iter().flat_map(ahead).chain(watermark).collect()
     }
@@ -105,11 +120,11 @@ impl MarkCounts {
         // Beacons differ only in their weight.
         let mark = if let Mark::Beacon(_) = mark { Mark::Beacon(0) } else { mark };
         let at = self.waiting.iter().position(|(known, _)| *known == mark).unwrap_or_else(|| {
-            let fresh = || Surplus { by_lane: vec![0; lanes], lanes_ahead: 0 };
+            let fresh = || MarksAhead { by_lane: vec![0; lanes], lanes_ahead: 0 };
             self.waiting.push((mark, self.unused.pop().unwrap_or_else(fresh)));
             self.waiting.len() - 1
         });
-        let Surplus { by_lane, lanes_ahead } = &mut self.waiting[at].1;
+        let MarksAhead { by_lane, lanes_ahead } = &mut self.waiting[at].1;
         let surplus = by_lane[lane] + 1;
         *lanes_ahead += usize::from(mem::replace(&mut by_lane[lane], surplus) == 0);
         if *lanes_ahead < lanes {

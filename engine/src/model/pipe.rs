@@ -15,6 +15,28 @@ use super::step::{Fault, Mark, NO_WATERMARK};
 ///
 /// A bare generator is accepted wherever a pipe is. Build a `Pipe` to name it, to start from given
 /// filters, or to get the filters back at a [cut](crate::Sender::cut).
+///
+/// ```
+/// use dynpipe::{Pipe, Pipeline, Spawner, Step, layers};
+/// # struct Multiples(u32);
+/// # impl dynpipe::Filter for Multiples {
+/// #     type Item = u32;
+/// #     type Out = u32;
+/// #     fn item(&mut self, n: u32, cx: &mut dynpipe::Context<Self>) -> dynpipe::Outcome {
+/// #         if n % self.0 != 0 { cx.pass(n) }
+/// #         Ok(Step::Next)
+/// #     }
+/// # }
+///
+/// let emit = layers::generator(|n, cx: &mut Spawner<Multiples>| {
+///     cx.emit(n);
+///     Ok(Step::Next)
+/// });
+/// // Each filter drops the multiples of its number.
+/// let pipe = Pipe::new(emit).named("coprime").with_filters([Multiples(2), Multiples(3)]);
+/// assert_eq!(Pipeline::new(pipe).collect::<Vec<_>>(1..12)?, [1, 5, 7, 11]);
+/// # Ok::<(), dynpipe::Error>(())
+/// ```
 pub struct Pipe<G: Generator> {
     pub(crate) name: Arc<str>,
     pub(crate) generator: Option<G>,

@@ -28,7 +28,9 @@ pub enum Mark {
     Round,
     /// The stream is complete. Each stage dies once it has answered.
     End,
-    /// Holds the place of this many bytes that travel beside the pipe. Only generators see it.
+    /// A marker for data that bypasses this pipe, such as results from another host. It keeps that
+    /// data's place in the stream, and counts this many bytes against the link's limit. Only generators
+    /// see it.
     Beacon(usize),
     /// Event time, in a unit of your choice, has reached this: later items should not be earlier.
     /// Generators see it, and the filters whose [timers](crate::Context::wake_at) are due.

@@ -35,6 +35,53 @@ pub struct Stats {
     pub waiting_for_caller: Duration,
 }
 
+impl Stats {
+    /// Adds a run that came after those counted here. Workers are matched by index and stages by
+    /// name, and the peak is the higher of the two.
+    ///
+    /// ```
+    /// use dynpipe::{Pipeline, Stats, layers};
+    ///
+    /// let mut total = Stats::default();
+    /// for _ in 0..2 {
+    ///     let by_key = layers::keyed((), |key: &char, _, ()| Some(*key));
+    ///     let control = Pipeline::new(by_key).run([('a', ()), ('b', ())], |results| {
+    ///         results.for_each(drop);
+    ///         results.control()
+    ///     })?;
+    ///     total.add_run(control.stats());
+    /// }
+    /// assert_eq!((total.filters_spawned, total.stages.len()), (4, 2));
+    /// # Ok::<(), dynpipe::Error>(())
+    /// ```
+    pub fn add_run(&mut self, later: Self) {
+        self.filters_spawned += later.filters_spawned;
+        self.filters_alive = later.filters_alive;
+        self.filters_peak = self.filters_peak.max(later.filters_peak);
+        self.migrations += later.migrations;
+        self.elapsed += later.elapsed;
+        self.serial += later.serial;
+        self.waiting_for_caller += later.waiting_for_caller;
+        self.workers.resize(later.workers.len().max(self.workers.len()), WorkerStats::default());
+        for (total, worker) in self.workers.iter_mut().zip(later.workers) {
+            total.core = worker.core;
+            total.busy += worker.busy;
+        }
+        for stage in later.stages {
+            let Some(total) = self.stages.iter_mut().find(|known| known.name == stage.name) else {
+                self.stages.push(stage);
+                continue;
+            };
+            total.busy += stage.busy;
+            total.starved += stage.starved;
+            total.blocked += stage.blocked;
+            total.serial += stage.serial;
+        }
+        self.warnings.retain(|warning| !later.warnings.contains(warning));
+        self.warnings.extend(later.warnings);
+    }
+}
+
 /// One stage's part of [`Stats`]: the Input, or a pipe with all its filters and lanes.
 ///
 /// A wait counts until the stage runs again, so on a busy worker it includes the wait for its turn.
