@@ -28,6 +28,7 @@ mod error;
 pub mod forest;
 pub mod generate;
 mod graph;
+mod group;
 mod job;
 mod lend;
 mod lines;
@@ -36,11 +37,23 @@ mod pages;
 mod runner;
 pub mod sort;
 pub mod triangles;
+mod union;
 
 pub use control::{JobControl, JobProgress, Phase};
 pub use error::Error;
 pub use graph::{EdgeBlock, Graph, VertexNames};
 pub use runner::{Method, Runner};
+
+/// The steps that `dynpipe-cluster` shares with the jobs here. They are no part of the API, and may
+/// change in any release.
+#[doc(hidden)]
+pub mod __cluster {
+    pub use crate::dedup::line_set::LineSet;
+    pub use crate::lines::{Blocks, split};
+    pub use crate::triangles::divided::{
+        ExactDegrees, ListCounter, Lists, RankedGraph, RowShare, read_and_rank,
+    };
+}
 
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]

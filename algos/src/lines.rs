@@ -9,7 +9,8 @@ const COPY_BYTES: usize = 1 << 10;
 
 /// Gives whatever whole lines each read completes, so none waits for a block to fill. An input's
 /// last line gets a line feed if it has none.
-pub(crate) struct Blocks<I: Iterator> {
+#[derive(Debug)]
+pub struct Blocks<I: Iterator> {
     inputs: I,
     input: Option<I::Item>,
     /// The start of a line whose end has not come yet.
@@ -19,7 +20,8 @@ pub(crate) struct Blocks<I: Iterator> {
 }
 
 impl<I: Iterator<Item: Read>> Blocks<I> {
-    pub(crate) fn new(mut inputs: I) -> Self {
+    /// Reads the inputs one after another.
+    pub fn new(mut inputs: I) -> Self {
         Self { input: inputs.next(), inputs, held: Vec::new(), buffer: vec![0; READ_BYTES] }
     }
 
@@ -56,7 +58,7 @@ impl<I: Iterator<Item: Read>> Iterator for Blocks<I> {
 }
 
 /// The lines of a block, each with its line feed.
-pub(crate) fn split(block: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn split(block: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut start = 0;
     memchr::memchr_iter(b'\n', block).map(move |last| {
         let line = &block[start..=last];

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use dynpipe::{Config, Control, StageStats, Stats, TraceEvent, TraceKind};
+use dynpipe::{Config, Control, Stats, TraceEvent, TraceKind};
 
 use crate::control::JobControl;
 
@@ -82,22 +82,19 @@ impl Runner {
 
     /// Adds a pipeline that began at `offset` to the statistics and the trace.
     pub(crate) fn record(&mut self, control: &Control, offset: Duration) {
-        let (total, run) = (&mut self.stats, control.stats());
-        total.filters_spawned += run.filters_spawned;
-        total.filters_peak = total.filters_peak.max(run.filters_peak);
-        total.migrations += run.migrations;
-        total.workers.resize(run.workers.len().max(total.workers.len()), Default::default());
-        for (total, worker) in total.workers.iter_mut().zip(run.workers) {
-            total.core = worker.core;
-            total.busy += worker.busy;
-        }
+        let mut run = control.stats();
         // The calling thread works alone between two pipelines.
-        let between = offset.saturating_sub(total.elapsed);
-        total.elapsed += between + run.elapsed;
-        total.serial += between + run.serial;
-        total.waiting_for_caller += between + run.waiting_for_caller;
+        let between = offset.saturating_sub(self.stats.elapsed);
+        run.elapsed += between;
+        run.serial += between;
+        run.waiting_for_caller += between;
+        // These are about how the job built its pipeline, which the caller cannot change.
+        run.warnings.clear();
         let phase = self.control.progress().map(|now| now.phase.to_string()).unwrap_or_default();
-        run.stages.into_iter().for_each(|stage| add_stage(&mut total.stages, &phase, stage));
+        for stage in run.stages.iter_mut().filter(|stage| *stage.name != *phase) {
+            stage.name = format!("{phase}: {}", stage.name).into();
+        }
+        self.stats.add_run(run);
         self.trace.extend(control.trace().into_iter().map(|mut event| {
             event.time += offset;
             if let TraceKind::Ran { since, .. } = &mut event.kind {
@@ -106,17 +103,4 @@ impl Runner {
             event
         }));
     }
-}
-
-fn add_stage(stages: &mut Vec<StageStats>, phase: &str, mut stage: StageStats) {
-    if *stage.name != *phase {
-        stage.name = format!("{phase}: {}", stage.name).into();
-    }
-    let Some(total) = stages.iter_mut().find(|known| known.name == stage.name) else {
-        return stages.push(stage);
-    };
-    total.busy += stage.busy;
-    total.starved += stage.starved;
-    total.blocked += stage.blocked;
-    total.serial += stage.serial;
 }

@@ -1,8 +1,10 @@
 //! Runs the contenders of each comparison in turn, and prints their medians as Markdown tables.
 
+mod chart;
 mod table;
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -17,6 +19,7 @@ Runs the comparisons whose names hold any NAME, or all of them.
   --budget SECONDS a contender that has taken this long sits out the other rounds [20]
   --only TEXT      beside the first, only contenders whose names hold TEXT (repeatable)
   --skip TEXT      no contender, but for the first, whose name holds TEXT (repeatable)
+  --chart FILE     also draw the ratios, as SVG
   --quick          one run each on tiny inputs, which checks the answers and measures nothing
   --list           name the comparisons and their contenders, and run nothing";
 
@@ -28,13 +31,22 @@ struct Options {
     budget: Duration,
     size: Size,
     lists: bool,
+    chart: Option<PathBuf>,
 }
 
 impl Options {
     fn parse(mut arguments: impl Iterator<Item = String>) -> Option<Self> {
         let (names, only, skip, budget) = (vec![], vec![], vec![], Duration::from_secs(20));
-        let mut options =
-            Self { names, only, skip, rounds: 5, budget, size: Size::Full, lists: false };
+        let mut options = Self {
+            names,
+            only,
+            skip,
+            rounds: 5,
+            budget,
+            size: Size::Full,
+            lists: false,
+            chart: None,
+        };
         while let Some(argument) = arguments.next() {
             match argument.as_str() {
                 "--rounds" => options.rounds = arguments.next()?.parse().ok().filter(|&n| n > 0)?,
@@ -45,6 +57,7 @@ impl Options {
                 "--only" => options.only.push(arguments.next()?),
                 "--skip" => options.skip.push(arguments.next()?),
                 "--quick" => (options.size, options.rounds) = (Size::Tiny, 1),
+                "--chart" => options.chart = Some(arguments.next()?.into()),
                 "--list" => options.lists = true,
                 _ if argument.starts_with('-') => return None,
                 _ => options.names.push(argument),
@@ -99,14 +112,20 @@ fn main() -> io::Result<ExitCode> {
     if cfg!(debug_assertions) && options.size == Size::Full && !options.lists {
         eprintln!("warning: this is a debug build, so its times mean nothing");
     }
-    let mut out = io::stdout();
+    let (mut out, mut groups) = (io::stdout(), Vec::new());
     for comparison in selected {
         if options.lists {
             let names: Vec<_> = comparison.contenders.iter().map(|each| &each.name[..]).collect();
             writeln!(out, "{}: {}", comparison.name, names.join("; "))?;
         } else {
-            table::write(&mut out, &comparison, options.race(&comparison))?;
+            let ratios = table::write(&mut out, &comparison, options.race(&comparison))?;
+            let names = comparison.contenders.iter().map(|each| each.name.clone());
+            let ratios = names.zip(ratios).skip(1).collect();
+            groups.push(chart::Group { name: comparison.name, ratios });
         }
+    }
+    if let Some(path) = &options.chart {
+        chart::write(path, &groups).map_err(|error| io::Error::other(error.to_string()))?;
     }
     Ok(ExitCode::SUCCESS)
 }

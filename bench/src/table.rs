@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use dynpipe_bench::Comparison;
 
+/// Also gives each contender's median over the first's.
 pub(crate) fn write(
     out: &mut impl Write,
     comparison: &Comparison,
     mut times: Vec<Vec<Duration>>,
-) -> io::Result<()> {
+) -> io::Result<Vec<f64>> {
     times.iter_mut().for_each(|times| times.sort());
     writeln!(out, "### {}\n\n{}\n", comparison.name, comparison.about)?;
     writeln!(out, "| contender | median | range | runs | rate | time over the first's | target |")?;
@@ -31,7 +32,8 @@ pub(crate) fn write(
             "| {name} | {middle} | {least} to {most} | {runs} | {rate} | {ratio}× | {target} |"
         )?;
     }
-    writeln!(out)
+    writeln!(out)?;
+    Ok(times.iter().map(|times| median(times).div_duration_f64(first)).collect())
 }
 
 fn median(sorted: &[Duration]) -> Duration {

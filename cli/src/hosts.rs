@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{fs, io};
+use std::{fs, io, process, thread};
 
 use clap::Args;
 use dynpipe_cluster::{Cluster, ErrorKind, Finished};
@@ -13,6 +13,9 @@ use crate::output::{Outputs, Request};
 use crate::reading::GraphFiles;
 use crate::source::Source;
 use crate::summary::Summary;
+
+/// Long enough for a failed run to return by itself, which takes at most two seconds.
+const STALL: Duration = Duration::from_secs(4);
 
 #[derive(Args)]
 #[group(skip)]
@@ -56,7 +59,8 @@ impl Hosts {
         let text = fs::read_to_string(list).map_err(|error| in_file(list.display(), error))?;
         let mut cluster = Cluster::new(addresses(&text), index)
             .map_err(|error| Failure::WrongCall(format!("{}: {error}", list.display())))?
-            .config(engine.placement.config());
+            .config(engine.placement.config())
+            .on_failure(exit_if_stalled);
         match &self.secret_file {
             Some(path) => cluster = cluster.secret(read_secret(path)?),
             None if cluster.needs_secret() => {
@@ -118,10 +122,20 @@ impl From<dynpipe_cluster::Error> for Failure {
     fn from(error: dynpipe_cluster::Error) -> Self {
         match error.kind() {
             ErrorKind::Setup => Self::WrongCall(error.to_string()),
-            ErrorKind::Full => Self::Other(format!("{error}; add hosts, or raise --host-memory")),
+            ErrorKind::Full => Self::Other(format!("{error}; --host-memory sets a budget")),
             _ => Self::Other(error.to_string()),
         }
     }
+}
+
+/// Ends the process if a failed run does not return, because nobody reads its output.
+fn exit_if_stalled(error: &dynpipe_cluster::Error) {
+    thread::sleep(STALL);
+    // On a thread, since standard error may go to the same stalled pipe.
+    let failure = Failure::from(error.clone());
+    drop(thread::Builder::new().spawn(move || failure.report()));
+    thread::sleep(STALL / 8);
+    process::exit(1);
 }
 
 fn addresses(list: &str) -> impl Iterator<Item = &str> {

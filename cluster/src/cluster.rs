@@ -1,17 +1,20 @@
 //! The hosts of a run, and running a pipe on them.
 
 use std::fmt;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
 use dynpipe::{Config, Fault, OutOf, Stats};
 
 use crate::ends::{Ending, Input, Output};
-use crate::error::{Error, Notice};
+use crate::error::{Error, SerializedError};
 use crate::host::Host;
+use crate::local::{
+    EngineHandle, Growth, HostContext, LocalPipe, Message, MessageReader, Portable,
+};
 use crate::memory;
 use crate::net::{Credentials, Mesh};
-use crate::stretch::{Gauge, Growth, Portable, Site, Stretch, Token, Unpacker};
 
 /// A list of hosts, and the settings of the one that this process is.
 ///
@@ -31,8 +34,11 @@ pub struct Cluster {
     secret: Vec<u8>,
     memory: Option<u64>,
     patience: Duration,
-    config: Config,
+    pub(crate) config: Config,
+    on_failure: Option<Arc<AssertUnwindSafe<Box<FailureHook>>>>,
 }
+
+type FailureHook = dyn Fn(&Error) + Send + Sync;
 
 /// What a host knows after a run.
 #[derive(Clone, Debug)]
@@ -84,7 +90,15 @@ impl Cluster {
             Some(_) => {}
         }
         let (secret, patience) = (Vec::new(), Duration::from_secs(10));
-        Ok(Self { hosts, index, secret, memory: None, patience, config: Config::new() })
+        Ok(Self {
+            hosts,
+            index,
+            secret,
+            memory: None,
+            patience,
+            config: Config::new(),
+            on_failure: None,
+        })
     }
 
     /// What hosts prove to each other. It is required unless every address is loopback.
@@ -117,6 +131,15 @@ impl Cluster {
         self
     }
 
+    /// Has another thread call `hook` as soon as a run has failed.
+    ///
+    /// A run cannot return while its caller is blocked in writing the output. A program that must end
+    /// even then can exit from here.
+    pub fn on_failure(mut self, hook: impl Fn(&Error) + Send + Sync + 'static) -> Self {
+        self.on_failure = Some(Arc::new(AssertUnwindSafe(Box::new(hook))));
+        self
+    }
+
     /// Runs a pipe, with the output that it has on one host. Every host makes the same call; see
     /// the [example](crate).
     ///
@@ -139,8 +162,8 @@ impl Cluster {
         consume: impl FnOnce(&mut dyn Iterator<Item = OutOf<G>>) -> Result<R, Fault>,
     ) -> Result<Finished<R>, Error> {
         let (budget, config) = (self.share_of_free_memory(), self.config.clone());
-        self.carry_out(
-            Plan { job, generator, growth: Growth::Weighed, budget, config },
+        self.run_plan(
+            Plan { job, generator, growth: Growth::Measured, budget, config },
             feed,
             consume,
         )
@@ -157,7 +180,7 @@ impl Cluster {
         self.config.clone().batch_items(1).ring_slots(8)
     }
 
-    pub(crate) fn carry_out<G: Portable, R>(
+    pub(crate) fn run_plan<G: Portable, R>(
         &self,
         plan: Plan<G>,
         feed: impl FnOnce(&mut Input<G>) -> Result<(), Fault> + Send + 'static,
@@ -170,63 +193,73 @@ impl Cluster {
         let budget = self.memory.unwrap_or(budget);
         let credentials = Credentials::new(&self.hosts, self.index, &self.secret, job, budget);
         let (mesh, inlet, outlet) = Mesh::join(&self.hosts, credentials, self.patience)?;
-        let verdict = &mesh.verdict;
-        let site = Arc::new(Site {
+        let status = &mesh.status;
+        if let Some(hook) = self.on_failure.clone() {
+            let watched = Arc::clone(status);
+            status
+                .spawn("failure", move || watched.wait().unwrap_or_else(|error| hook.0(&error)))?;
+        }
+        let host = Arc::new(HostContext {
             job: job.into(),
             config,
             budgets: mesh.budgets.clone(),
-            verdict: Arc::clone(verdict),
-            gauge: Gauge::default(),
+            status: Arc::clone(status),
+            engine: EngineHandle::default(),
         });
-        let stretch = Stretch::new(Arc::clone(&site), growth, outlet);
+        let local_pipe = LocalPipe::new(Arc::clone(&host), growth, outlet);
 
         let mut answer = None;
         if self.index == 0 {
-            let here = verdict.here.clone();
-            let feeder = verdict.spawn("input", move || lead(stretch, generator, feed, &here))?;
-            let mut output = Output::<G>::new(Unpacker::new(inlet, verdict));
+            let here = status.here.clone();
+            let feeder =
+                status.spawn("input", move || feed_pipe(local_pipe, generator, feed, &here))?;
+            let mut output = Output::<G>::new(MessageReader::new(inlet, status));
             match (consume(&mut output), output.ending) {
                 (_, Some(Ending::Stopped)) => {}
-                (_, Some(Ending::Failed(error))) => verdict.reach(Err(error)),
-                (Err(fault), _) => verdict.fail(fault),
+                (_, Some(Ending::Failed(error))) => status.end(Err(error)),
+                (Err(fault), _) => status.fail(fault),
                 (Ok(made), ending) => {
                     answer = Some(made);
                     if ending.is_some() {
                         drop(feeder.join());
                     }
-                    verdict.reach(Ok(()));
+                    status.end(Ok(()));
                 }
             }
         } else {
-            verdict.spawn("inlet", move || _ = stretch.follow(inlet))?;
+            status.spawn("inlet", move || _ = local_pipe.follow(inlet))?;
         }
-        let ending = verdict.wait();
-        site.gauge.stop();
+        let ending = status.wait();
+        host.engine.stop();
         ending.map(|()| Finished {
             answer,
             bytes_sent: mesh.bytes_sent(),
-            stats: site.gauge.stats(),
+            stats: host.engine.stats(),
         })
     }
 }
 
 /// Starts the pipe on host 0, and feeds it.
-fn lead<G: Portable>(
-    mut stretch: Stretch<G>,
+fn feed_pipe<G: Portable>(
+    mut local_pipe: LocalPipe<G>,
     generator: G,
     feed: impl FnOnce(&mut Input<G>) -> Result<(), Fault>,
     here: &Host,
 ) {
-    if stretch.take(Token::Generator(Box::new(generator))).is_ok() {
-        let mut input = Input(stretch);
-        let failed = |fault: Fault| Token::Failed(Notice(input_error(&fault, here)));
-        let last = feed(&mut input).map_or_else(failed, |()| Token::End);
+    if local_pipe.take(Message::Generator(Box::new(generator))).is_ok() {
+        let mut input = Input(local_pipe);
+        let failed = |fault: Fault| Message::Failed(SerializedError(input_error(&fault, here)));
+        let last = feed(&mut input).map_or_else(failed, |()| Message::End);
         let _ = input.0.take(last);
     }
 }
 
 fn input_error(fault: &Fault, here: &Host) -> Error {
-    match fault.downcast_ref::<dynpipe_formats::Error>() {
+    let input = match fault.downcast_ref() {
+        Some(dynpipe_algos::Error::Input(error)) => Some(error),
+        _ => fault.downcast_ref::<dynpipe_formats::Error>(),
+    };
+    match input {
         Some(error) if error.kind() == dynpipe_formats::ErrorKind::Options => {
             Error::setup(error.to_string())
         }

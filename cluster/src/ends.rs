@@ -5,32 +5,32 @@ use std::marker::PhantomData;
 
 use dynpipe::{ItemOf, OutOf};
 
-use crate::error::{Error, Notice, Stopped};
-use crate::stretch::{Portable, Stretch, Token, Unpacker};
+use crate::error::{Error, SerializedError, Stopped};
+use crate::local::{LocalPipe, Message, MessageReader, Portable};
 
 /// The Input of a pipe that runs on several hosts. Sending blocks while the pipe is full.
-pub struct Input<G: Portable>(pub(crate) Stretch<G>);
+pub struct Input<G: Portable>(pub(crate) LocalPipe<G>);
 
 impl<G: Portable> Input<G> {
     /// Sends an item.
     pub fn send(&mut self, item: ItemOf<G>) -> Result<(), Stopped> {
-        self.0.take(Token::Item(item))
+        self.0.take(Message::Item(item))
     }
 
     /// Sends [`Mark::Channel`](dynpipe::Mark::Channel).
     pub fn end_channel(&mut self, channel: usize) -> Result<(), Stopped> {
-        self.0.take(Token::Channel(channel))
+        self.0.take(Message::Channel(channel))
     }
 
     /// Sends [`Mark::Round`](dynpipe::Mark::Round).
     pub fn end_round(&mut self) -> Result<(), Stopped> {
-        self.0.take(Token::Round)
+        self.0.take(Message::Round)
     }
 }
 
 /// The results in order. An error ends the iterator, and is then what the run returns.
 pub(crate) struct Output<G> {
-    tokens: Unpacker,
+    messages: MessageReader,
     pub(crate) ending: Option<Ending>,
     pipe: PhantomData<G>,
 }
@@ -38,13 +38,13 @@ pub(crate) struct Output<G> {
 pub(crate) enum Ending {
     Complete,
     Failed(Error),
-    /// There is a verdict, or one is about to be reached.
+    /// The run has ended for another reason, or is about to.
     Stopped,
 }
 
 impl<G> Output<G> {
-    pub(crate) fn new(tokens: Unpacker) -> Self {
-        Self { tokens, ending: None, pipe: PhantomData }
+    pub(crate) fn new(messages: MessageReader) -> Self {
+        Self { messages, ending: None, pipe: PhantomData }
     }
 }
 
@@ -53,10 +53,12 @@ impl<G: Portable> Iterator for Output<G> {
 
     fn next(&mut self) -> Option<OutOf<G>> {
         while self.ending.is_none() {
-            match self.tokens.next::<G>() {
-                Ok(Token::Result(result)) => return Some(result),
-                Ok(Token::End) => self.ending = Some(Ending::Complete),
-                Ok(Token::Failed(Notice(error))) => self.ending = Some(Ending::Failed(error)),
+            match self.messages.next::<G>() {
+                Ok(Message::Result(result)) => return Some(result),
+                Ok(Message::End) => self.ending = Some(Ending::Complete),
+                Ok(Message::Failed(SerializedError(error))) => {
+                    self.ending = Some(Ending::Failed(error))
+                }
                 Ok(_) => {}
                 Err(Stopped) => self.ending = Some(Ending::Stopped),
             }

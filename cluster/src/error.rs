@@ -14,7 +14,7 @@ pub enum ErrorKind {
     Missing,
     /// A host died or fell silent.
     Lost,
-    /// Every host has used its memory budget.
+    /// The job does not fit the hosts' memory budgets. The message says what it needs.
     Full,
     /// The input, a stage, the output or the system failed on some host.
     Failed,
@@ -58,7 +58,7 @@ impl std::error::Error for Error {}
 
 /// An [`Error`] on its way to another host, so that its encoding is no part of the API.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Notice(#[serde(with = "Fields")] pub(crate) Error);
+pub(crate) struct SerializedError(#[serde(with = "Fields")] pub(crate) Error);
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Error")]

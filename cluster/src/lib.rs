@@ -59,13 +59,13 @@ mod dedup;
 mod ends;
 mod error;
 mod host;
+mod local;
 mod memory;
 mod net;
-mod stretch;
 mod triangles;
 
 pub use cluster::{Cluster, Finished};
 pub use ends::Input;
 pub use error::{Error, ErrorKind, Stopped};
-pub use stretch::Portable;
+pub use local::Portable;
 pub use triangles::Triangles;

@@ -1,5 +1,6 @@
 //! The simple graph, with its vertices numbered by rising degree.
 
+use crate::group::scatter;
 use std::ops::Range;
 
 use dynpipe_formats::Edge;
@@ -85,16 +86,9 @@ struct Rows {
 impl Rows {
     /// Each pair is a row and its next entry.
     fn new(lengths: Vec<usize>, pairs: impl Iterator<Item = [u32; 2]>) -> Self {
-        // The start of a row is kept one place on, and has become its end once the row is filled.
-        let (mut starts, mut total) = (lengths, 0);
-        starts.iter_mut().for_each(|length| (*length, total) = (total, total + *length));
-        starts.insert(0, 0);
-        let mut entries = vec![0; total];
-        pairs.for_each(|[row, entry]| {
-            let next = &mut starts[row as usize + 1];
-            entries[*next] = entry;
-            *next += 1;
-        });
+        let mut entries = vec![0; lengths.iter().sum()];
+        let starts =
+            scatter(lengths, pairs.map(|[row, entry]| (row as usize, entry)), &mut entries);
         Self { starts, entries }
     }
 

@@ -1,14 +1,5 @@
-//! Union-find by Rem's algorithm, with splicing, for many lanes at once.
-//!
-//! A parent's id is never above its child's. A union climbs both paths at once, always on the side
-//! with the higher parent, and hangs each vertex that it leaves on the other side. It can stop as
-//! soon as the parents agree, which for most edges is before the first step, and so writes nothing.
-//!
-//! Only the hanging of a root needs a compare-and-swap. Any other write replaces a parent that its
-//! union goes on to unite with the new one, both of lower id. By induction on the id, every parent
-//! that a vertex ever had ends up in its tree, whichever writes are lost and however stale a read is.
+//! The union-find that all lanes share, and how it grows.
 
-use std::mem;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
@@ -21,6 +12,7 @@ use prefetch_index::prefetch_index;
 use crate::bits::ones;
 use crate::graph::{EdgeBlock, EdgeSink};
 use crate::job::{Job, id_tasks};
+use crate::union::{parent, unite};
 use crate::{Error, Phase};
 
 /// How many edges ahead the parents are fetched.
@@ -47,7 +39,7 @@ impl Forest {
 
     #[inline(always)]
     pub(super) fn parent(&self, id: u32) -> u32 {
-        id - self.distances[id as usize].load(Relaxed)
+        parent(&self.distances, id)
     }
 
     #[inline]
@@ -81,32 +73,6 @@ impl Forest {
         for id in ids.map(|id| id as u32).filter(|&id| smaller.parent(id) != id) {
             unite::<true>(&self.distances, id, smaller.parent(id));
         }
-    }
-}
-
-#[inline(always)]
-fn unite<const SHARED: bool>(distances: &[AtomicU32], mut a: u32, mut b: u32) {
-    let above = |id: u32| id - distances[id as usize].load(Relaxed);
-    let (mut above_a, mut above_b) = (above(a), above(b));
-    while above_a != above_b {
-        if above_a < above_b {
-            mem::swap(&mut a, &mut b);
-            mem::swap(&mut above_a, &mut above_b);
-        }
-        let distance = &distances[a as usize];
-        if SHARED && a == above_a {
-            let Err(newer) = distance.compare_exchange(0, a - above_b, Relaxed, Relaxed) else {
-                return;
-            };
-            above_a = a - newer;
-            continue;
-        }
-        distance.store(a - above_b, Relaxed);
-        if a == above_a {
-            return;
-        }
-        a = above_a;
-        above_a = above(a);
     }
 }
 

@@ -44,9 +44,9 @@ pub fn write_largest<'a>(
     let found = find(open()?.repeatable(), runner)?;
     let names = &found.vertices.naming;
     let format = table.begin(&[Field::Name("source"), Field::Name("target")], names.naming())?;
-    let picker = Picker { found: &found, root: found.largest_root(), format: &format };
+    let selector = EdgeSelector { found: &found, root: found.largest_root(), format: &format };
     let ((sender, rows), graph) = (mpsc::channel(), open()?.repeatable());
-    let writer = Writer { picker, table, rows, unwritten_edges: 0 };
+    let writer = Writer { selector, table, rows, unwritten_edges: 0 };
     let (mut writer, second) = runner
         .job(graph.bytes(), |job| graph.stream(job, writer, move |text| _ = sender.send(text)))?;
     if (second.id_bound(), second.report().edges_read)
@@ -64,14 +64,14 @@ fn changed() -> io::Error {
 }
 
 #[derive(Clone, Copy)]
-struct Picker<'a> {
+struct EdgeSelector<'a> {
     found: &'a Components,
     root: Option<u32>,
     format: &'a RowFormat,
 }
 
 struct Writer<'a, 't> {
-    picker: Picker<'a>,
+    selector: EdgeSelector<'a>,
     table: &'a mut Table<'t>,
     /// The rows of each block, in order.
     rows: Receiver<io::Result<Vec<u8>>>,
@@ -86,16 +86,16 @@ impl Writer<'_, '_> {
 }
 
 impl<'a> EdgeSink for Writer<'a, '_> {
-    type Shared = Picker<'a>;
+    type Shared = EdgeSelector<'a>;
     type Output = io::Result<Vec<u8>>;
 
-    fn in_order(&mut self, edges: usize) -> Picker<'a> {
+    fn in_order(&mut self, edges: usize) -> EdgeSelector<'a> {
         self.unwritten_edges += edges;
-        self.picker
+        self.selector
     }
 
     fn in_parallel(
-        Picker { found, root, format }: Picker<'a>,
+        EdgeSelector { found, root, format }: EdgeSelector<'a>,
         block: EdgeBlock<'_>,
     ) -> Self::Output {
         let (names, mut text) = (&found.vertices.naming, Vec::new());

@@ -4,6 +4,7 @@
 //! a range of hashes, and marks the items of a block that it has not seen.
 
 mod items;
+pub(crate) mod line_set;
 mod lines;
 pub mod paper;
 mod shards;
@@ -14,7 +15,7 @@ use std::io::{Read, Write};
 use dynpipe::{Pipe, Pipeline};
 
 use self::items::SeenItems;
-use self::lines::SeenLines;
+use self::line_set::LineSet;
 use self::paper::Distinct;
 use self::shards::Shards;
 use crate::job::{LONG_STREAM_BYTES, chunks};
@@ -93,7 +94,7 @@ pub fn lines(
         return runner.job(None, |job| job.copy(job.of_items(pipeline), lines, None, write));
     }
     let workers = runner.workers_for(Some(LONG_STREAM_BYTES)).unwrap_or(0);
-    let (mut shards, mut bytes) = (Shards::<SeenLines>::new(workers), 0);
+    let (mut shards, mut bytes) = (Shards::<LineSet>::new(workers), 0);
     runner.control.begin(Phase::Reading, None);
     while runner.workers_for(Some(bytes * WORK_PER_LINE_BYTE)).is_none() {
         runner.control.check()?;

@@ -10,7 +10,7 @@ const FEWEST_SHARDS: usize = 12;
 pub(super) const LOOKAHEAD: usize = 64;
 
 /// A set of items that arrive in blocks.
-pub(super) trait Seen: Default + Send {
+pub(crate) trait Seen: Default + Send {
     /// A block as it comes in and goes out.
     type Block: Send;
     /// A block whose items can be looked up by position.

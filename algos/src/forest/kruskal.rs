@@ -9,6 +9,7 @@ use super::edge::Weighted;
 use super::ranks::Ranks;
 use super::sets::Sets;
 use crate::bits::Bits;
+use crate::group::scatter;
 use crate::job::Job;
 use crate::{Error, Phase};
 
@@ -107,16 +108,11 @@ impl Slab {
             whole.iter().for_each(|edges| ranges.extend(search(edges, cuts)));
             rest.iter().for_each(|&edge| ranges.extend(search(&[edge], cuts)));
         }
-        // The start of a range is kept one place on, and has become its end once the range is filled.
-        let mut starts = vec![0; cuts.len() + 2];
-        ranges.iter().for_each(|&range| starts[usize::from(range) + 2] += 1);
-        (1..starts.len()).for_each(|range| starts[range] += starts[range - 1]);
+        let mut sizes = vec![0; cuts.len() + 1];
+        ranges.iter().for_each(|&range| sizes[usize::from(range)] += 1);
         let mut edges = vec![Weighted::default(); ranges.len()];
-        for (&edge, range) in blocks.iter().flatten().zip(ranges) {
-            let next = &mut starts[usize::from(range) + 1];
-            edges[*next] = edge;
-            *next += 1;
-        }
+        let items = ranges.into_iter().map(usize::from).zip(blocks.iter().flatten().copied());
+        let starts = scatter(sizes, items, &mut edges);
         Self { edges, starts }
     }
 

@@ -47,6 +47,14 @@ pub fn minimum(graph: Graph<'_>, runner: &mut Runner) -> Result<Forest, Error> {
 /// # Errors
 ///
 /// The same.
+///
+/// ```
+/// use dynpipe_algos::{Graph, Runner, forest};
+///
+/// let graph = Graph::weighted(&[[1, 2], [2, 3], [3, 1]], &[1.0, 2.0, 9.0])?;
+/// assert_eq!(forest::maximum(graph, &mut Runner::default())?.weight(), 11.0);
+/// # Ok::<(), dynpipe_algos::Error>(())
+/// ```
 pub fn maximum(graph: Graph<'_>, runner: &mut Runner) -> Result<Forest, Error> {
     find(graph, -1.0, runner)
 }

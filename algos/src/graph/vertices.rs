@@ -72,6 +72,14 @@ impl VertexNames {
         self.names.unused(is_used)
     }
 
+    pub(crate) fn unused_count(&self, is_used: impl Fn(u32) -> bool) -> u64 {
+        self.names.unused_count(is_used)
+    }
+
+    pub(crate) fn into_report(self) -> Report {
+        self.report
+    }
+
     /// How the input was read.
     pub fn report(&self) -> &Report {
         &self.report
@@ -102,7 +110,7 @@ pub(crate) struct Vertices {
 
 impl Vertices {
     pub(crate) fn new(naming: VertexNames, in_edges: Bits) -> Self {
-        let only_declared = naming.names.unused_count(|id| in_edges.contains(id));
+        let only_declared = naming.unused_count(|id| in_edges.contains(id));
         Self { count: in_edges.len() + only_declared, naming, in_edges, only_declared }
     }
 

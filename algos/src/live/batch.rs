@@ -4,7 +4,7 @@ use std::vec;
 
 use dynpipe_formats::Error;
 
-use super::chunk::Weighed;
+use super::chunk::HeapSize;
 use super::{Label, Update, UpdateReader};
 
 /// Names may own any amount of heap, unseen, so no batch counts as lighter than this.
@@ -147,14 +147,14 @@ impl<V, U: Into<Entry<V>>> From<Vec<(i64, U)>> for Batch<V> {
     }
 }
 
-impl<V: Send> Weighed for Batch<V> {
+impl<V: Send> HeapSize for Batch<V> {
     fn bytes(&self) -> usize {
         (size_of_val(self.updates()) + size_of_val(self.times()) + size_of_val(self.weights()))
             .max(LEAST_BYTES)
     }
 }
 
-impl<U: Send> Weighed for Vec<U> {
+impl<U: Send> HeapSize for Vec<U> {
     fn bytes(&self) -> usize {
         (self.capacity() * size_of::<U>()).max(LEAST_BYTES)
     }

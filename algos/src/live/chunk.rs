@@ -1,11 +1,6 @@
 //! What travels from the ledger to the second pipe.
 
-use std::convert::Infallible;
-use std::marker::PhantomData;
-
-use dynpipe::{Context, Filter, Outcome};
-
-use super::ledger::Graph;
+use super::ledger::ChangeSink;
 use super::triangles::Triangles;
 use super::{Edge, Report};
 
@@ -34,29 +29,13 @@ pub(super) struct Chunk {
 }
 
 /// An item that knows the heap that it owns.
-pub(super) trait Weighed: Send {
+pub(super) trait HeapSize: Send {
     fn bytes(&self) -> usize;
 }
 
-impl Weighed for Chunk {
+impl HeapSize for Chunk {
     fn bytes(&self) -> usize {
         self.changes.capacity() * size_of::<Change>()
-    }
-}
-
-/// The filter that is never spawned. Unlike the engine's, it knows what an item weighs.
-pub(super) struct NoFilter<I, O>(Infallible, PhantomData<(I, O)>);
-
-impl<I: Weighed, O: Send> Filter for NoFilter<I, O> {
-    type Item = I;
-    type Out = O;
-
-    fn item(&mut self, _: I, _: &mut Context<Self>) -> Outcome {
-        match self.0 {}
-    }
-
-    fn item_bytes(item: &I) -> usize {
-        item.bytes()
     }
 }
 
@@ -84,7 +63,7 @@ impl Chunker {
     }
 }
 
-impl Graph for Chunker {
+impl ChangeSink for Chunker {
     #[inline]
     fn change(&mut self, change: Change) -> bool {
         self.shares |= self.triangles.map_or(0, |triangles| triangles.shares_of(change));

@@ -7,7 +7,7 @@ use super::batch::Entry;
 use super::chunk::Change;
 use super::components::Components;
 use super::forest::Spanning;
-use super::ledger::{Graph, Ledger};
+use super::ledger::{ChangeSink, Ledger};
 use super::triangles::{Neighbours, Triangles};
 use super::{Report, Update, WeightedUpdate};
 use crate::Error;
@@ -35,7 +35,7 @@ enum Counter {
     Forest(Spanning),
 }
 
-impl Graph for Counter {
+impl ChangeSink for Counter {
     #[inline]
     fn change(&mut self, change: Change) -> bool {
         match self {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use dynpipe::{Config, Metrics, Pipe, Pipeline, Place, Receiver, Results, Sender};
 
 use super::batch::Batch;
-use super::chunk::{Chunker, Weighed};
+use super::chunk::{Chunk, Chunker, HeapSize};
 use super::components::Components;
 use super::forest::{self, Spanning};
 use super::ledger::{Ledger, LedgerStage};
@@ -336,14 +336,15 @@ impl Watch {
     }
 
     /// `first_pipe` makes a pipe of the ledger.
-    pub(super) fn pipeline<'a, V: Hash + Eq + Send + 'a, B: Into<Batch<V>> + Weighed + 'a>(
+    pub(super) fn pipeline<'a, V: Hash + Eq + Send + 'a, B: Into<Batch<V>> + HeapSize + 'a>(
         &self,
         first_pipe: impl Fn(LedgerStage<V, B>) -> Pipe<LedgerStage<V, B>>,
     ) -> Pipeline<'a, B, Report> {
         let ledger = |triangles| {
             let stage = LedgerStage::new(Ledger::new(self.settings), Chunker::new(triangles));
-            Pipeline::new(first_pipe(stage).named("ledger"))
+            Pipeline::new(first_pipe(stage).named("ledger")).input_bytes(B::bytes)
         };
+        let of_chunks = |second: Pipeline<'a, Chunk, Report>| second.input_bytes(Chunk::bytes);
         let workers = self.useful_config().parallelism();
         let starts = |first| (first..).map(|filter| Place::new(1, filter)).take(workers - 1);
         // A restored ledger sends all its edges again, so the second pipe needs no saving.
@@ -357,13 +358,15 @@ impl Watch {
             }
             Subject::Components => {
                 let count = Pipe::new(Components::default()).named("forest").stateless();
-                ledger(None).then(count).layout(starts(0).take(1))
+                ledger(None).then(of_chunks(count.into())).layout(starts(0).take(1))
             }
             Subject::Forest { sign, is_paper: false } => {
                 let count = Pipe::new(Spanning::new(sign)).named("forest").stateless();
-                ledger(None).then(count).layout(starts(0).take(1))
+                ledger(None).then(of_chunks(count.into())).layout(starts(0).take(1))
             }
-            Subject::Forest { sign, .. } => ledger(None).then(forest::paper::pipeline(sign)),
+            Subject::Forest { sign, .. } => {
+                ledger(None).then(of_chunks(forest::paper::pipeline(sign)))
+            }
         };
         self.metrics.iter().fold(chain.config(self.useful_config()), Pipeline::metrics)
     }

@@ -9,12 +9,12 @@ use crate::graph::{Vertex, Vertices};
 use crate::{Error, Runner};
 
 /// The triangles that have been found: their number, and that of each id if it was asked for.
-pub(super) struct Tally {
+pub(super) struct TriangleCounts {
     pub(super) count: u64,
     pub(super) per_vertex: Option<Vec<u64>>,
 }
 
-impl Tally {
+impl TriangleCounts {
     pub(super) fn new(per_vertex: bool, id_bound: usize) -> Self {
         Self { count: 0, per_vertex: per_vertex.then(|| vec![0; id_bound]) }
     }
@@ -47,14 +47,22 @@ impl Sums {
         self.degrees += other.degrees;
         self.squares += other.squares;
     }
+
+    pub(super) fn edges(self) -> u64 {
+        self.degrees / 2
+    }
+
+    pub(super) fn transitivity(self, triangles: u64) -> f64 {
+        let wedges = (self.squares - u128::from(self.degrees)) / 2;
+        3.0 * triangles as f64 / wedges.max(1) as f64
+    }
 }
 
 /// What is known about the triangles of a graph.
 pub struct Triangles {
     vertices: Vertices,
     count: u64,
-    edges: u64,
-    wedges: u128,
+    sums: Sums,
     /// The triangles and the degree of each id.
     per_vertex: Option<(Vec<u64>, Vec<u32>)>,
 }
@@ -75,10 +83,14 @@ pub struct VertexTriangles<'a> {
 
 impl Triangles {
     /// The `degrees` count distinct neighbours, by id.
-    pub(super) fn new(vertices: Vertices, tally: Tally, sums: Sums, degrees: Vec<u32>) -> Self {
-        let (edges, wedges) = (sums.degrees / 2, (sums.squares - u128::from(sums.degrees)) / 2);
-        let per_vertex = tally.per_vertex.map(|triangles| (triangles, degrees));
-        Self { vertices, count: tally.count, edges, wedges, per_vertex }
+    pub(super) fn new(
+        vertices: Vertices,
+        counts: TriangleCounts,
+        sums: Sums,
+        degrees: Vec<u32>,
+    ) -> Self {
+        let per_vertex = counts.per_vertex.map(|triangles| (triangles, degrees));
+        Self { vertices, count: counts.count, sums, per_vertex }
     }
 
     /// The number of triangles.
@@ -93,12 +105,12 @@ impl Triangles {
 
     /// The number of distinct edges, loops aside.
     pub fn edges(&self) -> u64 {
-        self.edges
+        self.sums.edges()
     }
 
     /// The share of the paths of two edges that a third one closes, or 0 if there is no such path.
     pub fn transitivity(&self) -> f64 {
-        3.0 * self.count as f64 / self.wedges.max(1) as f64
+        self.sums.transitivity(self.count)
     }
 
     /// The mean of every vertex's [clustering](VertexTriangles::clustering), as NetworkX defines it,
@@ -197,7 +209,7 @@ impl fmt::Debug for Triangles {
         f.debug_struct("Triangles")
             .field("count", &self.count)
             .field("vertices", &self.vertices())
-            .field("edges", &self.edges)
+            .field("edges", &self.sums.edges())
             .finish_non_exhaustive()
     }
 }

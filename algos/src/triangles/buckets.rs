@@ -8,6 +8,7 @@ use std::sync::Arc;
 use dynpipe_formats::Edge;
 
 use super::rank::Ranking;
+use crate::group::scatter;
 use crate::job::Job;
 use crate::{Error, Phase};
 
@@ -28,7 +29,7 @@ pub(super) struct Buckets {
 pub(super) struct Slab {
     edges: Vec<Edge>,
     /// Where each bucket's piece begins, and last where they end.
-    starts: Vec<u32>,
+    starts: Vec<usize>,
 }
 
 impl Buckets {
@@ -52,7 +53,7 @@ impl Buckets {
         let empty = Self { slabs: Vec::new(), shift, ranks, sizes: vec![0; count] };
         job.fold(Phase::Grouping, unsorted.into_iter(), new_worker, empty, |buckets, slab: Slab| {
             for (size, piece) in buckets.sizes.iter_mut().zip(slab.starts.windows(2)) {
-                *size += (piece[1] - piece[0]) as usize;
+                *size += piece[1] - piece[0];
             }
             buckets.slabs.push(slab);
         })
@@ -79,7 +80,7 @@ fn orient(edges: &mut [Edge], ranking: &Ranking) {
 impl Slab {
     #[inline]
     pub(super) fn piece(&self, bucket: usize) -> &[Edge] {
-        &self.edges[self.starts[bucket] as usize..self.starts[bucket + 1] as usize]
+        &self.edges[self.starts[bucket]..self.starts[bucket + 1]]
     }
 
     /// A counting sort, whose input becomes the next one's scratch.
@@ -89,18 +90,10 @@ impl Slab {
         buckets: usize,
         bucket: impl Fn(Edge) -> usize,
     ) -> Self {
-        let mut starts = vec![0u32; buckets + 2];
-        edges.iter().for_each(|&edge| starts[bucket(edge) + 2] += 1);
-        for next in 2..starts.len() {
-            starts[next] += starts[next - 1];
-        }
+        let mut sizes = vec![0; buckets];
+        edges.iter().for_each(|&edge| sizes[bucket(edge)] += 1);
         scratch.resize(edges.len(), [0; 2]);
-        for &edge in &edges {
-            let at = &mut starts[bucket(edge) + 1];
-            scratch[*at as usize] = edge;
-            *at += 1;
-        }
-        starts.pop();
+        let starts = scatter(sizes, edges.iter().map(|&edge| (bucket(edge), edge)), scratch);
         Self { edges: mem::replace(scratch, edges), starts }
     }
 }

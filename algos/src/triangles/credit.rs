@@ -12,7 +12,7 @@ use multiversion::multiversion;
 use super::columns::{Columns, WideBlock, for_each_rank};
 use super::row::{Block, Row};
 use super::rows::Rows;
-use super::walk::{Task, Walker};
+use super::walk::{Task, Walker, Work};
 
 const SLOTS: usize = 1 << 13;
 /// With more common bits than this, a block is counted whole.
@@ -53,7 +53,7 @@ fn credit(counter: &mut PerVertexCounter, task: Task) -> (u64, Vec<Credit>) {
         }
         slot.1 += triangles;
     };
-    walker.walk(task, |ends, marks, row| {
+    walker.walk(Work::Own(task), |ends, marks, row| {
         let mut found = 0;
         for (index, (&a, &b)) in marks.blocks().iter().zip(row.bits).enumerate() {
             let [a, b] = [a, b].map(cast::<Block, WideBlock>);

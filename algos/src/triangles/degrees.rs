@@ -41,6 +41,10 @@ pub(super) struct Counted {
 }
 
 impl Degrees {
+    pub(super) fn new(degrees: Vec<u32>) -> Self {
+        Self(Arc::new(degrees.into_iter().map(AtomicU32::new).collect()))
+    }
+
     pub(super) fn count(
         slabs: Vec<Vec<Edge>>,
         id_bound: usize,

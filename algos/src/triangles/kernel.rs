@@ -5,14 +5,14 @@ use multiversion::multiversion;
 use multiversion::target::target_cfg_f;
 
 use super::row::{BLOCK_WORDS, Block};
-use super::walk::{Task, Walker};
+use super::walk::{Walker, Work};
 
 #[derive(Clone, Copy)]
 pub(super) struct Kernel {
     #[cfg_attr(not(test), expect(dead_code, reason = "the tests say which kernels ran"))]
     pub(super) name: &'static str,
-    /// Gives the number of triangles in a task.
-    pub(super) count: fn(&mut Walker, Task) -> u64,
+    /// Gives the number of triangles that a walk meets.
+    pub(super) count: fn(&mut Walker, Work) -> u64,
 }
 
 const PORTABLE: Kernel = Kernel { name: "portable", count: portable };
@@ -41,20 +41,20 @@ fn has_avx2() -> bool {
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512vpopcntdq+bmi1+bmi2"))]
-fn avx512(walker: &mut Walker, task: Task) -> u64 {
-    portable(walker, task)
+fn avx512(walker: &mut Walker, work: Work) -> u64 {
+    portable(walker, work)
 }
 
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
-fn avx2(walker: &mut Walker, task: Task) -> u64 {
-    portable(walker, task)
+fn avx2(walker: &mut Walker, work: Work) -> u64 {
+    portable(walker, work)
 }
 
 /// One sum for each word of a block, so that the sums can stay in a vector.
 #[inline(always)]
-fn portable(walker: &mut Walker, task: Task) -> u64 {
+fn portable(walker: &mut Walker, work: Work) -> u64 {
     let (mut in_lists, mut in_bits) = (0, [0; BLOCK_WORDS / 2]);
-    walker.walk(task, |_, marks, row| {
+    walker.walk(work, |_, marks, row| {
         for (&a, &b) in marks.blocks().iter().zip(row.bits) {
             let [a, b] = [a, b].map(cast::<Block, [u64; BLOCK_WORDS / 2]>);
             for (sum, (a, b)) in in_bits.iter_mut().zip(a.into_iter().zip(b)) {

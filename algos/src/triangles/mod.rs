@@ -18,6 +18,7 @@ mod buckets;
 mod columns;
 mod credit;
 mod degrees;
+pub(crate) mod divided;
 mod edges;
 mod kernel;
 mod list;
@@ -37,7 +38,7 @@ use dynpipe::Pipe;
 use dynpipe_formats::Name;
 use dynpipe_formats::write::Table;
 
-use self::answer::{Sums, Tally};
+use self::answer::{Sums, TriangleCounts};
 use self::list::{Each, List, render};
 use crate::bits::Bits;
 use crate::graph::Vertices;
@@ -140,17 +141,17 @@ impl<'q> Query<'q> {
         let pipeline = paper::simple_edges()
             .then(Pipe::new(count_degrees).named("degrees"))
             .then(paper::two_rounds(lists));
-        let (mut tally, mut list) = (Tally::new(self.per_vertex, id_bound), self.list);
+        let (mut counts, mut list) = (TriangleCounts::new(self.per_vertex, id_bound), self.list);
         let format = list.as_mut().map_or(Ok(None), |list| list.begin(naming.naming()))?;
         job.run_items(Phase::Counting, pipeline, edges.into_iter(), |results| {
             results.try_for_each(|found| match found {
                 paper::Found::Triangle(corners) => {
-                    tally.add_triangle(corners);
+                    counts.add_triangle(corners);
                     let text = render(format.as_ref(), &[corners], &naming);
                     list.as_mut().map_or(Ok(()), |list| list.take(&[corners], &text, &naming))
                 }
                 paper::Found::Count(count) => {
-                    tally.count += count;
+                    counts.count += count;
                     Ok(())
                 }
             })
@@ -158,7 +159,7 @@ impl<'q> Query<'q> {
         list.map_or(Ok(()), |mut list| list.end())?;
         let degrees = degrees_lender.take_back();
         let sums = Sums::of(degrees.iter().copied());
-        Ok(Triangles::new(Vertices::new(naming, in_edges), tally, sums, degrees))
+        Ok(Triangles::new(Vertices::new(naming, in_edges), counts, sums, degrees))
     }
 }
 

@@ -27,15 +27,9 @@ pub(super) enum Ranking {
 }
 
 impl Ranking {
-    pub(super) fn new(
-        degrees: &Degrees,
-        sums: Sums,
-        edges: usize,
-        job: &mut Job<'_, '_>,
-    ) -> Result<Self, Error> {
+    pub(super) fn new(degrees: &Degrees, sums: Sums, job: &mut Job<'_, '_>) -> Result<Self, Error> {
         let id_bound = degrees.len();
-        // A degree that has wrapped to zero would leave its vertex without a rank.
-        if is_even(sums, id_bound) || edges > u32::MAX as usize {
+        if is_even(sums, id_bound) {
             return Ok(Self::ById(id_bound));
         }
         let mut first_ranks = class_sizes(degrees.clone(), job)?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use dynpipe_formats::Edge;
 
-use super::answer::Tally;
+use super::answer::TriangleCounts;
 use super::buckets::Buckets;
 use super::credit::PerVertexCounter;
 use super::degrees::{Counted, Degrees};
@@ -13,7 +13,7 @@ use super::kernel::Kernel;
 use super::list::{List, render};
 use super::rank::Ranking;
 use super::rows::Rows;
-use super::walk::Walker;
+use super::walk::{Walker, Work};
 use super::{Query, Triangles};
 use crate::graph::{VertexNames, Vertices};
 use crate::job::Job;
@@ -32,18 +32,23 @@ pub(super) fn run<'j, 'a: 'j>(
         slabs = drop_repeats(slabs, true, job)?;
     }
     let Counted { slabs, degrees, sums, vertices } = Degrees::count(slabs, names.id_bound(), job)?;
-    let ranking = Arc::new(Ranking::new(&degrees, sums, slabs.iter().map(Vec::len).sum(), job)?);
+    // A degree that has wrapped to zero would leave its vertex without a rank.
+    let may_have_wrapped = slabs.iter().map(Vec::len).sum::<usize>() > u32::MAX as usize;
+    let ranking = Arc::new(match may_have_wrapped {
+        true => Ranking::ById(degrees.len()),
+        false => Ranking::new(&degrees, sums, job)?,
+    });
     let rows = Arc::new(index(slabs, &ranking, &degrees, job)?);
     let sums = degrees.sums(job)?;
 
-    let (tally, names) = (Tally::new(query.per_vertex, degrees.len()), Arc::new(names));
-    let tally = match query.list {
-        Some(mut to) => list(rows, ranking, (&mut *to, &names), tally, job)?,
-        None if query.per_vertex => count_per_vertex(rows, ranking, tally, job)?,
-        None => Tally { count: count(rows, kernel, job)?, ..tally },
+    let (counts, names) = (TriangleCounts::new(query.per_vertex, degrees.len()), Arc::new(names));
+    let counts = match query.list {
+        Some(mut to) => list(rows, ranking, (&mut *to, &names), counts, job)?,
+        None if query.per_vertex => count_per_vertex(rows, ranking, counts, job)?,
+        None => TriangleCounts { count: count(rows, kernel, job)?, ..counts },
     };
     let names = Arc::into_inner(names).expect("the lanes have been dropped");
-    Ok(Triangles::new(Vertices::new(names, vertices), tally, sums, degrees.into_vec()))
+    Ok(Triangles::new(Vertices::new(names, vertices), counts, sums, degrees.into_vec()))
 }
 
 /// Builds the rows, and takes the repeats off the degrees.
@@ -67,7 +72,7 @@ fn count(rows: Arc<Rows>, kernel: Kernel, job: &mut Job<'_, '_>) -> Result<u64, 
     let tasks = Vec::from_iter(rows.tasks_by_edges()).into_iter();
     let new_worker = move || {
         let mut walker = Walker::new(Arc::clone(&rows));
-        move |task| (kernel.count)(&mut walker, task)
+        move |task| (kernel.count)(&mut walker, Work::Own(task))
     };
     job.fold(Phase::Counting, tasks, new_worker, 0, |count, found| *count += found)
 }
@@ -75,9 +80,9 @@ fn count(rows: Arc<Rows>, kernel: Kernel, job: &mut Job<'_, '_>) -> Result<u64, 
 fn count_per_vertex(
     rows: Arc<Rows>,
     ranking: Arc<Ranking>,
-    tally: Tally,
+    counts: TriangleCounts,
     job: &mut Job<'_, '_>,
-) -> Result<Tally, Error> {
+) -> Result<TriangleCounts, Error> {
     let tasks = Vec::from_iter(rows.tasks_by_edges()).into_iter();
     let new_worker = move || {
         let (mut counter, ranking) =
@@ -88,9 +93,9 @@ fn count_per_vertex(
             (found, credits)
         }
     };
-    job.fold(Phase::Counting, tasks, new_worker, tally, |tally, (found, credits)| {
-        tally.count += found;
-        if let Some(per_vertex) = &mut tally.per_vertex {
+    job.fold(Phase::Counting, tasks, new_worker, counts, |counts, (found, credits)| {
+        counts.count += found;
+        if let Some(per_vertex) = &mut counts.per_vertex {
             credits.into_iter().for_each(|(id, triangles)| per_vertex[id as usize] += triangles);
         }
     })
@@ -100,9 +105,9 @@ fn list(
     rows: Arc<Rows>,
     ranking: Arc<Ranking>,
     (list, names): (&mut dyn List, &Arc<VertexNames>),
-    mut tally: Tally,
+    mut counts: TriangleCounts,
     job: &mut Job<'_, '_>,
-) -> Result<Tally, Error> {
+) -> Result<TriangleCounts, Error> {
     let (tasks, shared) = (
         Arc::clone(&rows).tasks_by_pairs(),
         (ranking, Arc::clone(names), list.begin(names.naming())?),
@@ -117,11 +122,11 @@ fn list(
         }
     };
     job.for_each(Phase::Counting, tasks, new_worker, |(text, found)| {
-        found.iter().for_each(|&corners| tally.add_triangle(corners));
+        found.iter().for_each(|&corners| counts.add_triangle(corners));
         list.take(&found, &text, names)
     })?;
     list.end()?;
-    Ok(tally)
+    Ok(counts)
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::divided::Lists;
 use super::marks::Marks;
 use super::row::Row;
 use super::rows::Rows;
@@ -21,6 +22,13 @@ pub(super) struct Task {
     ranks: Range<usize>,
     /// Which neighbours of each row to visit: all, unless one row is too much for a task.
     neighbours: Range<usize>,
+}
+
+/// The rows whose edges a walk visits.
+pub(super) enum Work<'a> {
+    Own(Task),
+    /// Complete rows, of a graph of which the walker's own rows hold only a share.
+    Given(&'a Lists),
 }
 
 const ALL: Range<usize> = 0..usize::MAX;
@@ -79,22 +87,17 @@ impl Walker {
 
     /// Calls `visit` with each edge `[a, b]`, the marks of the row of `a`, and the row of `b`.
     #[inline(always)]
-    pub(super) fn walk(&mut self, task: Task, mut visit: impl FnMut([u32; 2], &Marks, Row<'_>)) {
+    pub(super) fn walk(&mut self, work: Work, mut visit: impl FnMut([u32; 2], &Marks, Row<'_>)) {
+        let is_own = matches!(work, Work::Own(_));
+        self.list_neighbours(work);
         let Self { rows, marks, neighbours, parts } = self;
         let rows: &Rows = rows;
-        neighbours.clear();
-        parts.clear();
-        for a in task.ranks.map(|rank| rank as u32) {
-            let (row, start) = (rows.get(a), neighbours.len());
-            if row.list.len() >= 2 || !row.bits.is_empty() {
-                row.append_to(neighbours);
-                let end = start + task.neighbours.end.min(neighbours.len() - start);
-                parts.push((a, start + task.neighbours.start..end));
-            }
-        }
-        neighbours.extend([0; HEADER_LOOKAHEAD]);
         for (a, part) in parts.drain(..) {
-            let row = rows.get(a);
+            let row = if is_own {
+                rows.get(a)
+            } else {
+                Row { bits: &[], list: &neighbours[part.clone()] }
+            };
             marks.set(row);
             for ahead in neighbours[part.start..].windows(HEADER_LOOKAHEAD + 1).take(part.len()) {
                 rows.prefetch_header(ahead[HEADER_LOOKAHEAD]);
@@ -106,10 +109,37 @@ impl Walker {
         }
     }
 
+    /// A row of fewer than two neighbours has no triangle, and is left out.
+    #[inline(always)]
+    fn list_neighbours(&mut self, work: Work) {
+        let Self { rows, neighbours, parts, .. } = self;
+        neighbours.clear();
+        parts.clear();
+        match work {
+            Work::Own(task) => {
+                for a in task.ranks.map(|rank| rank as u32) {
+                    let (row, start) = (rows.get(a), neighbours.len());
+                    if row.list.len() >= 2 || !row.bits.is_empty() {
+                        row.append_to(neighbours);
+                        let end = start + task.neighbours.end.min(neighbours.len() - start);
+                        parts.push((a, start + task.neighbours.start..end));
+                    }
+                }
+            }
+            Work::Given(lists) => {
+                neighbours.extend_from_slice(&lists.members);
+                parts.extend(lists.spans().filter(|(_, span)| span.len() >= 2));
+            }
+        }
+        neighbours.extend([0; HEADER_LOOKAHEAD]);
+    }
+
     /// The triangles of a task, by rank.
     pub(super) fn list(&mut self, task: Task) -> Vec<[u32; 3]> {
         let mut found = Vec::new();
-        self.walk(task, |[a, b], marks, row| marks.for_each_in(row, |c| found.push([a, b, c])));
+        self.walk(Work::Own(task), |[a, b], marks, row| {
+            marks.for_each_in(row, |c| found.push([a, b, c]))
+        });
         found
     }
 }

@@ -1,6 +1,7 @@
 //! The engine by itself.
 
 mod dedup;
+#[cfg(unix)]
 mod idle;
 mod latency;
 mod placement;
@@ -23,6 +24,7 @@ pub(crate) fn comparisons(size: Size) -> Vec<Comparison> {
         placement::hot_spot(size),
         placement::one_core(size, cores),
         placement::one_core_spread(size, cores),
+        #[cfg(unix)]
         idle::comparison(size),
         small::comparison(size),
     ];

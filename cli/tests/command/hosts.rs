@@ -11,9 +11,9 @@ use std::{fs, thread};
 use crate::{Folder, Run};
 
 /// The promise for a host that is missing, dead or silent.
-const NOTICE: Duration = Duration::from_secs(15);
+const DEADLINE: Duration = Duration::from_secs(15);
 
-struct Site {
+struct Cluster {
     folder: Folder,
     addresses: Vec<String>,
 }
@@ -21,12 +21,12 @@ struct Site {
 /// A process that does not outlive a failed test.
 struct Host(Child);
 
-impl Site {
+impl Cluster {
     /// The ports are on a loopback address of the test's own, where nothing else will take them.
     fn new() -> Self {
-        static SITES: AtomicU8 = AtomicU8::new(2);
+        static CLUSTERS: AtomicU8 = AtomicU8::new(2);
         let [low, high, ..] = process::id().to_le_bytes();
-        let own = Ipv4Addr::new(127, high, low, SITES.fetch_add(1, Relaxed));
+        let own = Ipv4Addr::new(127, high, low, CLUSTERS.fetch_add(1, Relaxed));
         // Fixed ports where there is such an address. A listener that probed for a free one could
         // live on for a moment in a process that another test is just starting.
         let addresses: Vec<_> = if TcpListener::bind((own, 0)).is_ok() {
@@ -63,12 +63,12 @@ impl Site {
         format!("host {index} ({})", self.addresses[index])
     }
 
-    fn knock(&self, index: usize) -> TcpStream {
+    fn connect(&self, index: usize) -> TcpStream {
         let began = Instant::now();
         loop {
             match TcpStream::connect(&self.addresses[index]) {
                 Ok(socket) => return socket,
-                Err(error) => assert!(began.elapsed() < NOTICE, "{error}"),
+                Err(error) => assert!(began.elapsed() < DEADLINE, "{error}"),
             }
             thread::sleep(Duration::from_millis(10));
         }
@@ -117,45 +117,45 @@ fn assert_quiet(run: Run) {
 
 #[test]
 fn triangles_are_those_of_one_host() {
-    let site = Site::new();
-    let text = site.generate("gen kron --scale 11");
-    let expected = site.folder.run("triangles graph --json").json();
+    let cluster = Cluster::new();
+    let text = cluster.generate("gen kron --scale 11");
+    let expected = cluster.folder.run("triangles graph --json").json();
     assert!(expected["triangles"].as_u64() > Some(0));
 
-    let [mut first, second, third] = site.start_all("triangles --json --secret-file secret");
+    let [mut first, second, third] = cluster.start_all("triangles --json --secret-file secret");
     first.send(&text);
     assert_eq!(first.finish().json(), expected);
     [second, third].map(Host::finish).into_iter().for_each(assert_quiet);
 
-    let [first, ..] = site.run("triangles graph --json --host-memory 150K");
+    let [first, ..] = cluster.run("triangles graph --json --host-memory 150K");
     assert_eq!(first.json(), expected);
-    for run in site.run("triangles graph --host-memory 20K") {
-        run.fails(1, "all hosts are full");
+    for run in cluster.run("triangles graph --host-memory 20K") {
+        run.fails(1, "so these hosts need");
     }
-    for run in site.run("triangles absent") {
+    for run in cluster.run("triangles absent") {
         run.fails(1, "absent");
     }
 }
 
 #[test]
 fn dedup_fills_one_host_after_another() {
-    let site = Site::new();
-    site.generate("gen uniform --vertices 150 --edges 40000");
-    let [first, _, third] = site.run("dedup graph --host-memory 256K --stats --json");
-    assert!(first.ok() == site.folder.run("dedup graph").ok());
+    let cluster = Cluster::new();
+    cluster.generate("gen uniform --vertices 150 --edges 40000");
+    let [first, _, third] = cluster.run("dedup graph --host-memory 256K --stats --json");
+    assert!(first.ok() == cluster.folder.run("dedup graph").ok());
     let stats: serde_json::Value = serde_json::from_str(&third.stderr).unwrap();
     assert_eq!(stats["engine"]["filters_spawned"], 1);
     assert!(stats["bytes_sent"].as_u64() > Some(100_000));
 
-    for run in site.run("dedup graph --host-memory 32K") {
+    for run in cluster.run("dedup graph --host-memory 32K") {
         assert!(run.code == Some(1) && run.stderr.contains("--host-memory"), "{run:?}");
     }
 }
 
 #[test]
 fn a_closed_output_ends_every_host_quietly() {
-    let site = Site::new();
-    let mut hosts = site.start_all("dedup");
+    let cluster = Cluster::new();
+    let mut hosts = cluster.start_all("dedup");
     drop(hosts[0].0.stdout.take());
     hosts[0].send("unread\n");
     hosts.map(Host::wait).into_iter().for_each(assert_quiet);
@@ -163,29 +163,29 @@ fn a_closed_output_ends_every_host_quietly() {
 
 #[test]
 fn strangers_are_turned_away_and_the_run_goes_on() {
-    let site = Site::new();
-    let start = |line: &str, index| site.start(&format!("{line} --host-wait 60"), index);
+    let cluster = Cluster::new();
+    let start = |line: &str, index| cluster.start(&format!("{line} --host-wait 60"), index);
     let [mut first, second] = [0, 1].map(|index| start("dedup --secret-file secret", index));
-    let _silent = [0, 1].map(|index| site.knock(index));
-    drop(site.knock(0));
-    let _ = site.knock(0).write_all(&b"GET / HTTP/1.1\r\n".repeat(20));
+    let _silent = [0, 1].map(|index| cluster.connect(index));
+    drop(cluster.connect(0));
+    let _ = cluster.connect(0).write_all(&b"GET / HTTP/1.1\r\n".repeat(20));
     for (impostor, reason) in
         [("dedup --secret-file other", "secret"), ("triangles --secret-file secret", "job")]
     {
-        let run = site.start(&format!("{impostor} --host-wait 2"), 2).finish();
+        let run = cluster.start(&format!("{impostor} --host-wait 2"), 2).finish();
         run.fails(1, reason);
     }
 
     let third = start("dedup --secret-file secret", 2);
     first.echo("before\n");
-    let _ = site.knock(2).write_all(b"in mid-run");
+    let _ = cluster.connect(2).write_all(b"in mid-run");
     first.echo("after\n");
     [first, second, third].map(Host::finish).into_iter().for_each(assert_quiet);
 }
 
 #[test]
 fn wrong_calls_are_refused() {
-    let folder = Folder::with(&[("near", &Site::new().addresses[0]), ("none", "\n")]);
+    let folder = Folder::with(&[("near", &Cluster::new().addresses[0]), ("none", "\n")]);
     for (flags, says) in [
         ("--hosts near --host-index 0 --secret-file none", "empty"),
         ("--hosts none --host-index 0", "empty"),
@@ -209,12 +209,13 @@ fn a_host_that_is_gone_ends_the_run_and_a_slow_one_does_not() {
         scope.spawn(|| lose("-STOP", 2));
         scope.spawn(start_with_a_wrong_secret);
         scope.spawn(stall_the_output);
+        scope.spawn(lose_a_host_while_the_output_is_stalled);
     });
 }
 
 fn lose(signal: &str, victim: usize) {
-    let site = Site::new();
-    let mut hosts = Vec::from(site.start_all("dedup"));
+    let cluster = Cluster::new();
+    let mut hosts = Vec::from(cluster.start_all("dedup"));
     hosts[0].echo("running\n");
     let gone = hosts.remove(victim);
     let kill = format!("kill {signal} {}", gone.0.id());
@@ -223,30 +224,47 @@ fn lose(signal: &str, victim: usize) {
     for host in hosts {
         let run = host.wait();
         assert_eq!(run.stderr.lines().count(), 1, "{run:?}");
-        run.fails(1, &format!("{} is lost", site.name(victim)));
+        run.fails(1, &format!("{} is lost", cluster.name(victim)));
     }
-    assert!(began.elapsed() < NOTICE);
+    assert!(began.elapsed() < DEADLINE);
 }
 
 fn start_with_a_wrong_secret() {
-    let (site, began) = (Site::new(), Instant::now());
+    let (cluster, began) = (Cluster::new(), Instant::now());
     let hosts = [(0, "secret"), (1, "other"), (2, "secret")]
-        .map(|(index, file)| site.start(&format!("triangles --secret-file {file}"), index));
+        .map(|(index, file)| cluster.start(&format!("triangles --secret-file {file}"), index));
     let [first, second, third] = hosts.map(Host::finish);
-    let blame = format!("{} did not join", site.name(1));
+    let blame = format!("{} did not join", cluster.name(1));
     assert!(first.stderr.contains("another secret"), "{first:?}");
     first.fails(1, &blame);
     second.fails(1, "did not join");
     third.fails(1, &blame);
-    assert!(began.elapsed() < NOTICE);
+    assert!(began.elapsed() < DEADLINE);
 }
 
 /// No data moves for longer than a silent host is given.
 fn stall_the_output() {
-    let site = Site::new();
-    let text = site.generate("gen grid --width 200");
-    let [first, second, third] = site.start_all("dedup graph");
+    let cluster = Cluster::new();
+    let text = cluster.generate("gen grid --width 200");
+    let [first, second, third] = cluster.start_all("dedup graph");
     thread::sleep(Duration::from_secs(10));
     assert!(first.finish().ok() == text);
     [second, third].map(Host::finish).into_iter().for_each(assert_quiet);
+}
+
+fn lose_a_host_while_the_output_is_stalled() {
+    let cluster = Cluster::new();
+    cluster.generate("gen grid --width 200");
+    let [mut first, second, _third] = cluster.start_all("dedup graph");
+    // The rest is far more than a pipe holds, and is never read.
+    let mut unread = first.0.stdout.take().unwrap();
+    unread.read_exact(&mut [0]).unwrap();
+    thread::sleep(Duration::from_secs(2));
+    drop(second);
+    let began = Instant::now();
+    while first.0.try_wait().unwrap().is_none() {
+        assert!(began.elapsed() < DEADLINE);
+        thread::sleep(Duration::from_millis(50));
+    }
+    first.wait().fails(1, &format!("{} is lost", cluster.name(1)));
 }

@@ -1,15 +1,10 @@
-//! A block of lines, and cutting the input into blocks.
+//! A block of lines on its way through the hosts.
 
 use std::hash::BuildHasher;
-use std::io::{self, Read};
-use std::mem;
+use std::{io, mem};
 
-use hashbrown::DefaultHashBuilder;
+use dynpipe_algos::__cluster::split;
 use serde::{Deserialize, Serialize};
-
-const READ_BYTES: usize = 64 << 10;
-/// Places in a block are 32 bits.
-const MOST_LINE_BYTES: usize = 1 << 31;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "u8", from = "u8")]
@@ -48,6 +43,16 @@ pub(super) struct Lines {
 }
 
 impl Lines {
+    pub(super) fn new(text: Vec<u8>, hasher: &impl BuildHasher) -> io::Result<Self> {
+        u32::try_from(text.len()).map_err(|_| io::Error::other("a line is longer than 4 GiB"))?;
+        let mut end = 0;
+        let lines = split(&text).map(|line| {
+            end += line.len() as u32;
+            Line { end, hash: hasher.hash_one(line) as u32, status: Status::Undecided }
+        });
+        Ok(Self { lines: lines.collect(), text })
+    }
+
     /// The text, hash and status of each line.
     pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = (&[u8], u32, &mut Status)> {
         let (text, mut start) = (&self.text, 0);
@@ -57,8 +62,9 @@ impl Lines {
         })
     }
 
-    pub(super) fn has_undecided(&self) -> bool {
-        self.lines.iter().any(|line| line.status == Status::Undecided)
+    /// The length of the first line that no host has taken.
+    pub(super) fn first_undecided(&mut self) -> Option<usize> {
+        self.iter_mut().find(|(.., status)| **status == Status::Undecided).map(|line| line.0.len())
     }
 
     pub(super) fn are_all_repeats(&self) -> bool {
@@ -75,53 +81,5 @@ impl Lines {
 
     pub(super) fn bytes(&self) -> usize {
         self.text.capacity() + self.lines.capacity() * size_of::<Line>()
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Cutter {
-    hasher: DefaultHashBuilder,
-    /// The start of a line whose end has not been read.
-    rest: Vec<u8>,
-    is_at_end: bool,
-}
-
-impl Cutter {
-    /// The lines that have arrived, waiting only for the first. After `None`, give the next input.
-    pub(super) fn next(&mut self, input: &mut impl Read) -> io::Result<Option<Lines>> {
-        if mem::take(&mut self.is_at_end) {
-            return Ok(None);
-        }
-        let mut text = mem::take(&mut self.rest);
-        loop {
-            let known = text.len();
-            if known >= MOST_LINE_BYTES {
-                return Err(io::Error::other("a line is longer than 2 GiB"));
-            }
-            text.resize(known + READ_BYTES, 0);
-            let count = match input.read(&mut text[known..]) {
-                Ok(0) if known == 0 => return Ok(None),
-                Ok(0) => {
-                    (text[known], self.is_at_end) = (b'\n', true);
-                    1
-                }
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => 0,
-                count => count?,
-            };
-            text.truncate(known + count);
-            if let Some(last) = memchr::memrchr(b'\n', &text[known..]) {
-                self.rest = text.split_off(known + last + 1);
-                return Ok(Some(self.index(text)));
-            }
-        }
-    }
-
-    fn index(&self, text: Vec<u8>) -> Lines {
-        let mut start = 0;
-        let lines = memchr::memchr_iter(b'\n', &text).map(|newline| {
-            let hash = self.hasher.hash_one(&text[mem::replace(&mut start, newline + 1)..newline]);
-            Line { end: start as u32, hash: hash as u32, status: Status::Undecided }
-        });
-        Lines { lines: lines.collect(), text }
     }
 }

@@ -5,21 +5,21 @@
 //! first of those to reach the generator takes it to the next host.
 
 mod lines;
-mod set;
 
 use std::io::{self, Read, Write};
 use std::sync::Arc;
 
 use dynpipe::{Context, Filter, Generator, Outcome, Spawner, Step};
+use dynpipe_algos::__cluster::{Blocks, LineSet};
+use foldhash::quality::RandomState;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use self::lines::{Cutter, Lines, Status};
-use self::set::LineSet;
+use self::lines::{Lines, Status};
 use crate::cluster::{Cluster, Finished, Plan};
 use crate::ends::Input;
 use crate::error::Error;
-use crate::stretch::{Growth, Site};
+use crate::local::{Growth, HostContext};
 
 /// A smaller set would waste much of its quota, and could not take a long line.
 const LEAST_QUOTA: u64 = 16 << 20;
@@ -44,20 +44,18 @@ impl Cluster {
         let plan = Plan {
             job: "dynpipe dedup",
             generator: FirstLines { hosts_used: 0 },
-            growth: Growth::Directed(FirstLines::make_room),
+            growth: Growth::ByJob(FirstLines::make_room),
             budget: self.share_of_free_memory(),
             config: self.config_for_large_items(),
         };
         let feed = |pipe: &mut Input<FirstLines>| {
-            let mut cutter = Cutter::default();
-            for mut input in inputs {
-                while let Some(lines) = cutter.next(&mut input)? {
-                    pipe.send(lines)?;
-                }
+            let hasher = RandomState::default();
+            for text in Blocks::new(inputs.into_iter()) {
+                pipe.send(Lines::new(text?, &hasher)?)?;
             }
             Ok(())
         };
-        self.carry_out(plan, feed, |texts| {
+        self.run_plan(plan, feed, |texts| {
             for text in texts {
                 match output.write_all(&text).and_then(|()| output.flush()) {
                     Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
@@ -75,18 +73,36 @@ struct FirstLines {
 }
 
 impl FirstLines {
-    /// Spawns all of a host's filters at once, one for each worker, and lets them see this block.
-    fn make_room(&mut self, lines: &mut Lines, site: &Arc<Site>, cx: &mut Spawner<Seen>) -> bool {
-        if self.hosts_used == site.index() {
+    /// Spawns all of a host's filters at once, one for each worker, and lets them see this block. The
+    /// generator must move on if a line is still undecided.
+    fn make_room(
+        &mut self,
+        lines: &mut Lines,
+        host: &Arc<HostContext>,
+        cx: &mut Spawner<Seen>,
+    ) -> Result<bool, Error> {
+        let workers = host.config.parallelism() as u64;
+        if self.hosts_used == host.index() {
             self.hosts_used += 1;
-            let shares = (site.budget() / LEAST_QUOTA).clamp(1, site.config.parallelism() as u64);
+            let shares = (host.budget() / LEAST_QUOTA).clamp(1, workers);
+            let quota = usize::try_from(host.budget() / shares).unwrap_or(usize::MAX);
             for share in 0..shares {
-                let mut seen = Seen { share, shares, set: LineSet::new(site.budget() / shares) };
-                seen.judge(lines);
+                let mut seen =
+                    Seen { share, shares, set: LineSet::default(), quota, is_full: false };
+                seen.mark_lines(lines);
                 cx.spawn(seen);
             }
         }
-        lines.has_undecided()
+        let Some(length) = lines.first_undecided() else { return Ok(false) };
+        let quota = LineSet::default().bytes_during_insert(length) as u64;
+        let least = if quota <= LEAST_QUOTA { quota } else { quota * workers };
+        if host.is_last() && host.budgets.iter().all(|&budget| budget < least) {
+            return Err(host.too_small(format!(
+                "a line of {length} bytes fits no host, so more hosts would not help: one needs a \
+                 memory budget of at least {least} bytes"
+            )));
+        }
+        Ok(true)
     }
 }
 
@@ -106,15 +122,31 @@ struct Seen {
     share: u64,
     shares: u64,
     set: LineSet,
+    /// The most bytes that the set may take.
+    quota: usize,
+    /// Once set, it stays set: a line that was refused is now on a later host, and must not be taken
+    /// here as well.
+    is_full: bool,
 }
 
 impl Seen {
-    fn judge(&mut self, lines: &mut Lines) {
+    fn mark_lines(&mut self, lines: &mut Lines) {
         for (text, hash, status) in lines.iter_mut() {
             if *status == Status::Undecided && (u64::from(hash) * self.shares) >> 32 == self.share {
-                *status = self.set.insert(text, hash);
+                *status = self.insert(text, hash);
             }
         }
+    }
+
+    fn insert(&mut self, line: &[u8], hash: u32) -> Status {
+        if !self.is_full && self.set.bytes_during_insert(line.len()) <= self.quota {
+            return if self.set.insert(line, hash) { Status::New } else { Status::Repeat };
+        }
+        if self.set.contains(line, hash) {
+            return Status::Repeat;
+        }
+        self.is_full = true;
+        Status::Undecided
     }
 }
 
@@ -123,7 +155,7 @@ impl Filter for Seen {
     type Out = ByteBuf;
 
     fn item(&mut self, mut lines: Lines, cx: &mut Context<Self>) -> Outcome {
-        self.judge(&mut lines);
+        self.mark_lines(&mut lines);
         if !lines.are_all_repeats() {
             cx.pass(lines);
         }
@@ -141,4 +173,16 @@ impl Filter for Seen {
     fn out_bytes(text: &ByteBuf) -> usize {
         text.capacity()
     }
+}
+
+#[test]
+fn a_filter_keeps_to_its_quota_and_stays_full() {
+    let mut seen =
+        Seen { share: 0, shares: 1, set: LineSet::default(), quota: 10_000, is_full: false };
+    let mut insert = |n: u32| seen.insert(format!("{n}\n").as_bytes(), n);
+    let taken = (1..).take_while(|&n| insert(n) == Status::New).count() as u32;
+    assert!(taken > 200, "{taken}");
+    assert!((1..=taken).all(|n| insert(n) == Status::Repeat));
+    assert!(insert(0) == Status::Undecided);
+    assert!(seen.bytes() <= 10_000);
 }

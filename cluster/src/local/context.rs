@@ -1,25 +1,25 @@
-//! What a stretch knows of where it runs.
+//! What a host's part of the pipe knows about the run.
 
 use std::sync::Arc;
 
 use dynpipe::Config;
 
-use super::Gauge;
+use super::EngineHandle;
 use crate::error::{Error, ErrorKind};
-use crate::net::Verdict;
+use crate::net::RunStatus;
 
-pub(crate) struct Site {
+pub(crate) struct HostContext {
     pub(crate) job: String,
     pub(crate) config: Config,
     /// The memory budget of every host.
     pub(crate) budgets: Vec<u64>,
-    pub(crate) verdict: Arc<Verdict>,
-    pub(crate) gauge: Gauge,
+    pub(crate) status: Arc<RunStatus>,
+    pub(crate) engine: EngineHandle,
 }
 
-impl Site {
+impl HostContext {
     pub(crate) fn index(&self) -> usize {
-        self.verdict.here.index
+        self.status.here.index
     }
 
     pub(crate) fn is_last(&self) -> bool {
@@ -30,13 +30,16 @@ impl Site {
         self.budgets[self.index()]
     }
 
-    /// The error for a pipe that has nowhere left to grow.
-    pub(crate) fn full(&self) -> Error {
-        let message = format!(
-            "all hosts are full: {} has used its memory budget of {} bytes",
-            self.verdict.here,
-            self.budget(),
-        );
+    /// The error for a pipe that has used the budget of every host.
+    pub(crate) fn all_full(&self) -> Error {
+        let (last, budget) = (&self.status.here, self.budget());
+        self.too_small(format!(
+            "all hosts are full: the last, {last}, has used its memory budget of {budget} bytes, so \
+             the job needs more hosts or larger budgets"
+        ))
+    }
+
+    pub(crate) fn too_small(&self, message: String) -> Error {
         Error::new(ErrorKind::Full, Some(self.index()), message)
     }
 }

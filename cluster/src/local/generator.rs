@@ -1,23 +1,29 @@
-//! The generator while it lives on this host, and the gap that it leaves.
+//! Wraps the user's generator, so that it can move to the next host. Once it has, the wrapper
+//! sends each item after it.
 
 use std::cell::Cell;
 use std::sync::{Arc, mpsc};
 
 use dynpipe::{Fault, Generator, ItemOf, Mark, OutOf, Outcome, Spawner, Step};
 
-use super::{Portable, Site, Token};
+use super::{HostContext, Message, Portable};
+use crate::error::Error;
 
 /// What decides when the generator moves on.
 pub(crate) enum Growth<G: Generator> {
-    /// The filters are weighed now and then.
-    Weighed,
+    /// The filters are measured now and then.
+    Measured,
     /// The job knows its own memory. Ahead of each item it may spawn filters for this host, and says
     /// whether the generator must take the item to the next.
-    Directed(Director<G>),
+    ByJob(MoveRule<G>),
 }
 
-type Director<G> =
-    fn(&mut G, &mut ItemOf<G>, &Arc<Site>, &mut Spawner<<G as Generator>::Filter>) -> bool;
+type MoveRule<G> = fn(
+    &mut G,
+    &mut ItemOf<G>,
+    &Arc<HostContext>,
+    &mut Spawner<<G as Generator>::Filter>,
+) -> Result<bool, Error>;
 
 impl<G: Generator> Clone for Growth<G> {
     fn clone(&self) -> Self {
@@ -27,56 +33,57 @@ impl<G: Generator> Clone for Growth<G> {
 
 impl<G: Generator> Copy for Growth<G> {}
 
-pub(super) struct Resident<G: Portable> {
+pub(super) struct MovableGenerator<G: Portable> {
     /// None once it has moved on.
     generator: Option<G>,
     growth: Growth<G>,
-    is_evicted: Cell<bool>,
-    site: Arc<Site>,
-    leaving: mpsc::Sender<Token<G>>,
+    must_leave: Cell<bool>,
+    host: Arc<HostContext>,
+    leaving: mpsc::Sender<Message<G>>,
 }
 
-impl<G: Portable> Resident<G> {
+impl<G: Portable> MovableGenerator<G> {
     pub(super) fn new(
         generator: G,
         growth: Growth<G>,
-        site: Arc<Site>,
-        leaving: mpsc::Sender<Token<G>>,
+        host: Arc<HostContext>,
+        leaving: mpsc::Sender<Message<G>>,
     ) -> Self {
-        Self { generator: Some(generator), growth, is_evicted: Cell::new(false), site, leaving }
+        Self { generator: Some(generator), growth, must_leave: Cell::new(false), host, leaving }
     }
 
     /// Has the generator move on with its next item.
-    pub(super) fn evict(&self) {
-        self.is_evicted.set(true);
+    pub(super) fn ask_to_leave(&self) {
+        self.must_leave.set(true);
     }
 
-    /// A pipe can only emit results, so anything else goes beside it, with a beacon in its place.
-    fn send_on(&self, token: Token<G>, cx: &mut Spawner<G::Filter>) {
-        cx.beacon(size_of_val(&token) + token.heap_bytes());
-        // The border is dropped only when the run is over.
-        let _ = self.leaving.send(token);
+    /// A pipe can only emit results, so anything else bypasses it, and a beacon keeps its place.
+    fn send_on(&self, message: Message<G>, cx: &mut Spawner<G::Filter>) {
+        cx.beacon(size_of_val(&message) + message.heap_bytes());
+        // The merger is dropped only when the run is over.
+        let _ = self.leaving.send(message);
     }
 }
 
-impl<G: Portable> Generator for Resident<G> {
+impl<G: Portable> Generator for MovableGenerator<G> {
     type Filter = G::Filter;
 
     fn item(&mut self, mut item: ItemOf<G>, cx: &mut Spawner<G::Filter>) -> Outcome {
-        let must_move = |generator: &mut G| match self.growth {
-            Growth::Weighed => self.is_evicted.get(),
-            Growth::Directed(direct) => direct(generator, &mut item, &self.site, cx),
+        let must_move = match (&mut self.generator, self.growth) {
+            (None, _) => false,
+            (Some(_), Growth::Measured) => self.must_leave.get(),
+            (Some(generator), Growth::ByJob(rule)) => rule(generator, &mut item, &self.host, cx)?,
         };
-        if let Some(generator) = self.generator.take_if(must_move) {
-            if self.site.is_last() {
-                return Err(self.site.full().into());
+        if let Some(generator) = self.generator.take_if(|_| must_move) {
+            if self.host.is_last() {
+                return Err(self.host.all_full().into());
             }
-            self.send_on(Token::Generator(Box::new(generator)), cx);
+            self.send_on(Message::Generator(Box::new(generator)), cx);
         }
         if let Some(generator) = &mut self.generator {
             return generator.item(item, cx);
         }
-        self.send_on(Token::Item(item), cx);
+        self.send_on(Message::Item(item), cx);
         Ok(Step::Next)
     }
 

@@ -1,11 +1,12 @@
-//! A handle on a host's engine that lasts across its cuts.
+//! Cancels a host's engine and reads its statistics. Each measurement of the filters ends one run
+//! of the engine and starts another, so a plain `Control` would not last.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use dynpipe::{Control, Stats};
 
 #[derive(Default)]
-pub(crate) struct Gauge(Mutex<State>);
+pub(crate) struct EngineHandle(Mutex<State>);
 
 #[derive(Default)]
 struct State {
@@ -14,7 +15,7 @@ struct State {
     is_stopped: bool,
 }
 
-impl Gauge {
+impl EngineHandle {
     /// Follows a new run of the engine, the last one being over.
     pub(super) fn attach(&self, control: Control) {
         let mut state = self.lock();
@@ -43,13 +44,8 @@ impl Gauge {
 
 impl State {
     fn total(&self) -> Stats {
-        let mut total = self.current.as_ref().map(Control::stats).unwrap_or_default();
-        total.filters_spawned += self.earlier.filters_spawned;
-        total.filters_peak = total.filters_peak.max(self.earlier.filters_peak);
-        total.migrations += self.earlier.migrations;
-        for (worker, earlier) in total.workers.iter_mut().zip(&self.earlier.workers) {
-            worker.busy += earlier.busy;
-        }
+        let mut total = self.earlier.clone();
+        self.current.iter().for_each(|control| total.add_run(control.stats()));
         total
     }
 }

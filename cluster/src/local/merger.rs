@@ -1,77 +1,57 @@
 //! The last stage on a host, where all that leaves it is put back in stream order.
 //!
-//! Two things travel beside the user's pipe: the results of earlier hosts, which its filters must
-//! not see, and the items that passed all of them. A beacon in the pipe holds the place of each.
+//! Two things bypass the user's pipe: the results of earlier hosts, which its filters must
+//! not see, and the items that passed all of them. Each goes into a queue, and a beacon goes
+//! down the pipe in its place. When the beacon arrives here, the merger takes one entry from that queue.
 
-use std::convert::Infallible;
-use std::marker::PhantomData;
 use std::sync::mpsc;
 
-use dynpipe::{Context, Filter, Generator, Mark, OutOf, Outcome, Spawner, Step};
+use dynpipe::layers::NoFilter;
+use dynpipe::{Generator, Mark, OutOf, Outcome, Spawner, Step};
 
-use super::{Portable, Token};
+use super::{Message, Portable};
 
-/// The most runs of earlier results beside the pipe. None is larger than a parcel.
+/// The most groups of earlier results in their queue. None is larger than a packet.
 const MOST_RESULT_RUNS: usize = 32;
 
-pub(super) type ResultLane<G> = mpsc::SyncSender<Vec<OutOf<G>>>;
+pub(super) type ResultSender<G> = mpsc::SyncSender<Vec<OutOf<G>>>;
 
-pub(super) struct Border<G: Portable> {
+pub(super) struct Merger<G: Portable> {
     results: mpsc::Receiver<Vec<OutOf<G>>>,
     /// Bounded by the engine, through the weight of its beacons.
-    leaving: mpsc::Receiver<Token<G>>,
+    leaving: mpsc::Receiver<Message<G>>,
 }
 
-impl<G: Portable> Border<G> {
-    /// Also gives the two lanes beside the pipe.
-    pub(super) fn new() -> (Self, ResultLane<G>, mpsc::Sender<Token<G>>) {
-        let (result_lane, results) = mpsc::sync_channel(MOST_RESULT_RUNS);
-        let (leaving_lane, leaving) = mpsc::channel();
-        (Self { results, leaving }, result_lane, leaving_lane)
+impl<G: Portable> Merger<G> {
+    /// Also gives the sending ends of the two queues.
+    pub(super) fn new() -> (Self, ResultSender<G>, mpsc::Sender<Message<G>>) {
+        let (result_sender, results) = mpsc::sync_channel(MOST_RESULT_RUNS);
+        let (leaving_sender, leaving) = mpsc::channel();
+        (Self { results, leaving }, result_sender, leaving_sender)
     }
 }
 
-impl<G: Portable> Generator for Border<G> {
-    type Filter = Scales<G>;
+impl<G: Portable> Generator for Merger<G> {
+    type Filter = NoFilter<OutOf<G>, Message<G>>;
 
-    fn item(&mut self, result: OutOf<G>, cx: &mut Spawner<Scales<G>>) -> Outcome {
-        cx.emit(Token::Result(result));
+    fn item(&mut self, result: OutOf<G>, cx: &mut Spawner<Self::Filter>) -> Outcome {
+        cx.emit(Message::Result(result));
         Ok(Step::Next)
     }
 
-    fn mark(&mut self, mark: Mark, cx: &mut Spawner<Scales<G>>) -> Outcome {
+    fn mark(&mut self, mark: Mark, cx: &mut Spawner<Self::Filter>) -> Outcome {
         let misused = |_| "a pipe that runs on several hosts cannot send beacons of its own";
         match mark {
             Mark::Beacon(0) => {
                 let results = self.results.try_recv().map_err(misused)?;
-                results.into_iter().for_each(|result| cx.emit(Token::Result(result)));
+                results.into_iter().for_each(|result| cx.emit(Message::Result(result)));
             }
             Mark::Beacon(_) => cx.emit(self.leaving.try_recv().map_err(misused)?),
-            Mark::Channel(channel) => cx.emit(Token::Channel(channel)),
-            Mark::Round => cx.emit(Token::Round),
-            Mark::End => cx.emit(Token::End),
+            Mark::Channel(channel) => cx.emit(Message::Channel(channel)),
+            Mark::Round => cx.emit(Message::Round),
+            Mark::End => cx.emit(Message::End),
             _ => return Err(format!("{mark:?} cannot travel between hosts").into()),
         }
         Ok(Step::Next)
-    }
-}
-
-/// A filter that is never spawned, and only tells the engine what the border's values weigh.
-pub(super) struct Scales<G>(Infallible, PhantomData<fn(G)>);
-
-impl<G: Portable> Filter for Scales<G> {
-    type Item = OutOf<G>;
-    type Out = Token<G>;
-
-    fn item(&mut self, _: OutOf<G>, _: &mut Context<Self>) -> Outcome {
-        match self.0 {}
-    }
-
-    fn item_bytes(result: &OutOf<G>) -> usize {
-        G::Filter::out_bytes(result)
-    }
-
-    fn out_bytes(token: &Token<G>) -> usize {
-        token.heap_bytes()
     }
 }

@@ -1,4 +1,4 @@
-//! The stream between hosts, and its packing into parcels.
+//! The stream between hosts, and its packing into packets.
 
 use std::mem;
 use std::sync::Arc;
@@ -7,11 +7,11 @@ use dynpipe::{Filter, Generator, ItemOf, OutOf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Notice, Stopped};
-use crate::net::{Inlet, Outlet, Verdict};
+use crate::error::{SerializedError, Stopped};
+use crate::net::{Inlet, Outlet, RunStatus};
 
-/// A parcel leaves once it is this large, or sooner if nothing more is ready.
-const PARCEL_BYTES: usize = 64 << 10;
+/// A packet leaves once it is this large, or sooner if nothing more is ready.
+const PACKET_BYTES: usize = 64 << 10;
 
 /// A generator that serialises, and whose items and results do. Filters need not: they never move
 /// between hosts. Every such generator has this trait.
@@ -35,17 +35,17 @@ impl<G> Portable for G where
 /// One element of the stream. Items follow the generator, and never reach the Output.
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
-pub(crate) enum Token<G: Portable> {
+pub(crate) enum Message<G: Portable> {
     Item(ItemOf<G>),
     Result(OutOf<G>),
     Generator(Box<G>),
     Channel(usize),
     Round,
     End,
-    Failed(Notice),
+    Failed(SerializedError),
 }
 
-impl<G: Portable> Token<G> {
+impl<G: Portable> Message<G> {
     pub(super) fn heap_bytes(&self) -> usize {
         match self {
             Self::Item(item) => G::Filter::item_bytes(item),
@@ -55,56 +55,56 @@ impl<G: Portable> Token<G> {
     }
 }
 
-pub(super) struct Packer {
+pub(super) struct MessageWriter {
     outlet: Outlet,
-    parcel: Vec<u8>,
-    verdict: Arc<Verdict>,
+    packet: Vec<u8>,
+    status: Arc<RunStatus>,
 }
 
-impl Packer {
-    pub(super) fn new(outlet: Outlet, verdict: &Arc<Verdict>) -> Self {
-        Self { outlet, parcel: Vec::new(), verdict: Arc::clone(verdict) }
+impl MessageWriter {
+    pub(super) fn new(outlet: Outlet, status: &Arc<RunStatus>) -> Self {
+        Self { outlet, packet: Vec::new(), status: Arc::clone(status) }
     }
 
-    pub(super) fn push<G: Portable>(&mut self, token: &Token<G>) -> Result<(), Stopped> {
-        if let Err(error) = bincode::serialize_into(&mut self.parcel, token) {
-            self.verdict.fail(format_args!("cannot serialise a value: {error}"));
+    pub(super) fn push<G: Portable>(&mut self, message: &Message<G>) -> Result<(), Stopped> {
+        if let Err(error) = bincode::serialize_into(&mut self.packet, message) {
+            self.status.fail(format_args!("cannot serialise a value: {error}"));
             return Err(Stopped);
         }
-        if self.parcel.len() >= PARCEL_BYTES { self.flush() } else { Ok(()) }
+        if self.packet.len() >= PACKET_BYTES { self.flush() } else { Ok(()) }
     }
 
     pub(super) fn flush(&mut self) -> Result<(), Stopped> {
-        if self.parcel.is_empty() { Ok(()) } else { self.outlet.send(mem::take(&mut self.parcel)) }
+        if self.packet.is_empty() { Ok(()) } else { self.outlet.send(mem::take(&mut self.packet)) }
     }
 }
 
-pub(crate) struct Unpacker {
+pub(crate) struct MessageReader {
     inlet: Inlet,
-    parcel: Vec<u8>,
+    packet: Vec<u8>,
     read: usize,
-    verdict: Arc<Verdict>,
+    status: Arc<RunStatus>,
 }
 
-impl Unpacker {
-    pub(crate) fn new(inlet: Inlet, verdict: &Arc<Verdict>) -> Self {
-        Self { inlet, parcel: Vec::new(), read: 0, verdict: Arc::clone(verdict) }
+impl MessageReader {
+    pub(crate) fn new(inlet: Inlet, status: &Arc<RunStatus>) -> Self {
+        Self { inlet, packet: Vec::new(), read: 0, status: Arc::clone(status) }
     }
 
-    /// Whether the next token may have to be waited for.
-    pub(super) fn is_between_parcels(&self) -> bool {
-        self.read == self.parcel.len()
+    /// Whether the next message may have to be waited for.
+    pub(super) fn is_between_packets(&self) -> bool {
+        self.read == self.packet.len()
     }
 
-    pub(crate) fn next<G: Portable>(&mut self) -> Result<Token<G>, Stopped> {
-        if self.is_between_parcels() {
-            (self.parcel, self.read) = (self.inlet.recv()?, 0);
+    pub(crate) fn next<G: Portable>(&mut self) -> Result<Message<G>, Stopped> {
+        if self.is_between_packets() {
+            (self.packet, self.read) = (self.inlet.recv()?, 0);
         }
-        let mut unread = &self.parcel[self.read..];
-        let token = bincode::deserialize_from(&mut unread);
-        self.read = self.parcel.len() - unread.len();
-        token.map_err(|error| {
-            self.verdict.fail(format_args!("cannot deserialise a value: {error}"));
+        let mut unread = &self.packet[self.read..];
+        let message = bincode::deserialize_from(&mut unread);
+        self.read = self.packet.len() - unread.len();
+        message.map_err(|error| {
+            self.status.fail(format_args!("cannot deserialise a value: {error}"));
             Stopped
         })
     }

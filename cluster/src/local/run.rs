@@ -5,44 +5,47 @@ use std::task::Poll;
 
 use dynpipe::{Cut, ItemOf, OutOf, Pipe, Pipeline, Receiver, Sender};
 
-use super::border::{Border, ResultLane};
-use super::resident::Resident;
-use super::token::Packer;
-use super::{Portable, Site, Token};
-use crate::error::{Error, Notice, Stopped};
+use super::generator::MovableGenerator;
+use super::merger::{Merger, ResultSender};
+use super::message::MessageWriter;
+use super::{HostContext, Message, Portable};
+use crate::error::{Error, SerializedError, Stopped};
 
-pub(super) struct Leg<G: Portable> {
+pub(super) struct EngineRun<G: Portable> {
     pub(super) sender: Sender<ItemOf<G>>,
-    results: ResultLane<G>,
-    cuts: (Cut<Resident<G>>, Cut<Border<G>>),
-    /// Gives the packer back once the workers have been joined.
-    drained: mpsc::Receiver<Packer>,
+    results: ResultSender<G>,
+    cuts: (Cut<MovableGenerator<G>>, Cut<Merger<G>>),
+    /// Gives the writer back once the workers have been joined.
+    drained: mpsc::Receiver<MessageWriter>,
 }
 
-impl<G: Portable> Leg<G> {
+impl<G: Portable> EngineRun<G> {
     pub(super) fn start(
-        mut pipe: Pipe<Resident<G>>,
-        mut border: Pipe<Border<G>>,
-        results: ResultLane<G>,
-        mut packer: Packer,
-        site: &Arc<Site>,
+        mut pipe: Pipe<MovableGenerator<G>>,
+        mut merger: Pipe<Merger<G>>,
+        results: ResultSender<G>,
+        mut writer: MessageWriter,
+        host: &Arc<HostContext>,
     ) -> Result<Self, Stopped> {
         let stop = |error| {
-            site.verdict.reach(Err(error));
+            host.status.end(Err(error));
             Stopped
         };
-        let cuts = (pipe.on_cut(), border.on_cut());
-        let pipeline = Pipeline::new(pipe).then(border).config(site.config.clone());
-        let (sender, receiver) = pipeline.start().map_err(|e| stop(site.verdict.here.failed(e)))?;
-        site.gauge.attach(sender.control());
+        let cuts = (pipe.on_cut(), merger.on_cut());
+        let pipeline = Pipeline::new(pipe)
+            .then(merger)
+            .output_bytes(Message::heap_bytes)
+            .config(host.config.clone());
+        let (sender, receiver) = pipeline.start().map_err(|e| stop(host.status.here.failed(e)))?;
+        host.engine.attach(sender.control());
 
-        let ((done, drained), own_site) = (mpsc::channel(), Arc::clone(site));
+        let ((done, drained), own_host) = (mpsc::channel(), Arc::clone(host));
         let body = move || {
-            if drain(receiver, &mut packer, &own_site).is_ok() {
-                drop(done.send(packer));
+            if drain(receiver, &mut writer, &own_host).is_ok() {
+                drop(done.send(writer));
             }
         };
-        site.verdict.spawn("drain", body).map_err(stop)?;
+        host.status.spawn("drain", body).map_err(stop)?;
         Ok(Self { sender, results, cuts, drained })
     }
 
@@ -55,14 +58,14 @@ impl<G: Portable> Leg<G> {
     /// Brings the pipe to rest, shows it to `inspect`, and runs it on.
     pub(super) fn pause(
         self,
-        site: &Arc<Site>,
-        inspect: impl FnOnce(&Pipe<Resident<G>>),
+        host: &Arc<HostContext>,
+        inspect: impl FnOnce(&Pipe<MovableGenerator<G>>),
     ) -> Result<Self, Stopped> {
         self.sender.cut();
-        let packer = self.drained.recv().or(Err(Stopped))?;
-        let (pipe, border) = self.cuts.0.take().zip(self.cuts.1.take()).ok_or(Stopped)?;
+        let writer = self.drained.recv().or(Err(Stopped))?;
+        let (pipe, merger) = self.cuts.0.take().zip(self.cuts.1.take()).ok_or(Stopped)?;
         inspect(&pipe);
-        Self::start(pipe, border, self.results, packer, site)
+        Self::start(pipe, merger, self.results, writer, host)
     }
 
     /// Ends the stream, and waits until all of it has left.
@@ -74,27 +77,27 @@ impl<G: Portable> Leg<G> {
 
 /// An error goes on in the stream, so that the Output gets the results before it.
 fn drain<G: Portable>(
-    mut receiver: Receiver<Token<G>>,
-    packer: &mut Packer,
-    site: &Site,
+    mut receiver: Receiver<Message<G>>,
+    writer: &mut MessageWriter,
+    host: &HostContext,
 ) -> Result<(), Stopped> {
     loop {
         let next = match receiver.try_recv() {
             Ok(Poll::Ready(next)) => Ok(next),
             Ok(Poll::Pending) => {
-                packer.flush()?;
+                writer.flush()?;
                 receiver.recv()
             }
             Err(error) => Err(error),
         };
         match next {
-            Ok(Some(token)) => packer.push(&token)?,
-            Ok(None) => return packer.flush(),
+            Ok(Some(message)) => writer.push(&message)?,
+            Ok(None) => return writer.flush(),
             Err(error) => {
                 let ours = error.fault().downcast_ref::<Error>().cloned();
-                let error = ours.unwrap_or_else(|| site.verdict.here.failed(error));
-                packer.push(&Token::<G>::Failed(Notice(error)))?;
-                return packer.flush().and(Err(Stopped));
+                let error = ours.unwrap_or_else(|| host.status.here.failed(error));
+                writer.push(&Message::<G>::Failed(SerializedError(error)))?;
+                return writer.flush().and(Err(Stopped));
             }
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! timely answers a broken socket with panics on several threads. So it is given whole messages
 //! only, and however the link ends, it reads the empty message that is its own clean shutdown. What
-//! really happened is in the verdict.
+//! really happened is in the run's status.
 
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
@@ -39,7 +39,7 @@ impl Read for Channel {
             if !frames.read_into(&mut self.received) {
                 self.frames = None;
                 self.received.clear();
-                FAREWELL.write_to(&mut self.received)?;
+                SHUTDOWN.write_to(&mut self.received)?;
             }
             self.ready = 0..0;
             while let Some(header) = MessageHeader::try_read(&self.received[self.ready.end..]) {
@@ -52,7 +52,7 @@ impl Read for Channel {
     }
 }
 
-const FAREWELL: MessageHeader =
+const SHUTDOWN: MessageHeader =
     MessageHeader { channel: 0, source: 0, target_lower: 0, target_upper: 0, length: 0, seqno: 0 };
 
 impl Write for Channel {

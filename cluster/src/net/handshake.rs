@@ -15,7 +15,7 @@ use sha2::{Digest as _, Sha256};
 use crate::host::Host;
 
 /// For the whole exchange, however slowly its bytes come.
-pub(super) const PATIENCE: Duration = Duration::from_secs(5);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(5);
 
 const MAGIC: [u8; 8] = *b"dynpipe\x01";
 const HELLO_BYTES: usize = 8 + 3 * 32 + 3 * 8;
@@ -78,14 +78,14 @@ impl Credentials {
 
     /// The side of the host that connected to host `to`.
     pub(super) fn call(&self, socket: &TcpStream, to: usize) -> Result<Peer, Refusal> {
-        let talk = Talk::new(socket);
-        let converse = || {
+        let exchange = Exchange::new(socket);
+        let steps = || {
             let ours = self.hello(to)?;
-            talk.say(&ours)?;
-            let (theirs, hello) = talk.hear_hello()?;
+            exchange.write(&ours)?;
+            let (theirs, hello) = exchange.read_hello()?;
             let mac = |role| self.mac(role, [&ours, &theirs]);
-            talk.say(&mac(Role::Caller).finalize().into_bytes())?;
-            let [proof @ .., answer] = talk.hear::<33>()?;
+            exchange.write(&mac(Role::Caller).finalize().into_bytes())?;
+            let [proof @ .., answer] = exchange.read::<33>()?;
             verify(mac(Role::Listener), &proof)?;
             let peer = self.check(&hello)?;
             if answer != ADMITTED || peer.index != to {
@@ -93,36 +93,37 @@ impl Credentials {
             }
             Ok(peer)
         };
-        converse().map_err(|error| Refusal { index: Some(to), reason: error.to_string() })
+        steps().map_err(|error| Refusal { index: Some(to), reason: error.to_string() })
     }
 
-    /// The side of the host that was called. `seat` claims an index, unless it is not to be had.
+    /// The side of the host that was called. `admit` claims an index, unless no such host is awaited.
     pub(super) fn answer(
         &self,
         socket: &TcpStream,
-        seat: impl FnOnce(usize) -> bool,
+        admit: impl FnOnce(usize) -> bool,
     ) -> Result<Peer, Refusal> {
-        let (talk, mut index) = (Talk::new(socket), None);
-        let converse = || {
-            let (theirs, hello) = talk.hear_hello()?;
+        let (exchange, mut index) = (Exchange::new(socket), None);
+        let steps = || {
+            let (theirs, hello) = exchange.read_hello()?;
             index = Some(hello.from);
             let ours = self.hello(hello.from)?;
-            talk.say(&ours)?;
+            exchange.write(&ours)?;
             let mac = |role| self.mac(role, [&theirs, &ours]);
-            if let Err(wrong) = verify(mac(Role::Caller), &talk.hear()?) {
+            if let Err(wrong) = verify(mac(Role::Caller), &exchange.read()?) {
                 // A blank proof tells the caller no more than that it failed.
-                talk.say(&[0; 33])?;
+                exchange.write(&[0; 33])?;
                 return Err(wrong);
             }
             let peer = self.check(&hello).and_then(|peer| {
-                seat(peer.index).then_some(peer).ok_or(io::Error::other("its index is taken"))
+                admit(peer.index).then_some(peer).ok_or(io::Error::other("its index is taken"))
             });
             let proof = mac(Role::Listener).finalize().into_bytes();
-            // A host that is seated and then vanishes is found lost as soon as the run starts.
-            let _ = talk.say(&[&proof[..], &[if peer.is_ok() { ADMITTED } else { 0 }]].concat());
+            // A host that is admitted and then vanishes is found lost as soon as the run starts.
+            let _ =
+                exchange.write(&[&proof[..], &[if peer.is_ok() { ADMITTED } else { 0 }]].concat());
             peer
         };
-        converse().map_err(|error| Refusal { index, reason: error.to_string() })
+        steps().map_err(|error| Refusal { index, reason: error.to_string() })
     }
 
     fn hello(&self, to: usize) -> io::Result<Vec<u8>> {
@@ -154,35 +155,35 @@ fn verify(mac: Hmac<Sha256>, proof: &Digest) -> io::Result<()> {
 }
 
 /// A socket with a deadline.
-struct Talk<'a> {
+struct Exchange<'a> {
     socket: &'a TcpStream,
     deadline: Instant,
 }
 
-impl<'a> Talk<'a> {
+impl<'a> Exchange<'a> {
     fn new(socket: &'a TcpStream) -> Self {
-        Self { socket, deadline: Instant::now() + PATIENCE }
+        Self { socket, deadline: Instant::now() + TIMEOUT }
     }
 
     /// So few bytes always fit the socket's buffer.
-    fn say(&self, bytes: &[u8]) -> io::Result<()> {
+    fn write(&self, bytes: &[u8]) -> io::Result<()> {
         { self.socket }.write_all(bytes)
     }
 
-    fn hear<const N: usize>(&self) -> io::Result<[u8; N]> {
+    fn read<const N: usize>(&self) -> io::Result<[u8; N]> {
         let mut bytes = [0; N];
         let heard = { self }.read_exact(&mut bytes);
         heard.map(|()| bytes).map_err(|_| io::Error::other("it did not complete the handshake"))
     }
 
-    fn hear_hello(&self) -> io::Result<([u8; HELLO_BYTES], Hello)> {
-        let bytes = self.hear()?;
+    fn read_hello(&self) -> io::Result<([u8; HELLO_BYTES], Hello)> {
+        let bytes = self.read()?;
         let hello = bincode::deserialize(&bytes).ok().filter(|hello: &Hello| hello.magic == MAGIC);
         Ok((bytes, hello.ok_or(io::Error::other("what answers there is not dynpipe"))?))
     }
 }
 
-impl Read for &Talk<'_> {
+impl Read for &Exchange<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         // A timeout of zero is an error, as it should be here.
         let left = self.deadline.saturating_duration_since(Instant::now());
@@ -200,12 +201,12 @@ mod tests {
 
     /// Lets host 1, once changed, call host 0. Gives the reason for refusal on each side.
     fn meet(change: fn(&mut Credentials), is_vacant: bool) -> [Option<String>; 2] {
-        let door = TcpListener::bind("127.0.0.1:0").unwrap();
-        let socket = TcpStream::connect(door.local_addr().unwrap()).unwrap();
+        let connector = TcpListener::bind("127.0.0.1:0").unwrap();
+        let socket = TcpStream::connect(connector.local_addr().unwrap()).unwrap();
         let [listener, mut caller] = [0, 1].map(|i| Credentials::new(&[], i, b"key", "job", 9));
         change(&mut caller);
         let called = thread::spawn(move || caller.call(&socket, 0));
-        let answered = listener.answer(&door.accept().unwrap().0, |_| is_vacant);
+        let answered = listener.answer(&connector.accept().unwrap().0, |_| is_vacant);
         [answered, called.join().unwrap()].map(|side| side.err().map(|refusal| refusal.reason))
     }
 

@@ -1,14 +1,14 @@
 //! The hosts of a run, joined in a ring.
 //!
-//! timely carries the data and tracks its progress. What it lacks is here: [`muster`] connects the
+//! timely carries the data and tracks its progress. What it lacks is here: [`rendezvous`] connects the
 //! hosts by a deadline, [`handshake`] checks them, and a [`link`] watches each for signs of life.
 
 mod channel;
 mod handshake;
 mod link;
-mod muster;
+mod rendezvous;
 mod ring;
-mod verdict;
+mod status;
 
 use std::sync::Arc;
 use std::thread::JoinHandle;
@@ -16,15 +16,15 @@ use std::time::Duration;
 
 pub(crate) use self::handshake::Credentials;
 use self::link::Link;
-use self::muster::Muster;
+use self::rendezvous::Rendezvous;
 pub(crate) use self::ring::{Inlet, Outlet};
-pub(crate) use self::verdict::Verdict;
+pub(crate) use self::status::RunStatus;
 use crate::error::Error;
 use crate::host::Host;
 
 /// This host's connections to all the others. Dropping it ends the run, and tells them how.
 pub(crate) struct Mesh {
-    pub(crate) verdict: Arc<Verdict>,
+    pub(crate) status: Arc<RunStatus>,
     /// The memory budget of each host.
     pub(crate) budgets: Vec<u64>,
     links: Vec<Option<Arc<Link>>>,
@@ -39,7 +39,7 @@ impl Mesh {
         patience: Duration,
     ) -> Result<(Self, Inlet, Outlet), Error> {
         let mut mesh = Self {
-            verdict: Arc::new(Verdict::new(hosts[credentials.index].clone())),
+            status: Arc::new(RunStatus::new(hosts[credentials.index].clone())),
             budgets: vec![credentials.budget; hosts.len()],
             links: vec![None; hosts.len()],
             threads: Vec::new(),
@@ -47,7 +47,7 @@ impl Mesh {
         match mesh.connect(hosts, credentials, patience) {
             Ok((inlet, outlet)) => Ok((mesh, inlet, outlet)),
             Err(error) => {
-                mesh.verdict.reach(Err(error.clone()));
+                mesh.status.end(Err(error.clone()));
                 Err(error)
             }
         }
@@ -59,16 +59,17 @@ impl Mesh {
         credentials: Credentials,
         patience: Duration,
     ) -> Result<(Inlet, Outlet), Error> {
-        let (mut muster, doorman) = Muster::call(hosts, credentials, &self.verdict, patience)?;
-        self.threads.push(doorman);
-        while let Some((peer, socket)) = muster.next()? {
-            // The pulse starts at once: the peer may have all its links long before this host has.
-            let (link, pulse) = Link::open(&hosts[peer.index], socket, &self.verdict)?;
-            self.threads.push(pulse);
+        let (mut rendezvous, acceptor) =
+            Rendezvous::call(hosts, credentials, &self.status, patience)?;
+        self.threads.push(acceptor);
+        while let Some((peer, socket)) = rendezvous.next()? {
+            // The heartbeat starts at once: the peer may have all its links long before this host has.
+            let (link, heartbeat) = Link::open(&hosts[peer.index], socket, &self.status)?;
+            self.threads.push(heartbeat);
             self.links[peer.index] = Some(link);
             self.budgets[peer.index] = peer.budget;
         }
-        let (inlet, outlet, worker) = ring::start(self.links.clone(), &self.verdict)?;
+        let (inlet, outlet, worker) = ring::start(self.links.clone(), &self.status)?;
         self.threads.push(worker);
         Ok((inlet, outlet))
     }
@@ -80,8 +81,8 @@ impl Mesh {
 
 impl Drop for Mesh {
     fn drop(&mut self) {
-        self.verdict.fail("it gave up the run");
-        // A panic in one of them has already become the verdict.
+        self.status.fail("it gave up the run");
+        // A panic in one of them has already failed the run.
         self.threads.drain(..).for_each(|thread| drop(thread.join()));
     }
 }

@@ -9,13 +9,14 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::handshake::{self, Credentials, Peer, Refusal};
-use super::verdict::Verdict;
+use super::status::RunStatus;
 use crate::error::{Error, ErrorKind};
 use crate::host::Host;
 
-/// Beyond this many handshakes at once the oldest is cut off, so idle strangers cannot bar the door.
+/// Beyond this many handshakes at once the oldest is closed, so idle connections cannot keep a
+/// host out.
 const MOST_CALLERS: usize = 128;
-/// Between two looks at the door, and two calls to a host that is not there yet.
+/// Between two polls of the listener, and two calls to a host that is not there yet.
 const SHORT_PAUSE: Duration = Duration::from_millis(20);
 /// The same once all hosts have come, and after a refusal.
 const LONG_PAUSE: Duration = Duration::from_millis(250);
@@ -23,7 +24,7 @@ const LONG_PAUSE: Duration = Duration::from_millis(250);
 type Attempt = Result<(Peer, TcpStream), Refusal>;
 
 /// The hosts that have yet to come.
-pub(super) struct Muster<'a> {
+pub(super) struct Rendezvous<'a> {
     hosts: &'a [Host],
     /// By index, with the reason why each was last turned away.
     absent: BTreeMap<usize, Option<String>>,
@@ -33,41 +34,41 @@ pub(super) struct Muster<'a> {
 }
 
 /// What the threads that call and answer share.
-struct Door {
+struct Connector {
     credentials: Credentials,
     /// For each host, whether it has yet to call.
-    vacant: Vec<AtomicBool>,
+    is_awaited: Vec<AtomicBool>,
     attempts: mpsc::Sender<Attempt>,
-    verdict: Arc<Verdict>,
+    status: Arc<RunStatus>,
 }
 
-impl<'a> Muster<'a> {
+impl<'a> Rendezvous<'a> {
     /// Starts to listen and to call. The thread that listens ends with the run.
     pub(super) fn call(
         hosts: &'a [Host],
         credentials: Credentials,
-        verdict: &Arc<Verdict>,
+        status: &Arc<RunStatus>,
         patience: Duration,
     ) -> Result<(Self, JoinHandle<()>), Error> {
-        let here = &verdict.here;
-        let listener = TcpListener::bind(&here.addresses[..])
+        let here = &status.here;
+        let listener = TcpListener::bind(&here.listening_addresses(hosts)[..])
             .and_then(|listener| listener.set_nonblocking(true).map(|()| listener))
             .map_err(|error| here.failed(format_args!("cannot listen on its address: {error}")))?;
         let (sender, attempts) = mpsc::channel();
-        let door = Arc::new(Door {
+        let connector = Arc::new(Connector {
             credentials,
-            vacant: hosts.iter().map(|host| AtomicBool::new(host.index > here.index)).collect(),
+            is_awaited: hosts.iter().map(|host| AtomicBool::new(host.index > here.index)).collect(),
             attempts: sender,
-            verdict: Arc::clone(verdict),
+            status: Arc::clone(status),
         });
         for host in &hosts[..here.index] {
-            let (door, host) = (Arc::clone(&door), host.clone());
-            verdict.spawn("call", move || door.keep_calling(&host))?;
+            let (connector, host) = (Arc::clone(&connector), host.clone());
+            status.spawn("call", move || connector.keep_calling(&host))?;
         }
-        let doorman = verdict.spawn("door", move || door.keep(&listener))?;
+        let acceptor = status.spawn("connector", move || connector.listen(&listener))?;
         let absent = (0..hosts.len()).filter(|&index| index != here.index);
         let absent = absent.map(|index| (index, None)).collect();
-        Ok((Self { hosts, absent, attempts, began: Instant::now(), patience }, doorman))
+        Ok((Self { hosts, absent, attempts, began: Instant::now(), patience }, acceptor))
     }
 
     /// Waits for one more host. `None` when all have come.
@@ -100,12 +101,12 @@ impl<'a> Muster<'a> {
     }
 }
 
-impl Door {
+impl Connector {
     /// A refusal is not final: the wrong process may yet give way to the right one.
     fn keep_calling(&self, host: &Host) {
         for address in host.addresses.iter().cycle() {
             let mut pause = SHORT_PAUSE;
-            if let Ok(socket) = TcpStream::connect_timeout(address, handshake::PATIENCE) {
+            if let Ok(socket) = TcpStream::connect_timeout(address, handshake::TIMEOUT) {
                 let attempt = self.credentials.call(&socket, host.index);
                 let has_joined = attempt.is_ok();
                 if self.attempts.send(attempt.map(|peer| (peer, socket))).is_err() || has_joined {
@@ -113,17 +114,17 @@ impl Door {
                 }
                 pause = LONG_PAUSE;
             }
-            if self.verdict.wait_for(pause).is_some() {
+            if self.status.wait_for(pause).is_some() {
                 return;
             }
         }
     }
 
     /// Answers callers while a host is awaited, and hangs up on them after that.
-    fn keep(self: Arc<Self>, listener: &TcpListener) {
+    fn listen(self: Arc<Self>, listener: &TcpListener) {
         let mut callers = VecDeque::<Weak<TcpStream>>::new();
-        while !self.verdict.is_reached() {
-            let is_open = self.vacant.iter().any(|vacant| vacant.load(Relaxed));
+        while !self.status.has_ended() {
+            let is_open = self.is_awaited.iter().any(|is_awaited| is_awaited.load(Relaxed));
             match listener.accept() {
                 Ok((socket, _)) if is_open => {
                     callers.retain(|caller| caller.strong_count() > 0);
@@ -132,14 +133,14 @@ impl Door {
                     {
                         let _ = oldest.shutdown(Shutdown::Both);
                     }
-                    let (door, socket) = (Arc::clone(&self), Arc::new(socket));
+                    let (connector, socket) = (Arc::clone(&self), Arc::new(socket));
                     callers.push_back(Arc::downgrade(&socket));
                     // Without a thread the caller is dropped, and a true host calls again.
-                    drop(self.verdict.spawn("answer", move || door.answer(&socket)));
+                    drop(self.status.spawn("answer", move || connector.answer(&socket)));
                 }
                 Ok(_) => {}
                 Err(_) => {
-                    self.verdict.wait_for(if is_open { SHORT_PAUSE } else { LONG_PAUSE });
+                    self.status.wait_for(if is_open { SHORT_PAUSE } else { LONG_PAUSE });
                 }
             }
         }
@@ -150,9 +151,9 @@ impl Door {
         let Ok(own) = socket.set_nonblocking(false).and_then(|()| socket.try_clone()) else {
             return;
         };
-        let seat =
-            |index| self.vacant.get(index).is_some_and(|v: &AtomicBool| v.swap(false, Relaxed));
-        let attempt = self.credentials.answer(socket, seat);
+        let admit =
+            |index| self.is_awaited.get(index).is_some_and(|v: &AtomicBool| v.swap(false, Relaxed));
+        let attempt = self.credentials.answer(socket, admit);
         let _ = self.attempts.send(attempt.map(|peer| (peer, own)));
     }
 }

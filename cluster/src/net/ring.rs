@@ -1,6 +1,6 @@
 //! The dataflow: a hop from each host to the next, and from the last back to the first.
 //!
-//! A parcel is one epoch of its hop. The receiving operator holds the epoch open until the parcel is
+//! A packet is one epoch of its hop. The receiving operator holds the epoch open until the packet is
 //! taken, and the sender stays within a window of its probe. Each hop has its own window, since a
 //! filter may answer one item with any number of them.
 
@@ -24,40 +24,40 @@ use timely::worker::Worker;
 
 use super::channel::Channel;
 use super::link::Link;
-use super::verdict::Verdict;
+use super::status::RunStatus;
 use crate::error::{Error, Stopped};
 
-/// The most parcels on their way over one hop.
+/// The most packets on their way over one hop.
 const WINDOW: u64 = 16;
 
-/// Where parcels leave for the next host.
+/// Where packets leave for the next host.
 pub(crate) struct Outlet {
-    parcels: mpsc::SyncSender<Vec<u8>>,
+    packets: mpsc::SyncSender<Vec<u8>>,
     worker: Thread,
 }
 
 impl Outlet {
     /// Blocks while the window is full.
-    pub(crate) fn send(&mut self, parcel: Vec<u8>) -> Result<(), Stopped> {
-        self.parcels.send(parcel).map_err(|_| Stopped)?;
+    pub(crate) fn send(&mut self, packet: Vec<u8>) -> Result<(), Stopped> {
+        self.packets.send(packet).map_err(|_| Stopped)?;
         self.worker.unpark();
         Ok(())
     }
 }
 
-/// Where parcels arrive from the host before.
+/// Where packets arrive from the host before.
 pub(crate) struct Inlet {
-    parcels: mpsc::Receiver<Vec<u8>>,
+    packets: mpsc::Receiver<Vec<u8>>,
     taken: Arc<AtomicU64>,
     worker: Thread,
 }
 
 impl Inlet {
     pub(crate) fn recv(&mut self) -> Result<Vec<u8>, Stopped> {
-        let parcel = self.parcels.recv().map_err(|_| Stopped)?;
+        let packet = self.packets.recv().map_err(|_| Stopped)?;
         self.taken.fetch_add(1, Relaxed);
         self.worker.unpark();
-        Ok(parcel)
+        Ok(packet)
     }
 }
 
@@ -68,16 +68,16 @@ struct Ports {
     taken: Arc<AtomicU64>,
 }
 
-/// Starts this host's timely worker, which runs until there is a verdict.
+/// Starts this host's timely worker, which runs until the run has ended.
 pub(super) fn start(
     links: Vec<Option<Arc<Link>>>,
-    verdict: &Arc<Verdict>,
+    status: &Arc<RunStatus>,
 ) -> Result<(Inlet, Outlet, JoinHandle<()>), Error> {
     let ((to_worker, leaving), (arriving, from_worker)) = (mpsc::sync_channel(2), mpsc::channel());
     let taken = Arc::new(AtomicU64::new(0));
     let ports = Ports { leaving, arriving, taken: Arc::clone(&taken) };
-    let shared = Arc::clone(verdict);
-    let thread = verdict.spawn("ring", move || {
+    let shared = Arc::clone(status);
+    let thread = status.spawn("ring", move || {
         let channels = links.into_iter().map(|link| link.map(Channel::new)).collect();
         let hooks = Hooks::default();
         let local = ProcessBuilder::new_typed_vector(1, hooks.refill.clone(), None);
@@ -93,29 +93,29 @@ pub(super) fn start(
         }
     })?;
     let worker = thread.thread().clone();
-    let inlet = Inlet { parcels: from_worker, taken, worker: worker.clone() };
-    Ok((inlet, Outlet { parcels: to_worker, worker }, thread))
+    let inlet = Inlet { packets: from_worker, taken, worker: worker.clone() };
+    Ok((inlet, Outlet { packets: to_worker, worker }, thread))
 }
 
-fn work(mut worker: Worker, ports: Ports, verdict: &Verdict) {
+fn work(mut worker: Worker, ports: Ports, status: &RunStatus) {
     let (here, hosts) = (worker.index(), worker.peers());
     let open_epochs = Rc::new(RefCell::new(Vec::new()));
     let hops = worker.dataflow::<u64, _, _>(|scope| {
         let hop = |from: usize| {
-            let (input, parcels) = scope.new_input::<Vec<ByteBuf>>();
+            let (input, packets) = scope.new_input::<Vec<ByteBuf>>();
             let to_next = Exchange::new(move |_: &ByteBuf| ((from + 1) % hosts) as u64);
             let (open_epochs, arriving) = (Rc::clone(&open_epochs), ports.arriving.clone());
-            let taken = parcels.unary::<CapacityContainerBuilder<Vec<()>>, _, _, _>(
+            let taken = packets.unary::<CapacityContainerBuilder<Vec<()>>, _, _, _>(
                 to_next,
                 "Deliver",
                 |_, operator| {
                     let activator = scope.activator_for(operator.address);
                     move |input, _| {
-                        input.for_each(|epoch, parcels: &mut Vec<ByteBuf>| {
+                        input.for_each(|epoch, packets: &mut Vec<ByteBuf>| {
                             let open = epoch.retain_least(0).map(|open| (open, activator.clone()));
                             open_epochs.borrow_mut().extend(open);
-                            // An inlet is dropped only by a host that awaits the verdict.
-                            parcels.drain(..).for_each(|p| drop(arriving.send(p.into_vec())));
+                            // An inlet is dropped only by a host that is waiting for the run to end.
+                            packets.drain(..).for_each(|p| drop(arriving.send(p.into_vec())));
                         });
                     }
                 },
@@ -127,17 +127,17 @@ fn work(mut worker: Worker, ports: Ports, verdict: &Verdict) {
     // Dropping the inputs of the other hosts' hops closes them here.
     let (mut input, probe) = { hops }.swap_remove(here);
 
-    verdict.unpark_me();
-    while !verdict.is_reached() {
+    status.unpark_me();
+    while !status.has_ended() {
         let taken = ports.taken.load(Relaxed);
         // An operator reports a closed epoch only when it next runs.
         for (_, operator) in open_epochs.borrow_mut().extract_if(.., |(e, _)| *e.time() < taken) {
             operator.activate();
         }
         while !probe.less_than(&(input.time() + 1).saturating_sub(WINDOW))
-            && let Ok(parcel) = ports.leaving.try_recv()
+            && let Ok(packet) = ports.leaving.try_recv()
         {
-            input.send(ByteBuf::from(parcel));
+            input.send(ByteBuf::from(packet));
             input.advance_to(input.time() + 1);
         }
         worker.step_or_park(None);

@@ -1,4 +1,4 @@
-//! How the run ended: decided once, by whichever thread knows first, and heeded by all.
+//! Whether the run has ended, and how. The first thread to end it decides, and all others stop.
 
 use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
@@ -9,11 +9,11 @@ use std::time::Duration;
 use crate::error::Error;
 use crate::host::Host;
 
-pub(crate) struct Verdict {
+pub(crate) struct RunStatus {
     /// The host that this is.
     pub(crate) here: Host,
     state: Mutex<State>,
-    reached: Condvar,
+    ended: Condvar,
 }
 
 #[derive(Default)]
@@ -22,25 +22,25 @@ struct State {
     parked: Option<Thread>,
 }
 
-impl Verdict {
+impl RunStatus {
     pub(super) fn new(here: Host) -> Self {
-        Self { here, state: Mutex::default(), reached: Condvar::new() }
+        Self { here, state: Mutex::default(), ended: Condvar::new() }
     }
 
     /// Ends the run, unless it has ended.
-    pub(crate) fn reach(&self, ending: Result<(), Error>) {
+    pub(crate) fn end(&self, ending: Result<(), Error>) {
         let mut state = self.lock();
         state.ending.get_or_insert(ending);
         state.parked.take().inspect(|thread| thread.unpark());
-        self.reached.notify_all();
+        self.ended.notify_all();
     }
 
     /// Ends the run with a failure of this host.
     pub(crate) fn fail(&self, cause: impl Display) {
-        self.reach(Err(self.here.failed(cause)));
+        self.end(Err(self.here.failed(cause)));
     }
 
-    pub(super) fn is_reached(&self) -> bool {
+    pub(super) fn has_ended(&self) -> bool {
         self.lock().ending.is_some()
     }
 
@@ -53,7 +53,7 @@ impl Verdict {
     }
 
     pub(super) fn wait_for(&self, most: Duration) -> Option<Result<(), Error>> {
-        let waited = self.reached.wait_timeout_while(self.lock(), most, |s| s.ending.is_none());
+        let waited = self.ended.wait_timeout_while(self.lock(), most, |s| s.ending.is_none());
         waited.unwrap_or_else(PoisonError::into_inner).0.ending.clone()
     }
 
@@ -68,10 +68,10 @@ impl Verdict {
         name: &'static str,
         body: impl FnOnce() + Send + 'static,
     ) -> Result<JoinHandle<()>, Error> {
-        let verdict = Arc::clone(self);
+        let status = Arc::clone(self);
         let guarded = move || {
             if panic::catch_unwind(AssertUnwindSafe(body)).is_err() {
-                verdict.fail(format_args!("its {name} thread panicked"));
+                status.fail(format_args!("its {name} thread panicked"));
             }
         };
         let thread = thread::Builder::new().name(format!("dynpipe-{name}")).spawn(guarded);

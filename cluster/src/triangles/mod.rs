@@ -1,30 +1,34 @@
 //! Counting triangles in a graph that no host holds whole.
 //!
 //! An edge belongs to the host that its hash names, so repeats meet and even a hub is spread
-//! evenly. Vertices are ranked by falling degree, and `R(a)` is the list of `a`'s better-ranked
-//! neighbours. A triangle is an edge with both ends in some `R(a)`, so each host can count those on
-//! its own edges as the lists go by. Host 0 [drives](driver) this by sending [`Task`]s round the
-//! ring.
+//! evenly. The steps are those of one host, in `dynpipe-algos`: the *row* of a vertex holds its
+//! neighbours of better rank, and a triangle is an edge with both ends in one row.
+//!
+//! Take the triangle `c < b < a`, with its three edges on three hosts. The row of `a` goes round the
+//! hosts once, and gathers `b` and `c` from the two that have those edges. Then it goes round again, and
+//! the host that has the edge from `b` to `c` counts the triangle. Host 0 [drives](driver) this by
+//! sending [`Task`]s.
 
 mod counter;
 mod driver;
-mod edges;
-mod holder;
-mod lists;
+mod share;
+mod store;
+mod task;
 
 use std::sync::{Arc, mpsc};
 
 use dynpipe::{Context, Filter, Generator, Outcome, Spawner, Step};
+use dynpipe_algos::{Graph, Runner};
 use dynpipe_formats::{Options, Report};
 use serde::{Deserialize, Serialize};
 
 use self::counter::Counter;
 use self::driver::Driver;
-use self::holder::Holder;
-use self::lists::Lists;
+use self::store::EdgeStore;
+use self::task::Task;
 use crate::cluster::{Cluster, Finished, Plan};
 use crate::error::Error;
-use crate::stretch::{Growth, Site};
+use crate::local::{Growth, HostContext};
 
 /// The answer of [`Cluster::triangles`].
 #[derive(Clone, Debug, PartialEq)]
@@ -65,16 +69,20 @@ impl Cluster {
     ) -> Result<Finished<Triangles>, Error> {
         let plan = Plan {
             job: "dynpipe triangles",
-            generator: Spread,
-            growth: Growth::Directed(Spread::settle),
+            generator: SpawnOnEveryHost,
+            growth: Growth::ByJob(SpawnOnEveryHost::spawn_filters),
             budget: u64::MAX,
             config: self.config_for_large_items(),
         };
         let ((reply, replies), (answer, answered)) = (mpsc::channel(), mpsc::channel());
-        let options = options.clone();
-        self.carry_out(
+        let (options, mut runner) =
+            (options.clone(), Runner::default().config(self.config.clone()));
+        self.run_plan(
             plan,
-            move |pipe| Ok(answer.send(Driver { pipe, replies }.count(inputs, &options)?)?),
+            move |pipe| {
+                let graph = Graph::read(inputs, &options)?;
+                Ok(answer.send(Driver { pipe, replies }.count(graph, &mut runner)?)?)
+            },
             move |tasks| {
                 tasks.for_each(|task| drop(reply.send(task)));
                 Ok(answered.try_recv()?)
@@ -83,76 +91,43 @@ impl Cluster {
     }
 }
 
-/// What travels the pipe, in the order of first use.
 #[derive(Serialize, Deserialize)]
-enum Task {
-    /// Takes the generator to the last host, leaving filters on each.
-    Begin,
-    /// Edges that no host has taken yet.
-    Edges(Vec<edges::Packed>),
-    /// The input is over, and had this many vertices.
-    Vertices(u32),
-    /// Drop the repeats in this bucket, and count the ends of the rest.
-    Settle(usize),
-    /// Add your degrees of the vertices from this one on. Returns to host 0.
-    Degrees(usize, Vec<u32>),
-    /// The ranks of the vertices from this one on.
-    Ranks(usize, Vec<u32>),
-    /// Rename the ends in this bucket to their ranks.
-    Relabel(usize),
-    /// Move this bucket into the rows.
-    File(usize),
-    /// Add your part of these lists. Returns to host 0.
-    Gather(Lists),
-    /// Count your edges that lie within one of these lists.
-    Count(Lists),
-    /// Add your count. Returns to host 0.
-    Total(u64),
-}
+struct SpawnOnEveryHost;
 
-impl Task {
-    fn bytes(&self) -> usize {
-        match self {
-            Self::Edges(edges) => 8 * edges.capacity(),
-            Self::Degrees(_, values) | Self::Ranks(_, values) => 4 * values.capacity(),
-            Self::Gather(lists) | Self::Count(lists) => lists.bytes(),
-            _ => 0,
-        }
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-struct Spread;
-
-impl Spread {
+impl SpawnOnEveryHost {
     /// The size of the input is not known, so every host takes its share from the start.
-    fn settle(&mut self, task: &mut Task, site: &Arc<Site>, cx: &mut Spawner<Part>) -> bool {
+    fn spawn_filters(
+        &mut self,
+        task: &mut Task,
+        host: &Arc<HostContext>,
+        cx: &mut Spawner<Part>,
+    ) -> Result<bool, Error> {
         if !matches!(task, Task::Begin) {
-            return false;
+            return Ok(false);
         }
-        let (rows, counters) = (Arc::default(), site.config.parallelism());
-        cx.spawn(Part::Holder(Holder::new(Arc::clone(site), Arc::clone(&rows), counters)));
+        let (rows, counters) = (Arc::default(), host.config.parallelism());
+        cx.spawn(Part::Store(EdgeStore::new(Arc::clone(host), Arc::clone(&rows))));
         for turn in 0..counters {
             cx.spawn(Part::Counter(Counter::new(Arc::clone(&rows), turn, counters)));
         }
-        !site.is_last()
+        Ok(!host.is_last())
     }
 }
 
-impl Generator for Spread {
+impl Generator for SpawnOnEveryHost {
     type Filter = Part;
 
     fn item(&mut self, task: Task, cx: &mut Spawner<Part>) -> Outcome {
-        if matches!(task, Task::Degrees(..) | Task::Gather(_) | Task::Total(_)) {
+        if matches!(task, Task::Gather(_) | Task::Total(_)) {
             cx.emit(task);
         }
         Ok(Step::Next)
     }
 }
 
-/// A host has one holder, and after it a counter for each worker.
+/// A host has one store, and after it a counter for each worker.
 enum Part {
-    Holder(Holder),
+    Store(EdgeStore),
     Counter(Counter),
 }
 
@@ -162,7 +137,7 @@ impl Filter for Part {
 
     fn item(&mut self, mut task: Task, cx: &mut Context<Self>) -> Outcome {
         match self {
-            Self::Holder(holder) => holder.work(&mut task)?,
+            Self::Store(store) => store.work(&mut task)?,
             Self::Counter(counter) => counter.work(&mut task)?,
         }
         cx.pass(task);

@@ -1,21 +1,9 @@
 //! A host's share of the edges, while they arrive.
 
-/// Two different ends, the greater in the high half.
-pub(super) type Packed = u64;
+use dynpipe_formats::Edge;
 
-#[inline]
-pub(super) fn pack(a: u32, b: u32) -> Packed {
-    u64::from(a.max(b)) << 32 | u64::from(a.min(b))
-}
-
-/// The greater end, and then the lesser.
-#[inline]
-pub(super) fn unpack(edge: Packed) -> [usize; 2] {
-    [(edge >> 32) as usize, edge as u32 as usize]
-}
-
-/// A bucket is the unit of later work, so that hosts overlap and no call takes long.
-pub(super) const MOST_BUCKETS: usize = 256;
+/// Repeats are dropped one bucket at a time, so that no call takes long.
+const MOST_BUCKETS: usize = 256;
 /// Smaller buckets would fill too unevenly.
 const LEAST_QUOTA: usize = 4096;
 /// Below this, and below its quota, a bucket is not searched for repeats.
@@ -27,11 +15,13 @@ pub(super) struct Share {
     /// The most edges in a bucket.
     quota: usize,
     buckets: Vec<Bucket>,
+    /// Once it is set, the edges are gone.
+    has_overflowed: bool,
 }
 
 #[derive(Clone)]
 struct Bucket {
-    edges: Vec<Packed>,
+    edges: Vec<Edge>,
     next_sweep: usize,
 }
 
@@ -42,37 +32,51 @@ impl Share {
         let threshold = ((sum(&weights[..=index]) << 32) / sum(weights)) as u64;
         let count = (most / LEAST_QUOTA).clamp(1, MOST_BUCKETS);
         let bucket = Bucket { edges: Vec::new(), next_sweep: FIRST_SWEEP };
-        Self { threshold, quota: most / count, buckets: vec![bucket; count] }
+        Self { threshold, quota: most / count, buckets: vec![bucket; count], has_overflowed: false }
     }
 
-    /// Moves this host's edges out of `edges`. False if they do not fit.
-    pub(super) fn take(&mut self, edges: &mut Vec<Packed>) -> bool {
-        let mut fits = true;
-        edges.retain(|&edge| {
-            let hash = hash(edge);
-            let is_ours = hash >> 32 < self.threshold;
-            if is_ours {
-                let bucket = (u64::from(hash as u32) * self.buckets.len() as u64) >> 32;
-                fits = fits && self.buckets[bucket as usize].push(edge, self.quota);
-            }
-            !is_ours
-        });
-        fits
+    /// Takes this host's edges, and moves the others to the front. Gives the number of those.
+    pub(super) fn take(&mut self, edges: &mut [Edge]) -> usize {
+        // Both copies are always made, since a branch on a hash cannot be predicted.
+        let (mut own, mut taken, mut left) = (vec![[0; 2]; edges.len()], 0, 0);
+        for at in 0..edges.len() {
+            let [a, b] = edges[at];
+            let edge = [a.max(b), a.min(b)];
+            let is_own = hash(edge) >> 32 < self.threshold;
+            (own[taken], edges[left]) = (edge, edge);
+            (taken, left) = (taken + usize::from(is_own), left + usize::from(!is_own));
+        }
+        let count = self.buckets.len() as u64;
+        let mut push = |&edge: &Edge| {
+            self.buckets[((u64::from(hash(edge) as u32) * count) >> 32) as usize]
+                .push(edge, self.quota)
+        };
+        if self.has_overflowed || !own[..taken].iter().all(&mut push) {
+            (self.buckets, self.has_overflowed) = (Vec::new(), true);
+        }
+        left
     }
 
-    /// The edges of a bucket, if this host has that many buckets.
-    pub(super) fn bucket(&mut self, index: usize) -> Option<&mut Vec<Packed>> {
-        self.buckets.get_mut(index).map(|bucket| &mut bucket.edges)
+    /// Whether it has at most so many edges, if need be after dropping repeats.
+    pub(super) fn fits(&mut self, most: usize) -> bool {
+        if self.len() > most {
+            self.buckets.iter_mut().for_each(|bucket| drop_repeats(&mut bucket.edges));
+        }
+        !self.has_overflowed && self.len() <= most
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(super) fn take_buckets(&mut self) -> Vec<Vec<Edge>> {
+        self.buckets.drain(..).map(|bucket| bucket.edges).collect()
+    }
+
+    fn len(&self) -> usize {
         self.buckets.iter().map(|bucket| bucket.edges.len()).sum()
     }
 }
 
 impl Bucket {
     #[inline]
-    fn push(&mut self, edge: Packed, quota: usize) -> bool {
+    fn push(&mut self, edge: Edge, quota: usize) -> bool {
         let fits = self.edges.len() < self.edges.capacity() || self.make_room(quota);
         if fits {
             self.edges.push(edge);
@@ -92,21 +96,21 @@ impl Bucket {
             }
         }
         let length = self.edges.len();
-        self.edges.reserve_exact((length / 8).max(64).min(quota - length));
+        self.edges.reserve_exact((length / 8).max(LEAST_QUOTA).min(quota - length));
         true
     }
 }
 
-pub(super) fn drop_repeats(edges: &mut Vec<Packed>) {
-    edges.sort_unstable();
+fn drop_repeats(edges: &mut Vec<Edge>) {
+    edges.sort_unstable_by_key(|&edge| hash(edge));
     edges.dedup();
 }
 
-/// The same on every host.
+/// The same on every host. No two edges have the same one.
 #[inline]
-fn hash(edge: Packed) -> u64 {
+fn hash([a, b]: Edge) -> u64 {
     let mix = |value: u64| (value ^ value >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    mix(mix(edge))
+    mix(mix(u64::from(a) << 32 | u64::from(b)))
 }
 
 #[cfg(test)]
@@ -114,14 +118,15 @@ mod tests {
     use super::*;
 
     fn shares_of_a_star(weights: &[u64]) -> Vec<usize> {
-        let mut edges: Vec<_> = (1..=40_000).map(|leaf| pack(0, leaf)).collect();
+        let mut edges: Vec<_> = (1..=40_000).map(|leaf| [0, leaf]).collect();
         let shares = (0..weights.len()).map(|index| {
             let mut share = Share::new(weights, index, 1 << 20);
-            assert!(share.take(&mut edges));
+            let left = share.take(&mut edges);
+            edges.truncate(left);
             (share.len() + 500) / 1000
         });
         let shares = shares.collect();
-        assert_eq!(edges, []);
+        assert!(edges.is_empty());
         shares
     }
 
@@ -134,7 +139,9 @@ mod tests {
     #[test]
     fn repeats_do_not_use_up_the_budget() {
         let mut share = Share::new(&[1], 0, 100);
-        assert!(share.take(&mut (0..10_000).map(|n| pack(0, 1 + n % 90)).collect()));
-        assert!(!share.take(&mut (0..200).map(|n| pack(0, 1 + n)).collect()));
+        share.take(&mut Vec::from_iter((0..10_000).map(|n| [0, 1 + n % 90])));
+        assert!(share.fits(90) && !share.fits(89));
+        share.take(&mut Vec::from_iter((0..200).map(|n| [0, 1 + n])));
+        assert!(!share.fits(usize::MAX));
     }
 }

@@ -2,104 +2,94 @@
 
 use std::mem;
 use std::sync::{Arc, OnceLock};
+use std::thread::{self, JoinHandle};
 
-use super::Task;
-use super::edges::{MOST_BUCKETS, Share, drop_repeats, pack, unpack};
-use super::lists::Lists;
+use dynpipe::Fault;
+use dynpipe_algos::__cluster::RowShare;
+use dynpipe_algos::{JobControl, Runner};
+
+use super::share::Share;
+use super::task::Task;
 use crate::error::Error;
-use crate::stretch::Site;
+use crate::local::HostContext;
 
 /// At the peak an edge is both in its bucket and in its row.
-const BYTES_AN_EDGE: u64 = 8 + 4;
-/// Its degree or rank, and where its row starts.
-const BYTES_A_VERTEX: u64 = 4 + 4;
+const BYTES_PER_EDGE: u64 = 8 + 4;
+/// Where its row starts. Before the rows are built, its rank takes less.
+const BYTES_PER_VERTEX: u64 = 8;
 
-pub(super) struct Holder {
-    site: Arc<Site>,
-    counters: usize,
+pub(super) struct EdgeStore {
+    host: Arc<HostContext>,
     share: Share,
-    /// By vertex: its degree on this host, and later its rank.
-    values: Vec<u32>,
-    /// While the rows are built, their bounds are first lengths, and then where to write next.
-    building: Lists,
-    rows: Arc<OnceLock<Lists>>,
+    ranks: Vec<u32>,
+    builder: Option<(JoinHandle<Result<RowShare, dynpipe_algos::Error>>, JobControl)>,
+    rows: Arc<OnceLock<RowShare>>,
 }
 
-impl Holder {
-    pub(super) fn new(site: Arc<Site>, rows: Arc<OnceLock<Lists>>, counters: usize) -> Self {
-        let most = (site.budget() / BYTES_AN_EDGE).min(u32::MAX.into()) as usize;
-        let share = Share::new(&site.budgets, site.index(), most);
-        Self { site, counters, share, values: Vec::new(), building: Lists::default(), rows }
+impl EdgeStore {
+    pub(super) fn new(host: Arc<HostContext>, rows: Arc<OnceLock<RowShare>>) -> Self {
+        let most = usize::try_from(host.budget() / BYTES_PER_EDGE).unwrap_or(usize::MAX);
+        let share = Share::new(&host.budgets, host.index(), most);
+        Self { host, share, ranks: Vec::new(), builder: None, rows }
     }
 
-    pub(super) fn work(&mut self, task: &mut Task) -> Result<(), Error> {
+    pub(super) fn work(&mut self, task: &mut Task) -> Result<(), Fault> {
         match task {
-            Task::Edges(edges) => {
-                self.share.take(edges).then_some(()).ok_or_else(|| self.site.full())?
+            Task::Edges(ends) => {
+                let left = self.share.take(ends.as_chunks_mut().0);
+                ends.truncate(2 * left);
             }
-            Task::Vertices(count) => {
-                self.check_budget(*count as usize, 0)?;
-                self.values = vec![0; *count as usize];
-                self.building = Lists::empty(0..*count);
-            }
-            Task::Settle(bucket) => self.settle(*bucket),
-            Task::Degrees(first, degrees) => {
-                degrees.iter_mut().zip(&self.values[*first..]).for_each(|(sum, own)| *sum += own);
-            }
-            Task::Ranks(first, ranks) => {
-                self.values[*first..][..ranks.len()].copy_from_slice(ranks)
-            }
-            Task::Relabel(bucket) => self.relabel(*bucket),
-            Task::File(bucket) => self.file(*bucket)?,
-            Task::Gather(lists) => self.rows.get().into_iter().for_each(|rows| lists.add(rows)),
+            Task::Size { vertices, edges } => self.check_budget(*vertices as u64, *edges as u64)?,
+            Task::Ranks(ranks) => self.ranks.extend_from_slice(ranks),
+            Task::BuildRows { rank_bound } => self.start_building(*rank_bound)?,
+            Task::Gather(lists) => self.rows()?.add_to(lists),
             Task::Begin | Task::Count(_) | Task::Total(_) => {}
         }
         Ok(())
     }
 
-    fn check_budget(&self, vertices: usize, edges: usize) -> Result<(), Error> {
-        let marks = (vertices / 8 * self.counters) as u64;
-        let bytes = BYTES_AN_EDGE * edges as u64 + BYTES_A_VERTEX * vertices as u64 + marks;
-        if bytes > self.site.budget() { Err(self.site.full()) } else { Ok(()) }
+    /// A host that overflows says so only here, when the size of the whole graph is known.
+    fn check_budget(&mut self, vertices: u64, edges: u64) -> Result<(), Error> {
+        // Each counter has a bit for each vertex.
+        let counters = self.host.config.parallelism() as u64;
+        let for_vertices = BYTES_PER_VERTEX * vertices + vertices / 8 * counters;
+        let room = self.host.budget().checked_sub(for_vertices).map(|room| room / BYTES_PER_EDGE);
+        if room.is_some_and(|most| self.share.fits(most.try_into().unwrap_or(usize::MAX))) {
+            return Ok(());
+        }
+        // A quarter more covers the error of the estimate, and buckets that fill unevenly.
+        let for_edges = BYTES_PER_EDGE * edges / 4 * 5;
+        let each = for_vertices + for_edges.div_ceil(self.host.budgets.len() as u64);
+        let (here, budget) = (&self.host.status.here, self.host.budget());
+        Err(self.host.too_small(format!(
+            "{here} is full at its memory budget of {budget} bytes. However many hosts there are, \
+             each needs {for_vertices} bytes for the vertices. The edges take about {for_edges} more \
+             in all, so these hosts need {each} each"
+        )))
     }
 
-    fn settle(&mut self, bucket: usize) {
-        let Some(edges) = self.share.bucket(bucket) else { return };
-        drop_repeats(edges);
-        edges.iter().flat_map(|&edge| unpack(edge)).for_each(|end| self.values[end] += 1);
-    }
-
-    fn relabel(&mut self, bucket: usize) {
-        let Some(edges) = self.share.bucket(bucket) else { return };
-        for edge in edges.iter_mut() {
-            let [a, b] = unpack(*edge);
-            *edge = pack(self.values[a], self.values[b]);
-        }
-        // A loop of its own, so that its cache misses do not wait for those above.
-        edges.iter().for_each(|&edge| self.building.bounds[unpack(edge)[0]] += 1);
-    }
-
-    /// Rows fill from the back, so that each bound ends up at the start of its row.
-    fn file(&mut self, bucket: usize) -> Result<(), Error> {
-        if bucket == 0 {
-            self.check_budget(self.values.len(), self.share.len())?;
-            self.values = Vec::new();
-            let mut end = 0;
-            for bound in &mut self.building.bounds {
-                end += *bound;
-                *bound = end;
-            }
-            self.building.members = vec![0; end as usize];
-        }
-        let Lists { bounds, members, .. } = &mut self.building;
-        for edge in self.share.bucket(bucket).map(mem::take).unwrap_or_default() {
-            let [worse, better] = unpack(edge);
-            bounds[worse] -= 1;
-            members[bounds[worse] as usize] = better as u32;
-        }
-        if bucket == MOST_BUCKETS - 1 {
-            self.rows.get_or_init(|| mem::take(&mut self.building));
-        }
+    /// On a thread, so that the task moves on and all hosts build at the same time.
+    fn start_building(&mut self, rank_bound: usize) -> Result<(), Fault> {
+        let (edges, ranks) = (self.share.take_buckets(), mem::take(&mut self.ranks));
+        let mut runner = Runner::default().config(self.host.config.clone());
+        let control = runner.control();
+        let build = move || RowShare::new(edges, ranks, rank_bound, &mut runner);
+        self.builder = Some((thread::Builder::new().spawn(build)?, control));
         Ok(())
+    }
+
+    /// Waits until they are built.
+    fn rows(&mut self) -> Result<&RowShare, Fault> {
+        if let Some((thread, _)) = self.builder.take() {
+            let rows = thread.join().or(Err("building the rows panicked"))??;
+            return Ok(self.rows.get_or_init(|| rows));
+        }
+        Ok(self.rows.get().ok_or("lists arrived before the rows were built")?)
+    }
+}
+
+impl Drop for EdgeStore {
+    fn drop(&mut self) {
+        self.builder.iter().for_each(|(_, control)| control.cancel());
     }
 }

@@ -62,6 +62,38 @@ fn a_graph_too_large_for_one_budget_fits_in_several() {
     check(&edges, &triangles(&text, &[Some(200_000), Some(50_000), Some(200_000)]).unwrap());
 }
 
+/// The number that follows these words in a message.
+fn number_after(error: &Error, words: &str) -> u64 {
+    let text = error.to_string();
+    text.split_once(words).expect(&text).1.split(' ').next().unwrap().parse().unwrap()
+}
+
+#[test]
+fn a_host_that_is_too_small_is_named_with_the_budget_that_would_do() {
+    let (edges, text) = graph(7, 1000, 30_000);
+    let error = triangles(&text, &[Some(1 << 30), Some(5000), Some(1 << 30)]).unwrap_err();
+    assert_eq!((error.kind(), error.host()), (ErrorKind::Full, Some(1)));
+    assert!(!error.to_string().contains("all hosts"), "{error}");
+
+    let (least, enough) =
+        (number_after(&error, "each needs "), number_after(&error, "hosts need "));
+    assert!(triangles(&text, &[Some(1 << 30), Some(least - 1)]).is_err());
+    check(&edges, &triangles(&text, &[Some(enough); 3]).unwrap());
+    assert!(triangles(&text, &[Some(enough / 2); 3]).is_err());
+}
+
+#[test]
+fn a_line_that_fits_no_host_gets_the_budget_that_would_do() {
+    let dedup = |budget| {
+        let line = || [Cursor::new(vec![b'x'; 50_000])];
+        on_hosts(2, |cluster, _| cluster.memory(budget).dedup(line(), Vec::new())).swap_remove(0)
+    };
+    let error = dedup(10_000).unwrap_err();
+    assert!(error.to_string().contains("more hosts would not help"), "{error}");
+    let least = number_after(&error, "at least ");
+    assert!(dedup(least).is_ok() && dedup(least - 1).is_err());
+}
+
 #[test]
 fn declared_vertices_count_and_bad_lines_fail() {
     let found = triangles("p edge 9 3\ne 1 2\ne 2 3\ne 3 1\n", &[None; 2]).unwrap();

@@ -9,12 +9,13 @@ mod forest;
 mod sets;
 mod tours;
 
+use dynpipe::layers::NoFilter;
 use dynpipe::{Generator, Outcome, Spawner, Step};
 
 use self::forest::Forest;
 use self::sets::Sets;
-use super::chunk::{Change, Chunk, NoFilter};
-use super::ledger::Graph;
+use super::chunk::{Change, Chunk};
+use super::ledger::ChangeSink;
 use super::{Edge, Report};
 
 /// Costs, where 1 is that of one slot in a rebuild of the union-find.
@@ -76,7 +77,7 @@ impl Components {
     }
 }
 
-impl Graph for Components {
+impl ChangeSink for Components {
     #[inline]
     fn change(&mut self, Change { edge, slot, is_insert, .. }: Change) -> bool {
         if slot as usize >= self.edges.len() {

@@ -1,13 +1,16 @@
 //! A union-find that knows which edges it has needed.
 
+use std::sync::atomic::AtomicU32;
+
+use bytemuck::zeroed_vec;
+
 use super::VACANT;
 use crate::live::Edge;
+use crate::union::unite;
 
-/// Rem's algorithm with splicing. It stores how far below each vertex its parent is, so that zeroed
-/// memory is a forest of single vertices.
 #[derive(Default)]
 pub(super) struct Sets {
-    drops: Vec<u32>,
+    distances: Vec<AtomicU32>,
     /// By slot: whether its edge joined two sets.
     is_needed: Vec<bool>,
     unions: u64,
@@ -16,8 +19,11 @@ pub(super) struct Sets {
 impl Sets {
     pub(super) fn of(edges: &[Edge]) -> Self {
         let id_bound = edges.iter().map(|edge| edge[1] as usize + 1).max().unwrap_or(0);
-        let mut sets =
-            Self { drops: vec![0; id_bound], is_needed: vec![false; edges.len()], unions: 0 };
+        let mut sets = Self {
+            distances: zeroed_vec(id_bound),
+            is_needed: vec![false; edges.len()],
+            unions: 0,
+        };
         edges
             .iter()
             .zip(0..)
@@ -46,26 +52,10 @@ impl Sets {
 
     /// True if the edge joins two sets.
     #[inline]
-    fn union(&mut self, [mut a, mut b]: Edge) -> bool {
-        if b as usize >= self.drops.len() {
-            self.drops.resize(b as usize + 1, 0);
+    fn union(&mut self, [a, b]: Edge) -> bool {
+        if b as usize >= self.distances.len() {
+            self.distances.resize_with(b as usize + 1, AtomicU32::default);
         }
-        let (mut above_a, mut above_b) = (self.parent(a), self.parent(b));
-        while above_a != above_b {
-            if above_a < above_b {
-                (a, b, above_a, above_b) = (b, a, above_b, above_a);
-            }
-            self.drops[a as usize] = a - above_b;
-            if a == above_a {
-                return true;
-            }
-            (a, above_a) = (above_a, self.parent(above_a));
-        }
-        false
-    }
-
-    #[inline]
-    fn parent(&self, id: u32) -> u32 {
-        id - self.drops[id as usize]
+        unite::<false>(&self.distances, a, b)
     }
 }

@@ -8,12 +8,13 @@ mod neighbours;
 pub(super) mod paper;
 mod paths;
 
+use dynpipe::layers::NoFilter;
 use dynpipe::{Generator, Outcome, Spawner, Step};
 
 use self::dynamic::Dynamic;
 use super::Report;
-use super::chunk::{Change, Chunk, NoFilter};
-use super::ledger::Graph;
+use super::chunk::{Change, Chunk};
+use super::ledger::ChangeSink;
 use crate::forest::{Sets, Sum, Total, Weighted};
 
 /// Costs, where 1 is that of one slot in Kruskal's algorithm with its sort.
@@ -80,7 +81,7 @@ fn kruskal(edges: &[Option<Weighted>]) -> Vec<Weighted> {
     Sets::span(&sorted)
 }
 
-impl Graph for Spanning {
+impl ChangeSink for Spanning {
     fn change(&mut self, Change { edge, slot, is_insert, weight }: Change) -> bool {
         let edge = is_insert.then(|| Weighted::new(edge, self.sign * weight));
         self.edges.resize(self.edges.len().max(slot as usize + 1), None);

@@ -1,10 +1,11 @@
 //! DP_Kruskal behind the ledger.
 
+use dynpipe::layers::NoFilter;
 use dynpipe::{Generator, Outcome, Pipe, Pipeline, Spawner, Step, layers};
 
 use crate::forest::paper::{Message, Owners, Spanning};
 use crate::live::Report;
-use crate::live::chunk::{Change, Chunk, NoFilter};
+use crate::live::chunk::{Change, Chunk};
 
 /// Each weight is multiplied by `sign`.
 pub(in crate::live) fn pipeline<'a>(sign: f64) -> Pipeline<'a, Chunk, Report> {

@@ -30,7 +30,7 @@ use crate::graph::key;
 const LOOKAHEAD: usize = 32;
 
 /// Where changes go.
-pub(super) trait Graph {
+pub(super) trait ChangeSink {
     /// False if the change made no difference, which only an [unchecked](Ledger::unchecked) one can.
     fn change(&mut self, change: Change) -> bool;
 }
@@ -98,7 +98,11 @@ impl<V: Hash + Eq> Ledger<V> {
     /// Takes an update, and tells whether a report is due. One with a time only joins the timeline, and
     /// is applied by a later [`tick`](Self::tick).
     #[inline]
-    pub(super) fn take(&mut self, entry: Entry<V>, graph: &mut impl Graph) -> io::Result<bool> {
+    pub(super) fn take(
+        &mut self,
+        entry: Entry<V>,
+        graph: &mut impl ChangeSink,
+    ) -> io::Result<bool> {
         let Entry { update, time, weight } = entry;
         if self.weights.is_some()
             && matches!(update, Update::Insert(..))
@@ -121,7 +125,7 @@ impl<V: Hash + Eq> Ledger<V> {
 
     /// Takes one step along the timeline if it can, and tells whether a report is then due.
     #[inline]
-    pub(super) fn tick(&mut self, graph: &mut impl Graph) -> io::Result<Option<bool>> {
+    pub(super) fn tick(&mut self, graph: &mut impl ChangeSink) -> io::Result<Option<bool>> {
         match self.timeline.pop() {
             None => Ok(None),
             Some(Tick::Update(time, update, weight)) => {
@@ -155,7 +159,7 @@ impl<V: Hash + Eq> Ledger<V> {
         update: Update<V>,
         weight: f64,
         time: i64,
-        graph: &mut impl Graph,
+        graph: &mut impl ChangeSink,
     ) -> io::Result<bool> {
         match update {
             Update::Report => return Ok(true),
@@ -186,7 +190,7 @@ impl<V: Hash + Eq> Ledger<V> {
     }
 
     #[inline]
-    fn expire(&mut self, end: i64, graph: &mut impl Graph) {
+    fn expire(&mut self, end: i64, graph: &mut impl ChangeSink) {
         while let Some(edge) = self.window.as_mut().and_then(|window| window.pop_expired(end)) {
             self.remove(edge, graph);
         }
@@ -198,7 +202,7 @@ impl<V: Hash + Eq> Ledger<V> {
         &mut self,
         [a, b]: [u32; 2],
         weight: f64,
-        graph: &mut impl Graph,
+        graph: &mut impl ChangeSink,
     ) -> io::Result<(Edge, u32)> {
         let edge = [a.min(b), a.max(b)];
         let mut slot = 0;
@@ -222,7 +226,7 @@ impl<V: Hash + Eq> Ledger<V> {
     }
 
     #[inline]
-    fn remove(&mut self, edge: Edge, graph: &mut impl Graph) {
+    fn remove(&mut self, edge: Edge, graph: &mut impl ChangeSink) {
         let slot = match self.edges.as_mut().map(|edges| edges.remove(key(edge), |_| true)) {
             Some(None) => return,
             Some(Some(slot)) => {

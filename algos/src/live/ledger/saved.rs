@@ -8,7 +8,7 @@ use dynpipe::Fault;
 use dynpipe::checkpoint::{decode, encode};
 use dynpipe_formats::Side;
 
-use super::{Graph, Ledger};
+use super::{ChangeSink, Ledger};
 use crate::graph::key;
 use crate::live::chunk::Change;
 use crate::live::{Edge, Label, Update};
@@ -42,7 +42,7 @@ fn label((is_right, text): Name<'_>) -> Label {
     Label::from(text).on_side(if is_right { Side::Right } else { Side::Left })
 }
 
-impl Graph for Vec<Change> {
+impl ChangeSink for Vec<Change> {
     fn change(&mut self, change: Change) -> bool {
         self.push(change);
         true

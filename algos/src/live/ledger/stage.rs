@@ -5,11 +5,12 @@ use std::marker::PhantomData;
 use std::vec;
 
 use dynpipe::checkpoint::Persist;
+use dynpipe::layers::NoFilter;
 use dynpipe::{Fault, Generator, Mark, Outcome, Spawner, Step};
 
-use super::{Graph, LOOKAHEAD, Ledger};
+use super::{ChangeSink, LOOKAHEAD, Ledger};
 use crate::live::batch::Batch;
-use crate::live::chunk::{Change, Chunk, Chunker, NoFilter, Weighed};
+use crate::live::chunk::{Change, Chunk, Chunker, HeapSize};
 use crate::live::{Label, Update};
 
 /// It takes batches of the form `B`.
@@ -29,7 +30,7 @@ impl<V, B> LedgerStage<V, B> {
     }
 }
 
-impl<V: Hash + Eq + Send, B: Into<Batch<V>> + Weighed> Generator for LedgerStage<V, B> {
+impl<V: Hash + Eq + Send, B: Into<Batch<V>> + HeapSize> Generator for LedgerStage<V, B> {
     type Filter = NoFilter<B, Chunk>;
 
     fn item(&mut self, batch: B, cx: &mut Spawner<Self::Filter>) -> Outcome {

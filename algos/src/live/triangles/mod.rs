@@ -10,7 +10,7 @@ mod rows;
 pub(super) use self::pipe::TriangleCount;
 use self::rows::Rows;
 use super::chunk::Change;
-use super::ledger::Graph;
+use super::ledger::ChangeSink;
 
 /// Ids are dealt to the shares in stripes of this many, so a small graph has a single filter.
 const STRIPE: u32 = 64;
@@ -78,7 +78,7 @@ impl Neighbours {
     }
 }
 
-impl Graph for Neighbours {
+impl ChangeSink for Neighbours {
     /// Only a share that owns an end can tell that a change makes no difference.
     #[inline]
     fn change(&mut self, Change { edge: [a, b], is_insert, .. }: Change) -> bool {

@@ -4,8 +4,8 @@ use dynpipe::{Context, Filter, Generator, Outcome, Spawner, Step};
 
 use super::{Neighbours, Triangles};
 use crate::live::Report;
-use crate::live::chunk::{Chunk, Weighed};
-use crate::live::ledger::Graph;
+use crate::live::chunk::{Chunk, HeapSize};
+use crate::live::ledger::ChangeSink;
 
 impl Neighbours {
     /// Applies a chunk, and tells whether the share still holds anything.
