@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crate::layout::Layout;
 use crate::number::Unresolved;
 use crate::parse::{self, Kernel, Parsed, Position};
-use crate::stream::{MAX_LINE_BYTES, Span, Text, Ticket, too_long};
+use crate::stream::{MAX_LINE_BYTES, Span, Text, UnpackPermit, too_long};
 use crate::{Edge, Error};
 
 /// A run of whole records from one file, and then their edges.
@@ -22,7 +22,7 @@ pub(crate) struct Contents {
     pub text: Text,
     /// Where the text is, if the parser is to read it.
     pub span: Option<Span>,
-    pub ticket: Option<Ticket>,
+    pub permit: Option<UnpackPermit>,
     /// In place of text: what decodes the rows of a Parquet file.
     pub task: Option<Task>,
     /// After the records of a span: the start of one that goes on in the next span.
@@ -65,15 +65,15 @@ impl Block {
     /// Which of the lanes of [`Reader::unpack_in_parallel`](crate::Reader::unpack_in_parallel) must
     /// unpack the block. It is 0 if there is nothing to unpack.
     pub fn lane(&self) -> usize {
-        self.0.ticket.as_ref().map_or(0, |ticket| ticket.lane)
+        self.0.permit.as_ref().map_or(0, |permit| permit.lane)
     }
 
     /// Decompresses the block's text, if the reader has left that to it. The blocks of one
     /// [lane](Self::lane) must be unpacked in the order in which they were read.
     pub fn unpack(&mut self) {
-        let Contents { text, ticket, origin, step, .. } = &mut *self.0;
-        if let (Some(ticket), Some((layout, _))) = (ticket.take(), origin)
-            && !ticket.fill(text, |bytes| layout.last_record_end(bytes))
+        let Contents { text, permit, origin, step, .. } = &mut *self.0;
+        if let (Some(permit), Some((layout, _))) = (permit.take(), origin)
+            && !permit.fill(text, |bytes| layout.last_record_end(bytes))
         {
             *step = Step::None;
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::block::{Contents, RecordReader};
 use crate::layout::{Body, Layout};
-use crate::parse::{self, Flaw, Parsed};
+use crate::parse::{self, LineError, Parsed};
 use crate::select::{Cell, Selection, is_ordinary_name};
 use crate::stream::Progress;
 use crate::{Error, ErrorKind};
@@ -238,7 +238,8 @@ fn parse_rows(
         {
             let mut ends = selection.ends.iter().flatten();
             if selection.nulls.is_empty() && ends.any(|&end| matches!(cell(end), Cell::Null)) {
-                flaw = Flaw::Malformed("has a null for a vertex (--null '' keeps the other one)");
+                flaw =
+                    LineError::Malformed("has a null for a vertex (--null '' keeps the other one)");
             }
             let shown = Vec::from_iter(columns.iter().flatten().map(|it| it.cell(row).to_string()));
             parse::skip(layout, flaw, shown.join(",").as_bytes(), 1, out)?;

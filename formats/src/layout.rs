@@ -14,9 +14,9 @@ pub(crate) struct Layout {
     pub parts: usize,
     /// A header declares the vertices 1 to this number, for sources and for targets.
     pub declared: [u64; 2],
-    pub claim: Option<Claim>,
+    pub claim: Option<StatedCount>,
     /// What the first row of an edge list states, if it is a row of counts and no edge after all.
-    pub counts: Option<Claim>,
+    pub counts: Option<StatedCount>,
     pub skip_bad_lines: bool,
     pub has_weights: bool,
     pub has_times: bool,
@@ -144,7 +144,7 @@ impl Metis {
 
 /// The number of entries that a header or a comment states.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Claim {
+pub(crate) struct StatedCount {
     pub entries: u64,
     pub line: u64,
 }

@@ -125,8 +125,8 @@ impl<'a> Reader<'a> {
     /// in the block, and [`Numbering::number`](crate::Numbering::number) reports it with its line.
     /// Either ends the stream.
     pub fn read(&mut self, block: &mut Block) -> Result<bool, Error> {
-        let Contents { text, span, ticket, task, origin, unresolved, step, .. } = &mut *block.0;
-        (*step, *span, *ticket, *task, *unresolved) = (Step::None, None, None, None, None);
+        let Contents { text, span, permit, task, origin, unresolved, step, .. } = &mut *block.0;
+        (*step, *span, *permit, *task, *unresolved) = (Step::None, None, None, None, None);
         self.packed.retain(|(file, _)| !file.has_ended());
         // A stream may keep us waiting, which must not hold up the files before it.
         let is_file_next = self.waiting.front().is_some_and(|input| input.size.is_some());
@@ -137,7 +137,7 @@ impl<'a> Reader<'a> {
         }
         if let Some((mut file, layout)) = self.packed.pop_front() {
             *origin = Some((Arc::clone(&layout), Position::default()));
-            (*ticket, *step) = (Some(file.take(self.options.block_bytes)), Step::Read);
+            (*permit, *step) = (Some(file.take(self.options.block_bytes)), Step::Read);
             self.packed.push_back((file, layout));
             return Ok(true);
         }

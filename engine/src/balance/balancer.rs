@@ -29,7 +29,7 @@ const LONG_TURN_MEMORY: f64 = 0.7;
 const REPORT_SLOTS: usize = 512;
 
 /// What a worker tells the balancer.
-pub(crate) enum Report {
+pub(crate) enum WorkerReport {
     Cost(Sample),
     Growth(Growth),
     Traffic(Traffic),
@@ -46,12 +46,12 @@ pub(crate) enum Report {
 }
 
 /// The ring on which one worker reports. A report that finds it full only costs some accuracy.
-pub(crate) fn report_ring() -> (Producer<Report>, Consumer<Report>) {
+pub(crate) fn report_ring() -> (Producer<WorkerReport>, Consumer<WorkerReport>) {
     RingBuffer::new(REPORT_SLOTS)
 }
 
 pub(crate) struct Balancer {
-    pub(crate) reports: Vec<Consumer<Report>>,
+    pub(crate) reports: Vec<Consumer<WorkerReport>>,
     workers: usize,
     plan: Plan,
     policy: Policy,
@@ -131,15 +131,15 @@ impl Balancer {
         for reports in &mut self.reports {
             while let Ok(report) = reports.pop() {
                 match report {
-                    Report::Cost(sample) => costs.add(sample),
-                    Report::Growth(more) => more.add_to(growth),
-                    Report::Traffic(more) => traffic.push(more),
-                    Report::Busy { time, batches, calls } => {
+                    WorkerReport::Cost(sample) => costs.add(sample),
+                    WorkerReport::Growth(more) => more.add_to(growth),
+                    WorkerReport::Traffic(more) => traffic.push(more),
+                    WorkerReport::Busy { time, batches, calls } => {
                         self.busy += time;
                         (self.batches, self.calls) = (self.batches + batches, self.calls + calls);
                     }
-                    Report::LongTurn(took) => self.longest_turn = self.longest_turn.max(took),
-                    Report::Change(took) => *change_nanos += took.as_nanos() as f64,
+                    WorkerReport::LongTurn(took) => self.longest_turn = self.longest_turn.max(took),
+                    WorkerReport::Change(took) => *change_nanos += took.as_nanos() as f64,
                 }
             }
         }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::sample::{self, Row};
 use crate::Error;
-use crate::layout::Claim;
+use crate::layout::StatedCount;
 use crate::stream::Source;
 use crate::syntax::{Dialect, integer, is_comment, is_number, trim, words};
 
@@ -19,7 +19,7 @@ pub(super) struct Comments {
     /// KONECT's `% bip`.
     pub bipartite: bool,
     /// SNAP's `# Nodes: 7 Edges: 11`, or KONECT's `% 11 7 7`.
-    pub claim: Option<Claim>,
+    pub claim: Option<StatedCount>,
     /// KONECT's `dynamic`: the third column adds or removes the edge.
     pub is_dynamic: bool,
     /// The last few comments with their lines. One of them may name the columns.
@@ -88,7 +88,7 @@ impl Comments {
         let signs = comment.iter().take_while(|&&byte| byte == b'%' || byte == b'#').count();
         let text = trim(&comment[signs..]).to_ascii_lowercase();
         let mut words = words(&text);
-        let claim = |word: Option<&[u8]>| Some(Claim { entries: integer(word?)?, line });
+        let claim = |word: Option<&[u8]>| Some(StatedCount { entries: integer(word?)?, line });
         match (comment[0], words.next().unwrap_or_default()) {
             (b'%', b"matrixmarket")
                 if self.banner.is_none()

@@ -1,25 +1,25 @@
 //! The headers of Matrix Market, DIMACS, METIS and Pajek.
 
 use super::format::{is_dimacs_comment, opens_pajek_attributes, starts_with_keyword};
-use super::{Comments, Top};
-use crate::layout::{Body, Claim, Metis};
+use super::{Comments, Detection};
+use crate::layout::{Body, Metis, StatedCount};
 use crate::syntax::{excerpt, integer, is_comment, is_digits, trim, words};
 use crate::{Error, ErrorKind, Format, MAX_VERTICES};
 
 pub(super) fn read_header(
-    top: &mut Top<'_, '_>,
+    detection: &mut Detection<'_, '_>,
     format: Format,
     comments: &Comments,
 ) -> Result<(), Error> {
-    top.layout.report.format = format;
-    if top.source.peek_line()?.is_none() && comments.banner.is_none() {
+    detection.layout.report.format = format;
+    if detection.source.peek_line()?.is_none() && comments.banner.is_none() {
         return Ok(());
     }
-    let header = find_header(top, format)?;
-    let line = top.source.line_number();
+    let header = find_header(detection, format)?;
+    let line = detection.source.line_number();
     let fields: Vec<_> = words(&header).take(8).collect();
     let parsed = match format {
-        Format::Mtx => matrix_market(top, &fields, comments)?,
+        Format::Mtx => matrix_market(detection, &fields, comments)?,
         Format::Dimacs => dimacs(&fields),
         Format::Metis => metis(&fields),
         _ => pajek(&fields),
@@ -39,7 +39,7 @@ pub(super) fn read_header(
             );
         }
     };
-    let bipartite = top.layout.report.bipartite;
+    let bipartite = detection.layout.report.bipartite;
     if declared[0].saturating_add(if bipartite { declared[1] } else { 0 }) > MAX_VERTICES {
         return refuse(
             ErrorKind::Limit,
@@ -52,13 +52,13 @@ pub(super) fn read_header(
             &format!("--bipartite does not apply to {format}, which has one set of vertices"),
         );
     }
-    if top.options.columns.is_some() {
-        top.warn(line, &format!("--columns does not apply to {format}"));
+    if detection.options.columns.is_some() {
+        detection.warn(line, &format!("--columns does not apply to {format}"));
     }
-    top.source.skip_line();
-    top.layout.body = body;
-    top.layout.declared = declared;
-    top.layout.claim = entries.map(|entries| Claim { entries, line });
+    detection.source.skip_line();
+    detection.layout.body = body;
+    detection.layout.declared = declared;
+    detection.layout.claim = entries.map(|entries| StatedCount { entries, line });
     Ok(())
 }
 
@@ -72,9 +72,9 @@ struct Header {
 type Parsed = Result<Header, &'static str>;
 
 /// Skips to the line with the counts, and returns it; empty if the file ends first.
-fn find_header(top: &mut Top<'_, '_>, format: Format) -> Result<Vec<u8>, Error> {
+fn find_header(detection: &mut Detection<'_, '_>, format: Format) -> Result<Vec<u8>, Error> {
     let mut is_in_attributes = false;
-    while let Some(line) = top.source.peek_line()?.map(trim) {
+    while let Some(line) = detection.source.peek_line()?.map(trim) {
         is_in_attributes = opens_pajek_attributes(line)
             || (is_in_attributes && !starts_with_keyword(line, "*network"));
         match format {
@@ -85,7 +85,7 @@ fn find_header(top: &mut Top<'_, '_>, format: Format) -> Result<Vec<u8>, Error> 
             }
             _ => return Ok(line.to_vec()),
         }
-        top.source.skip_line();
+        detection.source.skip_line();
     }
     Ok(Vec::new())
 }
@@ -97,7 +97,7 @@ fn counts(fields: &[&[u8]]) -> Vec<u64> {
 }
 
 fn matrix_market(
-    top: &mut Top<'_, '_>,
+    detection: &mut Detection<'_, '_>,
     fields: &[&[u8]],
     comments: &Comments,
 ) -> Result<Parsed, Error> {
@@ -120,13 +120,13 @@ fn matrix_market(
             "the banner says that the matrix is symmetric, but it is not square",
         );
     }
-    if is_half && top.options.bipartite {
+    if is_half && detection.options.bipartite {
         return refuse(
             ErrorKind::Options,
             "--bipartite does not apply to a symmetric matrix, which stores half its entries",
         );
     }
-    top.layout.report.bipartite |= rows != columns;
+    detection.layout.report.bipartite |= rows != columns;
     let values = if says("complex") {
         2
     } else {

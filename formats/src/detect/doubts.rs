@@ -5,7 +5,7 @@ use super::header::is_figure;
 use super::kinds::Values;
 use super::sample::{self, Row};
 use super::table::Reading;
-use super::{Comments, Top, lookalike};
+use super::{Comments, Detection, lookalike};
 use crate::syntax::{excerpt, is_digits, is_number};
 
 /// The line and fields of a row that other files may start with too.
@@ -14,20 +14,20 @@ pub(super) type FirstRow = (u64, Vec<Vec<u8>>);
 /// Returns the first row if it was taken as data but could be the header of a table. The `names` of
 /// the columns may come from a comment.
 pub(super) fn raise(
-    top: &mut Top<'_, '_>,
+    detection: &mut Detection<'_, '_>,
     comments: &Comments,
     reading: &Reading<'_>,
     names: &[Vec<u8>],
 ) -> Option<FirstRow> {
-    let options = top.options;
-    doubt_shortened_ids(top, reading);
+    let options = detection.options;
+    doubt_shortened_ids(detection, reading);
     if let Some(header) = reading.header {
-        doubt_second_header(top, reading);
-        doubt_short_header(top, header, reading);
+        doubt_second_header(detection, reading);
+        doubt_short_header(detection, header, reading);
         return None;
     }
     if names.len() < 3 {
-        doubt_last_comment(top, comments, reading);
+        doubt_last_comment(detection, comments, reading);
     }
     let data = reading.data;
     if options.format.is_none() && options.columns.is_none() && reading.columns == [0, 1] {
@@ -35,15 +35,15 @@ pub(super) fn raise(
         if let Some((line, warning)) =
             first_column().or_else(|| lookalike::doubt_widths(data, reading.dialect.delimiter))
         {
-            top.warn(line, &warning);
+            detection.warn(line, &warning);
         }
     }
     // A comment that names every column leaves no room for a header.
-    (options.header.is_none() && names.len() < 3).then(|| doubt_first_row(top, reading))?
+    (options.header.is_none() && names.len() < 3).then(|| doubt_first_row(detection, reading))?
 }
 
 /// A spreadsheet keeps 15 digits of a number, and a printed table the start of a long name.
-fn doubt_shortened_ids(top: &mut Top<'_, '_>, reading: &Reading<'_>) {
+fn doubt_shortened_ids(detection: &mut Detection<'_, '_>, reading: &Reading<'_>) {
     let Some(first) = reading.data.first() else { return };
     let is_rounded = |id: &[u8]| {
         id.len() > 16
@@ -52,7 +52,8 @@ fn doubt_shortened_ids(top: &mut Top<'_, '_>, reading: &Reading<'_>) {
             && id[12..15] != *b"000"
     };
     let is_cut = |name: &[u8]| {
-        top.header_line.is_some() && (name.ends_with(b"...") || name.ends_with("…".as_bytes()))
+        detection.header_line.is_some()
+            && (name.ends_with(b"...") || name.ends_with("…".as_bytes()))
     };
     let doubt = reading.columns.into_iter().find_map(|column| {
         let cut = reading.data.iter().find(|row| is_cut(row.field(column)));
@@ -64,14 +65,18 @@ fn doubt_shortened_ids(top: &mut Top<'_, '_>, reading: &Reading<'_>) {
     });
     if let Some((row, column, how)) = doubt {
         let id = excerpt(row.field(column));
-        top.warn(
+        detection.warn(
             row.line,
             &format!("`{id}` looks {how}, so different vertices may have become one"),
         );
     }
 }
 
-fn doubt_last_comment(top: &mut Top<'_, '_>, comments: &Comments, reading: &Reading<'_>) {
+fn doubt_last_comment(
+    detection: &mut Detection<'_, '_>,
+    comments: &Comments,
+    reading: &Reading<'_>,
+) {
     let Some((line, comment)) = comments.latest.back() else { return };
     let has_number = |row: &Row| is_number(row.field(1));
     if reading.dialect.resembles_row(comment)
@@ -79,14 +84,14 @@ fn doubt_last_comment(top: &mut Top<'_, '_>, comments: &Comments, reading: &Read
             || sample::rows(comment, *line, reading.dialect).iter().any(has_number))
     {
         let shown = excerpt(comment);
-        top.warn(
+        detection.warn(
             *line,
             &format!("skipped `{shown}` as a comment; if it is a row, quote its first name"),
         );
     }
 }
 
-fn doubt_second_header(top: &mut Top<'_, '_>, reading: &Reading<'_>) {
+fn doubt_second_header(detection: &mut Detection<'_, '_>, reading: &Reading<'_>) {
     let has_numbers = |row: &Row| reading.columns.map(|column| is_number(row.field(column)));
     if let [first, below @ ..] = reading.data
         && has_numbers(first) == [false; 2]
@@ -98,12 +103,12 @@ fn doubt_second_header(top: &mut Top<'_, '_>, reading: &Reading<'_>) {
              header",
             excerpt(&first.text)
         );
-        top.warn(first.line, &warning);
+        detection.warn(first.line, &warning);
     }
 }
 
 /// A printed data frame has row names that its header does not name.
-fn doubt_short_header(top: &mut Top<'_, '_>, header: &Row, reading: &Reading<'_>) {
+fn doubt_short_header(detection: &mut Detection<'_, '_>, header: &Row, reading: &Reading<'_>) {
     let [source, target] = reading.columns;
     let advice = match reading.short_header {
         Some(ShortHeader::OverRowNames) => {
@@ -114,10 +119,10 @@ fn doubt_short_header(top: &mut Top<'_, '_>, header: &Row, reading: &Reading<'_>
         }
         _ => return,
     };
-    top.warn(header.line, &format!("the rows have one field more than the header; {advice}"));
+    detection.warn(header.line, &format!("the rows have one field more than the header; {advice}"));
 }
 
-fn doubt_first_row(top: &mut Top<'_, '_>, reading: &Reading<'_>) -> Option<FirstRow> {
+fn doubt_first_row(detection: &mut Detection<'_, '_>, reading: &Reading<'_>) -> Option<FirstRow> {
     let Reading { dialect, data, columns, .. } = *reading;
     let (first, below) = data.split_first()?;
     if columns
@@ -134,7 +139,7 @@ fn doubt_first_row(top: &mut Top<'_, '_>, reading: &Reading<'_>) -> Option<First
     // Updates seldom have a header, so there only a row of words above others raises a doubt.
     let is_update =
         below.len() < 2 || is_linked(first) || first.fields.iter().any(|it| is_figure(it));
-    if top.options.is_live && is_update {
+    if detection.options.is_live && is_update {
         return None;
     }
     let is_table = dialect.multiline || dialect.delimiter == b',';
@@ -152,6 +157,6 @@ fn doubt_first_row(top: &mut Top<'_, '_>, reading: &Reading<'_>) -> Option<First
         "took `{}` as an edge; pass --header if it names the columns, or --no-header if not",
         excerpt(&first.text)
     );
-    top.warn(first.line, &warning);
+    detection.warn(first.line, &warning);
     Some((first.line, first.fields.clone()))
 }

@@ -1,6 +1,6 @@
 //! Tells the formats that have a header from plain tables: by content first, then by name.
 
-use super::{Comments, SAMPLE_BYTES, Top, foreign};
+use super::{Comments, Detection, SAMPLE_BYTES, foreign};
 use crate::syntax::{integer, is_comment, is_digits, lines, trim, words};
 use crate::{Error, Format};
 
@@ -16,10 +16,10 @@ pub(super) fn extension(name: &str) -> String {
 
 /// The format, unless it is a table.
 pub(super) fn unless_table(
-    top: &mut Top<'_, '_>,
+    detection: &mut Detection<'_, '_>,
     comments: &Comments,
 ) -> Result<Option<Format>, Error> {
-    match top.options.format {
+    match detection.options.format {
         Some(Format::Edges | Format::Csv | Format::Tsv) => return Ok(None),
         Some(Format::Parquet) => return Err(foreign::parquet_needs_file()),
         Some(Format::Columns) => {
@@ -30,14 +30,15 @@ pub(super) fn unless_table(
         None => {}
     }
     let mut len = SAMPLE_BYTES;
-    while len < MAX_DIMACS_COMMENT_BYTES && first_dimacs_line(top.source.peek_lines(len)?).is_none()
+    while len < MAX_DIMACS_COMMENT_BYTES
+        && first_dimacs_line(detection.source.peek_lines(len)?).is_none()
     {
-        if top.source.peek(len)?.len() < len {
+        if detection.source.peek(len)?.len() < len {
             break;
         }
         len *= 4;
     }
-    let sample = top.source.peek_lines(len)?;
+    let sample = detection.source.peek_lines(len)?;
     let Some(first) = lines(sample).next().map(trim) else { return Ok(None) };
     if opens_dimacs(lines(sample)) {
         return Ok(Some(Format::Dimacs));
@@ -45,15 +46,15 @@ pub(super) fn unless_table(
     if opens_pajek(first) {
         return Ok(Some(Format::Pajek));
     }
-    if let Some(format) = foreign::markup_format(sample, &top.extension) {
+    if let Some(format) = foreign::markup_format(sample, &detection.extension) {
         return Ok(Some(format));
     }
-    foreign::refuse_markup(sample, &top.extension)?;
+    foreign::refuse_markup(sample, &detection.extension)?;
     let counts = if words(first).all(is_digits) { words(first).count() } else { 0 };
     // Edge lists go by these names too, so the content must fit.
-    Ok(match (top.extension.as_str(), counts) {
+    Ok(match (detection.extension.as_str(), counts) {
         ("mtx" | "mm", 3) => Some(Format::Mtx),
-        ("adjlist" | "sif", _) if top.options.columns.is_none() => Some(Format::Adjlist),
+        ("adjlist" | "sif", _) if detection.options.columns.is_none() => Some(Format::Adjlist),
         (name, 2..=4) if is_metis_name(name) && !comments.describe_edge_list() => {
             (!outgrows_first_row(sample)).then_some(Format::Metis)
         }

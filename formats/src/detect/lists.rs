@@ -1,40 +1,46 @@
 //! Lays out an adjacency list or an adjacency matrix.
 
-use super::{SAMPLE_BYTES, Top, sample};
+use super::{Detection, SAMPLE_BYTES, sample};
 use crate::layout::{Body, Lists, Matrix};
 use crate::syntax::{is_comment, is_number, lines};
 use crate::{Error, Format};
 
-pub(super) fn adjacency_list(top: &mut Top<'_, '_>) -> Result<(), Error> {
-    top.layout.report.format = Format::Adjlist;
-    if top.options.header == Some(true) && top.source.peek_line()?.is_some() {
-        top.source.skip_line();
+pub(super) fn adjacency_list(detection: &mut Detection<'_, '_>) -> Result<(), Error> {
+    detection.layout.report.format = Format::Adjlist;
+    if detection.options.header == Some(true) && detection.source.peek_line()?.is_some() {
+        detection.source.skip_line();
     }
-    let Some(mut dialect) = top.dialect()? else { return Ok(()) };
+    let Some(mut dialect) = detection.dialect()? else { return Ok(()) };
     dialect.multiline = false;
-    let mut rows = lines(top.source.peek_lines(SAMPLE_BYTES)?).filter(|line| !is_comment(line));
-    let has_only_integers = top.options.delimiter.is_none()
+    let mut rows =
+        lines(detection.source.peek_lines(SAMPLE_BYTES)?).filter(|line| !is_comment(line));
+    let has_only_integers = detection.options.delimiter.is_none()
         && rows
             .all(|row| row.iter().all(|byte| byte.is_ascii_digit() || Lists::GAPS.contains(byte)));
-    let has_relation = top.extension == "sif";
-    top.layout.report.delimiter = Some(dialect.delimiter);
-    top.layout.body = Body::Lists(Lists { dialect, has_only_integers, has_relation });
+    let has_relation = detection.extension == "sif";
+    detection.layout.report.delimiter = Some(dialect.delimiter);
+    detection.layout.body = Body::Lists(Lists { dialect, has_only_integers, has_relation });
     Ok(())
 }
 
-pub(super) fn matrix(top: &mut Top<'_, '_>) -> Result<(), Error> {
-    top.layout.report.format = Format::Matrix;
-    let Some(mut dialect) = top.dialect()? else { return Ok(()) };
+pub(super) fn matrix(detection: &mut Detection<'_, '_>) -> Result<(), Error> {
+    detection.layout.report.format = Format::Matrix;
+    let Some(mut dialect) = detection.dialect()? else { return Ok(()) };
     dialect.multiline = false;
     let first =
-        top.source.peek_line()?.map(|line| sample::fields(line, dialect)).unwrap_or_default();
+        detection.source.peek_line()?.map(|line| sample::fields(line, dialect)).unwrap_or_default();
     let is_text = |field: &Vec<u8>| !field.is_empty() && !is_number(field);
     let has_corner = first.first().is_some_and(Vec::is_empty);
-    let has_header = top.options.header.unwrap_or(has_corner || first.iter().skip(1).any(is_text));
+    let has_header =
+        detection.options.header.unwrap_or(has_corner || first.iter().skip(1).any(is_text));
     let (mut names, mut row) = (first.clone(), first);
     if has_header {
-        top.source.skip_line();
-        row = top.source.peek_line()?.map(|line| sample::fields(line, dialect)).unwrap_or_default();
+        detection.source.skip_line();
+        row = detection
+            .source
+            .peek_line()?
+            .map(|line| sample::fields(line, dialect))
+            .unwrap_or_default();
     }
     let has_row_names =
         row.first().is_some_and(is_text) || (has_header && (has_corner || row.len() > names.len()));
@@ -44,7 +50,7 @@ pub(super) fn matrix(top: &mut Top<'_, '_>) -> Result<(), Error> {
     } else if has_row_names && names.len() >= row.len() {
         names.remove(0);
     }
-    top.layout.report.delimiter = Some(dialect.delimiter);
-    top.layout.body = Body::Matrix(Matrix { dialect, names, has_row_names });
+    detection.layout.report.delimiter = Some(dialect.delimiter);
+    detection.layout.body = Body::Matrix(Matrix { dialect, names, has_row_names });
     Ok(())
 }

@@ -64,7 +64,7 @@ pub(crate) struct Start<'a, 'b> {
 }
 
 /// A file while it is being detected.
-struct Top<'a, 'b> {
+struct Detection<'a, 'b> {
     source: &'a mut Source<'b>,
     options: &'a Options,
     /// In lower case, under any extension of an archive.
@@ -78,22 +78,24 @@ struct Top<'a, 'b> {
 
 impl Detector {
     pub(crate) fn graph(&mut self, start: Start<'_, '_>) -> Result<Layout, Error> {
-        let mut top = Top::new(start);
-        let (comments, format) = top.find_format()?;
+        let mut detection = Detection::new(start);
+        let (comments, format) = detection.find_format()?;
         match format {
-            Some(Format::Adjlist) => lists::adjacency_list(&mut top)?,
-            Some(Format::Matrix) => lists::matrix(&mut top)?,
-            Some(format @ (Format::Graphml | Format::Gml)) => records::markup(&mut top, format)?,
-            Some(format) => declared::read_header(&mut top, format, &comments)?,
+            Some(Format::Adjlist) => lists::adjacency_list(&mut detection)?,
+            Some(Format::Matrix) => lists::matrix(&mut detection)?,
+            Some(format @ (Format::Graphml | Format::Gml)) => {
+                records::markup(&mut detection, format)?
+            }
+            Some(format) => declared::read_header(&mut detection, format, &comments)?,
             None => {
-                if let Some((line, row)) = table::detect(&mut top, &comments)? {
-                    let name = &top.layout.report.name;
+                if let Some((line, row)) = table::detect(&mut detection, &comments)? {
+                    let name = &detection.layout.report.name;
                     self.check_first_row(name, row).map_err(|error| error.at_line(line))?;
                 }
             }
         }
-        selection::without_columns(&mut top.layout, top.options)?;
-        self.finish(top)
+        selection::without_columns(&mut detection.layout, detection.options)?;
+        self.finish(detection)
     }
 
     /// Like [`graph`](Self::graph) for a stream of updates, but gives nothing unless it is a table.
@@ -101,28 +103,28 @@ impl Detector {
         start: Start<'_, '_>,
         is_arriving: bool,
     ) -> Result<Option<Layout>, Error> {
-        let mut top = Top { is_arriving, ..Top::new(start) };
-        let (comments, None) = top.find_format()? else { return Ok(None) };
-        table::detect(&mut top, &comments)?;
-        Self::default().finish(top).map(Some)
+        let mut detection = Detection { is_arriving, ..Detection::new(start) };
+        let (comments, None) = detection.find_format()? else { return Ok(None) };
+        table::detect(&mut detection, &comments)?;
+        Self::default().finish(detection).map(Some)
     }
 
     pub(crate) fn vertex_list(&mut self, start: Start<'_, '_>) -> Result<Layout, Error> {
-        let mut top = self.top_of_vertex_list(start);
-        top.skip_to_table()?;
-        Comments::default().read(top.source)?;
-        foreign::refuse_markup(top.source.peek_lines(SAMPLE_BYTES)?, "")?;
-        vertices::detect(&mut top)?;
-        self.finish(top)
+        let mut detection = self.top_of_vertex_list(start);
+        detection.skip_to_table()?;
+        Comments::default().read(detection.source)?;
+        foreign::refuse_markup(detection.source.peek_lines(SAMPLE_BYTES)?, "")?;
+        vertices::detect(&mut detection)?;
+        self.finish(detection)
     }
 
-    fn top_of_vertex_list<'a, 'b>(&self, start: Start<'a, 'b>) -> Top<'a, 'b> {
-        let mut top = Top::new(start);
+    fn top_of_vertex_list<'a, 'b>(&self, start: Start<'a, 'b>) -> Detection<'a, 'b> {
+        let mut detection = Detection::new(start);
         if let Some((_, meaning)) = &self.first {
-            top.layout.report.bipartite = meaning.bipartite;
-            top.layout.parts = meaning.parts;
+            detection.layout.report.bipartite = meaning.bipartite;
+            detection.layout.parts = meaning.parts;
         }
-        top
+        detection
     }
 
     fn check_first_row(&mut self, name: &str, row: Vec<Vec<u8>>) -> Result<(), Error> {
@@ -138,13 +140,16 @@ impl Detector {
         }
     }
 
-    fn finish(&mut self, top: Top<'_, '_>) -> Result<Layout, Error> {
-        let layout = Layout { lines_above: top.source.line_number() - 1, ..top.layout };
+    fn finish(&mut self, detection: Detection<'_, '_>) -> Result<Layout, Error> {
+        let layout = Layout { lines_above: detection.source.line_number() - 1, ..detection.layout };
         if matches!(layout.body, Body::Empty) {
             return Ok(layout);
         }
-        let own =
-            Meaning { bipartite: layout.report.bipartite, parts: layout.parts, spaces: top.spaces };
+        let own = Meaning {
+            bipartite: layout.report.bipartite,
+            parts: layout.parts,
+            spaces: detection.spaces,
+        };
         let (first, known) =
             self.first.get_or_insert_with(|| (layout.report.name.clone(), own.clone()));
         let cause = if known.spaces.as_ref().zip(own.spaces.as_ref()).is_some_and(|(a, b)| a != b) {
@@ -160,7 +165,7 @@ impl Detector {
     }
 }
 
-impl<'a, 'b> Top<'a, 'b> {
+impl<'a, 'b> Detection<'a, 'b> {
     fn new(Start { name, source, options, header_line }: Start<'a, 'b>) -> Self {
         let report = FileReport {
             name: name.to_owned(),

@@ -5,8 +5,8 @@ use super::doubts::{self, FirstRow};
 use super::first_column::{self, ShortHeader};
 use super::sample::{self, Row};
 use super::selection::Columns;
-use super::{Comments, SAMPLE_BYTES, Top, delimiter, header, lookalike};
-use crate::layout::{Body, Claim, Removals, Table, Width};
+use super::{Comments, Detection, SAMPLE_BYTES, delimiter, header, lookalike};
+use crate::layout::{Body, Removals, StatedCount, Table, Width};
 use crate::select::Selection;
 use crate::syntax::{Dialect, excerpt, is_digits};
 use crate::{Error, ErrorKind, Format, Options};
@@ -23,16 +23,17 @@ pub(super) struct Reading<'a> {
 
 /// Returns the first row if it was taken as data but could be a header.
 pub(super) fn detect(
-    top: &mut Top<'_, '_>,
+    detection: &mut Detection<'_, '_>,
     comments: &Comments,
 ) -> Result<Option<FirstRow>, Error> {
-    let options = top.options;
-    top.layout.report.bipartite |= comments.bipartite;
-    top.layout.claim = comments.claim;
-    let Some(mut dialect) = top.dialect()? else { return Ok(None) };
-    let (line, stated) = (top.source.line_number(), top.stated_format());
-    let is_whole = top.source.peek(SAMPLE_BYTES)?.len() < SAMPLE_BYTES && !top.is_arriving;
-    let sample = top.source.peek_lines(SAMPLE_BYTES)?;
+    let options = detection.options;
+    detection.layout.report.bipartite |= comments.bipartite;
+    detection.layout.claim = comments.claim;
+    let Some(mut dialect) = detection.dialect()? else { return Ok(None) };
+    let (line, stated) = (detection.source.line_number(), detection.stated_format());
+    let is_whole =
+        detection.source.peek(SAMPLE_BYTES)?.len() < SAMPLE_BYTES && !detection.is_arriving;
+    let sample = detection.source.peek_lines(SAMPLE_BYTES)?;
     let is_guess = options.format.is_none() && options.columns.is_none();
     if is_guess && stated.is_none() && options.header.is_none() && !comments.describe_edge_list() {
         lookalike::refuse_metis(sample, is_whole, line)?;
@@ -44,15 +45,16 @@ pub(super) fn detect(
         lookalike::refuse_labelled_matrix(&rows)?;
     }
 
-    let (header_row, data) = skip_to_data(top, &rows);
+    let (header_row, data) = skip_to_data(detection, &rows);
     let commented = comments.header(dialect, data).filter(|_| options.header != Some(false));
     let header = header_row.or(commented.as_ref().filter(|row| names_ends(row, options)));
     let starts_with_operation =
         is_guess && header.is_none() && first_column::holds_operations(data);
     if is_guess && header.is_none() && !starts_with_operation {
-        lookalike::refuse_rows(data, &top.extension)?;
+        lookalike::refuse_rows(data, &detection.extension)?;
         let counted = lookalike::counted_edges(data).filter(|_| options.header.is_none());
-        top.layout.counts = counted.map(|entries| Claim { entries, line: data[0].line });
+        detection.layout.counts =
+            counted.map(|entries| StatedCount { entries, line: data[0].line });
     }
     let delimiter = dialect.delimiter;
     dialect.multiline = match stated {
@@ -62,7 +64,7 @@ pub(super) fn detect(
         // Logs with their header in a comment also end in one.
         None if commented.is_some() && header_row.is_none() && delimiter == b'\t' => false,
         None if header_row.is_some() || has_quotes => true,
-        None => delimiter != b'\t' && top.extension.is_empty() && sample::has_names(data),
+        None => delimiter != b'\t' && detection.extension.is_empty() && sample::has_names(data),
     };
 
     let first = header.or(data.first());
@@ -102,10 +104,10 @@ pub(super) fn detect(
     if starts_with_operation || (comments.is_dynamic && options.format.is_none()) {
         selection.operation = Some(if starts_with_operation { 0 } else { 2 });
     } else {
-        top.find_operation(&mut selection, &columns, data);
+        detection.find_operation(&mut selection, &columns, data);
     }
     if header.is_some() && columns.shift == 0 {
-        top.check_id_spaces(&selection, &columns, data, is_whole);
+        detection.check_id_spaces(&selection, &columns, data, is_whole);
     }
 
     let reading = Reading { dialect, header, data, columns: selection.columns(), short_header };
@@ -113,9 +115,9 @@ pub(super) fn detect(
         reading.columns.map(|column| header.field(column.wrapping_sub(columns.shift)).to_vec())
     });
     let is_shown = header_row.is_some() || (header.is_some() && reading.columns != [0, 1]);
-    top.report_columns(&selection, Some(&columns).filter(|_| is_shown));
-    top.layout.report.delimiter = Some(delimiter);
-    top.layout.report.format = match (dialect.multiline, delimiter) {
+    detection.report_columns(&selection, Some(&columns).filter(|_| is_shown));
+    detection.layout.report.delimiter = Some(delimiter);
+    detection.layout.report.format = match (dialect.multiline, delimiter) {
         (false, _) => Format::Edges,
         (true, b'\t') => Format::Tsv,
         (true, _) => Format::Csv,
@@ -134,11 +136,11 @@ pub(super) fn detect(
         header: end_names,
         header_width,
     };
-    top.layout.body = Body::Table(table);
-    Ok(doubts::raise(top, comments, &reading, names))
+    detection.layout.body = Body::Table(table);
+    Ok(doubts::raise(detection, comments, &reading, names))
 }
 
-impl Top<'_, '_> {
+impl Detection<'_, '_> {
     /// The format of a table, as the options or the file's name give it.
     fn stated_format(&self) -> Option<Format> {
         self.options.format.or(match self.extension.as_str() {
@@ -206,30 +208,33 @@ fn names_ends(comment: &Row, options: &Options) -> bool {
 }
 
 /// Consumes the titles, the header and a rule under it. Returns the header and the rows below.
-fn skip_to_data<'a>(top: &mut Top<'_, '_>, rows: &'a [Row]) -> (Option<&'a Row>, &'a [Row]) {
-    let is_printed = rows.first().is_some_and(|first| Some(first.line) == top.header_line);
-    let (titles, has_header) = if is_printed && top.options.header != Some(false) {
+fn skip_to_data<'a>(
+    detection: &mut Detection<'_, '_>,
+    rows: &'a [Row],
+) -> (Option<&'a Row>, &'a [Row]) {
+    let is_printed = rows.first().is_some_and(|first| Some(first.line) == detection.header_line);
+    let (titles, has_header) = if is_printed && detection.options.header != Some(false) {
         (0, true)
     } else {
-        header::locate(rows, top.options)
+        header::locate(rows, detection.options)
     };
     for title in &rows[..titles] {
-        top.warn_of_title(title.line, &title.text);
+        detection.warn_of_title(title.line, &title.text);
     }
     match &rows[titles..] {
         [header, rule, data @ ..] if has_header && rule.is_rule() => {
             let warning = format!("skipped `{}` as a rule under the header", excerpt(&rule.text));
-            top.warn(rule.line, &warning);
-            top.skip_to(rule.next_line);
+            detection.warn(rule.line, &warning);
+            detection.skip_to(rule.next_line);
             (Some(header), data)
         }
         [header, data @ ..] if has_header => {
-            top.skip_to(header.next_line);
+            detection.skip_to(header.next_line);
             (Some(header), data)
         }
         data => {
             if let Some(first) = data.first() {
-                top.skip_to(first.line);
+                detection.skip_to(first.line);
             }
             (None, data)
         }

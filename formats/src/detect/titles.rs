@@ -1,17 +1,19 @@
 //! Titles above the line that opens a format.
 
 use super::format::{is_dimacs_comment, is_metis_name, opens_dimacs, opens_pajek};
-use super::{Comments, SAMPLE_BYTES, Top};
+use super::{Comments, Detection, SAMPLE_BYTES};
 use crate::syntax::{excerpt, is_comment, is_digits, is_number, lines, trim, words};
 use crate::{Error, Format};
 
 pub(super) const MAX_TITLES: usize = 8;
 
 /// Skips the text above a banner or a header, if one follows, and says whether it did.
-pub(super) fn skip_above_opening(top: &mut Top<'_, '_>) -> Result<bool, Error> {
-    let first = top.source.line_number();
-    let sample = top.source.peek_lines(SAMPLE_BYTES)?;
-    let Some((above, format)) = find_opening(sample, top.options.format, &top.extension) else {
+pub(super) fn skip_above_opening(detection: &mut Detection<'_, '_>) -> Result<bool, Error> {
+    let first = detection.source.line_number();
+    let sample = detection.source.peek_lines(SAMPLE_BYTES)?;
+    let Some((above, format)) =
+        find_opening(sample, detection.options.format, &detection.extension)
+    else {
         return Ok(false);
     };
     let is_remark = if format == Format::Dimacs { is_dimacs_comment } else { is_comment };
@@ -20,9 +22,9 @@ pub(super) fn skip_above_opening(top: &mut Top<'_, '_>) -> Result<bool, Error> {
         .map(|(text, line)| (line, text.to_vec()))
         .collect();
     for (line, text) in titles {
-        top.warn_of_title(line, &text);
+        detection.warn_of_title(line, &text);
     }
-    top.skip_to(first + above as u64);
+    detection.skip_to(first + above as u64);
     Ok(above > 0)
 }
 
@@ -61,7 +63,7 @@ fn is_data(line: &[u8]) -> bool {
     fields.take(2).filter(|field| is_number(field)).count() == 2
 }
 
-impl Top<'_, '_> {
+impl Detection<'_, '_> {
     pub(super) fn warn_of_title(&mut self, line: u64, text: &[u8]) {
         let what = if is_digits(trim(text)) { "count" } else { "title" };
         self.warn(line, &format!("skipped `{}` as a {what} above the data", excerpt(text)));

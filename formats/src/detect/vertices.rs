@@ -4,7 +4,7 @@ use super::columns::{has_column, is_unnamed, simplify};
 use super::sample::{self, Row};
 use super::selection::Columns;
 use super::titles::MAX_TITLES;
-use super::{SAMPLE_BYTES, Top, delimiter};
+use super::{Detection, SAMPLE_BYTES, delimiter};
 use crate::layout::{Body, Table, Width};
 use crate::select::Selection;
 use crate::syntax::{Dialect, excerpt, is_digits, is_number};
@@ -13,12 +13,12 @@ use crate::{Error, ErrorKind, Options};
 const COLUMN_NAMES: [&str; 8] =
     ["id", "vertex", "node", "name", "nodeid", "vertexid", "uniqueid", "recordid"];
 
-pub(super) fn detect(top: &mut Top<'_, '_>) -> Result<(), Error> {
-    let (options, is_csv) = (top.options, top.extension == "csv");
-    let announced = top.announced_delimiter()?;
-    skip_titles(top)?;
-    let line = top.source.line_number();
-    let sample = top.source.peek_lines(SAMPLE_BYTES)?;
+pub(super) fn detect(detection: &mut Detection<'_, '_>) -> Result<(), Error> {
+    let (options, is_csv) = (detection.options, detection.extension == "csv");
+    let announced = detection.announced_delimiter()?;
+    skip_titles(detection)?;
+    let line = detection.source.line_number();
+    let sample = detection.source.peek_lines(SAMPLE_BYTES)?;
     let dialect = match announced {
         Some(delimiter) => Dialect { delimiter, escape: options.escape, multiline: true },
         None => dialect(sample, is_csv, options),
@@ -32,7 +32,7 @@ pub(super) fn detect(top: &mut Top<'_, '_>) -> Result<(), Error> {
         !is_number(first) && below.len() > 1 && below.iter().all(is_number)
     };
     let has_header = is_named
-        || Some(first.line) == top.header_line
+        || Some(first.line) == detection.header_line
         || (options.header != Some(false)
             && (first.fields.iter().any(|name| is_column_name(name))
                 || (0..first.width().min(64)).any(is_above_numbers)));
@@ -43,36 +43,36 @@ pub(super) fn detect(top: &mut Top<'_, '_>) -> Result<(), Error> {
         shown: format!("the first row is `{}`", excerpt(&first.text)),
         line: Some(first.line),
     };
-    let selection = select(top, &columns)?;
+    let selection = select(detection, &columns)?;
     let (shown, column) = (excerpt(&first.text), selection.ends[0][0] + 1);
     if has_header && !is_named {
         let warning =
             format!("skipped `{shown}` as a header, and took the vertices from column {column}");
-        top.warn(first.line, &format!("{warning}; see --vertex-column"));
+        detection.warn(first.line, &format!("{warning}; see --vertex-column"));
     } else if options.vertex_column.is_none()
         && !is_csv
         && announced.is_none()
         && dialect.delimiter != b'\t'
     {
         let warning = format!("took the vertices from the first column of `{shown}`");
-        top.warn(
+        detection.warn(
             first.line,
             &format!("{warning}; see --vertex-column, or put whole names in quotes"),
         );
     }
     if has_header {
-        top.skip_to(first.next_line);
+        detection.skip_to(first.next_line);
     }
     let (width, comments) = (Width::Any, false);
     let table = Table { dialect, selection, width, comments, header: None, header_width: None };
-    top.layout.body = Body::Table(table);
+    detection.layout.body = Body::Table(table);
     Ok(())
 }
 
 /// Skips what stands above a header that is known by its names. In a plain list, any line is a name.
-fn skip_titles(top: &mut Top<'_, '_>) -> Result<(), Error> {
-    let (options, line) = (top.options, top.source.line_number());
-    let sample = top.source.peek_lines(SAMPLE_BYTES)?;
+fn skip_titles(detection: &mut Detection<'_, '_>) -> Result<(), Error> {
+    let (options, line) = (detection.options, detection.source.line_number());
+    let sample = detection.source.peek_lines(SAMPLE_BYTES)?;
     let delimiter = delimiter::detect(sample, options.escape, None);
     let rows =
         sample::rows(sample, line, Dialect { delimiter, escape: options.escape, multiline: true });
@@ -85,8 +85,8 @@ fn skip_titles(top: &mut Top<'_, '_>) -> Result<(), Error> {
         && options.header != Some(false)
         && rows[..at].iter().all(|title| title.width() < 2 && rows[at].width() >= 2)
     {
-        top.warn(rows[0].line, &format!("skipped `{}` as a title", excerpt(&rows[0].text)));
-        top.skip_to(rows[at].line);
+        detection.warn(rows[0].line, &format!("skipped `{}` as a title", excerpt(&rows[0].text)));
+        detection.skip_to(rows[at].line);
     }
     Ok(())
 }
@@ -124,10 +124,13 @@ fn is_column_name(name: &[u8]) -> bool {
 }
 
 /// The columns that name a vertex: as many as name an end in the graph.
-pub(super) fn select(top: &mut Top<'_, '_>, columns: &Columns<'_>) -> Result<Selection, Error> {
+pub(super) fn select(
+    detection: &mut Detection<'_, '_>,
+    columns: &Columns<'_>,
+) -> Result<Selection, Error> {
     let is_id = |name: &Vec<u8>| simplify(name).ends_with("id");
     let named = |test: &dyn Fn(&Vec<u8>) -> bool| columns.names.iter().position(test);
-    let parts = match (&top.options.vertex_column, columns.names.first()) {
+    let parts = match (&detection.options.vertex_column, columns.names.first()) {
         (Some(column), _) => columns.find_parts("--vertex-column", column)?,
         (None, Some(first)) if !is_id(first) && !is_column_name(first) => {
             let id = named(&|name| is_column_name(name) && is_id(name));
@@ -135,19 +138,19 @@ pub(super) fn select(top: &mut Top<'_, '_>, columns: &Columns<'_>) -> Result<Sel
         }
         _ => vec![0],
     };
-    if top.layout.parts > 1 && parts.len() != top.layout.parts {
+    if detection.layout.parts > 1 && parts.len() != detection.layout.parts {
         let cause = format!(
             "the graph names a vertex by {} columns, so pass as many with --vertex-column A+B",
-            top.layout.parts
+            detection.layout.parts
         );
         return Err(columns.refuse(ErrorKind::Mismatch, &cause));
     }
-    top.layout.parts = parts.len();
-    if top.layout.report.bipartite {
+    detection.layout.parts = parts.len();
+    if detection.layout.report.bipartite {
         let warning =
             "the graph is bipartite, and these vertices join the side of its first column";
-        top.warn(columns.line.unwrap_or(1), warning);
+        detection.warn(columns.line.unwrap_or(1), warning);
     }
-    let (ends, nulls) = ([parts.clone(), parts], top.options.nulls.clone());
+    let (ends, nulls) = ([parts.clone(), parts], detection.options.nulls.clone());
     Ok(Selection { ends, nulls, lists_vertices: true, ..Selection::default() })
 }

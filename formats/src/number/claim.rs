@@ -1,11 +1,11 @@
 //! Holds a file to the number of entries that its top stated.
 
-use crate::layout::{Body, Claim, Layout};
+use crate::layout::{Body, Layout, StatedCount};
 use crate::{Error, ErrorKind};
 
 /// A header's count must hold. A comment's gives at most a warning.
 pub(super) fn check(layout: &Layout, found: u64, skipped: u64) -> Result<Option<String>, Error> {
-    let Some(Claim { entries, line }) = layout.claim else { return Ok(None) };
+    let Some(StatedCount { entries, line }) = layout.claim else { return Ok(None) };
     // A skipped line may have been an entry.
     let fits = |expected: u64| (found..=found + skipped).contains(&expected);
     let (holds, stated) = match layout.body {
@@ -44,7 +44,7 @@ pub(super) fn check(layout: &Layout, found: u64, skipped: u64) -> Result<Option<
 
 /// Warns if the first row of an edge list turns out to count the rows below it.
 pub(super) fn doubt_counts(layout: &Layout, found: u64) -> Option<String> {
-    let Claim { line, .. } =
+    let StatedCount { line, .. } =
         layout.counts.filter(|counts| Some(counts.entries) == found.checked_sub(1))?;
     Some(format!(
         "{}: line {line}: took this row as an edge, though it also counts the rows below it; if it \

@@ -19,7 +19,7 @@ pub(crate) use resolver::Unresolved;
 
 use self::ids::Ids;
 use self::names::Labels;
-use self::suspects::Known;
+use self::suspects::AllVertices;
 use self::table::Table;
 use crate::block::{Contents, Step};
 use crate::layout::{Body, Layout};
@@ -40,7 +40,7 @@ pub struct Numbering {
     has_plain_names: bool,
     /// The files whose last block has not come yet, in order. Only those that are unpacked in
     /// parallel are open together.
-    open: Vec<FileTally>,
+    open: Vec<FileCounts>,
     files_begun: usize,
     /// Each with the number of its file.
     warnings: Vec<(usize, String)>,
@@ -51,7 +51,7 @@ pub struct Numbering {
     failure: Option<Error>,
 }
 
-struct FileTally {
+struct FileCounts {
     layout: Arc<Layout>,
     number: usize,
     lines: u64,
@@ -165,7 +165,9 @@ impl Numbering {
         };
         warnings.sort_by_key(|&(file, _)| file);
         report.warnings.extend(warnings.into_iter().map(|(_, warning)| warning));
-        report.warnings.extend(Known { ids: &ids, dictionary: &dictionary, bipartite }.warnings());
+        report
+            .warnings
+            .extend(AllVertices { ids: &ids, dictionary: &dictionary, bipartite }.warnings());
         let (direct, store) = (ids.direct.into(), dictionary.store);
         Ok((Names { direct, store, labels, bipartite, parts, declared }, report))
     }
@@ -252,12 +254,13 @@ impl Numbering {
         }
         let (layout, lines) = (Arc::clone(layout), layout.lines_above);
         let remarks = Default::default();
-        self.open.push(FileTally { layout, number, lines, edges: 0, other_rows: 0, remarks });
+        self.open.push(FileCounts { layout, number, lines, edges: 0, other_rows: 0, remarks });
         check_vertices(self.declared[0] + self.declared[1])
     }
 
     fn end(&mut self, at: usize) -> Result<(), Error> {
-        let FileTally { layout, number, edges, other_rows, mut remarks, .. } = self.open.remove(at);
+        let FileCounts { layout, number, edges, other_rows, mut remarks, .. } =
+            self.open.remove(at);
         remarks.sort();
         let remarks = remarks.into_iter().flatten();
         let warnings = remarks

@@ -15,13 +15,13 @@ use crate::syntax::{
 };
 
 /// Every vertex of a graph that has been read.
-pub(super) struct Known<'a> {
+pub(super) struct AllVertices<'a> {
     pub ids: &'a Ids,
     pub dictionary: &'a Dictionary,
     pub bipartite: bool,
 }
 
-impl Known<'_> {
+impl AllVertices<'_> {
     pub(super) fn warnings(&self) -> impl Iterator<Item = String> {
         let unusual = null_word(self).or_else(|| stray_text(self).filter(|_| !self.bipartite));
         [rounded(self), two_spellings(self), unusual, two_encodings(self), unseen_difference(self)]
@@ -59,7 +59,7 @@ pub(super) fn is_suspect(text: &[u8]) -> bool {
         || is_rounded(text)
 }
 
-fn rounded(known: &Known<'_>) -> Option<String> {
+fn rounded(known: &AllVertices<'_>) -> Option<String> {
     known
         .suspects()
         .map(|(text, _)| text)
@@ -68,7 +68,7 @@ fn rounded(known: &Known<'_>) -> Option<String> {
         .map(rounding_warning)
 }
 
-fn two_spellings(known: &Known<'_>) -> Option<String> {
+fn two_spellings(known: &AllVertices<'_>) -> Option<String> {
     let odd =
         || known.suspects().filter_map(|(text, side)| Some((usual_spelling(text)?, side, text)));
     let (_, _, first) = odd().next()?;
@@ -117,7 +117,7 @@ fn usual_spelling(text: &[u8]) -> Option<Cow<'_, [u8]>> {
     (*usual != *text).then_some(usual)
 }
 
-fn null_word(known: &Known<'_>) -> Option<String> {
+fn null_word(known: &AllVertices<'_>) -> Option<String> {
     let occurs = |word: &&str| {
         [Side::Left, Side::Right].iter().any(|&side| known.has(None, word.as_bytes(), side))
     };
@@ -126,7 +126,7 @@ fn null_word(known: &Known<'_>) -> Option<String> {
     NULL_WORDS.into_iter().chain(marks).find(occurs).map(null_warning)
 }
 
-fn two_encodings(known: &Known<'_>) -> Option<String> {
+fn two_encodings(known: &AllVertices<'_>) -> Option<String> {
     let is_also_utf8 = |&(text, side): &(&[u8], Side)| {
         str::from_utf8(text).is_err() && known.has(None, decode(text).as_bytes(), side)
     };
@@ -138,7 +138,7 @@ fn two_encodings(known: &Known<'_>) -> Option<String> {
 }
 
 /// A footer, a second header or a damaged line leaves a few words among many integers.
-fn stray_text(known: &Known<'_>) -> Option<String> {
+fn stray_text(known: &AllVertices<'_>) -> Option<String> {
     const FEW: usize = 8;
     let few: Vec<_> = known.texts().map(|(text, _)| text).take(FEW + 1).collect();
     let word = few.iter().filter(|text| !is_number(text)).min().filter(|_| few.len() <= FEW)?;
@@ -159,7 +159,7 @@ fn may_hide(text: &[u8]) -> bool {
             .fold(false, |any, byte| any | matches!(*byte, ..PART_SEPARATOR | 0xc2 | 0xe2))
 }
 
-fn unseen_difference(known: &Known<'_>) -> Option<String> {
+fn unseen_difference(known: &AllVertices<'_>) -> Option<String> {
     let twins = known.suspects().filter(|(text, _)| may_hide(text)).filter_map(|(text, side)| {
         let seen: String = (str::from_utf8(text).ok()?.chars())
             .filter(|&char| !matches!(char, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{ad}'))

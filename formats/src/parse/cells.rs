@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Flaw;
+use super::LineError;
 use super::table::{quote_flaw, tidy};
 use crate::select::Cell;
 use crate::syntax::Dialect;
@@ -15,7 +15,7 @@ pub(crate) struct Cells {
     unescaped: Vec<u8>,
     scratch: Vec<u8>,
     /// The fault in the quoting, if any, and how many fields come before it.
-    fault: Option<(Flaw, usize)>,
+    fault: Option<(LineError, usize)>,
 }
 
 impl Cells {
@@ -54,10 +54,10 @@ impl Cells {
 
     /// Checks that the record has these columns. In an edge list, what follows them may be anything.
     #[inline]
-    pub(crate) fn require(&self, columns: impl Iterator<Item = usize>) -> Result<(), Flaw> {
+    pub(crate) fn require(&self, columns: impl Iterator<Item = usize>) -> Result<(), LineError> {
         match (columns.max().unwrap_or(0), self.fault) {
             (last, Some((flaw, sound))) if last >= sound => Err(flaw),
-            (last, _) if last >= self.len() => Err(Flaw::MissingColumn(last + 1)),
+            (last, _) if last >= self.len() => Err(LineError::MissingColumn(last + 1)),
             _ => Ok(()),
         }
     }

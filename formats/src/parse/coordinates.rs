@@ -1,6 +1,6 @@
 //! Matrix Market and DIMACS: a pair of declared vertex numbers a line.
 
-use super::{Flaw, Grammar, Parsed, Record, declared_edge, one_line};
+use super::{Grammar, LineError, Parsed, Record, declared_edge, one_line};
 use crate::ErrorKind;
 use crate::syntax::{is_comment, trim, words};
 
@@ -16,11 +16,14 @@ impl Grammar for MatrixMarket {
             if trim(line).is_empty() || is_comment(line) {
                 Ok(None)
             } else if self.values > 0 && words(line).nth(1 + self.values).is_none() {
-                Err(Flaw::Malformed(
+                Err(LineError::Malformed(
                     "is not a row, a column and the value that the banner declares",
                 ))
             } else if self.has_weights && self.values > 1 {
-                Err(Flaw::Fatal(ErrorKind::Unsupported, "has a complex value, which is no weight"))
+                Err(LineError::Fatal(
+                    ErrorKind::Unsupported,
+                    "has a complex value, which is no weight",
+                ))
             } else {
                 declared_edge(&mut words(line), self.declared, self.has_weights, out)
             }
@@ -47,8 +50,10 @@ impl Grammar for Dimacs {
                 }
                 // Comments, and vertex weights, coordinates and parameters.
                 None | Some([b'c' | b'#' | b'%', ..] | b"n" | b"v" | b"d" | b"x") => Ok(None),
-                Some(b"p") => Err(Flaw::Fatal(ErrorKind::Malformed, "is a second problem line")),
-                Some(_) => Err(Flaw::Malformed("is not a DIMACS line")),
+                Some(b"p") => {
+                    Err(LineError::Fatal(ErrorKind::Malformed, "is a second problem line"))
+                }
+                Some(_) => Err(LineError::Malformed("is not a DIMACS line")),
             }
         })
     }

@@ -5,7 +5,7 @@ use crate::{Error, ErrorKind};
 
 /// It holds no text, so that a skipped line costs no allocation.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Flaw {
+pub(crate) enum LineError {
     /// Only this record is bad.
     Malformed(&'static str),
     MissingColumn(usize),
@@ -17,7 +17,7 @@ pub(crate) enum Flaw {
     Fatal(ErrorKind, &'static str),
 }
 
-impl Flaw {
+impl LineError {
     pub(crate) const NO_WEIGHT: Self = Self::Malformed("has no weight");
     pub(crate) const BAD_WEIGHT: Self = Self::Malformed("has a weight that is not a finite number");
     pub(crate) const NO_NUMBER: Self = Self::Malformed(

@@ -1,7 +1,7 @@
 //! Adjacency lists and matrices: a row names a vertex and then all its neighbours.
 
 use super::table::{quote_flaw, tidy};
-use super::{Flaw, Grammar, Parsed, Record, edge_weight, one_line};
+use super::{Grammar, LineError, Parsed, Record, edge_weight, one_line};
 use crate::layout::{Lists, Matrix};
 use crate::syntax::{Dialect, is_comment, trim};
 use crate::{Error, ErrorKind, Side};
@@ -14,8 +14,8 @@ pub(super) fn is_row(line: &[u8]) -> bool {
 fn for_each_field(
     dialect: Dialect,
     line: &[u8],
-    mut visit: impl FnMut(&[u8]) -> Result<(), Flaw>,
-) -> Result<(), Flaw> {
+    mut visit: impl FnMut(&[u8]) -> Result<(), LineError>,
+) -> Result<(), LineError> {
     let (mut outcome, mut scratch) = (Ok(()), Vec::new());
     let line = if dialect.delimiter == b' ' { trim(line) } else { line };
     let record = dialect.split(line, 0, |field| {
@@ -30,15 +30,17 @@ pub(super) struct ListRows<'a> {
 }
 
 impl ListRows<'_> {
-    fn row(&self, line: &[u8], out: &mut Parsed) -> Result<(), Flaw> {
+    fn row(&self, line: &[u8], out: &mut Parsed) -> Result<(), LineError> {
         let (mut source, mut names) = (Vec::new(), 0);
         let mut take = |name: &[u8]| {
             match name {
                 [] | b":" => return Ok(()),
                 _ if names == 0 => source.extend(name.strip_suffix(b":").unwrap_or(name)),
                 _ if names == 1 && self.lists.has_relation => {}
-                [b'{', ..] => return Err(Flaw::Malformed("has attributes among its neighbours")),
-                _ if self.has_weights => return Err(Flaw::NO_WEIGHT),
+                [b'{', ..] => {
+                    return Err(LineError::Malformed("has attributes among its neighbours"));
+                }
+                _ if self.has_weights => return Err(LineError::NO_WEIGHT),
                 _ => out.push_names([&source, name]),
             }
             names += 1;
@@ -59,7 +61,7 @@ impl ListRows<'_> {
         }
         match names {
             1 => out.push_vertex(&source, Side::Left),
-            2 if self.lists.has_relation => return Err(Flaw::MissingColumn(3)),
+            2 if self.lists.has_relation => return Err(LineError::MissingColumn(3)),
             _ => {}
         }
         Ok(())
@@ -85,7 +87,7 @@ pub(super) struct MatrixRows<'a> {
 }
 
 impl MatrixRows<'_> {
-    fn row(&self, line: &[u8], out: &mut Parsed) -> Result<(), Flaw> {
+    fn row(&self, line: &[u8], out: &mut Parsed) -> Result<(), LineError> {
         let Matrix { dialect, ref names, has_row_names } = *self.matrix;
         let own_column = names.get(self.rows as usize - 1).filter(|_| !self.is_bipartite);
         let mut source = own_column.cloned().unwrap_or_else(|| self.rows.to_string().into_bytes());
@@ -95,7 +97,8 @@ impl MatrixRows<'_> {
                 source = field.to_vec();
                 return Ok(());
             }
-            let target = columns.next().ok_or(Flaw::Malformed("is wider than the first row"))?;
+            let target =
+                columns.next().ok_or(LineError::Malformed("is wider than the first row"))?;
             let value = if field.is_empty() { 0.0 } else { edge_weight(Some(field))? };
             if value != 0.0 && out.passes(value) {
                 out.push_names([&source, target]);
@@ -104,7 +107,9 @@ impl MatrixRows<'_> {
             Ok(())
         })?;
         if columns.next().is_some() {
-            return Err(Flaw::Malformed("does not have one entry for each column of the matrix"));
+            return Err(LineError::Malformed(
+                "does not have one entry for each column of the matrix",
+            ));
         }
         if !self.is_bipartite
             && own_column != Some(&source)
@@ -112,7 +117,7 @@ impl MatrixRows<'_> {
         {
             let cause = "is a row without a column of its own; pass --bipartite if rows and columns \
                          are different vertices";
-            return Err(Flaw::Fatal(ErrorKind::Mismatch, cause));
+            return Err(LineError::Fatal(ErrorKind::Mismatch, cause));
         }
         out.push_vertex(&source, Side::Left);
         Ok(())

@@ -1,6 +1,6 @@
 //! METIS: row `v` lists the neighbours of vertex `v`, and a blank row is an isolated vertex.
 
-use super::{Flaw, Grammar, Parsed, Record, declared_vertex, edge_weight, one_line};
+use super::{Grammar, LineError, Parsed, Record, declared_vertex, edge_weight, one_line};
 use crate::layout::Metis;
 use crate::syntax::{is_comment, is_digits, is_number, trim, words};
 use crate::{Error, ErrorKind};
@@ -17,15 +17,15 @@ pub(super) fn is_row(line: &[u8]) -> bool {
 }
 
 impl Rows {
-    fn row<'a>(&self, line: &'a [u8], out: &mut Parsed) -> Result<(), Flaw> {
+    fn row<'a>(&self, line: &'a [u8], out: &mut Parsed) -> Result<(), LineError> {
         if self.rows > self.declared {
             let cause = "is a row beyond the vertices that the METIS header declares; if this is an \
                          edge list, pass --format edges";
-            return Err(Flaw::Fatal(ErrorKind::Mismatch, cause));
+            return Err(LineError::Fatal(ErrorKind::Mismatch, cause));
         }
         let weight = |word: Option<&'a [u8]>| match word {
             Some(word) if is_digits(word) || is_number(word) => Ok(word),
-            _ => Err(Flaw::Malformed("lacks a weight that the METIS header declares")),
+            _ => Err(LineError::Malformed("lacks a weight that the METIS header declares")),
         };
         let mut words = words(line);
         for _ in 0..self.metis.leading {

@@ -25,7 +25,7 @@ pub(crate) use self::columns::{EndColumn, Texts};
 pub(crate) use cells::Cells;
 #[cfg(feature = "parquet")]
 pub(crate) use dictionary::EntryIds;
-pub(crate) use flaw::Flaw;
+pub(crate) use flaw::LineError;
 pub(crate) use kernel::Kernel;
 pub(crate) use parsed::{Mark, PENDING, Parsed, REMARK_KINDS};
 
@@ -94,7 +94,7 @@ trait Grammar {
 struct Record {
     next: usize,
     lines: u64,
-    outcome: Result<Option<Ends>, Flaw>,
+    outcome: Result<Option<Ends>, LineError>,
 }
 
 /// Where an edge's two ends stand in the text. A grammar gives them as a promise: any line of the
@@ -144,7 +144,7 @@ pub(crate) fn parse(
 #[cold]
 pub(crate) fn skip(
     layout: &Layout,
-    flaw: Flaw,
+    flaw: LineError,
     line: &[u8],
     lines: u64,
     out: &mut Parsed,
@@ -279,7 +279,7 @@ fn all_declared(edges: &[crate::Edge], declared: [u64; 2]) -> bool {
 fn one_line<'a>(
     text: &'a [u8],
     at: usize,
-    parse: impl FnOnce(&'a [u8]) -> Result<Option<[&'a [u8]; 2]>, Flaw>,
+    parse: impl FnOnce(&'a [u8]) -> Result<Option<[&'a [u8]; 2]>, LineError>,
 ) -> Record {
     let (line, next) = line_at(text, at);
     let span = |word: &[u8]| {
@@ -291,19 +291,19 @@ fn one_line<'a>(
 
 /// The number of a vertex that a header has declared.
 #[inline]
-fn declared_vertex(word: &[u8], declared: u64) -> Result<u64, Flaw> {
+fn declared_vertex(word: &[u8], declared: u64) -> Result<u64, LineError> {
     match integer(word) {
         Some(number) if (1..=declared).contains(&number) => Ok(number),
-        Some(number) => Err(Flaw::OutOfRange { number, declared }),
-        None => Err(Flaw::Malformed("has something else where a vertex number should be")),
+        Some(number) => Err(LineError::OutOfRange { number, declared }),
+        None => Err(LineError::Malformed("has something else where a vertex number should be")),
     }
 }
 
 /// The weight that a word spells.
 #[inline]
-fn edge_weight(word: Option<&[u8]>) -> Result<f64, Flaw> {
-    let word = word.filter(|word| !word.is_empty()).ok_or(Flaw::NO_WEIGHT)?;
-    weight(word).ok_or(Flaw::BAD_WEIGHT)
+fn edge_weight(word: Option<&[u8]>) -> Result<f64, LineError> {
+    let word = word.filter(|word| !word.is_empty()).ok_or(LineError::NO_WEIGHT)?;
+    weight(word).ok_or(LineError::BAD_WEIGHT)
 }
 
 /// Adds the edge between the vertices that the next two words number. If it `has_weight`, that is
@@ -314,9 +314,9 @@ fn declared_edge<'a>(
     declared: [u64; 2],
     has_weight: bool,
     out: &mut Parsed,
-) -> Result<Option<[&'a [u8]; 2]>, Flaw> {
+) -> Result<Option<[&'a [u8]; 2]>, LineError> {
     let (Some(source), Some(target)) = (words.next(), words.next()) else {
-        return Err(Flaw::Malformed("lacks a vertex number"));
+        return Err(LineError::Malformed("lacks a vertex number"));
     };
     let ends = [declared_vertex(source, declared[0])?, declared_vertex(target, declared[1])?];
     out.push_weighted(ends, has_weight.then(|| edge_weight(words.next())).transpose()?);

@@ -3,7 +3,8 @@
 use memchr::memchr;
 
 use super::{
-    Flaw, Grammar, Parsed, Position, Record, declared_edge, declared_vertex, edge_weight, one_line,
+    Grammar, LineError, Parsed, Position, Record, declared_edge, declared_vertex, edge_weight,
+    one_line,
 };
 use crate::syntax::{is_blank, is_comment, lines, trim, words};
 use crate::{Error, ErrorKind};
@@ -21,7 +22,7 @@ pub(super) enum Section {
 
 impl Section {
     /// The section that a `*` line opens after this one.
-    fn then(self, line: &[u8]) -> Result<Self, Flaw> {
+    fn then(self, line: &[u8]) -> Result<Self, LineError> {
         let keyword = trim(&line[1..]).split(|byte| !byte.is_ascii_alphabetic()).next();
         match &keyword.unwrap_or_default().to_ascii_lowercase()[..] {
             b"edges" | b"arcs" => Ok(Self::Pairs),
@@ -31,13 +32,14 @@ impl Section {
                 Ok(Self::Attributes)
             }
             b"vertices" if self == Self::Attributes => Ok(self),
-            b"vertices" | b"network" => Err(Flaw::Fatal(
+            b"vertices" | b"network" => Err(LineError::Fatal(
                 ErrorKind::Unsupported,
                 "starts a second network; give it a file of its own",
             )),
-            _ => {
-                Err(Flaw::Fatal(ErrorKind::Unsupported, "is not a Pajek section that can be read"))
-            }
+            _ => Err(LineError::Fatal(
+                ErrorKind::Unsupported,
+                "is not a Pajek section that can be read",
+            )),
         }
     }
 }
@@ -71,7 +73,7 @@ impl Network {
         self.position.section == Section::Matrix && self.position.rows < self.matrix_rows()
     }
 
-    fn vertex(&self, line: &[u8], out: &mut Parsed) -> Result<(), Flaw> {
+    fn vertex(&self, line: &[u8], out: &mut Parsed) -> Result<(), LineError> {
         let (number, rest) =
             line.split_at(line.iter().position(|&byte| is_blank(byte)).unwrap_or(line.len()));
         let number = declared_vertex(number, self.declared)?;
@@ -80,7 +82,8 @@ impl Network {
                 // Labels have no escapes, so an inner quote is told by the text right after it.
                 let closes = |&at: &usize| quoted.get(at + 1).is_none_or(|&byte| is_blank(byte));
                 let close = memchr::memchr_iter(b'"', quoted).find(closes);
-                &quoted[..close.ok_or(Flaw::Malformed("has a label without its closing quote"))?]
+                &quoted[..close
+                    .ok_or(LineError::Malformed("has a label without its closing quote"))?]
             }
             bare => words(bare).next().unwrap_or_default(),
         };
@@ -90,7 +93,11 @@ impl Network {
         Ok(())
     }
 
-    fn pair<'a>(&self, line: &'a [u8], out: &mut Parsed) -> Result<Option<[&'a [u8]; 2]>, Flaw> {
+    fn pair<'a>(
+        &self,
+        line: &'a [u8],
+        out: &mut Parsed,
+    ) -> Result<Option<[&'a [u8]; 2]>, LineError> {
         // In a network of several relations, `2: 7 8` is an edge of the second.
         let mut words = words(line).peekable();
         let relation = words.next_if(|word| word.ends_with(b":"));
@@ -101,7 +108,7 @@ impl Network {
         Ok(ends.filter(|_| relation.is_none()))
     }
 
-    fn list(&self, line: &[u8], out: &mut Parsed) -> Result<(), Flaw> {
+    fn list(&self, line: &[u8], out: &mut Parsed) -> Result<(), LineError> {
         // In a list, a minus sign is that of the edge's value, and no part of the number.
         let mut vertices = words(line).map(|word| {
             let number = word.strip_prefix(b"-").unwrap_or(word);
@@ -116,9 +123,12 @@ impl Network {
         })
     }
 
-    fn matrix_row(&self, line: &[u8], out: &mut Parsed) -> Result<(), Flaw> {
+    fn matrix_row(&self, line: &[u8], out: &mut Parsed) -> Result<(), LineError> {
         if self.position.rows > self.matrix_rows() {
-            return Err(Flaw::Fatal(ErrorKind::Mismatch, "is a row beyond the end of the matrix"));
+            return Err(LineError::Fatal(
+                ErrorKind::Mismatch,
+                "is a row beyond the end of the matrix",
+            ));
         }
         let mut column = self.first_mode.unwrap_or(0);
         for word in words(line) {
@@ -127,7 +137,8 @@ impl Network {
                 b"0" => Some(0.0),
                 _ => str::from_utf8(word).ok().and_then(|word| word.parse::<f64>().ok()),
             };
-            if value.ok_or(Flaw::Malformed("has a matrix entry that is not a number"))? != 0.0 {
+            if value.ok_or(LineError::Malformed("has a matrix entry that is not a number"))? != 0.0
+            {
                 let weight = self.has_weights.then(|| edge_weight(Some(word))).transpose()?;
                 out.push_weighted([self.position.rows, column], weight);
             }
@@ -135,7 +146,7 @@ impl Network {
         if column == self.declared {
             Ok(())
         } else {
-            Err(Flaw::Malformed("does not have one entry for each column of the matrix"))
+            Err(LineError::Malformed("does not have one entry for each column of the matrix"))
         }
     }
 }
@@ -149,7 +160,7 @@ impl Grammar for Network {
             }
             if line[0] == b'*' {
                 if self.lacks_matrix_rows() {
-                    return Err(Flaw::Fatal(
+                    return Err(LineError::Fatal(
                         ErrorKind::Mismatch,
                         "comes before the matrix has all its rows",
                     ));

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Flaw;
+use super::LineError;
 use super::dictionary::EntryEnds;
 use crate::key::{Key, LongTexts};
 use crate::layout::{Layout, Removals};
@@ -45,7 +45,7 @@ pub(crate) struct Parsed {
     pub marks: Vec<(usize, Mark)>,
     pub label_text: Vec<u8>,
     pub labels: Vec<Label>,
-    pub tally: Tally,
+    pub tally: LineCounts,
     /// It ended the parse, so all else comes from the lines above it.
     pub fault: Option<Error>,
     /// The first of each kind.
@@ -53,7 +53,7 @@ pub(crate) struct Parsed {
 }
 
 #[derive(Debug, Default, Clone, Copy)]
-pub(crate) struct Tally {
+pub(crate) struct LineCounts {
     pub lines: u64,
     /// The loops that stand for a vertex without an edge.
     pub lone_vertices: u64,
@@ -207,7 +207,7 @@ impl Parsed {
     }
 
     #[inline(always)]
-    pub(crate) fn push_row(&mut self, row: &Row<'_>) -> Result<(), Flaw> {
+    pub(crate) fn push_row(&mut self, row: &Row<'_>) -> Result<(), LineError> {
         let ([Some(source), Some(target)], true) = (row.ends, row.is_edge) else {
             for (end, side) in row.ends.into_iter().zip([Side::Left, Side::Right]) {
                 end.into_iter().for_each(|end| self.push_lone(end, side));
@@ -216,7 +216,9 @@ impl Parsed {
         };
         if let (Some(time), Some(lateness)) = (row.time, self.lateness) {
             if self.latest_time > Some(time.saturating_add_unsigned(lateness)) {
-                return Err(Flaw::Malformed("is further out of time order than --lateness allows"));
+                return Err(LineError::Malformed(
+                    "is further out of time order than --lateness allows",
+                ));
             }
             self.latest_time = self.latest_time.max(Some(time));
         }
@@ -242,7 +244,7 @@ impl Parsed {
     }
 
     #[cold]
-    fn note_removal(&mut self) -> Result<(), Flaw> {
+    fn note_removal(&mut self) -> Result<(), LineError> {
         match self.removals {
             Removals::Applied => self.mark(Mark::Removal),
             Removals::Doubted => self.remark(RemarkKind::Removal, || {
@@ -251,7 +253,7 @@ impl Parsed {
             Removals::Refused => {
                 let cause = "removes an edge, so this network is dynamic; `dynpipe watch` applies \
                              removals, and ends on the last state";
-                return Err(Flaw::Fatal(ErrorKind::Unsupported, cause));
+                return Err(LineError::Fatal(ErrorKind::Unsupported, cause));
             }
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! A table of updates: its rows may have a sign before them, and `?` asks for a report.
 
 use super::table::Rows;
-use super::{Flaw, Grammar, Mark, Parsed, Record};
+use super::{Grammar, LineError, Mark, Parsed, Record};
 use crate::layout::Table;
 use crate::syntax::{BOM, is_blank, line_at, sign};
 
@@ -52,8 +52,8 @@ impl Grammar for SignedRows<'_> {
                 out.mark(Mark::Report);
                 Ok(None)
             }
-            b'?' => Err(Flaw::Malformed("has text after the `?`")),
-            _ if is_alone => Err(Flaw::Malformed("has no edge after its sign")),
+            b'?' => Err(LineError::Malformed("has text after the `?`")),
+            _ if is_alone => Err(LineError::Malformed("has no edge after its sign")),
             _ => {
                 let start = if self.is_field(sign, text, at) { at } else { at + len };
                 let edge = out.edges().len();

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Cells, Ends, Flaw, Grammar, Parsed, Record, RemarkKind};
+use super::{Cells, Ends, Grammar, LineError, Parsed, Record, RemarkKind};
 use crate::ErrorKind;
 use crate::layout::{Table, Width};
 use crate::syntax::{
@@ -56,7 +56,7 @@ impl<'a> Rows<'a> {
         at: usize,
         row: Row,
         out: &mut Parsed,
-    ) -> Result<Option<Ends>, Flaw> {
+    ) -> Result<Option<Ends>, LineError> {
         let table = self.table;
         if row.width == 0 {
             return Ok(None);
@@ -64,13 +64,13 @@ impl<'a> Rows<'a> {
         let last_column = self.columns[0].max(self.columns[1]);
         // Blanks at the end of a line do not open a field.
         if last_column >= if table.dialect.delimiter == b' ' { row.width } else { row.fields } {
-            return Err(Flaw::MissingColumn(last_column + 1));
+            return Err(LineError::MissingColumn(last_column + 1));
         }
         let usual_width = match table.width {
             Width::AtMost(width) if row.width > width => {
                 let cause = "has more fields than the header (a name that holds the delimiter \
                              needs quotes)";
-                unless_live(Flaw::Malformed(cause), text, at, out).map(|()| false)?
+                unless_live(LineError::Malformed(cause), text, at, out).map(|()| false)?
             }
             Width::Integers(width) if row.width != width => {
                 let checked = self.check_not_adjacency(text, at, row.fields, row.width);
@@ -136,7 +136,7 @@ impl<'a> Rows<'a> {
         at: usize,
         fields: usize,
         width: usize,
-    ) -> Result<(), Flaw> {
+    ) -> Result<(), LineError> {
         // An empty field inside the row is a missing value, which an adjacency list does not have.
         let mut integers = 0;
         self.table
@@ -150,7 +150,7 @@ impl<'a> Rows<'a> {
         let cause = "is not as wide as the first row; pass --format adjlist if each row lists a \
                      vertex and its neighbours, --format metis if the file is METIS, or --format \
                      edges if only the first two columns hold vertices";
-        Err(Flaw::Fatal(ErrorKind::Ambiguous, cause))
+        Err(LineError::Fatal(ErrorKind::Ambiguous, cause))
     }
 
     #[cold]
@@ -234,7 +234,7 @@ impl Grammar for Rows<'_> {
 
 /// An update may have any fields after its ends, so there an odd width gets only a warning.
 #[cold]
-fn unless_live(flaw: Flaw, text: &[u8], at: usize, out: &mut Parsed) -> Result<(), Flaw> {
+fn unless_live(flaw: LineError, text: &[u8], at: usize, out: &mut Parsed) -> Result<(), LineError> {
     out.is_live()
         .then(|| out.remark(RemarkKind::WiderRow, || flaw.describe(line_at(text, at).0)))
         .ok_or(flaw)
@@ -261,7 +261,7 @@ fn repeats_header(table: &Table, names: [&[u8]; 2]) -> bool {
         && !is_digits(names[0])
 }
 
-pub(super) fn quote_flaw(fault: QuoteFault, spans_lines: bool) -> Flaw {
+pub(super) fn quote_flaw(fault: QuoteFault, spans_lines: bool) -> LineError {
     let cause = match fault {
         QuoteFault::Unclosed => "opens a quote that is not closed (see --escape and --format)",
         QuoteFault::TextAfter => {
@@ -269,7 +269,11 @@ pub(super) fn quote_flaw(fault: QuoteFault, spans_lines: bool) -> Flaw {
         }
     };
     // A stray quote swallows good lines, which must not vanish as one bad one.
-    if spans_lines { Flaw::Fatal(ErrorKind::Malformed, cause) } else { Flaw::Malformed(cause) }
+    if spans_lines {
+        LineError::Fatal(ErrorKind::Malformed, cause)
+    } else {
+        LineError::Malformed(cause)
+    }
 }
 
 /// Drops what no one sees around a name: no-break spaces, and the BOM of a concatenated file.

@@ -8,7 +8,7 @@ use std::io::Write;
 pub(crate) use cell::Cell;
 pub use condition::Condition;
 
-use crate::parse::Flaw;
+use crate::parse::LineError;
 use crate::syntax::{PART_SEPARATOR, TimeFormat, operation};
 
 /// Which columns of a row matter, counted from 0.
@@ -78,7 +78,7 @@ impl Selection {
         &self,
         cell: impl Fn(usize) -> Cell<'a>,
         scratch: &'a mut [Vec<u8>; 2],
-    ) -> Result<Row<'a>, Flaw> {
+    ) -> Result<Row<'a>, LineError> {
         self.read_signed(false, cell, scratch)
     }
 
@@ -89,7 +89,7 @@ impl Selection {
         has_minus: bool,
         cell: impl Fn(usize) -> Cell<'a>,
         [first, second]: &'a mut [Vec<u8>; 2],
-    ) -> Result<Row<'a>, Flaw> {
+    ) -> Result<Row<'a>, LineError> {
         let source = self.end(&self.ends[0], &cell, first)?;
         let target =
             if self.lists_vertices { None } else { self.end(&self.ends[1], &cell, second)? };
@@ -109,12 +109,12 @@ impl Selection {
 
     /// A row that fails one condition needs no number for the others, whatever their order.
     #[inline(always)]
-    fn passes<'a>(&self, cell: impl Fn(usize) -> Cell<'a>) -> Result<bool, Flaw> {
+    fn passes<'a>(&self, cell: impl Fn(usize) -> Cell<'a>) -> Result<bool, LineError> {
         let mut outcome = Ok(true);
         for (column, condition) in &self.conditions {
             match condition.holds(cell(*column), self.has_decimal_comma) {
                 Some(true) => {}
-                None if !self.is_null(cell(*column)) => outcome = Err(Flaw::NO_NUMBER),
+                None if !self.is_null(cell(*column)) => outcome = Err(LineError::NO_NUMBER),
                 _ => return Ok(false),
             }
         }
@@ -131,19 +131,20 @@ impl Selection {
         }
     }
 
-    fn time(&self, cell: Cell<'_>) -> Result<i64, Flaw> {
+    fn time(&self, cell: Cell<'_>) -> Result<i64, LineError> {
         let found = match cell.text() {
             Some(text) => self.time_format.read(text.trim_ascii()),
             None => self.time_format.read(cell.to_string().as_bytes()),
         };
         let cause = "has no time from 1678 to 2262 (Unix seconds and ISO 8601 are read; other units and \
                      spellings need --time-format)";
-        found.ok_or(Flaw::Malformed(cause))
+        found.ok_or(LineError::Malformed(cause))
     }
 
-    fn weight(&self, cell: Cell<'_>) -> Result<f64, Flaw> {
+    fn weight(&self, cell: Cell<'_>) -> Result<f64, LineError> {
         let value = cell.number(self.has_decimal_comma).map(|number| number.value());
-        let flaw = if cell.text() == Some(b"") { Flaw::NO_WEIGHT } else { Flaw::BAD_WEIGHT };
+        let flaw =
+            if cell.text() == Some(b"") { LineError::NO_WEIGHT } else { LineError::BAD_WEIGHT };
         value.filter(|value| value.is_finite()).ok_or(flaw)
     }
 
@@ -153,7 +154,7 @@ impl Selection {
         columns: &[usize],
         cell: impl Fn(usize) -> Cell<'a>,
         scratch: &'a mut Vec<u8>,
-    ) -> Result<Option<End<'a>>, Flaw> {
+    ) -> Result<Option<End<'a>>, LineError> {
         if let [column] = *columns {
             match cell(column) {
                 Cell::Text(text) => return Ok(self.is_present(text)?.then_some(End::Text(text))),
@@ -180,7 +181,7 @@ impl Selection {
     }
 
     /// False if the value is missing.
-    fn append_part(&self, cell: Cell<'_>, name: &mut Vec<u8>) -> Result<bool, Flaw> {
+    fn append_part(&self, cell: Cell<'_>, name: &mut Vec<u8>) -> Result<bool, LineError> {
         let start = name.len();
         match cell {
             _ if self.is_null(cell) => return Ok(false),
@@ -188,27 +189,35 @@ impl Selection {
             Cell::Text(text) | Cell::Entry(text, _) => name.extend_from_slice(text),
             Cell::Signed(value) => name.extend(itoa::Buffer::new().format(value).as_bytes()),
             Cell::Unsigned(value) => name.extend(itoa::Buffer::new().format(value).as_bytes()),
-            Cell::Single(value) if value.abs() >= 2f32.powi(24) => return Err(Flaw::ROUNDED_ID),
-            Cell::Double(value) if value.abs() >= 2f64.powi(53) => return Err(Flaw::ROUNDED_ID),
+            Cell::Single(value) if value.abs() >= 2f32.powi(24) => {
+                return Err(LineError::ROUNDED_ID);
+            }
+            Cell::Double(value) if value.abs() >= 2f64.powi(53) => {
+                return Err(LineError::ROUNDED_ID);
+            }
             Cell::Single(_) | Cell::Double(_) => _ = write!(name, "{cell}"),
         }
         if name[start..].contains(&PART_SEPARATOR) {
-            return Err(Flaw::Malformed("holds the control character 0x1f in a part of a name"));
+            return Err(LineError::Malformed(
+                "holds the control character 0x1f in a part of a name",
+            ));
         }
         self.is_present(&name[start..])
     }
 
     /// Whether a name is a vertex, and not a declared null.
     #[inline(always)]
-    pub(crate) fn is_present(&self, name: &[u8]) -> Result<bool, Flaw> {
+    pub(crate) fn is_present(&self, name: &[u8]) -> Result<bool, LineError> {
         match name {
             _ if self.nulls.iter().any(|null| null == name) => Ok(false),
             _ if is_ordinary_name(name) => Ok(true),
-            [] => Err(Flaw::Malformed("has an empty endpoint (--null '' keeps the other vertex)")),
-            b"\\N" => {
-                Err(Flaw::Malformed("has a missing endpoint (--null '\\N' keeps the other vertex)"))
-            }
-            _ => Err(Flaw::Malformed("holds NUL bytes")),
+            [] => Err(LineError::Malformed(
+                "has an empty endpoint (--null '' keeps the other vertex)",
+            )),
+            b"\\N" => Err(LineError::Malformed(
+                "has a missing endpoint (--null '\\N' keeps the other vertex)",
+            )),
+            _ => Err(LineError::Malformed("holds NUL bytes")),
         }
     }
 }

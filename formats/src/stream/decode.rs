@@ -73,18 +73,18 @@ fn utf16_encoding(magic: &[u8]) -> Option<&'static Encoding> {
 }
 
 fn blame<'a>(layer: &'static str, decoder: impl Read + Send + 'a) -> Stream<'a> {
-    Box::new(Blamed { layer, decoder: BufReader::with_capacity(BUFFER_BYTES, decoder) })
+    Box::new(DecoderErrors { layer, decoder: BufReader::with_capacity(BUFFER_BYTES, decoder) })
 }
 
 /// Words a decoder's own errors, and lets those from below pass.
-struct Blamed<R> {
+struct DecoderErrors<R> {
     layer: &'static str,
     /// A decoder that fails drops the output of that call, so all calls ask for the same amount, and
     /// the line of the failure does not depend on the block size.
     decoder: BufReader<R>,
 }
 
-impl<R: Read> Read for Blamed<R> {
+impl<R: Read> Read for DecoderErrors<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let mut decoded = self.decoder.fill_buf().map_err(|error| {
             if error.get_ref().is_some_and(|inner| inner.is::<Error>()) {

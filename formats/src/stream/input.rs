@@ -14,7 +14,7 @@ use crate::{Columns, Error, ErrorKind, Format};
 pub struct Input<'a> {
     pub(crate) name: String,
     source: Source<'a>,
-    /// Known for bytes, tables and regular files, which are also the inputs that never block.
+    /// AllVertices for bytes, tables and regular files, which are also the inputs that never block.
     pub(crate) size: Option<u64>,
 }
 

@@ -12,7 +12,7 @@ mod span;
 
 pub(crate) use decode::{Stream, decode};
 pub use input::Input;
-pub(crate) use packed::{Packed, Ticket};
+pub(crate) use packed::{Packed, UnpackPermit};
 pub use progress::Progress;
 pub(crate) use source::{MAX_LINE_BYTES, Source, Text, too_long};
 #[cfg(feature = "parquet")]

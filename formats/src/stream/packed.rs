@@ -23,7 +23,7 @@ struct Shared {
 }
 
 /// The right to unpack one block of a file.
-pub(crate) struct Ticket {
+pub(crate) struct UnpackPermit {
     shared: Arc<Shared>,
     pub(crate) lane: usize,
     number: u64,
@@ -40,13 +40,18 @@ impl Packed {
         self.shared.has_ended.load(Relaxed)
     }
 
-    pub(crate) fn take(&mut self, bytes: usize) -> Ticket {
+    pub(crate) fn take(&mut self, bytes: usize) -> UnpackPermit {
         self.handed_out += 1;
-        Ticket { shared: Arc::clone(&self.shared), lane: self.lane, number: self.handed_out, bytes }
+        UnpackPermit {
+            shared: Arc::clone(&self.shared),
+            lane: self.lane,
+            number: self.handed_out,
+            bytes,
+        }
     }
 }
 
-impl Ticket {
+impl UnpackPermit {
     /// Fills `text` as [`Source::fill`] does. False if the file had ended before.
     pub(crate) fn fill(self, text: &mut Text, cut: impl Fn(&[u8]) -> Option<usize>) -> bool {
         let (source, filled) =

@@ -36,16 +36,16 @@ impl Progress {
     }
 
     pub(crate) fn watch<'a>(&self, stream: Stream<'a>) -> Stream<'a> {
-        Box::new(Watched { stream, read: Arc::clone(&self.read) })
+        Box::new(CountingReader { stream, read: Arc::clone(&self.read) })
     }
 }
 
-struct Watched<'a> {
+struct CountingReader<'a> {
     stream: Stream<'a>,
     read: Arc<AtomicU64>,
 }
 
-impl Read for Watched<'_> {
+impl Read for CountingReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             match self.stream.read(buffer) {

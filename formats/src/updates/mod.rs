@@ -14,7 +14,7 @@ pub use label::Label;
 use self::batch::Batch;
 use self::file::File;
 use self::table::Rows;
-use self::top::{Detected, Top};
+use self::top::{Detected, StreamSample};
 use crate::stream::arrivals::Arrivals;
 use crate::{Error, ErrorKind, Input, Options};
 
@@ -57,7 +57,7 @@ pub struct UpdateReader<'a> {
 }
 
 enum State<'a> {
-    Detecting(Arrivals<'a>, Box<Top>),
+    Detecting(Arrivals<'a>, Box<StreamSample>),
     Table(Arrivals<'a>, Box<Rows>),
     File(Box<File<'a>>),
     Ended,
@@ -87,7 +87,7 @@ impl<'a> UpdateReader<'a> {
         } else {
             let arrivals = Arrivals::open(input)?;
             let may_block = arrivals.may_block;
-            (State::Detecting(arrivals, Box::new(Top::new(&name, &options))), may_block)
+            (State::Detecting(arrivals, Box::new(StreamSample::new(&name, &options))), may_block)
         };
         Ok(Self { state, name, options, may_block, has_open_line: false, batch, failure: None })
     }

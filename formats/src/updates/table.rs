@@ -1,7 +1,7 @@
 //! The rows of a table of updates, parsed as they arrive.
 
 use super::Batch;
-use super::top::Top;
+use super::top::StreamSample;
 use crate::Error;
 use crate::layout::Layout;
 use crate::parse::{self, Kernel, Parsed, Position, REMARK_KINDS};
@@ -10,7 +10,7 @@ use crate::stream::{MAX_LINE_BYTES, Text, too_long};
 pub(super) struct Rows {
     layout: Layout,
     /// Kept while the layout rests on fewer lines than a file's would.
-    top: Option<Top>,
+    top: Option<StreamSample>,
     /// After its records comes the start of one whose quoted field has not ended yet.
     text: Text,
     parsed: Parsed,
@@ -21,7 +21,11 @@ pub(super) struct Rows {
 
 impl Rows {
     /// Parses the rows that the top already holds.
-    pub(super) fn start(layout: Layout, top: Top, batch: &mut Batch) -> Result<Self, Error> {
+    pub(super) fn start(
+        layout: Layout,
+        top: StreamSample,
+        batch: &mut Batch,
+    ) -> Result<Self, Error> {
         batch.warnings.extend_from_slice(&layout.warnings);
         let text = Text { buffer: top.below(&layout).to_vec(), ..Text::default() };
         let (top, lines) = (Some(top).filter(|top| !top.is_full()), layout.lines_above);

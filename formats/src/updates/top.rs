@@ -17,7 +17,7 @@ use crate::{Error, Format, Options};
 
 const DELIMITERS: &[u8] = b",;|";
 
-pub(super) struct Top {
+pub(super) struct StreamSample {
     name: String,
     pub(super) options: Options,
     /// Whole lines, each with a line feed.
@@ -39,7 +39,7 @@ pub(super) enum Detected {
     OtherFormat,
 }
 
-impl Top {
+impl StreamSample {
     pub(super) fn new(name: &str, options: &Options) -> Self {
         let (name, options) = (name.to_owned(), options.clone());
         Self {

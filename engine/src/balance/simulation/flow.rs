@@ -7,7 +7,7 @@
 use std::time::Duration;
 
 use super::HOSTS;
-use crate::balance::balancer::{Balancer, REPORT_EVERY, Report, report_ring};
+use crate::balance::balancer::{Balancer, REPORT_EVERY, WorkerReport, report_ring};
 use crate::balance::growth::Growth;
 use crate::balance::place::Place;
 use crate::balance::plan::Plan;
@@ -118,15 +118,20 @@ impl Host {
         }
     }
 
-    fn report(&mut self, at: usize, random: &mut fastrand::Rng, mut send: impl FnMut(Report)) {
+    fn report(
+        &mut self,
+        at: usize,
+        random: &mut fastrand::Rng,
+        mut send: impl FnMut(WorkerReport),
+    ) {
         let (start, end) = (self.segments[at].start, self.end_of(at));
         let (nanos, batches) = std::mem::take(&mut self.segments[at].unreported);
         let time = Duration::from_nanos(nanos as u64);
-        send(Report::Busy { time, batches, calls: batches * (end - start) });
+        send(WorkerReport::Busy { time, batches, calls: batches * (end - start) });
         for part in (0..SAMPLES_PER_REPORT).filter(|_| nanos > 0.0) {
             let place = Place::new(0, start + (end - start) * part / SAMPLES_PER_REPORT);
             let nanos = nanos / SAMPLES_PER_REPORT as f64 * (0.8 + 0.4 * random.f64());
-            send(Report::Cost(Sample { place, nanos }));
+            send(WorkerReport::Cost(Sample { place, nanos }));
         }
     }
 }
@@ -159,7 +164,7 @@ fn run(load: Load, cores: usize) -> f64 {
         let born =
             (host.filters() - std::mem::replace(&mut reported_filters, host.filters())) as f64;
         if load.reports_growth && born > 0.0 {
-            _ = rings[0].push(Report::Growth(Growth {
+            _ = rings[0].push(WorkerReport::Growth(Growth {
                 end: Place::new(0, host.filters()),
                 born,
                 has_keys: false,

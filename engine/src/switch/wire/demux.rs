@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Read};
 use std::ops::Range;
 
 use super::estimator::Estimator;
-use super::frame::{Cursor, DEFAULT_RECORD_LIMIT, Frame, Shortfall, Signal};
+use super::frame::{Cursor, DEFAULT_RECORD_LIMIT, Frame, NoFrame, Signal};
 use crate::switch::{Error, Event};
 
 /// The least room that is offered to a read.
@@ -58,13 +58,13 @@ impl<R: Read> Demultiplexer<R> {
             match self.decode() {
                 Ok(Some(event)) => return Ok(Some(event.map(|bytes| &self.buffer[bytes]))),
                 Ok(None) => self.ending = Some(Ok(())),
-                Err(Shortfall::Flawed(error)) => self.ending = Some(Err(error)),
-                Err(Shortfall::NeedsMore) => self.read_more()?,
+                Err(NoFrame::Flawed(error)) => self.ending = Some(Err(error)),
+                Err(NoFrame::NeedsMore) => self.read_more()?,
             }
         }
     }
 
-    fn decode(&mut self) -> Result<Option<Event<Range<usize>>>, Shortfall> {
+    fn decode(&mut self) -> Result<Option<Event<Range<usize>>>, NoFrame> {
         let mut cursor = Cursor { bytes: &self.buffer[..self.unread.end], at: self.unread.start };
         let estimator = match &mut self.estimator {
             Some(estimator) => estimator,
@@ -73,7 +73,7 @@ impl<R: Read> Demultiplexer<R> {
         self.unread.start = cursor.at;
         let frame = cursor.frame(self.record_limit)?;
         self.unread.start = cursor.at;
-        interpret(frame, estimator).map_err(Shortfall::Flawed)
+        interpret(frame, estimator).map_err(NoFrame::Flawed)
     }
 
     /// The buffer grows with the bytes that arrive, never with the length that a frame claims.

@@ -77,13 +77,13 @@ pub(super) fn put_record(out: &mut Vec<u8>, record: &[u8]) {
 }
 
 /// Why the bytes at hand hold no frame.
-pub(super) enum Shortfall {
+pub(super) enum NoFrame {
     NeedsMore,
     Flawed(Error),
 }
 
-fn malformed<T>(flaw: &'static str) -> Result<T, Shortfall> {
-    Err(Shortfall::Flawed(Error::Malformed(flaw)))
+fn malformed<T>(flaw: &'static str) -> Result<T, NoFrame> {
+    Err(NoFrame::Flawed(Error::Malformed(flaw)))
 }
 
 /// A reader of frames. After a shortfall its position means nothing.
@@ -94,7 +94,7 @@ pub(super) struct Cursor<'a> {
 
 impl Cursor<'_> {
     /// Gives the window.
-    pub(super) fn handshake(&mut self) -> Result<u16, Shortfall> {
+    pub(super) fn handshake(&mut self) -> Result<u16, NoFrame> {
         for &expected in MAGIC {
             if self.byte()? != expected {
                 return malformed("it does not begin with a handshake");
@@ -102,11 +102,11 @@ impl Cursor<'_> {
         }
         match self.byte()? {
             FORMAT => Ok(u16::from_le_bytes([self.byte()?, self.byte()?])),
-            format => Err(Shortfall::Flawed(Error::UnknownFormat(format))),
+            format => Err(NoFrame::Flawed(Error::UnknownFormat(format))),
         }
     }
 
-    pub(super) fn frame(&mut self, limit: usize) -> Result<Frame, Shortfall> {
+    pub(super) fn frame(&mut self, limit: usize) -> Result<Frame, NoFrame> {
         let (slot, prefix) = match self.number()? {
             ESCAPE => match self.number()? {
                 START => return Ok(Frame::Signal(Signal::Start(self.number()?))),
@@ -121,22 +121,22 @@ impl Cursor<'_> {
             return malformed("a tag is not followed by a record");
         };
         if length > limit {
-            return Err(Shortfall::Flawed(Error::Oversized { length, limit }));
+            return Err(NoFrame::Flawed(Error::Oversized { length, limit }));
         }
         if length > self.bytes.len() - self.at {
-            return Err(Shortfall::NeedsMore);
+            return Err(NoFrame::NeedsMore);
         }
         self.at += length;
         Ok(Frame::Record { slot, bytes: self.at - length..self.at })
     }
 
-    fn byte(&mut self) -> Result<u8, Shortfall> {
-        let byte = *self.bytes.get(self.at).ok_or(Shortfall::NeedsMore)?;
+    fn byte(&mut self) -> Result<u8, NoFrame> {
+        let byte = *self.bytes.get(self.at).ok_or(NoFrame::NeedsMore)?;
         self.at += 1;
         Ok(byte)
     }
 
-    fn number(&mut self) -> Result<u32, Shortfall> {
+    fn number(&mut self) -> Result<u32, NoFrame> {
         let mut number = 0;
         for shift in (0..32).step_by(7) {
             let byte = self.byte()?;

@@ -153,12 +153,12 @@ impl<W: Write> Multiplexer<W> {
         if record.len() > self.record_limit {
             return Err(Error::Oversized { length: record.len(), limit: self.record_limit });
         }
-        let verdict = self.tagger.record(version)?;
-        if let Some(slot) = verdict.tag {
+        let decision = self.tagger.record(version)?;
+        if let Some(slot) = decision.tag {
             self.stats.tags += 1;
             self.stats.tag_bytes += self.put(|out| frame::put_tag(out, slot));
         }
-        self.stats.misroutes_avoided += u64::from(verdict.would_misroute);
+        self.stats.misroutes_avoided += u64::from(decision.would_misroute);
         self.stats.records += 1;
         self.stats.record_bytes += self.put(|out| frame::put_record(out, record));
         Ok(())

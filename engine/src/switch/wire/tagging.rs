@@ -83,7 +83,7 @@ impl Tagging {
 }
 
 /// The time after a switch in which every record is tagged.
-struct Lesson {
+struct LearningPhase {
     records_left: u64,
     /// The version of the latest record, and when it was sent.
     latest: (Option<Version>, Instant),
@@ -91,7 +91,7 @@ struct Lesson {
     others_sent: Instant,
 }
 
-impl Lesson {
+impl LearningPhase {
     fn covers(&mut self, version: Version, quiet: Option<Duration>) -> bool {
         if let Some(quiet) = quiet {
             let now = Instant::now();
@@ -107,7 +107,7 @@ impl Lesson {
     }
 }
 
-pub(super) struct Verdict {
+pub(super) struct TagDecision {
     /// The slot to tag the record with.
     pub(super) tag: Option<usize>,
     /// Whether the record would have gone astray if the settings alone decided on tags.
@@ -121,7 +121,7 @@ pub(super) struct Tagger {
     /// The receiver of a sender without a mirror, which learns from its own wrong guesses. It is
     /// kept only to count them.
     unmirrored: Option<Estimator>,
-    lesson: Option<Lesson>,
+    lesson: Option<LearningPhase>,
 }
 
 impl Tagger {
@@ -143,12 +143,13 @@ impl Tagger {
             self.lesson = None;
         } else if let Signal::Start(_) = signal {
             let (records_left, now) = (self.settings.stop_after, Instant::now());
-            self.lesson = Some(Lesson { records_left, latest: (None, now), others_sent: now });
+            self.lesson =
+                Some(LearningPhase { records_left, latest: (None, now), others_sent: now });
         }
         Ok(())
     }
 
-    pub(super) fn record(&mut self, version: Version) -> Result<Verdict, Error> {
+    pub(super) fn record(&mut self, version: Version) -> Result<TagDecision, Error> {
         let slot = self.mirror.slot(version).ok_or(Error::UnknownVersion(version))?;
         self.lesson.take_if(|lesson| !lesson.covers(version, self.settings.quiet));
         let is_lesson = self.lesson.is_some();
@@ -159,6 +160,6 @@ impl Tagger {
             unmirrored.learn(routed);
             routed != slot
         });
-        Ok(Verdict { tag, would_misroute })
+        Ok(TagDecision { tag, would_misroute })
     }
 }
