@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use arrow_array::ffi_stream::{ArrowArrayStreamReader, FFI_ArrowArrayStream};
+use arrow_array::ffi_stream::{RecordBatchStreamReader, FFI_ArrowArrayStream};
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
 use pyo3::exceptions::PyTypeError;
@@ -18,7 +18,7 @@ pub(crate) fn import(table: &Bound<'_, PyAny>) -> PyResult<(SchemaRef, Vec<Recor
     let stream = capsule.pointer_checked(Some(STREAM))?.cast().as_ptr();
     // SAFETY: a capsule of this name holds an `ArrowArrayStream`. The call moves it out and leaves a
     // released one behind, as the interface asks.
-    let reader = unsafe { ArrowArrayStreamReader::from_raw(stream) }.map_err(failed)?;
+    let reader = unsafe { RecordBatchStreamReader::from_raw(stream) }.map_err(failed)?;
     Ok((reader.schema(), reader.collect::<Result<_, _>>().map_err(failed)?))
 }
 

@@ -60,7 +60,7 @@ pub(crate) fn triangles(
         let (mut degrees, mut triangles, mut clustering) = (Vec::new(), Vec::new(), Vec::new());
         for row in found.per_vertex().into_iter().flatten() {
             vertices.push(row.name);
-            degrees.push(u64::from(row.degree));
+            degrees.push(row.degree);
             triangles.push(row.triangles);
             clustering.push(row.clustering);
         }
