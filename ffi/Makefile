@@ -24,4 +24,4 @@ install:
 		> "$(DESTDIR)$(prefix)/lib/pkgconfig/dynpipe.pc"
 
 header:
-	cbindgen --config cbindgen.toml --output include/dynpipe.h src/lib.rs
+	cbindgen --quiet --config cbindgen.toml --output include/dynpipe.h src/lib.rs

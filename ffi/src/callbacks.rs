@@ -77,6 +77,8 @@ struct Filter<S> {
     stage: Arc<OwnedStage>,
     /// `batch` cannot fail, so it leaves its run to `item`, which then fails with this.
     failure: Option<&'static str>,
+    /// The last that woke it. The engine's context has it only after that call.
+    watermark: i64,
     slot: PhantomData<S>,
 }
 
@@ -98,7 +100,10 @@ impl<S: Slot> Filter<S> {
         if let Some(failure) = self.failure {
             return Err(failure.into());
         }
-        call.make(self.state, &mut FilterTarget { cx, stage: &self.stage })
+        call.make(
+            self.state,
+            &mut FilterTarget { cx, stage: &self.stage, watermark: self.watermark },
+        )
     }
 
     /// Calls `batch`, and leaves the items that pass at the front. Returns their number.
@@ -148,6 +153,9 @@ impl<S: Slot> dynpipe::Filter for Filter<S> {
     }
 
     fn mark(&mut self, mark: Mark, cx: &mut dynpipe::Context<Self>) -> Outcome {
+        if let Mark::Watermark(time) = mark {
+            self.watermark = time;
+        }
         self.call(Call::Mark(self.stage.stage.filter.mark, mark), cx)
     }
 
@@ -163,6 +171,7 @@ impl<S: Slot> dynpipe::Filter for Filter<S> {
 struct FilterTarget<'a, 'b, S: Slot> {
     cx: &'a mut dynpipe::Context<'b, Filter<S>>,
     stage: &'a OwnedStage,
+    watermark: i64,
 }
 
 impl<S: Slot> Target for FilterTarget<'_, '_, S> {
@@ -185,7 +194,7 @@ impl<S: Slot> Target for FilterTarget<'_, '_, S> {
     }
 
     fn watermark(&self) -> i64 {
-        self.cx.watermark()
+        self.cx.watermark().max(self.watermark)
     }
 }
 
@@ -240,7 +249,8 @@ impl<S: Slot> Target for GeneratorTarget<'_, '_, S> {
             }
             Action::Spawn { state, keys, wake_at } => {
                 let stage = Arc::clone(stage);
-                let filter = Filter { state, stage, failure: None, slot: PhantomData };
+                let filter =
+                    Filter { state, stage, failure: None, watermark: i64::MIN, slot: PhantomData };
                 self.cx.spawn_with_timer(filter, keys.iter().copied(), wake_at);
             }
             Action::Pass(_) | Action::Watch(_) | Action::Unwatch(_) | Action::WakeAt(_) => {
