@@ -66,12 +66,14 @@ pub(crate) fn watch(
     let shared = Arc::clone(&control);
     let job = move || {
         let mut reader = UpdateReader::new(input, &options)?;
-        let reports = watch.read(&mut reader, |reports| {
+        let mut reports = watch.read(&mut reader, |reports| {
             if shared.set(Some(reports.control())).is_err() {
                 reports.control().cancel();
             }
             Vec::from_iter(reports)
         })?;
+        // The report at the end repeats the one before it, if that was due at the last update.
+        reports.dedup_by_key(|report| (report.updates, report.time));
         Ok((reports, reader.take_warnings()))
     };
     let cancel = move || control.get_or_init(|| None).iter().for_each(Control::cancel);

@@ -89,6 +89,7 @@ def test_ids_that_no_one_integer_type_holds():
     assert labels(found).keys() == {-1, 2**64 - 1}
 
 
+@pytest.mark.filterwarnings("ignore:.*two spellings of one number")
 @pytest.mark.parametrize("id_type", [pa.string(), pa.large_string(), pa.string_view()])
 @pytest.mark.parametrize("names", [["7", "8", "9"], ["007", "7", " é,\n" * 9]])
 def test_text_keeps_its_type_and_spelling(id_type, names):

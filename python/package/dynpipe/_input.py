@@ -107,7 +107,7 @@ def column_choice(choice: Any, keyword: str) -> ColumnChoice:
     """A column's name or position."""
     if isinstance(choice, str):
         return choice
-    if not hasattr(choice, "__index__") or getattr(choice, "ndim", 0):
+    if not hasattr(choice, "__index__") or getattr(choice, "ndim", 0) != 0:
         raise TypeError(f"`{keyword}` must give the name or the position of a column")
     if operator.index(choice) < 0:
         raise ValueError(f"the positions in `{keyword}` count from 0")

@@ -18,7 +18,7 @@ _KEYWORDS = {
     "`dynpipe watch`": "dynpipe.watch",
 }
 _FLAG = re.compile(r"--(columns|weight|time|where|format|delimiter|vertices|lateness)\b")
-_TABLE = re.compile(r"^table(?::(\d+))?: ")
+_TABLE = re.compile(r"^table: (?:line (\d+): )?")
 
 
 class InputWarning(UserWarning):
@@ -42,4 +42,7 @@ def _reworded(message: str) -> str:
     for flag, keyword in _KEYWORDS.items():
         message = message.replace(flag, keyword)
     message = _FLAG.sub(r"\1=", message)
-    return _TABLE.sub(lambda found: f"row {int(found[1]) - 1}: " if found[1] else "", message)
+    if not (found := _TABLE.match(message)):
+        return message
+    place = f"row {int(found[1]) - 1}: " if found[1] else ""
+    return place + message[found.end() :].replace("such lines", "such rows")

@@ -31,7 +31,8 @@ class Graph:
     @cached_property
     def edges(self) -> pa.Table:
         """Every edge, and a loop at each node so that those without an edge count."""
-        neighbours = [others for _, others in self.original.adjacency()]
+        # As lists, since the length of a filtered multigraph's neighbours counts hidden ones.
+        neighbours = [list(others) for _, others in self.original.adjacency()]
         owners = (self.numbers[node] for node, _ in self.original.adjacency())
         sources = chain.from_iterable(map(repeat, owners, map(len, neighbours)))
         targets = map(self.numbers.__getitem__, chain.from_iterable(neighbours))
