@@ -162,7 +162,7 @@ impl Config {
         Ok(cores)
     }
 
-    /// The most items in a batch: 1,024 by default. Dear items get smaller batches by themselves.
+    /// The most items in a batch: 1,024 by default. Costly items get smaller batches by themselves.
     pub fn batch_items(mut self, items: usize) -> Self {
         self.limits.count = items;
         self
@@ -174,7 +174,7 @@ impl Config {
         self
     }
 
-    /// The most batches in a link: 16 by default. Dear items get shorter links by themselves.
+    /// The most batches in a link: 16 by default. Costly items get shorter links by themselves.
     pub fn ring_slots(mut self, slots: usize) -> Self {
         self.ring_slots = slots;
         self

@@ -126,7 +126,7 @@ fn keyed(name: &str, pipeline: fn() -> Pipeline<'static, u64, u64>) -> Job {
     })
 }
 
-/// Items of 5 µs, one in a hundred 50 times dearer.
+/// Items of 5 µs, one in a hundred 50 times as costly.
 fn uneven() -> Job {
     let work =
         |item| stir(item, MICROSECOND * if stir(item, 3).is_multiple_of(100) { 250 } else { 5 });

@@ -19,7 +19,7 @@ const TASK_STEPS: u64 = 1 << 18;
 
 pub(super) fn run(graph: &Ranked, runner: &mut Runner) -> Result<u128, Error> {
     let (mut vertices, mut work) = (0..graph.vertex_count() as u32, 0u64);
-    // The dearest come first, so that none is left for the end.
+    // The most costly come first, so that none is left for the end.
     let tasks = Vec::from_iter(iter::from_fn(|| {
         let (end, mut steps) = (vertices.end, 0);
         while steps < TASK_STEPS

@@ -6,7 +6,7 @@
 use super::row::BLOCK_WORDS;
 use crate::bits::ones;
 
-/// More planes make each addition dearer, and the emptying rarer.
+/// More planes make each addition more costly, and the emptying rarer.
 const PLANES: usize = 11;
 
 pub(super) type WideBlock = [u64; BLOCK_WORDS / 2];

@@ -31,8 +31,8 @@ const SPLIT_VISITS: u64 = 4;
 const SPLIT_NANOS: f64 = 500.0;
 /// The cost of those visits is judged after each so much work.
 const VISIT_WINDOW: Duration = Duration::from_micros(400);
-/// A table that grows makes cheap visits look dear for a window, but not for this many.
-const DEAR_WINDOWS: u32 = 3;
+/// A table that grows makes cheap visits look costly for a window, but not for this many.
+const COSTLY_WINDOWS: u32 = 3;
 
 /// After the buckets of filters come two accounts of another kind.
 const GENERATOR: usize = BUCKETS;
@@ -50,14 +50,14 @@ struct Sampled {
     single_visits: Accounts,
 }
 
-/// Whether single items are dear, by many visits or slow ones. It is judged on all turns, because
+/// Whether single items are costly, by many visits or slow ones. It is judged on all turns, because
 /// sampling such items costs so much that an estimate takes long to follow a change.
 #[derive(Clone, Copy, Default)]
 struct VisitCost {
     items: u64,
     visits: u64,
     busy: Duration,
-    /// Rises with each dear window and falls with each cheap one, up to twice [`DEAR_WINDOWS`].
+    /// Rises with each costly window and falls with each cheap one, up to twice [`COSTLY_WINDOWS`].
     score: u32,
 }
 
@@ -272,12 +272,12 @@ impl VisitCost {
                 _ if is_dear => self.score + 1,
                 _ => self.score.saturating_sub(1),
             };
-            *self = Self { score: score.min(2 * DEAR_WINDOWS), ..Self::default() };
+            *self = Self { score: score.min(2 * COSTLY_WINDOWS), ..Self::default() };
         }
     }
 
     fn is_dear(&self) -> bool {
-        self.score >= DEAR_WINDOWS
+        self.score >= COSTLY_WINDOWS
     }
 }
 

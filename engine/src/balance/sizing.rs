@@ -1,7 +1,7 @@
 //! Sizing a segment's batches and its input link by what its items cost.
 //!
 //! A fixed size suits only one cost. Cheap items need large batches, to pay for crossing a link.
-//! Dear ones need small batches and a short link, or one segment would sit on seconds of work
+//! Costly ones need small batches and a short link, or one segment would sit on seconds of work
 //! while the workers after it have none. So both are sized in time.
 
 use std::time::Duration;
@@ -15,7 +15,7 @@ const BATCH_NANOS: f64 = 160_000.0;
 const CALL_NANOS: f64 = 400.0;
 /// The work that a link should hold.
 const LINK_NANOS: f64 = 2_000_000.0;
-/// Even for the dearest items, so that the two ends of a link can work at once.
+/// Even for the most costly items, so that the two ends of a link can work at once.
 const FEWEST_SLOTS: usize = 2;
 /// How much work is measured for each new size, once the start is over.
 const WINDOW: Duration = Duration::from_micros(400);

@@ -1,7 +1,7 @@
 //! Correcting a round's costs for the links that filled or drained during it.
 //!
 //! Say the first of two equal segments takes 1,000 items in a round, and the second only 500, because
-//! the link between them is filling. The first then looks twice as dear. Comparing what each segment
+//! the link between them is filling. The first then looks twice as costly. Comparing what each segment
 //! took with what the one before it sent tells how much of the stream each has handled, so all can
 //! be scaled to the same amount.
 

@@ -14,7 +14,7 @@ use crate::link::signals::Owner;
 use crate::model::batch::Event;
 use crate::model::step::{Fault, Mark, Token};
 
-/// The results of [`Pipeline::run`](crate::Pipeline::run) and its kin, in order.
+/// The results of [`Pipeline::run`](crate::Pipeline::run) and similar methods, in order.
 ///
 /// An error ends the iterator, and is then what the run returns.
 ///

@@ -1,7 +1,7 @@
 //! Ending a turn on time.
 //!
 //! Results leave a segment at the end of a turn, so a turn must be short even if items suddenly
-//! become dear. A count of visits would not do: one that suits cheap items lets a thousand dear ones
+//! become costly. A count of visits would not do: one that suits cheap items lets a thousand costly ones
 //! hold up a result that is ready. But reading the clock costs as much as ten cheap visits. So it is
 //! read after 1, 4 and 16 visits, and so on up to a longest interval.
 

@@ -1,4 +1,4 @@
-//! A turn ends on time when items suddenly become dear, so a result does not wait for its batch.
+//! A turn ends on time when items suddenly become costly, so a result does not wait for its batch.
 
 use std::thread;
 use std::time::Duration;
@@ -40,7 +40,10 @@ fn check(make: for<'a> fn(Work<'a>) -> Pipeline<'a, u64, u64>) {
         });
         let (first, begun) = ending.unwrap();
         assert_eq!(first, Some(FREE));
-        assert!(begun < 300, "the free result waited for {begun} dear items on {workers} workers");
+        assert!(
+            begun < 300,
+            "the free result waited for {begun} costly items on {workers} workers"
+        );
     }
 }
 

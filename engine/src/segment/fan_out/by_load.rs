@@ -30,7 +30,7 @@ impl<G: Generator> ByLoad<G> {
             let open = lanes.outlets.iter().enumerate().filter(|(lane, outlet)| {
                 merger.unmerged(*lane) < most_unmerged && outlet.batch.is_empty()
             });
-            // A link of several slots is left with one free. For dear items it has two, so only one
+            // A link of several slots is left with one free. For costly items it has two, so only one
             // item waits behind a slow one, where it cannot go to a lane that has become free.
             open.map(|(lane, outlet)| (outlet.queued(), merger.unmerged(lane), lane))
                 .min()
