@@ -3,13 +3,12 @@
 use std::io;
 use std::sync::mpsc::{self, Receiver};
 
-use dynpipe_formats::Numbering;
 use dynpipe_formats::write::{Field, RowFormat, Table};
 
 use super::{Components, find};
 use crate::graph::EdgeSink;
 use crate::job::Job;
-use crate::{EdgeBlock, Error, Graph, Runner};
+use crate::{EdgeBlock, Error, Graph, Runner, VertexNames};
 
 /// The reading pauses for the rows to be written after so many edges, which bounds their memory.
 const PAUSE_EDGES: usize = 1 << 20;
@@ -89,6 +88,8 @@ impl<'a> EdgeSink for Writer<'a, '_> {
     type Shared = EdgeSelector<'a>;
     type Output = io::Result<Vec<u8>>;
 
+    const PAUSES_IN_MEMORY: bool = true;
+
     fn in_order(&mut self, edges: usize) -> EdgeSelector<'a> {
         self.unwritten_edges += edges;
         self.selector
@@ -114,7 +115,11 @@ impl<'a> EdgeSink for Writer<'a, '_> {
     }
 
     /// On the calling thread, since a write may block.
-    fn make_room(&mut self, _: &Numbering, _: &mut Job<'_, '_>) -> Result<(), Error> {
+    fn make_room(
+        &mut self,
+        _: impl FnOnce() -> VertexNames,
+        _: &mut Job<'_, '_>,
+    ) -> Result<(), Error> {
         Ok(self.write()?)
     }
 }

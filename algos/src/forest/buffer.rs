@@ -1,15 +1,15 @@
 //! The forest so far and the edges since, in memory that follows the vertices.
 //!
 //! An edge that is the heaviest on some cycle is in no later forest either. So when enough edges have
-//! come, the reading pauses, and only the forest of all that is stored is kept.
+//! come, the reading pauses, and only the forest of all that is stored is kept. In a dense graph
+//! that forest soon [rules out](Bottlenecks) most new edges, which are then not even stored.
 
 use std::mem;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
-use dynpipe_formats::Numbering;
-
+use super::bottlenecks::Bottlenecks;
 use super::edge::Weighted;
 use super::ranks::Ranks;
 use super::{kruskal, paper};
@@ -18,9 +18,15 @@ use crate::graph::{EdgeBlock, EdgeSink, VertexNames};
 use crate::job::Job;
 use crate::{Error, Method};
 
-/// So many edges may come between two pauses, and so many more for each id.
+/// So many edges may be stored between two pauses, and so many more for each id.
 const FREE_EDGES: usize = if cfg!(test) { 1 << 10 } else { 1 << 21 };
 const EDGES_PER_ID: usize = 4;
+/// A dense graph pauses sooner, to get its bottlenecks: after this many, and twice as many each time.
+const FIRST_DENSE_EDGES: usize = if cfg!(test) { 1 << 8 } else { 1 << 15 };
+/// A block whose edges are all ruled out still takes the memory of this many.
+const EDGES_PER_SLOT: usize = 8;
+/// With fewer edges read for each id, the bottlenecks would cost more than they save.
+const DENSE_EDGES_PER_ID: usize = 12;
 
 pub(super) struct Buffer {
     /// In pieces, and in order.
@@ -28,11 +34,19 @@ pub(super) struct Buffer {
     /// The ids that have been in a loop. Any other vertex is in the forest.
     pub(super) in_edges: Bits,
     blocks: Vec<Slot>,
-    edges: usize,
-    /// The highest that a lane has seen. It only decides when to pause.
-    id_bound: Arc<AtomicUsize>,
-    sign: f64,
+    edges_read: usize,
+    dense_edges: usize,
+    shared: Arc<Shared>,
     is_bounded: bool,
+}
+
+/// What the lanes use between two pauses. The counts only decide when to pause.
+#[derive(Default)]
+pub(super) struct Shared {
+    sign: f64,
+    bottlenecks: Bottlenecks,
+    stored: AtomicUsize,
+    id_bound: AtomicUsize,
 }
 
 /// Handed out in order, and filled by a lane.
@@ -47,8 +61,10 @@ pub(super) struct Block {
 impl Buffer {
     /// Each weight is multiplied by `sign`.
     pub(super) fn new(sign: f64, is_bounded: bool) -> Self {
-        let (forest, in_edges, blocks, id_bound) = Default::default();
-        Self { forest, in_edges, blocks, edges: 0, id_bound, sign, is_bounded }
+        let (forest, in_edges, blocks) = Default::default();
+        let (shared, dense_edges) =
+            (Arc::new(Shared { sign, ..Shared::default() }), FIRST_DENSE_EDGES);
+        Self { forest, in_edges, blocks, edges_read: 0, dense_edges, shared, is_bounded }
     }
 
     /// Keeps only the forest.
@@ -68,38 +84,64 @@ impl Buffer {
             edges.push(block.edges);
         }
         let forest = if job.method() == Method::Paper { paper::forest } else { kruskal::forest };
-        (self.forest, self.edges) = (forest(edges, names.id_bound(), Ranks::new(names), job)?, 0);
+        self.forest = forest(edges, names.id_bound(), Ranks::new(names), job)?;
         Ok(())
     }
 }
 
 impl EdgeSink for Buffer {
-    type Shared = (Slot, Arc<AtomicUsize>, f64);
+    type Shared = (Slot, Arc<Shared>);
     type Output = ();
 
+    const PAUSES_IN_MEMORY: bool = true;
+
     fn in_order(&mut self, edges: usize) -> Self::Shared {
-        self.edges += edges;
+        self.edges_read += edges;
         let slot = Slot::default();
         self.blocks.push(Arc::clone(&slot));
-        (slot, Arc::clone(&self.id_bound), self.sign)
+        (slot, Arc::clone(&self.shared))
     }
 
-    fn in_parallel((slot, id_bound, sign): Self::Shared, block: EdgeBlock<'_>) {
-        id_bound.fetch_max(block.id_bound, Relaxed);
+    fn in_parallel((slot, shared): Self::Shared, block: EdgeBlock<'_>) {
+        let Shared { sign, bottlenecks, stored, id_bound } = &*shared;
         let loops = Vec::from_iter(block.edges.iter().filter(|[a, b]| a == b).map(|&[id, _]| id));
         let mut edges = Vec::with_capacity(block.edges.len() - loops.len());
-        let weighted = block.edges.iter().zip(block.weights).filter(|([a, b], _)| a != b);
-        edges.extend(weighted.map(|(&ends, weight)| Weighted::new(ends, sign * weight)));
-        let lacks_weights = edges.len() + loops.len() < block.edges.len();
+        for (&[a, b], weight) in block.edges.iter().zip(block.weights) {
+            if a != b && !bottlenecks.rule_out([a, b], sign * weight) {
+                edges.push(Weighted::new([a, b], sign * weight));
+            }
+        }
+        // A copy, because an allocator may keep the whole of a block that is shrunk.
+        if edges.len() < edges.capacity() * 7 / 8 {
+            edges = edges.clone();
+        }
+        id_bound.fetch_max(block.id_bound, Relaxed);
+        stored.fetch_add(edges.len() + loops.len() + EDGES_PER_SLOT, Relaxed);
+        let lacks_weights =
+            block.weights.len() < block.edges.len() && loops.len() < block.edges.len();
         slot.get_or_init(|| Block { edges, loops, lacks_weights });
     }
 
     fn is_full(&self) -> bool {
-        self.is_bounded && self.edges > FREE_EDGES + EDGES_PER_ID * self.id_bound.load(Relaxed)
+        let [stored, ids] = [&self.shared.stored, &self.shared.id_bound].map(|it| it.load(Relaxed));
+        let if_dense = self.dense_edges + DENSE_EDGES_PER_ID * ids;
+        self.is_bounded && stored > if_dense.min(FREE_EDGES + EDGES_PER_ID * ids)
     }
 
-    fn make_room(&mut self, numbering: &Numbering, job: &mut Job<'_, '_>) -> Result<(), Error> {
-        self.reduce(&VertexNames::so_far(numbering), job)
+    fn make_room(
+        &mut self,
+        names: impl FnOnce() -> VertexNames,
+        job: &mut Job<'_, '_>,
+    ) -> Result<(), Error> {
+        let names = names();
+        self.reduce(&names, job)?;
+        let bottlenecks = match self.edges_read >= DENSE_EDGES_PER_ID * names.id_bound() {
+            true => Bottlenecks::new(&self.forest, names.id_bound()),
+            false => Bottlenecks::default(),
+        };
+        self.shared = Arc::new(Shared { sign: self.shared.sign, bottlenecks, ..Shared::default() });
+        self.dense_edges = FREE_EDGES.min(2 * self.dense_edges);
+        Ok(())
     }
 }
 
@@ -136,8 +178,44 @@ mod tests {
                 let buffer = Buffer::new(1.0, true);
                 let (buffer, _) =
                     runner.job(None, |job| graph().stream(job, buffer, drop)).unwrap();
-                assert!(workers == 64 || buffer.edges < 8000, "{} edges are kept", buffer.edges);
+                let stored = buffer.shared.stored.load(Relaxed);
+                assert!(workers == 64 || stored < 8000, "{stored} edges are kept");
             }
         }
+    }
+
+    /// Two dense parts with many ties, in memory. Each part has a vertex with only heavy edges.
+    #[test]
+    fn most_edges_of_a_dense_graph_are_ruled_out_and_the_forest_is_the_same() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let edges = generate::uniform(60, 40_000, 2).map(|[a, b]| [a, b & !1 | a & 1]);
+        // Numbers that are too large to be ids begin between two pauses.
+        let enlarge = |(edge, at): ([u32; 2], u32)| {
+            edge.map(|end| if end >= 50 && at > 9000 { end << 24 } else { end })
+        };
+        let edges = Vec::from_iter(edges.zip(0..).map(enlarge));
+        let weight = |edge: &[u32; 2]| {
+            f64::from(random.i16(..) / 64) + 1e4 * f64::from(edge[0].min(edge[1]) < 2)
+        };
+        let weights = Vec::from_iter(edges.iter().map(weight));
+        let graph = || Graph::weighted(&edges, &weights).unwrap();
+        for find in [forest::minimum, forest::maximum] {
+            let rows = |method| {
+                let mut runner = Runner::new(method).config(Config::new().workers(3));
+                let found = find(graph(), &mut runner).unwrap();
+                Vec::from_iter(found.edges().map(|it| format!("{} {} {}", it.a, it.b, it.weight)))
+            };
+            assert_eq!(
+                [Method::Sequential, Method::Pipe].map(rows),
+                [(); 2].map(|()| rows(Method::Paper))
+            );
+        }
+        let mut runner = Runner::new(Method::Sequential);
+        let (buffer, _) =
+            runner.job(None, |job| graph().stream(job, Buffer::new(1.0, true), drop)).unwrap();
+        let kept = edges.iter().zip(&weights).filter(|&(&edge, &weight)| {
+            edge[0].max(edge[1]) < 50 && !buffer.shared.bottlenecks.rule_out(edge, weight)
+        });
+        assert!(kept.count() < edges.len() / 10);
     }
 }

@@ -4,6 +4,7 @@
 //! the forest is the same for any order of the input, method and workers.
 
 mod answer;
+mod bottlenecks;
 mod buffer;
 mod edge;
 mod kruskal;

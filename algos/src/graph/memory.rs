@@ -15,17 +15,46 @@ use crate::{Error, Method, Phase};
 
 /// Long enough that two lanes seldom write to one cache line, where edges are in order.
 const BLOCK_EDGES: usize = 1 << 15;
+/// The edges between two chances to pause.
+const LEAST_PART: usize = if cfg!(test) { 1 << 10 } else { 3 * BLOCK_EDGES };
+const MOST_PART: usize = 1 << 23;
 /// Arrays of this many ids, and as many more as the edges have ends, cost little beside the input.
 const FREE_IDS: usize = 1 << 16;
 
-pub(super) fn stream<'a, S: EdgeSink + 'a>(
+pub(super) fn stream<'a, S: EdgeSink + 'a, T: FnMut(S::Output) + Send + 'a>(
     edges: &'a [Edge],
     weights: &'a [f64],
     job: &mut Job<'_, 'a>,
-    mut sink: S,
-    mut take: impl FnMut(S::Output) + Send + 'a,
+    sink: S,
+    take: T,
 ) -> Result<(S, VertexNames), Error> {
-    let mut ids = Ids { limit: FREE_IDS + 2 * edges.len(), ..Ids::default() };
+    let ids = Ids { limit: FREE_IDS + 2 * edges.len(), ..Ids::default() };
+    let (mut stages, mut done) = ((ids, sink, take), 0);
+    loop {
+        // Each part is as long as all before it, within limits, so that there are few.
+        let length =
+            if S::PAUSES_IN_MEMORY { done.clamp(LEAST_PART, MOST_PART) } else { edges.len() };
+        let part = done..edges.len().min(done + length);
+        done = part.end;
+        let part_weights = weights.get(part.clone()).unwrap_or_default();
+        stages = stream_part(&edges[part], part_weights, job, stages)?;
+        if done == edges.len() {
+            let (ids, sink, _) = stages;
+            return Ok((sink, VertexNames::of_memory(ids.direct, ids.large, done)));
+        }
+        let (ids, sink, _) = &mut stages;
+        if sink.is_full() {
+            sink.make_room(|| VertexNames::of_memory(ids.direct, ids.large.clone(), done), job)?;
+        }
+    }
+}
+
+fn stream_part<'a, S: EdgeSink + 'a, T: FnMut(S::Output) + Send + 'a>(
+    edges: &'a [Edge],
+    weights: &'a [f64],
+    job: &mut Job<'_, 'a>,
+    (mut ids, mut sink, mut take): (Ids, S, T),
+) -> Result<(Ids, S, T), Error> {
     let weights = weights.chunks(BLOCK_EDGES).chain(iter::repeat(&[][..]));
     let blocks = edges.chunks(BLOCK_EDGES).zip(weights);
     if job.method() == Method::Sequential {
@@ -36,6 +65,7 @@ pub(super) fn stream<'a, S: EdgeSink + 'a>(
         })?;
     } else {
         let (mut lent, lender) = lend((ids, sink));
+        let (mut lent_take, take_lender) = lend(take);
         let scan = layers::par_map(|(block, weights)| (block, weights, bound(block)));
         let number = layers::map(move |(block, weights, bound)| {
             let (block, id_bound) = lent.0.number(block, bound);
@@ -48,11 +78,11 @@ pub(super) fn stream<'a, S: EdgeSink + 'a>(
         let pipeline = Pipeline::new(Pipe::new(scan).named("scan"))
             .then(Pipe::new(number).named("number"))
             .then(Pipe::new(absorb).named("absorb"))
-            .then(Pipe::new(layers::sink(take)).named("fold"));
+            .then(Pipe::new(layers::sink(move |output| (*lent_take)(output))).named("fold"));
         job.run(Phase::Reading, job.of_blocks(pipeline), blocks, |end| end.for_each(drop))?;
-        (ids, sink) = lender.take_back();
+        ((ids, sink), take) = (lender.take_back(), take_lender.take_back());
     }
-    Ok((sink, VertexNames::of_memory(ids.direct, ids.large, edges.len())))
+    Ok((ids, sink, take))
 }
 
 fn edges_of<'a>(edges: &'a [Edge], weights: &'a [f64], id_bound: usize) -> EdgeBlock<'a> {

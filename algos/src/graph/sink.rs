@@ -1,7 +1,8 @@
 //! What a job does with the edges as they are read.
 
-use dynpipe_formats::{Edge, Numbering};
+use dynpipe_formats::Edge;
 
+use super::VertexNames;
 use crate::Error;
 use crate::job::Job;
 
@@ -27,6 +28,9 @@ pub(crate) trait EdgeSink: Send {
     type Shared: Send;
     type Output: Send;
 
+    /// Whether it is worth asking [`is_full`](Self::is_full) even of edges that are in memory.
+    const PAUSES_IN_MEMORY: bool = false;
+
     /// The next block has so many edges.
     fn in_order(&mut self, edges: usize) -> Self::Shared;
 
@@ -37,13 +41,17 @@ pub(crate) trait EdgeSink: Send {
         Self::in_parallel(self.in_order(block.edges.len()), block)
     }
 
-    /// Whether the reading of text should pause, once the blocks under way have been taken.
+    /// Whether the reading should pause, once the blocks under way have been taken.
     fn is_full(&self) -> bool {
         false
     }
 
-    /// What the job does during such a pause.
-    fn make_room(&mut self, _: &Numbering, _: &mut Job<'_, '_>) -> Result<(), Error> {
+    /// What the job does during such a pause. It may ask for the names so far.
+    fn make_room(
+        &mut self,
+        _: impl FnOnce() -> VertexNames,
+        _: &mut Job<'_, '_>,
+    ) -> Result<(), Error> {
         Ok(())
     }
 }

@@ -42,7 +42,7 @@ impl<'a> Text<'a> {
                 job.control().count_task();
                 job.control().check()?;
                 if sink.is_full() {
-                    sink.make_room(&numbering, job)?;
+                    sink.make_room(|| VertexNames::so_far(&numbering), job)?;
                     job.control().begin(Phase::Reading, None);
                 }
             }
@@ -55,7 +55,7 @@ impl<'a> Text<'a> {
                 if !is_paused.load(Relaxed) {
                     break;
                 }
-                stages.sink.make_room(&stages.numbering, job)?;
+                stages.sink.make_room(|| VertexNames::so_far(&stages.numbering), job)?;
             }
             Stages { numbering, sink, .. } = stages;
         }

@@ -7,12 +7,12 @@
 use std::mem;
 use std::sync::Arc;
 
-use dynpipe_formats::{Edge, Numbering};
+use dynpipe_formats::Edge;
 use hashbrown::HashSet;
 
 use super::buckets::{Slab, bucket_count};
 use super::sketch::Sketch;
-use crate::graph::{EdgeBlock, EdgeSink, SLAB_EDGES, Slabs, key};
+use crate::graph::{EdgeBlock, EdgeSink, SLAB_EDGES, Slabs, VertexNames, key};
 use crate::job::Job;
 use crate::{Error, Phase};
 
@@ -55,7 +55,11 @@ impl EdgeSink for Edges {
         self.is_full
     }
 
-    fn make_room(&mut self, _: &Numbering, job: &mut Job<'_, '_>) -> Result<(), Error> {
+    fn make_room(
+        &mut self,
+        _: impl FnOnce() -> VertexNames,
+        job: &mut Job<'_, '_>,
+    ) -> Result<(), Error> {
         self.distinct = drop_repeats(self.take_slabs(), false, job)?;
         let distinct = self.distinct.iter().map(Vec::len).sum();
         (self.dropped, self.is_full) = (self.sketch.added() - distinct, false);

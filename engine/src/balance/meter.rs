@@ -186,9 +186,9 @@ impl Meter {
 
     /// Shares out `busy`, the time of all turns since the last report, as the estimate suggests.
     pub(crate) fn report(&mut self, extent: &Extent, busy: Duration, mut send: impl FnMut(Sample)) {
-        let was_dear = self.visit_cost.is_dear();
+        let was_costly = self.visit_cost.is_costly();
         self.visit_cost.judge();
-        if self.visit_cost.is_dear() && !was_dear {
+        if self.visit_cost.is_costly() && !was_costly {
             self.estimate = None;
         }
         self.renew_estimate(extent);
@@ -214,7 +214,7 @@ impl Meter {
     }
 
     fn first_estimate(&self, extent: &Extent) -> (Buckets, Accounts) {
-        let is_divisible = !self.saw_keys || self.visit_cost.is_dear();
+        let is_divisible = !self.saw_keys || self.visit_cost.is_costly();
         let buckets =
             Buckets::even(if is_divisible { span(extent) } else { extent.filters.start..0 });
         let mut shares = Accounts::default();
@@ -232,7 +232,7 @@ impl Meter {
             nanos.iter_mut().zip(slowest).for_each(|(nanos, slowest)| *nanos -= slowest);
         }
         let (visits, single) = (single_visits.iter().sum::<f64>(), mem::take(&mut nanos[SINGLE]));
-        if visits > 0.0 && self.visit_cost.is_dear() {
+        if visits > 0.0 && self.visit_cost.is_costly() {
             nanos
                 .iter_mut()
                 .zip(single_visits)
@@ -265,18 +265,18 @@ impl Sampled {
 impl VisitCost {
     fn judge(&mut self) {
         if self.busy >= VISIT_WINDOW {
-            let is_dear = self.busy.as_nanos() as f64 > SPLIT_NANOS * self.visits as f64
+            let is_costly = self.busy.as_nanos() as f64 > SPLIT_NANOS * self.visits as f64
                 || self.visits > SPLIT_VISITS * self.items;
             let score = match self.visits {
                 0 => self.score,
-                _ if is_dear => self.score + 1,
+                _ if is_costly => self.score + 1,
                 _ => self.score.saturating_sub(1),
             };
             *self = Self { score: score.min(2 * COSTLY_WINDOWS), ..Self::default() };
         }
     }
 
-    fn is_dear(&self) -> bool {
+    fn is_costly(&self) -> bool {
         self.score >= COSTLY_WINDOWS
     }
 }

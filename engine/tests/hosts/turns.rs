@@ -8,7 +8,7 @@ use dynpipe::{Context, Filter, Outcome, Pipe, Pipeline, Spawner, Step, layers};
 use crate::support::{Counter, config, par_stage, stage};
 
 const FREE: u64 = 0;
-const DEAR: u64 = 1;
+const COSTLY: u64 = 1;
 
 type Work<'a> = &'a (dyn Fn(u64) -> u64 + Sync);
 
@@ -16,7 +16,7 @@ fn check(make: for<'a> fn(Work<'a>) -> Pipeline<'a, u64, u64>) {
     for workers in [1, 2] {
         let begun = Counter::default();
         let work = |item| {
-            if item == DEAR {
+            if item == COSTLY {
                 begun.add();
                 thread::sleep(Duration::from_millis(1));
             }
@@ -28,7 +28,7 @@ fn check(make: for<'a> fn(Work<'a>) -> Pipeline<'a, u64, u64>) {
                 scope.spawn(|| sender.send_batch(&mut vec![FREE; 100_000]).unwrap());
                 assert_eq!(receiver.iter().take(100_000).flatten().count(), 100_000);
             });
-            let mut items = vec![DEAR; 1000];
+            let mut items = vec![COSTLY; 1000];
             items[0] = FREE;
             thread::scope(|scope| {
                 // The link may be shorter than the batch, so this may block until the cancel.
