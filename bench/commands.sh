@@ -2,12 +2,14 @@
 # The figures that need whole processes: peak memory, growth with the input, the shell's own tools,
 # and several hosts. It needs Linux, GNU time, and 4 GB in the temporary folder.
 #
-# usage: bench/commands.sh [memory|growth|lines|window|reports|forest|bitriangles|hosts]...
+# usage: bench/commands.sh [memory|growth|lines|window|reports|forest|bitriangles|hosts|c]...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 cargo build --quiet --release -p dynpipe-cli
-PATH="$(realpath "${CARGO_TARGET_DIR:-target}")/release:$PATH"
+root=$PWD
+built=$(realpath "${CARGO_TARGET_DIR:-target}")/release
+PATH="$built:$PATH"
 export LC_ALL=C
 rounds=${ROUNDS:-5}
 work=$(mktemp -d)
@@ -90,6 +92,12 @@ forest() {
     echo "$count edges"
     race "dynpipe forest --columns 1,2 "{rising,falling,equal,path}.txt
   done
+  for count in 50000 500000; do
+    for shape in rising falling equal path; do
+      head -$count $shape.txt >"$shape-$count.txt"
+    done
+    race "dynpipe watch forest --columns 1,2 --every 1 --window $((count / 2)) "{rising,falling,equal,path}"-$count.txt"
+  done
 }
 
 bitriangles() {
@@ -105,13 +113,19 @@ bitriangles() {
 hosts() {
   dynpipe gen uniform >uniform.txt
   printf '127.0.0.1:%s\n' 2710{0..3} >list
-  command time -f "one host: %e s, %M KiB" dynpipe triangles uniform.txt --json
+  local host="dynpipe triangles uniform.txt --hosts list --host-index"
+  race "dynpipe triangles uniform.txt" "$host 3 & $host 2 & $host 1 & $host 0; wait"
   for index in 0 1 2 3; do
-    command time -f "host $index: %e s, %M KiB" \
-      dynpipe triangles uniform.txt --json --stats --hosts list --host-index $index >"host.$index" 2>&1 &
+    $host $index --stats 2>&1 | grep "bytes.sent" &
   done
   wait
-  cat host.*
+}
+
+c() {
+  cargo build --quiet --release --manifest-path "$root/Cargo.toml" -p dynpipe-ffi -p dynpipe --lib --example sieve
+  cc -O2 "$root/ffi/examples/sieve.c" -I"$root/ffi/include" "$built/libdynpipe.a" -lm -pthread -o sieve-c
+  cp "$built/examples/sieve" sieve-rust
+  race "./sieve-"{rust,c}" 20000000"
 }
 
 (($#)) || set -- memory growth lines window reports hosts
@@ -126,6 +140,7 @@ for part; do
     forest) forest ;;
     bitriangles) bitriangles ;;
     hosts) hosts ;;
+    c) c ;;
     *) echo "there is no part named $part" >&2 && exit 2 ;;
   esac
 done

@@ -23,17 +23,18 @@ fn free_under(root: &Path) -> u64 {
 /// A container may see only some of them, with its own group at the top.
 fn free_in_groups(root: &Path, line: &str) -> Option<u64> {
     let (controllers, own) = line.split_once(':')?.1.split_once(":/")?;
-    let (folder, limit, usage, cache) = if controllers.is_empty() {
-        ("", "memory.max", "memory.current", "inactive_file ")
+    let (folder, limit, usage, prefix) = if controllers.is_empty() {
+        ("", "memory.max", "memory.current", "")
     } else if controllers.split(',').any(|name| name == "memory") {
-        ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file ")
+        ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_")
     } else {
         return None;
     };
     let room = |group: &Path| {
         let group = root.join("sys/fs/cgroup").join(folder).join(group);
         // The usage includes cached files, which the kernel drops before it kills anything.
-        let cache = field(&group.join("memory.stat"), cache).unwrap_or(0);
+        let cached = |list| field(&group.join("memory.stat"), &format!("{prefix}{list}_file "));
+        let cache = cached("active").unwrap_or(0) + cached("inactive").unwrap_or(0);
         let used = field(&group.join(usage), "").unwrap_or(0).saturating_sub(cache);
         Some(field(&group.join(limit), "")?.saturating_sub(used))
     };
@@ -76,7 +77,7 @@ mod tests {
             ("a/b/memory.max", "800\n"),
             ("a/memory.max", "1000\n"),
             ("a/memory.current", "700\n"),
-            ("a/memory.stat", "anon 500\ninactive_file 200\n"),
+            ("a/memory.stat", "anon 500\ninactive_file 150\nactive_file 50\n"),
         ];
         assert_eq!(free_with("0::/a/b\n", &files), 500);
     }

@@ -76,7 +76,8 @@ typedef struct dynpipe_settings {
   size_t batch_items;
   // The most batches between two workers: 16 by default.
   size_t ring_slots;
-  // Ends the run with `DYNPIPE_ERROR_TIMED_OUT` if it lasts longer.
+  // Ends the run with `DYNPIPE_ERROR_TIMED_OUT` if it lasts longer. A graph job is many runs, and
+  // this limits each; `dynpipe_runner_cancel` ends the whole job.
   uint64_t timeout_ms;
   // Worker threads are named "NAME-0", "NAME-1" and so on.
   const char *thread_name;
@@ -434,11 +435,14 @@ dynpipe_status dynpipe_send(struct dynpipe_pipeline *pipeline,
                             size_t *sent);
 
 // Says that event time, in a unit of your choice, has reached `time`, which wakes the filters whose
-// timers are due. It waits for room.
-dynpipe_status dynpipe_send_watermark(struct dynpipe_pipeline *pipeline, int64_t time);
+// timers are due. It waits for room as `dynpipe_send` does.
+dynpipe_status dynpipe_send_watermark(struct dynpipe_pipeline *pipeline,
+                                      int64_t time,
+                                      int64_t timeout_ms);
 
-// Sends `DYNPIPE_MARK_ROUND` to every filter and generator. It waits for room.
-dynpipe_status dynpipe_end_round(struct dynpipe_pipeline *pipeline);
+// Sends `DYNPIPE_MARK_ROUND` to every filter and generator. It waits for room as `dynpipe_send` does.
+dynpipe_status dynpipe_end_round(struct dynpipe_pipeline *pipeline,
+                                 int64_t timeout_ms);
 
 // Ends the stream: every filter and generator gets `DYNPIPE_MARK_END`. It never waits.
 dynpipe_status dynpipe_finish(struct dynpipe_pipeline *pipeline);

@@ -28,8 +28,8 @@ pub(crate) trait Input: Send {
         sent: &mut usize,
     ) -> Result<Status>;
 
-    fn send_watermark(&mut self, time: i64) -> Result<Status>;
-    fn end_round(&mut self) -> Result<Status>;
+    fn send_watermark(&mut self, time: i64, timeout: Option<Duration>) -> Result<Status>;
+    fn end_round(&mut self, timeout: Option<Duration>) -> Result<Status>;
     fn finish(self: Box<Self>);
 }
 
@@ -90,6 +90,17 @@ struct TypedInput<S> {
     buffer: Vec<S>,
 }
 
+impl<S> TypedInput<S> {
+    fn send_mark(
+        &mut self,
+        timeout: Option<Duration>,
+        send: impl FnOnce(&mut Sender<S>) -> std::result::Result<(), SendError>,
+    ) -> Result<Status> {
+        let has_room = timeout.is_none_or(|timeout| self.sender.wait_for_mark_room(timeout));
+        if has_room { status(send(&mut self.sender)) } else { Ok(DYNPIPE_WOULD_BLOCK) }
+    }
+}
+
 impl<S: Slot> Input for TypedInput<S> {
     fn item_size(&self) -> usize {
         self.items.size
@@ -136,12 +147,12 @@ impl<S: Slot> Input for TypedInput<S> {
         Ok(DYNPIPE_OK)
     }
 
-    fn send_watermark(&mut self, time: i64) -> Result<Status> {
-        status(self.sender.send_watermark(time))
+    fn send_watermark(&mut self, time: i64, timeout: Option<Duration>) -> Result<Status> {
+        self.send_mark(timeout, |sender| sender.send_watermark(time))
     }
 
-    fn end_round(&mut self) -> Result<Status> {
-        status(self.sender.end_round())
+    fn end_round(&mut self, timeout: Option<Duration>) -> Result<Status> {
+        self.send_mark(timeout, Sender::end_round)
     }
 
     fn finish(self: Box<Self>) {

@@ -128,18 +128,24 @@ pub unsafe extern "C" fn dynpipe_send(
 }
 
 /// Says that event time, in a unit of your choice, has reached `time`, which wakes the filters whose
-/// timers are due. It waits for room.
+/// timers are due. It waits for room as `dynpipe_send` does.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn dynpipe_send_watermark(pipeline: *mut Pipeline, time: i64) -> Status {
+pub unsafe extern "C" fn dynpipe_send_watermark(
+    pipeline: *mut Pipeline,
+    time: i64,
+    timeout_ms: i64,
+) -> Status {
     // SAFETY: the program keeps the header's rules.
-    guard(|| unsafe { with_input(pipeline, |input| input.send_watermark(time)) })
+    guard(|| unsafe {
+        with_input(pipeline, |input| input.send_watermark(time, timeout(timeout_ms)?))
+    })
 }
 
-/// Sends `DYNPIPE_MARK_ROUND` to every filter and generator. It waits for room.
+/// Sends `DYNPIPE_MARK_ROUND` to every filter and generator. It waits for room as `dynpipe_send` does.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn dynpipe_end_round(pipeline: *mut Pipeline) -> Status {
+pub unsafe extern "C" fn dynpipe_end_round(pipeline: *mut Pipeline, timeout_ms: i64) -> Status {
     // SAFETY: the program keeps the header's rules.
-    guard(|| unsafe { with_input(pipeline, |input| input.end_round()) })
+    guard(|| unsafe { with_input(pipeline, |input| input.end_round(timeout(timeout_ms)?)) })
 }
 
 /// Ends the stream: every filter and generator gets `DYNPIPE_MARK_END`. It never waits.

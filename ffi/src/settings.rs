@@ -31,7 +31,8 @@ pub struct Settings {
     pub batch_items: usize,
     /// The most batches between two workers: 16 by default.
     pub ring_slots: usize,
-    /// Ends the run with `DYNPIPE_ERROR_TIMED_OUT` if it lasts longer.
+    /// Ends the run with `DYNPIPE_ERROR_TIMED_OUT` if it lasts longer. A graph job is many runs, and
+    /// this limits each; `dynpipe_runner_cancel` ends the whole job.
     pub timeout_ms: u64,
     /// Worker threads are named "NAME-0", "NAME-1" and so on.
     pub thread_name: *const c_char,

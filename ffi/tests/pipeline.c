@@ -208,9 +208,9 @@ static void filters_change_keys_and_wake_on_time(void) {
     // The filter of key 1 moves to 2 and 3, so the last item opens another.
     account items[] = {{1, 1}, {1, 2}, {2, 4}, {1, 8}};
     CHECK_OK(dynpipe_send(pipeline, items, 4, DYNPIPE_FOREVER, NULL));
-    CHECK_OK(dynpipe_send_watermark(pipeline, 49));
-    CHECK_OK(dynpipe_end_round(pipeline));
-    CHECK_OK(dynpipe_send_watermark(pipeline, 51));
+    CHECK_OK(dynpipe_send_watermark(pipeline, 49, DYNPIPE_FOREVER));
+    CHECK_OK(dynpipe_end_round(pipeline, DYNPIPE_FOREVER));
+    CHECK_OK(dynpipe_send_watermark(pipeline, 51, DYNPIPE_FOREVER));
     CHECK_OK(dynpipe_finish(pipeline));
 
     account expected[] = {{149, 7}, {149, 8}, {251, 7}, {51, 8}}, result;
@@ -228,7 +228,27 @@ static void filters_change_keys_and_wake_on_time(void) {
     dynpipe_free(pipeline);
 }
 
-// Much to say
+static void one_thread_can_send_watermarks_and_receive(void) {
+    dynpipe_stage stage = {.item_size = 8, .result_size = 8, .generator.item = emit_item};
+    dynpipe_settings small = {.batch_items = 2, .ring_slots = 2};
+    dynpipe_pipeline *pipeline;
+    CHECK_OK(dynpipe_start(&stage, 1, &small, &pipeline));
+    int64_t time = 0, result;
+    size_t count;
+    // Nothing is received, so the marks must run out of room.
+    dynpipe_status status;
+    while ((status = dynpipe_send_watermark(pipeline, ++time, 0)) == DYNPIPE_OK) {
+        dynpipe_send(pipeline, &time, 1, 0, &count);
+    }
+    CHECK(status == DYNPIPE_WOULD_BLOCK);
+    while ((status = dynpipe_end_round(pipeline, 1)) == DYNPIPE_WOULD_BLOCK) {
+        dynpipe_receive(pipeline, &result, 1, 0, &count);
+    }
+    CHECK_OK(status);
+    dynpipe_free(pipeline);
+}
+
+// Much output
 
 static dynpipe_step count_down(void *state, dynpipe_context *context) {
     uint64_t *left = state;
@@ -338,7 +358,8 @@ static void wrong_calls_get_errors(void) {
     CHECK(dynpipe_send(NULL, &item, 1, 0, &count) == wrong && count == 0);
     CHECK(dynpipe_receive(NULL, &item, 1, 0, &count) == wrong);
     CHECK(dynpipe_finish(NULL) == wrong && dynpipe_cancel(NULL) == wrong);
-    CHECK(dynpipe_end_round(NULL) == wrong && dynpipe_send_watermark(NULL, 0) == wrong);
+    CHECK(dynpipe_end_round(NULL, DYNPIPE_FOREVER) == wrong &&
+          dynpipe_send_watermark(NULL, 0, DYNPIPE_FOREVER) == wrong);
     CHECK(dynpipe_get_stats(NULL, &stats) == wrong && dynpipe_emit(NULL, &item) == wrong);
     CHECK(dynpipe_fail(NULL, NULL) == DYNPIPE_FAIL && dynpipe_watermark(NULL) == INT64_MIN);
     dynpipe_free(NULL);
@@ -399,7 +420,7 @@ static void a_run_that_is_never_finished_ends(void) {
 
     pipeline = start(&stage, 1);
     CHECK_OK(dynpipe_send(pipeline, items, 2, DYNPIPE_FOREVER, NULL));
-    CHECK_OK(dynpipe_end_round(pipeline));
+    CHECK_OK(dynpipe_end_round(pipeline, DYNPIPE_FOREVER));
     CHECK_OK(dynpipe_receive(pipeline, items, 2, DYNPIPE_FOREVER, &count));
     dynpipe_free(pipeline);
 }
@@ -408,6 +429,7 @@ int main(void) {
     items_of_every_size_arrive_whole();
     a_map_feeds_keyed_filters_in_order();
     filters_change_keys_and_wake_on_time();
+    one_thread_can_send_watermarks_and_receive();
     a_generator_resumes();
     a_mistake_fails_the_run_after_the_earlier_results();
     wrong_stages_and_settings_get_errors();

@@ -216,7 +216,7 @@ fn push_plain_edges(
                 }
                 out.push_names([source, target]);
             }
-            out.tally.lines += (out.edges().len() - before) as u64;
+            out.counts.lines += (out.edges().len() - before) as u64;
         }
         _ => {}
     }
@@ -234,17 +234,18 @@ fn parse_rows(
     let mut scratch = Default::default();
     for row in rows {
         let cell = |column: usize| columns[column].as_ref().map_or(Cell::Null, |it| it.cell(row));
-        if let Err(mut flaw) = selection.read(cell, &mut scratch).and_then(|row| out.push_row(&row))
+        if let Err(mut line_error) =
+            selection.read(cell, &mut scratch).and_then(|row| out.push_row(&row))
         {
             let mut ends = selection.ends.iter().flatten();
             if selection.nulls.is_empty() && ends.any(|&end| matches!(cell(end), Cell::Null)) {
-                flaw =
+                line_error =
                     LineError::Malformed("has a null for a vertex (--null '' keeps the other one)");
             }
             let shown = Vec::from_iter(columns.iter().flatten().map(|it| it.cell(row).to_string()));
-            parse::skip(layout, flaw, shown.join(",").as_bytes(), 1, out)?;
+            parse::skip(layout, line_error, shown.join(",").as_bytes(), 1, out)?;
         }
-        out.tally.lines += 1;
+        out.counts.lines += 1;
     }
     Ok(())
 }

@@ -14,7 +14,7 @@ pub(crate) struct Layout {
     pub parts: usize,
     /// A header declares the vertices 1 to this number, for sources and for targets.
     pub declared: [u64; 2],
-    pub claim: Option<StatedCount>,
+    pub stated_count: Option<StatedCount>,
     /// What the first row of an edge list states, if it is a row of counts and no edge after all.
     pub counts: Option<StatedCount>,
     pub skip_bad_lines: bool,

@@ -59,10 +59,10 @@ pub fn read_and_rank(
             control.cancel();
         }
     })?;
-    let (id_bound, declared) = (numbers.count as usize, names.unused_count(|id| numbers.has(id)));
-    let report = names.into_report();
-
-    let degrees = Degrees::new(numbers.into_degrees());
+    let DenseIds { numbers, degrees } = numbers;
+    let declared = names.unused_count(|id| numbers.get(id as usize).is_some_and(|&it| it > 0));
+    drop(numbers);
+    let (id_bound, report, degrees) = (degrees.len(), names.into_report(), Degrees::new(degrees));
     let ranking = runner.job(bytes, |job| Ranking::new(&degrees, degrees.sums(job)?, job))?;
     let (rank_bound, ranges) = (ranking.len(), ranges(&ranking, &degrees.into_vec()));
     let ranks = if let Ranking::ByDegree { ranks, .. } = ranking { ranks } else { Vec::new() };
@@ -86,36 +86,29 @@ fn ranges(ranking: &Ranking, degrees: &[u32]) -> Vec<Range<u32>> {
 /// Numbers the vertices without gaps, since every host keeps state for each number.
 #[derive(Default)]
 struct DenseIds {
-    /// By the reader's id: one more than its number or else 0, and its degree with repeats.
-    vertices: Vec<(u32, u32)>,
-    count: u32,
+    /// By the reader's id: one more than its number, or else 0.
+    numbers: Vec<u32>,
+    /// By number, with repeats.
+    degrees: Vec<u32>,
 }
 
 impl DenseIds {
     fn renumber(&mut self, (mut edges, id_bound): (Vec<Edge>, usize)) -> Vec<Edge> {
-        self.vertices.resize(id_bound.max(self.vertices.len()), (0, 0));
+        self.numbers.resize(id_bound.max(self.numbers.len()), 0);
         for end in edges.as_flattened_mut() {
-            let (number, degree) = &mut self.vertices[*end as usize];
+            let number = &mut self.numbers[*end as usize];
             if *number == 0 {
-                self.count += 1;
-                *number = self.count;
+                self.degrees.push(0);
+                *number = self.degrees.len() as u32;
             }
-            (*end, *degree) = (*number - 1, degree.saturating_add(1));
+            *end = *number - 1;
         }
         edges.retain(|[a, b]| a != b);
-        edges
-    }
-
-    fn has(&self, id: u32) -> bool {
-        self.vertices.get(id as usize).is_some_and(|&(number, _)| number > 0)
-    }
-
-    fn into_degrees(self) -> Vec<u32> {
-        let mut degrees = vec![0; self.count as usize];
-        for (number, degree) in self.vertices.into_iter().filter(|&(number, _)| number > 0) {
-            degrees[number as usize - 1] = degree;
+        // A loop of its own, so that its cache misses do not wait for those above.
+        for &end in edges.as_flattened() {
+            self.degrees[end as usize] = self.degrees[end as usize].saturating_add(1);
         }
-        degrees
+        edges
     }
 }
 

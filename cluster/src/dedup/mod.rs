@@ -82,9 +82,10 @@ impl FirstLines {
         cx: &mut Spawner<Seen>,
     ) -> Result<bool, Error> {
         let workers = host.config.parallelism() as u64;
+        let shares_of = |budget: u64| (budget / LEAST_QUOTA).clamp(1, workers);
         if self.hosts_used == host.index() {
             self.hosts_used += 1;
-            let shares = (host.budget() / LEAST_QUOTA).clamp(1, workers);
+            let shares = shares_of(host.budget());
             let quota = usize::try_from(host.budget() / shares).unwrap_or(usize::MAX);
             for share in 0..shares {
                 let mut seen =
@@ -94,12 +95,12 @@ impl FirstLines {
             }
         }
         let Some(length) = lines.first_undecided() else { return Ok(false) };
-        let quota = LineSet::default().bytes_during_insert(length) as u64;
-        let least = if quota <= LEAST_QUOTA { quota } else { quota * workers };
-        if host.is_last() && host.budgets.iter().all(|&budget| budget < least) {
+        let needed = LineSet::default().bytes_during_insert(length) as u64;
+        if host.is_last() && host.budgets.iter().all(|&it| it / shares_of(it) < needed) {
+            let enough = if needed <= LEAST_QUOTA { needed } else { needed * workers };
             return Err(host.too_small(format!(
-                "a line of {length} bytes fits no host, so more hosts would not help: one needs a \
-                 memory budget of at least {least} bytes"
+                "a line of {length} bytes fits no host, so more hosts would not help; a memory \
+                 budget of {enough} bytes would"
             )));
         }
         Ok(true)

@@ -28,7 +28,12 @@ struct Bucket {
 impl Share {
     /// The share of host `index`, which is in proportion to its weight and at most `most` edges.
     pub(super) fn new(weights: &[u64], index: usize, most: usize) -> Self {
-        let sum = |weights: &[u64]| weights.iter().map(|&w| u128::from(w.max(1))).sum::<u128>();
+        // A host without a budget counts as the largest with one, or it would get every edge.
+        let largest =
+            weights.iter().copied().filter(|&weight| weight < u64::MAX).max().unwrap_or(1);
+        let sum = |weights: &[u64]| -> u128 {
+            weights.iter().map(|&weight| u128::from(weight.min(largest).max(1))).sum()
+        };
         let threshold = ((sum(&weights[..=index]) << 32) / sum(weights)) as u64;
         let count = (most / LEAST_QUOTA).clamp(1, MOST_BUCKETS);
         let bucket = Bucket { edges: Vec::new(), next_sweep: FIRST_SWEEP };
@@ -59,8 +64,12 @@ impl Share {
 
     /// Whether it has at most so many edges, if need be after dropping repeats.
     pub(super) fn fits(&mut self, most: usize) -> bool {
-        if self.len() > most {
-            self.buckets.iter_mut().for_each(|bucket| drop_repeats(&mut bucket.edges));
+        if self.buckets.iter().map(|bucket| bucket.edges.capacity()).sum::<usize>() > most {
+            for Bucket { edges, .. } in &mut self.buckets {
+                drop_repeats(edges);
+                // A copy, because an allocator may keep the whole of a block that is shrunk.
+                *edges = edges.clone();
+            }
         }
         !self.has_overflowed && self.len() <= most
     }
@@ -134,6 +143,7 @@ mod tests {
     fn even_a_hub_is_divided_by_weight() {
         assert_eq!(shares_of_a_star(&[u64::MAX; 4]), [10; 4]);
         assert_eq!(shares_of_a_star(&[100, 300]), [10, 30]);
+        assert_eq!(shares_of_a_star(&[100, u64::MAX, 200]), [8, 16, 16]);
     }
 
     #[test]

@@ -90,7 +90,7 @@ fn a_line_that_fits_no_host_gets_the_budget_that_would_do() {
     };
     let error = dedup(10_000).unwrap_err();
     assert!(error.to_string().contains("more hosts would not help"), "{error}");
-    let least = number_after(&error, "at least ");
+    let least = number_after(&error, "budget of ");
     assert!(dedup(least).is_ok() && dedup(least - 1).is_err());
 }
 

@@ -129,6 +129,13 @@ impl<T> Sender<T> {
         }
     }
 
+    /// Waits up to `timeout` until a mark or a checkpoint can be sent without blocking, and says whether
+    /// one can. A thread that also receives asks this first, and takes results while it is false.
+    pub fn wait_for_mark_room(&mut self, timeout: Duration) -> bool {
+        self.wait_for(InputProducer::has_room_for_mark, || WaitLimit::at_most(timeout));
+        self.is_closed() || self.input.has_room_for_mark()
+    }
+
     /// Sends a [`Mark::Watermark`].
     pub fn send_watermark(&mut self, time: i64) -> Result<(), SendError> {
         self.send_mark(Mark::Watermark(time))

@@ -95,7 +95,7 @@ bool send_clicks(dynpipe_pipeline *pipeline) {
         if (!(std::cin >> click.time >> click.user)) {
             return false;
         }
-        if (dynpipe_send_watermark(pipeline, click.time) != DYNPIPE_OK ||
+        if (dynpipe_send_watermark(pipeline, click.time, DYNPIPE_FOREVER) != DYNPIPE_OK ||
             dynpipe_send(pipeline, &click, 1, DYNPIPE_FOREVER, nullptr) != DYNPIPE_OK) {
             break;  // The receiver learns why.
         }

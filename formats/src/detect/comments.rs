@@ -19,7 +19,7 @@ pub(super) struct Comments {
     /// KONECT's `% bip`.
     pub bipartite: bool,
     /// SNAP's `# Nodes: 7 Edges: 11`, or KONECT's `% 11 7 7`.
-    pub claim: Option<StatedCount>,
+    pub stated_count: Option<StatedCount>,
     /// KONECT's `dynamic`: the third column adds or removes the edge.
     pub is_dynamic: bool,
     /// The last few comments with their lines. One of them may name the columns.
@@ -46,7 +46,7 @@ impl Comments {
 
     /// Whether they are those of SNAP or KONECT.
     pub(super) fn describe_edge_list(&self) -> bool {
-        self.bipartite || self.is_dynamic || self.claim.is_some()
+        self.bipartite || self.is_dynamic || self.stated_count.is_some()
     }
 
     /// The comment that has a name for each column of the rows, if there is one.
@@ -80,7 +80,9 @@ impl Comments {
     pub(super) fn announces_format(line: &[u8]) -> bool {
         let mut alone = Self::default();
         is_comment(line)
-            && (alone.note(0, line, false) || alone.banner.is_some() || alone.claim.is_some())
+            && (alone.note(0, line, false)
+                || alone.banner.is_some()
+                || alone.stated_count.is_some())
     }
 
     /// Returns whether the comment is KONECT's first line.
@@ -88,7 +90,8 @@ impl Comments {
         let signs = comment.iter().take_while(|&&byte| byte == b'%' || byte == b'#').count();
         let text = trim(&comment[signs..]).to_ascii_lowercase();
         let mut words = words(&text);
-        let claim = |word: Option<&[u8]>| Some(StatedCount { entries: integer(word?)?, line });
+        let stated_count =
+            |word: Option<&[u8]>| Some(StatedCount { entries: integer(word?)?, line });
         match (comment[0], words.next().unwrap_or_default()) {
             (b'%', b"matrixmarket")
                 if self.banner.is_none()
@@ -101,9 +104,9 @@ impl Comments {
                 self.is_dynamic |= words.next() == Some(b"dynamic");
                 return true;
             }
-            (b'%', first) if after_konect_kind => self.claim = claim(Some(first)),
+            (b'%', first) if after_konect_kind => self.stated_count = stated_count(Some(first)),
             (b'#', b"nodes:") => {
-                self.claim = claim(words.skip_while(|&word| word != b"edges:").nth(1))
+                self.stated_count = stated_count(words.skip_while(|&word| word != b"edges:").nth(1))
             }
             _ => {}
         }

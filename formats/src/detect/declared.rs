@@ -58,7 +58,7 @@ pub(super) fn read_header(
     detection.source.skip_line();
     detection.layout.body = body;
     detection.layout.declared = declared;
-    detection.layout.claim = entries.map(|entries| StatedCount { entries, line });
+    detection.layout.stated_count = entries.map(|entries| StatedCount { entries, line });
     Ok(())
 }
 

@@ -181,7 +181,7 @@ impl<'a, 'b> Detection<'a, 'b> {
             lines_above: 0,
             parts: 1,
             declared: [0; 2],
-            claim: None,
+            stated_count: None,
             counts: None,
             skip_bad_lines: options.skip_bad_lines,
             has_weights: options.weighted,

@@ -28,7 +28,7 @@ pub(super) fn detect(
 ) -> Result<Option<FirstRow>, Error> {
     let options = detection.options;
     detection.layout.report.bipartite |= comments.bipartite;
-    detection.layout.claim = comments.claim;
+    detection.layout.stated_count = comments.stated_count;
     let Some(mut dialect) = detection.dialect()? else { return Ok(None) };
     let (line, stated) = (detection.source.line_number(), detection.stated_format());
     let is_whole =

@@ -77,7 +77,7 @@ impl RecordReader for Markup<'_> {
             outcome = match self.parser.next() {
                 Ok(Some((element, line))) => {
                     self.line = self.line.max(line);
-                    out.tally.lines = self.line - 1 - lines_above;
+                    out.counts.lines = self.line - 1 - lines_above;
                     self.take(element, layout, records, out).map(|()| true)
                 }
                 Ok(None) => self.end(layout, records, out).map(|()| false),
@@ -108,7 +108,7 @@ impl Markup<'_> {
                 let Some((name, is_changed)) = self.labels.add(&id, &label) else {
                     let cause = format!("a second node has the id `{}`", excerpt(&id));
                     return Err(
-                        Error::new(ErrorKind::Malformed, cause).at_line(out.tally.lines + 1)
+                        Error::new(ErrorKind::Malformed, cause).at_line(out.counts.lines + 1)
                     );
                 };
                 if is_changed {
@@ -145,7 +145,7 @@ impl Markup<'_> {
         };
         let mut scratch = Default::default();
         let outcome = records.selection.read(cell, &mut scratch).and_then(|row| out.push_row(&row));
-        outcome.or_else(|flaw| parse::skip(layout, flaw, &cells.join(&b' '), 1, out))
+        outcome.or_else(|line_error| parse::skip(layout, line_error, &cells.join(&b' '), 1, out))
     }
 
     fn end(&mut self, layout: &Layout, records: &Records, out: &mut Parsed) -> Result<(), Error> {

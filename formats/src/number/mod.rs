@@ -1,10 +1,10 @@
 //! Step 3: all that needs the blocks in order.
 
-mod claim;
 mod ids;
 mod name;
 mod names;
 mod resolver;
+mod stated_count;
 mod store;
 mod suspects;
 mod table;
@@ -221,18 +221,18 @@ impl Numbering {
         if let Some(fault) = parsed.fault.take() {
             return Err(fault.after_lines(lines));
         }
-        let (file, tally) = (&mut self.open[at], parsed.tally);
-        let edges = parsed.edges().len() as u64 - tally.lone_vertices;
+        let (file, counts) = (&mut self.open[at], parsed.counts);
+        let edges = parsed.edges().len() as u64 - counts.lone_vertices;
         for (first, remark) in file.remarks.iter_mut().zip(&mut parsed.remarks) {
             if let (None, Some(remark)) = (&first, remark.take()) {
                 *first = Some((file.lines + remark.line, remark.text));
             }
         }
-        file.lines += tally.lines;
+        file.lines += counts.lines;
         file.edges += edges;
-        file.other_rows += tally.skipped_lines + tally.lone_vertices + tally.failed_edges;
+        file.other_rows += counts.skipped_lines + counts.lone_vertices + counts.failed_edges;
         self.report.edges_read += edges;
-        self.report.skipped_lines += tally.skipped_lines;
+        self.report.skipped_lines += counts.skipped_lines;
         Ok(())
     }
 
@@ -265,8 +265,8 @@ impl Numbering {
         let remarks = remarks.into_iter().flatten();
         let warnings = remarks
             .map(|(line, text)| format!("{}: line {line}: {text}", layout.report.name))
-            .chain(claim::check(&layout, edges, other_rows)?)
-            .chain(claim::doubt_counts(&layout, edges));
+            .chain(stated_count::check(&layout, edges, other_rows)?)
+            .chain(stated_count::doubt_counts(&layout, edges));
         self.warnings.extend(warnings.map(|warning| (number, warning)));
         Ok(())
     }

@@ -108,12 +108,14 @@ fn parse_rows(
     let mut scratch = Default::default();
     for row in rows {
         let cell = |column: usize| columns[column].map_or(Cell::Null, |page| page.cell(row));
-        if let Err(flaw) = selection.read(cell, &mut scratch).and_then(|row| out.push_row(&row)) {
+        if let Err(line_error) =
+            selection.read(cell, &mut scratch).and_then(|row| out.push_row(&row))
+        {
             let shown =
                 Vec::from_iter(columns.iter().flatten().map(|page| page.cell(row).to_string()));
-            parse::skip(layout, flaw, shown.join(",").as_bytes(), 1, out)?;
+            parse::skip(layout, line_error, shown.join(",").as_bytes(), 1, out)?;
         }
-        out.tally.lines += 1;
+        out.counts.lines += 1;
     }
     Ok(())
 }

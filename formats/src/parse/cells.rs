@@ -56,7 +56,7 @@ impl Cells {
     #[inline]
     pub(crate) fn require(&self, columns: impl Iterator<Item = usize>) -> Result<(), LineError> {
         match (columns.max().unwrap_or(0), self.fault) {
-            (last, Some((flaw, sound))) if last >= sound => Err(flaw),
+            (last, Some((line_error, sound))) if last >= sound => Err(line_error),
             (last, _) if last >= self.len() => Err(LineError::MissingColumn(last + 1)),
             _ => Ok(()),
         }

@@ -10,7 +10,7 @@ pub(super) fn is_row(line: &[u8]) -> bool {
     !is_comment(line) && !trim(line).is_empty()
 }
 
-/// Hands each field of a line to `visit`, until that finds a flaw.
+/// Hands each field of a line to `visit`, until that finds an error.
 fn for_each_field(
     dialect: Dialect,
     line: &[u8],

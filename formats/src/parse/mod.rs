@@ -9,8 +9,8 @@ mod cells;
 mod columns;
 mod coordinates;
 mod dictionary;
-mod flaw;
 mod kernel;
+mod line_error;
 mod lists;
 mod metis;
 mod pajek;
@@ -25,8 +25,8 @@ pub(crate) use self::columns::{EndColumn, Texts};
 pub(crate) use cells::Cells;
 #[cfg(feature = "parquet")]
 pub(crate) use dictionary::EntryIds;
-pub(crate) use flaw::LineError;
 pub(crate) use kernel::Kernel;
+pub(crate) use line_error::LineError;
 pub(crate) use parsed::{Mark, PENDING, Parsed, REMARK_KINDS};
 
 use self::kernel::Shape;
@@ -144,16 +144,18 @@ pub(crate) fn parse(
 #[cold]
 pub(crate) fn skip(
     layout: &Layout,
-    flaw: LineError,
+    line_error: LineError,
     line: &[u8],
     lines: u64,
     out: &mut Parsed,
 ) -> Result<(), Error> {
-    if !(layout.skip_bad_lines && flaw.can_be_skipped()) {
-        return Err(flaw.into_error(line).at_line(out.tally.lines + 1));
+    if !(layout.skip_bad_lines && line_error.can_be_skipped()) {
+        return Err(line_error.into_error(line).at_line(out.counts.lines + 1));
     }
-    out.remark(RemarkKind::SkippedLine, || format!("first skipped line: {}", flaw.describe(line)));
-    out.tally.skipped_lines += lines;
+    out.remark(RemarkKind::SkippedLine, || {
+        format!("first skipped line: {}", line_error.describe(line))
+    });
+    out.counts.skipped_lines += lines;
     Ok(())
 }
 
@@ -174,11 +176,12 @@ impl Parser<'_> {
             let start = std::mem::replace(&mut at, next);
             let ends = match outcome {
                 Ok(ends) => ends,
-                Err(flaw) => {
-                    skip(self.layout, flaw, line_at(text, start).0, lines, out).map(|()| None)?
+                Err(line_error) => {
+                    skip(self.layout, line_error, line_at(text, start).0, lines, out)
+                        .map(|()| None)?
                 }
             };
-            out.tally.lines += lines;
+            out.counts.lines += lines;
             wait = wait.saturating_sub(1);
             if let (0, Some(kernel), Some(ends)) = (wait, self.kernel, ends)
                 && self.has_weights == grammar.weight_span().is_some()
@@ -205,9 +208,9 @@ impl Parser<'_> {
             }
         }
         match &self.text.failure {
-            Some(failure) => Err(failure.clone().at_line(out.tally.lines + 1)),
+            Some(failure) => Err(failure.clone().at_line(out.counts.lines + 1)),
             None if self.text.ends_file => {
-                grammar.end().map_err(|error| error.at_line(out.tally.lines))
+                grammar.end().map_err(|error| error.at_line(out.counts.lines))
             }
             None => Ok(()),
         }
@@ -262,7 +265,7 @@ fn race_names<const WEIGHTED: bool>(
             is_plain
         },
     );
-    out.tally.lines += (out.edges().len() - before) as u64;
+    out.counts.lines += (out.edges().len() - before) as u64;
     bytes
 }
 

@@ -45,7 +45,7 @@ pub(crate) struct Parsed {
     pub marks: Vec<(usize, Mark)>,
     pub label_text: Vec<u8>,
     pub labels: Vec<Label>,
-    pub tally: LineCounts,
+    pub counts: LineCounts,
     /// It ended the parse, so all else comes from the lines above it.
     pub fault: Option<Error>,
     /// The first of each kind.
@@ -113,7 +113,7 @@ impl Parsed {
         self.long_texts.0.clear();
         self.label_text.clear();
         self.labels.clear();
-        (self.tally, self.fault, self.remarks) = Default::default();
+        (self.counts, self.fault, self.remarks) = Default::default();
     }
 
     /// Ends the parse of a block, which `result` may have cut short.
@@ -159,7 +159,7 @@ impl Parsed {
 
     /// Notes something about the current line, unless the block has such a remark already.
     pub(crate) fn remark(&mut self, kind: RemarkKind, text: impl FnOnce() -> String) {
-        let line = self.tally.lines + 1;
+        let line = self.counts.lines + 1;
         self.remarks[kind as usize].get_or_insert_with(|| Remark { line, text: text() });
     }
 
@@ -185,7 +185,7 @@ impl Parsed {
         }
         self.expect_names();
         ends().for_each(|(&source, &target)| self.push_numbers([source, target]));
-        self.tally.lines += sources.len() as u64;
+        self.counts.lines += sources.len() as u64;
     }
 
     #[inline]
@@ -202,7 +202,7 @@ impl Parsed {
         let holds =
             |condition: &Condition| condition.holds(Cell::Double(weight), false) == Some(true);
         let passes = self.weight_conditions.iter().all(holds);
-        self.tally.failed_edges += u64::from(!passes);
+        self.counts.failed_edges += u64::from(!passes);
         passes
     }
 
@@ -291,7 +291,7 @@ impl Parsed {
 
     #[inline]
     fn count_lone_vertex(&mut self) {
-        self.tally.lone_vertices += 1;
+        self.counts.lone_vertices += 1;
         if self.is_live() {
             self.mark(Mark::LoneVertex);
         }
@@ -300,7 +300,7 @@ impl Parsed {
     pub(super) fn push_label(&mut self, number: u64, label: &[u8]) {
         let text = self.label_text.len()..self.label_text.len() + label.len();
         self.label_text.extend_from_slice(label);
-        self.labels.push(Label { number: number as u32, text, line: self.tally.lines + 1 });
+        self.labels.push(Label { number: number as u32, text, line: self.counts.lines + 1 });
         self.count_lone_vertex();
         self.push_numbers([number; 2]);
     }
@@ -310,9 +310,9 @@ impl Parsed {
         &mut self,
         row: impl FnOnce(&mut Self) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (len, keys, bound, tally) = (self.len, self.keys.len(), self.bound, self.tally);
+        let (len, keys, bound, counts) = (self.len, self.keys.len(), self.bound, self.counts);
         row(self).inspect_err(|_| {
-            (self.len, self.bound, self.tally) = (len, bound, tally);
+            (self.len, self.bound, self.counts) = (len, bound, counts);
             self.marks.retain(|&(edge, _)| edge < len);
             self.keys.truncate(keys);
             self.weights.truncate(len);
@@ -349,7 +349,7 @@ impl Parsed {
     /// Takes in the edges, one a line, that have been written to the room.
     pub(super) fn claim(&mut self, edges: usize) {
         self.len += edges;
-        self.tally.lines += edges as u64;
+        self.counts.lines += edges as u64;
     }
 
     /// Sets an end that is counted from the start of the room.

@@ -74,7 +74,9 @@ impl<'a> Rows<'a> {
             }
             Width::Integers(width) if row.width != width => {
                 let checked = self.check_not_adjacency(text, at, row.fields, row.width);
-                checked.or_else(|flaw| unless_live(flaw, text, at, out)).map(|()| false)?
+                checked
+                    .or_else(|line_error| unless_live(line_error, text, at, out))
+                    .map(|()| false)?
             }
             Width::Pairs if row.width > 2 => self.check_third_field(text, at, out),
             _ => true,
@@ -234,10 +236,15 @@ impl Grammar for Rows<'_> {
 
 /// An update may have any fields after its ends, so there an odd width gets only a warning.
 #[cold]
-fn unless_live(flaw: LineError, text: &[u8], at: usize, out: &mut Parsed) -> Result<(), LineError> {
+fn unless_live(
+    line_error: LineError,
+    text: &[u8],
+    at: usize,
+    out: &mut Parsed,
+) -> Result<(), LineError> {
     out.is_live()
-        .then(|| out.remark(RemarkKind::WiderRow, || flaw.describe(line_at(text, at).0)))
-        .ok_or(flaw)
+        .then(|| out.remark(RemarkKind::WiderRow, || line_error.describe(line_at(text, at).0)))
+        .ok_or(line_error)
 }
 
 #[inline(always)]

@@ -143,9 +143,9 @@ impl Selection {
 
     fn weight(&self, cell: Cell<'_>) -> Result<f64, LineError> {
         let value = cell.number(self.has_decimal_comma).map(|number| number.value());
-        let flaw =
+        let line_error =
             if cell.text() == Some(b"") { LineError::NO_WEIGHT } else { LineError::BAD_WEIGHT };
-        value.filter(|value| value.is_finite()).ok_or(flaw)
+        value.filter(|value| value.is_finite()).ok_or(line_error)
     }
 
     #[inline(always)]

@@ -86,10 +86,10 @@ impl Rows {
                 *has_remarked = true;
             }
         }
-        batch.skipped_lines += parsed.tally.skipped_lines;
+        batch.skipped_lines += parsed.counts.skipped_lines;
         let outcome =
             parsed.fault.take().map_or(Ok(()), |fault| Err(fault.after_lines(self.lines)));
-        self.lines += parsed.tally.lines;
+        self.lines += parsed.counts.lines;
         outcome
     }
 }

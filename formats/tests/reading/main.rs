@@ -3,6 +3,7 @@
 mod attributes;
 mod bad_input;
 mod blocks;
+mod columns;
 mod conditions;
 mod declared;
 mod doubtful;

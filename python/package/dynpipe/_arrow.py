@@ -16,7 +16,9 @@ def to_column(values: Any, name: str) -> pa.ChunkedArray:
         if hasattr(values, "__arrow_c_stream__"):
             column = pa.chunked_array(values)
         else:
-            column = pa.chunked_array([_to_array(values)])
+            # Much text comes back in chunks already.
+            array = _to_array(values)
+            column = array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
     except (pa.ArrowException, TypeError, OverflowError) as error:
         raise TypeError(f"`{name}` is not a column of numbers or of text: {error}") from None
     # A table of one column, as DuckDB gives for a query, arrives as a struct.
@@ -24,7 +26,7 @@ def to_column(values: Any, name: str) -> pa.ChunkedArray:
     return column.flatten()[0] if is_table else column
 
 
-def _to_array(values: Any) -> pa.Array:
+def _to_array(values: Any) -> pa.Array | pa.ChunkedArray:
     dtype = getattr(values, "dtype", None)
     if dtype is not None and not getattr(dtype, "isnative", True):
         values = values.astype(dtype.newbyteorder("="))

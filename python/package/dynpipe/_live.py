@@ -90,7 +90,8 @@ class Report:
 class LiveGraph:
     """A graph that is changed edge by edge, and always knows its count.
 
-    With a `window`, only the edges of the last so many inserts are in it.
+    With a `window`, only the edges of the last so many inserts are in it. As in a dict, 7 and
+    "7" are different vertices.
 
     >>> graph = LiveGraph("triangles")
     >>> for a, b in ("ab", "bc", "ca"):

@@ -5,7 +5,7 @@ use crate::{Error, ErrorKind};
 
 /// A header's count must hold. A comment's gives at most a warning.
 pub(super) fn check(layout: &Layout, found: u64, skipped: u64) -> Result<Option<String>, Error> {
-    let Some(StatedCount { entries, line }) = layout.claim else { return Ok(None) };
+    let Some(StatedCount { entries, line }) = layout.stated_count else { return Ok(None) };
     // A skipped line may have been an entry.
     let fits = |expected: u64| (found..=found + skipped).contains(&expected);
     let (holds, stated) = match layout.body {

@@ -1,0 +1,80 @@
+//! Tables in memory.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use dynpipe_formats::{Columns, Error, ErrorKind, Input, Options, Value, Values};
+
+use crate::graph::{Graph, read_all};
+
+/// Gives a run of integers in the fast form, and cuts a short column off.
+struct Table([Vec<Value<'static>>; 2]);
+
+impl Columns for Table {
+    fn names(&self) -> Vec<String> {
+        vec!["source".into(), "target".into()]
+    }
+
+    fn rows(&self) -> usize {
+        self.0[0].len()
+    }
+
+    fn read(&self, column: usize, rows: Range<usize>) -> Result<Values<'_>, String> {
+        let values = &self.0[column][rows.start..rows.end.min(self.0[column].len())];
+        let integer = |value: &Value| if let Value::Unsigned(n) = value { Some(*n) } else { None };
+        Ok(match values.iter().map(integer).collect::<Option<Vec<_>>>() {
+            Some(integers) => Values::Unsigned(integers.into()),
+            None => Values::Any(values.into()),
+        })
+    }
+}
+
+fn read(columns: [Vec<Value<'static>>; 2], options: &Options) -> Result<Graph, Error> {
+    read_all([Input::columns("table", Arc::new(Table(columns)))], options)
+}
+
+#[test]
+fn a_table_gives_the_graph_of_the_same_rows_as_text() {
+    let kinds = [
+        (Value::Unsigned(7), "7"),
+        (Value::Unsigned(0), "0"),
+        (Value::Unsigned(u64::MAX), "18446744073709551615"),
+        (Value::Signed(7), "7"),
+        (Value::Signed(-7), "-7"),
+        (Value::Text(b"7"), "7"),
+        (Value::Text(b"ann"), "ann"),
+        (Value::Text(b"a_name_too_long_for_a_slot"), "a_name_too_long_for_a_slot"),
+    ];
+    let mut random = fastrand::Rng::with_seed(1);
+    // Small integers, any integers and text each have a fast path, and the mix has none.
+    for range in [0..2, 0..3, 5..8, 0..8] {
+        let rows =
+            Vec::from_iter((0..3000).map(|_| [(); 2].map(|()| kinds[random.usize(range.clone())])));
+        let lines: String = rows.iter().map(|[a, b]| format!("{},{}\n", a.1, b.1)).collect();
+        let text = format!("source,target\n{lines}");
+        for block_bytes in [50, 1 << 20] {
+            let options = Options::default().block_bytes(block_bytes);
+            let expected = read_all([Input::bytes("t.csv", text.as_bytes())], &options).unwrap();
+            let found =
+                read([0, 1].map(|end| rows.iter().map(|row| row[end].0).collect()), &options);
+            assert_eq!(
+                found.map(|it| (it.edges, it.vertices)),
+                Ok((expected.edges, expected.vertices))
+            );
+        }
+    }
+}
+
+#[test]
+fn a_null_is_an_error_with_its_row() {
+    let mut columns = [(); 2].map(|()| vec![Value::Unsigned(1); 2000]);
+    columns[1][1500] = Value::Null;
+    let error = read(columns, &Options::default().block_bytes(500)).unwrap_err();
+    assert!(error.line() == Some(1501) && error.to_string().contains("null"), "{error}");
+}
+
+#[test]
+fn a_short_column_is_refused() {
+    let error = read([2, 1].map(|rows| vec![Value::Unsigned(1); rows]), &Options::default());
+    assert_eq!(error.unwrap_err().kind(), ErrorKind::Unsupported);
+}
