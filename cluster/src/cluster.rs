@@ -177,7 +177,7 @@ impl Cluster {
 
     /// For pipes whose every item is a batch's worth of work.
     pub(crate) fn config_for_large_items(&self) -> Config {
-        self.config.clone().batch_items(1).ring_slots(8)
+        self.config.clone().batch_items(1).ring_slots(4)
     }
 
     pub(crate) fn run_plan<G: Portable, R>(

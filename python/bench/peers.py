@@ -2,7 +2,8 @@
 
 python peers.py KRON NAMES WEIGHTED
 
-These are the files of `dynpipe gen kron` and `dynpipe gen names`, and an edge list with weights.
+These are the file of `dynpipe gen kron`, the same graph as CSV with a header and names like
+`user_123456`, and an edge list with weights.
 """
 
 import statistics

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::{fmt, mem};
 
 use dynpipe_formats::{Edge, Report};
+use prefetch_index::prefetch_index;
 
 use super::answer::Sums;
 use super::buckets::Buckets;
@@ -22,7 +23,9 @@ use super::walk::{Walker, Work};
 use crate::{EdgeBlock, Error, Graph, Phase, Runner};
 
 /// The most numbers in one [`Lists`], apart from its last row.
-const LISTS_SIZE: usize = 1 << 16;
+const LISTS_SIZE: usize = 1 << 17;
+/// How many vertices ahead an entry is fetched.
+const LOOKAHEAD: usize = 32;
 
 /// A graph whose edges have been sent away.
 #[derive(Debug)]
@@ -95,20 +98,26 @@ struct DenseIds {
 impl DenseIds {
     fn renumber(&mut self, (mut edges, id_bound): (Vec<Edge>, usize)) -> Vec<Edge> {
         self.numbers.resize(id_bound.max(self.numbers.len()), 0);
-        for end in edges.as_flattened_mut() {
-            let number = &mut self.numbers[*end as usize];
+        let ends = edges.as_flattened_mut();
+        for at in 0..ends.len() {
+            prefetch_index(&self.numbers, ends.get(at + LOOKAHEAD).map_or(0, |&id| id as usize));
+            let number = &mut self.numbers[ends[at] as usize];
             if *number == 0 {
                 self.degrees.push(0);
                 *number = self.degrees.len() as u32;
             }
-            *end = *number - 1;
+            ends[at] = *number - 1;
         }
         edges.retain(|[a, b]| a != b);
-        // A loop of its own, so that its cache misses do not wait for those above.
-        for &end in edges.as_flattened() {
-            self.degrees[end as usize] = self.degrees[end as usize].saturating_add(1);
-        }
+        add_to_degrees(&mut self.degrees, edges.as_flattened());
         edges
+    }
+}
+
+fn add_to_degrees(degrees: &mut [u32], ends: &[u32]) {
+    for (at, &end) in ends.iter().enumerate() {
+        prefetch_index(&*degrees, ends.get(at + LOOKAHEAD).map_or(0, |&later| later as usize));
+        degrees[end as usize] = degrees[end as usize].saturating_add(1);
     }
 }
 
@@ -209,7 +218,7 @@ impl ExactDegrees {
     /// Counts both ends of each edge.
     pub fn add(&mut self, lists: &Lists) {
         lists.spans().for_each(|(rank, span)| self.0[rank as usize] += span.len() as u32);
-        lists.members.iter().for_each(|&rank| self.0[rank as usize] += 1);
+        add_to_degrees(&mut self.0, &lists.members);
     }
 
     /// The number of edges, and the transitivity of a graph with so many triangles.

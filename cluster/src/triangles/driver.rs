@@ -1,5 +1,6 @@
 //! Host 0's part: reading the graph, and sending the tasks.
 
+use std::mem;
 use std::ops::Range;
 use std::sync::mpsc;
 
@@ -11,9 +12,10 @@ use super::task::Task;
 use super::{SpawnOnEveryHost, Triangles};
 use crate::ends::Input;
 
-const RANKS_PER_TASK: usize = 1 << 14;
+/// Each task wakes several threads on every host, so it should be large.
+const NUMBERS_PER_TASK: usize = 1 << 16;
 /// The most tasks of lists being gathered, which bounds the replies that wait here.
-const MOST_GATHERING: usize = 32;
+const MOST_GATHERING: usize = 16;
 const UNEXPECTED_REPLY: &str = "a reply came out of order";
 
 pub(super) struct Driver<'a> {
@@ -25,12 +27,16 @@ impl Driver<'_> {
     pub(super) fn count(mut self, graph: Graph, runner: &mut Runner) -> Result<Triangles, Fault> {
         let pipe = &mut *self.pipe;
         pipe.send(Task::Begin)?;
+        let mut ends = Vec::new();
         let RankedGraph { id_bound, vertices, edges, report, ranks, rank_bound, ranges } =
             read_and_rank(graph, runner, |edges| {
-                pipe.send(Task::Edges(edges.into_flattened())).is_ok()
+                ends.extend_from_slice(edges.as_flattened());
+                ends.len() < NUMBERS_PER_TASK
+                    || pipe.send(Task::Edges(mem::take(&mut ends))).is_ok()
             })?;
+        pipe.send(Task::Edges(ends))?;
         pipe.send(Task::Size { vertices: id_bound, edges })?;
-        ranks.chunks(RANKS_PER_TASK).try_for_each(|some| pipe.send(Task::Ranks(some.into())))?;
+        ranks.chunks(NUMBERS_PER_TASK).try_for_each(|some| pipe.send(Task::Ranks(some.into())))?;
         drop(ranks);
         pipe.send(Task::BuildRows { rank_bound })?;
 

@@ -1,11 +1,12 @@
 //! The jobs on graphs, and their inputs.
 
-use std::io::Write;
+use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
 use clap::Args;
 use dynpipe_algos::{Graph, bitriangles, components, forest, generate, triangles};
 use dynpipe_formats::{Column, Edge, Flags, Input, Options};
+use tempfile::TempPath;
 
 use super::{PAPER, with_runner};
 use crate::measure::options::scaled;
@@ -49,8 +50,8 @@ struct OnGraph {
     problem: Problem,
     graph: PathBuf,
     options: Options,
-    /// A generated graph is text in memory, so that parsing is part of the job and the disk is not.
-    generated: Option<Vec<u8>>,
+    /// A file, because workers read one in parallel, while one stage copies text from memory.
+    generated: Option<TempPath>,
     title: String,
 }
 
@@ -69,7 +70,8 @@ impl OnGraph {
         let size = if problem == Problem::Bitriangles { size / 64.0 } else { size };
         let mut generated = None;
         if let Some(edges) = generate(&title, size) {
-            let (text, mut count) = (generated.insert(Vec::new()), 0);
+            let (file, path) = tempfile::NamedTempFile::with_suffix(".txt")?.into_parts();
+            let (mut text, mut count) = (BufWriter::new(file), 0);
             let prefix = if title == "names" { "user_" } else { "" };
             let mut weights = (problem == Problem::Forest).then(|| fastrand::Rng::with_seed(1));
             for [a, b] in edges {
@@ -81,6 +83,9 @@ impl OnGraph {
                 }
                 count += 1;
             }
+            // Now, or the system would write it out during the runs.
+            text.into_inner()?.sync_all()?;
+            generated = Some(path);
             title += &format!(" with {count} edges");
         }
         title.extend(flags.reading.describe().iter().map(|flag| format!(" {flag}")));
@@ -111,10 +116,7 @@ impl Workload for OnGraph {
     }
 
     fn parallel(&self, trial: &mut Trial) -> Result<Self::Answer> {
-        let input = match &self.generated {
-            Some(text) => Input::bytes("graph.txt", text),
-            None => Input::path(&self.graph),
-        };
+        let input = Input::path(self.generated.as_deref().unwrap_or(&self.graph));
         let graph = Graph::read([input], &self.options)?;
         with_runner(trial, |runner| match self.problem {
             Problem::Components => {
