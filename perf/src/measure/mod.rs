@@ -19,6 +19,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Command, FromArgMatches, Subcommand};
 
+#[cfg(feature = "harness")]
 pub(crate) use self::host::status_mib;
 pub use self::job::{Job, Trial, Workload};
 use self::options::Common;

@@ -10,6 +10,7 @@ use crate::Result;
 #[derive(Clone, Debug)]
 pub(crate) enum Limit {
     Time(Duration),
+    #[cfg(feature = "harness")]
     Size(String),
 }
 
@@ -19,6 +20,7 @@ impl fmt::Display for Limit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Time(limit) => write!(f, "too slow: over {} s", limit.as_secs_f64()),
+            #[cfg(feature = "harness")]
             Self::Size(why) => write!(f, "too large: {why}"),
         }
     }

@@ -45,6 +45,7 @@ impl Part {
         Self { subjects: vec![subject.into()], ..Self::default() }
     }
 
+    #[cfg(feature = "harness")]
     pub(crate) fn add_subject(&mut self, subject: &str) {
         self.subjects.push(subject.into());
     }
