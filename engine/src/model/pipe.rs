@@ -166,7 +166,11 @@ impl<G: Generator> Pipe<G> {
 
     /// Whether a [hand-over](crate::switch::Switch::inherit) cuts it. Otherwise it ends it.
     pub(crate) fn is_cut_by_hand_over(&self) -> bool {
-        self.cut.is_some() || matches!(self.persistence, Persistence::Stateless)
+        self.cut.is_some() || self.is_stateless()
+    }
+
+    pub(crate) fn is_stateless(&self) -> bool {
+        matches!(self.persistence, Persistence::Stateless)
     }
 
     pub(crate) fn restore(&mut self, saved: SavedPipe) -> Result<(), Fault> {

@@ -39,7 +39,7 @@ pub(super) struct Assembly<'a> {
     /// The most lanes for a parallel map.
     pub(super) width: usize,
     /// In a restored run, the lanes of each pipe that is still to be added.
-    pub(super) saved: vec::IntoIter<Vec<SavedPipe>>,
+    pub(super) saved: Option<vec::IntoIter<Vec<SavedPipe>>>,
     /// For each pipe that has been added, if the run has metrics.
     pub(super) counters: Vec<CachePadded<PipeCounters>>,
 }
@@ -56,8 +56,13 @@ impl Assembly<'_> {
 
     /// Gives the lanes of pipe `index` their saved state, if the run is restored.
     fn restore<G: Generator>(&mut self, index: usize, lanes: &mut [Pipe<G>]) -> Result<(), Error> {
-        let Some(saved) = self.saved.next() else { return Ok(()) };
+        let Some(saved) = self.saved.as_mut().map(Iterator::next) else { return Ok(()) };
         let restored = Failure::catch(|| {
+            let Some(saved) = saved else {
+                let is_stateless = lanes.iter().all(Pipe::is_stateless);
+                let cause = "the checkpoint ends before it, and it is not `stateless`";
+                return if is_stateless { Ok(()) } else { Err(cause.into()) };
+            };
             if saved.len() != lanes.len() {
                 return Err(format!("it had {} lanes, and has {}", saved.len(), lanes.len()).into());
             }

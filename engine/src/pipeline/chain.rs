@@ -149,7 +149,8 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
     }
 
     /// Starts the whole chain from a [checkpoint](crate::checkpoint) that a chain of the same pipes
-    /// gave, on any number of workers. If it does not fit, the run does not start.
+    /// gave, on any number of workers. The chain may have gained [stateless](crate::Pipe::stateless) pipes
+    /// at its end. If it does not fit, the run does not start.
     pub fn restore(mut self, checkpoint: Checkpoint) -> Self {
         self.setup.checkpoint = Some(checkpoint);
         self

@@ -143,6 +143,7 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
         Resolved { team, config, layout, warnings, metrics, checkpoint }: Resolved<'a>,
         input: C,
     ) -> Result<(C::End, Receiver<Out>), Error> {
+        let is_restored = checkpoint.is_some();
         let mut start = starting_point(checkpoint, self.pipes, input.producers().unwrap_or(1))?;
         let links = LinkSettings {
             signals: team.signals(input.producers().unwrap_or(0)),
@@ -155,7 +156,7 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
             segments: Vec::new(),
             pipes: 0..self.pipes,
             width: team.width,
-            saved: mem::take(&mut start.pipes).into_iter(),
+            saved: is_restored.then(|| mem::take(&mut start.pipes).into_iter()),
             counters: Vec::new(),
         };
         let (feed, end) = input.connect(&mut assembly, self.weigher, &start);
@@ -244,7 +245,7 @@ fn starting_point(
             Err(Error::new(ErrorKind::Setup, "a pipeline needs at least one producer"))
         }
         None => Ok(Checkpoint::empty(inputs)),
-        Some(saved) if (saved.pipes.len(), saved.inputs.len()) == (pipes, inputs) => Ok(saved),
+        Some(saved) if saved.pipes.len() <= pipes && saved.inputs.len() == inputs => Ok(saved),
         Some(saved) => {
             let (saved_pipes, saved_inputs) = (saved.pipes.len(), saved.inputs.len());
             let cause = format!(

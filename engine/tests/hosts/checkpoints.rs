@@ -92,6 +92,8 @@ fn a_checkpoint_of_another_chain_does_not_start() {
     let stateless = || Pipe::new(layers::map(|word: Word| word)).stateless();
     let errors = [
         word_counts(4).restore(sample()).start().unwrap_err(),
+        Pipeline::new(stateless()).restore(sample()).start().unwrap_err(),
+        word_counts(3).then(layers::map(drop)).restore(sample()).start().unwrap_err(),
         Pipeline::new(stateless()).then(word_counts(3)).restore(sample()).start().unwrap_err(),
         Pipeline::new(stateless())
             .then(stateless())
@@ -100,12 +102,24 @@ fn a_checkpoint_of_another_chain_does_not_start() {
             .start()
             .unwrap_err(),
     ];
-    for (error, cause) in errors.into_iter().zip(["3 lanes", "3 pipes", "`persistent`"]) {
+    let causes = ["3 lanes", "3 pipes", "ends before it", "`persistent`", "`persistent`"];
+    for (error, cause) in errors.into_iter().zip(causes) {
         assert!(
             error.kind() == ErrorKind::Checkpoint && error.to_string().contains(cause),
             "{error}"
         );
     }
+}
+
+#[test]
+fn a_chain_may_gain_stateless_pipes_at_its_end() {
+    let results = |chain: Pipeline<'static, Word, Count>| {
+        let mut all = chain.restore(sample()).collect::<Vec<_>>([("bo".into(), 25)]).unwrap();
+        all.sort_by_key(|result| format!("{result:?}"));
+        all
+    };
+    let longer = word_counts(3).then(layers::par_map(|count| count));
+    assert_eq!(results(longer), results(word_counts(3)));
 }
 
 #[test]
