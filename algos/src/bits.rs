@@ -12,11 +12,19 @@ impl Bits {
 
     #[inline]
     pub(crate) fn insert(&mut self, id: u32) {
-        let word = id as usize / 64;
+        self.insert_new(id);
+    }
+
+    /// Tells whether the id was new.
+    #[inline]
+    pub(crate) fn insert_new(&mut self, id: u32) -> bool {
+        let (word, bit) = (id as usize / 64, 1 << (id % 64));
         if word >= self.0.len() {
             self.0.resize(word + 1, 0);
         }
-        self.0[word] |= 1 << (id % 64);
+        let is_new = self.0[word] & bit == 0;
+        self.0[word] |= bit;
+        is_new
     }
 
     /// Adds the ids of `later`, counted from the end of this set's last word.

@@ -1,17 +1,20 @@
 //! Kruskal's algorithm in lanes.
 //!
 //! Samples cut the edges into ranges. A lane drops those of a range whose ends lighter edges have
-//! united already, as Filter-Kruskal does, and sorts only the rest. One stage unites them, in order.
+//! united already, as Filter-Kruskal does, and sorts only the rest. [`Range`] has the steps.
 
 use std::sync::Arc;
 
+use dynpipe::{Pipe, Pipeline, layers};
+
 use super::edge::Weighted;
+use super::range::Range;
 use super::ranks::Ranks;
 use super::sets::Sets;
 use crate::bits::Bits;
 use crate::group::scatter;
 use crate::job::Job;
-use crate::{Error, Phase};
+use crate::{Error, Method, Phase};
 
 /// A slab and a range each fit the cache.
 const SLAB_EDGES: usize = if cfg!(test) { 1 << 8 } else { 1 << 16 };
@@ -38,26 +41,45 @@ pub(super) fn forest(
     let groups = groups(blocks).into_iter();
     let slabs = job.fold(Phase::Grouping, groups, new_cutter, Vec::new(), Vec::push)?;
 
-    let (slabs, sets) = (Arc::new(slabs), Arc::new(Sets::new(vertices)));
-    let lane_sets = Arc::clone(&sets);
-    let new_sorter = move || {
-        let (slabs, sets, mut all) = (Arc::clone(&slabs), Arc::clone(&lane_sets), Vec::new());
-        move |range| {
-            all.clear();
-            // No cut can divide the repeats of one edge, which may be most of the input.
-            let runs = slabs.iter().flat_map(|slab| slab.piece(range).chunk_by(Weighted::eq));
-            runs.for_each(|repeats| all.push(repeats[0]));
-            let mut apart = sets.sift(&all);
-            apart.sort_unstable();
-            apart
-        }
+    span(slabs, ranges, Sets::new(vertices), ranks, job)
+}
+
+/// Takes each range through its steps.
+fn span(
+    slabs: Vec<Slab>,
+    ranges: usize,
+    sets: Sets,
+    ranks: Arc<Ranks>,
+    job: &mut Job<'_, '_>,
+) -> Result<Vec<Vec<Weighted>>, Error> {
+    let (slabs, sets, mut seen) = (Arc::new(slabs), Arc::new(sets), Bits::default());
+    let [sift_sets, attach_sets] = [&sets; 2].map(Arc::clone);
+    let sift = move |all: &mut Vec<Weighted>, range| {
+        all.clear();
+        // No cut can divide the repeats of one edge, which may be most of the input.
+        let runs = slabs.iter().flat_map(|slab| slab.piece(range).chunk_by(Weighted::eq));
+        runs.for_each(|repeats| all.push(repeats[0]));
+        Range::sift(all, &sift_sets)
     };
-    let unite = move |(forest, seen): &mut (Vec<_>, Bits), apart| {
-        let mut chosen = sets.unite(apart, seen);
-        chosen.iter_mut().for_each(|edge| *edge = ranks.unrank(*edge));
-        forest.push(chosen);
-    };
-    Ok(job.fold(Phase::Spanning, 0..ranges, new_sorter, Default::default(), unite)?.0)
+    let mut find_first_edges = move |range: Range| range.find_first_edges(&mut seen);
+    let attach = move |range: Range| range.attach(&attach_sets);
+    let unite = move |range: Range| range.unite(&sets);
+    let finish = move |range: Range| range.finish(&ranks);
+
+    if job.method() == Method::Sequential {
+        let (mut all, mut forest) = (Vec::new(), Vec::new());
+        job.one_by_one(Phase::Spanning, 0..ranges, |range| {
+            forest.push(finish(unite(attach(find_first_edges(sift(&mut all, range))))));
+            Ok(())
+        })?;
+        return Ok(forest);
+    }
+    let pipeline = Pipeline::new(Pipe::new(layers::par_map_with(Vec::new, sift)).named("sift"))
+        .then(Pipe::new(layers::map(find_first_edges)).named("first edges"))
+        .then(Pipe::new(layers::par_map(attach)).named("attach"))
+        .then(Pipe::new(layers::map(unite)).named("unite"))
+        .then(Pipe::new(layers::par_map(finish)).named("finish"));
+    job.run(Phase::Spanning, job.of_blocks(pipeline), 0..ranges, |pieces| pieces.collect())
 }
 
 /// The edges at which the ranges begin, as a full search tree: its root is at 1, and the children of

@@ -9,6 +9,7 @@ mod buffer;
 mod edge;
 mod kruskal;
 pub mod paper;
+mod range;
 mod ranks;
 mod sets;
 mod sum;

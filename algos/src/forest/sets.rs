@@ -1,113 +1,91 @@
-//! Union-find for one thread that unites, while any number ask what is united already.
+//! Union-find that any number of threads may search while it changes.
 //!
-//! Only that thread gives a root a parent. Any thread may halve a path, which replaces the parent of
-//! a vertex that is no root by one of its ancestors, and so moves nothing to another tree. Thus two
-//! vertices that lead to one vertex are united, however stale the reads, and the uniting thread
-//! always finds the true root.
+//! Callers see to it that no two threads give one root a parent. Any thread may halve a path, which
+//! replaces the parent of a vertex that is no root by one of its ancestors, and so moves nothing to
+//! another tree. Thus two vertices that lead to one vertex are united, however stale the reads.
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use bytemuck::zeroed_slice_box;
+use bytemuck::zeroed_vec;
+use dynpipe_formats::Edge;
 use prefetch_index::prefetch_index;
 
 use super::edge::Weighted;
-use crate::bits::Bits;
 
 /// How many edges ahead the parents are fetched. Their parents follow at half the distance.
-const LOOKAHEAD: usize = 48;
-/// No edge is this, since no weight is NaN.
-const DROPPED: Weighted = Weighted::LEAST;
+pub(super) const LOOKAHEAD: usize = 48;
 
 /// Each vertex's parent, exclusive-or the vertex, so that zeroed memory is all roots.
-pub(crate) struct Sets(Box<[AtomicU32]>);
+#[derive(Default)]
+pub(crate) struct Sets(Vec<AtomicU32>);
 
 impl Sets {
-    pub(super) fn new(vertices: usize) -> Self {
-        Self(zeroed_slice_box(vertices))
+    pub(crate) fn new(vertices: usize) -> Self {
+        Self(zeroed_vec(vertices))
+    }
+
+    /// Starts again with a set for each vertex, in the same memory.
+    #[inline]
+    pub(crate) fn reset(&mut self, vertices: usize) {
+        self.0.clear();
+        self.0.resize_with(vertices, AtomicU32::default);
     }
 
     /// Kruskal's algorithm: the forest of some edges that are in order.
     pub(crate) fn span(edges: &[Weighted]) -> Vec<Weighted> {
         let vertices = edges.iter().map(|edge| edge.ends()[1] as usize + 1).max();
-        Self::new(vertices.unwrap_or(0)).unite(edges.to_vec(), &mut Bits::default())
+        let sets = Self::new(vertices.unwrap_or(0));
+        edges.iter().copied().filter(|edge| sets.unite(edge.ends())).collect()
     }
 
-    /// The edges whose ends may still be apart.
-    pub(super) fn sift(&self, edges: &[Weighted]) -> Vec<Weighted> {
-        let mut apart = Vec::new();
-        self.for_roots(
-            edges,
-            |edge| edge.ends(),
-            |&edge, [a, b]| {
-                if a != b {
-                    apart.push(edge);
-                }
-            },
-        );
-        apart
+    /// Tells whether the ends were apart.
+    #[inline(always)]
+    pub(crate) fn unite(&self, ends: Edge) -> bool {
+        self.unite_roots(self.roots(ends))
     }
 
-    /// Unites the ends of edges that are in order, and keeps those whose ends were apart. `seen` has
-    /// the ends of all earlier edges.
-    ///
-    /// The first edge at a vertex is its lightest, and so is in the forest whatever the others do.
-    /// Most edges of a forest are such, and joining a lone vertex to a tree needs no search.
-    pub(super) fn unite(&self, mut edges: Vec<Weighted>, seen: &mut Bits) -> Vec<Weighted> {
-        let mut others = Vec::new();
-        for (at, edge) in edges.iter().enumerate() {
-            for end in edges.get(at + LOOKAHEAD / 2).unwrap_or(edge).ends() {
-                seen.prefetch(end);
-                prefetch_index(&self.0, end as usize);
-            }
-            let [a, b] = edge.ends();
-            let are_seen = [a, b].map(|end| seen.contains(end));
-            seen.insert(a);
-            seen.insert(b);
-            if are_seen == [true; 2] || a == b {
-                others.push(([a, b], at));
-            } else {
-                self.0[if are_seen[1] { a } else { b } as usize].store(a ^ b, Relaxed);
-            }
-        }
-        self.for_roots(
-            &others,
-            |&(ends, _)| ends,
-            |&(_, at), [a, b]| {
-                if a == b {
-                    edges[at] = DROPPED;
-                } else {
-                    // Roots in a scrambled order keep the trees shallow, and need no heights.
-                    let child = if scramble(a) < scramble(b) { a } else { b };
-                    self.0[child as usize].store(a ^ b, Relaxed);
-                }
-            },
-        );
-        edges.retain(|&edge| edge != DROPPED);
-        if edges.len() < edges.capacity() / 2 {
-            edges.shrink_to_fit();
-        }
-        edges
+    #[inline(always)]
+    pub(crate) fn unite_roots(&self, [a, b]: Edge) -> bool {
+        // Roots in a scrambled order keep the trees shallow, and need no heights. If the two are
+        // one, it becomes its own parent, which spares a branch.
+        self.attach(if scramble(a) < scramble(b) { a } else { b }, [a, b]);
+        a != b
+    }
+
+    /// Makes one end of an edge, which is a root, the child of the other.
+    #[inline(always)]
+    pub(super) fn attach(&self, child: u32, [a, b]: Edge) {
+        self.0[child as usize].store(a ^ b, Relaxed);
+    }
+
+    #[inline(always)]
+    pub(crate) fn roots(&self, [a, b]: Edge) -> Edge {
+        [self.root(a), self.root(b)]
     }
 
     /// Visits each item with the roots of its ends.
     #[inline]
-    fn for_roots<T>(
+    pub(super) fn for_roots<T>(
         &self,
         items: &[T],
-        ends: impl Fn(&T) -> [u32; 2],
-        mut visit: impl FnMut(&T, [u32; 2]),
+        ends: impl Fn(&T) -> Edge,
+        mut visit: impl FnMut(&T, Edge),
     ) {
         for (at, item) in items.iter().enumerate() {
             if let Some(later) = items.get(at + LOOKAHEAD) {
                 let (far, near) = (ends(later), ends(&items[at + LOOKAHEAD / 2]));
                 for vertex in [far[0], far[1], self.parent(near[0]), self.parent(near[1])] {
-                    prefetch_index(&self.0, vertex as usize);
+                    self.prefetch(vertex);
                 }
             }
-            let [a, b] = ends(item);
-            visit(item, [self.root(a), self.root(b)]);
+            visit(item, self.roots(ends(item)));
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch(&self, vertex: u32) {
+        prefetch_index(&self.0, vertex as usize);
     }
 
     #[inline(always)]
@@ -134,35 +112,4 @@ impl Sets {
 fn scramble(vertex: u32) -> u32 {
     let mixed = vertex.wrapping_mul(0x9e37_79b9);
     (mixed ^ mixed >> 16).wrapping_mul(0x85eb_ca6b)
-}
-
-#[cfg(test)]
-mod tests {
-    use std::sync::Barrier;
-    use std::thread;
-
-    use super::*;
-
-    /// The second half of the edges would be lost if a reader ever took them for united.
-    #[test]
-    fn racing_readers_join_and_split_nothing() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..100 {
-            let mut tree =
-                Vec::from_iter((1..4000).map(|at| Weighted::new([at, random.u32(..at)], 0.0)));
-            random.shuffle(&mut tree);
-            let (sets, start, (early, late)) =
-                (Sets::new(4000), Barrier::new(2), tree.split_at(3000));
-            let mut seen = Bits::default();
-            thread::scope(|scope| {
-                scope.spawn(|| {
-                    start.wait();
-                    (0..3).for_each(|_| assert_eq!(sets.sift(late), late));
-                });
-                start.wait();
-                assert_eq!(sets.unite(early.to_vec(), &mut seen), early);
-            });
-            assert_eq!(sets.unite(tree.clone(), &mut seen), late);
-        }
-    }
 }
