@@ -62,6 +62,8 @@ pub(super) struct Batch<V> {
     weights: vec::IntoIter<f64>,
     /// The vertices that the input has declared so far.
     pub declared: u64,
+    /// A promise that another batch or the end comes soon, so that its reports may wait for that.
+    pub is_followed: bool,
 }
 
 impl Batch<Label> {
@@ -78,7 +80,16 @@ impl<V> Batch<V> {
     fn new(updates: Vec<Update<V>>, times: Vec<i64>, weights: Vec<f64>) -> Self {
         let (updates, times, weights) =
             (updates.into_iter(), times.into_iter(), weights.into_iter());
-        Self { updates, times, weights, declared: 0 }
+        Self { updates, times, weights, declared: 0, is_followed: false }
+    }
+
+    /// An empty batch, which ends the wait of all reports.
+    pub(super) fn flush() -> Self {
+        Self::new(Vec::new(), Vec::new(), Vec::new())
+    }
+
+    pub(super) fn followed(self) -> Self {
+        Self { is_followed: true, ..self }
     }
 
     fn of(entries: impl IntoIterator<Item: Into<Entry<V>>>) -> Self {

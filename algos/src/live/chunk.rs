@@ -22,6 +22,8 @@ pub(super) struct Change {
 pub(super) struct Chunk {
     pub changes: Vec<Change>,
     pub report: Option<Report>,
+    /// Whether no report up to here may wait for later chunks, since those may be long in coming.
+    pub is_flush: bool,
     /// For triangles: a bit for each share that has changes here and has not seen them yet, and what the
     /// others have added to the count.
     pub unserved: u64,
@@ -44,11 +46,12 @@ pub(super) struct Chunker {
     triangles: Option<Triangles>,
     changes: Vec<Change>,
     shares: u64,
+    has_unflushed_report: bool,
 }
 
 impl Chunker {
     pub(super) fn new(triangles: Option<Triangles>) -> Self {
-        Self { triangles, changes: Vec::new(), shares: 0 }
+        Self { triangles, changes: Vec::new(), shares: 0, has_unflushed_report: false }
     }
 
     #[inline]
@@ -59,7 +62,14 @@ impl Chunker {
     pub(super) fn cut(&mut self, report: Option<Report>) -> Chunk {
         let (changes, unserved) = (self.changes.clone(), std::mem::take(&mut self.shares));
         self.changes.clear();
-        Chunk { changes, report, unserved, gain: 0 }
+        self.has_unflushed_report |= report.is_some();
+        Chunk { changes, report, is_flush: false, unserved, gain: 0 }
+    }
+
+    /// A chunk that lets no report wait, if one may be waiting.
+    pub(super) fn flush(&mut self) -> Option<Chunk> {
+        std::mem::take(&mut self.has_unflushed_report)
+            .then(|| Chunk { is_flush: true, ..self.cut(None) })
     }
 }
 

@@ -1,12 +1,12 @@
 //! The same counts on the calling thread.
 
 use std::hash::Hash;
-use std::{fmt, iter, mem};
+use std::{fmt, io, iter, mem};
 
-use super::batch::Entry;
+use super::batch::{Batch, Entry};
 use super::chunk::Change;
 use super::components::Components;
-use super::forest::Spanning;
+use super::forest::{Reports, Spanning};
 use super::ledger::{ChangeSink, Ledger};
 use super::triangles::{Neighbours, Triangles};
 use super::{Report, Update, WeightedUpdate};
@@ -24,7 +24,7 @@ use crate::Error;
 /// # Ok::<(), dynpipe_algos::Error>(())
 /// ```
 pub struct Sequential<V> {
-    pub(super) ledger: Ledger<V>,
+    ledger: Ledger<V>,
     counter: Counter,
 }
 
@@ -114,8 +114,42 @@ impl<V: Hash + Eq> Sequential<V> {
         match &mut self.counter {
             Counter::Triangles(neighbours) => Report { count: neighbours.balance, ..report },
             Counter::Components(components) => components.count(report),
-            Counter::Forest(forest) => forest.count(report),
+            Counter::Forest(forest) => {
+                forest.ask(report);
+                forest.flush();
+                let report = forest.released().flat_map(Reports::complete).next();
+                report.expect("a flush releases every report")
+            }
         }
+    }
+
+    /// Hands `give` the reports of a batch. Those of a forest may wait, as they do in the pipe.
+    pub(super) fn take_batch(
+        &mut self,
+        batch: Batch<V>,
+        mut give: impl FnMut(Report) -> io::Result<()>,
+    ) -> io::Result<()> {
+        self.ledger.declare(batch.declared);
+        let is_followed = batch.is_followed;
+        let taken = batch.into_iter().try_for_each(|entry| {
+            let mut is_due = Some(self.ledger.take(entry, &mut self.counter)?);
+            while is_due.is_some() {
+                match (is_due, &mut self.counter) {
+                    (Some(true), Counter::Forest(forest)) => forest.ask(self.ledger.report()),
+                    (Some(true), _) => give(self.report())?,
+                    _ => {}
+                }
+                is_due = self.ledger.tick(&mut self.counter)?;
+            }
+            Ok(())
+        });
+        if let Counter::Forest(forest) = &mut self.counter {
+            if taken.is_err() || !is_followed {
+                forest.flush();
+            }
+            forest.released().flat_map(Reports::complete).try_for_each(give)?;
+        }
+        taken
     }
 
     #[inline]
@@ -125,10 +159,7 @@ impl<V: Hash + Eq> Sequential<V> {
 
     /// Also gives the reports that the entry's time, if it has one, has made due.
     #[inline]
-    pub(super) fn take_in_time(
-        &mut self,
-        entry: Entry<V>,
-    ) -> impl Iterator<Item = Result<Report, Error>> {
+    fn take_in_time(&mut self, entry: Entry<V>) -> impl Iterator<Item = Result<Report, Error>> {
         self.take(entry).transpose().into_iter().chain(iter::from_fn(|| self.next_report()))
     }
 

@@ -10,7 +10,7 @@ use dynpipe::{Config, Metrics, Pipe, Pipeline, Place, Receiver, Results, Sender}
 use super::batch::Batch;
 use super::chunk::{Chunk, Chunker, HeapSize};
 use super::components::Components;
-use super::forest::{self, Spanning};
+use super::forest;
 use super::ledger::{Ledger, LedgerStage};
 use super::settings::{Length, Settings};
 use super::triangles::{TriangleCount, Triangles};
@@ -22,6 +22,10 @@ const BATCH_UPDATES: usize = 1024;
 /// Every triangle filter looks at every change, and keeps a row for every vertex. Beyond this many,
 /// that outweighs its part of the intersections.
 const USEFUL_TRIANGLE_FILTERS: usize = 8;
+/// The one stage that keeps a forest's edges in order cannot feed more.
+const USEFUL_FOREST_LANES: usize = 5;
+/// The most batches in a link. A forest's tasks grow with the graph, so few may be under way.
+const FOREST_SLOTS: usize = 4;
 
 #[derive(Clone, Copy, Debug)]
 enum Subject {
@@ -190,7 +194,7 @@ impl Watch {
         updates: impl IntoIterator<Item = Update<V>, IntoIter: Send>,
         consume: impl FnOnce(&mut Results<'_, Report>) -> R,
     ) -> Result<R, Error> {
-        Ok(self.pipeline(Pipe::new).run(chunks(updates.into_iter(), BATCH_UPDATES), consume)?)
+        Ok(self.pipeline(Pipe::new).run(batches::<V, _>(updates.into_iter()), consume)?)
     }
 
     /// Like [`run`](Self::run), for a forest.
@@ -203,7 +207,7 @@ impl Watch {
         updates: impl IntoIterator<Item = WeightedUpdate<V>, IntoIter: Send>,
         consume: impl FnOnce(&mut Results<'_, Report>) -> R,
     ) -> Result<R, Error> {
-        Ok(self.pipeline(Pipe::new).run(chunks(updates.into_iter(), BATCH_UPDATES), consume)?)
+        Ok(self.pipeline(Pipe::new).run(batches::<V, _>(updates.into_iter()), consume)?)
     }
 
     /// Like [`run`](Self::run), over a file or a stream. It counts the [vertices](Self::vertices) that
@@ -236,6 +240,10 @@ impl Watch {
         Ok(if may_block {
             pipeline.try_drive(batches, consume)
         } else {
+            let batches = batches.flat_map(|batch| {
+                let before_error = batch.is_err().then(|| Ok(Batch::flush()));
+                before_error.into_iter().chain([batch.map(Batch::followed)])
+            });
             pipeline.try_run(batches, consume)
         }?)
     }
@@ -361,8 +369,7 @@ impl Watch {
                 ledger(None).then(of_chunks(count.into())).layout(starts(0).take(1))
             }
             Subject::Forest { sign, is_paper: false } => {
-                let count = Pipe::new(Spanning::new(sign)).named("forest").stateless();
-                ledger(None).then(of_chunks(count.into())).layout(starts(0).take(1))
+                ledger(None).then(of_chunks(forest::pipeline(sign))).layout(starts(0).take(1))
             }
             Subject::Forest { sign, .. } => {
                 ledger(None).then(of_chunks(forest::paper::pipeline(sign)))
@@ -376,14 +383,26 @@ impl Watch {
         // The Input, the ledger and the generator, beside any filters.
         let stages = match self.subject {
             Subject::Triangles => 3 + self.triangle_filters.unwrap_or(USEFUL_TRIANGLE_FILTERS),
-            Subject::Components | Subject::Forest { is_paper: false, .. } => 3,
+            Subject::Components => 3,
+            Subject::Forest { is_paper: false, .. } => 3 + USEFUL_FOREST_LANES,
             Subject::Forest { .. } => usize::MAX,
         };
-        match self.config.chosen_workers() {
-            None if stages < self.config.parallelism() => self.config.clone().workers(stages),
+        let config = match self.subject {
+            Subject::Forest { is_paper: false, .. } => self.config.clone().ring_slots(FOREST_SLOTS),
             _ => self.config.clone(),
+        };
+        match config.chosen_workers() {
+            None if stages < config.parallelism() => config.workers(stages),
+            _ => config,
         }
     }
+}
+
+fn batches<V, U>(updates: impl Iterator<Item = U>) -> impl Iterator<Item = Batch<V>>
+where
+    Vec<U>: Into<Batch<V>>,
+{
+    chunks(updates, BATCH_UPDATES).map(|updates| updates.into().followed())
 }
 
 /// At least one.

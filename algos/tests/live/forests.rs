@@ -1,9 +1,13 @@
 //! Live forests, in all three ways, against Prim's algorithm on the graph of each report.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, Write};
+use std::sync::mpsc;
+use std::thread;
 
 use dynpipe_algos::live::WeightedUpdate::{self, Delete, Insert};
-use dynpipe_algos::live::{Report, Update, Watch};
+use dynpipe_algos::live::{Follower, Report, ReportSink, Update, UpdateReader, Watch};
+use dynpipe_formats::{Input, Options};
 use fastrand::Rng;
 
 use crate::counts::{schedule, stream};
@@ -64,7 +68,7 @@ fn every_report_of_a_forest_matches_prim() {
     for seed in 0..48 {
         let rng = &mut Rng::with_seed(seed);
         let (len, names) = if seed < 44 { (200, 3 + seed as u32) } else { (3000, 300) };
-        // Runs of reports, with gaps between, make the tuned program change its method.
+        // Runs of reports, with gaps between, make the sequential program change its method.
         let updates = weighted(rng, len, names).into_iter().enumerate();
         let asked = |at: usize| (at % 1000 < 100).then_some(WeightedUpdate::Report);
         let updates =
@@ -129,4 +133,63 @@ fn a_forest_refuses_an_insert_without_a_finite_weight() {
     assert!(graph.apply_weighted(Insert(1, 2, f64::NAN)).is_err());
     assert!(graph.apply_weighted(Insert(1, 2, f64::INFINITY)).is_err());
     assert_eq!(figures(graph.report()), (0, 0, 0.0));
+}
+
+fn reader(input: Input<'static>) -> UpdateReader<'static> {
+    UpdateReader::new(input, &Options::default().weighted(true)).unwrap()
+}
+
+fn reporting_always() -> Watch {
+    Watch::minimum_forest().every(1.try_into().unwrap())
+}
+
+#[test]
+fn reports_that_wait_for_more_updates_still_come_before_an_error() {
+    let watch = reporting_always();
+    let weights = |reports: Vec<Report>| Vec::from_iter(reports.iter().filter_map(Report::weight));
+    let (updates, mut reports) =
+        ([Insert(1, 2, 5.0), Insert(2, 3, 1.0), Insert(3, 4, f64::NAN)], vec![]);
+    assert!(watch.run_weighted(updates, |it| reports.extend(it)).is_err());
+    assert_eq!(weights(reports), [5.0, 6.0]);
+
+    let lines = || reader(Input::bytes("g", b"1 2 5\n2 3 1\n3 4 heavy\n"));
+    let [mut read, mut followed, mut alone] = Default::default();
+    assert!(watch.read(&mut lines(), |it| Vec::extend(&mut read, it)).is_err());
+    assert!(Follower::new(&watch, lines()).run(&mut followed).is_err());
+    assert!(Follower::new(&watch, lines()).run_sequential(&mut alone).is_err());
+    assert_eq!([read, followed, alone].map(weights), [[5.0, 6.0]; 3]);
+}
+
+struct Forward(mpsc::Sender<Report>);
+
+impl ReportSink for Forward {
+    fn report(&mut self, report: Report) -> io::Result<()> {
+        self.0.send(report).map_err(io::Error::other)
+    }
+}
+
+/// Each update is sent only once the one before has been answered, so a report that waited would hang.
+#[test]
+fn no_report_waits_for_an_update_that_has_not_been_sent() {
+    let (mut updates, mut reports) = reporting_always().start_weighted().unwrap();
+    for at in 1..200 {
+        updates.send(vec![Insert(at, at + 1, 2.0)]).unwrap();
+        assert_eq!(reports.recv().unwrap().unwrap().whole_weight(), Some(2 * at));
+    }
+    for is_piped in [true, false] {
+        let ((stream, mut lines), (sink, reports)) = (io::pipe().unwrap(), mpsc::channel());
+        let follower = thread::spawn(move || {
+            let follower = Follower::new(&reporting_always(), reader(Input::reader("g", stream)));
+            match is_piped {
+                true => follower.run(&mut Forward(sink)).map(drop),
+                false => follower.run_sequential(&mut Forward(sink)),
+            }
+        });
+        for at in 1..200 {
+            lines.write_all(format!("{at} {} 2\n", at + 1).as_bytes()).unwrap();
+            assert_eq!(reports.recv().unwrap().whole_weight(), Some(2 * at));
+        }
+        drop(lines);
+        follower.join().unwrap().unwrap();
+    }
 }

@@ -97,19 +97,24 @@ fn unite(parents: &mut [u32], [mut a, mut b]: [u32; 2]) -> bool {
 
 pub(super) fn comparisons(size: Size) -> impl Iterator<Item = Comparison> {
     let (count, changes, scale, side) = size.pick((1000, 200, 9, 32), (100_000, 20_000, 14, 300));
-    ["uniform", "kron", "grid"].into_iter().map(move |shape| {
+    ["uniform", "kron", "grid", "band"].into_iter().map(move |shape| {
         let lines = 2 * count as u64;
         let stream = lazy(move || match shape {
             "uniform" => Stream::new(generate::uniform(1 << scale, lines, 1), count, changes),
             "kron" => Stream::new(generate::kron(scale, lines, 1), count, changes),
-            _ => Stream::new(generate::grid([side; 2], 0.65, 0.05, 1), count, changes),
+            "grid" => Stream::new(generate::grid([side; 2], 0.65, 0.05, 1), count, changes),
+            // Every cut has few edges and two large sides, which is the worst for a search.
+            _ => {
+                let band = (0..(count + changes) as u32).map(|at| [at / 6, at / 6 + 1 + at % 6]);
+                Stream::new(band, count, changes)
+            }
         });
         let about = format!("{count} edges, and then {changes} updates with a report after each.");
         let known = Rc::clone(&stream);
         Comparison::new(format!("watch/forest/{shape}"), about, lazy(move || known.sequential()))
             .with_input("pipe, 2 workers", &stream, |stream| stream.piped(2))
             .with_input("pipe, 1 worker", &stream, |stream| stream.piped(1))
-            .with_input("sequential", &stream, Stream::sequential)
+            .with_input("sequential, one report at a time", &stream, Stream::sequential)
             .with_input("Kruskal on sorted edges", &stream, Stream::kruskal)
             .target(Some(50.0))
     })

@@ -11,9 +11,13 @@ use crate::live::batch::Batch;
 use crate::live::{Label, Update};
 
 /// Once an update has gone unreported for this many pauses, any gap counts as one.
-const PAUSES_OF_PATIENCE: u32 = 25;
+const MOST_UNREPORTED_PAUSES: u32 = 25;
 /// After a stop, the reader gets this long to hand over a batch that it has taken from its stream.
 const LAST_BATCH_WAIT: Duration = Duration::from_millis(50);
+/// Reports may wait while batches follow one another. A gap ends that wait once it has lasted this long
+/// for each update since the last flush, which the pipe needs for them anyway, or the longest time.
+const GAP_PER_UPDATE: Duration = Duration::from_nanos(100);
+const LONGEST_GAP: Duration = Duration::from_millis(5);
 
 pub(super) enum Event {
     Batch(Batch<Label>),
@@ -35,8 +39,10 @@ pub(super) struct Arrivals {
     /// None while nothing has come since the last save, so that no clock runs in an idle stream.
     next_save: Option<Instant>,
     unreported_since: Option<Instant>,
-    /// The last save, and what follows it.
-    ending: VecDeque<Event>,
+    /// The updates since the last flush, unless no batch has come since.
+    unflushed: Option<u32>,
+    /// These come before anything that arrives.
+    queued: VecDeque<Event>,
 }
 
 impl Arrivals {
@@ -49,7 +55,8 @@ impl Arrivals {
             position,
             next_save,
             unreported_since: None,
-            ending: VecDeque::new(),
+            unflushed: None,
+            queued: VecDeque::new(),
         }
     }
 
@@ -57,13 +64,17 @@ impl Arrivals {
     pub(super) fn next(&mut self) -> Event {
         loop {
             let now = Instant::now();
-            if let Some(event) = self.ending.pop_front() {
+            if let Some(event) = self.queued.pop_front() {
                 return event;
             } else if self.next_save.take_if(|due| *due <= now).is_some() {
-                return Event::Save(self.position);
+                self.flush();
+                self.queued.push_back(Event::Save(self.position));
+                continue;
             }
             let (pause_ends, is_stopping) = (self.pause_ends(now), self.channel.stopper.is_asked());
-            let arrived = match pause_ends.into_iter().chain(self.next_save).min() {
+            let gap_ends =
+                self.unflushed.map(|updates| now + LONGEST_GAP.min(GAP_PER_UPDATE * updates));
+            let arrived = match [pause_ends, gap_ends, self.next_save].into_iter().flatten().min() {
                 _ if is_stopping => self.channel.messages.recv_timeout(LAST_BATCH_WAIT),
                 Some(deadline) => self.channel.messages.recv_timeout(deadline - now),
                 None => self.channel.messages.recv().map_err(RecvTimeoutError::from),
@@ -79,10 +90,10 @@ impl Arrivals {
                 Ok(Message::Failed(error)) => self.end([Event::Failed(error)]),
                 Err(_) if is_stopping => self.end([Event::Stop]),
                 Err(_) if pause_ends.is_some_and(|end| end <= Instant::now()) => {
-                    self.unreported_since = None;
+                    (self.unreported_since, self.unflushed) = (None, None);
                     return Event::Batch(vec![Update::Report].into());
                 }
-                Err(_) => {}
+                Err(_) => self.flush(),
             }
         }
     }
@@ -91,7 +102,7 @@ impl Arrivals {
     fn pause_ends(&self, now: Instant) -> Option<Instant> {
         let (pause, unreported_for) = (self.timing.pause?, now - self.unreported_since?);
         now.checked_add(
-            pause.min(pause.saturating_mul(PAUSES_OF_PATIENCE).saturating_sub(unreported_for)),
+            pause.min(pause.saturating_mul(MOST_UNREPORTED_PAUSES).saturating_sub(unreported_for)),
         )
     }
 
@@ -105,12 +116,19 @@ impl Arrivals {
             self.position.advance(&batch, batch.updates().len());
             self.next_save = self.next_save.or_else(|| Instant::now().checked_add(every));
         }
-        Event::Batch(batch)
+        let updates = batch.updates().len().try_into().unwrap_or(u32::MAX);
+        self.unflushed = Some(self.unflushed.unwrap_or(0).saturating_add(updates));
+        Event::Batch(batch.followed())
+    }
+
+    fn flush(&mut self) {
+        self.queued.extend(self.unflushed.take().map(|_| Event::Batch(Batch::flush())));
     }
 
     /// The state is saved before the end is reported, so that a later run can go on as if it had not come.
     fn end(&mut self, events: impl IntoIterator<Item = Event>) {
-        self.ending.extend(self.timing.save_every.map(|_| Event::Save(self.position)));
-        self.ending.extend(events);
+        self.flush();
+        self.queued.extend(self.timing.save_every.map(|_| Event::Save(self.position)));
+        self.queued.extend(events);
     }
 }

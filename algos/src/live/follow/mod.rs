@@ -168,19 +168,12 @@ impl Follower {
                 Event::Failed(error) => return Err(error),
                 Event::Save(_) | Event::Stop => return Ok(()),
             };
-            graph.ledger.declare(batch.declared);
-            for entry in batch {
-                graph.take_in_time(entry).try_for_each(|report| pass(report, sink))?;
-            }
+            graph.take_batch(batch, |report| sink.report(report))?;
             sink.flush()?;
         }
-        graph.finish().try_for_each(|report| pass(report, sink))?;
+        graph.finish().try_for_each(|report| Ok::<_, Error>(sink.report(report?)?))?;
         Ok(sink.flush()?)
     }
-}
-
-fn pass(report: Result<Report, Error>, sink: &mut impl ReportSink) -> Result<(), Error> {
-    Ok(sink.report(report?)?)
 }
 
 /// Flushes the sink before any wait, and before an error.

@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 
 use super::neighbours::{Neighbours, Walk};
 use super::paths::{NodeId, Paths};
-use crate::forest::{Sum, Weighted};
+use crate::forest::{Sets, Sum, Total, Weighted};
 use crate::live::Edge;
 
 /// Each of the two walks looks at this many edges in about half the time of one step of the scan.
@@ -43,28 +43,51 @@ pub(super) struct Dynamic {
     slots: Vec<u32>,
     neighbours: Neighbours,
     walks: [Walk; 2],
-    pub edge_count: u64,
-    pub sum: Sum,
+    edge_count: u64,
+    sum: Sum,
     /// Counts the rounds of the searches.
     pub rounds: u64,
 }
 
 impl Dynamic {
-    /// `edges` is by slot, and `forest` is their minimum spanning forest, in order.
-    pub(super) fn of(edges: &[Option<Weighted>], forest: &[Weighted]) -> Self {
+    /// Takes edges in order, with their slots.
+    pub(super) fn of(edges: impl Iterator<Item = (Weighted, u32)> + Clone) -> Self {
         let (mut dynamic, mut spares) = (Self::default(), Vec::new());
-        for (slot, edge) in (0..).zip(edges).filter_map(|(slot, edge)| Some((slot, (*edge)?))) {
-            dynamic.register(slot, edge);
-            match forest.binary_search(&edge) {
-                Ok(_) => dynamic.link(slot),
-                Err(_) => spares.push((edge, slot)),
+        edges.clone().for_each(|(edge, slot)| dynamic.register(slot, edge));
+        let sets = Sets::new(dynamic.vertex_nodes.len());
+        for (edge, slot) in edges {
+            match sets.unite(edge.ends()) {
+                true => dynamic.link(slot),
+                false => spares.push((edge, slot)),
             }
         }
         Self { spares: spares.into_iter().collect(), ..dynamic }
     }
 
-    /// Inserts an edge, or changes its weight if its slot is in use.
-    pub(super) fn insert(&mut self, slot: u32, edge: Weighted) {
+    /// The number of edges, in the forest or not.
+    pub(super) fn len(&self) -> usize {
+        self.edge_count as usize + self.spares.len()
+    }
+
+    /// With their slots.
+    pub(super) fn edges(&self) -> impl Iterator<Item = (Weighted, u32)> {
+        self.links.iter().zip(0..).filter_map(|(link, slot)| Some(((*link)?.edge, slot)))
+    }
+
+    /// Those of the forest.
+    pub(super) fn edges_and_weight(&self) -> (u64, Total) {
+        (self.edge_count, self.sum.total())
+    }
+
+    /// Gives a slot an edge, gives its edge another weight, or takes its edge away.
+    pub(super) fn set(&mut self, slot: u32, edge: Option<Weighted>) {
+        match edge {
+            Some(edge) => self.insert(slot, edge),
+            None => self.delete(slot),
+        }
+    }
+
+    fn insert(&mut self, slot: u32, edge: Weighted) {
         match self.links.get(slot as usize).copied().flatten() {
             None => self.register(slot, edge),
             Some(Link { edge: old, node: None }) => {
@@ -97,7 +120,7 @@ impl Dynamic {
         }
     }
 
-    pub(super) fn delete(&mut self, slot: u32) {
+    fn delete(&mut self, slot: u32) {
         let Link { edge, node } = *self.at(slot);
         match node {
             None => _ = self.spares.remove(&(edge, slot)),
@@ -176,35 +199,26 @@ impl Dynamic {
 
 #[cfg(test)]
 mod tests {
+    use super::super::tests::{RandomGraph, by_kruskal};
     use super::*;
-    use crate::live::forest::kruskal;
 
+    /// The trees are long, so the scan often ends before the walks.
     #[test]
     fn it_weighs_what_kruskals_forest_weighs() {
         let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..20 {
-            // Edges between near ids make long trees, so that the scan often ends before the walks.
-            let (vertices, reach, weights) =
-                (random.u32(2..400), random.u32(1..6), random.choice([1, 5, 999]).unwrap());
-            let mut edges = vec![None; (vertices * reach) as usize];
-            let mut forest = Dynamic::default();
+        for _ in 0..8 {
+            let (mut graph, mut forest) = (RandomGraph::new(&mut random, 400), Dynamic::default());
             for step in 0..3000 {
-                let slot = random.u32(..vertices * reach);
-                let ends = [slot / reach, slot / reach + 1 + slot % reach];
-                let edge = Weighted::new(ends, f64::from(random.i32(-weights..weights)) / 2.0);
-                if random.u8(..4) > 0 {
-                    edges[slot as usize] = Some(edge);
-                    forest.insert(slot, edge);
-                } else if edges[slot as usize].take().is_some() {
-                    forest.delete(slot);
-                }
-                let expected = kruskal(&edges);
+                graph
+                    .change(&mut random)
+                    .into_iter()
+                    .for_each(|(slot, edge)| forest.set(slot, edge));
                 if step % 1000 == 999 {
-                    forest = Dynamic::of(&edges, &expected);
+                    let mut edges = Vec::from_iter(forest.edges());
+                    edges.sort_unstable();
+                    forest = Dynamic::of(edges.into_iter());
                 }
-                let weight = expected.iter().map(|edge| edge.weight()).sum::<f64>();
-                assert_eq!(forest.sum.total().value(), weight);
-                assert_eq!(forest.edge_count, expected.len() as u64);
+                assert_eq!(forest.edges_and_weight(), by_kruskal(&graph.edges));
             }
         }
     }

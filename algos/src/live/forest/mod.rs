@@ -1,114 +1,238 @@
 //! The weight of a minimum spanning forest.
 //!
-//! While reports are far apart, each one runs Kruskal's algorithm on all the edges. While they are close
-//! together, a [`Dynamic`] forest follows every change. This keeps whichever has lately been cheaper.
+//! While more updates are at hand, reports wait in a [`History`], and the [offline] method answers many
+//! with one pass over the edges. When updates come a few at a time, those passes cost too much, and a
+//! [`Dynamic`] forest follows every change. This keeps whichever has lately been cheaper.
 
 mod dynamic;
+mod history;
 mod neighbours;
+mod offline;
 pub(super) mod paper;
 mod paths;
+mod pipe;
 
-use dynpipe::layers::NoFilter;
-use dynpipe::{Generator, Outcome, Spawner, Step};
+use std::collections::VecDeque;
+use std::{iter, mem};
 
 use self::dynamic::Dynamic;
+use self::history::{History, Task};
+pub(super) use self::pipe::pipeline;
 use super::Report;
-use super::chunk::{Change, Chunk};
+use super::chunk::Change;
 use super::ledger::ChangeSink;
-use crate::forest::{Sets, Sum, Total, Weighted};
+use crate::forest::Weighted;
 
-/// Costs, where 1 is that of one slot in Kruskal's algorithm with its sort.
-const CHANGE_COST: u64 = 30;
-const SEARCH_ROUND_COST: u64 = 30;
-const BUILD_COST_PER_SLOT: u64 = 6;
+/// What the dynamic forest costs beyond the offline method, where 1 is an edge's part of a pass.
+const CHANGE_COST: u64 = 40;
+const SEARCH_ROUND_COST: u64 = 60;
+const BUILD_COST_PER_EDGE: u64 = 10;
+
+/// A report waits for at most this many changes and reports, and one more for so many edges. That
+/// makes the pass a small part of the cost.
+const LEAST_WAIT: usize = if cfg!(test) { 16 } else { 1024 };
+const EDGES_PER_WAIT: usize = 4;
 
 pub(super) struct Spanning {
     /// Each weight is multiplied by this.
     sign: f64,
-    /// By slot.
-    edges: Vec<Option<Weighted>>,
     method: Method,
     /// How much more this method has lately cost than the other would have. Once that has paid for a
     /// build of the dynamic forest, the other takes over.
     excess: u64,
+    released: VecDeque<Reports>,
+    /// The changes and reports from the first report after the last flush on.
+    waited: usize,
 }
 
 enum Method {
-    /// With the forest's edge count and weight, unless the graph has changed since the last report.
-    Kruskal(Option<(u64, Total)>),
+    Offline(History),
     Dynamic(Box<Dynamic>),
+}
+
+/// Some reports that wait no longer.
+pub(super) enum Reports {
+    Done(Report),
+    /// With the sign of the weights.
+    Left(Task, f64),
+}
+
+impl Reports {
+    pub(super) fn complete(self) -> Vec<Report> {
+        match self {
+            Self::Done(report) => vec![report],
+            Self::Left(task, sign) => task.complete(sign),
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        if let Self::Left(task, _) = self { task.bytes() } else { 0 }
+    }
 }
 
 impl Spanning {
     pub(super) fn new(sign: f64) -> Self {
-        Self { sign, edges: Vec::new(), method: Method::Kruskal(None), excess: 0 }
+        let method = Method::Offline(History::default());
+        Self { sign, method, excess: 0, released: VecDeque::new(), waited: 0 }
     }
 
-    /// Completes a report.
-    pub(super) fn count(&mut self, report: Report) -> Report {
-        let kruskal_cost = self.edges.len() as u64;
-        let (edge_count, total) = match &self.method {
-            Method::Kruskal(Some(known)) => *known,
+    /// Takes a report of the graph as it is now, to be released by the next flush or sooner.
+    pub(super) fn ask(&mut self, report: Report) {
+        match &mut self.method {
+            Method::Offline(history) => history.ask(report),
             Method::Dynamic(forest) => {
-                self.excess = self.excess.saturating_sub(kruskal_cost);
-                (forest.edge_count, forest.sum.total())
+                let (edges, total) = forest.edges_and_weight();
+                let report = report.with_forest(edges, total.times_sign(self.sign));
+                self.released.push_back(Reports::Done(report));
             }
-            Method::Kruskal(None) => {
-                let (forest, mut sum) = (kruskal(&self.edges), Sum::default());
-                forest.iter().for_each(|edge| sum.add(edge.weight()));
-                let found = (forest.len() as u64, sum.total());
-                self.method = Method::Kruskal(Some(found));
-                self.excess += kruskal_cost;
-                if self.is_switch_due() {
-                    let dynamic = Dynamic::of(&self.edges, &forest);
-                    (self.method, self.excess) = (Method::Dynamic(dynamic.into()), 0);
+        }
+        self.wait();
+    }
+
+    /// Releases all reports.
+    pub(super) fn flush(&mut self) {
+        if mem::take(&mut self.waited) == 0 {
+            return;
+        }
+        let (pass_cost, build_cost) = (self.edges() as u64, self.build_cost());
+        match &mut self.method {
+            Method::Offline(history) if history.has_reports() => {
+                self.excess += if history.needs_a_pass() { pass_cost } else { 0 };
+                let tasks = history.cut().into_iter();
+                self.released.extend(tasks.map(|task| Reports::Left(task, self.sign)));
+                if self.excess > build_cost {
+                    self.method = Method::Dynamic(Dynamic::of(history.edges()).into());
+                    self.excess = 0;
                 }
-                found
             }
-        };
-        report.with_forest(edge_count, total.times_sign(self.sign))
+            Method::Offline(_) => {}
+            Method::Dynamic(_) => self.excess = self.excess.saturating_sub(pass_cost),
+        }
     }
 
-    fn is_switch_due(&self) -> bool {
-        self.excess > BUILD_COST_PER_SLOT * self.edges.len() as u64
+    /// Takes the reports that have been released, in order.
+    pub(super) fn released(&mut self) -> impl Iterator<Item = Reports> {
+        iter::from_fn(|| self.released.pop_front())
     }
-}
 
-/// The forest, in order.
-fn kruskal(edges: &[Option<Weighted>]) -> Vec<Weighted> {
-    let mut sorted = Vec::from_iter(edges.iter().flatten().copied());
-    sorted.sort_unstable();
-    Sets::span(&sorted)
+    fn wait(&mut self) {
+        self.waited += 1;
+        if self.waited > LEAST_WAIT + self.edges() / EDGES_PER_WAIT {
+            self.flush();
+        }
+    }
+
+    fn edges(&self) -> usize {
+        match &self.method {
+            Method::Offline(history) => history.len(),
+            Method::Dynamic(forest) => forest.len(),
+        }
+    }
+
+    fn build_cost(&self) -> u64 {
+        BUILD_COST_PER_EDGE * self.edges() as u64
+    }
 }
 
 impl ChangeSink for Spanning {
     fn change(&mut self, Change { edge, slot, is_insert, weight }: Change) -> bool {
         let edge = is_insert.then(|| Weighted::new(edge, self.sign * weight));
-        self.edges.resize(self.edges.len().max(slot as usize + 1), None);
-        self.edges[slot as usize] = edge;
-        let Method::Dynamic(forest) = &mut self.method else {
-            self.method = Method::Kruskal(None);
-            self.excess = self.excess.saturating_sub(CHANGE_COST);
-            return true;
-        };
-        match edge {
-            Some(edge) => forest.insert(slot, edge),
-            None => forest.delete(slot),
+        let build_cost = self.build_cost();
+        match &mut self.method {
+            Method::Offline(history) => {
+                history.set(slot, edge);
+                self.excess = self.excess.saturating_sub(CHANGE_COST);
+            }
+            Method::Dynamic(forest) => {
+                forest.set(slot, edge);
+                self.excess += CHANGE_COST + SEARCH_ROUND_COST * mem::take(&mut forest.rounds);
+                if self.excess > build_cost {
+                    let mut history = History::default();
+                    forest.edges().for_each(|(edge, slot)| history.set(slot, Some(edge)));
+                    (self.method, self.excess) = (Method::Offline(history), 0);
+                }
+            }
         }
-        self.excess += CHANGE_COST + SEARCH_ROUND_COST * std::mem::take(&mut forest.rounds);
-        if self.is_switch_due() {
-            (self.method, self.excess) = (Method::Kruskal(None), 0);
+        if self.waited > 0 {
+            self.wait();
         }
         true
     }
 }
 
-impl Generator for Spanning {
-    type Filter = NoFilter<Chunk, Report>;
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::forest::{Sets, Sum, Total};
 
-    fn item(&mut self, chunk: Chunk, cx: &mut Spawner<Self::Filter>) -> Outcome {
-        chunk.changes.iter().for_each(|&change| _ = self.change(change));
-        chunk.report.into_iter().for_each(|report| cx.emit(self.count(report)));
-        Ok(Step::Next)
+    /// Edges between near ids, which make long trees.
+    pub(super) struct RandomGraph {
+        /// By slot.
+        pub edges: Vec<Option<Weighted>>,
+        reach: u32,
+        weights: i32,
+    }
+
+    impl RandomGraph {
+        pub(super) fn new(random: &mut fastrand::Rng, most_vertices: u32) -> Self {
+            let (reach, weights) = (random.u32(1..6), random.choice([1, 5, 999]).unwrap());
+            let edges = vec![None; (random.u32(2..most_vertices) * reach) as usize];
+            Self { edges, reach, weights }
+        }
+
+        /// A slot and what it now has, unless it was empty and stays so.
+        pub(super) fn change(
+            &mut self,
+            random: &mut fastrand::Rng,
+        ) -> Option<(u32, Option<Weighted>)> {
+            let (slot, reach) = (random.u32(..self.edges.len() as u32), self.reach);
+            let ends = [slot / reach, slot / reach + 1 + slot % reach];
+            let weight = f64::from(random.i32(-self.weights..self.weights)) / 2.0;
+            let edge = (random.u8(..4) > 0).then(|| Weighted::new(ends, weight));
+            mem::replace(&mut self.edges[slot as usize], edge).or(edge).map(|_| (slot, edge))
+        }
+    }
+
+    pub(super) fn blank_report() -> Report {
+        Report { vertices: 1000, ..Report::default() }
+    }
+
+    pub(super) fn answer(report: Report) -> (u64, Total) {
+        report.forest_edges().zip(report.total).unwrap()
+    }
+
+    pub(super) fn by_kruskal(edges: &[Option<Weighted>]) -> (u64, Total) {
+        let (mut sorted, mut sum) =
+            (Vec::from_iter(edges.iter().flatten().copied()), Sum::default());
+        sorted.sort_unstable();
+        let forest = Sets::span(&sorted);
+        forest.iter().for_each(|edge| sum.add(edge.weight()));
+        (forest.len() as u64, sum.total())
+    }
+
+    #[test]
+    fn the_method_follows_how_often_it_is_flushed_and_no_report_changes() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let (mut graph, mut forest) = (RandomGraph::new(&mut random, 3), Spanning::new(1.0));
+        graph.edges = vec![None; 600];
+        let mut expected = VecDeque::new();
+        for is_flushed in [false, true, false, true] {
+            for _ in 0..1000 {
+                let Some((slot, edge)) = graph.change(&mut random) else { continue };
+                let (is_insert, weight) = (edge.is_some(), edge.map_or(0.0, Weighted::weight));
+                let edge = edge.unwrap_or_default().ends();
+                forest.change(Change { edge, slot, is_insert, weight });
+                forest.ask(blank_report());
+                expected.push_back(by_kruskal(&graph.edges));
+                if is_flushed {
+                    forest.flush();
+                }
+                for report in forest.released().flat_map(Reports::complete) {
+                    assert_eq!(Some(answer(report)), expected.pop_front());
+                }
+                assert!(expected.len() <= if is_flushed { 0 } else { 200 });
+            }
+            assert_eq!(matches!(forest.method, Method::Dynamic(_)), is_flushed);
+        }
     }
 }

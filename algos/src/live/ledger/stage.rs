@@ -30,17 +30,9 @@ impl<V, B> LedgerStage<V, B> {
     }
 }
 
-impl<V: Hash + Eq + Send, B: Into<Batch<V>> + HeapSize> Generator for LedgerStage<V, B> {
-    type Filter = NoFilter<B, Chunk>;
-
-    fn item(&mut self, batch: B, cx: &mut Spawner<Self::Filter>) -> Outcome {
-        self.waiting = batch.into();
-        self.ledger.declare(self.waiting.declared);
-        self.resume(cx)
-    }
-
+impl<V: Hash + Eq + Send, B: Into<Batch<V>> + HeapSize> LedgerStage<V, B> {
     /// Changes are held back until a report needs them or a chunk is full, since no one can tell.
-    fn resume(&mut self, cx: &mut Spawner<Self::Filter>) -> Outcome {
+    fn take_waiting(&mut self, cx: &mut Spawner<NoFilter<B, Chunk>>) -> Outcome {
         let Self { ledger, chunker, restored, waiting, .. } = self;
         let mut taken = 0usize;
         loop {
@@ -64,6 +56,24 @@ impl<V: Hash + Eq + Send, B: Into<Batch<V>> + HeapSize> Generator for LedgerStag
                 }
             }
         }
+    }
+}
+
+impl<V: Hash + Eq + Send, B: Into<Batch<V>> + HeapSize> Generator for LedgerStage<V, B> {
+    type Filter = NoFilter<B, Chunk>;
+
+    fn item(&mut self, batch: B, cx: &mut Spawner<Self::Filter>) -> Outcome {
+        self.waiting = batch.into();
+        self.ledger.declare(self.waiting.declared);
+        self.resume(cx)
+    }
+
+    fn resume(&mut self, cx: &mut Spawner<Self::Filter>) -> Outcome {
+        let outcome = self.take_waiting(cx);
+        if outcome.is_err() || (matches!(outcome, Ok(Step::Next)) && !self.waiting.is_followed) {
+            self.chunker.flush().into_iter().for_each(|chunk| cx.emit(chunk));
+        }
+        outcome
     }
 
     fn mark(&mut self, mark: Mark, cx: &mut Spawner<Self::Filter>) -> Outcome {
