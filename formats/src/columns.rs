@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::block::{Contents, RecordReader};
 use crate::layout::{Body, Layout};
-use crate::parse::{self, LineError, Parsed};
+use crate::parse::{Parsed, parse_rows, rows_are_plain};
 use crate::select::{Cell, Selection, is_ordinary_name};
 use crate::stream::Progress;
 use crate::{Error, ErrorKind};
@@ -188,7 +188,7 @@ fn parse_block(
             columns[column] = Some(values);
         }
         let done = push_plain_edges(&columns, selection, out);
-        parse_rows(done..rows.len(), &columns, selection, layout, out)?;
+        parse_rows(done..rows.len(), &columns, Values::cell, selection, layout, out)?;
     }
     Ok(())
 }
@@ -199,7 +199,7 @@ fn push_plain_edges(
     selection: &Selection,
     out: &mut Parsed,
 ) -> usize {
-    if !selection.is_plain() || !selection.nulls.is_empty() || out.is_live() {
+    if !rows_are_plain(selection, out) {
         return 0;
     }
     let before = out.edges().len();
@@ -221,31 +221,4 @@ fn push_plain_edges(
         _ => {}
     }
     out.edges().len() - before
-}
-
-/// Parses rows one by one, with every check.
-fn parse_rows(
-    rows: Range<usize>,
-    columns: &[Option<Values<'_>>],
-    selection: &Selection,
-    layout: &Layout,
-    out: &mut Parsed,
-) -> Result<(), Error> {
-    let mut scratch = Default::default();
-    for row in rows {
-        let cell = |column: usize| columns[column].as_ref().map_or(Cell::Null, |it| it.cell(row));
-        if let Err(mut line_error) =
-            selection.read(cell, &mut scratch).and_then(|row| out.push_row(&row))
-        {
-            let mut ends = selection.ends.iter().flatten();
-            if selection.nulls.is_empty() && ends.any(|&end| matches!(cell(end), Cell::Null)) {
-                line_error =
-                    LineError::Malformed("has a null for a vertex (--null '' keeps the other one)");
-            }
-            let shown = Vec::from_iter(columns.iter().flatten().map(|it| it.cell(row).to_string()));
-            parse::skip(layout, line_error, shown.join(",").as_bytes(), 1, out)?;
-        }
-        out.counts.lines += 1;
-    }
-    Ok(())
 }

@@ -11,8 +11,8 @@ use super::storage::Storage;
 use super::{Result, damaged};
 use crate::Error;
 use crate::layout::{Body, Layout};
-use crate::parse::{self, Parsed};
-use crate::select::{Cell, Selection};
+use crate::parse::{Parsed, parse_rows, rows_are_plain};
+use crate::select::Selection;
 
 /// Each slice reads the headers of the pages before it, so a huge group must not have many.
 const MOST_SLICES: usize = 256;
@@ -81,7 +81,7 @@ impl Group {
                 let page = &pages[pages.partition_point(|page| page.range.end <= start)];
                 (columns[*column], end) = (Some(page), end.min(page.range.end));
             }
-            parse_rows(start..end, &columns, selection, layout, out)?;
+            parse_pages(start..end, &columns, selection, layout, out)?;
             start = end;
         }
         Ok(())
@@ -89,33 +89,19 @@ impl Group {
 }
 
 /// Parses rows that lie within one page of each column that is read.
-fn parse_rows(
+fn parse_pages(
     rows: Range<usize>,
     columns: &[Option<&Rows<'_>>],
     selection: &Selection,
     layout: &Layout,
     out: &mut Parsed,
 ) -> Result<(), Error> {
-    if selection.is_plain()
-        && selection.nulls.is_empty()
-        && !out.is_live()
+    if rows_are_plain(selection, out)
         && let [Some(sources), Some(targets)] =
             selection.columns().map(|column| columns[column]?.ends(&rows))
     {
         out.push_columns([sources, targets], rows.len());
         return Ok(());
     }
-    let mut scratch = Default::default();
-    for row in rows {
-        let cell = |column: usize| columns[column].map_or(Cell::Null, |page| page.cell(row));
-        if let Err(line_error) =
-            selection.read(cell, &mut scratch).and_then(|row| out.push_row(&row))
-        {
-            let shown =
-                Vec::from_iter(columns.iter().flatten().map(|page| page.cell(row).to_string()));
-            parse::skip(layout, line_error, shown.join(",").as_bytes(), 1, out)?;
-        }
-        out.counts.lines += 1;
-    }
-    Ok(())
+    parse_rows(rows, columns, |page, row| page.cell(row), selection, layout, out)
 }

@@ -15,6 +15,7 @@ mod lists;
 mod metis;
 mod pajek;
 mod parsed;
+mod records;
 mod signed;
 mod table;
 
@@ -28,13 +29,14 @@ pub(crate) use dictionary::EntryIds;
 pub(crate) use kernel::Kernel;
 pub(crate) use line_error::LineError;
 pub(crate) use parsed::{Mark, PENDING, Parsed, REMARK_KINDS};
+pub(crate) use records::{parse_rows, rows_are_plain};
 
 use self::kernel::Shape;
 pub(crate) use self::parsed::RemarkKind;
 use crate::Error;
 use crate::layout::{Body, Layout, Removals};
 use crate::stream::Text;
-use crate::syntax::{integer, line_at, lines, weight};
+use crate::syntax::{integer, line_at, lines, weight, words};
 
 /// A kernel that takes more than this has paid for its start.
 const GOOD_RUN_BYTES: usize = 512;
@@ -80,9 +82,10 @@ trait Grammar {
         false
     }
 
-    /// Where the weight stood in the last record that gave its [`Ends`], if a kernel may read it.
-    fn weight_span(&self) -> Option<Range<usize>> {
-        None
+    /// Where the weight stood in the last record, which gave these ends, if a kernel may read it. By
+    /// default it is the word after them.
+    fn weight_span(&self, text: &[u8], [_, target]: &Ends) -> Option<Range<usize>> {
+        words(line_at(text, target.end).0).next().map(|word| span_in(text, word))
     }
 
     /// Checks that the file may end here.
@@ -112,7 +115,8 @@ pub(crate) fn parse(
     out.reset(layout, text.records());
     let Layout { declared, has_times, .. } = *layout;
     let has_weights = layout.has_weights || !layout.weight_conditions.is_empty();
-    let parser = Parser { text, layout, has_weights, kernel: kernel.filter(|_| !has_times) };
+    let kernel = kernel.filter(|_| !has_times && layout.weight_conditions.is_empty());
+    let parser = Parser { text, layout, has_weights, kernel };
     let result = match layout.body {
         Body::Empty | Body::Records(_) => Ok(()),
         Body::Lists(ref lists) => parser.run(lists::ListRows { lists, has_weights }, out),
@@ -184,13 +188,14 @@ impl Parser<'_> {
             out.counts.lines += lines;
             wait = wait.saturating_sub(1);
             if let (0, Some(kernel), Some(ends)) = (wait, self.kernel, ends)
-                && self.has_weights == grammar.weight_span().is_some()
+                && let weight = self.has_weights.then(|| grammar.weight_span(text, &ends)).flatten()
+                && self.has_weights == weight.is_some()
             {
                 let line = &text[start..next];
                 let in_line = |span: Range<usize>| span.start - start..span.end - start;
-                let (ends, weight) = (ends.map(in_line), grammar.weight_span().map(in_line));
-                if !self.has_weights
-                    && let Some(shape) = Shape::of_integers(line, &ends, grammar.mark(line))
+                let (ends, weight) = (ends.map(in_line), weight.map(in_line));
+                if let Some(shape) =
+                    Shape::of_integers(line, &ends, weight.clone(), grammar.mark(line))
                 {
                     at += self.race(kernel, &shape, &text[at..], out);
                 }
@@ -224,15 +229,17 @@ impl Parser<'_> {
         // fails. They start small, so that a file full of such lines wastes little.
         let checked = self.layout.declared != [0; 2];
         let mut batch = if checked { 4 * kernel::SLACK } else { BATCH };
+        let mut weights = vec![0.0; if self.has_weights { BATCH } else { 0 }];
         loop {
             let room = &mut out.room(batch)[..batch];
-            let run = kernel.parse(shape, &text[at..], room);
+            let run = kernel.parse(shape, &text[at..], room, &mut weights);
             if run.edges == 0
                 || (checked && !all_declared(&room[..run.edges], self.layout.declared))
             {
                 return at;
             }
             out.commit(run.edges, run.max);
+            weights.get(..run.edges).into_iter().for_each(|weights| out.set_weights(weights));
             at += run.bytes;
             if run.edges + kernel::SLACK <= batch {
                 return at;
@@ -285,11 +292,15 @@ fn one_line<'a>(
     parse: impl FnOnce(&'a [u8]) -> Result<Option<[&'a [u8]; 2]>, LineError>,
 ) -> Record {
     let (line, next) = line_at(text, at);
-    let span = |word: &[u8]| {
-        let start = word.as_ptr().addr() - text.as_ptr().addr();
-        start..start + word.len()
-    };
-    Record { next, lines: 1, outcome: parse(line).map(|ends| ends.map(|ends| ends.map(span))) }
+    let spans = |ends: [&[u8]; 2]| ends.map(|end| span_in(text, end));
+    Record { next, lines: 1, outcome: parse(line).map(|ends| ends.map(spans)) }
+}
+
+/// Where a part of a text stands in it.
+#[inline]
+fn span_in(text: &[u8], part: &[u8]) -> Range<usize> {
+    let start = part.as_ptr().addr() - text.as_ptr().addr();
+    start..start + part.len()
 }
 
 /// The number of a vertex that a header has declared.

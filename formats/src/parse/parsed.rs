@@ -265,11 +265,18 @@ impl Parsed {
         self.push(edge);
     }
 
-    /// Gives the last edge its weight. Lone vertices before it get zero.
+    /// Gives the last edge its weight.
     #[inline]
     pub(super) fn set_weight(&mut self, weight: f64) {
-        self.weights.resize(self.len - 1, 0.0);
-        self.weights.push(weight);
+        self.set_weights(&[weight]);
+    }
+
+    /// Gives the last edges their weights. Lone vertices before them get zero.
+    #[inline]
+    pub(super) fn set_weights(&mut self, weights: &[f64]) {
+        self.weights.resize(self.len - weights.len(), 0.0);
+        self.weights.reserve(self.expected_edges.saturating_sub(self.weights.len()));
+        self.weights.extend_from_slice(weights);
     }
 
     #[inline]

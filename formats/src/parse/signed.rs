@@ -1,7 +1,9 @@
 //! A table of updates: its rows may have a sign before them, and `?` asks for a report.
 
+use std::ops::Range;
+
 use super::table::Rows;
-use super::{Grammar, LineError, Mark, Parsed, Record};
+use super::{Ends, Grammar, LineError, Mark, Parsed, Record};
 use crate::layout::Table;
 use crate::syntax::{BOM, is_blank, line_at, sign};
 
@@ -72,5 +74,9 @@ impl Grammar for SignedRows<'_> {
 
     fn mark(&self, line: &[u8]) -> u8 {
         self.rows.mark(line)
+    }
+
+    fn weight_span(&self, text: &[u8], ends: &Ends) -> Option<Range<usize>> {
+        self.rows.weight_span(text, ends)
     }
 }

@@ -223,7 +223,7 @@ impl Grammar for Rows<'_> {
         self.table.dialect.delimiter
     }
 
-    fn weight_span(&self) -> Option<Range<usize>> {
+    fn weight_span(&self, _: &[u8], _: &Ends) -> Option<Range<usize>> {
         self.cells.span(self.only_weight?)
     }
 

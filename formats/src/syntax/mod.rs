@@ -12,7 +12,9 @@ use std::borrow::Cow;
 
 pub(crate) use dialect::{Dialect, Field, QuoteFault};
 pub(crate) use lines::{is_blank, is_comment, last_line_end, line_at, lines, trim, words};
-pub(crate) use numbers::{integer, is_digits, is_number, is_plain, plain_integer, weight};
+pub(crate) use numbers::{
+    integer, is_digits, is_number, is_plain, plain_integer, weight, weight_in,
+};
 pub(crate) use signs::sign;
 pub use time::TimeFormat;
 pub(crate) use words::{NULL_WORDS, is_rounded, null_warning, operation, rounding_warning};

@@ -1,5 +1,7 @@
 //! The ways in which text can be a number.
 
+use std::ops::Range;
+
 use super::swar;
 
 pub(crate) fn is_digits(text: &[u8]) -> bool {
@@ -56,6 +58,17 @@ pub(crate) fn plain_integer(text: &[u8]) -> Option<u64> {
 pub(crate) fn weight(text: &[u8]) -> Option<f64> {
     let other = || str::from_utf8(text).ok()?.parse().ok().filter(|value: &f64| value.is_finite());
     integer(text).map(|value| value as f64).or_else(other)
+}
+
+/// The same for a part of a text that is not empty, with no loop for a small integer.
+#[inline(always)]
+pub(crate) fn weight_in(text: &[u8], span: Range<usize>) -> Option<f64> {
+    match swar::load(text, span.start) {
+        Some(word) if swar::count_digits(word) == span.len() => {
+            Some(swar::value(word, span.len()).into())
+        }
+        _ => weight(&text[span]),
+    }
 }
 
 #[cfg(test)]

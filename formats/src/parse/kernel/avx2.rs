@@ -8,7 +8,7 @@ use std::arch::x86_64::*;
 use super::shape::{FIRST_IN_NAMES, FIRST_ORDINARY, Step};
 use super::{Run, SLACK, Shape, names};
 use crate::Edge;
-use crate::syntax::swar;
+use crate::syntax::{swar, weight_in};
 
 /// Proof that the CPU has what the kernel needs.
 #[derive(Debug, Clone, Copy)]
@@ -23,18 +23,26 @@ impl Avx2 {
         present.then_some(Self(()))
     }
 
-    pub(super) fn parse(self, shape: &Shape, text: &[u8], room: &mut [Edge]) -> Run {
+    pub(super) fn parse(
+        self,
+        shape: &Shape,
+        text: &[u8],
+        room: &mut [Edge],
+        weights: &mut [f64],
+    ) -> Run {
+        let parse = match (shape.steps().len(), shape.ends, shape.weight) {
+            (2, [0, 1], None) => parse::<2, 0, false>,
+            (3, [0, 1], None) => parse::<3, 0, false>,
+            (4, [0, 1], None) => parse::<4, 0, false>,
+            (4, [2, 3], None) => parse::<4, 2, false>,
+            (5, [2, 3], None) => parse::<5, 2, false>,
+            (3, [0, 1], Some(2)) => parse::<3, 0, true>,
+            (4, [0, 1], Some(2)) => parse::<4, 0, true>,
+            (5, [2, 3], Some(4)) => parse::<5, 2, true>,
+            _ => super::portable::parse,
+        };
         // SAFETY: only `detect` makes a `Self`, having found every feature that `parse` enables.
-        unsafe {
-            match (shape.steps().len(), shape.ends) {
-                (2, [0, 1]) => parse::<2, 0>(shape, text, room),
-                (3, [0, 1]) => parse::<3, 0>(shape, text, room),
-                (4, [0, 1]) => parse::<4, 0>(shape, text, room),
-                (4, [2, 3]) => parse::<4, 2>(shape, text, room),
-                (5, [2, 3]) => parse::<5, 2>(shape, text, room),
-                _ => super::portable::parse(shape, text, room),
-            }
-        }
+        unsafe { parse(shape, text, room, weights) }
     }
 
     pub(super) fn parse_names<'a>(
@@ -61,12 +69,14 @@ fn parse_names<'a>(
     names::parse(shape, text, classify, take)
 }
 
-/// For shapes of `STEPS` steps whose ends are the steps `SOURCE` and `SOURCE + 1`.
+/// For shapes of `STEPS` steps whose ends are the steps `SOURCE` and `SOURCE + 1`. Any weight is the
+/// step after those.
 #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
-fn parse<const STEPS: usize, const SOURCE: usize>(
+fn parse<const STEPS: usize, const SOURCE: usize, const WEIGHTED: bool>(
     shape: &Shape,
     text: &[u8],
     room: &mut [Edge],
+    weights: &mut [f64],
 ) -> Run {
     let steps: [_; STEPS] = std::array::from_fn(|index| {
         let Step { gap, mark } = shape.steps()[index];
@@ -100,6 +110,9 @@ fn parse<const STEPS: usize, const SOURCE: usize>(
                         break 'windows;
                     }
                     digits[index - SOURCE] = (word << (64 - 8 * len)) as i64;
+                } else if WEIGHTED && index == SOURCE + 2 {
+                    let Some(weight) = weight_in(window, start..stop) else { break 'windows };
+                    weights[run.edges + lines] = weight;
                 }
                 start = stop + 1;
             }

@@ -50,11 +50,19 @@ impl Kernel {
         Self::available().next().unwrap_or(Self::Portable)
     }
 
-    pub(super) fn parse(self, shape: &Shape, text: &[u8], room: &mut [Edge]) -> Run {
+    /// Parses lines whose ends are small integers. If the shape has a weight, `weights` must be as long
+    /// as `room`.
+    pub(super) fn parse(
+        self,
+        shape: &Shape,
+        text: &[u8],
+        room: &mut [Edge],
+        weights: &mut [f64],
+    ) -> Run {
         match self {
-            Self::Portable => portable::parse(shape, text, room),
+            Self::Portable => portable::parse(shape, text, room, weights),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2(cpu) => cpu.parse(shape, text, room),
+            Self::Avx2(cpu) => cpu.parse(shape, text, room, weights),
         }
     }
 

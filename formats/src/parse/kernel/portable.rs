@@ -3,16 +3,16 @@
 use super::shape::{FIRST_IN_NAMES, FIRST_ORDINARY, Gap};
 use super::{Run, Shape, names};
 use crate::Edge;
-use crate::syntax::swar;
+use crate::syntax::{swar, weight_in};
 
-pub(super) fn parse(shape: &Shape, text: &[u8], room: &mut [Edge]) -> Run {
+pub(super) fn parse(shape: &Shape, text: &[u8], room: &mut [Edge], weights: &mut [f64]) -> Run {
     match (shape.steps(), shape.ends) {
-        ([first, _], [0, 1]) => each_line(room, |at| {
+        ([first, _], [0, 1]) => each_line(room, |at, _| {
             let (source, at) = end(text, at)?;
             let (target, at) = end(text, mark(text, at, first.mark)?)?;
             Some(([source, target], mark(text, at, b'\n')?))
         }),
-        _ => each_line(room, |at| line(shape, text, at)),
+        _ => each_line(room, |at, index| line(shape, text, at, weights.get_mut(index))),
     }
 }
 
@@ -30,11 +30,15 @@ pub(super) fn parse_names<'a>(
     names::parse(shape, text, classify, take)
 }
 
+/// `line` takes the offset of a line and its index.
 #[inline(always)]
-fn each_line(room: &mut [Edge], line: impl Fn(usize) -> Option<(Edge, usize)>) -> Run {
+fn each_line(
+    room: &mut [Edge],
+    mut line: impl FnMut(usize, usize) -> Option<(Edge, usize)>,
+) -> Run {
     let mut run = Run::default();
     for slot in room {
-        let Some((edge, next)) = line(run.bytes) else { break };
+        let Some((edge, next)) = line(run.bytes, run.edges) else { break };
         *slot = edge;
         run = Run { bytes: next, edges: run.edges + 1, max: run.max.max(edge[0]).max(edge[1]) };
     }
@@ -42,13 +46,24 @@ fn each_line(room: &mut [Edge], line: impl Fn(usize) -> Option<(Edge, usize)>) -
 }
 
 #[inline(always)]
-fn line(shape: &Shape, text: &[u8], mut at: usize) -> Option<(Edge, usize)> {
+fn line(
+    shape: &Shape,
+    text: &[u8],
+    mut at: usize,
+    mut weight: Option<&mut f64>,
+) -> Option<(Edge, usize)> {
     let mut edge = [0; 2];
     for (index, step) in shape.steps().iter().enumerate() {
         match step.gap {
             Gap::Empty => {}
             Gap::End => (edge[usize::from(index == shape.ends[1])], at) = end(text, at)?,
-            Gap::Text => at = past_text(text, at, shape.extra_mark)?,
+            Gap::Text => {
+                let end = past_text(text, at, shape.extra_mark)?;
+                if shape.weight == Some(index) {
+                    *weight.take()? = weight_in(text, at..end)?;
+                }
+                at = end;
+            }
         }
         at = mark(text, at, step.mark)?;
     }

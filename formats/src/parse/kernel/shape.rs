@@ -57,10 +57,11 @@ impl Shape {
     pub(in crate::parse) fn of_integers(
         line: &[u8],
         ends: &[Range<usize>; 2],
+        weight: Option<Range<usize>>,
         extra_mark: u8,
     ) -> Option<Self> {
         let fits = |gap: &[u8], is_end: bool| !is_end || (gap.len() <= MAX_DIGITS && is_plain(gap));
-        Self::of(line, ends, None, extra_mark, FIRST_ORDINARY, fits)
+        Self::of(line, ends, weight, extra_mark, FIRST_ORDINARY, fits)
     }
 
     /// The shape of a line with its ending, if no field of it is padded.

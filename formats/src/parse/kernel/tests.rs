@@ -104,9 +104,23 @@ fn kernels_agree_with_the_grammars_on_damaged_lines() {
 
 #[test]
 fn kernels_agree_with_the_grammar_on_weights() {
-    const WEIGHTS: [&str; 8] =
-        ["0", "17", "-3", "2.5", "1e3", "+4", "007", "123456789012345678901"];
-    const LINES: [(&str, &str); 6] = [
+    const WEIGHTS: [&str; 10] = [
+        "0",
+        "17",
+        "-3",
+        "2.5",
+        "1e3",
+        "+4",
+        "007",
+        "12345678",
+        "123456789",
+        "123456789012345678901",
+    ];
+    const LINES: [(&str, &str); 10] = [
+        ("%%MatrixMarket matrix coordinate real general\n999 999 200\n", "< > =\n"),
+        ("p sp 999 200\n", "a < > =\n"),
+        ("p edge 999 200\n", "e < >  = 7\r\n"),
+        ("*Vertices 999\n*Arcs\n", "< > =\n"),
         ("", "< > =\n"),
         ("", "<\t>\t=\r\n"),
         ("from,to,weight,note\n", "<,>,=,9\n"),
@@ -114,17 +128,20 @@ fn kernels_agree_with_the_grammar_on_weights() {
         ("from;to;weight\n", "<;>;=\n"),
         ("to,weight,from\n", "\">\",\"=\",\"<\"\n"),
     ];
-    for seed in 0..420 {
+    for seed in 0..600 {
         let (rng, (top, line)) = (&mut Rng::with_seed(seed), LINES[seed as usize % LINES.len()]);
         let lines = (0..200).map(|_| {
-            fill(line, [number(rng, 3), number(rng, 3)]).replace('=', WEIGHTS[rng.usize(..8)])
+            fill(line, [number(rng, 3), number(rng, 3)]).replace('=', WEIGHTS[rng.usize(..10)])
         });
         let mut text = (top.to_owned() + &lines.collect::<String>()).into_bytes();
         for _ in 0..rng.u8(..6) {
             let (at, byte) = (rng.usize(top.len()..text.len()), DAMAGE[rng.usize(..DAMAGE.len())]);
             text.splice(at..at + rng.usize(..2), rng.bool().then_some(byte));
         }
-        let options = Options::default().weighted(true).skip_bad_lines(rng.bool());
+        let mut options = Options::default().weighted(true).skip_bad_lines(rng.bool());
+        if !top.is_empty() && rng.u8(..4) == 0 {
+            options = options.condition("weight>3".parse().unwrap());
+        }
         let expected = read(&text, &options, None);
         for kernel in Kernel::available() {
             assert_eq!(read(&text, &options, Some(kernel)), expected, "{kernel:?}, seed {seed}");
@@ -145,10 +162,10 @@ fn kernels_take_plain_lines_up_to_the_last_window() {
         let mark = line.bytes().find(|byte| b",;|".contains(byte));
         let mark =
             mark.unwrap_or(if line.starts_with(['e', 'a']) { line.as_bytes()[0] } else { b' ' });
-        let shape = Shape::of_integers(fill(line, [1, 2]).as_bytes(), &ends, mark).unwrap();
+        let shape = Shape::of_integers(fill(line, [1, 2]).as_bytes(), &ends, None, mark).unwrap();
         for kernel in Kernel::available() {
             let mut room = [[0; 2]; 300 + SLACK];
-            let run = kernel.parse(&shape, text.as_bytes(), &mut room);
+            let run = kernel.parse(&shape, text.as_bytes(), &mut room, &mut []);
             assert!(text.len() - run.bytes < 80, "{kernel:?} stopped early in {line:?}");
             assert_eq!(room[..run.edges], edges[..run.edges]);
             assert_eq!(text[..run.bytes].lines().count(), run.edges);
@@ -164,6 +181,26 @@ fn kernels_take_plain_lines_up_to_the_last_window() {
             } else {
                 assert!(mark.is_ascii_alphabetic(), "{line:?} has no shape of names");
             }
+        }
+    }
+}
+
+#[test]
+fn kernels_take_plain_weighted_lines_up_to_the_last_window() {
+    for (line, mark) in
+        [("< > =\n", b' '), ("<,>,=\r\n", b','), ("a < > =\n", b'a'), ("=;<;>\n", b';')]
+    {
+        let weights = Vec::from_iter((0..300).map(|at| f64::from(at * at - 99) / 4.0));
+        let weigh = |weight: &f64| fill(line, [12, 345]).replace('=', &weight.to_string());
+        let text: String = weights.iter().map(weigh).collect();
+        let [source, target, weight] = ['<', '>', '='].map(|it| line.find(it).map(|at| at..at + 1));
+        let (first, ends) = (fill(line, [1, 2]), [source.unwrap(), target.unwrap()]);
+        let shape = Shape::of_integers(first.as_bytes(), &ends, weight, mark).unwrap();
+        for kernel in Kernel::available() {
+            let (mut room, mut found) = ([[0; 2]; 300 + SLACK], [0.0; 300 + SLACK]);
+            let run = kernel.parse(&shape, text.as_bytes(), &mut room, &mut found);
+            assert!(text.len() - run.bytes < 80, "{kernel:?} stopped early in {line:?}");
+            assert_eq!(found[..run.edges], weights[..run.edges]);
         }
     }
 }
