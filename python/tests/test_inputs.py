@@ -42,6 +42,16 @@ def test_columns(kind):
     assert labels(dynpipe.components(COLUMNS[kind](SOURCE), np.array(TARGET))) == LABELS
 
 
+def test_a_polars_frame_of_several_chunks_is_read_where_it_lies():
+    whole = pl.DataFrame({"source": SOURCE, "target": TARGET})
+    frame = pl.concat([whole[:1], whole[1:]], rechunk=False)
+    frame = frame.with_columns(note=pl.Series([object()] * 3, dtype=pl.Object))
+    chunks = frame.n_chunks("all")
+    assert labels(dynpipe.components(frame)) == LABELS
+    assert frame.n_chunks("all") == chunks
+    assert chunks[0] == 2
+
+
 @pytest.mark.parametrize(
     "make", [dict, pa.table, pa.record_batch, pd.DataFrame, pl.DataFrame, duckdb.from_arrow]
 )

@@ -1,5 +1,6 @@
 """From the user's columns and tables to Arrow, without a copy where their types allow."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import pyarrow as pa
@@ -50,7 +51,10 @@ def to_table(data: Any) -> pa.Table:
     if isinstance(data, dict):
         return from_columns(**data)
     if hasattr(data, "iloc") and data.ndim == 2:
-        return _from_pandas(data)
+        return _by_column(data.items(), len(data))
+    if hasattr(data, "get_columns"):
+        # Polars copies a frame of several chunks when it is exported whole.
+        return _by_column(((it.name, it) for it in data.get_columns()), len(data))
     if hasattr(data, "__array_interface__") and data.ndim == 2:
         names = ["source", "target", "weight"]
         if data.shape[1] not in (2, 3):
@@ -65,15 +69,16 @@ def to_table(data: Any) -> pa.Table:
         raise TypeError(f"this is not a table ({error}); {advice}") from None
 
 
-def _from_pandas(frame: Any) -> pa.Table:
-    """Column by column, so that the index is left out, and unused objects do no harm."""
-    columns = []
-    for name, values in frame.items():
+def _by_column(named: Iterable[tuple[Any, Any]], rows: int) -> pa.Table:
+    """A data frame without its index, in which unused columns of objects do no harm."""
+    names, columns = [], []
+    for name, values in named:
+        names.append(str(name))
         try:
             columns.append(to_column(values, name))
         except TypeError:
-            columns.append(pa.nulls(len(frame), _UNREADABLE))
-    return pa.table(columns, names=[str(name) for name in frame.columns])
+            columns.append(pa.nulls(rows, _UNREADABLE))
+    return pa.table(columns, names=names)
 
 
 def restore_ids(table: pa.Table, names: list[str], id_types: list[pa.DataType]) -> pa.Table:
