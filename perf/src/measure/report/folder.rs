@@ -139,16 +139,15 @@ fn first_version_subjects(experiment: &str, part: &Part) -> Vec<String> {
     if names.is_empty() { vec![part.command.clone()] } else { names.into_iter().collect() }
 }
 
-/// The newest part keeps the plain name of a file, and older ones get a number.
+/// The newest part keeps the plain name of a file, and the part that had it gets the next number.
 fn rename_clashes(parts: &mut [Part]) {
-    let mut taken = BTreeSet::new();
+    let mut in_use = BTreeSet::from_iter(parts.iter().flat_map(|part| part.files.clone()));
+    let mut kept = BTreeSet::new();
     for name in parts.iter_mut().rev().flat_map(|part| &mut part.files) {
-        let first = name.clone();
-        let (stem, ending) = first.rsplit_once('.').unwrap_or((&first, ""));
-        let mut number = 1;
-        while !taken.insert(name.clone()) {
-            number += 1;
-            *name = format!("{stem}.{number}.{ending}");
+        if !kept.insert(name.clone()) {
+            let (stem, ending) = name.rsplit_once('.').unwrap_or((name, ""));
+            let mut numbered = (2..).map(|number| format!("{stem}.{number}.{ending}"));
+            *name = numbered.find(|it| in_use.insert(it.clone())).expect("the numbers never end");
         }
     }
 }
@@ -176,4 +175,15 @@ fn merge(parts: &[Part]) -> Part {
         }
     }
     all
+}
+
+#[test]
+fn a_file_is_numbered_once_however_many_runs_follow() {
+    let mut parts = Vec::new();
+    for _ in 0..4 {
+        parts.push(Part { files: vec!["scale.svg".into()], ..Part::default() });
+        rename_clashes(&mut parts);
+    }
+    let names = Vec::from_iter(parts.iter().flat_map(|part| &part.files));
+    assert_eq!(names, ["scale.2.svg", "scale.3.svg", "scale.4.svg", "scale.svg"]);
 }

@@ -97,6 +97,8 @@ impl Sweep<'_> {
         let y = Axis::log("speed-up over the sequential program");
         let mut plot = Plot::new(title, x, y, Style::Line).caption(caption);
         let Spread { min: first, max: last, .. } = Spread::of(counts);
+        // With one count of workers, the guides would have no length.
+        let (first, last) = if first < last { (first, last) } else { (first / 2.0, last * 2.0) };
         plot.guide("sequential", [(first, 1.0), (last, 1.0)]);
         plot.guide("ideal", [(first, first), (last, last)]);
         for Case { setting, outcome, baseline, .. } in cases {
