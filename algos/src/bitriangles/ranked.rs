@@ -1,11 +1,11 @@
 //! The simple graph, with its vertices numbered by rising degree.
 
-use crate::group::scatter;
 use std::ops::Range;
 
 use dynpipe_formats::Edge;
 
 use crate::bits::Bits;
+use crate::group::scatter;
 
 pub(super) struct Ranked {
     /// The neighbours of each rank, in ascending order.

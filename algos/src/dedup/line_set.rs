@@ -42,6 +42,15 @@ fn widen(hash: u32) -> u64 {
     u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
+/// The size of the page that a line needs, or 0 if it fits the last one.
+#[inline]
+fn new_page_for(length: usize, pages: &[Vec<u8>], page_bytes: usize) -> usize {
+    if pages.last().is_some_and(|page| page.capacity() - page.len() >= length) {
+        return 0;
+    }
+    (page_bytes / PAGE_FRACTION).clamp(LEAST_PAGE_BYTES, MOST_PAGE_BYTES).max(length)
+}
+
 impl LineSet {
     /// Whether the line has been inserted.
     pub fn contains(&self, line: &[u8], hash: u32) -> bool {
@@ -51,11 +60,10 @@ impl LineSet {
     /// Adds a line, and says whether it is new.
     #[inline]
     pub fn insert(&mut self, line: &[u8], hash: u32) -> bool {
-        let new_page = self.new_page_for(line.len());
         let Self { table, pages, page_bytes } = self;
         let entry = table.entry(widen(hash), |it| it.is(line, hash, pages), |it| widen(it.hash));
         let hash_table::Entry::Vacant(vacant) = entry else { return false };
-        if new_page > 0 {
+        if let new_page @ 1.. = new_page_for(line.len(), pages, *page_bytes) {
             pages.push(Vec::with_capacity(new_page));
             *page_bytes += new_page;
         }
@@ -75,16 +83,8 @@ impl LineSet {
     pub fn bytes_during_insert(&self, length: usize) -> usize {
         let is_full = self.table.len() == self.table.capacity();
         let doubled = FIRST_TABLE_BYTES.max(2 * self.table.allocation_size());
-        self.bytes() + self.new_page_for(length) + if is_full { doubled } else { 0 }
-    }
-
-    /// The size of the page that a line needs, or 0 if it fits the last one.
-    #[inline]
-    fn new_page_for(&self, length: usize) -> usize {
-        if self.pages.last().is_some_and(|page| page.capacity() - page.len() >= length) {
-            return 0;
-        }
-        (self.page_bytes / PAGE_FRACTION).clamp(LEAST_PAGE_BYTES, MOST_PAGE_BYTES).max(length)
+        let new_page = new_page_for(length, &self.pages, self.page_bytes);
+        self.bytes() + new_page + if is_full { doubled } else { 0 }
     }
 
     /// Fetches the stored lines that probably have these hashes, of which there are at most

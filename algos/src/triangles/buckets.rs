@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use dynpipe_formats::Edge;
 
-use super::rank::Ranking;
 use crate::group::scatter;
 use crate::job::Job;
 use crate::{Error, Phase};
@@ -33,20 +32,20 @@ pub(super) struct Slab {
 }
 
 impl Buckets {
-    pub(super) fn new(
+    /// `ranking` has the rank of each id, unless it is empty and the ids serve. All are below `ranks`.
+    pub(super) fn new<'a>(
         unsorted: Vec<Vec<Edge>>,
-        ranking: &Arc<Ranking>,
-        job: &mut Job<'_, '_>,
+        ranking: Arc<impl AsRef<[u32]> + Send + Sync + 'a>,
+        ranks: usize,
+        job: &mut Job<'_, 'a>,
     ) -> Result<Self, Error> {
-        let (edges, ranks) = (unsorted.iter().map(Vec::len).sum::<usize>(), ranking.len());
-        let wanted = bucket_count(edges);
+        let wanted = bucket_count(unsorted.iter().map(Vec::len).sum());
         let shift = ranks.div_ceil(wanted).next_power_of_two().ilog2();
         let count = ranks.div_ceil(1 << shift);
-        let ranking = Arc::clone(ranking);
         let new_worker = move || {
             let (ranking, mut scratch) = (Arc::clone(&ranking), Vec::new());
             move |mut edges: Vec<Edge>| {
-                orient(&mut edges, &ranking);
+                orient(&mut edges, (*ranking).as_ref());
                 Slab::sort(edges, &mut scratch, count, |[a, _]| a as usize >> shift)
             }
         };
@@ -68,8 +67,8 @@ pub(super) fn bucket_count(edges: usize) -> usize {
     (edges / EDGES_PER_BUCKET).clamp(1, MOST_BUCKETS)
 }
 
-fn orient(edges: &mut [Edge], ranking: &Ranking) {
-    if let Ranking::ByDegree { ranks, .. } = ranking {
+fn orient(edges: &mut [Edge], ranks: &[u32]) {
+    if !ranks.is_empty() {
         edges.as_flattened_mut().iter_mut().for_each(|end| *end = ranks[*end as usize]);
     }
     for [a, b] in edges {

@@ -16,11 +16,12 @@ use super::answer::Sums;
 use super::buckets::Buckets;
 use super::degrees::Degrees;
 use super::kernel::{self, Kernel};
+pub use super::lists::Lists;
 use super::rank::Ranking;
 use super::rows::Rows;
 use super::sketch::Sketch;
 use super::walk::{Walker, Work};
-use crate::{EdgeBlock, Error, Graph, Phase, Runner};
+use crate::{EdgeBlock, Error, Graph, Runner};
 
 /// The most numbers in one [`Lists`], apart from its last row.
 const LISTS_SIZE: usize = 1 << 17;
@@ -121,54 +122,20 @@ fn add_to_degrees(degrees: &mut [u32], ends: &[u32]) {
     }
 }
 
-/// For each of a range of ranks, some or all of its row, in no order.
-#[derive(Debug)]
-pub struct Lists {
-    /// The rank of the first.
-    pub first: u32,
-    /// Where each list starts, and then where the last one ends.
-    pub bounds: Vec<u32>,
-    /// The lists, end to end.
-    pub members: Vec<u32>,
-}
-
-impl Lists {
-    /// An empty list for each rank.
-    pub fn empty(ranks: Range<u32>) -> Self {
-        Self { first: ranks.start, bounds: vec![0; ranks.len() + 1], members: Vec::new() }
-    }
-
-    /// Each rank, and where its members are.
-    pub(super) fn spans(&self) -> impl Iterator<Item = (u32, Range<usize>)> {
-        let spans = self.bounds.windows(2).map(|span| span[0] as usize..span[1] as usize);
-        spans.zip(self.first..).map(|(span, rank)| (rank, span))
-    }
-}
-
 /// One host's edges, as rows.
 pub struct RowShare(Arc<Rows>);
 
 impl RowShare {
     /// `slabs` has the edges in pieces of any size, and the others are those of [`RankedGraph`].
     pub fn new(
-        mut slabs: Vec<Vec<Edge>>,
+        slabs: Vec<Vec<Edge>>,
         ranks: Vec<u32>,
         rank_bound: usize,
         runner: &mut Runner,
     ) -> Result<Self, Error> {
         let bytes = slabs.iter().map(|slab| size_of_val(&slab[..]) as u64).sum();
         runner.job(Some(bytes), |job| {
-            if !ranks.is_empty() {
-                let ranks = Arc::new(ranks);
-                let relabel = move |mut slab: Vec<Edge>| {
-                    slab.as_flattened_mut().iter_mut().for_each(|end| *end = ranks[*end as usize]);
-                    slab
-                };
-                let tasks = slabs.into_iter();
-                slabs =
-                    job.fold(Phase::Ranking, tasks, move || relabel.clone(), vec![], Vec::push)?;
-            }
-            let buckets = Buckets::new(slabs, &Arc::new(Ranking::ById(rank_bound)), job)?;
+            let buckets = Buckets::new(slabs, Arc::new(ranks), rank_bound, job)?;
             Ok(Self(Arc::new(Rows::new(buckets, job, drop)?)))
         })
     }

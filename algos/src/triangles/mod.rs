@@ -22,6 +22,7 @@ pub(crate) mod divided;
 mod edges;
 mod kernel;
 mod list;
+mod lists;
 mod marks;
 pub mod paper;
 mod rank;

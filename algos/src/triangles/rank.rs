@@ -75,6 +75,13 @@ impl Ranking {
     }
 }
 
+/// The rank of each id, or nothing if the ids serve.
+impl AsRef<[u32]> for Ranking {
+    fn as_ref(&self) -> &[u32] {
+        if let Self::ByDegree { ranks, .. } = self { ranks } else { &[] }
+    }
+}
+
 const fn class(degree: u32) -> usize {
     let dropped = (degree | 1).ilog2().saturating_sub(PRECISION);
     ((dropped << PRECISION) + (degree >> dropped)) as usize

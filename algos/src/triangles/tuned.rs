@@ -58,7 +58,7 @@ fn index(
     degrees: &Degrees,
     job: &mut Job<'_, '_>,
 ) -> Result<Rows, Error> {
-    let buckets = Buckets::new(slabs, ranking, job)?;
+    let buckets = Buckets::new(slabs, Arc::clone(ranking), ranking.len(), job)?;
     let (ranking, degrees) = (Arc::clone(ranking), degrees.clone());
     Rows::new(buckets, job, move |mut repeats| {
         if !repeats.is_empty() {

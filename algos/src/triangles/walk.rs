@@ -4,7 +4,7 @@ use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::divided::Lists;
+use super::lists::Lists;
 use super::marks::Marks;
 use super::row::Row;
 use super::rows::Rows;
