@@ -8,6 +8,14 @@ mod request;
 mod table;
 mod wait;
 
+use std::alloc::System;
+
+use dynpipe_alloc::HugePages;
+
+/// The system's allocator, because it is safe across `fork` and keeps little after a job.
+#[global_allocator]
+static ALLOCATOR: HugePages<System> = HugePages::new(System);
+
 #[pyo3::pymodule(gil_used = false)]
 mod _native {
     #[pymodule_export]
