@@ -1,7 +1,7 @@
 //! Huge pages for large allocations, on top of any allocator.
 //!
-//! Graph jobs read large arrays at random, and so miss the TLB often with ordinary pages. Small
-//! allocations keep those: each worker has heaps of its own, which would take 10 MB in huge pages.
+//! Graph jobs read large arrays at random, and so miss the TLB often with ordinary pages. Huge pages for
+//! everything would cost 10 MB a worker, since each has heaps of its own for small allocations.
 //!
 //! ```
 //! use std::alloc::System;
@@ -13,7 +13,8 @@
 //! # fn main() { assert_eq!(vec![1u8; 4 << 20].len(), 4 << 20) }
 //! ```
 //!
-//! It makes a difference on Linux, where transparent huge pages are set to `madvise`.
+//! It makes a difference on Linux, where transparent huge pages are set to `madvise`. The advice covers
+//! whole huge pages, so it also reaches the memory next to an allocation, and it outlasts the allocation.
 
 use std::alloc::{GlobalAlloc, Layout};
 

@@ -13,7 +13,7 @@
 //!
 //! A range reaches `unite` only after it and all earlier ones have been attached. So no vertex gets two
 //! parents, and that step finds the true roots. A later range that is attached early only adds
-//! vertices that it never visits.
+//! vertices that `unite` does not visit yet.
 
 use dynpipe_formats::Edge;
 
@@ -66,7 +66,7 @@ impl Range {
         let mut others = Vec::new();
         for (at, (edge, &are_first)) in self.edges.iter().zip(&self.are_first).enumerate() {
             let later = self.edges.get(at + LOOKAHEAD / 2).unwrap_or(edge);
-            later.ends().into_iter().for_each(|end| sets.prefetch(end));
+            sets.prefetch_ends(later.ends());
             match are_first {
                 [false, false] => others.push((edge.ends(), at)),
                 [_, is_greater] => sets.attach(edge.ends()[usize::from(is_greater)], edge.ends()),

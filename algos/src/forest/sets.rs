@@ -75,17 +75,16 @@ impl Sets {
         for (at, item) in items.iter().enumerate() {
             if let Some(later) = items.get(at + LOOKAHEAD) {
                 let (far, near) = (ends(later), ends(&items[at + LOOKAHEAD / 2]));
-                for vertex in [far[0], far[1], self.parent(near[0]), self.parent(near[1])] {
-                    self.prefetch(vertex);
-                }
+                self.prefetch_ends(far);
+                self.prefetch_ends(near.map(|end| self.parent(end)));
             }
             visit(item, self.roots(ends(item)));
         }
     }
 
     #[inline(always)]
-    pub(super) fn prefetch(&self, vertex: u32) {
-        prefetch_index(&self.0, vertex as usize);
+    pub(crate) fn prefetch_ends(&self, ends: Edge) {
+        ends.into_iter().for_each(|end| prefetch_index(&self.0, end as usize));
     }
 
     #[inline(always)]

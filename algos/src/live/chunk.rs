@@ -46,12 +46,11 @@ pub(super) struct Chunker {
     triangles: Option<Triangles>,
     changes: Vec<Change>,
     shares: u64,
-    has_unflushed_report: bool,
 }
 
 impl Chunker {
     pub(super) fn new(triangles: Option<Triangles>) -> Self {
-        Self { triangles, changes: Vec::new(), shares: 0, has_unflushed_report: false }
+        Self { triangles, changes: Vec::new(), shares: 0 }
     }
 
     #[inline]
@@ -62,14 +61,7 @@ impl Chunker {
     pub(super) fn cut(&mut self, report: Option<Report>) -> Chunk {
         let (changes, unserved) = (self.changes.clone(), std::mem::take(&mut self.shares));
         self.changes.clear();
-        self.has_unflushed_report |= report.is_some();
         Chunk { changes, report, is_flush: false, unserved, gain: 0 }
-    }
-
-    /// A chunk that lets no report wait, if one may be waiting.
-    pub(super) fn flush(&mut self) -> Option<Chunk> {
-        std::mem::take(&mut self.has_unflushed_report)
-            .then(|| Chunk { is_flush: true, ..self.cut(None) })
     }
 }
 

@@ -13,10 +13,11 @@
 //! # Ok::<(), dynpipe_algos::Error>(())
 //! ```
 //!
-//! Two pipes are chained. The first is the *ledger*, which numbers the vertices, runs the window and
+//! The first pipe is the *ledger*, which numbers the vertices, runs the window and
 //! passes on only what changes the graph. The second counts. For triangles, each of its filters holds a
 //! *share* of the graph: it is spawned by the first change that falls in that, and dies with its last edge.
 
+mod backlog;
 mod batch;
 mod chunk;
 mod components;

@@ -3,6 +3,7 @@
 use std::hash::Hash;
 use std::{fmt, io, iter, mem};
 
+use super::backlog::Backlog;
 use super::batch::{Batch, Entry};
 use super::chunk::Change;
 use super::components::Components;
@@ -26,6 +27,7 @@ use crate::Error;
 pub struct Sequential<V> {
     ledger: Ledger<V>,
     counter: Counter,
+    backlog: Backlog,
 }
 
 enum Counter {
@@ -47,17 +49,20 @@ impl ChangeSink for Counter {
 }
 
 impl<V: Hash + Eq> Sequential<V> {
+    fn new(ledger: Ledger<V>, counter: Counter) -> Self {
+        Self { ledger, counter, backlog: Backlog::default() }
+    }
+
     pub(super) fn triangles(ledger: Ledger<V>) -> Self {
-        let counter = Counter::Triangles(Triangles { shares: 1 }.share(0));
-        Self { ledger: ledger.unchecked(), counter }
+        Self::new(ledger.unchecked(), Counter::Triangles(Triangles { shares: 1 }.share(0)))
     }
 
     pub(super) fn components(ledger: Ledger<V>) -> Self {
-        Self { ledger, counter: Counter::Components(Components::default()) }
+        Self::new(ledger, Counter::Components(Components::default()))
     }
 
     pub(super) fn forest(ledger: Ledger<V>, sign: f64) -> Self {
-        Self { ledger, counter: Counter::Forest(Spanning::new(sign)) }
+        Self::new(ledger, Counter::Forest(Spanning::new(sign)))
     }
 
     /// Takes one update, and gives the report that it asks for or makes due.
@@ -126,30 +131,35 @@ impl<V: Hash + Eq> Sequential<V> {
     /// Hands `give` the reports of a batch. Those of a forest may wait, as they do in the pipe.
     pub(super) fn take_batch(
         &mut self,
-        batch: Batch<V>,
+        mut batch: Batch<V>,
         mut give: impl FnMut(Report) -> io::Result<()>,
     ) -> io::Result<()> {
         self.ledger.declare(batch.declared);
-        let is_followed = batch.is_followed;
-        let taken = batch.into_iter().try_for_each(|entry| {
-            let mut is_due = Some(self.ledger.take(entry, &mut self.counter)?);
-            while is_due.is_some() {
-                match (is_due, &mut self.counter) {
-                    (Some(true), Counter::Forest(forest)) => forest.ask(self.ledger.report()),
-                    (Some(true), _) => give(self.report())?,
+        let taken = batch.try_for_each(|entry| {
+            let mut step = Some(self.ledger.take(entry, &mut self.counter)?);
+            while let Some(is_due) = step {
+                match &mut self.counter {
+                    Counter::Forest(forest) if is_due => forest.ask(self.ledger.report()),
+                    _ if is_due => give(self.report())?,
                     _ => {}
                 }
-                is_due = self.ledger.tick(&mut self.counter)?;
+                if self.backlog.step(is_due, self.ledger.edge_count()) {
+                    self.flush(&mut give)?;
+                }
+                step = self.ledger.tick(&mut self.counter)?;
             }
             Ok(())
         });
-        if let Counter::Forest(forest) = &mut self.counter {
-            if taken.is_err() || !is_followed {
-                forest.flush();
-            }
-            forest.released().flat_map(Reports::complete).try_for_each(give)?;
+        if (taken.is_err() || !batch.is_followed) && self.backlog.clear() {
+            self.flush(give)?;
         }
         taken
+    }
+
+    fn flush(&mut self, give: impl FnMut(Report) -> io::Result<()>) -> io::Result<()> {
+        let Counter::Forest(forest) = &mut self.counter else { return Ok(()) };
+        forest.flush();
+        forest.released().flat_map(Reports::complete).try_for_each(give)
     }
 
     #[inline]

@@ -24,7 +24,6 @@ const BATCH_UPDATES: usize = 1024;
 const USEFUL_TRIANGLE_FILTERS: usize = 8;
 /// The one stage that keeps a forest's edges in order cannot feed more.
 const USEFUL_FOREST_LANES: usize = 5;
-/// The most batches in a link. A forest's tasks grow with the graph, so few may be under way.
 const FOREST_SLOTS: usize = 4;
 
 #[derive(Clone, Copy, Debug)]
@@ -168,12 +167,13 @@ impl Watch {
         Self { settings: Settings { declared: vertices, ..self.settings }, ..self }
     }
 
-    /// Sets the workers, their cores and the like.
+    /// Sets the workers, their cores and the like. A forest keeps its links at four
+    /// [slots](Config::ring_slots), because its items grow with the graph.
     pub fn config(self, config: Config) -> Self {
         Self { config, ..self }
     }
 
-    /// Has the two pipes count their work in these metrics.
+    /// Has the pipes count their work in these metrics.
     pub fn metrics(self, metrics: &Metrics) -> Self {
         Self { metrics: Some(metrics.clone()), ..self }
     }

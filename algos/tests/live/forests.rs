@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::sync::mpsc;
 use std::thread;
+use std::time::Duration;
 
 use dynpipe_algos::live::WeightedUpdate::{self, Delete, Insert};
 use dynpipe_algos::live::{Follower, Report, ReportSink, Update, UpdateReader, Watch};
-use dynpipe_formats::{Input, Options};
+use dynpipe_formats::{Column, Input, Options};
 use fastrand::Rng;
 
 use crate::counts::{schedule, stream};
@@ -192,4 +193,26 @@ fn no_report_waits_for_an_update_that_has_not_been_sent() {
         drop(lines);
         follower.join().unwrap().unwrap();
     }
+}
+
+#[test]
+fn a_report_does_not_wait_for_ever_behind_updates_that_change_nothing() {
+    let updates = [Insert(1, 2, 5.0), WeightedUpdate::Report].into_iter();
+    let endless = updates.chain(std::iter::repeat(Insert(1, 2, 5.0)));
+    let first = Watch::minimum_forest().run_weighted(endless, |reports| reports.next()).unwrap();
+    assert_eq!(first.and_then(|report| report.weight()), Some(5.0));
+}
+
+/// The second row makes a report due for each second of thirty years.
+#[test]
+fn the_reports_that_one_row_makes_due_are_not_gathered_first() {
+    let options =
+        Options::default().weight_column(Column::Number(3)).time_column(Column::Number(4));
+    let rows = || UpdateReader::new(Input::bytes("g", b"a b 1 0\nb c 2 999999999\n"), &options);
+    let watch = Watch::minimum_forest().every_span(Duration::from_secs(1));
+    let (sink, closed) = mpsc::channel();
+    drop(closed);
+    let follower = || Follower::new(&watch, rows().unwrap());
+    assert!(follower().run_sequential(&mut Forward(sink.clone())).is_err());
+    assert!(follower().run(&mut Forward(sink)).is_err());
 }

@@ -53,14 +53,15 @@ pub(crate) fn plain_integer(text: &[u8]) -> Option<u64> {
     }
 }
 
-/// The value of a finite number.
+/// The value of a finite number. `-0` is an integer and so has no sign, as in a table's cell.
 #[inline]
 pub(crate) fn weight(text: &[u8]) -> Option<f64> {
     let other = || str::from_utf8(text).ok()?.parse().ok().filter(|value: &f64| value.is_finite());
-    integer(text).map(|value| value as f64).or_else(other)
+    let negative = || Some(0.0 - integer(text.strip_prefix(b"-")?)? as f64);
+    integer(text).map(|value| value as f64).or_else(negative).or_else(other)
 }
 
-/// The same for a part of a text that is not empty, with no loop for a small integer.
+/// The same for a span of at least one byte, with no loop for a small integer.
 #[inline(always)]
 pub(crate) fn weight_in(text: &[u8], span: Range<usize>) -> Option<f64> {
     match swar::load(text, span.start) {

@@ -14,10 +14,10 @@ use crate::live::{Label, Update};
 const MOST_UNREPORTED_PAUSES: u32 = 25;
 /// After a stop, the reader gets this long to hand over a batch that it has taken from its stream.
 const LAST_BATCH_WAIT: Duration = Duration::from_millis(50);
-/// Reports may wait while batches follow one another. A gap ends that wait once it has lasted this long
-/// for each update since the last flush, which the pipe needs for them anyway, or the longest time.
-const GAP_PER_UPDATE: Duration = Duration::from_nanos(100);
-const LONGEST_GAP: Duration = Duration::from_millis(5);
+/// Reports may wait while batches follow one another, and a reader can lag for a moment. So each update
+/// allows a stream this much idle time before a flush, up to the limit. A trickle soon uses that up.
+const IDLE_TIME_PER_UPDATE: Duration = Duration::from_nanos(300);
+const MOST_IDLE_TIME: Duration = Duration::from_millis(5);
 
 pub(super) enum Event {
     Batch(Batch<Label>),
@@ -28,6 +28,8 @@ pub(super) enum Event {
 }
 
 pub(super) struct Timing {
+    /// False for bytes and regular files.
+    pub may_pause: bool,
     pub pause: Option<Duration>,
     pub save_every: Option<Duration>,
 }
@@ -39,8 +41,8 @@ pub(super) struct Arrivals {
     /// None while nothing has come since the last save, so that no clock runs in an idle stream.
     next_save: Option<Instant>,
     unreported_since: Option<Instant>,
-    /// The updates since the last flush, unless no batch has come since.
-    unflushed: Option<u32>,
+    /// How long it may yet wait for input before a flush. None if no batch has come since the last.
+    idle_time_left: Option<Duration>,
     /// These come before anything that arrives.
     queued: VecDeque<Event>,
 }
@@ -55,7 +57,7 @@ impl Arrivals {
             position,
             next_save,
             unreported_since: None,
-            unflushed: None,
+            idle_time_left: None,
             queued: VecDeque::new(),
         }
     }
@@ -72,13 +74,16 @@ impl Arrivals {
                 continue;
             }
             let (pause_ends, is_stopping) = (self.pause_ends(now), self.channel.stopper.is_asked());
-            let gap_ends =
-                self.unflushed.map(|updates| now + LONGEST_GAP.min(GAP_PER_UPDATE * updates));
-            let arrived = match [pause_ends, gap_ends, self.next_save].into_iter().flatten().min() {
+            let flush_due =
+                self.idle_time_left.filter(|_| self.timing.may_pause).map(|left| now + left);
+            let arrived = match [pause_ends, flush_due, self.next_save].into_iter().flatten().min()
+            {
                 _ if is_stopping => self.channel.messages.recv_timeout(LAST_BATCH_WAIT),
                 Some(deadline) => self.channel.messages.recv_timeout(deadline - now),
                 None => self.channel.messages.recv().map_err(RecvTimeoutError::from),
             };
+            self.idle_time_left =
+                self.idle_time_left.map(|left| left.saturating_sub(now.elapsed()));
             match arrived {
                 Ok(Message::Batch(batch)) => return self.note(batch),
                 Ok(Message::Wake) => {}
@@ -90,7 +95,7 @@ impl Arrivals {
                 Ok(Message::Failed(error)) => self.end([Event::Failed(error)]),
                 Err(_) if is_stopping => self.end([Event::Stop]),
                 Err(_) if pause_ends.is_some_and(|end| end <= Instant::now()) => {
-                    (self.unreported_since, self.unflushed) = (None, None);
+                    (self.unreported_since, self.idle_time_left) = (None, None);
                     return Event::Batch(vec![Update::Report].into());
                 }
                 Err(_) => self.flush(),
@@ -117,12 +122,13 @@ impl Arrivals {
             self.next_save = self.next_save.or_else(|| Instant::now().checked_add(every));
         }
         let updates = batch.updates().len().try_into().unwrap_or(u32::MAX);
-        self.unflushed = Some(self.unflushed.unwrap_or(0).saturating_add(updates));
+        let left = self.idle_time_left.unwrap_or_default() + IDLE_TIME_PER_UPDATE * updates;
+        self.idle_time_left = Some(left.min(MOST_IDLE_TIME));
         Event::Batch(batch.followed())
     }
 
     fn flush(&mut self) {
-        self.queued.extend(self.unflushed.take().map(|_| Event::Batch(Batch::flush())));
+        self.queued.extend(self.idle_time_left.take().map(|_| Event::Batch(Batch::flush())));
     }
 
     /// The state is saved before the end is reported, so that a later run can go on as if it had not come.

@@ -120,7 +120,8 @@ impl Follower {
     pub fn run(self, sink: &mut impl ReportSink) -> Result<Control, Error> {
         let Self { watch, mut reader, pause, state, warn, channel } = self;
         let mut pipeline = watch.pipeline(|ledger| Pipe::new(ledger).persistent());
-        let timing = Timing { pause, save_every: state.as_ref().map(|state| state.every) };
+        let save_every = state.as_ref().map(|state| state.every);
+        let timing = Timing { may_pause: reader.may_block(), pause, save_every };
         let (mut saver, mut start) = (None, Start::default());
         if let Some(state) = state {
             let (opened, checkpoint);
@@ -157,8 +158,10 @@ impl Follower {
             )
             .into());
         }
-        let (mut graph, timing) =
-            (self.watch.sequential(), Timing { pause: self.pause, save_every: None });
+        let (mut graph, timing) = (
+            self.watch.sequential(),
+            Timing { may_pause: self.reader.may_block(), pause: self.pause, save_every: None },
+        );
         self.channel.start_reading(self.reader, None, self.warn)?;
         let mut arrivals = Arrivals::new(self.channel, Position::default(), timing);
         loop {

@@ -28,11 +28,6 @@ const CHANGE_COST: u64 = 40;
 const SEARCH_ROUND_COST: u64 = 60;
 const BUILD_COST_PER_EDGE: u64 = 10;
 
-/// A report waits for at most this many changes and reports, and one more for so many edges. That
-/// makes the pass a small part of the cost.
-const LEAST_WAIT: usize = if cfg!(test) { 16 } else { 1024 };
-const EDGES_PER_WAIT: usize = 4;
-
 pub(super) struct Spanning {
     /// Each weight is multiplied by this.
     sign: f64,
@@ -41,8 +36,6 @@ pub(super) struct Spanning {
     /// build of the dynamic forest, the other takes over.
     excess: u64,
     released: VecDeque<Reports>,
-    /// The changes and reports from the first report after the last flush on.
-    waited: usize,
 }
 
 enum Method {
@@ -73,10 +66,10 @@ impl Reports {
 impl Spanning {
     pub(super) fn new(sign: f64) -> Self {
         let method = Method::Offline(History::default());
-        Self { sign, method, excess: 0, released: VecDeque::new(), waited: 0 }
+        Self { sign, method, excess: 0, released: VecDeque::new() }
     }
 
-    /// Takes a report of the graph as it is now, to be released by the next flush or sooner.
+    /// Takes a report of the graph as it is now, to be released by the next flush at the latest.
     pub(super) fn ask(&mut self, report: Report) {
         match &mut self.method {
             Method::Offline(history) => history.ask(report),
@@ -86,14 +79,10 @@ impl Spanning {
                 self.released.push_back(Reports::Done(report));
             }
         }
-        self.wait();
     }
 
     /// Releases all reports.
     pub(super) fn flush(&mut self) {
-        if mem::take(&mut self.waited) == 0 {
-            return;
-        }
         let (pass_cost, build_cost) = (self.edges() as u64, self.build_cost());
         match &mut self.method {
             Method::Offline(history) if history.has_reports() => {
@@ -113,13 +102,6 @@ impl Spanning {
     /// Takes the reports that have been released, in order.
     pub(super) fn released(&mut self) -> impl Iterator<Item = Reports> {
         iter::from_fn(|| self.released.pop_front())
-    }
-
-    fn wait(&mut self) {
-        self.waited += 1;
-        if self.waited > LEAST_WAIT + self.edges() / EDGES_PER_WAIT {
-            self.flush();
-        }
     }
 
     fn edges(&self) -> usize {
@@ -152,9 +134,6 @@ impl ChangeSink for Spanning {
                     (self.method, self.excess) = (Method::Offline(history), 0);
                 }
             }
-        }
-        if self.waited > 0 {
-            self.wait();
         }
         true
     }
@@ -217,20 +196,20 @@ mod tests {
         graph.edges = vec![None; 600];
         let mut expected = VecDeque::new();
         for is_flushed in [false, true, false, true] {
-            for _ in 0..1000 {
+            for step in 0..1000 {
                 let Some((slot, edge)) = graph.change(&mut random) else { continue };
                 let (is_insert, weight) = (edge.is_some(), edge.map_or(0.0, Weighted::weight));
                 let edge = edge.unwrap_or_default().ends();
                 forest.change(Change { edge, slot, is_insert, weight });
                 forest.ask(blank_report());
                 expected.push_back(by_kruskal(&graph.edges));
-                if is_flushed {
+                if is_flushed || step % 150 == 0 {
                     forest.flush();
                 }
                 for report in forest.released().flat_map(Reports::complete) {
                     assert_eq!(Some(answer(report)), expected.pop_front());
                 }
-                assert!(expected.len() <= if is_flushed { 0 } else { 200 });
+                assert!(expected.is_empty() || !is_flushed);
             }
             assert_eq!(matches!(forest.method, Method::Dynamic(_)), is_flushed);
         }

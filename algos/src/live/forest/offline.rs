@@ -15,6 +15,8 @@ use std::ops::Range;
 use crate::forest::{Sets, Sum, Total, Weighted};
 
 const NO_NUMBER: u32 = u32::MAX;
+/// How many edges ahead the sets of their ends are fetched.
+const LOOKAHEAD: usize = 12;
 
 /// An edge for as long as it has one weight.
 #[derive(Clone, Copy)]
@@ -124,7 +126,8 @@ impl Solver {
     ) {
         self.sets.reset(vertices);
         kept.clear();
-        for version in edges {
+        for (at, version) in edges.iter().enumerate() {
+            self.sets.prefetch_ends(edges.get(at + LOOKAHEAD).unwrap_or(version).edge.ends());
             if version.from.max(moments.start) >= version.until.min(moments.end) {
                 continue;
             }
@@ -148,14 +151,19 @@ impl Solver {
         for version in edges.iter().filter(|version| !version.is_fixed(moments)) {
             self.sets.unite(version.edge.ends());
         }
-        edges.retain(|version| {
-            let is_certain = version.is_fixed(moments) && self.sets.unite(version.edge.ends());
-            if is_certain {
+        let mut in_doubt = 0;
+        for at in 0..edges.len() {
+            let (version, later) = (edges[at], edges.get(at + LOOKAHEAD).unwrap_or(&edges[at]));
+            self.sets.prefetch_ends(later.edge.ends());
+            self.merged.prefetch_ends(later.edge.ends());
+            if version.is_fixed(moments) && self.sets.unite(version.edge.ends()) {
                 self.merged.unite(version.edge.ends());
-                self.count(version);
+                self.count(&version);
+            } else {
+                (edges[in_doubt], in_doubt) = (version, in_doubt + 1);
             }
-            !is_certain
-        });
+        }
+        edges.truncate(in_doubt);
 
         self.numbers.clear();
         self.numbers.resize(vertices, NO_NUMBER);

@@ -74,6 +74,12 @@ impl<V: Hash + Eq> Ledger<V> {
         Self { edges: self.edges.filter(|_| self.window.is_some()), ..self }
     }
 
+    /// The number of edges, unless it is [unchecked](Self::unchecked).
+    #[inline]
+    pub(super) fn edge_count(&self) -> usize {
+        self.slots.len()
+    }
+
     /// Says that the graph has at least so many vertices, with or without edges.
     pub(super) fn declare(&mut self, vertices: u64) {
         self.settings.declared = self.settings.declared.max(vertices);

@@ -12,6 +12,12 @@ pub(super) struct Pool {
 }
 
 impl Pool {
+    /// How many numbers are lent.
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.bound as usize - self.free.len()
+    }
+
     #[inline]
     pub(super) fn take(&mut self) -> io::Result<u32> {
         if let Some(Reverse(number)) = self.free.pop() {

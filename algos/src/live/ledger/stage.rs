@@ -9,6 +9,7 @@ use dynpipe::layers::NoFilter;
 use dynpipe::{Fault, Generator, Mark, Outcome, Spawner, Step};
 
 use super::{ChangeSink, LOOKAHEAD, Ledger};
+use crate::live::backlog::Backlog;
 use crate::live::batch::Batch;
 use crate::live::chunk::{Change, Chunk, Chunker, HeapSize};
 use crate::live::{Label, Update};
@@ -17,6 +18,7 @@ use crate::live::{Label, Update};
 pub(in crate::live) struct LedgerStage<V, B> {
     ledger: Ledger<V>,
     chunker: Chunker,
+    backlog: Backlog,
     /// After a restore, the edges that the second pipe has yet to get.
     restored: vec::IntoIter<Change>,
     waiting: Batch<V>,
@@ -26,14 +28,21 @@ pub(in crate::live) struct LedgerStage<V, B> {
 impl<V, B> LedgerStage<V, B> {
     pub(in crate::live) fn new(ledger: Ledger<V>, chunker: Chunker) -> Self {
         let (restored, waiting) = (vec::IntoIter::default(), Vec::<Update<V>>::new().into());
-        Self { ledger, chunker, restored, waiting, batches: PhantomData }
+        Self {
+            ledger,
+            chunker,
+            backlog: Backlog::default(),
+            restored,
+            waiting,
+            batches: PhantomData,
+        }
     }
 }
 
 impl<V: Hash + Eq + Send, B: Into<Batch<V>> + HeapSize> LedgerStage<V, B> {
     /// Changes are held back until a report needs them or a chunk is full, since no one can tell.
     fn take_waiting(&mut self, cx: &mut Spawner<NoFilter<B, Chunk>>) -> Outcome {
-        let Self { ledger, chunker, restored, waiting, .. } = self;
+        let Self { ledger, chunker, backlog, restored, waiting, .. } = self;
         let mut taken = 0usize;
         loop {
             let is_due = if let Some(change) = restored.next() {
@@ -49,8 +58,9 @@ impl<V: Hash + Eq + Send, B: Into<Batch<V>> + HeapSize> LedgerStage<V, B> {
                 let Some(entry) = waiting.next() else { return Ok(Step::Next) };
                 ledger.take(entry, chunker)?
             };
-            if is_due || chunker.is_full() {
-                cx.emit(chunker.cut(is_due.then(|| ledger.report())));
+            let is_flush = backlog.step(is_due, ledger.edge_count());
+            if is_due || is_flush || chunker.is_full() {
+                cx.emit(Chunk { is_flush, ..chunker.cut(is_due.then(|| ledger.report())) });
                 if cx.is_full() {
                     return Ok(Step::More);
                 }
@@ -70,8 +80,9 @@ impl<V: Hash + Eq + Send, B: Into<Batch<V>> + HeapSize> Generator for LedgerStag
 
     fn resume(&mut self, cx: &mut Spawner<Self::Filter>) -> Outcome {
         let outcome = self.take_waiting(cx);
-        if outcome.is_err() || (matches!(outcome, Ok(Step::Next)) && !self.waiting.is_followed) {
-            self.chunker.flush().into_iter().for_each(|chunk| cx.emit(chunk));
+        let may_pause = matches!(outcome, Ok(Step::Next)) && !self.waiting.is_followed;
+        if (may_pause || outcome.is_err()) && self.backlog.clear() {
+            cx.emit(Chunk { is_flush: true, ..self.chunker.cut(None) });
         }
         outcome
     }

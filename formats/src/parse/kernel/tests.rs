@@ -54,8 +54,8 @@ fn say_which_ran(test: &str) {
     writeln!(io::stderr(), "{test}: the kernels that ran are {kernels:?}").unwrap();
 }
 
-/// The edges, their weights, the names of their ends, and the report.
-type Outcome = Result<(Vec<[u32; 2]>, Vec<f64>, Vec<String>, Report), Error>;
+/// The edges, the bits of their weights, the names of their ends, and the report.
+type Outcome = Result<(Vec<[u32; 2]>, Vec<u64>, Vec<String>, Report), Error>;
 
 fn read(text: &[u8], options: &Options, kernel: Option<Kernel>) -> Outcome {
     let mut reader = Reader::new([Input::bytes("g", text)], options)?;
@@ -66,7 +66,7 @@ fn read(text: &[u8], options: &Options, kernel: Option<Kernel>) -> Outcome {
         block.parse_with(kernel);
         numbering.number(&mut block)?;
         edges.extend_from_slice(block.edges());
-        weights.extend_from_slice(block.weights());
+        weights.extend(block.weights().iter().map(|weight| weight.to_bits()));
     }
     let (names, report) = numbering.finish()?;
     let names = edges.as_flattened().iter().map(|&id| format!("{:?}", names.name(id))).collect();
@@ -104,13 +104,15 @@ fn kernels_agree_with_the_grammars_on_damaged_lines() {
 
 #[test]
 fn kernels_agree_with_the_grammar_on_weights() {
-    const WEIGHTS: [&str; 10] = [
+    const WEIGHTS: [&str; 12] = [
         "0",
         "17",
         "-3",
         "2.5",
         "1e3",
         "+4",
+        "-0",
+        "-0.0",
         "007",
         "12345678",
         "123456789",
@@ -131,7 +133,7 @@ fn kernels_agree_with_the_grammar_on_weights() {
     for seed in 0..600 {
         let (rng, (top, line)) = (&mut Rng::with_seed(seed), LINES[seed as usize % LINES.len()]);
         let lines = (0..200).map(|_| {
-            fill(line, [number(rng, 3), number(rng, 3)]).replace('=', WEIGHTS[rng.usize(..10)])
+            fill(line, [number(rng, 3), number(rng, 3)]).replace('=', WEIGHTS[rng.usize(..12)])
         });
         let mut text = (top.to_owned() + &lines.collect::<String>()).into_bytes();
         for _ in 0..rng.u8(..6) {
