@@ -86,6 +86,15 @@ impl<'a> Job<'_, 'a> {
         &self.runner.control
     }
 
+    /// Runs a job on workers of its own while these wait, so that its stages may borrow what is local.
+    pub(crate) fn nested<'b, R>(
+        &mut self,
+        input_bytes: u64,
+        body: impl FnOnce(&mut Job<'_, 'b>) -> Result<R, Error>,
+    ) -> Result<R, Error> {
+        self.runner.job(Some(input_bytes), body)
+    }
+
     /// Readies a pipeline whose every item is a batch's worth of work.
     pub(crate) fn of_blocks<I: Send + 'a, O: Send + 'a>(
         &self,

@@ -84,7 +84,7 @@ impl Buffer {
             edges.push(block.edges);
         }
         let forest = if job.method() == Method::Paper { paper::forest } else { kruskal::forest };
-        self.forest = forest(edges, names.id_bound(), Ranks::new(names), job)?;
+        self.forest = forest(edges, names.id_bound(), Ranks::new(names, job)?, job)?;
         Ok(())
     }
 }

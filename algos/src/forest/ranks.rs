@@ -1,7 +1,9 @@
 //! Numbers for the vertices that have the order of their names.
 
 use super::edge::Weighted;
+use crate::Error;
 use crate::graph::VertexNames;
+use crate::job::Job;
 
 /// Both lists are empty if the ids have that order already.
 #[derive(Default)]
@@ -11,15 +13,14 @@ pub(super) struct Ranks {
 }
 
 impl Ranks {
-    pub(super) fn new(names: &VertexNames) -> Self {
+    pub(super) fn new(names: &VertexNames, job: &mut Job<'_, '_>) -> Result<Self, Error> {
         if names.ids_are_ordered() {
-            return Self::default();
+            return Ok(Self::default());
         }
-        let mut ids = Vec::from_iter(0..names.id_bound() as u32);
-        ids.sort_by_cached_key(|&id| names.name(id));
+        let ids = names.all_sorted(job)?;
         let mut of_id = vec![0; ids.len()];
         ids.iter().zip(0..).for_each(|(&id, rank)| of_id[id as usize] = rank);
-        Self { of_id, ids }
+        Ok(Self { of_id, ids })
     }
 
     #[inline]

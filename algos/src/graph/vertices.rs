@@ -40,6 +40,18 @@ impl VertexNames {
         self.large.is_empty() && self.names.ids_are_ordered()
     }
 
+    /// All ids, in the order of their names.
+    pub(crate) fn all_sorted(&self, job: &mut Job<'_, '_>) -> Result<Vec<u32>, Error> {
+        let ids = Vec::from_iter(0..self.id_bound as u32);
+        job.nested(ids.len() as u64 * BYTES_PER_VERTEX, |job| self.sort(ids, job))
+    }
+
+    fn sort<'a>(&'a self, ids: Vec<u32>, job: &mut Job<'_, 'a>) -> Result<Vec<u32>, Error> {
+        let named = |ids: Vec<u32>| ids.into_iter().map(|id| (self.name(id), id)).collect();
+        let unnamed = |range: Vec<(Name<'_>, u32)>| range.into_iter().map(|(_, id)| id).collect();
+        sort::items(ids, named, &|a, b| a.0.cmp(&b.0), unnamed, job)
+    }
+
     pub(super) fn of_memory(direct: usize, large: Vec<u32>, edges: usize) -> Self {
         let mut report = Report::default();
         report.edges_read = edges as u64;
@@ -151,13 +163,7 @@ impl Vertices {
 
     /// The same, sorted by the job's workers.
     pub(crate) fn sort_ids<'a>(&'a self, job: &mut Job<'_, 'a>) -> Result<Vec<u32>, Error> {
-        self.ids_if_sorted().or_else(|ids| {
-            let named =
-                |ids: Vec<u32>| ids.into_iter().map(|id| (self.naming.name(id), id)).collect();
-            let unnamed =
-                |range: Vec<(Name<'_>, u32)>| range.into_iter().map(|(_, id)| id).collect();
-            sort::items(ids, named, &|a, b| a.0.cmp(&b.0), unnamed, job)
-        })
+        self.ids_if_sorted().or_else(|ids| self.naming.sort(ids, job))
     }
 
     /// Small integers are their own ids, and so need no sorting.
