@@ -10,6 +10,7 @@ use crate::layout::{Body, Layout};
 use crate::parse::{Parsed, parse_rows, rows_are_plain};
 use crate::select::{Cell, Selection, is_ordinary_name};
 use crate::stream::Progress;
+use crate::syntax::plain_integer;
 use crate::{Error, ErrorKind};
 
 /// What a row counts for in [`Progress`] and in the size of a block: about a line of text.
@@ -100,6 +101,20 @@ pub enum Value<'a> {
     Single(f32),
     /// A 64-bit float.
     Double(f64),
+}
+
+impl Value<'_> {
+    /// Empty, unless it is text.
+    #[inline(always)]
+    fn text(&self) -> &[u8] {
+        if let Self::Text(text) = self { text } else { &[] }
+    }
+
+    /// Whether it is an ordinary name, and no integer.
+    #[inline(always)]
+    fn is_text_name(&self) -> bool {
+        is_ordinary_name(self.text()) && plain_integer(self.text()).is_none()
+    }
 }
 
 impl Values<'_> {
@@ -206,6 +221,13 @@ fn push_plain_edges(
     match selection.columns().map(|column| columns[column].as_ref()) {
         [Some(Values::Unsigned(sources)), Some(Values::Unsigned(targets))] => {
             out.push_integers(sources, targets);
+        }
+        [Some(Values::Any(sources)), Some(Values::Any(targets))]
+            if sources.iter().all(Value::is_text_name)
+                && targets.iter().all(Value::is_text_name) =>
+        {
+            out.expect_names();
+            out.push_texts(sources.iter().zip(targets).map(|(a, b)| [a.text(), b.text()]));
         }
         [Some(Values::Any(sources)), Some(Values::Any(targets))] => {
             out.expect_names();

@@ -265,6 +265,19 @@ impl Parsed {
         self.push(edge);
     }
 
+    /// Adds an edge for each row of names that are no integers. It is faster than a call of
+    /// [`push_names`](Self::push_names) for each, since its counters stay in registers.
+    pub(crate) fn push_texts<'a>(&mut self, rows: impl ExactSizeIterator<Item = [&'a [u8]; 2]>) {
+        let (count, right) = (rows.len(), if self.bipartite { Side::Right } else { Side::Left });
+        let (first, long) = (self.len, &mut self.long_texts);
+        self.keys.extend(rows.enumerate().flat_map(|(row, [source, target])| {
+            let end = 2 * (first + row);
+            [Key::text(end, Side::Left, source, long), Key::text(end + 1, right, target, long)]
+        }));
+        self.room(count)[..count].fill([PENDING; 2]);
+        self.claim(count);
+    }
+
     /// Gives the last edge its weight.
     #[inline]
     pub(super) fn set_weight(&mut self, weight: f64) {

@@ -46,14 +46,14 @@ fn a_table_gives_the_graph_of_the_same_rows_as_text() {
         (Value::Text(b"a_name_too_long_for_a_slot"), "a_name_too_long_for_a_slot"),
     ];
     let mut random = fastrand::Rng::with_seed(1);
-    // Small integers, any integers and text each have a fast path, and the mix has none.
-    for range in [0..2, 0..3, 5..8, 0..8] {
+    // Small integers, any integers, names and any text each have a fast path, and the mix has none.
+    for range in [0..2, 0..3, 6..8, 5..8, 0..8] {
         let rows =
             Vec::from_iter((0..3000).map(|_| [(); 2].map(|()| kinds[random.usize(range.clone())])));
         let lines: String = rows.iter().map(|[a, b]| format!("{},{}\n", a.1, b.1)).collect();
         let text = format!("source,target\n{lines}");
-        for block_bytes in [50, 1 << 20] {
-            let options = Options::default().block_bytes(block_bytes);
+        for (block_bytes, bipartite) in [(50, false), (1 << 20, false), (1 << 20, true)] {
+            let options = Options::default().block_bytes(block_bytes).bipartite(bipartite);
             let expected = read_all([Input::bytes("t.csv", text.as_bytes())], &options).unwrap();
             let found =
                 read([0, 1].map(|end| rows.iter().map(|row| row[end].0).collect()), &options);
