@@ -10,7 +10,6 @@ use crate::layout::{Body, Layout};
 use crate::parse::{Parsed, parse_rows, rows_are_plain};
 use crate::select::{Cell, Selection, is_ordinary_name};
 use crate::stream::Progress;
-use crate::syntax::plain_integer;
 use crate::{Error, ErrorKind};
 
 /// What a row counts for in [`Progress`] and in the size of a block: about a line of text.
@@ -81,6 +80,14 @@ pub trait Columns: Send + Sync {
 pub enum Values<'a> {
     /// Integers with no null among them, which is the fastest to read.
     Unsigned(Cow<'a, [u64]>),
+    /// Text with no null among it, in Arrow's view layout, which is the fastest text to read.
+    Views {
+        /// A little-endian 32-bit length. Then up to 12 bytes of text, or else its first four, the
+        /// index of its buffer and its offset there. A view that points nowhere counts as empty.
+        views: &'a [[u8; 16]],
+        /// What the views of longer texts point into.
+        buffers: Vec<&'a [u8]>,
+    },
     /// Values of any kind.
     Any(Vec<Value<'a>>),
 }
@@ -103,24 +110,24 @@ pub enum Value<'a> {
     Double(f64),
 }
 
-impl Value<'_> {
-    /// Empty, unless it is text.
-    #[inline(always)]
-    fn text(&self) -> &[u8] {
-        if let Self::Text(text) = self { text } else { &[] }
-    }
+/// Empty, unless the value is text.
+#[inline(always)]
+fn text_of_value<'a>(value: &Value<'a>) -> &'a [u8] {
+    if let Value::Text(text) = value { text } else { &[] }
+}
 
-    /// Whether it is an ordinary name, and no integer.
-    #[inline(always)]
-    fn is_text_name(&self) -> bool {
-        is_ordinary_name(self.text()) && plain_integer(self.text()).is_none()
-    }
+#[inline(always)]
+fn text_of_view<'a>(view: &'a [u8; 16], buffers: &[&'a [u8]]) -> &'a [u8] {
+    let field = |index: usize| u32::from_le_bytes(view.as_chunks().0[index]) as usize;
+    let in_buffer = || buffers.get(field(2))?.get(field(3)..)?.get(..field(0));
+    view[4..].get(..field(0)).or_else(in_buffer).unwrap_or_default()
 }
 
 impl Values<'_> {
     fn len(&self) -> usize {
         match self {
             Self::Unsigned(values) => values.len(),
+            Self::Views { views, .. } => views.len(),
             Self::Any(values) => values.len(),
         }
     }
@@ -129,6 +136,7 @@ impl Values<'_> {
     fn cell(&self, row: usize) -> Cell<'_> {
         match self {
             Self::Unsigned(values) => Cell::Unsigned(values[row]),
+            Self::Views { views, buffers } => Cell::Text(text_of_view(&views[row], buffers)),
             Self::Any(values) => match values[row] {
                 Value::Null => Cell::Null,
                 Value::Text(text) => Cell::Text(text),
@@ -222,25 +230,39 @@ fn push_plain_edges(
         [Some(Values::Unsigned(sources)), Some(Values::Unsigned(targets))] => {
             out.push_integers(sources, targets);
         }
-        [Some(Values::Any(sources)), Some(Values::Any(targets))]
-            if sources.iter().all(Value::is_text_name)
-                && targets.iter().all(Value::is_text_name) =>
-        {
-            out.expect_names();
-            out.push_texts(sources.iter().zip(targets).map(|(a, b)| [a.text(), b.text()]));
+        [
+            Some(Values::Views { views: sources, buffers: left }),
+            Some(Values::Views { views: targets, buffers: right }),
+        ] => {
+            let columns = [(sources, &left[..]), (targets, &right[..])];
+            push_text_rows(
+                columns.map(|(views, buffers)| views.iter().map(|it| text_of_view(it, buffers))),
+                out,
+            );
         }
         [Some(Values::Any(sources)), Some(Values::Any(targets))] => {
-            out.expect_names();
-            for ends in sources.iter().zip(targets) {
-                let (&Value::Text(source), &Value::Text(target)) = ends else { break };
-                if !(is_ordinary_name(source) && is_ordinary_name(target)) {
-                    break;
-                }
-                out.push_names([source, target]);
-            }
-            out.counts.lines += (out.edges().len() - before) as u64;
+            push_text_rows([sources, targets].map(|values| values.iter().map(text_of_value)), out);
         }
         _ => {}
     }
     out.edges().len() - before
+}
+
+/// Takes rows for as long as both names are ordinary.
+fn push_text_rows<'a>(
+    columns: [impl ExactSizeIterator<Item = &'a [u8]> + Clone; 2],
+    out: &mut Parsed,
+) {
+    out.expect_names();
+    if out.try_push_texts(columns.clone()) {
+        return;
+    }
+    let [sources, targets] = columns;
+    for (source, target) in sources.zip(targets) {
+        if !(is_ordinary_name(source) && is_ordinary_name(target)) {
+            break;
+        }
+        out.push_names([source, target]);
+        out.counts.lines += 1;
+    }
 }

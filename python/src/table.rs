@@ -86,9 +86,11 @@ impl Columns for Table {
     fn read(&self, column: usize, rows: Range<usize>) -> Result<Values<'_>, String> {
         if let Some((array, within)) = self.pieces(column, &rows).next()
             && within.len() == rows.len()
-            && let Some(integers) = unsigned(array, within)
+            && array.null_count() == 0
+            && let Some(values) = views(array, within.clone())
+                .or_else(|| unsigned(array, within).map(Values::Unsigned))
         {
-            return Ok(Values::Unsigned(integers));
+            return Ok(values);
         }
         let mut values = Vec::with_capacity(rows.len());
         for (array, within) in self.pieces(column, &rows) {
@@ -117,11 +119,16 @@ impl Columns for Table {
     }
 }
 
-/// The rows as they are stored, or widened, if they are integers with no null or negative among them.
+/// The rows as they are stored, if they are views of text, as in Polars. Listing more buffers than
+/// rows would cost more than it saves.
+fn views(array: &dyn Array, rows: Range<usize>) -> Option<Values<'_>> {
+    let array = array.as_string_view_opt().filter(|it| it.data_buffers().len() <= rows.len())?;
+    let buffers = array.data_buffers().iter().map(|buffer| buffer.as_slice()).collect();
+    Some(Values::Views { views: bytemuck::cast_slice(&array.views()[rows]), buffers })
+}
+
+/// The rows as they are stored, or widened, if they are integers with no negative among them.
 fn unsigned(array: &dyn Array, rows: Range<usize>) -> Option<Cow<'_, [u64]>> {
-    if array.null_count() > 0 {
-        return None;
-    }
     let values: Cow<'_, [u64]> = match array.data_type() {
         DataType::UInt64 => return Some(array.as_primitive::<UInt64Type>().values()[rows].into()),
         DataType::Int64 => {

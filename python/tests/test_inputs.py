@@ -62,6 +62,15 @@ def test_tables_with_a_condition(make):
     assert dynpipe.components(table, columns=(2, 1)).count == 1
 
 
+def test_a_slice_of_polars_text_gives_the_labels_of_the_same_lists():
+    names = [f"{'v' * (1 + row % 20)}{row % 700}" for row in range(4000)]
+    columns = names[:2000], names[2000:]
+    expected = labels(dynpipe.components(*(column[5:] for column in columns)))
+    assert labels(dynpipe.components(*(pl.Series(column)[5:] for column in columns))) == expected
+    with pytest.raises(ValueError, match="null"):
+        dynpipe.components(pl.Series(["a", None]), pl.Series(["b", "c"]))
+
+
 def test_an_array_of_pairs():
     assert labels(dynpipe.components(np.array([SOURCE, TARGET]).T)) == LABELS
 

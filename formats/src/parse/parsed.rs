@@ -6,7 +6,7 @@ use super::LineError;
 use super::dictionary::EntryEnds;
 use crate::key::{Key, LongTexts};
 use crate::layout::{Layout, Removals};
-use crate::select::{Cell, End, Row};
+use crate::select::{Cell, End, Row, is_ordinary_name};
 use crate::syntax::plain_integer;
 use crate::{Condition, Edge, Error, ErrorKind, Side};
 
@@ -265,17 +265,38 @@ impl Parsed {
         self.push(edge);
     }
 
-    /// Adds an edge for each row of names that are no integers. It is faster than a call of
-    /// [`push_names`](Self::push_names) for each, since its counters stay in registers.
-    pub(crate) fn push_texts<'a>(&mut self, rows: impl ExactSizeIterator<Item = [&'a [u8]; 2]>) {
-        let (count, right) = (rows.len(), if self.bipartite { Side::Right } else { Side::Left });
-        let (first, long) = (self.len, &mut self.long_texts);
-        self.keys.extend(rows.enumerate().flat_map(|(row, [source, target])| {
-            let end = 2 * (first + row);
-            [Key::text(end, Side::Left, source, long), Key::text(end + 1, right, target, long)]
-        }));
-        self.room(count)[..count].fill([PENDING; 2]);
-        self.claim(count);
+    /// Adds an edge for each row of two columns if all names are ordinary and no integers, and else adds
+    /// none. Their keys are not in the order of their ends.
+    pub(crate) fn try_push_texts<'a>(
+        &mut self,
+        columns: [impl ExactSizeIterator<Item = &'a [u8]> + Clone; 2],
+    ) -> bool {
+        // The first row tells a column of integers, so that its keys are not made in vain.
+        if !columns.iter().all(|names| names.clone().take(1).all(is_text_name)) {
+            return false;
+        }
+        let (rows, keys, words) = (columns[0].len(), self.keys.len(), self.long_texts.0.len());
+        let mut are_texts = true;
+        for (names, side) in columns.into_iter().zip([Side::Left, Side::Right]) {
+            let (first, are_texts) = (2 * self.len + side as usize, &mut are_texts);
+            let (side, long) =
+                (if self.bipartite { side } else { Side::Left }, &mut self.long_texts);
+            // Unlike a push for each key, this keeps the length in a register.
+            self.keys.extend(names.enumerate().map(move |(row, name)| {
+                if !is_text_name(name) {
+                    *are_texts = false;
+                }
+                Key::text(first + 2 * row, side, name, long)
+            }));
+        }
+        if are_texts {
+            self.room(rows)[..rows].fill([PENDING; 2]);
+            self.claim(rows);
+        } else {
+            self.keys.truncate(keys);
+            self.long_texts.0.truncate(words);
+        }
+        are_texts
     }
 
     /// Gives the last edge its weight.
@@ -421,4 +442,9 @@ impl Parsed {
         self.keys.push(Key::text(2 * self.len + end, side, name, &mut self.long_texts));
         PENDING
     }
+}
+
+#[inline(always)]
+fn is_text_name(name: &[u8]) -> bool {
+    is_ordinary_name(name) && plain_integer(name).is_none()
 }

@@ -29,6 +29,41 @@ impl Columns for Table {
     }
 }
 
+/// Text as Arrow's views, with a buffer for each long one.
+#[derive(Default)]
+struct ViewTable {
+    views: [Vec<[u8; 16]>; 2],
+    buffers: Vec<String>,
+}
+
+impl ViewTable {
+    fn push(&mut self, row: [&str; 2]) {
+        for (views, text) in self.views.iter_mut().zip(row) {
+            let fields = [text.len(), 0, self.buffers.len(), 1].map(|it| (it as u32).to_le_bytes());
+            let mut view: [u8; 16] = fields.as_flattened().try_into().unwrap();
+            let inline = if text.len() > 12 { &text[..4] } else { text };
+            view[4..][..inline.len()].copy_from_slice(inline.as_bytes());
+            views.push(view);
+            self.buffers.extend((text.len() > 12).then(|| format!("<{text}>")));
+        }
+    }
+}
+
+impl Columns for ViewTable {
+    fn names(&self) -> Vec<String> {
+        vec!["source".into(), "target".into()]
+    }
+
+    fn rows(&self) -> usize {
+        self.views[0].len()
+    }
+
+    fn read(&self, column: usize, rows: Range<usize>) -> Result<Values<'_>, String> {
+        let buffers = self.buffers.iter().map(String::as_bytes).collect();
+        Ok(Values::Views { views: &self.views[column][rows], buffers })
+    }
+}
+
 fn read(columns: [Vec<Value<'static>>; 2], options: &Options) -> Result<Graph, Error> {
     read_all([Input::columns("table", Arc::new(Table(columns)))], options)
 }
@@ -62,6 +97,40 @@ fn a_table_gives_the_graph_of_the_same_rows_as_text() {
                 Ok((expected.edges, expected.vertices))
             );
         }
+    }
+}
+
+#[test]
+fn views_give_the_graph_of_the_same_rows_as_text() {
+    let mut random = fastrand::Rng::with_seed(2);
+    let (mut table, mut text) = (ViewTable::default(), String::from("source,target\n"));
+    for _ in 0..5000 {
+        // An integer is so rare that it is found after the keys of many names have been made.
+        let [a, b] = [(); 2].map(|()| match random.u32(..3000) {
+            0 => "7".into(),
+            _ => random.alphabetic().to_string().repeat(random.usize(1..20)),
+        });
+        table.push([&a, &b]);
+        text += &format!("{a},{b}\n");
+    }
+    table.push(["7", "a"]);
+    text += "7,a\n";
+    let table = Arc::new(table);
+    for options in [Options::default(), Options::default().bipartite(true).block_bytes(500)] {
+        let inputs = [Input::columns("t", table.clone()), Input::bytes("t.csv", text.as_bytes())];
+        let [found, expected] = inputs.map(|input| read_all([input], &options).unwrap());
+        assert_eq!((found.edges, found.vertices), (expected.edges, expected.vertices));
+    }
+}
+
+#[test]
+fn a_view_that_points_nowhere_is_an_error_with_its_row() {
+    for field in [0, 8, 12] {
+        let mut table = ViewTable::default();
+        (0..100).for_each(|_| table.push(["ann", "a_name_too_long_for_a_view"]));
+        table.views[1][60][field..][..4].fill(0xff);
+        let error = read_all([Input::columns("t", Arc::new(table))], &Options::default());
+        assert_eq!(error.unwrap_err().line(), Some(61));
     }
 }
 
