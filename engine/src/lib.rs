@@ -57,14 +57,17 @@ mod ends;
 mod error;
 pub mod layers;
 mod link;
+pub mod methods;
 mod metrics;
 mod model;
+mod operators;
 mod pipeline;
 pub mod reference;
 mod segment;
 mod stats;
 pub mod switch;
 mod sync;
+mod table;
 mod workers;
 
 pub use balance::place::Place;
@@ -83,7 +86,7 @@ pub use model::partition::Partition;
 pub use model::pipe::{Cut, Pipe};
 pub use model::run::Run;
 pub use model::step::{Fault, Mark, Outcome, Step, Token};
-pub use pipeline::{Pipeline, Pool, Producers};
+pub use pipeline::{Pipeline, Pool, Producers, input};
 pub use stats::{StageStats, Stats, TraceEvent, TraceKind, Warning, WorkerStats};
 
 #[cfg(doctest)]

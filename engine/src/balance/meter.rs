@@ -149,8 +149,8 @@ impl Meter {
     }
 
     #[inline]
-    pub(crate) fn count_single_item(&mut self, has_keys: bool) {
-        self.saw_keys |= has_keys;
+    pub(crate) fn count_single_item(&mut self) {
+        self.saw_keys = true;
         self.visit_cost.items += 1;
     }
 

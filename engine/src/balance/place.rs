@@ -8,7 +8,7 @@ use std::ops::Range;
 pub struct Place(
     /// The pipe, the lane and the filter's number, from the high bits down, so that the balancer
     /// sorts plain integers. The first two count from 1. Pipe 0 is the Input, and lane 0 is a plain
-    /// pipe or a fan-out itself.
+    /// pipe or a hub itself.
     u128,
 );
 
@@ -67,13 +67,13 @@ impl fmt::Debug for Place {
 /// What a segment does, as far as scheduling cares.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
-    /// The Input, or adjacent stages of a pipe or of a partition's lane.
+    /// The Input, or adjacent stages of a pipe.
     Stages,
-    /// Splits the stream among lanes, and merges their results.
-    FanOut,
-    /// A lane of a parallel map. It stays on its worker, outside the plan: the splitter balances
-    /// such lanes, by giving less to those that fall behind.
-    MapLane,
+    /// Deals jobs to lanes, and puts their results in order.
+    Hub,
+    /// It stays on its worker, outside the plan: the hub balances its lanes, by giving less to those
+    /// that fall behind.
+    Lane,
 }
 
 /// The part of the pipeline that a segment covers.
@@ -86,7 +86,7 @@ pub(crate) struct Extent {
     pub(crate) filters: Range<u64>,
     /// No living filter is numbered lower.
     pub(crate) first_alive: u64,
-    /// Whether it holds the generator, which stands at `filters.end`, or is the Input or a fan-out.
+    /// Whether it holds the generator, which stands at `filters.end`, or is the Input or a hub.
     pub(crate) ends_pipe: bool,
 }
 

@@ -52,10 +52,10 @@ impl Plan {
     }
 
     /// The starts that give each worker the same number of stages, since their costs are not known
-    /// yet. A fan-out stays with the stage before it, and its lanes are not counted.
+    /// yet. A hub stays with the stage before it.
     pub(crate) fn even_starts(extents: &[Extent], workers: usize) -> impl Iterator<Item = Place> {
-        let stages = |extent: &Extent| match (extent.role, extent.origin.lane()) {
-            (Role::Stages, None) => extent.filters.end + 1,
+        let stages = |extent: &Extent| match extent.role {
+            Role::Stages => extent.filters.end + 1,
             _ => 0,
         };
         let total: u64 = extents.iter().map(stages).sum();
@@ -105,7 +105,7 @@ impl Plan {
 
     /// The next change for a segment that `worker` holds.
     pub(crate) fn change(&self, extent: &Extent, worker: usize) -> Option<Change> {
-        if extent.role == Role::MapLane {
+        if extent.role == Role::Lane {
             return None;
         }
         let piece = self.piece_at(extent.start());

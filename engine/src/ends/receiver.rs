@@ -192,7 +192,6 @@ impl<T> Receiver<T> {
                     self.checkpoint = Some(Box::new(Checkpoint { results, ..barrier.checkpoint }));
                     return Some(Mark::Checkpoint);
                 }
-                Some(Event::Boundary(_)) => unreachable!("a merger takes every boundary"),
                 None => {
                     // Read first: what was sent before a halt is then sure to be seen.
                     let was_halted = signals.is_halted();

@@ -3,16 +3,13 @@
 use std::marker::PhantomData;
 
 use super::NoFilter;
-use crate::checkpoint::Persist;
-use crate::model::generator::Sealed;
-use crate::model::step::NO_WATERMARK;
-use crate::{Fault, Generator, Mark, Outcome, Pipe, Spawner, Step};
+use crate::operators::form::Form;
+use crate::{Generator, Mark, Outcome, Spawner, Step};
 
 struct EndChannels<T>(usize, PhantomData<fn(T) -> T>);
 
 impl<T: Send> Generator for EndChannels<T> {
     type Filter = NoFilter<T, T>;
-    const __IS_STATELESS: Option<Sealed> = Some(Sealed(()));
 
     fn item(&mut self, item: T, cx: &mut Spawner<Self::Filter>) -> Outcome {
         cx.emit(item);
@@ -24,6 +21,10 @@ impl<T: Send> Generator for EndChannels<T> {
             (0..self.0).for_each(|channel| cx.end_channel(channel));
         }
         Ok(Step::Next)
+    }
+
+    fn __form<F: Form<Self>>(form: F) -> F::Output {
+        form.stateless()
     }
 }
 
@@ -90,54 +91,4 @@ impl<T: Clone + Send> Generator for Rounds<T> {
 /// ```
 pub fn rounds<T: Clone + Send>(rounds: usize) -> impl Generator<Filter = NoFilter<T, T>> {
     Rounds { left: rounds, buffer: Vec::new(), replayed: 0 }
-}
-
-struct Watermarks<F, T> {
-    time: F,
-    lateness: u64,
-    sent: i64,
-    items: PhantomData<fn(T) -> T>,
-}
-
-impl<F: Fn(&T) -> i64 + Send, T: Send> Generator for Watermarks<F, T> {
-    type Filter = NoFilter<T, T>;
-
-    #[inline]
-    fn item(&mut self, item: T, cx: &mut Spawner<Self::Filter>) -> Outcome {
-        let watermark = (self.time)(&item).saturating_sub_unsigned(self.lateness);
-        if watermark > self.sent {
-            self.sent = watermark;
-            cx.send_watermark(watermark);
-        }
-        cx.emit(item);
-        Ok(Step::Next)
-    }
-}
-
-impl<F: Fn(&T) -> i64 + Send, T: Send> Persist for Watermarks<F, T> {
-    fn save(&self, out: &mut Vec<u8>) -> Result<(), Fault> {
-        out.extend(self.sent.to_le_bytes());
-        Ok(())
-    }
-
-    fn restore(&mut self, saved: &[u8]) -> Result<(), Fault> {
-        self.sent = i64::from_le_bytes(saved.try_into()?);
-        Ok(())
-    }
-}
-
-/// A pipe that passes its items on, with a watermark that stays `lateness` behind the latest of their
-/// times. Each watermark comes just before the item that raises it. The pipe is persistent.
-///
-/// ```
-/// use dynpipe::{Mark, Token, layers, reference};
-///
-/// let (output, _) = reference::run_tokens(layers::watermarks(|n: &i64| *n, 2), [7, 6].map(Token::Item));
-/// assert_eq!(output, [Token::Mark(Mark::Watermark(5)), Token::Item(7), Token::Item(6)]);
-/// ```
-pub fn watermarks<T: Send>(
-    time: impl Fn(&T) -> i64 + Send,
-    lateness: u64,
-) -> Pipe<impl Generator<Filter = NoFilter<T, T>>> {
-    Pipe::new(Watermarks { time, lateness, sent: NO_WATERMARK, items: PhantomData }).persistent()
 }

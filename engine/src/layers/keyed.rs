@@ -1,36 +1,34 @@
-//! State for each key, each in a filter of its own.
+//! State for each key, as a pipe with a filter for each.
+//!
+//! That is its form at rest and in the reference interpreter. A run turns it into shards.
 
 use std::fmt;
 use std::hash::Hash;
-use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::NoFilter;
-use crate::model::generator::Sealed;
+use crate::model::batch::{Limits, Weighers};
 use crate::model::step::{NEVER, NO_WATERMARK};
+use crate::operators::emitter::Emitter;
+use crate::operators::form::{Form, KeyedLayer};
+use crate::operators::rules::{Rules, Scan};
 use crate::{Context, Filter, Generator, Mark, Outcome, Pipe, Spawner, Step};
 
-/// What all the keys of a pipe do. A method that answers false ends its key's state.
-pub(super) trait Rules<K, T, S, O>: Send + Sync {
-    fn start(&self) -> S;
+type AnyRules<'a, K, T, S, O> = dyn Rules<K, Item = T, State = S, Out = O> + 'a;
+type SharedRules<'a, K, T, S, O> = Arc<AnyRules<'a, K, T, S, O>>;
 
-    fn step(
-        &self,
-        key: &K,
-        state: &mut S,
-        item: T,
-        watermark: i64,
-        emit: &mut dyn FnMut(O),
-    ) -> bool;
-
-    /// When `wake` is next needed.
-    fn due(&self, state: &S) -> i64;
-
-    /// Takes a watermark that has reached that time, or none at the end of the stream.
-    fn wake(&self, key: &K, state: &mut S, now: Option<i64>, emit: &mut dyn FnMut(O)) -> bool;
+/// Makes one call of the rules outside any shard, and hands on all its results.
+fn call<'e, O>(
+    watermark: i64,
+    emit: impl FnMut(O),
+    call: impl FnOnce(&mut Emitter<'e, O>) -> Outcome,
+) -> Outcome {
+    let mut out = Emitter::new(Weighers([|_| 0; 2]));
+    out.make_room(Limits { count: usize::MAX, bytes: usize::MAX });
+    out.watermark = watermark;
+    let outcome = call(&mut out);
+    out.results.drain(..).map(|(_, result)| result).for_each(emit);
+    outcome
 }
-
-type SharedRules<'a, K, T, S, O> = Arc<dyn Rules<K, T, S, O> + 'a>;
 
 /// The generator that [`keyed`], [`keyed_expiring`] and [`windows`](super::windows) give. It takes pairs of
 /// a key `K` and an item `T`, keeps a state `S` for each key, and gives results `O`.
@@ -71,14 +69,10 @@ impl<K: Hash + Eq + Send, T: Send, S: Send, O: Send> Filter for KeyState<'_, K, 
             cx.pass((key, item));
             return Ok(Step::Next);
         }
-        let was_due = self.rules.due(&self.state);
-        let lives =
-            self.rules.step(&key, &mut self.state, item, cx.watermark(), &mut |it| cx.emit(it));
-        let due = self.rules.due(&self.state);
-        if due != was_due {
-            cx.wake_at(due);
-        }
-        Ok(if lives { Step::Next } else { Step::Die })
+        let Self { state, rules, .. } = self;
+        let step = call(cx.watermark(), |it| cx.emit(it), |out| rules.step(&key, state, item, out));
+        cx.wake_at(rules.due(state));
+        step
     }
 
     fn mark(&mut self, mark: Mark, cx: &mut Context<Self>) -> Outcome {
@@ -87,11 +81,12 @@ impl<K: Hash + Eq + Send, T: Send, S: Send, O: Send> Filter for KeyState<'_, K, 
             Mark::End => None,
             _ => return Ok(Step::Next),
         };
-        if !self.rules.wake(&self.key, &mut self.state, now, &mut |it| cx.emit(it)) {
-            return Ok(Step::Die);
+        let Self { key, state, rules } = self;
+        let step = call(cx.watermark(), |it| cx.emit(it), |out| rules.wake(key, state, now, out))?;
+        if step != Step::Die {
+            cx.wake_at(rules.due(state));
         }
-        cx.wake_at(self.rules.due(&self.state));
-        Ok(Step::Next)
+        Ok(step)
     }
 
     #[inline]
@@ -105,7 +100,8 @@ impl<'a, K: Hash + Eq + Send, T: Send, S: Send, O: Send> Generator for Keyed<'a,
 
     fn item(&mut self, (key, item): (K, T), cx: &mut Spawner<Self::Filter>) -> Outcome {
         let mut state = self.rules.start();
-        if self.rules.step(&key, &mut state, item, self.watermark, &mut |it| cx.emit(it)) {
+        let step = |out: &mut _| self.rules.step(&key, &mut state, item, out);
+        if call(self.watermark, |it| cx.emit(it), step)? != Step::Die {
             let (hash, due) = (crate::key(&key), self.rules.due(&state));
             cx.spawn_with_timer(self.filter(key, state), [hash], due);
         }
@@ -116,10 +112,47 @@ impl<'a, K: Hash + Eq + Send, T: Send, S: Send, O: Send> Generator for Keyed<'a,
         self.watermark = mark.advance(self.watermark);
         Ok(Step::Next)
     }
+
+    #[expect(private_bounds, private_interfaces, reason = "the private trait seals the method")]
+    fn __form<F: Form<Self>>(form: F) -> F::Output {
+        form.keyed()
+    }
+}
+
+impl<'a, K: Hash + Eq + Send, T: Send, S: Send, O: Send> KeyedLayer for Keyed<'a, K, T, S, O> {
+    type Key = K;
+    type Value = T;
+    type State = S;
+    type Rules = AnyRules<'a, K, T, S, O>;
+
+    #[inline]
+    fn split(item: (K, T)) -> (K, T) {
+        item
+    }
+
+    fn generator(rules: Arc<Self::Rules>, watermark: i64) -> Self {
+        Self { rules, watermark }
+    }
+
+    fn parts(&self) -> (&Arc<Self::Rules>, i64) {
+        (&self.rules, self.watermark)
+    }
+
+    fn filter_of(rules: Arc<Self::Rules>, key: K, state: S) -> Self::Filter {
+        KeyState { key, state, rules }
+    }
+
+    fn rules_of(filter: &Self::Filter) -> &Arc<Self::Rules> {
+        &filter.rules
+    }
+
+    fn take_apart(filter: Self::Filter) -> (Arc<Self::Rules>, K, S) {
+        (filter.rules, filter.key, filter.state)
+    }
 }
 
 impl<'a, K: Hash + Eq + Send, T: Send, S: Send, O: Send> Keyed<'a, K, T, S, O> {
-    pub(super) fn new(rules: impl Rules<K, T, S, O> + 'a) -> Self {
+    pub(super) fn new(rules: impl Rules<K, Item = T, State = S, Out = O> + 'a) -> Self {
         Self { rules: Arc::new(rules), watermark: NO_WATERMARK }
     }
 
@@ -177,43 +210,8 @@ impl<K: fmt::Debug, T, S: fmt::Debug, O> fmt::Debug for KeyState<'_, K, T, S, O>
     }
 }
 
-struct Expiring<S, F, D, L> {
-    start: S,
-    step: F,
-    expiry: D,
-    last: L,
-}
-
-impl<K, T, S, O, F, D, L, I, J> Rules<K, T, S, O> for Expiring<S, F, D, L>
-where
-    S: Clone + Send + Sync,
-    F: Fn(&K, &mut S, T) -> I + Send + Sync,
-    D: Fn(&S) -> i64 + Send + Sync,
-    L: Fn(&K, &mut S) -> J + Send + Sync,
-    I: IntoIterator<Item = O>,
-    J: IntoIterator<Item = O>,
-{
-    fn start(&self) -> S {
-        self.start.clone()
-    }
-
-    fn step(&self, key: &K, state: &mut S, item: T, _: i64, emit: &mut dyn FnMut(O)) -> bool {
-        (self.step)(key, state, item).into_iter().for_each(emit);
-        true
-    }
-
-    fn due(&self, state: &S) -> i64 {
-        (self.expiry)(state)
-    }
-
-    fn wake(&self, key: &K, state: &mut S, _: Option<i64>, emit: &mut dyn FnMut(O)) -> bool {
-        (self.last)(key, state).into_iter().for_each(emit);
-        false
-    }
-}
-
 /// Keeps a state for each key, which begins as `start`. `step` applies an item to it, and gives any
-/// results. The items are pairs of a key and the rest, as [`key_by`] makes them.
+/// results. The items are pairs of a key and the rest, as [`key_by`](super::key_by) makes them.
 ///
 /// ```
 /// use dynpipe::{Pipeline, layers};
@@ -233,7 +231,7 @@ where
     K: Hash + Eq + Send + 'a,
     T: Send + 'a,
     S: Clone + Send + Sync + 'a,
-    I: IntoIterator<Item: Send> + 'a,
+    I: IntoIterator<Item: Send, IntoIter: Send> + 'a,
 {
     keyed_expiring(start, step, |_| NEVER, |_, _| None)
 }
@@ -263,38 +261,10 @@ pub fn keyed_expiring<'a, K, T, S, I, J>(
 ) -> Keyed<'a, K, T, S, I::Item>
 where
     K: Hash + Eq + Send,
-    T: Send,
+    T: Send + 'a,
     S: Clone + Send + Sync + 'a,
-    I: IntoIterator<Item: Send>,
-    J: IntoIterator<Item = I::Item>,
+    I: IntoIterator<Item: Send, IntoIter: Send> + 'a,
+    J: IntoIterator<Item = I::Item, IntoIter: Send> + 'a,
 {
-    Keyed::new(Expiring { start, step, expiry, last })
-}
-
-struct KeyBy<F, T, K>(F, PhantomData<fn(T) -> K>);
-
-impl<F: Fn(&T) -> K + Send, T: Send, K: Send> Generator for KeyBy<F, T, K> {
-    type Filter = NoFilter<T, (K, T)>;
-    const __IS_STATELESS: Option<Sealed> = Some(Sealed(()));
-
-    #[inline]
-    fn item(&mut self, item: T, cx: &mut Spawner<Self::Filter>) -> Outcome {
-        cx.emit(((self.0)(&item), item));
-        Ok(Step::Next)
-    }
-}
-
-/// A stateless stage that pairs each item with its key, for [`keyed`] or [`windows`](super::windows).
-///
-/// ```
-/// use dynpipe::{Pipeline, layers};
-///
-/// let pairs: Vec<_> = Pipeline::new(layers::key_by(|word: &&str| word.len())).collect(["four"])?;
-/// assert_eq!(pairs, [(4, "four")]);
-/// # Ok::<(), dynpipe::Error>(())
-/// ```
-pub fn key_by<T: Send, K: Send>(
-    key: impl Fn(&T) -> K + Send,
-) -> impl Generator<Filter = NoFilter<T, (K, T)>> {
-    KeyBy(key, PhantomData)
+    Keyed::new(Scan::new(start, step, expiry, last))
 }

@@ -20,20 +20,22 @@
 
 mod actor;
 mod closure;
+mod function;
 mod inputs;
 mod keyed;
 mod no_filter;
 mod parallel;
 mod stack;
-mod transform;
 mod windows;
 
 pub use actor::{Actor, Template};
 pub use closure::generator;
-pub use inputs::{end_channels, rounds, watermarks};
-pub use keyed::{KeyState, Keyed, key_by, keyed, keyed_expiring};
+pub use function::{filter_map, key_by, map, sink, try_map, try_sink, watermarks};
+pub use inputs::{end_channels, rounds};
+pub use keyed::{KeyState, Keyed, keyed, keyed_expiring};
 pub use no_filter::NoFilter;
 pub use parallel::{par_map, par_map_with, partition, try_par_map, try_par_map_with};
 pub use stack::Stack;
-pub use transform::{filter_map, map, sink, try_map, try_sink};
-pub use windows::{OpenWindows, Windowed, Windows, windows};
+pub use windows::{OpenWindows, windows};
+
+pub use crate::operators::windows::{Windowed, Windows};

@@ -1,39 +1,25 @@
 //! Stages that run on many workers at once.
 
-use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::NoFilter;
-use crate::model::generator::Sealed;
-use crate::{Fault, Generator, ItemOf, Outcome, Partition, Pipe, Spawner, Step};
+use super::function::Parallel;
+use crate::operators::steps::Map;
+use crate::{Fault, Generator, ItemOf, Partition, Pipe};
 
-/// One lane of a parallel map.
-struct ParMap<N, F, S, I, O> {
-    /// What makes the state, and the map itself.
-    functions: Arc<(N, F)>,
-    /// Made on the lane's own worker, for its first item.
-    state: Option<S>,
-    types: PhantomData<fn(I) -> O>,
+/// The state of one lane. It is made for the lane's first item, so a clone has none yet.
+struct LaneState<S>(Option<S>);
+
+impl<S> Clone for LaneState<S> {
+    fn clone(&self) -> Self {
+        Self(None)
+    }
 }
 
-impl<N, F, S: Send, I: Send, O: Send> Generator for ParMap<N, F, S, I, O>
-where
-    N: Fn() -> S + Send + Sync,
-    F: Fn(&mut S, I) -> Result<O, Fault> + Send + Sync,
-{
-    type Filter = NoFilter<I, O>;
-    const __HAS_LANES: Option<Sealed> = Some(Sealed(()));
-    const __IS_STATELESS: Option<Sealed> = Some(Sealed(()));
-
+impl<S> LaneState<S> {
     #[inline]
-    fn item(&mut self, item: I, cx: &mut Spawner<Self::Filter>) -> Outcome {
-        let (new_state, map) = &*self.functions;
-        cx.emit(map(self.state.get_or_insert_with(new_state), item)?);
-        Ok(Step::Next)
-    }
-
-    fn __for_another_lane(&self, _: Sealed) -> Option<Self> {
-        Some(Self { functions: Arc::clone(&self.functions), state: None, types: PhantomData })
+    fn get(&mut self, new: impl FnOnce() -> S) -> &mut S {
+        self.0.get_or_insert_with(new)
     }
 }
 
@@ -102,8 +88,11 @@ pub fn try_par_map_with<S: Send, I: Send, O: Send, E: Into<Fault>>(
     new_state: impl Fn() -> S + Send + Sync,
     map: impl Fn(&mut S, I) -> Result<O, E> + Send + Sync,
 ) -> impl Generator<Filter = NoFilter<I, O>> {
-    let map = move |state: &mut S, item| map(state, item).map_err(Into::into);
-    ParMap { functions: Arc::new((new_state, map)), state: None, types: PhantomData }
+    let (functions, mut state) = (Arc::new((new_state, map)), LaneState(None));
+    Parallel(Map::new(move |item| {
+        let (new_state, map) = &*functions;
+        map(state.get(new_state), item).map(Some).map_err(Into::into)
+    }))
 }
 
 /// So many pipes side by side, which `pipe` makes from their index. An item goes to the pipe in

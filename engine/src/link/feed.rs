@@ -7,7 +7,7 @@ use super::signals::Owner;
 use crate::model::batch::Batch;
 
 pub(crate) enum Feed<T> {
-    /// From the Input's segment, an earlier pipe or a splitter.
+    /// From the Input's segment or an earlier pipe.
     Link(Inlet<T>),
     Sender(InputConsumer<T>),
 }

@@ -181,6 +181,7 @@ impl<T> InputConsumer<T> {
             && bytes < self.limits.bytes
         {}
         if bytes > 0 {
+            into.bytes = bytes;
             self.bytes_taken.fetch_add(bytes, Relaxed);
         }
         self.counts.add_taken(into.items.len());

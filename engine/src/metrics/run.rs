@@ -27,9 +27,15 @@ pub(crate) struct PipeCounters {
 }
 
 impl PipeCounters {
-    pub(crate) fn new(name: Arc<str>, [input, output]: [LinkCounts; 2], filters: usize) -> Self {
-        let filters = AtomicI64::new(filters as i64);
-        Self { name, input, output, busy_nanos: 0.into(), filters, filter_bytes: 0.into() }
+    pub(crate) fn new(name: Arc<str>, [input, output]: [LinkCounts; 2]) -> Self {
+        Self {
+            name,
+            input,
+            output,
+            busy_nanos: 0.into(),
+            filters: 0.into(),
+            filter_bytes: 0.into(),
+        }
     }
 
     /// Counts one turn, and by how many filters and bytes the pipe has grown.

@@ -55,9 +55,6 @@ pub(crate) fn weigh<T>(value: &T, weigher: impl FnOnce(&T) -> usize) -> usize {
 pub(crate) enum Event<R> {
     Result(R),
     Mark(Mark),
-    /// In a lane: everything that this many more inputs caused has gone before. Like a result, it
-    /// skips the filters.
-    Boundary(usize),
     Barrier(Box<Barrier>),
     Cut,
     Failed(Error),
@@ -74,7 +71,6 @@ impl Event<Infallible> {
     pub(crate) fn widen<R>(self) -> Event<R> {
         match self {
             Self::Mark(mark) => Event::Mark(mark),
-            Self::Boundary(inputs) => Event::Boundary(inputs),
             Self::Barrier(barrier) => Event::Barrier(barrier),
             Self::Cut => Event::Cut,
             Self::Failed(error) => Event::Failed(error),
@@ -90,7 +86,8 @@ pub(crate) struct Batch<T, R = Infallible> {
     /// Each event with the number of items before it, those already taken included.
     events: VecDeque<(usize, Event<R>)>,
     taken: usize,
-    bytes: usize,
+    /// The weight of all that has been pushed since it was last empty.
+    pub(crate) bytes: usize,
 }
 
 impl<T, R> Default for Batch<T, R> {
@@ -166,9 +163,13 @@ impl<T, R> Batch<T, R> {
         self.push_event(Event::Result(result));
     }
 
-    pub(crate) fn push_beacon(&mut self, bytes: usize) {
-        self.bytes = self.bytes.saturating_add(bytes);
-        self.push_event(Event::Mark(Mark::Beacon(bytes)));
+    /// A beacon adds its weight.
+    #[inline]
+    pub(crate) fn push_mark(&mut self, mark: Mark) {
+        if let Mark::Beacon(bytes) = mark {
+            self.bytes = self.bytes.saturating_add(bytes);
+        }
+        self.push_event(Event::Mark(mark));
     }
 
     #[inline]
@@ -176,14 +177,19 @@ impl<T, R> Batch<T, R> {
         self.events.push_back((self.taken + self.items.len(), event));
     }
 
-    /// Adjacent boundaries become one, so inputs without results take no room.
-    #[inline]
-    pub(crate) fn push_boundary(&mut self, inputs: usize) {
-        let here = self.taken + self.items.len();
-        match self.events.back_mut() {
-            Some((before, Event::Boundary(earlier))) if *before == here => *earlier += inputs,
-            _ => self.push_event(Event::Boundary(inputs)),
-        }
+    /// How many of the first `most` items and events come before any barrier or last event.
+    pub(crate) fn len_before_ending(&self, most: usize) -> usize {
+        let is_ending = |event: &Event<R>| event.is_last() || matches!(event, Event::Barrier(_));
+        let mut events = self.events.iter().take(most).enumerate();
+        let ending = events.find(|(_, (_, event))| is_ending(event));
+        ending.map_or(self.len(), |(events, (items, _))| items - self.taken + events).min(most)
+    }
+
+    /// Removes the watermarks up to `time` that the events begin with. True if no event is left.
+    pub(crate) fn drop_watermarks_to(&mut self, time: i64) -> bool {
+        let is_old = |(_, event): &mut (usize, Event<R>)| matches!(event, Event::Mark(Mark::Watermark(own)) if *own <= time);
+        while self.events.pop_front_if(is_old).is_some() {}
+        self.events.is_empty()
     }
 
     /// Puts a failure in place of the item at `index` and of all that follows it.

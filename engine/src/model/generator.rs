@@ -6,6 +6,7 @@ use super::batch::{Batch, Event, Limits, Weigher};
 use super::context::until_full;
 use super::filter::Filter;
 use super::step::{Fault, Mark, NEVER, Outcome, Step, no_resume};
+use crate::operators::form::Form;
 
 /// What travels the pipe of generator `G`.
 pub type ItemOf<G> = <<G as Generator>::Filter as Filter>::Item;
@@ -67,26 +68,14 @@ pub trait Generator: Send + Sized {
         Err("an item arrived after it died, and it does not implement `forward`".into())
     }
 
-    /// Whether the next method gives an instance. A constant, so that no other stage pays the
-    /// compile time of a fan-out.
+    /// Tells the engine which of its own layers this is. Nothing outside can name the bound, so only
+    /// they override it.
     #[doc(hidden)]
-    const __HAS_LANES: Option<Sealed> = None;
-
-    /// Whether a fresh instance is as good as one that has run, so that it needs no saving or ending.
-    #[doc(hidden)]
-    const __IS_STATELESS: Option<Sealed> = None;
-
-    /// Another instance, for a stage whose items may be dealt to any number of lanes. Only the
-    /// parallel maps in `layers` have one, since nothing outside can name the argument's type.
-    #[doc(hidden)]
-    fn __for_another_lane(&self, _: Sealed) -> Option<Self> {
-        None
+    #[expect(private_bounds, private_interfaces, reason = "the private trait seals the method")]
+    fn __form<F: Form<Self>>(form: F) -> F::Output {
+        form.general()
     }
 }
-
-/// Keeps a trait's method to this crate.
-#[derive(Debug)]
-pub struct Sealed(pub(crate) ());
 
 /// Filters that have not joined a running pipe yet.
 pub(crate) struct PendingFilters<F> {
@@ -220,7 +209,7 @@ impl<F: Filter> Spawner<'_, F> {
 
     /// Sends the next pipe a [`Mark::Beacon`], which fills the batch as a result of `bytes` would.
     pub fn beacon(&mut self, bytes: usize) {
-        self.output.push_beacon(bytes);
+        self.output.push_mark(Mark::Beacon(bytes));
     }
 }
 

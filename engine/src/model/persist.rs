@@ -3,6 +3,8 @@
 use super::generator::{Generator, PendingFilters};
 use super::saved::SavedPipe;
 use super::step::Fault;
+use crate::error::{Error, ErrorKind, PipeLabel};
+use crate::operators::form::Describe;
 
 /// A generator that can write its state and that of its filters as bytes, and read them back. Opt in
 /// with [`Pipe::persistent`](crate::Pipe::persistent). The engine keeps the filters' keys and timers.
@@ -52,8 +54,9 @@ impl<G: Generator> Clone for Persistence<G> {
 impl<G: Generator> Copy for Persistence<G> {}
 
 impl<G: Generator> Persistence<G> {
-    pub(crate) const DEFAULT: Self =
-        if G::__IS_STATELESS.is_some() { Self::Stateless } else { Self::Unknown };
+    pub(crate) fn initial() -> Self {
+        if G::__form(Describe).is_stateless { Self::Stateless } else { Self::Unknown }
+    }
 
     pub(crate) fn saved() -> Self
     where
@@ -65,6 +68,14 @@ impl<G: Generator> Persistence<G> {
     pub(crate) fn save_filter(self) -> Option<Save<G::Filter>> {
         if let Self::Saved { filter, .. } = self { Some(filter) } else { None }
     }
+}
+
+pub(crate) fn cannot_be_saved(label: &PipeLabel) -> Error {
+    let cause = format!(
+        "{label} cannot be saved: make its `Pipe` `persistent` or `stateless`, or for a keyed \
+         method call `persistent` at the start of the pipeline"
+    );
+    Error::new(ErrorKind::Checkpoint, cause)
 }
 
 fn restore<G: Persist>(

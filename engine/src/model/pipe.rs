@@ -39,6 +39,8 @@ use super::step::{Fault, Mark, NO_WATERMARK};
 /// ```
 pub struct Pipe<G: Generator> {
     pub(crate) name: Arc<str>,
+    /// Whether the user chose it.
+    pub(crate) is_named: bool,
     pub(crate) generator: Option<G>,
     pub(crate) pending: PendingFilters<G::Filter>,
     pub(crate) cut: Option<Cut<G>>,
@@ -62,14 +64,23 @@ impl<G: Generator> Pipe<G> {
         pending: PendingFilters<G::Filter>,
     ) -> Self {
         let (marks_ahead, watermark, persistence) =
-            (Vec::new(), NO_WATERMARK, Persistence::DEFAULT);
-        Self { name, generator, pending, cut: None, marks_ahead, watermark, persistence }
+            (Vec::new(), NO_WATERMARK, Persistence::initial());
+        Self {
+            name,
+            is_named: false,
+            generator,
+            pending,
+            cut: None,
+            marks_ahead,
+            watermark,
+            persistence,
+        }
     }
 
     /// Sets the name that errors, traces and metrics show.
     #[must_use]
     pub fn named(mut self, name: &str) -> Self {
-        self.name = name.into();
+        (self.name, self.is_named) = (name.into(), true);
         self
     }
 
@@ -120,6 +131,7 @@ impl<G: Generator> Pipe<G> {
     ) -> Pipe<H> {
         let Self {
             name,
+            is_named,
             pending: PendingFilters { filters, watches, timers },
             marks_ahead,
             watermark,
@@ -127,7 +139,7 @@ impl<G: Generator> Pipe<G> {
         } = self;
         let pending =
             PendingFilters { filters: filters.into_iter().map(convert).collect(), watches, timers };
-        Pipe { marks_ahead, watermark, ..Pipe::of_parts(name, Some(generator), pending) }
+        Pipe { is_named, marks_ahead, watermark, ..Pipe::of_parts(name, Some(generator), pending) }
     }
 
     /// The filters, in pipe order.
@@ -162,6 +174,10 @@ impl<G: Generator> Pipe<G> {
     /// A handle that receives this pipe if its run ends in a [cut](crate::Sender::cut).
     pub fn on_cut(&mut self) -> Cut<G> {
         self.cut.get_or_insert_with(|| Cut(Arc::default())).another_handle()
+    }
+
+    pub(crate) fn given_name(&self) -> Option<Arc<str>> {
+        self.is_named.then(|| Arc::clone(&self.name))
     }
 
     /// Whether a [hand-over](crate::switch::Switch::inherit) cuts it. Otherwise it ends it.

@@ -1,23 +1,32 @@
 //! Building a pipeline.
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::assembly::{self, Assemble};
+use super::assembly::{Assemble, pipes};
+use super::linked::{Linked, Pending};
 use super::pool::Pool;
-use super::setup::{Executor, Setup};
+use super::setup::Executor;
 use crate::balance::place::Place;
 use crate::config::Config;
-use crate::link::feed::Feed;
 use crate::metrics::Metrics;
-use crate::model::batch::{Weigher, Weighers};
 use crate::model::filter::Filter;
 use crate::model::generator::{Generator, ItemOf, OutOf};
 use crate::model::partition::Partition;
 use crate::model::pipe::Pipe;
 use crate::model::saved::Checkpoint;
+#[cfg(feature = "checkpoint")]
+use crate::operators::saving::Persistent;
+use crate::operators::saving::Volatile;
+use crate::operators::steps::{NoSteps, Steps, Then};
 
 /// One or more pipes in a chain, ready to run. The stages may borrow for `'a`.
+///
+/// Begin with [`input`](crate::input) or [`new`](Self::new), and add stages with the
+/// [methods](crate::methods) or with [`then`](Self::then). `P` is the function stages at its end, and
+/// `M` tells whether it is persistent. `into` drops both from the type, for a pipeline that a function
+/// returns.
 ///
 /// | call | the input comes from | read by |
 /// | --- | --- | --- |
@@ -30,39 +39,64 @@ use crate::model::saved::Checkpoint;
 /// [on the calling thread](Self::on_calling_thread).
 ///
 /// ```
-/// use dynpipe::{Pipeline, layers};
-///
 /// let words = ["one", "three", "eleven"];
-/// let letters = Pipeline::new(layers::map(|word: &&str| word.len()))
-///     .then(layers::filter_map(|length: usize| (length > 3).then_some(length)))
+/// let letters = dynpipe::input::<&&str>()
+///     .map(|word| word.len())
+///     .filter(|length| *length > 3)
 ///     .run(&words, |lengths| lengths.sum::<usize>())?;
 /// assert_eq!(letters, 11);
 /// # Ok::<(), dynpipe::Error>(())
 /// ```
 #[must_use]
-pub struct Pipeline<'a, In, Out> {
-    pub(super) assemble: Assemble<'a, In, Out>,
-    pub(super) pipes: usize,
-    pub(super) weigher: Weigher<In>,
-    pub(super) output_weigher: Weigher<Out>,
-    pub(super) setup: Setup<'a>,
+pub struct Pipeline<'a, In, Out, P: Steps = NoSteps<Out>, M = Volatile> {
+    pub(super) linked: Linked<'a, In, P::In>,
+    pub(super) steps: P,
+    /// The methods that made the steps, as the name of their pipe.
+    pub(super) verbs: String,
+    pub(super) types: PhantomData<fn() -> (Out, M)>,
 }
 
-impl<'a, In, Out> Pipeline<'a, In, Out> {
-    fn of_one_pipe(assemble: Assemble<'a, In, Out>, weigher: Weigher<In>) -> Self {
-        Self { assemble, pipes: 1, weigher, output_weigher: |_| 0, setup: Setup::default() }
+impl<'a, In, Out, M> Pipeline<'a, In, Out, NoSteps<Out>, M> {
+    pub(super) fn of(linked: Linked<'a, In, Out>) -> Self {
+        Self { linked, steps: NoSteps::NEW, verbs: String::new(), types: PhantomData }
     }
+}
+
+fn of_lanes<'a, G: Generator>(
+    name: Option<Arc<str>>,
+    assemble: Assemble<'a, ItemOf<G>, OutOf<G>>,
+) -> Pipeline<'a, ItemOf<G>, OutOf<G>> {
+    let linked = Linked::one(assemble, pipes::reads_watermarks::<G>());
+    Pipeline::of(Linked { names: vec![name], weigher: Some(G::Filter::item_bytes), ..linked })
 }
 
 impl<'a, G: Generator + 'a> From<Pipe<G>> for Pipeline<'a, ItemOf<G>, OutOf<G>> {
     fn from(pipe: Pipe<G>) -> Self {
-        Self::of_one_pipe(assembly::pipe(pipe), G::Filter::item_bytes)
+        of_lanes::<G>(pipe.given_name(), pipes::pipe(pipe))
     }
 }
 
 impl<'a, G: Generator + 'a> From<Partition<'a, G>> for Pipeline<'a, ItemOf<G>, OutOf<G>> {
     fn from(partition: Partition<'a, G>) -> Self {
-        Self::of_one_pipe(assembly::partition(partition), G::Filter::item_bytes)
+        let name = partition.lanes.first().and_then(Pipe::given_name);
+        of_lanes::<G>(name, pipes::partition(partition))
+    }
+}
+
+impl<'a, In: Send + 'a, Out: Send + 'a, A, B, M> From<Pipeline<'a, In, Out, Then<A, B>, M>>
+    for Pipeline<'a, In, Out>
+where
+    Then<A, B>: Pending<'a, Out = Out>,
+{
+    fn from(pipeline: Pipeline<'a, In, Out, Then<A, B>, M>) -> Self {
+        Self::of(pipeline.into_linked())
+    }
+}
+
+#[cfg(feature = "checkpoint")]
+impl<'a, In, Out> From<Pipeline<'a, In, Out, NoSteps<Out>, Persistent>> for Pipeline<'a, In, Out> {
+    fn from(pipeline: Pipeline<'a, In, Out, NoSteps<Out>, Persistent>) -> Self {
+        Self::of(pipeline.linked)
     }
 }
 
@@ -77,6 +111,41 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
     pub fn new(first: impl Into<Self>) -> Self {
         first.into()
     }
+}
+
+impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'a, In, Out, P, M> {
+    pub(super) fn into_linked(self) -> Linked<'a, In, Out> {
+        self.steps.follow(self.linked, &self.verbs)
+    }
+
+    pub(super) fn verbs_and(&self, verb: &str) -> String {
+        if self.verbs.is_empty() { verb.into() } else { format!("{}.{verb}", self.verbs) }
+    }
+
+    /// Has [checkpoints](crate::checkpoint) hold the state of the keyed methods that follow, whose keys
+    /// and states need serde's traits. If the chain has a stage that cannot be saved, the run does not
+    /// start.
+    ///
+    /// ```
+    /// let sums = || {
+    ///     let by_name = dynpipe::input::<(char, u32)>().persistent().key_by(|(name, _)| *name);
+    ///     by_name.fold(0, |sum, (_, amount)| *sum += amount)
+    /// };
+    /// let (mut sender, mut receiver) = sums().start()?;
+    /// sender.send(('a', 5))?;
+    /// sender.checkpoint([])?;
+    /// receiver.recv_token()?;
+    /// let checkpoint = receiver.take_checkpoint().expect("its mark has come");
+    ///
+    /// assert_eq!(sums().restore(checkpoint).collect::<Vec<_>>([('a', 2)])?, [('a', 7)]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[cfg(feature = "checkpoint")]
+    pub fn persistent(self) -> Pipeline<'a, In, Out, P, Persistent> {
+        let Self { mut linked, steps, verbs, .. } = self;
+        linked.setup.is_persistent = true;
+        Pipeline { linked, steps, verbs, types: PhantomData }
+    }
 
     /// Chains a generator, a pipe, a partition or a pipeline, whose items are this one's results.
     /// Marks pass from one to the next.
@@ -86,26 +155,13 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
     pub fn then<Next: 'a>(
         self,
         next: impl Into<Pipeline<'a, Out, Next>>,
-    ) -> Pipeline<'a, In, Next> {
-        let Self { assemble: first, pipes, weigher, mut setup, .. } = self;
-        let Pipeline {
-            assemble: second,
-            pipes: more,
-            weigher: between,
-            output_weigher,
-            setup: later,
-        } = next.into();
-        setup.chain(later, pipes);
-        let assemble: Assemble<'a, In, Next> = Box::new(move |input, last, assembly| {
-            let (link, own) = first(input, between, assembly)?;
-            second((Feed::Link(link), Weighers([own, between])), last, assembly)
-        });
-        Pipeline { assemble, pipes: pipes + more, weigher, output_weigher, setup }
+    ) -> Pipeline<'a, In, Next, NoSteps<Next>, M> {
+        Pipeline::of(self.into_linked().then(next.into().linked))
     }
 
     /// Sets the workers, their cores and the like, for the whole chain.
     pub fn config(mut self, config: Config) -> Self {
-        self.setup.set_config(config);
+        self.linked.setup.set_config(config);
         self
     }
 
@@ -114,7 +170,7 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
     /// Without a [configuration](Self::config) it takes the pool's. With one, the workers, their
     /// cores and their way of waiting are still the pool's.
     pub fn on(mut self, pool: &Pool<'a>) -> Self {
-        self.setup.executor = Some(Executor::Pool(Arc::clone(&pool.team)));
+        self.linked.setup.executor = Some(Executor::Pool(Arc::clone(&pool.team)));
         self
     }
 
@@ -131,20 +187,20 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
     /// # Ok::<(), dynpipe::Error>(())
     /// ```
     pub fn on_calling_thread(mut self) -> Self {
-        self.setup.executor = Some(Executor::CallingThread);
+        self.linked.setup.executor = Some(Executor::CallingThread);
         self
     }
 
     /// Says where each worker after the first begins, until the balancer knows better. By default
     /// each gets the same number of the stages that exist at the start; on a pool, one gets all.
     pub fn layout(mut self, starts: impl IntoIterator<Item = Place>) -> Self {
-        self.setup.layout = Some(starts.into_iter().collect());
+        self.linked.setup.layout = Some(starts.into_iter().collect());
         self
     }
 
     /// Has the whole chain count its work in these metrics.
     pub fn metrics(mut self, metrics: &Metrics) -> Self {
-        self.setup.metrics = Some(metrics.clone());
+        self.linked.setup.metrics = Some(metrics.clone());
         self
     }
 
@@ -152,35 +208,34 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
     /// gave, on any number of workers. The chain may have gained [stateless](crate::Pipe::stateless) pipes
     /// at its end. If it does not fit, the run does not start.
     pub fn restore(mut self, checkpoint: Checkpoint) -> Self {
-        self.setup.checkpoint = Some(checkpoint);
+        self.linked.setup.checkpoint = Some(checkpoint);
         self
     }
 
     /// Gives it these metrics unless it has its own, and tells which it has.
     pub(crate) fn default_metrics(&mut self, metrics: Option<&Metrics>) -> Option<Metrics> {
-        self.setup.metrics = self.setup.metrics.take().or(metrics.cloned());
-        self.setup.metrics.clone()
+        self.linked.setup.metrics = self.linked.setup.metrics.take().or(metrics.cloned());
+        self.linked.setup.metrics.clone()
     }
 
     /// Weighs the input with this function, in place of the first pipe's [`Filter::item_bytes`].
     pub fn input_bytes(mut self, bytes: fn(&In) -> usize) -> Self {
-        self.weigher = bytes;
+        self.linked.weigher = Some(bytes);
         self
     }
 
-    /// Weighs the results of the whole chain with this function too, besides the last pipe's
-    /// [`Filter::out_bytes`]. Call it after the last [`then`](Self::then).
-    pub fn output_bytes(mut self, bytes: fn(&Out) -> usize) -> Self {
-        self.output_weigher = bytes;
-        self
+    /// Weighs the results of the stages so far with this function too, besides the last pipe's
+    /// [`Filter::out_bytes`]. It takes the place of the next pipe's [`Filter::item_bytes`].
+    pub fn output_bytes(self, bytes: fn(&Out) -> usize) -> Pipeline<'a, In, Out, NoSteps<Out>, M> {
+        Pipeline::of(Linked { output_weigher: Some(bytes), ..self.into_linked() })
     }
 }
 
-impl<In, Out> fmt::Debug for Pipeline<'_, In, Out> {
+impl<In, Out, P: Steps, M> fmt::Debug for Pipeline<'_, In, Out, P, M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Pipeline")
-            .field("pipes", &self.pipes)
-            .field("config", &self.setup.config)
+            .field("pipes", &(self.linked.names.len() + usize::from(!self.verbs.is_empty())))
+            .field("config", &self.linked.setup.config)
             .finish_non_exhaustive()
     }
 }

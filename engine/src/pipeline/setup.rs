@@ -34,6 +34,10 @@ pub(super) struct Setup<'a> {
     pub(super) executor: Option<Executor<'a>>,
     pub(super) metrics: Option<Metrics>,
     pub(super) checkpoint: Option<Checkpoint>,
+    /// Whether a stage that cannot be saved keeps the run from starting.
+    pub(super) is_persistent: bool,
+    /// Whether the caller takes the results in a way that shows no marks.
+    pub(super) hides_marks: bool,
     /// The first pipe of each pipeline whose instructions have lost to others.
     overruled: Vec<usize>,
 }
@@ -46,6 +50,10 @@ pub(super) struct Resolved<'a> {
     pub(super) warnings: Vec<Warning>,
     pub(super) metrics: Option<Metrics>,
     pub(super) checkpoint: Option<Checkpoint>,
+    /// Whether a stage that cannot be saved keeps the run from starting.
+    pub(super) is_persistent: bool,
+    /// Whether the caller takes the results in a way that shows no marks.
+    pub(super) hides_marks: bool,
 }
 
 impl<'a> Setup<'a> {
@@ -63,6 +71,7 @@ impl<'a> Setup<'a> {
         if self.config.is_none() {
             self.config_from = later.config_from + pipes;
         }
+        self.is_persistent |= later.is_persistent;
         let conflicts = [
             keep_first(&mut self.config, later.config, Config::is_same),
             keep_first(&mut self.layout, later.layout.map(shift), Vec::eq),
@@ -75,7 +84,17 @@ impl<'a> Setup<'a> {
     }
 
     pub(super) fn resolve(self) -> Result<Resolved<'a>, Error> {
-        let Self { config, layout, executor, overruled, metrics, checkpoint, .. } = self;
+        let Self {
+            config,
+            layout,
+            executor,
+            overruled,
+            metrics,
+            checkpoint,
+            is_persistent,
+            hides_marks,
+            ..
+        } = self;
         config.iter().try_for_each(Config::check)?;
         let team = match executor {
             None => Team::new(TeamKind::OneRun, config.clone().unwrap_or_default()),
@@ -93,7 +112,16 @@ impl<'a> Setup<'a> {
         if !config.has_same_threads(&team.config) && !config.has_same_threads(&Config::new()) {
             warnings.push(Warning::ThreadSettingsNotUsed);
         }
-        Ok(Resolved { team, config, layout, warnings, metrics, checkpoint })
+        Ok(Resolved {
+            team,
+            config,
+            layout,
+            warnings,
+            metrics,
+            checkpoint,
+            is_persistent,
+            hides_marks,
+        })
     }
 }
 

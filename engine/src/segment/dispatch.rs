@@ -48,7 +48,7 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
     /// number of calls, and whether it was a cut.
     ///
     /// This is the one place where a panic in a filter or a generator is caught.
-    pub(super) fn turn(mut self) -> (usize, bool) {
+    pub(super) fn turn(&mut self) -> (usize, bool) {
         let at_cut = panic::catch_unwind(AssertUnwindSafe(|| self.drain_stack()));
         let at_cut = at_cut.unwrap_or_else(|payload| {
             match self.body.calling {
@@ -123,7 +123,6 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
             match batch.pop_event() {
                 None => break,
                 Some(Event::Result(result)) => self.send_result(result),
-                Some(Event::Boundary(inputs)) => self.exit.boundary(inputs),
                 Some(Event::Failed(error)) => self.exit.fail(error),
                 Some(Event::Mark(mark)) => {
                     self.body.push_flow(at, batch);
@@ -176,9 +175,7 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
     }
 
     fn carry_items(&mut self, at: usize, mut batch: BatchOf<F>) {
-        // In a partition's lane a boundary follows each item, so there are no runs to speak of.
-        let most = if self.is_in_partition() { 0 } else { self.body.limits.count };
-        let keyless = self.count_keyless(&mut batch, most);
+        let keyless = self.count_keyless(&mut batch, self.body.limits.count);
         if keyless == 0 {
             self.carry_singly(at, batch);
         } else if keyless == batch.len() {
@@ -272,13 +269,8 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
         self.settle(Callee::Exit, outcome, None);
     }
 
-    #[inline]
-    fn is_in_partition(&self) -> bool {
-        self.body.label.lane.is_some()
-    }
-
-    /// Takes items through one at a time, with the results and boundaries among them, until a run
-    /// or a mark is next.
+    /// Takes items with keys through one at a time, with the results among them, until a run or a
+    /// mark is next.
     fn carry_singly(&mut self, at: usize, mut batch: BatchOf<F>) {
         self.meter.enter_single();
         let mut interruption = None;
@@ -286,18 +278,17 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
         loop {
             if batch.run_len() > 0 {
                 match self.has_keys(&batch.items[0]) {
-                    Ok(false) if !self.is_in_partition() => break,
-                    Ok(has_keys) => {
+                    Ok(false) => break,
+                    Ok(true) => {
                         self.body.filters.look_ahead(&batch.items);
                         interruption =
-                            batch.pop_item().and_then(|item| self.follow(at, item, has_keys).err());
+                            batch.pop_item().and_then(|item| self.follow(at, item).err());
                     }
                     Err(panicked) => interruption = Some(panicked),
                 }
             } else {
                 match batch.pop_event() {
                     Some(Event::Result(result)) => self.send_result(result),
-                    Some(Event::Boundary(inputs)) => self.exit.boundary(inputs),
                     other => break other.into_iter().for_each(|event| batch.unpop_event(event)),
                 }
             }
@@ -327,28 +318,19 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
 
     /// Follows one item while each filter merely drops it, passes one on or emits one result.
     #[inline]
-    fn follow(
-        &mut self,
-        mut at: usize,
-        mut item: F::Item,
-        mut has_keys: bool,
-    ) -> Result<(), Interruption> {
-        self.meter.count_single_item(has_keys);
+    fn follow(&mut self, mut at: usize, mut item: F::Item) -> Result<(), Interruption> {
+        self.meter.count_single_item();
         loop {
             let filters = &mut self.body.filters;
-            let slot = if has_keys {
-                let found = Failure::catch(|| Ok(filters.next_watcher(&item, at)));
-                found.map_err(|failure| Interruption::KeysPanicked(self.keys_error(failure)))?
-            } else {
-                filters.next_alive(at)
-            };
+            let found = Failure::catch(|| Ok(filters.next_watcher(&item, at)));
+            let slot = found.map_err(|it| Interruption::KeysPanicked(self.keys_error(it)))?;
             self.clock.count(1);
             self.body.calling = self.callee(slot);
             if slot == self.body.filters.len() {
                 if E::IS_GENERATOR {
                     self.meter.count_single_visit(|| None);
                 }
-                return match self.exit.item(item, has_keys, &mut self.body.filters) {
+                return match self.exit.item(item, &mut self.body.filters) {
                     Ok(Step::Next) => Ok(()),
                     outcome => Err(Interruption::Call(Callee::Exit, outcome)),
                 };
@@ -377,8 +359,7 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
                 }
                 return Ok(());
             }
-            has_keys = self.has_keys(&self.body.effects.output.items[0])?;
-            if !((has_keys || self.is_in_partition()) && self.may_go_on()) {
+            if !(self.has_keys(&self.body.effects.output.items[0])? && self.may_go_on()) {
                 return Err(unsettled());
             }
             let output = &mut self.body.effects.output;

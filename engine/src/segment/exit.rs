@@ -1,18 +1,20 @@
 //! What lies beyond a segment's last filter: a link to the next segment, or the generator.
 
+use std::convert::Infallible;
 use std::mem;
+use std::sync::Arc;
 
 use super::clock::{TURN, TurnClock};
 use super::list::FilterList;
-use crate::error::{Error, ErrorKind, Failure, PipeLabel, Stage};
+use crate::error::{Error, Failure, PipeLabel, Stage};
 use crate::link::ring::Outlet;
 use crate::link::signals::Signals;
-use crate::model::batch::{Batch, Event, Weigher};
+use crate::model::batch::{Batch, Event, Limits, Weigher};
 use crate::model::discard::discard;
 use crate::model::filter::Filter;
 use crate::model::generator::{Generator, ItemOf, OutOf, PendingFilters, Spawner, weigh_result};
-use crate::model::persist::Persistence;
-use crate::model::pipe::Cut;
+use crate::model::persist::{Persistence, cannot_be_saved};
+use crate::model::pipe::{Cut, Pipe};
 use crate::model::saved::{Barrier, SavedPipe};
 use crate::model::step::{Mark, Outcome, Step};
 
@@ -23,7 +25,8 @@ pub(super) trait Exit<F: Filter> {
     /// Whether there is room for more.
     fn accepts(&self) -> bool;
 
-    fn item(&mut self, item: F::Item, has_keys: bool, filters: &mut FilterList<F>) -> Outcome;
+    /// Takes an item that has keys.
+    fn item(&mut self, item: F::Item, filters: &mut FilterList<F>) -> Outcome;
 
     /// Takes at least one item of `run`, which has no events, and stops after a spawn.
     fn run(
@@ -49,8 +52,6 @@ pub(super) trait Exit<F: Filter> {
 
     fn result(&mut self, result: F::Out);
 
-    fn boundary(&mut self, inputs: usize);
-
     /// Takes a barrier that has passed the filters.
     fn barrier(&mut self, barrier: Box<Barrier>, label: &PipeLabel) -> Result<(), Error>;
 
@@ -66,7 +67,7 @@ impl<F: Filter, H> Exit<F> for Outlet<F::Item, F::Out, H> {
     }
 
     #[inline]
-    fn item(&mut self, item: F::Item, _: bool, _: &mut FilterList<F>) -> Outcome {
+    fn item(&mut self, item: F::Item, _: &mut FilterList<F>) -> Outcome {
         self.batch.push_item(item, F::item_bytes);
         Ok(Step::Next)
     }
@@ -91,11 +92,6 @@ impl<F: Filter, H> Exit<F> for Outlet<F::Item, F::Out, H> {
         self.batch.push_result(result, F::out_bytes);
     }
 
-    #[inline]
-    fn boundary(&mut self, inputs: usize) {
-        self.batch.push_boundary(inputs);
-    }
-
     fn barrier(&mut self, barrier: Box<Barrier>, _: &PipeLabel) -> Result<(), Error> {
         self.batch.push_event(Event::Barrier(barrier));
         Ok(())
@@ -106,41 +102,132 @@ impl<F: Filter, H> Exit<F> for Outlet<F::Item, F::Out, H> {
     }
 }
 
-/// The end of a pipe, where results become the items of whatever comes next.
-pub(super) struct Tail<G: Generator> {
+/// A pipe's generator, with what a cut and a checkpoint need.
+pub(super) struct Seat<G: Generator> {
     pub(super) generator: Option<G>,
-    pub(super) outlet: Outlet<OutOf<G>>,
-    /// How whatever comes next weighs a result.
-    pub(super) weigher: Weigher<OutOf<G>>,
-    pub(super) cut: Option<Cut<G>>,
+    cut: Option<Cut<G>>,
     pub(super) persistence: Persistence<G>,
-    /// Whether the receiver comes next.
-    pub(super) is_output: bool,
-    pub(super) pending: PendingFilters<G::Filter>,
 }
 
-impl<G: Generator> Drop for Tail<G> {
+impl<G: Generator> Drop for Seat<G> {
     fn drop(&mut self) {
-        discard(self.pending.filters.drain(..));
         discard(self.generator.take());
     }
 }
 
-impl<G: Generator> Tail<G> {
+impl<G: Generator> Seat<G> {
+    pub(super) fn of(pipe: Pipe<G>) -> (Self, PendingFilters<G::Filter>) {
+        let Pipe { generator, cut, persistence, pending, .. } = pipe;
+        (Self { generator, cut, persistence }, pending)
+    }
+
+    /// Adds the generator to a barrier that has passed the filters.
+    pub(super) fn save(
+        &self,
+        mut barrier: Box<Barrier>,
+        label: &PipeLabel,
+    ) -> Result<Event<Infallible>, Error> {
+        let mut saved = mem::replace(&mut barrier.pipe, SavedPipe::stateless());
+        saved.generator.take_if(|_| self.generator.is_none());
+        match self.persistence {
+            Persistence::Unknown => return Err(cannot_be_saved(label)),
+            Persistence::Stateless => {}
+            Persistence::Saved { generator: save, .. } => {
+                saved.is_stateless = false;
+                if let (Some(generator), Some(out)) = (&self.generator, &mut saved.generator) {
+                    let blame =
+                        |failure: Failure| failure.at(Stage::Generator { pipe: label.pipe }, label);
+                    Failure::catch(|| save(generator, out)).map_err(blame)?;
+                }
+            }
+        }
+        barrier.checkpoint.pipes.push(vec![saved]);
+        Ok(Event::Barrier(barrier))
+    }
+
+    /// At a cut: leaves the pipe for whoever has asked for it.
+    pub(super) fn leave(
+        &mut self,
+        label: &PipeLabel,
+        filters: impl FnOnce() -> PendingFilters<G::Filter>,
+        watermark: i64,
+        marks_ahead: Vec<Mark>,
+    ) {
+        if let Some(cut) = self.cut.take() {
+            let pipe = Pipe::of_parts(Arc::clone(&label.name), self.generator.take(), filters());
+            cut.put(Pipe { watermark, marks_ahead, persistence: self.persistence, ..pipe });
+        }
+    }
+}
+
+/// Where a pipe's results go.
+pub(super) trait Destination<T> {
+    /// The batch that is being filled, and how large it may grow.
+    fn batch(&mut self) -> (&mut Batch<T>, Limits);
+
+    fn accepts(&self) -> bool;
+}
+
+impl<T> Destination<T> for Outlet<T> {
+    #[inline]
+    fn batch(&mut self) -> (&mut Batch<T>, Limits) {
+        (&mut self.batch, self.limits)
+    }
+
+    #[inline]
+    fn accepts(&self) -> bool {
+        Outlet::accepts(self)
+    }
+}
+
+/// A batch that belongs to no link.
+pub(super) struct Buffer<T> {
+    pub(super) batch: Batch<T>,
+    pub(super) limits: Limits,
+}
+
+impl<T> Destination<T> for Buffer<T> {
+    #[inline]
+    fn batch(&mut self) -> (&mut Batch<T>, Limits) {
+        (&mut self.batch, self.limits)
+    }
+
+    #[inline]
+    fn accepts(&self) -> bool {
+        !self.batch.is_full(self.limits) && !self.batch.is_last()
+    }
+}
+
+/// The end of a pipe, where results become the items of whatever comes next.
+pub(super) struct Tail<G: Generator, D = Outlet<OutOf<G>>> {
+    pub(super) seat: Seat<G>,
+    pub(super) outlet: D,
+    /// How whatever comes next weighs a result.
+    weigher: Weigher<OutOf<G>>,
+    pending: PendingFilters<G::Filter>,
+}
+
+impl<G: Generator, D> Drop for Tail<G, D> {
+    fn drop(&mut self) {
+        discard(self.pending.filters.drain(..));
+    }
+}
+
+impl<G: Generator, D: Destination<OutOf<G>>> Tail<G, D> {
+    pub(super) fn new(seat: Seat<G>, outlet: D, weigher: Weigher<OutOf<G>>) -> Self {
+        Self { seat, outlet, weigher, pending: PendingFilters::default() }
+    }
+
     #[inline]
     fn call(
         &mut self,
         filters: &mut FilterList<G::Filter>,
         call: impl FnOnce(Option<&mut G>, &mut Spawner<G::Filter>) -> Outcome,
     ) -> Outcome {
-        let Self { generator, outlet, weigher, pending, .. } = self;
-        let mut cx = Spawner {
-            output: &mut outlet.batch,
-            pending,
-            limits: outlet.limits,
-            weigher: *weigher,
-        };
-        let outcome = call(generator.as_mut(), &mut cx);
+        let Self { seat, outlet, weigher, pending } = self;
+        let (output, limits) = outlet.batch();
+        let mut cx = Spawner { output, pending, limits, weigher: *weigher };
+        let outcome = call(seat.generator.as_mut(), &mut cx);
         if !pending.filters.is_empty() {
             filters.adopt(pending);
         }
@@ -149,7 +236,7 @@ impl<G: Generator> Tail<G> {
 }
 
 #[inline]
-fn offer<G: Generator>(
+pub(super) fn offer<G: Generator>(
     generator: Option<&mut G>,
     item: ItemOf<G>,
     cx: &mut Spawner<G::Filter>,
@@ -161,7 +248,7 @@ fn offer<G: Generator>(
     generator.item(item, cx)
 }
 
-impl<G: Generator> Exit<G::Filter> for Tail<G> {
+impl<G: Generator, D: Destination<OutOf<G>>> Exit<G::Filter> for Tail<G, D> {
     const IS_GENERATOR: bool = true;
 
     #[inline]
@@ -170,16 +257,11 @@ impl<G: Generator> Exit<G::Filter> for Tail<G> {
     }
 
     #[inline]
-    fn item(
-        &mut self,
-        item: ItemOf<G>,
-        has_keys: bool,
-        filters: &mut FilterList<G::Filter>,
-    ) -> Outcome {
+    fn item(&mut self, item: ItemOf<G>, filters: &mut FilterList<G::Filter>) -> Outcome {
         let mut without_keys = 0;
         let outcome = self.call(filters, |generator, cx| {
             let outcome = offer(generator, item, cx);
-            if has_keys && cx.pending.watches.is_empty() {
+            if cx.pending.watches.is_empty() {
                 without_keys = cx.pending.filters.len() as u64;
             }
             outcome
@@ -214,50 +296,26 @@ impl<G: Generator> Exit<G::Filter> for Tail<G> {
     }
 
     fn kill_generator(&mut self) {
-        drop(self.generator.take());
+        drop(self.seat.generator.take());
     }
 
     fn release(&mut self, mark: Mark) {
-        self.outlet.batch.push_event(Event::Mark(mark));
+        self.outlet.batch().0.push_event(Event::Mark(mark));
     }
 
     #[inline]
     fn result(&mut self, result: OutOf<G>) {
         self.outlet
-            .batch
+            .batch()
+            .0
             .push_item(result, |result| weigh_result::<G::Filter>(result, self.weigher));
     }
 
-    #[inline]
-    fn boundary(&mut self, inputs: usize) {
-        self.outlet.batch.push_boundary(inputs);
-    }
-
-    fn barrier(&mut self, mut barrier: Box<Barrier>, label: &PipeLabel) -> Result<(), Error> {
-        let mut saved = mem::replace(&mut barrier.pipe, SavedPipe::stateless());
-        saved.generator.take_if(|_| self.generator.is_none());
-        match self.persistence {
-            Persistence::Unknown => {
-                let cause =
-                    format!("{label} cannot be saved: make its `Pipe` `persistent` or `stateless`");
-                return Err(Error::new(ErrorKind::Checkpoint, cause));
-            }
-            Persistence::Stateless => {}
-            Persistence::Saved { generator: save, .. } => {
-                saved.is_stateless = false;
-                if let (Some(generator), Some(out)) = (&self.generator, &mut saved.generator) {
-                    let blame =
-                        |failure: Failure| failure.at(Stage::Generator { pipe: label.pipe }, label);
-                    Failure::catch(|| save(generator, out)).map_err(blame)?;
-                }
-            }
-        }
-        barrier.checkpoint.pipes.push(vec![saved]);
-        self.outlet.batch.push_event(Event::Barrier(barrier));
-        Ok(())
+    fn barrier(&mut self, barrier: Box<Barrier>, label: &PipeLabel) -> Result<(), Error> {
+        self.seat.save(barrier, label).map(|barrier| self.outlet.batch().0.push_event(barrier))
     }
 
     fn fail(&mut self, error: Error) {
-        self.outlet.batch.push_event(Event::Failed(error));
+        self.outlet.batch().0.push_event(Event::Failed(error));
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::body::{BatchOf, Body};
 use super::clock::TurnClock;
 use super::dispatch::Dispatcher;
-use super::exit::Tail;
-use super::interface::{BoxedSegment, NextStep, Segment, Turn, Wait};
+use super::exit::{Seat, Tail};
+use super::interface::{BoxedSegment, NextStep, Segment, Turn, Wait, Wiring};
 use crate::balance::meter::Meter;
 use crate::balance::place::{Extent, Place, Role};
 use crate::balance::plan::Plan;
@@ -15,29 +15,10 @@ use crate::error::PipeLabel;
 use crate::link::feed::Feed;
 use crate::link::ring::{Inlet, LinkSettings, LinkSize, Outlet, link};
 use crate::link::signals::Owner;
-use crate::model::batch::{Batch, Event, Weigher, Weighers};
+use crate::model::batch::{Batch, Event, Weigher};
 use crate::model::filter::Filter;
-use crate::model::generator::{Generator, ItemOf, OutOf, PendingFilters};
+use crate::model::generator::{Generator, ItemOf, OutOf};
 use crate::model::pipe::Pipe;
-
-/// How a pipe is connected to its chain.
-pub(crate) struct Wiring<I, O> {
-    pub(crate) index: usize,
-    pub(crate) feed: Feed<I>,
-    /// How the items on that link are weighed.
-    pub(crate) input_weighers: Weighers<I>,
-    /// How whatever comes next weighs a result.
-    pub(crate) weigher: Weigher<O>,
-    /// Whether the receiver comes next.
-    pub(crate) is_output: bool,
-}
-
-/// What kind of lane a pipe is, and which.
-#[derive(Clone, Copy)]
-pub(super) enum Lane {
-    OfMap(usize),
-    OfPartition(usize),
-}
 
 enum Upstream<F: Filter> {
     Feed(Feed<F::Item>),
@@ -63,60 +44,36 @@ pub(crate) struct FilterSegment<G: Generator> {
     received: BatchOf<G::Filter>,
     body: Body<G::Filter>,
     downstream: Downstream<G>,
-    role: Role,
-    origin: Place,
     links: LinkSettings,
     owner: Owner,
+    /// Whether the receiver comes after the pipe.
+    is_output: bool,
     is_cut_by_hand_over: bool,
 }
 
 impl<G: Generator> FilterSegment<G> {
-    /// The whole of a pipe, and the link on which its results arrive.
+    /// The whole of a pipe. `weigher` is how whatever comes next weighs a result.
     pub(crate) fn new(
         pipe: Pipe<G>,
         wiring: Wiring<ItemOf<G>, OutOf<G>>,
+        label: PipeLabel,
+        weigher: Weigher<OutOf<G>>,
         links: &LinkSettings,
-    ) -> (Self, Inlet<OutOf<G>>) {
-        let is_cut_by_hand_over = pipe.is_cut_by_hand_over();
-        let Pipe { name, generator, pending, cut, watermark, persistence, .. } = pipe;
-        let Wiring { index, feed, weigher, is_output, .. } = wiring;
-        let owner = Owner::worker(0);
-        let (outlet, inlet) = link(links, owner);
-        let tail = Tail {
-            generator,
-            outlet,
-            weigher,
-            cut,
-            persistence,
-            is_output,
-            pending: PendingFilters::default(),
-        };
-        let mut body =
-            Body::new(PipeLabel { pipe: index, lane: None, name }, pending, links.limits);
-        (body.effects.watermark, body.save_filter) = (watermark, persistence.save_filter());
-        let segment = Self {
-            upstream: Upstream::Feed(feed),
+    ) -> Self {
+        let (is_cut_by_hand_over, watermark) = (pipe.is_cut_by_hand_over(), pipe.watermark);
+        let (seat, given) = Seat::of(pipe);
+        let mut body = Body::new(label, given, links.limits);
+        (body.effects.watermark, body.save_filter) = (watermark, seat.persistence.save_filter());
+        Self {
+            upstream: Upstream::Feed(wiring.feed),
             received: Box::default(),
             body,
-            downstream: Downstream::Tail(tail),
-            role: Role::Stages,
-            origin: Place::new(index, 0),
+            downstream: Downstream::Tail(Tail::new(seat, wiring.outlet, weigher)),
             links: links.clone(),
-            owner,
+            owner: Owner::worker(0),
+            is_output: wiring.is_output,
             is_cut_by_hand_over,
-        };
-        (segment, inlet)
-    }
-
-    pub(super) fn into_lane(mut self, lane: Lane) -> Self {
-        let (Lane::OfMap(index) | Lane::OfPartition(index)) = lane;
-        self.origin = Place::lane_start(self.body.label.pipe, index);
-        match lane {
-            // Which lane of a map took an item depends on the schedule, so errors do not tell.
-            Lane::OfMap(_) => (self.role, self.is_cut_by_hand_over) = (Role::MapLane, false),
-            Lane::OfPartition(_) => self.body.label.lane = Some(index),
         }
-        self
     }
 
     fn has_input(&self) -> bool {
@@ -207,15 +164,8 @@ impl<G: Generator> FilterSegment<G> {
     /// By now the cut has brought every filter of the pipe here.
     fn complete_cut(body: &mut Body<G::Filter>, tail: &mut Tail<G>) {
         body.stack.clear();
-        if let Some(cut) = tail.cut.take() {
-            let name = Arc::clone(&body.label.name);
-            let pipe = Pipe::of_parts(name, tail.generator.take(), body.filters.take_all());
-            cut.put(Pipe {
-                watermark: body.effects.watermark,
-                persistence: tail.persistence,
-                ..pipe
-            });
-        }
+        let Body { label, filters, effects, .. } = body;
+        tail.seat.leave(label, || filters.take_all(), effects.watermark, Vec::new());
         tail.outlet.batch.push_event(Event::Cut);
     }
 }
@@ -254,9 +204,6 @@ impl<'a, G: Generator + 'a> Segment<'a> for FilterSegment<G> {
     }
 
     fn wait(&self) -> Option<Wait> {
-        if self.origin.lane().is_some() {
-            return None;
-        }
         let is_blocked =
             matches!(&self.downstream, Downstream::Tail(tail) if !tail.outlet.accepts());
         Wait::of(is_blocked, || matches!(self.upstream, Upstream::Feed(_)) && !self.has_input())
@@ -293,7 +240,7 @@ impl<'a, G: Generator + 'a> Segment<'a> for FilterSegment<G> {
         turn.completes_batch = self.body.stack.is_empty();
         if on_outlet!(&self.downstream, outlet => outlet.has_ended()) {
             turn.next = NextStep::Ended;
-            if matches!(&self.downstream, Downstream::Tail(tail) if tail.is_output) {
+            if self.is_output && matches!(self.downstream, Downstream::Tail(_)) {
                 self.links.signals.halt();
             }
         }
@@ -303,8 +250,8 @@ impl<'a, G: Generator + 'a> Segment<'a> for FilterSegment<G> {
     fn extent(&self) -> Extent {
         let Body { start, filters, .. } = &self.body;
         Extent {
-            role: self.role,
-            origin: self.origin,
+            role: Role::Stages,
+            origin: Place::new(self.body.label.pipe, 0),
             filters: *start..filters.end(),
             first_alive: filters.number(0),
             ends_pipe: matches!(self.downstream, Downstream::Tail(_)),

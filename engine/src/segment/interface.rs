@@ -7,13 +7,22 @@ use crate::balance::meter::Meter;
 use crate::balance::place::Extent;
 use crate::balance::plan::Plan;
 use crate::balance::sizing::Work;
-use crate::link::ring::LinkSize;
+use crate::link::feed::Feed;
+use crate::link::ring::{LinkSize, Outlet};
 use crate::link::signals::Owner;
 use crate::stats::FilterCounts;
 
 pub(crate) type BoxedSegment<'a> = Box<dyn Segment<'a> + 'a>;
 
-/// The Input, a fan-out or adjacent stages of one pipe, with the ends of its links.
+/// How a pipe is connected to its chain.
+pub(crate) struct Wiring<I, O> {
+    pub(crate) feed: Feed<I>,
+    pub(crate) outlet: Outlet<O>,
+    /// Whether the receiver comes next.
+    pub(crate) is_output: bool,
+}
+
+/// The Input, a hub, a lane or adjacent stages of one pipe, with the ends of its links.
 pub(crate) trait Segment<'a>: Send {
     /// Has wake-ups for this segment go to `owner`.
     fn claim(&mut self, owner: Owner);
@@ -36,6 +45,11 @@ pub(crate) trait Segment<'a>: Send {
     fn extent(&self) -> Extent;
 
     fn name(&self) -> Arc<str>;
+
+    /// How many filters or keys it begins with.
+    fn given_filters(&self) -> u64 {
+        self.extent().filters.end
+    }
 
     /// The number of its first living filter, or its end. Unlike the extent's, it is exact, and slow.
     fn first_alive(&mut self) -> u64 {
@@ -87,6 +101,8 @@ pub(crate) struct Turn<'a> {
     /// Nothing is left half done, so the costs so far are a fair sample.
     pub(crate) completes_batch: bool,
     pub(crate) counts: FilterCounts,
+    /// How many shards it has sent to another lane than before.
+    pub(crate) migrations: u64,
     pub(crate) next: NextStep<'a>,
 }
 
@@ -99,8 +115,8 @@ pub(crate) enum NextStep<'a> {
     Joined(Arc<Plan>),
     /// It holds a cut, which must take the filters along.
     MustJoin,
-    /// It needs this new lane of its parallel map to run.
-    StartLane(BoxedSegment<'a>),
+    /// It needs these new lanes to run.
+    StartLanes(Vec<BoxedSegment<'a>>),
     /// It has sent the last event of its stream.
     Ended,
 }

@@ -82,6 +82,15 @@ pub(crate) struct FilterCounts {
 }
 
 impl FilterCounts {
+    /// Adds what happened afterwards.
+    pub(crate) fn add(&mut self, later: Self) {
+        self.surplus = self.surplus.max((self.born + later.surplus).saturating_sub(self.died));
+        self.born += later.born;
+        self.died += later.died;
+        self.born_without_keys += later.born_without_keys;
+    }
+
+    #[inline]
     pub(crate) fn add_births(&mut self, count: u64) {
         self.born += count;
         self.surplus = self.surplus.max(self.born.saturating_sub(self.died));
@@ -155,8 +164,10 @@ impl Counters {
         let _ = self.workers[worker].trace.set(trace);
     }
 
-    pub(crate) fn add_migration(&self) {
-        self.migrations.fetch_add(1, Relaxed);
+    pub(crate) fn add_migrations(&self, count: u64) {
+        if count > 0 {
+            self.migrations.fetch_add(count, Relaxed);
+        }
     }
 
     pub(crate) fn filters_alive(&self) -> u64 {

@@ -122,6 +122,7 @@ impl<'a> Assignment<'a> {
             busy.store(busy.load(Relaxed) + lasted.as_nanos() as u64, Relaxed);
         }
         counters.add_filters(turn.counts, || (own.origin, own.segment.name()));
+        counters.add_migrations(turn.migrations);
         if self.run.settings.has_trace {
             own.period.filters_alive = counters.filters_alive();
         }
@@ -144,7 +145,9 @@ impl<'a> Assignment<'a> {
                 self.adopt(plan);
             }
             NextStep::MustJoin => self.join(segment),
-            NextStep::StartLane(lane) => self.start_lane(team, lane),
+            NextStep::StartLanes(lanes) => {
+                lanes.into_iter().for_each(|it| self.start_lane(team, it))
+            }
             NextStep::Ended => discard([self.remove(segment)]),
         }
         // The next segment must not be charged for the balancer's time.
@@ -281,7 +284,7 @@ impl<'a> Assignment<'a> {
         let filters_alive = self.run.counters.filters_alive();
         self.record(segment, Instant::now(), filters_alive, TraceKind::Moved { to });
         let moved = self.remove(segment);
-        self.run.counters.add_migration();
+        self.run.counters.add_migrations(1);
         self.post(team, to, moved);
     }
 
@@ -312,9 +315,9 @@ impl<'a> Assignment<'a> {
     }
 }
 
-/// A map's lanes are balanced by their splitter, so the balancer is not told of them.
+/// Lanes are balanced by their hub, so the balancer is not told of them.
 fn is_metered(run: &RunState, segment: &Scheduled<'_>) -> bool {
-    run.settings.migration == Migration::Balanced && segment.role != Role::MapLane
+    run.settings.migration == Migration::Balanced && segment.role != Role::Lane
 }
 
 fn reports<'r>(

@@ -21,7 +21,7 @@ use crate::sync::{AtomicCell, AtomicUsize, Instant};
 
 /// A pipeline that has been turned into segments.
 pub(crate) struct Launch<'a> {
-    /// The Input if it runs on a worker, and then each pipe and lane, in order.
+    /// The Input if it runs on a worker, and then each pipe, in order.
     pub(crate) segments: Vec<BoxedSegment<'a>>,
     pub(crate) signals: Arc<Signals>,
     pub(crate) layout: Option<Vec<Place>>,
@@ -56,9 +56,9 @@ impl<'a> Launch<'a> {
             let preferred = from_home(settings.home, team.usable).collect();
             Box::new(Balancer::new(&plan, preferred, team.len(), seed))
         });
-        let given_filters = extents.iter().map(|extent| extent.filters.end).sum();
-        let stages = segments.iter().zip(&extents).filter(|(_, own)| own.origin.lane().is_none());
-        let stages = stages.map(|(segment, own)| (own.origin.pipe(), segment.name()));
+        let given_filters = segments.iter().map(|segment| segment.given_filters()).sum();
+        let stages =
+            segments.iter().zip(&extents).map(|(segment, own)| (own.origin.pipe(), segment.name()));
         let run = Arc::new(RunState {
             signals,
             counters: Counters::new(team.len(), stages, given_filters, warnings),
@@ -107,17 +107,11 @@ fn first_plan(
 ) -> Plan {
     // Most of a pool's runs are over before a second worker would have woken up.
     let starts_small = team.kind == TeamKind::Shared && settings.migration == Migration::Balanced;
-    let mut plan = match layout {
+    match layout {
         Some(starts) => Plan::contiguous(starts, from_home(settings.home, team.len())),
         None => Plan::contiguous(
             Plan::even_starts(extents, if starts_small { 1 } else { team.usable }),
             from_home(settings.home, team.usable),
         ),
-    };
-    for extent in extents {
-        if let Some(lane) = extent.origin.lane() {
-            plan.assign_rest(extent.origin, settings.worker_for_lane(lane));
-        }
     }
-    plan
 }

@@ -71,11 +71,6 @@ impl<'a> Scheduled<'a> {
         }
     }
 
-    #[inline]
-    pub(super) fn is_partition_lane(&self) -> bool {
-        self.role == Role::Stages && self.origin.lane().is_some()
-    }
-
     /// Runs one turn that begins at `began`, and gives the time at which it ended and its length.
     #[inline]
     pub(super) fn turn(

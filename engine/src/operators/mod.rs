@@ -1,0 +1,12 @@
+//! What the methods and layers compute, apart from where and when it runs.
+
+pub(crate) mod emitter;
+pub(crate) mod few;
+pub(crate) mod form;
+pub(crate) mod join;
+pub(crate) mod keying;
+pub(crate) mod process;
+pub(crate) mod rules;
+pub(crate) mod saving;
+pub(crate) mod steps;
+pub(crate) mod windows;

@@ -1,0 +1,248 @@
+//! Function stages, composed by type so that adjacent ones compile into one loop.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::ControlFlow;
+
+use crate::model::step::{Fault, NO_WATERMARK};
+
+/// `Break` stops the loop after the current value: there is no more room or time, or a step failed.
+pub(crate) type Flow = ControlFlow<()>;
+
+/// Where steps put their results. Each value that they take ends in a push, a skip or a failure.
+pub trait Sink<T> {
+    /// Takes a result.
+    fn push(&mut self, result: T) -> Flow;
+
+    /// Counts a value that gave none.
+    fn skip(&mut self) -> Flow;
+
+    /// Ends the stream.
+    fn fail(&mut self, fault: Fault) -> Flow;
+
+    /// Takes a watermark, which comes before the next result.
+    fn watermark(&mut self, time: i64);
+}
+
+/// One function stage, or several in a row.
+pub trait Steps {
+    /// What they take.
+    type In;
+    /// What they give.
+    type Out;
+
+    /// Takes an item. After a `Break`, [`resume`](Self::resume) comes before the next.
+    fn push(&mut self, item: Self::In, sink: &mut impl Sink<Self::Out>) -> Flow;
+
+    /// Gives what is left of the last item's results.
+    #[inline]
+    fn resume(&mut self, _: &mut impl Sink<Self::Out>) -> Flow {
+        Flow::Continue(())
+    }
+
+    /// Whether anything may be left.
+    fn is_unfinished(&self) -> bool {
+        false
+    }
+
+    /// Visits the only state that steps have: the last watermark of each that makes them.
+    fn each_watermark(&mut self, _: &mut dyn FnMut(&mut i64)) {}
+}
+
+/// The type of a [`Pipeline`](crate::Pipeline) that does not end in function stages.
+pub struct NoSteps<T>(PhantomData<fn(T) -> T>);
+
+impl<T> NoSteps<T> {
+    pub(crate) const NEW: Self = Self(PhantomData);
+}
+
+impl<T> Clone for NoSteps<T> {
+    fn clone(&self) -> Self {
+        Self::NEW
+    }
+}
+
+impl<T> fmt::Debug for NoSteps<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("NoSteps")
+    }
+}
+
+impl<T> Steps for NoSteps<T> {
+    type In = T;
+    type Out = T;
+
+    #[inline]
+    fn push(&mut self, item: T, sink: &mut impl Sink<T>) -> Flow {
+        sink.push(item)
+    }
+}
+
+/// Some steps, and then others.
+#[derive(Clone, Debug)]
+pub struct Then<A, B>(pub(crate) A, pub(crate) B);
+
+impl<A: Steps, B: Steps<In = A::Out>> Steps for Then<A, B> {
+    type In = A::In;
+    type Out = B::Out;
+
+    #[inline]
+    fn push(&mut self, item: A::In, sink: &mut impl Sink<B::Out>) -> Flow {
+        self.0.push(item, &mut Through(&mut self.1, sink))
+    }
+
+    #[inline]
+    fn resume(&mut self, sink: &mut impl Sink<B::Out>) -> Flow {
+        self.1.resume(sink)?;
+        self.0.resume(&mut Through(&mut self.1, sink))
+    }
+
+    fn is_unfinished(&self) -> bool {
+        self.0.is_unfinished() || self.1.is_unfinished()
+    }
+
+    fn each_watermark(&mut self, visit: &mut dyn FnMut(&mut i64)) {
+        self.0.each_watermark(visit);
+        self.1.each_watermark(visit);
+    }
+}
+
+/// Later steps and their sink, as the sink of earlier steps.
+struct Through<'s, B, S>(&'s mut B, &'s mut S);
+
+impl<B: Steps, S: Sink<B::Out>> Sink<B::In> for Through<'_, B, S> {
+    #[inline]
+    fn push(&mut self, result: B::In) -> Flow {
+        self.0.push(result, self.1)
+    }
+
+    #[inline]
+    fn skip(&mut self) -> Flow {
+        self.1.skip()
+    }
+
+    #[inline]
+    fn fail(&mut self, fault: Fault) -> Flow {
+        self.1.fail(fault)
+    }
+
+    #[inline]
+    fn watermark(&mut self, time: i64) {
+        self.1.watermark(time);
+    }
+}
+
+/// Turns an item into a result, nothing or an error. Every kind of map and filter is this.
+pub(crate) struct Map<F, I>(F, PhantomData<fn(I)>);
+
+impl<I, O, F: FnMut(I) -> Result<Option<O>, Fault>> Map<F, I> {
+    pub(crate) fn new(function: F) -> Self {
+        Self(function, PhantomData)
+    }
+}
+
+impl<F: Clone, I> Clone for Map<F, I> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone(), PhantomData)
+    }
+}
+
+impl<I, O, F: FnMut(I) -> Result<Option<O>, Fault>> Steps for Map<F, I> {
+    type In = I;
+    type Out = O;
+
+    #[inline]
+    fn push(&mut self, item: I, sink: &mut impl Sink<O>) -> Flow {
+        match (self.0)(item) {
+            Ok(Some(result)) => sink.push(result),
+            Ok(None) => sink.skip(),
+            Err(fault) => sink.fail(fault),
+        }
+    }
+}
+
+/// Turns an item into an iterator, and can stop in the middle of it.
+pub(crate) struct FlatMap<F, I, R> {
+    function: F,
+    rest: Option<R>,
+    items: PhantomData<fn(I)>,
+}
+
+impl<I, R: Iterator, F: Fn(I) -> R> FlatMap<F, I, R> {
+    pub(crate) fn new(function: F) -> Self {
+        Self { function, rest: None, items: PhantomData }
+    }
+
+    #[inline]
+    fn drain(&mut self, mut results: R, sink: &mut impl Sink<R::Item>) -> Flow {
+        if results.try_for_each(|result| sink.push(result)).is_break() {
+            self.rest = (results.size_hint().1 != Some(0)).then_some(results);
+            return Flow::Break(());
+        }
+        sink.skip()
+    }
+}
+
+impl<F: Clone, I, R> Clone for FlatMap<F, I, R> {
+    fn clone(&self) -> Self {
+        Self { function: self.function.clone(), rest: None, items: PhantomData }
+    }
+}
+
+impl<I, R: Iterator, F: Fn(I) -> R> Steps for FlatMap<F, I, R> {
+    type In = I;
+    type Out = R::Item;
+
+    #[inline]
+    fn push(&mut self, item: I, sink: &mut impl Sink<R::Item>) -> Flow {
+        self.drain((self.function)(item), sink)
+    }
+
+    #[inline]
+    fn resume(&mut self, sink: &mut impl Sink<R::Item>) -> Flow {
+        self.rest.take().map_or(Flow::Continue(()), |rest| self.drain(rest, sink))
+    }
+
+    fn is_unfinished(&self) -> bool {
+        self.rest.is_some()
+    }
+}
+
+/// Puts a watermark before each item that raises it.
+pub(crate) struct Watermarks<F, T> {
+    time: F,
+    lateness: u64,
+    pub(crate) sent: i64,
+    items: PhantomData<fn(T)>,
+}
+
+impl<T, F: Fn(&T) -> i64> Watermarks<F, T> {
+    pub(crate) fn new(time: F, lateness: u64) -> Self {
+        Self { time, lateness, sent: NO_WATERMARK, items: PhantomData }
+    }
+}
+
+impl<F: Clone, T> Clone for Watermarks<F, T> {
+    fn clone(&self) -> Self {
+        Self { time: self.time.clone(), ..*self }
+    }
+}
+
+impl<T, F: Fn(&T) -> i64> Steps for Watermarks<F, T> {
+    type In = T;
+    type Out = T;
+
+    #[inline]
+    fn push(&mut self, item: T, sink: &mut impl Sink<T>) -> Flow {
+        let watermark = (self.time)(&item).saturating_sub_unsigned(self.lateness);
+        if watermark > self.sent {
+            self.sent = watermark;
+            sink.watermark(watermark);
+        }
+        sink.push(item)
+    }
+
+    fn each_watermark(&mut self, visit: &mut dyn FnMut(&mut i64)) {
+        visit(&mut self.sent);
+    }
+}

@@ -1,0 +1,181 @@
+//! Assembling a pipe or a partition, in the way that its generator's form calls for.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::{Assemble, Assembly, Next, keyed};
+use crate::error::{Error, PipeLabel};
+use crate::link::feed::Feed;
+use crate::model::filter::Filter;
+use crate::model::generator::{Generator, ItemOf, OutOf};
+use crate::model::partition::{KeyFunction, MarkCounts, Partition};
+use crate::model::persist::Persistence;
+use crate::model::pipe::Pipe;
+use crate::model::step::NO_WATERMARK;
+use crate::operators::form::{Describe, Form, KeyedLayer};
+use crate::operators::steps::Steps;
+use crate::segment::filters::FilterSegment;
+use crate::segment::interface::{BoxedSegment, Wiring};
+use crate::segment::shards::pipe::PipeShard;
+use crate::segment::shards::sorter::ByLane;
+use crate::segment::shards::{Order, Sharded};
+use crate::segment::single::SingleSegment;
+use crate::segment::spread::mapper::{BoxedMapper, Format, Unchanged};
+use crate::segment::spread::onward::Onward;
+use crate::segment::spread::{Direct, Hub, HubSettings};
+use crate::segment::whole::{can_spawn, whole_pipe};
+
+pub(crate) fn pipe<'a, G: Generator + 'a>(pipe: Pipe<G>) -> Assemble<'a, ItemOf<G>, OutOf<G>> {
+    Box::new(move |feed, next, assembly| {
+        let (site, results) = Site::prepare(vec![pipe], feed, next, assembly)?;
+        let segment = G::__form(AsPipe(site))?;
+        assembly.add(segment);
+        Ok(results)
+    })
+}
+
+pub(crate) fn partition<'a, G: Generator + 'a>(
+    partition: Partition<'a, G>,
+) -> Assemble<'a, ItemOf<G>, OutOf<G>> {
+    Box::new(move |feed, next, assembly| {
+        partition.check()?;
+        let (site, results) = Site::prepare(partition.lanes, feed, next, assembly)?;
+        let segment = G::__form(AsPartition(site, partition.key))?;
+        assembly.add(segment);
+        Ok(results)
+    })
+}
+
+/// Pipes that have been restored and wired, and have yet to become a segment.
+pub(super) struct Site<'s, 'a, G: Generator> {
+    pub(super) lanes: Vec<Pipe<G>>,
+    pub(super) label: PipeLabel,
+    wiring: Wiring<ItemOf<G>, OutOf<G>>,
+    next: Next<OutOf<G>>,
+    pub(super) assembly: &'s Assembly<'a>,
+    is_cut_by_hand_over: bool,
+}
+
+impl<'s, 'a, G: Generator + 'a> Site<'s, 'a, G> {
+    fn prepare(
+        mut lanes: Vec<Pipe<G>>,
+        feed: Feed<ItemOf<G>>,
+        next: Next<OutOf<G>>,
+        assembly: &'s mut Assembly<'a>,
+    ) -> Result<(Self, Feed<OutOf<G>>), Error> {
+        let label = assembly.next_pipe(&lanes[0].name);
+        lanes.iter_mut().filter(|lane| !lane.is_named).for_each(|it| it.name = label.name.clone());
+        let is_unknown = |lane: &Pipe<G>| matches!(lane.persistence, Persistence::Unknown);
+        assembly.check_saving(&label, !lanes.iter().any(is_unknown))?;
+        let shape = (lanes.len(), lanes.iter().all(Pipe::is_stateless));
+        assembly.restore(&label, shape, &mut |lane, saved| lanes[lane].restore(saved))?;
+        let (wiring, results) = assembly.wire(feed, &label);
+        let is_cut_by_hand_over = lanes.iter().any(Pipe::is_cut_by_hand_over);
+        Ok((Self { lanes, label, wiring, next, assembly, is_cut_by_hand_over }, results))
+    }
+
+    pub(super) fn format(&self) -> Format<OutOf<G>> {
+        self.assembly.format(G::Filter::out_bytes, &self.next)
+    }
+
+    /// A hub that hands its input to `shards` as it is.
+    pub(super) fn into_hub(
+        self,
+        shards: Box<dyn Onward<'a, ItemOf<G>, OutOf<G>> + 'a>,
+    ) -> BoxedSegment<'a> {
+        let format = self.assembly.format(|_| 0, &Next { weigher: |_| 0, reads_watermarks: true });
+        let settings = self.assembly.hub_settings(self.label, self.is_cut_by_hand_over);
+        let mapper = Box::new(Unchanged(PhantomData));
+        Box::new(Hub::new((mapper, format), shards, self.wiring, settings))
+    }
+}
+
+struct AsPipe<'s, 'a, G: Generator>(Site<'s, 'a, G>);
+
+impl<'a, G: Generator + 'a> Form<G> for AsPipe<'_, 'a, G> {
+    type Output = Result<BoxedSegment<'a>, Error>;
+
+    fn general(self) -> Self::Output {
+        let Site { mut lanes, label, wiring, next, assembly, is_cut_by_hand_over } = self.0;
+        let (pipe, links) = (lanes.remove(0), &assembly.links);
+        Ok(if const { can_spawn::<G>() } {
+            Box::new(FilterSegment::new(pipe, wiring, label, next.weigher, links))
+        } else {
+            let (pipe, signals) =
+                (whole_pipe(pipe, label.clone(), next.weigher, links), Arc::clone(&links.signals));
+            Box::new(SingleSegment::new(pipe, wiring, label, signals, is_cut_by_hand_over))
+        })
+    }
+
+    fn parallel(self) -> Self::Output
+    where
+        G: Steps<In = ItemOf<G>, Out = OutOf<G>> + Clone,
+    {
+        let format = self.0.format();
+        let Site { mut lanes, label, wiring, assembly, .. } = self.0;
+        let mut pipe = lanes.remove(0);
+        let steps = pipe.generator().cloned().ok_or_else(|| super::steps::has_died(&label))?;
+        // The pipe itself never runs, so a cut gives it back as it is.
+        let on_end = move |is_cut| {
+            if let Some(cut) = pipe.cut.take().filter(|_| is_cut) {
+                cut.put(pipe);
+            }
+        };
+        let settings = HubSettings { always_spreads: true, ..assembly.hub_settings(label, true) };
+        let mapper: BoxedMapper<'a, _, _> = Box::new(steps);
+        let direct = Box::new(Direct::new(Some(Box::new(on_end))));
+        Ok(Box::new(Hub::new((mapper, format), direct, wiring, settings)))
+    }
+
+    fn keyed(self) -> Self::Output
+    where
+        G: KeyedLayer,
+    {
+        if keyed::fits_shards(&self.0.lanes) { keyed::layer(self.0, None) } else { self.general() }
+    }
+}
+
+struct AsPartition<'s, 'a, G: Generator>(Site<'s, 'a, G>, KeyFunction<'a, ItemOf<G>>);
+
+impl<'a, G: Generator + 'a> Form<G> for AsPartition<'_, 'a, G> {
+    type Output = Result<BoxedSegment<'a>, Error>;
+
+    fn general(self) -> Self::Output {
+        let Self(mut site, key) = self;
+        let (format, counts) = (site.format(), MarkCounts::of(&site.lanes));
+        let shard = |(lane, pipe): (usize, Pipe<G>)| {
+            let label = PipeLabel { lane: Some(lane), name: Arc::clone(&pipe.name), ..site.label };
+            let pipe = whole_pipe(pipe, label, site.next.weigher, &site.assembly.links);
+            PipeShard::new(pipe, lane, format.limits)
+        };
+        let shards = std::mem::take(&mut site.lanes).into_iter().enumerate().map(shard).collect();
+        let on_cut = |shards: Vec<PipeShard<_, _>>, watermark, order: &Order| {
+            for (lane, shard) in shards.into_iter().enumerate() {
+                shard.cut(order.marks_ahead(lane, watermark));
+            }
+        };
+        let sharded = Sharded::new(
+            (Box::new(ByLane(key)), shards),
+            (format, Order::Pipes(counts)),
+            site.label.clone(),
+            NO_WATERMARK,
+            Some(Box::new(on_cut)),
+        );
+        Ok(site.into_hub(Box::new(sharded)))
+    }
+
+    fn keyed(self) -> Self::Output
+    where
+        G: KeyedLayer,
+    {
+        if keyed::fits_shards(&self.0.lanes) {
+            keyed::layer(self.0, Some(self.1))
+        } else {
+            self.general()
+        }
+    }
+}
+
+pub(crate) fn reads_watermarks<G: Generator>() -> bool {
+    G::__form(Describe).reads_watermarks
+}

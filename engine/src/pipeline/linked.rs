@@ -1,0 +1,114 @@
+//! The pipes of a pipeline, once the types of their stages have been erased.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::assembly::{Assemble, Next, steps};
+use super::setup::Setup;
+use crate::model::batch::Weigher;
+use crate::operators::steps::{NoSteps, Steps, Then};
+use crate::segment::spread::mapper::{BoxedMapper, Unchanged};
+
+pub(super) struct Linked<'a, In, Out> {
+    pub(super) assemble: Assemble<'a, In, Out>,
+    /// For each pipe, the name that the user has given it.
+    pub(super) names: Vec<Option<Arc<str>>>,
+    /// Whether any of them does more with a watermark than pass it on.
+    pub(super) reads_watermarks: bool,
+    /// How the first pipe weighs an item, or how the user has said to.
+    pub(super) weigher: Option<Weigher<In>>,
+    /// While there are no pipes, whatever weighs the results also weighs the input.
+    pub(super) same_weigher: Option<fn(Weigher<Out>) -> Weigher<In>>,
+    pub(super) output_weigher: Option<Weigher<Out>>,
+    pub(super) setup: Setup<'a>,
+}
+
+impl<T> Linked<'_, T, T> {
+    pub(super) fn empty() -> Self {
+        let nothing = Self::one(Box::new(|feed, _, _| Ok(feed)), false);
+        Self { names: Vec::new(), same_weigher: Some(|weigher| weigher), ..nothing }
+    }
+}
+
+impl<'a, In, Out> Linked<'a, In, Out> {
+    pub(super) fn one(assemble: Assemble<'a, In, Out>, reads_watermarks: bool) -> Self {
+        Self {
+            assemble,
+            names: vec![None],
+            reads_watermarks,
+            weigher: None,
+            same_weigher: None,
+            output_weigher: None,
+            setup: Setup::default(),
+        }
+    }
+}
+
+impl<'a, In: 'a, Out: 'a> Linked<'a, In, Out> {
+    pub(super) fn then<Last: 'a>(self, later: Linked<'a, Out, Last>) -> Linked<'a, In, Last> {
+        let Self { assemble: first, mut names, reads_watermarks, mut setup, .. } = self;
+        let (second, later_reads) = (later.assemble, later.reads_watermarks);
+        let between = self.output_weigher.or(later.weigher);
+        let weigher = self.weigher.or(self.same_weigher.zip(between).map(|(same, it)| same(it)));
+        setup.chain(later.setup, names.len());
+        names.extend(later.names);
+        let assemble: Assemble<'a, In, Last> = Box::new(move |feed, last, assembly| {
+            let reads_watermarks = later_reads || last.reads_watermarks;
+            let next = Next { weigher: between.unwrap_or(|_| 0), reads_watermarks };
+            second(first(feed, next, assembly)?, last, assembly)
+        });
+        let (reads_watermarks, output_weigher) =
+            (reads_watermarks || later_reads, later.output_weigher);
+        Linked {
+            assemble,
+            names,
+            reads_watermarks,
+            weigher,
+            same_weigher: None,
+            output_weigher,
+            setup,
+        }
+    }
+}
+
+/// The function stages at the end of a [`Pipeline`](crate::Pipeline), which later ones can still join.
+#[expect(private_interfaces, reason = "the private types seal the trait")]
+pub trait Pending<'a>: Steps<In: Send + 'a, Out: Send + 'a> + Clone + Send + 'a {
+    /// Erases their type.
+    #[doc(hidden)]
+    fn into_mapper(self) -> BoxedMapper<'a, Self::In, Self::Out>;
+
+    /// Makes them a pipe after `before`, if there are any.
+    #[doc(hidden)]
+    fn follow<In: 'a>(
+        self,
+        before: Linked<'a, In, Self::In>,
+        name: &str,
+    ) -> Linked<'a, In, Self::Out>;
+}
+
+#[expect(private_interfaces, reason = "the private types seal the trait")]
+impl<'a, T: Send + 'a> Pending<'a> for NoSteps<T> {
+    fn into_mapper(self) -> BoxedMapper<'a, T, T> {
+        Box::new(Unchanged(PhantomData))
+    }
+
+    fn follow<In: 'a>(self, before: Linked<'a, In, T>, _: &str) -> Linked<'a, In, T> {
+        before
+    }
+}
+
+#[expect(private_interfaces, reason = "the private types seal the trait")]
+impl<'a, A, B> Pending<'a> for Then<A, B>
+where
+    A: Pending<'a>,
+    B: Steps<In = A::Out, Out: Send + 'a> + Clone + Send + 'a,
+{
+    fn into_mapper(self) -> BoxedMapper<'a, A::In, B::Out> {
+        Box::new(self)
+    }
+
+    fn follow<In: 'a>(self, before: Linked<'a, In, A::In>, name: &str) -> Linked<'a, In, B::Out> {
+        before.then(Linked::one(steps::functions(self.into_mapper(), name.into()), false))
+    }
+}

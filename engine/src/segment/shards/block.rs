@@ -1,0 +1,135 @@
+//! A block on its way through the shards, and the jobs of sorting and merging it.
+
+use std::mem;
+use std::sync::Arc;
+
+use super::merge::{Merger, Order};
+use super::part::{Marks, Part, Placed, Sorted};
+use super::sorter::BoxedSorter;
+use crate::error::{Failure, PipeLabel, Stage};
+use crate::model::batch::Event;
+use crate::model::discard::discard;
+use crate::model::step::Mark;
+use crate::operators::emitter::{Position, Rank};
+use crate::segment::clock::TurnClock;
+use crate::segment::spread::batches::Batches;
+use crate::segment::spread::lanes::Job;
+use crate::segment::spread::mapper::Format;
+use crate::segment::spread::onward::Piece;
+
+/// What the hub knows of a part that is in use.
+pub(super) struct Share {
+    pub(super) shard: usize,
+    pub(super) items: usize,
+    pub(super) reached: Rank,
+}
+
+pub(super) struct Block<'a, M, E, O> {
+    pub(super) input: Piece<M>,
+    pub(super) is_sorted: bool,
+    pub(super) marks: Arc<Marks>,
+    /// For each shard. One is missing while its shard has it, and until it is first needed.
+    pub(super) parts: Vec<Option<Box<Part<'a, E, O>>>>,
+    pub(super) shares: Vec<Share>,
+    /// The first position, and the first mark, that may not have been merged.
+    pub(super) merged: (Position, usize),
+    pub(super) output: Piece<O>,
+}
+
+impl<M, E, O> Block<'_, M, E, O> {
+    pub(super) fn boxed(shards: usize) -> Box<Self> {
+        Box::new(Self {
+            input: Piece::of(Batches::default(), None),
+            is_sorted: false,
+            marks: Arc::default(),
+            parts: (0..shards).map(|_| None).collect(),
+            shares: Vec::new(),
+            merged: (0, 0),
+            output: Piece::of(Batches::default(), None),
+        })
+    }
+
+    /// Readies it for a piece, given the highest watermark and the number of births before that.
+    pub(super) fn load(&mut self, input: Piece<M>, watermark: i64, first_birth: u64) {
+        let marks = own(&mut self.marks);
+        marks.list.clear();
+        marks.has_others = false;
+        (marks.watermark, marks.first_birth, marks.len) = (watermark, first_birth, 0);
+        self.shares.clear();
+        (self.input, self.is_sorted, self.merged) = (input, false, (0, 0));
+    }
+
+    /// Every result up to this rank is there.
+    pub(super) fn reached(&self) -> Rank {
+        self.shares.iter().map(|share| share.reached).min().unwrap_or(Rank::LAST)
+    }
+}
+
+fn own(marks: &mut Arc<Marks>) -> &mut Marks {
+    Arc::get_mut(marks).expect("every part has come back")
+}
+
+/// What a lane or the hub needs to sort and merge blocks.
+pub(super) struct Tools<'a, M, E, O> {
+    /// Missing in a lane if only the hub can sort.
+    pub(super) sorter: Option<BoxedSorter<'a, M, E>>,
+    sorted: Vec<Vec<Sorted<E>>>,
+    pub(super) merger: Merger<O>,
+    label: PipeLabel,
+}
+
+impl<'a, M, E, O> Tools<'a, M, E, O> {
+    pub(super) fn new(
+        sorter: Option<BoxedSorter<'a, M, E>>,
+        (format, order): (Format<O>, Order),
+        label: PipeLabel,
+    ) -> Self {
+        Self { sorter, sorted: Vec::new(), merger: Merger::new(format, order), label }
+    }
+
+    pub(super) fn another(&self) -> Self {
+        let sorter = self.sorter.as_ref().and_then(|sorter| sorter.another());
+        let order =
+            if let Order::Births = self.merger.order { Order::Births } else { Order::Keyed };
+        Self::new(sorter, (self.merger.format, order), self.label.clone())
+    }
+
+    fn sort(&mut self, block: &mut Block<'a, M, E, O>) {
+        let (marks, input) = (own(&mut block.marks), &mut block.input);
+        self.sorted.resize_with(block.parts.len(), Vec::new);
+        let sorter = self.sorter.as_mut().expect("a block is sent only to where it can be sorted");
+        let sort = || Ok(sorter.sort(&mut input.batches, marks, &mut self.sorted));
+        if let Err(failure) = Failure::catch(sort) {
+            let error = failure.at(Stage::Keys { pipe: self.label.pipe }, &self.label);
+            discard(input.ending.replace(Event::Failed(error)));
+        }
+        marks.has_barrier = matches!(input.ending, Some(Event::Barrier(_)));
+        if let Some(Event::Mark(mark @ Mark::End)) = input.ending {
+            let highest = marks.highest_of(marks.list.len());
+            marks.list.push(Placed { mark, position: marks.len, highest });
+            marks.len += 1;
+        }
+        for (shard, sorted) in self.sorted.iter_mut().enumerate().filter(|it| !it.1.is_empty()) {
+            block.shares.push(Share { shard, items: sorted.len(), reached: Rank::LAST });
+            let weigher = self.merger.format.weigher;
+            let part = block.parts[shard].get_or_insert_with(|| Part::boxed(weigher));
+            *sorted = mem::replace(&mut part.items, mem::take(sorted).into()).into();
+        }
+        block.is_sorted = true;
+    }
+}
+
+impl<'a, M: Send, E: Send, O: Send> Job for Block<'a, M, E, O> {
+    type Tools = Tools<'a, M, E, O>;
+
+    fn work(&mut self, tools: &mut Self::Tools, clock: &mut TurnClock) -> bool {
+        if !self.is_sorted {
+            tools.sort(self);
+        } else if let Err(failure) = Failure::catch(|| Ok(tools.merger.merge(self))) {
+            let error = failure.at(Stage::Generator { pipe: tools.label.pipe }, &tools.label);
+            self.output.ending = Some(Event::Failed(error));
+        }
+        clock.count(self.marks.len.into());
+        true
+    }
+}

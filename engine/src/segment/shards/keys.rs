@@ -1,0 +1,336 @@
+//! A shard that keeps a state for each of its keys.
+
+use std::borrow::Borrow;
+use std::marker::PhantomData;
+use std::mem;
+use std::num::NonZeroU64;
+use std::sync::Arc;
+
+use super::part::{Marks, Part, Progress, Saved, Shard, Sorted};
+use super::sorter::KeyHasher;
+use crate::error::{Error, Failure, PipeLabel, Stage};
+use crate::model::persist::cannot_be_saved;
+use crate::model::saved::SavedPipe;
+use crate::model::step::{Fault, Mark, NEVER, Step};
+use crate::operators::emitter::Emitter;
+use crate::operators::keying::Keying;
+use crate::operators::rules::{Combiner, Rules};
+use crate::segment::clock::TurnClock;
+use crate::stats::FilterCounts;
+use crate::table::{Entry, Table};
+
+/// A table of more keys than this is looked into ahead of its items.
+const CACHED_KEYS: usize = 2048;
+/// How many items ahead. The index is fetched twice as far ahead as the entry.
+const LOOKAHEAD: usize = 8;
+/// The slots that are looked at for gaps: for each new key, and for each part.
+const STEPS_PER_BIRTH: usize = 4;
+const STEPS_PER_PART: usize = 16;
+
+/// Writes a shard's keys into a checkpoint.
+pub(crate) trait Saver<K, S>: Send {
+    /// A pipe that has no keys yet.
+    fn begin(&mut self, watermark: i64) -> Result<SavedPipe, Fault>;
+
+    /// Adds a key and its state, and gives them back.
+    fn save(&mut self, entry: (K, S), saved: &mut SavedPipe) -> Result<(K, S), Fault>;
+}
+
+/// What a checkpoint does about a shard.
+pub(crate) enum Saving<'a, K, S> {
+    Unknown,
+    Stateless,
+    By(Box<dyn Saver<K, S> + 'a>),
+}
+
+/// Has the rules `R` applied to inputs `M`, which `Y` has taken apart and `C` has combined.
+pub(crate) struct KeyShard<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key>> {
+    pub(crate) table: Table<Y::Key, R::State>,
+    keying: Arc<Y>,
+    rules: Arc<R>,
+    hasher: KeyHasher,
+    label: PipeLabel,
+    /// The one that it began with.
+    watermark: i64,
+    saving: Saving<'a, Y::Key, R::State>,
+    /// The first slot that the current mark has yet to wake.
+    next_slot: usize,
+    counts: FilterCounts,
+    reported_bytes: usize,
+    types: PhantomData<fn(M, C)>,
+}
+
+impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, C, R> {
+    pub(crate) fn new(
+        (keying, rules, hasher): (Arc<Y>, Arc<R>, KeyHasher),
+        label: PipeLabel,
+        watermark: i64,
+        saving: Saving<'a, Y::Key, R::State>,
+    ) -> Self {
+        Self {
+            table: Table::default(),
+            keying,
+            rules,
+            hasher,
+            label,
+            watermark,
+            saving,
+            next_slot: 0,
+            counts: FilterCounts::default(),
+            reported_bytes: 0,
+            types: PhantomData,
+        }
+    }
+
+    /// Adds a key that is younger than all the others.
+    #[inline]
+    pub(crate) fn adopt(&mut self, hash: u32, entry: Entry<Y::Key, R::State>) -> Result<(), Fault> {
+        let due = self.rules.due(&entry.state);
+        let slot = self.table.push(hash, entry)?;
+        self.table.wake_by(slot, due);
+        Ok(())
+    }
+
+    /// Wakes the keys that a watermark is due for, or all of them at the end.
+    fn wake(
+        &mut self,
+        now: Option<i64>,
+        out: &mut Emitter<'a, R::Out>,
+        clock: &mut TurnClock,
+    ) -> Result<Progress, Fault> {
+        let Self { table, rules, hasher, next_slot, .. } = self;
+        loop {
+            let slot = match now {
+                Some(now) => table.next_due(*next_slot, now.min(NEVER - 1), |it| rules.due(it)),
+                None => (*next_slot..table.end()).find(|&slot| table.slot(slot).is_some()),
+            };
+            let Some((slot, Some(entry))) = slot.map(|slot| (slot, table.slot(slot))) else {
+                break;
+            };
+            let lane = self.label.lane.map(|lane| lane as u64 + 1);
+            out.begin(out.rank.position, lane.unwrap_or(entry.birth.get()));
+            let step = rules.wake(&entry.key, &mut entry.state, now, out)?;
+            *next_slot = slot + usize::from(step != Step::More);
+            if step == Step::Die || (step == Step::Next && now.is_none()) {
+                let hash = now.map(|_| hasher.locate(entry.key.borrow(), 1).1);
+                self.counts.died += 1;
+                if let Some(Entry { key, state, .. }) = table.remove(slot, hash)
+                    && now.is_none()
+                {
+                    rules.finish(key, state, out);
+                }
+            } else {
+                let due = rules.due(&entry.state);
+                table.wake_by(slot, due);
+            }
+            clock.count(1);
+            if let Some(pause) = pause(out, clock) {
+                return Ok(pause);
+            }
+        }
+        *next_slot = 0;
+        if now.is_none() {
+            *table = Table::default();
+        }
+        Ok(Progress::Done)
+    }
+
+    /// Deals with the marks before the one at `end`. Those that are due for no key cost nothing.
+    #[inline(never)]
+    fn pass_marks<E>(
+        &mut self,
+        part: &mut Part<'a, E, R::Out>,
+        (marks, end): (&Marks, usize),
+        clock: &mut TurnClock,
+    ) -> Result<Progress, Fault> {
+        while part.seen < end {
+            // A paused mark may have woken its last key, but must still be concluded.
+            if self.next_slot == 0 {
+                let earliest = self.table.earliest();
+                let rest = &marks.list[part.seen..end];
+                part.seen +=
+                    rest.partition_point(|it| it.highest < earliest && it.mark != Mark::End);
+            }
+            let Some(placed) = marks.list[..end].get(part.seen) else { break };
+            let now = match placed.mark {
+                Mark::Watermark(now) => Some(Some(now)),
+                mark => (mark == Mark::End).then_some(None),
+            };
+            if let Some(now) = now {
+                if part.out.rank.position != placed.position {
+                    part.out.begin(placed.position, 0);
+                }
+                part.out.watermark = part.out.watermark.max(placed.highest);
+                let progress = self.wake(now, &mut part.out, clock)?;
+                if progress != Progress::Done {
+                    return Ok(progress);
+                }
+            }
+            part.seen += 1;
+        }
+        Ok(Progress::Done)
+    }
+
+    fn save(&mut self, watermark: i64) -> Result<Option<Saved>, Fault> {
+        let (mut births, saver) = match &mut self.saving {
+            Saving::Unknown => return Ok(None),
+            Saving::Stateless => {
+                let pipe = SavedPipe { watermark, ..SavedPipe::stateless() };
+                return Ok(Some(Saved { pipe, births: Vec::new() }));
+            }
+            Saving::By(saver) => (Vec::with_capacity(self.table.len()), saver),
+        };
+        let mut pipe = saver.begin(watermark)?;
+        for slot in 0..self.table.end() {
+            let slot = self.table.slot(slot);
+            if let Some(Entry { key, state, birth }) = slot.take() {
+                let (key, state) = saver.save((key, state), &mut pipe)?;
+                *slot = Some(Entry { key, state, birth });
+                pipe.filter_ends.push(pipe.filters.len());
+                births.push(birth.get());
+            }
+        }
+        Ok(Some(Saved { pipe, births }))
+    }
+}
+
+#[inline]
+fn pause<O>(out: &Emitter<O>, clock: &mut TurnClock) -> Option<Progress> {
+    if out.is_full() {
+        Some(Progress::Full)
+    } else {
+        (!clock.has_time()).then_some(Progress::OutOfTime)
+    }
+}
+
+impl<'a, M, Y, C, R> KeyShard<'a, M, Y, C, R>
+where
+    Y: Keying<M>,
+    C: Combiner<Y::Item>,
+    R: ?Sized + Rules<Y::Key, Item = C::Combined> + 'a,
+{
+    #[inline]
+    fn step(
+        &mut self,
+        Sorted { item: (held, item), hash, position, .. }: Sorted<(Y::Held, C::Combined)>,
+        first_birth: u64,
+        out: &mut Emitter<'a, R::Out>,
+    ) -> Result<(), Fault> {
+        let Self { table, keying, rules, counts, .. } = self;
+        out.begin(position, 0);
+        let wanted = keying.probe(&held, C::first(&item));
+        let (slot, entry) = match table.find(hash, |key| key.borrow() == wanted) {
+            Some(slot) => (slot, table.slot(slot)),
+            None => {
+                let (key, state) = (keying.own(held, C::first(&item)), rules.start());
+                let birth = NonZeroU64::MIN.saturating_add(first_birth + u64::from(position));
+                let slot = table.push(hash, Entry { key, state, birth })?;
+                counts.add_births(1);
+                (slot, table.slot(slot))
+            }
+        };
+        let Some(Entry { key, state, .. }) = entry else { unreachable!("the slot has a key") };
+        if rules.step(key, state, item, out)? == Step::Die {
+            counts.died += 1;
+            table.remove(slot, Some(hash));
+        } else {
+            let due = rules.due(state);
+            table.wake_by(slot, due);
+        }
+        Ok(())
+    }
+
+    fn take_items(
+        &mut self,
+        part: &mut Part<'a, (Y::Held, C::Combined), R::Out>,
+        marks: &Marks,
+        clock: &mut TurnClock,
+    ) -> Result<Progress, Fault> {
+        part.out.resume();
+        if part.out.is_full() {
+            return Ok(Progress::Full);
+        }
+        let watermark = self.watermark.max(marks.watermark);
+        part.out.watermark = watermark.max(marks.highest_of(part.seen));
+        let looks_ahead = self.table.len() > CACHED_KEYS;
+        loop {
+            let end = part.items.front().map_or(marks.list.len(), |next| next.marks.into());
+            if part.seen < end {
+                let highest = marks.highest_of(end);
+                if highest >= self.table.earliest() || self.next_slot > 0 || part.items.is_empty() {
+                    let progress = self.pass_marks(part, (marks, end), clock)?;
+                    if progress != Progress::Done {
+                        return Ok(progress);
+                    }
+                }
+                (part.seen, part.out.watermark) = (end, watermark.max(highest));
+            }
+            let Some(next) = part.items.pop_front() else { return Ok(Progress::Done) };
+            if looks_ahead && let Some(far) = part.items.get(2 * LOOKAHEAD) {
+                self.table.prefetch_index(far.hash);
+                self.table.prefetch_entry(part.items[LOOKAHEAD].hash);
+            }
+            self.step(next, marks.first_birth, &mut part.out)?;
+            clock.count(1);
+            if let Some(pause) = pause(&part.out, clock) {
+                return Ok(pause);
+            }
+        }
+    }
+}
+
+impl<'a, M, Y, C, R> Shard<'a> for KeyShard<'a, M, Y, C, R>
+where
+    Y: Keying<M>,
+    C: Combiner<Y::Item>,
+    R: ?Sized + Rules<Y::Key, Item = C::Combined, State: Send, Out: Send> + 'a,
+{
+    type Item = (Y::Held, C::Combined);
+    type Out = R::Out;
+
+    fn work(
+        &mut self,
+        part: &mut Part<'a, Self::Item, R::Out>,
+        marks: &Marks,
+        clock: &mut TurnClock,
+    ) -> Result<Progress, Error> {
+        let progress = Failure::catch(|| {
+            let born = self.counts.born;
+            let progress = self.take_items(part, marks, clock)?;
+            let Self { table, rules, hasher, counts, next_slot, .. } = self;
+            if *next_slot == 0 {
+                let steps = STEPS_PER_PART + STEPS_PER_BIRTH * (counts.born - born) as usize;
+                table.close_gaps(steps, |key| hasher.locate(key.borrow(), 1).1, |it| rules.due(it));
+            }
+            if progress == Progress::Done && marks.has_barrier {
+                part.out.begin(marks.len, 0);
+                part.saved = self.save(part.out.watermark)?;
+            }
+            Ok(progress)
+        });
+        let label = &self.label;
+        match progress.map_err(|it| it.at(Stage::Generator { pipe: label.pipe }, label))? {
+            Progress::Done if marks.has_barrier && part.saved.is_none() => {
+                Err(cannot_be_saved(label))
+            }
+            progress => Ok(progress),
+        }
+    }
+
+    fn earliest(&self) -> i64 {
+        self.table.earliest()
+    }
+
+    fn filters(&self) -> u64 {
+        self.table.len() as u64
+    }
+
+    fn take_counts(&mut self) -> FilterCounts {
+        mem::take(&mut self.counts)
+    }
+
+    fn measure_growth(&mut self) -> i64 {
+        let bytes = self.table.bytes();
+        bytes as i64 - mem::replace(&mut self.reported_bytes, bytes) as i64
+    }
+}

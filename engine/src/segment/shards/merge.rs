@@ -1,0 +1,225 @@
+//! Putting the shards' results in the order of the input.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::mem;
+
+use super::block::Block;
+use super::part::{Part, Saved};
+use crate::model::batch::Event;
+use crate::model::partition::MarkCounts;
+use crate::model::saved::{Barrier, SavedPipe};
+use crate::model::step::{Mark, NO_WATERMARK, Token};
+use crate::operators::emitter::{Position, Rank};
+use crate::segment::spread::batches::Batches;
+use crate::segment::spread::mapper::Format;
+
+/// A position at which no shard has results.
+const NO_SHARD: u32 = u32::MAX;
+
+/// What the shards of a stage are, which decides how marks leave it and how it is saved.
+pub(crate) enum Order {
+    /// No part of the program. Every mark leaves, and the keys are saved as one pipe.
+    Births,
+    /// The lanes of a partition, which pass on every mark at once.
+    Keyed,
+    /// The lanes of a partition, which give marks as they like. They are counted in the hub.
+    Pipes(MarkCounts),
+}
+
+impl Order {
+    /// The marks that a lane has let out and the partition has not, given its highest watermark.
+    pub(crate) fn marks_ahead(&self, lane: usize, watermark: i64) -> Vec<Mark> {
+        match self {
+            Self::Pipes(counts) => counts.ahead_in(lane),
+            Self::Keyed if watermark > NO_WATERMARK => vec![Mark::Watermark(watermark)],
+            _ => Vec::new(),
+        }
+    }
+}
+
+type Parts<'a, E, O> = [Option<Box<Part<'a, E, O>>>];
+
+pub(super) struct Merger<O> {
+    pub(super) format: Format<O>,
+    pub(super) order: Order,
+    /// For each position, the shard that has results for that item.
+    shards: Vec<u32>,
+    /// The rank and the shard of each result that is not an item's.
+    ranked: Vec<(Rank, u32)>,
+}
+
+impl<O> Merger<O> {
+    pub(super) fn new(format: Format<O>, order: Order) -> Self {
+        Self { format, order, shards: Vec::new(), ranked: Vec::new() }
+    }
+
+    /// Moves the results to the block's output, as far as all the shards have reached.
+    pub(super) fn merge<M, E>(&mut self, block: &mut Block<M, E, O>) {
+        let until = block.reached();
+        self.index(block, until);
+        let Block { marks, parts, merged: (from, next_mark), output, .. } = block;
+        let passes_marks = !matches!(self.order, Order::Pipes(_));
+        let (ranked, mut next_ranked) = (mem::take(&mut self.ranked), 0);
+        loop {
+            let mark = marks
+                .list
+                .get(*next_mark)
+                .filter(|it| passes_marks && it.position < until.position);
+            let position = match (ranked.get(next_ranked), mark) {
+                (Some((rank, _)), _) => {
+                    rank.position.min(mark.map_or(rank.position, |it| it.position))
+                }
+                (None, Some(mark)) => mark.position,
+                (None, None) => break,
+            };
+            self.move_results(parts, mem::replace(from, position), position, &mut output.batches);
+            while let Some(&(_, shard)) =
+                ranked.get(next_ranked).filter(|it| it.0.position == position)
+            {
+                self.move_ranked(parts, shard as usize, &mut output.batches);
+                next_ranked += 1;
+            }
+            if let Some(placed) = mark.filter(|mark| mark.position == position) {
+                let before = marks.watermark.max(marks.highest_of(*next_mark));
+                let leaves = match placed.mark {
+                    Mark::Watermark(time) => time > before || matches!(self.order, Order::Births),
+                    mark => mark != Mark::End,
+                };
+                if leaves {
+                    self.push_mark(placed.mark, &mut output.batches);
+                }
+                *next_mark += 1;
+            }
+        }
+        self.ranked = ranked;
+        let last = until.position.min(marks.len);
+        self.move_results(parts, mem::replace(from, last), last, &mut output.batches);
+        self.conclude(block, until);
+    }
+
+    /// Notes which shard has each result up to `until`.
+    fn index<M, E>(&mut self, block: &Block<M, E, O>, until: Rank) {
+        self.shards.clear();
+        self.ranked.clear();
+        for share in &block.shares {
+            let Some(Part { out, .. }) = block.parts[share.shard].as_deref() else { continue };
+            if !out.results.is_empty() {
+                self.shards.resize(usize::from(block.marks.len) + 1, NO_SHARD);
+            }
+            for (position, _) in &out.results {
+                self.shards[usize::from(*position)] = share.shard as u32;
+            }
+            let ranks = out.ranked.iter().map(|(rank, _)| *rank).take_while(|rank| *rank <= until);
+            self.ranked.extend(ranks.map(|rank| (rank, share.shard as u32)));
+        }
+        if block.shares.len() > 1 {
+            // Results of one rank are one shard's, and leave it in its own order.
+            self.ranked.sort_unstable_by_key(|(rank, _)| *rank);
+        }
+    }
+
+    /// Moves the results of the items from `first` up to and including `last`.
+    #[inline]
+    fn move_results<E>(
+        &self,
+        parts: &mut Parts<E, O>,
+        first: Position,
+        last: Position,
+        output: &mut Batches<O>,
+    ) {
+        let Some(shards) = self.shards.get(first.into()..=last.into()) else { return };
+        let Format { limits, weigher, .. } = self.format;
+        let mut batch = output.back(limits);
+        for (position, &shard) in (first..).zip(shards) {
+            let Some(Some(part)) = parts.get_mut(shard as usize) else { continue };
+            while let Some((_, result)) = part.out.results.pop_front_if(|it| it.0 == position) {
+                if batch.is_full(limits) {
+                    batch = output.back(limits);
+                }
+                batch.push_item(result, |it| weigher.weigh(it));
+            }
+        }
+    }
+
+    fn move_ranked<E>(&mut self, parts: &mut Parts<E, O>, shard: usize, output: &mut Batches<O>) {
+        let (lanes, Format { limits, weigher, .. }) = (parts.len(), self.format);
+        match parts[shard].as_mut().and_then(|part| part.out.ranked.pop_front()) {
+            Some((_, Token::Item(result))) => {
+                output.back(limits).push_item(result, |it| weigher.weigh(it))
+            }
+            Some((_, Token::Mark(mark))) => {
+                if let Order::Pipes(counts) = &mut self.order
+                    && let Some(mark) = counts.add(mark, shard, lanes)
+                {
+                    self.push_mark(mark, output);
+                }
+            }
+            None => {}
+        }
+    }
+
+    #[inline]
+    fn push_mark(&self, mark: Mark, output: &mut Batches<O>) {
+        if self.format.has_watermarks || !matches!(mark, Mark::Watermark(_)) {
+            output.back(self.format.limits).push_mark(mark);
+        }
+    }
+
+    /// Ends the output with the block's ending, or with the failure that stopped the merge.
+    fn conclude<M, E>(&self, block: &mut Block<M, E, O>, until: Rank) {
+        let Block { input, marks, parts, shares, output, .. } = block;
+        if until != Rank::LAST {
+            let mut stopped = shares.iter().filter(|share| share.reached == until);
+            let failure = stopped.find_map(|share| parts[share.shard].as_mut()?.failure.take());
+            output.ending = failure.map(Event::Failed);
+            return;
+        }
+        output.ending = input.ending.take();
+        if let Some(Event::Barrier(barrier)) = &mut output.ending {
+            let watermark = marks.watermark.max(marks.highest_of(marks.list.len()));
+            let saved = parts.iter_mut().filter_map(|part| part.as_mut()?.saved.take());
+            self.save(barrier, saved.collect(), watermark);
+        }
+    }
+
+    fn save(&self, barrier: &mut Barrier, shards: Vec<Saved>, watermark: i64) {
+        let steps = mem::replace(&mut barrier.pipe, SavedPipe::stateless());
+        let lane = |(lane, Saved { pipe, .. })| SavedPipe {
+            marks_ahead: self.order.marks_ahead(lane, watermark),
+            ..pipe
+        };
+        let mut lanes = match self.order {
+            Order::Births => vec![in_order_of_birth(shards)],
+            _ => shards.into_iter().enumerate().map(lane).collect(),
+        };
+        if !steps.is_stateless {
+            lanes[0].generator = steps.generator;
+        }
+        barrier.checkpoint.pipes.push(lanes);
+    }
+}
+
+/// The shards' keys as one pipe, which is the same for any number of shards.
+fn in_order_of_birth(mut shards: Vec<Saved>) -> SavedPipe {
+    if shards.len() == 1 {
+        return shards.remove(0).pipe;
+    }
+    let SavedPipe { is_stateless, watermark, ref generator, .. } = shards[0].pipe;
+    let generator = generator.clone();
+    let mut all = SavedPipe { is_stateless, watermark, generator, ..SavedPipe::stateless() };
+    let mut timers = Vec::from_iter(shards.iter().map(|shard| shard.pipe.timers.iter().peekable()));
+    let next =
+        |shard: usize, key: usize| Some(Reverse((*shards[shard].births.get(key)?, shard, key)));
+    let mut oldest: BinaryHeap<_> = (0..shards.len()).filter_map(|shard| next(shard, 0)).collect();
+    while let Some(Reverse((_, shard, key))) = oldest.pop() {
+        let (pipe, number) = (&shards[shard].pipe, all.filter_ends.len());
+        let start = key.checked_sub(1).map_or(0, |before| pipe.filter_ends[before]);
+        all.filters.extend_from_slice(&pipe.filters[start..pipe.filter_ends[key]]);
+        all.filter_ends.push(all.filters.len());
+        all.watches.extend(pipe.watches.get(key).map(|&(_, watch)| (number, watch)));
+        all.timers.extend(timers[shard].next_if(|it| it.0 == key).map(|&(_, time)| (number, time)));
+        oldest.extend(next(shard, key + 1));
+    }
+    all
+}

@@ -1,0 +1,347 @@
+//! Taking each block through sorting, the shards and merging, and out in order.
+
+use std::collections::VecDeque;
+use std::mem;
+
+use super::block::{Block, Share, Tools};
+use super::merge::Order;
+use super::part::{Part, Shard};
+use super::sorter::BoxedSorter;
+use super::stations::{Dealt, Stations};
+use crate::error::{Failure, PipeLabel};
+use crate::link::signals::Owner;
+use crate::model::batch::Limits;
+use crate::operators::emitter::{Position, Rank};
+use crate::segment::clock::TurnClock;
+use crate::segment::interface::Turn;
+use crate::segment::spread::batches::Spares;
+use crate::segment::spread::cost::Cost;
+use crate::segment::spread::dealer::{Dealer, JOB_NANOS, LEAST_NANOS};
+use crate::segment::spread::lanes::{Done, Lanes};
+use crate::segment::spread::mapper::Format;
+use crate::segment::spread::onward::{Onward, Piece};
+
+/// What a part may hold before it pauses, in batches.
+const BATCHES_PER_PART: usize = 2;
+
+type BlockOf<'a, M, S> = Block<'a, M, <S as Shard<'a>>::Item, <S as Shard<'a>>::Out>;
+
+/// Gets the shards at a cut, with the highest watermark.
+type OnCut<'a, S> = Box<dyn FnOnce(Vec<S>, i64, &Order) + Send + 'a>;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    /// It waits for a job, or is in one.
+    Working,
+    Sorted,
+    /// So many of its parts are with their shards.
+    Dealt(usize),
+    /// It may be merged only when it is first.
+    Held,
+    Merged,
+}
+
+struct Entry<'a, M, S: Shard<'a>> {
+    /// Unless it is in a lane.
+    block: Option<Box<BlockOf<'a, M, S>>>,
+    phase: Phase,
+    /// Its items and marks.
+    len: usize,
+    has_results: bool,
+}
+
+pub(crate) struct Sharded<'a, M: Send, S: Shard<'a>> {
+    queue: VecDeque<Entry<'a, M, S>>,
+    /// The ticket of the first entry, and of the first that has not been dealt.
+    first: u64,
+    undealt: u64,
+    /// The tickets of the blocks that wait for a job.
+    ready: VecDeque<u64>,
+    spare_blocks: Vec<Box<BlockOf<'a, M, S>>>,
+    stations: Stations<'a, S>,
+    lanes: Lanes<BlockOf<'a, M, S>>,
+    tools: Tools<'a, M, S::Item, S::Out>,
+    sorts_anywhere: bool,
+    /// For each shard, the ticket of the last block that had items for it.
+    last_dealt: Vec<u64>,
+    /// After the last piece.
+    watermark: i64,
+    births: u64,
+    /// For each item or mark of a block.
+    sort_cost: Cost,
+    shard_cost: Cost,
+    merge_cost: Cost,
+    given_filters: u64,
+    on_cut: Option<OnCut<'a, S>>,
+}
+
+impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Sharded<'a, M, S> {
+    /// The shards' keys have the births from 1 on. `watermark` is the highest that has left the stage.
+    pub(crate) fn new(
+        (sorter, shards): (BoxedSorter<'a, M, S::Item>, Vec<S>),
+        (format, order): (Format<S::Out>, Order),
+        label: PipeLabel,
+        watermark: i64,
+        on_cut: Option<OnCut<'a, S>>,
+    ) -> Self {
+        let given_filters = shards.iter().map(Shard::filters).sum();
+        let Limits { count, bytes } = format.limits;
+        let limits = Limits { count: count * BATCHES_PER_PART, bytes };
+        Self {
+            queue: VecDeque::new(),
+            first: 0,
+            undealt: 0,
+            ready: VecDeque::new(),
+            spare_blocks: Vec::new(),
+            last_dealt: vec![u64::MAX; shards.len()],
+            stations: Stations::new(shards, limits, !matches!(order, Order::Births)),
+            lanes: Lanes::new(1),
+            sorts_anywhere: sorter.another().is_some(),
+            tools: Tools::new(Some(sorter), (format, order), label),
+            watermark,
+            births: given_filters,
+            sort_cost: Cost::default(),
+            shard_cost: Cost::default(),
+            merge_cost: Cost::default(),
+            given_filters,
+            on_cut,
+        }
+    }
+
+    fn entry(&mut self, ticket: u64) -> &mut Entry<'a, M, S> {
+        &mut self.queue[(ticket - self.first) as usize]
+    }
+
+    fn counts_marks(&self) -> bool {
+        matches!(self.tools.merger.order, Order::Pipes(_))
+    }
+
+    /// Starts sorting or merging the blocks that wait for it, and tells whether there were any.
+    fn start_jobs(
+        &mut self,
+        dealer: &mut Dealer<'a>,
+        spares: &mut Spares<M>,
+        clock: &mut TurnClock,
+    ) -> bool {
+        let mut has_started = false;
+        while clock.has_time()
+            && let Some(&ticket) = self.ready.front()
+        {
+            let merges_anywhere = !self.counts_marks();
+            let entry = &mut self.queue[(ticket - self.first) as usize];
+            let Some(block) = &entry.block else { break };
+            let (cost, may_leave, near) = match block.is_sorted {
+                true => (&self.merge_cost, merges_anywhere, None),
+                false => (&self.sort_cost, self.sorts_anywhere, block.input.spot),
+            };
+            let estimate = cost.of(entry.len);
+            let pays = near.is_some() || estimate.is_some_and(|nanos| nanos >= LEAST_NANOS);
+            let spot = may_leave.then(|| dealer.choose(pays, near)).flatten();
+            let Some(block) = entry.block.take_if(|_| self.lanes.has_room(spot, dealer)) else {
+                break;
+            };
+            self.ready.pop_front();
+            has_started = true;
+            if let Some(lane) = spot {
+                self.lanes.send(lane, (block, ticket), estimate, dealer, || self.tools.another());
+            } else {
+                let done = Done::here(block, ticket, &mut self.tools, clock);
+                self.finish(done, spares);
+            }
+        }
+        has_started
+    }
+
+    fn finish(&mut self, done: Done<BlockOf<'a, M, S>>, spares: &mut Spares<M>) {
+        let Done { job: mut block, ticket, nanos, .. } = done;
+        let len = self.entry(ticket).len;
+        let phase = if ticket < self.undealt {
+            self.merge_cost.add(nanos, len.max(block.output.batches.size().count));
+            Phase::Merged
+        } else {
+            self.sort_cost.add(nanos, len);
+            spares.put(block.input.spot, mem::take(&mut block.input.batches));
+            Phase::Sorted
+        };
+        let entry = self.entry(ticket);
+        (entry.block, entry.phase) = (Some(block), phase);
+        while self
+            .queue
+            .get((self.undealt - self.first) as usize)
+            .is_some_and(|it| it.phase == Phase::Sorted)
+        {
+            self.undealt += 1;
+            self.deal(self.undealt - 1);
+        }
+    }
+
+    /// Gives a part to each shard that has items in the block, or that must see its marks.
+    fn deal(&mut self, ticket: u64) {
+        let entry = &mut self.queue[(ticket - self.first) as usize];
+        let Some(Block { marks, parts, shares, .. }) = entry.block.as_deref_mut() else { return };
+        let is_for_all = marks.has_barrier || marks.has_end();
+        if is_for_all || !marks.list.is_empty() {
+            shares.iter().for_each(|share| self.last_dealt[share.shard] = ticket);
+            let highest = marks.highest_of(marks.list.len());
+            let others = (0..parts.len()).filter(|&shard| {
+                self.last_dealt[shard] != ticket
+                    && (is_for_all || self.stations.may_be_due(shard, highest))
+            });
+            shares.extend(others.map(|shard| Share { shard, items: 0, reached: Rank::LAST }));
+        }
+        for (at, share) in shares.iter().enumerate() {
+            let weigher = self.tools.merger.format.weigher;
+            let part = parts[share.shard].take().unwrap_or_else(|| Part::boxed(weigher));
+            self.stations
+                .deal(share.shard, Dealt::new(part, (ticket, at), marks, Some(share.items)));
+        }
+        entry.phase = Phase::Dealt(shares.len());
+        self.settle(ticket);
+    }
+
+    /// Gives the parts that are back to their blocks.
+    fn take_parts(&mut self) {
+        while let Some(dealt) = self.stations.returned.pop() {
+            let (ticket, at) = dealt.from;
+            let entry = self.entry(ticket);
+            if let (Some(block), Phase::Dealt(away)) = (&mut entry.block, &mut entry.phase) {
+                block.shares[at].reached = dealt.reached;
+                block.parts[block.shares[at].shard] = Some(dealt.part);
+                entry.has_results |= dealt.has_results;
+                *away -= 1;
+            }
+            self.settle(ticket);
+        }
+    }
+
+    /// Decides what comes next for a block, if all its parts are back.
+    fn settle(&mut self, ticket: u64) {
+        let (is_first, counts_marks) = (ticket == self.first, self.counts_marks());
+        let has_watermarks = self.tools.merger.format.has_watermarks;
+        let entry = &mut self.queue[(ticket - self.first) as usize];
+        let (Some(block), Phase::Dealt(0) | Phase::Held) = (&mut entry.block, entry.phase) else {
+            return;
+        };
+        let is_done = block.reached() == Rank::LAST;
+        let marks = &block.marks;
+        let has_marks =
+            marks.has_barrier || marks.has_others || (has_watermarks && !marks.list.is_empty());
+        if is_done && !entry.has_results && !has_marks {
+            block.output.ending = block.input.ending.take();
+            entry.phase = Phase::Merged;
+        } else if is_first || (is_done && !counts_marks) {
+            entry.phase = Phase::Working;
+            self.ready.push_back(ticket);
+        } else {
+            entry.phase = Phase::Held;
+        }
+    }
+}
+
+impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Onward<'a, M, S::Out> for Sharded<'a, M, S> {
+    fn most_items(&self) -> usize {
+        let shards = self.stations.len() as u64;
+        // However costly the items are, a block has enough to give the shards even shares.
+        let for_shards = self.shard_cost.fitting(JOB_NANOS * shards).max(4 * (shards as usize - 1));
+        self.sort_cost.fitting(2 * JOB_NANOS).min(for_shards)
+    }
+
+    fn len(&self) -> usize {
+        self.queue.len()
+    }
+
+    fn push(&mut self, piece: Piece<M>) {
+        let mut block =
+            self.spare_blocks.pop().unwrap_or_else(|| Block::boxed(self.stations.len()));
+        let (len, highest) = (piece.batches.size().count, piece.highest);
+        assert!(len < Position::MAX.into(), "a hub's blocks are smaller");
+        block.load(piece, self.watermark, self.births);
+        (self.watermark, self.births) = (self.watermark.max(highest), self.births + len as u64);
+        self.ready.push_back(self.first + self.queue.len() as u64);
+        let (block, phase) = (Some(block), Phase::Working);
+        self.queue.push_back(Entry { block, phase, len, has_results: false });
+    }
+
+    fn advance(
+        &mut self,
+        dealer: &mut Dealer<'a>,
+        spares: &mut Spares<M>,
+        clock: &mut TurnClock,
+    ) -> bool {
+        let mut has_worked = self.stations.collect(dealer);
+        self.take_parts();
+        while let Some(done) = self.lanes.receive(dealer) {
+            self.finish(done, spares);
+            has_worked = true;
+        }
+        has_worked |= self.start_jobs(dealer, spares, clock);
+        has_worked |= self.stations.start_jobs(dealer, clock);
+        self.take_parts();
+        has_worked | self.start_jobs(dealer, spares, clock)
+    }
+
+    fn output(&mut self) -> Option<&mut Piece<S::Out>> {
+        let first = self.queue.front_mut().filter(|first| first.phase == Phase::Merged)?;
+        Some(&mut first.block.as_mut()?.output)
+    }
+
+    fn release(&mut self, _: &mut Spares<M>) {
+        let Some(Entry { block: Some(block), phase, len, .. }) = self.queue.front_mut() else {
+            return;
+        };
+        let Block { marks, parts, shares, .. } = &mut **block;
+        let mut away = 0;
+        for (at, share) in shares.iter().enumerate().filter(|(_, it)| it.reached != Rank::LAST) {
+            if let Some(part) = parts[share.shard].take_if(|part| part.failure.is_none()) {
+                self.stations.deal(share.shard, Dealt::new(part, (self.first, at), marks, None));
+                away += 1;
+            }
+        }
+        if block.reached() != Rank::LAST {
+            *phase = Phase::Dealt(away);
+            return;
+        }
+        if *len > 0 {
+            self.shard_cost.add(mem::take(&mut self.stations.nanos), *len);
+        }
+        self.spare_blocks.extend(self.queue.pop_front().and_then(|first| first.block));
+        self.first += 1;
+        if self.queue.front().is_some_and(|next| next.phase == Phase::Held) {
+            self.settle(self.first);
+        }
+    }
+
+    fn retire(&mut self, is_cut: bool) -> Result<bool, Failure> {
+        let (shards, on_cut) = (self.stations.take_shards(), self.on_cut.take());
+        Failure::catch(|| {
+            self.tools.sorter = None;
+            if let Some(on_cut) = on_cut.filter(|_| is_cut) {
+                on_cut(shards, self.watermark, &self.tools.merger.order);
+            }
+            Ok(())
+        })?;
+        Ok(self.lanes.retire()? & self.stations.lanes.retire()?)
+    }
+
+    fn claim(&self, owner: Owner) {
+        self.lanes.claim(owner);
+        self.stations.lanes.claim(owner);
+    }
+
+    fn has_reply(&self) -> bool {
+        self.lanes.has_reply() || self.stations.lanes.has_reply()
+    }
+
+    fn report(&mut self, turn: &mut Turn) {
+        turn.counts = mem::take(&mut self.stations.counts);
+        turn.migrations = mem::take(&mut self.stations.migrations);
+    }
+
+    fn given_filters(&self) -> u64 {
+        self.given_filters
+    }
+
+    fn measure_growth(&mut self) -> i64 {
+        self.stations.shards().map(Shard::measure_growth).sum()
+    }
+}

@@ -1,0 +1,92 @@
+//! The items of one block, in batches that a link can take as they are.
+
+use crate::model::batch::{Batch, Limits};
+
+/// Written at the back, and then read at the front. Emptied batches stay, for their buffers.
+pub(crate) struct Batches<T> {
+    batches: Vec<Batch<T>>,
+    /// Those in use.
+    first: usize,
+    end: usize,
+}
+
+impl<T> Default for Batches<T> {
+    fn default() -> Self {
+        Self { batches: Vec::new(), first: 0, end: 0 }
+    }
+}
+
+impl<T> Batches<T> {
+    pub(super) fn each(&mut self) -> &mut [Batch<T>] {
+        &mut self.batches[self.first..self.end]
+    }
+
+    /// The number of items and marks, and their weight when they were written.
+    pub(crate) fn size(&self) -> Limits {
+        let add = |sum: Limits, batch: &Batch<T>| Limits {
+            count: sum.count + batch.len(),
+            bytes: sum.bytes.saturating_add(batch.bytes),
+        };
+        self.batches[self.first..self.end].iter().fold(Limits { count: 0, bytes: 0 }, add)
+    }
+
+    /// The first batch that is not empty.
+    #[inline]
+    pub(crate) fn front(&mut self) -> Option<&mut Batch<T>> {
+        while self.first < self.end {
+            if !self.batches[self.first].is_empty() {
+                return Some(&mut self.batches[self.first]);
+            }
+            self.batches[self.first].reset();
+            self.first += 1;
+        }
+        (self.first, self.end) = (0, 0);
+        None
+    }
+
+    /// An empty batch at the back.
+    pub(super) fn add(&mut self) -> &mut Batch<T> {
+        if self.end == self.batches.len() {
+            self.batches.push(Batch::default());
+        }
+        self.end += 1;
+        &mut self.batches[self.end - 1]
+    }
+
+    /// A batch at the back that is not full.
+    #[inline]
+    pub(crate) fn back(&mut self, limits: Limits) -> &mut Batch<T> {
+        if self.end == 0 || self.batches[self.end - 1].is_full(limits) {
+            return self.add();
+        }
+        &mut self.batches[self.end - 1]
+    }
+}
+
+/// Emptied buffers, kept apart for each lane so that they stay in its worker's cache.
+pub(crate) struct Spares<T>(Vec<Vec<Batches<T>>>);
+
+impl<T> Default for Spares<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> Spares<T> {
+    fn of(&mut self, lane: Option<usize>) -> &mut Vec<Batches<T>> {
+        let at = lane.map_or(0, |lane| lane + 1);
+        self.0.resize_with(self.0.len().max(at + 1), Vec::new);
+        &mut self.0[at]
+    }
+
+    pub(super) fn take(&mut self, lane: Option<usize>) -> Batches<T> {
+        self.of(lane).pop().unwrap_or_default()
+    }
+
+    /// Drops whatever a failure has left in them.
+    pub(crate) fn put(&mut self, lane: Option<usize>, mut batches: Batches<T>) {
+        if batches.front().is_none() {
+            self.of(lane).push(batches);
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Choosing where each job of a hub runs.
+
+use crate::config::Migration;
+use crate::error::PipeLabel;
+use crate::link::ring::LinkSettings;
+use crate::link::signals::Owner;
+use crate::segment::interface::BoxedSegment;
+
+/// The time that a job should take. Shorter ones would keep the hub too busy for many lanes.
+pub(crate) const JOB_NANOS: u64 = 120_000;
+/// Less work than this is done sooner than a lane can be woken for it.
+pub(crate) const LEAST_NANOS: u64 = 12_000;
+/// About what it costs to bring a byte from the cache of another core.
+pub(crate) const NANOS_PER_BYTE: f64 = 0.08;
+/// The work that may wait in a lane for new input to be sent there. One job always may.
+const QUEUE_NANOS: u64 = 1_000_000;
+/// What a job counts as before any has been measured.
+const UNKNOWN_NANOS: u64 = QUEUE_NANOS;
+/// A job leaves the lane that has its data in the cache only for one that has this much less to do.
+const AFFINITY_NANOS: u64 = 500_000;
+
+/// Where a job runs: in a lane, or else in the hub itself.
+pub(crate) type Spot = Option<usize>;
+
+/// What has been sent to a lane, and has not come back.
+#[derive(Clone, Copy, Default)]
+struct Load {
+    jobs: usize,
+    nanos: u64,
+}
+
+pub(crate) struct Dealer<'a> {
+    pub(crate) label: PipeLabel,
+    pub(super) links: LinkSettings,
+    pub(super) owner: Owner,
+    /// For each lane. There are none on a single worker.
+    loads: Vec<Load>,
+    pub(crate) migration: Migration,
+    random: u64,
+    /// They have yet to be posted to their workers.
+    pub(super) new_lanes: Vec<BoxedSegment<'a>>,
+}
+
+impl Dealer<'_> {
+    pub(super) fn new(
+        label: PipeLabel,
+        links: LinkSettings,
+        workers: usize,
+        migration: Migration,
+    ) -> Self {
+        Self {
+            label,
+            links,
+            owner: Owner::worker(0),
+            loads: vec![Load::default(); if workers > 1 { workers } else { 0 }],
+            migration,
+            random: if let Migration::Forced { seed } = migration { seed } else { 0 },
+            new_lanes: Vec::new(),
+        }
+    }
+
+    pub(crate) fn lanes(&self) -> usize {
+        self.loads.len()
+    }
+
+    /// The hub unless sending the job `pays`, and otherwise a lane with little to do: `near` if it
+    /// can be, and else the first such, so that a light load stays on a few warm cores.
+    pub(crate) fn choose(&mut self, pays: bool, near: Spot) -> Spot {
+        if let Migration::Forced { .. } = self.migration {
+            // Knuth's MMIX generator, whose high bits are good enough for this.
+            self.random = self.random.wrapping_mul(6364136223846793005).wrapping_add(1);
+            return ((self.random >> 33) as usize % (self.lanes() + 1)).checked_sub(1);
+        }
+        pays.then(|| self.least_busy(near)).flatten()
+    }
+
+    pub(super) fn least_busy(&self, near: Spot) -> Spot {
+        let nanos = |lane: &usize| self.loads[*lane].nanos;
+        let least = (0..self.lanes()).min_by_key(nanos)?;
+        near.filter(|near| nanos(near) <= 2 * nanos(&least) + AFFINITY_NANOS).or(Some(least))
+    }
+
+    /// Whether new input may go there. What waits behind a slow job cannot go to a lane that has
+    /// become free, so little may.
+    pub(super) fn has_room(&self, spot: Spot) -> bool {
+        spot.map(|lane| self.loads[lane]).is_none_or(|it| it.jobs < 2 || it.nanos < QUEUE_NANOS)
+    }
+
+    /// Counts a job that is sent, and gives what it counts as.
+    pub(super) fn add(&mut self, lane: usize, estimate: Option<u64>) -> u64 {
+        let nanos = estimate.unwrap_or(UNKNOWN_NANOS).clamp(1, u32::MAX.into());
+        self.loads[lane].jobs += 1;
+        self.loads[lane].nanos += nanos;
+        nanos
+    }
+
+    pub(super) fn remove(&mut self, lane: usize, nanos: u64) {
+        self.loads[lane].jobs -= 1;
+        self.loads[lane].nanos -= nanos;
+    }
+}

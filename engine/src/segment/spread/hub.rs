@@ -1,0 +1,267 @@
+//! The segment that takes a spread stage's input, deals out its jobs and sends on its output.
+
+use std::convert::Infallible;
+use std::mem;
+use std::sync::Arc;
+
+use super::dealer::Dealer;
+use super::mapper::{BoxedMapper, Format};
+use super::mapping::Mapping;
+use super::onward::Onward;
+use crate::balance::meter::Meter;
+use crate::balance::place::{Extent, Place, Role};
+use crate::balance::sizing::Work;
+use crate::config::Migration;
+use crate::error::{Failure, PipeLabel, Stage};
+use crate::link::feed::Feed;
+use crate::link::ring::{LinkSettings, Outlet};
+use crate::link::signals::Owner;
+use crate::model::batch::{Batch, Event, Limits};
+use crate::segment::clock::TurnClock;
+use crate::segment::interface::{NextStep, Segment, Turn, Wait, Wiring};
+
+/// The most items and marks in a block. Twice as many still fit in a position.
+const MOST_ITEMS: usize = 1 << 14;
+/// The batches in a block. On one worker a block is smaller, so that it stays in the nearest caches.
+const BATCHES: usize = 16;
+const BATCHES_ON_ONE_WORKER: usize = 4;
+
+pub(crate) struct HubSettings {
+    pub(crate) label: PipeLabel,
+    pub(crate) links: LinkSettings,
+    pub(crate) workers: usize,
+    pub(crate) migration: Migration,
+    /// For a parallel map, whose every batch goes to a lane.
+    pub(crate) always_spreads: bool,
+    pub(crate) is_cut_by_hand_over: bool,
+}
+
+/// Takes items `I`, maps them to `M`, and gives results `O`.
+pub(crate) struct Hub<'a, I: Send, M: Send, O> {
+    feed: Feed<I>,
+    /// What has come off the link, and is in no job yet.
+    received: Batch<I>,
+    mapping: Mapping<'a, I, M>,
+    onward: Box<dyn Onward<'a, M, O> + 'a>,
+    outlet: Outlet<O>,
+    dealer: Dealer<'a>,
+    /// The most blocks under way, and the size of each.
+    window: usize,
+    block: Limits,
+    has_all_input: bool,
+    /// The end or the cut, while the stage's state is being dropped.
+    last_event: Option<Event<Infallible>>,
+    /// The last turn ended with something still to do.
+    has_more: bool,
+    is_output: bool,
+    is_cut_by_hand_over: bool,
+}
+
+impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
+    pub(crate) fn new(
+        (mapper, format): (BoxedMapper<'a, I, M>, Format<M>),
+        onward: Box<dyn Onward<'a, M, O> + 'a>,
+        wiring: Wiring<I, O>,
+        settings: HubSettings,
+    ) -> Self {
+        let HubSettings { label, links, workers, migration, always_spreads, .. } = settings;
+        // Lanes may work this far past a block that is slow.
+        let (batches, window) = match workers {
+            1 => (BATCHES_ON_ONE_WORKER, 2),
+            _ if always_spreads => (1, workers * 2 * links.slots),
+            _ => (BATCHES, workers * (links.slots / 3).max(2)),
+        };
+        let Limits { count, bytes } = format.limits;
+        Self {
+            feed: wiring.feed,
+            received: Batch::default(),
+            mapping: Mapping::new(mapper, format, always_spreads && workers > 1),
+            onward,
+            outlet: wiring.outlet,
+            dealer: Dealer::new(label, links, workers, migration),
+            window,
+            block: Limits { count: MOST_ITEMS.min(count * batches), bytes },
+            has_all_input: false,
+            last_event: None,
+            has_more: false,
+            is_output: wiring.is_output,
+            is_cut_by_hand_over: settings.is_cut_by_hand_over,
+        }
+    }
+
+    fn has_input(&self) -> bool {
+        !self.received.is_empty() || self.feed.has_message()
+    }
+
+    fn has_room(&self) -> bool {
+        self.mapping.len() + self.onward.len() < self.window
+    }
+
+    fn can_take_input(&self) -> bool {
+        !self.has_all_input
+            && self.mapping.wants_input()
+            && self.has_room()
+            && self.outlet.accepts()
+            && self.has_input()
+    }
+
+    /// Takes input, and starts a job on it or on what an earlier job has left.
+    fn map(&mut self, clock: &mut TurnClock) -> bool {
+        let most = Limits { count: self.block.count.min(self.onward.most_items()), ..self.block };
+        // The first job must run even in a full window, since all the others wait for it.
+        let allowed = if self.has_room() { usize::MAX } else { usize::from(self.onward.len() < 2) };
+        let takes_input = self.can_take_input();
+        if takes_input {
+            let Self { feed, dealer, is_cut_by_hand_over, .. } = self;
+            self.has_all_input = self.mapping.take(&mut self.received, most, dealer, |received| {
+                feed.receive(received);
+                if received.is_last() && dealer.links.signals.is_handing_over() {
+                    received.set_ending(*is_cut_by_hand_over);
+                }
+            });
+        }
+        let job = (allowed, most, self.onward.is_direct());
+        let mut has_worked =
+            self.outlet.accepts() && self.mapping.start_job(job, &mut self.dealer, clock);
+        has_worked |= self.mapping.collect(&mut self.dealer);
+        while let Some(piece) = self.mapping.pop() {
+            self.onward.push(piece);
+        }
+        has_worked || takes_input
+    }
+
+    /// Moves output to the link, as far as there is room. Tells whether it moved any.
+    fn send(&mut self) -> bool {
+        let mut has_moved = false;
+        while self.outlet.accepts()
+            && let Some(piece) = self.onward.output()
+        {
+            let outlet = &mut self.outlet;
+            if let Some(batch) = piece.batches.front() {
+                if !outlet.batch.is_empty() && outlet.flush() {
+                    continue;
+                }
+                // A batch of about the size that the consumer wants is not copied.
+                if outlet.batch.len() + batch.len() <= 2 * outlet.limits.count {
+                    batch.append_to(&mut outlet.batch);
+                } else {
+                    outlet.batch.bytes = outlet.batch.bytes.saturating_add(batch.bytes);
+                    batch.move_front(outlet.limits.count - outlet.batch.len(), &mut outlet.batch);
+                }
+            } else {
+                match piece.ending.take() {
+                    Some(event @ (Event::Barrier(_) | Event::Failed(_))) => {
+                        outlet.batch.push_event(event);
+                    }
+                    last_event => self.last_event = last_event,
+                }
+                self.onward.release(&mut self.mapping.spares);
+            }
+            has_moved = true;
+            if !self.outlet.accepts() {
+                self.outlet.flush();
+            }
+            if self.outlet.has_ended() {
+                break;
+            }
+        }
+        has_moved
+    }
+
+    /// Sends the end or the cut, once the stage's state is gone.
+    fn end(&mut self) {
+        let is_cut = matches!(self.last_event, Some(Event::Cut));
+        let retired = (|| Ok::<_, Failure>(self.mapping.retire()? & self.onward.retire(is_cut)?))();
+        let label = &self.dealer.label;
+        let blame =
+            |it: Failure| Event::Failed(it.at(Stage::Generator { pipe: label.pipe }, label));
+        if !matches!(retired, Ok(false))
+            && let Some(event) = self.last_event.take()
+        {
+            self.outlet.batch.push_event(retired.map_or_else(blame, |_| event));
+        }
+    }
+
+    fn is_over(&self) -> bool {
+        self.outlet.has_ended() || self.outlet.batch.is_last()
+    }
+
+    /// Does a little of everything. Tells whether there was anything to do.
+    fn work(&mut self, clock: &mut TurnClock) -> bool {
+        let mut has_worked = self.outlet.flush();
+        if self.last_event.is_none() && !self.is_over() {
+            let spares = &mut self.mapping.spares;
+            has_worked |= self.onward.advance(&mut self.dealer, spares, clock);
+            has_worked |= self.send();
+        }
+        if self.last_event.is_some() {
+            self.end();
+        } else if !self.is_over() && clock.has_time() {
+            has_worked |= self.map(clock);
+        }
+        self.outlet.flush() || has_worked
+    }
+}
+
+impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Segment<'a> for Hub<'a, I, M, O> {
+    fn claim(&mut self, owner: Owner) {
+        self.dealer.owner = owner;
+        self.feed.claim(owner);
+        self.outlet.claim(owner);
+        self.mapping.lanes.claim(owner);
+        self.onward.claim(owner);
+    }
+
+    fn is_ready(&self) -> bool {
+        let has_work = || {
+            self.has_more
+                || self.can_take_input()
+                || self.mapping.lanes.has_reply()
+                || self.onward.has_reply()
+        };
+        self.outlet.can_flush() || (!self.is_over() && has_work())
+    }
+
+    fn wait(&self) -> Option<Wait> {
+        Wait::of(!self.outlet.accepts(), || !self.has_input())
+    }
+
+    fn turn(&mut self, _: usize, mut clock: TurnClock, _: &mut Meter) -> Turn<'a> {
+        self.outlet.update_size();
+        // A new lane must be started before the hub can wait for it.
+        while self.work(&mut clock) && clock.has_time() && self.dealer.new_lanes.is_empty() {
+            clock.count(1);
+        }
+        let new_lanes = mem::take(&mut self.dealer.new_lanes);
+        self.has_more = !clock.has_time() || !new_lanes.is_empty();
+        self.feed.end_turn();
+        let work = Work { taken: 1, calls: 0 };
+        let mut turn = Turn { work, completes_batch: true, ..Turn::default() };
+        self.onward.report(&mut turn);
+        if self.outlet.has_ended() {
+            turn.next = NextStep::Ended;
+            if self.is_output {
+                self.dealer.links.signals.halt();
+            }
+        } else if !new_lanes.is_empty() {
+            turn.next = NextStep::StartLanes(new_lanes);
+        }
+        turn
+    }
+
+    fn extent(&self) -> Extent {
+        Extent::single(Role::Hub, Place::new(self.dealer.label.pipe, 0))
+    }
+
+    fn name(&self) -> Arc<str> {
+        Arc::clone(&self.dealer.label.name)
+    }
+
+    fn given_filters(&self) -> u64 {
+        self.onward.given_filters()
+    }
+
+    fn measure_growth(&mut self) -> i64 {
+        self.onward.measure_growth()
+    }
+}

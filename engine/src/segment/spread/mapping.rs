@@ -1,0 +1,272 @@
+//! The first part of a hub: cutting the input into blocks, and mapping them in any order.
+
+use std::collections::VecDeque;
+use std::convert::Infallible;
+use std::mem;
+
+use super::batches::Spares;
+use super::cost::Cost;
+use super::dealer::{Dealer, JOB_NANOS, LEAST_NANOS, NANOS_PER_BYTE};
+use super::lanes::{Done, Lanes};
+use super::mapper::{BoxedMapper, Format, MapJob};
+use super::onward::Piece;
+use crate::error::{Failure, Stage};
+use crate::model::batch::{Batch, Event, Limits};
+use crate::segment::clock::TurnClock;
+
+/// One run of a job. A job that leaves input is followed by another of the same ticket.
+struct Entry<'a, I, O> {
+    ticket: u64,
+    /// Until it is sent.
+    job: Option<Box<MapJob<'a, I, O>>>,
+    /// Once it is back.
+    piece: Option<Piece<O>>,
+    /// How much input the job has.
+    inputs: usize,
+    /// The barrier or the last event that follows the input.
+    ending: Option<Event<Infallible>>,
+    /// The job's watermarks could not be told from others in its output. So it waits until it is
+    /// first, and knows which have been sent. Any other job has the surplus ones removed afterwards.
+    must_be_first: bool,
+    /// The last watermark that such another job made.
+    last_made: Option<i64>,
+}
+
+impl<'a, I, O> Entry<'a, I, O> {
+    fn new(
+        ticket: u64,
+        job: Box<MapJob<'a, I, O>>,
+        inputs: usize,
+        ending: Option<Event<Infallible>>,
+        must_be_first: bool,
+    ) -> Self {
+        Self { ticket, job: Some(job), piece: None, inputs, ending, must_be_first, last_made: None }
+    }
+}
+
+pub(super) struct Mapping<'a, I: Send, O: Send> {
+    /// Until the end of the stream.
+    mapper: Option<BoxedMapper<'a, I, O>>,
+    pub(super) lanes: Lanes<MapJob<'a, I, O>>,
+    queue: VecDeque<Entry<'a, I, O>>,
+    next_ticket: u64,
+    /// How many entries have a job that has not been sent.
+    unsent: usize,
+    spare_jobs: Vec<Box<MapJob<'a, I, O>>>,
+    pub(super) spares: Spares<O>,
+    format: Format<O>,
+    /// The last watermark of each step that makes them, in the pieces that have left.
+    watermarks: Vec<i64>,
+    /// The time and the output of an input.
+    nanos: Cost,
+    outputs: Cost,
+    /// Every job goes to a lane, so that no state is made for the hub.
+    always_spreads: bool,
+}
+
+impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
+    pub(super) fn new(
+        mut mapper: BoxedMapper<'a, I, O>,
+        format: Format<O>,
+        always_spreads: bool,
+    ) -> Self {
+        let mut watermarks = Vec::new();
+        mapper.each_watermark(&mut |sent| watermarks.push(*sent));
+        Self {
+            mapper: Some(mapper),
+            lanes: Lanes::new(0),
+            queue: VecDeque::new(),
+            next_ticket: 0,
+            unsent: 0,
+            spare_jobs: Vec::new(),
+            spares: Spares::default(),
+            format,
+            watermarks,
+            nanos: Cost::default(),
+            outputs: Cost::default(),
+            always_spreads,
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.queue.len()
+    }
+
+    pub(super) fn wants_input(&self) -> bool {
+        self.unsent == 0
+    }
+
+    fn spare_job(&mut self, dealer: &Dealer) -> Box<MapJob<'a, I, O>> {
+        let new = || Box::new(MapJob::new(self.format, dealer.links.signals.clone()));
+        self.spare_jobs.pop().unwrap_or_else(new)
+    }
+
+    /// Makes a job of what has arrived, whose output should not exceed `most`. `refill` gets more.
+    /// Tells whether the stream ends with it.
+    pub(super) fn take(
+        &mut self,
+        received: &mut Batch<I>,
+        most: Limits,
+        dealer: &Dealer,
+        mut refill: impl FnMut(&mut Batch<I>),
+    ) -> bool {
+        let wanted = self.nanos.fitting(JOB_NANOS).min(self.outputs.fitting(most.count as u64));
+        let (mut job, wanted) = (self.spare_job(dealer), wanted.min(most.count));
+        let (mut inputs, mut bytes, mut has_marks, mut ending) = (0, 0usize, false, None);
+        while inputs < wanted && bytes < most.bytes && ending.is_none() {
+            if received.is_empty() {
+                refill(received);
+            }
+            let count = received.len_before_ending(wanted - inputs);
+            let is_part = count < received.len();
+            // A batch is cut up only if it is too much by itself.
+            if received.is_empty() || (inputs > 0 && is_part && inputs + count == wanted) {
+                break;
+            }
+            let batch = job.input.add();
+            bytes = bytes.saturating_add(received.bytes);
+            if is_part {
+                received.move_front(count, batch)
+            } else {
+                mem::swap(received, batch)
+            }
+            (inputs, has_marks) = (inputs + count, has_marks || batch.has_events());
+            if is_part && received.len_before_ending(1) == 0 {
+                ending = received.pop_event();
+            }
+        }
+        let is_last = ending.as_ref().is_some_and(Event::is_last);
+        let must_be_first = self.watermarks.len() > usize::from(!has_marks);
+        let ticket = self.next_ticket;
+        job.watermarks.clone_from(&self.watermarks);
+        self.queue.push_back(Entry::new(ticket, job, inputs, ending, must_be_first));
+        (self.next_ticket, self.unsent) = (ticket + 1, self.unsent + 1);
+        is_last
+    }
+
+    /// Whether a job is worth sending, if its results `travel` back for that.
+    fn pays(&self, inputs: usize, travel: bool) -> bool {
+        let results = if travel { self.outputs.each().unwrap_or(0.0) } else { 0.0 };
+        let bytes = size_of::<I>() as f64 + results * size_of::<O>() as f64;
+        self.nanos.of(inputs).is_some_and(|nanos| nanos >= LEAST_NANOS)
+            && self.nanos.each().is_some_and(|nanos| nanos >= bytes * NANOS_PER_BYTE)
+    }
+
+    /// Starts the first job that waits, if it is among the first `allowed`. Tells whether it did.
+    pub(super) fn start_job(
+        &mut self,
+        (allowed, most, travel): (usize, Limits, bool),
+        dealer: &mut Dealer<'a>,
+        clock: &mut TurnClock,
+    ) -> bool {
+        if self.unsent == 0 {
+            return false;
+        }
+        let last = self.queue.len() - 1;
+        let at = if self.unsent == 1 && self.queue[last].job.is_some() {
+            last
+        } else {
+            self.queue.iter().position(|entry| entry.job.is_some()).unwrap_or(last)
+        };
+        let Entry { ticket, inputs, must_be_first, .. } = self.queue[at];
+        let is_empty = inputs == 0 && self.queue[at].job.iter().all(|it| it.unfinished.is_none());
+        let spot = match self.always_spreads {
+            _ if is_empty => None,
+            true => dealer.least_busy(None),
+            false => dealer.choose(self.pays(inputs, travel), None),
+        };
+        let has_room = dealer.has_room(spot) && self.lanes.has_room(spot, dealer);
+        if at >= allowed || (must_be_first && at > 0) || !has_room {
+            return false;
+        }
+        let Some((mut job, mapper)) = self.queue[at].job.take().zip(self.mapper.as_mut()) else {
+            return false;
+        };
+        self.unsent -= 1;
+        (job.most, job.output) = (most, self.spares.take(spot));
+        if must_be_first {
+            job.watermarks.clone_from(&self.watermarks);
+        }
+        if let Some(lane) = spot {
+            let estimate = self.nanos.of(inputs);
+            self.lanes.send(lane, (job, ticket), estimate, dealer, || mapper.another());
+        } else {
+            let done = Done::here(job, ticket, mapper, clock);
+            self.finish(done, dealer);
+        }
+        true
+    }
+
+    /// Takes in the jobs that are back, and tells whether there were any.
+    pub(super) fn collect(&mut self, dealer: &mut Dealer) -> bool {
+        let mut has_any = false;
+        while let Some(done) = self.lanes.receive(dealer) {
+            self.finish(done, dealer);
+            has_any = true;
+        }
+        has_any
+    }
+
+    fn finish(&mut self, done: Done<MapJob<'a, I, O>>, dealer: &Dealer) {
+        let Done { mut job, ticket, spot, nanos } = done;
+        let at = self.queue.partition_point(|entry| entry.ticket <= ticket) - 1;
+        let (left, output) = (job.input.size().count, job.output.size());
+        let Entry { inputs, must_be_first, .. } = self.queue[at];
+        let mut ending = self.queue[at].ending.take();
+        if inputs + output.count > 0 {
+            // Heavy results count as their share of a full batch.
+            let Limits { count, bytes } = self.format.limits;
+            let weight = output.bytes.saturating_mul(count) / bytes;
+            self.nanos.add(nanos, inputs - left);
+            self.outputs.add(output.count.max(weight) as u64, inputs - left);
+        }
+        let mut piece = Piece::of(mem::take(&mut job.output), spot);
+        piece.highest = job.highest;
+        if let Some(failure) = job.failure.take() {
+            let stage = Stage::Generator { pipe: dealer.label.pipe };
+            ending = Some(Event::Failed(failure.at(stage, &dealer.label)));
+        } else if left > 0 || job.unfinished.is_some() {
+            let mut rest = self.spare_job(dealer);
+            mem::swap(&mut rest.input, &mut job.input);
+            rest.unfinished = job.unfinished.take();
+            rest.watermarks.clone_from(&job.watermarks);
+            self.queue.insert(at + 1, Entry::new(ticket, rest, left, ending.take(), must_be_first));
+            self.unsent += 1;
+        }
+        piece.ending = ending;
+        if must_be_first {
+            self.watermarks.clone_from(&job.watermarks);
+        } else {
+            self.queue[at].last_made = job.watermarks.first().copied();
+        }
+        self.queue[at].piece = Some(piece);
+        if job.input.front().is_none() && job.unfinished.is_none() {
+            self.spare_jobs.push(job);
+        }
+    }
+
+    /// The next piece in order, if it is back.
+    pub(super) fn pop(&mut self) -> Option<Piece<O>> {
+        let entry = self.queue.pop_front_if(|entry| entry.piece.is_some())?;
+        let mut piece = entry.piece?;
+        if let Some((made, sent)) = entry.last_made.zip(self.watermarks.first_mut()) {
+            // The watermarks of one step rise, so the surplus ones come first.
+            let _ = piece.batches.each().iter_mut().all(|batch| batch.drop_watermarks_to(*sent));
+            *sent = made.max(*sent);
+        }
+        if let Some(Event::Barrier(barrier)) = &mut piece.ending
+            && !self.watermarks.is_empty()
+        {
+            barrier.pipe.is_stateless = false;
+            barrier.pipe.generator =
+                Some(self.watermarks.iter().flat_map(|time| time.to_le_bytes()).collect());
+        }
+        Some(piece)
+    }
+
+    /// Drops the steps, here and in the lanes. Tells whether all are gone.
+    pub(super) fn retire(&mut self) -> Result<bool, Failure> {
+        Failure::catch(|| Ok(drop(self.mapper.take())))?;
+        self.lanes.retire()
+    }
+}

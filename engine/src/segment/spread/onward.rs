@@ -1,0 +1,128 @@
+//! What a hub does with its blocks once they are mapped.
+
+use std::collections::VecDeque;
+use std::convert::Infallible;
+use std::mem;
+
+use super::batches::{Batches, Spares};
+use super::dealer::{Dealer, Spot};
+use crate::error::Failure;
+use crate::link::signals::Owner;
+use crate::model::batch::Event;
+use crate::model::saved::SavedPipe;
+use crate::model::step::NO_WATERMARK;
+use crate::segment::clock::TurnClock;
+use crate::segment::interface::Turn;
+
+/// A part of the stream.
+pub(crate) struct Piece<T> {
+    /// Items, and marks other than the end.
+    pub(crate) batches: Batches<T>,
+    /// The barrier or the last event that follows them.
+    pub(crate) ending: Option<Event<Infallible>>,
+    /// The highest watermark among them.
+    pub(crate) highest: i64,
+    /// Where they were written.
+    pub(crate) spot: Spot,
+}
+
+impl<T> Piece<T> {
+    pub(crate) fn of(batches: Batches<T>, spot: Spot) -> Self {
+        Self { batches, ending: None, highest: NO_WATERMARK, spot }
+    }
+}
+
+/// Takes mapped pieces in order, and gives the stage's output in order.
+pub(crate) trait Onward<'a, M, O>: Send {
+    /// Whether the pieces are the output, and so cross from the core that has mapped them.
+    fn is_direct(&self) -> bool {
+        false
+    }
+
+    /// The most items that a piece should have, for what they cost here.
+    fn most_items(&self) -> usize {
+        usize::MAX
+    }
+
+    /// How many pieces it holds.
+    fn len(&self) -> usize;
+
+    fn push(&mut self, piece: Piece<M>);
+
+    /// Takes in the jobs that are back, and starts others. Tells whether it did anything.
+    fn advance(&mut self, _: &mut Dealer<'a>, _: &mut Spares<M>, _: &mut TurnClock) -> bool {
+        false
+    }
+
+    /// The next piece of output, if it is ready. It stays the same until it is released.
+    fn output(&mut self) -> Option<&mut Piece<O>>;
+
+    /// The output has been emptied.
+    fn release(&mut self, spares: &mut Spares<M>);
+
+    /// Before the last event leaves: drops its state, or leaves it at a cut. Tells whether the lanes
+    /// have done so too.
+    fn retire(&mut self, is_cut: bool) -> Result<bool, Failure>;
+
+    fn claim(&self, _: Owner) {}
+
+    fn has_reply(&self) -> bool {
+        false
+    }
+
+    /// Adds what has happened since the last call.
+    fn report(&mut self, _: &mut Turn) {}
+
+    fn given_filters(&self) -> u64 {
+        0
+    }
+
+    fn measure_growth(&mut self) -> i64 {
+        0
+    }
+}
+
+/// The mapped pieces are the output.
+pub(crate) struct Direct<'a, T> {
+    pieces: VecDeque<Piece<T>>,
+    /// Called at the end of the stream, and told whether that is a cut.
+    on_end: Option<Box<dyn FnOnce(bool) + Send + 'a>>,
+}
+
+impl<'a, T> Direct<'a, T> {
+    pub(crate) fn new(on_end: Option<Box<dyn FnOnce(bool) + Send + 'a>>) -> Self {
+        Self { pieces: VecDeque::new(), on_end }
+    }
+}
+
+impl<'a, T: Send> Onward<'a, T, T> for Direct<'a, T> {
+    fn is_direct(&self) -> bool {
+        true
+    }
+
+    fn len(&self) -> usize {
+        self.pieces.len()
+    }
+
+    fn push(&mut self, mut piece: Piece<T>) {
+        if let Some(Event::Barrier(barrier)) = &mut piece.ending {
+            let saved = mem::replace(&mut barrier.pipe, SavedPipe::stateless());
+            barrier.checkpoint.pipes.push(vec![saved]);
+        }
+        self.pieces.push_back(piece);
+    }
+
+    fn output(&mut self) -> Option<&mut Piece<T>> {
+        self.pieces.front_mut()
+    }
+
+    fn release(&mut self, spares: &mut Spares<T>) {
+        if let Some(piece) = self.pieces.pop_front() {
+            spares.put(piece.spot, piece.batches);
+        }
+    }
+
+    fn retire(&mut self, is_cut: bool) -> Result<bool, Failure> {
+        Failure::catch(|| Ok(self.on_end.take().map(|on_end| on_end(is_cut)))).map(|_| true)
+    }
+}

@@ -1,0 +1,232 @@
+//! Pipes that are never split: a generator that cannot spawn, and the lanes of a partition.
+
+use std::mem;
+use std::sync::Arc;
+
+use super::body::Body;
+use super::clock::TurnClock;
+use super::dispatch::Dispatcher;
+use super::exit::{Buffer, Seat, Tail, offer};
+use crate::balance::meter::Meter;
+use crate::balance::place::{Extent, Place, Role};
+use crate::error::{Failure, PipeLabel, Stage};
+use crate::link::ring::LinkSettings;
+use crate::link::signals::Signals;
+use crate::model::batch::{Batch, Event, Limits, Weigher};
+use crate::model::generator::{Generator, ItemOf, OutOf, PendingFilters, Spawner};
+use crate::model::pipe::Pipe;
+use crate::model::step::{Fault, Mark, Step};
+use crate::stats::FilterCounts;
+
+/// Only an implementation of this knows the types of a pipe's stages.
+pub(crate) trait WholePipe<I, O>: Send {
+    /// Works until it is finished with the input, the output is full or the time is up. A failure or a
+    /// panic becomes the last event of the output.
+    fn work(
+        &mut self,
+        input: &mut Batch<I>,
+        output: &mut Batch<O>,
+        limits: Limits,
+        clock: &mut TurnClock,
+    );
+
+    /// Whether it has more to say about input that it has taken.
+    fn is_unfinished(&self) -> bool;
+
+    /// Leaves the pipe at its [`Cut`](crate::Cut), if it has one.
+    fn cut(&mut self, marks_ahead: Vec<Mark>);
+
+    fn filters(&self) -> u64 {
+        0
+    }
+
+    fn take_counts(&mut self) -> FilterCounts {
+        FilterCounts::default()
+    }
+
+    fn measure_growth(&mut self) -> i64 {
+        0
+    }
+}
+
+/// Whether the filters of a generator can exist. If not, the code that runs them is never compiled.
+pub(crate) const fn can_spawn<G: Generator>() -> bool {
+    size_of::<Option<G::Filter>>() > 0
+}
+
+/// `weigher` is how whatever comes next weighs a result.
+pub(crate) fn whole_pipe<'a, G: Generator + 'a>(
+    pipe: Pipe<G>,
+    label: PipeLabel,
+    weigher: Weigher<OutOf<G>>,
+    links: &LinkSettings,
+) -> Box<dyn WholePipe<ItemOf<G>, OutOf<G>> + 'a> {
+    let (watermark, signals) = (pipe.watermark, Arc::clone(&links.signals));
+    let (seat, given) = Seat::of(pipe);
+    if const { can_spawn::<G>() } {
+        let mut body = Body::new(label, given, links.limits);
+        (body.effects.watermark, body.save_filter) = (watermark, seat.persistence.save_filter());
+        let buffer = Buffer { batch: Batch::default(), limits: links.limits };
+        let meter = Meter::new(&Extent::single(Role::Stages, Place::INPUT));
+        Box::new(WithFilters { body, tail: Tail::new(seat, buffer, weigher), meter, signals })
+    } else {
+        Box::new(Alone { seat, label, watermark, weigher, unfinished: None, signals })
+    }
+}
+
+struct Alone<G: Generator> {
+    seat: Seat<G>,
+    label: PipeLabel,
+    watermark: i64,
+    weigher: Weigher<OutOf<G>>,
+    /// The generator answered `More`, to this mark if any.
+    unfinished: Option<Option<Mark>>,
+    signals: Arc<Signals>,
+}
+
+impl<G: Generator> Alone<G> {
+    /// Stops at an event that is no mark, and gives it.
+    #[inline]
+    fn take(
+        &mut self,
+        input: &mut Batch<ItemOf<G>>,
+        cx: &mut Spawner<G::Filter>,
+        clock: &mut TurnClock,
+    ) -> Result<Option<Event<std::convert::Infallible>>, Fault> {
+        while !cx.is_full()
+            && !self.signals.is_halted()
+            && let allowed @ 1.. = clock.allowance()
+        {
+            let mut generator = self.seat.generator.as_mut();
+            let (mut step, mut mark, mut calls) = (Step::Next, None, 1);
+            if let Some(unfinished) = self.unfinished.take() {
+                (step, mark) = (generator.map_or(Ok(step), |it| it.resume(cx))?, unfinished);
+            } else if let run @ 1.. = input.run_len().min(allowed) {
+                while let Some(item) = input.pop_item() {
+                    step = offer(generator.as_deref_mut(), item, cx)?;
+                    if calls == run
+                        || step != Step::Next
+                        || cx.is_full()
+                        || self.signals.is_halted()
+                    {
+                        break;
+                    }
+                    calls += 1;
+                }
+            } else {
+                match input.pop_event() {
+                    Some(Event::Mark(next)) => {
+                        (step, mark) =
+                            (generator.map_or(Ok(step), |it| it.mark(next, cx))?, Some(next));
+                    }
+                    other => return Ok(other),
+                }
+            }
+            clock.count(calls);
+            if step == Step::More {
+                self.unfinished = Some(mark);
+                continue;
+            }
+            if step == Step::Die || mark == Some(Mark::End) {
+                drop(self.seat.generator.take());
+            }
+            if let Some(mark) = mark {
+                self.watermark = mark.advance(self.watermark);
+                cx.output.push_event(Event::Mark(mark));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl<G: Generator> WholePipe<ItemOf<G>, OutOf<G>> for Alone<G> {
+    fn work(
+        &mut self,
+        input: &mut Batch<ItemOf<G>>,
+        output: &mut Batch<OutOf<G>>,
+        limits: Limits,
+        clock: &mut TurnClock,
+    ) {
+        let pending = &mut PendingFilters::default();
+        let cx = &mut Spawner { output, pending, limits, weigher: self.weigher };
+        let event = match Failure::catch(|| self.take(input, cx, clock)) {
+            Ok(None) => return,
+            Ok(Some(Event::Barrier(mut barrier))) => {
+                barrier.pipe.watermark = self.watermark;
+                self.seat.save(barrier, &self.label).unwrap_or_else(Event::Failed)
+            }
+            Ok(Some(event)) => event,
+            Err(it) => {
+                Event::Failed(it.at(Stage::Generator { pipe: self.label.pipe }, &self.label))
+            }
+        };
+        if let Event::Cut = event {
+            self.cut(Vec::new());
+        }
+        output.push_event(event);
+    }
+
+    fn is_unfinished(&self) -> bool {
+        self.unfinished.is_some()
+    }
+
+    fn cut(&mut self, marks_ahead: Vec<Mark>) {
+        self.seat.leave(&self.label, PendingFilters::default, self.watermark, marks_ahead);
+    }
+}
+
+struct WithFilters<G: Generator> {
+    body: Body<G::Filter>,
+    tail: Tail<G, Buffer<OutOf<G>>>,
+    /// It never samples, since there is nothing to balance.
+    meter: Meter,
+    signals: Arc<Signals>,
+}
+
+impl<G: Generator> WholePipe<ItemOf<G>, OutOf<G>> for WithFilters<G> {
+    fn work(
+        &mut self,
+        input: &mut Batch<ItemOf<G>>,
+        output: &mut Batch<OutOf<G>>,
+        limits: Limits,
+        clock: &mut TurnClock,
+    ) {
+        let Self { body, tail, meter, signals } = self;
+        if body.stack.is_empty() {
+            let mut admitted = body.spare();
+            input.widen_into(&mut admitted);
+            body.push_flow(0, admitted);
+        }
+        tail.outlet.limits = limits;
+        mem::swap(output, &mut tail.outlet.batch);
+        let mut dispatcher =
+            Dispatcher { body, exit: tail, meter, signals, clock: clock.clone(), calls: 0 };
+        dispatcher.turn();
+        *clock = dispatcher.clock;
+        mem::swap(output, &mut tail.outlet.batch);
+        if body.filters.is_sparse() && !body.is_ending {
+            body.compact();
+        }
+    }
+
+    fn is_unfinished(&self) -> bool {
+        !self.body.stack.is_empty()
+    }
+
+    fn cut(&mut self, marks_ahead: Vec<Mark>) {
+        let Body { label, filters, effects, .. } = &mut self.body;
+        self.tail.seat.leave(label, || filters.take_all(), effects.watermark, marks_ahead);
+    }
+
+    fn filters(&self) -> u64 {
+        self.body.filters.end()
+    }
+
+    fn take_counts(&mut self) -> FilterCounts {
+        mem::take(&mut self.body.filters.counts)
+    }
+
+    fn measure_growth(&mut self) -> i64 {
+        self.body.filters.measure_growth()
+    }
+}
