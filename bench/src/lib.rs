@@ -7,6 +7,7 @@ mod comparison;
 mod cores;
 mod engine;
 mod graphs;
+mod streams;
 mod watch;
 
 pub use comparison::{Comparison, Contender, Size};
@@ -16,7 +17,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Every comparison. Inputs are made when first needed, and freed with the last that needs them.
 pub fn comparisons(size: Size) -> Vec<Comparison> {
-    [engine::comparisons, graphs::comparisons, watch::comparisons]
+    [engine::comparisons, streams::comparisons, graphs::comparisons, watch::comparisons]
         .into_iter()
         .flat_map(|family| family(size))
         .collect()

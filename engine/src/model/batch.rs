@@ -5,6 +5,7 @@ use std::convert::Infallible;
 use std::mem;
 use std::panic::{self, AssertUnwindSafe};
 
+use super::cursor::{Reader, push_in_place};
 use super::discard::discard;
 use super::saved::Barrier;
 use super::step::Mark;
@@ -81,11 +82,11 @@ impl Event<Infallible> {
 /// Written at the back and read at the front. Between two pipes there are no results: one pipe's
 /// results are the next one's items.
 pub(crate) struct Batch<T, R = Infallible> {
-    /// Whoever removes items directly must know that there are no events, whose positions would shift.
+    /// Whoever removes items directly must count them as taken, unless there are no events.
     pub(crate) items: VecDeque<T>,
     /// Each event with the number of items before it, those already taken included.
-    events: VecDeque<(usize, Event<R>)>,
-    taken: usize,
+    pub(crate) events: VecDeque<(usize, Event<R>)>,
+    pub(crate) taken: usize,
     /// The weight of all that has been pushed since it was last empty.
     pub(crate) bytes: usize,
 }
@@ -174,7 +175,8 @@ impl<T, R> Batch<T, R> {
 
     #[inline]
     pub(crate) fn push_event(&mut self, event: Event<R>) {
-        self.events.push_back((self.taken + self.items.len(), event));
+        let position = self.taken + self.items.len();
+        push_in_place(&mut self.events, || (position, event));
     }
 
     /// How many of the first `most` items and events come before any barrier or last event.
@@ -212,6 +214,20 @@ impl<T, R> Batch<T, R> {
         let item = self.items.pop_front()?;
         self.taken += 1;
         Some(item)
+    }
+
+    /// Hands `take` up to `most` items of the first run, until it says stop. Gives how many it took.
+    #[inline(always)]
+    pub(crate) fn take_run(&mut self, most: usize, mut take: impl FnMut(T) -> bool) -> usize {
+        let (before, rest) = (self.items.len(), self.items.len() - self.run_len().min(most));
+        let mut items = Reader::of(&mut self.items);
+        while items.values.len() > rest
+            && let Some(item) = items.values.pop_front()
+            && take(item)
+        {}
+        let count = before - items.values.len();
+        self.taken += count;
+        count
     }
 
     /// The caller has checked that no item comes first.

@@ -2,6 +2,7 @@
 
 pub(crate) mod batch;
 pub(crate) mod context;
+pub(crate) mod cursor;
 pub(crate) mod discard;
 pub(crate) mod filter;
 pub(crate) mod generator;

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::{iter, mem};
 
 use crate::model::batch::{Limits, Weighers};
+use crate::model::cursor::push_in_place;
 use crate::model::discard::discard;
 use crate::model::step::{Mark, NO_WATERMARK, Token};
 
@@ -98,9 +99,9 @@ impl<'a, O> Emitter<'a, O> {
             }
         }
         if self.is_ranked {
-            self.ranked.push_back((self.rank, Token::Item(result)));
+            push_in_place(&mut self.ranked, || (self.rank, Token::Item(result)));
         } else {
-            self.results.push_back((self.rank.position, result));
+            push_in_place(&mut self.results, || (self.rank.position, result));
         }
     }
 

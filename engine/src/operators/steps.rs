@@ -35,7 +35,7 @@ pub trait Steps {
     fn push(&mut self, item: Self::In, sink: &mut impl Sink<Self::Out>) -> Flow;
 
     /// Gives what is left of the last item's results.
-    #[inline]
+    #[inline(always)]
     fn resume(&mut self, _: &mut impl Sink<Self::Out>) -> Flow {
         Flow::Continue(())
     }
@@ -72,7 +72,7 @@ impl<T> Steps for NoSteps<T> {
     type In = T;
     type Out = T;
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, item: T, sink: &mut impl Sink<T>) -> Flow {
         sink.push(item)
     }
@@ -86,12 +86,12 @@ impl<A: Steps, B: Steps<In = A::Out>> Steps for Then<A, B> {
     type In = A::In;
     type Out = B::Out;
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, item: A::In, sink: &mut impl Sink<B::Out>) -> Flow {
         self.0.push(item, &mut Through(&mut self.1, sink))
     }
 
-    #[inline]
+    #[inline(always)]
     fn resume(&mut self, sink: &mut impl Sink<B::Out>) -> Flow {
         self.1.resume(sink)?;
         self.0.resume(&mut Through(&mut self.1, sink))
@@ -111,22 +111,22 @@ impl<A: Steps, B: Steps<In = A::Out>> Steps for Then<A, B> {
 struct Through<'s, B, S>(&'s mut B, &'s mut S);
 
 impl<B: Steps, S: Sink<B::Out>> Sink<B::In> for Through<'_, B, S> {
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, result: B::In) -> Flow {
         self.0.push(result, self.1)
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip(&mut self) -> Flow {
         self.1.skip()
     }
 
-    #[inline]
+    #[inline(always)]
     fn fail(&mut self, fault: Fault) -> Flow {
         self.1.fail(fault)
     }
 
-    #[inline]
+    #[inline(always)]
     fn watermark(&mut self, time: i64) {
         self.1.watermark(time);
     }
@@ -151,7 +151,7 @@ impl<I, O, F: FnMut(I) -> Result<Option<O>, Fault>> Steps for Map<F, I> {
     type In = I;
     type Out = O;
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, item: I, sink: &mut impl Sink<O>) -> Flow {
         match (self.0)(item) {
             Ok(Some(result)) => sink.push(result),
@@ -173,11 +173,13 @@ impl<I, R: Iterator, F: Fn(I) -> R> FlatMap<F, I, R> {
         Self { function, rest: None, items: PhantomData }
     }
 
-    #[inline]
+    #[inline(always)]
     fn drain(&mut self, mut results: R, sink: &mut impl Sink<R::Item>) -> Flow {
-        if results.try_for_each(|result| sink.push(result)).is_break() {
-            self.rest = (results.size_hint().1 != Some(0)).then_some(results);
-            return Flow::Break(());
+        while let Some(result) = results.next() {
+            if sink.push(result).is_break() {
+                self.rest = (results.size_hint().1 != Some(0)).then_some(results);
+                return Flow::Break(());
+            }
         }
         sink.skip()
     }
@@ -193,14 +195,15 @@ impl<I, R: Iterator, F: Fn(I) -> R> Steps for FlatMap<F, I, R> {
     type In = I;
     type Out = R::Item;
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, item: I, sink: &mut impl Sink<R::Item>) -> Flow {
         self.drain((self.function)(item), sink)
     }
 
-    #[inline]
+    #[inline(always)]
     fn resume(&mut self, sink: &mut impl Sink<R::Item>) -> Flow {
-        self.rest.take().map_or(Flow::Continue(()), |rest| self.drain(rest, sink))
+        let Some(rest) = self.rest.take() else { return Flow::Continue(()) };
+        self.drain(rest, sink)
     }
 
     fn is_unfinished(&self) -> bool {
@@ -232,7 +235,7 @@ impl<T, F: Fn(&T) -> i64> Steps for Watermarks<F, T> {
     type In = T;
     type Out = T;
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, item: T, sink: &mut impl Sink<T>) -> Flow {
         let watermark = (self.time)(&item).saturating_sub_unsigned(self.lateness);
         if watermark > self.sent {

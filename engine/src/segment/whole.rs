@@ -101,18 +101,16 @@ impl<G: Generator> Alone<G> {
             let (mut step, mut mark, mut calls) = (Step::Next, None, 1);
             if let Some(unfinished) = self.unfinished.take() {
                 (step, mark) = (generator.map_or(Ok(step), |it| it.resume(cx))?, unfinished);
-            } else if let run @ 1.. = input.run_len().min(allowed) {
-                while let Some(item) = input.pop_item() {
-                    step = offer(generator.as_deref_mut(), item, cx)?;
-                    if calls == run
-                        || step != Step::Next
-                        || cx.is_full()
-                        || self.signals.is_halted()
-                    {
-                        break;
+            } else if input.run_len() > 0 {
+                let (mut outcome, signals) = (Ok(step), &*self.signals);
+                calls = input.take_run(allowed, |item| match offer(generator.as_deref_mut(), item, cx) {
+                    Ok(Step::Next) => !cx.is_full() && !signals.is_halted(),
+                    other => {
+                        outcome = other;
+                        false
                     }
-                    calls += 1;
-                }
+                });
+                step = outcome?;
             } else {
                 match input.pop_event() {
                     Some(Event::Mark(next)) => {

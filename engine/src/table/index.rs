@@ -29,10 +29,21 @@ struct Page {
 }
 
 impl Page {
-    fn of(cells: impl Iterator<Item = Cell>, capacity: usize) -> Self {
+    fn of(cells: &[Cell], capacity: usize) -> Self {
         let mut page = Self { cells: vec![0; capacity].into(), len: 0 };
-        cells.filter(|&cell| cell != 0).for_each(|cell| page.insert(cell));
+        cells.iter().for_each(|&cell| page.insert(cell));
         page
+    }
+
+    /// The full cells that pass a test, gathered without a branch that could not be predicted.
+    fn select(&self, passes: impl Fn(Cell) -> bool) -> Vec<Cell> {
+        let (mut selected, mut count) = (vec![0; self.len + 1], 0);
+        for &cell in &self.cells {
+            selected[count] = cell;
+            count += usize::from((cell != 0) & passes(cell));
+        }
+        selected.truncate(count);
+        selected
     }
 
     #[inline]
@@ -85,7 +96,7 @@ pub(super) struct Index {
 
 impl Default for Index {
     fn default() -> Self {
-        Self { pages: vec![Page::of([].into_iter(), 4)], mask: 0, len: 0 }
+        Self { pages: vec![Page::of(&[], 4)], mask: 0, len: 0 }
     }
 }
 
@@ -129,7 +140,7 @@ impl Index {
         let at = self.page_of(hash);
         let page = &mut self.pages[at];
         if 4 * page.len >= fullest_quarters * page.cells.len() {
-            *page = Page::of(page.cells.iter().copied(), 2 * page.cells.len());
+            *page = Page::of(&page.select(|_| true), 2 * page.cells.len());
         }
         page.insert(cell(hash, slot));
         self.len += 1;
@@ -141,9 +152,8 @@ impl Index {
         self.mask = (self.pages.len() + 1).next_power_of_two() - 1;
         let (new_bit, old) = (self.mask.div_ceil(2), self.pages.len() & self.mask >> 1);
         let [stay, go] = [0, new_bit].map(|bit| {
-            let is_own = move |&cell: &Cell| cell != 0 && hash_of(cell) as usize & new_bit == bit;
-            let cells = self.pages[old].cells.iter().copied().filter(is_own);
-            Page::of(cells.clone(), (cells.count() * 3 / 2 + 4).next_power_of_two())
+            let cells = self.pages[old].select(|cell| hash_of(cell) as usize & new_bit == bit);
+            Page::of(&cells, (cells.len() * 3 / 2 + 4).next_power_of_two())
         });
         self.pages[old] = stay;
         self.pages.push(go);

@@ -76,7 +76,7 @@ impl<K, S> Table<K, S> {
     /// The slot of the key that has this hash and passes the test.
     #[inline]
     pub(crate) fn find(&self, hash: u32, is_wanted: impl Fn(&K) -> bool) -> Option<usize> {
-        self.index.find(hash, |slot| self.slots[slot].as_ref().is_some_and(|it| is_wanted(&it.key)))
+        self.index.find(hash, |slot| self.key(slot).is_some_and(&is_wanted))
     }
 
     /// Starts to fetch the first thing that finding this hash will read.
@@ -85,12 +85,15 @@ impl<K, S> Table<K, S> {
         self.index.prefetch(hash);
     }
 
-    /// Starts to fetch the second.
+    /// A slot that probably has the key of this hash. Starts to fetch it.
     #[inline]
-    pub(crate) fn prefetch_entry(&self, hash: u32) {
-        if let Some(slot) = self.index.find(hash, |_| true) {
-            self.slots.prefetch(slot);
-        }
+    pub(crate) fn guess(&self, hash: u32) -> Option<usize> {
+        self.index.find(hash, |_| true).inspect(|&slot| self.slots.prefetch(slot))
+    }
+
+    #[inline]
+    pub(crate) fn key(&self, slot: usize) -> Option<&K> {
+        Some(&self.slots.get(slot)?.as_ref()?.key)
     }
 
     /// Adds a key that is younger than all the others, and gives its slot.

@@ -42,12 +42,9 @@ impl<T> Paged<T> {
         self.len = len;
     }
 
-    /// The values from `at` up to the next multiple of `group`, which divides the size of a page.
     #[inline]
-    pub(super) fn rest_of_group(&self, at: usize, group: usize) -> &[T] {
-        let page = self.pages.get(at / PAGE).map_or(&[][..], Vec::as_slice);
-        let end = page.len().min((at % PAGE / group + 1) * group);
-        page.get(at % PAGE..end).unwrap_or_default()
+    pub(super) fn get(&self, at: usize) -> Option<&T> {
+        self.pages.get(at / PAGE)?.get(at % PAGE)
     }
 
     #[inline]

@@ -6,83 +6,105 @@
 use super::paged::Paged;
 use crate::model::step::NEVER;
 
-/// The children of a node fill one cache line.
+/// The children of a node fill one cache line, and are searched without a branch.
 const CHILDREN: usize = 8;
 
-#[derive(Default)]
+type Siblings = [i64; CHILDREN];
+
 pub(crate) struct Timers {
-    /// The timers themselves first, and last the root alone. Empty until a timer is set.
-    levels: Vec<Paged<i64>>,
+    /// The timers themselves first, and last the children of the root. Empty until a timer is set.
+    levels: Vec<Paged<Siblings>>,
+    earliest: i64,
+    /// How many timers the levels have room for.
+    len: usize,
+}
+
+impl Default for Timers {
+    fn default() -> Self {
+        Self { levels: Vec::new(), earliest: NEVER, len: 0 }
+    }
+}
+
+/// One bit for each that is due.
+#[inline]
+fn due(siblings: &Siblings, now: i64) -> u32 {
+    siblings.iter().rev().fold(0, |bits, &time| bits << 1 | u32::from(time <= now))
 }
 
 impl Timers {
     #[inline]
     pub(crate) fn earliest(&self) -> i64 {
-        self.levels.last().map_or(NEVER, |root| root[0])
+        self.earliest
     }
 
-    fn len(&self) -> usize {
-        self.levels.first().map_or(0, Paged::len)
-    }
-
-    /// Adds timers that are not set, until there are so many.
+    /// Adds timers that are not set, until there are at least so many.
+    #[cold]
     fn grow(&mut self, mut len: usize) {
-        let earliest = self.earliest();
+        self.len = len.next_multiple_of(CHILDREN);
         for level in 0.. {
             if level == self.levels.len() {
+                let mut first = [NEVER; CHILDREN];
+                first[0] = self.earliest;
                 self.levels.push(Paged::default());
-                self.levels[level].push(earliest);
+                self.levels[level].push(first);
             }
-            let nodes = &mut self.levels[level];
-            (nodes.len()..len).for_each(|_| nodes.push(NEVER));
+            len = len.div_ceil(CHILDREN);
+            let groups = &mut self.levels[level];
+            (groups.len()..len).for_each(|_| groups.push([NEVER; CHILDREN]));
             if len == 1 {
                 break;
             }
-            len = len.div_ceil(CHILDREN);
         }
     }
 
     /// Sets a timer, unless it is already set to an earlier time.
     #[inline]
     pub(crate) fn lower(&mut self, mut timer: usize, time: i64) {
-        if timer >= self.len() {
-            self.grow((timer + 1).next_multiple_of(CHILDREN));
+        if timer >= self.len {
+            self.grow(timer + 1);
         }
         for level in &mut self.levels {
-            if level[timer] <= time {
-                break;
+            let node = &mut level[timer / CHILDREN][timer % CHILDREN];
+            if *node <= time {
+                return;
             }
-            level[timer] = time;
-            timer /= CHILDREN;
+            (*node, timer) = (time, timer / CHILDREN);
         }
+        self.earliest = self.earliest.min(time);
     }
 
     /// Sets a timer that has been set before.
+    #[inline]
     pub(crate) fn set(&mut self, mut timer: usize, mut time: i64) {
         for level in &mut self.levels {
-            if std::mem::replace(&mut level[timer], time) == time {
-                break;
+            let siblings = &mut level[timer / CHILDREN];
+            if std::mem::replace(&mut siblings[timer % CHILDREN], time) == time {
+                return;
             }
-            timer /= CHILDREN;
-            let siblings = level.rest_of_group(timer * CHILDREN, CHILDREN);
-            time = siblings.iter().fold(time, |earliest, &time| earliest.min(time));
+            (time, timer) = (siblings.iter().copied().fold(NEVER, i64::min), timer / CHILDREN);
         }
+        self.earliest = time;
     }
 
     /// The first timer at or after `from` whose time has come. `now` is before [`NEVER`].
     #[inline]
     pub(crate) fn first_due(&self, mut from: usize, now: i64) -> Option<usize> {
-        let due_sibling = |level: &Paged<i64>, from: usize| {
-            let siblings = level.rest_of_group(from, CHILDREN);
-            siblings.iter().position(|&time| time <= now).map(|offset| from + offset)
-        };
-        if self.earliest() > now {
+        if self.earliest > now {
             return None;
         }
-        for (height, level) in self.levels.iter().enumerate() {
-            if let Some(node) = due_sibling(level, from) {
-                let mut below = self.levels[..height].iter().rev();
-                return below.try_fold(node, |node, level| due_sibling(level, node * CHILDREN));
+        // From the very start, no level needs to be climbed.
+        let lowest = if from == 0 { self.levels.len() - 1 } else { 0 };
+        for (height, level) in self.levels.iter().enumerate().skip(lowest) {
+            if from / CHILDREN >= level.len() {
+                break;
+            }
+            let later = due(&level[from / CHILDREN], now) >> (from % CHILDREN);
+            if later != 0 {
+                let descend = |node: usize, level: &Paged<Siblings>| {
+                    node * CHILDREN + due(&level[node], now).trailing_zeros() as usize
+                };
+                let node = from + later.trailing_zeros() as usize;
+                return Some(self.levels[..height].iter().rev().fold(node, descend));
             }
             from = from / CHILDREN + 1;
         }

@@ -6,9 +6,10 @@ use std::mem;
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use super::part::{Marks, Part, Progress, Saved, Shard, Sorted};
+use super::part::{Marks, Part, Placed, Progress, Saved, Shard, Sorted};
 use super::sorter::KeyHasher;
 use crate::error::{Error, Failure, PipeLabel, Stage};
+use crate::model::cursor::Reader;
 use crate::model::persist::cannot_be_saved;
 use crate::model::saved::SavedPipe;
 use crate::model::step::{Fault, Mark, NEVER, Step};
@@ -21,8 +22,8 @@ use crate::table::{Entry, Table};
 
 /// A table of more keys than this is looked into ahead of its items.
 const CACHED_KEYS: usize = 2048;
-/// How many items ahead. The index is fetched twice as far ahead as the entry.
-const LOOKAHEAD: usize = 8;
+/// How many items are looked up at a time.
+const LOOKAHEAD: usize = 32;
 /// The slots that are looked at for gaps: for each new key, and for each part.
 const STEPS_PER_BIRTH: usize = 4;
 const STEPS_PER_PART: usize = 16;
@@ -91,13 +92,13 @@ impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, 
         Ok(())
     }
 
-    /// Wakes the keys that a watermark is due for, or all of them at the end.
+    /// Wakes the keys that a watermark is due for, or all of them at the end, unless it has to pause.
     fn wake(
         &mut self,
         now: Option<i64>,
         out: &mut Emitter<'a, R::Out>,
         clock: &mut TurnClock,
-    ) -> Result<Progress, Fault> {
+    ) -> Result<Option<Progress>, Fault> {
         let Self { table, rules, hasher, next_slot, .. } = self;
         loop {
             let slot = match now {
@@ -124,51 +125,50 @@ impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, 
                 table.wake_by(slot, due);
             }
             clock.count(1);
-            if let Some(pause) = pause(out, clock) {
-                return Ok(pause);
+            if out.is_full() || !clock.has_time() {
+                return Ok(Some(if out.is_full() { Progress::Full } else { Progress::OutOfTime }));
             }
         }
         *next_slot = 0;
         if now.is_none() {
             *table = Table::default();
         }
-        Ok(Progress::Done)
+        Ok(None)
     }
 
-    /// Deals with the marks before the one at `end`. Those that are due for no key cost nothing.
+    /// Deals with the marks from `seen` to `end`, unless it has to pause. Those that are due for no key
+    /// cost nothing.
     #[inline(never)]
-    fn pass_marks<E>(
+    fn pass_marks(
         &mut self,
-        part: &mut Part<'a, E, R::Out>,
-        (marks, end): (&Marks, usize),
+        (marks, seen, end): (&Marks, &mut usize, usize),
+        out: &mut Emitter<'a, R::Out>,
         clock: &mut TurnClock,
-    ) -> Result<Progress, Fault> {
-        while part.seen < end {
+    ) -> Result<Option<Progress>, Fault> {
+        while *seen < end {
             // A paused mark may have woken its last key, but must still be concluded.
             if self.next_slot == 0 {
                 let earliest = self.table.earliest();
-                let rest = &marks.list[part.seen..end];
-                part.seen +=
-                    rest.partition_point(|it| it.highest < earliest && it.mark != Mark::End);
+                let is_early = |it: &Placed| it.highest < earliest && it.mark != Mark::End;
+                *seen += marks.list[*seen..end].partition_point(is_early);
             }
-            let Some(placed) = marks.list[..end].get(part.seen) else { break };
+            let Some(placed) = marks.list[..end].get(*seen) else { break };
             let now = match placed.mark {
                 Mark::Watermark(now) => Some(Some(now)),
                 mark => (mark == Mark::End).then_some(None),
             };
             if let Some(now) = now {
-                if part.out.rank.position != placed.position {
-                    part.out.begin(placed.position, 0);
+                if out.rank.position != placed.position {
+                    out.begin(placed.position, 0);
                 }
-                part.out.watermark = part.out.watermark.max(placed.highest);
-                let progress = self.wake(now, &mut part.out, clock)?;
-                if progress != Progress::Done {
-                    return Ok(progress);
+                out.watermark = out.watermark.max(placed.highest);
+                if let Some(pause) = self.wake(now, out, clock)? {
+                    return Ok(Some(pause));
                 }
             }
-            part.seen += 1;
+            *seen += 1;
         }
-        Ok(Progress::Done)
+        Ok(None)
     }
 
     fn save(&mut self, watermark: i64) -> Result<Option<Saved>, Fault> {
@@ -194,50 +194,55 @@ impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, 
     }
 }
 
-#[inline]
-fn pause<O>(out: &Emitter<O>, clock: &mut TurnClock) -> Option<Progress> {
-    if out.is_full() {
-        Some(Progress::Full)
-    } else {
-        (!clock.has_time()).then_some(Progress::OutOfTime)
-    }
-}
-
 impl<'a, M, Y, C, R> KeyShard<'a, M, Y, C, R>
 where
     Y: Keying<M>,
     C: Combiner<Y::Item>,
     R: ?Sized + Rules<Y::Key, Item = C::Combined> + 'a,
 {
-    #[inline]
+    /// `guess` is a slot that may have the key.
+    #[inline(always)]
     fn step(
         &mut self,
         Sorted { item: (held, item), hash, position, .. }: Sorted<(Y::Held, C::Combined)>,
-        first_birth: u64,
+        (guess, first_birth): (Option<usize>, u64),
         out: &mut Emitter<'a, R::Out>,
     ) -> Result<(), Fault> {
         let Self { table, keying, rules, counts, .. } = self;
         out.begin(position, 0);
         let wanted = keying.probe(&held, C::first(&item));
-        let (slot, entry) = match table.find(hash, |key| key.borrow() == wanted) {
-            Some(slot) => (slot, table.slot(slot)),
-            None => {
-                let (key, state) = (keying.own(held, C::first(&item)), rules.start());
-                let birth = NonZeroU64::MIN.saturating_add(first_birth + u64::from(position));
-                let slot = table.push(hash, Entry { key, state, birth })?;
-                counts.add_births(1);
-                (slot, table.slot(slot))
+        let is_wanted = |key: &Y::Key| key.borrow() == wanted;
+        let guess = guess.filter(|&slot| table.key(slot).is_some_and(is_wanted));
+        let Some(slot) = guess.or_else(|| table.find(hash, is_wanted)) else {
+            let (key, mut state) = (keying.own(held, C::first(&item)), rules.start());
+            if rules.step(&key, &mut state, item, out)? == Step::Die {
+                return Ok(());
             }
+            counts.add_births(1);
+            let birth = NonZeroU64::MIN.saturating_add(first_birth + u64::from(position));
+            return self.adopt(hash, Entry { key, state, birth });
         };
-        let Some(Entry { key, state, .. }) = entry else { unreachable!("the slot has a key") };
+        let Some(Entry { key, state, .. }) = table.slot(slot) else { return Ok(()) };
+        let was_due = rules.due(state);
         if rules.step(key, state, item, out)? == Step::Die {
             counts.died += 1;
             table.remove(slot, Some(hash));
         } else {
             let due = rules.due(state);
-            table.wake_by(slot, due);
+            if due < was_due {
+                table.wake_by(slot, due);
+            }
         }
         Ok(())
+    }
+
+    /// Fetches the entries of the first items, and before that the index for the next as many. In a
+    /// short loop of its own, the misses of the cache overlap.
+    #[inline(never)]
+    fn look_ahead<E>(&self, items: &[Sorted<E>], guesses: &mut [Option<usize>; LOOKAHEAD]) {
+        let later = items.iter().skip(LOOKAHEAD).take(LOOKAHEAD);
+        later.for_each(|item| self.table.prefetch_index(item.hash));
+        guesses.iter_mut().zip(items).for_each(|(guess, item)| *guess = self.table.guess(item.hash));
     }
 
     fn take_items(
@@ -246,36 +251,44 @@ where
         marks: &Marks,
         clock: &mut TurnClock,
     ) -> Result<Progress, Fault> {
-        part.out.resume();
-        if part.out.is_full() {
+        let Part { items, seen, out, .. } = part;
+        out.resume();
+        if out.is_full() {
             return Ok(Progress::Full);
         }
         let watermark = self.watermark.max(marks.watermark);
-        part.out.watermark = watermark.max(marks.highest_of(part.seen));
-        let looks_ahead = self.table.len() > CACHED_KEYS;
-        loop {
-            let end = part.items.front().map_or(marks.list.len(), |next| next.marks.into());
-            if part.seen < end {
-                let highest = marks.highest_of(end);
-                if highest >= self.table.earliest() || self.next_slot > 0 || part.items.is_empty() {
-                    let progress = self.pass_marks(part, (marks, end), clock)?;
-                    if progress != Progress::Done {
-                        return Ok(progress);
+        out.watermark = watermark.max(marks.highest_of(*seen));
+        let (mut items, mut guesses) = (Reader::of(items), [None; LOOKAHEAD]);
+        while !items.values.is_empty() {
+            let count = items.values.len().min(clock.allowance()).clamp(1, LOOKAHEAD);
+            if self.table.len() > CACHED_KEYS {
+                self.look_ahead(items.values.as_slices().0, &mut guesses);
+            }
+            for &guess in &guesses[..count] {
+                let end = items.values.front().map_or(0, |next| next.marks.into());
+                if *seen < end {
+                    let highest = marks.highest_of(end);
+                    if (highest >= self.table.earliest() || self.next_slot > 0)
+                        && let Some(pause) = self.pass_marks((marks, seen, end), out, clock)?
+                    {
+                        return Ok(pause);
                     }
+                    (*seen, out.watermark) = (end, watermark.max(highest));
                 }
-                (part.seen, part.out.watermark) = (end, watermark.max(highest));
+                let Some(next) = items.values.pop_front() else { break };
+                self.step(next, (guess, marks.first_birth), out)?;
+                if out.is_full() {
+                    return Ok(Progress::Full);
+                }
             }
-            let Some(next) = part.items.pop_front() else { return Ok(Progress::Done) };
-            if looks_ahead && let Some(far) = part.items.get(2 * LOOKAHEAD) {
-                self.table.prefetch_index(far.hash);
-                self.table.prefetch_entry(part.items[LOOKAHEAD].hash);
-            }
-            self.step(next, marks.first_birth, &mut part.out)?;
-            clock.count(1);
-            if let Some(pause) = pause(&part.out, clock) {
-                return Ok(pause);
+            clock.count(count);
+            if !clock.has_time() && !items.values.is_empty() {
+                return Ok(Progress::OutOfTime);
             }
         }
+        let pause = self.pass_marks((marks, seen, marks.list.len()), out, clock)?;
+        out.watermark = watermark.max(marks.highest_of(*seen));
+        Ok(pause.unwrap_or(Progress::Done))
     }
 }
 

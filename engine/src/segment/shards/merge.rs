@@ -6,7 +6,8 @@ use std::mem;
 
 use super::block::Block;
 use super::part::{Part, Saved};
-use crate::model::batch::Event;
+use crate::model::batch::{Event, weigh};
+use crate::model::cursor::Appender;
 use crate::model::partition::MarkCounts;
 use crate::model::saved::{Barrier, SavedPipe};
 use crate::model::step::{Mark, NO_WATERMARK, Token};
@@ -130,18 +131,33 @@ impl<O> Merger<O> {
     ) {
         let Some(shards) = self.shards.get(first.into()..=last.into()) else { return };
         let Format { limits, weigher, .. } = self.format;
-        let mut batch = output.back(limits);
-        for (position, &shard) in (first..).zip(shards) {
-            let Some(Some(part)) = parts.get_mut(shard as usize) else { continue };
-            while let Some((_, result)) = part.out.results.pop_front_if(|it| it.0 == position) {
-                if batch.is_full(limits) {
-                    batch = output.back(limits);
+        let (mut position, mut shards) = (first, shards.iter().peekable());
+        while shards.peek().is_some() {
+            let batch = output.back(limits);
+            let (mut room, mut bytes) = (limits.count - batch.len(), batch.bytes);
+            let mut items = Appender::of(&mut batch.items, room);
+            while room > 0
+                && bytes < limits.bytes
+                && let Some(&&shard) = shards.peek()
+            {
+                let results = parts.get_mut(shard as usize).and_then(|it| it.as_mut()).map(|it| &mut it.out.results);
+                let mut has_more = false;
+                if let Some(results) = results
+                    && let Some((_, result)) = results.pop_front_if(|it| it.0 == position)
+                {
+                    bytes = bytes.saturating_add(weigh(&result, |it| weigher.weigh(it)));
+                    items.push(result);
+                    (room, has_more) = (room - 1, results.front().is_some_and(|it| it.0 == position));
                 }
-                batch.push_item(result, |it| weigher.weigh(it));
+                if !has_more {
+                    (position, _) = (position + 1, shards.next());
+                }
             }
+            batch.bytes = bytes;
         }
     }
 
+    #[inline]
     fn move_ranked<E>(&mut self, parts: &mut Parts<E, O>, shard: usize, output: &mut Batches<O>) {
         let (lanes, Format { limits, weigher, .. }) = (parts.len(), self.format);
         match parts[shard].as_mut().and_then(|part| part.out.ranked.pop_front()) {

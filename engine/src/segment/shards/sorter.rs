@@ -6,7 +6,8 @@ use std::sync::Arc;
 use hashbrown::DefaultHashBuilder;
 
 use super::part::{Marks, Placed, Sorted};
-use crate::model::batch::Event;
+use crate::model::batch::{Batch, Event};
+use crate::model::cursor::Reader;
 use crate::model::partition::{KeyFunction, lane_of};
 use crate::model::step::{Mark, NO_WATERMARK};
 use crate::operators::keying::Keying;
@@ -26,36 +27,54 @@ pub(crate) trait Sorter<'a, M, E>: Send {
     fn sort(&mut self, input: &mut Batches<M>, marks: &mut Marks, shards: &mut [Vec<Sorted<E>>]);
 }
 
-/// Notes the marks, and hands `place` each item with a blank for it and the watermark before it.
-#[inline]
-fn sort<M>(input: &mut Batches<M>, marks: &mut Marks, mut place: impl FnMut(M, Sorted<()>, i64)) {
-    let mut highest = NO_WATERMARK;
-    while let Some(batch) = input.front() {
-        loop {
-            let (seen, watermark) = (marks.list.len() as u16, marks.watermark.max(highest));
-            for _ in 0..batch.run_len() {
-                let Some(item) = batch.pop_item() else { break };
-                place(
-                    item,
-                    Sorted { item: (), hash: 0, position: marks.len, marks: seen },
-                    watermark,
-                );
-                marks.len += 1;
-            }
-            let Some(Event::Mark(mark)) = batch.pop_event() else { break };
-            highest = mark.advance(highest);
-            marks.has_others |= !matches!(mark, Mark::Watermark(_));
-            marks.list.push(Placed { mark, position: marks.len, highest });
-            marks.len += 1;
+/// Where an item stands in its block.
+#[derive(Clone, Copy)]
+struct Place {
+    position: usize,
+    marks: usize,
+    /// The highest before it.
+    watermark: i64,
+}
+
+impl Place {
+    #[inline(always)]
+    fn push<E>(self, sorted: &mut Vec<Sorted<E>>, item: E, hash: u32) {
+        // As in `push_in_place`, so that the item is not first built on the stack.
+        if sorted.len() == sorted.capacity() {
+            sorted.reserve(1);
         }
+        assert!(sorted.len() != sorted.capacity(), "room was reserved");
+        sorted.push(Sorted { item, hash, position: self.position as u16, marks: self.marks as u16 });
     }
 }
 
-impl Sorted<()> {
-    #[inline]
-    fn fill<E>(self, item: E, hash: u32) -> Sorted<E> {
-        Sorted { item, hash, position: self.position, marks: self.marks }
+/// Notes the marks, and hands `put` each item.
+#[inline(always)]
+fn sort<M>(input: &mut Batches<M>, marks: &mut Marks, mut put: impl FnMut(M, Place)) {
+    let mut place = Place { position: 0, marks: 0, watermark: marks.watermark };
+    let mut highest = NO_WATERMARK;
+    while let Some(Batch { items, events, taken, .. }) = input.front() {
+        let (end, mut items) = (*taken + items.len(), Reader::of(items));
+        marks.list.reserve(events.len());
+        for event in events.iter().map(Some).chain([None]) {
+            let rest = event.map_or(0, |(before, _)| end - before);
+            while items.values.len() > rest
+                && let Some(item) = items.values.pop_front()
+            {
+                marks.len = place.position as u16;
+                put(item, place);
+                place.position += 1;
+            }
+            let Some(&(_, Event::Mark(mark))) = event else { break };
+            highest = mark.advance(highest);
+            marks.has_others |= !matches!(mark, Mark::Watermark(_));
+            marks.list.push(Placed { mark, position: place.position as u16, highest });
+            let watermark = place.watermark.max(highest);
+            place = Place { position: place.position + 1, marks: place.marks + 1, watermark };
+        }
+        events.clear();
     }
+    marks.len = place.position as u16;
 }
 
 /// The hash of a stage's keys. It is seeded for each run, since no result depends on it.
@@ -79,17 +98,17 @@ pub(crate) struct ByKey<'a, M, Y, C> {
     /// In a partition: what chooses the lane, and so the shard. It cannot be shared between threads.
     lane_key: Option<KeyFunction<'a, M>>,
     /// By hash: where in its shard's list a key was last put. It is a guess, which is checked.
-    recent: Vec<u16>,
+    recent: Option<Box<[u16; RECENT]>>,
 }
 
-impl<'a, M, Y, C> ByKey<'a, M, Y, C> {
+impl<'a, M, Y: Keying<M>, C: Combiner<Y::Item>> ByKey<'a, M, Y, C> {
     pub(crate) fn new(
         keying: Arc<Y>,
         combiner: Arc<C>,
         hasher: KeyHasher,
         lane_key: Option<KeyFunction<'a, M>>,
     ) -> Self {
-        Self { keying, combiner, hasher, lane_key, recent: Vec::new() }
+        Self { keying, combiner, hasher, lane_key, recent: C::COMBINES.then(|| Box::new([0; RECENT])) }
     }
 }
 
@@ -110,27 +129,27 @@ where
         marks: &mut Marks,
         shards: &mut [Vec<Sorted<(Y::Held, C::Combined)>>],
     ) {
-        self.recent.resize(if C::COMBINES { RECENT } else { 0 }, 0);
         let (keying, combiner, hasher) = (&*self.keying, &*self.combiner, self.hasher.clone());
-        let (lane_key, recent) = (self.lane_key.as_deref(), &mut self.recent[..]);
-        sort(input, marks, |input, blank, watermark| {
-            let lane = lane_key.map(|key| lane_of(key(&input), shards.len()));
+        let (lane_key, mut recent) = (self.lane_key.as_deref(), self.recent.as_deref_mut());
+        sort(input, marks, |input, place| {
+            // No partition combines.
+            let lane = lane_key.filter(|_| !C::COMBINES).map(|key| lane_of(key(&input), shards.len()));
             let (held, item) = keying.split(input);
             let key = keying.probe(&held, &item);
             let (shard, hash) = hasher.locate(key, shards.len());
             let sorted = &mut shards[lane.unwrap_or(shard)];
-            if C::COMBINES {
+            if let Some(recent) = recent.as_mut().filter(|_| C::COMBINES) {
                 let guess = &mut recent[hash as usize % RECENT];
                 if let Some(earlier) = sorted.get_mut(usize::from(*guess))
                     && earlier.hash == hash
                     && keying.probe(&earlier.item.0, C::first(&earlier.item.1)) == key
-                    && combiner.absorb(&mut earlier.item.1, &item, watermark)
+                    && combiner.absorb(&mut earlier.item.1, &item, place.watermark)
                 {
                     return;
                 }
                 *guess = sorted.len() as u16;
             }
-            sorted.push(blank.fill((held, combiner.open(item, watermark)), hash));
+            place.push(sorted, (held, combiner.open(item, place.watermark)), hash);
         });
     }
 }
@@ -144,8 +163,8 @@ impl<'a, T> Sorter<'a, T, T> for ByLane<'a, T> {
     }
 
     fn sort(&mut self, input: &mut Batches<T>, marks: &mut Marks, lanes: &mut [Vec<Sorted<T>>]) {
-        sort(input, marks, |item, blank, _| {
-            lanes[lane_of((self.0)(&item), lanes.len())].push(blank.fill(item, 0));
+        sort(input, marks, |item, place| {
+            place.push(&mut lanes[lane_of((self.0)(&item), lanes.len())], item, 0);
         });
     }
 }

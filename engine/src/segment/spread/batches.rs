@@ -45,7 +45,7 @@ impl<T> Batches<T> {
     }
 
     /// An empty batch at the back.
-    pub(super) fn add(&mut self) -> &mut Batch<T> {
+    fn add(&mut self) -> &mut Batch<T> {
         if self.end == self.batches.len() {
             self.batches.push(Batch::default());
         }
@@ -53,11 +53,23 @@ impl<T> Batches<T> {
         &mut self.batches[self.end - 1]
     }
 
+    /// Where so many more should go. A few join the last batch, and many keep a batch of their own.
+    pub(super) fn with_room(&mut self, count: usize, limits: Limits) -> &mut Batch<T> {
+        let is_small = count <= limits.count / 4;
+        if self.end > 0 && is_small && self.batches[self.end - 1].len() + count <= limits.count {
+            return self.back(Limits { bytes: usize::MAX, ..limits });
+        }
+        self.add()
+    }
+
     /// A batch at the back that is not full.
     #[inline]
     pub(crate) fn back(&mut self, limits: Limits) -> &mut Batch<T> {
         if self.end == 0 || self.batches[self.end - 1].is_full(limits) {
-            return self.add();
+            let batch = self.add();
+            // At its full size, so that the steady state allocates nothing.
+            batch.items.reserve_exact(limits.count);
+            return batch;
         }
         &mut self.batches[self.end - 1]
     }

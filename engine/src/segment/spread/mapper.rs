@@ -1,5 +1,7 @@
 //! The job of running function stages over a block. Only its innermost loop knows their types.
 
+use std::collections::VecDeque;
+use std::convert::Infallible;
 use std::marker::PhantomData;
 use std::mem;
 use std::sync::Arc;
@@ -8,7 +10,8 @@ use super::batches::Batches;
 use super::lanes::Job;
 use crate::error::Failure;
 use crate::link::signals::Signals;
-use crate::model::batch::{Batch, Event, Limits, Weighers};
+use crate::model::batch::{Batch, Event, Limits, Weighers, weigh};
+use crate::model::cursor::{Appender, push_in_place};
 use crate::model::step::{Fault, Mark, NO_WATERMARK};
 use crate::operators::steps::{Flow, Sink, Steps};
 use crate::segment::clock::TurnClock;
@@ -21,7 +24,7 @@ pub(crate) trait Mapper<'a, I, O>: Send {
     fn another(&self) -> BoxedMapper<'a, I, O>;
 
     /// Takes items and marks until they run out, or the writer says stop.
-    fn map(&mut self, input: &mut Batch<I>, writer: &mut Writer<O>, signals: &Signals) -> Flow;
+    fn map(&mut self, input: &mut Batch<I>, writer: &mut Writer<O>, signals: &Signals);
 
     /// Whether it has stopped in the middle of an item.
     fn is_unfinished(&self) -> bool {
@@ -41,19 +44,29 @@ impl<'a, S: Steps + Clone + Send + 'a> Mapper<'a, S::In, S::Out> for S {
         input: &mut Batch<S::In>,
         writer: &mut Writer<S::Out>,
         signals: &Signals,
-    ) -> Flow {
-        self.resume(writer)?;
-        loop {
-            for _ in 0..input.run_len() {
-                let Some(item) = input.pop_item() else { break };
-                self.push(item, writer)?;
-                if signals.is_halted() {
-                    return Flow::Break(());
-                }
+    ) {
+        let Batch { items, events, bytes, .. } = &mut *writer.batch;
+        let mut sink = Filling {
+            items: Appender::of(items, writer.allowance),
+            events,
+            bytes,
+            format: writer.format,
+            allowance: writer.allowance,
+            highest: &mut writer.highest,
+            fault: &mut writer.fault,
+        };
+        let mut is_stopped = self.resume(&mut sink).is_break();
+        while !is_stopped {
+            input.take_run(usize::MAX, |item| {
+                is_stopped = self.push(item, &mut sink).is_break() || signals.is_halted();
+                !is_stopped
+            });
+            if !is_stopped {
+                let Some(Event::Mark(mark)) = input.pop_event() else { break };
+                is_stopped = sink.mark(mark).is_break();
             }
-            let Some(Event::Mark(mark)) = input.pop_event() else { return Flow::Continue(()) };
-            writer.mark(mark)?;
         }
+        writer.allowance = sink.allowance;
     }
 
     fn is_unfinished(&self) -> bool {
@@ -73,10 +86,9 @@ impl<'a, T: 'a> Mapper<'a, T, T> for Unchanged<T> {
         Box::new(Self(PhantomData))
     }
 
-    fn map(&mut self, input: &mut Batch<T>, writer: &mut Writer<T>, _: &Signals) -> Flow {
+    fn map(&mut self, input: &mut Batch<T>, writer: &mut Writer<T>, _: &Signals) {
         writer.highest = input.advance(writer.highest);
         input.append_to(writer.batch);
-        Flow::Continue(())
     }
 }
 
@@ -96,7 +108,7 @@ impl<O> Clone for Format<O> {
 
 impl<O> Copy for Format<O> {}
 
-/// Fills one batch, and stops the steps once they have used up their allowance.
+/// The batch that steps fill, from which nothing has been taken, and how much they may do.
 pub(crate) struct Writer<'w, O> {
     batch: &'w mut Batch<O>,
     format: Format<O>,
@@ -106,42 +118,62 @@ pub(crate) struct Writer<'w, O> {
     fault: Option<Fault>,
 }
 
-impl<O> Writer<'_, O> {
+/// A [`Writer`] during one call.
+struct Filling<'w, O> {
+    items: Appender<'w, O>,
+    events: &'w mut VecDeque<(usize, Event<Infallible>)>,
+    bytes: &'w mut usize,
+    format: Format<O>,
+    allowance: usize,
+    highest: &'w mut i64,
+    fault: &'w mut Option<Fault>,
+}
+
+impl<O> Filling<'_, O> {
+    #[inline(always)]
     fn mark(&mut self, mark: Mark) -> Flow {
-        match mark {
-            Mark::Watermark(time) => self.watermark(time),
-            _ => self.batch.push_mark(mark),
+        if let Mark::Watermark(time) = mark {
+            self.watermark(time);
+        } else {
+            self.events.push_back((self.items.len(), Event::Mark(mark)));
         }
-        self.skip()
+        if let Mark::Beacon(bytes) = mark { self.add_weight(bytes) } else { self.skip() }
+    }
+
+    #[inline(always)]
+    fn add_weight(&mut self, bytes: usize) -> Flow {
+        *self.bytes = self.bytes.saturating_add(bytes);
+        self.skip()?;
+        if *self.bytes >= self.format.limits.bytes { Flow::Break(()) } else { Flow::Continue(()) }
     }
 }
 
-impl<O> Sink<O> for Writer<'_, O> {
-    #[inline]
+impl<O> Sink<O> for Filling<'_, O> {
+    #[inline(always)]
     fn push(&mut self, result: O) -> Flow {
-        self.batch.push_item(result, |it| self.format.weigher.weigh(it));
-        self.skip()?;
-        let is_heavy = mem::needs_drop::<O>() && self.batch.bytes >= self.format.limits.bytes;
-        if is_heavy { Flow::Break(()) } else { Flow::Continue(()) }
+        let bytes = weigh(&result, |it| self.format.weigher.weigh(it));
+        self.items.push(result);
+        if mem::needs_drop::<O>() { self.add_weight(bytes) } else { self.skip() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip(&mut self) -> Flow {
         self.allowance -= 1;
         if self.allowance == 0 { Flow::Break(()) } else { Flow::Continue(()) }
     }
 
-    #[cold]
+    #[inline(always)]
     fn fail(&mut self, fault: Fault) -> Flow {
-        self.fault = Some(fault);
+        *self.fault = Some(fault);
         Flow::Break(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn watermark(&mut self, time: i64) {
         if self.format.has_watermarks {
-            self.highest = self.highest.max(time);
-            self.batch.push_event(Event::Mark(Mark::Watermark(time)));
+            *self.highest = time.max(*self.highest);
+            let position = self.items.len();
+            push_in_place(self.events, || (position, Event::Mark(Mark::Watermark(time))));
         }
     }
 }
@@ -196,7 +228,7 @@ impl<'a, I, O> MapJob<'a, I, O> {
             let allowance = clock.allowance().clamp(1, room.count.min(format.limits.count - count));
             let mut writer =
                 Writer { batch, format: *format, allowance, highest: *highest, fault: None };
-            let _ = mapper.map(source, &mut writer, signals);
+            mapper.map(source, &mut writer, signals);
             *highest = writer.highest;
             writer.fault.map_or(Ok(()), Err)?;
             clock.count(allowance - writer.allowance);

@@ -123,12 +123,12 @@ impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
             if received.is_empty() || (inputs > 0 && is_part && inputs + count == wanted) {
                 break;
             }
-            let batch = job.input.add();
+            let batch = job.input.with_room(count, self.format.limits);
             bytes = bytes.saturating_add(received.bytes);
             if is_part {
                 received.move_front(count, batch)
             } else {
-                mem::swap(received, batch)
+                received.append_to(batch)
             }
             (inputs, has_marks) = (inputs + count, has_marks || batch.has_events());
             if is_part && received.len_before_ending(1) == 0 {
