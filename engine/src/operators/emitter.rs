@@ -89,7 +89,7 @@ impl<'a, O> Emitter<'a, O> {
     }
 
     /// Takes a result even if it is full.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn emit(&mut self, result: O) {
         self.room.count = self.room.count.saturating_sub(1);
         if mem::needs_drop::<O>() {
@@ -111,7 +111,7 @@ impl<'a, O> Emitter<'a, O> {
     }
 
     /// Takes as many results as there is room for, and keeps the iterator if it may have more.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn emit_all(&mut self, results: impl IntoIterator<Item = O, IntoIter: Send + 'a>) {
         let mut results = results.into_iter();
         if self.fill(&mut results) && results.size_hint().1 != Some(0) {
@@ -120,7 +120,7 @@ impl<'a, O> Emitter<'a, O> {
     }
 
     /// Tells whether it stopped for lack of room.
-    #[inline]
+    #[inline(always)]
     fn fill(&mut self, results: &mut impl Iterator<Item = O>) -> bool {
         for result in results {
             self.emit(result);

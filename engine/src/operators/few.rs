@@ -8,6 +8,8 @@ pub(crate) trait List<T>: Default {
     /// The values, in two parts.
     fn parts(&self) -> (&[T], &[T]);
 
+    fn at(&self, at: usize) -> Option<&T>;
+
     fn at_mut(&mut self, at: usize) -> &mut T;
 
     fn remove_at(&mut self, at: usize) -> Option<T>;
@@ -20,24 +22,17 @@ pub(crate) trait List<T>: Default {
         front.len() + back.len()
     }
 
-    #[inline]
-    fn at(&self, at: usize) -> Option<&T> {
-        let (front, back) = self.parts();
-        front.get(at).or_else(|| back.get(at - front.len()))
-    }
-
     /// How many values at the front pass the test. It is quickest if all but the last do.
     #[inline]
     fn count_while(&self, passes: impl Fn(&T) -> bool) -> usize {
-        let count = self.count();
-        let fails = |from_end: usize| self.at(count - from_end).is_some_and(|value| !passes(value));
-        if count == 0 || !fails(1) {
-            count
-        } else if count == 1 || !fails(2) {
-            count - 1
-        } else {
-            let (front, back) = self.parts();
-            front.partition_point(&passes) + back.partition_point(&passes)
+        let (front, back) = self.parts();
+        let count = front.len() + back.len();
+        match if back.is_empty() { front } else { back } {
+            [] => 0,
+            [.., last] if passes(last) => count,
+            [_] if count == 1 => 0,
+            [.., before, _] if passes(before) => count - 1,
+            _ => front.partition_point(&passes) + back.partition_point(&passes),
         }
     }
 }
@@ -46,6 +41,11 @@ impl<T> List<T> for VecDeque<T> {
     #[inline]
     fn parts(&self) -> (&[T], &[T]) {
         self.as_slices()
+    }
+
+    #[inline]
+    fn at(&self, at: usize) -> Option<&T> {
+        self.get(at)
     }
 
     #[inline]
@@ -63,6 +63,9 @@ impl<T> List<T> for VecDeque<T> {
         let after = self.len() - at;
         if self.capacity() == 0 {
             self.reserve_exact(values.len());
+        }
+        if after == 0 {
+            return self.extend(values);
         }
         self.rotate_right(after);
         self.extend(values);
@@ -96,6 +99,15 @@ impl<T> List<T> for Few<T> {
             Self::None => (&[], &[]),
             Self::One(value) => (slice::from_ref(value), &[]),
             Self::Many(values) => values.as_slices(),
+        }
+    }
+
+    #[inline]
+    fn at(&self, at: usize) -> Option<&T> {
+        match self {
+            Self::One(value) if at == 0 => Some(value),
+            Self::Many(values) => values.get(at),
+            _ => None,
         }
     }
 

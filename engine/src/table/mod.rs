@@ -136,26 +136,36 @@ impl<K, S> Table<K, S> {
         }
     }
 
-    /// The first slot at or after `from` that is due by `now`. Corrects the timers that it passes.
+    /// The first slot at or after `from` that is due by `now`. Corrects the timers that it passes, so
+    /// an entry that it has given needs no [`wake_by`](Self::wake_by) if the caller goes on to the end.
     #[inline]
     pub(crate) fn next_due(
         &mut self,
-        mut from: usize,
+        from: usize,
         now: i64,
         due: impl Fn(&S) -> i64,
     ) -> Option<usize> {
+        let due_in = |slots: &Paged<Option<Entry<K, S>>>, slot| {
+            slots.get(slot).and_then(Option::as_ref).map_or(NEVER, |entry| due(&entry.state))
+        };
+        // A caller that goes on has just dealt with the slot before, whose timer is still low.
+        let mut timer = match from.checked_sub(1) {
+            Some(last) => last / SLOTS_PER_TIMER,
+            None => self.timers.first_due(0, now)?,
+        };
         loop {
-            let timer = self.timers.first_due(from / SLOTS_PER_TIMER, now)?;
-            let (first, mut earliest) = (timer * SLOTS_PER_TIMER, NEVER);
-            for slot in first..self.end().min(first + SLOTS_PER_TIMER) {
-                let time = self.slots[slot].as_ref().map_or(NEVER, |entry| due(&entry.state));
-                if time <= now && slot >= from {
+            let (first, end) = (timer * SLOTS_PER_TIMER, (timer + 1) * SLOTS_PER_TIMER);
+            let mut earliest = NEVER;
+            for slot in from.max(first)..end {
+                let time = due_in(&self.slots, slot);
+                if time <= now {
                     return Some(slot);
                 }
                 earliest = earliest.min(time);
             }
-            self.timers.set(timer, earliest);
-            from = first + SLOTS_PER_TIMER;
+            let passed = (first..from).map(|slot| due_in(&self.slots, slot));
+            self.timers.set(timer, passed.fold(earliest, i64::min));
+            timer = self.timers.first_due(timer + 1, now)?;
         }
     }
 

@@ -159,9 +159,17 @@ impl<T, S: Clone, M, F: Fn(&mut S, &T), G: Fn(&mut S, &S)> Aggregating<T, S, M, 
     }
 
     /// The value of the window that ends at `end`. Drops the panes that no later window holds.
+    #[inline]
     fn slide(&self, grid: Grid, Panes { panes, stacks }: &mut Panes<S>, end: i128) -> Option<S> {
         let next_end = end + i128::from(grid.step);
         let is_spent = |pane: &Pane<S>| next_end - i128::from(pane.span.start) > grid.length.into();
+        if let (Few::One(only), None) = (&mut *panes, &stacks) {
+            if is_spent(only) {
+                return panes.remove_at(0).map(|only| only.value);
+            }
+            only.span.length += grid.step;
+            return Some(only.value.clone());
+        }
         let count = panes.count_while(|pane| i128::from(pane.span.start) < end);
         let value = if count > FEW_PANES || stacks.is_some() {
             let stacks = stacks.get_or_insert_with(|| Box::new(Stacks::EMPTY));
@@ -232,6 +240,7 @@ where
         state.panes.at(0).map_or(NEVER, end)
     }
 
+    #[inline]
     fn wake<'e>(
         &self,
         key: &K,

@@ -33,14 +33,16 @@ impl<T, S, L, M, F, G, I> Folding<T, S, L, M, F, G, I> {
 ///
 /// All that start at or before `i64::MIN` are stored with that start. An item is in every such window
 /// that ends after it, so those that are open are always the last of them, and can be counted back.
-#[inline]
+#[inline(always)]
 fn start_of<S>(grid: Grid, open: &impl List<(i64, S)>, at: usize) -> Option<i128> {
     let &(start, _) = open.at(at)?;
-    if start > i64::MIN {
-        return Some(start.into());
-    }
+    Some(if start > i64::MIN { start.into() } else { clamped_start(grid, open, at) })
+}
+
+#[cold]
+fn clamped_start<S>(grid: Grid, open: &impl List<(i64, S)>, at: usize) -> i128 {
     let later = open.count_while(|(start, _)| *start == i64::MIN) - 1 - at;
-    Some(i128::from(i64::MIN) - i128::from(grid.phase(i64::MIN) + later as u64 * grid.step))
+    i128::from(i64::MIN) - i128::from(grid.phase(i64::MIN) + later as u64 * grid.step)
 }
 
 impl<K: Clone, T, S, V, L, M, F, G, I> Rules<K> for Folding<T, S, L, M, F, G, I>

@@ -120,9 +120,6 @@ impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, 
                 {
                     rules.finish(key, state, out);
                 }
-            } else {
-                let due = rules.due(&entry.state);
-                table.wake_by(slot, due);
             }
             clock.count(1);
             if out.is_full() || !clock.has_time() {

@@ -85,7 +85,9 @@ impl KeyHasher {
     /// The key's shard among so many, and its hash within that shard.
     #[inline]
     pub(crate) fn locate<Q: Hash + ?Sized>(&self, key: &Q, shards: usize) -> (usize, u32) {
-        let hash = self.0.hash_one(key);
+        // The default hash of small integers has patterns, which linear probing turns into long runs.
+        let product = u128::from(self.0.hash_one(key)) * 0x9E37_79B9_7F4A_7C15;
+        let hash = (product >> 64) as u64 ^ product as u64;
         ((((hash >> 32) * shards as u64) >> 32) as usize, hash as u32)
     }
 }
