@@ -20,6 +20,10 @@ impl<T> Feed<T> {
         }
     }
 
+    pub(crate) fn producer(&self) -> Owner {
+        if let Self::Link(inlet) = self { inlet.producer() } else { Owner::SENDER }
+    }
+
     pub(crate) fn counts(&self) -> &LinkCounts {
         match self {
             Self::Link(inlet) => &inlet.counts,

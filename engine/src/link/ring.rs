@@ -116,6 +116,10 @@ impl<T, R, H> Outlet<T, R, H> {
         self.ownership.claim(owner);
     }
 
+    pub(crate) fn consumer(&self) -> Owner {
+        self.ownership.other_end()
+    }
+
     /// Adopts the size that the consumer has last asked for.
     #[inline]
     pub(crate) fn update_size(&mut self) {
@@ -187,6 +191,10 @@ impl<T, R, H> Outlet<T, R, H> {
 impl<T, R, H> Inlet<T, R, H> {
     pub(crate) fn claim(&self, owner: Owner) {
         self.ownership.claim(owner);
+    }
+
+    pub(crate) fn producer(&self) -> Owner {
+        self.ownership.other_end()
     }
 
     /// Asks the producer to use this much of the link, or all of it if that is less.

@@ -161,8 +161,13 @@ impl Ownership {
     }
 
     #[inline]
+    pub(crate) fn other_end(&self) -> Owner {
+        Owner(self.owners[1 - self.side].load(Relaxed))
+    }
+
+    #[inline]
     pub(crate) fn wake_other_end(&self) {
-        let other = || Owner(self.owners[1 - self.side].load(Relaxed));
+        let other = || self.other_end();
         // An end that one worker holds can only pass to another.
         if !(self.signals.workers_spin && other().worker_index().is_some()) {
             fence_after_publishing();

@@ -27,6 +27,9 @@ pub(crate) trait Segment<'a>: Send {
     /// Has wake-ups for this segment go to `owner`.
     fn claim(&mut self, owner: Owner);
 
+    /// Before its first turn: tells it the worker of each lane that it may start.
+    fn place_lanes(&mut self, _: &dyn Fn(usize) -> usize) {}
+
     /// Whether a turn would get anything done. Whoever makes this true wakes the owner.
     fn is_ready(&self) -> bool;
 

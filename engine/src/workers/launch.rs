@@ -83,6 +83,7 @@ impl<'a> Launch<'a> {
                 segments.extend(segment.split(number));
             }
             segment.claim(Owner::worker(worker));
+            segment.place_lanes(&|lane| settings.worker_for_lane(lane));
             placed.push((worker, Scheduled::new(segment, settings.batch_items)));
         }
         // Downstream first, so that no segment begins before those that it feeds are there.

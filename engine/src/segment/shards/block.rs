@@ -97,8 +97,6 @@ impl<'a, M, E, O> Tools<'a, M, E, O> {
     fn sort(&mut self, block: &mut Block<'a, M, E, O>) {
         let (marks, input) = (own(&mut block.marks), &mut block.input);
         self.sorted.resize_with(block.parts.len(), Vec::new);
-        let share = 2 * input.batches.size().count / self.sorted.len();
-        self.sorted.iter_mut().filter(|_| share > 1).for_each(|sorted| sorted.reserve(share));
         let sorter = self.sorter.as_mut().expect("a block is sent only to where it can be sorted");
         let sort = || Ok(sorter.sort(&mut input.batches, marks, &mut self.sorted));
         if let Err(failure) = Failure::catch(sort) {

@@ -64,7 +64,6 @@ impl<'a, S: Shard<'a>> Job for ShardJob<'a, S> {
             let part = &mut *dealt.part;
             if mem::take(&mut dealt.is_new) {
                 part.seen = 0;
-                part.out.results.reserve(part.items.len());
                 part.out.begin(0, 0);
             }
             let before = (part.items.len(), part.out.len());

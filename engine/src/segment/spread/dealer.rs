@@ -22,11 +22,12 @@ const AFFINITY_NANOS: u64 = 500_000;
 /// Where a job runs: in a lane, or else in the hub itself.
 pub(crate) type Spot = Option<usize>;
 
-/// What has been sent to a lane, and has not come back.
+/// What has been sent to a lane and has not come back, and where that lane runs.
 #[derive(Clone, Copy, Default)]
 struct Load {
     jobs: usize,
     nanos: u64,
+    worker: Option<Owner>,
 }
 
 pub(crate) struct Dealer<'a> {
@@ -37,6 +38,8 @@ pub(crate) struct Dealer<'a> {
     loads: Vec<Load>,
     pub(crate) migration: Migration,
     random: u64,
+    /// Workers whose other stages should not have to wait for a job to end.
+    pub(super) spared: [Option<Owner>; 3],
     /// They have yet to be posted to their workers.
     pub(super) new_lanes: Vec<BoxedSegment<'a>>,
 }
@@ -55,7 +58,14 @@ impl Dealer<'_> {
             loads: vec![Load::default(); if workers > 1 { workers } else { 0 }],
             migration,
             random: if let Migration::Forced { seed } = migration { seed } else { 0 },
+            spared: [None; 3],
             new_lanes: Vec::new(),
+        }
+    }
+
+    pub(super) fn place_lanes(&mut self, worker: &dyn Fn(usize) -> usize) {
+        for (lane, load) in self.loads.iter_mut().enumerate() {
+            load.worker = Some(Owner::worker(worker(lane)));
         }
     }
 
@@ -76,8 +86,10 @@ impl Dealer<'_> {
 
     pub(super) fn least_busy(&self, near: Spot) -> Spot {
         let nanos = |lane: &usize| self.loads[*lane].nanos;
-        let least = (0..self.lanes()).min_by_key(nanos)?;
-        near.filter(|near| nanos(near) <= 2 * nanos(&least) + AFFINITY_NANOS).or(Some(least))
+        let is_free = |lane: &usize| !self.spared.contains(&self.loads[*lane].worker);
+        let least = (0..self.lanes()).filter(is_free).min_by_key(nanos)?;
+        let is_close = |near: &usize| nanos(near) <= 2 * nanos(&least) + AFFINITY_NANOS;
+        near.filter(is_free).filter(is_close).or(Some(least))
     }
 
     /// Whether new input may go there. What waits behind a slow job cannot go to a lane that has

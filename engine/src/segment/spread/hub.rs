@@ -26,6 +26,13 @@ const MOST_ITEMS: usize = 1 << 14;
 const BATCHES: usize = 16;
 const BATCHES_ON_ONE_WORKER: usize = 4;
 
+/// From this many workers on, a stage next to the hub that holds it up gets its worker to itself.
+const WORKERS_TO_SPARE_NEIGHBOURS: usize = 4;
+/// And from this many, so does the hub.
+const WORKERS_TO_SPARE_HUB: usize = 8;
+/// For so many turns after it has held the hub up.
+const SPARED_TURNS: u8 = 200;
+
 pub(crate) struct HubSettings {
     pub(crate) label: PipeLabel,
     pub(crate) links: LinkSettings,
@@ -53,6 +60,9 @@ pub(crate) struct Hub<'a, I: Send, M: Send, O> {
     last_event: Option<Event<Infallible>>,
     /// The last turn ended with something still to do.
     has_more: bool,
+    /// The turns for which the stages before and after are still spared. None for a parallel map,
+    /// whose jobs are often so long that every core counts for more.
+    spared_turns: Option<[u8; 2]>,
     is_output: bool,
     is_cut_by_hand_over: bool,
 }
@@ -84,6 +94,7 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
             has_all_input: false,
             last_event: None,
             has_more: false,
+            spared_turns: (!always_spreads && workers >= WORKERS_TO_SPARE_NEIGHBOURS).then_some([0; 2]),
             is_output: wiring.is_output,
             is_cut_by_hand_over: settings.is_cut_by_hand_over,
         }
@@ -182,6 +193,21 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
         }
     }
 
+    /// A link holds less work than one job, so a stage that has to wait for a job stalls the hub.
+    fn spare_workers(&mut self) {
+        let is_starved = !self.has_all_input && self.has_room() && !self.has_input();
+        let is_blocked = !self.outlet.accepts();
+        let Some([before, after]) = &mut self.spared_turns else { return };
+        for (turns, holds_up) in [(&mut *before, is_starved), (&mut *after, is_blocked)] {
+            *turns = if holds_up { SPARED_TURNS } else { turns.saturating_sub(1) };
+        }
+        self.dealer.spared = [
+            (*before > 0).then(|| self.feed.producer()),
+            (*after > 0).then(|| self.outlet.consumer()),
+            (self.dealer.lanes() >= WORKERS_TO_SPARE_HUB).then_some(self.dealer.owner),
+        ];
+    }
+
     fn is_over(&self) -> bool {
         self.outlet.has_ended() || self.outlet.batch.is_last()
     }
@@ -212,6 +238,10 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Segment<'a> for Hub<'a, I, M, O> {
         self.onward.claim(owner);
     }
 
+    fn place_lanes(&mut self, worker: &dyn Fn(usize) -> usize) {
+        self.dealer.place_lanes(worker);
+    }
+
     fn is_ready(&self) -> bool {
         let has_work = || {
             self.has_more
@@ -235,6 +265,7 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Segment<'a> for Hub<'a, I, M, O> {
         let new_lanes = mem::take(&mut self.dealer.new_lanes);
         self.has_more = !clock.has_time() || !new_lanes.is_empty();
         self.feed.end_turn();
+        self.spare_workers();
         let work = Work { taken: 1, calls: 0 };
         let mut turn = Turn { work, completes_batch: true, ..Turn::default() };
         self.onward.report(&mut turn);
