@@ -30,7 +30,7 @@ fn every_cycle(edges: &[Edge]) -> Vec<[u32; 6]> {
 #[test]
 fn bitriangles_match_an_enumeration() {
     let (mut random, mut total) = (Rng::with_seed(1), 0);
-    for _ in 0..80 {
+    for _ in 0..120 {
         let (sizes, stretch) =
             ([0; 2].map(|_| random.u32(1..12)), [1, 7, 300_000_000][random.usize(..3)]);
         // Low ids are hubs.

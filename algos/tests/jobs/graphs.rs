@@ -41,7 +41,7 @@ fn for_each_case(
     mut check: impl FnMut(&Neighbours, &dyn Fn() -> Graph<'static>, &mut Runner),
 ) {
     let mut random = Rng::with_seed(seed);
-    for size in [4, 40, 400, 4000].repeat(5).into_iter().chain([90_000; 2]) {
+    for size in [4, 40, 400, 4000].repeat(8).into_iter().chain([90_000; 2]) {
         let edges = &*random_edges(&mut random, size).leak();
         let expected = neighbours(edges);
         let text = &*edges.iter().map(|[a, b]| format!("{a} {b}\n")).collect::<String>().leak();

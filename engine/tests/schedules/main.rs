@@ -62,24 +62,24 @@ fn alone<R>(seed: u64, keyed: bool, with_marks: bool, check: fn(&Case, &Host) ->
 
 #[test]
 fn a_source_without_keys() {
-    let migrations: u64 = (0..200).map(|seed| alone(seed, false, false, check_source)).sum();
-    assert!(migrations > 650, "only {migrations} migrations were forced");
+    let migrations: u64 = (0..300).map(|seed| alone(seed, false, false, check_source)).sum();
+    assert!(migrations > 1000, "only {migrations} migrations were forced");
 }
 
 #[test]
 fn a_source_with_keys() {
-    let migrations: u64 = (1000..1200).map(|seed| alone(seed, true, false, check_source)).sum();
-    assert!(migrations > 650, "only {migrations} migrations were forced");
+    let migrations: u64 = (1000..1300).map(|seed| alone(seed, true, false, check_source)).sum();
+    assert!(migrations > 1000, "only {migrations} migrations were forced");
 }
 
 #[test]
 fn a_sender_with_marks() {
-    (2000..2200).for_each(|seed| alone(seed, seed % 4 < 2, true, check_sender));
+    (2000..2300).for_each(|seed| alone(seed, seed % 4 < 2, true, check_sender));
 }
 
 #[test]
 fn a_cut_and_a_restart_change_nothing() {
-    (3000..3200).for_each(|seed| alone(seed, seed % 4 < 2, true, check_cut));
+    (3000..3300).for_each(|seed| alone(seed, seed % 4 < 2, true, check_cut));
 }
 
 #[test]

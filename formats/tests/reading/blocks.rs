@@ -28,7 +28,7 @@ const KINDS: [(&str, &str, &[&str]); 6] = [
 fn every_block_size_gives_the_same_outcome() {
     let (mut answers, mut errors) = (0, 0);
     let folder = tempfile::tempdir().unwrap();
-    for seed in 0..90 {
+    for seed in 0..180 {
         let mut rng = Rng::with_seed(seed);
         let (name, top, lines) = KINDS[seed as usize % KINDS.len()];
         let (bad, good) = lines.split_last().unwrap();
@@ -53,7 +53,7 @@ fn every_block_size_gives_the_same_outcome() {
         }
         *if whole.is_ok() { &mut answers } else { &mut errors } += 1;
     }
-    assert!(answers > 20 && errors > 20, "{answers} answers, {errors} errors");
+    assert!(answers > 40 && errors > 40, "{answers} answers, {errors} errors");
 }
 
 #[test]

@@ -85,7 +85,7 @@ fn a_first_row_that_counts_the_others_gets_a_warning() {
 #[test]
 fn small_edge_lists_are_not_mistaken_for_something_else() {
     let mut rng = fastrand::Rng::with_seed(3);
-    for _ in 0..1500 {
+    for _ in 0..3000 {
         let (ids, delimiter) = (rng.u8(3..6), [" ", "\t", ","][rng.usize(..3)]);
         let weight = if rng.bool() { format!("{delimiter}1") } else { String::new() };
         let edges: Vec<_> = (0..rng.u8(1..6))

@@ -14,7 +14,7 @@ const PHRASES: [&str; 5] = ["Cape Town", "São Tomé", "Lyon", "St. John's", "De
 
 #[test]
 fn a_table_reads_the_same_however_it_is_saved() {
-    for seed in 0..800 {
+    for seed in 0..1500 {
         let rng = &mut Rng::with_seed(seed);
         let names = pick(rng, &[NUMBERS, WORDS, PHRASES]);
         let edges: Vec<_> =

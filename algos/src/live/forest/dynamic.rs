@@ -206,7 +206,7 @@ mod tests {
     #[test]
     fn it_weighs_what_kruskals_forest_weighs() {
         let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..4 {
+        for _ in 0..8 {
             let (mut graph, mut forest) = (RandomGraph::new(&mut random, 400), Dynamic::default());
             for step in 0..3000 {
                 graph

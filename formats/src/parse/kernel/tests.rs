@@ -76,7 +76,7 @@ fn read(text: &[u8], options: &Options, kernel: Option<Kernel>) -> Outcome {
 #[test]
 fn kernels_agree_with_the_grammars_on_damaged_lines() {
     say_which_ran("parsing");
-    for seed in 0..600 {
+    for seed in 0..2000 {
         let rng = &mut Rng::with_seed(seed);
         let (format, top, line) = LAYOUTS[seed as usize % LAYOUTS.len()];
         let digits = rng.u32(1..=9);
