@@ -27,8 +27,10 @@ pub(super) fn q4(events: &[Event], config: Config) -> u64 {
         }
         None
     };
-    let expiry = |open: &Option<(Auction, u64)>| open.map_or(i64::MIN, |(auction, _)| auction.expires);
-    let last = |_: &u32, open: &mut Option<_>| open.and_then(|(auction, best)| sale(&auction, best));
+    let expiry =
+        |open: &Option<(Auction, u64)>| open.map_or(i64::MIN, |(auction, _)| auction.expires);
+    let last =
+        |_: &u32, open: &mut Option<_>| open.and_then(|(auction, best)| sale(&auction, best));
     let add = |_: &u64, sum: &mut u64, value| {
         *sum = sum.wrapping_add(value);
         None
@@ -41,7 +43,8 @@ pub(super) fn q4(events: &[Event], config: Config) -> u64 {
 }
 
 pub(super) fn q5(events: &[Event], config: Config) -> u64 {
-    let (sliding, slides) = (Windows::sliding(millis(WINDOW), millis(SLIDE)), Windows::tumbling(millis(SLIDE)));
+    let (sliding, slides) =
+        (Windows::sliding(millis(WINDOW), millis(SLIDE)), Windows::tumbling(millis(SLIDE)));
     let count = |_| layers::windows(sliding, |bid: &Bid| bid.time, 0, |count, _| *count += 1);
     let most = |most: &mut u64, (.., count): &(u32, i64, u64)| *most = (*most).max(*count);
     let hottest = timed()
@@ -76,7 +79,9 @@ pub(super) fn q11(events: &[Event], config: Config) -> u64 {
         (*end, *bids) = (time + WINDOW, *bids + 1);
         None
     };
-    let last = |bidder: &u32, &mut (end, bids): &mut (i64, u64)| Some(mix((*bidder).into(), bids ^ end as u64));
+    let last = |bidder: &u32, &mut (end, bids): &mut (i64, u64)| {
+        Some(mix((*bidder).into(), bids ^ end as u64))
+    };
     let sessions = |_| layers::keyed_expiring((0, 0), step, |(end, _)| *end, last);
     let values = timed()
         .then(layers::filter_map(|event: Event| event.bid().map(|bid| (bid.bidder, bid.time))))

@@ -143,7 +143,8 @@ pub(super) fn q8(events: &[Event], config: Config) -> u64 {
         .window(Windows::tumbling(millis(WINDOW)), |(.., time)| *time)
         .join(side)
         .map(closed);
-    let value = |(person, _, ((), auction)): (u32, _, ((), u32))| mix(person.into(), auction.into());
+    let value =
+        |(person, _, ((), auction)): (u32, _, ((), u32))| mix(person.into(), auction.into());
     mix(0, sum(pairs, value, (events.chunks(SLICE), config)))
 }
 

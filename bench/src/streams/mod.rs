@@ -46,7 +46,9 @@ fn compare<Q: Query>(
     let comparison = Comparison::new(format!("streams/{name}"), about, expected)
         .items(items as u64)
         .with_input("dynpipe", input, move |input| methods(input, Config::new()))
-        .with_input("dynpipe, one worker", input, move |input| methods(input, Config::new().workers(1)))
+        .with_input("dynpipe, one worker", input, move |input| {
+            methods(input, Config::new().workers(1))
+        })
         .with_input("a plain loop", input, |input| plain::run::<Q>(input))
         .with_input("timely", input, move |input| peer::run::<Q>(input, all))
         .with_input("timely, one worker", input, |input| peer::run::<Q>(input, 1));
@@ -66,15 +68,40 @@ pub(crate) fn comparisons(size: Size) -> Vec<Comparison> {
     let ads = (&leaked(move || inputs::ad_events(2 * count)), 2 * count);
     vec![
         compare::<Q1>(("q1", "NEXMark: every bid in another currency."), events, methods::q1, None),
-        compare::<Sellers<false>>(("q3", "NEXMark: a join without end."), events, methods::q3, None),
-        compare::<Q4>(("q4", "NEXMark: expiry, and a second key."), events, methods::q4, Some(layered::q4)),
+        compare::<Sellers<false>>(
+            ("q3", "NEXMark: a join without end."),
+            events,
+            methods::q3,
+            None,
+        ),
+        compare::<Q4>(
+            ("q4", "NEXMark: expiry, and a second key."),
+            events,
+            methods::q4,
+            Some(layered::q4),
+        ),
         compare::<Q5>(("q5", "NEXMark: sliding windows."), events, methods::q5, Some(layered::q5)),
         compare::<Q7>(("q7", "NEXMark: windows of one key."), events, methods::q7, None),
-        compare::<Sellers<true>>(("q8", "NEXMark: a join in windows."), events, methods::q8, Some(layered::q8)),
+        compare::<Sellers<true>>(
+            ("q8", "NEXMark: a join in windows."),
+            events,
+            methods::q8,
+            Some(layered::q8),
+        ),
         compare::<Q11>(("q11", "NEXMark: sessions."), events, methods::q11, Some(layered::q11)),
         compare::<Words>(("words", "Counts of 100,000 words."), lines, methods::words, None),
-        compare::<Arithmetic>(("arithmetic", "A map, a filter, a map and a sum."), numbers, methods::arithmetic, None),
+        compare::<Arithmetic>(
+            ("arithmetic", "A map, a filter, a map and a sum."),
+            numbers,
+            methods::arithmetic,
+            None,
+        ),
         compare::<Sums>(("sums", "Running sums of a million keys."), pairs, methods::sums, None),
-        compare::<Yahoo>(("yahoo", "A filter, a lookup and counts in windows."), ads, methods::yahoo, None),
+        compare::<Yahoo>(
+            ("yahoo", "A filter, a lookup and counts in windows."),
+            ads,
+            methods::yahoo,
+            None,
+        ),
     ]
 }

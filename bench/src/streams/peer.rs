@@ -41,7 +41,8 @@ pub(super) fn run<Q: Query>(input: &'static [Q::Input], workers: usize) -> u64 {
     let running = timely::execute(timely::Config::process(workers), move |worker| {
         let (mut sender, probe) = (InputHandle::new(), ProbeHandle::new());
         let state = Rc::new(RefCell::new(Q::default()));
-        let (shared, mut held) = (Rc::clone(&state), BTreeMap::<usize, Vec<Vec<InProcess<Q::Item>>>>::new());
+        let (shared, mut held) =
+            (Rc::clone(&state), BTreeMap::<usize, Vec<Vec<InProcess<Q::Item>>>>::new());
         worker.dataflow::<usize, _, _>(|scope| {
             let items = scope.input_from(&mut sender).container::<Vec<InProcess<Q::Item>>>();
             if Q::EXCHANGES && workers > 1 {
@@ -54,8 +55,14 @@ pub(super) fn run<Q: Query>(input: &'static [Q::Input], workers: usize) -> u64 {
                                 held.entry(epoch).or_default().push(mem::take(items));
                             });
                             let mut state = shared.borrow_mut();
-                            while let Some(first) = held.first_entry().filter(|it| !frontier.less_equal(it.key())) {
-                                first.remove().into_iter().flatten().for_each(|it| state.take(it.0));
+                            while let Some(first) =
+                                held.first_entry().filter(|it| !frontier.less_equal(it.key()))
+                            {
+                                first
+                                    .remove()
+                                    .into_iter()
+                                    .flatten()
+                                    .for_each(|it| state.take(it.0));
                             }
                         }
                     })
@@ -68,9 +75,12 @@ pub(super) fn run<Q: Query>(input: &'static [Q::Input], workers: usize) -> u64 {
             }
         });
         let (selector, mut items) = (Q::default(), Vec::new());
-        for (epoch, slice) in input.chunks(SLICE).enumerate().skip(worker.index()).step_by(workers) {
+        for (epoch, slice) in input.chunks(SLICE).enumerate().skip(worker.index()).step_by(workers)
+        {
             sender.advance_to(epoch);
-            slice.iter().for_each(|input| selector.select(input, |item| items.push(InProcess(item))));
+            slice
+                .iter()
+                .for_each(|input| selector.select(input, |item| items.push(InProcess(item))));
             sender.send_batch(&mut items);
             sender.advance_to(epoch + workers);
             worker.step();

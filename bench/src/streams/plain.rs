@@ -114,7 +114,8 @@ impl<const IS_WINDOWED: bool> Query for Sellers<IS_WINDOWED> {
             self.end = time - time % WINDOW + WINDOW;
         }
         let (has_come, waiting) = self.people.entry(person).or_default();
-        let mut pair = |auction: u32| self.sum = self.sum.wrapping_add(mix(person.into(), auction.into()));
+        let mut pair =
+            |auction: u32| self.sum = self.sum.wrapping_add(mix(person.into(), auction.into()));
         match auction {
             Some(auction) if *has_come => pair(auction),
             Some(auction) => waiting.push(auction),
@@ -158,7 +159,8 @@ impl Q4 {
     fn close(&mut self, now: i64) {
         while let Some(&Reverse((_, id))) = self.expiries.peek().filter(|first| first.0.0 <= now) {
             self.expiries.pop();
-            if let Some((category, value)) = self.open.remove(&id).and_then(|it| sale(&it.0, it.1)) {
+            if let Some((category, value)) = self.open.remove(&id).and_then(|it| sale(&it.0, it.1))
+            {
                 let sum = self.categories.entry(category).or_default();
                 *sum = sum.wrapping_add(value);
             }
@@ -215,7 +217,9 @@ impl Q5 {
         if self.earlier.len() as i64 == WINDOW / SLIDE {
             self.current = self.earlier.pop_front().unwrap_or_default();
             for (id, count) in self.current.drain() {
-                self.window.entry(id).and_replace_entry_with(|_, all| (all > count).then(|| all - count));
+                self.window
+                    .entry(id)
+                    .and_replace_entry_with(|_, all| (all > count).then(|| all - count));
             }
         }
         self.end += SLIDE;

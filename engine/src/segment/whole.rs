@@ -103,11 +103,13 @@ impl<G: Generator> Alone<G> {
                 (step, mark) = (generator.map_or(Ok(step), |it| it.resume(cx))?, unfinished);
             } else if input.run_len() > 0 {
                 let (mut outcome, signals) = (Ok(step), &*self.signals);
-                calls = input.take_run(allowed, |item| match offer(generator.as_deref_mut(), item, cx) {
-                    Ok(Step::Next) => !cx.is_full() && !signals.is_halted(),
-                    other => {
-                        outcome = other;
-                        false
+                calls = input.take_run(allowed, |item| {
+                    match offer(generator.as_deref_mut(), item, cx) {
+                        Ok(Step::Next) => !cx.is_full() && !signals.is_halted(),
+                        other => {
+                            outcome = other;
+                            false
+                        }
                     }
                 });
                 step = outcome?;

@@ -102,12 +102,13 @@ impl Case {
     }
 
     pub(crate) fn expected_of(&self, mut tokens: Vec<Token<Packet>>) -> Output {
-        let mut failure = None;
-        for (index, recipe) in self.recipes.iter().enumerate() {
+        let (mut failure, mut index) = (None, 0);
+        for recipe in &self.recipes {
             let (output, ending) = recipe.interpret(tokens);
             tokens = output;
             // A later pipe only saw what came before an earlier pipe's failure.
             failure = ending.err().map(|error| Failure::new(&error, index)).or(failure);
+            index += recipe.pipes();
         }
         tokens.pop_if(|last| *last == Token::Mark(Mark::End));
         (tokens, failure)

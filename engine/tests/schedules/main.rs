@@ -2,6 +2,8 @@
 
 mod case;
 mod host;
+mod keyed;
+mod methods;
 mod program;
 mod recovery;
 mod stages;
@@ -108,6 +110,7 @@ impl Tally {
             ("with a plain pipe", has(|shape| matches!(shape, Shape::Pipe))),
             ("with a parallel map", has(|shape| matches!(shape, Shape::ParMap))),
             ("with a partition", has(|shape| matches!(shape, Shape::Partition { .. }))),
+            ("with a keyed layer", has(|shape| matches!(shape, Shape::Keyed { .. }))),
             ("with 16 or 64 workers", has_threads && case.workers >= 16),
         ];
         for (kind, holds) in kinds {
@@ -130,6 +133,8 @@ fn soak() {
         tally.count("from a sender", &marked, &host);
         check_cut(&marked, &host);
         tally.count("cut and restarted", &marked, &host);
+        methods::check(seed);
+        *tally.0.entry("of the methods").or_default() += 1;
         if seed.is_multiple_of(4) {
             let restores = recovery::check(&marked, 1 + seed as usize / 4 % 3);
             *tally.0.entry("restored from a checkpoint").or_default() += restores as u64;

@@ -7,11 +7,15 @@ use fastrand::Rng;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Packet {
-    value: u64,
+    pub(crate) value: u64,
     keys: [Option<u8>; 2],
 }
 
 impl Packet {
+    pub(crate) fn of(value: u64) -> Self {
+        Self { value, keys: [None; 2] }
+    }
+
     /// For a merge by time. Ties and disorder are both common.
     pub(crate) fn time(&self) -> i64 {
         (self.value % 64 + self.value % 7 * self.value.trailing_zeros() as u64 * 8) as i64

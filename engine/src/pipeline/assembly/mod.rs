@@ -84,8 +84,16 @@ impl<'a> Assembly<'a> {
     }
 
     /// The ends of the current pipe's links, and the link on which its results arrive.
-    fn wire<I, O>(&mut self, feed: Feed<I>, label: &PipeLabel) -> (Wiring<I, O>, Feed<O>) {
-        let (outlet, inlet) = link(&self.links, Owner::worker(0));
+    fn wire<I, O>(
+        &mut self,
+        feed: Feed<I>,
+        label: &PipeLabel,
+        is_wide: bool,
+    ) -> (Wiring<I, O>, Feed<O>) {
+        // Many workers fill one link in less time than its consumer may take to wake up.
+        let factor = if is_wide { (self.width / 2).clamp(1, 16) } else { 1 };
+        let links = LinkSettings { slots: self.links.slots * factor, ..self.links.clone() };
+        let (outlet, inlet) = link(&links, Owner::worker(0));
         if self.links.has_metrics {
             let links = [feed.counts().clone(), inlet.counts.clone()];
             self.counters.push(PipeCounters::new(Arc::clone(&label.name), links).into());

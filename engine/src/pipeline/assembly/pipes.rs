@@ -69,7 +69,7 @@ impl<'s, 'a, G: Generator + 'a> Site<'s, 'a, G> {
         assembly.check_saving(&label, !lanes.iter().any(is_unknown))?;
         let shape = (lanes.len(), lanes.iter().all(Pipe::is_stateless));
         assembly.restore(&label, shape, &mut |lane, saved| lanes[lane].restore(saved))?;
-        let (wiring, results) = assembly.wire(feed, &label);
+        let (wiring, results) = assembly.wire(feed, &label, G::__form(Describe).is_keyed);
         let is_cut_by_hand_over = lanes.iter().any(Pipe::is_cut_by_hand_over);
         Ok((Self { lanes, label, wiring, next, assembly, is_cut_by_hand_over }, results))
     }

@@ -68,7 +68,7 @@ pub(crate) fn functions<'a, I: Send + 'a, O: Send + 'a>(
             },
         )?;
         let (format, (wiring, results)) =
-            (assembly.format(|_| 0, &next), assembly.wire(feed, &label));
+            (assembly.format(|_| 0, &next), assembly.wire(feed, &label, true));
         let (direct, settings) =
             (Box::new(Direct::new(None)), assembly.hub_settings(label, is_stateless));
         assembly.add(Box::new(Hub::new((mapper, format), direct, wiring, settings)));
@@ -138,7 +138,7 @@ where
             Box::new(Sharded::new((sorter, shards), output, label.clone(), watermark, None));
         let reads_watermarks = has_timers || next.reads_watermarks;
         let format = assembly.format(|_| 0, &Next { weigher: |_| 0, reads_watermarks });
-        let (wiring, results) = assembly.wire(feed, &label);
+        let (wiring, results) = assembly.wire(feed, &label, true);
         let settings = assembly.hub_settings(label, false);
         assembly.add(Box::new(Hub::new((mapper, format), sharded, wiring, settings)));
         Ok(results)

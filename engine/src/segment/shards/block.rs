@@ -98,9 +98,12 @@ impl<'a, M, E, O> Tools<'a, M, E, O> {
         let (marks, input) = (own(&mut block.marks), &mut block.input);
         self.sorted.resize_with(block.parts.len(), Vec::new);
         let sorter = self.sorter.as_mut().expect("a block is sent only to where it can be sorted");
+        let pipe = self.label.pipe;
+        let stage =
+            if sorter.combines() { Stage::Generator { pipe } } else { Stage::Keys { pipe } };
         let sort = || Ok(sorter.sort(&mut input.batches, marks, &mut self.sorted));
         if let Err(failure) = Failure::catch(sort) {
-            let error = failure.at(Stage::Keys { pipe: self.label.pipe }, &self.label);
+            let error = failure.at(stage, &self.label);
             discard(input.ending.replace(Event::Failed(error)));
         }
         marks.has_barrier = matches!(input.ending, Some(Event::Barrier(_)));

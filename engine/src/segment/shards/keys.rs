@@ -239,7 +239,10 @@ where
     fn look_ahead<E>(&self, items: &[Sorted<E>], guesses: &mut [Option<usize>; LOOKAHEAD]) {
         let later = items.iter().skip(LOOKAHEAD).take(LOOKAHEAD);
         later.for_each(|item| self.table.prefetch_index(item.hash));
-        guesses.iter_mut().zip(items).for_each(|(guess, item)| *guess = self.table.guess(item.hash));
+        guesses
+            .iter_mut()
+            .zip(items)
+            .for_each(|(guess, item)| *guess = self.table.guess(item.hash));
     }
 
     fn take_items(

@@ -140,14 +140,18 @@ impl<O> Merger<O> {
                 && bytes < limits.bytes
                 && let Some(&&shard) = shards.peek()
             {
-                let results = parts.get_mut(shard as usize).and_then(|it| it.as_mut()).map(|it| &mut it.out.results);
+                let results = parts
+                    .get_mut(shard as usize)
+                    .and_then(|it| it.as_mut())
+                    .map(|it| &mut it.out.results);
                 let mut has_more = false;
                 if let Some(results) = results
                     && let Some((_, result)) = results.pop_front_if(|it| it.0 == position)
                 {
                     bytes = bytes.saturating_add(weigh(&result, |it| weigher.weigh(it)));
                     items.push(result);
-                    (room, has_more) = (room - 1, results.front().is_some_and(|it| it.0 == position));
+                    (room, has_more) =
+                        (room - 1, results.front().is_some_and(|it| it.0 == position));
                 }
                 if !has_more {
                     (position, _) = (position + 1, shards.next());

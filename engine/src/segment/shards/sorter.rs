@@ -23,6 +23,11 @@ pub(crate) trait Sorter<'a, M, E>: Send {
     /// An instance for a lane, unless it must stay in the hub.
     fn another(&self) -> Option<BoxedSorter<'a, M, E>>;
 
+    /// Whether it calls anything but the key function.
+    fn combines(&self) -> bool {
+        false
+    }
+
     /// Empties `input`. After a panic, what came before that item has been sorted.
     fn sort(&mut self, input: &mut Batches<M>, marks: &mut Marks, shards: &mut [Vec<Sorted<E>>]);
 }
@@ -44,7 +49,12 @@ impl Place {
             sorted.reserve(1);
         }
         assert!(sorted.len() != sorted.capacity(), "room was reserved");
-        sorted.push(Sorted { item, hash, position: self.position as u16, marks: self.marks as u16 });
+        sorted.push(Sorted {
+            item,
+            hash,
+            position: self.position as u16,
+            marks: self.marks as u16,
+        });
     }
 }
 
@@ -110,7 +120,13 @@ impl<'a, M, Y: Keying<M>, C: Combiner<Y::Item>> ByKey<'a, M, Y, C> {
         hasher: KeyHasher,
         lane_key: Option<KeyFunction<'a, M>>,
     ) -> Self {
-        Self { keying, combiner, hasher, lane_key, recent: C::COMBINES.then(|| Box::new([0; RECENT])) }
+        Self {
+            keying,
+            combiner,
+            hasher,
+            lane_key,
+            recent: C::COMBINES.then(|| Box::new([0; RECENT])),
+        }
     }
 }
 
@@ -125,6 +141,10 @@ where
         self.lane_key.is_none().then(|| Box::new(another) as _)
     }
 
+    fn combines(&self) -> bool {
+        C::COMBINES
+    }
+
     fn sort(
         &mut self,
         input: &mut Batches<M>,
@@ -135,7 +155,8 @@ where
         let (lane_key, mut recent) = (self.lane_key.as_deref(), self.recent.as_deref_mut());
         sort(input, marks, |input, place| {
             // No partition combines.
-            let lane = lane_key.filter(|_| !C::COMBINES).map(|key| lane_of(key(&input), shards.len()));
+            let lane =
+                lane_key.filter(|_| !C::COMBINES).map(|key| lane_of(key(&input), shards.len()));
             let (held, item) = keying.split(input);
             let key = keying.probe(&held, &item);
             let (shard, hash) = hasher.locate(key, shards.len());

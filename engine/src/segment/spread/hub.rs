@@ -94,7 +94,8 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
             has_all_input: false,
             last_event: None,
             has_more: false,
-            spared_turns: (!always_spreads && workers >= WORKERS_TO_SPARE_NEIGHBOURS).then_some([0; 2]),
+            spared_turns: (!always_spreads && workers >= WORKERS_TO_SPARE_NEIGHBOURS)
+                .then_some([0; 2]),
             is_output: wiring.is_output,
             is_cut_by_hand_over: settings.is_cut_by_hand_over,
         }

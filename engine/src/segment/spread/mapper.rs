@@ -39,12 +39,7 @@ impl<'a, S: Steps + Clone + Send + 'a> Mapper<'a, S::In, S::Out> for S {
         Box::new(self.clone())
     }
 
-    fn map(
-        &mut self,
-        input: &mut Batch<S::In>,
-        writer: &mut Writer<S::Out>,
-        signals: &Signals,
-    ) {
+    fn map(&mut self, input: &mut Batch<S::In>, writer: &mut Writer<S::Out>, signals: &Signals) {
         let Batch { items, events, bytes, .. } = &mut *writer.batch;
         let mut sink = Filling {
             items: Appender::of(items, writer.allowance),
