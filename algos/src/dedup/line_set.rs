@@ -3,8 +3,8 @@
 use hashbrown::{HashTable, hash_table};
 use prefetch_index::prefetch_index;
 
-use super::shards::LOOKAHEAD;
-
+/// The most hashes in a look ahead.
+pub(super) const LOOKAHEAD: usize = 64;
 /// A new page adds this fraction to the pages so far, within the two limits.
 const PAGE_FRACTION: usize = 16;
 const LEAST_PAGE_BYTES: usize = 1 << 10;

@@ -1,23 +1,20 @@
 //! Duplicate elimination: the first occurrence of each item, in input order.
 //!
-//! The tuned pipe is `Input → hashing, in lanes → shards → Output`. Each shard is a filter that owns
-//! a range of hashes, and marks the items of a block that it has not seen.
+//! The tuned pipes run on the engine's shards, each of which keeps the items of some hashes.
 
-mod items;
 pub(crate) mod line_set;
 mod lines;
 pub mod paper;
-mod shards;
 
 use std::hash::Hash;
 use std::io::{Read, Write};
+use std::mem;
 
 use dynpipe::{Pipe, Pipeline};
+use hashbrown::HashSet;
 
-use self::items::SeenItems;
-use self::line_set::LineSet;
+use self::lines::SeenLines;
 use self::paper::Distinct;
-use self::shards::Shards;
 use crate::job::{LONG_STREAM_BYTES, chunks};
 use crate::lines::{Blocks, split};
 use crate::{Error, Method, Phase, Runner};
@@ -51,15 +48,24 @@ pub fn distinct<T: Clone + Eq + Hash + Send>(
         }
         let blocks = chunks(items, BLOCK_ITEMS);
         if job.method() == Method::Sequential {
-            let (mut shards, mut distinct) = (Shards::<SeenItems<T>>::new(0), Vec::new());
+            let (mut seen, mut distinct) = (HashSet::new(), Vec::new());
             job.one_by_one(Phase::Reading, blocks, |block| {
-                distinct.extend(shards.keep_new(block));
+                distinct.extend(
+                    block
+                        .into_iter()
+                        .filter(|item| !seen.contains(item) && seen.insert(item.clone())),
+                );
                 Ok(())
             })?;
             return Ok(distinct);
         }
-        let pipeline = job.of_blocks(Shards::<SeenItems<T>>::new(job.workers).pipeline());
-        job.run(Phase::Reading, pipeline, blocks, |new| new.flatten().collect())
+        let pipeline = dynpipe::input::<Vec<T>>()
+            .flat_map(|block| block)
+            .key_by_ref(|item| item)
+            .scan(false, |_, is_seen, item| (!mem::replace(is_seen, true)).then_some(item))
+            .named("shards")
+            .input_bytes(|block| size_of_val(&block[..]));
+        job.run(Phase::Reading, job.of_items(pipeline), blocks, |new| new.collect())
     })
 }
 
@@ -94,17 +100,17 @@ pub fn lines(
         return runner.job(None, |job| job.copy(job.of_items(pipeline), lines, None, write));
     }
     let workers = runner.workers_for(Some(LONG_STREAM_BYTES)).unwrap_or(0);
-    let (mut shards, mut bytes) = (Shards::<LineSet>::new(workers), 0);
+    let (mut seen, mut bytes) = (SeenLines::new(workers), 0);
     runner.control.begin(Phase::Reading, None);
     while runner.workers_for(Some(bytes * WORK_PER_LINE_BYTE)).is_none() {
         runner.control.check()?;
         let Some(block) = blocks.next().transpose()? else { return Ok(()) };
         runner.control.count_task();
         bytes += block.len() as u64;
-        write(shards.keep_new(block))?;
+        write(seen.keep_new(block))?;
     }
     runner.job(Some(LONG_STREAM_BYTES), |job| {
         let most_blocks = BLOCKS_PER_WORKER * (job.workers + 2);
-        job.copy(job.of_blocks(shards.pipeline()), blocks, Some(most_blocks), write)
+        job.copy(job.of_blocks(seen.pipeline()), blocks, Some(most_blocks), write)
     })
 }
