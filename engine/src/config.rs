@@ -175,7 +175,7 @@ impl Config {
     }
 
     /// The most batches in a link: 16 by default. Costly items get shorter links by themselves.
-    /// A method's stage or a keyed layer gets this many for every two workers, up to 16 times as many.
+    /// A method's stage or a keyed layer gets this many for every two workers, up to 256.
     pub fn ring_slots(mut self, slots: usize) -> Self {
         self.ring_slots = slots;
         self

@@ -8,7 +8,6 @@ pub mod paper;
 
 use std::hash::Hash;
 use std::io::{Read, Write};
-use std::mem;
 
 use dynpipe::{Pipe, Pipeline};
 use hashbrown::HashSet;
@@ -59,13 +58,16 @@ pub fn distinct<T: Clone + Eq + Hash + Send>(
             })?;
             return Ok(distinct);
         }
+        // Keys come out at the end in the order of their first items.
         let pipeline = dynpipe::input::<Vec<T>>()
             .flat_map(|block| block)
             .key_by_ref(|item| item)
-            .scan(false, |_, is_seen, item| (!mem::replace(is_seen, true)).then_some(item))
+            .aggregate((), |(), _| {}, |(), ()| {})
             .named("shards")
             .input_bytes(|block| size_of_val(&block[..]));
-        job.run(Phase::Reading, job.of_items(pipeline), blocks, |new| new.collect())
+        job.run(Phase::Reading, job.of_items(pipeline), blocks, |new| {
+            new.map(|(item, ())| item).collect()
+        })
     })
 }
 

@@ -32,7 +32,7 @@ impl<I: Send, O: Send> Sink<O> for Answer<'_, '_, I, O> {
     }
 }
 
-/// Defines a generator that is made of steps, and has this form.
+/// Defines a generator that is made of steps, and has this form. Its name is its pipe's by default.
 macro_rules! generator_of_steps {
     ($(#[$doc:meta])* $name:ident, $form:ident $(, $bound:path)?) => {
         $(#[$doc])*
@@ -58,22 +58,22 @@ macro_rules! generator_of_steps {
 
 generator_of_steps!(
     #[doc = "Its function may have state."]
-    Serial,
+    Transform,
     function
 );
 generator_of_steps!(
     #[doc = "Its function has none, but cannot be shared."]
-    Stateless,
+    KeyBy,
     stateless
 );
 generator_of_steps!(
     #[doc = "Each lane gets a clone."]
-    Parallel,
+    ParMap,
     parallel,
     Clone
 );
 
-impl<S: Steps> Steps for Parallel<S> {
+impl<S: Steps> Steps for ParMap<S> {
     type In = S::In;
     type Out = S::Out;
 
@@ -83,7 +83,7 @@ impl<S: Steps> Steps for Parallel<S> {
     }
 }
 
-impl<F: Fn(&T) -> i64 + Send, T: Send> Persist for Serial<Watermarks<F, T>> {
+impl<F: Fn(&T) -> i64 + Send, T: Send> Persist for Transform<Watermarks<F, T>> {
     fn save(&self, out: &mut Vec<u8>) -> Result<(), Fault> {
         out.extend(self.0.sent.to_le_bytes());
         Ok(())
@@ -106,7 +106,7 @@ impl<F: Fn(&T) -> i64 + Send, T: Send> Persist for Serial<Watermarks<F, T>> {
 pub fn map<I: Send, O: Send>(
     mut map: impl FnMut(I) -> O + Send,
 ) -> impl Generator<Filter = NoFilter<I, O>> {
-    Serial(Map::new(move |item| Ok(Some(map(item)))))
+    Transform(Map::new(move |item| Ok(Some(map(item)))))
 }
 
 /// A stage that turns each item into one result or none.
@@ -121,7 +121,7 @@ pub fn map<I: Send, O: Send>(
 pub fn filter_map<I: Send, O: Send>(
     mut map: impl FnMut(I) -> Option<O> + Send,
 ) -> impl Generator<Filter = NoFilter<I, O>> {
-    Serial(Map::new(move |item| Ok(map(item))))
+    Transform(Map::new(move |item| Ok(map(item))))
 }
 
 /// A stage that turns each item into one result, or ends the run with an error.
@@ -136,7 +136,7 @@ pub fn filter_map<I: Send, O: Send>(
 pub fn try_map<I: Send, O: Send, E: Into<Fault>>(
     mut map: impl FnMut(I) -> Result<O, E> + Send,
 ) -> impl Generator<Filter = NoFilter<I, O>> {
-    Serial(Map::new(move |item| map(item).map(Some).map_err(Into::into)))
+    Transform(Map::new(move |item| map(item).map(Some).map_err(Into::into)))
 }
 
 /// A stage that takes each item, in order, and gives no results.
@@ -165,7 +165,7 @@ pub fn sink<I: Send>(mut take: impl FnMut(I) + Send) -> impl Generator<Filter = 
 pub fn try_sink<I: Send, E: Into<Fault>>(
     mut take: impl FnMut(I) -> Result<(), E> + Send,
 ) -> impl Generator<Filter = NoFilter<I, ()>> {
-    Serial(Map::new(move |item| take(item).map(|()| None).map_err(Into::into)))
+    Transform(Map::new(move |item| take(item).map(|()| None).map_err(Into::into)))
 }
 
 /// A stateless stage that pairs each item with its key, for [`keyed`](super::keyed) or [`windows`](super::windows).
@@ -180,7 +180,7 @@ pub fn try_sink<I: Send, E: Into<Fault>>(
 pub fn key_by<T: Send, K: Send>(
     key: impl Fn(&T) -> K + Send,
 ) -> impl Generator<Filter = NoFilter<T, (K, T)>> {
-    Stateless(Map::new(move |item| Ok(Some((key(&item), item)))))
+    KeyBy(Map::new(move |item| Ok(Some((key(&item), item)))))
 }
 
 /// A pipe that passes its items on, with a watermark that stays `lateness` behind the latest of their
@@ -196,6 +196,6 @@ pub fn watermarks<T: Send>(
     time: impl Fn(&T) -> i64 + Send,
     lateness: u64,
 ) -> Pipe<impl Generator<Filter = NoFilter<T, T>>> {
-    Pipe { name: "Watermarks".into(), ..Pipe::new(Serial(Watermarks::new(time, lateness))) }
+    Pipe { name: "Watermarks".into(), ..Pipe::new(Transform(Watermarks::new(time, lateness))) }
         .persistent()
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::NoFilter;
-use super::function::Parallel;
+use super::function::ParMap;
 use crate::operators::steps::Map;
 use crate::{Fault, Generator, ItemOf, Partition, Pipe};
 
@@ -89,7 +89,7 @@ pub fn try_par_map_with<S: Send, I: Send, O: Send, E: Into<Fault>>(
     map: impl Fn(&mut S, I) -> Result<O, E> + Send + Sync,
 ) -> impl Generator<Filter = NoFilter<I, O>> {
     let (functions, mut state) = (Arc::new((new_state, map)), LaneState(None));
-    Parallel(Map::new(move |item| {
+    ParMap(Map::new(move |item| {
         let (new_state, map) = &*functions;
         map(state.get(new_state), item).map(Some).map_err(Into::into)
     }))

@@ -133,13 +133,23 @@ impl<'a, O> Emitter<'a, O> {
 
     /// Reads on in the iterators that it has kept. Unless it is then full, none is left.
     pub(crate) fn resume(&mut self) {
+        // If one panics, those after it are dropped with it.
+        let mut rest = mem::take(&mut self.rest);
         while !self.is_full()
-            && let Some(mut rest) = self.rest.pop_front()
+            && let Some(first) = rest.front_mut()
+            && !self.fill(first)
         {
-            if self.fill(&mut rest) {
-                self.rest.push_front(rest);
-            }
+            rest.pop_front();
         }
+        self.rest = rest;
+    }
+
+    pub(crate) fn has_more(&self) -> bool {
+        !self.rest.is_empty()
+    }
+
+    pub(crate) fn capacity(&self) -> usize {
+        self.results.capacity()
     }
 }
 

@@ -126,7 +126,7 @@ where
         self.start.clone()
     }
 
-    #[inline]
+    #[inline(always)]
     fn step<'e>(&self, key: &K, state: &mut S, item: T, out: &mut Emitter<'e, I::Item>) -> Outcome
     where
         Self: 'e,
@@ -246,7 +246,7 @@ where
         self.0.fresh()
     }
 
-    #[inline]
+    #[inline(always)]
     fn step<'e>(
         &self,
         _: &K,

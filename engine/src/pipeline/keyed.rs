@@ -52,6 +52,22 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
     }
 }
 
+struct Method {
+    verb: &'static str,
+    windows: Option<Windows>,
+    has_timers: bool,
+}
+
+impl Method {
+    fn named(verb: &'static str) -> Self {
+        Self { verb, windows: None, has_timers: false }
+    }
+
+    fn of_windows(verb: &'static str, windows: Windows) -> Self {
+        Self { verb, windows: Some(windows), has_timers: true }
+    }
+}
+
 /// A pipeline whose items have keys. [`Pipeline::key_by`] gives it.
 ///
 /// Each key's state begins as a clone of `start`. What an item causes comes out in the order of the
@@ -72,7 +88,7 @@ where
 {
     fn apply<C, R>(
         self,
-        (verb, has_timers): (&str, bool),
+        Method { verb, windows, has_timers }: Method,
         combiner: Arc<C>,
         rules: Arc<R>,
     ) -> With<'a, In, R::Out, M>
@@ -83,7 +99,8 @@ where
     {
         let Self { pipeline, keying } = self;
         let name = pipeline.verbs_and(verb).into();
-        let keyed = Keyed { keying, combiner, rules, codec: M::CODEC, has_timers };
+        let settings = format!("{verb}{}\n", windows.map(Windows::settings).unwrap_or_default());
+        let keyed = Keyed { keying, combiner, rules, codec: M::CODEC, has_timers, settings };
         let stage = steps::keyed(pipeline.steps.into_mapper(), keyed, name);
         Pipeline::of(pipeline.linked.then(Linked::one(stage, has_timers)))
     }
@@ -111,7 +128,7 @@ where
         M: Mode<K, S>,
     {
         let rules = Scan::new(start, step, |_: &S| NEVER, |_: &K, _: &mut S| None);
-        self.apply(("scan", false), Arc::new(Singly), Arc::new(rules))
+        self.apply(Method::named("scan"), Arc::new(Singly), Arc::new(rules))
     }
 
     /// Folds each key's items in order, and gives each key with its state when the stream ends.
@@ -132,7 +149,7 @@ where
     {
         let total =
             Arc::new(Total::<_, _, _, _, false>(Folder::new(start, fold, |_: &mut S, _: &S| {})));
-        self.apply(("fold", false), Arc::clone(&total), total)
+        self.apply(Method::named("fold"), Arc::clone(&total), total)
     }
 
     /// Like [`fold`](Self::fold), and faster: any worker folds some of a key's items, and `merge` adds
@@ -151,7 +168,7 @@ where
         M: Mode<K, S>,
     {
         let total = Arc::new(Total::<_, _, _, _, true>(Folder::new(start, fold, merge)));
-        self.apply(("aggregate", false), Arc::clone(&total), total)
+        self.apply(Method::named("aggregate"), Arc::clone(&total), total)
     }
 
     /// The general form. `step` is called for each item, for the key's timer and at the end of the
@@ -191,7 +208,11 @@ where
         M: Mode<K, (S, i64)>,
     {
         let rules = Process { start, step, types: PhantomData };
-        self.apply(("process", true), Arc::new(Singly), Arc::new(rules))
+        self.apply(
+            Method { has_timers: true, ..Method::named("process") },
+            Arc::new(Singly),
+            Arc::new(rules),
+        )
     }
 
     /// Pairs each item on one `side` with each of its key on the other, as soon as both have come.
@@ -226,7 +247,7 @@ where
             std::iter::repeat(key.clone()).zip(sides.meet(side(&item)))
         };
         let rules = Scan::new(Sides::EMPTY, step, |_: &_| NEVER, |_: &K, _: &mut _| None);
-        self.apply(("join", false), Arc::new(Singly), Arc::new(rules))
+        self.apply(Method::named("join"), Arc::new(Singly), Arc::new(rules))
     }
 
     /// Divides each key's items into windows of their `time`.
@@ -284,7 +305,11 @@ where
     {
         let rules: Folding<_, _, Few<_>, _, _, _, _> =
             Folding::new(self.windows, self.time, start, fold, Windowed::closed);
-        self.by_key.apply(("window.fold", true), Arc::new(Singly), Arc::new(rules))
+        self.by_key.apply(
+            Method::of_windows("window.fold", self.windows),
+            Arc::new(Singly),
+            Arc::new(rules),
+        )
     }
 
     /// Folds each item once, however many windows hold it, and merges the states. `merge` must meet
@@ -317,7 +342,7 @@ where
         let Self { by_key, windows, time } = self;
         let rules =
             Arc::new(Aggregating { windows, time, folder: Folder::new(start, fold, merge) });
-        by_key.apply(("window.aggregate", true), Arc::clone(&rules), rules)
+        by_key.apply(Method::of_windows("window.aggregate", windows), Arc::clone(&rules), rules)
     }
 
     /// When a window closes, gives each of its items on one `side` with each on the other, as the
@@ -353,7 +378,11 @@ where
         };
         let rules: Folding<_, _, Few<_>, _, _, _, _> =
             Folding::new(self.windows, self.time, Sides::EMPTY, add, pairs);
-        self.by_key.apply(("window.join", true), Arc::new(Singly), Arc::new(rules))
+        self.by_key.apply(
+            Method::of_windows("window.join", self.windows),
+            Arc::new(Singly),
+            Arc::new(rules),
+        )
     }
 }
 

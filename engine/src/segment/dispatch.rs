@@ -175,7 +175,8 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
     }
 
     fn carry_items(&mut self, at: usize, mut batch: BatchOf<F>) {
-        let keyless = self.count_keyless(&mut batch, self.body.limits.count);
+        let most = if E::TAKES_RUNS { self.body.limits.count } else { 0 };
+        let keyless = self.count_keyless(&mut batch, most);
         if keyless == 0 {
             self.carry_singly(at, batch);
         } else if keyless == batch.len() {
@@ -269,7 +270,7 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
         self.settle(Callee::Exit, outcome, None);
     }
 
-    /// Takes items with keys through one at a time, with the results among them, until a run or a
+    /// Takes items through one at a time, with the results among them, until a run or a
     /// mark is next.
     fn carry_singly(&mut self, at: usize, mut batch: BatchOf<F>) {
         self.meter.enter_single();
@@ -278,11 +279,11 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
         loop {
             if batch.run_len() > 0 {
                 match self.has_keys(&batch.items[0]) {
-                    Ok(false) => break,
-                    Ok(true) => {
+                    Ok(false) if E::TAKES_RUNS => break,
+                    Ok(has_keys) => {
                         self.body.filters.look_ahead(&batch.items);
                         interruption =
-                            batch.pop_item().and_then(|item| self.follow(at, item).err());
+                            batch.pop_item().and_then(|item| self.follow(at, item, has_keys).err());
                     }
                     Err(panicked) => interruption = Some(panicked),
                 }
@@ -318,19 +319,28 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
 
     /// Follows one item while each filter merely drops it, passes one on or emits one result.
     #[inline]
-    fn follow(&mut self, mut at: usize, mut item: F::Item) -> Result<(), Interruption> {
+    fn follow(
+        &mut self,
+        mut at: usize,
+        mut item: F::Item,
+        mut has_keys: bool,
+    ) -> Result<(), Interruption> {
         self.meter.count_single_item();
         loop {
             let filters = &mut self.body.filters;
-            let found = Failure::catch(|| Ok(filters.next_watcher(&item, at)));
-            let slot = found.map_err(|it| Interruption::KeysPanicked(self.keys_error(it)))?;
+            let slot = if has_keys {
+                let found = Failure::catch(|| Ok(filters.next_watcher(&item, at)));
+                found.map_err(|failure| Interruption::KeysPanicked(self.keys_error(failure)))?
+            } else {
+                filters.next_alive(at)
+            };
             self.clock.count(1);
             self.body.calling = self.callee(slot);
             if slot == self.body.filters.len() {
                 if E::IS_GENERATOR {
                     self.meter.count_single_visit(|| None);
                 }
-                return match self.exit.item(item, &mut self.body.filters) {
+                return match self.exit.item(item, has_keys, &mut self.body.filters) {
                     Ok(Step::Next) => Ok(()),
                     outcome => Err(Interruption::Call(Callee::Exit, outcome)),
                 };
@@ -359,7 +369,8 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
                 }
                 return Ok(());
             }
-            if !(self.has_keys(&self.body.effects.output.items[0])? && self.may_go_on()) {
+            has_keys = self.has_keys(&self.body.effects.output.items[0])?;
+            if !((has_keys || !E::TAKES_RUNS) && self.may_go_on()) {
                 return Err(unsettled());
             }
             let output = &mut self.body.effects.output;

@@ -21,12 +21,13 @@ use crate::model::step::{Mark, Outcome, Step};
 /// The calls answer as a generator would. A link always answers [`Step::Next`].
 pub(super) trait Exit<F: Filter> {
     const IS_GENERATOR: bool;
+    /// False for a pipe that is fed one item at a time, which is then quickest to follow by itself.
+    const TAKES_RUNS: bool = true;
 
     /// Whether there is room for more.
     fn accepts(&self) -> bool;
 
-    /// Takes an item that has keys.
-    fn item(&mut self, item: F::Item, filters: &mut FilterList<F>) -> Outcome;
+    fn item(&mut self, item: F::Item, has_keys: bool, filters: &mut FilterList<F>) -> Outcome;
 
     /// Takes at least one item of `run`, which has no events, and stops after a spawn.
     fn run(
@@ -67,7 +68,7 @@ impl<F: Filter, H> Exit<F> for Outlet<F::Item, F::Out, H> {
     }
 
     #[inline]
-    fn item(&mut self, item: F::Item, _: &mut FilterList<F>) -> Outcome {
+    fn item(&mut self, item: F::Item, _: bool, _: &mut FilterList<F>) -> Outcome {
         self.batch.push_item(item, F::item_bytes);
         Ok(Step::Next)
     }
@@ -162,6 +163,8 @@ impl<G: Generator> Seat<G> {
 
 /// Where a pipe's results go.
 pub(super) trait Destination<T> {
+    const IS_LINK: bool;
+
     /// The batch that is being filled, and how large it may grow.
     fn batch(&mut self) -> (&mut Batch<T>, Limits);
 
@@ -169,6 +172,8 @@ pub(super) trait Destination<T> {
 }
 
 impl<T> Destination<T> for Outlet<T> {
+    const IS_LINK: bool = true;
+
     #[inline]
     fn batch(&mut self) -> (&mut Batch<T>, Limits) {
         (&mut self.batch, self.limits)
@@ -187,6 +192,8 @@ pub(super) struct Buffer<T> {
 }
 
 impl<T> Destination<T> for Buffer<T> {
+    const IS_LINK: bool = false;
+
     #[inline]
     fn batch(&mut self) -> (&mut Batch<T>, Limits) {
         (&mut self.batch, self.limits)
@@ -250,6 +257,7 @@ pub(super) fn offer<G: Generator>(
 
 impl<G: Generator, D: Destination<OutOf<G>>> Exit<G::Filter> for Tail<G, D> {
     const IS_GENERATOR: bool = true;
+    const TAKES_RUNS: bool = D::IS_LINK;
 
     #[inline]
     fn accepts(&self) -> bool {
@@ -257,11 +265,16 @@ impl<G: Generator, D: Destination<OutOf<G>>> Exit<G::Filter> for Tail<G, D> {
     }
 
     #[inline]
-    fn item(&mut self, item: ItemOf<G>, filters: &mut FilterList<G::Filter>) -> Outcome {
+    fn item(
+        &mut self,
+        item: ItemOf<G>,
+        has_keys: bool,
+        filters: &mut FilterList<G::Filter>,
+    ) -> Outcome {
         let mut without_keys = 0;
         let outcome = self.call(filters, |generator, cx| {
             let outcome = offer(generator, item, cx);
-            if cx.pending.watches.is_empty() {
+            if has_keys && cx.pending.watches.is_empty() {
                 without_keys = cx.pending.filters.len() as u64;
             }
             outcome

@@ -77,31 +77,36 @@ where
             out.emit(Windowed::Late(key.clone(), item));
             return Ok(if open.count() == 0 { Step::Die } else { Step::Next });
         }
-        let end = open.count_while(|(start, _)| *start <= time);
-        let holds = |at: usize| {
-            start_of(grid, open, at).is_some_and(|it| i128::from(time) - it < grid.length.into())
-        };
-        // The usual case needs no division: the only window that holds the item is open.
-        if grid.length <= grid.step && end > 0 && holds(end - 1) {
-            (self.fold)(&mut open.at_mut(end - 1).1, &item);
+        let (earliest, count) = grid.holding(time);
+        let last = open.count().saturating_sub(1);
+        if count == 1 && start_of(grid, open, last) == Some(earliest) {
+            (self.fold)(&mut open.at_mut(last).1, &item);
             return Ok(Step::Next);
         }
-        let known = (0..end).rev().take_while(|&at| holds(at)).count();
-        let (first, (earliest, count)) = (end - known, grid.holding(time));
-        let count = usize::try_from(count)?;
-        if known < count {
-            // Each earlier item opened as long a row of windows as this one's, or one shorter. So the
-            // missing ones are adjacent.
-            let start = |nth: usize| earliest + nth as i128 * i128::from(grid.step);
-            let is_open = |nth: &usize| start_of(grid, open, first + nth) == Some(start(*nth));
-            let before = (0..known).take_while(is_open).count();
-            let missing = before..before + count - known;
-            open.insert_at(
-                first + before,
-                missing.map(|nth| (clamp(start(nth)), self.start.clone())),
-            );
+        let (mut start, mut left) = (earliest, usize::try_from(count)?);
+        let mut at = open.count_while(|(start, _)| *start < clamp(earliest));
+        while left > 0 {
+            // A window that an heir has inherited may start between two of ours.
+            let next = start_of(grid, open, at);
+            if next.is_some_and(|next| next < start) {
+                at += 1;
+                continue;
+            }
+            // Those that are missing before it are opened together, which shifts the others once.
+            let step = i128::from(grid.step);
+            let missing = match next.map(|next| next - start) {
+                Some(0) => 0,
+                Some(gap) => ((gap + step - 1) / step).min(left as i128) as usize,
+                None => left,
+            };
+            if missing > 0 {
+                let window = |nth| (clamp(start + nth as i128 * step), self.start.clone());
+                open.insert_at(at, (0..missing).map(window));
+            }
+            let row = missing.max(1);
+            (at..at + row).for_each(|at| (self.fold)(&mut open.at_mut(at).1, &item));
+            (at, start, left) = (at + row, start + row as i128 * step, left - row);
         }
-        (first..first + count).for_each(|at| (self.fold)(&mut open.at_mut(at).1, &item));
         Ok(if open.count() == 0 { Step::Die } else { Step::Next })
     }
 

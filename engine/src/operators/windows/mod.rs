@@ -68,6 +68,16 @@ impl Windows {
         }
         self
     }
+
+    /// What a checkpoint holds of them. A state means something else under other windows.
+    pub(crate) fn settings(self) -> String {
+        match self.0 {
+            Kind::Fixed(Grid { length, step, offset }) => {
+                format!(" of {length} every {step} from {offset}")
+            }
+            Kind::Session { gap } => format!(" of sessions with a gap of {gap}"),
+        }
+    }
 }
 
 impl Grid {

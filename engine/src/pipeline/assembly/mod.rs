@@ -15,13 +15,15 @@ use crate::link::feed::Feed;
 use crate::link::ring::{LinkSettings, link};
 use crate::link::signals::Owner;
 use crate::metrics::PipeCounters;
-use crate::model::batch::{Weigher, Weighers};
+use crate::model::batch::{Limits, Weigher, Weighers};
 use crate::model::persist::cannot_be_saved;
 use crate::model::saved::SavedPipe;
 use crate::model::step::Fault;
 use crate::segment::interface::{BoxedSegment, Wiring};
-use crate::segment::spread::HubSettings;
 use crate::segment::spread::mapper::Format;
+use crate::segment::spread::{HubSettings, MOST_ITEMS};
+
+const MOST_WIDE_SLOTS: usize = 256;
 
 /// Adds the segments of some pipes, given their input and what follows them. Gives their output.
 pub(super) type Assemble<'a, In, Out> =
@@ -91,8 +93,9 @@ impl<'a> Assembly<'a> {
         is_wide: bool,
     ) -> (Wiring<I, O>, Feed<O>) {
         // Many workers fill one link in less time than its consumer may take to wake up.
-        let factor = if is_wide { (self.width / 2).clamp(1, 16) } else { 1 };
-        let links = LinkSettings { slots: self.links.slots * factor, ..self.links.clone() };
+        let factor = if is_wide { self.width / 2 } else { 1 };
+        let slots = self.links.slots.max(MOST_WIDE_SLOTS.min(self.links.slots * factor));
+        let links = LinkSettings { slots, ..self.links.clone() };
         let (outlet, inlet) = link(&links, Owner::worker(0));
         if self.links.has_metrics {
             let links = [feed.counts().clone(), inlet.counts.clone()];
@@ -111,8 +114,9 @@ impl<'a> Assembly<'a> {
 
     /// For a stage's results, which it weighs with `own`.
     fn format<O>(&self, own: Weigher<O>, next: &Next<O>) -> Format<O> {
+        let limits = self.links.limits.of::<O>();
         Format {
-            limits: self.links.limits.of::<O>(),
+            limits: Limits { count: limits.count.min(MOST_ITEMS), ..limits },
             weigher: Weighers([own, next.weigher]),
             has_watermarks: next.reads_watermarks,
         }

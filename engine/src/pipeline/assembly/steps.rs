@@ -38,12 +38,15 @@ fn restore_steps<I, O>(
     mapper: &mut BoxedMapper<I, O>,
     saved: &SavedPipe,
     is_stateless: bool,
+    settings: &str,
 ) -> Result<(), Fault> {
-    let (times, rest) = saved.generator.as_deref().unwrap_or_default().as_chunks();
     if saved.is_stateless != is_stateless {
         let had = if is_stateless { "state" } else { "no state" };
         return Err(format!("it had {had} when it was saved").into());
     }
+    let state = saved.generator.as_deref().unwrap_or_default();
+    let other = || format!("it was no `{}` when it was saved", settings.trim_end());
+    let (times, rest) = state.strip_prefix(settings.as_bytes()).ok_or_else(other)?.as_chunks();
     if times.len() != watermarks_in(mapper) || !rest.is_empty() {
         return Err("it was made of other stages when it was saved".into());
     }
@@ -63,7 +66,7 @@ pub(crate) fn functions<'a, I: Send + 'a, O: Send + 'a>(
             &label,
             (1, is_stateless),
             &mut |_, saved| match saved.filter_ends.len() {
-                0 => restore_steps(&mut mapper, &saved, is_stateless),
+                0 => restore_steps(&mut mapper, &saved, is_stateless, ""),
                 _ => Err("it had keys when it was saved".into()),
             },
         )?;
@@ -83,22 +86,33 @@ pub(crate) struct Keyed<Y, C, R, K, S> {
     pub(crate) rules: Arc<R>,
     pub(crate) codec: Option<Codec<K, S>>,
     pub(crate) has_timers: bool,
+    /// A line that says what gives the states their meaning. It is saved before the watermarks.
+    pub(crate) settings: String,
 }
 
-impl<K, S> Saver<K, S> for Codec<K, S> {
+struct WithCodec<K, S>(Codec<K, S>, Arc<str>);
+
+impl<K, S> Saver<K, S> for WithCodec<K, S> {
     fn begin(&mut self, watermark: i64) -> Result<SavedPipe, Fault> {
-        Ok(SavedPipe { is_stateless: false, watermark, ..SavedPipe::stateless() })
+        let generator = Some(self.1.as_bytes().to_vec());
+        Ok(SavedPipe { is_stateless: false, generator, watermark, ..SavedPipe::stateless() })
     }
 
     fn save(&mut self, (key, state): (K, S), saved: &mut SavedPipe) -> Result<(K, S), Fault> {
-        (self.save)(&key, &state, &mut saved.filters).map(|()| (key, state))
+        (self.0.save)(&key, &state, &mut saved.filters).map(|()| (key, state))
     }
 }
 
 /// Function stages, and the keyed method that takes their results.
 pub(crate) fn keyed<'a, I: Send + 'a, M: Send + 'a, Y, C, R>(
     mut mapper: BoxedMapper<'a, I, M>,
-    Keyed { keying, combiner, rules, codec, has_timers }: Keyed<Y, C, R, Y::Key, R::State>,
+    Keyed { keying, combiner, rules, codec, has_timers, settings }: Keyed<
+        Y,
+        C,
+        R,
+        Y::Key,
+        R::State,
+    >,
     name: Arc<str>,
 ) -> Assemble<'a, I, R::Out>
 where
@@ -114,8 +128,11 @@ where
             (assembly.next_pipe(&name), Arc::new(keying), KeyHasher::default());
         check(&*rules, &label)?;
         assembly.check_saving(&label, codec.is_some())?;
+        let settings = Arc::<str>::from(settings);
         let shard = |_| {
-            let saving = codec.map_or(Saving::Unknown, |codec| Saving::By(Box::new(codec)));
+            let saving = codec.map_or(Saving::Unknown, |codec| {
+                Saving::By(Box::new(WithCodec(codec, Arc::clone(&settings))))
+            });
             let shared = (Arc::clone(&keying), Arc::clone(&rules), hasher.clone());
             KeyShard::<M, Y, C, R>::new(shared, label.clone(), NO_WATERMARK, saving)
         };
@@ -123,7 +140,7 @@ where
             (Vec::from_iter((0..assembly.shards()).map(shard)), NO_WATERMARK);
         assembly.restore(&label, (1, false), &mut |_, saved| {
             let codec = codec.ok_or("the pipeline is not `persistent`")?;
-            restore_steps(&mut mapper, &saved, false)?;
+            restore_steps(&mut mapper, &saved, false, &settings)?;
             watermark = saved.watermark;
             saved.each_filter().zip(0..).try_for_each(|(saved, older)| {
                 let (key, state) = (codec.restore)(saved)?;

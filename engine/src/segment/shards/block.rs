@@ -12,6 +12,7 @@ use crate::model::discard::discard;
 use crate::model::step::Mark;
 use crate::operators::emitter::{Position, Rank};
 use crate::segment::clock::TurnClock;
+use crate::segment::spread::MOST_ITEMS;
 use crate::segment::spread::batches::Batches;
 use crate::segment::spread::lanes::Job;
 use crate::segment::spread::mapper::Format;
@@ -22,6 +23,14 @@ pub(super) struct Share {
     pub(super) shard: usize,
     pub(super) items: usize,
     pub(super) reached: Rank,
+    /// How many it held when it came back.
+    pub(super) results: usize,
+}
+
+impl Share {
+    pub(super) fn new(shard: usize, items: usize) -> Self {
+        Self { shard, items, reached: Rank::LAST, results: 0 }
+    }
 }
 
 pub(super) struct Block<'a, M, E, O> {
@@ -55,7 +64,6 @@ impl<M, E, O> Block<'_, M, E, O> {
         marks.list.clear();
         marks.has_others = false;
         (marks.watermark, marks.first_birth, marks.len) = (watermark, first_birth, 0);
-        self.shares.clear();
         (self.input, self.is_sorted, self.merged) = (input, false, (0, 0));
     }
 
@@ -89,6 +97,7 @@ impl<'a, M, E, O> Tools<'a, M, E, O> {
 
     pub(super) fn another(&self) -> Self {
         let sorter = self.sorter.as_ref().and_then(|sorter| sorter.another());
+        // Marks are counted only in the hub, so no lane is given such a block to merge.
         let order =
             if let Order::Births = self.merger.order { Order::Births } else { Order::Keyed };
         Self::new(sorter, (self.merger.format, order), self.label.clone())
@@ -112,8 +121,14 @@ impl<'a, M, E, O> Tools<'a, M, E, O> {
             marks.list.push(Placed { mark, position: marks.len, highest });
             marks.len += 1;
         }
+        // Under a hot key that moves, every part of every block would in time keep room for a block.
+        let plenty = (4 * MOST_ITEMS / block.parts.len()).max(256);
+        for Share { shard, .. } in block.shares.drain(..) {
+            let most = plenty + 4 * self.sorted[shard].len();
+            block.parts[shard].take_if(|it| it.items.capacity().max(it.out.capacity()) > most);
+        }
         for (shard, sorted) in self.sorted.iter_mut().enumerate().filter(|it| !it.1.is_empty()) {
-            block.shares.push(Share { shard, items: sorted.len(), reached: Rank::LAST });
+            block.shares.push(Share::new(shard, sorted.len()));
             let weigher = self.merger.format.weigher;
             let part = block.parts[shard].get_or_insert_with(|| Part::boxed(weigher));
             *sorted = mem::replace(&mut part.items, mem::take(sorted).into()).into();

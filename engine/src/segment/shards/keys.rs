@@ -56,6 +56,8 @@ pub(crate) struct KeyShard<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key>> {
     saving: Saving<'a, Y::Key, R::State>,
     /// The first slot that the current mark has yet to wake.
     next_slot: usize,
+    /// It comes after results that have not found room yet.
+    failure: Option<Error>,
     counts: FilterCounts,
     reported_bytes: usize,
     types: PhantomData<fn(M, C)>,
@@ -77,6 +79,7 @@ impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, 
             watermark,
             saving,
             next_slot: 0,
+            failure: None,
             counts: FilterCounts::default(),
             reported_bytes: 0,
             types: PhantomData,
@@ -252,10 +255,6 @@ where
         clock: &mut TurnClock,
     ) -> Result<Progress, Fault> {
         let Part { items, seen, out, .. } = part;
-        out.resume();
-        if out.is_full() {
-            return Ok(Progress::Full);
-        }
         let watermark = self.watermark.max(marks.watermark);
         out.watermark = watermark.max(marks.highest_of(*seen));
         let (mut items, mut guesses) = (Reader::of(items), [None; LOOKAHEAD]);
@@ -308,6 +307,10 @@ where
         clock: &mut TurnClock,
     ) -> Result<Progress, Error> {
         let progress = Failure::catch(|| {
+            part.out.resume();
+            if part.out.is_full() || self.failure.is_some() {
+                return Ok(Progress::Full);
+            }
             let born = self.counts.born;
             let progress = self.take_items(part, marks, clock)?;
             let Self { table, rules, hasher, counts, next_slot, .. } = self;
@@ -316,18 +319,20 @@ where
                 table.close_gaps(steps, |key| hasher.locate(key.borrow(), 1).1, |it| rules.due(it));
             }
             if progress == Progress::Done && marks.has_barrier {
-                part.out.begin(marks.len, 0);
+                part.out.begin(marks.len, self.label.lane.map_or(0, |lane| lane as u64 + 1));
                 part.saved = self.save(part.out.watermark)?;
             }
             Ok(progress)
         });
         let label = &self.label;
-        match progress.map_err(|it| it.at(Stage::Generator { pipe: label.pipe }, label))? {
-            Progress::Done if marks.has_barrier && part.saved.is_none() => {
-                Err(cannot_be_saved(label))
-            }
-            progress => Ok(progress),
+        let progress = progress.unwrap_or_else(|failure| {
+            self.failure = Some(failure.at(Stage::Generator { pipe: label.pipe }, label));
+            Progress::Full
+        });
+        if progress == Progress::Done && marks.has_barrier && part.saved.is_none() {
+            return Err(cannot_be_saved(label));
         }
+        self.failure.take_if(|_| !part.out.has_more()).map_or(Ok(progress), Err)
     }
 
     fn earliest(&self) -> i64 {

@@ -191,7 +191,7 @@ impl<O> Merger<O> {
         let Block { input, marks, parts, shares, output, .. } = block;
         if until != Rank::LAST {
             let mut stopped = shares.iter().filter(|share| share.reached == until);
-            let failure = stopped.find_map(|share| parts[share.shard].as_mut()?.failure.take());
+            let failure = stopped.find_map(|share| parts[share.shard].as_ref()?.failure.clone());
             output.ending = failure.map(Event::Failed);
             return;
         }
@@ -213,8 +213,8 @@ impl<O> Merger<O> {
             Order::Births => vec![in_order_of_birth(shards)],
             _ => shards.into_iter().enumerate().map(lane).collect(),
         };
-        if !steps.is_stateless {
-            lanes[0].generator = steps.generator;
+        if let Some(state) = &mut lanes[0].generator {
+            state.extend(steps.generator.into_iter().flatten());
         }
         barrier.checkpoint.pipes.push(lanes);
     }

@@ -145,7 +145,7 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Sharded<'a, M, S> {
             if let Some(lane) = spot {
                 self.lanes.send(lane, (block, ticket), estimate, dealer, || self.tools.another());
             } else {
-                let done = Done::here(block, ticket, &mut self.tools, clock);
+                let done = Done::here(block, ticket, &mut self.tools, dealer, clock);
                 self.finish(done, spares);
             }
         }
@@ -187,7 +187,7 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Sharded<'a, M, S> {
                 self.last_dealt[shard] != ticket
                     && (is_for_all || self.stations.may_be_due(shard, highest))
             });
-            shares.extend(others.map(|shard| Share { shard, items: 0, reached: Rank::LAST }));
+            shares.extend(others.map(|shard| Share::new(shard, 0)));
         }
         for (at, share) in shares.iter().enumerate() {
             let weigher = self.tools.merger.format.weigher;
@@ -205,9 +205,10 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Sharded<'a, M, S> {
             let (ticket, at) = dealt.from;
             let entry = self.entry(ticket);
             if let (Some(block), Phase::Dealt(away)) = (&mut entry.block, &mut entry.phase) {
-                block.shares[at].reached = dealt.reached;
+                (block.shares[at].reached, block.shares[at].results) =
+                    (dealt.reached, dealt.results);
                 block.parts[block.shares[at].shard] = Some(dealt.part);
-                entry.has_results |= dealt.has_results;
+                entry.has_results |= dealt.results > 0;
                 *away -= 1;
             }
             self.settle(ticket);
@@ -292,7 +293,11 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Onward<'a, M, S::Out> for Sharded<'a, 
         let Block { marks, parts, shares, .. } = &mut **block;
         let mut away = 0;
         for (at, share) in shares.iter().enumerate().filter(|(_, it)| it.reached != Rank::LAST) {
-            if let Some(part) = parts[share.shard].take_if(|part| part.failure.is_none()) {
+            let can_go_on = |part: &mut Box<Part<_, _>>| {
+                let has_room = !part.out.is_full() || part.out.len() < share.results.max(1);
+                has_room && part.failure.is_none()
+            };
+            if let Some(part) = parts[share.shard].take_if(can_go_on) {
                 self.stations.deal(share.shard, Dealt::new(part, (self.first, at), marks, None));
                 away += 1;
             }

@@ -17,6 +17,12 @@ use crate::stats::FilterCounts;
 /// Less work than this costs the hub no more than sending it would.
 const LEAST_SHARD_NANOS: u64 = 1_000;
 
+/// A shard stays in its lane from turn to turn, which spares it the way to the hub and back. But known
+/// results must not wait long. After so many turns it brings back the parts that are done, and after
+/// so many it pauses in the middle of one.
+const TURNS_TO_RETURN: usize = 3;
+const TURNS_TO_PAUSE: usize = 25;
+
 /// A part on its way to its shard or back. The hub reads only this, since the part itself is in
 /// the cache of another core.
 pub(super) struct Dealt<'a, S: Shard<'a>> {
@@ -28,7 +34,8 @@ pub(super) struct Dealt<'a, S: Shard<'a>> {
     /// How much there is to do, and then how much was done.
     units: usize,
     pub(super) reached: Rank,
-    pub(super) has_results: bool,
+    /// How many it holds.
+    pub(super) results: usize,
 }
 
 impl<'a, S: Shard<'a>> Dealt<'a, S> {
@@ -41,7 +48,7 @@ impl<'a, S: Shard<'a>> Dealt<'a, S> {
     ) -> Self {
         let units = items.unwrap_or_else(|| part.items.len() + 1024);
         let (marks, is_new) = (Arc::clone(marks), items.is_some());
-        Self { part, from, marks, is_new, units, reached: Rank::default(), has_results: false }
+        Self { part, from, marks, is_new, units, reached: Rank::default(), results: 0 }
     }
 }
 
@@ -51,12 +58,14 @@ pub(super) struct ShardJob<'a, S: Shard<'a>> {
     parts: VecDeque<Dealt<'a, S>>,
     /// How many of them are to go back. All but the last of those are done.
     finished: usize,
+    /// How many it has used up since it left the hub.
+    turns: usize,
     /// What a part may hold, beyond two results for each of its items.
     limits: Limits,
 }
 
 impl<'a, S: Shard<'a>> Job for ShardJob<'a, S> {
-    /// Whether a part pauses when the turn is over, so that its first results can leave.
+    /// Whether a part pauses as soon as one turn is over, as it does in the hub.
     type Tools = bool;
 
     fn work(&mut self, pauses: &mut bool, clock: &mut TurnClock) -> bool {
@@ -74,11 +83,12 @@ impl<'a, S: Shard<'a>> Job for ShardJob<'a, S> {
                 part.failure = Some(error);
                 Progress::Full
             });
-            if progress == Progress::OutOfTime && !*pauses {
-                return false;
+            self.turns += usize::from(progress == Progress::OutOfTime);
+            if progress == Progress::OutOfTime && !*pauses && self.turns < TURNS_TO_PAUSE {
+                return self.finished > 0 && self.turns >= TURNS_TO_RETURN;
             }
             dealt.units = dealt.units.saturating_sub(part.items.len()).max(part.out.len());
-            dealt.has_results = part.out.len() > 0;
+            dealt.results = part.out.len();
             dealt.reached = if progress == Progress::Done { Rank::LAST } else { part.out.rank };
             self.finished += 1;
             if progress != Progress::Done {
@@ -131,7 +141,13 @@ impl<'a, S: Shard<'a> + 'a> Stations<'a, S> {
     pub(super) fn new(shards: Vec<S>, limits: Limits, starts_spread: bool) -> Self {
         let station = |shard: S| Station {
             earliest: shard.earliest(),
-            job: Some(Box::new(ShardJob { shard, parts: VecDeque::new(), finished: 0, limits })),
+            job: Some(Box::new(ShardJob {
+                shard,
+                parts: VecDeque::new(),
+                finished: 0,
+                turns: 0,
+                limits,
+            })),
             waiting: VecDeque::new(),
             is_paused: false,
             is_listed: false,
@@ -218,7 +234,7 @@ impl<'a, S: Shard<'a> + 'a> Stations<'a, S> {
     /// Starts the shards that have parts, and tells whether there were any.
     pub(super) fn start_jobs(&mut self, dealer: &mut Dealer<'a>, clock: &mut TurnClock) -> bool {
         let all_units = self.listed.iter().filter_map(|&shard| self.stations[shard].units()).sum();
-        let is_much = self.cost.of(all_units).map_or(self.starts_spread, |it| it >= LEAST_NANOS);
+        let is_much = self.cost.of(all_units).is_some_and(|nanos| nanos >= LEAST_NANOS);
         let mut has_started = false;
         for _ in 0..self.listed.len() {
             let Some(shard) = self.listed.pop_front_if(|_| clock.has_time()) else { break };
@@ -226,8 +242,13 @@ impl<'a, S: Shard<'a> + 'a> Stations<'a, S> {
             station.is_listed = false;
             let Some(units) = station.units() else { continue };
             let estimate = self.cost.of(units);
-            let pays = is_much && estimate.is_none_or(|nanos| nanos >= LEAST_SHARD_NANOS);
-            let mut spot = dealer.choose(pays, station.lane);
+            let pays = is_much && estimate.is_some_and(|nanos| nanos >= LEAST_SHARD_NANOS);
+            let mut spot = match self.starts_spread && (pays || estimate.is_none()) {
+                true if !matches!(dealer.migration, Migration::Forced { .. }) => {
+                    dealer.least_busy(station.lane)
+                }
+                _ => dealer.choose(pays, station.lane),
+            };
             if dealer.migration == Migration::Off {
                 spot = spot.and(station.lane.or(spot));
             }
@@ -237,13 +258,13 @@ impl<'a, S: Shard<'a> + 'a> Stations<'a, S> {
             }
             let Some(mut job) = station.job.take() else { continue };
             job.parts.append(&mut station.waiting);
-            has_started = true;
+            (job.turns, has_started) = (0, true);
             if let Some(lane) = spot {
                 self.migrations +=
                     u64::from(station.lane.replace(lane).is_some_and(|it| it != lane));
                 self.lanes.send(lane, (job, shard as u64), estimate, dealer, || false);
             } else {
-                self.finish(Done::here(job, shard as u64, &mut true, clock));
+                self.finish(Done::here(job, shard as u64, &mut true, dealer, clock));
             }
         }
         has_started

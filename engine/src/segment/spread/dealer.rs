@@ -19,6 +19,12 @@ const UNKNOWN_NANOS: u64 = QUEUE_NANOS;
 /// A job leaves the lane that has its data in the cache only for one that has this much less to do.
 const AFFINITY_NANOS: u64 = 500_000;
 
+/// A worker that is spared counts as having this much more to do.
+const SPARED_NANOS: u64 = 800_000;
+/// The hub does this much by itself first. Its first jobs are slow for cold caches, and a short run
+/// would be over before a lane had started.
+const WARM_UP_NANOS: u64 = 200_000;
+
 /// Where a job runs: in a lane, or else in the hub itself.
 pub(crate) type Spot = Option<usize>;
 
@@ -38,6 +44,8 @@ pub(crate) struct Dealer<'a> {
     loads: Vec<Load>,
     pub(crate) migration: Migration,
     random: u64,
+    /// The time of the jobs that the hub has done itself.
+    pub(super) nanos_here: u64,
     /// Workers whose other stages should not have to wait for a job to end.
     pub(super) spared: [Option<Owner>; 3],
     /// They have yet to be posted to their workers.
@@ -58,6 +66,7 @@ impl Dealer<'_> {
             loads: vec![Load::default(); if workers > 1 { workers } else { 0 }],
             migration,
             random: if let Migration::Forced { seed } = migration { seed } else { 0 },
+            nanos_here: 0,
             spared: [None; 3],
             new_lanes: Vec::new(),
         }
@@ -81,15 +90,17 @@ impl Dealer<'_> {
             self.random = self.random.wrapping_mul(6364136223846793005).wrapping_add(1);
             return ((self.random >> 33) as usize % (self.lanes() + 1)).checked_sub(1);
         }
-        pays.then(|| self.least_busy(near)).flatten()
+        (pays && self.nanos_here >= WARM_UP_NANOS).then(|| self.least_busy(near)).flatten()
     }
 
-    pub(super) fn least_busy(&self, near: Spot) -> Spot {
-        let nanos = |lane: &usize| self.loads[*lane].nanos;
-        let is_free = |lane: &usize| !self.spared.contains(&self.loads[*lane].worker);
-        let least = (0..self.lanes()).filter(is_free).min_by_key(nanos)?;
+    pub(crate) fn least_busy(&self, near: Spot) -> Spot {
+        let nanos = |lane: &usize| {
+            let Load { nanos, worker, .. } = self.loads[*lane];
+            if self.spared.contains(&worker) { nanos + SPARED_NANOS } else { nanos }
+        };
+        let least = (0..self.lanes()).min_by_key(nanos)?;
         let is_close = |near: &usize| nanos(near) <= 2 * nanos(&least) + AFFINITY_NANOS;
-        near.filter(is_free).filter(is_close).or(Some(least))
+        near.filter(is_close).or(Some(least))
     }
 
     /// Whether new input may go there. What waits behind a slow job cannot go to a lane that has

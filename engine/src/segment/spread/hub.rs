@@ -21,16 +21,14 @@ use crate::segment::clock::TurnClock;
 use crate::segment::interface::{NextStep, Segment, Turn, Wait, Wiring};
 
 /// The most items and marks in a block. Twice as many still fit in a position.
-const MOST_ITEMS: usize = 1 << 14;
+pub(crate) const MOST_ITEMS: usize = 1 << 14;
 /// The batches in a block. On one worker a block is smaller, so that it stays in the nearest caches.
 const BATCHES: usize = 16;
 const BATCHES_ON_ONE_WORKER: usize = 4;
 
-/// From this many workers on, a stage next to the hub that holds it up gets its worker to itself.
-const WORKERS_TO_SPARE_NEIGHBOURS: usize = 4;
-/// And from this many, so does the hub.
+/// From this many workers on, the hub's own is spared.
 const WORKERS_TO_SPARE_HUB: usize = 8;
-/// For so many turns after it has held the hub up.
+/// So is that of a stage next to the hub, for so many turns after it has held the hub up.
 const SPARED_TURNS: u8 = 200;
 
 pub(crate) struct HubSettings {
@@ -94,8 +92,7 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
             has_all_input: false,
             last_event: None,
             has_more: false,
-            spared_turns: (!always_spreads && workers >= WORKERS_TO_SPARE_NEIGHBOURS)
-                .then_some([0; 2]),
+            spared_turns: (!always_spreads).then_some([0; 2]),
             is_output: wiring.is_output,
             is_cut_by_hand_over: settings.is_cut_by_hand_over,
         }

@@ -37,9 +37,11 @@ impl<J: Job> Done<J> {
         mut job: Box<J>,
         ticket: u64,
         tools: &mut J::Tools,
+        dealer: &mut Dealer,
         clock: &mut TurnClock,
     ) -> Self {
         let nanos = timed(&mut *job, tools, clock).1;
+        dealer.nanos_here += nanos;
         Self { job, ticket, spot: None, nanos }
     }
 }
@@ -57,7 +59,7 @@ enum Reply<J> {
 
 /// The hub's ends of one lane's rings.
 struct Port<J> {
-    /// No job tells the lane to retire.
+    /// `None` tells the lane to retire.
     jobs: Producer<Option<Box<J>>>,
     replies: Consumer<Reply<J>>,
     ownership: Ownership,
@@ -215,10 +217,14 @@ impl<'a, J: Job> Segment<'a> for Lane<J> {
 
     fn turn(&mut self, _: usize, mut clock: TurnClock, _: &mut Meter) -> Turn<'a> {
         let mut turn = Turn { completes_batch: true, ..Turn::default() };
-        let next = || self.jobs.pop().ok().flatten().map(|job| (job, 0));
-        if let Some(((mut job, earlier), tools)) =
-            self.current.take().or_else(next).zip(self.tools.as_mut())
-        {
+        let current = match self.current.take() {
+            Some(current) => Some(current),
+            None => match self.jobs.pop() {
+                Ok(job) => job.map(|job| (job, 0)),
+                Err(_) => return turn,
+            },
+        };
+        if let Some(((mut job, earlier), tools)) = current.zip(self.tools.as_mut()) {
             match timed(&mut *job, tools, &mut clock) {
                 (true, nanos) => self.reply(Reply::Done(job, earlier + nanos)),
                 (false, nanos) => self.current = Some((job, earlier + nanos)),

@@ -25,10 +25,11 @@ struct Entry<'a, I, O> {
     inputs: usize,
     /// The barrier or the last event that follows the input.
     ending: Option<Event<Infallible>>,
-    /// The job's watermarks could not be told from others in its output. So it waits until it is
-    /// first, and knows which have been sent. Any other job has the surplus ones removed afterwards.
+    /// A job does not know which watermarks earlier jobs will make, so it may make some too many. They
+    /// are removed afterwards, if they are the only marks in its output. With marks in its input, or
+    /// two steps that make watermarks, it waits until all earlier jobs are done.
     must_be_first: bool,
-    /// The last watermark that such another job made.
+    /// The last watermark that it made, if it did not wait.
     last_made: Option<i64>,
 }
 
@@ -191,7 +192,7 @@ impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
             let estimate = self.nanos.of(inputs);
             self.lanes.send(lane, (job, ticket), estimate, dealer, || mapper.another());
         } else {
-            let done = Done::here(job, ticket, mapper, clock);
+            let done = Done::here(job, ticket, mapper, dealer, clock);
             self.finish(done, dealer);
         }
         true

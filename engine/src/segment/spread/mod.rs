@@ -21,5 +21,5 @@ pub(crate) mod mapper;
 mod mapping;
 pub(crate) mod onward;
 
-pub(crate) use hub::{Hub, HubSettings};
+pub(crate) use hub::{Hub, HubSettings, MOST_ITEMS};
 pub(crate) use onward::Direct;
