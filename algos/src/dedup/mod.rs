@@ -1,7 +1,10 @@
 //! Duplicate elimination: the first occurrence of each item, in input order.
 //!
-//! The tuned pipes run on the engine's shards, each of which keeps the items of some hashes.
+//! The tuned pipe is `Input → hashing → a partition → Output`. Each lane of the partition has the set
+//! of the items of some hashes.
 
+mod items;
+mod lanes;
 pub(crate) mod line_set;
 mod lines;
 pub mod paper;
@@ -10,9 +13,10 @@ use std::hash::Hash;
 use std::io::{Read, Write};
 
 use dynpipe::{Pipe, Pipeline};
-use hashbrown::HashSet;
 
-use self::lines::SeenLines;
+use self::items::SeenItems;
+use self::lanes::Lanes;
+use self::line_set::LineSet;
 use self::paper::Distinct;
 use crate::job::{LONG_STREAM_BYTES, chunks};
 use crate::lines::{Blocks, split};
@@ -47,27 +51,16 @@ pub fn distinct<T: Clone + Eq + Hash + Send>(
         }
         let blocks = chunks(items, BLOCK_ITEMS);
         if job.method() == Method::Sequential {
-            let (mut seen, mut distinct) = (HashSet::new(), Vec::new());
+            let (mut seen, mut distinct) = (Lanes::<SeenItems<T>>::new(0), Vec::new());
             job.one_by_one(Phase::Reading, blocks, |block| {
-                distinct.extend(
-                    block
-                        .into_iter()
-                        .filter(|item| !seen.contains(item) && seen.insert(item.clone())),
-                );
+                distinct.extend(seen.keep_new(block));
                 Ok(())
             })?;
             return Ok(distinct);
         }
-        // Keys come out at the end in the order of their first items.
-        let pipeline = dynpipe::input::<Vec<T>>()
-            .flat_map(|block| block)
-            .key_by_ref(|item| item)
-            .aggregate((), |(), _| {}, |(), ()| {})
-            .named("shards")
-            .input_bytes(|block| size_of_val(&block[..]));
-        job.run(Phase::Reading, job.of_items(pipeline), blocks, |new| {
-            new.map(|(item, ())| item).collect()
-        })
+        let pipeline = Lanes::<SeenItems<T>>::new(job.workers).pipeline();
+        let pipeline = job.of_items(pipeline.input_bytes(|block| size_of_val(&block[..])));
+        job.run(Phase::Reading, pipeline, blocks, |new| new.flatten().collect())
     })
 }
 
@@ -102,7 +95,7 @@ pub fn lines(
         return runner.job(None, |job| job.copy(job.of_items(pipeline), lines, None, write));
     }
     let workers = runner.workers_for(Some(LONG_STREAM_BYTES)).unwrap_or(0);
-    let (mut seen, mut bytes) = (SeenLines::new(workers), 0);
+    let (mut seen, mut bytes) = (Lanes::<LineSet>::new(workers), 0);
     runner.control.begin(Phase::Reading, None);
     while runner.workers_for(Some(bytes * WORK_PER_LINE_BYTE)).is_none() {
         runner.control.check()?;
@@ -113,6 +106,6 @@ pub fn lines(
     }
     runner.job(Some(LONG_STREAM_BYTES), |job| {
         let most_blocks = BLOCKS_PER_WORKER * (job.workers + 2);
-        job.copy(job.of_blocks(seen.pipeline()), blocks, Some(most_blocks), write)
+        job.copy(job.of_items(seen.pipeline()), blocks, Some(most_blocks), write)
     })
 }

@@ -1,0 +1,83 @@
+//! Finding the new items of each block, in the lanes of a partition.
+//!
+//! A block is divided by hash into one share for each lane. As one item, a share costs the engine
+//! nothing for each of its own, and its set can be one that suits them.
+
+use std::mem;
+
+use dynpipe::{Pipe, Pipeline, layers};
+use hashbrown::DefaultHashBuilder;
+
+/// More than one lane for each worker evens out their loads.
+const LANES_PER_WORKER: usize = 2;
+
+/// The items that one lane has seen.
+pub(super) trait Seen: Default + Send {
+    type Block: Send;
+    type Share: Send;
+
+    fn divide(block: Self::Block, hasher: &DefaultHashBuilder, lanes: usize) -> Vec<Self::Share>;
+
+    /// Leaves only the items that are new, and adds them to the set.
+    fn sift(&mut self, share: &mut Self::Share);
+
+    /// The items that are left in all the shares of a block, in their order.
+    fn join(shares: Vec<Self::Share>) -> Self::Block;
+
+    fn bytes(share: &Self::Share) -> usize;
+}
+
+/// A hash table uses the lowest bits and the highest seven, so the lane takes others.
+#[inline]
+pub(super) fn lane_of(hash: u64, lanes: usize) -> usize {
+    (usize::from((hash >> 40) as u16) * lanes) >> 16
+}
+
+pub(super) struct Lanes<S> {
+    sets: Vec<S>,
+    hasher: DefaultHashBuilder,
+}
+
+impl<S: Seen> Lanes<S> {
+    /// For so many workers, or for none.
+    pub(super) fn new(workers: usize) -> Self {
+        let sets = (0..(LANES_PER_WORKER * workers).max(1)).map(|_| S::default()).collect();
+        Self { sets, hasher: DefaultHashBuilder::default() }
+    }
+
+    /// The new items of a block, found on this thread.
+    pub(super) fn keep_new(&mut self, block: S::Block) -> S::Block {
+        let mut shares = S::divide(block, &self.hasher, self.sets.len());
+        self.sets.iter_mut().zip(&mut shares).for_each(|(set, share)| set.sift(share));
+        S::join(shares)
+    }
+
+    /// The pipeline that does the same for all later blocks.
+    pub(super) fn pipeline<'a>(self) -> Pipeline<'a, S::Block, S::Block>
+    where
+        S: 'a,
+    {
+        let Self { mut sets, hasher } = self;
+        let (count, mut gathered) = (sets.len(), Vec::new());
+        let lane = |lane: usize| {
+            let mut set = mem::take(&mut sets[lane]);
+            let sift = layers::map(move |(_, mut share)| {
+                set.sift(&mut share);
+                share
+            });
+            Pipe::new(sift).named("shards")
+        };
+        dynpipe::input()
+            .flat_map(move |block| S::divide(block, &hasher, count).into_iter().enumerate())
+            .output_bytes(|(_, share)| S::bytes(share))
+            .named("hash")
+            .then(layers::partition(count, |(lane, _): &(usize, _)| *lane as u64, lane))
+            .then(layers::filter_map(move |share| {
+                gathered.push(share);
+                (gathered.len() == count).then(|| mem::take(&mut gathered))
+            }))
+            .named("gather")
+            .map(S::join)
+            .named("keep")
+    }
+}
