@@ -40,13 +40,14 @@ pub enum Stage {
         /// How many filters joined that pipe before it.
         number: u64,
     },
-    /// A generator.
+    /// A generator, or a stage that has no filters: function stages, a keyed method or a keyed layer.
     Generator {
         /// Its pipe.
         pipe: usize,
     },
     /// The function that gives an item's keys: [`Filter::keys`](crate::Filter::keys), which belongs
-    /// to no one filter, or the key of a [partition](crate::layers::partition).
+    /// to no one filter, the key of a [partition](crate::layers::partition), or that of a keyed
+    /// method other than `aggregate`.
     Keys {
         /// Its pipe.
         pipe: usize,

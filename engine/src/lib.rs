@@ -1,9 +1,24 @@
 //! Dynamic Pipelines: chains of stateful filters that grow and shrink with their data.
 //!
-//! A pipe is `Input → Filter … Filter → Generator → Output`, and starts with no filters. An item
-//! that no [`Filter`] keeps reaches the [`Generator`], which may spawn a filter just before itself.
-//! A [`Pipeline`] runs pipes on a few workers, and moves filters between them as the pipes grow.
-//! [`layers::par_map`] and [`layers::partition`] spread one stage over all the workers.
+//! A [`Pipeline`] is a chain of stages, which runs on as many cores as pays. Most are written with its
+//! [`methods`]:
+//!
+//! ```
+//! use dynpipe::layers::{Windowed, Windows};
+//!
+//! let peaks = dynpipe::input::<(char, i64, u32)>() // a sensor, a second and a value
+//!     .watermarks(|(_, second, _)| *second, 5)
+//!     .key_by(|(sensor, ..)| *sensor)
+//!     .window(Windows::tumbling(60.try_into()?), |(_, second, _)| *second)
+//!     .fold(0, |peak, (.., value)| *peak = *value.max(peak));
+//! let results: Vec<_> = peaks.collect([('a', 10, 7), ('a', 20, 9)])?;
+//! assert_eq!(results, [Windowed::Closed { key: 'a', time: 0..60, value: 9 }]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Any stage may also be a pipe, `Input → Filter … Filter → Generator → Output`, which starts with no
+//! filters. An item that no [`Filter`] keeps reaches the [`Generator`], which may spawn a filter just
+//! before itself. Filters move between workers as the pipe grows.
 //!
 //! Duplicate elimination, with one filter for each value seen:
 //!
@@ -92,6 +107,10 @@ pub use stats::{StageStats, Stats, TraceEvent, TraceKind, Warning, WorkerStats};
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/guide.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/methods.md")]
+struct Methods;
 
 #[cfg(all(doctest, feature = "checkpoint"))]
 #[doc = include_str!("../../docs/services.md")]

@@ -32,12 +32,15 @@ impl<T: Clone + Eq + Hash + Send> Seen for SeenItems<T> {
     }
 
     fn sift(&mut self, share: &mut Self::Share) {
-        share.retain(|(_, hash, item)| {
+        // Moving items in this loop would make each lookup wait for the one before.
+        let is_new = Vec::from_iter(share.iter().map(|(_, hash, item)| {
             let entry = self.0.entry(*hash, |(_, seen)| seen == item, |&(hash, _)| hash);
             let Entry::Vacant(vacant) = entry else { return false };
             vacant.insert((*hash, item.clone()));
             true
-        });
+        }));
+        let mut is_new = is_new.into_iter();
+        share.retain(|_| is_new.next() == Some(true));
     }
 
     fn join(shares: Vec<Self::Share>) -> Vec<T> {

@@ -10,6 +10,8 @@ use hashbrown::DefaultHashBuilder;
 
 /// More than one lane for each worker evens out their loads.
 const LANES_PER_WORKER: usize = 2;
+/// And small sets grow in small steps, in memory that others have freed.
+const FEWEST_LANES: usize = 12;
 
 /// The items that one lane has seen.
 pub(super) trait Seen: Default + Send {
@@ -41,7 +43,8 @@ pub(super) struct Lanes<S> {
 impl<S: Seen> Lanes<S> {
     /// For so many workers, or for none.
     pub(super) fn new(workers: usize) -> Self {
-        let sets = (0..(LANES_PER_WORKER * workers).max(1)).map(|_| S::default()).collect();
+        let lanes = if workers == 0 { 1 } else { FEWEST_LANES.max(LANES_PER_WORKER * workers) };
+        let sets = (0..lanes).map(|_| S::default()).collect();
         Self { sets, hasher: DefaultHashBuilder::default() }
     }
 

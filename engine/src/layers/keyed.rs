@@ -239,18 +239,21 @@ where
 /// Like [`keyed`], for a state that ends once a watermark has reached its `expiry`, or else with the
 /// stream. `last` then gives its last results, and a later item of that key starts afresh.
 ///
+/// Only a watermark ends a state, so an item after its expiry still joins it while the watermark lags.
+/// For sessions, which must not do that, use [`Windows::session`](super::Windows::session).
+///
 /// ```
 /// use dynpipe::{Pipeline, layers};
 ///
-/// // A session ends after 30 seconds of silence. Its state is its clicks, and the time of the last.
-/// let sessions = layers::keyed_expiring(
-///     (0, 0),
-///     |_, (clicks, latest), time: i64| { (*clicks, *latest) = (*clicks + 1, time); None },
-///     |(_, latest)| latest + 30,
-///     |user: &char, (clicks, _)| Some((*user, *clicks)),
+/// // An order that has had no update for 30 seconds is reported, with the time of its last.
+/// let stale = layers::keyed_expiring(
+///     0,
+///     |_, latest, time: i64| { *latest = time.max(*latest); None },
+///     |latest| latest + 30,
+///     |order: &char, latest| Some((*order, *latest)),
 /// );
-/// let pipeline = Pipeline::new(layers::watermarks(|(_, time)| *time, 0)).then(sessions);
-/// assert_eq!(pipeline.collect::<Vec<_>>([('a', 0), ('a', 10), ('a', 50)])?, [('a', 2), ('a', 1)]);
+/// let pipeline = Pipeline::new(layers::watermarks(|(_, time)| *time, 0)).then(stale);
+/// assert_eq!(pipeline.collect::<Vec<_>>([('a', 0), ('a', 10), ('b', 50)])?, [('a', 10), ('b', 50)]);
 /// # Ok::<(), dynpipe::Error>(())
 /// ```
 pub fn keyed_expiring<'a, K, T, S, I, J>(

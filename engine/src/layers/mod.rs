@@ -1,4 +1,5 @@
-//! Ready-made stages: parallel ones, keyed ones, and the rest of the paper's vocabulary.
+//! Ready-made stages as values, for [`then`](crate::Pipeline::then), a partition's lanes and cuts.
+//! Most pipelines need only the [`methods`](crate::methods).
 //!
 //! | for | use |
 //! | --- | --- |

@@ -58,9 +58,10 @@ pub(super) struct Mapping<'a, I: Send, O: Send> {
     format: Format<O>,
     /// The last watermark of each step that makes them, in the pieces that have left.
     watermarks: Vec<i64>,
-    /// The time and the output of an input.
+    /// The time, the results and their weight, for each input.
     nanos: Cost,
     outputs: Cost,
+    output_bytes: Cost,
     /// Every job goes to a lane, so that no state is made for the hub.
     always_spreads: bool,
 }
@@ -85,6 +86,7 @@ impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
             watermarks,
             nanos: Cost::default(),
             outputs: Cost::default(),
+            output_bytes: Cost::default(),
             always_spreads,
         }
     }
@@ -112,6 +114,7 @@ impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
         mut refill: impl FnMut(&mut Batch<I>),
     ) -> bool {
         let wanted = self.nanos.fitting(JOB_NANOS).min(self.outputs.fitting(most.count as u64));
+        let wanted = wanted.min(self.output_bytes.fitting(most.bytes as u64));
         let (mut job, wanted) = (self.spare_job(dealer), wanted.min(most.count));
         let (mut inputs, mut bytes, mut has_marks, mut ending) = (0, 0usize, false, None);
         while inputs < wanted && bytes < most.bytes && ending.is_none() {
@@ -215,11 +218,9 @@ impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
         let Entry { inputs, must_be_first, .. } = self.queue[at];
         let mut ending = self.queue[at].ending.take();
         if inputs + output.count > 0 {
-            // Heavy results count as their share of a full batch.
-            let Limits { count, bytes } = self.format.limits;
-            let weight = output.bytes.saturating_mul(count) / bytes;
             self.nanos.add(nanos, inputs - left);
-            self.outputs.add(output.count.max(weight) as u64, inputs - left);
+            self.outputs.add(output.count as u64, inputs - left);
+            self.output_bytes.add(output.bytes as u64, inputs - left);
         }
         let mut piece = Piece::of(mem::take(&mut job.output), spot);
         piece.highest = job.highest;
