@@ -10,7 +10,7 @@ use hashbrown::DefaultHashBuilder;
 
 /// More than one lane for each worker evens out their loads.
 const LANES_PER_WORKER: usize = 2;
-/// And small sets grow in small steps, in memory that others have freed.
+/// And small sets grow in small steps.
 const FEWEST_LANES: usize = 12;
 
 /// The items that one lane has seen.

@@ -84,7 +84,7 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Linked<'a, In, Out> {
             pipes: self.names.into_iter().enumerate(),
             migration: config.migration,
             is_persistent,
-            width: team.width,
+            loads: (0..team.width).map(|_| 0.into()).collect(),
             saved: is_restored.then(|| mem::take(&mut start.pipes).into_iter()),
             counters: Vec::new(),
         };

@@ -21,7 +21,7 @@ use crate::model::saved::SavedPipe;
 use crate::model::step::Fault;
 use crate::segment::interface::{BoxedSegment, Wiring};
 use crate::segment::spread::mapper::Format;
-use crate::segment::spread::{HubSettings, MOST_ITEMS};
+use crate::segment::spread::{HubSettings, MOST_ITEMS, SharedLoads};
 
 const MOST_WIDE_SLOTS: usize = 256;
 
@@ -41,8 +41,8 @@ pub(super) struct Assembly<'a> {
     pub(super) segments: Vec<BoxedSegment<'a>>,
     /// The pipes that are still to be added, each with its name if the user has given one.
     pub(super) pipes: std::iter::Enumerate<vec::IntoIter<Option<Arc<str>>>>,
-    /// How many workers get lanes.
-    pub(super) width: usize,
+    /// One for each worker that gets lanes.
+    pub(super) loads: SharedLoads,
     pub(super) migration: Migration,
     /// Whether every pipe must be one that can be saved.
     pub(super) is_persistent: bool,
@@ -93,7 +93,7 @@ impl<'a> Assembly<'a> {
         is_wide: bool,
     ) -> (Wiring<I, O>, Feed<O>) {
         // Many workers fill one link in less time than its consumer may take to wake up.
-        let factor = if is_wide { self.width / 2 } else { 1 };
+        let factor = if is_wide { self.loads.len() / 2 } else { 1 };
         let slots = self.links.slots.max(MOST_WIDE_SLOTS.min(self.links.slots * factor));
         let links = LinkSettings { slots, ..self.links.clone() };
         let (outlet, inlet) = link(&links, Owner::worker(0));
@@ -123,13 +123,13 @@ impl<'a> Assembly<'a> {
     }
 
     fn hub_settings(&self, label: PipeLabel, is_cut_by_hand_over: bool) -> HubSettings {
-        let (links, workers, migration) = (self.links.clone(), self.width, self.migration);
-        HubSettings { label, links, workers, migration, always_spreads: false, is_cut_by_hand_over }
+        let (links, loads, migration) = (self.links.clone(), Arc::clone(&self.loads), self.migration);
+        HubSettings { label, links, loads, migration, always_spreads: false, is_cut_by_hand_over }
     }
 
     /// How many shards a keyed stage has. More than one for each worker evens out their loads.
     fn shards(&self) -> usize {
         const MOST: usize = 256;
-        if self.width == 1 { 1 } else { MOST.min(2 * self.width) }
+        if self.loads.len() == 1 { 1 } else { MOST.min(2 * self.loads.len()) }
     }
 }

@@ -1,5 +1,9 @@
 //! Choosing where each job of a hub runs.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
 use crate::config::Migration;
 use crate::error::PipeLabel;
 use crate::link::ring::LinkSettings;
@@ -28,7 +32,11 @@ const WARM_UP_NANOS: u64 = 200_000;
 /// Where a job runs: in a lane, or else in the hub itself.
 pub(crate) type Spot = Option<usize>;
 
-/// What has been sent to a lane and has not come back, and where that lane runs.
+/// For each worker that gets lanes: the work that all the hubs of a run have sent there, and have not got
+/// back. It changes once for each job, and only guides their choices.
+pub(crate) type SharedLoads = Arc<[AtomicU64]>;
+
+/// What this hub has sent to a lane and has not got back, and where that lane runs.
 #[derive(Clone, Copy, Default)]
 struct Load {
     jobs: usize,
@@ -42,6 +50,7 @@ pub(crate) struct Dealer<'a> {
     pub(super) owner: Owner,
     /// For each lane. There are none on a single worker.
     loads: Vec<Load>,
+    shared: SharedLoads,
     pub(crate) migration: Migration,
     random: u64,
     /// The time of the jobs that the hub has done itself.
@@ -56,14 +65,15 @@ impl Dealer<'_> {
     pub(super) fn new(
         label: PipeLabel,
         links: LinkSettings,
-        workers: usize,
+        shared: SharedLoads,
         migration: Migration,
     ) -> Self {
         Self {
             label,
             links,
             owner: Owner::worker(0),
-            loads: vec![Load::default(); if workers > 1 { workers } else { 0 }],
+            loads: vec![Load::default(); if shared.len() > 1 { shared.len() } else { 0 }],
+            shared,
             migration,
             random: if let Migration::Forced { seed } = migration { seed } else { 0 },
             nanos_here: 0,
@@ -95,7 +105,7 @@ impl Dealer<'_> {
 
     pub(crate) fn least_busy(&self, near: Spot) -> Spot {
         let nanos = |lane: &usize| {
-            let Load { nanos, worker, .. } = self.loads[*lane];
+            let (nanos, worker) = (self.shared[*lane].load(Relaxed), self.loads[*lane].worker);
             if self.spared.contains(&worker) { nanos + SPARED_NANOS } else { nanos }
         };
         let least = (0..self.lanes()).min_by_key(nanos)?;
@@ -114,11 +124,13 @@ impl Dealer<'_> {
         let nanos = estimate.unwrap_or(UNKNOWN_NANOS).clamp(1, u32::MAX.into());
         self.loads[lane].jobs += 1;
         self.loads[lane].nanos += nanos;
+        self.shared[lane].fetch_add(nanos, Relaxed);
         nanos
     }
 
     pub(super) fn remove(&mut self, lane: usize, nanos: u64) {
         self.loads[lane].jobs -= 1;
         self.loads[lane].nanos -= nanos;
+        self.shared[lane].fetch_sub(nanos, Relaxed);
     }
 }

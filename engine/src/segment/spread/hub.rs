@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::mem;
 use std::sync::Arc;
 
-use super::dealer::Dealer;
+use super::dealer::{Dealer, SharedLoads};
 use super::mapper::{BoxedMapper, Format};
 use super::mapping::Mapping;
 use super::onward::Onward;
@@ -34,7 +34,7 @@ const SPARED_TURNS: u8 = 200;
 pub(crate) struct HubSettings {
     pub(crate) label: PipeLabel,
     pub(crate) links: LinkSettings,
-    pub(crate) workers: usize,
+    pub(crate) loads: SharedLoads,
     pub(crate) migration: Migration,
     /// For a parallel map, whose every batch goes to a lane.
     pub(crate) always_spreads: bool,
@@ -72,7 +72,8 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
         wiring: Wiring<I, O>,
         settings: HubSettings,
     ) -> Self {
-        let HubSettings { label, links, workers, migration, always_spreads, .. } = settings;
+        let HubSettings { label, links, loads, migration, always_spreads, .. } = settings;
+        let workers = loads.len();
         // Lanes may work this far past a block that is slow.
         let (batches, window) = match workers {
             1 => (BATCHES_ON_ONE_WORKER, 2),
@@ -86,7 +87,7 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
             mapping: Mapping::new(mapper, format, always_spreads && workers > 1),
             onward,
             outlet: wiring.outlet,
-            dealer: Dealer::new(label, links, workers, migration),
+            dealer: Dealer::new(label, links, loads, migration),
             window,
             block: Limits { count: MOST_ITEMS.min(count * batches), bytes },
             has_all_input: false,

@@ -21,5 +21,6 @@ pub(crate) mod mapper;
 mod mapping;
 pub(crate) mod onward;
 
+pub(crate) use dealer::SharedLoads;
 pub(crate) use hub::{Hub, HubSettings, MOST_ITEMS};
 pub(crate) use onward::Direct;
