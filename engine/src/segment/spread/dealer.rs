@@ -20,11 +20,12 @@ pub(crate) const NANOS_PER_BYTE: f64 = 0.08;
 const QUEUE_NANOS: u64 = 1_000_000;
 /// What a job counts as before any has been measured.
 const UNKNOWN_NANOS: u64 = QUEUE_NANOS;
-/// A job leaves the lane that has its data in the cache only for one that has this much less to do.
-const AFFINITY_NANOS: u64 = 500_000;
+/// A job leaves the lane that has its data in the cache only if that has this much more to do than twice
+/// what another has.
+const AFFINITY_NANOS: u64 = 150_000;
 
-/// A worker that is spared counts as having this much more to do.
-const SPARED_NANOS: u64 = 800_000;
+/// A worker that is spared counts as having this much more to do for each worker that can stand in for it.
+const SPARED_NANOS: u64 = 60_000;
 /// The hub does this much by itself first. Its first jobs are slow for cold caches, and a short run
 /// would be over before a lane had started.
 const WARM_UP_NANOS: u64 = 200_000;
@@ -106,7 +107,7 @@ impl Dealer<'_> {
     pub(crate) fn least_busy(&self, near: Spot) -> Spot {
         let nanos = |lane: &usize| {
             let (nanos, worker) = (self.shared[*lane].load(Relaxed), self.loads[*lane].worker);
-            if self.spared.contains(&worker) { nanos + SPARED_NANOS } else { nanos }
+            if self.spared.contains(&worker) { nanos + SPARED_NANOS * (self.lanes() as u64 - 1) } else { nanos }
         };
         let least = (0..self.lanes()).min_by_key(nanos)?;
         let is_close = |near: &usize| nanos(near) <= 2 * nanos(&least) + AFFINITY_NANOS;
