@@ -102,7 +102,11 @@ impl Failure {
 
     /// Makes a call, and treats its error and its panic alike.
     pub(crate) fn catch<T>(call: impl FnOnce() -> Result<T, Cause>) -> Result<T, Self> {
-        panic::catch_unwind(AssertUnwindSafe(call)).map_err(Self::panicked)?.map_err(Self::returned)
+        Self::catch_panic(call)?.map_err(Self::returned)
+    }
+
+    pub(crate) fn catch_panic<T>(call: impl FnOnce() -> T) -> Result<T, Self> {
+        panic::catch_unwind(AssertUnwindSafe(call)).map_err(Self::panicked)
     }
 
     pub(crate) fn at_input(self) -> Error {

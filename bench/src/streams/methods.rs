@@ -95,7 +95,9 @@ pub(super) fn q4(events: &[Event], config: Config) -> u64 {
                 }
                 (Call::Item(Event::Bid(bid)), Some((_, best))) => *best = bid.price.max(*best),
                 (_, open) => {
-                    open.and_then(|(auction, best)| sale(&auction, best)).map(|sale| cx.emit(sale));
+                    if let Some(sale) = open.and_then(|(auction, best)| sale(&auction, best)) {
+                        cx.emit(sale);
+                    }
                     cx.remove();
                 }
             }

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use std::mem;
 use std::panic::{self, AssertUnwindSafe};
 
-use super::cursor::{Reader, push_in_place};
+use super::cursor::Reader;
 use super::discard::discard;
 use super::saved::Barrier;
 use super::step::Mark;
@@ -175,8 +175,7 @@ impl<T, R> Batch<T, R> {
 
     #[inline]
     pub(crate) fn push_event(&mut self, event: Event<R>) {
-        let position = self.taken + self.items.len();
-        push_in_place(&mut self.events, || (position, event));
+        self.events.push_back((self.taken + self.items.len(), event));
     }
 
     /// How many of the first `most` items and events come before any barrier or last event.

@@ -66,12 +66,17 @@ impl<T> Drop for Appender<'_, T> {
     }
 }
 
+/// How many values a buffer begins with room for. From fewer, it would take long to reach its steady size.
+pub(crate) const fn first_room<T>() -> usize {
+    1 + 8192 / (1 + size_of::<T>())
+}
+
 /// Makes a value only once there is room for it. It is then written where it belongs, field by field.
 /// Otherwise it would wait on the stack, and copying it from there at once stalls the processor.
 #[inline(always)]
 pub(crate) fn push_in_place<T>(queue: &mut VecDeque<T>, value: impl FnOnce() -> T) {
     if queue.len() == queue.capacity() {
-        queue.reserve(1);
+        queue.reserve(first_room::<T>());
     }
     assert!(queue.len() != queue.capacity(), "room was reserved");
     queue.push_back(value());

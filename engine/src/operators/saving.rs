@@ -11,11 +11,13 @@ pub struct Volatile;
 #[derive(Clone, Copy, Debug)]
 pub struct Persistent;
 
+type Restore<T> = fn(&[u8]) -> Result<T, Fault>;
+
 /// Writes a key and its state, and reads them back.
 #[derive(Debug)]
 pub struct Codec<K, S> {
     pub(crate) save: fn(&K, &S, &mut Vec<u8>) -> Result<(), Fault>,
-    pub(crate) restore: fn(&[u8]) -> Result<(K, S), Fault>,
+    pub(crate) restore: Restore<(K, S)>,
 }
 
 /// A mode that allows keys `K` and states `S`.

@@ -25,6 +25,7 @@ type With<'a, In, O, M> = Pipeline<'a, In, O, NoSteps<O>, M>;
 impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'a, In, Out, P, M> {
     /// Gives the methods that keep a state for each key. The keys are divided among the workers as
     /// the load calls for, and no result depends on how.
+    #[expect(clippy::type_complexity, reason = "an alias cannot hold the closure's type")]
     pub fn key_by<K: Hash + Eq + Send + 'a>(
         self,
         key: impl Fn(&Out) -> K + Send + Sync + 'a,

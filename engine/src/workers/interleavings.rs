@@ -239,6 +239,27 @@ fn a_partition_merges_its_lanes_in_order() {
 }
 
 #[test]
+fn keyed_lanes_run_their_shards_and_retire() {
+    check(0, |alive| {
+        let sums = |_| {
+            layers::keyed((Arc::clone(alive), 0), |_: &u32, (_, sum), amount: u32| {
+                *sum += amount;
+                Some(*sum)
+            })
+        };
+        let by_parity = layers::partition(2, |(key, _): &(u32, u32)| u64::from(*key), sums);
+        let (mut sender, mut receiver) =
+            Pipeline::new(by_parity).config(config(2)).start().unwrap();
+        sender.send((0, 1)).unwrap();
+        sender.send((0, 2)).unwrap();
+        sender.finish();
+        explore();
+        assert!(receiver.iter().map(Result::unwrap).eq([1, 3]));
+        stop_exploring();
+    });
+}
+
+#[test]
 fn a_pool_ends_one_pipeline_and_starts_the_next() {
     check(1, |alive| {
         let pool = Pool::new(config(1)).unwrap();

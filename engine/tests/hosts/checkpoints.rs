@@ -57,11 +57,10 @@ fn a_file_of_format_1_still_opens() {
         let words = [("cy", 15), ("cy", 17), ("bo", 25), ("ann", 19)]
             .map(|(word, time)| (word.into(), time));
         let results: Vec<_> = word_counts(3).restore(checkpoint).collect(words).unwrap();
-        let mut results = Vec::from_iter(results.iter().map(|result| match result {
+        let results = Vec::from_iter(results.iter().map(|result| match result {
             Windowed::Closed { key, time, value } => format!("{key} {time:?} {value}"),
             Windowed::Late(key, time) => format!("{key} {time}"),
         }));
-        results[1..4].sort();
         assert_eq!(
             results,
             ["cy 15", "ann 10..20 1", "bo 10..20 1", "cy 10..20 2", "ann 19", "bo 20..30 2"]

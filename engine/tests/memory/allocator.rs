@@ -51,3 +51,7 @@ pub(crate) fn count_this_thread(is_counted: bool) {
 pub(crate) fn allocations() -> usize {
     ALLOCATIONS.load(Relaxed)
 }
+
+pub(crate) fn bytes_held() -> usize {
+    LIVE.load(Relaxed)
+}

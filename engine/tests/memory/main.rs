@@ -2,6 +2,7 @@
 
 mod allocator;
 mod fan_out;
+mod keys;
 
 use std::ops::Range;
 use std::time::Duration;

@@ -123,7 +123,8 @@ impl<'a> Assembly<'a> {
     }
 
     fn hub_settings(&self, label: PipeLabel, is_cut_by_hand_over: bool) -> HubSettings {
-        let (links, loads, migration) = (self.links.clone(), Arc::clone(&self.loads), self.migration);
+        let (links, loads, migration) =
+            (self.links.clone(), Arc::clone(&self.loads), self.migration);
         HubSettings { label, links, loads, migration, always_spreads: false, is_cut_by_hand_over }
     }
 

@@ -110,8 +110,8 @@ impl<'a, M, E, O> Tools<'a, M, E, O> {
         let pipe = self.label.pipe;
         let stage =
             if sorter.combines() { Stage::Generator { pipe } } else { Stage::Keys { pipe } };
-        let sort = || Ok(sorter.sort(&mut input.batches, marks, &mut self.sorted));
-        if let Err(failure) = Failure::catch(sort) {
+        let sort = || sorter.sort(&mut input.batches, marks, &mut self.sorted);
+        if let Err(failure) = Failure::catch_panic(sort) {
             let error = failure.at(stage, &self.label);
             discard(input.ending.replace(Event::Failed(error)));
         }
@@ -122,7 +122,7 @@ impl<'a, M, E, O> Tools<'a, M, E, O> {
             marks.len += 1;
         }
         // Under a hot key that moves, every part of every block would in time keep room for a block.
-        let plenty = (4 * MOST_ITEMS / block.parts.len()).max(256);
+        let plenty = (4 * MOST_ITEMS / block.parts.len()).max(4096);
         for Share { shard, .. } in block.shares.drain(..) {
             let most = plenty + 4 * self.sorted[shard].len();
             block.parts[shard].take_if(|it| it.items.capacity().max(it.out.capacity()) > most);
@@ -143,7 +143,7 @@ impl<'a, M: Send, E: Send, O: Send> Job for Block<'a, M, E, O> {
     fn work(&mut self, tools: &mut Self::Tools, clock: &mut TurnClock) -> bool {
         if !self.is_sorted {
             tools.sort(self);
-        } else if let Err(failure) = Failure::catch(|| Ok(tools.merger.merge(self))) {
+        } else if let Err(failure) = Failure::catch_panic(|| tools.merger.merge(self)) {
             let error = failure.at(Stage::Generator { pipe: tools.label.pipe }, &tools.label);
             self.output.ending = Some(Event::Failed(error));
         }

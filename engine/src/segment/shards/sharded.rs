@@ -57,6 +57,7 @@ pub(crate) struct Sharded<'a, M: Send, S: Shard<'a>> {
     undealt: u64,
     /// The tickets of the blocks that wait for a job.
     ready: VecDeque<u64>,
+    #[expect(clippy::vec_box, reason = "jobs travel in their boxes")]
     spare_blocks: Vec<Box<BlockOf<'a, M, S>>>,
     stations: Stations<'a, S>,
     lanes: Lanes<BlockOf<'a, M, S>>,

@@ -7,7 +7,7 @@ use hashbrown::DefaultHashBuilder;
 
 use super::part::{Marks, Placed, Sorted};
 use crate::model::batch::{Batch, Event};
-use crate::model::cursor::Reader;
+use crate::model::cursor::{Reader, first_room};
 use crate::model::partition::{KeyFunction, lane_of};
 use crate::model::step::{Mark, NO_WATERMARK};
 use crate::operators::keying::Keying;
@@ -46,7 +46,7 @@ impl Place {
     fn push<E>(self, sorted: &mut Vec<Sorted<E>>, item: E, hash: u32) {
         // As in `push_in_place`, so that the item is not first built on the stack.
         if sorted.len() == sorted.capacity() {
-            sorted.reserve(1);
+            sorted.reserve(first_room::<Sorted<E>>());
         }
         assert!(sorted.len() != sorted.capacity(), "room was reserved");
         sorted.push(Sorted {

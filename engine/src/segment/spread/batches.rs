@@ -59,7 +59,9 @@ impl<T> Batches<T> {
         if self.end > 0 && is_small && self.batches[self.end - 1].len() + count <= limits.count {
             return self.back(Limits { bytes: usize::MAX, ..limits });
         }
-        self.add()
+        let batch = self.add();
+        batch.items.reserve_exact(if is_small { limits.count } else { 0 });
+        batch
     }
 
     /// A batch at the back that is not full.

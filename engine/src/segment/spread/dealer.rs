@@ -107,7 +107,11 @@ impl Dealer<'_> {
     pub(crate) fn least_busy(&self, near: Spot) -> Spot {
         let nanos = |lane: &usize| {
             let (nanos, worker) = (self.shared[*lane].load(Relaxed), self.loads[*lane].worker);
-            if self.spared.contains(&worker) { nanos + SPARED_NANOS * (self.lanes() as u64 - 1) } else { nanos }
+            if self.spared.contains(&worker) {
+                nanos + SPARED_NANOS * (self.lanes() as u64 - 1)
+            } else {
+                nanos
+            }
         };
         let least = (0..self.lanes()).min_by_key(nanos)?;
         let is_close = |near: &usize| nanos(near) <= 2 * nanos(&least) + AFFINITY_NANOS;

@@ -22,7 +22,7 @@ use crate::segment::interface::{NextStep, Segment, Turn, Wait, Wiring};
 
 /// The most items and marks in a block. Twice as many still fit in a position.
 pub(crate) const MOST_ITEMS: usize = 1 << 14;
-/// The batches in a block. On one worker a block is smaller, so that it stays in the nearest caches.
+/// The most batches in a block. On one worker a block is smaller, so that it stays in the nearest caches.
 const BATCHES: usize = 16;
 const BATCHES_ON_ONE_WORKER: usize = 4;
 
@@ -78,7 +78,7 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
         let (batches, window) = match workers {
             1 => (BATCHES_ON_ONE_WORKER, 2),
             _ if always_spreads => (1, workers * 2 * links.slots),
-            _ => (BATCHES, workers * (links.slots / 3).max(2)),
+            _ => (BATCHES.min(links.slots), workers * (links.slots / 3).max(2)),
         };
         let Limits { count, bytes } = format.limits;
         Self {

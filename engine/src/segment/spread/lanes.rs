@@ -230,7 +230,7 @@ impl<'a, J: Job> Segment<'a> for Lane<J> {
                 (false, nanos) => self.current = Some((job, earlier + nanos)),
             }
         } else {
-            let outcome = Failure::catch(|| Ok(drop(self.tools.take())));
+            let outcome = Failure::catch_panic(|| drop(self.tools.take()));
             self.reply(Reply::Retired(outcome));
             turn.next = NextStep::Ended;
         }

@@ -53,6 +53,7 @@ pub(super) struct Mapping<'a, I: Send, O: Send> {
     next_ticket: u64,
     /// How many entries have a job that has not been sent.
     unsent: usize,
+    #[expect(clippy::vec_box, reason = "jobs travel in their boxes")]
     spare_jobs: Vec<Box<MapJob<'a, I, O>>>,
     pub(super) spares: Spares<O>,
     format: Format<O>,
@@ -268,7 +269,7 @@ impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
 
     /// Drops the steps, here and in the lanes. Tells whether all are gone.
     pub(super) fn retire(&mut self) -> Result<bool, Failure> {
-        Failure::catch(|| Ok(drop(self.mapper.take())))?;
+        Failure::catch_panic(|| drop(self.mapper.take()))?;
         self.lanes.retire()
     }
 }
