@@ -175,7 +175,8 @@ pub struct TraceEvent {
     pub worker: usize,
     /// The index of the segment's pipe, or none for the Input.
     pub pipe: Option<usize>,
-    /// Its lane, if it is one of a parallel map or a partition.
+    /// The lane, if the segment is one that does a spread stage's jobs on its worker. That is not a
+    /// lane of a partition, whose work may go to any of them.
     pub lane: Option<usize>,
     /// The name of that pipe.
     pub name: Arc<str>,
