@@ -1,5 +1,6 @@
 //! Pipes that are never split: a generator that cannot spawn, and the lanes of a partition.
 
+use std::convert::Infallible;
 use std::mem;
 use std::sync::Arc;
 
@@ -86,14 +87,17 @@ struct Alone<G: Generator> {
 
 impl<G: Generator> Alone<G> {
     /// Stops at an event that is no mark, and gives it.
-    #[inline]
+    #[inline(never)]
     fn take(
         &mut self,
         input: &mut Batch<ItemOf<G>>,
-        cx: &mut Spawner<G::Filter>,
+        (output, limits): (&mut Batch<OutOf<G>>, Limits),
         clock: &mut TurnClock,
-    ) -> Result<Option<Event<std::convert::Infallible>>, Fault> {
-        while !cx.is_full()
+    ) -> Result<Option<Event<Infallible>>, Fault> {
+        let pending = &mut PendingFilters::default();
+        let cx = &mut Spawner { output, pending, limits, weigher: self.weigher };
+        while (!input.is_empty() || self.unfinished.is_some())
+            && !cx.is_full()
             && !self.signals.is_halted()
             && let allowed @ 1.. = clock.allowance()
         {
@@ -147,9 +151,7 @@ impl<G: Generator> WholePipe<ItemOf<G>, OutOf<G>> for Alone<G> {
         limits: Limits,
         clock: &mut TurnClock,
     ) {
-        let pending = &mut PendingFilters::default();
-        let cx = &mut Spawner { output, pending, limits, weigher: self.weigher };
-        let event = match Failure::catch(|| self.take(input, cx, clock)) {
+        let event = match Failure::catch(|| self.take(input, (output, limits), clock)) {
             Ok(None) => return,
             Ok(Some(Event::Barrier(mut barrier))) => {
                 barrier.pipe.watermark = self.watermark;

@@ -281,7 +281,7 @@ where
                 }
             }
             clock.count(count);
-            if !clock.has_time() && !items.values.is_empty() {
+            if !items.values.is_empty() && !clock.has_time() {
                 return Ok(Progress::OutOfTime);
             }
         }

@@ -146,7 +146,7 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Sharded<'a, M, S> {
             if let Some(lane) = spot {
                 self.lanes.send(lane, (block, ticket), estimate, dealer, || self.tools.another());
             } else {
-                let done = Done::here(block, ticket, &mut self.tools, dealer, clock);
+                let done = Done::here((block, ticket), estimate, &mut self.tools, dealer, clock);
                 self.finish(done, spares);
             }
         }

@@ -264,7 +264,7 @@ impl<'a, S: Shard<'a> + 'a> Stations<'a, S> {
                     u64::from(station.lane.replace(lane).is_some_and(|it| it != lane));
                 self.lanes.send(lane, (job, shard as u64), estimate, dealer, || false);
             } else {
-                self.finish(Done::here(job, shard as u64, &mut true, dealer, clock));
+                self.finish(Done::here((job, shard as u64), estimate, &mut true, dealer, clock));
             }
         }
         has_started

@@ -54,7 +54,8 @@ pub(crate) struct Dealer<'a> {
     shared: SharedLoads,
     pub(crate) migration: Migration,
     random: u64,
-    /// The time of the jobs that the hub has done itself.
+    /// The jobs that the hub has done itself, and their time.
+    pub(super) jobs_here: u64,
     pub(super) nanos_here: u64,
     /// Workers whose other stages should not have to wait for a job to end.
     pub(super) spared: [Option<Owner>; 3],
@@ -77,6 +78,7 @@ impl Dealer<'_> {
             shared,
             migration,
             random: if let Migration::Forced { seed } = migration { seed } else { 0 },
+            jobs_here: 0,
             nanos_here: 0,
             spared: [None; 3],
             new_lanes: Vec::new(),

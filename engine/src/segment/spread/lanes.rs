@@ -13,6 +13,11 @@ use crate::segment::clock::TurnClock;
 use crate::segment::interface::{NextStep, Segment, Turn, Wait};
 use crate::sync::{Consumer, Instant, Producer, RingBuffer};
 
+/// Reading the clock would double the time of a job this short, so only one in a few is timed. Their
+/// number is a prime, so that each kind of job has its turn.
+const TINY_NANOS: u64 = 500;
+const SAMPLE_EVERY: u64 = 7;
+
 /// Some work, with all the data that it needs. It catches the panics of the stages that it calls.
 pub(crate) trait Job: Send {
     /// What a lane keeps from one job to the next.
@@ -34,13 +39,18 @@ pub(crate) struct Done<J> {
 impl<J: Job> Done<J> {
     /// Gives a job one turn in the hub itself.
     pub(crate) fn here(
-        mut job: Box<J>,
-        ticket: u64,
+        (mut job, ticket): (Box<J>, u64),
+        estimate: Option<u64>,
         tools: &mut J::Tools,
         dealer: &mut Dealer,
         clock: &mut TurnClock,
     ) -> Self {
-        let nanos = timed(&mut *job, tools, clock).1;
+        dealer.jobs_here += 1;
+        let is_sampled = dealer.jobs_here.is_multiple_of(SAMPLE_EVERY);
+        let nanos = match estimate.filter(|&nanos| nanos < TINY_NANOS && !is_sampled) {
+            Some(nanos) => (job.work(tools, clock), nanos).1,
+            None => timed(&mut *job, tools, clock).1,
+        };
         dealer.nanos_here += nanos;
         Self { job, ticket, spot: None, nanos }
     }

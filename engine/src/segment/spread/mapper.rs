@@ -229,7 +229,7 @@ impl<'a, I, O> MapJob<'a, I, O> {
             clock.count(allowance - writer.allowance);
             room.count = room.count.saturating_sub(batch.len() - count);
             room.bytes = room.bytes.saturating_sub(batch.bytes - bytes);
-            if !clock.has_time() {
+            if input.front().is_none() && !mapper.is_unfinished() || !clock.has_time() {
                 break;
             }
         }

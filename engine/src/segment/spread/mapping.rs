@@ -192,11 +192,11 @@ impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
         if must_be_first {
             job.watermarks.clone_from(&self.watermarks);
         }
+        let estimate = self.nanos.of(inputs);
         if let Some(lane) = spot {
-            let estimate = self.nanos.of(inputs);
             self.lanes.send(lane, (job, ticket), estimate, dealer, || mapper.another());
         } else {
-            let done = Done::here(job, ticket, mapper, dealer, clock);
+            let done = Done::here((job, ticket), estimate, mapper, dealer, clock);
             self.finish(done, dealer);
         }
         true
