@@ -113,6 +113,10 @@ impl Failure {
         self.at(Stage::Input, &PipeLabel { pipe: 0, lane: None, name: "input".into() })
     }
 
+    pub(crate) fn at_generator(self, label: &PipeLabel) -> Error {
+        self.at(Stage::Generator { pipe: label.pipe }, label)
+    }
+
     pub(crate) fn at(self, stage: Stage, label: &PipeLabel) -> Error {
         let stage = Some((stage, label.clone()));
         Error(Arc::new(Details { kind: self.kind, stage, cause: self.cause }))

@@ -8,6 +8,7 @@ use super::place::Extent;
 use super::plan::Plan;
 use super::policy::{Policy, Round};
 use super::profile::Sample;
+use super::random::Random;
 use super::traffic::Traffic;
 use crate::sync::{Consumer, Producer, RingBuffer};
 
@@ -64,7 +65,7 @@ pub(crate) struct Balancer {
     longest_turn: Duration,
     /// By worker, the time that had gone to other pipelines when the round began.
     others_before: Vec<u64>,
-    random: u64,
+    random: Random,
 }
 
 impl Balancer {
@@ -82,7 +83,7 @@ impl Balancer {
             calls: 0,
             longest_turn: Duration::ZERO,
             others_before: Vec::new(),
-            random: seed,
+            random: Random(seed),
         }
     }
 
@@ -147,11 +148,7 @@ impl Balancer {
 
     /// Forced migration: now and then changes the plan around a segment that has just run.
     pub(crate) fn scramble(&mut self, extent: &Extent) -> Option<Arc<Plan>> {
-        let mut below = |bound: u64| {
-            // Knuth's MMIX generator, whose high bits are good enough to shuffle filters.
-            self.random = self.random.wrapping_mul(6364136223846793005).wrapping_add(1);
-            (self.random >> 33) % bound
-        };
+        let mut below = |bound| self.random.below(bound);
         if below(4) != 0 {
             return None;
         }

@@ -12,6 +12,7 @@ pub(crate) mod place;
 pub(crate) mod plan;
 mod policy;
 mod profile;
+pub(crate) mod random;
 #[cfg(test)]
 mod simulation;
 pub(crate) mod sizing;

@@ -78,6 +78,17 @@ impl<T> Receiver<T> {
     /// Waits for the next result. `None` is the end.
     #[inline]
     pub fn recv(&mut self) -> Result<Option<T>, Error> {
+        self.ready_result().map_or_else(|| self.wait_for_result(), |result| Ok(Some(result)))
+    }
+
+    /// A result that has already come off the link. This much is inlined into the caller's loop.
+    #[inline(always)]
+    pub(super) fn ready_result(&mut self) -> Option<T> {
+        if self.batch.run_len() > 0 { self.batch.pop_item() } else { None }
+    }
+
+    #[inline(never)]
+    fn wait_for_result(&mut self) -> Result<Option<T>, Error> {
         self.block_on(Self::try_recv)
     }
 

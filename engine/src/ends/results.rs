@@ -87,7 +87,7 @@ impl<T> Results<'_, T> {
         self.next_with(Receiver::try_recv_token)
     }
 
-    #[inline]
+    #[inline(never)]
     fn next_with<U>(
         &mut self,
         attempt: impl Fn(&mut Receiver<T>) -> Result<Poll<Option<U>>, Error>,
@@ -121,9 +121,9 @@ impl<T> Results<'_, T> {
 impl<T> Iterator for Results<'_, T> {
     type Item = T;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<T> {
-        self.next_with(Receiver::try_recv)
+        self.receiver.ready_result().or_else(|| self.next_with(Receiver::try_recv))
     }
 }
 

@@ -130,7 +130,7 @@ impl<T, R, H> Outlet<T, R, H> {
     /// Whether the batch in hand can take more.
     #[inline]
     pub(crate) fn accepts(&self) -> bool {
-        !self.batch.is_full(self.limits) && !self.batch.is_last()
+        self.batch.accepts(self.limits)
     }
 
     /// The number of batches that the consumer has not taken yet.

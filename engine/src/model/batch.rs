@@ -127,6 +127,12 @@ impl<T, R> Batch<T, R> {
         self.len() >= limits.count || self.bytes >= limits.bytes
     }
 
+    /// Whether more may be pushed.
+    #[inline]
+    pub(crate) fn accepts(&self, limits: Limits) -> bool {
+        !self.is_full(limits) && !self.is_last()
+    }
+
     #[inline]
     pub(crate) fn has_events(&self) -> bool {
         !self.events.is_empty()

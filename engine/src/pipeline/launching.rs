@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::assembly::{Assembly, Next};
 use super::inputs::{Connect, FromSource};
 use super::linked::Linked;
-use super::setup::Resolved;
+use super::setup::{Resolved, Setup};
 use crate::ends::control::Control;
 use crate::ends::receiver::{Receiver, Teardown};
 use crate::ends::results::Results;
@@ -39,7 +39,7 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Linked<'a, In, Out> {
         input: C,
         body: impl FnOnce(C::End, Receiver<Out>, Option<&mut Stepper<'a>>) -> Result<R, Error>,
     ) -> Result<R, Error> {
-        let setup = mem::take(&mut self.setup).resolve()?;
+        let setup = self.setup.resolve()?;
         let team = Arc::clone(&setup.team);
         let run = || {
             let is_stepped = team.kind == TeamKind::Stepped;
@@ -54,18 +54,10 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Linked<'a, In, Out> {
     /// Hands the segments to the team.
     pub(super) fn launch<C: Connect<'a, In>>(
         self,
-        Resolved {
-            team,
-            config,
-            layout,
-            warnings,
-            metrics,
-            checkpoint,
-            is_persistent,
-            hides_marks,
-        }: Resolved<'a>,
+        Resolved { team, config, warnings }: Resolved<'a>,
         input: C,
     ) -> Result<(C::End, Receiver<Out>), Error> {
+        let Setup { layout, metrics, checkpoint, is_persistent, hides_marks, .. } = self.setup;
         if self.names.is_empty() {
             return Err(Error::new(ErrorKind::Setup, "a pipeline needs at least one stage"));
         }
@@ -113,7 +105,7 @@ impl<In: Send + 'static, Out: Send + 'static> Linked<'static, In, Out> {
         mut self,
         input: C,
     ) -> Result<(C::End, Receiver<Out>), Error> {
-        let setup = mem::take(&mut self.setup).resolve()?;
+        let setup = self.setup.resolve()?;
         let teardown = match setup.team.kind {
             TeamKind::OneRun => Teardown::JoinThreads(Threads::start(&setup.team)?),
             TeamKind::Shared => Teardown::WaitForPool,

@@ -1,7 +1,6 @@
 //! The ways to run a pipeline.
 
 use std::convert::Infallible;
-use std::mem;
 use std::sync::Arc;
 
 use super::chain::Pipeline;
@@ -96,7 +95,7 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
     /// stepped, as from the host's event loop. A pool and the settings for workers are not used.
     pub fn stepper(self) -> Result<(Sender<In>, Receiver<Out>, Stepper<'a>), Error> {
         let mut pipeline = self.on_calling_thread().into_linked();
-        let setup = mem::take(&mut pipeline.setup).resolve()?;
+        let setup = pipeline.setup.resolve()?;
         let stepper = Stepper::new(Arc::clone(&setup.team));
         let (input, receiver) = pipeline.launch(setup, FromSender)?;
         Ok((receiver.sender(input), receiver, stepper))

@@ -42,18 +42,11 @@ pub(super) struct Setup<'a> {
     overruled: Vec<usize>,
 }
 
-/// A setup with every default filled in.
+/// The workers and the configuration of a setup, with every default filled in.
 pub(super) struct Resolved<'a> {
     pub(super) team: Arc<Team<'a>>,
     pub(super) config: Config,
-    pub(super) layout: Option<Vec<Place>>,
     pub(super) warnings: Vec<Warning>,
-    pub(super) metrics: Option<Metrics>,
-    pub(super) checkpoint: Option<Checkpoint>,
-    /// Whether a stage that cannot be saved keeps the run from starting.
-    pub(super) is_persistent: bool,
-    /// Whether the caller takes the results in a way that shows no marks.
-    pub(super) hides_marks: bool,
 }
 
 impl<'a> Setup<'a> {
@@ -83,18 +76,8 @@ impl<'a> Setup<'a> {
         self.overruled.extend(later.overruled.iter().map(|pipe| pipe + pipes));
     }
 
-    pub(super) fn resolve(self) -> Result<Resolved<'a>, Error> {
-        let Self {
-            config,
-            layout,
-            executor,
-            overruled,
-            metrics,
-            checkpoint,
-            is_persistent,
-            hides_marks,
-            ..
-        } = self;
+    pub(super) fn resolve(&mut self) -> Result<Resolved<'a>, Error> {
+        let (config, executor) = (self.config.take(), self.executor.take());
         config.iter().try_for_each(Config::check)?;
         let team = match executor {
             None => Team::new(TeamKind::OneRun, config.clone().unwrap_or_default()),
@@ -108,20 +91,11 @@ impl<'a> Setup<'a> {
         };
         let config = config.unwrap_or_else(|| team.config.clone());
         let mut warnings: Vec<_> =
-            overruled.into_iter().map(|pipe| Warning::ConfigNotUsed { pipe }).collect();
+            self.overruled.iter().map(|&pipe| Warning::ConfigNotUsed { pipe }).collect();
         if !config.has_same_threads(&team.config) && !config.has_same_threads(&Config::new()) {
             warnings.push(Warning::ThreadSettingsNotUsed);
         }
-        Ok(Resolved {
-            team,
-            config,
-            layout,
-            warnings,
-            metrics,
-            checkpoint,
-            is_persistent,
-            hides_marks,
-        })
+        Ok(Resolved { team, config, warnings })
     }
 }
 

@@ -313,7 +313,7 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
 
     #[inline]
     fn has_keys(&self, item: &F::Item) -> Result<bool, Interruption> {
-        let found = Failure::catch(|| Ok(has_keys::<F>(item)));
+        let found = Failure::catch_panic(|| has_keys::<F>(item));
         found.map_err(|failure| Interruption::KeysPanicked(self.keys_error(failure)))
     }
 
@@ -329,7 +329,7 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
         loop {
             let filters = &mut self.body.filters;
             let slot = if has_keys {
-                let found = Failure::catch(|| Ok(filters.next_watcher(&item, at)));
+                let found = Failure::catch_panic(|| filters.next_watcher(&item, at));
                 found.map_err(|failure| Interruption::KeysPanicked(self.keys_error(failure)))?
             } else {
                 filters.next_alive(at)
@@ -399,8 +399,7 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
     }
 
     fn fail_generator(&mut self, failure: Failure) {
-        let label = &self.body.label;
-        self.fail(failure.at(Stage::Generator { pipe: label.pipe }, label));
+        self.fail(failure.at_generator(&self.body.label));
     }
 
     /// Ends the stream here. Nothing earlier in it is left inside the segment.

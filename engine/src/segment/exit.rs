@@ -4,9 +4,10 @@ use std::convert::Infallible;
 use std::mem;
 use std::sync::Arc;
 
+use super::body::Body;
 use super::clock::{TURN, TurnClock};
 use super::list::FilterList;
-use crate::error::{Error, Failure, PipeLabel, Stage};
+use crate::error::{Error, Failure, PipeLabel};
 use crate::link::ring::Outlet;
 use crate::link::signals::Signals;
 use crate::model::batch::{Batch, Event, Limits, Weigher};
@@ -107,7 +108,7 @@ impl<F: Filter, H> Exit<F> for Outlet<F::Item, F::Out, H> {
 pub(super) struct Seat<G: Generator> {
     pub(super) generator: Option<G>,
     cut: Option<Cut<G>>,
-    pub(super) persistence: Persistence<G>,
+    persistence: Persistence<G>,
 }
 
 impl<G: Generator> Drop for Seat<G> {
@@ -120,6 +121,19 @@ impl<G: Generator> Seat<G> {
     pub(super) fn of(pipe: Pipe<G>) -> (Self, PendingFilters<G::Filter>) {
         let Pipe { generator, cut, persistence, pending, .. } = pipe;
         (Self { generator, cut, persistence }, pending)
+    }
+
+    /// The body of the whole pipe, which begins with these filters.
+    pub(super) fn body(
+        &self,
+        label: PipeLabel,
+        given: PendingFilters<G::Filter>,
+        watermark: i64,
+        limits: Limits,
+    ) -> Body<G::Filter> {
+        let mut body = Body::new(label, given, limits);
+        (body.effects.watermark, body.save_filter) = (watermark, self.persistence.save_filter());
+        body
     }
 
     /// Adds the generator to a barrier that has passed the filters.
@@ -136,9 +150,7 @@ impl<G: Generator> Seat<G> {
             Persistence::Saved { generator: save, .. } => {
                 saved.is_stateless = false;
                 if let (Some(generator), Some(out)) = (&self.generator, &mut saved.generator) {
-                    let blame =
-                        |failure: Failure| failure.at(Stage::Generator { pipe: label.pipe }, label);
-                    Failure::catch(|| save(generator, out)).map_err(blame)?;
+                    Failure::catch(|| save(generator, out)).map_err(|it| it.at_generator(label))?;
                 }
             }
         }
@@ -201,7 +213,7 @@ impl<T> Destination<T> for Buffer<T> {
 
     #[inline]
     fn accepts(&self) -> bool {
-        !self.batch.is_full(self.limits) && !self.batch.is_last()
+        self.batch.accepts(self.limits)
     }
 }
 

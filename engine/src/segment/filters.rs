@@ -62,8 +62,7 @@ impl<G: Generator> FilterSegment<G> {
     ) -> Self {
         let (is_cut_by_hand_over, watermark) = (pipe.is_cut_by_hand_over(), pipe.watermark);
         let (seat, given) = Seat::of(pipe);
-        let mut body = Body::new(label, given, links.limits);
-        (body.effects.watermark, body.save_filter) = (watermark, seat.persistence.save_filter());
+        let body = seat.body(label, given, watermark, links.limits);
         Self {
             upstream: Upstream::Feed(wiring.feed),
             received: Box::default(),

@@ -8,7 +8,6 @@ use std::panic::{self, AssertUnwindSafe};
 use std::{hint, mem};
 
 use super::index::Index;
-use super::timers::Timers;
 use crate::model::context::Request;
 use crate::model::discard::discard;
 use crate::model::filter::Filter;
@@ -16,6 +15,7 @@ use crate::model::generator::PendingFilters;
 use crate::model::saved::SavedPipe;
 use crate::model::step::NEVER;
 use crate::stats::FilterCounts;
+use crate::table::timers::Timers;
 
 /// An index up to this size stays in the cache.
 const CACHED_WATCHES: usize = 1 << 15;
@@ -129,7 +129,8 @@ impl<F: Filter> FilterList<F> {
     /// The first filter at or after `from` whose timer is due, or `len()`. It clears that timer.
     #[inline]
     pub(super) fn take_due(&mut self, from: usize, now: i64) -> usize {
-        self.timers.take_due(from, now).unwrap_or(self.len())
+        let due = self.timers.first_due(from, now.min(NEVER - 1));
+        due.inspect(|&slot| self.timers.set(slot, NEVER)).unwrap_or(self.len())
     }
 
     /// The first living filter at or after `from`, or `len()`.

@@ -13,5 +13,4 @@ pub(crate) mod shards;
 pub(crate) mod single;
 pub(crate) mod source;
 pub(crate) mod spread;
-mod timers;
 pub(crate) mod whole;

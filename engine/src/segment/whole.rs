@@ -10,7 +10,7 @@ use super::dispatch::Dispatcher;
 use super::exit::{Buffer, Seat, Tail, offer};
 use crate::balance::meter::Meter;
 use crate::balance::place::{Extent, Place, Role};
-use crate::error::{Failure, PipeLabel, Stage};
+use crate::error::{Failure, PipeLabel};
 use crate::link::ring::LinkSettings;
 use crate::link::signals::Signals;
 use crate::model::batch::{Batch, Event, Limits, Weigher};
@@ -65,8 +65,7 @@ pub(crate) fn whole_pipe<'a, G: Generator + 'a>(
     let (watermark, signals) = (pipe.watermark, Arc::clone(&links.signals));
     let (seat, given) = Seat::of(pipe);
     if const { can_spawn::<G>() } {
-        let mut body = Body::new(label, given, links.limits);
-        (body.effects.watermark, body.save_filter) = (watermark, seat.persistence.save_filter());
+        let body = seat.body(label, given, watermark, links.limits);
         let buffer = Buffer { batch: Batch::default(), limits: links.limits };
         let meter = Meter::new(&Extent::single(Role::Stages, Place::INPUT));
         Box::new(WithFilters { body, tail: Tail::new(seat, buffer, weigher), meter, signals })
@@ -158,9 +157,7 @@ impl<G: Generator> WholePipe<ItemOf<G>, OutOf<G>> for Alone<G> {
                 self.seat.save(barrier, &self.label).unwrap_or_else(Event::Failed)
             }
             Ok(Some(event)) => event,
-            Err(it) => {
-                Event::Failed(it.at(Stage::Generator { pipe: self.label.pipe }, &self.label))
-            }
+            Err(it) => Event::Failed(it.at_generator(&self.label)),
         };
         if let Event::Cut = event {
             self.cut(Vec::new());

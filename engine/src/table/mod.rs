@@ -6,7 +6,7 @@
 
 mod index;
 mod paged;
-mod timers;
+pub(crate) mod timers;
 
 use std::num::NonZeroU64;
 

@@ -3,6 +3,8 @@
 //! This is a tree in which each node holds the earliest time below it. A watermark that is due for
 //! none costs one comparison, and each timer that is due a search of O(log n).
 
+use std::mem;
+
 use super::paged::Paged;
 use crate::model::step::NEVER;
 
@@ -73,12 +75,18 @@ impl Timers {
         self.earliest = self.earliest.min(time);
     }
 
-    /// Sets a timer that has been set before.
+    /// [`NEVER`] clears the timer.
     #[inline]
     pub(crate) fn set(&mut self, mut timer: usize, mut time: i64) {
+        if timer >= self.len {
+            if time != NEVER {
+                self.lower(timer, time);
+            }
+            return;
+        }
         for level in &mut self.levels {
             let siblings = &mut level[timer / CHILDREN];
-            if std::mem::replace(&mut siblings[timer % CHILDREN], time) == time {
+            if mem::replace(&mut siblings[timer % CHILDREN], time) == time {
                 return;
             }
             (time, timer) = (siblings.iter().copied().fold(NEVER, i64::min), timer / CHILDREN);
@@ -109,5 +117,18 @@ impl Timers {
             from = from / CHILDREN + 1;
         }
         None
+    }
+
+    /// Each timer that is set, in order, with its time.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (usize, i64)> {
+        let time = |timer: usize| (timer, self.levels[0][timer / CHILDREN][timer % CHILDREN]);
+        (0..self.len).map(time).filter(|&(_, time)| time != NEVER)
+    }
+
+    /// Gives each timer a new number, or drops it.
+    pub(crate) fn renumber(&mut self, mut new_number: impl FnMut(usize, i64) -> Option<usize>) {
+        for (timer, time) in mem::take(self).iter() {
+            new_number(timer, time).into_iter().for_each(|timer| self.lower(timer, time));
+        }
     }
 }

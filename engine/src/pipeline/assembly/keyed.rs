@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::pipes::Site;
 use super::steps::check;
-use crate::error::{Error, Failure, PipeLabel, Stage};
+use crate::error::{Error, Failure, PipeLabel};
 use crate::model::generator::{ItemOf, PendingFilters};
 use crate::model::partition::KeyFunction;
 use crate::model::persist::{Persistence, Save};
@@ -120,7 +120,7 @@ pub(super) fn layer<'a, G: KeyedLayer + 'a>(
             shards[first + shard].adopt(hash, entry)
         };
         let adopted = Failure::catch(|| filters.into_iter().try_for_each(adopt));
-        adopted.map_err(|it| it.at(Stage::Generator { pipe: label.pipe }, &label))?;
+        adopted.map_err(|it| it.at_generator(&label))?;
     }
     let let_out = |pipe: &Pipe<G>| match is_partition {
         true => pipe.marks_ahead.iter().fold(NO_WATERMARK, |time, mark| mark.advance(time)),

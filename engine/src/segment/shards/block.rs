@@ -144,8 +144,7 @@ impl<'a, M: Send, E: Send, O: Send> Job for Block<'a, M, E, O> {
         if !self.is_sorted {
             tools.sort(self);
         } else if let Err(failure) = Failure::catch_panic(|| tools.merger.merge(self)) {
-            let error = failure.at(Stage::Generator { pipe: tools.label.pipe }, &tools.label);
-            self.output.ending = Some(Event::Failed(error));
+            self.output.ending = Some(Event::Failed(failure.at_generator(&tools.label)));
         }
         clock.count(self.marks.len.into());
         true

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::part::{Marks, Part, Placed, Progress, Saved, Shard, Sorted};
 use super::sorter::KeyHasher;
-use crate::error::{Error, Failure, PipeLabel, Stage};
+use crate::error::{Error, Failure, PipeLabel};
 use crate::model::cursor::Reader;
 use crate::model::persist::cannot_be_saved;
 use crate::model::saved::SavedPipe;
@@ -326,7 +326,7 @@ where
         });
         let label = &self.label;
         let progress = progress.unwrap_or_else(|failure| {
-            self.failure = Some(failure.at(Stage::Generator { pipe: label.pipe }, label));
+            self.failure = Some(failure.at_generator(label));
             Progress::Full
         });
         if progress == Progress::Done && marks.has_barrier && part.saved.is_none() {

@@ -319,12 +319,11 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Onward<'a, M, S::Out> for Sharded<'a, 
 
     fn retire(&mut self, is_cut: bool) -> Result<bool, Failure> {
         let (shards, on_cut) = (self.stations.take_shards(), self.on_cut.take());
-        Failure::catch(|| {
+        Failure::catch_panic(|| {
             self.tools.sorter = None;
             if let Some(on_cut) = on_cut.filter(|_| is_cut) {
                 on_cut(shards, self.watermark, &self.tools.merger.order);
             }
-            Ok(())
         })?;
         Ok(self.lanes.retire()? & self.stations.lanes.retire()?)
     }

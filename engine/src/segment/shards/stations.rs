@@ -5,7 +5,6 @@ use std::mem;
 use std::sync::Arc;
 
 use super::part::{Marks, Part, Progress, Shard};
-use crate::config::Migration;
 use crate::model::batch::Limits;
 use crate::operators::emitter::Rank;
 use crate::segment::clock::TurnClock;
@@ -243,15 +242,8 @@ impl<'a, S: Shard<'a> + 'a> Stations<'a, S> {
             let Some(units) = station.units() else { continue };
             let estimate = self.cost.of(units);
             let pays = is_much && estimate.is_some_and(|nanos| nanos >= LEAST_SHARD_NANOS);
-            let mut spot = match self.starts_spread && (pays || estimate.is_none()) {
-                true if !matches!(dealer.migration, Migration::Forced { .. }) => {
-                    dealer.least_busy(station.lane)
-                }
-                _ => dealer.choose(pays, station.lane),
-            };
-            if dealer.migration == Migration::Off {
-                spot = spot.and(station.lane.or(spot));
-            }
+            let is_eager = self.starts_spread && (pays || estimate.is_none());
+            let spot = dealer.choose_for_shard(pays, is_eager, station.lane);
             if !self.lanes.has_room(spot, dealer) {
                 self.list(shard);
                 continue;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::balance::random::Random;
 use crate::config::Migration;
 use crate::error::PipeLabel;
 use crate::link::ring::LinkSettings;
@@ -52,11 +53,12 @@ pub(crate) struct Dealer<'a> {
     /// For each lane. There are none on a single worker.
     loads: Vec<Load>,
     shared: SharedLoads,
-    pub(crate) migration: Migration,
-    random: u64,
+    migration: Migration,
+    random: Random,
     /// The jobs that the hub has done itself, and their time.
     pub(super) jobs_here: u64,
     pub(super) nanos_here: u64,
+    pub(super) has_sent: bool,
     /// Workers whose other stages should not have to wait for a job to end.
     pub(super) spared: [Option<Owner>; 3],
     /// They have yet to be posted to their workers.
@@ -77,9 +79,10 @@ impl Dealer<'_> {
             loads: vec![Load::default(); if shared.len() > 1 { shared.len() } else { 0 }],
             shared,
             migration,
-            random: if let Migration::Forced { seed } = migration { seed } else { 0 },
+            random: Random(if let Migration::Forced { seed } = migration { seed } else { 0 }),
             jobs_here: 0,
             nanos_here: 0,
+            has_sent: false,
             spared: [None; 3],
             new_lanes: Vec::new(),
         }
@@ -99,14 +102,23 @@ impl Dealer<'_> {
     /// can be, and else the first such, so that a light load stays on a few warm cores.
     pub(crate) fn choose(&mut self, pays: bool, near: Spot) -> Spot {
         if let Migration::Forced { .. } = self.migration {
-            // Knuth's MMIX generator, whose high bits are good enough for this.
-            self.random = self.random.wrapping_mul(6364136223846793005).wrapping_add(1);
-            return ((self.random >> 33) as usize % (self.lanes() + 1)).checked_sub(1);
+            return (self.random.below(self.lanes() as u64 + 1) as usize).checked_sub(1);
         }
         (pays && self.nanos_here >= WARM_UP_NANOS).then(|| self.least_busy(near)).flatten()
     }
 
-    pub(crate) fn least_busy(&self, near: Spot) -> Spot {
+    /// The same for a shard that last ran in the lane `last`. One that `is_eager` leaves the hub at
+    /// once. Without migration, a shard goes to no second lane.
+    pub(crate) fn choose_for_shard(&mut self, pays: bool, is_eager: bool, last: Spot) -> Spot {
+        let spot = match self.migration {
+            Migration::Forced { .. } => return self.choose(pays, last),
+            _ if is_eager => self.least_busy(last),
+            _ => self.choose(pays, last),
+        };
+        if self.migration == Migration::Off { spot.and(last.or(spot)) } else { spot }
+    }
+
+    pub(super) fn least_busy(&self, near: Spot) -> Spot {
         let nanos = |lane: &usize| {
             let (nanos, worker) = (self.shared[*lane].load(Relaxed), self.loads[*lane].worker);
             if self.spared.contains(&worker) {
@@ -129,6 +141,7 @@ impl Dealer<'_> {
     /// Counts a job that is sent, and gives what it counts as.
     pub(super) fn add(&mut self, lane: usize, estimate: Option<u64>) -> u64 {
         let nanos = estimate.unwrap_or(UNKNOWN_NANOS).clamp(1, u32::MAX.into());
+        self.has_sent = true;
         self.loads[lane].jobs += 1;
         self.loads[lane].nanos += nanos;
         self.shared[lane].fetch_add(nanos, Relaxed);

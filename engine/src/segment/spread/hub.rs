@@ -12,7 +12,7 @@ use crate::balance::meter::Meter;
 use crate::balance::place::{Extent, Place, Role};
 use crate::balance::sizing::Work;
 use crate::config::Migration;
-use crate::error::{Failure, PipeLabel, Stage};
+use crate::error::{Failure, PipeLabel};
 use crate::link::feed::Feed;
 use crate::link::ring::{LinkSettings, Outlet};
 use crate::link::signals::Owner;
@@ -78,7 +78,7 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
         let (batches, window) = match workers {
             1 => (BATCHES_ON_ONE_WORKER, 2),
             _ if always_spreads => (1, workers * 2 * links.slots),
-            _ => (BATCHES.min(links.slots), workers * (links.slots / 3).max(2)),
+            _ => (BATCHES.min(links.slots), workers * (links.slots / 2).max(2)),
         };
         let Limits { count, bytes } = format.limits;
         Self {
@@ -107,11 +107,17 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
         self.mapping.len() + self.onward.len() < self.window
     }
 
+    /// Lanes that stopped whenever the link was full would take turns with its consumer, and never
+    /// work beside it. A hub that does its own jobs has nothing to gain.
+    fn may_work_ahead(&self) -> bool {
+        self.outlet.accepts() || self.dealer.has_sent
+    }
+
     fn can_take_input(&self) -> bool {
         !self.has_all_input
             && self.mapping.wants_input()
             && self.has_room()
-            && self.outlet.accepts()
+            && self.may_work_ahead()
             && self.has_input()
     }
 
@@ -132,7 +138,7 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
         }
         let job = (allowed, most, self.onward.is_direct());
         let mut has_worked =
-            self.outlet.accepts() && self.mapping.start_job(job, &mut self.dealer, clock);
+            self.may_work_ahead() && self.mapping.start_job(job, &mut self.dealer, clock);
         has_worked |= self.mapping.collect(&mut self.dealer);
         while let Some(piece) = self.mapping.pop() {
             self.onward.push(piece);
@@ -182,9 +188,7 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
     fn end(&mut self) {
         let is_cut = matches!(self.last_event, Some(Event::Cut));
         let retired = (|| Ok::<_, Failure>(self.mapping.retire()? & self.onward.retire(is_cut)?))();
-        let label = &self.dealer.label;
-        let blame =
-            |it: Failure| Event::Failed(it.at(Stage::Generator { pipe: label.pipe }, label));
+        let blame = |it: Failure| Event::Failed(it.at_generator(&self.dealer.label));
         if !matches!(retired, Ok(false))
             && let Some(event) = self.last_event.take()
         {
@@ -218,6 +222,7 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
             let spares = &mut self.mapping.spares;
             has_worked |= self.onward.advance(&mut self.dealer, spares, clock);
             has_worked |= self.send();
+            has_worked |= self.outlet.flush();
         }
         if self.last_event.is_some() {
             self.end();

@@ -48,7 +48,10 @@ impl<J: Job> Done<J> {
         dealer.jobs_here += 1;
         let is_sampled = dealer.jobs_here.is_multiple_of(SAMPLE_EVERY);
         let nanos = match estimate.filter(|&nanos| nanos < TINY_NANOS && !is_sampled) {
-            Some(nanos) => (job.work(tools, clock), nanos).1,
+            Some(nanos) => {
+                job.work(tools, clock);
+                nanos
+            }
             None => timed(&mut *job, tools, clock).1,
         };
         dealer.nanos_here += nanos;

@@ -10,7 +10,7 @@ use super::dealer::{Dealer, JOB_NANOS, LEAST_NANOS, NANOS_PER_BYTE};
 use super::lanes::{Done, Lanes};
 use super::mapper::{BoxedMapper, Format, MapJob};
 use super::onward::Piece;
-use crate::error::{Failure, Stage};
+use crate::error::Failure;
 use crate::model::batch::{Batch, Event, Limits};
 use crate::segment::clock::TurnClock;
 
@@ -226,8 +226,7 @@ impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
         let mut piece = Piece::of(mem::take(&mut job.output), spot);
         piece.highest = job.highest;
         if let Some(failure) = job.failure.take() {
-            let stage = Stage::Generator { pipe: dealer.label.pipe };
-            ending = Some(Event::Failed(failure.at(stage, &dealer.label)));
+            ending = Some(Event::Failed(failure.at_generator(&dealer.label)));
         } else if left > 0 || job.unfinished.is_some() {
             let mut rest = self.spare_job(dealer);
             mem::swap(&mut rest.input, &mut job.input);

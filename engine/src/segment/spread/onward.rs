@@ -123,6 +123,6 @@ impl<'a, T: Send> Onward<'a, T, T> for Direct<'a, T> {
     }
 
     fn retire(&mut self, is_cut: bool) -> Result<bool, Failure> {
-        Failure::catch(|| Ok(self.on_end.take().map(|on_end| on_end(is_cut)))).map(|_| true)
+        Failure::catch_panic(|| self.on_end.take().map(|on_end| on_end(is_cut))).map(|_| true)
     }
 }
