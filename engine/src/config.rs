@@ -28,14 +28,15 @@ pub enum Waiting {
     Park,
 }
 
-/// Whether filters move between workers.
+/// Whether filters and shards move between workers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Migration {
     /// They move when that relieves the busiest worker.
     #[default]
     Balanced,
-    /// They stay where the [layout](crate::Pipeline::layout) puts them.
+    /// They stay where the [layout](crate::Pipeline::layout) puts them. A shard uses one worker
+    /// besides that of its stage.
     Off,
     /// They move all the time, at random. For testing that a pipe ignores its schedule.
     Forced {
@@ -187,7 +188,7 @@ impl Config {
         self
     }
 
-    /// Whether filters move between workers.
+    /// Whether filters and shards move between workers.
     pub fn migration(mut self, migration: Migration) -> Self {
         self.migration = migration;
         self

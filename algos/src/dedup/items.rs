@@ -51,6 +51,6 @@ impl<T: Clone + Eq + Hash + Send> Seen for SeenItems<T> {
     }
 
     fn bytes(share: &Self::Share) -> usize {
-        size_of_val(&share[..])
+        share.capacity() * size_of::<(usize, u64, T)>()
     }
 }

@@ -1,7 +1,7 @@
 //! Finding the new items of each block, in the lanes of a partition.
 //!
-//! A block is divided by hash into one share for each lane. As one item, a share costs the engine
-//! nothing for each of its own, and its set can be one that suits them.
+//! A block is divided by hash into one share for each lane. A share travels as one item, so the
+//! engine does no work for each line or number in it, and each kind of item can have its own kind of set.
 
 use std::mem;
 
@@ -75,10 +75,12 @@ impl<S: Seen> Lanes<S> {
             .output_bytes(|(_, share)| S::bytes(share))
             .named("hash")
             .then(layers::partition(count, |(lane, _): &(usize, _)| *lane as u64, lane))
+            .output_bytes(S::bytes)
             .then(layers::filter_map(move |share| {
                 gathered.push(share);
                 (gathered.len() == count).then(|| mem::take(&mut gathered))
             }))
+            .output_bytes(|shares| shares.iter().map(S::bytes).sum())
             .named("gather")
             .map(S::join)
             .named("keep")

@@ -4,7 +4,7 @@ use dynpipe::layers::Windows;
 use dynpipe::{Mark, Pipeline, Token, input};
 
 use crate::allocator::{self, peak_of};
-use crate::{MIB, MILLION, assert_steady, config};
+use crate::{MIB, MILLION, assert_steady, config, stall};
 
 /// The bytes that so many keys hold, and the most that closing them all at once then adds.
 fn held_and_extra<O: Send + 'static>(pipeline: Pipeline<'static, u64, O>, keys: u64) -> [usize; 2] {
@@ -55,4 +55,15 @@ fn known_keys_allocate_nothing_in_steady_state() {
         })
     };
     assert_steady(10_000, lengths, |n| ["one", "two", "three"][n as usize % 3]);
+}
+
+#[test]
+fn heavy_results_are_bounded_on_many_workers() {
+    let peak = peak_of(|| {
+        let keyed = input::<u64>().key_by(|n| n % 1000).scan((), |_, (), _| Some(vec![0u8; 200]));
+        let pipeline = keyed.output_bytes(Vec::len).config(config().workers(8));
+        let (mut sender, _receiver) = pipeline.start().unwrap();
+        stall(&mut sender, 4 * MILLION, |n| n);
+    });
+    assert!(peak < 96 * MIB, "{peak} bytes");
 }

@@ -23,6 +23,8 @@ use crate::segment::spread::onward::{Onward, Piece};
 
 /// What a part may hold before it pauses, in batches.
 const BATCHES_PER_PART: usize = 2;
+/// The weight that a block's results should have, in batches. Each part alone may hold that of one.
+const BATCHES_OF_RESULTS: usize = 4;
 
 type BlockOf<'a, M, S> = Block<'a, M, <S as Shard<'a>>::Item, <S as Shard<'a>>::Out>;
 
@@ -48,6 +50,8 @@ struct Entry<'a, M, S: Shard<'a>> {
     /// Its items and marks.
     len: usize,
     has_results: bool,
+    /// The weight of those that have been merged.
+    result_bytes: usize,
 }
 
 pub(crate) struct Sharded<'a, M: Send, S: Shard<'a>> {
@@ -72,6 +76,7 @@ pub(crate) struct Sharded<'a, M: Send, S: Shard<'a>> {
     sort_cost: Cost,
     shard_cost: Cost,
     merge_cost: Cost,
+    result_bytes: Cost,
     given_filters: u64,
     on_cut: Option<OnCut<'a, S>>,
 }
@@ -104,6 +109,7 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Sharded<'a, M, S> {
             sort_cost: Cost::default(),
             shard_cost: Cost::default(),
             merge_cost: Cost::default(),
+            result_bytes: Cost::default(),
             given_filters,
             on_cut,
         }
@@ -157,7 +163,10 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Sharded<'a, M, S> {
         let Done { job: mut block, ticket, nanos, .. } = done;
         let len = self.entry(ticket).len;
         let phase = if ticket < self.undealt {
-            self.merge_cost.add(nanos, len.max(block.output.batches.size().count));
+            let output = block.output.batches.size();
+            self.merge_cost.add(nanos, len.max(output.count));
+            let bytes = &mut self.entry(ticket).result_bytes;
+            *bytes = bytes.saturating_add(output.bytes);
             Phase::Merged
         } else {
             self.sort_cost.add(nanos, len);
@@ -244,7 +253,10 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Onward<'a, M, S::Out> for Sharded<'a, 
     fn most_items(&self) -> usize {
         let shards = self.stations.len() as u64;
         // However costly the items are, a block has enough to give the shards even shares.
-        let for_shards = self.shard_cost.fitting(JOB_NANOS * shards).max(4 * (shards as usize - 1));
+        let bytes = self.tools.merger.format.limits.bytes.saturating_mul(BATCHES_OF_RESULTS);
+        let for_shards = (self.shard_cost.fitting(JOB_NANOS * shards))
+            .min(self.result_bytes.fitting(bytes as u64))
+            .max(4 * (shards as usize - 1));
         self.sort_cost.fitting(2 * JOB_NANOS).min(for_shards)
     }
 
@@ -261,7 +273,7 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Onward<'a, M, S::Out> for Sharded<'a, 
         (self.watermark, self.births) = (self.watermark.max(highest), self.births + len as u64);
         self.ready.push_back(self.first + self.queue.len() as u64);
         let (block, phase) = (Some(block), Phase::Working);
-        self.queue.push_back(Entry { block, phase, len, has_results: false });
+        self.queue.push_back(Entry { block, phase, len, has_results: false, result_bytes: 0 });
     }
 
     fn advance(
@@ -288,7 +300,9 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Onward<'a, M, S::Out> for Sharded<'a, 
     }
 
     fn release(&mut self, _: &mut Spares<M>) {
-        let Some(Entry { block: Some(block), phase, len, .. }) = self.queue.front_mut() else {
+        let Some(Entry { block: Some(block), phase, len, result_bytes, .. }) =
+            self.queue.front_mut()
+        else {
             return;
         };
         let Block { marks, parts, shares, .. } = &mut **block;
@@ -309,6 +323,7 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Onward<'a, M, S::Out> for Sharded<'a, 
         }
         if *len > 0 {
             self.shard_cost.add(mem::take(&mut self.stations.nanos), *len);
+            self.result_bytes.add(*result_bytes as u64, *len);
         }
         self.spare_blocks.extend(self.queue.pop_front().and_then(|first| first.block));
         self.first += 1;

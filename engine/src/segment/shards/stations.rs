@@ -17,10 +17,14 @@ use crate::stats::FilterCounts;
 const LEAST_SHARD_NANOS: u64 = 1_000;
 
 /// A shard stays in its lane from turn to turn, which spares it the way to the hub and back. But known
-/// results must not wait long. After so many turns it brings back the parts that are done, and after
-/// so many it pauses in the middle of one.
+/// results must not wait long, so after this many turns it brings back the parts that are done.
 const TURNS_TO_RETURN: usize = 3;
-const TURNS_TO_PAUSE: usize = 25;
+
+/// The turns after which a shard pauses in the middle of a part.
+pub(super) struct Patience(usize);
+
+const IN_LANE: Patience = Patience(25);
+const IN_HUB: Patience = Patience(1);
 
 /// A part on its way to its shard or back. The hub reads only this, since the part itself is in
 /// the cache of another core.
@@ -64,10 +68,9 @@ pub(super) struct ShardJob<'a, S: Shard<'a>> {
 }
 
 impl<'a, S: Shard<'a>> Job for ShardJob<'a, S> {
-    /// Whether a part pauses as soon as one turn is over, as it does in the hub.
-    type Tools = bool;
+    type Tools = Patience;
 
-    fn work(&mut self, pauses: &mut bool, clock: &mut TurnClock) -> bool {
+    fn work(&mut self, Patience(turns): &mut Patience, clock: &mut TurnClock) -> bool {
         while let Some(dealt) = self.parts.get_mut(self.finished) {
             let part = &mut *dealt.part;
             if mem::take(&mut dealt.is_new) {
@@ -83,7 +86,7 @@ impl<'a, S: Shard<'a>> Job for ShardJob<'a, S> {
                 Progress::Full
             });
             self.turns += usize::from(progress == Progress::OutOfTime);
-            if progress == Progress::OutOfTime && !*pauses && self.turns < TURNS_TO_PAUSE {
+            if progress == Progress::OutOfTime && self.turns < *turns {
                 return self.finished > 0 && self.turns >= TURNS_TO_RETURN;
             }
             dealt.units = dealt.units.saturating_sub(part.items.len()).max(part.out.len());
@@ -254,9 +257,15 @@ impl<'a, S: Shard<'a> + 'a> Stations<'a, S> {
             if let Some(lane) = spot {
                 self.migrations +=
                     u64::from(station.lane.replace(lane).is_some_and(|it| it != lane));
-                self.lanes.send(lane, (job, shard as u64), estimate, dealer, || false);
+                self.lanes.send(lane, (job, shard as u64), estimate, dealer, || IN_LANE);
             } else {
-                self.finish(Done::here((job, shard as u64), estimate, &mut true, dealer, clock));
+                self.finish(Done::here(
+                    (job, shard as u64),
+                    estimate,
+                    &mut { IN_HUB },
+                    dealer,
+                    clock,
+                ));
             }
         }
         has_started

@@ -21,8 +21,8 @@ pub(crate) const NANOS_PER_BYTE: f64 = 0.08;
 const QUEUE_NANOS: u64 = 1_000_000;
 /// What a job counts as before any has been measured.
 const UNKNOWN_NANOS: u64 = QUEUE_NANOS;
-/// A job leaves the lane that has its data in the cache only if that has this much more to do than twice
-/// what another has.
+/// A job stays with the lane that has its data in the cache while that lane's load is at most twice the
+/// least load, plus this.
 const AFFINITY_NANOS: u64 = 150_000;
 
 /// A worker that is spared counts as having this much more to do for each worker that can stand in for it.
@@ -30,6 +30,7 @@ const SPARED_NANOS: u64 = 60_000;
 /// The hub does this much by itself first. Its first jobs are slow for cold caches, and a short run
 /// would be over before a lane had started.
 const WARM_UP_NANOS: u64 = 200_000;
+const RECENT_JOBS: u64 = 64;
 
 /// Where a job runs: in a lane, or else in the hub itself.
 pub(crate) type Spot = Option<usize>;
@@ -58,7 +59,8 @@ pub(crate) struct Dealer<'a> {
     /// The jobs that the hub has done itself, and their time.
     pub(super) jobs_here: u64,
     pub(super) nanos_here: u64,
-    pub(super) has_sent: bool,
+    /// How many it had done when it last sent one.
+    last_sent: Option<u64>,
     /// Workers whose other stages should not have to wait for a job to end.
     pub(super) spared: [Option<Owner>; 3],
     /// They have yet to be posted to their workers.
@@ -82,7 +84,7 @@ impl Dealer<'_> {
             random: Random(if let Migration::Forced { seed } = migration { seed } else { 0 }),
             jobs_here: 0,
             nanos_here: 0,
-            has_sent: false,
+            last_sent: None,
             spared: [None; 3],
             new_lanes: Vec::new(),
         }
@@ -132,6 +134,11 @@ impl Dealer<'_> {
         near.filter(is_close).or(Some(least))
     }
 
+    /// Whether any of the last few jobs has gone to a lane.
+    pub(super) fn uses_lanes(&self) -> bool {
+        self.last_sent.is_some_and(|then| self.jobs_here - then < RECENT_JOBS)
+    }
+
     /// Whether new input may go there. What waits behind a slow job cannot go to a lane that has
     /// become free, so little may.
     pub(super) fn has_room(&self, spot: Spot) -> bool {
@@ -141,7 +148,7 @@ impl Dealer<'_> {
     /// Counts a job that is sent, and gives what it counts as.
     pub(super) fn add(&mut self, lane: usize, estimate: Option<u64>) -> u64 {
         let nanos = estimate.unwrap_or(UNKNOWN_NANOS).clamp(1, u32::MAX.into());
-        self.has_sent = true;
+        self.last_sent = Some(self.jobs_here);
         self.loads[lane].jobs += 1;
         self.loads[lane].nanos += nanos;
         self.shared[lane].fetch_add(nanos, Relaxed);

@@ -110,7 +110,7 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
     /// Lanes that stopped whenever the link was full would take turns with its consumer, and never
     /// work beside it. A hub that does its own jobs has nothing to gain.
     fn may_work_ahead(&self) -> bool {
-        self.outlet.accepts() || self.dealer.has_sent
+        self.outlet.accepts() || self.dealer.uses_lanes()
     }
 
     fn can_take_input(&self) -> bool {
@@ -124,7 +124,8 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
     /// Takes input, and starts a job on it or on what an earlier job has left.
     fn map(&mut self, clock: &mut TurnClock) -> bool {
         let most = Limits { count: self.block.count.min(self.onward.most_items()), ..self.block };
-        // The first job must run even in a full window, since all the others wait for it.
+        // In a full window the first job must still run if little is ahead of it, or the shards run dry
+        // while all the later jobs wait for it.
         let allowed = if self.has_room() { usize::MAX } else { usize::from(self.onward.len() < 2) };
         let takes_input = self.can_take_input();
         if takes_input {
@@ -136,9 +137,9 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
                 }
             });
         }
-        let job = (allowed, most, self.onward.is_direct());
-        let mut has_worked =
-            self.may_work_ahead() && self.mapping.start_job(job, &mut self.dealer, clock);
+        let results_travel = self.onward.is_direct();
+        let mut has_worked = self.may_work_ahead()
+            && self.mapping.start_job(allowed, most, results_travel, &mut self.dealer, clock);
         has_worked |= self.mapping.collect(&mut self.dealer);
         while let Some(piece) = self.mapping.pop() {
             self.onward.push(piece);
@@ -222,6 +223,7 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
             let spares = &mut self.mapping.spares;
             has_worked |= self.onward.advance(&mut self.dealer, spares, clock);
             has_worked |= self.send();
+            // These results must not wait for the next job.
             has_worked |= self.outlet.flush();
         }
         if self.last_event.is_some() {

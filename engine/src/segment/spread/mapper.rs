@@ -181,6 +181,8 @@ pub(super) struct MapJob<'a, I, O> {
     pub(super) most: Limits,
     /// The steps, if they have stopped in the middle of an item.
     pub(super) unfinished: Option<BoxedMapper<'a, I, O>>,
+    /// Steps that have finished such an item. They stand in for the next ones that stop.
+    spare: Option<BoxedMapper<'a, I, O>>,
     /// The last watermark of each step that makes them, as far as this job knows.
     pub(super) watermarks: Vec<i64>,
     /// The highest watermark in the output.
@@ -197,6 +199,7 @@ impl<'a, I, O> MapJob<'a, I, O> {
             output: Batches::default(),
             most: format.limits,
             unfinished: None,
+            spare: None,
             watermarks: Vec::new(),
             highest: NO_WATERMARK,
             failure: None,
@@ -250,7 +253,12 @@ impl<'a, I: Send, O: Send> Job for MapJob<'a, I, O> {
         self.watermarks.clear();
         mapper.each_watermark(&mut |sent| self.watermarks.push(*sent));
         if mapper.is_unfinished() {
-            self.unfinished = unfinished.or_else(|| Some(mem::replace(own, own.another())));
+            self.unfinished = unfinished.or_else(|| {
+                let fresh = self.spare.take().unwrap_or_else(|| own.another());
+                Some(mem::replace(own, fresh))
+            });
+        } else if unfinished.is_some() {
+            self.spare = unfinished;
         }
         true
     }

@@ -160,7 +160,9 @@ impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
     /// Starts the first job that waits, if it is among the first `allowed`. Tells whether it did.
     pub(super) fn start_job(
         &mut self,
-        (allowed, most, travel): (usize, Limits, bool),
+        allowed: usize,
+        most: Limits,
+        travel: bool,
         dealer: &mut Dealer<'a>,
         clock: &mut TurnClock,
     ) -> bool {
@@ -268,7 +270,7 @@ impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
 
     /// Drops the steps, here and in the lanes. Tells whether all are gone.
     pub(super) fn retire(&mut self) -> Result<bool, Failure> {
-        Failure::catch_panic(|| drop(self.mapper.take()))?;
+        Failure::catch_panic(|| drop((self.mapper.take(), mem::take(&mut self.spare_jobs))))?;
         self.lanes.retire()
     }
 }
