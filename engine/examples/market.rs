@@ -35,8 +35,7 @@ struct Bar {
 }
 
 type Bars = Keyed<'static, Symbol, Trade, OpenWindows<Bar>, Windowed<Symbol, Trade, Bar>>;
-/// The results of each version.
-type Delivered = [Vec<Windowed<Symbol, Trade, Bar>>; 2];
+type Delivered = Vec<Windowed<Symbol, Trade, Bar>>;
 
 /// The upgrade ignores the trades at a price of zero, which are placeholders.
 fn bars(version: usize) -> Bars {
@@ -57,14 +56,14 @@ fn bars(version: usize) -> Bars {
     )
 }
 
-/// Replays a feed's log from so many trades into a version's time. The first feed asks for checkpoints.
+/// Replays a version's part of a feed's log, less the trades before `first`. The first feed asks for checkpoints.
 fn feed(
     index: usize,
     version: usize,
-    skipped: u64,
+    first: u64,
     mut sender: Sender<(Symbol, Trade)>,
 ) -> Option<()> {
-    for millis in VERSIONS[version].clone().skip(skipped as usize) {
+    for millis in VERSIONS[version].clone().filter(|&millis| millis >= first as i64) {
         // A watermark that a replay repeats is harmless.
         if millis % 1000 == 0 {
             sender.send_watermark(millis).ok()?;
@@ -97,27 +96,25 @@ fn serve(
     for version in first..VERSIONS.len() {
         let cut = pipe.on_cut();
         let mut pipeline = Pipeline::new(pipe.persistent()).metrics(metrics);
-        let (mut skipped, mut repeated) = ([0; FEEDS], delivered[version].len() as u64);
+        let mut positions = [0; FEEDS];
         if let Some(saved) = saved.take() {
-            skipped = std::array::from_fn(|feed| saved.inputs()[feed].items);
-            repeated -= saved.results();
-            println!("going on after {skipped:?} trades, and skipping {repeated} delivered bars");
-            pipeline = pipeline.restore(saved);
+            positions = std::array::from_fn(|feed| saved.inputs()[feed].items);
+            println!("going on after {positions:?} trades and {} bars", delivered.len());
+            pipeline = pipeline.resume(saved, delivered.len() as u64);
         }
         let by_time = Producers::by_time(FEEDS, |(_, trade): &(Symbol, Trade)| trade.millis);
         let (senders, mut receiver) = pipeline.start_many(by_time)?;
         for (index, sender) in senders.into_iter().enumerate() {
-            thread::spawn(move || feed(index, version, skipped[index], sender));
+            thread::spawn(move || feed(index, version, positions[index], sender));
         }
         while let Some(token) = receiver.recv_token()? {
             match token {
-                Token::Item(_) if repeated > 0 => repeated -= 1,
-                Token::Item(bar) => delivered[version].push(bar),
+                Token::Item(bar) => delivered.push(bar),
                 Token::Mark(_) => {
                     receiver.take_checkpoint().iter().try_for_each(|it| store.save(it))?
                 }
             }
-            if delivered.iter().map(Vec::len).sum::<usize>() == crash_after {
+            if delivered.len() == crash_after {
                 return Ok(());
             }
         }
@@ -153,7 +150,7 @@ fn main() -> Result<(), Fault> {
     }
     serve(&state.path().join("unbroken"), &Metrics::new(), &mut unbroken, usize::MAX)?;
     assert!(delivered == unbroken);
-    println!("each bar was delivered once; the last is {:?}", delivered[1].last());
+    println!("each bar was delivered once; the last is {:?}", delivered.last());
 
     let (mut client, mut page) = (TcpStream::connect(address)?, String::new());
     client.write_all(b"GET /metrics HTTP/1.0\r\n\r\n")?;

@@ -1,5 +1,6 @@
 //! The engine by itself.
 
+mod checkpoints;
 mod dedup;
 #[cfg(unix)]
 mod idle;
@@ -30,5 +31,6 @@ pub(crate) fn comparisons(size: Size) -> Vec<Comparison> {
     ];
     all.extend(scaling::comparisons(size));
     all.extend(service::comparisons(size));
+    all.extend(checkpoints::comparisons(size));
     all
 }

@@ -12,12 +12,14 @@ pub enum Error {
     Damaged(&'static str),
     /// It is in this format, from a later release.
     UnknownFormat(u32),
-    /// It was saved by this other program, or version of it.
+    /// It was saved by this other program, or a later version of this one.
     Foreign(Program),
     /// It was saved on a platform that computes [keys](crate::key) otherwise.
     OtherKeys,
     /// Another store has the folder open.
     Locked,
+    /// A stage could not save its keys.
+    Unsaved(crate::Error),
     /// Reading or writing failed.
     Io(io::Error),
 }
@@ -33,7 +35,10 @@ impl fmt::Display for Error {
         match self {
             Self::Damaged(flaw) => write!(f, "the checkpoint is damaged: {flaw}"),
             Self::UnknownFormat(format) => {
-                write!(f, "the checkpoint has format {format}, and only {FORMAT} is known here")
+                write!(
+                    f,
+                    "the checkpoint has format {format}, and the latest known here is {FORMAT}"
+                )
             }
             Self::Foreign(Program { name, version }) => {
                 write!(f, "the checkpoint belongs to version {version} of `{name}`")
@@ -42,6 +47,7 @@ impl fmt::Display for Error {
                 f.write_str("the checkpoint is from a platform that hashes keys otherwise")
             }
             Self::Locked => f.write_str("another process is using the folder"),
+            Self::Unsaved(error) => write!(f, "the checkpoint is not whole, since {error}"),
             Self::Io(error) => error.fmt(f),
         }
     }

@@ -1,18 +1,22 @@
-//! A checkpoint as bytes. docs/services.md defines the format.
+//! A checkpoint as bytes. docs/checkpoints.md defines the format.
 
 use super::error::Error;
-use crate::model::saved::{Checkpoint, Position, SavedPipe};
+use crate::model::saved::{Checkpoint, Outline, Position, SavedPipe, SavedStage};
+use crate::model::saved_keys::SavedKeys;
 use crate::model::step::Mark;
 
-pub(super) const FORMAT: u32 = 1;
+pub(super) const FORMAT: u32 = 2;
 const MAGIC: &[u8] = b"dynpipe checkpoint\n";
+/// The body is compressed so many bytes at a time.
+const BLOCK: usize = 1 << 20;
 
-/// Who wrote a checkpoint. Only the same name and version can read it.
+/// Who wrote a checkpoint. Only the same name can read it, at that version or a later one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Program {
     /// What the program is called.
     pub name: String,
-    /// Raise it whenever the chain or the type of any state changes.
+    /// Raise it whenever the program's results or the meaning of any state change, and
+    /// [migrate](crate::Pipeline::migrate) the states that need it.
     pub version: u32,
 }
 
@@ -30,21 +34,32 @@ fn key_sample() -> u64 {
 
 impl Checkpoint {
     /// The bytes of its file, for storing it somewhere else than in a [`Store`](super::Store).
+    ///
+    /// It [waits](Self::wait) until the checkpoint is whole. Call that first to learn of a state that could
+    /// not be saved, for which this gives bytes that [`from_bytes`](Self::from_bytes) refuses.
     pub fn to_bytes(&self, program: &Program) -> Vec<u8> {
-        let mut out = Writer([MAGIC, &FORMAT.to_le_bytes()].concat());
+        if self.wait().is_err() {
+            return Vec::new();
+        }
+        let (mut out, version) =
+            (Writer(Vec::new()), self.older_version.unwrap_or(program.version));
         out.bytes(program.name.as_bytes());
-        out.words([program.version.into(), key_sample(), self.results, self.watermark as u64]);
+        out.words([version.into(), key_sample(), self.results, self.watermark as u64]);
         out.bytes(&self.note);
         out.list(&self.inputs, |out, it| {
             out.words([it.items, it.marks, it.watermark as u64, it.time as u64])
         });
-        out.list(&self.pipes, |out, lanes| out.list(lanes, Writer::pipe));
-        let checksum = crc32fast::hash(&out.0);
-        out.0.extend(checksum.to_le_bytes());
-        out.0
+        out.list(&self.pipes, Writer::stage);
+        let mut file = Writer([MAGIC, &FORMAT.to_le_bytes()].concat());
+        file.words([out.0.len() as u64]);
+        out.0.chunks(BLOCK).for_each(|block| file.bytes(&lz4_flex::block::compress(block)));
+        let checksum = crc32fast::hash(&file.0);
+        file.0.extend(checksum.to_le_bytes());
+        file.0
     }
 
-    /// The checkpoint that [`to_bytes`](Self::to_bytes) gave for the same program.
+    /// The checkpoint that [`to_bytes`](Self::to_bytes) gave for this version of the program, or an
+    /// earlier one.
     pub fn from_bytes(bytes: &[u8], program: &Program) -> Result<Self, Error> {
         if !bytes.starts_with(&MAGIC[..MAGIC.len().min(bytes.len())]) {
             return Err(Error::Damaged("it does not start as one"));
@@ -52,18 +67,26 @@ impl Checkpoint {
         let checked = bytes
             .split_last_chunk()
             .filter(|(all, sum)| crc32fast::hash(all) == u32::from_le_bytes(**sum));
-        let (format, body) = checked
+        let (format, rest) = checked
             .and_then(|(all, _)| all.strip_prefix(MAGIC)?.split_first_chunk())
             .ok_or(Error::Damaged("it is cut short, or its checksum is wrong"))?;
-        match u32::from_le_bytes(*format) {
-            FORMAT => {}
+        let file = Reader { rest, format: u32::from_le_bytes(*format) };
+        let read = match file.format {
+            1 => file.checkpoint(),
+            FORMAT => {
+                file.unpack().and_then(|body| Reader { rest: &body, format: FORMAT }.checkpoint())
+            }
             other => return Err(Error::UnknownFormat(other)),
-        }
-        let malformed = Error::Damaged("it does not follow the format");
-        match Reader(body).checkpoint().ok_or(malformed)? {
-            (writer, ..) if writer != *program => Err(Error::Foreign(writer)),
+        };
+        match read.ok_or(Error::Damaged("it does not follow the format"))? {
+            (writer, ..) if writer.name != program.name || writer.version > program.version => {
+                Err(Error::Foreign(writer))
+            }
             (_, sample, _) if sample != key_sample() => Err(Error::OtherKeys),
-            (.., checkpoint) => Ok(checkpoint),
+            (Program { version, .. }, _, checkpoint) => Ok(Self {
+                older_version: (version < program.version).then_some(version),
+                ..checkpoint
+            }),
         }
     }
 }
@@ -86,6 +109,13 @@ impl Writer {
         list.iter().for_each(|element| write(self, element));
     }
 
+    fn stage(&mut self, SavedStage { outline, watermarks, lanes }: &SavedStage) {
+        self.list(outline.name.as_slice(), |out, name| out.bytes(name.as_bytes()));
+        [&outline.kind, &outline.settings].into_iter().for_each(|text| self.bytes(text.as_bytes()));
+        self.list(watermarks, |out, &time| out.words([time as u64]));
+        self.list(lanes, Self::pipe);
+    }
+
     fn pipe(&mut self, pipe: &SavedPipe) {
         self.words([
             pipe.is_stateless.into(),
@@ -106,15 +136,19 @@ impl Writer {
                 Mark::End | Mark::Checkpoint => unreachable!("no lane is ahead by such a mark"),
             });
         });
+        self.list(pipe.keys.as_slice(), |out, keys| out.bytes(&keys.bytes().unwrap_or_default()));
     }
 }
 
 /// Each method gives nothing if the bytes are malformed. None allocates for a length that it has not seen.
-struct Reader<'a>(&'a [u8]);
+struct Reader<'a> {
+    rest: &'a [u8],
+    format: u32,
+}
 
 impl<'a> Reader<'a> {
     fn words<const N: usize>(&mut self) -> Option<[u64; N]> {
-        let (words, _) = self.0.split_off(..8 * N)?.as_chunks();
+        let (words, _) = self.rest.split_off(..8 * N)?.as_chunks();
         Some(std::array::from_fn(|index| u64::from_le_bytes(words[index])))
     }
 
@@ -124,16 +158,36 @@ impl<'a> Reader<'a> {
 
     fn bytes(&mut self) -> Option<&'a [u8]> {
         let len = self.length()?;
-        self.0.split_off(..len)
+        self.rest.split_off(..len)
     }
 
     fn list<T>(&mut self, read: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
         (0..self.length()?).map(|_| read(self)).collect()
     }
 
+    fn text(&mut self) -> Option<&'a str> {
+        str::from_utf8(self.bytes()?).ok()
+    }
+
+    /// A list of one value or none.
+    fn optional<T>(&mut self, read: impl Fn(&mut Self) -> Option<T>) -> Option<Option<T>> {
+        self.list(read).filter(|list| list.len() <= 1).map(|mut list| list.pop())
+    }
+
+    fn unpack(mut self) -> Option<Vec<u8>> {
+        let (len, mut body) = (self.length()?, Vec::new());
+        while body.len() < len {
+            let (block, start) = (self.bytes()?, body.len());
+            body.resize(len.min(start + BLOCK), 0);
+            let unpacked = lz4_flex::block::decompress_into(block, &mut body[start..]).ok()?;
+            (start + unpacked == body.len()).then_some(())?;
+        }
+        self.rest.is_empty().then_some(body)
+    }
+
     /// With its writer and its sample of a key.
     fn checkpoint(mut self) -> Option<(Program, u64, Checkpoint)> {
-        let name = str::from_utf8(self.bytes()?).ok()?;
+        let name = self.text()?;
         let [version, sample, results, watermark] = self.words()?;
         let note = self.bytes()?.to_vec();
         let inputs = self.list(|this| {
@@ -146,13 +200,30 @@ impl<'a> Reader<'a> {
                 time: time as i64,
             })
         })?;
-        let pipes = self.list(|this| this.list(Self::pipe))?;
-        let checkpoint = Checkpoint { inputs, watermark: watermark as i64, results, note, pipes };
-        (self.0.is_empty() && results < 1 << 63).then_some((
+        let pipes = self.list(Self::stage)?;
+        let checkpoint = Checkpoint {
+            inputs,
+            watermark: watermark as i64,
+            results,
+            note,
+            pipes,
+            older_version: None,
+        };
+        (self.rest.is_empty() && results < 1 << 63).then_some((
             Program::new(name, version.try_into().ok()?),
             sample,
             checkpoint,
         ))
+    }
+
+    fn stage(&mut self) -> Option<SavedStage> {
+        let (mut outline, mut watermarks) = (Outline::default(), Vec::new());
+        if self.format > 1 {
+            let name = self.optional(Self::text)?.map(Into::into);
+            outline = Outline { name, kind: self.text()?.into(), settings: self.text()?.into() };
+            watermarks = self.list(|this| this.words().map(|[time]| time as i64))?;
+        }
+        Some(SavedStage { outline, watermarks, lanes: self.list(Self::pipe)? })
     }
 
     fn pipe(&mut self) -> Option<SavedPipe> {
@@ -171,6 +242,10 @@ impl<'a> Reader<'a> {
             watches: self.list(of_filter)?,
             timers: self.list(|this| of_filter(this).map(|(index, time)| (index, time as i64)))?,
             marks_ahead: self.list(Self::mark)?,
+            keys: match self.format {
+                1 => None,
+                _ => self.optional(Self::bytes)?.map(|bytes| SavedKeys::Whole(bytes.to_vec())),
+            },
             watermark: watermark as i64,
             filter_ends,
         })

@@ -88,7 +88,11 @@ impl Store {
 
     /// Makes this the latest checkpoint, and returns once it is on the disk. After an error the
     /// earlier ones are still there, and a later save may succeed.
+    ///
+    /// It [waits](Checkpoint::wait) for the keys and for the disk. So that results do not, call it on a
+    /// thread of its own.
     pub fn save(&mut self, checkpoint: &Checkpoint) -> Result<(), Error> {
+        checkpoint.wait().map_err(Error::Unsaved)?;
         let [latest, previous, unfinished] =
             [LATEST, PREVIOUS, UNFINISHED].map(|name| self.folder.join(name));
         let written = File::create(&unfinished).and_then(|mut file| {

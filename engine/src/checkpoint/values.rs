@@ -6,7 +6,8 @@ use crate::Fault;
 
 /// Appends a value, for [`Persist::save`](super::Persist::save).
 ///
-/// The bytes hold no names, so a change to the value's type needs a new [version](super::Program).
+/// The bytes hold no names, so a change to the value's type needs a new [version](super::Program),
+/// and [`migrate_from`](super::Persist::migrate_from).
 ///
 /// ```
 /// use dynpipe::checkpoint::{decode, encode};

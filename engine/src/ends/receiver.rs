@@ -1,10 +1,12 @@
 //! Pulling results out of a running pipeline.
 
 use std::fmt;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use super::control::Control;
+use super::recovery::Recovery;
 use super::sender::Sender;
 use crate::config::Waiting;
 use crate::error::Error;
@@ -41,9 +43,7 @@ pub struct Receiver<T> {
     pub(super) waiter: Waiter,
     pub(super) control: Control,
     pub(crate) teardown: Teardown,
-    /// The results that have come off the link, in this run and in those that it was restored from.
-    received: u64,
-    checkpoint: Option<Box<Checkpoint>>,
+    recovery: Recovery,
 }
 
 /// What a receiver that is dropped does after it has stopped the run.
@@ -55,24 +55,24 @@ pub(crate) enum Teardown {
 }
 
 impl<T> Receiver<T> {
-    /// Earlier runs have given `received` results.
-    pub(crate) fn new(inlet: Inlet<T>, control: Control, waiting: Waiting, received: u64) -> Self {
+    pub(crate) fn new(
+        inlet: Inlet<T>,
+        control: Control,
+        waiting: Waiting,
+        recovery: Recovery,
+    ) -> Self {
         let (waiter, teardown) = (Waiter::new(waiting), Teardown::Nothing);
-        Self {
-            inlet,
-            batch: Batch::default(),
-            ending: None,
-            waiter,
-            control,
-            teardown,
-            received,
-            checkpoint: None,
-        }
+        Self { inlet, batch: Batch::default(), ending: None, waiter, control, teardown, recovery }
     }
 
     /// The other end of the same run.
     pub(crate) fn sender<In>(&self, (input, start): (InputProducer<In>, Position)) -> Sender<In> {
-        Sender::new(input, start, self.control(), self.waiter.waiting)
+        Sender::new(
+            input,
+            (start, Arc::clone(&self.recovery.tally)),
+            self.control(),
+            self.waiter.waiting,
+        )
     }
 
     /// Waits for the next result. `None` is the end.
@@ -182,7 +182,7 @@ impl<T> Receiver<T> {
     /// The latest [checkpoint](crate::checkpoint) that the results taken so far have gone past, unless
     /// it has been taken. [`recv_token`](Self::recv_token) tells of each with [`Mark::Checkpoint`].
     pub fn take_checkpoint(&mut self) -> Option<Checkpoint> {
-        self.checkpoint.take().map(|checkpoint| *checkpoint)
+        self.recovery.checkpoint.take().map(|checkpoint| *checkpoint)
     }
 
     /// A handle for cancelling and for statistics.
@@ -199,8 +199,7 @@ impl<T> Receiver<T> {
                 Some(Event::Failed(error)) => self.ending = Some(Err(error)),
                 Some(Event::Mark(mark)) => return Some(mark),
                 Some(Event::Barrier(barrier)) => {
-                    let results = self.received - self.batch.items.len() as u64;
-                    self.checkpoint = Some(Box::new(Checkpoint { results, ..barrier.checkpoint }));
+                    self.recovery.keep(barrier.checkpoint);
                     return Some(Mark::Checkpoint);
                 }
                 None => {
@@ -208,7 +207,7 @@ impl<T> Receiver<T> {
                     let was_halted = signals.is_halted();
                     if self.inlet.has_message() {
                         self.inlet.receive(&mut self.batch, Batch::append_to);
-                        self.received += self.batch.items.len() as u64;
+                        self.recovery.count(&mut self.batch);
                     } else if was_halted {
                         self.ending = Some(Err(signals.reason()));
                     } else {
@@ -276,10 +275,12 @@ impl<T> Receiver<T> {
         let notifiers = [shared.signals.notifier(Owner::RECEIVER)];
         // The batch is empty. Taking the message here overlaps its cache miss with the way back.
         shared.wait_or_fail(&mut self.waiter, &notifiers, limit, || {
-            let before = self.batch.items.len();
-            self.inlet.receive(&mut self.batch, Batch::append_to);
-            self.received += (self.batch.items.len() - before) as u64;
-            !self.batch.is_empty()
+            if self.batch.is_empty() {
+                self.inlet.receive(&mut self.batch, Batch::append_to);
+                self.recovery.count(&mut self.batch);
+            }
+            // A batch that was skipped whole may have had others behind it.
+            !self.batch.is_empty() || self.inlet.has_message()
         })
     }
 }

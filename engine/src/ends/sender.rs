@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::fmt;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::control::Control;
@@ -13,6 +14,7 @@ use crate::link::signals::{Owner, Signals};
 use crate::model::batch::Event;
 use crate::model::saved::{Barrier, Checkpoint, Position};
 use crate::model::step::{Fault, Mark};
+use crate::model::tally::Tally;
 
 /// The Input of a running pipeline.
 ///
@@ -46,6 +48,7 @@ pub struct Sender<T> {
     has_ended: bool,
     /// The items of earlier runs, and the marks of those and of this one.
     position: Position,
+    tally: Arc<Tally>,
 }
 
 /// Why something was not sent. It holds the item, if there was one.
@@ -60,11 +63,11 @@ pub enum SendError<T = ()> {
 impl<T> Sender<T> {
     pub(crate) fn new(
         input: InputProducer<T>,
-        position: Position,
+        (position, tally): (Position, Arc<Tally>),
         control: Control,
         waiting: Waiting,
     ) -> Self {
-        Self { input, waiter: Waiter::new(waiting), control, has_ended: false, position }
+        Self { input, waiter: Waiter::new(waiting), control, has_ended: false, position, tally }
     }
 
     /// Sends an item, and waits for room if need be.
@@ -132,8 +135,8 @@ impl<T> Sender<T> {
     /// Waits up to `timeout` until a mark or a checkpoint can be sent without blocking, and says whether
     /// one can. A thread that also receives asks this first, and takes results while it is false.
     pub fn wait_for_mark_room(&mut self, timeout: Duration) -> bool {
-        self.wait_for(InputProducer::has_room_for_mark, || WaitLimit::at_most(timeout));
-        self.is_closed() || self.input.has_room_for_mark()
+        self.wait_for(InputProducer::has_room_for_checkpoint, || WaitLimit::at_most(timeout));
+        self.is_closed() || self.input.has_room_for_checkpoint()
     }
 
     /// Sends a [`Mark::Watermark`].
@@ -152,12 +155,15 @@ impl<T> Sender<T> {
     /// Asks for a [checkpoint](crate::checkpoint) at this point of the input, which the receiver
     /// [gets](crate::Receiver::take_checkpoint) after the results before it. The `note` is kept in
     /// it, and may say how to find this point again.
+    ///
+    /// While two of this sender's checkpoints are in flight, it waits. One is in flight until the receiver
+    /// has read past it and it is [whole](Checkpoint::wait).
     pub fn checkpoint(&mut self, note: impl Into<Vec<u8>>) -> Result<(), SendError> {
-        self.wait_for_room(InputProducer::has_room_for_mark)?;
-        let inputs =
-            vec![Position { items: self.position.items + self.input.sent, ..self.position }];
-        let checkpoint = Checkpoint { inputs, note: note.into(), ..Checkpoint::empty(0) };
-        self.input.push_event(Event::Barrier(Barrier::new(checkpoint)));
+        self.wait_for_room(InputProducer::has_room_for_checkpoint)?;
+        let checkpoint =
+            Checkpoint { inputs: vec![self.position()], note: note.into(), ..Checkpoint::empty(0) };
+        let in_flight = self.input.add_checkpoint(&self.control.0.signals);
+        self.input.push_event(Event::Barrier(Barrier::new(checkpoint, Some(in_flight))));
         Ok(())
     }
 
@@ -169,7 +175,8 @@ impl<T> Sender<T> {
     /// Stops the run at this point of its input, and leaves the stages alive. Never blocks.
     ///
     /// The receiver gets the results of everything sent so far, and then the end. Each pipe is
-    /// then at its [`Cut`](crate::Cut), and can be run on as if it had never stopped.
+    /// then at its [`Cut`](crate::Cut), and can be run on as if it had never stopped. The
+    /// checkpoints of that run count on from this one's inputs and results.
     ///
     /// ```
     /// use dynpipe::{Pipe, Pipeline, layers};
@@ -226,12 +233,17 @@ impl<T> Sender<T> {
         self.control.clone()
     }
 
+    fn position(&self) -> Position {
+        Position { items: self.position.items + self.input.sent, ..self.position }
+    }
+
     fn signals(&self) -> &Signals {
         &self.control.0.signals
     }
 
     pub(super) fn end(&mut self, event: Event<Infallible>) {
         if !std::mem::replace(&mut self.has_ended, true) {
+            let _ = self.tally.inputs[self.input.owner.producer_index()].set(self.position());
             self.input.push_event(event);
         }
     }

@@ -62,6 +62,11 @@ generator_of_steps!(
     function
 );
 generator_of_steps!(
+    #[doc = "The same, but a restore must know that it may drop items."]
+    FilterMap,
+    function
+);
+generator_of_steps!(
     #[doc = "Its function has none, but cannot be shared."]
     KeyBy,
     stateless
@@ -93,6 +98,10 @@ impl<F: Fn(&T) -> i64 + Send, T: Send> Persist for Transform<Watermarks<F, T>> {
         self.0.sent = i64::from_le_bytes(saved.try_into()?);
         Ok(())
     }
+
+    fn migrate_from(&mut self, _: u32) -> Result<(), Fault> {
+        Ok(())
+    }
 }
 
 /// A stage that turns each item into one result.
@@ -121,7 +130,7 @@ pub fn map<I: Send, O: Send>(
 pub fn filter_map<I: Send, O: Send>(
     mut map: impl FnMut(I) -> Option<O> + Send,
 ) -> impl Generator<Filter = NoFilter<I, O>> {
-    Transform(Map::new(move |item| Ok(map(item))))
+    FilterMap(Map::new(move |item| Ok(map(item))))
 }
 
 /// A stage that turns each item into one result, or ends the run with an error.

@@ -10,7 +10,8 @@ use crate::model::batch::{Limits, Weighers};
 use crate::model::step::{NEVER, NO_WATERMARK};
 use crate::operators::emitter::Emitter;
 use crate::operators::form::{Form, KeyedLayer};
-use crate::operators::rules::{Rules, Scan};
+use crate::operators::rules::{Rules, Scan, StateKind};
+use crate::operators::saving::Codec;
 use crate::{Context, Filter, Generator, Mark, Outcome, Pipe, Spawner, Step};
 
 type AnyRules<'a, K, T, S, O> = dyn Rules<K, Item = T, State = S, Out = O> + 'a;
@@ -38,6 +39,7 @@ fn call<'e, O>(
 pub struct Keyed<'a, K, T, S, O> {
     rules: SharedRules<'a, K, T, S, O>,
     watermark: i64,
+    codec: Option<Codec<K, S>>,
 }
 
 /// The filter of one key in a [`Keyed`] pipe.
@@ -130,8 +132,16 @@ impl<'a, K: Hash + Eq + Send, T: Send, S: Send, O: Send> KeyedLayer for Keyed<'a
         item
     }
 
-    fn generator(rules: Arc<Self::Rules>, watermark: i64) -> Self {
-        Self { rules, watermark }
+    fn key_of((key, _): &(K, T)) -> &K {
+        key
+    }
+
+    fn set_watermark(&mut self, watermark: i64) {
+        self.watermark = watermark;
+    }
+
+    fn codec(&self) -> Option<Codec<K, S>> {
+        self.codec
     }
 
     fn parts(&self) -> (&Arc<Self::Rules>, i64) {
@@ -146,14 +156,14 @@ impl<'a, K: Hash + Eq + Send, T: Send, S: Send, O: Send> KeyedLayer for Keyed<'a
         &filter.rules
     }
 
-    fn take_apart(filter: Self::Filter) -> (Arc<Self::Rules>, K, S) {
-        (filter.rules, filter.key, filter.state)
+    fn take_apart(filter: Self::Filter) -> (K, S) {
+        (filter.key, filter.state)
     }
 }
 
 impl<'a, K: Hash + Eq + Send, T: Send, S: Send, O: Send> Keyed<'a, K, T, S, O> {
     pub(super) fn new(rules: impl Rules<K, Item = T, State = S, Out = O> + 'a) -> Self {
-        Self { rules: Arc::new(rules), watermark: NO_WATERMARK }
+        Self { rules: Arc::new(rules), watermark: NO_WATERMARK, codec: None }
     }
 
     fn filter(&self, key: K, state: S) -> KeyState<'a, K, T, S, O> {
@@ -162,15 +172,24 @@ impl<'a, K: Hash + Eq + Send, T: Send, S: Send, O: Send> Keyed<'a, K, T, S, O> {
 
     /// A pipe with these rules and the keys of an older one, whose states `convert` carries over. It
     /// is for an [heir](crate::switch::Switch::inherit_owned), and is not persistent until you say so.
+    ///
+    /// Windows must be the same as the old ones, or the pipe does not start: part of each new window
+    /// would be missing. To change them, let the old pipe finish.
     pub fn inherit<OldT: Send, OldS: Send, OldO: Send>(
         self,
         old: Pipe<Keyed<'_, K, OldT, OldS, OldO>>,
         mut convert: impl FnMut(OldS) -> S,
     ) -> Pipe<Self> {
-        let heir = Self { rules: Arc::clone(&self.rules), watermark: old.watermark };
+        let heir = Self { rules: Arc::clone(&self.rules), watermark: old.watermark, codec: None };
+        let kinds = old.generator().map(|old| (old.rules.kind(), self.rules.kind()));
         let mut pipe = old.map_filters(heir, |old| self.filter(old.key, convert(old.state)));
         let due = pipe.filters().iter().map(|filter| self.rules.due(&filter.state));
         pipe.pending.timers = due.enumerate().collect();
+        if let Some((old @ StateKind::Windows(_), new @ StateKind::Windows(_))) = kinds
+            && old != new
+        {
+            pipe.problem = Some(format!("it is a `{new}`, and has inherited a `{old}`"));
+        }
         pipe
     }
 }
@@ -195,6 +214,12 @@ where
 
     fn restore_filter(&self, saved: &[u8]) -> Result<Self::Filter, crate::Fault> {
         crate::checkpoint::decode(saved).map(|(key, state)| self.filter(key, state))
+    }
+
+    #[expect(private_interfaces, reason = "the private type seals the method")]
+    fn __persist(&mut self, _: crate::model::persist::Seal) {
+        use crate::operators::saving::{Mode, Persistent};
+        self.codec = <Persistent as Mode<K, S>>::CODEC;
     }
 }
 

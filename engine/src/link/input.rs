@@ -10,13 +10,16 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::counts::LinkCounts;
 use super::ring::LinkSettings;
-use super::signals::{Owner, Ownership};
+use super::signals::{Owner, Ownership, Signals};
 use crate::model::batch::{Batch, Event, Limits, Weigher, weigh};
 use crate::model::discard::discard;
+use crate::model::saved::InFlight;
 use crate::sync::{AtomicUsize, Consumer, Producer, RingBuffer};
 
 /// For each slot of a link.
 const MARKS_PER_SLOT: usize = 16;
+/// Each may hold a copy of the whole state.
+const MOST_CHECKPOINTS: usize = 2;
 
 /// An event, and the number of items sent before it.
 type Placed = (u64, Event<Infallible>);
@@ -31,9 +34,25 @@ pub(crate) struct InputProducer<T> {
     bytes_sent: usize,
     bytes_taken: Arc<AtomicUsize>,
     most_bytes: usize,
+    /// How many of its checkpoints are in flight. Made for the first.
+    checkpoints: Option<Arc<AtomicUsize>>,
     pub(crate) owner: Owner,
     ownership: Ownership,
     counts: LinkCounts,
+}
+
+/// One checkpoint in flight.
+struct Counted {
+    count: Arc<AtomicUsize>,
+    signals: Arc<Signals>,
+    sender: Owner,
+}
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        self.count.fetch_sub(1, Relaxed);
+        self.signals.wake(self.sender);
+    }
 }
 
 /// The worker's end.
@@ -73,6 +92,7 @@ pub(crate) fn input_link<T>(
         bytes_sent: 0,
         bytes_taken: Arc::clone(&bytes_taken),
         most_bytes: limits.bytes.saturating_mul(links.slots),
+        checkpoints: None,
         owner,
         ownership: sender,
         counts: counts.clone(),
@@ -115,6 +135,18 @@ impl<T> InputProducer<T> {
 
     pub(crate) fn has_room_for_mark(&self) -> bool {
         self.events.slots() > 1
+    }
+
+    pub(crate) fn has_room_for_checkpoint(&self) -> bool {
+        self.has_room_for_mark()
+            && self.checkpoints.iter().all(|count| count.load(Relaxed) < MOST_CHECKPOINTS)
+    }
+
+    pub(crate) fn add_checkpoint(&mut self, signals: &Arc<Signals>) -> InFlight {
+        let count =
+            Arc::clone(self.checkpoints.get_or_insert_with(|| Arc::new(AtomicUsize::new(0))));
+        count.fetch_add(1, Relaxed);
+        Arc::new(Counted { count, signals: Arc::clone(signals), sender: self.owner })
     }
 
     /// The caller has checked that the ring has a slot.

@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::counts::LinkCounts;
 use super::signals::{Owner, Ownership, Signals};
 use crate::model::batch::{Batch, Limits};
+use crate::model::tally::Tally;
 use crate::sync::{Consumer, Producer, RingBuffer};
 
 /// What every link of a run is made from.
@@ -56,6 +57,8 @@ pub(crate) struct Outlet<T, R = Infallible, H = Infallible> {
     configured: Limits,
     ownership: Ownership,
     ended: bool,
+    /// In the link to the receiver.
+    pub(crate) tally: Option<Arc<Tally>>,
     counts: LinkCounts,
 }
 
@@ -97,6 +100,7 @@ pub(crate) fn link<T, R, H>(
         configured: limits,
         ownership: upstream,
         ended: false,
+        tally: None,
         counts: counts.clone(),
     };
     let inlet = Inlet {
@@ -155,6 +159,7 @@ impl<T, R, H> Outlet<T, R, H> {
             return false;
         }
         self.counts.add_sent(self.batch.items.len());
+        self.tally.iter().for_each(|tally| tally.add_results(self.batch.items.len()));
         if self.batch.is_one_plain_item()
             && let Some(item) = self.batch.pop_item()
         {

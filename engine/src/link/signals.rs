@@ -27,6 +27,11 @@ impl Owner {
         Self(Self::FIRST_PRODUCER + index)
     }
 
+    /// A lone sender is the first.
+    pub(crate) fn producer_index(self) -> usize {
+        self.0.saturating_sub(Self::FIRST_PRODUCER)
+    }
+
     pub(crate) fn worker(index: usize) -> Self {
         Self(Self::CALLERS + index)
     }

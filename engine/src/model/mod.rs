@@ -11,4 +11,6 @@ pub(crate) mod persist;
 pub(crate) mod pipe;
 pub(crate) mod run;
 pub(crate) mod saved;
+pub(crate) mod saved_keys;
 pub(crate) mod step;
+pub(crate) mod tally;

@@ -28,10 +28,28 @@ pub trait Persist: Generator {
         let _ = saved;
         Err("the generator does not implement `restore_filter`".into())
     }
+
+    /// Called before [`restore`](Self::restore) if an earlier [version](crate::checkpoint::Program) of the
+    /// program has saved the state. The engine cannot tell what those bytes mean, so by default they are
+    /// refused. To accept them, note the version for `restore` and `restore_filter`.
+    fn migrate_from(&mut self, version: u32) -> Result<(), Fault> {
+        Err(format!(
+            "version {version} saved it, and it does not implement `Persist::migrate_from`"
+        )
+        .into())
+    }
+
+    /// Lets a keyed layer note how its keys are saved, which only this impl's bounds allow.
+    #[doc(hidden)]
+    #[expect(private_interfaces, reason = "the private type seals the method")]
+    fn __persist(&mut self, _: Seal) {}
 }
 
+pub(crate) struct Seal;
+
 pub(crate) type Save<T> = fn(&T, &mut Vec<u8>) -> Result<(), Fault>;
-type Restore<G> = fn(&mut G, &SavedPipe) -> Result<PendingFilters<<G as Generator>::Filter>, Fault>;
+type Restore<G> =
+    fn(&mut G, &SavedPipe, Option<u32>) -> Result<PendingFilters<<G as Generator>::Filter>, Fault>;
 
 /// What a checkpoint does about a pipe.
 pub(crate) enum Persistence<G: Generator> {
@@ -78,10 +96,16 @@ pub(crate) fn cannot_be_saved(label: &PipeLabel) -> Error {
     Error::new(ErrorKind::Checkpoint, cause)
 }
 
+pub(crate) fn cannot_restore(label: &PipeLabel, cause: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Checkpoint, format!("{label} cannot be restored: {cause}"))
+}
+
 fn restore<G: Persist>(
     generator: &mut G,
     saved: &SavedPipe,
+    older_version: Option<u32>,
 ) -> Result<PendingFilters<G::Filter>, Fault> {
+    older_version.map_or(Ok(()), |version| generator.migrate_from(version))?;
     if let Some(state) = &saved.generator {
         generator.restore(state)?;
     }

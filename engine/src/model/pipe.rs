@@ -7,9 +7,10 @@ use crossbeam_utils::atomic::AtomicCell;
 
 use super::filter::Filter;
 use super::generator::{Generator, PendingFilters};
-use super::persist::{Persist, Persistence};
+use super::persist::{Persist, Persistence, Seal};
 use super::saved::SavedPipe;
 use super::step::{Fault, Mark, NO_WATERMARK};
+use super::tally::Tally;
 
 /// A generator and the filters before it.
 ///
@@ -48,14 +49,22 @@ pub struct Pipe<G: Generator> {
     pub(crate) marks_ahead: Vec<Mark>,
     pub(crate) watermark: i64,
     pub(crate) persistence: Persistence<G>,
+    /// How far the run that it was cut from had got.
+    pub(crate) origin: Option<Arc<Tally>>,
+    /// Why it cannot run, if it cannot.
+    pub(crate) problem: Option<String>,
 }
 
 impl<G: Generator> Pipe<G> {
     /// A pipe with no filters, named after the generator's type.
     pub fn new(generator: G) -> Self {
+        Self::of_parts(Self::kind().into(), Some(generator), PendingFilters::default())
+    }
+
+    /// The generator's type, without its path and parameters.
+    pub(crate) fn kind() -> &'static str {
         let path = any::type_name::<G>().split('<').next().unwrap_or_default();
-        let name = path.rsplit("::").next().unwrap_or_default().into();
-        Self::of_parts(name, Some(generator), PendingFilters::default())
+        path.rsplit("::").next().unwrap_or_default()
     }
 
     pub(crate) fn of_parts(
@@ -74,6 +83,8 @@ impl<G: Generator> Pipe<G> {
             marks_ahead,
             watermark,
             persistence,
+            origin: None,
+            problem: None,
         }
     }
 
@@ -86,10 +97,11 @@ impl<G: Generator> Pipe<G> {
 
     /// Has [checkpoints](crate::checkpoint) hold its generator and its filters.
     #[must_use]
-    pub fn persistent(self) -> Self
+    pub fn persistent(mut self) -> Self
     where
         G: Persist,
     {
+        self.generator.iter_mut().for_each(|generator| generator.__persist(Seal));
         Self { persistence: Persistence::saved(), ..self }
     }
 
@@ -135,11 +147,18 @@ impl<G: Generator> Pipe<G> {
             pending: PendingFilters { filters, watches, timers },
             marks_ahead,
             watermark,
+            origin,
             ..
         } = self;
         let pending =
             PendingFilters { filters: filters.into_iter().map(convert).collect(), watches, timers };
-        Pipe { is_named, marks_ahead, watermark, ..Pipe::of_parts(name, Some(generator), pending) }
+        Pipe {
+            is_named,
+            marks_ahead,
+            watermark,
+            origin,
+            ..Pipe::of_parts(name, Some(generator), pending)
+        }
     }
 
     /// The filters, in pipe order.
@@ -173,7 +192,7 @@ impl<G: Generator> Pipe<G> {
 
     /// A handle that receives this pipe if its run ends in a [cut](crate::Sender::cut).
     pub fn on_cut(&mut self) -> Cut<G> {
-        self.cut.get_or_insert_with(|| Cut(Arc::default())).another_handle()
+        self.cut.get_or_insert_with(|| Cut { pipe: Arc::default(), run: None }).another_handle()
     }
 
     pub(crate) fn given_name(&self) -> Option<Arc<str>> {
@@ -189,11 +208,18 @@ impl<G: Generator> Pipe<G> {
         matches!(self.persistence, Persistence::Stateless)
     }
 
-    pub(crate) fn restore(&mut self, saved: SavedPipe) -> Result<(), Fault> {
+    pub(crate) fn restore(
+        &mut self,
+        saved: SavedPipe,
+        older_version: Option<u32>,
+    ) -> Result<(), Fault> {
         match (self.persistence, &mut self.generator) {
+            _ if saved.keys.is_some() => {
+                return Err("it was a `persistent` keyed stage when it was saved".into());
+            }
             (Persistence::Stateless, _) if saved.is_stateless => {}
             (Persistence::Saved { restore, .. }, Some(generator)) if !saved.is_stateless => {
-                self.pending = restore(generator, &saved)?;
+                self.pending = restore(generator, &saved, older_version)?;
             }
             _ if saved.is_stateless => return Err("it was `stateless` when it was saved".into()),
             _ => return Err("it was `persistent` when it was saved".into()),
@@ -220,20 +246,25 @@ impl<G: Generator> fmt::Debug for Pipe<G> {
 }
 
 /// Where a pipe is left when its run ends in a cut. See [`Sender::cut`](crate::Sender::cut).
-pub struct Cut<G: Generator>(Arc<AtomicCell<Option<Box<Pipe<G>>>>>);
+pub struct Cut<G: Generator> {
+    pipe: Arc<AtomicCell<Option<Box<Pipe<G>>>>>,
+    /// In the handle that a run holds.
+    pub(crate) run: Option<Arc<Tally>>,
+}
 
 impl<G: Generator> Cut<G> {
     /// The pipe as the cut left it. It is here by the time the receiver reports the end.
     pub fn take(&self) -> Option<Pipe<G>> {
-        self.0.take().map(|pipe| *pipe)
+        self.pipe.take().map(|pipe| *pipe)
     }
 
-    pub(crate) fn put(&self, pipe: Pipe<G>) {
-        self.0.store(Some(Box::new(pipe)));
+    pub(crate) fn put(&self, mut pipe: Pipe<G>) {
+        pipe.origin = self.run.clone().or(pipe.origin);
+        self.pipe.store(Some(Box::new(pipe)));
     }
 
     pub(crate) fn another_handle(&self) -> Self {
-        Self(Arc::clone(&self.0))
+        Self { pipe: Arc::clone(&self.pipe), run: None }
     }
 }
 

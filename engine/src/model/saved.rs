@@ -1,8 +1,15 @@
 //! What a checkpoint holds.
 
-use std::fmt;
+use std::sync::Arc;
+use std::{fmt, mem};
 
+use super::saved_keys::SavedKeys;
 use super::step::{Mark, NO_WATERMARK};
+use crate::error::Error;
+
+/// The end of an error about a program that has changed.
+pub(crate) const CANNOT_SKIP: &str = "the results that were delivered after the checkpoint cannot be skipped by their count: \
+    take the destination back to `Checkpoint::results`, or stop the old program at a checkpoint";
 
 /// The state of a whole chain at one point of its input. See the [module](crate::checkpoint).
 #[derive(Clone, PartialEq, Eq)]
@@ -12,8 +19,9 @@ pub struct Checkpoint {
     pub(crate) watermark: i64,
     pub(crate) results: u64,
     pub(crate) note: Vec<u8>,
-    /// The lanes of each pipe. Any pipe but a partition has one.
-    pub(crate) pipes: Vec<Vec<SavedPipe>>,
+    pub(crate) pipes: Vec<SavedStage>,
+    /// The version that saved it, if a later one has read it.
+    pub(crate) older_version: Option<u32>,
 }
 
 /// How much of one sender's input came before a checkpoint, over all runs.
@@ -37,7 +45,14 @@ impl Checkpoint {
     /// Of a run that has not begun.
     pub(crate) fn empty(inputs: usize) -> Self {
         let inputs = vec![Position::START; inputs];
-        Self { inputs, watermark: NO_WATERMARK, results: 0, note: Vec::new(), pipes: Vec::new() }
+        Self {
+            inputs,
+            watermark: NO_WATERMARK,
+            results: 0,
+            note: Vec::new(),
+            pipes: Vec::new(),
+            older_version: None,
+        }
     }
 
     /// Where the input must be replayed from: one position for each sender.
@@ -59,6 +74,37 @@ impl Checkpoint {
     pub fn note_mut(&mut self) -> &mut Vec<u8> {
         &mut self.note
     }
+
+    /// Waits until it is whole. Keyed stages save their keys after the barrier has gone on, and whatever
+    /// needs those waits by itself. They do so even if results go unread, or the run stops.
+    ///
+    /// # Errors
+    ///
+    /// If a key or a state could not be saved. That also ends the run.
+    pub fn wait(&self) -> Result<(), Error> {
+        let lanes = self.pipes.iter().flat_map(|pipe| &pipe.lanes);
+        lanes.filter_map(|lane| lane.keys.as_ref()).try_for_each(SavedKeys::wait)
+    }
+
+    /// Gives the state of the stages that had one name to those that have another.
+    pub fn rename(&mut self, old: &str, new: &str) {
+        self.named(old).for_each(|pipe| pipe.outline.name = Some(new.into()));
+    }
+
+    /// Drops the state of the stages that had this name. Any that still have it begin afresh.
+    pub fn discard(&mut self, name: &str) {
+        self.named(name).for_each(|pipe| {
+            *pipe = SavedStage {
+                outline: Outline { name: None, ..pipe.outline.clone() },
+                watermarks: Vec::new(),
+                lanes: Vec::new(),
+            }
+        });
+    }
+
+    fn named(&mut self, name: &str) -> impl Iterator<Item = &mut SavedStage> {
+        self.pipes.iter_mut().filter(move |pipe| pipe.outline.name.as_deref() == Some(name))
+    }
 }
 
 impl fmt::Debug for Checkpoint {
@@ -68,6 +114,40 @@ impl fmt::Debug for Checkpoint {
             .field("results", &self.results)
             .field("pipes", &self.pipes.len())
             .finish_non_exhaustive()
+    }
+}
+
+/// What a pipe is, as far as a restore can compare it.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(crate) struct Outline {
+    /// The name that the user has given it.
+    pub(crate) name: Option<Arc<str>>,
+    /// Its methods with dots between them, or its generator's type.
+    pub(crate) kind: Arc<str>,
+    /// For a keyed stage, what gives its states their meaning.
+    pub(crate) settings: Arc<str>,
+}
+
+impl Outline {
+    /// Format 1 has none.
+    pub(crate) fn is_known(&self) -> bool {
+        !self.kind.is_empty()
+    }
+}
+
+/// One pipe of the chain.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct SavedStage {
+    pub(crate) outline: Outline,
+    /// The last of each function stage that makes them.
+    pub(crate) watermarks: Vec<i64>,
+    /// Any pipe but a partition has one.
+    pub(crate) lanes: Vec<SavedPipe>,
+}
+
+impl SavedStage {
+    pub(crate) fn has_state(&self) -> bool {
+        self.lanes.iter().any(|lane| !lane.is_stateless)
     }
 }
 
@@ -85,6 +165,8 @@ pub(crate) struct SavedPipe {
     pub(crate) watermark: i64,
     /// In a partition: the marks that this lane had let out, and others had not.
     pub(crate) marks_ahead: Vec<Mark>,
+    /// What a keyed stage has in place of filters.
+    pub(crate) keys: Option<SavedKeys>,
 }
 
 impl SavedPipe {
@@ -98,6 +180,7 @@ impl SavedPipe {
             timers: Vec::new(),
             watermark: NO_WATERMARK,
             marks_ahead: Vec::new(),
+            keys: None,
         }
     }
 
@@ -107,15 +190,32 @@ impl SavedPipe {
     }
 }
 
+/// A checkpoint counts against its sender until all of these are dropped: by the receiver when it has
+/// read that far, and by each shard when it has saved its keys.
+pub(crate) type InFlight = Arc<dyn Send + Sync>;
+
 /// A checkpoint on its way down the chain, to which each stage adds its state.
 pub(crate) struct Barrier {
     pub(crate) checkpoint: Checkpoint,
     /// The part of the current pipe that it has passed.
     pub(crate) pipe: SavedPipe,
+    pub(crate) watermarks: Vec<i64>,
+    pub(crate) in_flight: Option<InFlight>,
 }
 
 impl Barrier {
-    pub(crate) fn new(checkpoint: Checkpoint) -> Box<Self> {
-        Box::new(Self { checkpoint, pipe: SavedPipe::stateless() })
+    pub(crate) fn new(checkpoint: Checkpoint, in_flight: Option<InFlight>) -> Box<Self> {
+        Box::new(Self {
+            checkpoint,
+            pipe: SavedPipe::stateless(),
+            watermarks: Vec::new(),
+            in_flight,
+        })
+    }
+
+    /// Ends the current pipe. The receiver adds its outline.
+    pub(crate) fn add_pipe(&mut self, lanes: Vec<SavedPipe>) {
+        let watermarks = mem::take(&mut self.watermarks);
+        self.checkpoint.pipes.push(SavedStage { outline: Outline::default(), watermarks, lanes });
     }
 }

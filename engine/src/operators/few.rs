@@ -75,7 +75,6 @@ impl<T> List<T> for VecDeque<T> {
 
 /// Most keys have one open window, or one item on a side of a join.
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
 pub enum Few<T> {
     /// No value.
     #[default]
@@ -89,6 +88,38 @@ pub enum Few<T> {
 impl<T> Few<T> {
     pub(super) fn push(&mut self, value: T) {
         self.insert_at(self.count(), [value].into_iter());
+    }
+}
+
+impl<T> From<VecDeque<T>> for Few<T> {
+    fn from(mut values: VecDeque<T>) -> Self {
+        if values.len() > 1 {
+            Self::Many(values)
+        } else {
+            values.pop_front().map_or(Self::None, Self::One)
+        }
+    }
+}
+
+impl<T> From<Few<T>> for VecDeque<T> {
+    fn from(mut few: Few<T>) -> Self {
+        std::iter::from_fn(|| few.remove_at(0)).collect()
+    }
+}
+
+/// It is saved as any other list.
+#[cfg(feature = "checkpoint")]
+impl<T: serde::Serialize> serde::Serialize for Few<T> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (front, back) = self.parts();
+        serializer.collect_seq(front.iter().chain(back))
+    }
+}
+
+#[cfg(feature = "checkpoint")]
+impl<'de, T: serde::Deserialize<'de>> serde::Deserialize<'de> for Few<T> {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        VecDeque::deserialize(deserializer).map(Self::from)
     }
 }
 

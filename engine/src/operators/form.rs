@@ -7,6 +7,7 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use super::rules::Rules;
+use super::saving::Codec;
 use super::steps::Steps;
 use crate::model::generator::{Generator, ItemOf, OutOf};
 
@@ -51,15 +52,20 @@ pub(crate) trait KeyedLayer: Generator {
 
     fn split(item: ItemOf<Self>) -> (Self::Key, Self::Value);
 
-    fn generator(rules: Arc<Self::Rules>, watermark: i64) -> Self;
+    fn key_of(item: &ItemOf<Self>) -> &Self::Key;
 
     fn parts(&self) -> (&Arc<Self::Rules>, i64);
+
+    fn set_watermark(&mut self, watermark: i64);
+
+    /// Once its pipe has been made persistent.
+    fn codec(&self) -> Option<Codec<Self::Key, Self::State>>;
 
     fn filter_of(rules: Arc<Self::Rules>, key: Self::Key, state: Self::State) -> Self::Filter;
 
     fn rules_of(filter: &Self::Filter) -> &Arc<Self::Rules>;
 
-    fn take_apart(filter: Self::Filter) -> (Arc<Self::Rules>, Self::Key, Self::State);
+    fn take_apart(filter: Self::Filter) -> (Self::Key, Self::State);
 }
 
 /// Asks a generator for its [`Description`].

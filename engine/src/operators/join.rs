@@ -11,22 +11,19 @@ pub enum Side<L, R> {
     Right(R),
 }
 
-/// One key's items so far.
+/// One key's items so far, on the left and on the right.
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
-pub struct Sides<L, R> {
-    left: Few<L>,
-    right: Few<R>,
-}
+pub struct Sides<L, R>(Few<L>, Few<R>);
 
 impl<L: Clone, R: Clone> Sides<L, R> {
-    pub(crate) const EMPTY: Self = Self { left: Few::None, right: Few::None };
+    pub(crate) const EMPTY: Self = Self(Few::None, Few::None);
 
     #[inline]
     pub(crate) fn add(&mut self, side: Side<L, R>) {
         match side {
-            Side::Left(left) => self.left.push(left),
-            Side::Right(right) => self.right.push(right),
+            Side::Left(left) => self.0.push(left),
+            Side::Right(right) => self.1.push(right),
         }
     }
 
@@ -34,8 +31,8 @@ impl<L: Clone, R: Clone> Sides<L, R> {
     #[inline]
     pub(crate) fn meet(&mut self, side: Side<L, R>) -> impl Iterator<Item = (L, R)> + use<L, R> {
         let met = match side.clone() {
-            Side::Left(left) => Self { left: Few::One(left), right: self.right.clone() },
-            Side::Right(right) => Self { left: self.left.clone(), right: Few::One(right) },
+            Side::Left(left) => Self(Few::One(left), self.1.clone()),
+            Side::Right(right) => Self(self.0.clone(), Few::One(right)),
         };
         self.add(side);
         met.into_pairs()
@@ -44,9 +41,9 @@ impl<L: Clone, R: Clone> Sides<L, R> {
     /// Each on the left with each on the right.
     #[inline]
     pub(crate) fn into_pairs(self) -> impl Iterator<Item = (L, R)> {
-        let rights = self.right.count();
-        (0..self.left.count() * rights).filter_map(move |pair| {
-            self.left.at(pair / rights).cloned().zip(self.right.at(pair % rights).cloned())
+        let rights = self.1.count();
+        (0..self.0.count() * rights).filter_map(move |pair| {
+            self.0.at(pair / rights).cloned().zip(self.1.at(pair % rights).cloned())
         })
     }
 }

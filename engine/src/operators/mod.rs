@@ -1,5 +1,7 @@
 //! What the methods and layers compute, apart from where and when it runs.
 
+#[cfg(feature = "checkpoint")]
+mod cbor;
 pub(crate) mod emitter;
 pub(crate) mod few;
 pub(crate) mod form;

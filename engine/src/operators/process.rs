@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use super::emitter::{Emitter, Queue};
-use super::rules::Rules;
+use super::rules::{Rules, StateKind};
 use crate::model::step::{Fault, NEVER, Outcome, Step};
 
 /// Why the step of [`process`](crate::methods::ByKey::process) is called.
@@ -98,6 +98,10 @@ where
     /// With the time of the timer.
     type State = (S, i64);
     type Out = O;
+
+    fn kind(&self) -> StateKind {
+        StateKind::Process
+    }
 
     fn start(&self) -> (S, i64) {
         (self.start.clone(), NEVER)

@@ -1,9 +1,36 @@
 //! What a keyed stage does with each key's state.
 
+use std::fmt;
 use std::marker::PhantomData;
 
 use super::emitter::Emitter;
+use super::windows::Windows;
 use crate::model::step::{NEVER, Outcome, Step};
+
+/// What a stage's states mean, and where the user's values are in them.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum StateKind {
+    Scan,
+    Fold,
+    /// With a timer.
+    Process,
+    /// One for each open window.
+    Windows(Windows),
+    Panes(Windows),
+}
+
+/// A checkpoint holds this text, so it must never change.
+impl fmt::Display for StateKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Scan => f.write_str("scan"),
+            Self::Fold => f.write_str("fold"),
+            Self::Process => f.write_str("process"),
+            Self::Windows(windows) => write!(f, "fold in {}", windows.settings()),
+            Self::Panes(windows) => write!(f, "aggregate in {}", windows.settings()),
+        }
+    }
+}
 
 /// What all the keys of a stage do. A call that answers [`Step::Die`] ends its key's state.
 pub(crate) trait Rules<K>: Send + Sync {
@@ -15,6 +42,8 @@ pub(crate) trait Rules<K>: Send + Sync {
     fn problem(&self) -> Option<&'static str> {
         None
     }
+
+    fn kind(&self) -> StateKind;
 
     fn start(&self) -> Self::State;
 
@@ -120,6 +149,10 @@ where
     type Item = T;
     type State = S;
     type Out = I::Item;
+
+    fn kind(&self) -> StateKind {
+        StateKind::Scan
+    }
 
     #[inline]
     fn start(&self) -> S {
@@ -240,6 +273,10 @@ where
     type Item = Partial<T, S>;
     type State = S;
     type Out = (K, S);
+
+    fn kind(&self) -> StateKind {
+        StateKind::Fold
+    }
 
     #[inline]
     fn start(&self) -> S {

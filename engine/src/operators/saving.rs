@@ -1,5 +1,13 @@
-//! Whether the keyed methods of a chain save their state, as a part of its type.
+//! How keys and states are saved. Whether a chain's keyed methods save them is a part of its type.
 
+#[cfg(feature = "checkpoint")]
+use serde::{Serialize, de::DeserializeOwned};
+
+#[cfg(feature = "checkpoint")]
+use super::cbor;
+use super::rules::StateKind;
+#[cfg(feature = "checkpoint")]
+use super::windows::Panes;
 use crate::model::step::Fault;
 
 /// The mode of a [`Pipeline`](crate::Pipeline) whose keyed methods cannot be saved.
@@ -11,13 +19,77 @@ pub struct Volatile;
 #[derive(Clone, Copy, Debug)]
 pub struct Persistent;
 
-type Restore<T> = fn(&[u8]) -> Result<T, Fault>;
+/// Saved values that have yet to be read.
+#[cfg_attr(not(feature = "checkpoint"), expect(dead_code, reason = "there is no codec"))]
+pub(crate) struct Input<'b> {
+    pub(crate) bytes: &'b [u8],
+    /// They are in postcard's encoding, as in format 1, and not in CBOR.
+    pub(crate) is_postcard: bool,
+}
+
+#[cfg(feature = "checkpoint")]
+impl Input<'_> {
+    fn take<T: DeserializeOwned>(
+        &mut self,
+        cbor: fn(&mut &[u8]) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        if !self.is_postcard {
+            return cbor(&mut self.bytes);
+        }
+        let (value, rest) = postcard::take_from_bytes(self.bytes)?;
+        self.bytes = rest;
+        Ok(value)
+    }
+}
+
+pub(crate) type Read<T> = fn(&mut Input) -> Result<T, Fault>;
 
 /// Writes a key and its state, and reads them back.
 #[derive(Debug)]
 pub struct Codec<K, S> {
     pub(crate) save: fn(&K, &S, &mut Vec<u8>) -> Result<(), Fault>,
-    pub(crate) restore: Restore<(K, S)>,
+    pub(crate) key: Read<K>,
+    pub(crate) state: Read<S>,
+}
+
+type Convert<'a> = dyn Fn(&mut Input, StateKind, &mut Vec<u8>) -> Result<(), Fault> + Send + 'a;
+
+/// Reads a key or a state of an old type, and writes it as the next.
+pub(crate) struct Conversion<'a> {
+    /// The last that had the old type.
+    pub(crate) version: u32,
+    pub(crate) is_of_keys: bool,
+    pub(crate) convert: Box<Convert<'a>>,
+}
+
+#[cfg(feature = "checkpoint")]
+impl<'a> Conversion<'a> {
+    pub(crate) fn new<Old: DeserializeOwned, New: Serialize>(
+        version: u32,
+        is_of_keys: bool,
+        convert: impl Fn(Old) -> New + Send + 'a,
+    ) -> Self {
+        let convert = move |input: &mut Input, kind, out: &mut Vec<u8>| match kind {
+            StateKind::Scan | StateKind::Fold => {
+                cbor::write(&convert(input.take(cbor::read)?), out)
+            }
+            StateKind::Process => {
+                let (state, timer): (Old, i64) = input.take(cbor::read)?;
+                cbor::write(&(convert(state), timer), out)
+            }
+            StateKind::Windows(_) => {
+                let open = input.take::<Vec<(i64, Old)>>(cbor::read)?.into_iter();
+                cbor::write(
+                    &Vec::from_iter(open.map(|(start, value)| (start, convert(value)))),
+                    out,
+                )
+            }
+            StateKind::Panes(_) => {
+                cbor::write(&input.take::<Panes<Old>>(cbor::read)?.map(&convert), out)
+            }
+        };
+        Self { version, is_of_keys, convert: Box::new(convert) }
+    }
 }
 
 /// A mode that allows keys `K` and states `S`.
@@ -36,12 +108,13 @@ impl<K, S> Mode<K, S> for Volatile {
 #[cfg(feature = "checkpoint")]
 impl<K, S> Mode<K, S> for Persistent
 where
-    K: serde::Serialize + serde::de::DeserializeOwned,
-    S: serde::Serialize + serde::de::DeserializeOwned,
+    K: Serialize + DeserializeOwned,
+    S: Serialize + DeserializeOwned,
 {
     const CODEC: Option<Codec<K, S>> = Some(Codec {
-        save: |key, state, out| crate::checkpoint::encode(&(key, state), out),
-        restore: |saved| crate::checkpoint::decode(saved),
+        save: |key, state, out| cbor::write(key, out).and_then(|()| cbor::write(state, out)),
+        key: |input| input.take(cbor::read_whole),
+        state: |input| input.take(cbor::read_whole),
     });
 }
 

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::assembly::{Assemble, pipes};
-use super::linked::{Linked, Pending};
+use super::linked::{Declared, Linked, Pending};
 use super::pool::Pool;
 use super::setup::Executor;
 use crate::balance::place::Place;
@@ -15,7 +15,6 @@ use crate::model::filter::Filter;
 use crate::model::generator::{Generator, ItemOf, OutOf};
 use crate::model::partition::Partition;
 use crate::model::pipe::Pipe;
-use crate::model::saved::Checkpoint;
 #[cfg(feature = "checkpoint")]
 use crate::operators::saving::Persistent;
 use crate::operators::saving::Volatile;
@@ -63,23 +62,22 @@ impl<'a, In, Out, M> Pipeline<'a, In, Out, NoSteps<Out>, M> {
 }
 
 fn of_lanes<'a, G: Generator>(
-    name: Option<Arc<str>>,
+    declared: Declared<'a>,
     assemble: Assemble<'a, ItemOf<G>, OutOf<G>>,
 ) -> Pipeline<'a, ItemOf<G>, OutOf<G>> {
-    let linked = Linked::one(assemble, pipes::reads_watermarks::<G>());
-    Pipeline::of(Linked { names: vec![name], weigher: Some(G::Filter::item_bytes), ..linked })
+    let linked = Linked::new(assemble, vec![declared], pipes::reads_watermarks::<G>());
+    Pipeline::of(Linked { weigher: Some(G::Filter::item_bytes), ..linked })
 }
 
 impl<'a, G: Generator + 'a> From<Pipe<G>> for Pipeline<'a, ItemOf<G>, OutOf<G>> {
     fn from(pipe: Pipe<G>) -> Self {
-        of_lanes::<G>(pipe.given_name(), pipes::pipe(pipe))
+        of_lanes::<G>(Declared::of_lanes(std::slice::from_ref(&pipe)), pipes::pipe(pipe))
     }
 }
 
 impl<'a, G: Generator + 'a> From<Partition<'a, G>> for Pipeline<'a, ItemOf<G>, OutOf<G>> {
     fn from(partition: Partition<'a, G>) -> Self {
-        let name = partition.lanes.first().and_then(Pipe::given_name);
-        of_lanes::<G>(name, pipes::partition(partition))
+        of_lanes::<G>(Declared::of_lanes(&partition.lanes), pipes::partition(partition))
     }
 }
 
@@ -204,14 +202,6 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
         self
     }
 
-    /// Starts the whole chain from a [checkpoint](crate::checkpoint) that a chain of the same pipes
-    /// gave, on any number of workers. The chain may have gained [stateless](crate::Pipe::stateless) pipes
-    /// at its end. If it does not fit, the run does not start.
-    pub fn restore(mut self, checkpoint: Checkpoint) -> Self {
-        self.linked.setup.checkpoint = Some(checkpoint);
-        self
-    }
-
     /// Gives it these metrics unless it has its own, and tells which it has.
     pub(crate) fn default_metrics(&mut self, metrics: Option<&Metrics>) -> Option<Metrics> {
         self.linked.setup.metrics = self.linked.setup.metrics.take().or(metrics.cloned());
@@ -234,7 +224,7 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
 impl<In, Out, P: Steps, M> fmt::Debug for Pipeline<'_, In, Out, P, M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Pipeline")
-            .field("pipes", &(self.linked.names.len() + usize::from(!self.verbs.is_empty())))
+            .field("pipes", &(self.linked.pipes.len() + usize::from(!self.verbs.is_empty())))
             .field("config", &self.linked.setup.config)
             .finish_non_exhaustive()
     }

@@ -164,7 +164,12 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
     /// ```
     pub fn named(self, name: &str) -> Pipeline<'a, In, Out, NoSteps<Out>, M> {
         let mut linked = self.into_linked();
-        let unnamed = linked.names.iter_mut().rev().take_while(|name| name.is_none());
+        let unnamed = linked
+            .pipes
+            .iter_mut()
+            .rev()
+            .map(|pipe| &mut pipe.outline.name)
+            .take_while(|name| name.is_none());
         unnamed.for_each(|unnamed| *unnamed = Some(name.into()));
         Pipeline::of(linked)
     }

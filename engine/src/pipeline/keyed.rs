@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use super::assembly::steps::{self, Keyed};
 use super::chain::Pipeline;
-use super::linked::{Linked, Pending};
+use super::linked::{Declared, Linked, Pending};
 use crate::model::step::{Fault, NEVER};
 use crate::operators::few::Few;
 use crate::operators::join::{Side, Sides};
 use crate::operators::keying::{Keying, Lent, Owned};
 use crate::operators::process::{Call, KeyContext, Process};
-use crate::operators::rules::{Combiner, Folder, Rules, Scan, Singly, Total};
+use crate::operators::rules::{Combiner, Folder, Rules, Scan, Singly, StateKind, Total};
 use crate::operators::saving::Mode;
 use crate::operators::steps::{NoSteps, Steps};
 use crate::operators::windows::{Aggregating, Folding, Panes, Windowed, Windows};
@@ -53,22 +53,6 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
     }
 }
 
-struct Method {
-    verb: &'static str,
-    windows: Option<Windows>,
-    has_timers: bool,
-}
-
-impl Method {
-    fn named(verb: &'static str) -> Self {
-        Self { verb, windows: None, has_timers: false }
-    }
-
-    fn of_windows(verb: &'static str, windows: Windows) -> Self {
-        Self { verb, windows: Some(windows), has_timers: true }
-    }
-}
-
 /// A pipeline whose items have keys. [`Pipeline::key_by`] gives it.
 ///
 /// Each key's state begins as a clone of `start`. What an item causes comes out in the order of the
@@ -87,23 +71,22 @@ where
     P: Pending<'a, Out = T>,
     Y: Keying<T, Item = T, Key = K> + 'a,
 {
-    fn apply<C, R>(
-        self,
-        Method { verb, windows, has_timers }: Method,
-        combiner: Arc<C>,
-        rules: Arc<R>,
-    ) -> With<'a, In, R::Out, M>
+    fn apply<C, R>(self, verb: &str, combiner: Arc<C>, rules: Arc<R>) -> With<'a, In, R::Out, M>
     where
         C: Combiner<T> + 'a,
         R: Rules<K, Item = C::Combined, State: Send + 'a, Out: Send + 'a> + 'a,
         M: Mode<K, R::State>,
     {
         let Self { pipeline, keying } = self;
-        let name = pipeline.verbs_and(verb).into();
-        let settings = format!("{verb}{}\n", windows.map(Windows::settings).unwrap_or_default());
-        let keyed = Keyed { keying, combiner, rules, codec: M::CODEC, has_timers, settings };
-        let stage = steps::keyed(pipeline.steps.into_mapper(), keyed, name);
-        Pipeline::of(pipeline.linked.then(Linked::one(stage, has_timers)))
+        let (name, mut mapper) = (pipeline.verbs_and(verb).into(), pipeline.steps.into_mapper());
+        let declared = Declared::of_methods(&name, &mut mapper, Some(rules.kind()));
+        let has_timers = !matches!(rules.kind(), StateKind::Scan | StateKind::Fold);
+        let stage = steps::keyed(
+            mapper,
+            Keyed { keying, combiner, rules, codec: M::CODEC, has_timers },
+            name,
+        );
+        Pipeline::of(pipeline.linked.then(Linked::new(stage, vec![declared], has_timers)))
     }
 
     /// Applies each item to its key's state, and gives any results. A long iterator is read only as
@@ -129,7 +112,7 @@ where
         M: Mode<K, S>,
     {
         let rules = Scan::new(start, step, |_: &S| NEVER, |_: &K, _: &mut S| None);
-        self.apply(Method::named("scan"), Arc::new(Singly), Arc::new(rules))
+        self.apply("scan", Arc::new(Singly), Arc::new(rules))
     }
 
     /// Folds each key's items in order, and gives each key with its state when the stream ends.
@@ -150,7 +133,7 @@ where
     {
         let total =
             Arc::new(Total::<_, _, _, _, false>(Folder::new(start, fold, |_: &mut S, _: &S| {})));
-        self.apply(Method::named("fold"), Arc::clone(&total), total)
+        self.apply("fold", Arc::clone(&total), total)
     }
 
     /// Like [`fold`](Self::fold), and faster: any worker folds some of a key's items, and `merge` adds
@@ -169,7 +152,7 @@ where
         M: Mode<K, S>,
     {
         let total = Arc::new(Total::<_, _, _, _, true>(Folder::new(start, fold, merge)));
-        self.apply(Method::named("aggregate"), Arc::clone(&total), total)
+        self.apply("aggregate", Arc::clone(&total), total)
     }
 
     /// The general form. `step` is called for each item, for the key's timer and at the end of the
@@ -209,11 +192,7 @@ where
         M: Mode<K, (S, i64)>,
     {
         let rules = Process { start, step, types: PhantomData };
-        self.apply(
-            Method { has_timers: true, ..Method::named("process") },
-            Arc::new(Singly),
-            Arc::new(rules),
-        )
+        self.apply("process", Arc::new(Singly), Arc::new(rules))
     }
 
     /// Pairs each item on one `side` with each of its key on the other, as soon as both have come.
@@ -248,7 +227,7 @@ where
             std::iter::repeat(key.clone()).zip(sides.meet(side(&item)))
         };
         let rules = Scan::new(Sides::EMPTY, step, |_: &_| NEVER, |_: &K, _: &mut _| None);
-        self.apply(Method::named("join"), Arc::new(Singly), Arc::new(rules))
+        self.apply("join", Arc::new(Singly), Arc::new(rules))
     }
 
     /// Divides each key's items into windows of their `time`.
@@ -306,11 +285,7 @@ where
     {
         let rules: Folding<_, _, Few<_>, _, _, _, _> =
             Folding::new(self.windows, self.time, start, fold, Windowed::closed);
-        self.by_key.apply(
-            Method::of_windows("window.fold", self.windows),
-            Arc::new(Singly),
-            Arc::new(rules),
-        )
+        self.by_key.apply("window.fold", Arc::new(Singly), Arc::new(rules))
     }
 
     /// Folds each item once, however many windows hold it, and merges the states. `merge` must meet
@@ -343,7 +318,7 @@ where
         let Self { by_key, windows, time } = self;
         let rules =
             Arc::new(Aggregating { windows, time, folder: Folder::new(start, fold, merge) });
-        by_key.apply(Method::of_windows("window.aggregate", windows), Arc::clone(&rules), rules)
+        by_key.apply("window.aggregate", Arc::clone(&rules), rules)
     }
 
     /// When a window closes, gives each of its items on one `side` with each on the other, as the
@@ -379,11 +354,7 @@ where
         };
         let rules: Folding<_, _, Few<_>, _, _, _, _> =
             Folding::new(self.windows, self.time, Sides::EMPTY, add, pairs);
-        self.by_key.apply(
-            Method::of_windows("window.join", self.windows),
-            Arc::new(Singly),
-            Arc::new(rules),
-        )
+        self.by_key.apply("window.join", Arc::new(Singly), Arc::new(rules))
     }
 }
 

@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use super::assembly::{Assembly, Next};
 use super::inputs::{Connect, FromSource};
-use super::linked::Linked;
+use super::linked::{Declared, Linked};
+use super::matching::{Saved, Start, match_stages};
 use super::setup::{Resolved, Setup};
 use crate::ends::control::Control;
 use crate::ends::receiver::{Receiver, Teardown};
+use crate::ends::recovery::Recovery;
 use crate::ends::results::Results;
 use crate::ends::stepper::Stepper;
 use crate::error::{Error, ErrorKind};
@@ -17,7 +19,9 @@ use crate::link::ring::LinkSettings;
 use crate::link::signals::Owner;
 use crate::metrics::RunMetrics;
 use crate::model::saved::Checkpoint;
+use crate::model::tally::Tally;
 use crate::segment::source::Source;
+use crate::stats::Warning;
 use crate::workers::launch::Launch;
 use crate::workers::team::TeamKind;
 use crate::workers::threads::{self, Threads};
@@ -54,16 +58,24 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Linked<'a, In, Out> {
     /// Hands the segments to the team.
     pub(super) fn launch<C: Connect<'a, In>>(
         self,
-        Resolved { team, config, warnings }: Resolved<'a>,
+        Resolved { team, config, mut warnings }: Resolved<'a>,
         input: C,
     ) -> Result<(C::End, Receiver<Out>), Error> {
-        let Setup { layout, metrics, checkpoint, is_persistent, hides_marks, .. } = self.setup;
-        if self.names.is_empty() {
-            return Err(Error::new(ErrorKind::Setup, "a pipeline needs at least one stage"));
-        }
-        let is_restored = checkpoint.is_some();
-        let mut start =
-            starting_point(checkpoint, self.names.len(), input.producers().unwrap_or(1))?;
+        let Setup { layout, metrics, restored, problem, is_persistent, hides_marks, .. } =
+            self.setup;
+        let inputs = input.producers().unwrap_or(1);
+        let problem = problem
+            .or(self.pipes.is_empty().then_some("a pipeline needs at least one stage"))
+            .or((inputs == 0).then_some("a pipeline needs at least one producer"));
+        problem.map_or(Ok(()), |problem| Err(Error::new(ErrorKind::Setup, problem)))?;
+        let outlines = self.pipes.iter().map(|pipe| pipe.outline.clone()).collect();
+        let Beginning { start, pipes, repeated, is_changed } = match restored {
+            Some((checkpoint, delivered)) => {
+                Beginning::restored(self.pipes, inputs, checkpoint, delivered)?
+            }
+            None => Beginning::fresh(self.pipes, inputs),
+        };
+        warnings.extend(is_changed.then_some(Warning::ChainChanged));
         let links = LinkSettings {
             signals: team.signals(input.producers().unwrap_or(0)),
             limits: config.limits,
@@ -73,11 +85,12 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Linked<'a, In, Out> {
         let mut assembly = Assembly {
             links,
             segments: Vec::new(),
-            pipes: self.names.into_iter().enumerate(),
+            pipes: pipes.into_iter().enumerate(),
             migration: config.migration,
             is_persistent,
             loads: (0..team.width).map(|_| 0.into()).collect(),
-            saved: is_restored.then(|| mem::take(&mut start.pipes).into_iter()),
+            is_stepped: team.kind == TeamKind::Stepped,
+            tally: Arc::new(Tally::new(&start)),
             counters: Vec::new(),
         };
         let (feed, end) = input.connect(&mut assembly, self.weigher.unwrap_or(|_| 0), &start);
@@ -87,7 +100,8 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Linked<'a, In, Out> {
             unreachable!("a pipe's results travel on a link")
         };
         results.claim(Owner::RECEIVER);
-        let Assembly { segments, links: LinkSettings { signals, .. }, counters, .. } = assembly;
+        let Assembly { segments, links: LinkSettings { signals, .. }, counters, tally, .. } =
+            assembly;
         let metrics = metrics.map(|metrics| {
             let run = Arc::new(RunMetrics { pipes: counters, signals: Arc::clone(&signals) });
             metrics.register(&run);
@@ -96,7 +110,8 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Linked<'a, In, Out> {
         let launch =
             Launch { segments, signals, layout, warnings, metrics, has_sender: C::HAS_SENDER };
         let control = Control(launch.start(&team, &config));
-        Ok((end, Receiver::new(results, control, team.config.waiting, start.results)))
+        let recovery = Recovery::new(outlines, tally, start.results, repeated);
+        Ok((end, Receiver::new(results, control, team.config.waiting, recovery)))
     }
 }
 
@@ -117,25 +132,53 @@ impl<In: Send + 'static, Out: Send + 'static> Linked<'static, In, Out> {
     }
 }
 
-/// The state that a chain of so many pipes and inputs begins with.
-fn starting_point(
-    restored: Option<Checkpoint>,
-    pipes: usize,
-    inputs: usize,
-) -> Result<Checkpoint, Error> {
-    match restored {
-        _ if inputs == 0 => {
-            Err(Error::new(ErrorKind::Setup, "a pipeline needs at least one producer"))
+/// What a run begins with.
+struct Beginning<'a> {
+    /// The positions of its inputs and of its output.
+    start: Checkpoint,
+    pipes: Vec<Start<'a>>,
+    /// How many results it is to skip.
+    repeated: u64,
+    is_changed: bool,
+}
+
+impl<'a> Beginning<'a> {
+    fn fresh(chain: Vec<Declared<'a>>, inputs: usize) -> Self {
+        let mut start = Checkpoint::empty(inputs);
+        let origin = chain.iter().find_map(|pipe| pipe.origin.as_ref());
+        origin.into_iter().for_each(|origin| origin.carry_into(&mut start));
+        let pipes =
+            chain.into_iter().map(|pipe| Start { name: pipe.outline.name, ..Start::default() });
+        Self { start, pipes: pipes.collect(), repeated: 0, is_changed: false }
+    }
+
+    fn restored(
+        chain: Vec<Declared<'a>>,
+        inputs: usize,
+        mut start: Checkpoint,
+        delivered: Option<u64>,
+    ) -> Result<Self, Error> {
+        let refuse = |cause| Err(Error::new(ErrorKind::Checkpoint, cause));
+        if start.inputs.len() != inputs {
+            return refuse(format!(
+                "the checkpoint has {} inputs, and the chain {inputs}",
+                start.inputs.len()
+            ));
+        } else if let Some(delivered) = delivered.filter(|&delivered| delivered < start.results) {
+            return refuse(format!(
+                "{} results came before the checkpoint, and only {delivered} were delivered: flush the \
+                 destination before each save",
+                start.results
+            ));
         }
-        None => Ok(Checkpoint::empty(inputs)),
-        Some(saved) if saved.pipes.len() <= pipes && saved.inputs.len() == inputs => Ok(saved),
-        Some(saved) => {
-            let (saved_pipes, saved_inputs) = (saved.pipes.len(), saved.inputs.len());
-            let cause = format!(
-                "the checkpoint has {saved_pipes} pipes and {saved_inputs} inputs, and the chain {pipes} and {inputs}"
-            );
-            Err(Error::new(ErrorKind::Checkpoint, cause))
-        }
+        let repeated = delivered.map(|delivered| delivered - start.results);
+        let saved = Saved {
+            stages: mem::take(&mut start.pipes),
+            older_version: start.older_version,
+            repeated,
+        };
+        let (pipes, is_changed) = match_stages(chain, saved)?;
+        Ok(Self { start, pipes, repeated: repeated.unwrap_or(0), is_changed })
     }
 }
 

@@ -3,16 +3,63 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::assembly::{Assemble, Next, steps};
+use super::assembly::{Assemble, Next, pipes, steps};
 use super::setup::Setup;
 use crate::model::batch::Weigher;
+use crate::model::generator::Generator;
+use crate::model::pipe::Pipe;
+use crate::model::saved::Outline;
+use crate::model::tally::Tally;
+use crate::operators::rules::StateKind;
+use crate::operators::saving::Conversion;
 use crate::operators::steps::{NoSteps, Steps, Then};
 use crate::segment::spread::mapper::{BoxedMapper, Unchanged};
 
+/// What is known of a pipe before it is assembled.
+pub(super) struct Declared<'a> {
+    pub(super) outline: Outline,
+    pub(super) has_state: bool,
+    pub(super) lanes: usize,
+    /// How many of its function stages make watermarks.
+    pub(super) watermarks: usize,
+    pub(super) conversions: Vec<Conversion<'a>>,
+    /// How far the run that it was cut from had got.
+    pub(super) origin: Option<Arc<Tally>>,
+}
+
+impl Declared<'_> {
+    pub(super) fn of_lanes<G: Generator>(lanes: &[Pipe<G>]) -> Self {
+        Self {
+            outline: pipes::outline(lanes),
+            has_state: !lanes.iter().all(Pipe::is_stateless),
+            lanes: lanes.len(),
+            watermarks: 0,
+            conversions: Vec::new(),
+            origin: lanes.iter().find_map(|lane| lane.origin.clone()),
+        }
+    }
+
+    /// Function stages, and the keyed method after them if there is one.
+    pub(super) fn of_methods<I, O>(
+        verbs: &Arc<str>,
+        mapper: &mut BoxedMapper<I, O>,
+        keyed: Option<StateKind>,
+    ) -> Self {
+        let settings = keyed.map(|kind| kind.to_string().into()).unwrap_or_default();
+        Self {
+            outline: Outline { name: None, kind: Arc::clone(verbs), settings },
+            has_state: keyed.is_some(),
+            lanes: 1,
+            watermarks: steps::watermarks_in(mapper),
+            conversions: Vec::new(),
+            origin: None,
+        }
+    }
+}
+
 pub(super) struct Linked<'a, In, Out> {
     pub(super) assemble: Assemble<'a, In, Out>,
-    /// For each pipe, the name that the user has given it.
-    pub(super) names: Vec<Option<Arc<str>>>,
+    pub(super) pipes: Vec<Declared<'a>>,
     /// Whether any of them does more with a watermark than pass it on.
     pub(super) reads_watermarks: bool,
     /// How the first pipe weighs an item, or how the user has said to.
@@ -25,16 +72,20 @@ pub(super) struct Linked<'a, In, Out> {
 
 impl<T> Linked<'_, T, T> {
     pub(super) fn empty() -> Self {
-        let nothing = Self::one(Box::new(|feed, _, _| Ok(feed)), false);
-        Self { names: Vec::new(), same_weigher: Some(|weigher| weigher), ..nothing }
+        let nothing = Self::new(Box::new(|feed, _, _| Ok(feed)), Vec::new(), false);
+        Self { same_weigher: Some(|weigher| weigher), ..nothing }
     }
 }
 
 impl<'a, In, Out> Linked<'a, In, Out> {
-    pub(super) fn one(assemble: Assemble<'a, In, Out>, reads_watermarks: bool) -> Self {
+    pub(super) fn new(
+        assemble: Assemble<'a, In, Out>,
+        pipes: Vec<Declared<'a>>,
+        reads_watermarks: bool,
+    ) -> Self {
         Self {
             assemble,
-            names: vec![None],
+            pipes,
             reads_watermarks,
             weigher: None,
             same_weigher: None,
@@ -46,12 +97,12 @@ impl<'a, In, Out> Linked<'a, In, Out> {
 
 impl<'a, In: 'a, Out: 'a> Linked<'a, In, Out> {
     pub(super) fn then<Last: 'a>(self, later: Linked<'a, Out, Last>) -> Linked<'a, In, Last> {
-        let Self { assemble: first, mut names, reads_watermarks, mut setup, .. } = self;
+        let Self { assemble: first, mut pipes, reads_watermarks, mut setup, .. } = self;
         let (second, later_reads) = (later.assemble, later.reads_watermarks);
         let between = self.output_weigher.or(later.weigher);
         let weigher = self.weigher.or(self.same_weigher.zip(between).map(|(same, it)| same(it)));
-        setup.chain(later.setup, names.len());
-        names.extend(later.names);
+        setup.chain(later.setup, pipes.len());
+        pipes.extend(later.pipes);
         let assemble: Assemble<'a, In, Last> = Box::new(move |feed, last, assembly| {
             let reads_watermarks = later_reads || last.reads_watermarks;
             let next = Next { weigher: between.unwrap_or(|_| 0), reads_watermarks };
@@ -61,7 +112,7 @@ impl<'a, In: 'a, Out: 'a> Linked<'a, In, Out> {
             (reads_watermarks || later_reads, later.output_weigher);
         Linked {
             assemble,
-            names,
+            pipes,
             reads_watermarks,
             weigher,
             same_weigher: None,
@@ -109,6 +160,8 @@ where
     }
 
     fn follow<In: 'a>(self, before: Linked<'a, In, A::In>, name: &str) -> Linked<'a, In, B::Out> {
-        before.then(Linked::one(steps::functions(self.into_mapper(), name.into()), false))
+        let (mut mapper, name) = (self.into_mapper(), name.into());
+        let declared = Declared::of_methods(&name, &mut mapper, None);
+        before.then(Linked::new(steps::functions(mapper, name), vec![declared], false))
     }
 }

@@ -7,7 +7,9 @@ mod inputs;
 mod keyed;
 mod launching;
 mod linked;
+mod matching;
 mod pool;
+mod recovery;
 mod running;
 mod setup;
 

@@ -33,7 +33,10 @@ pub(super) struct Setup<'a> {
     pub(super) layout: Option<Vec<Place>>,
     pub(super) executor: Option<Executor<'a>>,
     pub(super) metrics: Option<Metrics>,
-    pub(super) checkpoint: Option<Checkpoint>,
+    /// With the results that have been delivered, if the run is to skip those.
+    pub(super) restored: Option<(Checkpoint, Option<u64>)>,
+    /// Why the run cannot start, if it cannot.
+    pub(super) problem: Option<&'static str>,
     /// Whether a stage that cannot be saved keeps the run from starting.
     pub(super) is_persistent: bool,
     /// Whether the caller takes the results in a way that shows no marks.
@@ -65,12 +68,13 @@ impl<'a> Setup<'a> {
             self.config_from = later.config_from + pipes;
         }
         self.is_persistent |= later.is_persistent;
+        self.problem = self.problem.or(later.problem);
         let conflicts = [
             keep_first(&mut self.config, later.config, Config::is_same),
             keep_first(&mut self.layout, later.layout.map(shift), Vec::eq),
             keep_first(&mut self.executor, later.executor, Executor::eq),
             keep_first(&mut self.metrics, later.metrics, Metrics::is_same),
-            keep_first(&mut self.checkpoint, later.checkpoint, Checkpoint::eq),
+            keep_first(&mut self.restored, later.restored, PartialEq::eq),
         ];
         self.overruled.extend(conflicts.contains(&true).then_some(pipes));
         self.overruled.extend(later.overruled.iter().map(|pipe| pipe + pipes));

@@ -154,7 +154,7 @@ impl<G: Generator> Seat<G> {
                 }
             }
         }
-        barrier.checkpoint.pipes.push(vec![saved]);
+        barrier.add_pipe(vec![saved]);
         Ok(Event::Barrier(barrier))
     }
 

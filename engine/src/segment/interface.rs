@@ -39,6 +39,11 @@ pub(crate) trait Segment<'a>: Send {
         self.is_ready()
     }
 
+    /// Whether a turn would save state for a checkpoint. That is done when nothing else is ready.
+    fn can_save(&self) -> bool {
+        false
+    }
+
     /// What its whole stage is waiting for, if this segment is the end that can tell.
     fn wait(&self) -> Option<Wait>;
 

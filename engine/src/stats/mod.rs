@@ -133,6 +133,9 @@ pub enum Warning {
     /// The configuration asks for workers, cores or a hook that are not those of the pool, or of
     /// the calling thread, on which the run is.
     ThreadSettingsNotUsed,
+    /// The run was restored from a checkpoint of another chain, or of an earlier version. The results
+    /// after the checkpoint may differ from those that were delivered before.
+    ChainChanged,
 }
 
 impl fmt::Display for Warning {
@@ -147,6 +150,9 @@ impl fmt::Display for Warning {
                 f,
                 "the configuration of pipe {pipe} is not used, because an earlier pipe has its own: \
                  configure the chain once, after the last `then`"
+            ),
+            Self::ChainChanged => f.write_str(
+                "the program has changed since its checkpoint, so results must not be skipped by their count",
             ),
             Self::ThreadSettingsNotUsed => f.write_str(
                 "the settings for worker threads are not used, because the run starts none of its own",

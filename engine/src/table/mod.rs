@@ -92,8 +92,13 @@ impl<K, S> Table<K, S> {
     }
 
     #[inline]
+    pub(crate) fn get(&self, slot: usize) -> Option<&Entry<K, S>> {
+        self.slots.get(slot)?.as_ref()
+    }
+
+    #[inline]
     pub(crate) fn key(&self, slot: usize) -> Option<&K> {
-        Some(&self.slots.get(slot)?.as_ref()?.key)
+        Some(&self.get(slot)?.key)
     }
 
     /// Adds a key that is younger than all the others, and gives its slot.
@@ -175,18 +180,23 @@ impl<K, S> Table<K, S> {
         steps: usize,
         hash: impl Fn(&K) -> u32,
         due: impl Fn(&S) -> i64,
-    ) {
+        mut before_write: impl FnMut(&Self, usize) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
         let is_sparse = self.end() - self.len > FEW_GAPS.max(self.len);
-        let Some((mut gap, first)) = self.closing.or(is_sparse.then_some((0, 0))) else { return };
+        let Some((mut gap, first)) = self.closing.or(is_sparse.then_some((0, 0))) else {
+            return Ok(());
+        };
         if self.len == 0 {
             self.closing = None;
-            return self.slots.truncate(0);
+            self.slots.truncate(0);
+            return Ok(());
         }
         let end = self.end().min(first + steps);
         for slot in first..end {
             let Some(entry) = &self.slots[slot] else { continue };
             if gap < slot {
                 let time = due(&entry.state);
+                [slot, gap].into_iter().try_for_each(|slot| before_write(self, slot))?;
                 self.index.renumber(hash(&entry.key), slot, gap);
                 self.wake_by(gap, time);
                 self.slots[gap] = self.slots[slot].take();
@@ -197,6 +207,7 @@ impl<K, S> Table<K, S> {
         if self.closing.is_none() {
             self.slots.truncate(gap);
         }
+        Ok(())
     }
 }
 
@@ -235,7 +246,7 @@ mod tests {
                 from = slot + 1;
             }
             assert_eq!(fired, Vec::from_iter(list.extract_if(.., |(_, due)| *due <= now)));
-            table.close_gaps(2_500, hash, |due| *due);
+            table.close_gaps(2_500, hash, |due| *due, |_, _| Ok(())).unwrap();
             assert!(table.end() < 3 * table.len() + 2_000, "gaps must be closed");
         }
         assert!(table.drain().map(|entry| (entry.key, entry.state)).eq(list));

@@ -5,6 +5,8 @@
 //!
 //! - A hub waits for the others, so that it has more to deal out at a time.
 //! - A lane waits longer, since other lanes can do its work.
+//!
+//! A hub that has only state to save comes last.
 
 use std::time::Duration;
 
@@ -28,7 +30,7 @@ impl Priority {
     #[inline]
     pub(super) fn choose(&self, segments: &[Scheduled<'_>]) -> Option<usize> {
         if let [only] = segments {
-            return only.segment.is_ready().then_some(0);
+            return (only.segment.is_ready() || only.segment.can_save()).then_some(0);
         }
         let last_ready = |role: Role| {
             segments.iter().rposition(|own| own.role == role && own.segment.is_ready())
@@ -39,6 +41,7 @@ impl Priority {
             .or_else(|| last_ready(Role::Stages))
             .or_else(|| last_ready(Role::Hub))
             .or_else(|| last_ready(Role::Lane))
+            .or_else(|| segments.iter().position(|own| own.segment.can_save()))
     }
 
     /// Takes in that a segment has had a turn.

@@ -87,30 +87,6 @@ fn a_pipe_that_has_not_opted_in_is_not_silently_left_out() {
 }
 
 #[test]
-fn a_checkpoint_of_another_chain_does_not_start() {
-    let stateless = || Pipe::new(layers::map(|word: Word| word)).stateless();
-    let errors = [
-        word_counts(4).restore(sample()).start().unwrap_err(),
-        Pipeline::new(stateless()).restore(sample()).start().unwrap_err(),
-        word_counts(3).then(layers::map(drop)).restore(sample()).start().unwrap_err(),
-        Pipeline::new(stateless()).then(word_counts(3)).restore(sample()).start().unwrap_err(),
-        Pipeline::new(stateless())
-            .then(stateless())
-            .then(stateless())
-            .restore(sample())
-            .start()
-            .unwrap_err(),
-    ];
-    let causes = ["3 lanes", "3 pipes", "ends before it", "`persistent`", "`persistent`"];
-    for (error, cause) in errors.into_iter().zip(causes) {
-        assert!(
-            error.kind() == ErrorKind::Checkpoint && error.to_string().contains(cause),
-            "{error}"
-        );
-    }
-}
-
-#[test]
 fn a_chain_may_gain_stateless_pipes_at_its_end() {
     let results = |chain: Pipeline<'static, Word, Count>| {
         let mut all = chain.restore(sample()).collect::<Vec<_>>([("bo".into(), 25)]).unwrap();
@@ -203,7 +179,7 @@ fn every_cut_and_every_changed_byte_is_noticed() {
             );
         }
     }
-    for other in [Program::new("word counts", 4), Program::new("bars", 3)] {
+    for other in [Program::new("word counts", 2), Program::new("bars", 3)] {
         assert!(
             matches!(Checkpoint::from_bytes(&bytes, &other), Err(Error::Foreign(it)) if it == program())
         );

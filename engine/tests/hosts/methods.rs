@@ -4,7 +4,6 @@ use std::num::NonZeroU64;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use dynpipe::checkpoint::Checkpoint;
 use dynpipe::layers::{self, Windowed, Windows};
 use dynpipe::methods::Call;
 use dynpipe::{ErrorKind, Metrics, Pipe, Pipeline, Spawner, Stage, Step, input};
@@ -120,33 +119,16 @@ fn a_chain_that_cannot_run_or_be_saved_does_not_start() {
 }
 
 #[test]
-fn other_windows_are_not_restored() {
-    let saved = || -> Checkpoint {
-        let (mut sender, mut receiver) = counts(sliding(60, 60)).start().unwrap();
-        sender.send(5).unwrap();
-        sender.checkpoint([]).unwrap();
-        receiver.recv_token().unwrap();
-        receiver.take_checkpoint().unwrap()
-    };
-    let same: Vec<_> = counts(sliding(60, 60)).restore(saved()).collect([6]).unwrap();
-    assert_eq!(same, [Windowed::Closed { key: (), time: 0..60, value: 2 }]);
-    for other in [sliding(300, 300), sliding(60, 20), sliding(60, 60).offset(1)] {
-        let error = counts(other).restore(saved()).start().unwrap_err();
-        assert_eq!(error.kind(), ErrorKind::Checkpoint);
-    }
-}
-
-#[test]
-fn an_heir_with_another_step_finds_each_inherited_window() {
+fn an_heir_finds_each_window_that_its_conversion_gives() {
     let layer = |step| layers::windows(sliding(60, step), |time| *time, 0, |count, _| *count += 1);
-    let mut old = Pipe::new(layer(20));
+    let mut old = Pipe::new(layer(15));
     let cut = old.on_cut();
     let (mut sender, mut receiver) = Pipeline::new(old).start().unwrap();
     sender.send(((), 45)).unwrap();
     sender.cut();
     assert_eq!(receiver.recv().unwrap(), None);
 
-    let heir = layer(15).inherit(cut.take().unwrap(), |open| open);
+    let heir = layer(15).inherit(cut.take().unwrap(), |_| [(0, 1), (20, 1), (40, 1)].into());
     let results: Vec<_> = Pipeline::new(heir).collect([((), 45)]).unwrap();
     let closed = |(start, value)| Windowed::Closed { key: (), time: start..start + 60, value };
     assert_eq!(results, [(0, 2), (15, 1), (20, 1), (30, 1), (40, 1), (45, 1)].map(closed));

@@ -126,7 +126,11 @@ impl Follower {
         if let Some(state) = state {
             let (opened, checkpoint);
             (opened, checkpoint, start) = Saver::open(state, &watch, &mut reader, sink, &warn)?;
-            pipeline = checkpoint.into_iter().fold(pipeline, dynpipe::Pipeline::restore);
+            if let Some(checkpoint) = checkpoint {
+                // The sink has been taken back to it.
+                let delivered = checkpoint.results();
+                pipeline = pipeline.resume(checkpoint, delivered);
+            }
             saver = Some(opened);
         }
         let (sender, mut receiver) = pipeline.start()?;

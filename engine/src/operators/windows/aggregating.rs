@@ -7,12 +7,15 @@
 //! at the place of the first. That changes no result: none of them is late, so no window that holds
 //! them closes between the first and the last.
 
+#[cfg(feature = "checkpoint")]
+use std::collections::VecDeque;
+
 use super::stacks::Stacks;
 use super::{Grid, Kind, Windowed, Windows, clamp};
 use crate::model::step::{NEVER, Outcome, Step};
 use crate::operators::emitter::Emitter;
 use crate::operators::few::{Few, List};
-use crate::operators::rules::{Combiner, Folder, Partial, Rules};
+use crate::operators::rules::{Combiner, Folder, Partial, Rules, StateKind};
 
 /// Up to this many panes, a window merges them afresh.
 const FEW_PANES: usize = 8;
@@ -57,6 +60,16 @@ pub struct Panes<S> {
     panes: Few<Pane<S>>,
     /// Once a window has had many panes.
     stacks: Option<Box<Stacks<S>>>,
+}
+
+#[cfg(feature = "checkpoint")]
+impl<S> Panes<S> {
+    pub(crate) fn map<U>(self, map: impl Fn(S) -> U) -> Panes<U> {
+        let panes = VecDeque::from(self.panes).into_iter();
+        let panes =
+            VecDeque::from_iter(panes.map(|Pane { span, value }| Pane { span, value: map(value) }));
+        Panes { panes: panes.into(), stacks: self.stacks.map(|stacks| Box::new(stacks.map(map))) }
+    }
 }
 
 pub(crate) struct Aggregating<T, S, M, F, G> {
@@ -204,6 +217,10 @@ where
     type Item = (Span, Partial<T, S>);
     type State = Panes<S>;
     type Out = Windowed<K, T, S>;
+
+    fn kind(&self) -> StateKind {
+        StateKind::Panes(self.windows)
+    }
 
     fn start(&self) -> Panes<S> {
         Panes { panes: Few::None, stacks: None }

@@ -7,13 +7,14 @@ use super::{Grid, Kind, Windowed, Windows, clamp};
 use crate::model::step::{NEVER, Outcome, Step};
 use crate::operators::emitter::Emitter;
 use crate::operators::few::List;
-use crate::operators::rules::Rules;
+use crate::operators::rules::{Rules, StateKind};
 
 const NEEDS_MERGE: &str = "sessions need `aggregate`, since an item may join two of them";
 
 /// A key's state is a list `L` of its open windows in order of time, each with its start.
 /// `close` turns one into its results `I`.
 pub(crate) struct Folding<T, S, L, M, F, G, I> {
+    windows: Windows,
     grid: Option<Grid>,
     time: M,
     start: S,
@@ -25,7 +26,7 @@ pub(crate) struct Folding<T, S, L, M, F, G, I> {
 impl<T, S, L, M, F, G, I> Folding<T, S, L, M, F, G, I> {
     pub(crate) fn new(windows: Windows, time: M, start: S, fold: F, close: G) -> Self {
         let grid = if let Kind::Fixed(grid) = windows.0 { Some(grid) } else { None };
-        Self { grid, time, start, fold, close, types: PhantomData }
+        Self { windows, grid, time, start, fold, close, types: PhantomData }
     }
 }
 
@@ -57,6 +58,10 @@ where
     type Item = T;
     type State = L;
     type Out = Windowed<K, T, V>;
+
+    fn kind(&self) -> StateKind {
+        StateKind::Windows(self.windows)
+    }
 
     fn problem(&self) -> Option<&'static str> {
         self.grid.is_none().then_some(NEEDS_MERGE)

@@ -73,9 +73,9 @@ impl Windows {
     pub(crate) fn settings(self) -> String {
         match self.0 {
             Kind::Fixed(Grid { length, step, offset }) => {
-                format!(" of {length} every {step} from {offset}")
+                format!("windows of {length} every {step} from {offset}")
             }
-            Kind::Session { gap } => format!(" of sessions with a gap of {gap}"),
+            Kind::Session { gap } => format!("sessions with a gap of {gap}"),
         }
     }
 }

@@ -17,6 +17,13 @@ pub(super) struct Stacks<S> {
     merged: Option<S>,
 }
 
+#[cfg(feature = "checkpoint")]
+impl<S> Stacks<S> {
+    pub(super) fn map<U>(self, map: impl Fn(S) -> U) -> Stacks<U> {
+        Stacks { front: self.front, back: self.back, merged: self.merged.map(map) }
+    }
+}
+
 impl<S: Clone> Stacks<S> {
     pub(super) const EMPTY: Self = Self { front: 0, back: 0, merged: None };
 

@@ -5,21 +5,24 @@ use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use super::pipes::Site;
+use super::restore;
+use super::restoring::Restoring;
 use super::steps::check;
 use crate::error::{Error, Failure, PipeLabel};
-use crate::model::generator::{ItemOf, PendingFilters};
-use crate::model::partition::KeyFunction;
-use crate::model::persist::{Persistence, Save};
+use crate::model::generator::ItemOf;
+use crate::model::partition::{KeyFunction, lane_of};
+use crate::model::persist::Persistence;
 use crate::model::pipe::Pipe;
-use crate::model::saved::SavedPipe;
-use crate::model::step::{Fault, NEVER, NO_WATERMARK};
+use crate::model::step::{Fault, Mark, NO_WATERMARK};
 use crate::operators::form::KeyedLayer;
 use crate::operators::keying::Owned;
 use crate::operators::rules::{Rules, Singly};
 use crate::segment::interface::BoxedSegment;
-use crate::segment::shards::keys::{KeyShard, Saver, Saving};
+use crate::segment::shards::keys::KeyShard;
+use crate::segment::shards::placement::Placement;
+use crate::segment::shards::saving::Saving;
 use crate::segment::shards::sorter::{ByKey, KeyHasher};
-use crate::segment::shards::{Order, Sharded};
+use crate::segment::shards::{LaneCheck, Order, Sharded};
 use crate::table::Entry;
 
 /// A shard has one set of rules. Keys that [`Pipe::map_filters`] has brought from another generator
@@ -31,63 +34,48 @@ pub(super) fn fits_shards<G: KeyedLayer>(lanes: &[Pipe<G>]) -> bool {
     })
 }
 
-/// Saves each key as its filter would be saved.
-struct AsFilters<G: KeyedLayer> {
-    /// It moves in and out of each key's filter, since every shard would contend for its count.
-    rules: Option<Arc<G::Rules>>,
-    generator: Save<G>,
-    filter: Save<G::Filter>,
-}
-
-impl<G: KeyedLayer> Saver<G::Key, G::State> for AsFilters<G> {
-    fn begin(&mut self, watermark: i64) -> Result<SavedPipe, Fault> {
-        let (rules, mut state) = (self.rules.clone().ok_or("it has failed before")?, Vec::new());
-        (self.generator)(&G::generator(rules, watermark), &mut state)?;
-        let generator = Some(state);
-        Ok(SavedPipe { is_stateless: false, generator, watermark, ..SavedPipe::stateless() })
-    }
-
-    fn save(
-        &mut self,
-        (key, state): (G::Key, G::State),
-        saved: &mut SavedPipe,
-    ) -> Result<(G::Key, G::State), Fault> {
-        let rules = self.rules.take().ok_or("it has failed before")?;
-        let (number, due) = (saved.filter_ends.len(), rules.due(&state));
-        saved.watches.push((number, crate::key(&key)));
-        saved.timers.extend((due != NEVER).then_some((number, due)));
-        let filter = G::filter_of(rules, key, state);
-        (self.filter)(&filter, &mut saved.filters)?;
-        let (rules, key, state) = G::take_apart(filter);
-        self.rules = Some(rules);
-        Ok((key, state))
-    }
-}
-
-fn saving<'a, G: KeyedLayer + 'a>(
-    persistence: Persistence<G>,
-    rules: &Arc<G::Rules>,
-) -> Saving<'a, G::Key, G::State> {
-    match persistence {
-        Persistence::Unknown => Saving::Unknown,
-        Persistence::Stateless => Saving::Stateless,
-        Persistence::Saved { generator, filter, .. } => {
-            Saving::By(Box::new(AsFilters { rules: Some(Arc::clone(rules)), generator, filter }))
-        }
+fn saving<G: KeyedLayer>(pipe: &Pipe<G>) -> Saving<G::Key, G::State> {
+    match (pipe.persistence, pipe.generator().and_then(G::codec)) {
+        (Persistence::Stateless, _) => Saving::Stateless,
+        (Persistence::Saved { .. }, Some(codec)) => Saving::With(codec),
+        _ => Saving::Unknown,
     }
 }
 
 /// Gives an emptied pipe these keys back, if anyone is to take it from the cut.
 fn leave<G: KeyedLayer>(mut pipe: Pipe<G>, entries: impl Iterator<Item = Entry<G::Key, G::State>>) {
-    let Some((cut, generator)) = pipe.cut.take().zip(pipe.generator.take()) else { return };
+    let Some((cut, mut generator)) = pipe.cut.take().zip(pipe.generator.take()) else { return };
     let (rules, mut entries) = (generator.parts().0, Vec::from_iter(entries));
     entries.sort_by_key(|entry| entry.birth);
     for Entry { key, state, .. } in entries {
         let (watch, due) = (crate::key(&key), rules.due(&state));
         pipe.push_with_timer(G::filter_of(Arc::clone(rules), key, state), [watch], due);
     }
-    pipe.generator = Some(G::generator(Arc::clone(rules), pipe.watermark));
+    generator.set_watermark(pipe.watermark);
+    pipe.generator = Some(generator);
     cut.put(pipe);
+}
+
+/// Hands `add` each saved key with its lane: the old one, unless there are now more or fewer.
+fn restore_keys<G: KeyedLayer>(
+    saved: &Restoring,
+    lanes: &[Pipe<G>],
+    add: &mut impl FnMut(usize, G::Key, G::State) -> Result<(), Fault>,
+) -> Result<Placement, Fault> {
+    let generator = lanes[0].generator().expect("the pipes fit shards");
+    let codec = generator.codec().ok_or("it is not `persistent`")?;
+    let mut placement = Placement::new(lanes.len(), saved.is_changed, saved.is_replayed);
+    let rules =
+        |lane: usize| &**lanes.get(lane).and_then(Pipe::generator).unwrap_or(generator).parts().0;
+    saved.read_keys(codec, rules, &mut |old_lane, key, state| {
+        let is_kept = saved.lanes.len() == lanes.len();
+        let lane = if is_kept { old_lane } else { lane_of(crate::key(&key), lanes.len()) };
+        if lanes.len() > 1 {
+            placement.add(&key, lane);
+        }
+        add(lane, key, state)
+    })?;
+    Ok(placement)
 }
 
 /// One pipe is divided among shards by hash. In a partition, which has a `lane_key`, each lane is one.
@@ -98,30 +86,36 @@ pub(super) fn layer<'a, G: KeyedLayer + 'a>(
     let (mut lanes, is_partition) = (mem::take(&mut site.lanes), lane_key.is_some());
     let (keying, hasher) = (Arc::new(Owned(G::split)), KeyHasher::default());
     let per_lane = if is_partition { 1 } else { site.assembly.shards() };
-    let (mut shards, mut birth) = (Vec::new(), NonZeroU64::MIN);
+    let (mut shards, saved) = (Vec::new(), site.keys.take());
     for (lane, pipe) in lanes.iter_mut().enumerate() {
         let lane = is_partition.then_some(lane);
         let label = PipeLabel { lane, name: Arc::clone(&pipe.name), ..site.label };
         let (rules, watermark) = pipe.generator.as_ref().expect("the pipes fit shards").parts();
         check(&**rules, &label)?;
-        pipe.watermark = pipe.watermark.max(watermark);
-        let first = shards.len();
-        shards.resize_with(first + per_lane, || {
+        pipe.watermark = saved.as_ref().map_or(pipe.watermark.max(watermark), Restoring::watermark);
+        if saved.is_some() {
+            pipe.marks_ahead = vec![Mark::Watermark(pipe.watermark)];
+        }
+        shards.resize_with(shards.len() + per_lane, || {
             let shared = (Arc::clone(&keying), Arc::clone(rules), hasher.clone());
-            let saving = saving(pipe.persistence, rules);
+            let saving = (saving(pipe), site.assembly.is_stepped);
             KeyShard::<_, _, Singly, _>::new(shared, label.clone(), pipe.watermark, saving)
         });
-        let PendingFilters { filters, .. } = mem::take(&mut pipe.pending);
-        let adopt = |filter| {
-            let (_, key, state) = G::take_apart(filter);
-            let (shard, hash) = hasher.locate(&key, per_lane);
-            let entry = Entry { key, state, birth };
-            birth = birth.saturating_add(1);
-            shards[first + shard].adopt(hash, entry)
-        };
-        let adopted = Failure::catch(|| filters.into_iter().try_for_each(adopt));
-        adopted.map_err(|it| it.at_generator(&label))?;
     }
+    let mut birth = NonZeroU64::MIN;
+    let mut add = |lane: usize, key: G::Key, state| {
+        let ((shard, hash), entry) = (hasher.locate(&key, per_lane), Entry { key, state, birth });
+        birth = birth.saturating_add(1);
+        shards[lane * per_lane + shard].begin_with(hash, entry)
+    };
+    for (lane, pipe) in lanes.iter_mut().enumerate() {
+        let mut keys = mem::take(&mut pipe.pending).filters.into_iter().map(G::take_apart);
+        let added = Failure::catch(|| keys.try_for_each(|(key, state)| add(lane, key, state)));
+        added.map_err(|failure| failure.at_generator(&site.label))?;
+    }
+    let placement = saved
+        .map(|saved| restore(&site.label, || restore_keys(&saved, &lanes, &mut add)))
+        .transpose()?;
     let let_out = |pipe: &Pipe<G>| match is_partition {
         true => pipe.marks_ahead.iter().fold(NO_WATERMARK, |time, mark| mark.advance(time)),
         false => pipe.watermark,
@@ -136,12 +130,17 @@ pub(super) fn layer<'a, G: KeyedLayer + 'a>(
             leave(pipe, own.iter_mut().flat_map(|shard| shard.table.drain()));
         }
     };
-    let sharded = Sharded::new(
+    let mut sharded = Sharded::new(
         (Box::new(ByKey::new(keying, Arc::new(Singly), hasher, lane_key)), shards),
         (site.format(), if is_partition { Order::Keyed } else { Order::Births }),
         site.label.clone(),
         watermark,
         Some(Box::new(on_cut)),
     );
+    sharded.lane_check = placement.filter(|it| !it.is_settled()).map(|placement| LaneCheck {
+        placement,
+        check: |placement, item, value| placement.check(G::key_of(item), value),
+        regroup: KeyShard::regroup,
+    });
     Ok(site.into_hub(Box::new(sharded)))
 }

@@ -2,6 +2,7 @@
 
 pub(super) mod keyed;
 pub(super) mod pipes;
+pub(super) mod restoring;
 pub(super) mod steps;
 
 use std::sync::Arc;
@@ -9,16 +10,17 @@ use std::vec;
 
 use crossbeam_utils::CachePadded;
 
+use super::matching::Start;
 use crate::config::Migration;
-use crate::error::{Error, ErrorKind, Failure, PipeLabel};
+use crate::error::{Error, Failure, PipeLabel};
 use crate::link::feed::Feed;
 use crate::link::ring::{LinkSettings, link};
 use crate::link::signals::Owner;
 use crate::metrics::PipeCounters;
 use crate::model::batch::{Limits, Weigher, Weighers};
-use crate::model::persist::cannot_be_saved;
-use crate::model::saved::SavedPipe;
+use crate::model::persist::{cannot_be_saved, cannot_restore};
 use crate::model::step::Fault;
+use crate::model::tally::Tally;
 use crate::segment::interface::{BoxedSegment, Wiring};
 use crate::segment::spread::mapper::Format;
 use crate::segment::spread::{HubSettings, MOST_ITEMS, SharedLoads};
@@ -39,50 +41,36 @@ pub(super) struct Next<T> {
 pub(super) struct Assembly<'a> {
     pub(super) links: LinkSettings,
     pub(super) segments: Vec<BoxedSegment<'a>>,
-    /// The pipes that are still to be added, each with its name if the user has given one.
-    pub(super) pipes: std::iter::Enumerate<vec::IntoIter<Option<Arc<str>>>>,
+    /// The pipes that are still to be added, each with what it begins with.
+    pub(super) pipes: std::iter::Enumerate<vec::IntoIter<Start<'a>>>,
     /// One for each worker that gets lanes.
     pub(super) loads: SharedLoads,
     pub(super) migration: Migration,
     /// Whether every pipe must be one that can be saved.
     pub(super) is_persistent: bool,
-    /// In a restored run, the lanes of each pipe that is still to be added.
-    pub(super) saved: Option<vec::IntoIter<Vec<SavedPipe>>>,
+    /// Whether the run moves only while its caller steps it.
+    pub(super) is_stepped: bool,
+    pub(super) tally: Arc<Tally>,
     /// For each pipe that has been added, if the run has metrics.
     pub(super) counters: Vec<CachePadded<PipeCounters>>,
 }
 
+/// Gives a pipe its saved state, and names it in any error or panic.
+fn restore<T>(label: &PipeLabel, restore: impl FnOnce() -> Result<T, Fault>) -> Result<T, Error> {
+    Failure::catch(restore)
+        .map_err(|failure| cannot_restore(label, failure.outside_stages().fault()))
+}
+
 impl<'a> Assembly<'a> {
-    fn next_pipe(&mut self, default_name: &Arc<str>) -> PipeLabel {
-        let (pipe, name) = self.pipes.next().expect("the pipes were counted");
-        PipeLabel { pipe, lane: None, name: name.unwrap_or_else(|| Arc::clone(default_name)) }
+    /// With what it begins with.
+    fn next_pipe(&mut self, default_name: &Arc<str>) -> (PipeLabel, Start<'a>) {
+        let (pipe, mut start) = self.pipes.next().expect("the pipes were counted");
+        let name = start.name.take().unwrap_or_else(|| Arc::clone(default_name));
+        (PipeLabel { pipe, lane: None, name }, start)
     }
 
     fn check_saving(&self, label: &PipeLabel, can_be_saved: bool) -> Result<(), Error> {
         if self.is_persistent && !can_be_saved { Err(cannot_be_saved(label)) } else { Ok(()) }
-    }
-
-    /// If the run is restored, hands `restore` the number and the saved state of each lane.
-    fn restore(
-        &mut self,
-        label: &PipeLabel,
-        (lanes, is_stateless): (usize, bool),
-        restore: &mut dyn FnMut(usize, SavedPipe) -> Result<(), Fault>,
-    ) -> Result<(), Error> {
-        let Some(saved) = self.saved.as_mut().map(Iterator::next) else { return Ok(()) };
-        let restored = Failure::catch(|| match saved {
-            None if is_stateless => Ok(()),
-            None => Err("the checkpoint ends before it, and it is not `stateless`".into()),
-            Some(saved) if saved.len() != lanes => {
-                Err(format!("it had {} lanes, and has {lanes}", saved.len()).into())
-            }
-            Some(saved) => saved.into_iter().enumerate().try_for_each(|(at, it)| restore(at, it)),
-        });
-        restored.map_err(|failure| {
-            let cause = failure.outside_stages();
-            let cause = format!("{label} cannot be restored: {}", cause.fault());
-            Error::new(ErrorKind::Checkpoint, cause)
-        })
     }
 
     /// The ends of the current pipe's links, and the link on which its results arrive.
@@ -96,12 +84,14 @@ impl<'a> Assembly<'a> {
         let factor = if is_wide { self.loads.len() / 2 } else { 1 };
         let slots = self.links.slots.max(MOST_WIDE_SLOTS.min(self.links.slots * factor));
         let links = LinkSettings { slots, ..self.links.clone() };
-        let (outlet, inlet) = link(&links, Owner::worker(0));
+        let ((mut outlet, inlet), is_output) =
+            (link(&links, Owner::worker(0)), self.pipes.len() == 0);
+        outlet.tally = is_output.then(|| Arc::clone(&self.tally));
         if self.links.has_metrics {
             let links = [feed.counts().clone(), inlet.counts.clone()];
             self.counters.push(PipeCounters::new(Arc::clone(&label.name), links).into());
         }
-        (Wiring { feed, outlet, is_output: self.pipes.len() == 0 }, Feed::Link(inlet))
+        (Wiring { feed, outlet, is_output }, Feed::Link(inlet))
     }
 
     /// Adds the segment of the pipe that was last wired.

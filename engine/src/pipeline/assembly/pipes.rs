@@ -3,7 +3,9 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::{Assemble, Assembly, Next, keyed};
+use super::restoring::Restoring;
+use super::steps::cannot_run;
+use super::{Assemble, Assembly, Next, Start, keyed, restore};
 use crate::error::{Error, PipeLabel};
 use crate::link::feed::Feed;
 use crate::model::filter::Filter;
@@ -11,8 +13,10 @@ use crate::model::generator::{Generator, ItemOf, OutOf};
 use crate::model::partition::{KeyFunction, MarkCounts, Partition};
 use crate::model::persist::Persistence;
 use crate::model::pipe::Pipe;
+use crate::model::saved::Outline;
 use crate::model::step::NO_WATERMARK;
 use crate::operators::form::{Describe, Form, KeyedLayer};
+use crate::operators::rules::Rules;
 use crate::operators::steps::Steps;
 use crate::segment::filters::FilterSegment;
 use crate::segment::interface::{BoxedSegment, Wiring};
@@ -50,6 +54,8 @@ pub(crate) fn partition<'a, G: Generator + 'a>(
 pub(super) struct Site<'s, 'a, G: Generator> {
     pub(super) lanes: Vec<Pipe<G>>,
     pub(super) label: PipeLabel,
+    /// What a keyed layer has yet to restore.
+    pub(super) keys: Option<Restoring<'a>>,
     wiring: Wiring<ItemOf<G>, OutOf<G>>,
     next: Next<OutOf<G>>,
     pub(super) assembly: &'s Assembly<'a>,
@@ -63,15 +69,32 @@ impl<'s, 'a, G: Generator + 'a> Site<'s, 'a, G> {
         next: Next<OutOf<G>>,
         assembly: &'s mut Assembly<'a>,
     ) -> Result<(Self, Feed<OutOf<G>>), Error> {
-        let label = assembly.next_pipe(&lanes[0].name);
-        lanes.iter_mut().filter(|lane| !lane.is_named).for_each(|it| it.name = label.name.clone());
+        let (label, Start { mut state, .. }) = assembly.next_pipe(&lanes[0].name);
+        for lane in &mut lanes {
+            if let Some(why) = &lane.problem {
+                return Err(cannot_run(&label, why));
+            } else if !lane.is_named {
+                lane.name = Arc::clone(&label.name);
+            }
+            lane.cut.iter_mut().for_each(|cut| cut.run = Some(Arc::clone(&assembly.tally)));
+        }
         let is_unknown = |lane: &Pipe<G>| matches!(lane.persistence, Persistence::Unknown);
         assembly.check_saving(&label, !lanes.iter().any(is_unknown))?;
-        let shape = (lanes.len(), lanes.iter().all(Pipe::is_stateless));
-        assembly.restore(&label, shape, &mut |lane, saved| lanes[lane].restore(saved))?;
-        let (wiring, results) = assembly.wire(feed, &label, G::__form(Describe).is_keyed);
+        let is_keyed = G::__form(Describe).is_keyed;
+        let is_saved = |lane: &Pipe<G>| {
+            matches!(lane.persistence, Persistence::Saved { .. }) && lane.generator.is_some()
+        };
+        if let Some(state) = state.take_if(|_| !is_keyed || !lanes.iter().all(is_saved)) {
+            restore(&label, || state.restore_pipes(&mut lanes))?;
+        } else if state.is_some() {
+            lanes.iter_mut().for_each(|lane| lane.pending = Default::default());
+        }
+        let (wiring, results) = assembly.wire(feed, &label, is_keyed);
         let is_cut_by_hand_over = lanes.iter().any(Pipe::is_cut_by_hand_over);
-        Ok((Self { lanes, label, wiring, next, assembly, is_cut_by_hand_over }, results))
+        Ok((
+            Self { lanes, label, keys: state, wiring, next, assembly, is_cut_by_hand_over },
+            results,
+        ))
     }
 
     pub(super) fn format(&self) -> Format<OutOf<G>> {
@@ -96,7 +119,7 @@ impl<'a, G: Generator + 'a> Form<G> for AsPipe<'_, 'a, G> {
     type Output = Result<BoxedSegment<'a>, Error>;
 
     fn general(self) -> Self::Output {
-        let Site { mut lanes, label, wiring, next, assembly, is_cut_by_hand_over } = self.0;
+        let Site { mut lanes, label, wiring, next, assembly, is_cut_by_hand_over, .. } = self.0;
         let (pipe, links) = (lanes.remove(0), &assembly.links);
         Ok(if const { can_spawn::<G>() } {
             Box::new(FilterSegment::new(pipe, wiring, label, next.weigher, links))
@@ -178,4 +201,30 @@ impl<'a, G: Generator + 'a> Form<G> for AsPartition<'_, 'a, G> {
 
 pub(crate) fn reads_watermarks<G: Generator>() -> bool {
     G::__form(Describe).reads_watermarks
+}
+
+/// Asks a keyed layer what gives its states their meaning.
+struct Settings<'p, G: Generator>(&'p [Pipe<G>]);
+
+impl<G: Generator> Form<G> for Settings<'_, G> {
+    type Output = Arc<str>;
+
+    fn general(self) -> Arc<str> {
+        Arc::default()
+    }
+
+    fn keyed(self) -> Arc<str>
+    where
+        G: KeyedLayer,
+    {
+        let generators = self.0.iter().filter_map(Pipe::generator);
+        let mut kinds = Vec::from_iter(generators.map(|it| it.parts().0.kind().to_string()));
+        kinds.dedup();
+        kinds.join(", ").into()
+    }
+}
+
+pub(crate) fn outline<G: Generator>(lanes: &[Pipe<G>]) -> Outline {
+    let name = lanes.first().and_then(Pipe::given_name);
+    Outline { name, kind: Pipe::<G>::kind().into(), settings: G::__form(Settings(lanes)) }
 }

@@ -4,14 +4,15 @@ use std::borrow::Borrow;
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use super::{Assemble, Assembly, Next};
+use super::restoring::Restoring;
+use super::{Assemble, Assembly, Next, restore};
 use crate::error::{Error, ErrorKind, PipeLabel};
-use crate::model::saved::SavedPipe;
-use crate::model::step::{Fault, NO_WATERMARK};
+use crate::model::step::NO_WATERMARK;
 use crate::operators::keying::Keying;
 use crate::operators::rules::{Combiner, Rules};
 use crate::operators::saving::Codec;
-use crate::segment::shards::keys::{KeyShard, Saver, Saving};
+use crate::segment::shards::keys::KeyShard;
+use crate::segment::shards::saving::Saving;
 use crate::segment::shards::sorter::{ByKey, KeyHasher};
 use crate::segment::shards::{Order, Sharded};
 use crate::segment::spread::mapper::BoxedMapper;
@@ -22,37 +23,24 @@ pub(super) fn has_died(label: &PipeLabel) -> Error {
     Error::new(ErrorKind::Checkpoint, format!("{label} was saved after it had died"))
 }
 
-pub(super) fn check<K>(rules: &(impl Rules<K> + ?Sized), label: &PipeLabel) -> Result<(), Error> {
-    let refuse = |why| Err(Error::new(ErrorKind::Setup, format!("{label} cannot run: {why}")));
-    rules.problem().map_or(Ok(()), refuse)
+pub(super) fn cannot_run(label: &PipeLabel, why: &str) -> Error {
+    Error::new(ErrorKind::Setup, format!("{label} cannot run: {why}"))
 }
 
-fn watermarks_in<I, O>(mapper: &mut BoxedMapper<I, O>) -> usize {
+pub(super) fn check<K>(rules: &(impl Rules<K> + ?Sized), label: &PipeLabel) -> Result<(), Error> {
+    rules.problem().map_or(Ok(()), |why| Err(cannot_run(label, why)))
+}
+
+/// How many of the steps make watermarks.
+pub(crate) fn watermarks_in<I, O>(mapper: &mut BoxedMapper<I, O>) -> usize {
     let mut count = 0;
     mapper.each_watermark(&mut |_| count += 1);
     count
 }
 
-/// Gives the steps their last watermarks, which are saved as a generator's state would be.
-fn restore_steps<I, O>(
-    mapper: &mut BoxedMapper<I, O>,
-    saved: &SavedPipe,
-    is_stateless: bool,
-    settings: &str,
-) -> Result<(), Fault> {
-    if saved.is_stateless != is_stateless {
-        let had = if is_stateless { "state" } else { "no state" };
-        return Err(format!("it had {had} when it was saved").into());
-    }
-    let state = saved.generator.as_deref().unwrap_or_default();
-    let other = || format!("it was no `{}` when it was saved", settings.trim_end());
-    let (times, rest) = state.strip_prefix(settings.as_bytes()).ok_or_else(other)?.as_chunks();
-    if times.len() != watermarks_in(mapper) || !rest.is_empty() {
-        return Err("it was made of other stages when it was saved".into());
-    }
-    let mut times = times.iter().copied().map(i64::from_le_bytes);
-    mapper.each_watermark(&mut |sent| *sent = times.next().unwrap_or(*sent));
-    Ok(())
+fn restore_watermarks<I, O>(mapper: &mut BoxedMapper<I, O>, saved: Vec<Option<i64>>) {
+    let mut saved = saved.into_iter();
+    mapper.each_watermark(&mut |sent| *sent = saved.next().flatten().unwrap_or(*sent));
 }
 
 /// Function stages by themselves.
@@ -61,15 +49,9 @@ pub(crate) fn functions<'a, I: Send + 'a, O: Send + 'a>(
     name: Arc<str>,
 ) -> Assemble<'a, I, O> {
     Box::new(move |feed, next, assembly| {
-        let (label, is_stateless) = (assembly.next_pipe(&name), watermarks_in(&mut mapper) == 0);
-        assembly.restore(
-            &label,
-            (1, is_stateless),
-            &mut |_, saved| match saved.filter_ends.len() {
-                0 => restore_steps(&mut mapper, &saved, is_stateless, ""),
-                _ => Err("it had keys when it was saved".into()),
-            },
-        )?;
+        let ((label, start), is_stateless) =
+            (assembly.next_pipe(&name), watermarks_in(&mut mapper) == 0);
+        restore_watermarks(&mut mapper, start.watermarks);
         let (format, (wiring, results)) =
             (assembly.format(|_| 0, &next), assembly.wire(feed, &label, true));
         let (direct, settings) =
@@ -86,33 +68,12 @@ pub(crate) struct Keyed<Y, C, R, K, S> {
     pub(crate) rules: Arc<R>,
     pub(crate) codec: Option<Codec<K, S>>,
     pub(crate) has_timers: bool,
-    /// A line that says what gives the states their meaning. It is saved before the watermarks.
-    pub(crate) settings: String,
-}
-
-struct WithCodec<K, S>(Codec<K, S>, Arc<str>);
-
-impl<K, S> Saver<K, S> for WithCodec<K, S> {
-    fn begin(&mut self, watermark: i64) -> Result<SavedPipe, Fault> {
-        let generator = Some(self.1.as_bytes().to_vec());
-        Ok(SavedPipe { is_stateless: false, generator, watermark, ..SavedPipe::stateless() })
-    }
-
-    fn save(&mut self, (key, state): (K, S), saved: &mut SavedPipe) -> Result<(K, S), Fault> {
-        (self.0.save)(&key, &state, &mut saved.filters).map(|()| (key, state))
-    }
 }
 
 /// Function stages, and the keyed method that takes their results.
 pub(crate) fn keyed<'a, I: Send + 'a, M: Send + 'a, Y, C, R>(
     mut mapper: BoxedMapper<'a, I, M>,
-    Keyed { keying, combiner, rules, codec, has_timers, settings }: Keyed<
-        Y,
-        C,
-        R,
-        Y::Key,
-        R::State,
-    >,
+    Keyed { keying, combiner, rules, codec, has_timers }: Keyed<Y, C, R, Y::Key, R::State>,
     name: Arc<str>,
 ) -> Assemble<'a, I, R::Out>
 where
@@ -124,29 +85,27 @@ where
     R::Out: 'a,
 {
     Box::new(move |feed, next, assembly: &mut Assembly<'a>| {
-        let (label, keying, hasher) =
+        let ((label, start), keying, hasher) =
             (assembly.next_pipe(&name), Arc::new(keying), KeyHasher::default());
         check(&*rules, &label)?;
         assembly.check_saving(&label, codec.is_some())?;
-        let settings = Arc::<str>::from(settings);
+        restore_watermarks(&mut mapper, start.watermarks);
         let shard = |_| {
-            let saving = codec.map_or(Saving::Unknown, |codec| {
-                Saving::By(Box::new(WithCodec(codec, Arc::clone(&settings))))
-            });
+            let saving = (codec.map_or(Saving::Unknown, Saving::With), assembly.is_stepped);
             let shared = (Arc::clone(&keying), Arc::clone(&rules), hasher.clone());
             KeyShard::<M, Y, C, R>::new(shared, label.clone(), NO_WATERMARK, saving)
         };
-        let (mut shards, mut watermark) =
-            (Vec::from_iter((0..assembly.shards()).map(shard)), NO_WATERMARK);
-        assembly.restore(&label, (1, false), &mut |_, saved| {
+        let (mut shards, mut birth) =
+            (Vec::from_iter((0..assembly.shards()).map(shard)), NonZeroU64::MIN);
+        let watermark = start.state.as_ref().map_or(NO_WATERMARK, Restoring::watermark);
+        restore(&label, || {
+            let Some(saved) = start.state else { return Ok(()) };
             let codec = codec.ok_or("the pipeline is not `persistent`")?;
-            restore_steps(&mut mapper, &saved, false, &settings)?;
-            watermark = saved.watermark;
-            saved.each_filter().zip(0..).try_for_each(|(saved, older)| {
-                let (key, state) = (codec.restore)(saved)?;
+            saved.read_keys(codec, |_| &*rules, &mut |_, key, state| {
                 let (shard, hash) = hasher.locate(key.borrow(), shards.len());
-                let birth = NonZeroU64::MIN.saturating_add(older);
-                shards[shard].adopt(hash, Entry { key, state, birth })
+                let entry = Entry { key, state, birth };
+                birth = birth.saturating_add(1);
+                shards[shard].begin_with(hash, entry)
             })
         })?;
         let sorter = Box::new(ByKey::new(keying, combiner, hasher, None));

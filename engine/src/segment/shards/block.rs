@@ -83,7 +83,7 @@ pub(super) struct Tools<'a, M, E, O> {
     pub(super) sorter: Option<BoxedSorter<'a, M, E>>,
     sorted: Vec<Vec<Sorted<E>>>,
     pub(super) merger: Merger<O>,
-    label: PipeLabel,
+    pub(super) label: PipeLabel,
 }
 
 impl<'a, M, E, O> Tools<'a, M, E, O> {
@@ -116,6 +116,9 @@ impl<'a, M, E, O> Tools<'a, M, E, O> {
             discard(input.ending.replace(Event::Failed(error)));
         }
         marks.has_barrier = matches!(input.ending, Some(Event::Barrier(_)));
+        if let Some(Event::Barrier(barrier)) = &input.ending {
+            marks.in_flight = barrier.in_flight.as_ref().map(Arc::downgrade);
+        }
         if let Some(Event::Mark(mark @ Mark::End)) = input.ending {
             let highest = marks.highest_of(marks.list.len());
             marks.list.push(Placed { mark, position: marks.len, highest });

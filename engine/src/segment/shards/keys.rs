@@ -4,14 +4,17 @@ use std::borrow::Borrow;
 use std::marker::PhantomData;
 use std::mem;
 use std::num::NonZeroU64;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use super::part::{Marks, Part, Placed, Progress, Saved, Shard, Sorted};
+use super::part::{Marks, Part, Placed, Progress, Shard, Sorted};
+use super::placement::LaneRule;
+use super::saving::{Debts, Saving};
 use super::sorter::KeyHasher;
 use crate::error::{Error, Failure, PipeLabel};
 use crate::model::cursor::Reader;
 use crate::model::persist::cannot_be_saved;
 use crate::model::saved::SavedPipe;
+use crate::model::saved_keys::SavedKeys;
 use crate::model::step::{Fault, Mark, NEVER, Step};
 use crate::operators::emitter::Emitter;
 use crate::operators::keying::Keying;
@@ -27,22 +30,8 @@ const LOOKAHEAD: usize = 32;
 /// The slots that are looked at for gaps: for each new key, and for each part.
 const STEPS_PER_BIRTH: usize = 4;
 const STEPS_PER_PART: usize = 16;
-
-/// Writes a shard's keys into a checkpoint.
-pub(crate) trait Saver<K, S>: Send {
-    /// A pipe that has no keys yet.
-    fn begin(&mut self, watermark: i64) -> Result<SavedPipe, Fault>;
-
-    /// Adds a key and its state, and gives them back.
-    fn save(&mut self, entry: (K, S), saved: &mut SavedPipe) -> Result<(K, S), Fault>;
-}
-
-/// What a checkpoint does about a shard.
-pub(crate) enum Saving<'a, K, S> {
-    Unknown,
-    Stateless,
-    By(Box<dyn Saver<K, S> + 'a>),
-}
+/// How many keys are saved at the barrier, and at a time when there is nothing else to do.
+const KEYS_PER_PIECE: usize = 256;
 
 /// Has the rules `R` applied to inputs `M`, which `Y` has taken apart and `C` has combined.
 pub(crate) struct KeyShard<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key>> {
@@ -53,14 +42,17 @@ pub(crate) struct KeyShard<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key>> {
     label: PipeLabel,
     /// The one that it began with.
     watermark: i64,
-    saving: Saving<'a, Y::Key, R::State>,
+    saving: Saving<Y::Key, R::State>,
+    /// No thread would save the keys while the caller waits for them.
+    saves_at_once: bool,
+    debts: Debts<Y::Key, R::State>,
     /// The first slot that the current mark has yet to wake.
     next_slot: usize,
     /// It comes after results that have not found room yet.
     failure: Option<Error>,
     counts: FilterCounts,
     reported_bytes: usize,
-    types: PhantomData<fn(M, C)>,
+    types: PhantomData<fn(M, C) -> &'a ()>,
 }
 
 impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, C, R> {
@@ -68,7 +60,7 @@ impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, 
         (keying, rules, hasher): (Arc<Y>, Arc<R>, KeyHasher),
         label: PipeLabel,
         watermark: i64,
-        saving: Saving<'a, Y::Key, R::State>,
+        (saving, saves_at_once): (Saving<Y::Key, R::State>, bool),
     ) -> Self {
         Self {
             table: Table::default(),
@@ -78,6 +70,8 @@ impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, 
             label,
             watermark,
             saving,
+            saves_at_once,
+            debts: Debts::new(),
             next_slot: 0,
             failure: None,
             counts: FilterCounts::default(),
@@ -86,13 +80,39 @@ impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, 
         }
     }
 
-    /// Adds a key that is younger than all the others.
+    /// Adds a key that a run begins with, and that is younger than all the others.
+    pub(crate) fn begin_with(
+        &mut self,
+        hash: u32,
+        entry: Entry<Y::Key, R::State>,
+    ) -> Result<(), Fault> {
+        match self.table.find(hash, |key| key.borrow() == entry.key.borrow()) {
+            Some(_) => Err("two of its keys are now the same".into()),
+            None => self.adopt(hash, entry),
+        }
+    }
+
     #[inline]
-    pub(crate) fn adopt(&mut self, hash: u32, entry: Entry<Y::Key, R::State>) -> Result<(), Fault> {
+    fn adopt(&mut self, hash: u32, entry: Entry<Y::Key, R::State>) -> Result<(), Fault> {
+        self.debts.before_write(&self.table, self.table.end())?;
         let due = self.rules.due(&entry.state);
         let slot = self.table.push(hash, entry)?;
         self.table.wake_by(slot, due);
         Ok(())
+    }
+
+    /// Moves each key to the lane that a rule names, or else leaves it.
+    pub(crate) fn regroup(lanes: &mut [&mut Self], rule: LaneRule) -> Result<(), Fault> {
+        let (mut entries, count) = (Vec::new(), lanes.len());
+        for (lane, shard) in lanes.iter_mut().enumerate() {
+            shard.pay_all();
+            entries.extend(shard.table.drain().map(|entry| (lane, entry)));
+        }
+        entries.sort_by_key(|(_, entry)| entry.birth);
+        entries.into_iter().try_for_each(|(lane, entry)| {
+            let shard = &mut lanes[rule.lane(entry.key.borrow(), count).unwrap_or(lane)];
+            shard.begin_with(shard.hasher.locate(entry.key.borrow(), 1).1, entry)
+        })
     }
 
     /// Wakes the keys that a watermark is due for, or all of them at the end, unless it has to pause.
@@ -102,15 +122,15 @@ impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, 
         out: &mut Emitter<'a, R::Out>,
         clock: &mut TurnClock,
     ) -> Result<Option<Progress>, Fault> {
-        let Self { table, rules, hasher, next_slot, .. } = self;
+        let Self { table, rules, hasher, next_slot, debts, .. } = self;
         loop {
             let slot = match now {
                 Some(now) => table.next_due(*next_slot, now.min(NEVER - 1), |it| rules.due(it)),
                 None => (*next_slot..table.end()).find(|&slot| table.slot(slot).is_some()),
             };
-            let Some((slot, Some(entry))) = slot.map(|slot| (slot, table.slot(slot))) else {
-                break;
-            };
+            let Some(slot) = slot else { break };
+            debts.before_write(table, slot)?;
+            let Some(entry) = table.slot(slot) else { break };
             let lane = self.label.lane.map(|lane| lane as u64 + 1);
             out.begin(out.rank.position, lane.unwrap_or(entry.birth.get()));
             let step = rules.wake(&entry.key, &mut entry.state, now, out)?;
@@ -171,26 +191,54 @@ impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, 
         Ok(None)
     }
 
-    fn save(&mut self, watermark: i64) -> Result<Option<Saved>, Fault> {
-        let (mut births, saver) = match &mut self.saving {
-            Saving::Unknown => return Ok(None),
-            Saving::Stateless => {
-                let pipe = SavedPipe { watermark, ..SavedPipe::stateless() };
-                return Ok(Some(Saved { pipe, births: Vec::new() }));
-            }
-            Saving::By(saver) => (Vec::with_capacity(self.table.len()), saver),
+    /// Saves up to `count` of the keys that checkpoints are owed, as far as there is time.
+    fn pay(&mut self, mut count: usize, clock: &mut TurnClock) {
+        let goes_on = &mut || {
+            count = count.saturating_sub(1);
+            clock.count(1);
+            count > 0 && clock.has_time()
         };
-        let mut pipe = saver.begin(watermark)?;
-        for slot in 0..self.table.end() {
-            let slot = self.table.slot(slot);
-            if let Some(Entry { key, state, birth }) = slot.take() {
-                let (key, state) = saver.save((key, state), &mut pipe)?;
-                *slot = Some(Entry { key, state, birth });
-                pipe.filter_ends.push(pipe.filters.len());
-                births.push(birth.get());
-            }
+        let paid = self.debts.pay(&self.table, &self.label, goes_on);
+        self.failure = self.failure.take().or(paid.err());
+    }
+
+    fn pay_all(&mut self) {
+        let paid = self.debts.pay(&self.table, &self.label, &mut || true);
+        self.failure = self.failure.take().or(paid.err());
+    }
+
+    /// Its part of a checkpoint, unless it cannot be saved.
+    fn promise(
+        &mut self,
+        watermark: i64,
+        marks: &Marks,
+        clock: &mut TurnClock,
+    ) -> Option<SavedPipe> {
+        let pipe = SavedPipe { watermark, ..SavedPipe::stateless() };
+        let codec = match self.saving {
+            Saving::Unknown => return None,
+            Saving::Stateless => return Some(pipe),
+            Saving::With(codec) => codec,
+        };
+        let in_flight = marks.in_flight.as_ref().and_then(Weak::upgrade);
+        let promise = self.debts.add(&self.table, codec, in_flight);
+        if self.saves_at_once {
+            self.pay_all()
+        } else {
+            self.pay(KEYS_PER_PIECE, clock)
         }
-        Ok(Some(Saved { pipe, births }))
+        Some(SavedPipe {
+            is_stateless: false,
+            keys: Some(SavedKeys::Promised(vec![promise])),
+            ..pipe
+        })
+    }
+}
+
+impl<M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key>> Drop for KeyShard<'_, M, Y, C, R> {
+    /// A checkpoint that has been handed out outlasts its run.
+    fn drop(&mut self) {
+        let _ = self.debts.pay(&self.table, &self.label, &mut || true);
     }
 }
 
@@ -208,7 +256,7 @@ where
         (guess, first_birth): (Option<usize>, u64),
         out: &mut Emitter<'a, R::Out>,
     ) -> Result<(), Fault> {
-        let Self { table, keying, rules, counts, .. } = self;
+        let Self { table, keying, rules, counts, debts, .. } = self;
         out.begin(position, 0);
         let wanted = keying.probe(&held, C::first(&item));
         let is_wanted = |key: &Y::Key| key.borrow() == wanted;
@@ -222,6 +270,7 @@ where
             let birth = NonZeroU64::MIN.saturating_add(first_birth + u64::from(position));
             return self.adopt(hash, Entry { key, state, birth });
         };
+        debts.before_write(table, slot)?;
         let Some(Entry { key, state, .. }) = table.slot(slot) else { return Ok(()) };
         let was_due = rules.due(state);
         if rules.step(key, state, item, out)? == Step::Die {
@@ -311,16 +360,26 @@ where
             if part.out.is_full() || self.failure.is_some() {
                 return Ok(Progress::Full);
             }
-            let born = self.counts.born;
+            let (born, items) = (self.counts.born, part.items.len());
             let progress = self.take_items(part, marks, clock)?;
-            let Self { table, rules, hasher, counts, next_slot, .. } = self;
+            let Self { table, rules, hasher, counts, next_slot, debts, .. } = self;
             if *next_slot == 0 {
                 let steps = STEPS_PER_PART + STEPS_PER_BIRTH * (counts.born - born) as usize;
-                table.close_gaps(steps, |key| hasher.locate(key.borrow(), 1).1, |it| rules.due(it));
+                let hash = |key: &Y::Key| hasher.locate(key.borrow(), 1).1;
+                table.close_gaps(
+                    steps,
+                    hash,
+                    |it| rules.due(it),
+                    |table, slot| debts.before_write(table, slot),
+                )?;
+            }
+            // Under a load that leaves no idle time, saving must still keep pace.
+            if !self.debts.is_empty() {
+                self.pay(STEPS_PER_PART + items - part.items.len(), clock);
             }
             if progress == Progress::Done && marks.has_barrier {
                 part.out.begin(marks.len, self.label.lane.map_or(0, |lane| lane as u64 + 1));
-                part.saved = self.save(part.out.watermark)?;
+                part.saved = self.promise(part.out.watermark, marks, clock);
             }
             Ok(progress)
         });
@@ -337,6 +396,14 @@ where
 
     fn earliest(&self) -> i64 {
         self.table.earliest()
+    }
+
+    fn is_saving(&self) -> bool {
+        !self.debts.is_empty()
+    }
+
+    fn save(&mut self, clock: &mut TurnClock) {
+        self.pay(KEYS_PER_PIECE, clock);
     }
 
     fn filters(&self) -> u64 {

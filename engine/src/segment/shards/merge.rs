@@ -1,15 +1,14 @@
 //! Putting the shards' results in the order of the input.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::mem;
 
 use super::block::Block;
-use super::part::{Part, Saved};
+use super::part::Part;
 use crate::model::batch::{Event, weigh};
 use crate::model::cursor::Appender;
 use crate::model::partition::MarkCounts;
 use crate::model::saved::{Barrier, SavedPipe};
+use crate::model::saved_keys::SavedKeys;
 use crate::model::step::{Mark, NO_WATERMARK, Token};
 use crate::operators::emitter::{Position, Rank};
 use crate::segment::spread::batches::Batches;
@@ -203,43 +202,19 @@ impl<O> Merger<O> {
         }
     }
 
-    fn save(&self, barrier: &mut Barrier, shards: Vec<Saved>, watermark: i64) {
-        let steps = mem::replace(&mut barrier.pipe, SavedPipe::stateless());
-        let lane = |(lane, Saved { pipe, .. })| SavedPipe {
-            marks_ahead: self.order.marks_ahead(lane, watermark),
-            ..pipe
-        };
-        let mut lanes = match self.order {
-            Order::Births => vec![in_order_of_birth(shards)],
-            _ => shards.into_iter().enumerate().map(lane).collect(),
-        };
-        if let Some(state) = &mut lanes[0].generator {
-            state.extend(steps.generator.into_iter().flatten());
+    fn save(&self, barrier: &mut Barrier, mut shards: Vec<SavedPipe>, watermark: i64) {
+        if let Order::Births = self.order {
+            for other in shards.split_off(1) {
+                if let (Some(SavedKeys::Promised(all)), Some(SavedKeys::Promised(more))) =
+                    (&mut shards[0].keys, other.keys)
+                {
+                    all.extend(more);
+                }
+            }
         }
-        barrier.checkpoint.pipes.push(lanes);
+        for (lane, pipe) in shards.iter_mut().enumerate() {
+            pipe.marks_ahead = self.order.marks_ahead(lane, watermark);
+        }
+        barrier.add_pipe(shards);
     }
-}
-
-/// The shards' keys as one pipe, which is the same for any number of shards.
-fn in_order_of_birth(mut shards: Vec<Saved>) -> SavedPipe {
-    if shards.len() == 1 {
-        return shards.remove(0).pipe;
-    }
-    let SavedPipe { is_stateless, watermark, ref generator, .. } = shards[0].pipe;
-    let generator = generator.clone();
-    let mut all = SavedPipe { is_stateless, watermark, generator, ..SavedPipe::stateless() };
-    let mut timers = Vec::from_iter(shards.iter().map(|shard| shard.pipe.timers.iter().peekable()));
-    let next =
-        |shard: usize, key: usize| Some(Reverse((*shards[shard].births.get(key)?, shard, key)));
-    let mut oldest: BinaryHeap<_> = (0..shards.len()).filter_map(|shard| next(shard, 0)).collect();
-    while let Some(Reverse((_, shard, key))) = oldest.pop() {
-        let (pipe, number) = (&shards[shard].pipe, all.filter_ends.len());
-        let start = key.checked_sub(1).map_or(0, |before| pipe.filter_ends[before]);
-        all.filters.extend_from_slice(&pipe.filters[start..pipe.filter_ends[key]]);
-        all.filter_ends.push(all.filters.len());
-        all.watches.extend(pipe.watches.get(key).map(|&(_, watch)| (number, watch)));
-        all.timers.extend(timers[shard].next_if(|it| it.0 == key).map(|&(_, time)| (number, time)));
-        oldest.extend(next(shard, key + 1));
-    }
-    all
 }

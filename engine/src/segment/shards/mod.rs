@@ -14,9 +14,11 @@ pub(crate) mod keys;
 mod merge;
 pub(crate) mod part;
 pub(crate) mod pipe;
+pub(crate) mod placement;
+pub(crate) mod saving;
 mod sharded;
 pub(crate) mod sorter;
 mod stations;
 
 pub(crate) use merge::Order;
-pub(crate) use sharded::Sharded;
+pub(crate) use sharded::{LaneCheck, Sharded};

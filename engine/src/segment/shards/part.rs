@@ -1,6 +1,7 @@
 //! One shard's share of a block, and what a shard must do with it.
 
 use std::collections::VecDeque;
+use std::sync::Weak;
 
 use crate::error::Error;
 use crate::model::batch::Weighers;
@@ -40,6 +41,8 @@ pub(crate) struct Marks {
     pub(super) len: Position,
     /// Whether a barrier follows, for which the shards must save their state.
     pub(super) has_barrier: bool,
+    /// That barrier's [`InFlight`](crate::model::saved::InFlight), which a spare block must not keep alive.
+    pub(super) in_flight: Option<Weak<dyn Send + Sync>>,
     /// Whether the list has anything but watermarks and the end.
     pub(super) has_others: bool,
 }
@@ -56,19 +59,12 @@ impl Marks {
     }
 }
 
-/// A shard's state at a barrier.
-pub(super) struct Saved {
-    pub(super) pipe: SavedPipe,
-    /// Of each key.
-    pub(super) births: Vec<u64>,
-}
-
 pub(crate) struct Part<'a, E, O> {
     pub(super) items: VecDeque<Sorted<E>>,
     /// How many marks the shard has dealt with.
     pub(super) seen: usize,
     pub(super) out: Emitter<'a, O>,
-    pub(super) saved: Option<Saved>,
+    pub(super) saved: Option<SavedPipe>,
     pub(super) failure: Option<Error>,
 }
 
@@ -109,6 +105,14 @@ pub(crate) trait Shard<'a>: Send {
 
     /// It need not see a block that has no item for it, and only marks below this watermark.
     fn earliest(&self) -> i64;
+
+    /// Whether a checkpoint still waits for some of its keys.
+    fn is_saving(&self) -> bool {
+        false
+    }
+
+    /// Saves a few of them.
+    fn save(&mut self, _: &mut TurnClock) {}
 
     /// How many keys or filters it has.
     fn filters(&self) -> u64;

@@ -1,6 +1,6 @@
 //! A shard that is a whole pipe: one lane of a partition.
 
-use super::part::{Marks, Part, Progress, Saved, Shard};
+use super::part::{Marks, Part, Progress, Shard};
 use crate::error::Error;
 use crate::model::batch::{Batch, Event, Limits};
 use crate::model::saved::{Barrier, Checkpoint};
@@ -42,7 +42,7 @@ impl<'a, I, O> PipeShard<'a, I, O> {
             part.seen += 1;
         } else if marks.has_barrier && part.saved.is_none() {
             part.out.begin(marks.len, at_mark);
-            self.input.push_event(Event::Barrier(Barrier::new(Checkpoint::empty(0))));
+            self.input.push_event(Event::Barrier(Barrier::new(Checkpoint::empty(0), None)));
         }
         !self.input.is_empty()
     }
@@ -57,8 +57,8 @@ impl<'a, I, O> PipeShard<'a, I, O> {
             match self.output.pop_event() {
                 Some(Event::Mark(mark)) if mark != Mark::End => part.out.emit_mark(mark),
                 Some(Event::Barrier(barrier)) => {
-                    let pipe = barrier.checkpoint.pipes.into_iter().flatten().next();
-                    part.saved = pipe.map(|pipe| Saved { pipe, births: Vec::new() });
+                    part.saved =
+                        barrier.checkpoint.pipes.into_iter().flat_map(|it| it.lanes).next();
                 }
                 Some(Event::Failed(error)) => return Err(error),
                 _ => {}

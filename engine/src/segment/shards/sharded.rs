@@ -6,15 +6,18 @@ use std::mem;
 use super::block::{Block, Share, Tools};
 use super::merge::Order;
 use super::part::{Part, Shard};
+use super::placement::{LaneRule, Placement};
 use super::sorter::BoxedSorter;
 use super::stations::{Dealt, Stations};
 use crate::error::{Failure, PipeLabel};
 use crate::link::signals::Owner;
-use crate::model::batch::Limits;
+use crate::model::batch::{Event, Limits};
+use crate::model::persist::cannot_restore;
+use crate::model::step::Fault;
 use crate::operators::emitter::{Position, Rank};
 use crate::segment::clock::TurnClock;
 use crate::segment::interface::Turn;
-use crate::segment::spread::batches::Spares;
+use crate::segment::spread::batches::{Batches, Spares};
 use crate::segment::spread::cost::Cost;
 use crate::segment::spread::dealer::{Dealer, JOB_NANOS, LEAST_NANOS};
 use crate::segment::spread::lanes::{Done, Lanes};
@@ -30,6 +33,16 @@ type BlockOf<'a, M, S> = Block<'a, M, <S as Shard<'a>>::Item, <S as Shard<'a>>::
 
 /// Gets the shards at a cut, with the highest watermark.
 type OnCut<'a, S> = Box<dyn FnOnce(Vec<S>, i64, &Order) + Send + 'a>;
+
+/// The restored keys of a partition, until its items have shown them to be in their lanes.
+pub(crate) struct LaneCheck<M, S> {
+    pub(crate) placement: Placement,
+    /// Takes an item, and the value that chooses its lane.
+    pub(crate) check: fn(&mut Placement, &M, u64) -> Result<Option<LaneRule>, Fault>,
+    pub(crate) regroup: Regroup<S>,
+}
+
+type Regroup<S> = fn(&mut [&mut S], LaneRule) -> Result<(), Fault>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
@@ -50,6 +63,8 @@ struct Entry<'a, M, S: Shard<'a>> {
     /// Its items and marks.
     len: usize,
     has_results: bool,
+    /// The keys must move before it is dealt.
+    regroups: Option<(Regroup<S>, LaneRule)>,
     /// The weight of those that have been merged.
     result_bytes: usize,
 }
@@ -79,6 +94,7 @@ pub(crate) struct Sharded<'a, M: Send, S: Shard<'a>> {
     result_bytes: Cost,
     given_filters: u64,
     on_cut: Option<OnCut<'a, S>>,
+    pub(crate) lane_check: Option<LaneCheck<M, S>>,
 }
 
 impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Sharded<'a, M, S> {
@@ -112,6 +128,7 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Sharded<'a, M, S> {
             result_bytes: Cost::default(),
             given_filters,
             on_cut,
+            lane_check: None,
         }
     }
 
@@ -175,14 +192,49 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Sharded<'a, M, S> {
         };
         let entry = self.entry(ticket);
         (entry.block, entry.phase) = (Some(block), phase);
-        while self
-            .queue
-            .get((self.undealt - self.first) as usize)
-            .is_some_and(|it| it.phase == Phase::Sorted)
-        {
+        self.deal_sorted();
+    }
+
+    /// Deals blocks in order. Before one for which keys must move, all the others have to leave.
+    fn deal_sorted(&mut self) {
+        while self.queue.get((self.undealt - self.first) as usize).is_some_and(|it| {
+            it.phase == Phase::Sorted && (it.regroups.is_none() || self.undealt == self.first)
+        }) {
+            if let Some((regroup, rule)) = self.entry(self.undealt).regroups {
+                // Its worker ends the run with this message.
+                let moved = self.stations.change(|shards| regroup(shards, rule));
+                moved
+                    .unwrap_or_else(|fault| panic!("{}", cannot_restore(&self.tools.label, fault)));
+            }
             self.undealt += 1;
             self.deal(self.undealt - 1);
         }
+    }
+
+    /// Compares a piece's items with the restored keys. If they cannot be brought together, the stream
+    /// ends before the piece.
+    #[cold]
+    fn check_lanes(&mut self, piece: &mut Piece<M>) -> Option<(Regroup<S>, LaneRule)> {
+        let (LaneCheck { placement, check, regroup }, sorter) =
+            self.lane_check.as_mut().zip(self.tools.sorter.as_ref())?;
+        let (mut items, mut found) =
+            (piece.batches.each().iter().flat_map(|batch| &batch.items), None);
+        // A panic is reported when that item is sorted.
+        let checked = Failure::catch_panic(|| {
+            while !placement.is_settled()
+                && let Some(item) = items.next()
+            {
+                found = found.or(check(placement, item, sorter.lane_value(item))?);
+            }
+            Ok::<(), Fault>(())
+        });
+        let regroups = found.map(|rule| (*regroup, rule));
+        if let Ok(Err(fault)) = checked {
+            piece.batches = Batches::default();
+            piece.ending = Some(Event::Failed(cannot_restore(&self.tools.label, fault)));
+        }
+        self.lane_check.take_if(|it| it.placement.is_settled());
+        regroups
     }
 
     /// Gives a part to each shard that has items in the block, or that must see its marks.
@@ -264,7 +316,8 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Onward<'a, M, S::Out> for Sharded<'a, 
         self.queue.len()
     }
 
-    fn push(&mut self, piece: Piece<M>) {
+    fn push(&mut self, mut piece: Piece<M>) {
+        let regroups = self.lane_check.is_some().then(|| self.check_lanes(&mut piece)).flatten();
         let mut block =
             self.spare_blocks.pop().unwrap_or_else(|| Block::boxed(self.stations.len()));
         let (len, highest) = (piece.batches.size().count, piece.highest);
@@ -273,7 +326,14 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Onward<'a, M, S::Out> for Sharded<'a, 
         (self.watermark, self.births) = (self.watermark.max(highest), self.births + len as u64);
         self.ready.push_back(self.first + self.queue.len() as u64);
         let (block, phase) = (Some(block), Phase::Working);
-        self.queue.push_back(Entry { block, phase, len, has_results: false, result_bytes: 0 });
+        self.queue.push_back(Entry {
+            block,
+            phase,
+            len,
+            has_results: false,
+            regroups,
+            result_bytes: 0,
+        });
     }
 
     fn advance(
@@ -330,6 +390,7 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Onward<'a, M, S::Out> for Sharded<'a, 
         if self.queue.front().is_some_and(|next| next.phase == Phase::Held) {
             self.settle(self.first);
         }
+        self.deal_sorted();
     }
 
     fn retire(&mut self, is_cut: bool) -> Result<bool, Failure> {
@@ -341,6 +402,26 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Onward<'a, M, S::Out> for Sharded<'a, 
             }
         })?;
         Ok(self.lanes.retire()? & self.stations.lanes.retire()?)
+    }
+
+    fn is_saving(&self) -> bool {
+        self.stations.is_saving()
+    }
+
+    fn can_save(&self) -> bool {
+        self.stations.next_to_save().is_some()
+    }
+
+    fn save(&mut self, clock: &mut TurnClock) {
+        self.stations.save(clock);
+    }
+
+    fn has_shard_back(&self) -> bool {
+        self.stations.lanes.has_reply()
+    }
+
+    fn collect(&mut self, dealer: &mut Dealer<'a>) {
+        self.stations.collect(dealer);
     }
 
     fn claim(&self, owner: Owner) {

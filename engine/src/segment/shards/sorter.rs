@@ -28,6 +28,11 @@ pub(crate) trait Sorter<'a, M, E>: Send {
         false
     }
 
+    /// In a partition, the value that chooses an item's lane.
+    fn lane_value(&self, _: &M) -> u64 {
+        0
+    }
+
     /// Empties `input`. After a panic, what came before that item has been sorted.
     fn sort(&mut self, input: &mut Batches<M>, marks: &mut Marks, shards: &mut [Vec<Sorted<E>>]);
 }
@@ -143,6 +148,10 @@ where
 
     fn combines(&self) -> bool {
         C::COMBINES
+    }
+
+    fn lane_value(&self, item: &M) -> u64 {
+        self.lane_key.as_ref().map_or(0, |key| key(item))
     }
 
     fn sort(

@@ -109,6 +109,7 @@ struct Station<'a, S: Shard<'a>> {
     /// A part has gone back unfinished, and must come again before any other.
     is_paused: bool,
     is_listed: bool,
+    is_saving: bool,
     /// The shard's earliest timer, when it was last here.
     earliest: i64,
     /// The lane that it last ran in.
@@ -127,6 +128,8 @@ pub(super) struct Stations<'a, S: Shard<'a>> {
     stations: Vec<Station<'a, S>>,
     /// The shards that may have something to do.
     listed: VecDeque<usize>,
+    /// Those that owed keys to a checkpoint when they were last here.
+    saving: Vec<usize>,
     pub(super) lanes: Lanes<ShardJob<'a, S>>,
     /// The parts that are back, for their blocks.
     pub(super) returned: Vec<Dealt<'a, S>>,
@@ -153,11 +156,13 @@ impl<'a, S: Shard<'a> + 'a> Stations<'a, S> {
             waiting: VecDeque::new(),
             is_paused: false,
             is_listed: false,
+            is_saving: false,
             lane: None,
         };
         Self {
             stations: shards.into_iter().map(station).collect(),
             listed: VecDeque::new(),
+            saving: Vec::new(),
             lanes: Lanes::new(2),
             returned: Vec::new(),
             cost: Cost::default(),
@@ -188,6 +193,37 @@ impl<'a, S: Shard<'a> + 'a> Stations<'a, S> {
             || station.job.is_none()
             || station.is_paused
             || station.is_listed
+    }
+
+    pub(super) fn is_saving(&self) -> bool {
+        !self.saving.is_empty()
+    }
+
+    /// The place in that list of a shard that is here.
+    pub(super) fn next_to_save(&self) -> Option<usize> {
+        self.saving.iter().rposition(|&shard| self.stations[shard].job.is_some())
+    }
+
+    /// Has such a shard save a few keys, even if it is paused.
+    pub(super) fn save(&mut self, clock: &mut TurnClock) {
+        let Some(at) = self.next_to_save() else { return };
+        let Station { job: Some(job), is_saving, .. } = &mut self.stations[self.saving[at]] else {
+            return;
+        };
+        job.shard.save(clock);
+        *is_saving = job.shard.is_saving();
+        if !*is_saving {
+            self.saving.swap_remove(at);
+        }
+    }
+
+    /// Lends all the shards, which are here and have no parts.
+    pub(super) fn change<T>(&mut self, change: impl FnOnce(&mut [&mut S]) -> T) -> T {
+        let outcome = change(&mut Vec::from_iter(self.shards()));
+        for Station { job, earliest, .. } in &mut self.stations {
+            *earliest = job.as_ref().map_or(*earliest, |job| job.shard.earliest());
+        }
+        outcome
     }
 
     fn list(&mut self, shard: usize) {
@@ -227,6 +263,11 @@ impl<'a, S: Shard<'a> + 'a> Stations<'a, S> {
         self.counts.add(job.shard.take_counts());
         station.is_paused = returned.last().is_some_and(|last| last.reached != Rank::LAST);
         station.earliest = job.shard.earliest();
+        match (mem::replace(&mut station.is_saving, job.shard.is_saving()), station.is_saving) {
+            (false, true) => self.saving.push(ticket as usize),
+            (true, false) => self.saving.retain(|&shard| shard != ticket as usize),
+            _ => {}
+        }
         station.job = Some(job);
         if station.units().is_some() {
             self.list(ticket as usize);

@@ -17,7 +17,7 @@ impl<T> Default for Batches<T> {
 }
 
 impl<T> Batches<T> {
-    pub(super) fn each(&mut self) -> &mut [Batch<T>] {
+    pub(crate) fn each(&mut self) -> &mut [Batch<T>] {
         &mut self.batches[self.first..self.end]
     }
 

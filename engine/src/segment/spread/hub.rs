@@ -216,19 +216,50 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
         self.outlet.has_ended() || self.outlet.batch.is_last()
     }
 
+    fn is_stopping(&self) -> bool {
+        self.last_event.is_some() || self.is_over()
+    }
+
+    /// Saves until there is other work. Tells whether the last key has just been saved.
+    fn save(&mut self, clock: &mut TurnClock) -> bool {
+        let was_saving = self.onward.is_saving();
+        while self.onward.can_save() && clock.has_time() {
+            self.onward.save(clock);
+            if self.has_news() {
+                break;
+            }
+        }
+        was_saving && !self.onward.is_saving()
+    }
+
+    fn has_news(&self) -> bool {
+        let has_reply = || self.mapping.lanes.has_reply() || self.onward.has_reply();
+        self.outlet.can_flush()
+            || match self.is_stopping() {
+                true if self.onward.is_saving() => self.onward.has_shard_back(),
+                true => !self.is_over() && has_reply(),
+                false => self.can_take_input() || has_reply(),
+            }
+    }
+
     /// Does a little of everything. Tells whether there was anything to do.
     fn work(&mut self, clock: &mut TurnClock) -> bool {
         let mut has_worked = self.outlet.flush();
-        if self.last_event.is_none() && !self.is_over() {
+        if !self.is_stopping() {
             let spares = &mut self.mapping.spares;
             has_worked |= self.onward.advance(&mut self.dealer, spares, clock);
             has_worked |= self.send();
             // These results must not wait for the next job.
             has_worked |= self.outlet.flush();
         }
-        if self.last_event.is_some() {
-            self.end();
-        } else if !self.is_over() && clock.has_time() {
+        if self.is_stopping() {
+            if self.onward.is_saving() {
+                self.onward.collect(&mut self.dealer);
+            }
+            if self.last_event.is_some() && !self.onward.is_saving() {
+                self.end();
+            }
+        } else if clock.has_time() {
             has_worked |= self.map(clock);
         }
         self.outlet.flush() || has_worked
@@ -249,13 +280,11 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Segment<'a> for Hub<'a, I, M, O> {
     }
 
     fn is_ready(&self) -> bool {
-        let has_work = || {
-            self.has_more
-                || self.can_take_input()
-                || self.mapping.lanes.has_reply()
-                || self.onward.has_reply()
-        };
-        self.outlet.can_flush() || (!self.is_over() && has_work())
+        (self.has_more && !self.is_over()) || self.has_news()
+    }
+
+    fn can_save(&self) -> bool {
+        self.onward.can_save()
     }
 
     fn wait(&self) -> Option<Wait> {
@@ -270,12 +299,16 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Segment<'a> for Hub<'a, I, M, O> {
         }
         let new_lanes = mem::take(&mut self.dealer.new_lanes);
         self.has_more = !clock.has_time() || !new_lanes.is_empty();
+        if new_lanes.is_empty() {
+            self.has_more |= self.save(&mut clock);
+        }
         self.feed.end_turn();
         self.spare_workers();
         let work = Work { taken: 1, calls: 0 };
         let mut turn = Turn { work, completes_batch: true, ..Turn::default() };
         self.onward.report(&mut turn);
-        if self.outlet.has_ended() {
+        // A shard that is in a lane would not be dropped, and its checkpoint would never be whole.
+        if self.outlet.has_ended() && !self.onward.is_saving() {
             turn.next = NextStep::Ended;
             if self.is_output {
                 self.dealer.links.signals.halt();

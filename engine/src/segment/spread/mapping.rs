@@ -258,12 +258,8 @@ impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
             let _ = piece.batches.each().iter_mut().all(|batch| batch.drop_watermarks_to(*sent));
             *sent = made.max(*sent);
         }
-        if let Some(Event::Barrier(barrier)) = &mut piece.ending
-            && !self.watermarks.is_empty()
-        {
-            barrier.pipe.is_stateless = false;
-            barrier.pipe.generator =
-                Some(self.watermarks.iter().flat_map(|time| time.to_le_bytes()).collect());
+        if let Some(Event::Barrier(barrier)) = &mut piece.ending {
+            barrier.watermarks.clone_from(&self.watermarks);
         }
         Some(piece)
     }

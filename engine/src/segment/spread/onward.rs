@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
-use std::mem;
 
 use super::batches::{Batches, Spares};
 use super::dealer::{Dealer, Spot};
@@ -64,6 +63,26 @@ pub(crate) trait Onward<'a, M, O>: Send {
     /// have done so too.
     fn retire(&mut self, is_cut: bool) -> Result<bool, Failure>;
 
+    /// Whether a checkpoint still waits for some of its state.
+    fn is_saving(&self) -> bool {
+        false
+    }
+
+    /// Whether [`save`](Self::save) would get anything done.
+    fn can_save(&self) -> bool {
+        false
+    }
+
+    /// Saves a little of that state.
+    fn save(&mut self, _: &mut TurnClock) {}
+
+    fn has_shard_back(&self) -> bool {
+        false
+    }
+
+    /// Takes in the shards that are back, once the stream is over.
+    fn collect(&mut self, _: &mut Dealer<'a>) {}
+
     fn claim(&self, _: Owner) {}
 
     fn has_reply(&self) -> bool {
@@ -106,8 +125,7 @@ impl<'a, T: Send> Onward<'a, T, T> for Direct<'a, T> {
 
     fn push(&mut self, mut piece: Piece<T>) {
         if let Some(Event::Barrier(barrier)) = &mut piece.ending {
-            let saved = mem::replace(&mut barrier.pipe, SavedPipe::stateless());
-            barrier.checkpoint.pipes.push(vec![saved]);
+            barrier.add_pipe(vec![SavedPipe::stateless()]);
         }
         self.pieces.push_back(piece);
     }

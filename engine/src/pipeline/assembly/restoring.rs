@@ -1,0 +1,116 @@
+//! Giving a pipe its saved state.
+
+use crate::model::generator::Generator;
+use crate::model::pipe::Pipe;
+use crate::model::saved::SavedPipe;
+use crate::model::step::{Fault, NEVER, NO_WATERMARK};
+use crate::operators::rules::{Rules, StateKind};
+use crate::operators::saving::{Codec, Conversion, Input, Read};
+
+/// One pipe's part of a checkpoint.
+pub(crate) struct Restoring<'a> {
+    pub(crate) lanes: Vec<SavedPipe>,
+    /// False for format 1, whose windows have not been compared with today's.
+    pub(crate) has_settings: bool,
+    /// The version that saved it, if that is not today's.
+    pub(crate) older_version: Option<u32>,
+    pub(crate) conversions: Vec<Conversion<'a>>,
+    /// Whether anything in the program is known to have changed.
+    pub(crate) is_changed: bool,
+    /// Whether results are to be skipped by their count.
+    pub(crate) is_replayed: bool,
+}
+
+/// Reads a value, which first goes through each conversion in turn.
+fn read<T>(
+    input: &mut Input,
+    through: &[&Conversion],
+    kind: StateKind,
+    last: Read<T>,
+) -> Result<T, Fault> {
+    let Some((first, others)) = through.split_first() else { return last(input) };
+    let mut bytes = Vec::new();
+    (first.convert)(input, kind, &mut bytes)?;
+    read(&mut Input { bytes: &bytes, is_postcard: false }, others, kind, last)
+}
+
+impl Restoring<'_> {
+    /// For pipes whose generators restore their own state.
+    pub(super) fn restore_pipes<G: Generator>(self, lanes: &mut [Pipe<G>]) -> Result<(), Fault> {
+        if self.lanes.len() != lanes.len() {
+            return Err(
+                format!("it had {} lanes, and has {}", self.lanes.len(), lanes.len()).into()
+            );
+        }
+        lanes
+            .iter_mut()
+            .zip(self.lanes)
+            .try_for_each(|(pipe, saved)| pipe.restore(saved, self.older_version))
+    }
+
+    /// That of a keyed stage, which is the same in all its lanes.
+    pub(super) fn watermark(&self) -> i64 {
+        self.lanes.iter().map(|lane| lane.watermark).max().unwrap_or(NO_WATERMARK)
+    }
+
+    /// Those that apply, oldest first.
+    fn conversions(&self, of_keys: bool) -> Vec<&Conversion<'_>> {
+        let applies = |it: &&Conversion| {
+            it.is_of_keys == of_keys && self.older_version.is_some_and(|saved| saved <= it.version)
+        };
+        let mut conversions = Vec::from_iter(self.conversions.iter().filter(applies));
+        conversions.sort_by_key(|conversion| conversion.version);
+        conversions
+    }
+
+    /// Hands `take` each key with its old lane and its state, oldest first in each lane.
+    pub(super) fn read_keys<'r, K, R: Rules<K> + ?Sized + 'r>(
+        &self,
+        codec: Codec<K, R::State>,
+        rules_of_lane: impl Fn(usize) -> &'r R,
+        take: &mut dyn FnMut(usize, K, R::State) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let (of_keys, of_states) = (self.conversions(true), self.conversions(false));
+        let read_entry = |input: &mut Input, kind| -> Result<_, Fault> {
+            let key = read(input, &of_keys, StateKind::Scan, codec.key);
+            let key = key.map_err(|fault| format!("a key does not fit its type: {fault}"))?;
+            let state = read(input, &of_states, kind, codec.state);
+            Ok((key, state.map_err(|fault| format!("a state does not fit its type: {fault}"))?))
+        };
+        for (lane, saved) in self.lanes.iter().enumerate() {
+            let (rules, kind) = (rules_of_lane(lane), rules_of_lane(lane).kind());
+            if saved.is_stateless || saved.generator.is_none() {
+                return Err("one of its lanes was `stateless` or had died when it was saved".into());
+            } else if let Some(keys) = &saved.keys {
+                let input = &mut Input { bytes: &keys.bytes()?, is_postcard: false };
+                while !input.bytes.is_empty() {
+                    read_entry(input, kind).and_then(|(key, state)| take(lane, key, state))?;
+                }
+                continue;
+            }
+            if let Some(version) =
+                self.older_version.filter(|_| of_keys.len() + of_states.len() == 0)
+            {
+                return Err(format!("version {version} saved it without its types: `migrate` must say what they were").into());
+            }
+            let mut timers = vec![NEVER; saved.filter_ends.len()];
+            saved.timers.iter().for_each(|&(filter, time)| timers[filter] = time);
+            for (bytes, timer) in saved.each_filter().zip(timers) {
+                let input = &mut Input { bytes, is_postcard: true };
+                let (key, state) = read_entry(input, kind)?;
+                if !input.bytes.is_empty() {
+                    return Err("a saved state is longer than its type".into());
+                }
+                // The timer is the end of the first window, and so tells its length.
+                if !self.has_settings
+                    && matches!(kind, StateKind::Windows(_))
+                    && rules.due(&state) != timer
+                {
+                    return Err(format!("its windows had another length than `{kind}`").into());
+                }
+                take(lane, key, state)?;
+            }
+        }
+        Ok(())
+    }
+}

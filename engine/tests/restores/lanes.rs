@@ -1,0 +1,91 @@
+//! Partitions whose lanes or whose function have changed.
+
+use dynpipe::layers::{self, Keyed};
+use dynpipe::{Pipe, Pipeline};
+
+use crate::{Chain, assert_refused, restored, saved, saved_for, schedule};
+
+type Item = (u32, u64);
+type Function = fn(&Item) -> u64;
+
+const HASH: Function = |it| dynpipe::key(&it.0);
+const NUMBER: Function = |it| it.0.into();
+const TENS: Function = |it| (it.0 / 10).into();
+
+fn sums() -> Pipe<Keyed<'static, u32, u64, u64, Item>> {
+    let step = |key: &u32, sum: &mut u64, n| {
+        *sum += n;
+        Some((*key, *sum))
+    };
+    Pipe::new(layers::keyed(0, step)).named("sums").persistent()
+}
+
+fn in_lanes(lanes: usize, function: Function) -> Chain<Item, Item> {
+    layers::partition(lanes, function, |_| sums()).into()
+}
+
+fn items(keys: std::ops::Range<u32>) -> impl Iterator<Item = Item> {
+    keys.map(|key| (key, u64::from(key) + 1))
+}
+
+/// New keys first, and then each old one twice.
+fn later() -> impl Iterator<Item = Item> {
+    items(500..600).chain(items(0..300)).chain(items(0..600))
+}
+
+#[test]
+fn keys_go_where_todays_function_sends_them() {
+    let expected = Pipeline::new(sums()).collect::<Vec<_>>(items(0..300).chain(later())).unwrap();
+    let shapes = [(4, NUMBER), (4, HASH), (7, NUMBER), (7, HASH), (1, TENS), (4, TENS)];
+    for (seed, (old, new)) in
+        (0..).zip(shapes.iter().flat_map(|old| shapes[..5].iter().map(move |new| (old, new))))
+    {
+        // Nothing but a new version tells a change from `TENS` to `NUMBER`.
+        let version = if seed == 25 { 2 } else { 1 };
+        let before = saved_for(version, in_lanes(old.0, old.1), items(0..300));
+        let results = restored(in_lanes(new.0, new.1).config(schedule(seed)), &before, later());
+        assert_eq!(results.unwrap(), expected[300..], "seed {seed}");
+        assert_eq!(restored(sums(), &before, later()).unwrap(), expected[300..]);
+    }
+}
+
+#[test]
+fn keys_that_have_moved_are_saved_in_their_new_lanes() {
+    let old = saved(in_lanes(4, NUMBER), items(0..300));
+    let moved = saved(in_lanes(4, HASH).restore(old), items(0..10));
+    let unbroken = saved(in_lanes(4, HASH), items(0..300).chain(items(0..10)));
+    let [moved, unbroken] = [moved, unbroken].map(|it| {
+        let delivered = it.results() + 5;
+        in_lanes(4, HASH).resume(it, delivered).collect::<Vec<_>>(later()).unwrap()
+    });
+    assert_eq!(moved, unbroken);
+}
+
+#[test]
+fn keys_that_cannot_be_placed_are_refused() {
+    let old = saved(in_lanes(4, NUMBER), items(0..300));
+    for lanes in [4, 5] {
+        assert_refused(
+            restored(in_lanes(lanes, TENS), &old, later()),
+            &["(sums)", "`dynpipe::key`"],
+        );
+    }
+    let skipping = in_lanes(4, HASH).resume(old, 301).collect::<Vec<_>>(later());
+    assert_refused(skipping, &["(sums)", "cannot be skipped"]);
+}
+
+#[test]
+fn an_unchanged_function_may_look_at_more_than_the_key() {
+    let by_amount: Function = |it| it.1;
+    for before in [vec![(1, 0), (2, 1)], vec![(1, 0), (1, 1), (2, 1)]] {
+        let after = [(1, 1), (2, 2), (1, 2), (2, 1)];
+        let all = in_lanes(3, by_amount).collect::<Vec<_>>(before.clone().into_iter().chain(after));
+        let old = saved(in_lanes(3, by_amount), before.clone());
+        assert_eq!(
+            restored(in_lanes(3, by_amount), &old, after).unwrap(),
+            all.unwrap()[before.len()..]
+        );
+    }
+    let split = saved(in_lanes(3, by_amount), [(1, 0), (1, 1)]);
+    assert_refused(restored(in_lanes(4, by_amount), &split, []), &["(sums)", "now the same"]);
+}
