@@ -115,3 +115,7 @@ struct Methods;
 #[cfg(all(doctest, feature = "checkpoint"))]
 #[doc = include_str!("../../docs/services.md")]
 struct Services;
+
+#[cfg(all(doctest, feature = "checkpoint"))]
+#[doc = include_str!("../../docs/checkpoints.md")]
+struct Checkpoints;

@@ -5,8 +5,8 @@
 //! pipe must be [`persistent`](crate::Pipe::persistent) or [`stateless`](crate::Pipe::stateless).
 //!
 //! The output is a function of the input, so exactly-once delivery needs no protocol:
-//! [restore](crate::Pipeline::restore), replay the input from the checkpoint's
-//! [position](Checkpoint::inputs), and skip the results that were delivered since.
+//! [resume](crate::Pipeline::resume) with the number of results that were delivered, and replay the input
+//! from the checkpoint's [position](Checkpoint::inputs).
 //!
 //! ```
 //! use dynpipe::checkpoint::Persist;
@@ -41,14 +41,13 @@
 //! let saved = receiver.take_checkpoint().expect("it came before the second result");
 //!
 //! // After a crash:
-//! let (replayed, repeated) = (saved.inputs()[0].items as usize, (delivered - saved.results()) as usize);
-//! let rest: Vec<_> = totals().restore(saved).run((1..=3).skip(replayed), |it| it.skip(repeated).collect())?;
-//! assert_eq!(rest, [6]);
+//! let rest = (1..=3).skip(saved.inputs()[0].items as usize);
+//! assert_eq!(totals().resume(saved, delivered).collect::<Vec<_>>(rest)?, [6]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
 //! The feature `checkpoint` adds a `Store` that keeps checkpoints safely in a folder, `encode` and
-//! `decode` for state that has serde's traits, and the saving of the keyed layers and of actor stacks.
+//! `decode` for state that has serde's traits, and the saving of keyed stages and of actor stacks.
 
 #[cfg(feature = "checkpoint")]
 mod error;

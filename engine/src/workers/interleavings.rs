@@ -116,6 +116,19 @@ fn room_wakes_the_sender_and_the_worker() {
 }
 
 #[test]
+fn a_checkpoint_that_is_read_wakes_the_sender_of_a_third() {
+    check(2, |alive| {
+        let (mut sender, mut receiver) = start(pipe(alive).stateless(), 1);
+        (0..2).for_each(|_| sender.checkpoint([]).unwrap());
+        let reader = loom::thread::spawn(move || receiver.recv_token().map(|_| receiver));
+        explore();
+        sender.checkpoint([]).unwrap();
+        stop_exploring();
+        drop(reader.join().unwrap());
+    });
+}
+
+#[test]
 fn the_end_is_not_overtaken_by_the_halt_after_it() {
     check(3, |alive| {
         let (sender, mut receiver) = start(pipe(alive), 1);

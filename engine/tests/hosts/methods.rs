@@ -18,11 +18,6 @@ fn add(sum: &mut u64, more: &u64) {
     *sum += more;
 }
 
-fn counts(windows: Windows) -> Pipeline<'static, i64, Windowed<(), i64, u64>> {
-    let windows = input().persistent().key_by(|_| ()).window(windows, |time| *time);
-    windows.aggregate(0, |count, _| *count += 1, add).into()
-}
-
 #[test]
 fn named_stages_have_their_own_metrics_and_errors() {
     let metrics = Metrics::new();

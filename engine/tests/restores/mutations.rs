@@ -14,6 +14,9 @@ use crate::{Chain, program, schedule, try_checkpoint};
 
 const KEYS: u8 = 100;
 
+/// A key, a stage's id and its state.
+type Report = (u8, i64, i64);
+
 /// Has every stage set its key's state, or else report it.
 #[derive(Clone, Debug, PartialEq)]
 struct Row {
@@ -134,7 +137,7 @@ struct Design {
 }
 
 impl Design {
-    fn chain(&self, seed: u64) -> Chain<Row, Windowed<(), Row, Vec<(u8, i64, i64)>>> {
+    fn chain(&self, seed: u64) -> Chain<Row, Windowed<(), Row, Vec<Report>>> {
         let mut chain = input();
         for stage in &self.stages {
             let mut next = TYPES[stage.types].0(stage, self.scale);

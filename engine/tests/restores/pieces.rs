@@ -109,8 +109,8 @@ fn serve(
                 Some(Token::Item(result)) => delivered.push(result),
                 Some(Token::Mark(Mark::Checkpoint)) => {
                     // Half the kills come just as the shards have begun to save.
-                    let is_killed = left < 2000 && seed % 2 == 0;
-                    if !is_killed || seed % 4 == 0 {
+                    let is_killed = left < 2000 && seed.is_multiple_of(2);
+                    if !is_killed || seed.is_multiple_of(4) {
                         to_saver.send(receiver.take_checkpoint().ok_or("it has come")?)?;
                     }
                     if is_killed {

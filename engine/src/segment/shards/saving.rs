@@ -5,17 +5,15 @@
 //! key as it was at the barrier.
 
 use std::collections::VecDeque;
+use std::mem;
 use std::sync::{Arc, Weak};
 
 use crate::error::{Error, Failure, PipeLabel};
 use crate::model::saved::InFlight;
-use crate::model::saved_keys::{Page, Promise};
+use crate::model::saved_keys::{Promise, ShardKeys};
 use crate::model::step::Fault;
 use crate::operators::saving::{Codec, Input};
 use crate::table::{Entry, Table};
-
-/// A page takes no more keys once it has so many bytes, so growing one never copies much.
-const PAGE_BYTES: usize = 64 << 10;
 
 /// What a checkpoint does about a shard.
 pub(crate) enum Saving<K, S> {
@@ -39,9 +37,9 @@ struct Debt<K, S> {
     next: usize,
     end: usize,
     is_early: Vec<u64>,
-    /// Those saved in order are kept apart from the early ones, since they need no sorting.
-    in_order: Vec<Page>,
-    early: Vec<Page>,
+    saved: ShardKeys,
+    /// The bytes of the last key and state.
+    entry: Vec<u8>,
     promise: Weak<Promise>,
     _in_flight: Option<InFlight>,
 }
@@ -52,15 +50,21 @@ impl<K, S> Debt<K, S> {
         (self.next..self.end).contains(&slot) && self.is_early[slot / 64] >> (slot % 64) & 1 == 0
     }
 
+    #[inline]
+    fn write(&mut self, entry: &Entry<K, S>) -> Result<(), Fault> {
+        self.entry.clear();
+        (self.codec.save)(&entry.key, &entry.state, &mut self.entry)
+    }
+
     /// Saves slots in order while `goes_on` says so, and at least one.
     fn pay(&mut self, table: &Table<K, S>, goes_on: &mut dyn FnMut() -> bool) -> Result<(), Fault> {
         while self.next < self.end {
             if let Some(entry) = table.get(self.next).filter(|_| self.owes(self.next)) {
-                let is_first = self.in_order.is_empty();
-                add(&mut self.in_order, entry, self.codec)?;
-                if is_first {
-                    read_back(&self.in_order[0].bytes, self.codec)?;
+                self.write(entry)?;
+                if self.saved.in_order.is_empty() {
+                    read_back(&self.entry, self.codec)?;
                 }
+                self.saved.in_order.push(entry.birth.get(), &self.entry);
             }
             self.next += 1;
             if !goes_on() {
@@ -69,20 +73,6 @@ impl<K, S> Debt<K, S> {
         }
         Ok(())
     }
-}
-
-#[inline]
-fn add<K, S>(pages: &mut Vec<Page>, entry: &Entry<K, S>, codec: Codec<K, S>) -> Result<(), Fault> {
-    if pages.last().is_none_or(|page| page.bytes.len() >= PAGE_BYTES) {
-        pages.push(Page::default());
-    }
-    let last = pages.len() - 1;
-    let Page { bytes, entries } = &mut pages[last];
-    // An earlier attempt may have failed halfway.
-    bytes.truncate(entries.last().map_or(0, |&(_, end)| end));
-    (codec.save)(&entry.key, &entry.state, bytes)?;
-    entries.push((entry.birth.get(), bytes.len()));
-    Ok(())
 }
 
 /// A type that cannot read what it writes must fail now, and not after a crash.
@@ -118,8 +108,8 @@ impl<K, S> Debts<K, S> {
             next: 0,
             end,
             is_early: vec![0; end.div_ceil(64)],
-            in_order: Vec::new(),
-            early: Vec::new(),
+            saved: ShardKeys::default(),
+            entry: Vec::new(),
             promise: Arc::downgrade(&promise),
             _in_flight: in_flight,
         });
@@ -135,7 +125,10 @@ impl<K, S> Debts<K, S> {
     #[inline(never)]
     fn save_early(&mut self, table: &Table<K, S>, slot: usize) -> Result<(), Fault> {
         for debt in self.0.iter_mut().filter(|debt| debt.owes(slot)) {
-            table.get(slot).map_or(Ok(()), |entry| add(&mut debt.early, entry, debt.codec))?;
+            if let Some(entry) = table.get(slot) {
+                debt.write(entry)?;
+                debt.saved.early.push(entry.birth.get(), &debt.entry);
+            }
             debt.is_early[slot / 64] |= 1 << (slot % 64);
         }
         Ok(())
@@ -154,10 +147,7 @@ impl<K, S> Debts<K, S> {
             if let Some(promise) = debt.promise.upgrade() {
                 match Failure::catch(|| debt.pay(table, goes_on)) {
                     Ok(()) if debt.next < debt.end => break,
-                    Ok(()) => {
-                        let pages = debt.in_order.drain(..).chain(debt.early.drain(..));
-                        let _ = promise.set(Ok(pages.collect()));
-                    }
+                    Ok(()) => _ = promise.set(Ok(mem::take(&mut debt.saved))),
                     Err(failure) => {
                         let error = failure.at_generator(label);
                         let _ = promise.set(Err(error.clone()));
