@@ -109,10 +109,11 @@ impl Writer {
         list.iter().for_each(|element| write(self, element));
     }
 
-    fn stage(&mut self, SavedStage { outline, watermarks, lanes }: &SavedStage) {
+    fn stage(&mut self, SavedStage { outline, watermarks, lanes, is_unchecked }: &SavedStage) {
         self.list(outline.name.as_slice(), |out, name| out.bytes(name.as_bytes()));
         [&outline.kind, &outline.settings].into_iter().for_each(|text| self.bytes(text.as_bytes()));
         self.list(watermarks, |out, &time| out.words([time as u64]));
+        self.words([(*is_unchecked).into()]);
         self.list(lanes, Self::pipe);
     }
 
@@ -208,6 +209,7 @@ impl<'a> Reader<'a> {
             note,
             pipes,
             older_version: None,
+            keeps_lanes: false,
         };
         (self.rest.is_empty() && results < 1 << 63).then_some((
             Program::new(name, version.try_into().ok()?),
@@ -217,13 +219,15 @@ impl<'a> Reader<'a> {
     }
 
     fn stage(&mut self) -> Option<SavedStage> {
-        let (mut outline, mut watermarks) = (Outline::default(), Vec::new());
+        let (mut outline, mut watermarks, mut is_unchecked) =
+            (Outline::default(), Vec::new(), false);
         if self.format > 1 {
             let name = self.optional(Self::text)?.map(Into::into);
             outline = Outline { name, kind: self.text()?.into(), settings: self.text()?.into() };
             watermarks = self.list(|this| this.words().map(|[time]| time as i64))?;
+            is_unchecked = self.words()? != [0];
         }
-        Some(SavedStage { outline, watermarks, lanes: self.list(Self::pipe)? })
+        Some(SavedStage { outline, watermarks, is_unchecked, lanes: self.list(Self::pipe)? })
     }
 
     fn pipe(&mut self) -> Option<SavedPipe> {

@@ -132,8 +132,8 @@ impl<T> Sender<T> {
         }
     }
 
-    /// Waits up to `timeout` until a mark or a checkpoint can be sent without blocking, and says whether
-    /// one can. A thread that also receives asks this first, and takes results while it is false.
+    /// Waits up to `timeout` until a mark and a checkpoint can each be sent without blocking, and says
+    /// whether they can. A thread that also receives asks this first, and takes results while it is false.
     pub fn wait_for_mark_room(&mut self, timeout: Duration) -> bool {
         self.wait_for(InputProducer::has_room_for_checkpoint, || WaitLimit::at_most(timeout));
         self.is_closed() || self.input.has_room_for_checkpoint()

@@ -51,6 +51,8 @@ pub struct Pipe<G: Generator> {
     pub(crate) persistence: Persistence<G>,
     /// How far the run that it was cut from had got.
     pub(crate) origin: Option<Arc<Tally>>,
+    /// It was cut from a partition whose restored keys may be in the wrong lanes.
+    pub(crate) is_unchecked: bool,
     /// Why it cannot run, if it cannot.
     pub(crate) problem: Option<String>,
 }
@@ -84,6 +86,7 @@ impl<G: Generator> Pipe<G> {
             watermark,
             persistence,
             origin: None,
+            is_unchecked: false,
             problem: None,
         }
     }
@@ -148,6 +151,7 @@ impl<G: Generator> Pipe<G> {
             marks_ahead,
             watermark,
             origin,
+            is_unchecked,
             ..
         } = self;
         let pending =
@@ -157,6 +161,7 @@ impl<G: Generator> Pipe<G> {
             marks_ahead,
             watermark,
             origin,
+            is_unchecked,
             ..Pipe::of_parts(name, Some(generator), pending)
         }
     }

@@ -22,6 +22,7 @@ pub struct Checkpoint {
     pub(crate) pipes: Vec<SavedStage>,
     /// The version that saved it, if a later one has read it.
     pub(crate) older_version: Option<u32>,
+    pub(crate) keeps_lanes: bool,
 }
 
 /// How much of one sender's input came before a checkpoint, over all runs.
@@ -52,6 +53,7 @@ impl Checkpoint {
             note: Vec::new(),
             pipes: Vec::new(),
             older_version: None,
+            keeps_lanes: false,
         }
     }
 
@@ -80,7 +82,7 @@ impl Checkpoint {
     ///
     /// # Errors
     ///
-    /// If a key or a state could not be saved. That also ends the run.
+    /// If a key or a state could not be saved. The run ends with it too, when that stage next has work.
     pub fn wait(&self) -> Result<(), Error> {
         let lanes = self.pipes.iter().flat_map(|pipe| &pipe.lanes);
         lanes.filter_map(|lane| lane.keys.as_ref()).try_for_each(SavedKeys::wait)
@@ -98,8 +100,15 @@ impl Checkpoint {
                 outline: Outline { name: None, ..pipe.outline.clone() },
                 watermarks: Vec::new(),
                 lanes: Vec::new(),
+                is_unchecked: false,
             }
         });
+    }
+
+    /// Says that no partition has another function, so a restore leaves each key in its lane. It is for a
+    /// function that looks at more than the key, and so may be taken for a new one.
+    pub fn keep_lanes(&mut self) {
+        self.keeps_lanes = true;
     }
 
     fn named(&mut self, name: &str) -> impl Iterator<Item = &mut SavedStage> {
@@ -143,6 +152,8 @@ pub(crate) struct SavedStage {
     pub(crate) watermarks: Vec<i64>,
     /// Any pipe but a partition has one.
     pub(crate) lanes: Vec<SavedPipe>,
+    /// A changed partition had restored its keys, and not yet seen that they are in the right lanes.
+    pub(crate) is_unchecked: bool,
 }
 
 impl SavedStage {
@@ -200,6 +211,7 @@ pub(crate) struct Barrier {
     /// The part of the current pipe that it has passed.
     pub(crate) pipe: SavedPipe,
     pub(crate) watermarks: Vec<i64>,
+    pub(crate) is_unchecked: bool,
     pub(crate) in_flight: Option<InFlight>,
 }
 
@@ -209,6 +221,7 @@ impl Barrier {
             checkpoint,
             pipe: SavedPipe::stateless(),
             watermarks: Vec::new(),
+            is_unchecked: false,
             in_flight,
         })
     }
@@ -216,6 +229,7 @@ impl Barrier {
     /// Ends the current pipe. The receiver adds its outline.
     pub(crate) fn add_pipe(&mut self, lanes: Vec<SavedPipe>) {
         let watermarks = mem::take(&mut self.watermarks);
-        self.checkpoint.pipes.push(SavedStage { outline: Outline::default(), watermarks, lanes });
+        let (outline, is_unchecked) = (Outline::default(), mem::take(&mut self.is_unchecked));
+        self.checkpoint.pipes.push(SavedStage { outline, watermarks, lanes, is_unchecked });
     }
 }

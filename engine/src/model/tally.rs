@@ -11,12 +11,14 @@ pub(crate) struct Tally {
     /// Where each sender has ended.
     pub(crate) inputs: Box<[OnceLock<Position>]>,
     results: AtomicU64,
+    /// The results up to this count were delivered by an earlier run.
+    delivered: u64,
 }
 
 impl Tally {
-    pub(crate) fn new(start: &Checkpoint) -> Self {
+    pub(crate) fn new(start: &Checkpoint, repeated: u64) -> Self {
         let inputs = start.inputs.iter().map(|_| OnceLock::new()).collect();
-        Self { inputs, results: start.results.into() }
+        Self { inputs, results: start.results.into(), delivered: start.results + repeated }
     }
 
     /// Only the last link calls this, so it needs no read-modify-write.
@@ -25,13 +27,15 @@ impl Tally {
         self.results.store(self.results.load(Relaxed) + count as u64, Relaxed);
     }
 
-    /// Has a new run count on from here. Senders are told apart by their index.
-    pub(crate) fn carry_into(&self, start: &mut Checkpoint) {
+    /// Has a new run count on from here. Senders are told apart by their index. Gives how many results it
+    /// still has to skip.
+    pub(crate) fn carry_into(&self, start: &mut Checkpoint) -> u64 {
         start.results = self.results.load(Relaxed);
         for (start, end) in start.inputs.iter_mut().zip(&self.inputs) {
             end.get()
                 .into_iter()
                 .for_each(|end| (start.items, start.marks) = (end.items, end.marks));
         }
+        self.delivered.saturating_sub(start.results)
     }
 }

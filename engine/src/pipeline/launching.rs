@@ -90,7 +90,7 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Linked<'a, In, Out> {
             is_persistent,
             loads: (0..team.width).map(|_| 0.into()).collect(),
             is_stepped: team.kind == TeamKind::Stepped,
-            tally: Arc::new(Tally::new(&start)),
+            tally: Arc::new(Tally::new(&start, repeated)),
             counters: Vec::new(),
         };
         let (feed, end) = input.connect(&mut assembly, self.weigher.unwrap_or(|_| 0), &start);
@@ -146,10 +146,10 @@ impl<'a> Beginning<'a> {
     fn fresh(chain: Vec<Declared<'a>>, inputs: usize) -> Self {
         let mut start = Checkpoint::empty(inputs);
         let origin = chain.iter().find_map(|pipe| pipe.origin.as_ref());
-        origin.into_iter().for_each(|origin| origin.carry_into(&mut start));
+        let repeated = origin.map_or(0, |origin| origin.carry_into(&mut start));
         let pipes =
             chain.into_iter().map(|pipe| Start { name: pipe.outline.name, ..Start::default() });
-        Self { start, pipes: pipes.collect(), repeated: 0, is_changed: false }
+        Self { start, pipes: pipes.collect(), repeated, is_changed: false }
     }
 
     fn restored(
@@ -175,6 +175,7 @@ impl<'a> Beginning<'a> {
         let saved = Saved {
             stages: mem::take(&mut start.pipes),
             older_version: start.older_version,
+            keeps_lanes: start.keeps_lanes,
             repeated,
         };
         let (pipes, is_changed) = match_stages(chain, saved)?;

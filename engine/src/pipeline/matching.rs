@@ -24,6 +24,7 @@ pub(super) struct Start<'a> {
 pub(super) struct Saved {
     pub(super) stages: Vec<SavedStage>,
     pub(super) older_version: Option<u32>,
+    pub(super) keeps_lanes: bool,
     /// How many results the engine is to skip. None if the caller skips them.
     pub(super) repeated: Option<u64>,
 }
@@ -149,7 +150,7 @@ fn check_tail(
 /// What each pipe begins with, and whether the results may differ from those of the saved chain.
 pub(super) fn match_stages<'a>(
     chain: Vec<Declared<'a>>,
-    Saved { mut stages, older_version, repeated }: Saved,
+    Saved { mut stages, older_version, keeps_lanes, repeated }: Saved,
 ) -> Result<(Vec<Start<'a>>, bool), Error> {
     let mut pairs = pair_states(&chain, &stages)?;
     for &(now, then) in &pairs {
@@ -185,7 +186,8 @@ pub(super) fn match_stages<'a>(
             has_settings: stages[then].outline.is_known(),
             older_version,
             conversions: declared.conversions,
-            is_changed,
+            is_unchecked: stages[then].is_unchecked,
+            keeps_lanes,
             is_replayed: repeated.is_some_and(|count| count > 0),
         });
         let watermarks = watermarks.by_ref().take(declared.watermarks).collect();

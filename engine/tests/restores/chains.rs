@@ -180,6 +180,17 @@ fn counts_go_on_after_a_cut() {
 }
 
 #[test]
+fn results_that_a_cut_run_had_yet_to_skip_are_skipped_by_the_next() {
+    let sums = || layers::keyed(0u64, |_: &u8, sum, n: u64| Some(std::mem::replace(sum, *sum + n)));
+    let old = saved(Pipe::new(sums()).persistent(), [(0, 1)]);
+    let mut pipe = Pipe::new(sums()).persistent();
+    let cut = pipe.on_cut();
+    saved(Pipeline::new(pipe).resume(old, 4), [(0, 1)]);
+    let rest = Pipeline::new(cut.take().unwrap()).collect::<Vec<_>>([(0, 1); 3]);
+    assert_eq!(rest.unwrap(), [4]);
+}
+
+#[test]
 fn a_third_checkpoint_waits_for_the_receiver() {
     let (mut sender, mut receiver) = sums(0).config(schedule(0)).start().unwrap();
     (0..2).for_each(|_| sender.checkpoint([]).unwrap());

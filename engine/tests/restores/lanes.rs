@@ -89,3 +89,54 @@ fn an_unchanged_function_may_look_at_more_than_the_key() {
     let split = saved(in_lanes(3, by_amount), [(1, 0), (1, 1)]);
     assert_refused(restored(in_lanes(4, by_amount), &split, []), &["(sums)", "now the same"]);
 }
+
+#[test]
+fn keys_that_were_saved_or_cut_before_they_could_move_still_do() {
+    let expected = Pipeline::new(sums()).collect::<Vec<_>>(items(0..300).chain(later())).unwrap();
+    let old = saved(in_lanes(4, NUMBER), items(0..300));
+    for (lanes, function) in [(7, NUMBER), (4, HASH)] {
+        let between = saved(in_lanes(lanes, function).restore(old.clone()), later().take(100));
+        let results = restored(in_lanes(lanes, function), &between, later().skip(100));
+        assert_eq!(results.unwrap(), expected[400..]);
+
+        let mut pipes = Vec::from_iter((0..lanes).map(|_| sums()));
+        let cuts = Vec::from_iter(pipes.iter_mut().map(Pipe::on_cut));
+        let mut pipes = pipes.into_iter();
+        let first: Chain<_, _> =
+            layers::partition(lanes, function, |_| pipes.next().unwrap()).into();
+        saved(first.restore(old.clone()), later().take(100));
+        let second = layers::partition(lanes, function, |lane| cuts[lane].take().unwrap());
+        let results = Chain::from(second).collect::<Vec<_>>(later().skip(100));
+        assert_eq!(results.unwrap(), expected[400..]);
+    }
+    let between = saved(in_lanes(5, TENS).restore(old), later().take(100));
+    assert_refused(restored(in_lanes(5, TENS), &between, later().skip(100)), &["(sums)"]);
+}
+
+#[test]
+fn an_unchanged_function_may_make_exceptions() {
+    let with_refunds: Function = |it| if it.1 == 0 { 0 } else { it.0.into() };
+    let with_vips: Function = |it| if it.1 % 10 == 0 { 0 } else { dynpipe::key(&it.0) };
+    let after = || (0..300).map(|key| (key, u64::from(key % 3))).chain(items(0..300));
+    for (function, needs_telling) in [(with_refunds, true), (with_vips, false)] {
+        let after = || [(9, 1), (19, 1), (29, 1), (39, 1)].into_iter().chain(after());
+        let all = in_lanes(4, function).collect::<Vec<_>>(items(0..300).chain(after())).unwrap();
+        let mut old = saved(in_lanes(4, function), items(0..300));
+        if needs_telling {
+            assert_refused(restored(in_lanes(4, function), &old, after()), &["keep_lanes"]);
+            old.keep_lanes();
+        }
+        assert_eq!(restored(in_lanes(4, function), &old, after()).unwrap(), all[300..]);
+    }
+}
+
+#[test]
+fn some_lanes_may_be_stateless() {
+    let mixed = |kept| -> Chain<Item, Item> {
+        layers::partition(2, NUMBER, |lane| if lane == kept { sums() } else { sums().stateless() })
+            .into()
+    };
+    let old = saved(mixed(1), [(1, 5), (2, 6)]);
+    assert_eq!(restored(mixed(1), &old, [(1, 1), (2, 1)]).unwrap(), [(1, 6), (2, 1)]);
+    assert_refused(restored(mixed(0), &old, []), &["(sums)", "`stateless`"]);
+}

@@ -4,10 +4,11 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc;
 use std::thread;
+use std::time::Duration;
 
 use dynpipe::checkpoint::{Checkpoint, Error, Store};
 use dynpipe::methods::Call;
-use dynpipe::{Fault, Mark, Progress, Token, input};
+use dynpipe::{Config, Fault, Mark, Pipe, Progress, Token, input, layers};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
@@ -222,4 +223,37 @@ fn a_key_that_cannot_be_saved_ends_the_run_and_is_never_stored() {
     sender.finish();
     let error = receiver.recv().unwrap_err().to_string();
     assert!(error.contains("(watched)") && error.contains("unlucky"), "{error}");
+}
+
+#[test]
+fn keys_are_saved_under_a_load_that_never_reaches_them() {
+    for is_own_pipe in [false, true] {
+        let is_wanted = |&n: &u64| {
+            if n >= 5000 {
+                thread::sleep(Duration::from_micros(20));
+            }
+            n < 5000
+        };
+        let (front, add) =
+            (input::<u64>().persistent().filter(is_wanted), |sum: &mut u64, n: &u64| *sum += n);
+        let chain: Chain<u64, (u64, u64)> = match is_own_pipe {
+            true => front
+                .then(Pipe::new(layers::map(|n| n)).stateless())
+                .key_by(|&n| n)
+                .fold(0, add)
+                .into(),
+            false => front.key_by(|&n| n).fold(0, add).into(),
+        };
+        let (mut sender, mut receiver) = chain.config(Config::new().workers(1)).start().unwrap();
+        thread::spawn(move || {
+            (0..5000).try_for_each(|n| sender.send(n))?;
+            sender.checkpoint([]).unwrap();
+            (5000..).try_for_each(|n| sender.send(n))
+        });
+        while receiver.recv_token().unwrap() != Some(Token::Mark(Mark::Checkpoint)) {}
+        let checkpoint = receiver.take_checkpoint().unwrap();
+        let (done, is_done) = mpsc::channel();
+        thread::spawn(move || done.send(checkpoint.wait()));
+        is_done.recv_timeout(Duration::from_secs(120)).unwrap().unwrap();
+    }
 }

@@ -247,3 +247,32 @@ fn a_generator_is_told_of_an_earlier_version() {
     let keyed = Pipe::new(layers::keyed(0u64, |_: &u8, sum, n: u64| Some(*sum + n))).persistent();
     assert_refused(restored(keyed, &saved(total(), [4]), []), &["pipe 0", "`Total`", "`scan`"]);
 }
+
+#[test]
+fn a_number_is_not_rounded_inside_a_tagged_or_untagged_enum() {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    #[serde(tag = "type")]
+    enum Tagged<N> {
+        Price { value: N },
+    }
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    #[serde(untagged)]
+    enum Untagged<N> {
+        Price(N),
+    }
+    assert_refused(read_as::<Tagged<f32>>(Tagged::Price { value: 0.1 }), &["0.1 is not exact"]);
+    assert_refused(read_as::<Untagged<f32>>(Untagged::Price(0.1)), &["0.1 is not exact"]);
+    assert_refused(read_as::<Untagged<f64>>(Untagged::Price((1u64 << 53) + 1)), &["not exact"]);
+    assert_eq!(read_as::<Untagged<f32>>(Untagged::Price(0.5)).unwrap(), Untagged::Price(0.5));
+    let exact = read_as::<Untagged<f64>>(Untagged::Price((1u64 << 24) + 1));
+    assert_eq!(exact.unwrap(), Untagged::Price(16_777_217.0));
+}
+
+#[test]
+fn a_state_that_is_too_deep_to_read_is_not_saved() {
+    let nested =
+        |levels| (0..levels).fold(json!(1), |inner, _| serde_json::Value::Array(vec![inner]));
+    assert_eq!(read_as::<serde_json::Value>(nested(127)).unwrap(), nested(127));
+    let outcome = try_checkpoint(last(), [((), nested(128))]).and_then(|it| it.wait());
+    assert!(outcome.unwrap_err().to_string().contains("more than 128 levels"));
+}

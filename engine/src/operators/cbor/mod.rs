@@ -16,6 +16,16 @@ pub(crate) use self::write::write;
 
 /// Stands for `Some` where the value after it could be taken for `None`. It is not registered.
 const SOME: Tag = Tag::new(0x536f);
+/// Reading takes stack for each level, so a deeper value is neither written nor read.
+const MOST_LEVELS: u32 = 128;
+
+#[inline]
+fn deeper(depth: u32) -> Result<u32, Error> {
+    match depth {
+        MOST_LEVELS.. => Err(Error::of(format_args!("a value has more than {MOST_LEVELS} levels"))),
+        _ => Ok(depth + 1),
+    }
+}
 
 #[derive(Debug)]
 struct Error(Box<str>);

@@ -10,7 +10,7 @@ use serde::de::{
 };
 use serde::{Serialize, forward_to_deserialize_any};
 
-use super::{Error, SOME, write};
+use super::{Error, SOME, deeper, write};
 use crate::model::step::Fault;
 
 /// Takes a value off the front. It may leave out fields that were saved.
@@ -18,7 +18,7 @@ pub(crate) fn read<T: DeserializeOwned>(bytes: &mut &[u8]) -> Result<T, Fault> {
     Ok(take(bytes)?.0)
 }
 
-/// The same, but refuses a type that has no place for a field.
+/// The same, but refuses a type that has no place for a field, or that rounds a number.
 pub(crate) fn read_whole<T: Serialize + DeserializeOwned>(bytes: &mut &[u8]) -> Result<T, Fault> {
     let saved = *bytes;
     let (value, unseen) = take(bytes)?;
@@ -31,21 +31,34 @@ pub(crate) fn read_whole<T: Serialize + DeserializeOwned>(bytes: &mut &[u8]) -> 
     if saved.starts_with(&again) {
         return Ok(value);
     }
-    let (saved, kept) = (count_fields(saved)?, count_fields(&again)?);
-    match unseen.into_iter().find(|field| kept.get(field) < saved.get(field)) {
-        Some(field) => Err(format!("the saved field `{field}` has no place in its type").into()),
-        None => Ok(value),
-    }
+    let (saved, kept) = (count_parts(saved)?, count_parts(&again)?);
+    let fault = match unseen.into_iter().find(|part| kept.get(part) < saved.get(part)) {
+        Some(Unseen::Field(field)) => format!("the saved field `{field}` has no place in its type"),
+        Some(Unseen::Integer(integer)) => format!("{integer} is not exact in its type"),
+        Some(Unseen::Float(bits)) => format!("{} is not exact in its type", f64::from_bits(bits)),
+        None => return Ok(value),
+    };
+    Err(fault.into())
 }
 
-fn count_fields(mut value: &[u8]) -> Result<HashMap<&str, usize>, Error> {
-    let (mut counts, (IgnoredAny, fields)) = (HashMap::new(), take(&mut value)?);
-    fields.into_iter().for_each(|field| *counts.entry(field).or_default() += 1);
+/// What was not seen to go into the value as it was. serde reads a tagged enum, for one, from a buffer of
+/// its own, and rounds numbers there.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Unseen<'de> {
+    Field(&'de str),
+    /// A whole number, however it was written.
+    Integer(i128),
+    Float(u64),
+}
+
+fn count_parts(mut value: &[u8]) -> Result<HashMap<Unseen<'_>, usize>, Error> {
+    let (mut counts, (IgnoredAny, parts)) = (HashMap::new(), take(&mut value)?);
+    parts.into_iter().for_each(|part| *counts.entry(part).or_default() += 1);
     Ok(counts)
 }
 
-fn take<'de, T: DeserializeOwned>(bytes: &mut &'de [u8]) -> Result<(T, Vec<&'de str>), Error> {
-    let mut reader = Reader { decoder: Decoder::new(bytes), unseen: Vec::new() };
+fn take<'de, T: DeserializeOwned>(bytes: &mut &'de [u8]) -> Result<(T, Vec<Unseen<'de>>), Error> {
+    let mut reader = Reader { decoder: Decoder::new(bytes), unseen: Vec::new(), depth: 0 };
     let value = T::deserialize(&mut reader)?;
     *bytes = &bytes[reader.decoder.position()..];
     Ok((value, reader.unseen))
@@ -53,14 +66,39 @@ fn take<'de, T: DeserializeOwned>(bytes: &mut &'de [u8]) -> Result<(T, Vec<&'de 
 
 struct Reader<'de> {
     decoder: Decoder<'de>,
-    /// The fields that were not seen to go into the value. serde reads a tagged enum, for one, from a
-    /// buffer of its own.
-    unseen: Vec<&'de str>,
+    unseen: Vec<Unseen<'de>>,
+    depth: u32,
 }
 
 impl<'de> Reader<'de> {
     fn take_some(&mut self) -> bool {
         self.decoder.probe().tag().is_ok_and(|tag| tag == SOME) && self.decoder.tag().is_ok()
+    }
+
+    fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
+        self.depth = deeper(self.depth)?;
+        let value = read(self);
+        self.depth -= 1;
+        value
+    }
+
+    /// Notes the next value, if it is a number that an `f32` would round.
+    fn note_number(&mut self) -> Result<(), Error> {
+        let number = match self.decoder.datatype()? {
+            Type::U32 | Type::U64 | Type::I32 | Type::I64 => {
+                Unseen::Integer(self.decoder.probe().i128()?)
+            }
+            Type::F64 => match self.decoder.probe().f64()? {
+                float if float.is_nan() || f64::from(float as f32) == float => return Ok(()),
+                float if float as i128 as f64 == float => Unseen::Integer(float as i128),
+                float => Unseen::Float(float.to_bits()),
+            },
+            _ => return Ok(()),
+        };
+        if !matches!(number, Unseen::Integer(integer) if integer as f32 as i128 == integer) {
+            self.unseen.push(number);
+        }
+        Ok(())
     }
 
     /// `fields` are those that the type is known to have.
@@ -87,7 +125,7 @@ impl<'de> Reader<'de> {
                 let mut elements = Elements { left: decoder.map()?, reader: self, fields };
                 visitor.visit_map(&mut elements).and_then(|value| elements.end(value))
             }
-            _ if self.take_some() => visitor.visit_some(self),
+            _ if self.take_some() => self.nested(|it| visitor.visit_some(it)),
             _ if self.decoder.probe().u128().is_ok() => visitor.visit_u128(self.decoder.u128()?),
             _ => visitor.visit_i128(self.decoder.i128()?),
         }
@@ -104,15 +142,27 @@ impl<'de> Reader<'de> {
     }
 }
 
+/// serde refuses a number that does not fit an integer, so these need not be noted.
+macro_rules! exact_integers {
+    ($($method:ident)*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+            self.visit(&[], visitor)
+        }
+    )*};
+}
+
 impl<'de> Deserializer<'de> for &mut Reader<'de> {
     type Error = Error;
 
+    exact_integers!(deserialize_i32 deserialize_i64 deserialize_u32 deserialize_u64);
+
     forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 char str string bytes byte_buf unit unit_struct seq
+        bool i8 i16 i128 u8 u16 u128 char str string bytes byte_buf unit unit_struct seq
         tuple tuple_struct map identifier ignored_any
     }
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        self.note_number()?;
         self.visit(&[], visitor)
     }
 
@@ -129,21 +179,23 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
         if self.decoder.datatype()? != Type::F32 {
             self.check_exact(|number| (number as f32).into(), "f32")?;
         }
-        self.deserialize_any(visitor)
+        self.visit(&[], visitor)
     }
 
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         if self.decoder.datatype()? != Type::F64 {
             self.check_exact(|number| number, "f64")?;
         }
-        self.deserialize_any(visitor)
+        self.visit(&[], visitor)
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
         match self.decoder.datatype()? {
             Type::Null => self.deserialize_any(visitor),
-            Type::Tag if self.take_some() => visitor.visit_some(self),
-            _ => visitor.visit_some(self),
+            _ => {
+                self.take_some();
+                self.nested(|it| visitor.visit_some(it))
+            }
         }
     }
 
@@ -210,7 +262,7 @@ impl<'de> SeqAccess<'de> for Elements<'_, 'de> {
         &mut self,
         seed: T,
     ) -> Result<Option<T::Value>, Error> {
-        self.has_next()?.then(|| seed.deserialize(&mut *self.reader)).transpose()
+        self.has_next()?.then(|| self.reader.nested(|it| seed.deserialize(it))).transpose()
     }
 
     fn size_hint(&self) -> Option<usize> {
@@ -229,14 +281,15 @@ impl<'de> MapAccess<'de> for Elements<'_, 'de> {
         if !self.has_next()? {
             return Ok(None);
         }
-        let Reader { decoder, unseen } = self.reader;
+        let Reader { decoder, unseen, .. } = self.reader;
         if decoder.datatype()? == Type::String {
-            unseen.extend(Some(decoder.probe().str()?).filter(|name| !self.fields.contains(name)));
+            let name = decoder.probe().str()?;
+            unseen.extend((!self.fields.contains(&name)).then_some(Unseen::Field(name)));
         }
-        seed.deserialize(&mut *self.reader).map(Some)
+        self.reader.nested(|it| seed.deserialize(it)).map(Some)
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
-        seed.deserialize(&mut *self.reader)
+        self.reader.nested(|it| seed.deserialize(it))
     }
 }

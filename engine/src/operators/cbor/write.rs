@@ -4,7 +4,7 @@ use minicbor::data::Type;
 use minicbor::{Decoder, Encoder};
 use serde::ser::{self, Serialize, Serializer};
 
-use super::{Error, SOME};
+use super::{Error, SOME, deeper};
 use crate::model::step::Fault;
 
 type Written = Result<(), Error>;
@@ -12,14 +12,18 @@ type Written = Result<(), Error>;
 /// Appends a value.
 #[inline]
 pub(crate) fn write<T: Serialize + ?Sized>(value: &T, out: &mut Vec<u8>) -> Result<(), Fault> {
-    Ok(value.serialize(Writer(out))?)
+    Ok(value.serialize(Writer { out, depth: 0 })?)
 }
 
-struct Writer<'o>(&'o mut Vec<u8>);
+struct Writer<'o> {
+    out: &'o mut Vec<u8>,
+    depth: u32,
+}
 
 /// The elements of an array or a map.
 struct Elements<'o> {
     out: &'o mut Vec<u8>,
+    depth: u32,
     /// Their number was not known, so a break must end them.
     is_open: bool,
 }
@@ -27,14 +31,14 @@ struct Elements<'o> {
 impl<'o> Writer<'o> {
     #[inline]
     fn encoder(&mut self) -> Encoder<&mut Vec<u8>> {
-        Encoder::new(self.0)
+        Encoder::new(self.out)
     }
 
     /// Begins a map from the variant's name to its contents.
     #[inline]
     fn variant(mut self, name: &str) -> Result<Self, Error> {
         self.encoder().map(1)?.str(name)?;
-        Ok(self)
+        Ok(Self { depth: deeper(self.depth)?, ..self })
     }
 }
 
@@ -88,16 +92,16 @@ impl<'o> Serializer for Writer<'o> {
     /// It is the value alone if it can be, so that a field may become optional.
     #[inline]
     fn serialize_some<T: Serialize + ?Sized>(mut self, value: &T) -> Written {
-        let start = self.0.len();
-        value.serialize(Writer(self.0))?;
-        let mut written = Decoder::new(&self.0[start..]);
+        let start = self.out.len();
+        value.serialize(Writer { out: self.out, depth: deeper(self.depth)? })?;
+        let mut written = Decoder::new(&self.out[start..]);
         let kind = written.datatype()?;
         if matches!(kind, Type::Null | Type::Undefined)
             || kind == Type::Tag && written.tag()? == SOME
         {
-            let end = self.0.len();
+            let end = self.out.len();
             self.encoder().tag(SOME)?;
-            self.0[start..].rotate_left(end - start);
+            self.out[start..].rotate_left(end - start);
         }
         Ok(())
     }
@@ -136,7 +140,7 @@ impl<'o> Serializer for Writer<'o> {
             Some(len) => self.encoder().array(len as u64)?.ok()?,
             None => self.encoder().begin_array()?.ok()?,
         }
-        Ok(Elements { out: self.0, is_open: len.is_none() })
+        Ok(Elements { out: self.out, depth: deeper(self.depth)?, is_open: len.is_none() })
     }
 
     #[inline]
@@ -145,7 +149,7 @@ impl<'o> Serializer for Writer<'o> {
             Some(len) => self.encoder().map(len as u64)?.ok()?,
             None => self.encoder().begin_map()?.ok()?,
         }
-        Ok(Elements { out: self.0, is_open: len.is_none() })
+        Ok(Elements { out: self.out, depth: deeper(self.depth)?, is_open: len.is_none() })
     }
 
     #[inline]
@@ -193,8 +197,8 @@ macro_rules! elements {
             $(
                 #[inline]
                 fn $method<T: Serialize + ?Sized>(&mut self, $($name: &'static str,)? value: &T) -> Written {
-                    $(Writer(self.out).serialize_str($name)?;)?
-                    value.serialize(Writer(self.out))
+                    $(Writer { out: self.out, depth: self.depth }.serialize_str($name)?;)?
+                    value.serialize(Writer { out: self.out, depth: self.depth })
                 }
             )*
 

@@ -22,7 +22,7 @@ use crate::segment::shards::keys::KeyShard;
 use crate::segment::shards::placement::Placement;
 use crate::segment::shards::saving::Saving;
 use crate::segment::shards::sorter::{ByKey, KeyHasher};
-use crate::segment::shards::{LaneCheck, Order, Sharded};
+use crate::segment::shards::{LaneCheck, Left, Order, Sharded};
 use crate::table::Entry;
 
 /// A shard has one set of rules. Keys that [`Pipe::map_filters`] has brought from another generator
@@ -56,26 +56,37 @@ fn leave<G: KeyedLayer>(mut pipe: Pipe<G>, entries: impl Iterator<Item = Entry<G
     cut.put(pipe);
 }
 
+/// What finds out whether the keys that a partition begins with are in the right lanes, if that is in doubt.
+fn placement<G: KeyedLayer>(saved: Option<&Restoring>, lanes: &[Pipe<G>]) -> Option<Placement> {
+    let Some(saved) = saved else {
+        let is_unchecked = lanes.iter().any(|lane| lane.is_unchecked);
+        return is_unchecked.then(|| Placement::new(lanes.len(), true, false));
+    };
+    let is_moved = saved.lanes.len() != lanes.len();
+    let is_changed = is_moved || saved.is_unchecked || saved.older_version.is_some();
+    (is_moved || !saved.keeps_lanes)
+        .then(|| Placement::new(lanes.len(), is_changed, saved.is_replayed))
+}
+
 /// Hands `add` each saved key with its lane: the old one, unless there are now more or fewer.
 fn restore_keys<G: KeyedLayer>(
     saved: &Restoring,
     lanes: &[Pipe<G>],
     add: &mut impl FnMut(usize, G::Key, G::State) -> Result<(), Fault>,
-) -> Result<Placement, Fault> {
+) -> Result<(), Fault> {
     let generator = lanes[0].generator().expect("the pipes fit shards");
-    let codec = generator.codec().ok_or("it is not `persistent`")?;
-    let mut placement = Placement::new(lanes.len(), saved.is_changed, saved.is_replayed);
+    let codec =
+        lanes.iter().find_map(|it| it.generator()?.codec()).ok_or("it is not `persistent`")?;
     let rules =
         |lane: usize| &**lanes.get(lane).and_then(Pipe::generator).unwrap_or(generator).parts().0;
-    saved.read_keys(codec, rules, &mut |old_lane, key, state| {
-        let is_kept = saved.lanes.len() == lanes.len();
-        let lane = if is_kept { old_lane } else { lane_of(crate::key(&key), lanes.len()) };
-        if lanes.len() > 1 {
-            placement.add(&key, lane);
-        }
-        add(lane, key, state)
-    })?;
-    Ok(placement)
+    let is_stateless = |lane: usize| lanes.get(lane).is_some_and(Pipe::is_stateless);
+    let is_kept = saved.lanes.len() == lanes.len();
+    if !is_kept && lanes.iter().any(Pipe::is_stateless) {
+        return Err("its keys cannot move into a `stateless` lane".into());
+    }
+    saved.read_keys(codec, rules, is_stateless, &mut |lane, key, state| {
+        add(if is_kept { lane } else { lane_of(crate::key(&key), lanes.len()) }, key, state)
+    })
 }
 
 /// One pipe is divided among shards by hash. In a partition, which has a `lane_key`, each lane is one.
@@ -98,12 +109,15 @@ pub(super) fn layer<'a, G: KeyedLayer + 'a>(
         }
         shards.resize_with(shards.len() + per_lane, || {
             let shared = (Arc::clone(&keying), Arc::clone(rules), hasher.clone());
-            let saving = (saving(pipe), site.assembly.is_stepped);
+            let saving = saving(pipe);
             KeyShard::<_, _, Singly, _>::new(shared, label.clone(), pipe.watermark, saving)
+                .saving_at_once(site.assembly.is_stepped)
         });
     }
     let mut birth = NonZeroU64::MIN;
+    let mut placement = placement(saved.as_ref(), &lanes).filter(|_| lanes.len() > 1);
     let mut add = |lane: usize, key: G::Key, state| {
+        placement.iter_mut().for_each(|placement| placement.add(&key, lane));
         let ((shard, hash), entry) = (hasher.locate(&key, per_lane), Entry { key, state, birth });
         birth = birth.saturating_add(1);
         shards[lane * per_lane + shard].begin_with(hash, entry)
@@ -113,20 +127,21 @@ pub(super) fn layer<'a, G: KeyedLayer + 'a>(
         let added = Failure::catch(|| keys.try_for_each(|(key, state)| add(lane, key, state)));
         added.map_err(|failure| failure.at_generator(&site.label))?;
     }
-    let placement = saved
-        .map(|saved| restore(&site.label, || restore_keys(&saved, &lanes, &mut add)))
-        .transpose()?;
+    if let Some(saved) = saved {
+        restore(&site.label, || restore_keys(&saved, &lanes, &mut add))?;
+    }
     let let_out = |pipe: &Pipe<G>| match is_partition {
         true => pipe.marks_ahead.iter().fold(NO_WATERMARK, |time, mark| mark.advance(time)),
         false => pipe.watermark,
     };
     let watermark = lanes.iter().map(let_out).min().unwrap_or(NO_WATERMARK);
-    let on_cut = move |mut shards: Vec<KeyShard<'a, _, _, _, _>>, watermark, order: &Order| {
+    let on_cut = move |mut shards: Vec<KeyShard<'a, _, _, _, _>>, left: Left| {
         for (lane, (mut pipe, own)) in
             lanes.into_iter().zip(shards.chunks_mut(per_lane)).enumerate()
         {
-            pipe.watermark = pipe.watermark.max(watermark);
-            pipe.marks_ahead = order.marks_ahead(lane, watermark);
+            pipe.watermark = pipe.watermark.max(left.watermark);
+            pipe.marks_ahead = left.order.marks_ahead(lane, left.watermark);
+            pipe.is_unchecked = left.is_unchecked;
             leave(pipe, own.iter_mut().flat_map(|shard| shard.table.drain()));
         }
     };

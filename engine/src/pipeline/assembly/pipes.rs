@@ -22,7 +22,7 @@ use crate::segment::filters::FilterSegment;
 use crate::segment::interface::{BoxedSegment, Wiring};
 use crate::segment::shards::pipe::PipeShard;
 use crate::segment::shards::sorter::ByLane;
-use crate::segment::shards::{Order, Sharded};
+use crate::segment::shards::{Left, Order, Sharded};
 use crate::segment::single::SingleSegment;
 use crate::segment::spread::mapper::{BoxedMapper, Format, Unchanged};
 use crate::segment::spread::onward::Onward;
@@ -81,13 +81,13 @@ impl<'s, 'a, G: Generator + 'a> Site<'s, 'a, G> {
         let is_unknown = |lane: &Pipe<G>| matches!(lane.persistence, Persistence::Unknown);
         assembly.check_saving(&label, !lanes.iter().any(is_unknown))?;
         let is_keyed = G::__form(Describe).is_keyed;
-        let is_saved = |lane: &Pipe<G>| {
-            matches!(lane.persistence, Persistence::Saved { .. }) && lane.generator.is_some()
-        };
-        if let Some(state) = state.take_if(|_| !is_keyed || !lanes.iter().all(is_saved)) {
+        let is_saved = |lane: &Pipe<G>| matches!(lane.persistence, Persistence::Saved { .. });
+        let has_keys = lanes.iter().any(is_saved) && lanes.iter().all(|it| it.generator.is_some());
+        if let Some(state) = state.take_if(|_| !is_keyed || !has_keys) {
             restore(&label, || state.restore_pipes(&mut lanes))?;
         } else if state.is_some() {
-            lanes.iter_mut().for_each(|lane| lane.pending = Default::default());
+            let saved = lanes.iter_mut().filter(|lane| is_saved(lane));
+            saved.for_each(|lane| lane.pending = Default::default());
         }
         let (wiring, results) = assembly.wire(feed, &label, is_keyed);
         let is_cut_by_hand_over = lanes.iter().any(Pipe::is_cut_by_hand_over);
@@ -172,7 +172,7 @@ impl<'a, G: Generator + 'a> Form<G> for AsPartition<'_, 'a, G> {
             PipeShard::new(pipe, lane, format.limits)
         };
         let shards = std::mem::take(&mut site.lanes).into_iter().enumerate().map(shard).collect();
-        let on_cut = |shards: Vec<PipeShard<_, _>>, watermark, order: &Order| {
+        let on_cut = |shards: Vec<PipeShard<_, _>>, Left { watermark, order, .. }: Left| {
             for (lane, shard) in shards.into_iter().enumerate() {
                 shard.cut(order.marks_ahead(lane, watermark));
             }

@@ -15,8 +15,10 @@ pub(crate) struct Restoring<'a> {
     /// The version that saved it, if that is not today's.
     pub(crate) older_version: Option<u32>,
     pub(crate) conversions: Vec<Conversion<'a>>,
-    /// Whether anything in the program is known to have changed.
-    pub(crate) is_changed: bool,
+    /// Whether a partition's keys were saved before they had been seen to be in the right lanes.
+    pub(crate) is_unchecked: bool,
+    /// The user has said that its function is the same.
+    pub(crate) keeps_lanes: bool,
     /// Whether results are to be skipped by their count.
     pub(crate) is_replayed: bool,
 }
@@ -68,6 +70,7 @@ impl Restoring<'_> {
         &self,
         codec: Codec<K, R::State>,
         rules_of_lane: impl Fn(usize) -> &'r R,
+        is_stateless: impl Fn(usize) -> bool,
         take: &mut dyn FnMut(usize, K, R::State) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         let (of_keys, of_states) = (self.conversions(true), self.conversions(false));
@@ -79,7 +82,11 @@ impl Restoring<'_> {
         };
         for (lane, saved) in self.lanes.iter().enumerate() {
             let (rules, kind) = (rules_of_lane(lane), rules_of_lane(lane).kind());
-            if saved.is_stateless || saved.generator.is_none() {
+            if saved.is_stateless && is_stateless(lane) {
+                continue;
+            } else if is_stateless(lane) {
+                return Err("one of its lanes was `persistent` when it was saved".into());
+            } else if saved.is_stateless || saved.generator.is_none() {
                 return Err("one of its lanes was `stateless` or had died when it was saved".into());
             } else if let Some(keys) = &saved.keys {
                 let input = &mut Input { bytes: &keys.bytes()?, is_postcard: false };

@@ -91,9 +91,10 @@ where
         assembly.check_saving(&label, codec.is_some())?;
         restore_watermarks(&mut mapper, start.watermarks);
         let shard = |_| {
-            let saving = (codec.map_or(Saving::Unknown, Saving::With), assembly.is_stepped);
+            let saving = codec.map_or(Saving::Unknown, Saving::With);
             let shared = (Arc::clone(&keying), Arc::clone(&rules), hasher.clone());
             KeyShard::<M, Y, C, R>::new(shared, label.clone(), NO_WATERMARK, saving)
+                .saving_at_once(assembly.is_stepped)
         };
         let (mut shards, mut birth) =
             (Vec::from_iter((0..assembly.shards()).map(shard)), NonZeroU64::MIN);
@@ -101,7 +102,7 @@ where
         restore(&label, || {
             let Some(saved) = start.state else { return Ok(()) };
             let codec = codec.ok_or("the pipeline is not `persistent`")?;
-            saved.read_keys(codec, |_| &*rules, &mut |_, key, state| {
+            saved.read_keys(codec, |_| &*rules, |_| false, &mut |_, key, state| {
                 let (shard, hash) = hasher.locate(key.borrow(), shards.len());
                 let entry = Entry { key, state, birth };
                 birth = birth.saturating_add(1);

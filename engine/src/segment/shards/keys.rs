@@ -60,7 +60,7 @@ impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, 
         (keying, rules, hasher): (Arc<Y>, Arc<R>, KeyHasher),
         label: PipeLabel,
         watermark: i64,
-        (saving, saves_at_once): (Saving<Y::Key, R::State>, bool),
+        saving: Saving<Y::Key, R::State>,
     ) -> Self {
         Self {
             table: Table::default(),
@@ -70,7 +70,7 @@ impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, 
             label,
             watermark,
             saving,
-            saves_at_once,
+            saves_at_once: false,
             debts: Debts::new(),
             next_slot: 0,
             failure: None,
@@ -78,6 +78,11 @@ impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, 
             reported_bytes: 0,
             types: PhantomData,
         }
+    }
+
+    pub(crate) fn saving_at_once(mut self, saves_at_once: bool) -> Self {
+        self.saves_at_once = saves_at_once;
+        self
     }
 
     /// Adds a key that a run begins with, and that is younger than all the others.

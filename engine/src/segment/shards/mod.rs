@@ -21,4 +21,4 @@ pub(crate) mod sorter;
 mod stations;
 
 pub(crate) use merge::Order;
-pub(crate) use sharded::{LaneCheck, Sharded};
+pub(crate) use sharded::{LaneCheck, Left, Sharded};

@@ -16,6 +16,8 @@ use crate::model::step::Fault;
 const ENOUGH_KEYS: usize = 64;
 /// Saved keys follow a rule by chance once in two to the power of this.
 const ENOUGH_BITS: usize = 16;
+const CANNOT_MOVE: &str = "its lanes or their function have changed, and its keys can move only if that is \
+    `dynpipe::key` of the key, or the key itself. If neither has changed, call `Checkpoint::keep_lanes`";
 
 /// A partition's function that needs only the key.
 #[derive(Clone, Copy)]
@@ -74,13 +76,16 @@ pub(crate) struct Placement {
     lanes: usize,
     /// The lane of each restored key that has had no item yet, by its hash.
     unseen: HashMap<u64, usize>,
-    /// Whether all are where each rule would put them.
-    follows_hash: bool,
-    follows_number: bool,
+    /// How many were restored, and how many of those are where each rule would put them.
+    keys: usize,
+    by_hash: usize,
+    by_number: usize,
     /// A key is in two lanes, so the function looks at more than the key.
     has_repeats: bool,
-    /// The program is known to have changed, or the keys have been moved.
+    /// The lanes or the version are known to have changed, or the keys have been moved.
     is_changed: bool,
+    /// An item has gone by a rule that the keys did not.
+    has_met_rule: bool,
     /// The results are being skipped by their count, so they must come as they did before.
     is_replayed: bool,
     moved_by: Option<LaneRule>,
@@ -92,10 +97,12 @@ impl Placement {
         Self {
             lanes,
             unseen: HashMap::new(),
-            follows_hash: true,
-            follows_number: true,
+            keys: 0,
+            by_hash: 0,
+            by_number: 0,
             has_repeats: false,
             is_changed,
+            has_met_rule: false,
             is_replayed,
             moved_by: None,
             confirmed: 0,
@@ -104,8 +111,9 @@ impl Placement {
 
     pub(crate) fn add<K: Hash>(&mut self, key: &K, lane: usize) {
         let hash = crate::key(key);
-        self.follows_hash &= lane_of(hash, self.lanes) == lane;
-        self.follows_number &= LaneRule::Number.lane(key, self.lanes) == Some(lane);
+        self.keys += 1;
+        self.by_hash += usize::from(lane_of(hash, self.lanes) == lane);
+        self.by_number += usize::from(LaneRule::Number.lane(key, self.lanes) == Some(lane));
         self.has_repeats |= self.unseen.insert(hash, lane).is_some();
     }
 
@@ -117,26 +125,42 @@ impl Placement {
             || self.confirmed >= ENOUGH_KEYS
     }
 
+    /// Whether a run that goes on from here must still look for a change.
+    pub(crate) fn is_in_doubt(&self) -> bool {
+        self.is_changed || self.has_met_rule
+    }
+
+    /// Whether so many keys that follow a rule are more than chance explains, by six standard deviations.
+    fn went_by_rule(&self, keys: usize) -> bool {
+        let by_chance = self.keys as f64 / self.lanes as f64;
+        keys as f64 > by_chance + 6.0 * by_chance.sqrt()
+    }
+
     /// Takes an item's key, and the function's value. Gives the rule by which the keys must first move.
     pub(crate) fn check<K: Hash>(
         &mut self,
         key: &K,
         value: u64,
     ) -> Result<Option<LaneRule>, Fault> {
-        let hash = crate::key(key);
-        if value == hash && self.follows_hash && self.moved_by.is_none() {
+        let (hash, follows_hash) = (crate::key(key), self.by_hash == self.keys);
+        if value == hash && follows_hash && self.moved_by.is_none() {
             self.confirmed = ENOUGH_KEYS;
             return Ok(None);
         }
-        let bits = (self.unseen.len() + self.confirmed) * self.lanes.ilog2() as usize;
+        let are_many = self.keys * self.lanes.ilog2() as usize >= ENOUGH_BITS;
+        // A value may equal its key by chance, but hardly that key's hash.
+        let is_number = are_many && LaneRule::Number.value(key) == Some(value);
+        let is_new_rule = (value == hash && !self.went_by_rule(self.by_hash))
+            || (is_number && self.by_number < self.keys && !self.went_by_rule(self.by_number));
+        self.has_met_rule |= is_new_rule;
         let Some(lane) = self.unseen.remove(&hash) else { return Ok(None) };
         let lane = self.moved_by.and_then(|rule| rule.lane(key, self.lanes)).unwrap_or(lane);
         if lane == lane_of(value, self.lanes) {
             self.confirmed += 1;
             return Ok(None);
         }
-        let had_rule = (self.follows_hash || self.follows_number) && bits >= ENOUGH_BITS;
-        if value != hash && !self.is_changed && !had_rule {
+        let had_rule = are_many && (follows_hash || self.by_number == self.keys);
+        if !is_new_rule && !self.is_changed && !had_rule {
             // An unchanged function may send one key's items to several lanes.
             self.confirmed = ENOUGH_KEYS;
             return Ok(None);
@@ -144,11 +168,7 @@ impl Placement {
         let mut rules = [LaneRule::Hash, LaneRule::Number].into_iter();
         let rule = rules.find(|rule| rule.value(key) == Some(value) && self.moved_by.is_none());
         if rule.is_none() {
-            return Err(
-                "its lanes or their function have changed, and its keys can move only if that \
-                        is `dynpipe::key` of the key, or the key itself"
-                    .into(),
-            );
+            return Err(CANNOT_MOVE.into());
         } else if self.is_replayed {
             return Err(format!("the function of its lanes has changed, so {CANNOT_SKIP}").into());
         }

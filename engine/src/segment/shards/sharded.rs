@@ -31,8 +31,16 @@ const BATCHES_OF_RESULTS: usize = 4;
 
 type BlockOf<'a, M, S> = Block<'a, M, <S as Shard<'a>>::Item, <S as Shard<'a>>::Out>;
 
-/// Gets the shards at a cut, with the highest watermark.
-type OnCut<'a, S> = Box<dyn FnOnce(Vec<S>, i64, &Order) + Send + 'a>;
+/// What a cut leaves of a stage, besides its shards.
+pub(crate) struct Left<'s> {
+    /// The highest.
+    pub(crate) watermark: i64,
+    pub(crate) order: &'s Order,
+    /// Its keys may be in the wrong lanes.
+    pub(crate) is_unchecked: bool,
+}
+
+type OnCut<'a, S> = Box<dyn FnOnce(Vec<S>, Left) + Send + 'a>;
 
 /// The restored keys of a partition, until its items have shown them to be in their lanes.
 pub(crate) struct LaneCheck<M, S> {
@@ -136,6 +144,10 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Sharded<'a, M, S> {
         &mut self.queue[(ticket - self.first) as usize]
     }
 
+    fn is_unchecked(&self) -> bool {
+        self.lane_check.as_ref().is_some_and(|check| check.placement.is_in_doubt())
+    }
+
     fn counts_marks(&self) -> bool {
         matches!(self.tools.merger.order, Order::Pipes(_))
     }
@@ -201,7 +213,7 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Sharded<'a, M, S> {
             it.phase == Phase::Sorted && (it.regroups.is_none() || self.undealt == self.first)
         }) {
             if let Some((regroup, rule)) = self.entry(self.undealt).regroups {
-                // Its worker ends the run with this message.
+                // No key is in two lanes, so only a key's own `Eq` or a full table can fail this.
                 let moved = self.stations.change(|shards| regroup(shards, rule));
                 moved
                     .unwrap_or_else(|fault| panic!("{}", cannot_restore(&self.tools.label, fault)));
@@ -318,6 +330,9 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Onward<'a, M, S::Out> for Sharded<'a, 
 
     fn push(&mut self, mut piece: Piece<M>) {
         let regroups = self.lane_check.is_some().then(|| self.check_lanes(&mut piece)).flatten();
+        if let Some(Event::Barrier(barrier)) = &mut piece.ending {
+            barrier.is_unchecked = self.is_unchecked();
+        }
         let mut block =
             self.spare_blocks.pop().unwrap_or_else(|| Block::boxed(self.stations.len()));
         let (len, highest) = (piece.batches.size().count, piece.highest);
@@ -395,10 +410,11 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Onward<'a, M, S::Out> for Sharded<'a, 
 
     fn retire(&mut self, is_cut: bool) -> Result<bool, Failure> {
         let (shards, on_cut) = (self.stations.take_shards(), self.on_cut.take());
+        let (watermark, is_unchecked) = (self.watermark, self.is_unchecked());
         Failure::catch_panic(|| {
             self.tools.sorter = None;
             if let Some(on_cut) = on_cut.filter(|_| is_cut) {
-                on_cut(shards, self.watermark, &self.tools.merger.order);
+                on_cut(shards, Left { watermark, order: &self.tools.merger.order, is_unchecked });
             }
         })?;
         Ok(self.lanes.retire()? & self.stations.lanes.retire()?)

@@ -293,6 +293,10 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Segment<'a> for Hub<'a, I, M, O> {
 
     fn turn(&mut self, _: usize, mut clock: TurnClock, _: &mut Meter) -> Turn<'a> {
         self.outlet.update_size();
+        // After a turn that had no time to spare, a shard that gets no items would never be saved.
+        if self.has_more && self.onward.can_save() {
+            self.onward.save(&mut clock);
+        }
         // A new lane must be started before the hub can wait for it.
         while self.work(&mut clock) && clock.has_time() && self.dealer.new_lanes.is_empty() {
             clock.count(1);

@@ -76,6 +76,7 @@ pub(crate) trait Onward<'a, M, O>: Send {
     /// Saves a little of that state.
     fn save(&mut self, _: &mut TurnClock) {}
 
+    /// Whether a shard has returned from a lane, and waits to be collected.
     fn has_shard_back(&self) -> bool {
         false
     }
