@@ -44,7 +44,7 @@ pub(crate) struct LocalPipe<G: Portable> {
 
 enum State<G: Portable> {
     Relaying(MessageWriter),
-    Running(EngineRun<G>),
+    Running(Box<EngineRun<G>>),
     Over,
 }
 
@@ -90,8 +90,9 @@ impl<G: Portable> LocalPipe<G> {
         let generator =
             MovableGenerator::new(generator, self.growth, Arc::clone(&self.host), leaving);
         let pipe = Pipe::new(generator).named(&self.host.job);
-        self.state =
-            State::Running(EngineRun::start(pipe, merger.into(), results, writer, &self.host)?);
+        self.state = State::Running(
+            EngineRun::start(pipe, merger.into(), results, writer, &self.host)?.into(),
+        );
         self.until_measurement = matches!(self.growth, Growth::Measured).then(|| self.interval());
         Ok(())
     }
@@ -110,12 +111,13 @@ impl<G: Portable> LocalPipe<G> {
             return Err(Stopped);
         };
         let mut is_full = false;
-        self.state = State::Running(run.pause(&self.host, |pipe| {
+        let run = run.pause(&self.host, |pipe| {
             is_full = pipe.bytes() as u64 > self.host.budget();
             if is_full && let Some(generator) = pipe.generator() {
                 generator.ask_to_leave();
             }
-        })?);
+        })?;
+        self.state = State::Running(run.into());
         if is_full && self.host.is_last() {
             let error = self.host.all_full();
             return self.end(|sender| sender.fail(error));
