@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Read};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use dynpipe_formats::Input;
+use dynpipe_formats::{Input, Pipe};
 use same_file::Handle;
 
 use crate::failure::note;
@@ -26,15 +26,26 @@ pub(crate) enum StdinUse {
 
 pub(crate) struct Stdin {
     announces_wait: bool,
+    /// The error shows at the first read.
+    pipe: io::Result<Pipe>,
 }
 
 impl Stdin {
     pub(crate) fn new(reason: StdinUse) -> Self {
-        Self { announces_wait: reason == StdinUse::ByDefault && io::stdin().is_terminal() }
+        Self {
+            announces_wait: reason == StdinUse::ByDefault && io::stdin().is_terminal(),
+            pipe: Pipe::stdin(),
+        }
     }
 
     pub(crate) fn into_input(self) -> Input<'static> {
         Input::reader(NAME, self)
+    }
+
+    /// The same, for a run that may have to stop while it waits.
+    pub(crate) fn into_stoppable_input(self) -> Input<'static> {
+        let interrupt = self.pipe.as_ref().ok().map(Pipe::interrupt);
+        interrupt.into_iter().fold(self.into_input(), Input::interrupted_by)
     }
 }
 
@@ -43,7 +54,11 @@ impl Read for Stdin {
         if std::mem::take(&mut self.announces_wait) {
             note("no FILE was named, so this reads what you type; Ctrl-D ends it, Ctrl-C cancels");
         }
-        let len = io::stdin().read(buffer)?;
+        let len = self
+            .pipe
+            .as_mut()
+            .map_err(|error| io::Error::other(error.to_string()))?
+            .read(buffer)?;
         if !buffer[..len].trim_ascii_start().is_empty() {
             HAS_BROUGHT_TEXT.store(true, Relaxed);
         }

@@ -48,7 +48,10 @@ impl<'a> Summary<'a> {
     pub(crate) fn write_json(mut self, out: &mut dyn Write) -> io::Result<()> {
         if let Some(report) = self.report {
             let warnings = mem::take(&mut self.warnings);
-            self = self.with("skipped_lines", report.skipped_lines).with("warnings", warnings);
+            self = self
+                .with("skipped_lines", report.skipped_lines)
+                .with("missing_ends", report.missing_ends)
+                .with("warnings", warnings);
         }
         if let Some(stats) = self.engine {
             let workers = stats.workers.iter();
@@ -89,6 +92,9 @@ impl<'a> Summary<'a> {
         }
         if let Some(report) = self.report.filter(|report| report.skipped_lines > 0) {
             line("skipped lines", &report.skipped_lines)?;
+        }
+        if let Some(report) = self.report.filter(|report| report.missing_ends > 0) {
+            line("missing ends", &report.missing_ends)?;
         }
         let Some(stats) = self.engine else { return Ok(()) };
         line("filters spawned", &stats.filters_spawned)?;

@@ -40,6 +40,9 @@ pub struct Graph {
     pub on_warning: WarningCallback,
     /// For `on_warning`.
     pub warning_state: *mut c_void,
+    /// Optional: the command's reading flags without their dashes, such as "exact-names" or "null=NA", with a
+    /// null pointer after the last. A refusal names those that help.
+    pub settings: *const *const c_char,
 }
 
 /// A vertex, as the input names it. It is valid during the callback that gets it.
@@ -79,8 +82,10 @@ impl Graph {
     /// The graph's pointers must be valid until the result has been dropped.
     pub(crate) unsafe fn open(&self, kind: Kind) -> Result<dynpipe_algos::Graph<'static>> {
         let is_weighted = kind == Kind::Weighted;
-        let mut options =
-            Options::default().weighted(is_weighted).bipartite(kind == Kind::Bipartite);
+        let mut options = Options::default()
+            .weighted(is_weighted)
+            .absent_weight(f64::INFINITY)
+            .bipartite(kind == Kind::Bipartite);
         // SAFETY: the caller has promised the pointers.
         unsafe {
             let source = parse(self.source_column, "source_column")?;
@@ -96,6 +101,15 @@ impl Graph {
             }
             if let Some(condition) = parse(self.condition, "condition")? {
                 options = options.condition(condition);
+            }
+            let mut next = self.settings;
+            while !next.is_null()
+                && let Some(setting) = arguments::text(*next, "settings")?
+            {
+                options = options
+                    .set(setting)
+                    .map_err(|error| Error::argument(format!("`settings`: {error}")))?;
+                next = next.add(1);
             }
             Ok(dynpipe_algos::Graph::read([self.input(is_weighted)?], &options)?)
         }
@@ -124,7 +138,11 @@ impl Graph {
 
     pub(crate) fn warn(&self, report: &Report) {
         let Some(on_warning) = self.on_warning else { return };
-        for warning in &report.warnings {
+        let missing = format!(
+            "{} rows had a missing end, and gave only their other vertex",
+            report.missing_ends
+        );
+        for warning in report.warnings.iter().chain((report.missing_ends > 0).then_some(&missing)) {
             // SAFETY: the callback gets its own state, and a string that outlives the call.
             unsafe { on_warning(self.warning_state, c_string(warning).as_ptr()) };
         }

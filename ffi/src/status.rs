@@ -81,7 +81,10 @@ impl From<dynpipe::Error> for Error {
 
 impl From<dynpipe_formats::Error> for Error {
     fn from(error: dynpipe_formats::Error) -> Self {
-        Self::new(DYNPIPE_ERROR_INPUT, error)
+        let as_setting = |name: &str, value: Option<&str>| {
+            format!("the setting {:?}", Vec::from_iter([name].into_iter().chain(value)).join("="))
+        };
+        Self::new(DYNPIPE_ERROR_INPUT, error.spelled(as_setting))
     }
 }
 
@@ -89,6 +92,7 @@ impl From<dynpipe_algos::Error> for Error {
     fn from(error: dynpipe_algos::Error) -> Self {
         match error {
             dynpipe_algos::Error::Engine(error) => error.into(),
+            dynpipe_algos::Error::Input(error) => error.into(),
             dynpipe_algos::Error::Cancelled => Self::new(DYNPIPE_ERROR_CANCELLED, error),
             _ => Self::new(DYNPIPE_ERROR_INPUT, error),
         }

@@ -6,10 +6,10 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use crate::layout::Layout;
-use crate::number::Unresolved;
+use crate::name_table::Unresolved;
 use crate::parse::{self, Kernel, Parsed, Position};
 use crate::stream::{MAX_LINE_BYTES, Span, Text, UnpackPermit, too_long};
-use crate::{Edge, Error};
+use crate::{Edge, Error, FileReport};
 
 /// A run of whole records from one file, and then their edges.
 ///
@@ -140,6 +140,11 @@ impl Block {
     /// The edges, in the order of the file. There are none until the block has been numbered.
     pub fn edges(&self) -> &[Edge] {
         if self.is_complete() { self.0.parsed.edges() } else { &[] }
+    }
+
+    /// How its file is read.
+    pub fn file(&self) -> Option<&FileReport> {
+        self.0.origin.as_ref().map(|(layout, _)| &layout.report)
     }
 
     /// Every id in the [edges](Self::edges) is below this.

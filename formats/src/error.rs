@@ -2,8 +2,8 @@
 
 use std::{fmt, io};
 
-/// Why a graph could not be read. It displays as the file, the line, the cause and the flag that
-/// helps.
+/// Why a graph could not be read. It displays as the file, the line, the cause and the flags that
+/// help, and then any rows that show the matter.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error(Box<Details>);
 
@@ -13,6 +13,19 @@ struct Details {
     file: Option<String>,
     line: Option<u64>,
     cause: String,
+    remedies: Vec<Remedy>,
+    /// The first rows as they were split, a line for each.
+    rows: String,
+}
+
+/// One reading of an input that was refused.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Remedy {
+    /// What chooses it, each as [`Options::set`](crate::Options::set) takes it: `header`, or `columns=2,3`.
+    pub settings: Vec<String>,
+    /// When it is right, such as "if it names the columns".
+    pub condition: String,
 }
 
 /// The class of an [`Error`].
@@ -39,12 +52,28 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, file: None, line: None, cause: cause.into() }))
+        let (cause, remedies, rows) = (cause.into(), Vec::new(), String::new());
+        Self(Box::new(Details { kind, file: None, line: None, cause, remedies, rows }))
+    }
+
+    pub(crate) fn ambiguous(cause: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Ambiguous, cause)
+    }
+
+    pub(crate) fn remedy(mut self, settings: &[&str], condition: &str) -> Self {
+        let settings = settings.iter().map(ToString::to_string).collect();
+        self.0.remedies.push(Remedy { settings, condition: condition.into() });
+        self
+    }
+
+    pub(crate) fn showing(mut self, rows: String) -> Self {
+        self.0.rows = rows;
+        self
     }
 
     /// For a format whose feature was left out of the build.
     #[cfg(not(all(feature = "graphml", feature = "parquet")))]
-    pub(crate) fn not_built(format: crate::Format) -> Self {
+    pub(crate) fn not_built(format: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Unsupported, format!("this build lacks the feature `{format}`"))
     }
 
@@ -73,12 +102,7 @@ impl Error {
 
     /// The reverse of [`after_lines`](Self::after_lines).
     pub(crate) fn before_lines(mut self, lines: u64) -> Self {
-        self.0.line = self.0.line.map(|line| line - lines);
-        self
-    }
-
-    pub(crate) fn or_at_line(mut self, line: u64) -> Self {
-        self.0.line.get_or_insert(line);
+        self.0.line = self.0.line.map(|line| line.saturating_sub(lines).max(1));
         self
     }
 
@@ -96,17 +120,46 @@ impl Error {
     pub fn line(&self) -> Option<u64> {
         self.0.line
     }
+
+    /// The likely readings of an [ambiguous](ErrorKind::Ambiguous) input.
+    pub fn remedies(&self) -> &[Remedy] {
+        &self.0.remedies
+    }
+
+    /// The whole message, in which `spell` words each setting of a remedy, from its name and its value.
+    pub fn spelled(&self, spell: impl Fn(&str, Option<&str>) -> String) -> String {
+        let Details { file, line, cause, remedies, rows, .. } = &*self.0;
+        let mut message = String::from_iter(file.iter().map(|file| format!("{file}: ")));
+        message.extend(line.map(|line| format!("line {line}: ")));
+        message += cause;
+        for (index, Remedy { settings, condition }) in remedies.iter().enumerate() {
+            let settings = settings.iter().map(|setting| match setting.split_once('=') {
+                Some((name, value)) => spell(name, Some(value)),
+                None => spell(setting, None),
+            });
+            let lead = if index == 0 { "; pass" } else { ", or" };
+            message +=
+                format!("{lead} {} {condition}", Vec::from_iter(settings).join(" ")).trim_end();
+        }
+        message + rows
+    }
+}
+
+/// As it is typed in a shell.
+fn as_flag(name: &str, value: Option<&str>) -> String {
+    let is_bare = |char: char| char.is_ascii_alphanumeric() || "_,+%-".contains(char);
+    match value {
+        None => format!("--{name}"),
+        Some(value) if name != "null" && value.chars().all(is_bare) => format!("--{name} {value}"),
+        // `--` on its own would end the flags.
+        Some(value @ "--") => format!("--{name}='{value}'"),
+        Some(value) => format!("--{name} '{}'", value.replace('\'', r"'\''")),
+    }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(file) = self.file() {
-            write!(f, "{file}: ")?;
-        }
-        if let Some(line) = self.line() {
-            write!(f, "line {line}: ")?;
-        }
-        f.write_str(&self.0.cause)
+        f.write_str(&self.spelled(as_flag))
     }
 }
 

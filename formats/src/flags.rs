@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::{Column, Condition, Format, Options};
+use crate::{Column, Condition, Error, Format, Options};
 
 /// The flags of the `dynpipe` command that say how to read a graph, for any program that uses clap.
 #[derive(Args, Clone, Debug, Default)]
@@ -26,6 +26,12 @@ pub struct Flags {
     /// The two columns are separate sets of vertices: customer 7 is not device 7
     #[arg(long)]
     bipartite: bool,
+    /// The two columns are one set of vertices, whatever the header suggests
+    #[arg(long, conflicts_with = "bipartite")]
+    no_bipartite: bool,
+    /// Every cell is a name as it is spelled: NA, -1, 007 and 7.0 are four vertices
+    #[arg(long)]
+    exact_names: bool,
 
     /// A list or table of vertices, so that those without edges are counted and labelled
     #[arg(long, value_name = "FILE")]
@@ -35,6 +41,9 @@ pub struct Flags {
     #[arg(long, value_name = "COLUMN", requires = "vertices")]
     vertex_column: Option<Column>,
 
+    /// The side of a bipartite graph that --vertices lists
+    #[arg(long, value_name = "SIDE", requires = "vertices", value_parser = ["left", "right"])]
+    vertex_side: Option<String>,
     /// A missing value (repeatable); a row with one gives only its other vertex
     #[arg(long, value_name = "TEXT", allow_negative_numbers = true)]
     null: Vec<String>,
@@ -47,6 +56,18 @@ pub struct Flags {
     #[arg(long, value_name = "CHAR", value_parser = parse_byte)]
     escape: Option<u8>,
 
+    /// The encoding of text that has no byte order mark, such as utf-16le or shift_jis
+    #[arg(long, value_name = "LABEL", value_parser = parse_encoding)]
+    encoding: Option<String>,
+    /// What stands before the fraction of a number
+    #[arg(long, value_name = "MARK", value_parser = ["point", "comma"])]
+    decimal_mark: Option<String>,
+    /// What a 0 off the diagonal of a matrix is, where weights are used
+    #[arg(long, value_parser = ["edges", "gaps"])]
+    zeros: Option<String>,
+    /// The input may have fewer rows than its comment states, as after `head`
+    #[arg(long)]
+    partial: bool,
     /// The first row names the columns
     #[arg(long, conflicts_with = "no_header")]
     header: bool,
@@ -63,46 +84,62 @@ pub struct Flags {
 impl Flags {
     /// The options that they ask for.
     pub fn options(&self) -> Options {
-        let header = (self.header || self.no_header).then_some(self.header);
-        let options =
-            Options::default().bipartite(self.bipartite).skip_bad_lines(self.skip_bad_lines);
-        let options = self.format.into_iter().fold(options, Options::format);
-        let options = self.delimiter.into_iter().fold(options, Options::delimiter);
-        let options = self.escape.into_iter().fold(options, Options::escape);
-        let options = header.into_iter().fold(options, Options::header);
-        let options = self.null.iter().fold(options, Options::null);
+        let settings = self
+            .settings()
+            .into_iter()
+            .map(|(name, value)| format!("{name}={}", value.unwrap_or_default()));
+        let options = settings
+            .fold(Options::default(), |options, it| options.set(&it).expect("clap has checked it"));
         let options = self.conditions.iter().cloned().fold(options, Options::condition);
         let options = self.vertex_list().into_iter().fold(options, Options::vertices);
-        let options = self.vertex_column.iter().cloned().fold(options, Options::vertex_column);
-        self.columns.iter().cloned().fold(options, |options, (a, b)| options.columns(a, b))
+        let options =
+            if self.partial { options.set("partial").expect("it is a setting") } else { options };
+        options.skip_bad_lines(self.skip_bad_lines)
     }
 
-    /// The flags that decide what a row means. They may be stored, so their spelling
-    /// does not change. `--skip-bad-lines` is left out, so that it can be added after a bad line.
+    /// The flags that decide what a row means. They may be stored, so their spelling and order do not change.
+    /// `--skip-bad-lines` and `--partial` are left out, so that they can be added after a refusal.
     pub fn describe(&self) -> Vec<String> {
-        let byte = |flag: &str, byte: Option<u8>| {
-            byte.map(|byte| format!("{flag} {}", byte.escape_ascii()))
-        };
-        let switches = [
-            ("--bipartite", self.bipartite),
-            ("--header", self.header),
-            ("--no-header", self.no_header),
-        ];
-        let mut flags = Vec::from_iter(self.format.map(|format| format!("--format {format}")));
-        flags.extend(
-            self.columns.iter().map(|(source, target)| format!("--columns {source},{target}")),
-        );
-        flags.extend(self.conditions.iter().map(|condition| format!("--where {condition}")));
-        flags.extend(self.vertices.iter().map(|_| "--vertices".into()));
-        flags.extend(self.vertex_column.iter().map(|column| format!("--vertex-column {column}")));
-        flags.extend(self.null.iter().map(|null| format!("--null '{null}'")));
-        flags.extend(
-            byte("--delimiter", self.delimiter).into_iter().chain(byte("--escape", self.escape)),
-        );
-        flags.extend(
-            switches.into_iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag.into()),
-        );
+        let mut flags = Vec::from_iter(self.settings().into_iter().map(|setting| match setting {
+            (name, None) => format!("--{name}"),
+            ("null", Some(text)) => format!("--null '{text}'"),
+            (name @ ("delimiter" | "escape"), Some(byte)) => {
+                format!("--{name} {}", byte.as_bytes().escape_ascii())
+            }
+            (name, Some(value)) => format!("--{name} {value}"),
+        }));
+        let conditions = self.conditions.iter().map(|condition| format!("--where {condition}"));
+        let at = usize::from(self.format.is_some()) + usize::from(self.columns.is_some());
+        flags.splice(at..at, conditions.chain(self.vertices.iter().map(|_| "--vertices".into())));
         flags
+    }
+
+    fn settings(&self) -> Vec<(&'static str, Option<String>)> {
+        let character = |byte: Option<u8>| byte.map(|byte| char::from(byte).to_string());
+        let mut values = vec![
+            ("format", self.format.map(|it| it.to_string())),
+            ("columns", self.columns.as_ref().map(|(source, target)| format!("{source},{target}"))),
+            ("vertex-column", self.vertex_column.as_ref().map(Column::to_string)),
+        ];
+        values.extend(self.null.iter().map(|text| ("null", Some(text.clone()))));
+        values.extend([
+            ("delimiter", character(self.delimiter)),
+            ("escape", character(self.escape)),
+            ("encoding", self.encoding.clone()),
+            ("decimal-mark", self.decimal_mark.clone()),
+            ("zeros", self.zeros.clone()),
+            ("vertex-side", self.vertex_side.clone()),
+        ]);
+        values.retain(|(_, value)| value.is_some());
+        let switches = [
+            ("bipartite", self.bipartite),
+            ("header", self.header),
+            ("no-header", self.no_header),
+            ("no-bipartite", self.no_bipartite),
+            ("exact-names", self.exact_names),
+        ];
+        values.extend(switches.into_iter().filter(|it| it.1).map(|(name, _)| (name, None)));
+        values
     }
 
     /// The file of `--vertices`, where `-` has become `/dev/stdin`.
@@ -118,19 +155,17 @@ fn format_parser() -> impl TypedValueParser<Value = Format> {
     PossibleValuesParser::new(names).try_map(|name| name.parse::<Format>())
 }
 
-fn parse_columns(text: &str) -> Result<(Column, Column), String> {
-    let [source, target] = text.split(',').collect::<Vec<_>>()[..] else {
-        return Err("expected two columns, such as 1,3 or from,to".into());
-    };
-    let parse = |column: &str| column.parse::<Column>().map_err(|error| error.to_string());
-    Ok((parse(source)?, parse(target)?))
+fn parse_columns(text: &str) -> Result<(Column, Column), Error> {
+    Ok(Options::default().set(&format!("columns={text}"))?.columns.expect("it was set").into())
 }
 
-fn parse_byte(text: &str) -> Result<u8, &'static str> {
-    match text.as_bytes() {
-        b"tab" | b"\\t" => Ok(b'\t'),
-        b"space" => Ok(b' '),
-        &[byte] => Ok(byte),
-        _ => Err("expected one ASCII character, `tab` or `space`"),
-    }
+fn parse_byte(text: &str) -> Result<u8, Error> {
+    Ok(Options::default().set(&format!("delimiter={text}"))?.delimiter.expect("it was set"))
+}
+
+fn parse_encoding(label: &str) -> Result<String, &'static str> {
+    let known = Options::default().set(&format!("encoding={label}"));
+    known
+        .map(|_| label.into())
+        .map_err(|_| "expected a label such as utf-16le, latin1 or shift_jis")
 }

@@ -1,7 +1,7 @@
 //! What detection learns from the top of a file: all that its blocks need to be parsed alone.
 
 use crate::select::Selection;
-use crate::syntax::{Dialect, last_line_end};
+use crate::syntax::{DecimalMark, Dialect, last_line_end};
 use crate::{Condition, FileReport};
 
 #[derive(Debug)]
@@ -14,30 +14,25 @@ pub(crate) struct Layout {
     pub parts: usize,
     /// A header declares the vertices 1 to this number, for sources and for targets.
     pub declared: [u64; 2],
+    /// The targets that it declares begin after this number.
+    pub targets_after: u64,
     pub stated_count: Option<StatedCount>,
     /// What the first row of an edge list states, if it is a row of counts and no edge after all.
     pub counts: Option<StatedCount>,
     pub skip_bad_lines: bool,
     pub has_weights: bool,
     pub has_times: bool,
-    /// For updates: by how many nanoseconds their times may be out of order.
-    pub lateness: Option<u64>,
-    pub earlier_time: Option<i64>,
+    /// No two names are taken for spellings of one.
+    pub has_exact_names: bool,
+    /// The rows are read as updates.
+    pub is_live: bool,
+    /// The `?` among the lines above.
+    pub reports_above: usize,
+    /// No more rows could change it. Only a stream that is still arriving lacks this.
+    pub is_settled: bool,
     /// For a format whose only column beside the ends is a weight.
     pub weight_conditions: Vec<Condition>,
-    pub removals: Removals,
     pub warnings: Vec<String>,
-}
-
-/// What becomes of a row that removes its edge.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-pub(crate) enum Removals {
-    /// The file is read as updates.
-    Applied,
-    /// The row is an edge, with a warning, since its column may mean something else.
-    Doubted,
-    #[default]
-    Refused,
 }
 
 /// The grammar of a file below its header.
@@ -46,13 +41,18 @@ pub(crate) enum Body {
     Empty,
     Table(Table),
     Records(Records),
+    /// JSON lines.
+    Objects(Records),
     Lists(Lists),
     Matrix(Matrix),
     MatrixMarket {
         /// The numbers that follow an entry's row and column.
         values: usize,
     },
-    Dimacs,
+    Dimacs {
+        /// The numbers between an arc's ends and its weight.
+        bounds: usize,
+    },
     Metis(Metis),
     Pajek {
         /// In a two-mode network, the number of vertices in the first mode.
@@ -66,12 +66,25 @@ pub(crate) struct Table {
     pub dialect: Dialect,
     pub selection: Selection,
     pub width: Width,
-    /// Whether `#` and `%` start a comment below the first row too.
-    pub comments: bool,
+    pub comments: Comments,
     /// The names of the two columns, to know the header again where files were concatenated.
     pub header: Option<[Vec<u8>; 2]>,
     /// The number of fields in the header row, if there is one.
     pub header_width: Option<usize>,
+    /// The columns from the third on are these keys of a dictionary, as NetworkX writes it.
+    pub attributes: Vec<Vec<u8>>,
+}
+
+/// What a line below the first row is, if it starts with `#` or `%`.
+#[derive(Debug)]
+pub(crate) enum Comments {
+    Always,
+    Never,
+    /// It is one unless it could be a row of this width. Those of the top are known to be.
+    UnlessRow {
+        width: usize,
+        top: Vec<Vec<u8>>,
+    },
 }
 
 /// Parquet, GraphML or GML, whose own readers give the cells.
@@ -102,16 +115,22 @@ pub(crate) struct Matrix {
     /// The vertex of each column.
     pub names: Vec<Vec<u8>>,
     pub has_row_names: bool,
+    pub mark: DecimalMark,
+    /// What a 0 off the diagonal is, if that is known.
+    pub zeros_are_edges: Option<bool>,
+    pub absent_weight: Option<f64>,
 }
 
 /// How many fields a row may have, not counting empty ones at its end.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Width {
     Any,
-    /// A row of integers with another width suggests an adjacency list.
-    Integers(usize),
-    /// After many pairs of names, so does a row with a third.
-    Pairs,
+    /// Without a header: that of the first row, and how many of its cells reach to the last that could be a
+    /// vertex. A row that differs in both may list neighbours, or have a name that was split.
+    Like {
+        width: usize,
+        reach: usize,
+    },
     /// A row wider than its header suggests a delimiter in a name.
     AtMost(usize),
 }
@@ -163,11 +182,16 @@ impl Layout {
         }
     }
 
+    /// Whether each record is a row that may arrive, and be answered, alone.
+    pub(crate) fn has_rows(&self) -> bool {
+        matches!(self.body, Body::Table(_) | Body::Objects(_))
+    }
+
     pub(crate) fn lists_vertices(&self) -> bool {
         match &self.body {
-            Body::Table(Table { selection, .. }) | Body::Records(Records { selection, .. }) => {
-                selection.lists_vertices
-            }
+            Body::Table(Table { selection, .. })
+            | Body::Records(Records { selection, .. })
+            | Body::Objects(Records { selection, .. }) => selection.listed_side.is_some(),
             _ => false,
         }
     }

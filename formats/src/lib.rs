@@ -1,6 +1,6 @@
 //! Graph files to edges and vertex names, block by block.
 //!
-//! Edge lists, CSV, TSV, Matrix Market, DIMACS, METIS, Pajek, GraphML, GML and Parquet are told apart
+//! Edge lists, CSV, TSV, Matrix Market, DIMACS, METIS, Pajek, GraphML, GML, JSON lines and Parquet are told apart
 //! by their content, through gzip, zstd, bzip2 and UTF-16. A table in memory is read through [`Columns`].
 //! The module [`write`](mod@write) has tables of names.
 //!
@@ -47,14 +47,18 @@
 #![deny(unsafe_code)]
 
 mod block;
+mod column;
 mod columns;
 mod detect;
 mod error;
 #[cfg(feature = "clap")]
 mod flags;
+mod format;
 mod key;
 mod layout;
 mod markup;
+mod memory;
+mod name_table;
 mod number;
 mod options;
 #[cfg(feature = "parquet")]
@@ -66,25 +70,28 @@ mod select;
 mod side;
 mod stream;
 mod syntax;
+mod tally;
 mod unwind;
 mod updates;
 pub mod write;
 
 pub use block::Block;
+pub use column::Column;
 pub use columns::{Columns, Value, Values};
-pub use error::{Error, ErrorKind};
+pub use error::{Error, ErrorKind, Remedy};
 #[cfg(feature = "clap")]
 pub use flags::Flags;
+pub use format::Format;
 pub use number::{Name, Names, Naming, Numbering, Resolver};
-pub use options::{Column, Format, Options};
+pub use options::Options;
 pub use reader::Reader;
 pub use report::{FileReport, Report};
 pub use select::Condition;
 pub use side::Side;
-pub use stream::{Input, Progress};
+pub use stream::{Input, Interrupt, Pipe, Progress};
 pub use syntax::TimeFormat;
 pub use unwind::is_catching_panics;
-pub use updates::{Label, Update, UpdateReader};
+pub use updates::{Bookmark, Label, Update, UpdateReader};
 
 /// The ids of an edge's two ends, in the order of the file's source and target columns.
 pub type Edge = [u32; 2];

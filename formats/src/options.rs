@@ -1,11 +1,12 @@
 //! What the caller can say about its files, in place of detection.
 
-use std::fmt;
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::time::Duration;
 
-use crate::{Condition, Error, ErrorKind, TimeFormat};
+use encoding_rs::Encoding;
+
+use crate::syntax::DecimalMark;
+use crate::{Column, Condition, Error, ErrorKind, Format, Side, TimeFormat};
 
 /// How to read. The default detects everything.
 ///
@@ -15,7 +16,7 @@ use crate::{Condition, Error, ErrorKind, TimeFormat};
 /// let options = Options::default().columns("payer".parse()?, Column::Number(4)).null("NULL");
 /// # Ok::<(), dynpipe_formats::Error>(())
 /// ```
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Options {
     pub(crate) format: Option<Format>,
@@ -28,46 +29,25 @@ pub struct Options {
     pub(crate) time_column: Option<Column>,
     pub(crate) time_format: TimeFormat,
     pub(crate) lateness: Duration,
-    /// The latest time before the first row.
-    pub(crate) earlier_time: Option<i64>,
+    pub(crate) absent_weight: Option<f64>,
+    pub(crate) decimal_mark: Option<DecimalMark>,
+    pub(crate) zeros_are_edges: Option<bool>,
+    pub(crate) encoding: Option<&'static Encoding>,
     pub(crate) conditions: Vec<Condition>,
     pub(crate) bipartite: bool,
+    pub(crate) is_one_set: bool,
+    pub(crate) exact_names: bool,
+    pub(crate) partial: bool,
+    pub(crate) vertex_side: Option<Side>,
     pub(crate) vertices: Option<PathBuf>,
     pub(crate) vertex_column: Option<Column>,
     pub(crate) nulls: Vec<Vec<u8>>,
     pub(crate) skip_bad_lines: bool,
-    pub(crate) block_bytes: usize,
+    pub(crate) block_bytes: Option<usize>,
     /// Whether the rows are read as updates.
     pub(crate) is_live: bool,
-    /// Whether the first row is known to be an edge.
-    pub(crate) has_no_titles: bool,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            format: None,
-            delimiter: None,
-            escape: None,
-            header: None,
-            columns: None,
-            weighted: false,
-            weight_column: None,
-            time_column: None,
-            time_format: TimeFormat::default(),
-            lateness: Duration::ZERO,
-            earlier_time: None,
-            conditions: Vec::new(),
-            bipartite: false,
-            vertices: None,
-            vertex_column: None,
-            nulls: Vec::new(),
-            skip_bad_lines: false,
-            block_bytes: 128 << 10,
-            is_live: false,
-            has_no_titles: false,
-        }
-    }
+    /// The input belongs to a state of format 1, which has read it so far. No doubt may refuse it now.
+    pub(crate) is_vouched_for: bool,
 }
 
 impl Options {
@@ -117,8 +97,8 @@ impl Options {
         Self { weighted: true, weight_column: Some(column), ..self }
     }
 
-    /// Reads a [time](crate::Block::times) for each edge from this column of a table: Unix seconds,
-    /// with or without a fraction, or an ISO 8601 date or time, in UTC unless it has an offset.
+    /// Reads a [time](crate::Block::times) for each edge from this column of a table: a Unix time,
+    /// or a date or time that has only one reading. It is in UTC unless it has an offset.
     #[must_use]
     pub fn time_column(self, column: Column) -> Self {
         Self { time_column: Some(column), ..self }
@@ -181,7 +161,85 @@ impl Options {
     /// hold a longer record.
     #[must_use]
     pub fn block_bytes(self, bytes: usize) -> Self {
-        Self { block_bytes: bytes.clamp(1, 16 << 20), ..self }
+        Self { block_bytes: Some(bytes.clamp(1, 16 << 20)), ..self }
+    }
+
+    /// Takes every cell as a name just as it is spelled, so that `NA`, `-1`, `007` and `7.0` are four vertices.
+    #[must_use]
+    pub fn exact_names(self, exact_names: bool) -> Self {
+        Self { exact_names, ..self }
+    }
+
+    /// Takes a row with this weight as no edge: infinity for a minimum forest, and its negative for a
+    /// maximum one.
+    #[must_use]
+    pub fn absent_weight(self, weight: f64) -> Self {
+        Self { absent_weight: Some(weight), ..self }
+    }
+
+    /// Applies one of the command's reading flags, without its dashes and with `=` before any value:
+    /// `no-bipartite`, `encoding=utf-16le` or `columns=2,3`. A [`Remedy`](crate::Remedy) has this form.
+    ///
+    /// # Errors
+    ///
+    /// If there is no such flag, or it cannot have that value.
+    pub fn set(self, setting: &str) -> Result<Self, Error> {
+        let wrong =
+            || Error::new(ErrorKind::Options, format!("`{setting}` is no setting for reading"));
+        let byte = |text: &str| match text.as_bytes() {
+            b"tab" | b"\\t" => Ok(b'\t'),
+            b"space" => Ok(b' '),
+            &[byte] => Ok(byte),
+            _ => Err(Error::new(
+                ErrorKind::Options,
+                format!("`{text}` is not one ASCII character, `tab` or `space`"),
+            )),
+        };
+        Ok(match setting.split_once('=').unwrap_or((setting, "")) {
+            ("header", "") => self.header(true),
+            ("no-header", "") => self.header(false),
+            ("bipartite", "") => self.bipartite(true),
+            ("no-bipartite", "") => Self { is_one_set: true, bipartite: false, ..self },
+            ("exact-names", "") => self.exact_names(true),
+            ("partial", "") => Self { partial: true, ..self },
+            ("skip-bad-lines", "") => self.skip_bad_lines(true),
+            ("format", format) => self.format(format.parse()?),
+            ("delimiter", text) => self.delimiter(byte(text)?),
+            ("escape", text) => self.escape(byte(text)?),
+            ("null", text) => self.null(text),
+            ("where", condition) => self.condition(condition.parse()?),
+            ("weight", column) => self.weight_column(column.parse()?),
+            ("time", column) => self.time_column(column.parse()?),
+            ("time-format", format) => self.time_format(format.parse()?),
+            ("vertices", path) => self.vertices(path),
+            ("vertex-column", column) => self.vertex_column(column.parse()?),
+            ("vertex-side", "left") => Self { vertex_side: Some(Side::Left), ..self },
+            ("vertex-side", "right") => Self { vertex_side: Some(Side::Right), ..self },
+            ("zeros", what @ ("edges" | "gaps")) => {
+                Self { zeros_are_edges: Some(what == "edges"), ..self }
+            }
+            ("decimal-mark", "point") => Self { decimal_mark: Some(DecimalMark::Point), ..self },
+            ("decimal-mark", "comma") => Self { decimal_mark: Some(DecimalMark::Comma), ..self },
+            ("encoding", label) => {
+                let encoding =
+                    Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(wrong)?;
+                Self { encoding: Some(encoding), ..self }
+            }
+            ("columns", both) => match both.split(',').collect::<Vec<_>>()[..] {
+                [source, target] => self.columns(source.parse()?, target.parse()?),
+                _ => {
+                    return Err(Error::new(
+                        ErrorKind::Options,
+                        "expected two columns, such as 1,3 or from,to",
+                    ));
+                }
+            },
+            _ => return Err(wrong()),
+        })
+    }
+
+    pub(crate) fn bytes_per_block(&self) -> usize {
+        self.block_bytes.unwrap_or(128 << 10)
     }
 
     /// The columns that are read beside the ends.
@@ -217,142 +275,5 @@ impl Options {
             return Ok(());
         };
         Err(Error::new(ErrorKind::Options, cause))
-    }
-}
-
-/// A file format. It parses from and displays as `edges`, `csv`, `tsv`, `mtx`, `dimacs`, `metis`,
-/// `pajek`, `adjlist`, `matrix`, `parquet`, `graphml` or `gml`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Format {
-    /// An edge a line, with comments anywhere: SNAP, KONECT, LDBC, NetworkX.
-    Edges,
-    /// A table whose quoted fields may span lines, with comments only above it.
-    Csv,
-    /// The same with tabs.
-    Tsv,
-    /// Matrix Market, in coordinate form.
-    Mtx,
-    /// DIMACS: a `p` line, then `e` or `a` lines, or bare pairs as in PACE.
-    Dimacs,
-    /// METIS: a row of neighbours for each vertex.
-    Metis,
-    /// A Pajek network.
-    Pajek,
-    /// A vertex and its neighbours on each line.
-    Adjlist,
-    /// An adjacency matrix, with or without names for its rows and columns.
-    Matrix,
-    /// Parquet. It needs a file or bytes, and the feature `parquet`.
-    Parquet,
-    /// GraphML. It needs the feature `graphml`.
-    Graphml,
-    /// GML, the Graph Modelling Language.
-    Gml,
-    /// A [table in memory](crate::Columns). Reports name it, but no file can be said to have it.
-    Columns,
-}
-
-impl Format {
-    /// Every format of a file.
-    pub const ALL: &[Self] = &[
-        Self::Edges,
-        Self::Csv,
-        Self::Tsv,
-        Self::Mtx,
-        Self::Dimacs,
-        Self::Metis,
-        Self::Pajek,
-        Self::Adjlist,
-        Self::Matrix,
-        Self::Parquet,
-        Self::Graphml,
-        Self::Gml,
-    ];
-
-    /// The name that it parses from and displays as.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Edges => "edges",
-            Self::Csv => "csv",
-            Self::Tsv => "tsv",
-            Self::Mtx => "mtx",
-            Self::Dimacs => "dimacs",
-            Self::Metis => "metis",
-            Self::Pajek => "pajek",
-            Self::Adjlist => "adjlist",
-            Self::Matrix => "matrix",
-            Self::Parquet => "parquet",
-            Self::Graphml => "graphml",
-            Self::Gml => "gml",
-            Self::Columns => "columns",
-        }
-    }
-}
-
-impl FromStr for Format {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        Self::ALL
-            .iter()
-            .copied()
-            .find(|format| format.name().eq_ignore_ascii_case(text))
-            .ok_or_else(|| {
-                let known = Vec::from_iter(Self::ALL.iter().map(|format| format.name())).join(", ");
-                Error::new(ErrorKind::Options, format!("`{text}` is not one of {known}"))
-            })
-    }
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-/// A column of a table. Digits parse as a number, and anything else as a name.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Column {
-    /// By position, from 1.
-    Number(usize),
-    /// By its name in the header, in any letter case.
-    Name(String),
-}
-
-impl Column {
-    /// The columns that a name such as `table+id` or `1+2` joins.
-    pub(crate) fn parts(&self) -> Option<Vec<Self>> {
-        let Self::Name(name) = self else { return None };
-        name.contains('+').then(|| name.split('+').map(|part| part.parse().ok()).collect())?
-    }
-
-    pub(crate) fn is_positional(&self) -> bool {
-        matches!(self, Self::Number(_))
-            || self.parts().is_some_and(|parts| parts.iter().all(Self::is_positional))
-    }
-}
-
-impl FromStr for Column {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        match (text.trim(), text.trim().parse()) {
-            ("", _) | (_, Ok(0)) => {
-                Err(Error::new(ErrorKind::Options, "a column is a name, or a number from 1"))
-            }
-            (_, Ok(number)) => Ok(Self::Number(number)),
-            (name, Err(_)) => Ok(Self::Name(name.to_owned())),
-        }
-    }
-}
-
-impl fmt::Display for Column {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Number(number) => number.fmt(f),
-            Self::Name(name) => f.pad(name),
-        }
     }
 }

@@ -2,16 +2,19 @@
 
 use std::collections::VecDeque;
 use std::fmt;
+use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::block::{Contents, RecordReader, Step};
-use crate::columns::TableReader;
-use crate::detect::{Detector, SAMPLE_BYTES, Start};
+use crate::detect::{Detector, SAMPLE_BYTES, Start, Typed};
 use crate::layout::{Body, Layout};
+use crate::memory::{self, TableReader};
 use crate::parse::Position;
 use crate::stream::printed::{Frame, Unframed};
-use crate::stream::{Input, Packed, Progress, Source, Spans, Stream, decode};
+use crate::stream::{
+    Decoded, Input, Opened, Packed, Progress, Source, Spans, Stream, decode, folder_columns,
+};
 use crate::{Block, Columns, Error, Format, Options, markup};
 
 /// Step 1: decompresses, transcodes and detects each input in turn, and cuts it into blocks.
@@ -29,12 +32,16 @@ pub struct Reader<'a> {
     vertex_lists: usize,
     defers: bool,
     lanes: usize,
+    /// What had come of a record when a stream of updates failed.
+    pub(crate) unread: Vec<u8>,
 }
 
 struct OpenFile<'a> {
     content: Content<'a>,
     layout: Arc<Layout>,
     position: Position,
+    /// If its text is that of a regular file: the file, and the offset of the first record.
+    plain: Option<(Arc<File>, u64)>,
 }
 
 enum Content<'a> {
@@ -45,7 +52,7 @@ enum Content<'a> {
 
 impl<'a> OpenFile<'a> {
     fn new(content: Content<'a>, layout: Arc<Layout>) -> Self {
-        Self { content, layout, position: Position::default() }
+        Self { content, layout, position: Position::default(), plain: None }
     }
 
     fn of_text(
@@ -89,6 +96,7 @@ impl<'a> Reader<'a> {
             packed: VecDeque::new(),
             defers: false,
             lanes: 0,
+            unread: Vec::new(),
             detector: Detector::default(),
             options: options.clone(),
         })
@@ -137,18 +145,23 @@ impl<'a> Reader<'a> {
         }
         if let Some((mut file, layout)) = self.packed.pop_front() {
             *origin = Some((Arc::clone(&layout), Position::default()));
-            (*permit, *step) = (Some(file.take(self.options.block_bytes)), Step::Read);
+            (*permit, *step) = (Some(file.take(self.options.bytes_per_block())), Step::Read);
             self.packed.push_back((file, layout));
             return Ok(true);
         }
-        let Some(Ok(OpenFile { content, layout, position })) = &mut self.current else {
+        let Some(Ok(OpenFile { content, layout, position, .. })) = &mut self.current else {
             return self.current.take().transpose().map(|_| false);
         };
-        let block_bytes = self.options.block_bytes;
+        let block_bytes = self.options.bytes_per_block();
         (*origin, *step, text.failure) = (Some((Arc::clone(layout), *position)), Step::Read, None);
         match content {
             Content::Text(_, Some(spans)) => {
                 text.ends_file = span.insert(spans.take(block_bytes, &self.progress)).is_last;
+            }
+            Content::Text(source, None) if layout.is_live && layout.has_rows() => {
+                let may_pause = self.progress.bytes_total().is_none();
+                source.fill_eagerly(text, may_pause, |bytes| layout.last_record_end(bytes));
+                self.unread = if text.ends_file { source.unread().to_vec() } else { Vec::new() };
             }
             Content::Text(source, None) => {
                 source.fill(text, block_bytes, |bytes| layout.last_record_end(bytes));
@@ -192,6 +205,31 @@ impl<'a> Reader<'a> {
         self.progress.clone()
     }
 
+    /// Goes on with the rows of a stream whose top has been read.
+    pub(crate) fn of_rest(
+        source: Source<'a>,
+        layout: Arc<Layout>,
+        options: &Options,
+    ) -> Result<Self, Error> {
+        let current = Some(OpenFile::of_text(source, layout, None));
+        Ok(Self { current, progress: Progress::new(None), ..Self::new([], options)? })
+    }
+
+    /// Opens the only input. Gives its layout, and for plain text the file with the offset of its first record.
+    pub(crate) fn open(&mut self) -> Result<(Arc<Layout>, Option<(Arc<File>, u64)>), Error> {
+        let file = self.open_next()?.expect("there is one input");
+        let opened = (Arc::clone(&file.layout), file.plain.clone());
+        self.current = Some(Ok(file));
+        Ok(opened)
+    }
+
+    /// Goes on from wherever that file has been moved to.
+    pub(crate) fn forget_lookahead(&mut self) {
+        if let Some(Ok(OpenFile { content: Content::Text(source, _), .. })) = &mut self.current {
+            source.forget();
+        }
+    }
+
     /// Opens the next input, and gives it unless it has joined those that are unpacked in parallel.
     fn open_next(&mut self) -> Result<Option<OpenFile<'a>>, Error> {
         let Some(input) = self.waiting.pop_front() else { return Ok(None) };
@@ -202,16 +240,23 @@ impl<'a> Reader<'a> {
         if input.is_parquet(self.options.format.filter(|_| !self.is_at_vertex_list())) {
             return self.open_parquet(&input).map(Some).map_err(|error| error.in_file(&name));
         }
-        let (stream, file) = input.open().map_err(|error| Error::io(&error).in_file(&name))?;
+        let folders = &input.as_path().map(folder_columns).unwrap_or_default();
+        let Opened { stream, file, .. } =
+            input.open().map_err(|error| Error::io(&error).in_file(&name))?;
         let Some((file, size)) = file.zip(size) else {
-            let (source, layout, _) = self.detect(&name, stream)?;
+            let (source, layout, _) = self.detect(&name, folders, stream)?;
             return OpenFile::of_text(source, layout, None).map(Some);
         };
-        let (source, layout, text_start) = self.detect(&name, Box::new(Arc::clone(&file)))?;
+        let (source, layout, text_start) =
+            self.detect(&name, folders, Input::whole(&file, size))?;
         // In the other formats, what a line means depends on the lines above it.
         let lines_stand_alone = matches!(
             layout.body,
-            Body::Table(_) | Body::Lists(_) | Body::MatrixMarket { .. } | Body::Dimacs
+            Body::Table(_)
+                | Body::Objects(_)
+                | Body::Lists(_)
+                | Body::MatrixMarket { .. }
+                | Body::Dimacs { .. }
         );
         let is_free = |lane: &usize| self.packed.iter().all(|(file, _)| file.lane != *lane);
         if let (None, true, Some(lane)) =
@@ -221,13 +266,16 @@ impl<'a> Reader<'a> {
             self.packed.push_front((Packed::new(source, lane), layout));
             return Ok(None);
         }
+        let plain = text_start
+            .zip(source.lookahead())
+            .map(|(start, held)| (Arc::clone(&file), start + held.start));
         let spans = text_start.filter(|_| self.defers && lines_stand_alone).and_then(|start| {
             let lookahead = source.lookahead()?;
             let rest = start + lookahead.start..size;
-            let is_long = rest.start + (self.options.block_bytes as u64) < rest.end;
+            let is_long = rest.start + (self.options.bytes_per_block() as u64) < rest.end;
             Spans::new(file, rest, start + lookahead.end).filter(|_| is_long)
         });
-        OpenFile::of_text(source, layout, spans).map(Some)
+        Ok(Some(OpenFile { plain, ..OpenFile::of_text(source, layout, spans)? }))
     }
 
     /// Whether the input that was taken last is a list of vertices.
@@ -236,8 +284,12 @@ impl<'a> Reader<'a> {
     }
 
     fn open_table(&mut self, name: &str, table: &Arc<dyn Columns>) -> Result<OpenFile<'a>, Error> {
-        let columns = (Format::Columns, table.names().into_iter().map(Vec::from).collect());
-        let layout = self.detector.typed_columns((name, &self.options), columns, false)?;
+        let (names, sample) =
+            (table.names().into_iter().map(Vec::from).collect(), &|column, most| {
+                memory::sample(&**table, column, most)
+            });
+        let typed = Typed { format: Format::Columns, names, rows: table.rows(), sample };
+        let layout = self.detector.typed((name, &[], &self.options), typed, false)?;
         let rows = TableReader::new(Arc::clone(table), &layout, self.progress.clone())?;
         Ok(OpenFile::new(Content::Records(Box::new(rows)), Arc::new(layout)))
     }
@@ -246,9 +298,15 @@ impl<'a> Reader<'a> {
     fn open_parquet(&mut self, input: &Input<'_>) -> Result<OpenFile<'a>, Error> {
         let file = crate::parquet::File::open(input, self.progress.clone())?;
         let lists_vertices = self.is_at_vertex_list();
-        let columns = (Format::Parquet, file.names());
+        let folders = input.as_path().map(folder_columns).unwrap_or_default();
+        let typed = Typed {
+            format: Format::Parquet,
+            names: file.names(),
+            rows: file.rows(),
+            sample: &|column, most| file.sample(column, most),
+        };
         let layout =
-            self.detector.typed_columns((&input.name, &self.options), columns, lists_vertices)?;
+            self.detector.typed((&input.name, &folders, &self.options), typed, lists_vertices)?;
         file.check(&layout)?;
         Ok(OpenFile::new(Content::Records(Box::new(file)), Arc::new(layout)))
     }
@@ -262,11 +320,13 @@ impl<'a> Reader<'a> {
     fn detect<'s>(
         &mut self,
         name: &str,
+        folders: &[[Vec<u8>; 2]],
         stream: Stream<'s>,
     ) -> Result<(Source<'s>, Arc<Layout>, Option<u64>), Error> {
         let failed = |error| Error::io(&error).in_file(name);
-        let (stream, mut text_start) = decode(self.progress.watch(stream)).map_err(failed)?;
-        let mut source = Source::new(stream);
+        let Decoded { text, start: mut text_start, was_encoded } =
+            decode(self.progress.watch(stream), self.options.encoding).map_err(failed)?;
+        let mut source = Source::new(text);
         // A failure shows again in detection, which knows its line.
         let frame = source.peek_lines(SAMPLE_BYTES).ok().and_then(Frame::find);
         let header_line = frame.as_ref().and_then(|frame| frame.header_line);
@@ -274,7 +334,12 @@ impl<'a> Reader<'a> {
             (source, text_start) = (Source::new(Box::new(Unframed::new(source, frame))), None);
         }
         let is_vertex_list = self.is_at_vertex_list();
-        let start = Start { name, source: &mut source, options: &self.options, header_line };
+        let start = Start {
+            folders,
+            header_line,
+            was_encoded,
+            ..Start::of(name, &mut source, &self.options)
+        };
         let layout = if is_vertex_list {
             self.detector.vertex_list(start)
         } else {

@@ -12,7 +12,9 @@ pub struct Report {
     pub edges_read: u64,
     /// The malformed lines that [`Options::skip_bad_lines`](crate::Options::skip_bad_lines) let pass.
     pub skipped_lines: u64,
-    /// Guesses and oddities that the user should hear of.
+    /// The rows that had a missing value for an end, and so gave only their other vertex.
+    pub missing_ends: u64,
+    /// What was passed over, such as a title. None of it puts the answer in doubt.
     pub warnings: Vec<String>,
     /// How each graph file was read, in order.
     pub files: Vec<FileReport>,

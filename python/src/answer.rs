@@ -20,6 +20,8 @@ pub(crate) struct Answer {
     pub figures: Py<PyDict>,
     #[pyo3(get)]
     pub warnings: Vec<String>,
+    #[pyo3(get)]
+    pub missing_ends: u64,
     /// The source and target columns that were read, from 0.
     #[pyo3(get)]
     pub columns: Option<[usize; 2]>,
@@ -33,6 +35,7 @@ impl Answer {
         Self {
             figures: figures.unbind(),
             warnings: report.warnings.clone(),
+            missing_ends: report.missing_ends,
             columns: columns.map(|columns| columns.map(|column| column - 1)),
             make_rows: Box::new(Vec::new),
         }

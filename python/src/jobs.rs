@@ -75,7 +75,7 @@ pub(crate) fn triangles(
 #[pyfunction]
 pub(crate) fn forest(py: Python<'_>, request: Request<'_>, maximum: bool) -> PyResult<Answer> {
     let job = if maximum { dynpipe_algos::forest::maximum } else { dynpipe_algos::forest::minimum };
-    let found = run(py, &request, request.options()?.weighted(true), job)?;
+    let found = run(py, &request, request.weighted_options(maximum)?, job)?;
     let figures = PyDict::new(py);
     match found.whole_weight() {
         Some(weight) => figures.set_item("weight", weight)?,

@@ -21,14 +21,10 @@ pub(crate) struct Request<'py> {
     weight: Option<ColumnChoice>,
     time: Option<ColumnChoice>,
     time_format: Option<String>,
-    conditions: Vec<String>,
-    nulls: Vec<String>,
-    format: Option<String>,
-    delimiter: Option<char>,
-    header: Option<bool>,
+    /// As `Options::set` takes them.
+    settings: Vec<String>,
     vertices: Option<PathBuf>,
     bipartite: bool,
-    skip_bad_lines: bool,
     workers: Option<usize>,
 }
 
@@ -68,12 +64,8 @@ impl Request<'_> {
 
     pub(crate) fn options(&self) -> PyResult<Options> {
         let wrong = |error: dynpipe_formats::Error| PyValueError::new_err(error.to_string());
-        let mut options =
-            Options::default().bipartite(self.bipartite).skip_bad_lines(self.skip_bad_lines);
-        options = self.nulls.iter().fold(options, Options::null);
-        for condition in &self.conditions {
-            options = options.condition(condition.parse().map_err(wrong)?);
-        }
+        let mut settings = self.settings.iter();
+        let mut options = settings.try_fold(Options::default(), |options, it| options.set(it)).map_err(wrong)?.bipartite(self.bipartite);
         if let Some((source, target)) = &self.columns {
             options = options.columns(source.into(), target.into());
         }
@@ -86,25 +78,37 @@ impl Request<'_> {
         if let Some(format) = &self.time_format {
             options = options.time_format(format.parse().map_err(wrong)?);
         }
-        if let Some(format) = &self.format {
-            options = options.format(format.parse().map_err(wrong)?);
-        }
-        if let Some(delimiter) = self.delimiter {
-            let byte = u8::try_from(delimiter).ok().filter(u8::is_ascii);
-            options =
-                options.delimiter(byte.ok_or(PyValueError::new_err("--delimiter must be ASCII"))?);
-        }
-        if let Some(header) = self.header {
-            options = options.header(header);
-        }
         if let Some(path) = &self.vertices {
             options = options.vertices(path);
         }
         Ok(options)
     }
 
+    /// The same for a forest.
+    pub(crate) fn weighted_options(&self, is_maximum: bool) -> PyResult<Options> {
+        let absent = if is_maximum { f64::NEG_INFINITY } else { f64::INFINITY };
+        Ok(self.options()?.weighted(true).absent_weight(absent))
+    }
+
     /// Workers are never pinned, since the process has other work for its cores.
     pub(crate) fn config(&self) -> Config {
         self.workers.into_iter().fold(Config::new(), Config::workers)
+    }
+}
+
+/// A setting that helps after a refusal, as the keyword that gives it.
+pub(crate) fn as_keyword(name: &str, value: Option<&str>) -> String {
+    let column = |column: &str| match column.parse() {
+        Ok(Column::Number(number)) => (number - 1).to_string(),
+        _ if matches!(column, "A" | "B" | "COLUMN") => column.into(),
+        _ => format!("{column:?}"),
+    };
+    let keyword = name.replace('-', "_");
+    match (name, value) {
+        ("no-header", _) => "header=False".into(),
+        (_, None) => format!("{keyword}=True"),
+        ("columns", Some(both)) => format!("columns=({})", Vec::from_iter(both.split(',').map(column)).join(", ")),
+        ("weight" | "vertex-column", Some(value)) => format!("{keyword}={}", column(value)),
+        (_, Some(value)) => format!("{keyword}={value:?}"),
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
-    ArrowDictionaryKeyType, Decimal128Type, Float32Type, Float64Type, Int32Type, Int64Type,
+    ArrowDictionaryKeyType, Decimal32Type, Decimal64Type, Decimal128Type, Decimal256Type, Float32Type, Float64Type, Int32Type, Int64Type,
     UInt32Type, UInt64Type,
 };
 use arrow_array::{
@@ -60,17 +60,21 @@ impl Table {
             DataType::Dictionary(_, values) => values,
             other => other,
         };
-        let (name, advice) = match data_type {
-            DataType::Null => return Ok(IdKind::Unknown),
-            DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => return Ok(IdKind::Text),
-            _ if data_type.is_integer() => return Ok(IdKind::Integer),
-            _ if self.rows() == 0 => return Ok(IdKind::Unknown),
-            _ if data_type.is_floating() => {
-                (field.name(), ", and not floats (pandas turns integers with a null into floats)")
-            }
-            _ => (field.name(), ""),
+        // pandas turns integers with a null into floats, and so does an array that also holds weights.
+        let is_whole = |value: &Value<'_>| match *value {
+            Value::Single(value) => !value.is_finite() || value.fract() == 0.0,
+            Value::Double(value) => !value.is_finite() || value.fract() == 0.0,
+            _ => true,
         };
-        Err(format!("the vertices in the column `{name}` must be all integers or all text{advice}"))
+        let starts_whole = || matches!(self.read(column, 0..self.rows().min(200)), Ok(Values::Any(values)) if values.iter().all(is_whole));
+        match data_type {
+            DataType::Null => Ok(IdKind::Unknown),
+            DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View | DataType::FixedSizeBinary(16) => Ok(IdKind::Text),
+            _ if data_type.is_integer() || is_spelled(data_type) => Ok(IdKind::Integer),
+            _ if self.rows() == 0 => Ok(IdKind::Unknown),
+            _ if data_type.is_floating() && starts_whole() => Ok(IdKind::Integer),
+            _ => Err(format!("the vertices in the column `{}` must be all whole numbers or all text", field.name())),
+        }
     }
 }
 
@@ -91,6 +95,10 @@ impl Columns for Table {
                 .or_else(|| unsigned(array, within).map(Values::Unsigned))
         {
             return Ok(values);
+        }
+        if is_spelled(self.schema.field(column).data_type()) {
+            let texts = self.pieces(column, &rows).flat_map(|(array, within)| within.map(move |row| spelled(array, row)));
+            return Ok(Values::Owned(texts.collect()));
         }
         let mut values = Vec::with_capacity(rows.len());
         for (array, within) in self.pieces(column, &rows) {
@@ -117,6 +125,25 @@ impl Columns for Table {
              one, or pass --bipartite if they name different things"
         ))
     }
+}
+
+/// Whether its values are read as the text that CSV would hold. As floats, decimals would be rounded twice.
+fn is_spelled(data_type: &DataType) -> bool {
+    use DataType::{Decimal32, Decimal64, Decimal128, Decimal256, FixedSizeBinary};
+    matches!(data_type, Decimal32(..) | Decimal64(..) | Decimal128(..) | Decimal256(..) | FixedSizeBinary(16))
+}
+
+fn spelled(array: &dyn Array, row: usize) -> Option<String> {
+    array.is_valid(row).then(|| match array.data_type() {
+        DataType::Decimal32(..) => array.as_primitive::<Decimal32Type>().value_as_string(row),
+        DataType::Decimal64(..) => array.as_primitive::<Decimal64Type>().value_as_string(row),
+        DataType::Decimal128(..) => array.as_primitive::<Decimal128Type>().value_as_string(row),
+        DataType::Decimal256(..) => array.as_primitive::<Decimal256Type>().value_as_string(row),
+        _ => {
+            let digits = array.as_fixed_size_binary().value(row).iter().enumerate();
+            digits.map(|(at, byte)| format!("{}{byte:02x}", if matches!(at, 4 | 6 | 8 | 10) { "-" } else { "" })).collect()
+        }
+    })
 }
 
 /// The rows as they are stored, if they are views of text, as in Polars. Listing more buffers than
@@ -170,11 +197,6 @@ fn append<'a>(
         DataType::Utf8View => append_as(array.as_string_view(), rows, out, text),
         DataType::Float32 => append_as(array.as_primitive::<Float32Type>(), rows, out, Value::Single),
         DataType::Float64 => append_as(array.as_primitive::<Float64Type>(), rows, out, Value::Double),
-        DataType::Decimal128(_, scale) => {
-            let unit = 10f64.powi((*scale).into());
-            let decimals = array.as_primitive::<Decimal128Type>();
-            append_as(decimals, rows, out, |value| Value::Double(value as f64 / unit));
-        }
         DataType::Boolean => {
             append_as(array.as_boolean(), rows, out, |is| text(if is { "true" } else { "false" }));
         }

@@ -9,7 +9,7 @@ use dynpipe_formats::ErrorKind;
 use pyo3::exceptions::{PyOSError, PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
-use crate::request::TABLE_NAME;
+use crate::request::{TABLE_NAME, as_keyword};
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 /// A cancelled job may be stuck in reading a pipe. After this long it is left to end by itself.
@@ -46,7 +46,10 @@ pub(crate) fn interruptibly<T: Send + 'static>(
 }
 
 pub(crate) fn exception(error: Error) -> PyErr {
-    let message = error.to_string();
+    let message = match &error {
+        Error::Input(error) => error.spelled(as_keyword),
+        other => other.to_string(),
+    };
     match error {
         Error::Input(error) => match error.kind() {
             ErrorKind::Io => PyOSError::new_err(message),

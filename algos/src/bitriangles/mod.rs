@@ -109,7 +109,7 @@ impl<'q, 't> Query<'q, 't> {
     ) -> Result<Bitriangles, Error> {
         // The order of a list follows the ids.
         let graph = if self.list.is_some() { graph.into().repeatable() } else { graph.into() };
-        let (edges, mut sides) = Sides::load(graph, runner)?;
+        let (edges, sides) = Sides::load(graph, runner)?;
         let through = self.through.map(|(name, side)| sides.find(&name, side)).transpose()?;
         runner.control.begin(Phase::Ranking, None);
         let graph = Ranked::new(edges, sides.bound(), through);

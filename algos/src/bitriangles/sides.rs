@@ -10,7 +10,6 @@ pub(super) struct Sides {
     vertices: Vertices,
     /// Text has ids of their own for its targets. Those from memory have this added to them.
     shift: Option<u32>,
-    warning: Option<String>,
 }
 
 impl Sides {
@@ -31,7 +30,7 @@ impl Sides {
         let mut in_edges = Bits::default();
         edges.as_flattened().iter().for_each(|&id| in_edges.insert(id));
         edges.retain(|[left, right]| left != right);
-        Ok((edges, Self { vertices: Vertices::new(names, in_edges), shift, warning: None }))
+        Ok((edges, Self { vertices: Vertices::new(names, in_edges), shift }))
     }
 
     /// Every id is below this.
@@ -59,7 +58,7 @@ impl Sides {
     }
 
     /// The id of a vertex, or none if only a header declares it.
-    pub(super) fn find(&mut self, name: &str, side: Option<Side>) -> Result<Option<u32>, Error> {
+    pub(super) fn find(&self, name: &str, side: Option<Side>) -> Result<Option<u32>, Error> {
         let is_match = |other: Name<'_>, other_side| {
             side.is_none_or(|side| side == other_side) && other.to_string() == name
         };
@@ -68,11 +67,11 @@ impl Sides {
         let matches = known.chain(declared).filter(|&(name, side, _)| is_match(name, side));
         let mut matches = Vec::from_iter(matches.map(|(_, side, id)| (side, id)));
         matches.sort_unstable();
-        self.warning = (matches.len() > 1).then(|| {
-            format!(
-                "both sides have a vertex `{name}`, and the left one is taken; --side says which"
-            )
-        });
+        if matches.iter().any(|(side, _)| *side != matches[0].0) {
+            return Err(Error::Query(format!(
+                "both sides have a vertex `{name}`; --side says which is meant"
+            )));
+        }
         matches.first().map(|&(_, id)| id).ok_or_else(|| {
             let place = side.map_or("the graph".into(), |side| format!("the {side} side"));
             Error::Query(format!("{place} has no vertex `{name}`"))
@@ -80,8 +79,6 @@ impl Sides {
     }
 
     pub(super) fn into_report(self) -> Report {
-        let mut report = self.vertices.naming.report().clone();
-        report.warnings.extend(self.warning);
-        report
+        self.vertices.naming.report().clone()
     }
 }

@@ -116,16 +116,6 @@ impl<V> Batch<V> {
     pub(super) fn weights(&self) -> &[f64] {
         self.weights.as_slice()
     }
-
-    pub(super) fn split_off_last(&mut self) -> Option<Self> {
-        let last = match self.updates.next_back()? {
-            Update::Report => Update::Report.into(),
-            update => {
-                Entry { update, time: self.times.next_back(), weight: self.weights.next_back() }
-            }
-        };
-        Some(Self { declared: self.declared, ..Self::of([last]) })
-    }
 }
 
 impl<V> Iterator for Batch<V> {

@@ -18,6 +18,8 @@ pub(super) struct Settings {
     /// The vertices that count even without an edge.
     pub declared: u64,
     pub has_weights: bool,
+    /// Whether each period of a long gap gets its report.
+    pub reports_all_periods: bool,
 }
 
 impl Settings {

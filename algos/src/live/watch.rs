@@ -332,6 +332,13 @@ impl Watch {
         self.clone().lateness(reader.lateness().max(Duration::from_nanos(self.settings.lateness)))
     }
 
+    /// Reports [each span](Self::every_span) even of a gap of over 10,000 in which nothing changes. Otherwise such a
+    /// gap has only its first and its last report.
+    pub fn all_periods(mut self, all_periods: bool) -> Self {
+        self.settings.reports_all_periods = all_periods;
+        self
+    }
+
     /// What a saved state must have in common with this. It is part of the stored format.
     pub(super) fn describe(&self) -> String {
         let subject = match self.subject {

@@ -113,7 +113,7 @@ fn triangles_match_an_enumeration() {
         let found = triangles::count(graph(), runner).unwrap();
         assert_eq!(found.count(), expected.len() as u64);
         assert_eq!(found.vertices(), neighbours.len() as u64);
-        assert_eq!(2 * found.edges(), neighbours.values().map(|set| set.len() as u64).sum());
+        assert_eq!(2 * found.edges(), neighbours.values().map(|set| set.len() as u64).sum::<u64>());
         assert_eq!(found.transitivity(), 3.0 * expected.len() as f64 / wedges.max(1) as f64);
         assert!(found.per_vertex().is_none());
 

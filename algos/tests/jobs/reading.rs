@@ -54,7 +54,7 @@ fn fails_alike(path: &Path, options: &Options, random: &mut Rng) -> bool {
     expected.is_err()
 }
 
-/// A table with names of every kind, some of which deserve a warning, and now and then a bad line.
+/// A table with names of every kind, which only exact names admit together, and now and then a bad line.
 fn random_table(random: &mut Rng, rows: usize) -> String {
     let mut text = String::from("from,to\n");
     for _ in 0..rows {
@@ -72,7 +72,10 @@ fn random_table(random: &mut Rng, rows: usize) -> String {
 }
 
 fn random_options(random: &mut Rng) -> Options {
-    Options::default().skip_bad_lines(random.u8(..3) == 0).block_bytes(random.usize(1..200))
+    Options::default()
+        .exact_names(random.u8(..8) > 0)
+        .skip_bad_lines(random.u8(..3) == 0)
+        .block_bytes(random.usize(1..200))
 }
 
 #[test]

@@ -51,7 +51,7 @@ fn the_way_a_stream_is_saved_changes_nothing() {
         b"op,time,to,from\n+,1,-1,a\n-,2,007,-1\n?".to_vec(),
         utf16,
     ] {
-        let parsed = parse(&text, &Options::default());
+        let parsed = parse(&text, &Options::default().exact_names(true));
         assert_eq!(parsed, (expected.clone(), None), "{}", text.escape_ascii());
     }
 }
@@ -65,7 +65,10 @@ fn names_are_text() {
         edge(Insert, "?", "#1"),
         edge(Insert, "-", "say \"hi\""),
     ];
-    assert_eq!(parse(text.as_bytes(), &Options::default()), (expected, None));
+    assert_eq!(
+        parse(text.as_bytes(), &Options::default().header(false).exact_names(true)),
+        (expected, None)
+    );
 }
 
 #[test]
@@ -81,7 +84,7 @@ fn options_override_the_first_row() {
 
 #[test]
 fn a_bad_line_is_named_or_skipped() {
-    for bad in ["a", "+ a", "-", "- a ", "? a", "a \\N", "\"a b", "a,b", "a \0"] {
+    for bad in ["a", "+ a", "-", "- a ", "? a", "\"a b", "a,b", "a \0"] {
         let text = format!("# top\r\nx y\r\n\r\n{bad}\r\ny z\r\n");
         let (updates, error) = parse(text.as_bytes(), &Options::default());
         let error = error.expect(bad);

@@ -1,6 +1,7 @@
 //! Everything that a command writes. Files appear together at the end, or not at all.
 
 mod draft;
+mod glob;
 mod place;
 mod request;
 mod standard;
@@ -45,9 +46,16 @@ impl Outputs {
         for (index, request) in requests.into_iter().enumerate() {
             let Some(path) = request.path() else { continue };
             let name = stream::name(path);
-            let refuse = |why| Err(Failure::WrongCall(format!("{name}: {why}")));
+            let refuse = |why: &str| Err(Failure::WrongCall(format!("{name}: {why}")));
             if is_input(path, origins) {
                 return refuse("this output is also an input");
+            } else if !matches!(request, Request::Appended(_))
+                && let Some(flag) = glob::flag_that_took(path, &origins.files)
+            {
+                return refuse(&format!(
+                    "not replaced, since it looks like the first of the FILEs that one pattern gave; put an OUT before \
+                     them, or write {flag}={name} if this is the OUT"
+                ));
             }
             let output = Output::open(
                 path,
@@ -63,6 +71,9 @@ impl Outputs {
             opened.iter_mut().flatten().for_each(Output::outlast_reader);
         }
         let takes_stdout = opened.iter().flatten().any(Output::is_stdout);
+        if is_input("-".as_ref(), origins) {
+            return Err(Failure::WrongCall("standard output: this output is also an input".into()));
+        }
         let has_no_file_argument = origins.stdin == StdinUse::ByDefault;
         Ok((Self { takes_stdout, has_no_file_argument, ..Self::default() }, opened))
     }

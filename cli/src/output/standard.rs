@@ -4,7 +4,7 @@
 //! device in place of a closed one. Either would lose the answer, and exit with 0.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -19,6 +19,44 @@ pub(super) fn stdout() -> io::Result<File> {
 
 pub(super) fn stderr() -> io::Result<File> {
     duplicate(io::stderr())
+}
+
+/// Waits for room even if the descriptor is non-blocking, unless `gives_up` says otherwise meanwhile.
+#[cfg(target_os = "linux")]
+pub(super) fn write(
+    file: &mut File,
+    bytes: &[u8],
+    gives_up: Option<fn() -> bool>,
+) -> io::Result<usize> {
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+    // A pipe that has room takes this much without blocking.
+    let (bytes, mut must_wait) = (
+        &bytes[..bytes.len().min(gives_up.map_or(usize::MAX, |_| libc::PIPE_BUF))],
+        gives_up.is_some(),
+    );
+    loop {
+        let patience = gives_up.map(|_| Timespec { tv_sec: 0, tv_nsec: 200_000_000 });
+        if must_wait
+            && rustix::io::retry_on_intr(|| {
+                poll(&mut [PollFd::new(file, PollFlags::OUT)], patience.as_ref())
+            })? == 0
+        {
+            if gives_up.is_some_and(|it| it()) {
+                return Err(io::ErrorKind::BrokenPipe.into());
+            }
+            continue;
+        }
+        match file.write(bytes) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => must_wait = true,
+            written => return written,
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn write(file: &mut File, bytes: &[u8], _: Option<fn() -> bool>) -> io::Result<usize> {
+    file.write(bytes)
 }
 
 #[cfg(not(windows))]

@@ -18,6 +18,8 @@ pub(crate) struct Output {
     pub(super) format: TableFormat,
     target: Target,
     outlasts_reader: bool,
+    /// Whether a reader that has stalled now counts as gone.
+    gives_up: Option<fn() -> bool>,
 }
 
 enum Target {
@@ -49,7 +51,7 @@ impl Output {
             Place::File(path) => Draft::create(path).map(Target::File),
         });
         let target = target.map_err(|error| cannot_write(&name(path), error))?;
-        Ok(Self { name: name(path), format, target, outlasts_reader: false })
+        Ok(Self { name: name(path), format, target, outlasts_reader: false, gives_up: None })
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -97,6 +99,14 @@ impl Output {
         self.outlasts_reader = true;
     }
 
+    /// Has a write that waits for its reader fail as a closed pipe, once `gives_up` says so.
+    pub(crate) fn give_up_when(&mut self, gives_up: fn() -> bool) {
+        let may_stall = |file: &File| !file.metadata().is_ok_and(|data| data.is_file());
+        if matches!(&self.target, Target::Stdout(file) | Target::Stream(file) if may_stall(file)) {
+            self.gives_up = Some(gives_up);
+        }
+    }
+
     /// Meets any error that the writes have put off, such as a full disk behind a network.
     pub(super) fn settle(&self) -> io::Result<()> {
         let Target::File(draft) = &self.target else { return Ok(()) };
@@ -115,7 +125,7 @@ impl Write for Output {
         | Target::Stream(file)
         | Target::Appended(file, _)
         | Target::File(Draft { file, .. })) = &mut self.target;
-        file.write(bytes).or_else(|error| match error.kind() {
+        standard::write(file, bytes, self.gives_up).or_else(|error| match error.kind() {
             io::ErrorKind::BrokenPipe if self.outlasts_reader => Ok(bytes.len()),
             _ => Err(cannot_write(&self.name, error)),
         })

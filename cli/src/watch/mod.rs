@@ -17,10 +17,11 @@ use self::signals::Interruption;
 use self::span::{Amount, parse_amount, parse_span};
 use crate::engine::{Engine, Method};
 use crate::failure::{Failure, warn};
+use crate::forest::absent_weight;
 use crate::output::{Outputs, Request};
 use crate::reading;
 use crate::source::{self, Origins};
-use crate::stdin::{self, StdinUse};
+use crate::stdin::{self, Stdin, StdinUse};
 use crate::summary::Summary;
 
 /// Long enough that a writer in full flow is seldom taken to pause, and too short to notice.
@@ -53,6 +54,9 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "N|SPAN", value_parser = parse_amount)]
     every: Option<Amount>,
 
+    /// Report each period even of a gap of over 10,000 in which nothing changes
+    #[arg(long, requires = "every")]
+    all_periods: bool,
     /// Keep only the edges that the last N inserts name, or those inserted within a span
     #[arg(long, value_name = "N|SPAN", value_parser = parse_amount)]
     window: Option<Amount>,
@@ -65,11 +69,11 @@ pub(crate) struct Arguments {
     #[arg(long)]
     maximum: bool,
 
-    /// The column with each row's time: Unix seconds or ISO 8601, in UTC unless it has an offset
+    /// The column with each row's time: Unix time, ISO 8601 or the like, in UTC unless it has an offset
     #[arg(long, value_name = "COLUMN")]
     time: Option<Column>,
 
-    /// Other times: s, ms, us or ns since 1970, or a pattern such as '%d/%m/%Y %H:%M'
+    /// Other times: s, ms, us or ns since 1970, a spreadsheet's days, or a pattern such as '%d/%m/%Y %H:%M'
     #[arg(long, value_name = "FORMAT", requires = "time")]
     time_format: Option<TimeFormat>,
 
@@ -85,7 +89,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "DIR")]
     state: Option<PathBuf>,
 
-    /// How often to save, besides at the end, on SIGTERM and on Ctrl-C [default: 10s]
+    /// How often to save, besides at the end, and at any stop [default: 10s]
     #[arg(long, value_name = "SPAN", requires = "state", value_parser = parse_span)]
     save_every: Option<Duration>,
 
@@ -117,12 +121,11 @@ impl Arguments {
         let delimiter = reports::delimiter_for(path)?;
         let requests = [Request::Appended(path), Request::Trace(&self.engine.trace)];
         let (mut outputs, [output, trace]) = Outputs::open(requests, &Origins { files, stdin })?;
-        let mut reports = Reports::new(
-            output.expect("it was asked for"),
-            delimiter,
-            self.subject,
-            self.time.is_some(),
-        )?;
+        let mut output = output.expect("it was asked for");
+        if self.state.is_some() {
+            output.give_up_when(Interruption::has_come);
+        }
+        let mut reports = Reports::new(output, delimiter, self.subject, self.time.is_some())?;
 
         let mut follower = Follower::new(&self.watch(), reader).on_warning(|warning| warn(warning));
         if self.every.is_none() && !(stdin != StdinUse::None && stdin::is_a_file()) {
@@ -136,7 +139,13 @@ impl Arguments {
         let follower = self.state().into_iter().fold(follower, Follower::state);
         let control = match self.engine.method {
             Method::Sequential => follower.run_sequential(&mut reports).map(|()| None)?,
-            _ => Some(follower.run(&mut reports)?),
+            _ => match (follower.run(&mut reports).map_err(Failure::from), &interruption) {
+                // Ctrl-C ends the reader of the reports too.
+                (Err(Failure::ClosedPipe), Some(interruption)) => {
+                    return Ok(interruption.pass_on()?);
+                }
+                (outcome, _) => Some(outcome?),
+            },
         };
 
         let events = control.as_ref().map(Control::trace).unwrap_or_default();
@@ -144,7 +153,7 @@ impl Arguments {
         outputs.add_trace(trace, &events)?;
         let summary = Summary::default().with_engine(self.engine.stats.then_some(&stats));
         outputs.finish(summary, self.json && self.engine.stats)?;
-        Ok(interruption.map_or(Ok(()), Interruption::pass_on)?)
+        Ok(interruption.as_ref().map_or(Ok(()), Interruption::pass_on)?)
     }
 
     fn check(&self) -> Result<(), Failure> {
@@ -172,11 +181,14 @@ impl Arguments {
             reading::options(&self.reading, stdin)?.lateness(self.lateness.unwrap_or_default());
         let options = options.time_format(self.time_format.clone().unwrap_or_default());
         let options = self.time.iter().cloned().fold(options, Options::time_column);
-        let options = options.weighted(self.subject == Subject::Forest);
+        let options = options
+            .weighted(self.subject == Subject::Forest)
+            .absent_weight(absent_weight(self.maximum));
         let options = self.weight.iter().cloned().fold(options, Options::weight_column);
         // A redirected file starts from its top in every run, so it must be resumed as a file.
-        let input = match self.state.is_some() && stdin != StdinUse::None && stdin::is_a_file() {
-            true => Input::path("/dev/stdin"),
+        let input = match self.state.is_some() && stdin != StdinUse::None {
+            true if stdin::is_a_file() => Input::path("/dev/stdin"),
+            true => Stdin::new(stdin).into_stoppable_input(),
             false => source::inputs(self.file.as_slice()).remove(0),
         };
         Ok(UpdateReader::new(input, &options)?)
@@ -200,7 +212,9 @@ impl Arguments {
             Some(Amount::Span(span)) => watch.window_span(span),
             None => watch,
         };
-        watch.config(self.engine.placement.config().trace(self.engine.trace.is_some()))
+        watch
+            .all_periods(self.all_periods)
+            .config(self.engine.placement.config().trace(self.engine.trace.is_some()))
     }
 
     /// The flags are stored with the state, so their spelling here must not change.

@@ -56,23 +56,41 @@ impl Reports {
             Subject::Forest => &["updates", "vertices", "components", "forest_edges", "weight"],
         };
         let file = output.appended_file()?;
-        Ok(Self {
+        let reports = Self {
             out: BufWriter::new(output),
             file,
             delimiter,
             keys,
             has_times,
             is_starting: true,
-        })
+        };
+        reports.check_first_line().map(|()| reports)
+    }
+
+    fn header(&self, delimiter: char) -> String {
+        let keys = self.keys.iter().copied().chain(self.has_times.then_some("time"));
+        Vec::from_iter(keys).join(&delimiter.to_string())
+    }
+
+    /// Rows under another header would be taken for other figures. JSON lines name their own.
+    fn check_first_line(&self) -> io::Result<()> {
+        let (Some(file), Some(delimiter)) = (&self.file, self.delimiter) else { return Ok(()) };
+        let (mut line, header) = (Vec::new(), self.header(delimiter));
+        BufReader::new(file.take(TAIL_BYTES)).read_until(b'\n', &mut line)?;
+        let found = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii_end();
+        if found == header.as_bytes() || (!line.ends_with(b"\n") && found.is_empty()) {
+            return Ok(());
+        }
+        let cause = format!(
+            "this does not start with the header of these reports, `{header}`; give them another file"
+        );
+        Err(in_file(self.out.get_ref().name(), io::Error::other(cause)))
     }
 
     /// Writes the header of a new table, or ends a last line that a crash has cut short.
     fn start(&mut self) -> io::Result<()> {
         match (self.tail(self.len()?)?.last(), self.delimiter) {
-            (None, Some(d)) => {
-                let keys = self.keys.iter().copied().chain(self.has_times.then_some("time"));
-                writeln!(self.out, "{}", Vec::from_iter(keys).join(&d.to_string()))
-            }
+            (None, Some(d)) => writeln!(self.out, "{}", self.header(d)),
             (None | Some(b'\n'), _) => Ok(()),
             _ => writeln!(self.out),
         }

@@ -1,4 +1,4 @@
-//! Each flag that a refusal or a warning suggests leads to the right graph, and silences it.
+//! Each flag that a refusal suggests leads to the right graph.
 
 use crate::Folder;
 
@@ -24,19 +24,18 @@ const CASES: &[(&str, &str, &str, &str)] = &[
     ("g", "1900000001 a b\n1900000002 b c\n", "--columns 2,3", "a b c"),
     ("g", "      4 a b\n      2 b c\n", "--columns 2,3", "a b c"),
     ("g", "from to\n0 5 6\n1 7 8\n", "--columns 2,3", "5 6/7 8"),
-    ("g", "9 3\n5 6\n6 7\n1 2\n", "--header --columns 1,2", "1 2/5 6 7"),
+    ("g", "9 3\n5 6\n6 7\n1 2\n", "--header", "1 2/5 6 7"),
     ("g.csv", "payer,shop\na,b\n", "--header", "a b"),
     ("g.csv", "a,b\nc,d\n", "--no-header", "a b/c d"),
-    ("g.csv", "node1,node2\nnode2,node3\n", "--no-header", "node1 node2 node3"),
     ("g.csv", "user_id,film_id\n1,2\n2,3\n", "--bipartite", "1 left 2 right/2 left 3 right"),
-    ("g.csv", "user_id,film_id\n1,2\n2,3\n", "--columns 1,2", "1 2 3"),
+    ("g.csv", "user_id,film_id\n1,2\n2,3\n", "--no-bipartite", "1 2 3"),
     ("g.csv", "db_l,id_l,db_r,id_r\nx,1,y,1\n", "--columns db_l+id_l,db_r+id_r", "x 1 y 1"),
-    ("g.csv", "from,to\na,\nb,\n", "--null ''", "a/b"),
-    ("g.tsv", "from\tto\na\t\\N\nb\t\\N\n", "--null '\\N'", "a/b"),
+    ("g.tsv", "from\tto\na\t--\nb\t--\n", "--null='--'", "a/b"),
+    ("g", "1 2\n2 X\n3 4\n", "--exact-names", "1 2 X/3 4"),
     ("g.tsv", "from\tto\na\t-\nb\t-\n", "--null '-'", "a/b"),
     ("g.csv", "from,to\na,NULL\nb,NULL\n", "--null 'NULL'", "a/b"),
     ("g.csv", "from,to\n\"a\\\"b\",c\n", "--escape '\\'", "\"a\"\"b\" c"),
-    ("g.txt", "5,6\n#7,5\n", "--format csv", "5 6 \"#7\""),
+    ("g.txt", "a b\n#c a\n", "--format csv", "\"#c\" a b"),
     ("g.graph", "5 6\n1 2\n", "--format edges", "1 2/5 6"),
 ];
 
@@ -45,7 +44,7 @@ fn suggested_flags_give_the_right_components() {
     for &(name, content, flags, expected) in CASES {
         let folder = Folder::with(&[(name, content)]);
         let first = folder.run(&format!("components {name}"));
-        assert!(first.stderr.contains(flags), "{content}: {first:?}");
+        assert!(first.code == Some(1) && first.stderr.contains(flags), "{content}: {first:?}");
 
         let second = folder.shell(&format!("\"$0\" components {name} --members out {flags}"));
         assert!(second.code == Some(0) && second.stderr.is_empty(), "{content}: {second:?}");

@@ -16,12 +16,12 @@ fn every_method_prints_the_same_summary() {
         assert_eq!(
             folder.run(&format!("components g.txt --json {flags}")).json(),
             json!({"vertices": 6, "edges_read": 6, "components": 2, "largest": 4,
-                   "skipped_lines": 0, "warnings": []}),
+                   "skipped_lines": 0, "missing_ends": 0, "warnings": []}),
         );
         assert_eq!(
             folder.feed(&format!("triangles --json {flags}"), GRAPH.as_bytes()).json(),
             json!({"vertices": 6, "edges_read": 6, "edges": 5, "triangles": 1, "transitivity": 0.6,
-                   "skipped_lines": 0, "warnings": []}),
+                   "skipped_lines": 0, "missing_ends": 0, "warnings": []}),
         );
     }
 }

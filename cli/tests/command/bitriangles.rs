@@ -11,7 +11,7 @@ fn every_method_counts_and_lists() {
             format!("bitriangles likes.csv --header --json --list out.csv --method {method}");
         assert_eq!(
             folder.run(&line).ok(),
-            "{\"vertices\":8,\"edges_read\":8,\"edges\":7,\"bitriangles\":1,\"skipped_lines\":0,\"warnings\":[]}\n"
+            "{\"vertices\":8,\"edges_read\":8,\"edges\":7,\"bitriangles\":1,\"skipped_lines\":0,\"missing_ends\":0,\"warnings\":[]}\n"
         );
         assert_eq!(folder.read("out.csv"), "a,b,c,d,e,f\nann,pie,cy,jam,bo,tea\n");
         assert_eq!(
@@ -27,12 +27,12 @@ fn a_vertex_is_found_on_either_side() {
     let folder = Folder::with(&[("likes.csv", LIKES), ("sparse.mtx", matrix)]);
     let run =
         |flags| folder.run(&format!("bitriangles likes.csv --header --json --through {flags}"));
-    for (flags, count, warnings) in [("jam", 1, 0), ("pie", 0, 1), ("pie --side right", 1, 0)] {
+    for (flags, count) in [("jam", 1), ("pie --side left", 0), ("pie --side right", 1)] {
         let summary = run(flags).json();
         assert_eq!(summary["bitriangles"], count, "{flags}");
-        assert_eq!(summary["warnings"].as_array().unwrap().len(), warnings, "{flags}");
     }
     run("jam --side left").fails(1, "the left side has no vertex `jam`");
+    run("pie").fails(1, "--side");
     run("rum").fails(1, "the graph has no vertex `rum`");
     let declared = folder.run("bitriangles sparse.mtx --json --through 3 --side right").json();
     assert!(declared["bitriangles"] == 0 && declared["vertices"] == 6, "{declared}");

@@ -7,7 +7,7 @@ const NAMED: &str = "source,target\nb,10\n10,9\n9,b\nb,\"x, \"\"y\"\"\"\n=1+1,-5
 #[test]
 fn components_are_named_by_their_least_vertex() {
     let folder = Folder::with(&[("g.csv", NAMED)]);
-    folder.run("components g.csv --labels labels --members members").ok();
+    folder.run("components g.csv --exact-names --labels labels --members members").ok();
     let labels = "vertex\tcomponent\n9\t9\n10\t9\n-5\t-5\n=1+1\t-5\nb\t9\n\"x, \"\"y\"\"\"\t9\n";
     assert_eq!(folder.read("labels"), labels);
     assert_eq!(folder.read("members"), "members\n9\t10\tb\t\"x, \"\"y\"\"\"\n-5\t=1+1\n");
@@ -42,10 +42,13 @@ fn bipartite_files_say_each_side() {
 #[test]
 fn csv_escapes_formulas_unless_told_not_to() {
     let folder = Folder::with(&[("g.csv", NAMED)]);
-    let summary = folder.run("components g.csv --labels safe.CSV --json").json();
+    let summary = folder.run("components g.csv --exact-names --labels safe.CSV --json").json();
     assert!(summary["warnings"][0].as_str().unwrap().contains("--raw-names"));
     assert!(folder.read("safe.CSV").contains("\n-5,-5\n'=1+1,-5\n"));
-    assert_eq!(folder.run("components g.csv --labels raw.csv --raw-names").stderr, "");
+    assert_eq!(
+        folder.run("components g.csv --exact-names --labels raw.csv --raw-names").stderr,
+        ""
+    );
     assert!(folder.read("raw.csv").contains("\n=1+1,-5\n"));
 }
 
@@ -70,7 +73,7 @@ fn files_do_not_depend_on_order_parts_method_or_workers() {
         files.push(("g/_SUCCESS", "not a graph"));
         let folder = Folder::with(&files);
         let jobs = ["components g --labels", "components g --members", "triangles g --per-vertex"];
-        outputs.push(jobs.map(|job| folder.run(&format!("{job} - {flags}")).ok()));
+        outputs.push(jobs.map(|job| folder.run(&format!("{job} - --exact-names {flags}")).ok()));
     }
     assert!(
         outputs[0][0].lines().count() > 1000 && outputs.iter().all(|files| *files == outputs[0])

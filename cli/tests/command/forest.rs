@@ -13,7 +13,7 @@ fn every_method_writes_the_same_edges() {
         };
         assert_eq!(
             run("").ok(),
-            "{\"vertices\":4,\"edges_read\":5,\"components\":2,\"forest_edges\":2,\"weight\":-1,\"skipped_lines\":0,\"warnings\":[]}\n"
+            "{\"vertices\":4,\"edges_read\":5,\"components\":2,\"forest_edges\":2,\"weight\":-1,\"skipped_lines\":0,\"missing_ends\":0,\"warnings\":[]}\n"
         );
         assert_eq!(folder.read("out.csv"), "a,b,weight\nbo,cy,-3\nann,bo,2\n");
         assert_eq!(run("--weight toll").json()["weight"], 0.5);

@@ -13,6 +13,7 @@ mod outputs;
 mod published;
 #[cfg(unix)]
 mod state;
+mod stops;
 mod watch;
 
 use std::fs;

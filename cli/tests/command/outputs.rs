@@ -132,3 +132,94 @@ fn a_standard_output_that_cannot_be_written_is_an_error() {
         }
     }
 }
+
+#[test]
+fn no_input_is_overwritten_or_appended_to() {
+    let folder = Folder::with(&[
+        ("in.1", "1 2\n"),
+        ("in.2", "2 3\n"),
+        ("p1.csv", "source,target\n1,2\n"),
+        ("p2.csv", "source,target\n2,3\n"),
+    ]);
+    folder.shell("\"$0\" components --labels in.*").fails(2, "--labels=in.1");
+    folder.shell("\"$0\" components --labels *.csv").fails(2, "not replaced");
+    folder.shell("\"$0\" components in.1 >> in.1").fails(2, "also an input");
+    assert_eq!(folder.read("in.1"), "1 2\n");
+    for _ in 0..2 {
+        folder.run("components --labels a.csv --largest big.csv p1.csv").ok();
+        folder.run("components --labels in.0 in.2").ok();
+    }
+    folder.run("components --labels=in.1 in.2").ok();
+}
+
+#[test]
+fn reports_are_not_appended_under_another_header() {
+    let folder = Folder::with(&[("g", "1 2\n")]);
+    folder.run("watch triangles g --reports r.csv").ok();
+    folder.run("watch components g --reports r.csv").fails(1, "header");
+    assert_eq!(folder.read("r.csv").lines().count(), 2);
+}
+
+#[test]
+fn an_escaped_name_differs_from_one_that_looks_escaped() {
+    let folder = Folder::with(&[("g", "=1 '=1\n")]);
+    folder.run("components g --labels out.csv").ok();
+    assert_eq!(folder.read("out.csv"), "vertex,component\n''=1,''=1\n'=1,''=1\n");
+}
+
+#[test]
+fn a_replaced_file_keeps_its_owner_and_its_other_names() {
+    use std::os::unix::fs::{MetadataExt, chown};
+
+    let old = "a text that is longer than the table";
+    let folder = Folder::with(&[
+        ("g", "1 2\n"),
+        ("owned", old),
+        ("linked", old),
+        ("source", old),
+        ("mounted", ""),
+    ]);
+    let path = |name| folder.0.path().join(name);
+    std::fs::hard_link(path("linked"), path("twin")).unwrap();
+    // Only root may do this.
+    let _ = chown(path("owned"), Some(1234), Some(5678));
+    let owner = || path("owned").metadata().map(|it| (it.uid(), it.gid())).unwrap();
+    let before = owner();
+    ["owned", "linked"]
+        .iter()
+        .for_each(|name| _ = folder.run(&format!("components g --labels {name}")).ok());
+    assert_eq!((owner(), folder.read("twin")), (before, folder.read("owned")));
+    if folder.shell("unshare -rm mount --bind source mounted").code == Some(0) {
+        folder.shell("unshare -rm sh -c \"mount --bind source mounted && '$0' components g --labels mounted\"").ok();
+        assert_eq!(folder.read("source"), folder.read("owned"));
+    }
+}
+
+#[test]
+fn standard_streams_may_be_non_blocking() {
+    use std::io::{Read, Write};
+    use std::os::fd::OwnedFd;
+    use std::os::unix::net::UnixStream;
+
+    for call in ["components --labels -", "watch components --every 1", "dedup"] {
+        let [(mut feed, stdin), (mut output, stdout)] =
+            [(); 2].map(|()| UnixStream::pair().unwrap());
+        [&stdin, &stdout].iter().for_each(|it| it.set_nonblocking(true).unwrap());
+        let folder = Folder::with(&[]);
+        let mut child = folder
+            .command(call)
+            .stdin(OwnedFd::from(stdin))
+            .stdout(OwnedFd::from(stdout))
+            .spawn()
+            .unwrap();
+        let pause = || std::thread::sleep(std::time::Duration::from_millis(200));
+        std::thread::spawn(move || {
+            pause();
+            feed.write_all(String::from_iter((1..=100_000).map(|n| format!("0 {n}\n"))).as_bytes())
+        });
+        let mut text = String::new();
+        (0..3).for_each(|_| pause());
+        output.read_to_string(&mut text).unwrap();
+        assert!(child.wait().unwrap().success() && text.lines().count() >= 100_000, "{call}");
+    }
+}

@@ -149,12 +149,20 @@ fn doubtful_cases() {
                 run.code == Some(0) && last.is_some_and(has)
             };
             let run = folder.run(&format!("{job} {name}"));
-            let has_hint = !hint.is_empty() && run.stderr.contains(hint);
+            let has_hint = run.code == Some(1) && !hint.is_empty() && run.stderr.contains(hint);
             assert!(is_right(&run) || has_hint, "{job} {name}: {run:?}");
             let run = folder.run(&format!("{job} {name} {flags}"));
             assert!(flags.is_empty() || is_right(&run), "{job} {name} {flags}: {run:?}");
         }
     }
+}
+
+#[test]
+#[ignore = "needs the shared folder"]
+fn reading_cases() {
+    let check =
+        std::process::Command::new(shared().join("reading/check")).arg(crate::binary()).output();
+    Run::from(check.unwrap()).ok();
 }
 
 #[test]

@@ -148,7 +148,7 @@ fn a_resumed_stream_knows_which_rows_are_late() {
     folder.feed(call, b"a b 100\n").ok();
     folder
         .feed(call, b"c d 90\n")
-        .fails(1, "line 1: `c d 90` is further out of time order than --lateness");
+        .fails(1, "line 1: its time, 1970-01-01T00:01:30Z, is further behind");
 }
 
 /// `format-1.state` was saved after the first four rows, and must never change.

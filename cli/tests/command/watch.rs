@@ -110,7 +110,8 @@ fn any_file_is_read_as_the_other_commands_read_it() {
         ("4 3\n2 3\n1 3\n1 2\n\n", "--format metis"),
         ("*Vertices 4\n1 \"a\"\n*Edges\n1 2\n2 3\n3 1\n", ""),
         ("% bip unweighted\n1 2\n2 3\n3 1\n", ""),
-        ("payer,shop\n1,2\n2,3\n3,1\n", ""),
+        ("payer,shop\n1,2\n2,3\n3,1\n", "--no-bipartite"),
+        ("{\"from\":1,\"to\":2}\n{\"to\":3,\"from\":2}\n", ""),
         (",p,unique_id_l,unique_id_r\n0,0.9,7,8\n1,0.9,8,9\n2,0.9,9,7\n", ""),
         ("#ts\tsrc\tdst\n5\ta\tb\n6\tb\tc\n7\tc\ta\n", ""),
         (" a | b\n---+---\n 1 | 2\n 2 | 3\n 3 | 1\n(3 rows)\n", ""),
@@ -119,7 +120,7 @@ fn any_file_is_read_as_the_other_commands_read_it() {
         ("1,2\n2,3\n3,1\n3,NA\n", "--null NA"),
         ("1 2\n2 3\n3 1\n", "--bipartite"),
         ("1 2\n2 3\n3 1\n", "--vertices list"),
-        ("graph [ node [ id 1 ] node [ id 2 ] edge [ source 1 target 2 ] ]\n", ""),
+        ("graph [ node [ id 1 ] node [ id 2 ] node [ id 3 ] edge [ source 1 target 2 ] ]\n", ""),
     ] {
         let folder = Folder::with(&[("g", content), ("list", "1\n2\n3\n4\n")]);
         for what in ["triangles", "components"] {
@@ -171,9 +172,7 @@ fn reports_by_time_are_appended_in_the_format_of_their_file() {
     let call = "watch components g.csv --time at --every 1d --window 2d";
     folder.run(call).fails(1, "--time-format");
     let call = format!("\"$0\" {call} --time-format '%d/%m/%Y %H:%M'");
-    folder
-        .shell(&call)
-        .fails(1, "line 3: `06/05/2031 22:30,c,d` is further out of time order than --lateness");
+    folder.shell(&call).fails(1, "line 3: its time, 2031-05-06T22:30:00Z, is further behind");
     for method in METHODS {
         assert_eq!(
             folder.shell(&format!("{call} --lateness 30m --reports r.tsv {method}")).ok(),

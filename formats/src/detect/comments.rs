@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 
 use super::sample::{self, Row};
-use crate::Error;
 use crate::layout::StatedCount;
 use crate::stream::Source;
-use crate::syntax::{Dialect, integer, is_comment, is_number, trim, words};
+use crate::syntax::{Dialect, integer, is_comment, is_number, is_report, trim, words};
+use crate::{Error, Format, Options};
 
 const MOST_KEPT: usize = 64;
 /// The words with which a comment announces the names of the columns.
@@ -27,12 +27,16 @@ pub(super) struct Comments {
 }
 
 impl Comments {
-    pub(super) fn read(&mut self, source: &mut Source<'_>) -> Result<(), Error> {
+    pub(super) fn read(&mut self, source: &mut Source<'_>, options: &Options) -> Result<(), Error> {
         let mut after_konect_kind = false;
+        // This is how the caller says that a first row such as `#tag,b` is one.
+        let has_tags = options.header == Some(false) && options.format == Some(Format::Csv);
         loop {
             let number = source.line_number();
             match source.peek_line()?.map(trim) {
                 Some([]) => {}
+                Some(line) if options.is_live && is_report(line) => {}
+                Some([_, b'0'..=b'z', ..]) if has_tags => return Ok(()),
                 Some(line) if is_comment(line) => {
                     after_konect_kind = self.note(number, line, after_konect_kind);
                     self.latest.push_back((number, line[..line.len().min(1 << 16)].to_vec()));

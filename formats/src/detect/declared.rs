@@ -25,7 +25,7 @@ pub(super) fn read_header(
         _ => pajek(&fields),
     };
     let refuse = |kind, cause: &str| Err(Error::new(kind, cause).at_line(line));
-    let Header { body, declared, entries } = match parsed {
+    let Header { body, mut declared, entries } = match parsed {
         Ok(header) => header,
         Err(expected) => {
             let found = if header.is_empty() {
@@ -46,14 +46,19 @@ pub(super) fn read_header(
             &format!("the header declares more than the limit of {MAX_VERTICES} vertices"),
         );
     }
-    if bipartite && format != Format::Mtx {
+    if let (true, Body::Pajek { first_mode: Some(last) }) = (bipartite, &body) {
+        (declared[0], detection.layout.targets_after) = (*last, *last);
+    } else if bipartite && format != Format::Mtx {
         return refuse(
             ErrorKind::Options,
             &format!("--bipartite does not apply to {format}, which has one set of vertices"),
         );
     }
     if detection.options.columns.is_some() {
-        detection.warn(line, &format!("--columns does not apply to {format}"));
+        detection.warn(
+            line,
+            &format!("--columns does not apply to {format}, which says where its vertices are"),
+        );
     }
     detection.source.skip_line();
     detection.layout.body = body;
@@ -120,6 +125,14 @@ fn matrix_market(
             "the banner says that the matrix is symmetric, but it is not square",
         );
     }
+    if says("skew-symmetric")
+        && (detection.options.weighted || !detection.options.conditions.is_empty())
+    {
+        return refuse(
+            ErrorKind::Unsupported,
+            "in a skew-symmetric matrix each edge has two opposite weights; save it as a general one",
+        );
+    }
     if is_half && detection.options.bipartite {
         return refuse(
             ErrorKind::Options,
@@ -152,7 +165,9 @@ fn dimacs(fields: &[&[u8]]) -> Parsed {
         _ => return Err(EXPECTED),
     };
     let [vertices, edges] = numbers[..] else { return Err(EXPECTED) };
-    Ok(Header { body: Body::Dimacs, declared: [vertices; 2], entries: Some(edges) })
+    // An arc of a minimum-cost flow has two bounds before its cost.
+    let bounds = if fields[1] == b"min" { 2 } else { 0 };
+    Ok(Header { body: Body::Dimacs { bounds }, declared: [vertices; 2], entries: Some(edges) })
 }
 
 fn metis(fields: &[&[u8]]) -> Parsed {

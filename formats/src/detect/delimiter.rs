@@ -7,13 +7,13 @@ use crate::syntax::{Dialect, is_number};
 const CANDIDATES: [u8; 4] = *b"\t;|,";
 
 /// `expected` is the delimiter that the file's name or the stated format suggests.
-pub(super) fn detect(sample: &[u8], escape: Option<u8>, expected: Option<u8>) -> u8 {
+pub(super) fn detect(sample: &[u8], base: Dialect, expected: Option<u8>) -> u8 {
     let split = |delimiter| {
         let multiline = delimiter != b' ';
-        sample::rows(sample, 1, Dialect { delimiter, escape, multiline })
+        sample::rows(sample, 1, Dialect { delimiter, multiline, ..base })
     };
     let mut candidates: Vec<_> = (CANDIDATES.into_iter().rev())
-        .filter(|&delimiter| Some(delimiter) != escape && sample.contains(&delimiter))
+        .filter(|&delimiter| Some(delimiter) != base.escape && sample.contains(&delimiter))
         .map(|delimiter| (delimiter, split(delimiter)))
         .filter(|(delimiter, rows)| {
             // A title or a bad line may lack the delimiter, but not most lines.

@@ -74,7 +74,26 @@ pub(super) fn refuse_binary(magic: &[u8]) -> Result<(), Error> {
         _ if lines(magic).take(1).any(|line| line.contains(&0))
             || magic.iter().filter(|&&byte| byte == 0).count() > 2 =>
         {
-            Err(refuse("binary data (it holds NUL bytes)", EXPORT))
+            let is_wide = |high: usize| {
+                magic
+                    .as_chunks::<2>()
+                    .0
+                    .iter()
+                    .take(8)
+                    .all(|unit| unit[high] == 0 && unit[1 - high] >= b'\t')
+            };
+            Err(
+                match [("encoding=utf-16le", 1), ("encoding=utf-16be", 0)]
+                    .into_iter()
+                    .find(|it| is_wide(it.1))
+                {
+                    Some((encoding, _)) => {
+                        Error::ambiguous("this looks like UTF-16 without a byte order mark")
+                            .remedy(&[encoding], "")
+                    }
+                    None => refuse("binary data (it holds NUL bytes)", EXPORT),
+                },
+            )
         }
         _ => Ok(()),
     }

@@ -1,7 +1,8 @@
 //! Tells the formats that have a header from plain tables: by content first, then by name.
 
 use super::{Comments, Detection, SAMPLE_BYTES, foreign};
-use crate::syntax::{integer, is_comment, is_digits, lines, trim, words};
+use crate::parse::{cell_of, for_each_member};
+use crate::syntax::{integer, is_comment, is_digits, lines, sign, trim, words};
 use crate::{Error, Format};
 
 /// How far to look for a DIMACS problem line through what could be its comments.
@@ -40,11 +41,17 @@ pub(super) fn unless_table(
     }
     let sample = detection.source.peek_lines(len)?;
     let Some(first) = lines(sample).next().map(trim) else { return Ok(None) };
+    if detection.options.is_live && sign(first, |byte| b",;|".contains(&byte)).is_some() {
+        return Ok(None);
+    }
     if opens_dimacs(lines(sample)) {
         return Ok(Some(Format::Dimacs));
     }
     if opens_pajek(first) {
         return Ok(Some(Format::Pajek));
+    }
+    if is_json_row(first) {
+        return Ok(Some(Format::Jsonl));
     }
     if let Some(format) = foreign::markup_format(sample, &detection.extension) {
         return Ok(Some(format));
@@ -60,6 +67,16 @@ pub(super) fn unless_table(
         }
         _ => None,
     })
+}
+
+/// A whole graph on one line, as NetworkX writes it, has its edges in a list.
+pub(super) fn is_json_row(line: &[u8]) -> bool {
+    let (mut values, mut is_graph) = (0, false);
+    let is_object = for_each_member(line, |key, value| match cell_of(value) {
+        Some(_) => values += 1,
+        None => is_graph |= ["nodes", "links", "edges"].contains(&key),
+    });
+    is_object && values > 0 && !is_graph
 }
 
 pub(super) fn is_metis_name(extension: &str) -> bool {

@@ -8,10 +8,12 @@ use crate::{Column, Options};
 
 /// How many rows are titles, and whether a header follows them.
 pub(super) fn locate(rows: &[Row], options: &Options) -> (usize, bool) {
+    // A row with a sign is neither a header nor a title, whatever it looks like.
+    let unsigned = rows.iter().take_while(|row| row.sign.is_none()).count();
     if options.header != Some(false) {
         // A header that is known by its names vouches for any text above it.
         let named =
-            (0..rows.len().min(MAX_TITLES + 1)).find(|&at| has_column_names(&rows[at..], options));
+            (0..unsigned.min(MAX_TITLES + 1)).find(|&at| has_column_names(&rows[at..], options));
         if let Some(at) = named
             && rows[..at].iter().all(|row| {
                 may_be_title(row)
@@ -26,13 +28,13 @@ pub(super) fn locate(rows: &[Row], options: &Options) -> (usize, bool) {
         }
     }
     let mut titles = 0;
-    while titles < MAX_TITLES && !options.has_no_titles && is_title(&rows[titles..], options) {
+    while titles < MAX_TITLES.min(unsigned) && is_title(&rows[titles..], options) {
         titles += 1;
     }
     let rest = &rows[titles..];
     (
         titles,
-        !rest.is_empty()
+        titles < unsigned
             && options
                 .header
                 .unwrap_or_else(|| is_above_numbers(rest, options) || has_index_column(rest)),
@@ -93,6 +95,9 @@ fn is_title(rows: &[Row], options: &Options) -> bool {
         return false;
     };
     let below = &below[start..];
+    let is_vertex = |word: &Vec<u8>| {
+        below.iter().any(|other| other.fields.iter().take(2).any(|field| field == word))
+    };
     if !may_be_title(row) {
         return false;
     }
@@ -104,8 +109,7 @@ fn is_title(rows: &[Row], options: &Options) -> bool {
     let are_numbers = mostly(data, |row| row.width() < 2 || row.starts_with_numbers());
     if row.width() == 1 {
         // A spreadsheet pads its title with delimiters, but `a,` above `b,c` lacks an endpoint.
-        let is_prose = row.field(0).contains(&b' ')
-            && !below.iter().any(|other| other.fields.contains(&row.fields[0]));
+        let is_prose = row.field(0).contains(&b' ') && !is_vertex(&row.fields[0]);
         let may_be_null = options.nulls.iter().any(Vec::is_empty);
         return options.header == Some(true)
             || is_above_numbers(below, options)
@@ -129,18 +133,12 @@ fn is_title(rows: &[Row], options: &Options) -> bool {
         let is_caption = row.text.ends_with(b":") || row.field(0).ends_with(b":");
         return !is_edge && !is_header && (has_own_width || is_caption);
     }
-    // Above names, only prose is a title: more words than any row has, none of them a vertex.
-    let is_vertex = |word: &Vec<u8>| {
-        below.iter().any(|other| other.fields.iter().take(2).any(|field| field == word))
-    };
-    // Further on, prose may mention a vertex, but a row without blanks is a list of neighbours.
-    let checked = if row.text.contains(&b' ') { 2 } else { row.width() };
-    below.len() > 1
-        && below.iter().all(|other| other.width() == below[0].width())
-        && row.width() > below[0].width()
-        && !row.fields.iter().take(checked).any(is_vertex)
-        && !(is_number(row.field(2)) && row.width() == 3)
-        && !row.field(2).starts_with(b"{")
+    // Above names it could be a row whose names were split, unless it stands apart or ends like a sentence.
+    let is_set_off =
+        row.next_line < below[0].line || matches!(row.text.trim_ascii_end(), [.., b':' | b'!']);
+    has_own_width
+        && (is_set_off || options.is_vouched_for)
+        && !row.fields.iter().take(2).any(is_vertex)
 }
 
 /// Whether the first row is all text, and some column has numbers below it.
@@ -175,7 +173,7 @@ fn is_above_numbers(rows: &[Row], options: &Options) -> bool {
 }
 
 /// Whether the field is a number, or digits with punctuation: a date, a time or an IP address.
-pub(super) fn is_figure(field: &[u8]) -> bool {
+fn is_figure(field: &[u8]) -> bool {
     is_number(field)
         || (field.first().is_some_and(u8::is_ascii_digit)
             && field.iter().any(|byte| b"-/:.".contains(byte))

@@ -2,56 +2,22 @@
 
 use std::collections::HashMap;
 
-use super::columns::{simplify, twins};
-use super::kinds::Values;
-use super::sample::Row;
-use crate::syntax::{decode, excerpt, is_digits};
+use super::columns::{known_pair, simplify, twins};
+use super::selection::Columns;
+use crate::select::Kind;
+use crate::syntax::{decode, excerpt};
+use crate::{Error, ErrorKind};
 
 /// A pair of columns that ends in one of these tells which table each id comes from.
-const TABLE_WORDS: [&str; 6] = ["dataset", "table", "database", "db", "namespace", "source"];
-/// These may as well describe a vertex, so it takes an id with two of them to raise a doubt.
-const KIND_WORDS: [&str; 3] = ["type", "kind", "system"];
+const TABLE_WORDS: [&str; 2] = ["dataset", "table"];
+/// These may as well describe a vertex, so it takes an id with two of them to raise the question.
+const KIND_WORDS: [&str; 7] = ["database", "db", "namespace", "source", "type", "kind", "system"];
 /// An id with one of these in its name points back into the other column's table.
-const RELATIONS: [&str; 38] = [
-    "friend",
-    "follow",
-    "parent",
-    "child",
-    "manager",
-    "boss",
-    "supervisor",
-    "neighbo",
-    "other",
-    "peer",
-    "partner",
-    "contact",
-    "match",
-    "dup",
-    "related",
-    "similar",
-    "linked",
-    "cited",
-    "citing",
-    "ref",
-    "reply",
-    "mention",
-    "next",
-    "prev",
-    "old",
-    "new",
-    "send",
-    "rec",
-    "call",
-    "pay",
-    "buyer",
-    "seller",
-    "head",
-    "tail",
-    "sub",
-    "super",
-    "first",
-    "second",
-];
+const RELATIONS: &str = "friend follow parent child manager boss supervisor neighbo other peer partner contact match \
+    duplicate related similar linked cited citing referr reference reply mention next prev";
+/// Two ids that both have one of these are two parts in one act.
+const ROLES: &str = "old new send receiv recip call pay buyer seller head tail sub super first second start end in out \
+    row col ego alter win los home away who pred succ begin node vert";
 
 /// The id space that Neo4j's `:START_ID(User)` names. It is empty for the global one.
 pub(super) fn of_neo4j(name: &[u8]) -> Option<String> {
@@ -61,93 +27,75 @@ pub(super) fn of_neo4j(name: &[u8]) -> Option<String> {
     Some(space.map_or("", |(space, _)| space).to_owned())
 }
 
-/// The columns of the ends, with their header.
-pub(super) struct Ends<'a> {
-    pub names: &'a [Vec<u8>],
-    pub columns: [usize; 2],
-    pub data: &'a [Row],
-    /// Whether there are no rows beyond `data`.
-    pub is_whole: bool,
+/// The columns that name the table of each end, if its ids need them. `may_join` says that the caller has not
+/// chosen the ends.
+pub(super) fn tables_of(
+    columns: &Columns<'_>,
+    ends: [usize; 2],
+    may_join: bool,
+) -> Result<Option<[usize; 2]>, Error> {
+    let ids = ends.map(columns.values);
+    for (tables, stem) in
+        twins(columns.names).filter(|(tables, _)| !tables.iter().any(|it| ends.contains(it)))
+    {
+        let is = |words: &[&str]| words.iter().any(|word| stem.ends_with(word));
+        let has_id_in_two = || {
+            let (tables, mut table_of) = (tables.map(columns.values), HashMap::new());
+            let mut pairs =
+                ids.iter().zip(&tables).flat_map(|(ids, tables)| ids.0.iter().zip(&tables.0));
+            pairs.any(|(id, table)| *table_of.entry(id).or_insert(table) != table)
+        };
+        if is(&TABLE_WORDS) && may_join && (!columns.is_whole || has_id_in_two()) {
+            return Ok(Some(tables));
+        } else if (is(&TABLE_WORDS) || is(&KIND_WORDS)) && has_id_in_two() {
+            let name = |at: usize| excerpt(&columns.names[at]);
+            let [source, target] =
+                [0, 1].map(|end| format!("{}+{}", name(tables[end]), name(ends[end])));
+            let cause = format!("one id occurs with two values of `{}`", name(tables[0]));
+            return Err(columns
+                .refuse(ErrorKind::Ambiguous, &cause)
+                .remedy(
+                    &[&format!("columns={source},{target}")],
+                    "if ids are unique only within that",
+                )
+                .remedy(&["no-bipartite"], "if equal ids are one vertex"));
+        }
+    }
+    Ok(None)
 }
 
-impl Ends<'_> {
-    /// A warning, if the header suggests that ids of two tables are being merged.
-    pub(super) fn doubt(&self) -> Option<String> {
-        self.columns.iter().all(|&column| column < self.names.len()).then_some(())?;
-        self.doubt_table_columns().or_else(|| self.doubt_nouns())
+/// Refuses two unrelated nouns, such as `customer,product`, over ids that overlap.
+pub(super) fn check_nouns(columns: &Columns<'_>, ends: [usize; 2]) -> Result<(), Error> {
+    let [Some(source), Some(target)] = ends.map(|end| columns.name(end)) else { return Ok(()) };
+    let [a, b] = [source, target].map(|name| {
+        let name = simplify(name);
+        name.strip_suffix("id").or(name.strip_prefix("id")).unwrap_or(&name).to_owned()
+    });
+    let pair = [source.to_vec(), target.to_vec()];
+    let are_one_kind = known_pair(&pair).is_some()
+        || twins(&pair).next().is_some()
+        || a.len().max(b.len()) <= 2
+        || a.contains(&b)
+        || b.contains(&a)
+        || a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count() >= 4
+        || RELATIONS.split(' ').any(|word| a.contains(word) || b.contains(word))
+        || [&a, &b].iter().all(|noun| ROLES.split(' ').any(|word| noun.starts_with(word)));
+    if are_one_kind && !(a.contains("table") && b.contains("table")) {
+        return Ok(());
     }
-
-    fn name(&self, column: usize) -> String {
-        excerpt(&self.names[column])
+    // Tables number their rows alike, so integers may clash further down. Equal names are one thing.
+    let [sources, targets] = ends.map(columns.values);
+    let are_integers = [&sources, &targets].iter().all(|ids| ids.kind(true) == Some(Kind::Integer));
+    if !are_integers || (columns.is_whole && sources.shared_with(&targets) == 0) {
+        return Ok(());
     }
-
-    /// Tables number their rows alike, so integers may clash further down.
-    fn may_clash_later(&self) -> bool {
-        !self.is_whole && self.columns.iter().all(|&at| Values::of(self.data, at).all(is_digits))
-    }
-
-    /// As for `source_dataset_l` beside `unique_id_l`.
-    fn doubt_table_columns(&self) -> Option<String> {
-        let (tables, _) = twins(self.names).find(|(tables, stem)| {
-            let is = |words: &[&str]| words.iter().any(|word| stem.ends_with(word));
-            let is_table = is(&TABLE_WORDS);
-            !tables.iter().any(|table| self.columns.contains(table))
-                && (is_table && self.may_clash_later()
-                    || (is_table || is(&KIND_WORDS)) && self.has_id_in_two(*tables))
-        })?;
-        let [source, target] = [0, 1]
-            .map(|end| format!("{}+{}", self.name(tables[end]), self.name(self.columns[end])));
-        let quote = if (source.clone() + &target).contains(' ') { "'" } else { "" };
-        Some(format!(
-            "equal ids are one vertex, whatever `{}` says; if ids are unique only within that, pass \
-             --columns {quote}{source},{target}{quote}",
-            self.name(tables[0])
-        ))
-    }
-
-    fn has_id_in_two(&self, tables: [usize; 2]) -> bool {
-        let mut table_of = HashMap::new();
-        let mut ends = self.data.iter().flat_map(|row| {
-            [0, 1].map(|end| (row.field(self.columns[end]), row.field(tables[end])))
-        });
-        ends.any(|(id, table)| *table_of.entry(id).or_insert(table) != table)
-    }
-
-    /// As for `user_id` and `movie_id`, or `ltable_id` and `rtable_id`.
-    fn doubt_nouns(&self) -> Option<String> {
-        let [source, target] = self.columns.map(|column| noun_of_id(&self.names[column]));
-        let (source, target) = (source?, target?);
-        let are_tables = [&source, &target].iter().all(|noun| noun.contains("table"));
-        let is_relation = |noun: &str| RELATIONS.iter().any(|word| noun.starts_with(word));
-        let are_one_kind = twins(self.names).any(|(pair, _)| pair == self.columns)
-            || source.contains(&target)
-            || target.contains(&source)
-            || is_relation(&source)
-            || is_relation(&target);
-        let [sources, targets] = self.columns.map(|column| Values::of(self.data, column));
-        let may_clash = sources.shared_with(targets) > 0 || self.may_clash_later();
-        (may_clash && (are_tables || !are_one_kind)).then(|| {
-            let ([a, b], [source, target]) = (self.columns, self.columns.map(|at| self.name(at)));
-            format!(
-                "equal ids in `{source}` and `{target}` are one vertex; pass --bipartite if they \
-                 come from two tables, or --columns {},{} if from one",
-                a + 1,
-                b + 1
-            )
-        })
-    }
-}
-
-/// `user` for `user_id`, `userId` or `id_user`.
-fn noun_of_id(name: &[u8]) -> Option<String> {
-    let (text, plain) = (decode(name), simplify(name));
-    let ends_so =
-        ["_id", "_ID", " id", " ID", "-id", "Id", "ID"].iter().any(|id| text.ends_with(id));
-    let starts_so =
-        text.strip_prefix("id").is_some_and(|rest| rest.starts_with(|c: char| !c.is_lowercase()));
-    let noun = plain
-        .strip_suffix("id")
-        .filter(|_| ends_so)
-        .or(plain.strip_prefix("id").filter(|_| starts_so));
-    noun.filter(|noun| noun.len() > 2).map(str::to_owned)
+    let cause = format!(
+        "the ids of `{}` and `{}` may come from two tables",
+        excerpt(source),
+        excerpt(target)
+    );
+    Err(columns
+        .refuse(ErrorKind::Ambiguous, &cause)
+        .remedy(&["bipartite"], "if they do")
+        .remedy(&["no-bipartite"], "if equal ids are one vertex"))
 }

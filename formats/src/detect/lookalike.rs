@@ -3,7 +3,10 @@
 use super::columns::known_pair;
 use super::sample::Row;
 use crate::layout::Metis;
-use crate::syntax::{excerpt, integer, is_comment, is_digits, is_number, lines, words};
+use crate::parse::uneven;
+use crate::syntax::{
+    excerpt, integer, is_comment, is_digits, is_number, lines, whole_float, words,
+};
 use crate::{Error, ErrorKind};
 
 const ARROWS: [&str; 7] = ["->", "--", "-", "-->", "=>", "<->", "→"];
@@ -14,9 +17,10 @@ pub(super) fn refuse_metis(sample: &[u8], is_whole: bool, line: u64) -> Result<(
     if resembles_metis(sample, is_whole) != Some(true) {
         return Ok(());
     }
-    let cause = "this looks like a METIS header above rows of neighbours; pass --format metis, or \
-                 --format edges if every row is an edge";
-    Err(Error::new(ErrorKind::Ambiguous, cause).at_line(line))
+    Err(Error::ambiguous("this looks like a METIS header above rows of neighbours")
+        .remedy(&["format=metis"], "")
+        .remedy(&["format=edges"], "if every row is an edge")
+        .at_line(line))
 }
 
 fn resembles_metis(sample: &[u8], is_whole: bool) -> Option<bool> {
@@ -53,36 +57,77 @@ pub(super) fn refuse_rows(rows: &[Row], extension: &str) -> Result<(), Error> {
     let is_one_edge = |row: &Row| {
         !row.fields.iter().skip(2).any(|field| is_arrow(field) || field.ends_with(b";"))
     };
-    let cause = if all(is_dimacs_edge) {
-        "DIMACS without its `p` line; pass --columns 2,3"
+    let is_long = first.width() > 4 && rows.len() <= 2 && (rows.len() == 2 || first.width() > 32);
+    let (what, remedies): (_, &[_]) = if all(is_dimacs_edge) {
+        ("DIMACS without its `p` line", &["columns=2,3"])
     } else if is_dimacs(rows) {
-        "DIMACS without a good `p` line; add `p edge VERTICES EDGES`"
+        ("DIMACS without a good `p` line; add `p edge VERTICES EDGES`", &[])
     } else if (all(has_arrow) && rows.iter().all(is_one_edge))
         || (extension == "nt" && first.width() > 2)
     {
-        "a relation between two vertices; pass --columns 1,3"
+        ("a relation between two vertices", &["columns=1,3"])
     } else if all(has_arrow) {
-        "a path or a statement of DOT; write an edge a line"
+        ("a path or a statement of DOT; write an edge a line", &[])
     } else if all(has_colon_after_vertex) || 2 * lists > rows.len() {
-        "a row of an adjacency list; pass --format adjlist"
+        ("a row of an adjacency list", &["format=adjlist"])
     } else if has_further_targets(rows) {
-        "a row of an adjacency list; pass --format adjlist, or --format edges if only the first two \
-         columns hold vertices"
+        return Err(uneven(
+            &rows.iter().find(|row| row.width() != first.width()).unwrap_or(first).text,
+            false,
+        )
+        .at_line(first.line));
+    } else if rows.iter().any(|row| matches!(row.field(1), b"{}" | [b'{', b'\'', ..])) {
+        (
+            "the start of a multiline adjacency list, which no --format reads; write an edge a line",
+            &[],
+        )
     } else if all(has_weight_in_target) {
-        "a row with two delimiters; use only one"
+        ("a row with two delimiters; use only one", &[])
     } else if all(opens_bracket) {
-        "a tuple; remove the brackets"
+        ("a tuple; remove the brackets", &[])
     } else if is_matrix(rows) {
-        "a row of an adjacency matrix; pass --format matrix"
+        ("a row of an adjacency matrix", &["format=matrix"])
+    } else if is_long
+        && rows
+            .iter()
+            .all(|row| row.fields.iter().all(|it| is_digits(it) || whole_float(it).is_some()))
+    {
+        (
+            "a row of sources above a row of targets; transpose the table, or if it has an edge a row",
+            &["columns=1,2"],
+        )
     } else {
         return Ok(());
     };
-    Err(looks_like(first, cause))
+    Err(looks_like(first, what, remedies))
 }
 
-fn looks_like(row: &Row, cause: &str) -> Error {
-    let cause = format!("`{}` looks like {cause}", excerpt(&row.text));
-    Error::new(ErrorKind::Ambiguous, cause).at_line(row.line)
+fn looks_like(row: &Row, what: &str, settings: &[&str]) -> Error {
+    let error =
+        Error::ambiguous(format!("`{}` looks like {what}", excerpt(&row.text))).at_line(row.line);
+    if settings.is_empty() { error } else { error.remedy(settings, "") }
+}
+
+/// Refuses LGL, whose lines such as `# ann` give the source of the lines below them.
+pub(super) fn refuse_lgl(
+    last_comment: Option<&[u8]>,
+    sample: &[u8],
+    extension: &str,
+) -> Result<(), Error> {
+    let is_source = |line: &[u8]| line.starts_with(b"# ") && words(line).count() == 2;
+    let is_target = |line: &[u8]| {
+        words(line).count() <= 2
+            && words(line).nth(1).is_none_or(|it| is_number(it) && !words(line).all(is_digits))
+    };
+    let fits = lines(sample).any(is_source)
+        && lines(sample).all(|line| is_source(line) || is_target(line));
+    if last_comment.is_some_and(is_source) && (fits || extension == "lgl") {
+        return Err(Error::new(
+            ErrorKind::Unsupported,
+            "this is the lgl format, which cannot be read; write it as ncol, an edge a line",
+        ));
+    }
+    Ok(())
 }
 
 /// Refuses a matrix under a row of names, which would pass for a table with many columns.
@@ -106,12 +151,15 @@ pub(super) fn refuse_labelled_matrix(rows: &[Row]) -> Result<(), Error> {
         && below.len() <= names.len()
         && below.iter().zip(names).all(|(row, name)| row.field(0) == name);
     if is_square || (is_labelled && header.width() == width && is_matrix(below)) {
-        return Err(looks_like(header, "the top of an adjacency matrix; pass --format matrix"));
+        return Err(looks_like(header, "the top of an adjacency matrix", &["format=matrix"]));
     }
     let is_binary = entries().all(|entry| matches!(&entry[..], b"" | b"0" | b"1"));
     if has_corner && names.len() > 2 && is_binary && below.iter().all(|row| is_text(row.field(0))) {
-        let cause = "the top of a matrix of two sets of vertices; pass --format matrix --bipartite";
-        return Err(looks_like(header, cause));
+        return Err(looks_like(
+            header,
+            "the top of a matrix of two sets of vertices",
+            &["format=matrix", "bipartite"],
+        ));
     }
     Ok(())
 }
@@ -138,29 +186,9 @@ fn has_further_targets(rows: &[Row]) -> bool {
     vary_in_width(rows) && 2 * further().filter(|name| is_vertex(name)).count() > further().count()
 }
 
-/// The line and text of a warning, if rows of names without a header vary in width.
-pub(super) fn doubt_widths(rows: &[Row], delimiter: u8) -> Option<(u64, String)> {
-    let has_more =
-        |row: &&Row| !row.starts_with_numbers() && further_names(row).next() == Some(row.field(2));
-    let row = rows.iter().find(has_more).filter(|_| vary_in_width(rows))?;
-    // With a real delimiter, one optional column is usual.
-    let [narrowest, widest] =
-        [rows.iter().map(Row::width).min()?, rows.iter().map(Row::width).max()?];
-    let quotes =
-        if delimiter == b' ' { ", and a name that holds a space needs quotes" } else { "" };
-    (delimiter == b' ' || widest > narrowest + 1).then(|| {
-        let warning = format!(
-            "took the first two columns of `{}`, but the rows vary in width; lists of neighbours \
-             need --format adjlist{quotes}",
-            excerpt(&row.text)
-        );
-        (row.line, warning)
-    })
-}
-
 /// The edges that the first row counts, if it could be `VERTICES EDGES` or a matrix's size.
 pub(super) fn counted_edges(rows: &[Row]) -> Option<u64> {
-    let (first, below) = rows.split_first().filter(|_| rows.len() > 3)?;
+    let (first, below) = rows.split_first().filter(|_| rows.len() > 2)?;
     let counts: Vec<_> = first.fields.iter().map(|field| integer(field)).collect::<Option<_>>()?;
     let (limits, edges) = match counts[..] {
         [vertices, edges] => ([vertices; 2], edges),
@@ -168,7 +196,10 @@ pub(super) fn counted_edges(rows: &[Row]) -> Option<u64> {
         _ => return None,
     };
     let fits = |row: &Row, end: usize| integer(row.field(end)).is_some_and(|id| id <= limits[end]);
-    below.iter().all(|row| fits(row, 0) && fits(row, 1)).then_some(edges)
+    // `3 2` above two rows is more often a triangle.
+    (limits[0] > 3
+        && below.iter().all(|row| fits(row, 0) && fits(row, 1) && row.fields != first.fields))
+    .then_some(edges)
 }
 
 fn is_dimacs_edge(row: &Row) -> bool {

@@ -1,9 +1,18 @@
-//! Lays out the formats that have named columns but no lines: Parquet, tables in memory, GraphML and GML.
+//! Lays out the formats whose columns have names: Parquet, tables in memory, JSON lines, GraphML and GML.
 
-use super::Detection;
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use super::sample::MAX_ROWS;
 use super::selection::Columns;
-use crate::layout::{Body, Records};
-use crate::{Column, Error, ErrorKind, Format};
+use super::values::Values;
+use super::{Detection, Detector, SAMPLE_BYTES, Start, vertices};
+use crate::layout::{Body, Layout, Records};
+use crate::parse::{cell_of, for_each_member};
+use crate::select::Type;
+use crate::stream::Source;
+use crate::syntax::lines;
+use crate::{Column, Error, ErrorKind, Format, Options};
 
 /// The attributes of edges are their columns, after the source and the target.
 pub(super) fn markup(detection: &mut Detection<'_, '_>, format: Format) -> Result<(), Error> {
@@ -17,7 +26,8 @@ pub(super) fn markup(detection: &mut Detection<'_, '_>, format: Format) -> Resul
     if options.columns.is_some() {
         detection.warn(line, &format!("--columns does not apply to {format}"));
     }
-    let mut names = vec![b"source".to_vec(), b"target".to_vec()];
+    // The ends have no names here, since an attribute may be called `source` too.
+    let mut names = vec![Vec::new(); 2];
     let weight = Column::Name("weight".into());
     let guessed = (options.weighted && options.weight_column.is_none()).then_some(&weight);
     for column in options.attribute_columns().chain(guessed) {
@@ -29,45 +39,112 @@ pub(super) fn markup(detection: &mut Detection<'_, '_>, format: Format) -> Resul
             names.push(name.clone().into_bytes());
         }
     }
-    let shown = format!("this is {format}");
-    let columns = Columns { names: &names, shift: 0, width: names.len(), shown, line: None };
-    let selection = columns.select([vec![0], vec![1]], options)?;
+    let mut selection =
+        named(&names, &[], &|_| Values::default(), false).select([vec![0], vec![1]], options)?;
+    selection.types =
+        Vec::from_iter([0, 1].map(|end| (end, Type { is_exact: true, ..Type::default() })));
     if detection.source.peek_line()?.is_some() {
         detection.layout.body = Body::Records(Records { selection, names });
     }
     Ok(())
 }
 
-impl super::Detector {
-    /// Lays out a Parquet file, or a table in memory, with columns of these names.
-    pub(crate) fn typed_columns(
-        &mut self,
-        (name, options): (&str, &crate::Options),
-        (format, names): (Format, Vec<Vec<u8>>),
-        lists_vertices: bool,
-    ) -> Result<crate::layout::Layout, Error> {
-        let source = &mut crate::stream::Source::new(Box::new(std::io::empty()));
-        let start = super::Start { name, source, options, header_line: None };
-        let mut detection =
-            if lists_vertices { self.top_of_vertex_list(start) } else { Detection::new(start) };
-        detection.layout.report.format = format;
-        let shown = names.iter().take(24).map(|name| crate::syntax::excerpt(name));
-        let shown = format!("the columns are `{}`", shown.collect::<Vec<_>>().join(","));
-        let columns = Columns { names: &names, shift: 0, width: names.len(), shown, line: None };
-        let mut selection;
-        if lists_vertices {
-            selection = super::vertices::select(&mut detection, &columns)?;
+fn named<'a>(
+    names: &'a [Vec<u8>],
+    folders: &'a [[Vec<u8>; 2]],
+    values: &'a dyn Fn(usize) -> Values,
+    is_whole: bool,
+) -> Columns<'a> {
+    Columns {
+        names,
+        shift: 0,
+        width: names.len(),
+        folders,
+        values,
+        is_at_hand: false,
+        is_whole,
+        shown: vec![names],
+        line: None,
+    }
+}
+
+impl Detection<'_, '_> {
+    fn records(&mut self, columns: &Columns<'_>, lists_vertices: bool) -> Result<Records, Error> {
+        let selection = if lists_vertices {
+            vertices::select(self, columns)?
         } else {
-            selection = columns.select(columns.ends(options)?, options)?;
-            detection.find_operation(&mut selection, &columns, &[]);
-            detection.check_id_spaces(&selection, &columns, &[], false);
-            detection.report_columns(&selection, Some(&columns));
+            self.choose(columns, None)?
+        };
+        if let Some(absent) =
+            selection.all_columns().find(|&at| at >= columns.width && selection.is_own(at))
+        {
+            return Err(
+                columns.refuse(ErrorKind::Mismatch, &format!("there is no column {}", absent + 1))
+            );
         }
-        if let Some(absent) = selection.all_columns().find(|&column| column >= names.len()) {
-            let cause = format!("there is no column {}", absent + 1);
-            return Err(columns.refuse(ErrorKind::Mismatch, &cause));
+        Ok(Records { selection, names: columns.names.to_vec() })
+    }
+
+    /// The columns are the keys that the sampled objects have.
+    pub(super) fn objects(&mut self, lists_vertices: bool) -> Result<(), Error> {
+        self.layout.report.format = Format::Jsonl;
+        let (mut names, mut values, mut rows) = (Vec::new(), Vec::<Values>::new(), 0);
+        for line in lines(self.source.peek_lines(SAMPLE_BYTES)?).take(MAX_ROWS) {
+            for_each_member(line, |key, value| {
+                let at =
+                    names.iter().position(|name| name == key.as_bytes()).unwrap_or(names.len());
+                names.extend((at == names.len()).then(|| key.into()));
+                values.resize(names.len(), Values::default());
+                values[at].0.resize(rows, Vec::new());
+                values[at].0.push(cell_of(value).unwrap_or_default().as_bytes().into());
+            });
+            rows += 1;
         }
-        detection.layout.body = Body::Records(Records { selection, names });
-        self.finish(detection)
+        let (is_whole, folders) = (self.note_sample(rows)?, self.folders);
+        let values = |at: usize| values.get(at).cloned().unwrap_or_default();
+        if rows > 0 {
+            let columns = Columns { is_at_hand: true, ..named(&names, folders, &values, is_whole) };
+            self.layout.body = Body::Objects(self.records(&columns, lists_vertices)?);
+        }
+        Ok(())
+    }
+}
+
+/// A Parquet file, or a table in memory.
+pub(crate) struct Typed<'a> {
+    pub format: Format,
+    pub names: Vec<Vec<u8>>,
+    pub rows: usize,
+    /// The first cells of a column as text, up to so many. A column that cannot be read has none.
+    pub sample: &'a dyn Fn(usize, usize) -> Vec<Vec<u8>>,
+}
+
+/// The columns that have been sampled, by the names of the table that they are in.
+pub(super) type Samples = (Vec<Vec<u8>>, HashMap<usize, Values>);
+
+impl Detector {
+    pub(crate) fn typed(
+        &mut self,
+        (name, folders, options): (&str, &[[Vec<u8>; 2]], &Options),
+        Typed { format, names, rows, sample }: Typed<'_>,
+        lists_vertices: bool,
+    ) -> Result<Layout, Error> {
+        // A sample costs a page of each column, so the first part of a table stands for the others.
+        let known = self.samples.take().filter(|(known, _)| *known == names && !lists_vertices);
+        let is_whole = rows <= MAX_ROWS && known.is_none();
+        let sampled = RefCell::new(known.unwrap_or_default().1);
+        let values = |at| {
+            sampled.borrow_mut().entry(at).or_insert_with(|| Values(sample(at, MAX_ROWS))).clone()
+        };
+        let source = &mut Source::new(Box::new(std::io::empty()));
+        let mut detection =
+            self.begin(Start { folders, ..Start::of(name, source, options) }, lists_vertices);
+        detection.layout.report.format = format;
+        detection.layout.body = Body::Records(
+            detection.records(&named(&names, folders, &values, is_whole), lists_vertices)?,
+        );
+        let layout = detection.finish();
+        self.samples = (rows > MAX_ROWS).then(|| (names, sampled.take()));
+        layout
     }
 }

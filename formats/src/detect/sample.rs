@@ -1,8 +1,11 @@
 //! The first rows of a table, split one way.
 
-use crate::syntax::{Dialect, NULL_WORDS, is_comment, is_digits, is_number, line_at, lines};
+use crate::syntax::{
+    Dialect, is_comment, is_digits, is_empty_cell, is_missing_word, is_number, is_report, line_at,
+    lines, sign, unpad,
+};
 
-pub(super) const MAX_ROWS: usize = 200;
+pub(crate) const MAX_ROWS: usize = 200;
 const MAX_COLUMNS: usize = 16_384;
 
 #[derive(Debug)]
@@ -16,6 +19,8 @@ pub(super) struct Row {
     /// Whether the delimiter occurs in it at all.
     pub is_split: bool,
     pub is_misquoted: bool,
+    /// The `+` or `-` before it, which is not among its fields.
+    pub sign: Option<u8>,
 }
 
 /// Splits the sample, which starts at `line`, leaving out blank rows and comments below the first.
@@ -23,14 +28,22 @@ pub(super) fn rows(sample: &[u8], mut line: u64, dialect: Dialect) -> Vec<Row> {
     let (mut rows, mut at, mut scratch) = (Vec::new(), 0, Vec::new());
     while at < sample.len() && rows.len() < MAX_ROWS {
         let (text, next) = line_at(sample, at);
-        if is_comment(text) && at > 0 {
+        if (is_comment(text) && at > 0) || (dialect.has_signs && is_report(text)) {
             (at, line) = (next, line + 1);
             continue;
         }
         let mut fields = Vec::new();
-        let record = dialect.split(sample, at, |field| {
+        // In a row of two fields, as in `-,b`, a minus is a missing value.
+        let is_cell = |&(_, len): &(u8, usize)| {
+            text[len - 1] == dialect.delimiter
+                && dialect.delimiter != b' '
+                && !text[len..].contains(&dialect.delimiter)
+        };
+        let sign = sign(text, |byte| byte == dialect.delimiter)
+            .filter(|it| dialect.has_signs && !is_cell(it));
+        let record = dialect.split(sample, at + sign.map_or(0, |(_, len)| len), |field| {
             if fields.len() < MAX_COLUMNS {
-                fields.push(dialect.value(sample, &field, &mut scratch).to_vec());
+                fields.push(unpad(dialect.value(sample, &field, &mut scratch)).to_vec());
             }
         });
         let split = fields.len();
@@ -46,6 +59,7 @@ pub(super) fn rows(sample: &[u8], mut line: u64, dialect: Dialect) -> Vec<Row> {
                 fields,
                 is_split,
                 is_misquoted: record.fault.is_some(),
+                sign: sign.map(|(sign, _)| sign),
             });
         }
         (at, line) = (record.next, next_line);
@@ -86,7 +100,7 @@ impl Row {
 }
 
 pub(super) fn is_missing(field: &[u8]) -> bool {
-    field.is_empty() || field == b"\\N" || NULL_WORDS.iter().any(|word| word.as_bytes() == field)
+    is_empty_cell(field) || is_missing_word(field)
 }
 
 pub(super) fn has_names(rows: &[Row]) -> bool {

@@ -1,143 +1,225 @@
 //! Lays out an edge list, a CSV or a TSV file.
 
 use super::columns::{has_column, known_pair};
-use super::doubts::{self, FirstRow};
-use super::first_column::{self, ShortHeader};
+use super::first_row::{self, RECURRENCE_BYTES};
 use super::sample::{self, Row};
 use super::selection::Columns;
-use super::{Comments, Detection, SAMPLE_BYTES, delimiter, header, lookalike};
-use crate::layout::{Body, Removals, StatedCount, Table, Width};
-use crate::select::Selection;
-use crate::syntax::{Dialect, excerpt, is_digits};
-use crate::{Error, ErrorKind, Format, Options};
+use super::values::Values;
+use super::{Comments, Detection, SAMPLE_BYTES, delimiter, ends, header, lookalike, operations};
+use crate::layout::{self, Body, StatedCount, Table, Width};
+use crate::parse::{comment_or_row, reach};
+use crate::select::{Kind, Operations, Selection};
+use crate::syntax::{Dialect, excerpt, is_digits, is_number, lines};
+use crate::{Column, Error, ErrorKind, Format, Options};
 
-/// How the sampled rows are read.
-pub(super) struct Reading<'a> {
-    pub dialect: Dialect,
-    /// A row or a comment that names the columns.
-    pub header: Option<&'a Row>,
-    pub data: &'a [Row],
-    pub columns: [usize; 2],
-    pub short_header: Option<ShortHeader>,
-}
-
-/// Returns the first row if it was taken as data but could be a header.
-pub(super) fn detect(
-    detection: &mut Detection<'_, '_>,
-    comments: &Comments,
-) -> Result<Option<FirstRow>, Error> {
+pub(super) fn detect(detection: &mut Detection<'_, '_>, comments: &Comments) -> Result<(), Error> {
     let options = detection.options;
-    detection.layout.report.bipartite |= comments.bipartite;
-    detection.layout.stated_count = comments.stated_count;
-    let Some(mut dialect) = detection.dialect()? else { return Ok(None) };
+    detection.layout.report.bipartite |= comments.bipartite && !options.is_one_set;
+    detection.layout.stated_count = comments.stated_count.filter(|_| !options.partial);
+    let Some(mut dialect) = detection.dialect()? else { return Ok(()) };
     let (line, stated) = (detection.source.line_number(), detection.stated_format());
-    let is_whole =
-        detection.source.peek(SAMPLE_BYTES)?.len() < SAMPLE_BYTES && !detection.is_arriving;
-    let sample = detection.source.peek_lines(SAMPLE_BYTES)?;
-    let is_guess = options.format.is_none() && options.columns.is_none();
-    if is_guess && stated.is_none() && options.header.is_none() && !comments.describe_edge_list() {
-        lookalike::refuse_metis(sample, is_whole, line)?;
-    }
-    let has_quotes = sample.contains(&b'"');
-    let rows = sample::rows(sample, line, dialect);
-    let is_whole = is_whole && rows.len() < sample::MAX_ROWS;
+    let sample = detection.source.peek_lines(SAMPLE_BYTES)?.to_vec();
+    let mut rows = sample::rows(&sample, line, dialect);
+    let is_whole = detection.note_sample(rows.len())?;
+    let is_guess = options.format.is_none()
+        && options.columns.is_none()
+        && rows.iter().all(|row| row.sign.is_none() || row.is_rule());
     if is_guess {
+        if stated.is_none() && options.header.is_none() && !comments.describe_edge_list() {
+            lookalike::refuse_metis(&sample, is_whole, line)?;
+        }
+        lookalike::refuse_lgl(
+            comments.latest.back().map(|it| &it.1[..]),
+            &sample,
+            &detection.extension,
+        )?;
         lookalike::refuse_labelled_matrix(&rows)?;
     }
+    let header_row = take_header(detection, &mut rows);
+    let commented = comments.header(dialect, &rows).filter(|_| options.header != Some(false));
+    let header = header_row.as_ref().or(commented.as_ref().filter(|row| names_ends(row, options)));
+    // A row of counts that `--header` has skipped names nothing.
+    let header = header.filter(|row| !row.fields.iter().all(|name| is_digits(name)));
+    rows.retain(|row| header.is_none_or(|header| row.fields != header.fields));
+    header.into_iter().for_each(|header| restore_signs(header, &mut rows, options));
 
-    let (header_row, data) = skip_to_data(detection, &rows);
-    let commented = comments.header(dialect, data).filter(|_| options.header != Some(false));
-    let header = header_row.or(commented.as_ref().filter(|row| names_ends(row, options)));
-    let starts_with_operation =
-        is_guess && header.is_none() && first_column::holds_operations(data);
-    if is_guess && header.is_none() && !starts_with_operation {
-        lookalike::refuse_rows(data, &detection.extension)?;
-        let counted = lookalike::counted_edges(data).filter(|_| options.header.is_none());
-        detection.layout.counts =
-            counted.map(|entries| StatedCount { entries, line: data[0].line });
-    }
-    let delimiter = dialect.delimiter;
     dialect.multiline = match stated {
         Some(format) if options.format.is_some() => format != Format::Edges,
-        _ if delimiter == b' ' || comments.describe_edge_list() => false,
+        _ if dialect.delimiter == b' ' || comments.describe_edge_list() => false,
         Some(_) => true,
         // Logs with their header in a comment also end in one.
-        None if commented.is_some() && header_row.is_none() && delimiter == b'\t' => false,
-        None if header_row.is_some() || has_quotes => true,
-        None => delimiter != b'\t' && detection.extension.is_empty() && sample::has_names(data),
+        None if commented.is_some() && header_row.is_none() && dialect.delimiter == b'\t' => false,
+        None if header_row.is_some() || sample.contains(&b'"') => true,
+        None => {
+            dialect.delimiter != b'\t' && detection.extension.is_empty() && sample::has_names(&rows)
+        }
     };
-
-    let first = header.or(data.first());
-    let names = header.or(commented.as_ref()).map_or(&[][..], |row| &row.fields);
-    let width = match header {
-        // A row that deletes its edge may lack the weight, and may be the only one so far.
-        None if options.has_weighted_updates() => data.iter().map(Row::width).fold(3, usize::max),
-        _ => data.first().or(header).map_or(0, Row::width),
-    };
-    let mut columns = Columns {
-        names,
-        shift: 0,
-        width,
-        shown: format!("the first row is `{}`", excerpt(first.map_or(&[], |row| &row.text))),
-        line: Some(first.map_or(1, |row| row.line)),
-    };
-    let ends_in = |columns: &Columns<'_>| match (header, &options.columns) {
-        (None, None) => Ok([0, 1].map(|end| vec![end + usize::from(starts_with_operation)])),
-        _ => columns.ends(options),
-    };
-    let along_header = ends_in(&columns)?.map(|end| end[0]);
-    let short_header = header_row
-        .filter(|_| !options.numbers_its_columns())
-        .and_then(|header| first_column::short_header(header, data, along_header));
-    columns.shift =
-        usize::from(short_header.as_ref().is_some_and(|it| *it != ShortHeader::Doubtful));
-    let mut selection = columns.select(ends_in(&columns)?, options)?;
-    if let Some(column) = selection.time
-        && !data.is_empty()
-        && data.iter().all(|row| options.time_format.may_misread(row.field(column)))
-    {
-        let cause =
-            "the times could be dates or seconds; pass --time-format %Y%m%d or --time-format s";
-        return Err(Error::new(ErrorKind::Ambiguous, cause).at_line(data[0].line));
-    }
-    selection.has_decimal_comma = delimiter == b';';
-    if starts_with_operation || (comments.is_dynamic && options.format.is_none()) {
-        selection.operation = Some(if starts_with_operation { 0 } else { 2 });
-    } else {
-        detection.find_operation(&mut selection, &columns, data);
-    }
-    if header.is_some() && columns.shift == 0 {
-        detection.check_id_spaces(&selection, &columns, data, is_whole);
-    }
-
-    let reading = Reading { dialect, header, data, columns: selection.columns(), short_header };
-    let end_names = header.map(|header| {
-        reading.columns.map(|column| header.field(column.wrapping_sub(columns.shift)).to_vec())
-    });
-    let is_shown = header_row.is_some() || (header.is_some() && reading.columns != [0, 1]);
-    detection.report_columns(&selection, Some(&columns).filter(|_| is_shown));
-    detection.layout.report.delimiter = Some(delimiter);
-    detection.layout.report.format = match (dialect.multiline, delimiter) {
+    detection.layout.report.delimiter = Some(dialect.delimiter);
+    detection.layout.report.format = match (dialect.multiline, dialect.delimiter) {
         (false, _) => Format::Edges,
         (true, b'\t') => Format::Tsv,
         (true, _) => Format::Csv,
     };
-    let width = allowed_width(header_row.filter(|_| dialect.multiline), &reading, options);
-    let (mut comments_below, header_width) = (!dialect.multiline, header_row.map(Row::width));
-    if options.is_live && options.format.is_none() {
-        // Updates may have comments anywhere, and one stray quote must not hold up all later lines.
-        (comments_below, dialect.multiline) = (true, dialect.multiline && header_row.is_some());
+
+    let data = &rows[..];
+    let attributes = if header.is_none() { attribute_keys(data, options) } else { Vec::new() };
+    let of_attributes = [vec![Vec::new(); 2], attributes.clone()].concat();
+    let names = header.or(commented.as_ref()).map_or(&[][..], |row| &row.fields);
+    let names = if attributes.is_empty() { names } else { &of_attributes };
+    let width = match header {
+        _ if !attributes.is_empty() => names.len(),
+        // A row that deletes its edge may lack the weight, and may be the only one so far.
+        None if options.has_weighted_updates() => data.iter().map(Row::width).fold(3, usize::max),
+        _ => data.first().map_or(0, Row::width).max(names.len()),
+    };
+    let values =
+        |at| if at < 2 || attributes.is_empty() { Values::of(data, at) } else { Values::default() };
+    let mut columns = Columns {
+        names,
+        shift: 0,
+        width,
+        folders: detection.folders,
+        values: &values,
+        is_at_hand: true,
+        is_whole,
+        shown: header.into_iter().chain(data).take(4).map(|row| &row.fields[..]).collect(),
+        line: header.or(data.first()).map(|row| row.line),
+    };
+    let starts_with_operation = is_guess && header.is_none() && operations::come_first(data);
+    if let Some(header) = header.filter(|_| header_row.is_some() && !options.numbers_its_columns())
+    {
+        let [source, target] = detection.ends_by_header(&columns)?.map(|end| end[0]);
+        let has_row_names = ends::has_row_names(header, data, [source, target]);
+        if has_row_names.is_none() {
+            let error = columns
+                .refuse(ErrorKind::Ambiguous, "the rows have one field more than the header");
+            let error = error.remedy(
+                &[&format!("columns={},{}", source + 2, target + 2)],
+                "if the first is a row number",
+            );
+            detection.ask(
+                error.remedy(&[&format!("columns={},{}", source + 1, target + 1)], "if not"),
+            )?;
+        }
+        columns.shift = usize::from(has_row_names == Some(true));
+    } else if header.is_none() && !starts_with_operation {
+        if is_guess {
+            lookalike::refuse_rows(data, &detection.extension)
+                .or_else(|error| detection.ask(columns.show(error)))?;
+            let counted = lookalike::counted_edges(data)
+                .filter(|_| options.header.is_none() && !options.is_vouched_for);
+            detection.layout.counts =
+                counted.map(|entries| StatedCount { entries, line: data[0].line });
+        }
+        if options.format != Some(Format::Edges) && options.columns.is_none() {
+            ends::check_first_two(&columns, data, detection.layout.report.bipartite)
+                .or_else(|error| detection.ask(error))?;
+        }
+    }
+    let first = usize::from(starts_with_operation);
+    let mut selection =
+        detection.choose(&columns, header.is_none().then_some([first, first + 1]))?;
+    if starts_with_operation || (comments.is_dynamic && options.format.is_none()) {
+        selection.operation =
+            Some((if starts_with_operation { 0 } else { 2 }, Operations::Removals));
+    }
+    if header_row.is_none() && selection.columns() == [0, 1] {
+        detection.layout.report.header = None;
+    }
+    if header_row.is_none() && header.is_none() && !starts_with_operation {
+        check_top(detection, comments, (&columns, &selection), data, dialect)?;
     }
     let table = Table {
         dialect,
+        width: allowed_width(header_row.as_ref(), data, &selection, dialect, options),
+        comments: match options.format {
+            Some(Format::Edges) => layout::Comments::Always,
+            Some(_) if comments.latest.is_empty() => layout::Comments::Never,
+            None if options.is_vouched_for || comments.describe_edge_list() => {
+                layout::Comments::Always
+            }
+            _ => layout::Comments::UnlessRow {
+                width,
+                top: comments.latest.iter().map(|it| it.1.clone()).collect(),
+            },
+        },
+        header: header.map(|_| {
+            selection.columns().map(|column| columns.name(column).unwrap_or_default().to_vec())
+        }),
+        header_width: header_row.as_ref().map(Row::width),
+        attributes: attributes.clone(),
         selection,
-        width,
-        comments: comments_below,
-        header: end_names,
-        header_width,
     };
     detection.layout.body = Body::Table(table);
-    Ok(doubts::raise(detection, comments, &reading, names))
+    Ok(())
+}
+
+/// Without a header: refuses a last comment that may be a row, and a first row that may be a header.
+fn check_top(
+    detection: &mut Detection<'_, '_>,
+    comments: &Comments,
+    (columns, selection): (&Columns<'_>, &Selection),
+    data: &[Row],
+    dialect: Dialect,
+) -> Result<(), Error> {
+    let (Some((first, below)), ends) = (data.split_first(), selection.columns()) else {
+        return Ok(());
+    };
+    let text = detection.source.peek_lines(SAMPLE_BYTES)?;
+    if let Some((line, comment @ [_, b'0'..=b'z' | 0x80.., ..])) =
+        comments.latest.back().map(|it| (it.0, &it.1[..]))
+        && let [row] = &sample::rows(comment, line, dialect)[..]
+        && row.width() == first.width()
+        && detection.options.format.is_none()
+        && selection.type_of(0).kind == Kind::Text
+        && (first_row::recurs(row, &ends, &[comment, b"\n", text].concat(), dialect.delimiter)
+            || row.fields.iter().any(|it| is_number(it))
+            || data.iter().any(|it| it.field(1).starts_with(&comment[..1])))
+    {
+        detection.ask(
+            columns.show(comment_or_row(comment, &["format=csv", "no-header"]).at_line(line)),
+        )?;
+    }
+    if detection.options.header.is_some() || first.sign.is_some() || columns.names.len() > 2 {
+        return Ok(());
+    }
+    let name = &detection.layout.report.name;
+    let is_text = !first.fields.iter().any(|field| is_number(field));
+    let other = is_text
+        .then(|| detection.known.first_rows.insert(first.fields.clone(), name.clone()))
+        .flatten();
+    // One line of prose may be a title, which only the lines below can show.
+    let is_plain_list = dialect.delimiter == b' '
+        && (detection.layout.is_settled
+            || !below.is_empty()
+            || reach(first.fields.iter().map(Vec::as_slice), false) == 2);
+    let cause = match other.filter(|other| other != name) {
+        Some(other) => format!("{other} starts with the same row, so it may be a header"),
+        None if first_row::looks_like_data(first, below, &ends, is_plain_list) => return Ok(()),
+        None if first_row::recurs(
+            first,
+            &ends,
+            detection.source.peek_lines(SAMPLE_BYTES)?,
+            dialect.delimiter,
+        ) =>
+        {
+            return Ok(());
+        }
+        None if detection
+            .source
+            .peek_lines(RECURRENCE_BYTES)
+            .is_ok_and(|text| first_row::recurs(first, &ends, text, dialect.delimiter)) =>
+        {
+            return Ok(());
+        }
+        None => format!("`{}` could be a header or an edge", excerpt(&first.text)),
+    };
+    let error = columns.refuse(ErrorKind::Ambiguous, &cause);
+    detection.ask(
+        error
+            .remedy(&["header"], "if it names the columns")
+            .remedy(&["no-header"], "if it is an edge"),
+    )
 }
 
 impl Detection<'_, '_> {
@@ -155,14 +237,29 @@ impl Detection<'_, '_> {
         let (options, stated) = (self.options, self.stated_format());
         let announced = self.announced_delimiter()?;
         let sample = self.source.peek_lines(SAMPLE_BYTES)?;
-        let delimiter = options.delimiter.or(announced).unwrap_or_else(|| match stated {
-            Some(Format::Tsv) if options.format.is_some() => b'\t',
-            Some(Format::Tsv) => delimiter::detect(sample, options.escape, Some(b'\t')),
-            Some(Format::Csv) => delimiter::detect(sample, options.escape, Some(b',')),
-            _ => delimiter::detect(sample, options.escape, None),
-        });
+        let base =
+            Dialect { escape: options.escape, has_signs: options.is_live, ..Dialect::default() };
+        let has_doubled_colons = |line: &[u8]| {
+            let mut parts = line.split(|&byte| byte == b':');
+            line.is_empty()
+                || (parts.clone().count() > 2
+                    && parts.clone().next().is_some_and(is_digits)
+                    && parts.by_ref().skip(1).step_by(2).all(<[u8]>::is_empty))
+        };
+        let is_doubled = options.delimiter.is_none()
+            && !sample.iter().any(|byte| b" \t,".contains(byte))
+            && lines(sample).all(has_doubled_colons);
+        let delimiter =
+            options.delimiter.or(announced).or(is_doubled.then_some(b':')).unwrap_or_else(|| {
+                match stated {
+                    Some(Format::Tsv) if options.format.is_some() => b'\t',
+                    Some(Format::Tsv) => delimiter::detect(sample, base, Some(b'\t')),
+                    Some(Format::Csv) => delimiter::detect(sample, base, Some(b',')),
+                    _ => delimiter::detect(sample, base, None),
+                }
+            });
         let multiline = delimiter != b' ' && stated != Some(Format::Edges);
-        Ok((!sample.is_empty()).then_some(Dialect { delimiter, escape: options.escape, multiline }))
+        Ok((!sample.is_empty()).then_some(Dialect { delimiter, multiline, is_doubled, ..base }))
     }
 
     /// Takes the `sep=;` line that Excel reads.
@@ -174,25 +271,6 @@ impl Detection<'_, '_> {
         };
         self.source.skip_line();
         Ok(Some(delimiter))
-    }
-
-    /// Takes a column such as `op` into the selection, unless it is read as something else.
-    pub(super) fn find_operation(
-        &mut self,
-        selection: &mut Selection,
-        columns: &Columns<'_>,
-        data: &[Row],
-    ) {
-        let is_free = |at: &usize| {
-            let is_tested = selection.conditions.iter().any(|(column, _)| column == at);
-            (self.options.is_live && is_tested)
-                || selection.all_columns().all(|column| column != *at)
-        };
-        selection.operation =
-            first_column::named_operation(columns.names, data, columns.shift).filter(is_free);
-        if self.layout.removals == Removals::Refused {
-            self.layout.removals = Removals::Doubted;
-        }
     }
 }
 
@@ -207,57 +285,86 @@ fn names_ends(comment: &Row, options: &Options) -> bool {
     }
 }
 
-/// Consumes the titles, the header and a rule under it. Returns the header and the rows below.
-fn skip_to_data<'a>(
-    detection: &mut Detection<'_, '_>,
-    rows: &'a [Row],
-) -> (Option<&'a Row>, &'a [Row]) {
+/// Consumes the titles, the header and a rule under it, and takes them out of `rows`.
+fn take_header(detection: &mut Detection<'_, '_>, rows: &mut Vec<Row>) -> Option<Row> {
     let is_printed = rows.first().is_some_and(|first| Some(first.line) == detection.header_line);
-    let (titles, has_header) = if is_printed && detection.options.header != Some(false) {
-        (0, true)
-    } else {
-        header::locate(rows, detection.options)
+    let (titles, has_header) = match is_printed && detection.options.header != Some(false) {
+        true => (0, true),
+        false => header::locate(rows, detection.options),
     };
-    for title in &rows[..titles] {
-        detection.warn_of_title(title.line, &title.text);
+    rows.drain(..titles).for_each(|title| detection.warn_of_title(title.line, &title.text));
+    let header = has_header.then(|| rows.remove(0));
+    let rule = (has_header && rows.first().is_some_and(Row::is_rule)).then(|| rows.remove(0));
+    if let Some(rule) = &rule {
+        detection.warn(
+            rule.line,
+            &format!("skipped `{}` as a rule under the header", excerpt(&rule.text)),
+        );
     }
-    match &rows[titles..] {
-        [header, rule, data @ ..] if has_header && rule.is_rule() => {
-            let warning = format!("skipped `{}` as a rule under the header", excerpt(&rule.text));
-            detection.warn(rule.line, &warning);
-            detection.skip_to(rule.next_line);
-            (Some(header), data)
-        }
-        [header, data @ ..] if has_header => {
-            detection.skip_to(header.next_line);
-            (Some(header), data)
-        }
-        data => {
-            if let Some(first) = data.first() {
-                detection.skip_to(first.line);
-            }
-            (None, data)
-        }
+    let start = rule
+        .as_ref()
+        .or(header.as_ref())
+        .map(|row| row.next_line)
+        .or(rows.first().map(|row| row.line));
+    start.into_iter().for_each(|line| detection.skip_to(line));
+    header
+}
+
+/// Gives rows their signs back as a field, if the header has a column for them.
+fn restore_signs(header: &Row, rows: &mut [Row], options: &Options) {
+    let is_first =
+        |column: &Column| *column == Column::Number(1) || has_column(&header.fields[..1], column);
+    let starts_with_end = match &options.columns {
+        Some(ends) => ends.iter().any(is_first),
+        None => known_pair(&header.fields).is_none_or(|pair| pair.columns.contains(&0)),
+    };
+    for row in rows.iter_mut().filter(|row| !starts_with_end && row.width() < header.width()) {
+        row.fields.splice(..0, row.sign.map(|sign| vec![sign]));
     }
 }
 
-fn allowed_width(table_header: Option<&Row>, reading: &Reading<'_>, options: &Options) -> Width {
-    let mut rows = reading.data.iter().filter(|row| row.width() > 1);
-    if let Some(header) = table_header {
-        // Every row may have columns that the header leaves unnamed.
-        let narrowest = rows.map(Row::width).min().unwrap_or(0);
-        return match header.text.trim_ascii_end() {
-            [.., b',' | b';' | b'|'] => Width::Any,
-            _ => Width::AtMost(header.width().max(narrowest)),
-        };
-    }
-    match rows.next() {
-        _ if options.format.is_some() || options.columns.is_some() => Width::Any,
-        _ if options.has_weighted_updates() => Width::Any,
-        Some(row) if row.fields.iter().all(|field| is_digits(field)) => {
-            Width::Integers(row.width())
+/// The keys that the options ask for, if rows end in a dictionary as in `a b {'weight': 2}`.
+fn attribute_keys(data: &[Row], options: &Options) -> Vec<Vec<u8>> {
+    let weight = Column::Name("weight".into());
+    let wanted = options
+        .attribute_columns()
+        .chain((options.weighted && options.weight_column.is_none()).then_some(&weight));
+    let names = wanted.map(|column| {
+        if let Column::Name(name) = column { Some(name.clone().into_bytes()) } else { None }
+    });
+    let has_dictionaries = data.first().is_some_and(|row| row.field(2).starts_with(b"{"));
+    names.collect::<Option<_>>().filter(|_| has_dictionaries).unwrap_or_default()
+}
+
+fn allowed_width(
+    header: Option<&Row>,
+    data: &[Row],
+    selection: &Selection,
+    dialect: Dialect,
+    options: &Options,
+) -> Width {
+    let mut rows = data.iter().filter(|row| row.width() > 1 && row.sign.is_none());
+    match header {
+        _ if options.is_vouched_for => Width::Any,
+        Some(header) if matches!(header.text.trim_ascii_end(), [.., b',' | b';' | b'|']) => {
+            Width::Any
         }
-        Some(row) if row.width() == 2 && rows.all(|row| row.width() == 2) => Width::Pairs,
-        _ => Width::Any,
+        // Every row may have columns that the header leaves unnamed.
+        Some(header) if dialect.multiline => {
+            Width::AtMost(header.width().max(rows.map(Row::width).min().unwrap_or(0)))
+        }
+        _ if options.format.is_some()
+            || options.columns.is_some()
+            || selection.operation.is_some() =>
+        {
+            Width::Any
+        }
+        _ => rows.next().filter(|row| !row.field(2).starts_with(b"{")).map_or(Width::Any, |row| {
+            let are_integers = selection.type_of(selection.columns()[1]).kind == Kind::Integer;
+            Width::Like {
+                width: row.width(),
+                reach: reach(row.fields.iter().map(Vec::as_slice), are_integers),
+            }
+        }),
     }
 }

@@ -2,6 +2,8 @@
 
 use std::io::BufRead;
 
+use foldhash::HashSet;
+
 use super::{Element, column_of};
 use crate::stream::{MAX_LINE_BYTES, Source, too_long};
 use crate::syntax::excerpt;
@@ -39,7 +41,7 @@ impl super::Parser for Parser<'_> {
                 };
             };
             let line = self.source.line_number();
-            match (&key[..], value, self.is_in_graph) {
+            match (&key.to_ascii_lowercase()[..], value, self.is_in_graph) {
                 (_, Some(_), _) => {}
                 (b"graph", _, false) if self.has_had_graph => {
                     return Err(
@@ -102,11 +104,18 @@ impl<'a> Parser<'a> {
 
     /// Reads to the end of a list, and passes over the lists within it.
     fn for_each_attribute(&mut self, mut take: impl FnMut(&[u8], Vec<u8>)) -> Result<(), Error> {
+        let mut attributes = Vec::new();
         while let Some((key, value)) = self.pair(true)? {
             match value {
-                Some(value) => take(&key, value),
+                Some(value) => attributes.push((key, value)),
                 None => self.skip_list()?,
             }
+        }
+        // `Target` is the key `target`, unless the list has that too.
+        let keys = HashSet::from_iter(attributes.iter().map(|(key, _)| key.clone()));
+        for (key, value) in attributes {
+            let lower = key.to_ascii_lowercase();
+            take(if keys.contains(&lower) { &key } else { &lower }, value);
         }
         Ok(())
     }
@@ -130,9 +139,7 @@ impl<'a> Parser<'a> {
             Token::Close if is_in_list => return Ok(None),
             Token::End if is_in_list => return Err(self.truncated()),
             Token::End => return Ok(None),
-            Token::Word(key) if key[0].is_ascii_alphabetic() || key[0] == b'_' => {
-                key.to_ascii_lowercase()
-            }
+            Token::Word(key) if key[0].is_ascii_alphabetic() || key[0] == b'_' => key,
             Token::Word(other) | Token::Text(other) => {
                 return Err(
                     self.refuse(&format!("`{}` stands where a key should", excerpt(&other)))

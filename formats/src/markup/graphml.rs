@@ -93,6 +93,10 @@ impl super::Parser for Parser<'_> {
     fn has_labels(&self) -> bool {
         self.document.name_key.is_some()
     }
+
+    fn declares(&self, cell: usize) -> bool {
+        self.document.columns.values().any(|&column| column == cell)
+    }
 }
 
 impl Document {
@@ -231,7 +235,7 @@ fn from_xml(error: quick_xml::Error) -> Error {
     match error {
         quick_xml::Error::Io(error) => Error::io(&error),
         quick_xml::Error::Encoding(_) => {
-            unsupported("this XML is not in UTF-8 or UTF-16; save it so")
+            unsupported("this XML is not in the encoding that it declares; see --encoding")
         }
         error => {
             let why = std::error::Error::source(&error).unwrap_or(&error).to_string();

@@ -32,6 +32,11 @@ trait Parser: Send {
 
     /// Whether nodes may be named by labels, so that an edge must wait for its nodes.
     fn has_labels(&self) -> bool;
+
+    /// Whether the file declares the attribute of this cell.
+    fn declares(&self, _cell: usize) -> bool {
+        false
+    }
 }
 
 pub(crate) fn open<'a>(
@@ -140,11 +145,16 @@ impl Markup<'_> {
     ) -> Result<(), Error> {
         self.is_seen.iter_mut().zip(cells).for_each(|(is_seen, cell)| *is_seen |= !cell.is_empty());
         let cell = |column: usize| {
+            // Unless an attribute has its name, `source` is that end.
+            let end =
+                ["source", "target"].iter().position(|end| end.as_bytes() == records.names[column]);
+            let column = end.filter(|_| !self.parser.declares(column)).unwrap_or(column);
             let label = self.labels.get(&cells[column]).filter(|_| column < 2);
             Cell::Text(label.unwrap_or(&cells[column]))
         };
         let mut scratch = Default::default();
-        let outcome = records.selection.read(cell, &mut scratch).and_then(|row| out.push_row(&row));
+        let outcome =
+            records.selection.read(false, cell, &mut scratch).and_then(|row| out.push_row(&row));
         outcome.or_else(|line_error| parse::skip(layout, line_error, &cells.join(&b' '), 1, out))
     }
 
@@ -160,7 +170,12 @@ impl Markup<'_> {
             self.push_edge(&cells, layout, records, out)?;
         }
         // A misspelt name would otherwise fail or pass every edge.
-        match records.names.iter().zip(&self.is_seen).find(|(_, is_seen)| !**is_seen) {
+        match records
+            .names
+            .iter()
+            .zip(&self.is_seen)
+            .find(|(name, is_seen)| !**is_seen && !matches!(&name[..], b"source" | b"target"))
+        {
             Some((name, _)) if self.is_seen[0] => {
                 refuse(format!("no edge has the attribute `{}`", excerpt(name)))
             }

@@ -4,6 +4,8 @@
 //! freezes the direct range at what is in use, and from then on every name outside it gets the next
 //! id above it. No id that was handed out ever changes.
 
+use std::ops::Range;
+
 use super::resolver::Dictionary;
 use crate::Side;
 use crate::parse::Parsed;
@@ -23,8 +25,8 @@ pub(super) struct Ids {
     /// The direct ids that have been noticed.
     seen: Vec<u64>,
     seen_count: u64,
-    /// Ids below this may have occurred unnoticed.
-    unwatched: u32,
+    /// The range in which ids have occurred unnoticed.
+    unwatched: Option<Range<u32>>,
 }
 
 impl Ids {
@@ -36,7 +38,7 @@ impl Ids {
         // Counting starts only past the free range, and rests while it has paid for a wide margin.
         let must_count = u64::from(bound) > FREE_RANGE && 2 * u64::from(bound) > self.allowance();
         // Within the free range this follows from the block alone, so that the order in which files
-        // are interleaved cannot change a warning.
+        // are interleaved cannot change a refusal.
         let is_large = u64::from(bound) > FREE_RANGE;
         if must_count || (frozen && is_large) || parsed.has_names() || edges_above < WATCHED_EDGES {
             let reach = if frozen {
@@ -46,7 +48,8 @@ impl Ids {
             };
             self.notice(ends, u64::from(bound).min(reach) as u32);
         } else {
-            self.unwatched = self.unwatched.max(bound);
+            let Range { start, end } = self.unwatched.take().unwrap_or(parsed.least..bound);
+            self.unwatched = Some(start.min(parsed.least)..end.max(bound));
         }
         if !frozen && u64::from(bound) <= self.allowance() {
             self.direct = self.direct.max(bound);
@@ -65,25 +68,12 @@ impl Ids {
         dictionary: &Dictionary,
     ) -> bool {
         match join(number, side, bipartite) {
-            Some(id) if id < self.unwatched => true,
+            Some(id) if self.unwatched.as_ref().is_some_and(|range| range.contains(&id)) => true,
             Some(id) if id < self.direct => {
                 self.seen.get(id as usize / 64).is_some_and(|word| word >> (id % 64) & 1 != 0)
             }
             _ => dictionary.has_integer(number, side),
         }
-    }
-
-    /// At least this many direct ids occur.
-    pub(super) fn noticed(&self) -> u64 {
-        let (whole, rest) = (self.direct as usize / 64, self.direct % 64);
-        let last = self.seen.get(whole).map(|word| word & ((1 << rest) - 1));
-        self.seen
-            .iter()
-            .copied()
-            .take(whole)
-            .chain(last)
-            .map(|word| u64::from(word.count_ones()))
-            .sum()
     }
 
     fn allowance(&self) -> u64 {

@@ -4,10 +4,8 @@ mod ids;
 mod name;
 mod names;
 mod resolver;
-mod stated_count;
+mod spellings;
 mod store;
-mod suspects;
-mod table;
 
 use std::fmt;
 use std::sync::Arc;
@@ -15,16 +13,16 @@ use std::sync::Arc;
 pub use name::Name;
 pub use names::{Names, Naming};
 pub use resolver::Resolver;
-pub(crate) use resolver::Unresolved;
+pub(crate) use spellings::two_spellings;
 
 use self::ids::Ids;
 use self::names::Labels;
-use self::suspects::AllVertices;
-use self::table::Table;
 use crate::block::{Contents, Step};
 use crate::layout::{Body, Layout};
-use crate::parse::{Parsed, REMARK_KINDS};
+use crate::name_table::Table;
+use crate::parse::Parsed;
 use crate::syntax::excerpt;
+use crate::tally::Tally;
 use crate::{Block, Error, ErrorKind, Format, MAX_VERTICES, Options, Report};
 
 /// Step 3: gives names their ids, adds up line numbers, and checks what headers declared.
@@ -36,11 +34,15 @@ pub struct Numbering {
     bipartite: bool,
     parts: usize,
     declared: [u64; 2],
+    targets_after: u64,
+    has_exact_names: bool,
+    /// The rows beyond those that comments state, and the error if that stays negative.
+    surplus: (i128, Option<Error>),
     /// Whether a file that is not Pajek has named a vertex.
     has_plain_names: bool,
     /// The files whose last block has not come yet, in order. Only those that are unpacked in
-    /// parallel are open together.
-    open: Vec<FileCounts>,
+    /// parallel are open together. Each has its number.
+    open: Vec<(usize, Tally)>,
     files_begun: usize,
     /// Each with the number of its file.
     warnings: Vec<(usize, String)>,
@@ -49,17 +51,6 @@ pub struct Numbering {
     report: Report,
     /// It is reported once no earlier file is open, since one of those may fail too.
     failure: Option<Error>,
-}
-
-struct FileCounts {
-    layout: Arc<Layout>,
-    number: usize,
-    lines: u64,
-    edges: u64,
-    /// Rows that gave no edge: bad ones, and those with a missing value.
-    other_rows: u64,
-    /// The first of each kind, with its line.
-    remarks: [Option<(u64, String)>; REMARK_KINDS],
 }
 
 impl Numbering {
@@ -73,6 +64,9 @@ impl Numbering {
             bipartite: options.bipartite,
             parts: 1,
             declared: [0; 2],
+            targets_after: 0,
+            has_exact_names: false,
+            surplus: (0, None),
             has_plain_names: false,
             open: Vec::new(),
             files_begun: 0,
@@ -132,9 +126,17 @@ impl Numbering {
 
     /// A copy of the names so far, unless a block has yet to be resolved.
     pub fn names_so_far(&self) -> Option<Names> {
-        let Self { bipartite, parts, declared, .. } = *self;
+        let Self { bipartite, parts, declared, targets_after, .. } = *self;
         let (direct, store) = (self.ids.direct.into(), self.resolver.copy_store()?);
-        Some(Names { direct, store, labels: self.labels.clone(), bipartite, parts, declared })
+        Some(Names {
+            direct,
+            store,
+            labels: self.labels.clone(),
+            bipartite,
+            parts,
+            declared,
+            targets_after,
+        })
     }
 
     /// Ends the numbering.
@@ -152,11 +154,12 @@ impl Numbering {
             bipartite,
             parts,
             declared,
+            targets_after,
             mut warnings,
             mut report,
             ..
         } = self;
-        if let Some(failure) = self.failure {
+        if let Some(failure) = self.failure.or(self.surplus.1.filter(|_| self.surplus.0 < 0)) {
             return Err(failure);
         }
         check_vertices(id_bound as u64)?;
@@ -165,17 +168,17 @@ impl Numbering {
         };
         warnings.sort_by_key(|&(file, _)| file);
         report.warnings.extend(warnings.into_iter().map(|(_, warning)| warning));
-        report
-            .warnings
-            .extend(AllVertices { ids: &ids, dictionary: &dictionary, bipartite }.warnings());
+        if !self.has_exact_names {
+            spellings::check(&dictionary, &ids, bipartite)?;
+        }
         let (direct, store) = (ids.direct.into(), dictionary.store);
-        Ok((Names { direct, store, labels, bipartite, parts, declared }, report))
+        Ok((Names { direct, store, labels, bipartite, parts, declared, targets_after }, report))
     }
 
     fn take_block(&mut self, block: &mut Block, resolves: bool) -> Result<(), Error> {
         block.parse();
         if let (Step::Parsed, Some((layout, _))) = (block.0.step, block.0.origin.clone()) {
-            let known = self.open.iter().position(|file| Arc::ptr_eq(&file.layout, &layout));
+            let known = self.open.iter().position(|(_, file)| Arc::ptr_eq(&file.layout, &layout));
             if known.is_some() || self.failure.is_none() {
                 let at = known.unwrap_or(self.open.len());
                 if let Err(error) = self.take_in_file(at, &layout, block, resolves) {
@@ -200,7 +203,7 @@ impl Numbering {
         }
         block.follow(&mut self.unfinished_record);
         let Contents { parsed, unresolved, id_bound, step, .. } = &mut *block.0;
-        let edges_above = self.open[at].edges;
+        let edges_above = self.open[at].1.edges;
         self.count(at, parsed)?;
         *step = Step::Numbered;
         if self.ids.admit(parsed, edges_above) {
@@ -216,23 +219,12 @@ impl Numbering {
     }
 
     fn count(&mut self, at: usize, parsed: &mut Parsed) -> Result<(), Error> {
-        let lines = self.open[at].lines;
+        let Tally { lines, edges, .. } = self.open[at].1;
         self.take_labels(parsed).map_err(|error| error.after_lines(lines))?;
-        if let Some(fault) = parsed.fault.take() {
-            return Err(fault.after_lines(lines));
-        }
-        let (file, counts) = (&mut self.open[at], parsed.counts);
-        let edges = parsed.edges().len() as u64 - counts.lone_vertices;
-        for (first, remark) in file.remarks.iter_mut().zip(&mut parsed.remarks) {
-            if let (None, Some(remark)) = (&first, remark.take()) {
-                *first = Some((file.lines + remark.line, remark.text));
-            }
-        }
-        file.lines += counts.lines;
-        file.edges += edges;
-        file.other_rows += counts.skipped_lines + counts.lone_vertices + counts.failed_edges;
-        self.report.edges_read += edges;
-        self.report.skipped_lines += counts.skipped_lines;
+        self.open[at].1.add(parsed)?;
+        self.report.edges_read += self.open[at].1.edges - edges;
+        self.report.skipped_lines += parsed.counts.skipped_lines;
+        self.report.missing_ends += parsed.counts.missing_ends;
         Ok(())
     }
 
@@ -242,7 +234,8 @@ impl Numbering {
         if !layout.lists_vertices() {
             self.report.files.push(layout.report.clone());
         }
-        self.warnings.extend(layout.warnings.iter().map(|warning| (number, warning.clone())));
+        self.has_exact_names |= layout.has_exact_names;
+        self.targets_after = self.targets_after.max(layout.targets_after);
         if !matches!(layout.body, Body::Empty) {
             (self.bipartite, self.parts) = (layout.report.bipartite, layout.parts);
             self.has_plain_names |= layout.report.format != Format::Pajek;
@@ -252,22 +245,17 @@ impl Numbering {
         for (all, &own) in self.declared.iter_mut().zip(&layout.declared).take(sides) {
             *all = own.max(*all);
         }
-        let (layout, lines) = (Arc::clone(layout), layout.lines_above);
-        let remarks = Default::default();
-        self.open.push(FileCounts { layout, number, lines, edges: 0, other_rows: 0, remarks });
-        check_vertices(self.declared[0] + self.declared[1])
+        self.open.push((number, Tally::new(Arc::clone(layout))));
+        check_vertices(self.declared[0] + self.declared[1] - self.targets_after)
     }
 
     fn end(&mut self, at: usize) -> Result<(), Error> {
-        let FileCounts { layout, number, edges, other_rows, mut remarks, .. } =
-            self.open.remove(at);
-        remarks.sort();
-        let remarks = remarks.into_iter().flatten();
-        let warnings = remarks
-            .map(|(line, text)| format!("{}: line {line}: {text}", layout.report.name))
-            .chain(stated_count::check(&layout, edges, other_rows)?)
-            .chain(stated_count::doubt_counts(&layout, edges));
-        self.warnings.extend(warnings.map(|warning| (number, warning)));
+        let (number, tally) = self.open.remove(at);
+        let (surplus, shortage) = tally.end()?;
+        if !tally.layout.lists_vertices() {
+            self.surplus = (self.surplus.0 + surplus, self.surplus.1.take().or(shortage));
+        }
+        self.warnings.extend(tally.notes.into_iter().map(|note| (number, note)));
         Ok(())
     }
 

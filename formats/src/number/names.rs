@@ -21,6 +21,8 @@ pub struct Names {
     pub(super) parts: usize,
     /// Headers declare the vertices 1 to this number, on each side.
     pub(super) declared: [u64; 2],
+    /// Those of the right side begin after this number instead.
+    pub(super) targets_after: u64,
 }
 
 /// What all the names of a graph have in common, which decides the columns of a table of them.
@@ -56,9 +58,9 @@ impl Labels {
         &self.text[span.clone()]
     }
 
-    fn get(&self, number: u64) -> Option<Name<'_>> {
+    fn get(&self, number: u64, side: Option<Side>) -> Option<Name<'_>> {
         let number = u32::try_from(number).ok()?;
-        Some(Name::text(&self.text[self.spans.get(&number)?.clone()], None, number))
+        Some(Name::text(&self.text[self.spans.get(&number)?.clone()], side, number))
     }
 }
 
@@ -70,7 +72,15 @@ impl Names {
     /// ```
     pub fn identity() -> Self {
         let (store, labels) = Default::default();
-        Self { direct: 1 << 32, store, labels, bipartite: false, parts: 1, declared: [0; 2] }
+        Self {
+            direct: 1 << 32,
+            store,
+            labels,
+            bipartite: false,
+            parts: 1,
+            declared: [0; 2],
+            targets_after: 0,
+        }
     }
 
     /// The name of a vertex.
@@ -84,9 +94,10 @@ impl Names {
             (Stored::Integer(number), side) if self.labels.is_empty() => {
                 Name::integer(number, self.shown(side))
             }
-            (Stored::Integer(number), _) => {
-                self.labels.get(number).unwrap_or(Name::integer(number, None))
-            }
+            (Stored::Integer(number), side) => self
+                .labels
+                .get(number, self.shown(side))
+                .unwrap_or(Name::integer(number, self.shown(side))),
             (Stored::Text(text), side) if self.parts > 1 => Name::of_parts(text, self.shown(side)),
             (Stored::Text(text), side) => Name::text(text, self.shown(side), 0),
         }
@@ -124,7 +135,7 @@ impl Names {
     /// occurred in one, and is asked only about ids below the bound. The time follows that bound,
     /// not the number declared.
     pub fn unused_count(&self, used: impl Fn(u32) -> bool) -> u64 {
-        let declared = self.declared[0] + self.declared[1];
+        let declared = self.declared[0] + self.declared[1] - self.targets_after;
         if declared == 0 {
             return 0;
         }
@@ -142,7 +153,7 @@ impl Names {
         let mut taken = taken.into_iter().peekable();
         (1..=last)
             .flat_map(|number| [(number, Side::Left), (number, Side::Right)])
-            .filter(|&(number, side)| number <= self.declared[side as usize])
+            .filter(|&(number, side)| self.is_declared(number, side))
             .filter(move |&(number, side)| match join(number, side, self.bipartite) {
                 Some(id) if u64::from(id) < self.direct => !used(id),
                 _ => taken.next_if_eq(&(number, side)).is_none(),
@@ -173,9 +184,13 @@ impl Names {
         }
     }
 
+    fn is_declared(&self, number: u64, side: Side) -> bool {
+        number > side as u64 * self.targets_after && number <= self.declared[side as usize]
+    }
+
     fn as_declared(&self, id: u32) -> Option<(u64, Side)> {
         match self.lookup(id) {
-            (Stored::Integer(number @ 1..), side) if number <= self.declared[side as usize] => {
+            (Stored::Integer(number), side) if self.is_declared(number, side) => {
                 Some((number, side))
             }
             _ => None,

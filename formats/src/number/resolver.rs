@@ -6,16 +6,16 @@
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use super::ids::split;
 use super::store::{SharedStore, Store};
-use super::suspects::is_suspect;
-use super::table::Table;
 use crate::block::Contents;
 use crate::key::{Key, Kind, LongTexts, is_long};
+use crate::name_table::{Table, Unresolved};
 use crate::parse::{PENDING, Parsed};
+use crate::syntax::usual_spelling;
 use crate::{Block, Side};
 
 /// How many keys ahead slots are fetched. The text of a long name follows at half the distance.
@@ -42,15 +42,8 @@ pub struct Resolver {
 struct Shared {
     store: SharedStore,
     unresolved_blocks: AtomicUsize,
-}
-
-/// What a block needs to be resolved.
-pub(crate) struct Unresolved {
-    /// It travels with the block, so that an idle resolver keeps no outgrown table alive.
-    table: Arc<Table>,
-    direct: u32,
-    /// Tells the resolvers of another numbering to leave the block alone.
-    owner: usize,
+    /// Whether some name has a [usual spelling](usual_spelling) that is not its own.
+    has_unusual: AtomicBool,
 }
 
 impl Resolver {
@@ -89,16 +82,19 @@ impl Resolver {
 
     /// Nothing if a block has not been resolved.
     pub(super) fn copy_store(&self) -> Option<Store> {
-        let Shared { store, unresolved_blocks } = &*self.shared;
+        let Shared { store, unresolved_blocks, .. } = &*self.shared;
         (unresolved_blocks.load(Acquire) == 0).then(|| store.copy(self.bound()))
     }
 
     /// Nothing if a block has not been resolved, or a clone is still alive.
     pub(super) fn finish(self, table: &Arc<Table>) -> Option<Dictionary> {
         let (len, table) = (self.bound(), Arc::clone(table.newest()));
-        let Shared { store, unresolved_blocks } = Arc::into_inner(self.shared)?;
-        (unresolved_blocks.into_inner() == 0)
-            .then(|| Dictionary { store: store.finish(len), table })
+        let Shared { store, unresolved_blocks, has_unusual } = Arc::into_inner(self.shared)?;
+        (unresolved_blocks.into_inner() == 0).then(|| Dictionary {
+            store: store.finish(len),
+            table,
+            has_unusual: has_unusual.into_inner(),
+        })
     }
 
     fn resolve_ends(&mut self, parsed: &mut Parsed, mut table: &Arc<Table>, direct: u32) {
@@ -181,7 +177,10 @@ impl Resolver {
         let is_key = |value| matches(store, key, long, is_long, value);
         let value = table.insert(key.head, hash, is_key, offer);
         if value == offer {
-            store.set_entry(self.places.start, key, self.words.start, is_suspect_key(key, long));
+            store.set_entry(self.places.start, key, self.words.start);
+            if !self.shared.has_unusual.load(Relaxed) && is_unusual(key, long) {
+                self.shared.has_unusual.store(true, Relaxed);
+            }
             self.places.start += 1;
             self.words.start += words;
         }
@@ -207,15 +206,16 @@ fn place(store: &SharedStore, is_long: bool, value: u64) -> u32 {
     }
 }
 
-fn is_suspect_key(key: &Key, long: &LongTexts) -> bool {
+fn is_unusual(key: &Key, long: &LongTexts) -> bool {
+    let is_unusual = |name: &[u8]| usual_spelling(name).is_some();
     match Kind::of(key.head as u8) {
         Some((Kind::Short(len), _)) => {
-            is_suspect(&(u128::from(key.tail) << 64 | u128::from(key.head)).to_le_bytes()[1..=len])
+            is_unusual(&(u128::from(key.tail) << 64 | u128::from(key.head)).to_le_bytes()[1..=len])
         }
         // The words are the text's bytes only on a little-endian processor.
         Some((Kind::Long, _)) => {
             let (len, words) = long.get(key);
-            cfg!(target_endian = "big") || is_suspect(&bytemuck::cast_slice(words)[..len])
+            cfg!(target_endian = "big") || is_unusual(&bytemuck::cast_slice(words)[..len])
         }
         _ => false,
     }
@@ -237,6 +237,7 @@ impl fmt::Debug for Resolver {
 pub(super) struct Dictionary {
     pub(super) store: Store,
     table: Arc<Table>,
+    pub(super) has_unusual: bool,
 }
 
 impl Dictionary {

@@ -16,8 +16,6 @@ use crate::Side;
 use crate::key::{Key, Kind, is_long};
 
 const FIRST_SEGMENT: usize = 1 << 10;
-/// Set in the first byte of an entry whose name may deserve a warning. Keys leave this bit free.
-const SUSPECT: u8 = 0x20;
 
 /// An array that grows without moving: each segment is twice as long as the one before it.
 pub(super) struct Segments<T> {
@@ -85,10 +83,9 @@ pub(super) struct SharedStore {
 
 impl SharedStore {
     /// `offset` counts only for a long key.
-    pub(super) fn set_entry(&self, place: usize, key: &Key, offset: usize, is_suspect: bool) {
+    pub(super) fn set_entry(&self, place: usize, key: &Key, offset: usize) {
         let head =
             if is_long(key.head) { (offset as u64) << 8 | key.head & 0xff } else { key.head };
-        let head = head | u64::from(if is_suspect { SUSPECT } else { 0 });
         let parts = [head as u32, (head >> 32) as u32, key.tail];
         for (slot, part) in self.entries.from(place)[0].iter().zip(parts) {
             slot.store(part.to_le(), Relaxed);
@@ -161,12 +158,6 @@ impl Store {
     /// All the names, in an order that depends on the threads.
     pub(super) fn names(&self) -> impl Iterator<Item = (Stored<'_>, Side)> {
         self.entries.iter().flatten().take(self.len).filter_map(|entry| self.decode(entry))
-    }
-
-    /// Those that were stored as suspect.
-    pub(super) fn suspects(&self) -> impl Iterator<Item = (Stored<'_>, Side)> {
-        let entries = self.entries.iter().flatten().take(self.len);
-        entries.filter(|&entry| bytes_of(entry)[0] & SUSPECT != 0).filter_map(|it| self.decode(it))
     }
 
     #[inline]

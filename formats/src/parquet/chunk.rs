@@ -36,6 +36,10 @@ impl Chunk {
         metadata: &ColumnChunkMetaData,
         rows: usize,
     ) -> Result<Self> {
+        // Some writers give the offset 0 for no dictionary, or for one that is the first page.
+        let dictionary = metadata.dictionary_page_offset().filter(|&offset| offset != 0);
+        let metadata =
+            metadata.clone().into_builder().set_dictionary_page_offset(dictionary).build()?;
         let start = metadata.dictionary_page_offset().unwrap_or(metadata.data_page_offset());
         if start < 0 || metadata.compressed_size() < 0 {
             return Err(damaged("a column has a negative offset or size"));
@@ -43,9 +47,8 @@ impl Chunk {
         if metadata.file_path().is_some() {
             return Err(ParquetError::NYI("its columns are in other files".into()));
         }
-        let (storage, metadata) = (Arc::clone(storage), metadata.clone());
         let mut chunk = Self {
-            storage,
+            storage: Arc::clone(storage),
             metadata,
             page_ends: Vec::new(),
             has_dictionary: false,

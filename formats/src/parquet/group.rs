@@ -56,6 +56,15 @@ impl Group {
         slices
     }
 
+    /// Those of its first column, as text.
+    pub(super) fn first_cells(&self, most: usize) -> Result<Vec<Vec<u8>>, Error> {
+        let pages = self.chunks[0].1.decode(&(0..most.min(self.rows)))?;
+        let cells = pages
+            .iter()
+            .flat_map(|page| page.range.clone().map(|row| page.cell(row).to_bytes().into_owned()));
+        Ok(cells.take(most).collect())
+    }
+
     pub(super) fn parse(
         &self,
         rows: Range<usize>,
@@ -96,9 +105,10 @@ fn parse_pages(
     layout: &Layout,
     out: &mut Parsed,
 ) -> Result<(), Error> {
-    if rows_are_plain(selection, out)
-        && let [Some(sources), Some(targets)] =
-            selection.columns().map(|column| columns[column]?.ends(&rows))
+    if rows_are_plain(selection)
+        && let [Some(sources), Some(targets)] = selection
+            .columns()
+            .map(|column| columns[column]?.ends(&rows, selection.type_of(column)))
     {
         out.push_columns([sources, targets], rows.len());
         return Ok(());

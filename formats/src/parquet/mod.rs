@@ -74,6 +74,25 @@ impl File {
         columns.iter().map(|column| column.path().string().into_bytes()).collect()
     }
 
+    pub(crate) fn rows(&self) -> usize {
+        self.metadata.file_metadata().num_rows().try_into().unwrap_or(usize::MAX)
+    }
+
+    /// The first cells of a column, as text. A fault in them shows when they are read.
+    pub(crate) fn sample(&self, column: usize, most: usize) -> Vec<Vec<u8>> {
+        let schema = self.metadata.file_metadata().schema_descr();
+        let is_readable =
+            schema.columns().get(column).is_some_and(|it| values::unreadable(it).is_none());
+        let groups =
+            self.metadata.row_groups().iter().filter(|group| is_readable && group.num_rows() > 0);
+        let cells = groups.map_while(|group| {
+            guarded(|| Group::new(&self.storage, group, &[column]))
+                .and_then(|it| it.first_cells(most))
+                .ok()
+        });
+        cells.flatten().take(most).collect()
+    }
+
     /// Refuses the columns whose values cannot be cells.
     pub(crate) fn check(&self, layout: &Layout) -> Result<(), Error> {
         let schema = self.metadata.file_metadata().schema_descr();
@@ -125,7 +144,8 @@ impl RecordReader for File {
 /// The columns that are read, each once and in order.
 fn columns(layout: &Layout) -> Vec<usize> {
     let Body::Records(records) = &layout.body else { return Vec::new() };
-    let mut columns: Vec<_> = records.selection.all_columns().collect();
+    let mut columns: Vec<_> =
+        records.selection.all_columns().filter(|&it| records.selection.is_own(it)).collect();
     columns.sort_unstable();
     columns.dedup();
     columns

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU32;
 use super::values::Values;
 use super::{Result, damaged};
 use crate::parse::{EndColumn, EntryIds, PENDING};
-use crate::select::{Cell, is_ordinary_name};
+use crate::select::{Cell, End, Kind, Type};
 use crate::syntax::plain_integer;
 
 /// The index of a row without a value.
@@ -14,16 +14,22 @@ const NULL: u32 = u32::MAX;
 
 pub(super) struct Dictionary {
     values: Values,
-    /// Only if every entry is a name that has to be looked up. An integer is often its own id.
+    /// Whether every entry is a name that has to be looked up. An integer is often its own id.
+    has_only_names: bool,
+    /// Only then, or if some entry is too long to be copied for each row.
     ids: Option<EntryIds>,
 }
 
 impl Dictionary {
     pub(super) fn new(values: Values) -> Self {
-        let is_name = |text: &[u8]| is_ordinary_name(text) && plain_integer(text).is_none();
+        let is_name =
+            |text: &[u8]| Type::default().is_usual(text, false) && plain_integer(text).is_none();
         let has_only_names = (0..values.len()).all(|at| values.get(at).text().is_some_and(is_name));
         let pending = || (0..values.len()).map(|_| AtomicU32::new(PENDING)).collect();
-        Self { ids: has_only_names.then(pending), values }
+        let has_long_name = || {
+            (0..values.len()).any(|at| values.get(at).text().is_some_and(|text| text.len() > 256))
+        };
+        Self { ids: (has_only_names || has_long_name()).then(pending), has_only_names, values }
     }
 }
 
@@ -110,7 +116,7 @@ impl<'a> Rows<'a> {
     }
 
     /// The cells of these rows, if each is the name of a vertex as it stands.
-    pub(super) fn ends(&self, rows: &Range<usize>) -> Option<EndColumn<'_>> {
+    pub(super) fn ends(&self, rows: &Range<usize>, column: Type) -> Option<EndColumn<'_>> {
         let rows = rows.start - self.range.start..rows.end - self.range.start;
         match &self.content {
             _ if self.has_nulls => None,
@@ -123,12 +129,15 @@ impl<'a> Rows<'a> {
                     .then(|| EndColumn::Integers(bytemuck::cast_slice(values)))
             }
             Content::Dense(Values::Text(texts)) => {
-                let are_names = texts.iter(rows.clone()).all(is_ordinary_name);
+                let are_names = texts
+                    .iter(rows.clone())
+                    .all(|text| End::of_usual(text, column, false).is_some());
                 are_names.then_some(EndColumn::Texts(texts, rows))
             }
-            Content::Entries(Dictionary { values: Values::Text(texts), .. }, indices) => {
-                Some(EndColumn::Entries(texts, &indices[rows]))
-            }
+            Content::Entries(
+                Dictionary { values: Values::Text(texts), has_only_names: true, .. },
+                indices,
+            ) if column.kind != Kind::Integer => Some(EndColumn::Entries(texts, &indices[rows])),
             _ => None,
         }
     }

@@ -4,7 +4,8 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use jiff::Timestamp;
+use jiff::SignedDuration;
+use jiff::civil::{DateTime, date};
 use parquet::basic::{ConvertedType, Encoding, LogicalType, TimeUnit, Type};
 use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::column::reader::ColumnReaderImpl;
@@ -40,7 +41,11 @@ enum Meaning {
     Date,
     /// In units of so many nanoseconds.
     Timestamp(i128),
+    /// Since midnight, likewise.
+    Time(i128),
     Uuid,
+    /// They may be text, or a hash.
+    Bytes,
 }
 
 impl Meaning {
@@ -51,6 +56,12 @@ impl Meaning {
             (Some(LogicalType::Uuid), _) => Self::Uuid,
             (Some(LogicalType::Timestamp(it)), _) if it.unit == TimeUnit::NANOS => {
                 Self::Timestamp(1)
+            }
+            (Some(LogicalType::Time(it)), _) if it.unit == TimeUnit::NANOS => Self::Time(1),
+            (_, ConvertedType::TIME_MICROS) => Self::Time(1_000),
+            (_, ConvertedType::TIME_MILLIS) => Self::Time(1_000_000),
+            (None, ConvertedType::NONE) if column.physical_type() == Type::BYTE_ARRAY => {
+                Self::Bytes
             }
             (_, TIMESTAMP_MICROS) => Self::Timestamp(1_000),
             (_, TIMESTAMP_MILLIS) => Self::Timestamp(1_000_000),
@@ -108,9 +119,15 @@ impl Encoded<'_> {
                 integers(delta::integers(&mut &self.bytes[..], self.count)?, meaning)
             }
             (Type::INT64, _) => integers(self.read::<Int64Type>()?, meaning),
-            (Type::INT96, _) => {
-                join(self.read::<Int96Type>()?, |value, text| time(value.to_nanos().into(), text))
-            }
+            (Type::INT96, _) => join(self.read::<Int96Type>()?, |value, text| {
+                let [low, high, julian_day] = value.data().try_into().ok()?;
+                let days = i128::from(julian_day as i32) - 2_440_588;
+                time(
+                    days * NANOS_PER_DAY
+                        + i128::from((u64::from(high) << 32 | u64::from(low)) as i64),
+                    text,
+                )
+            }),
             (Type::FLOAT, _) => Ok(Values::Single(self.read::<FloatType>()?)),
             (Type::DOUBLE, _) => Ok(Values::Double(self.read::<DoubleType>()?)),
             (Type::FIXED_LEN_BYTE_ARRAY, _) if self.encoding != Encoding::DELTA_BYTE_ARRAY => {
@@ -122,6 +139,7 @@ impl Encoded<'_> {
                 let texts = self.texts()?;
                 join(texts.iter(0..texts.1.len()), |value, text| binary(value, meaning, text))
             }
+            (Type::BYTE_ARRAY, Meaning::Bytes) => self.texts().and_then(text_or_hex),
             (Type::BYTE_ARRAY, _) => self.texts().map(Values::Text),
         }
     }
@@ -227,10 +245,11 @@ fn integers(values: Vec<i64>, meaning: Meaning) -> Result<Values> {
         Meaning::Timestamp(unit) => {
             join(values, |value, text| time(i128::from(value) * unit, text))
         }
+        Meaning::Time(unit) => join(values, |value, text| {
+            write!(text, "{}", civil(i128::from(value) * unit)?.time()).ok()
+        }),
         Meaning::Date => join(values, |value, text| {
-            time(i128::from(value) * NANOS_PER_DAY, text)?;
-            text.truncate(text.rfind('T')?);
-            Some(())
+            write!(text, "{}", civil(i128::from(value) * NANOS_PER_DAY)?.date()).ok()
         }),
         _ => Ok(Values::Signed(values)),
     }
@@ -251,9 +270,28 @@ fn join<T>(
     Ok(Values::Text(Texts(text.into(), spans)))
 }
 
+/// Older writers do not say that their text is text. A value with a control character is none.
+fn text_or_hex(texts: Texts) -> Result<Values> {
+    let is_text = |bytes: &[u8]| {
+        str::from_utf8(bytes).is_ok()
+            && bytes.iter().all(|&it| it >= b' ' || it.is_ascii_whitespace())
+    };
+    if texts.iter(0..texts.1.len()).all(is_text) {
+        return Ok(Values::Text(texts));
+    }
+    join(texts.iter(0..texts.1.len()), |value, text| match is_text(value) {
+        true => text.write_str(str::from_utf8(value).ok()?).ok(),
+        false => binary(value, Meaning::Bytes, text),
+    })
+}
+
+/// Unlike a timestamp, it reaches to the end of the year 9999.
+fn civil(nanos: i128) -> Option<DateTime> {
+    date(1970, 1, 1).at(0, 0, 0, 0).checked_add(SignedDuration::try_from_nanos_i128(nanos)?).ok()
+}
+
 fn time(nanos: i128, text: &mut String) -> Option<()> {
-    let (seconds, nanos) = (nanos.div_euclid(1_000_000_000), nanos.rem_euclid(1_000_000_000));
-    write!(text, "{}", Timestamp::new(seconds.try_into().ok()?, nanos as i32).ok()?).ok()
+    write!(text, "{}Z", civil(nanos)?).ok()
 }
 
 fn decimal(value: i128, scale: usize, text: &mut String) -> Option<()> {

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use super::LineError;
-use super::table::{quote_flaw, tidy};
-use crate::select::Cell;
-use crate::syntax::Dialect;
+use memchr::memmem;
+
+use crate::ErrorKind;
+use crate::select::{Cell, LineError};
+use crate::syntax::{Dialect, QuoteFault, line_at, unpad};
 
 /// All the fields of one record.
 #[derive(Default)]
@@ -48,6 +49,32 @@ impl Cells {
         record.next
     }
 
+    /// Puts the values of these keys in place of the dictionary that follows the two ends.
+    pub(super) fn take_attributes(&mut self, text: &[u8], keys: &[Vec<u8>]) {
+        let start = self.span(2).map_or(text.len(), |span| span.start);
+        let dictionary = line_at(text, start).0;
+        self.spans.truncate(2);
+        self.fault.take_if(|(_, sound)| *sound >= 2);
+        for key in keys {
+            let found = [b'\'', b'"'].into_iter().find_map(|quote| {
+                memmem::find(dictionary, &[&[quote], &key[..], &[quote, b':']].concat())
+            });
+            let rest = found
+                .map_or(&dictionary[..0], |at| dictionary[at + key.len() + 3..].trim_ascii_start());
+            // NumPy's scalars are written as `np.float64(0.5)`.
+            let rest = if rest.starts_with(b"np.") {
+                rest.splitn(2, |&byte| byte == b'(').last().unwrap_or(rest)
+            } else {
+                rest
+            };
+            let value = match rest {
+                [quote @ (b'\'' | b'"'), quoted @ ..] => quoted.split(|byte| byte == quote).next(),
+                _ => rest.split(|byte| b",})".contains(byte)).next(),
+            };
+            self.spans.push((super::span_in(text, value.unwrap_or(rest)), false));
+        }
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.spans.len()
     }
@@ -55,8 +82,8 @@ impl Cells {
     /// Checks that the record has these columns. In an edge list, what follows them may be anything.
     #[inline]
     pub(crate) fn require(&self, columns: impl Iterator<Item = usize>) -> Result<(), LineError> {
-        match (columns.max().unwrap_or(0), self.fault) {
-            (last, Some((line_error, sound))) if last >= sound => Err(line_error),
+        match (columns.max().unwrap_or(0), &self.fault) {
+            (last, Some((line_error, sound))) if last >= *sound => Err(line_error.clone()),
             (last, _) if last >= self.len() => Err(LineError::MissingColumn(last + 1)),
             _ => Ok(()),
         }
@@ -74,9 +101,24 @@ impl Cells {
     #[inline(always)]
     pub(crate) fn get<'a>(&'a self, text: &'a [u8], column: usize) -> Cell<'a> {
         Cell::Text(match self.spans.get(column) {
-            Some((span, false)) => tidy(&text[span.clone()]),
-            Some((span, true)) => tidy(&self.unescaped[span.clone()]),
+            Some((span, false)) => unpad(&text[span.clone()]),
+            Some((span, true)) => unpad(&self.unescaped[span.clone()]),
             None => b"",
         })
+    }
+}
+
+pub(super) fn quote_flaw(fault: QuoteFault, spans_lines: bool) -> LineError {
+    let cause = match fault {
+        QuoteFault::Unclosed => "opens a quote that is not closed (see --escape and --format)",
+        QuoteFault::TextAfter => {
+            "has text after a closing quote (if `\\\"` is a quote in a name, pass --escape '\\')"
+        }
+    };
+    // A stray quote swallows good lines, which must not vanish as one bad one.
+    if spans_lines {
+        LineError::Fatal(ErrorKind::Malformed, cause)
+    } else {
+        LineError::Malformed(cause)
     }
 }

@@ -6,6 +6,7 @@ use bytes::Bytes;
 
 use super::{PENDING, Parsed};
 use crate::Side;
+use crate::select::End;
 
 /// Bytes, and where in them each text is.
 pub(crate) struct Texts(pub Bytes, pub Vec<[u32; 2]>);
@@ -45,7 +46,7 @@ impl Parsed {
                 }),
                 EndColumn::Texts(texts, range) => {
                     for (end, text) in ends.zip(texts.iter(range)) {
-                        let id = self.name(text, end, side);
+                        let id = self.end(End::of(text), end, side);
                         self.set_coming_end(end, id);
                     }
                 }
@@ -53,7 +54,7 @@ impl Parsed {
                     let first = 2 * self.edges().len();
                     let mut entries = std::mem::take(&mut self.entries[side as usize]);
                     for &[end, entry] in entries.add_all(first + side as usize, indices) {
-                        self.name(texts.get(entry as usize), end as usize - first, side);
+                        self.end(End::Text(texts.get(entry as usize)), end as usize - first, side);
                     }
                     self.entries[side as usize] = entries;
                 }

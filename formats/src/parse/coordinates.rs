@@ -32,6 +32,7 @@ impl Grammar for MatrixMarket {
 }
 
 pub(super) struct Dimacs {
+    pub bounds: usize,
     pub declared: [u64; 2],
     pub has_weights: bool,
 }
@@ -45,6 +46,10 @@ impl Grammar for Dimacs {
                 return declared_edge(&mut words, self.declared, self.has_weights, out);
             }
             match words.next() {
+                Some(b"a") if self.has_weights && self.bounds > 0 => {
+                    let mut words = words.clone().take(2).chain(words.skip(2 + self.bounds));
+                    declared_edge(&mut words, self.declared, true, out).map(|_| None)
+                }
                 Some(b"e" | b"a") => {
                     declared_edge(&mut words, self.declared, self.has_weights, out)
                 }

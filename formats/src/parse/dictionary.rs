@@ -9,6 +9,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use foldhash::HashMap;
+
 use super::PENDING;
 
 /// The id of each entry, or [`PENDING`].
@@ -63,6 +65,12 @@ impl EntryEnds {
         self.looked_up.truncate(lookups);
         self.copied.truncate(copies);
         &self.looked_up[start..]
+    }
+
+    /// For each end that was not looked up: one of this block that was, and that end.
+    pub(crate) fn copies(&self) -> impl Iterator<Item = [u32; 2]> {
+        let first = HashMap::from_iter(self.looked_up.iter().map(|&[end, entry]| (entry, end)));
+        self.copied.iter().filter_map(move |[end, entry]| Some([*first.get(entry)?, *end]))
     }
 
     pub(super) fn has_copies(&self) -> bool {

@@ -1,9 +1,10 @@
 //! Adjacency lists and matrices: a row names a vertex and then all its neighbours.
 
-use super::table::{quote_flaw, tidy};
+use super::cells::quote_flaw;
 use super::{Grammar, LineError, Parsed, Record, edge_weight, one_line};
 use crate::layout::{Lists, Matrix};
-use crate::syntax::{Dialect, is_comment, trim};
+use crate::select::End;
+use crate::syntax::{Dialect, is_comment, is_integer, is_missing_word, tidy, trim, unpad};
 use crate::{Error, ErrorKind, Side};
 
 pub(super) fn is_row(line: &[u8]) -> bool {
@@ -19,13 +20,16 @@ fn for_each_field(
     let (mut outcome, mut scratch) = (Ok(()), Vec::new());
     let line = if dialect.delimiter == b' ' { trim(line) } else { line };
     let record = dialect.split(line, 0, |field| {
-        outcome = outcome.and_then(|()| visit(tidy(dialect.value(line, &field, &mut scratch))));
+        if outcome.is_ok() {
+            outcome = visit(unpad(dialect.value(line, &field, &mut scratch)));
+        }
     });
     record.fault.map_or(outcome, |fault| Err(quote_flaw(fault, false)))
 }
 
 pub(super) struct ListRows<'a> {
     pub lists: &'a Lists,
+    pub is_exact: bool,
     pub has_weights: bool,
 }
 
@@ -33,6 +37,7 @@ impl ListRows<'_> {
     fn row(&self, line: &[u8], out: &mut Parsed) -> Result<(), LineError> {
         let (mut source, mut names) = (Vec::new(), 0);
         let mut take = |name: &[u8]| {
+            let name = &*if self.is_exact { name.into() } else { tidy(name) };
             match name {
                 [] | b":" => return Ok(()),
                 _ if names == 0 => source.extend(name.strip_suffix(b":").unwrap_or(name)),
@@ -41,7 +46,7 @@ impl ListRows<'_> {
                     return Err(LineError::Malformed("has attributes among its neighbours"));
                 }
                 _ if self.has_weights => return Err(LineError::NO_WEIGHT),
-                _ => out.push_names([&source, name]),
+                _ => out.push_ends([&source, name].map(End::of)),
             }
             names += 1;
             Ok(())
@@ -87,8 +92,28 @@ pub(super) struct MatrixRows<'a> {
 }
 
 impl MatrixRows<'_> {
+    /// The weight of an entry that is an edge.
+    fn entry(&self, field: &[u8], is_on_diagonal: bool) -> Result<Option<f64>, LineError> {
+        let Matrix { mark, zeros_are_edges, absent_weight, .. } = *self.matrix;
+        let value = match field {
+            _ if field.is_empty() || is_missing_word(field) => return Ok(None),
+            _ if is_integer(field) => edge_weight(Some(field))?,
+            _ => mark.read(field).ok_or(LineError::BAD_WEIGHT)?,
+        };
+        match zeros_are_edges {
+            _ if Some(value) == absent_weight || (value == 0.0 && is_on_diagonal) => Ok(None),
+            _ if !value.is_finite() => Err(LineError::BAD_WEIGHT),
+            None if value == 0.0 && self.has_weights => Err(LineError::Refused(
+                Error::ambiguous("a zero off the diagonal could be a weight, or no edge")
+                    .remedy(&["zeros=edges"], "if the entries are distances")
+                    .remedy(&["zeros=gaps"], "if a zero is no edge"),
+            )),
+            _ => Ok((value != 0.0 || zeros_are_edges == Some(true)).then_some(value)),
+        }
+    }
+
     fn row(&self, line: &[u8], out: &mut Parsed) -> Result<(), LineError> {
-        let Matrix { dialect, ref names, has_row_names } = *self.matrix;
+        let Matrix { dialect, ref names, has_row_names, .. } = *self.matrix;
         let own_column = names.get(self.rows as usize - 1).filter(|_| !self.is_bipartite);
         let mut source = own_column.cloned().unwrap_or_else(|| self.rows.to_string().into_bytes());
         let (mut columns, mut lacks_name) = (names.iter(), has_row_names);
@@ -99,9 +124,11 @@ impl MatrixRows<'_> {
             }
             let target =
                 columns.next().ok_or(LineError::Malformed("is wider than the first row"))?;
-            let value = if field.is_empty() { 0.0 } else { edge_weight(Some(field))? };
-            if value != 0.0 && out.passes(value) {
-                out.push_names([&source, target]);
+            if let Some(value) = self
+                .entry(field, !self.is_bipartite && *target == source)?
+                .filter(|&it| out.passes(it))
+            {
+                out.push_ends([&source[..], target].map(End::of));
                 self.has_weights.then(|| out.set_weight(value));
             }
             Ok(())

@@ -10,13 +10,12 @@ mod columns;
 mod coordinates;
 mod dictionary;
 mod kernel;
-mod line_error;
 mod lists;
 mod metis;
+mod objects;
 mod pajek;
 mod parsed;
 mod records;
-mod signed;
 mod table;
 
 use std::ops::Range;
@@ -27,14 +26,16 @@ pub(crate) use cells::Cells;
 #[cfg(feature = "parquet")]
 pub(crate) use dictionary::EntryIds;
 pub(crate) use kernel::Kernel;
-pub(crate) use line_error::LineError;
+pub(crate) use objects::{cell_of, for_each_member};
 pub(crate) use parsed::{Mark, PENDING, Parsed, REMARK_KINDS};
 pub(crate) use records::{parse_rows, rows_are_plain};
+pub(crate) use table::{comment_or_row, reach, uneven};
 
 use self::kernel::Shape;
 pub(crate) use self::parsed::RemarkKind;
 use crate::Error;
-use crate::layout::{Body, Layout, Removals};
+use crate::layout::{Body, Layout};
+use crate::select::{End, LineError};
 use crate::stream::Text;
 use crate::syntax::{integer, line_at, lines, weight, words};
 
@@ -77,9 +78,9 @@ trait Grammar {
         b' '
     }
 
-    /// Whether two names that a kernel has found are an edge just as they stand.
-    fn is_plain_edge(&self, _names: [&[u8]; 2]) -> bool {
-        false
+    /// The ends, if two names that a kernel has found are an edge just as they stand.
+    fn usual_ends<'n>(&self, _names: [&'n [u8]; 2]) -> Option<[End<'n>; 2]> {
+        None
     }
 
     /// Where the weight stood in the last record, which gave these ends, if a kernel may read it. By
@@ -102,7 +103,7 @@ struct Record {
 
 /// Where an edge's two ends stand in the text. A grammar gives them as a promise: any line of the
 /// same [`Shape`] is an edge too, if its numbers are in the declared range, or its names
-/// are [plain](Grammar::is_plain_edge).
+/// are [usual](Grammar::usual_ends).
 type Ends = [Range<usize>; 2];
 
 pub(crate) fn parse(
@@ -119,27 +120,36 @@ pub(crate) fn parse(
     let parser = Parser { text, layout, has_weights, kernel };
     let result = match layout.body {
         Body::Empty | Body::Records(_) => Ok(()),
-        Body::Lists(ref lists) => parser.run(lists::ListRows { lists, has_weights }, out),
+        Body::Lists(ref lists) => parser
+            .run(lists::ListRows { lists, has_weights, is_exact: layout.has_exact_names }, out),
         Body::Matrix(ref matrix) => {
             let (rows, is_bipartite) = (position.rows, layout.report.bipartite);
             parser.run(lists::MatrixRows { matrix, rows, has_weights, is_bipartite }, out)
         }
-        Body::Table(ref table)
-            if layout.removals == Removals::Applied && !layout.lists_vertices() =>
-        {
-            parser.run(signed::SignedRows::new(table), out)
+        Body::Table(ref table) => parser.run(table::Rows::new(table, text.records()), out),
+        Body::Objects(ref records) => {
+            parser.run(objects::Objects::new(records, layout.is_live), out)
         }
-        Body::Table(ref table) => parser.run(table::Rows::new(table), out),
         Body::MatrixMarket { values } => {
             parser.run(coordinates::MatrixMarket { declared, values, has_weights }, out)
         }
-        Body::Dimacs => parser.run(coordinates::Dimacs { declared, has_weights }, out),
+        Body::Dimacs { bounds } => {
+            parser.run(coordinates::Dimacs { declared, has_weights, bounds }, out)
+        }
         Body::Metis(metis) => parser.run(
             metis::Rows { metis, declared: declared[0], rows: position.rows, has_weights },
             out,
         ),
-        Body::Pajek { first_mode } => parser
-            .run(pajek::Network { declared: declared[0], first_mode, position, has_weights }, out),
+        Body::Pajek { first_mode } => parser.run(
+            pajek::Network {
+                declared: declared[0].max(declared[1]),
+                first_mode,
+                is_bipartite: layout.report.bipartite,
+                position,
+                has_weights,
+            },
+            out,
+        ),
     };
     out.finish(layout, result);
 }
@@ -264,12 +274,13 @@ fn race_names<const WEIGHTED: bool>(
         #[inline(always)]
         |names, weight_text| {
             let weight = WEIGHTED.then(|| weight(weight_text)).flatten();
-            let is_plain = grammar.is_plain_edge(names) && weight.is_some() == WEIGHTED;
-            if is_plain {
-                out.push_names(names);
-                weight.into_iter().for_each(|weight| out.set_weight(weight));
-            }
-            is_plain
+            let Some(ends) = grammar.usual_ends(names).filter(|_| weight.is_some() == WEIGHTED)
+            else {
+                return false;
+            };
+            out.push_ends(ends);
+            weight.into_iter().for_each(|weight| out.set_weight(weight));
+            true
         },
     );
     out.counts.lines += (out.edges().len() - before) as u64;
@@ -317,7 +328,11 @@ fn declared_vertex(word: &[u8], declared: u64) -> Result<u64, LineError> {
 #[inline]
 fn edge_weight(word: Option<&[u8]>) -> Result<f64, LineError> {
     let word = word.filter(|word| !word.is_empty()).ok_or(LineError::NO_WEIGHT)?;
-    weight(word).ok_or(LineError::BAD_WEIGHT)
+    weight(word).ok_or(if crate::syntax::is_integer(word) {
+        LineError::LONG_WEIGHT
+    } else {
+        LineError::BAD_WEIGHT
+    })
 }
 
 /// Adds the edge between the vertices that the next two words number. If it `has_weight`, that is

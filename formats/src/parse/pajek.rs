@@ -7,7 +7,7 @@ use super::{
     one_line,
 };
 use crate::syntax::{is_blank, is_comment, lines, trim, words};
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Side};
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Section {
@@ -60,6 +60,8 @@ pub(super) fn advance(position: &mut Position, text: &[u8]) {
 pub(super) struct Network {
     pub declared: u64,
     pub first_mode: Option<u64>,
+    /// The two modes are two sides.
+    pub is_bipartite: bool,
     pub position: Position,
     pub has_weights: bool,
 }
@@ -67,6 +69,27 @@ pub(super) struct Network {
 impl Network {
     fn matrix_rows(&self) -> u64 {
         self.first_mode.unwrap_or(self.declared)
+    }
+
+    fn side(&self, number: u64) -> Side {
+        if self.first_mode.is_some_and(|last| number > last) { Side::Right } else { Side::Left }
+    }
+
+    /// Adds an edge. Between two sides, it goes from the first mode to the second.
+    fn edge(
+        &self,
+        mut ends: [u64; 2],
+        weight: Option<f64>,
+        out: &mut Parsed,
+    ) -> Result<(), LineError> {
+        if self.is_bipartite {
+            ends.sort_unstable();
+            if self.side(ends[0]) == self.side(ends[1]) {
+                return Err(LineError::Malformed("joins two vertices of one mode"));
+            }
+        }
+        out.push_weighted(ends, weight);
+        Ok(())
     }
 
     fn lacks_matrix_rows(&self) -> bool {
@@ -88,7 +111,7 @@ impl Network {
             bare => words(bare).next().unwrap_or_default(),
         };
         if !label.is_empty() {
-            out.push_label(number, label);
+            out.push_label(number, self.side(number), label);
         }
         Ok(())
     }
@@ -104,6 +127,13 @@ impl Network {
         // In Pajek an edge without a value has the value 1.
         let lacks_value = self.has_weights && words.clone().count() == 2;
         let mut words = words.chain(lacks_value.then_some(&b"1"[..]));
+        if self.is_bipartite {
+            let mut vertex = || declared_vertex(words.next().unwrap_or_default(), self.declared);
+            let ends = [vertex()?, vertex()?];
+            return self
+                .edge(ends, self.has_weights.then(|| edge_weight(words.next())).transpose()?, out)
+                .map(|()| None);
+        }
         let ends = declared_edge(&mut words, [self.declared; 2], self.has_weights, out)?;
         Ok(ends.filter(|_| relation.is_none()))
     }
@@ -117,8 +147,8 @@ impl Network {
         });
         let Some((source, _)) = vertices.next().transpose()? else { return Ok(()) };
         vertices.try_for_each(|target| {
-            target.map(|(target, value)| {
-                out.push_weighted([source, target], self.has_weights.then_some(value))
+            target.and_then(|(target, value)| {
+                self.edge([source, target], self.has_weights.then_some(value), out)
             })
         })
     }

@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use super::LineError;
 use super::dictionary::EntryEnds;
 use crate::key::{Key, LongTexts};
-use crate::layout::{Layout, Removals};
-use crate::select::{Cell, End, Row, is_ordinary_name};
+use crate::layout::Layout;
+use crate::select::{Cell, End, LineError, Row, Type};
 use crate::syntax::plain_integer;
 use crate::{Condition, Edge, Error, ErrorKind, Side};
 
@@ -37,10 +36,11 @@ pub(crate) struct Parsed {
     /// By end, those that name an entry of a dictionary.
     pub entries: [EntryEnds; 2],
     weight_conditions: Vec<Condition>,
-    removals: Removals,
-    lateness: Option<u64>,
-    /// It is kept from block to block, since updates are all parsed into one `Parsed`, in order.
-    latest_time: Option<i64>,
+    is_live: bool,
+    /// For updates with times: the line of each edge.
+    pub lines: Vec<u64>,
+    /// The least of a sample of the ends.
+    pub least: u32,
     /// For updates: the edges that are no inserts, by their index.
     pub marks: Vec<(usize, Mark)>,
     pub label_text: Vec<u8>,
@@ -58,6 +58,7 @@ pub(crate) struct LineCounts {
     /// The loops that stand for a vertex without an edge.
     pub lone_vertices: u64,
     pub skipped_lines: u64,
+    pub missing_ends: u64,
     /// The edges of a format without columns that failed a condition.
     pub failed_edges: u64,
 }
@@ -86,9 +87,6 @@ pub(crate) struct Remark {
 pub(crate) enum RemarkKind {
     SkippedLine,
     RepeatedHeader,
-    CommentLikeRow,
-    WiderRow,
-    Removal,
     RepeatedLabel,
 }
 
@@ -102,8 +100,8 @@ impl Parsed {
         let lines = memchr::memchr_iter(b'\n', start).count() * text.len() / start.len().max(1);
         self.expected_edges = lines + lines / 16;
         (self.len, self.bound, self.bipartite) = (0, 0, layout.report.bipartite);
-        (self.removals, self.lateness) = (layout.removals, layout.lateness);
-        self.latest_time = self.latest_time.max(layout.earlier_time);
+        self.is_live = layout.is_live;
+        self.lines.clear();
         self.weight_conditions.clone_from(&layout.weight_conditions);
         self.entries.iter_mut().for_each(|ends| ends.reset(Default::default()));
         self.marks.clear();
@@ -119,6 +117,7 @@ impl Parsed {
     /// Ends the parse of a block, which `result` may have cut short.
     pub(crate) fn finish(&mut self, layout: &Layout, result: Result<(), Error>) {
         self.fault = result.err();
+        self.least = self.edges().iter().step_by(16).flatten().copied().min().unwrap_or(PENDING);
         self.weights.resize(if layout.has_weights { self.len } else { 0 }, 0.0);
         self.times.resize(if layout.has_times { self.len } else { 0 }, 0);
     }
@@ -199,8 +198,9 @@ impl Parsed {
     /// Tests the weight of an edge in a format without columns, and counts a failure.
     #[inline]
     pub(super) fn passes(&mut self, weight: f64) -> bool {
-        let holds =
-            |condition: &Condition| condition.holds(Cell::Double(weight), false) == Some(true);
+        let holds = |condition: &Condition| {
+            condition.holds(Cell::Double(weight), Type::default()) == Some(true)
+        };
         let passes = self.weight_conditions.iter().all(holds);
         self.counts.failed_edges += u64::from(!passes);
         passes
@@ -208,34 +208,25 @@ impl Parsed {
 
     #[inline(always)]
     pub(crate) fn push_row(&mut self, row: &Row<'_>) -> Result<(), LineError> {
-        let ([Some(source), Some(target)], true) = (row.ends, row.is_edge) else {
+        let is_edge = row.is_edge && (self.is_live || !row.is_absent);
+        let ([Some(source), Some(target)], true) = (row.ends, is_edge) else {
+            self.counts.missing_ends += u64::from(row.has_missing_end);
             for (end, side) in row.ends.into_iter().zip([Side::Left, Side::Right]) {
                 end.into_iter().for_each(|end| self.push_lone(end, side));
             }
             return Ok(());
         };
-        if let (Some(time), Some(lateness)) = (row.time, self.lateness) {
-            if self.latest_time > Some(time.saturating_add_unsigned(lateness)) {
-                return Err(LineError::Malformed(
-                    "is further out of time order than --lateness allows",
-                ));
-            }
-            self.latest_time = self.latest_time.max(Some(time));
+        if row.is_removal && !self.is_live {
+            let cause = "deletes an edge, so this network is dynamic; `dynpipe watch` applies such rows and ends on \
+                         the last state, and --where on their column chooses rows instead";
+            return Err(LineError::Fatal(ErrorKind::Unsupported, cause));
+        } else if row.is_removal || row.is_absent {
+            self.mark(Mark::Removal);
         }
-        if row.is_removal {
-            self.note_removal()?;
-        }
-        let edge = [self.end(source, 0, Side::Left), self.end(target, 1, Side::Right)];
-        self.push(edge);
+        self.push_ends([source, target]);
         row.weight.into_iter().for_each(|weight| self.set_weight(weight));
         row.time.into_iter().for_each(|time| self.set_time(time));
         Ok(())
-    }
-
-    /// Whether the edges are read as updates.
-    #[inline]
-    pub(crate) fn is_live(&self) -> bool {
-        self.removals == Removals::Applied
     }
 
     /// Marks the edge that comes next.
@@ -243,47 +234,40 @@ impl Parsed {
         self.marks.push((self.len, mark));
     }
 
-    #[cold]
-    fn note_removal(&mut self) -> Result<(), LineError> {
-        match self.removals {
-            Removals::Applied => self.mark(Mark::Removal),
-            Removals::Doubted => self.remark(RemarkKind::Removal, || {
-                "took this row as an edge, though it says to remove one; `dynpipe watch` applies removals".into()
-            }),
-            Removals::Refused => {
-                let cause = "removes an edge, so this network is dynamic; `dynpipe watch` applies \
-                             removals, and ends on the last state";
-                return Err(LineError::Fatal(ErrorKind::Unsupported, cause));
-            }
-        }
-        Ok(())
-    }
-
     #[inline(always)]
-    pub(crate) fn push_names(&mut self, [source, target]: [&[u8]; 2]) {
-        let edge = [self.name(source, 0, Side::Left), self.name(target, 1, Side::Right)];
+    pub(crate) fn push_ends(&mut self, [source, target]: [End<'_>; 2]) {
+        let edge = [self.end(source, 0, Side::Left), self.end(target, 1, Side::Right)];
         self.push(edge);
     }
 
-    /// Adds an edge for each row of two columns if all names are ordinary and no integers, and else adds
+    /// Adds an edge for each row of two columns if all names are usual and no integers, and else adds
     /// none. Their keys are not in the order of their ends.
     pub(crate) fn try_push_texts<'a>(
         &mut self,
         columns: [impl ExactSizeIterator<Item = &'a [u8]> + Clone; 2],
+        types: [Type; 2],
     ) -> bool {
+        let is_text_name = |name: &[u8], column: Type| {
+            column.is_usual(name, false) && plain_integer(name).is_none()
+        };
         // The first row tells a column of integers, so that its keys are not made in vain.
-        if !columns.iter().all(|names| names.clone().take(1).all(is_text_name)) {
+        if !columns
+            .iter()
+            .zip(types)
+            .all(|(names, column)| names.clone().take(1).all(|it| is_text_name(it, column)))
+        {
             return false;
         }
         let (rows, keys, words) = (columns[0].len(), self.keys.len(), self.long_texts.0.len());
         let mut are_texts = true;
         for (names, side) in columns.into_iter().zip([Side::Left, Side::Right]) {
-            let (first, are_texts) = (2 * self.len + side as usize, &mut are_texts);
+            let (first, are_texts, column) =
+                (2 * self.len + side as usize, &mut are_texts, types[side as usize]);
             let (side, long) =
                 (if self.bipartite { side } else { Side::Left }, &mut self.long_texts);
             // Unlike a push for each key, this keeps the length in a register.
             self.keys.extend(names.enumerate().map(move |(row, name)| {
-                if !is_text_name(name) {
+                if !is_text_name(name, column) {
                     *are_texts = false;
                 }
                 Key::text(first + 2 * row, side, name, long)
@@ -317,33 +301,30 @@ impl Parsed {
     fn set_time(&mut self, time: i64) {
         self.times.resize(self.len - 1, 0);
         self.times.push(time);
+        if self.is_live {
+            self.lines.resize(self.len, self.counts.lines + 1);
+        }
     }
 
     pub(crate) fn push_vertex(&mut self, name: &[u8], side: Side) {
-        self.push_lone(End::Text(name), side);
+        self.push_lone(End::of(name), side);
     }
 
     #[inline]
     fn push_lone(&mut self, vertex: End<'_>, side: Side) {
         let edge = [self.end(vertex, 0, side), self.end(vertex, 1, side)];
-        self.count_lone_vertex();
+        self.counts.lone_vertices += 1;
+        if self.is_live {
+            self.mark(Mark::LoneVertex);
+        }
         self.push(edge);
     }
 
-    #[inline]
-    fn count_lone_vertex(&mut self) {
-        self.counts.lone_vertices += 1;
-        if self.is_live() {
-            self.mark(Mark::LoneVertex);
-        }
-    }
-
-    pub(super) fn push_label(&mut self, number: u64, label: &[u8]) {
+    pub(super) fn push_label(&mut self, number: u64, side: Side, label: &[u8]) {
         let text = self.label_text.len()..self.label_text.len() + label.len();
         self.label_text.extend_from_slice(label);
         self.labels.push(Label { number: number as u32, text, line: self.counts.lines + 1 });
-        self.count_lone_vertex();
-        self.push_numbers([number; 2]);
+        self.push_lone(End::Integer(number), side);
     }
 
     /// Takes back the edges of a row that turns out to be flawed.
@@ -419,32 +400,17 @@ impl Parsed {
     }
 
     #[inline(always)]
-    fn end(&mut self, vertex: End<'_>, end: usize, side: Side) -> u32 {
+    pub(super) fn end(&mut self, vertex: End<'_>, end: usize, side: Side) -> u32 {
         match vertex {
             End::Integer(number) => self.number(number, end, side),
-            // Updates need the name of every end.
-            End::Entry(_, entry)
-                if !self.is_live()
-                    && !self.entries[side as usize].add(2 * self.len + end, entry) =>
-            {
+            End::Entry(_, entry) if !self.entries[side as usize].add(2 * self.len + end, entry) => {
                 PENDING
             }
-            End::Text(name) | End::Entry(name, _) => self.name(name, end, side),
+            End::Text(name) | End::Entry(name, _) => {
+                let side = if self.bipartite { side } else { Side::Left };
+                self.keys.push(Key::text(2 * self.len + end, side, name, &mut self.long_texts));
+                PENDING
+            }
         }
     }
-
-    #[inline(always)]
-    pub(super) fn name(&mut self, name: &[u8], end: usize, side: Side) -> u32 {
-        if let Some(number) = plain_integer(name) {
-            return self.number(number, end, side);
-        }
-        let side = if self.bipartite { side } else { Side::Left };
-        self.keys.push(Key::text(2 * self.len + end, side, name, &mut self.long_texts));
-        PENDING
-    }
-}
-
-#[inline(always)]
-fn is_text_name(name: &[u8]) -> bool {
-    is_ordinary_name(name) && plain_integer(name).is_none()
 }

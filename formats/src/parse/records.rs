@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use super::{LineError, Parsed, skip};
+use super::{Parsed, skip};
 use crate::Error;
 use crate::layout::Layout;
 use crate::select::{Cell, Selection};
 
-/// Whether a row with two ordinary names is an edge, with nothing else to read or check.
-pub(crate) fn rows_are_plain(selection: &Selection, out: &Parsed) -> bool {
-    selection.is_plain() && selection.nulls.is_empty() && !out.is_live()
+/// Whether a row with two usual names is an edge, with nothing else to read or check.
+pub(crate) fn rows_are_plain(selection: &Selection) -> bool {
+    selection.is_plain() && selection.nulls.is_empty()
 }
 
 /// Parses rows one by one, with every check. `columns` has those that are read, and `cell` gives a
@@ -18,7 +18,7 @@ pub(crate) fn parse_rows<'a, C>(
     rows: Range<usize>,
     columns: &'a [Option<C>],
     cell: impl Fn(&'a C, usize) -> Cell<'a>,
-    selection: &Selection,
+    selection: &'a Selection,
     layout: &Layout,
     out: &mut Parsed,
 ) -> Result<(), Error> {
@@ -26,14 +26,9 @@ pub(crate) fn parse_rows<'a, C>(
     for row in rows {
         let in_column =
             |column: usize| columns[column].as_ref().map_or(Cell::Null, |it| cell(it, row));
-        if let Err(mut line_error) =
-            selection.read(in_column, &mut scratch).and_then(|row| out.push_row(&row))
+        if let Err(line_error) =
+            selection.read(false, in_column, &mut scratch).and_then(|row| out.push_row(&row))
         {
-            let mut ends = selection.ends.iter().flatten();
-            if selection.nulls.is_empty() && ends.any(|&end| matches!(in_column(end), Cell::Null)) {
-                line_error =
-                    LineError::Malformed("has a null for a vertex (--null '' keeps the other one)");
-            }
             let shown =
                 Vec::from_iter(columns.iter().flatten().map(|it| cell(it, row).to_string()));
             skip(layout, line_error, shown.join(",").as_bytes(), 1, out)?;

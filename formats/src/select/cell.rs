@@ -1,8 +1,9 @@
 //! One value of a row, whatever the format stores it as.
 
+use std::borrow::Cow;
 use std::fmt;
 
-use crate::syntax::{excerpt, integer};
+use crate::syntax::{DecimalMark, excerpt, integer};
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Cell<'a> {
@@ -26,14 +27,12 @@ pub(super) enum Number {
 
 impl Number {
     /// NaN is no number, but the infinities are.
-    pub(super) fn parse(text: &[u8], has_decimal_comma: bool) -> Option<Self> {
+    pub(super) fn parse(text: &[u8], mark: DecimalMark) -> Option<Self> {
         let digits = text.strip_prefix(b"-").unwrap_or(text);
         if let Some(value) = integer(digits).map(i128::from) {
             return Some(Self::Integer(if digits.len() < text.len() { -value } else { value }));
         }
-        let text = str::from_utf8(text).ok()?;
-        let with_comma = || has_decimal_comma.then(|| text.replace(',', ".").parse().ok())?;
-        text.parse().ok().or_else(with_comma).and_then(Self::float)
+        mark.read(text).and_then(Self::float)
     }
 
     fn float(value: f64) -> Option<Self> {
@@ -59,14 +58,19 @@ impl<'a> Cell<'a> {
         }
     }
 
+    /// What CSV would hold.
+    pub(crate) fn to_bytes(self) -> Cow<'a, [u8]> {
+        self.text().map_or_else(|| self.to_string().into_bytes().into(), Cow::from)
+    }
+
     #[inline]
-    pub(super) fn number(self, has_decimal_comma: bool) -> Option<Number> {
+    pub(super) fn number(self, mark: DecimalMark) -> Option<Number> {
         match self {
             Self::Signed(value) => Some(Number::Integer(value.into())),
             Self::Unsigned(value) => Some(Number::Integer(value.into())),
             Self::Single(value) => Number::float(value.into()),
             Self::Double(value) => Number::float(value),
-            _ => Number::parse(self.text()?.trim_ascii(), has_decimal_comma),
+            _ => Number::parse(self.text()?.trim_ascii(), mark),
         }
     }
 }

@@ -5,6 +5,8 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::cell::{Cell, Number};
+use super::types::{Kind, Type};
+use crate::syntax::{DecimalMark, boolean};
 use crate::{Column, Error, ErrorKind};
 
 /// Longer signs come first, so that `<=` is not read as `<`.
@@ -50,26 +52,30 @@ impl Condition {
 
     /// Nothing if the cell is no number where one is needed.
     #[inline]
-    pub(crate) fn holds(&self, cell: Cell<'_>, has_decimal_comma: bool) -> Option<bool> {
-        let numbers = self.number.and_then(|value| Some((cell.number(has_decimal_comma)?, value)));
+    pub(crate) fn holds(&self, cell: Cell<'_>, column: Type) -> Option<bool> {
+        let numbers = self.number.and_then(|value| Some((cell.number(column.mark)?, value)));
         let order = match (cell, numbers) {
             // The 32-bit float nearest to 0.9 is below 0.9, but whoever wrote it meant 0.9.
             (Cell::Single(own), Some((_, value))) => own.partial_cmp(&(value.value() as f32))?,
             (_, Some((Number::Integer(own), Number::Integer(value)))) => own.cmp(&value),
             (_, Some((own, value))) => own.value().partial_cmp(&value.value())?,
             _ if self.needs_number() => return None,
-            _ if self.is_same_text(cell) => Ordering::Equal,
+            _ if self.is_same_text(cell, column) => Ordering::Equal,
             _ => Ordering::Less,
         };
         Some(self.passing.contains(&order))
     }
 
-    fn is_same_text(&self, cell: Cell<'_>) -> bool {
-        let Some(own) = cell.text() else { return cell.to_string() == self.text };
-        // Each tool spells these two in a letter case of its own.
-        let is_boolean = ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(&self.text));
-        own == self.text.as_bytes()
-            || (is_boolean && own.eq_ignore_ascii_case(self.text.as_bytes()))
+    fn is_same_text(&self, cell: Cell<'_>, column: Type) -> bool {
+        // Each tool spells the two truth values in its own way. `t` or `no` is one only among others.
+        let truth = |text: &[u8], number: Option<Number>| match number.map(Number::value) {
+            Some(value) => (value == 0.0 || value == 1.0).then_some(value == 1.0),
+            None => boolean(text).filter(|_| text.len() > 3 || column.kind == Kind::Boolean),
+        };
+        let own = cell.to_bytes();
+        *own == *self.text.as_bytes()
+            || truth(self.text.as_bytes(), self.number)
+                .is_some_and(|wanted| truth(&own, cell.number(column.mark)) == Some(wanted))
     }
 }
 
@@ -98,7 +104,8 @@ impl FromStr for Condition {
             sign,
             passing,
             text: quoted.unwrap_or(value).to_owned(),
-            number: Number::parse(value.as_bytes(), false),
+            number: Number::parse(value.as_bytes(), DecimalMark::Point)
+                .filter(|_| !value.contains(',')),
         };
         if condition.needs_number() && condition.number.is_none() {
             return Err(refuse(&format!("needs a number after {sign}")));

@@ -1,15 +1,22 @@
-//! From the cells of a row to an edge. Text tables, Parquet, GraphML, GML and updates all share this.
+//! From the cells of a row to an edge. Every format that has columns shares this.
 
 mod cell;
 mod condition;
+mod line_error;
+mod types;
 
-use std::io::Write;
+use std::borrow::Cow;
 
-pub(crate) use cell::Cell;
-pub use condition::Condition;
-
-use crate::parse::LineError;
-use crate::syntax::{PART_SEPARATOR, TimeFormat, operation};
+pub(crate) use self::cell::Cell;
+use self::cell::Number;
+pub use self::condition::Condition;
+pub(crate) use self::line_error::LineError;
+pub(crate) use self::types::{Kind, Type};
+use crate::syntax::{
+    DecimalMark, PART_SEPARATOR, TimeFormat, boolean, exact, excerpt, is_number, operation,
+    plain_integer, whole_float,
+};
+use crate::{Error, Side};
 
 /// Which columns of a row matter, counted from 0.
 #[derive(Debug, Clone, Default)]
@@ -17,36 +24,68 @@ pub(crate) struct Selection {
     /// The columns that name the source, and as many that name the target.
     pub ends: [Vec<usize>; 2],
     pub weight: Option<usize>,
+    /// The weight that stands for no edge.
+    pub absent_weight: Option<f64>,
     pub time: Option<usize>,
     pub time_format: TimeFormat,
     pub conditions: Vec<(usize, Condition)>,
-    /// The column that says whether the edge is added or removed.
-    pub operation: Option<usize>,
+    pub operation: Option<(usize, Operations)>,
     pub nulls: Vec<Vec<u8>>,
-    /// Each row names one vertex and no edge.
-    pub lists_vertices: bool,
-    /// Spreadsheets write semicolons between fields where `0,9` is a number.
-    pub has_decimal_comma: bool,
+    /// Each row names one vertex of this side, and no edge.
+    pub listed_side: Option<Side>,
+    /// That of each column that is read.
+    pub types: Vec<(usize, Type)>,
+    /// The columns whose one value is in a folder's name. They come after the file's own.
+    pub constants: Vec<(usize, Vec<u8>)>,
+}
+
+/// How a column says whether a row's edge is added or removed.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Operations {
+    /// Each cell is a word such as `insert` or `delete`.
+    Words,
+    /// A word such as `delete` removes, and anything else adds.
+    Removals,
+    /// True removes.
+    Flags,
 }
 
 /// What a row says.
 pub(crate) struct Row<'a> {
     /// None for a missing value.
     pub ends: [Option<End<'a>>; 2],
+    pub has_missing_end: bool,
     /// Otherwise the ends are only vertices.
     pub is_edge: bool,
     pub is_removal: bool,
+    /// Its weight says that the edge is not there.
+    pub is_absent: bool,
     pub weight: Option<f64>,
     pub time: Option<i64>,
 }
 
-/// The name of one end.
+/// The name of one end. A text is no plain integer.
 #[derive(Clone, Copy)]
 pub(crate) enum End<'a> {
     Integer(u64),
     Text(&'a [u8]),
     /// See [`Cell::Entry`].
     Entry(&'a [u8], u32),
+}
+
+impl<'a> End<'a> {
+    #[inline(always)]
+    pub(crate) fn of(name: &'a [u8]) -> Self {
+        plain_integer(name).map_or(Self::Text(name), Self::Integer)
+    }
+
+    /// The end that a cell is just as it stands, if it is [usual](Type::is_usual).
+    #[inline(always)]
+    pub(crate) fn of_usual(cell: &'a [u8], column: Type, is_tidy: bool) -> Option<Self> {
+        plain_integer(cell)
+            .map(Self::Integer)
+            .or_else(|| column.is_usual(cell, is_tidy).then_some(Self::Text(cell)))
+    }
 }
 
 impl Selection {
@@ -58,49 +97,73 @@ impl Selection {
     /// Every column that is read.
     pub(crate) fn all_columns(&self) -> impl Iterator<Item = usize> {
         let tested = self.conditions.iter().map(|(column, _)| *column);
-        let others = [self.weight, self.time, self.operation].into_iter().flatten();
+        let others = [self.weight, self.time, self.operation.map(|it| it.0)].into_iter().flatten();
         self.ends.iter().flatten().copied().chain(tested).chain(others)
     }
 
-    /// Whether two cells are all that is read.
+    /// Whether a column is in the file.
+    pub(crate) fn is_own(&self, column: usize) -> bool {
+        self.constants.iter().all(|(constant, _)| *constant != column)
+    }
+
+    #[inline]
+    pub(crate) fn type_of(&self, column: usize) -> Type {
+        self.types.iter().find(|(at, _)| *at == column).map_or_else(Type::default, |it| it.1)
+    }
+
+    /// Whether so many cells of the file are all that is read, of which two are the ends.
+    fn reads_only(&self, cells: usize) -> bool {
+        self.all_columns().count() == cells
+            && self.listed_side.is_none()
+            && self.constants.is_empty()
+    }
+
     pub(crate) fn is_plain(&self) -> bool {
-        self.all_columns().count() == 2 && !self.lists_vertices
+        self.reads_only(2)
     }
 
     /// The column of the weights, if that and two cells are all that is read.
     pub(crate) fn only_weight(&self) -> Option<usize> {
-        self.weight.filter(|_| self.all_columns().count() == 3 && !self.lists_vertices)
+        self.weight.filter(|_| self.reads_only(3))
     }
 
-    /// Reads the row whose columns `cell` gives. Names that no cell holds as they are go to `scratch`.
+    /// Reads the row whose columns `cell` gives. One with a minus before it removes its edge, and needs no
+    /// weight. Names that no cell holds as they are go to `scratch`.
     #[inline(always)]
     pub(crate) fn read<'a>(
-        &self,
-        cell: impl Fn(usize) -> Cell<'a>,
-        scratch: &'a mut [Vec<u8>; 2],
-    ) -> Result<Row<'a>, LineError> {
-        self.read_signed(false, cell, scratch)
-    }
-
-    /// Like [`read`](Self::read). A row with a minus before it removes its edge, and needs no weight.
-    #[inline(always)]
-    pub(crate) fn read_signed<'a>(
-        &self,
+        &'a self,
         has_minus: bool,
-        cell: impl Fn(usize) -> Cell<'a>,
+        own_cell: impl Fn(usize) -> Cell<'a>,
         [first, second]: &'a mut [Vec<u8>; 2],
     ) -> Result<Row<'a>, LineError> {
-        let source = self.end(&self.ends[0], &cell, first)?;
-        let target =
-            if self.lists_vertices { None } else { self.end(&self.ends[1], &cell, second)? };
-        let is_edge = source.is_some() && target.is_some() && self.passes(&cell)?;
-        let mut row =
-            Row { ends: [source, target], is_edge, is_removal: false, weight: None, time: None };
+        let cell = |column| match self.constants.iter().find(|(constant, _)| *constant == column) {
+            Some((_, value)) => Cell::Text(value),
+            None => own_cell(column),
+        };
+        let ends = match (self.end(&self.ends[0], cell, first)?, self.listed_side) {
+            (source, None) => [source, self.end(&self.ends[1], cell, second)?],
+            (vertex, Some(Side::Left)) => [vertex, None],
+            (vertex, Some(Side::Right)) => [None, vertex],
+        };
+        let has_both = ends.iter().all(Option::is_some);
+        let (has_missing_end, is_edge) =
+            (!has_both && self.listed_side.is_none(), has_both && self.passes(cell)?);
+        let mut row = Row {
+            ends,
+            has_missing_end,
+            is_edge,
+            is_removal: has_minus,
+            is_absent: false,
+            weight: None,
+            time: None,
+        };
         if is_edge {
-            row.is_removal =
-                has_minus || self.operation.is_some_and(|column| is_removal(cell(column)));
+            if let (Some((column, operations)), false) = (self.operation, has_minus) {
+                row.is_removal = is_removal(cell(column), operations)?;
+            }
             if let (Some(column), false) = (self.weight, row.is_removal) {
-                row.weight = Some(self.weight(cell(column))?);
+                row.weight = self.weight(cell(column), self.type_of(column).mark)?;
+                row.is_absent = row.weight.is_none();
             }
             row.time = self.time.map(|column| self.time(cell(column))).transpose()?;
         }
@@ -111,10 +174,12 @@ impl Selection {
     #[inline(always)]
     fn passes<'a>(&self, cell: impl Fn(usize) -> Cell<'a>) -> Result<bool, LineError> {
         let mut outcome = Ok(true);
-        for (column, condition) in &self.conditions {
-            match condition.holds(cell(*column), self.has_decimal_comma) {
+        for &(column, ref condition) in &self.conditions {
+            match condition.holds(cell(column), self.type_of(column)) {
                 Some(true) => {}
-                None if !self.is_null(cell(*column)) => outcome = Err(LineError::NO_NUMBER),
+                None if !self.is_null(cell(column)) => {
+                    outcome = Err(no_number(cell(column), LineError::NO_NUMBER))
+                }
                 _ => return Ok(false),
             }
         }
@@ -132,20 +197,23 @@ impl Selection {
     }
 
     fn time(&self, cell: Cell<'_>) -> Result<i64, LineError> {
-        let found = match cell.text() {
-            Some(text) => self.time_format.read(text.trim_ascii()),
-            None => self.time_format.read(cell.to_string().as_bytes()),
-        };
-        let cause = "has no time from 1678 to 2262 (Unix seconds and ISO 8601 are read; other units and \
-                     spellings need --time-format)";
-        found.ok_or(LineError::Malformed(cause))
+        let found = self.time_format.read(cell.to_bytes().trim_ascii());
+        found.ok_or(LineError::Malformed(
+            "has no time from 1678 to 2262 with one reading (see --time-format)",
+        ))
     }
 
-    fn weight(&self, cell: Cell<'_>) -> Result<f64, LineError> {
-        let value = cell.number(self.has_decimal_comma).map(|number| number.value());
-        let line_error =
-            if cell.text() == Some(b"") { LineError::NO_WEIGHT } else { LineError::BAD_WEIGHT };
-        value.filter(|value| value.is_finite()).ok_or(line_error)
+    /// None if it stands for no edge.
+    fn weight(&self, cell: Cell<'_>, mark: DecimalMark) -> Result<Option<f64>, LineError> {
+        match cell.number(mark) {
+            Some(Number::Integer(value)) if exact(value.unsigned_abs() as u64).is_none() => {
+                Err(LineError::LONG_WEIGHT)
+            }
+            Some(number) if Some(number.value()) == self.absent_weight => Ok(None),
+            Some(number) if number.value().is_finite() => Ok(Some(number.value())),
+            _ if cell.text() == Some(b"") => Err(LineError::NO_WEIGHT),
+            _ => Err(no_number(cell, LineError::BAD_WEIGHT)),
+        }
     }
 
     #[inline(always)]
@@ -156,82 +224,86 @@ impl Selection {
         scratch: &'a mut Vec<u8>,
     ) -> Result<Option<End<'a>>, LineError> {
         if let [column] = *columns {
-            match cell(column) {
-                Cell::Text(text) => return Ok(self.is_present(text)?.then_some(End::Text(text))),
+            let usual = match cell(column) {
+                cell if !self.nulls.is_empty() && (cell.text().is_none() || self.is_null(cell)) => {
+                    None
+                }
+                Cell::Text(text) => End::of_usual(text, self.type_of(column), false),
                 Cell::Entry(text, index) => {
-                    return Ok(self.is_present(text)?.then_some(End::Entry(text, index)));
+                    End::of_usual(text, self.type_of(column), false).map(|end| {
+                        if let End::Text(text) = end { End::Entry(text, index) } else { end }
+                    })
                 }
-                Cell::Unsigned(value) if self.nulls.is_empty() => {
-                    return Ok(Some(End::Integer(value)));
-                }
-                Cell::Signed(value @ 0..) if self.nulls.is_empty() => {
-                    return Ok(Some(End::Integer(value as u64)));
-                }
-                _ => {}
+                Cell::Unsigned(value) => Some(End::Integer(value)),
+                Cell::Signed(value @ 0..) => Some(End::Integer(value as u64)),
+                _ => None,
+            };
+            if usual.is_some() {
+                return Ok(usual);
             }
         }
         scratch.clear();
         for (index, &column) in columns.iter().enumerate() {
-            scratch.extend((index > 0).then_some(PART_SEPARATOR));
-            if !self.append_part(cell(column), scratch)? {
+            let Some(part) = self.part(cell(column), self.type_of(column))? else {
                 return Ok(None);
+            };
+            if columns.len() > 1 && part.contains(&PART_SEPARATOR) {
+                return Err(LineError::Malformed(
+                    "holds the control character 0x1f in a part of a name",
+                ));
             }
+            scratch.extend((index > 0).then_some(PART_SEPARATOR));
+            scratch.extend_from_slice(&part);
         }
-        Ok(Some(End::Text(scratch)))
+        Ok(Some(End::of(scratch)))
     }
 
-    /// False if the value is missing.
-    fn append_part(&self, cell: Cell<'_>, name: &mut Vec<u8>) -> Result<bool, LineError> {
-        let start = name.len();
-        match cell {
-            _ if self.is_null(cell) => return Ok(false),
-            Cell::Null => {}
-            Cell::Text(text) | Cell::Entry(text, _) => name.extend_from_slice(text),
-            Cell::Signed(value) => name.extend(itoa::Buffer::new().format(value).as_bytes()),
-            Cell::Unsigned(value) => name.extend(itoa::Buffer::new().format(value).as_bytes()),
-            Cell::Single(value) if value.abs() >= 2f32.powi(24) => {
-                return Err(LineError::ROUNDED_ID);
-            }
-            Cell::Double(value) if value.abs() >= 2f64.powi(53) => {
-                return Err(LineError::ROUNDED_ID);
-            }
-            Cell::Single(_) | Cell::Double(_) => _ = write!(name, "{cell}"),
-        }
-        if name[start..].contains(&PART_SEPARATOR) {
-            return Err(LineError::Malformed(
-                "holds the control character 0x1f in a part of a name",
-            ));
-        }
-        self.is_present(&name[start..])
-    }
-
-    /// Whether a name is a vertex, and not a declared null.
-    #[inline(always)]
-    pub(crate) fn is_present(&self, name: &[u8]) -> Result<bool, LineError> {
-        match name {
-            _ if self.nulls.iter().any(|null| null == name) => Ok(false),
-            _ if is_ordinary_name(name) => Ok(true),
-            [] => Err(LineError::Malformed(
-                "has an empty endpoint (--null '' keeps the other vertex)",
-            )),
-            b"\\N" => Err(LineError::Malformed(
-                "has a missing endpoint (--null '\\N' keeps the other vertex)",
-            )),
-            _ => Err(LineError::Malformed("holds NUL bytes")),
+    /// None if the value is missing.
+    fn part<'a>(&self, cell: Cell<'a>, column: Type) -> Result<Option<Cow<'a, [u8]>>, LineError> {
+        let is_declared = |text: &[u8]| {
+            self.nulls.iter().any(|null| {
+                null == text
+                    || (column.kind == Kind::Integer
+                        && whole_float(text).is_some_and(|it| it.to_string().as_bytes() == null))
+            })
+        };
+        match (cell, cell.text()) {
+            (_, Some(text)) if is_declared(text) => Ok(None),
+            (_, Some(text)) => column.name(text),
+            (Cell::Single(value), _) if value.abs() >= 2f32.powi(24) => Err(LineError::ROUNDED_ID),
+            (Cell::Double(value), _) if value.abs() >= 2f64.powi(53) => Err(LineError::ROUNDED_ID),
+            _ if cell.number(column.mark).is_none() => Ok(None),
+            _ => Ok(self
+                .part(Cell::Text(cell.to_string().as_bytes()), column)?
+                .map(|name| name.into_owned().into())),
         }
     }
 }
 
-/// Whether it is neither a missing value, nor the run of zeros that a crash or a failed download
-/// leaves in place of data.
-#[inline(always)]
-pub(crate) fn is_ordinary_name(name: &[u8]) -> bool {
-    !matches!(name, [] | b"\\N" | [0, ..] | [.., 0])
+/// Why a cell could not be read as a number of its column.
+#[cold]
+fn no_number(cell: Cell<'_>, otherwise: LineError) -> LineError {
+    let Some(number) = cell.text().filter(|text| {
+        is_number(text) && DecimalMark::Unknown.read(text).is_none_or(f64::is_finite)
+    }) else {
+        return otherwise;
+    };
+    let cause = format!(
+        "`{}` does not fit one decimal mark and one separator of thousands for its column",
+        excerpt(number)
+    );
+    let error =
+        Error::ambiguous(cause).remedy(&["decimal-mark=point"], "if 1,250 is over a thousand");
+    LineError::Refused(error.remedy(&["decimal-mark=comma"], "if 1.250 is"))
 }
 
-fn is_removal(cell: Cell<'_>) -> bool {
-    match cell.text() {
-        Some(word) => operation(word).is_some_and(|is_insert| !is_insert),
-        None => cell.number(false).is_some_and(|number| number.value() == -1.0),
+fn is_removal(cell: Cell<'_>, operations: Operations) -> Result<bool, LineError> {
+    let word = cell.to_bytes();
+    match (operations, operation(&word)) {
+        (Operations::Flags, _) => Ok(boolean(&word).unwrap_or(*word == *b"1")),
+        (Operations::Words, None) if !word.is_empty() => Err(LineError::Malformed(
+            "has an operation that is neither an insert nor a delete (--where on its column chooses the rows)",
+        )),
+        (_, is_insert) => Ok(is_insert == Some(false)),
     }
 }

@@ -1,49 +1,72 @@
-//! Peels compression and UTF-16 off a stream, going by its first bytes.
+//! Peels compression and an encoding off a stream, going by its first bytes.
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
-use bzip2::bufread::BzDecoder;
-use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_16BE, UTF_16LE};
-use flate2::bufread::GzDecoder;
+use bzip2::bufread::MultiBzDecoder;
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::bufread::MultiGzDecoder;
 
-use super::members::Members;
 use crate::syntax::BOM;
 use crate::{Error, ErrorKind};
 
 pub(crate) type Stream<'a> = Box<dyn Read + Send + 'a>;
 
-pub(crate) const MAGIC_BYTES: u64 = 16;
 const BUFFER_BYTES: usize = 64 << 10;
 /// A download may be compressed twice, but an archive can also hold itself.
 const MAX_LAYERS: usize = 4;
 
-/// The text, and if the stream holds it as it is, how many bytes come before it.
-pub(crate) fn decode(mut stream: Stream<'_>) -> io::Result<(Stream<'_>, Option<u64>)> {
+pub(crate) struct Decoded<'a> {
+    pub text: Stream<'a>,
+    /// If the stream holds the text as it is, how many bytes come before that.
+    pub start: Option<u64>,
+    pub was_encoded: bool,
+}
+
+/// `encoding` is that of text without a byte order mark.
+pub(crate) fn decode<'a>(
+    mut stream: Stream<'a>,
+    encoding: Option<&'static Encoding>,
+) -> io::Result<Decoded<'a>> {
     for layer in 0..MAX_LAYERS {
-        let mut magic = Vec::new();
-        stream.by_ref().take(MAGIC_BYTES).read_to_end(&mut magic)?;
-        if magic.len() < MAGIC_BYTES as usize {
-            // A terminal would wait for more if asked again after its end.
-            stream = Box::new(io::empty());
-        }
-        let bom = if magic.starts_with(BOM) { BOM.len() } else { 0 };
-        let whole = Cursor::new(magic[bom..].to_vec()).chain(stream);
+        let head = read_head(&mut stream)?;
+        let encoding = Encoding::for_bom(&head)
+            .map(|(it, _)| it)
+            .or(encoding)
+            .or_else(|| declared_by_xml(&head));
+        let bom = if head.starts_with(BOM) { BOM.len() } else { 0 };
+        let whole = Cursor::new(head[bom..].to_vec()).chain(stream);
         let buffered = |whole| BufReader::with_capacity(BUFFER_BYTES, whole);
-        stream = match magic[..] {
-            [0x1f, 0x8b, ..] => blame("gzip", Members::<_, GzDecoder<_>>::new(buffered(whole))?),
+        stream = match head[..] {
+            [0x1f, 0x8b, ..] => blame("gzip", MultiGzDecoder::new(buffered(whole))),
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-                blame("zstd", Members::<_, zstd::Decoder<'_, _>>::new(buffered(whole))?)
+                let mut decoder = zstd::Decoder::with_buffer(buffered(whole))?;
+                // The most that `zstd --long` writes. The decoder takes only what a file needs.
+                decoder.window_log_max(if cfg!(target_pointer_width = "64") { 31 } else { 30 })?;
+                blame("zstd", decoder)
             }
-            [b'B', b'Z', b'h', b'1'..=b'9', ref rest @ ..] if starts_bzip2_block(rest) => {
-                blame("bzip2", Members::<_, BzDecoder<_>>::new(buffered(whole))?)
+            // `BZh9` could be a name, so the magic of a block or of the stream's end must follow.
+            [b'B', b'Z', b'h', b'1'..=b'9', ref rest @ ..]
+                if [b"1AY&SY", b"\x17rE8P\x90"]
+                    .iter()
+                    .any(|magic| magic.iter().zip(rest).all(|(a, b)| a == b)) =>
+            {
+                blame("bzip2", MultiBzDecoder::new(buffered(whole)))
+            }
+            // The mark of UTF-32 starts like that of UTF-16.
+            _ if encoding.is_none_or(|it| it == encoding_rs::UTF_8)
+                || head.starts_with(b"\xff\xfe\0\0") =>
+            {
+                return Ok(Decoded {
+                    text: Box::new(whole),
+                    start: (layer == 0).then_some(bom as u64),
+                    was_encoded: false,
+                });
             }
             _ => {
-                return Ok(match utf16_encoding(&magic) {
-                    Some(encoding) => {
-                        (blame("UTF-16", Utf16::new(encoding, buffered(whole))), None)
-                    }
-                    None => (Box::new(whole), (layer == 0).then_some(bom as u64)),
-                });
+                let text =
+                    Box::new(DecodeReaderBytesBuilder::new().encoding(encoding).build(whole));
+                return Ok(Decoded { text, start: None, was_encoded: true });
             }
         };
     }
@@ -51,25 +74,29 @@ pub(crate) fn decode(mut stream: Stream<'_>) -> io::Result<(Stream<'_>, Option<u
     Err(io::Error::other(Error::new(ErrorKind::Unsupported, cause)))
 }
 
-/// `BZh9` could be a name, so the magic of a block or of the stream's end must follow.
-fn starts_bzip2_block(bytes: &[u8]) -> bool {
-    [b"1AY&SY", b"\x17rE8P\x90"].iter().any(|magic| magic.iter().zip(bytes).all(|(a, b)| a == b))
+/// The first bytes, but none past a line end, since a stream may pause there. No magic has one.
+fn read_head(stream: &mut Stream<'_>) -> io::Result<Vec<u8>> {
+    let (mut head, mut len) = (vec![0; 128], 0);
+    while len < head.len() && !head[..len].iter().any(|byte| b"\n\r".contains(byte)) {
+        match stream.read(&mut head[len..])? {
+            0 => {
+                // A terminal would wait for more if asked again after its end.
+                *stream = Box::new(io::empty());
+                break;
+            }
+            more => len += more,
+        }
+    }
+    head.truncate(len);
+    Ok(head)
 }
 
-fn utf16_encoding(magic: &[u8]) -> Option<&'static Encoding> {
-    // Without a mark, the high bytes of Latin text give it away.
-    let is_latin = |high: usize| {
-        let units = magic.as_chunks::<2>().0;
-        units.len() >= 2 && units.iter().all(|unit| unit[high] == 0 && unit[1 - high] >= b'\t')
-    };
-    match magic {
-        [0xff, 0xfe, 0, 0, ..] => None,
-        [0xff, 0xfe, ..] => Some(UTF_16LE),
-        [0xfe, 0xff, ..] => Some(UTF_16BE),
-        _ if is_latin(1) => Some(UTF_16LE),
-        _ if is_latin(0) => Some(UTF_16BE),
-        _ => None,
-    }
+fn declared_by_xml(head: &[u8]) -> Option<&'static Encoding> {
+    let declaration = head.strip_prefix(b"<?xml")?.split(|&byte| byte == b'>').next()?;
+    let rest = &declaration[memchr::memmem::find(declaration, b"encoding")?..];
+    // What is legible as it stands is no UTF-16, whatever it says.
+    Encoding::for_label(rest.split(|byte| b"\"'".contains(byte)).nth(1)?)
+        .map(Encoding::output_encoding)
 }
 
 fn blame<'a>(layer: &'static str, decoder: impl Read + Send + 'a) -> Stream<'a> {
@@ -99,49 +126,5 @@ impl<R: Read> Read for DecoderErrors<R> {
         let len = decoded.read(buffer)?;
         self.decoder.consume(len);
         Ok(len)
-    }
-}
-
-/// UTF-16 read as UTF-8.
-struct Utf16<R> {
-    source: R,
-    /// Gone once the stream has ended or failed.
-    decoder: Option<Decoder>,
-    decoded: Cursor<Vec<u8>>,
-    malformed: bool,
-}
-
-impl<R: BufRead> Utf16<R> {
-    fn new(encoding: &'static Encoding, source: R) -> Self {
-        let decoder = Some(encoding.new_decoder_with_bom_removal());
-        Self { source, decoder, decoded: Cursor::default(), malformed: false }
-    }
-}
-
-impl<R: BufRead> Read for Utf16<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.decoded.fill_buf()?.is_empty() {
-            let Some(decoder) = &mut self.decoder else {
-                return if self.malformed {
-                    Err(io::Error::other("half a character"))
-                } else {
-                    Ok(0)
-                };
-            };
-            let source = self.source.fill_buf()?;
-            let last = source.is_empty();
-            self.decoded.set_position(0);
-            let decoded = self.decoded.get_mut();
-            decoded.resize(2 * source.len() + 8, 0);
-            let (result, read, written) =
-                decoder.decode_to_utf8_without_replacement(source, decoded, last);
-            decoded.truncate(written);
-            self.source.consume(read);
-            self.malformed = matches!(result, DecoderResult::Malformed(..));
-            if last || self.malformed {
-                self.decoder = None;
-            }
-        }
-        self.decoded.read(buffer)
     }
 }

@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::decode::Stream;
+use super::folders::{is_hidden, refuse_logged};
+use super::pipe::{Interrupt, Pipe};
+use super::span::shrunk;
 use crate::columns::BYTES_PER_ROW;
 use crate::{Columns, Error, ErrorKind, Format};
 
@@ -14,12 +17,14 @@ use crate::{Columns, Error, ErrorKind, Format};
 pub struct Input<'a> {
     pub(crate) name: String,
     source: Source<'a>,
-    /// AllVertices for bytes, tables and regular files, which are also the inputs that never block.
+    /// Known for bytes, tables and regular files, which are also the inputs that never block.
     pub(crate) size: Option<u64>,
+    pub(crate) interrupt: Option<Interrupt>,
 }
 
 enum Source<'a> {
     Path(PathBuf),
+    Stdin,
     Bytes(&'a [u8]),
     Stream(Stream<'a>),
     Columns(Arc<dyn Columns>),
@@ -29,28 +34,38 @@ impl<'a> Input<'a> {
     /// A file, or a folder's files in name order, less those whose names start with `_` or `.`.
     pub fn path(path: impl AsRef<Path>) -> Self {
         let path = path.as_ref();
-        Self { name: path.display().to_string(), source: Source::Path(path.into()), size: None }
+        Self::new(path.display().to_string(), Source::Path(path.into()), None)
     }
 
     /// The standard input of the process.
     pub fn stdin() -> Self {
-        Self::reader("standard input", io::stdin())
+        Self::new("standard input", Source::Stdin, None)
     }
 
     /// Any stream. It needs no buffering.
     pub fn reader(name: impl Into<String>, reader: impl Read + Send + 'a) -> Self {
-        Self { name: name.into(), source: Source::Stream(Box::new(reader)), size: None }
+        Self::new(name, Source::Stream(Box::new(reader)), None)
     }
 
     /// The contents of a file, already in memory.
     pub fn bytes(name: impl Into<String>, bytes: &'a [u8]) -> Self {
-        Self { name: name.into(), source: Source::Bytes(bytes), size: Some(bytes.len() as u64) }
+        Self::new(name, Source::Bytes(bytes), Some(bytes.len() as u64))
     }
 
     /// A table that is already in memory.
     pub fn columns(name: impl Into<String>, table: Arc<dyn Columns>) -> Self {
         let size = Some((table.rows() as u64).saturating_mul(BYTES_PER_ROW as u64));
-        Self { name: name.into(), source: Source::Columns(table), size }
+        Self::new(name, Source::Columns(table), size)
+    }
+
+    /// Says how to end a read of a stream that has a [`Pipe`] inside it.
+    #[must_use]
+    pub fn interrupted_by(self, interrupt: Interrupt) -> Self {
+        Self { interrupt: Some(interrupt), ..self }
+    }
+
+    fn new(name: impl Into<String>, source: Source<'a>, size: Option<u64>) -> Self {
+        Self { name: name.into(), source, size, interrupt: None }
     }
 
     /// Only a hint, for plans that are made before anything is read.
@@ -115,12 +130,10 @@ impl<'a> Input<'a> {
             let cause = "this link leads back to a folder that holds it";
             return Err(Error::new(ErrorKind::Io, cause).in_file(&self.name));
         }
+        refuse_logged(path).map_err(|error| error.in_file(&self.name))?;
         let mut children = Vec::new();
         for entry in fs::read_dir(path).map_err(failed)? {
-            let entry = entry.map_err(failed)?;
-            if !matches!(entry.file_name().as_encoded_bytes(), [b'_' | b'.', ..]) {
-                children.push(entry.path());
-            }
+            children.extend(Some(entry.map_err(failed)?.path()).filter(|path| !is_hidden(path)));
         }
         children.sort();
         above.push(folder);
@@ -131,16 +144,49 @@ impl<'a> Input<'a> {
         Ok(())
     }
 
-    /// The bytes, and the file that they come from if there is one.
-    pub(crate) fn open(self) -> io::Result<(Stream<'a>, Option<Arc<File>>)> {
-        match self.source {
-            Source::Path(path) => {
+    /// The bytes of a file, which fail if it ends before this size.
+    pub(crate) fn whole(file: &Arc<File>, size: u64) -> Stream<'static> {
+        Box::new(Whole(Arc::clone(file), size))
+    }
+
+    pub(crate) fn open(self) -> io::Result<Opened<'a>> {
+        let of_stream = |stream, interrupt| Ok(Opened { stream, file: None, interrupt });
+        let pipe = match (self.source, self.size) {
+            (Source::Path(path), Some(size)) => {
                 let file = Arc::new(File::open(path)?);
-                Ok((Box::new(Arc::clone(&file)), Some(file)))
+                return Ok(Opened {
+                    stream: Self::whole(&file, size),
+                    file: Some(file),
+                    interrupt: None,
+                });
             }
-            Source::Bytes(bytes) => Ok((Box::new(bytes), None)),
-            Source::Stream(stream) => Ok((stream, None)),
-            Source::Columns(_) => Err(io::Error::other("a table is not a stream of bytes")),
+            (Source::Path(path), None) => Pipe::new(File::open(path)?)?,
+            (Source::Stdin, _) => Pipe::stdin()?,
+            (Source::Bytes(bytes), _) => return of_stream(Box::new(bytes), None),
+            (Source::Stream(stream), _) => return of_stream(stream, self.interrupt),
+            (Source::Columns(_), _) => {
+                return Err(io::Error::other("a table is not a stream of bytes"));
+            }
+        };
+        let interrupt = Some(pipe.interrupt());
+        of_stream(Box::new(pipe), interrupt)
+    }
+}
+
+pub(crate) struct Opened<'a> {
+    pub stream: Stream<'a>,
+    /// The regular file that it reads, if it does.
+    pub file: Option<Arc<File>>,
+    pub interrupt: Option<Interrupt>,
+}
+
+struct Whole(Arc<File>, u64);
+
+impl Read for Whole {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(buffer)? {
+            0 => shrunk(&self.0, self.1, io::Seek::stream_position(&mut &*self.0)?).map(|()| 0),
+            len => Ok(len),
         }
     }
 }

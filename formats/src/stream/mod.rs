@@ -1,20 +1,21 @@
 //! From inputs to decoded bytes, in blocks or as they arrive.
 
-pub(crate) mod arrivals;
 mod decode;
+mod folders;
 mod input;
-mod members;
 mod packed;
+mod pipe;
 pub(crate) mod printed;
 mod progress;
 mod source;
 mod span;
 
-pub(crate) use decode::{Stream, decode};
+pub(crate) use decode::{Decoded, Stream, decode};
+pub(crate) use folders::folder_columns;
 pub use input::Input;
+pub(crate) use input::Opened;
 pub(crate) use packed::{Packed, UnpackPermit};
+pub use pipe::{Interrupt, Pipe};
 pub use progress::Progress;
 pub(crate) use source::{MAX_LINE_BYTES, Source, Text, too_long};
-#[cfg(feature = "parquet")]
-pub(crate) use span::read_at;
-pub(crate) use span::{Span, Spans};
+pub(crate) use span::{Span, Spans, read_at};

@@ -58,7 +58,7 @@ impl Frame {
                     }
                     frame.gaps.clear();
                 }
-            } else if starts_with_numbers(&line) {
+            } else if starts_with_numbers(&line) || opens_field(&line) {
                 break;
             } else {
                 above.push((number, line));
@@ -66,6 +66,13 @@ impl Frame {
         }
         (frame.fence.is_some() || frame.rule.is_some()).then_some(frame)
     }
+}
+
+/// Whether a quoted field starts on the line and goes on in the next, which is then no rule.
+fn opens_field(line: &[u8]) -> bool {
+    let starts_field = line.starts_with(b"\"")
+        || line.windows(2).any(|it| b",;\t|".contains(&it[0]) && it[1] == b'"');
+    starts_field && memchr::memchr_iter(b'"', line).count() % 2 == 1
 }
 
 fn has_border(rows: &[(u64, Vec<u8>)]) -> bool {

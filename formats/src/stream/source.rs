@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Read};
 use std::ops::Range;
 
 use super::decode::Stream;
-use crate::syntax::{last_line_end, line_at};
+use crate::syntax::{is_report, last_line_end, line_at};
 use crate::{Error, ErrorKind};
 
 pub(crate) const MAX_LINE_BYTES: usize = 64 << 20;
@@ -46,6 +46,10 @@ pub(crate) struct Source<'a> {
     lines: u64,
     /// How many bytes have been taken from the stream.
     pulled: u64,
+    /// How many of the consumed lines were a `?`.
+    pub(crate) reports: usize,
+    /// The last line that arrived ended in a CR, so an LF that comes next belongs to it.
+    pub(crate) is_after_cr: bool,
 }
 
 impl<'a> Source<'a> {
@@ -57,6 +61,8 @@ impl<'a> Source<'a> {
             start: 0,
             lines: 0,
             pulled: 0,
+            reports: 0,
+            is_after_cr: false,
         }
     }
 
@@ -110,8 +116,87 @@ impl<'a> Source<'a> {
 
     /// Consumes a line that has been peeked at.
     pub(crate) fn skip_line(&mut self) {
-        self.start = line_at(&self.held, self.start).1;
-        self.lines += 1;
+        let (line, next) = line_at(&self.held, self.start);
+        (self.start, self.lines) = (next, self.lines + 1);
+        self.reports += usize::from(is_report(line));
+    }
+
+    /// The bytes that have been taken from the stream, and not consumed.
+    pub(crate) fn unread(&self) -> &[u8] {
+        &self.held[self.start..]
+    }
+
+    /// Puts text before those.
+    pub(crate) fn prepend(&mut self, text: &[u8]) {
+        self.held.splice(..std::mem::take(&mut self.start), text.iter().copied());
+    }
+
+    /// Drops them, as the stream has been moved.
+    pub(crate) fn forget(&mut self) {
+        self.start = self.held.len();
+    }
+
+    /// Fills `text` with the records that have arrived, and waits only if there is none. The file ends with what
+    /// is left after its last line end. At a failure, that stays [unread](Self::unread).
+    pub(crate) fn fill_eagerly(
+        &mut self,
+        text: &mut Text,
+        may_pause: bool,
+        cut: impl Fn(&[u8]) -> Option<usize>,
+    ) {
+        (text.ends_file, text.failure) = (false, None);
+        // A long record is scanned again only if it may have ended.
+        let (mut scanned, mut may_close) = (0, true);
+        let end = loop {
+            let new = &self.unread()[scanned..];
+            let (has_line_end, ends_in_cr) =
+                (memchr::memchr2(b'\n', b'\r', new).is_some(), new.ends_with(b"\r"));
+            may_close |= new.contains(&b'"') || scanned < 16 * LOOKAHEAD_BYTES;
+            scanned += new.len();
+            // A line that has arrived is whole, even if its CR may yet get an LF.
+            if may_pause && ends_in_cr && cut(&[self.unread(), b"\n"].concat()) == Some(scanned + 1)
+            {
+                self.is_after_cr = true;
+                break scanned;
+            } else if let Some(end) = (has_line_end && std::mem::take(&mut may_close))
+                .then(|| cut(self.unread()))
+                .flatten()
+            {
+                break end;
+            } else if self.stream.is_none() || scanned >= MAX_LINE_BYTES {
+                text.failure = self.failure.clone().or((scanned >= MAX_LINE_BYTES).then(too_long));
+                text.ends_file = true;
+                break if text.failure.is_some() { 0 } else { scanned };
+            }
+            self.pull_once();
+        };
+        text.shrink(LOOKAHEAD_BYTES);
+        text.buffer.clear();
+        text.buffer.extend_from_slice(&self.unread()[..end]);
+        (text.records, self.start) = (0..end, self.start + end);
+    }
+
+    fn pull_once(&mut self) {
+        self.held.drain(..std::mem::take(&mut self.start));
+        let old = self.held.len();
+        // One long line should not make the buffer large for good.
+        self.held.shrink_to(4 * old.max(LOOKAHEAD_BYTES));
+        let mut arrived = [0; LOOKAHEAD_BYTES / 2];
+        let len = self.read_once(&mut arrived);
+        let is_rest_of_crlf =
+            std::mem::take(&mut self.is_after_cr) && arrived[..len].starts_with(b"\n");
+        self.held.extend_from_slice(&arrived[usize::from(is_rest_of_crlf)..len]);
+    }
+
+    fn read_once(&mut self, buffer: &mut [u8]) -> usize {
+        let read = self.stream.as_mut().map_or(Ok(0), |stream| stream.read(buffer));
+        let len = read.unwrap_or_else(|error| {
+            self.failure = Some(Error::io(&error));
+            0
+        });
+        self.stream.take_if(|_| len == 0);
+        self.pulled += len as u64;
+        len
     }
 
     /// Fills `text` with about `target` bytes, up to where `cut` says that the last record ends.
@@ -166,14 +251,9 @@ impl<'a> Source<'a> {
 
     fn pull(&mut self, buffer: &mut [u8]) -> usize {
         let mut len = 0;
-        while let Some(stream) = self.stream.as_mut().filter(|_| len < buffer.len()) {
-            match stream.read(&mut buffer[len..]) {
-                Ok(0) => self.stream = None,
-                Ok(more) => len += more,
-                Err(error) => (self.stream, self.failure) = (None, Some(Error::io(&error))),
-            }
+        while len < buffer.len() && self.stream.is_some() {
+            len += self.read_once(&mut buffer[len..]);
         }
-        self.pulled += len as u64;
         len
     }
 }

@@ -35,6 +35,8 @@ pub(crate) struct Span {
     file: Arc<File>,
     range: Range<u64>,
     starts_a_line: bool,
+    /// That of the file when the reading began.
+    size: u64,
     pub(crate) is_last: bool,
 }
 
@@ -50,7 +52,7 @@ impl Spans {
         (self.next, self.counted) = (range.end, self.counted.max(range.end));
         let (starts_a_line, is_last) =
             (range.start == self.whole.start, range.end == self.whole.end);
-        Span { file: Arc::clone(&self.file), range, starts_a_line, is_last }
+        Span { file: Arc::clone(&self.file), range, starts_a_line, size: self.whole.end, is_last }
     }
 }
 
@@ -107,7 +109,7 @@ impl Span {
         let mut len = part.start;
         while len < part.end {
             match read_at(&self.file, &mut text.buffer[len..part.end], offset + len as u64) {
-                Ok(0) => break,
+                Ok(0) => return shrunk(&self.file, self.size, offset + len as u64).map(|()| len),
                 Ok(more) => len += more,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(error) => return Err(error),
@@ -115,6 +117,12 @@ impl Span {
         }
         Ok(len)
     }
+}
+
+/// Fails if a file that had `size` has ended early, at `end`. Those of sysfs all claim a page.
+pub(super) fn shrunk(file: &File, size: u64, end: u64) -> io::Result<()> {
+    let is_cut = end < size && (file.metadata()?.len() != size || !matches!(size, 4096 | 65_536));
+    if is_cut { Err(io::Error::other("the file was truncated while it was read")) } else { Ok(()) }
 }
 
 #[cfg(unix)]

@@ -10,13 +10,17 @@ use memchr::memchr;
 use super::lines::{is_blank, last_line_end, past_line_end};
 use super::swar;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Dialect {
     /// A space stands for any run of blanks.
     pub delimiter: u8,
     pub escape: Option<u8>,
     /// Whether a quoted field may hold a line end.
     pub multiline: bool,
+    /// Whether the delimiter comes twice, as in `1::2`.
+    pub is_doubled: bool,
+    /// Whether a record may have a `+` or a `-` before it, or be a `?`.
+    pub has_signs: bool,
 }
 
 /// A field, less its quotes and the blanks around it.
@@ -25,7 +29,7 @@ pub(crate) struct Field {
     pub span: Range<usize>,
     quoted: bool,
     /// Whether the span holds doubled quotes or escapes.
-    escaped: bool,
+    pub escaped: bool,
 }
 
 #[derive(Debug)]
@@ -73,7 +77,9 @@ impl Dialect {
                 record.next = past_line_end(text, end);
                 return record;
             }
-            at = end + 1;
+            at = end
+                + 1
+                + usize::from(self.is_doubled && text.get(end + 1) == Some(&self.delimiter));
         }
     }
 
@@ -123,13 +129,6 @@ impl Dialect {
             at = record.next;
         }
         Some(text.len())
-    }
-
-    /// Whether a comment could as well be a row whose first name is a hashtag.
-    pub(crate) fn resembles_row(&self, comment: &[u8]) -> bool {
-        self.delimiter != b' '
-            && comment.get(1).is_some_and(|&byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
-            && comment.contains(&self.delimiter)
     }
 
     #[inline(always)]

@@ -2,22 +2,24 @@
 
 mod dialect;
 mod lines;
+mod names;
 mod numbers;
-mod signs;
+mod operations;
 pub(crate) mod swar;
 mod time;
-mod words;
 
 use std::borrow::Cow;
 
 pub(crate) use dialect::{Dialect, Field, QuoteFault};
 pub(crate) use lines::{is_blank, is_comment, last_line_end, line_at, lines, trim, words};
+pub(crate) use names::*;
 pub(crate) use numbers::{
-    integer, is_digits, is_number, is_plain, plain_integer, weight, weight_in,
+    DecimalMark, boolean, exact, integer, is_digits, is_number, is_plain, plain_integer, weight,
+    weight_in,
 };
-pub(crate) use signs::sign;
+pub(crate) use operations::{is_report, operation, sign};
 pub use time::TimeFormat;
-pub(crate) use words::{NULL_WORDS, is_rounded, null_warning, operation, rounding_warning};
+pub(crate) use time::is_unix_time;
 
 pub(crate) const BOM: &[u8] = b"\xef\xbb\xbf";
 

@@ -15,8 +15,8 @@ pub(crate) fn is_plain(text: &[u8]) -> bool {
 
 /// Whether the text is any kind of number, such as `-1`, `2.5e3` or `0,5`.
 pub(crate) fn is_number(text: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(text).replace(',', ".");
-    text.bytes().any(|byte| byte.is_ascii_digit()) && text.parse::<f64>().is_ok()
+    let reads = |mark: DecimalMark| mark.read(text).is_some();
+    text.iter().any(u8::is_ascii_digit) && (reads(DecimalMark::Point) || reads(DecimalMark::Comma))
 }
 
 /// The value of a run of digits that fits 64 bits.
@@ -53,12 +53,76 @@ pub(crate) fn plain_integer(text: &[u8]) -> Option<u64> {
     }
 }
 
-/// The value of a finite number. `-0` is an integer and so has no sign, as in a table's cell.
+/// The same as a float, unless that would round it.
+#[inline]
+pub(crate) fn exact(integer: u64) -> Option<f64> {
+    (integer < 1 << 53 || integer as f64 as u128 == integer.into()).then_some(integer as f64)
+}
+
+/// The value of a finite number, or of an integer that a float holds. `-0` has no sign, as in a table's cell.
 #[inline]
 pub(crate) fn weight(text: &[u8]) -> Option<f64> {
-    let other = || str::from_utf8(text).ok()?.parse().ok().filter(|value: &f64| value.is_finite());
-    let negative = || Some(0.0 - integer(text.strip_prefix(b"-")?)? as f64);
-    integer(text).map(|value| value as f64).or_else(negative).or_else(other)
+    let digits = text.strip_prefix(b"-").unwrap_or(text);
+    match integer(digits) {
+        Some(value) => exact(value).map(|it| if digits.len() < text.len() { 0.0 - it } else { it }),
+        None => str::from_utf8(text).ok()?.parse().ok().filter(|value: &f64| value.is_finite()),
+    }
+}
+
+/// What stands before the fraction in a column of numbers. The other mark may set off thousands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub(crate) enum DecimalMark {
+    #[default]
+    Point,
+    Comma,
+    /// The sample has not shown it. A point is one, and a comma is one if it cannot set off thousands.
+    LikelyPoint,
+    /// The same in a file with semicolons, where a point may set off thousands too.
+    Unknown,
+}
+
+impl DecimalMark {
+    /// The mark of the only reading that a number has, if it has a mark and one reading.
+    pub(crate) fn shown_by(number: &[u8]) -> Option<Self> {
+        match [Self::Point, Self::Comma].map(|mark| mark.read(number)) {
+            [Some(_), None] => Some(Self::Point),
+            [None, Some(_)] => Some(Self::Comma),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn read(self, number: &[u8]) -> Option<f64> {
+        let text = str::from_utf8(number).ok()?;
+        let (mark, separator) = match self {
+            Self::Point | Self::LikelyPoint if let Ok(value) = text.parse() => return Some(value),
+            Self::Point => ('.', ','),
+            Self::Comma => (',', '.'),
+            _ => {
+                return Self::shown_by(number).map_or_else(
+                    || (!text.contains(['.', ','])).then(|| text.parse().ok())?,
+                    |it| it.read(number),
+                );
+            }
+        };
+        let (whole, fraction) = text.split_once(mark).unwrap_or((text, ""));
+        let mut groups = whole.trim_start_matches(['-', '+']).split(separator);
+        let is_grouped = groups.next().is_some_and(
+            |first| matches!(first.as_bytes(), [b'1'..=b'9', rest @ ..] if rest.len() < 3),
+        ) && groups.all(|group| group.len() == 3 && is_digits(group.as_bytes()));
+        let point = if whole.len() < text.len() { "." } else { "" };
+        (is_grouped || !whole.contains(separator))
+            .then(|| format!("{}{point}{fraction}", whole.replace(separator, "")).parse().ok())?
+    }
+}
+
+/// The value of `true` or `false`, as any tool spells it in words.
+pub(crate) fn boolean(text: &[u8]) -> Option<bool> {
+    let is_in =
+        |words: [&str; 4]| words.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(text));
+    is_in(["true", "t", "yes", "y"])
+        .then_some(true)
+        .or(is_in(["false", "f", "no", "n"]).then_some(false))
 }
 
 /// The same for a span of at least one byte, with no loop for a small integer.

@@ -4,8 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 
 use jiff::Timestamp;
-use jiff::civil::{Date, DateTime};
-use jiff::fmt::strtime;
+use jiff::civil::DateTime;
+use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::Offset;
 
 use super::{integer, is_digits};
@@ -18,8 +18,9 @@ const UNITS: [(&str, usize); 4] = [("s", 9), ("ms", 6), ("us", 3), ("ns", 0)];
 ///
 /// | it parses from | and reads |
 /// | --- | --- |
-/// | the default | Unix seconds with or without a fraction, or an ISO 8601 date or time |
+/// | the default | Unix time in the one unit that puts it after 1973, or else seconds; ISO 8601; dates with the year first or a month's name |
 /// | `s`, `ms`, `us`, `ns` | Unix time in that unit |
+/// | `days` | a spreadsheet's days since 1899 |
 /// | a pattern such as `%d/%m/%Y %H:%M` | what `strptime` would |
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct TimeFormat(Spelling);
@@ -30,25 +31,48 @@ enum Spelling {
     Usual,
     /// An index into [`UNITS`].
     Unix(usize),
+    Days,
     Pattern(String),
 }
 
 impl TimeFormat {
     pub(crate) fn read(&self, text: &[u8]) -> Option<i64> {
         let nanos = match &self.0 {
-            Spelling::Usual => unix(text, 9).or_else(|| iso_8601(text)),
+            Spelling::Usual => {
+                unix(text, places_of(text)).or_else(|| by_calendar(str::from_utf8(text).ok()?))
+            }
+            Spelling::Days => unix(text, 9).map(|days| (days - 25_569_000_000_000) * 86_400),
             Spelling::Unix(unit) => unix(text, UNITS[*unit].1),
             Spelling::Pattern(pattern) => by_pattern(pattern, text),
         };
         nanos?.try_into().ok()
     }
 
-    /// Whether it would take a date such as `20310506` for seconds, without having been told to.
-    pub(crate) fn may_misread(&self, text: &[u8]) -> bool {
-        let date = || {
-            Date::strptime("%Y%m%d", text).ok().filter(|date| (1970..2100).contains(&date.year()))
+    /// Another format in which all these times are likely, if they would be taken for Unix time unasked.
+    pub(crate) fn rival<'t>(
+        &self,
+        times: impl Iterator<Item = &'t [u8]> + Clone,
+    ) -> Option<&'static str> {
+        let patterns = [
+            (4, "%Y"),
+            (6, "%Y%m"),
+            (8, "%Y%m%d"),
+            (10, "%Y%m%d%H"),
+            (12, "%Y%m%d%H%M"),
+            (14, "%Y%m%d%H%M%S"),
+        ];
+        let is_date = |time: &[u8], (len, pattern)| {
+            let has_year = |fields: BrokenDownTime| {
+                fields.year().is_some_and(|year| (1800..2100).contains(&year))
+            };
+            time.len() == len
+                && is_digits(time)
+                && BrokenDownTime::parse(pattern, time).is_ok_and(has_year)
         };
-        self.0 == Spelling::Usual && text.len() == 8 && is_digits(text) && date().is_some()
+        let is_day = |time| unix(time, 0).is_some_and(|day| (30_000..73_050).contains(&day));
+        times.clone().next().filter(|_| self.0 == Spelling::Usual)?;
+        let pattern = patterns.into_iter().find(|&it| times.clone().all(|time| is_date(time, it)));
+        pattern.map(|(_, pattern)| pattern).or(times.clone().all(is_day).then_some("days"))
     }
 }
 
@@ -58,10 +82,11 @@ impl FromStr for TimeFormat {
     fn from_str(text: &str) -> Result<Self, Error> {
         match UNITS.iter().position(|(unit, _)| *unit == text) {
             Some(unit) => Ok(Self(Spelling::Unix(unit))),
+            None if text == "days" => Ok(Self(Spelling::Days)),
             None if text.contains('%') => Ok(Self(Spelling::Pattern(text.into()))),
             None => Err(Error::new(
                 ErrorKind::Options,
-                "expected s, ms, us, ns, or a pattern such as %d/%m/%Y",
+                "expected s, ms, us, ns, days, or a pattern such as %d/%m/%Y",
             )),
         }
     }
@@ -72,6 +97,7 @@ impl fmt::Display for TimeFormat {
         f.pad(match &self.0 {
             Spelling::Usual => "",
             Spelling::Unix(unit) => UNITS[*unit].0,
+            Spelling::Days => "days",
             Spelling::Pattern(pattern) => pattern,
         })
     }
@@ -87,8 +113,26 @@ fn unix(text: &[u8], places: usize) -> Option<i128> {
     Some(if unsigned.len() < text.len() { -nanos } else { nanos })
 }
 
+/// The places of the unit in which a number is after 1973. A smaller one is in seconds.
+fn places_of(number: &[u8]) -> usize {
+    let digits = number.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    UNITS[(digits.saturating_sub(9) / 3).min(3)].1
+}
+
+/// Whether it is a time from 2001 to 2033, in any unit.
+pub(crate) fn is_unix_time(text: &[u8]) -> bool {
+    unix(text, places_of(text)).is_some_and(|nanos| nanos / 1_000_000_000_000_000_000 == 1)
+}
+
 fn by_pattern(pattern: &str, text: &[u8]) -> Option<i128> {
-    let fields = strtime::parse(pattern, text).ok()?;
+    // To `strptime`, `%z` is any spelling of an offset.
+    let other = |offset| BrokenDownTime::parse(pattern.replace("%z", offset), text).ok();
+    let mut fields = BrokenDownTime::parse(pattern, text)
+        .ok()
+        .or_else(|| ["%:::z", "Z"].into_iter().find_map(other))?;
+    if fields.day().is_none() && fields.to_date().is_err() {
+        fields.set_month(fields.month().or(Some(1))).and(fields.set_day(Some(1))).ok()?;
+    }
     let in_utc = || {
         Offset::UTC
             .to_timestamp(fields.to_datetime().ok()?)
@@ -98,8 +142,36 @@ fn by_pattern(pattern: &str, text: &[u8]) -> Option<i128> {
     fields.to_timestamp().ok().or_else(in_utc).map(Timestamp::as_nanosecond)
 }
 
-fn iso_8601(text: &[u8]) -> Option<i128> {
-    let text = str::from_utf8(text).ok()?;
+/// ISO 8601, or any date that has one reading with a time of day as there.
+fn by_calendar(text: &str) -> Option<i128> {
+    const DATES: [&str; 10] = [
+        "%Y-%m-%d",
+        "%Y/%m/%d",
+        "%Y.%m.%d",
+        "%d %b %Y",
+        "%d-%b-%Y",
+        "%d/%b/%Y",
+        "%b %d, %Y",
+        "%a, %d %b %Y",
+        "%d %B %Y",
+        "%B %d, %Y",
+    ];
+    let reworded = |pattern| {
+        let (fields, len) = BrokenDownTime::parse_prefix(pattern, text).ok()?;
+        // `01/02/03` must not pass for a date in the year 1.
+        let date = fields.to_date().ok().filter(|date| date.year() > 1600)?;
+        let clock = text.get(len..)?.trim_start_matches([' ', ',', ':', 'T']);
+        let clock = clock
+            .trim_end_matches("UTC")
+            .trim_end_matches("GMT")
+            .replace(" +", "+")
+            .replace(" -", "-");
+        iso_8601(format!("{date} {clock}").trim_end())
+    };
+    iso_8601(text).or_else(|| DATES.into_iter().find_map(reworded))
+}
+
+fn iso_8601(text: &str) -> Option<i128> {
     // A zone's name with no offset beside it is not UTC.
     let local = || text.parse::<DateTime>().ok().filter(|_| !text.contains('['));
     let time = text.parse::<Timestamp>().ok().or_else(|| Offset::UTC.to_timestamp(local()?).ok());
@@ -117,8 +189,16 @@ fn times_are_read_to_the_nanosecond() {
         ("1970-01-02 00:00:00.25", Some(DAY + 250_000_000)),
         ("1970-01-02T01:00+01:00", Some(DAY)),
         ("1970-01-02T00:00:00Z", Some(DAY)),
-        // Milliseconds, which as seconds are out of range.
-        ("1700000000000", None),
+        ("1700000000000", Some(1_700_000_000_000_000_000)),
+        ("1700000000000001", Some(1_700_000_000_000_001_000)),
+        ("17000000000", None),
+        ("1970/01/02 00:00:00 UTC", Some(DAY)),
+        ("1970-01-02 01:00:00 +0100", Some(DAY)),
+        ("02-Jan-1970", Some(DAY)),
+        ("January 2, 1970", Some(DAY)),
+        ("Fri, 02 Jan 1970 00:00:00 GMT", Some(DAY)),
+        ("02/Jan/1970:01:00:00 +0100", Some(DAY)),
+        ("1970-01-02 00:00:00 IST", None),
         ("1970-01-02T00:00[Europe/Oslo]", None),
         ("1970-02-30", None),
         ("01/02/1970", None),
@@ -130,6 +210,9 @@ fn times_are_read_to_the_nanosecond() {
     }
     for (format, text) in [
         ("ms", "86400000"),
+        ("days", "25570"),
+        ("%d.%m.%Y %H:%M %z", "02.01.1970 01:00 +01:00"),
+        ("%d.%m.%Y %H:%M%z", "02.01.1970 00:00Z"),
         ("%d/%m/%Y", "02/01/1970"),
         ("%d.%m.%y %H:%M %z", "02.01.70 01:00 +0100"),
     ] {

@@ -1,37 +1,36 @@
 //! From parsed edges to updates that own their names.
 
-use std::path::Path;
+use std::iter;
 
-use foldhash::HashSet;
+use super::Label;
+use crate::Side;
+use crate::parse::{Mark, PENDING, Parsed};
 
-use super::{Label, Update};
-use crate::parse::{Mark, Parsed};
-use crate::syntax::{NULL_WORDS, excerpt, is_rounded, null_warning, rounding_warning};
-use crate::{Block, Error, ErrorKind, Input, Numbering, Options, Reader, Side};
+/// One step in the life of a graph whose vertices are named by `V`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Update<V> {
+    /// Adds an edge: `a b` or `+ a b`.
+    Insert(V, V),
+    /// Removes an edge: `- a b`.
+    Delete(V, V),
+    /// Asks for a report: `?`.
+    Report,
+}
 
-/// What has been read and not taken yet, and the totals so far.
 #[derive(Default)]
 pub(super) struct Batch {
     pub updates: Vec<Update<Label>>,
-    /// For each of those but the reports, if times are read.
+    /// If times are read: that of each update but the reports, and its line.
     pub times: Vec<i64>,
+    pub lines: Vec<u64>,
     /// Likewise, if weights are read.
     pub weights: Vec<f64>,
-    pub warnings: Vec<String>,
-    pub skipped_lines: u64,
-    pub declared_vertices: u64,
-    /// The vertices of a list, which must then be all that there are.
-    listed: Option<HashSet<Label>>,
-    has_warned_of_null: bool,
-    has_warned_of_rounding: bool,
 }
 
 impl Batch {
-    /// Adds the updates of a block that has not been numbered. Unless it will be, names that deserve a
-    /// warning must be found here.
-    pub(super) fn add(&mut self, parsed: &Parsed, file: &str, checks_names: bool) {
-        let (mut marks, mut labels) = (parsed.marks.iter().peekable(), labels(parsed));
-        let target_side = if parsed.bipartite { Side::Right } else { Side::Left };
+    /// Adds the updates of a block that has so many lines above it.
+    pub(super) fn add(&mut self, parsed: &Parsed, lines_above: u64) {
+        let (mut marks, mut labels) = (parsed.marks.iter().peekable(), labels(parsed).into_iter());
         self.updates.reserve(parsed.edges().len() + parsed.marks.len());
         for index in 0..=parsed.edges().len() {
             let mut update: Option<fn(Label, Label) -> Update<Label>> = Some(Update::Insert);
@@ -43,72 +42,62 @@ impl Batch {
                 }
             }
             if let (Some(a), Some(b), Some(update)) = (labels.next(), labels.next(), update) {
-                if checks_names {
-                    [&a, &b].into_iter().for_each(|label| self.check_name(label.as_bytes(), file));
-                }
-                self.updates.push(update(a, b.on_side(target_side)));
+                self.updates
+                    .push(update(a, if parsed.bipartite { b.on_side(Side::Right) } else { b }));
                 self.times.extend(parsed.times.get(index));
+                self.lines.extend(parsed.lines.get(index).map(|line| lines_above + line));
                 self.weights.extend(parsed.weights.get(index));
             }
         }
     }
 
-    #[inline]
-    fn check_name(&mut self, name: &[u8], file: &str) {
-        if let [b'N' | b'n' | b'#' | b'<' | b'-' | b'(', ..] = name
-            && !self.has_warned_of_null
-            && let Some(word) = NULL_WORDS.iter().find(|word| word.as_bytes() == name)
-        {
-            self.has_warned_of_null = true;
-            self.warnings.push(format!("{file}: {}", null_warning(word)));
-        } else if is_rounded(name) && !self.has_warned_of_rounding {
-            self.has_warned_of_rounding = true;
-            self.warnings.push(format!("{file}: {}", rounding_warning(name)));
-        }
+    pub(super) fn add_reports(&mut self, count: usize) {
+        self.updates.extend(iter::repeat_n(Update::Report, count));
     }
 
-    /// Reads the list of vertices that the options name.
-    pub(super) fn read_list(&mut self, path: &Path, options: &Options) -> Result<(), Error> {
-        let options = options.clone().vertices(path);
-        let (mut reader, mut numbering) =
-            (Reader::new(None::<Input<'_>>, &options)?, Numbering::new(&options));
-        let (mut block, mut listed) = (Block::default(), HashSet::default());
-        while reader.read(&mut block)? {
-            block.parse();
-            listed.extend(labels(&block.0.parsed));
-            numbering.number(&mut block)?;
-        }
-        self.warnings.extend(numbering.finish()?.1.warnings);
-        (self.declared_vertices, self.listed) = (listed.len() as u64, Some(listed));
-        Ok(())
+    /// Drops the first updates, up to so many, and gives how many that were and their checksum.
+    pub(super) fn skip(&mut self, count: usize) -> (usize, u32) {
+        let count = count.min(self.updates.len());
+        let checksum = self.checksum(count);
+        let edges = self.updates.drain(..count).filter(|it| *it != Update::Report).count();
+        self.times.drain(..edges.min(self.times.len()));
+        self.lines.drain(..edges.min(self.lines.len()));
+        self.weights.drain(..edges.min(self.weights.len()));
+        (count, checksum)
     }
 
-    /// Cuts the updates off at the first insert of a vertex that the list lacks.
-    pub(super) fn check_listed(&mut self) -> Result<(), Error> {
-        let Some(listed) = &self.listed else { return Ok(()) };
-        let unlisted = self.updates.iter().enumerate().find_map(|(at, update)| match update {
-            Update::Insert(a, b) => Some((at, [a, b].into_iter().find(|it| !listed.contains(it))?)),
-            _ => None,
-        });
-        let Some((at, name)) = unlisted else { return Ok(()) };
-        let cause = format!(
-            "`{}` is not in the list of --vertices, which for updates must have every vertex",
-            excerpt(name.as_bytes())
-        );
-        self.updates.truncate(at);
-        Err(Error::new(ErrorKind::Mismatch, cause))
+    /// That of the first updates. It is part of a stored format.
+    pub(super) fn checksum(&self, count: usize) -> u32 {
+        let (mut sum, mut times, mut weights) =
+            (crc32fast::Hasher::new(), self.times.iter(), self.weights.iter());
+        for update in &self.updates[..count] {
+            let (Update::Insert(a, b) | Update::Delete(a, b)) = update else { continue };
+            let sign = if let Update::Insert(..) = update { b"+" } else { b"-" };
+            [sign, a.as_bytes(), b"\n", b.as_bytes()]
+                .into_iter()
+                .for_each(|bytes| sum.update(bytes));
+            times.next().into_iter().for_each(|time| sum.update(&time.to_le_bytes()));
+            weights.next().into_iter().for_each(|weight| sum.update(&weight.to_le_bytes()));
+        }
+        sum.finalize()
     }
 }
 
-/// The name of each end of each edge.
-fn labels(parsed: &Parsed) -> impl Iterator<Item = Label> {
-    let (mut keys, mut text) = (parsed.keys.iter().peekable(), Vec::new());
-    parsed.edges().as_flattened().iter().enumerate().map(move |(end, &id)| {
-        let Some(key) = keys.next_if(|key| key.end as usize == end) else {
-            return itoa::Buffer::new().format(id >> u32::from(parsed.bipartite)).into();
-        };
+/// The name of each end of each edge. Those from one entry of a dictionary share their text.
+pub(super) fn labels(parsed: &Parsed) -> Vec<Label> {
+    let of_id = |&id: &u32| match id {
+        PENDING => Label::from(""),
+        _ => itoa::Buffer::new().format(id >> u32::from(parsed.bipartite)).into(),
+    };
+    let (mut labels, mut text) =
+        (Vec::from_iter(parsed.edges().as_flattened().iter().map(of_id)), Vec::new());
+    for key in &parsed.keys {
         text.clear();
         key.write_to(&parsed.long_texts, &mut text);
-        text[..].into()
-    })
+        labels[key.end as usize] = text[..].into();
+    }
+    for [first, copy] in parsed.entries.iter().flat_map(|entries| entries.copies()) {
+        labels[copy as usize] = labels[first as usize].clone();
+    }
+    labels
 }

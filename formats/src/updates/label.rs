@@ -3,10 +3,12 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
+use std::sync::Arc;
+
 use crate::Side;
 use crate::syntax::decode;
 
-/// The most bytes that fit beside a length, a side and a tag, in the room that a boxed name takes anyway.
+/// The most bytes that fit beside a length, a side and a tag, in the room that a long name takes anyway.
 const INLINE: usize = 21;
 
 /// The name of a vertex in an [`Update`](crate::Update): any bytes. A short one costs no allocation.
@@ -24,7 +26,7 @@ pub struct Label(Text);
 #[derive(Clone, PartialEq, Eq)]
 enum Text {
     Short { is_right: bool, len: u8, bytes: [u8; INLINE] },
-    Long { is_right: bool, bytes: Box<[u8]> },
+    Long { is_right: bool, bytes: Arc<[u8]> },
 }
 
 impl Label {

@@ -1,223 +1,240 @@
-//! The top of a stream of updates, from which its layout is detected.
+//! The top of a stream, whose lines must be answered before there is a whole sample.
 //!
-//! A file is detected from the same sample as in a batch job. A stream may pause after its first
-//! line, which must be answered, so it is detected from what has arrived. Its top is then kept until
-//! the sample is full, and detected again to check that first reading.
+//! All that has arrived is detected and parsed again at each arrival, as a file would be. The updates that were
+//! given before must come out the same, so a type may widen, but no row changes its meaning.
 
-use std::io::{BufReader, Cursor};
-use std::mem;
+use std::io::{Cursor, Read};
+use std::sync::Arc;
 
-use crate::detect::{Detector, SAMPLE_BYTES, Start};
+use super::batch::Batch;
+use super::bookmark::Bookmark;
+use crate::detect::{Detector, MAX_ROWS, RECURRENCE_BYTES, SAMPLE_BYTES, Start};
 use crate::layout::{Body, Layout};
-use crate::stream::arrivals::Arrivals;
-use crate::stream::printed::{Frame, Unframed};
-use crate::stream::{MAX_LINE_BYTES, Source, too_long};
-use crate::syntax::{BOM, is_comment, line_at, lines, sign, trim};
-use crate::{Error, Format, Options};
+use crate::parse::{self, Kernel, Parsed, Position};
+use crate::stream::printed::Frame;
+use crate::stream::{MAX_LINE_BYTES, Source, Text, too_long};
+use crate::syntax::{last_line_end, line_at, lines};
+use crate::tally::Tally;
+use crate::{Error, ErrorKind, Input, Options};
 
-const DELIMITERS: &[u8] = b",;|";
-
-pub(super) struct StreamSample {
-    name: String,
-    pub(super) options: Options,
-    /// Whole lines, each with a line feed.
+pub(super) struct Top<'a> {
+    pub source: Source<'a>,
+    was_encoded: bool,
+    /// Whole lines, unless the stream has ended.
     text: Vec<u8>,
-    lines: u64,
-    /// Where the first line starts that is no comment, no `?` and not blank.
-    first_row: Option<usize>,
-    /// So many lines are known to come without a wait.
-    lines_at_hand: u64,
-    frame: Option<Frame>,
-    /// The `?` above the first edge that have not been passed on yet.
-    pub(super) reports: usize,
+    /// The lines that came in earlier runs, which messages do not count.
+    earlier_lines: u64,
+    /// The saved text has yet to be looked at, or else the first lines after it have yet to come.
+    resumed: Option<Resumed>,
+    /// The length of the text when it was last found wanting.
+    tried: usize,
+    /// How much of it has given its updates.
+    answered: usize,
+    has_edges: bool,
 }
 
-pub(super) enum Detected {
-    /// More lines must come.
-    NotYet,
-    Table(Box<Layout>),
-    OtherFormat,
+#[derive(PartialEq)]
+enum Resumed {
+    Unseen,
+    /// With so many saved lines above the data.
+    Waiting(u64),
 }
 
-impl StreamSample {
-    pub(super) fn new(name: &str, options: &Options) -> Self {
-        let (name, options) = (name.to_owned(), options.clone());
+pub(super) enum Progress {
+    /// With the reason, if the lines so far would be refused as a file.
+    Waiting(Option<Error>),
+    /// The rest of the source has rows of this layout.
+    Settled,
+    Ended,
+    /// It must be read as a file is.
+    NoRows,
+}
+
+impl<'a> Top<'a> {
+    pub(super) fn new(source: Source<'a>, was_encoded: bool, saved: &Bookmark) -> Self {
+        let (text, resumed) = (
+            saved.top.to_vec(),
+            (saved.top.len() + saved.unread.len() > 0).then_some(Resumed::Unseen),
+        );
         Self {
-            name,
-            options,
-            text: Vec::new(),
-            lines: 0,
-            first_row: None,
-            lines_at_hand: 0,
-            frame: None,
-            reports: 0,
+            source,
+            was_encoded,
+            earlier_lines: lines(&text).count() as u64,
+            answered: if saved.given.1 == 0 { 0 } else { text.len() },
+            text,
+            resumed,
+            tried: 0,
+            has_edges: false,
         }
     }
 
-    /// Takes the next lines to arrive, and detects what it can.
-    pub(super) fn read(&mut self, arrivals: &mut Arrivals<'_>) -> Result<Detected, Error> {
-        let (start, may_block) = (self.text.len(), arrivals.may_block);
-        let arrived = arrivals.lines().map_err(|error| error.or_at_line(self.lines + 1))?;
-        let has_ended = arrived.is_none();
-        self.add(arrived.unwrap_or_default());
-        if self.text.len() >= 2 * MAX_LINE_BYTES {
-            return Err(too_long().at_line(self.lines));
-        }
-        let is_arriving = !has_ended && !self.is_full();
-        if is_arriving && (!may_block || self.lines < self.lines_at_hand) {
-            return Ok(Detected::NotYet);
-        }
-        if is_arriving
-            && may_block
-            && self.lines_at_hand == 0
-            && !lines(&self.text[start..]).any(|line| self.is_row(line))
-        {
-            self.take_reports(start, u64::MAX);
-            return Ok(Detected::NotYet);
-        }
-        if self.frame.is_none()
-            && let Some(frame) = Frame::find(&self.text)
-        {
-            let text = BufReader::new(arrivals.take_text(mem::take(&mut self.text)));
-            arrivals.replace_text(Box::new(Unframed::new(text, frame.clone())));
-            (self.lines_at_hand, self.lines) = (self.lines, 0);
-            (self.frame, self.first_row) = (Some(frame), None);
-            return Ok(Detected::NotYet);
-        }
-        self.lines_at_hand = 0;
-        let Some(layout) = self.detect(is_arriving)? else { return Ok(Detected::OtherFormat) };
-        if has_ended || lines(self.below(&layout)).any(|line| self.is_row(line)) {
-            self.take_reports(0, layout.lines_above);
-            return Ok(Detected::Table(Box::new(layout)));
-        }
-        self.take_reports(0, u64::MAX);
-        Ok(Detected::NotYet)
+    /// The whole stream again, less what was saved.
+    pub(super) fn into_input(self, name: &str) -> Input<'a> {
+        let start = self.offset_after(self.earlier_lines);
+        Input::reader(name, Cursor::new(self.text[start..].to_vec()).chain(self.source))
     }
 
-    pub(super) fn add(&mut self, text: &[u8]) {
-        for line in lines(text).map(|line| line.strip_prefix(BOM).unwrap_or(line)) {
-            if self.first_row.is_none() && self.is_row(line) {
-                self.first_row = Some(self.text.len());
+    /// Waits for more lines, and tells whether they are the last.
+    fn arrive(&mut self, bookmark: &mut Bookmark) -> Result<bool, Error> {
+        let mut arrived = Text::default();
+        self.source.fill_eagerly(&mut arrived, true, last_line_end);
+        let mut new = arrived.records();
+        if let Some(failure) =
+            arrived.failure.clone().or((self.text.len() >= 2 * MAX_LINE_BYTES).then(too_long))
+        {
+            return Err(failure.at_line(lines(&self.text).count() as u64 + 1 - self.earlier_lines));
+        }
+        if let Some(Resumed::Waiting(above)) = self.resumed {
+            // A writer that has started again repeats its titles and its header, and no longer ends its line.
+            while !new.is_empty()
+                && lines(&self.text).take(above as usize).any(|line| line == line_at(new, 0).0)
+            {
+                (new, self.earlier_lines) =
+                    (&new[line_at(new, 0).1..], self.earlier_lines.saturating_sub(1));
+                bookmark.unread.clear();
             }
-            self.text.extend_from_slice(line);
+            if !new.is_empty() {
+                let unread = std::mem::take(&mut bookmark.unread);
+                self.text.extend(if new.starts_with(&unread) { Vec::new() } else { unread });
+                self.resumed = None;
+            }
+        }
+        self.text.extend_from_slice(new);
+        if self
+            .text
+            .last()
+            .is_some_and(|&last| last != b'\n' && (arrived.ends_file || self.source.is_after_cr))
+        {
             self.text.push(b'\n');
-            self.lines += 1;
         }
+        Ok(arrived.ends_file)
     }
 
-    /// Whether more lines would not change the detection.
-    pub(super) fn is_full(&self) -> bool {
-        self.first_row.is_some_and(|first| self.text.len() - first > 2 * SAMPLE_BYTES)
-    }
-
-    pub(super) fn take_text(&mut self) -> Vec<u8> {
-        mem::take(&mut self.text)
-    }
-
-    /// The lines that a layout leaves to its parser.
-    pub(super) fn below(&self, layout: &Layout) -> &[u8] {
-        &self.text[(0..layout.lines_above).fold(0, |at, _| line_at(&self.text, at).1)..]
-    }
-
-    /// The warnings that more lines have added to a first reading.
-    pub(super) fn check(&self, first: &Layout, has_ended: bool) -> Vec<String> {
-        let summary = |layout: &Layout| match &layout.body {
-            Body::Table(table) => Some((
-                table.dialect.delimiter,
-                table.selection.ends.clone(),
-                table.selection.operation,
-                layout.lines_above,
-            )),
-            _ => None,
-        };
-        let doubt = match self.detect(!has_ended && !self.is_full()) {
-            Ok(Some(layout)) if summary(&layout) == summary(first) => {
-                return layout
-                    .warnings
-                    .into_iter()
-                    .filter(|it| !first.warnings.contains(it))
-                    .collect();
+    /// Takes the next lines, and gives their updates to `batch`. `tally` is that of all the lines so far.
+    pub(super) fn read(
+        &mut self,
+        (name, options): (&str, &Options),
+        bookmark: &mut Bookmark,
+        batch: &mut Batch,
+        tally: &mut Option<(Tally, u64)>,
+    ) -> Result<Progress, Error> {
+        let has_ended = self.resumed != Some(Resumed::Unseen) && self.arrive(bookmark)?;
+        if self.tried > SAMPLE_BYTES && self.text.len() < 2 * self.tried && !has_ended {
+            return Ok(Progress::Waiting(None));
+        } else if Frame::find(&self.text).is_some() {
+            return Ok(Progress::NoRows);
+        }
+        let layout = self.detect(name, options, !has_ended).map(Arc::new);
+        if layout.as_ref().is_ok_and(|it| !it.has_rows() && !matches!(it.body, Body::Empty)) {
+            return Ok(Progress::NoRows);
+        }
+        if self.resumed == Some(Resumed::Unseen) {
+            self.resumed = Some(Resumed::Waiting(layout.as_ref().map_or(0, |it| it.lines_above)));
+        }
+        let parsed =
+            layout.and_then(|layout| self.parse(&layout, has_ended, bookmark, batch, tally));
+        let is_settled =
+            tally.as_ref().is_some_and(|(it, _)| it.layout.is_settled && it.layout.has_rows())
+                && self.resumed.is_none();
+        let progress = match parsed {
+            Err(error) if has_ended || !self.may_pass(&error) => {
+                bookmark.top = self.text[..self.answered].into();
+                return Err(error.before_lines(self.earlier_lines));
             }
-            Ok(Some(layout)) => format!("they read as {}", layout.report),
-            Ok(None) => "they are no table".into(),
-            Err(error) => error.to_string(),
-        };
-        vec![format!(
-            "{}: the first lines came alone, and the later ones suggest that they were misread: {doubt}; pass the reading flags, or a file",
-            self.name
-        )]
-    }
-
-    /// Detects the rows without their signs. Nothing if they are no table.
-    fn detect(&self, is_arriving: bool) -> Result<Option<Layout>, Error> {
-        let (mut text, mut options) = (Vec::with_capacity(self.text.len()), self.options.clone());
-        for line in lines(&self.text) {
-            let sign = self.sign(line);
-            if sign.is_some() {
-                // Signs are found in no other format, so nothing else needs to be ruled out.
-                options.format.get_or_insert(Format::Edges);
+            Err(error) => {
+                self.tried = self.text.len();
+                Progress::Waiting(
+                    Some(error.before_lines(self.earlier_lines))
+                        .filter(|it| it.kind() == ErrorKind::Ambiguous),
+                )
             }
-            text.extend_from_slice(match sign {
-                _ if self.is_report(line) => b"",
-                // After a sign, `#` starts a name and no comment.
-                Some((_, len)) if is_comment(&line[len..]) => &trim(&line[len..])[1..],
-                Some((_, len)) => &line[len..],
-                None => line,
-            });
-            text.push(b'\n');
-        }
-        let first_row = self.first_row.map(|at| line_at(&self.text, at).0);
-        let detect = |options: &Options| {
-            let source = &mut Source::new(Box::new(Cursor::new(&text)));
-            let header_line = self.frame.as_ref().and_then(|frame| frame.header_line);
-            Detector::updates(Start { name: &self.name, source, options, header_line }, is_arriving)
-        };
-        let layout = detect(&options)?;
-        // A row with a sign is neither a header nor a title, whatever it looks like.
-        let is_signed = |line: &[u8]| self.sign(line).is_some() && !self.is_report(line);
-        let has_skipped_one =
-            |layout: &Layout| lines(&self.text).take(layout.lines_above as usize).any(is_signed);
-        let is_doubted =
-            |layout: &Layout| !layout.warnings.is_empty() && first_row.is_some_and(is_signed);
-        if layout.as_ref().is_some_and(|layout| has_skipped_one(layout) || is_doubted(layout)) {
-            return detect(&Options { has_no_titles: true, ..options.header(false) });
-        }
-        Ok(layout)
-    }
-
-    fn is_delimiter(&self, byte: u8) -> bool {
-        self.options.delimiter.map_or(DELIMITERS.contains(&byte), |delimiter| byte == delimiter)
-    }
-
-    fn sign(&self, line: &[u8]) -> Option<(u8, usize)> {
-        let is_null = |sign: u8| self.options.nulls.iter().any(|null| *null == [sign]);
-        sign(line, |byte| self.is_delimiter(byte))
-            .filter(|&(sign, _)| sign == b'?' || !is_null(sign))
-    }
-
-    fn is_blank(&self, row: &[u8]) -> bool {
-        row.iter().all(|&byte| byte.is_ascii_whitespace() || self.is_delimiter(byte))
-    }
-
-    fn is_report(&self, line: &[u8]) -> bool {
-        matches!(self.sign(line), Some((b'?', len)) if self.is_blank(&line[len..]))
-    }
-
-    fn is_row(&self, line: &[u8]) -> bool {
-        !is_comment(line) && !self.is_blank(line) && !self.is_report(line)
-    }
-
-    /// Counts and blanks the `?` among so many lines from `at` on.
-    fn take_reports(&mut self, mut at: usize, lines: u64) {
-        for _ in 0..lines.min(self.lines) {
-            let (line, next) = line_at(&self.text, at);
-            if self.is_report(line) {
-                self.reports += 1;
-                self.text[at..next - 1].fill(b' ');
-            } else if next == at {
-                break;
+            Ok(_) if has_ended => Progress::Ended,
+            Ok(end) if is_settled => {
+                self.source.prepend(&self.text.split_off(end));
+                tally.iter_mut().for_each(|(it, _)| it.lines -= self.earlier_lines.min(it.lines));
+                Progress::Settled
             }
-            at = next;
+            Ok(_) => Progress::Waiting(None),
+        };
+        bookmark.top = self.text[..].into();
+        Ok(progress)
+    }
+
+    fn detect(&self, name: &str, options: &Options, is_arriving: bool) -> Result<Layout, Error> {
+        let source = &mut Source::new(Box::new(&self.text[..]));
+        Detector::default().graph(Start {
+            was_encoded: self.was_encoded,
+            is_arriving,
+            ..Start::of(name, source, options)
+        })
+    }
+
+    fn offset_after(&self, lines: u64) -> usize {
+        (0..lines).fold(0, |at, _| line_at(&self.text, at).1)
+    }
+
+    /// Whether more lines could take an error back.
+    fn may_pass(&self, error: &Error) -> bool {
+        let is_about_header = error.remedies().iter().any(|it| it.settings == ["no-header"]);
+        let is_full =
+            self.text.len() > 2 * SAMPLE_BYTES || lines(&self.text).count() > 2 * MAX_ROWS;
+        match error.kind() {
+            ErrorKind::Ambiguous => {
+                !is_full || (is_about_header && self.text.len() < RECURRENCE_BYTES)
+            }
+            // The lines may all be titles.
+            ErrorKind::Malformed | ErrorKind::Mismatch => !is_full && !self.has_edges,
+            _ => false,
         }
     }
+
+    /// Gives where the whole records end.
+    fn parse(
+        &mut self,
+        layout: &Arc<Layout>,
+        has_ended: bool,
+        bookmark: &mut Bookmark,
+        batch: &mut Batch,
+        tally: &mut Option<(Tally, u64)>,
+    ) -> Result<usize, Error> {
+        let start = self.offset_after(layout.lines_above);
+        let end = if has_ended {
+            self.text.len()
+        } else {
+            start + layout.last_record_end(&self.text[start..]).unwrap_or(0)
+        };
+        let (text, mut parsed) = (
+            Text { buffer: self.text.clone(), records: start..end, ..Text::default() },
+            Parsed::default(),
+        );
+        parse::parse(&text, layout, Position::default(), Some(Kernel::best()), &mut parsed);
+        batch.add_reports(layout.reports_above);
+        batch.add(&parsed, layout.lines_above);
+        batch.lines.iter_mut().for_each(|line| *line = line.saturating_sub(self.earlier_lines));
+        let (all, is_sound) =
+            ((batch.updates.len(), batch.checksum(batch.updates.len())), parsed.fault.is_none());
+        self.has_edges |= !parsed.edges().is_empty();
+        let (counted, _) =
+            tally.insert((Tally::new(Arc::clone(layout)), parsed.counts.skipped_lines));
+        if batch.skip(bookmark.given.0) == bookmark.given {
+            bookmark.given = all;
+            self.answered = if is_sound {
+                end
+            } else {
+                self.offset_after(layout.lines_above + parsed.counts.lines)
+            };
+        } else if is_sound || all.0 >= bookmark.given.0 {
+            *batch = Batch::default();
+            return Err(misread(layout));
+        }
+        counted.add(&mut parsed).map(|()| end)
+    }
+}
+
+pub(super) fn misread(layout: &Layout) -> Error {
+    let cause = format!(
+        "the first lines came alone, and the later ones show that they were misread ({}); pass the reading flags, or a file",
+        layout.report
+    );
+    Error::new(ErrorKind::Mismatch, cause)
 }

@@ -223,8 +223,10 @@ impl Row<'_> {
     }
 }
 
-/// A signed number starts like a formula, but is harmless.
+/// A signed number starts like a formula, but is harmless. A name that looks escaped already is escaped again,
+/// so that `=1` and `'=1` stay two.
 fn is_formula(name: &[u8]) -> bool {
+    let name = &name[name.iter().take_while(|&&byte| byte == b'\'').count()..];
     match name.trim_ascii_start() {
         [b'+' | b'-', rest @ ..] => !rest.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.')),
         [b'=' | b'@', ..] => true,

@@ -83,3 +83,61 @@ fn a_column_that_cannot_be_had_is_refused() {
         assert_eq!(read(name, text, &time(column)).unwrap_err().kind(), ErrorKind::Mismatch);
     }
 }
+
+#[test]
+fn a_column_of_numbers_has_one_decimal_mark() {
+    let weights = |rows: &str, setting| {
+        let options =
+            Options::default().weighted(true).absent_weight(f64::INFINITY).set(setting).unwrap();
+        read(
+            "g",
+            &rows.split(' ').map(|it| format!("1;2;{it}\n")).collect::<String>().repeat(30),
+            &options,
+        )
+        .map(|it| it.0[..2].to_vec())
+    };
+    assert_eq!(weights("1.250 870,5", "no-header"), Ok(vec![1250.0, 870.5]));
+    assert_eq!(weights("410,250 1,200,300", "no-header"), Ok(vec![410_250.0, 1_200_300.0]));
+    assert_eq!(weights("1.250 0.5", "no-header"), Ok(vec![1.25, 0.5]));
+    assert_eq!(weights("1.250 2", "decimal-mark=comma"), Ok(vec![1250.0, 2.0]));
+    for (rows, cause) in [
+        ("2 1.250", "separator"),
+        ("2 1,250", "separator"),
+        ("0,5 0.5", "separator"),
+        ("2 9007199254740993", "2^53"),
+    ] {
+        assert!(weights(rows, "no-header").unwrap_err().to_string().contains(cause), "{rows}");
+    }
+    assert_eq!(weights("inf 2", "no-header"), Ok(vec![0.0, 0.0]), "two lone vertices");
+}
+
+#[test]
+fn weights_come_only_from_where_the_file_puts_them() {
+    let weights = |text: &str, setting| {
+        read("g", text, &Options::default().weighted(true).set(setting).unwrap()).map(|it| it.0)
+    };
+    assert_eq!(
+        weights("a b {'n': 1, 'weight': 3}\nb c {'weight': np.float64(1.5)}\n", "partial"),
+        Ok(vec![3.0, 1.5])
+    );
+    assert_eq!(weights("p min 2 1\na 1 2 0 9 3\n", "partial"), Ok(vec![3.0]));
+    for (text, setting, cause) in [
+        ("from,to,timestamp\na,b,7\n", "partial", "--weight"),
+        ("1 2 1900000000\n", "partial", "--weight"),
+        ("%%MatrixMarket matrix coordinate real skew-symmetric\n2 2 1\n2 1 5\n", "partial", "skew"),
+        ("0 0\n4 0\n", "format=matrix", "--zeros edges"),
+    ] {
+        assert!(weights(text, setting).unwrap_err().to_string().contains(cause), "{text}");
+    }
+}
+
+#[test]
+fn numbers_that_could_be_dates_are_refused_with_their_format() {
+    for (time, year) in [("2031", 2031), ("2031030109", 2031), ("47908", 2031)] {
+        let (text, options) =
+            (format!("a b {time}\n"), Options::default().time_column(Column::Number(3)));
+        let remedy = read("g", &text, &options).unwrap_err().remedies()[0].settings[0].clone();
+        let nanos = read("g", &text, &options.set(&remedy).unwrap()).unwrap().1[0];
+        assert_eq!(1970 + (nanos / 1_000_000_000 + 86_400) / 31_556_952, year, "{time}");
+    }
+}

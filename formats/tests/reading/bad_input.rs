@@ -18,9 +18,7 @@ fn a_message_has_the_file_the_line_the_cause_and_the_flag() {
 fn a_malformed_line_fails_or_is_skipped_and_counted() {
     for (line, cause) in [
         ("7", "no column 2"),
-        ("7,", "--null ''"),
-        ("\"\",7", "--null ''"),
-        ("7,\\N", "--null '\\N'"),
+        ("Total,2", "footer"),
         ("\"7\"x,8", "closing quote"),
         ("Ng, A,8", "more fields"),
         ("7,8\0\0", "NUL"),
@@ -33,10 +31,10 @@ fn a_malformed_line_fails_or_is_skipped_and_counted() {
 }
 
 #[test]
-fn a_declared_null_leaves_the_other_vertex() {
-    let options = Options::default().null("").null("\\N");
-    let graph = read_with("g.csv", "5,\n\\N,6\n7,8\n", &options).is("5~5, 6~6, 7~8");
-    assert_eq!(graph.report.edges_read, 1);
+fn a_missing_end_leaves_the_other_vertex() {
+    let graph = read("g.csv", "5,\n\\N,6\n7,8\n").is("5~5, 6~6, 7~8");
+    assert_eq!((graph.report.edges_read, graph.report.missing_ends), (1, 2));
+    read("g.csv", "from,to\nal,\"\"\n").is("al~al");
 }
 
 #[test]
@@ -75,7 +73,7 @@ fn a_large_archive_that_is_cut_or_damaged_is_refused() {
 
 #[test]
 fn half_a_character_of_utf16_is_refused() {
-    read("g", b"\xff\xfe5\0 \x006\0\n").fails(Corrupt, None, "UTF-16");
+    read("g", b"\xff\xfe5\0 \x006\0\n").fails(Malformed, 1, "encoding");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use dynpipe_formats::{Block, ErrorKind, Input, Numbering, Options, Reader};
 use fastrand::Rng;
 
 use crate::graph::{read_all, read_with};
-use crate::support::{gzip, path};
+use crate::support::{exact, gzip, path};
 
 /// A name, a top, and lines to draw from. The last line is a bad one.
 const KINDS: [(&str, &str, &[&str]); 6] = [
@@ -42,7 +42,8 @@ fn every_block_size_gives_the_same_outcome() {
         }
         let file = folder.path().join(name);
         std::fs::write(&file, &text).unwrap();
-        let options = Options::default().skip_bad_lines(rng.u8(..4) == 0);
+        let options =
+            Options::default().exact_names(rng.u8(..4) > 0).skip_bad_lines(rng.u8(..4) == 0);
         let whole = read_all([Input::path(&file)], &options);
         for bytes in 1..=text.len() {
             let options = options.clone().block_bytes(bytes);
@@ -71,7 +72,7 @@ fn an_error_names_the_physical_line_far_below_the_sample() {
             line += lines;
         }
         text += "half\r\n5,6\r\nanother\r\n";
-        let options = Options::default().block_bytes(rng.usize(1..100_000) >> rng.u8(..12));
+        let options = exact().block_bytes(rng.usize(1..100_000) >> rng.u8(..12));
         let error = read_all([Input::bytes("g.csv", text.as_bytes())], &options).unwrap_err();
         assert_eq!(error.line(), Some(line));
 

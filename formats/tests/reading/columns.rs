@@ -88,7 +88,10 @@ fn a_table_gives_the_graph_of_the_same_rows_as_text() {
         let lines: String = rows.iter().map(|[a, b]| format!("{},{}\n", a.1, b.1)).collect();
         let text = format!("source,target\n{lines}");
         for (block_bytes, bipartite) in [(50, false), (1 << 20, false), (1 << 20, true)] {
-            let options = Options::default().block_bytes(block_bytes).bipartite(bipartite);
+            let options = Options::default()
+                .exact_names(range.start > 0 || range.end > 3)
+                .block_bytes(block_bytes)
+                .bipartite(bipartite);
             let expected = read_all([Input::bytes("t.csv", text.as_bytes())], &options).unwrap();
             let found =
                 read([0, 1].map(|end| rows.iter().map(|row| row[end].0).collect()), &options);
@@ -108,7 +111,7 @@ fn views_give_the_graph_of_the_same_rows_as_text() {
         // An integer is so rare that it is found after the keys of many names have been made.
         let [a, b] = [(); 2].map(|()| match random.u32(..3000) {
             0 => "7".into(),
-            _ => random.alphabetic().to_string().repeat(random.usize(1..20)),
+            _ => random.lowercase().to_string().repeat(random.usize(1..20)),
         });
         table.push([&a, &b]);
         text += &format!("{a},{b}\n");
@@ -124,22 +127,24 @@ fn views_give_the_graph_of_the_same_rows_as_text() {
 }
 
 #[test]
-fn a_view_that_points_nowhere_is_an_error_with_its_row() {
+fn a_view_that_points_nowhere_is_a_missing_value() {
     for field in [0, 8, 12] {
         let mut table = ViewTable::default();
         (0..100).for_each(|_| table.push(["ann", "a_name_too_long_for_a_view"]));
         table.views[1][60][field..][..4].fill(0xff);
-        let error = read_all([Input::columns("t", Arc::new(table))], &Options::default());
-        assert_eq!(error.unwrap_err().line(), Some(61));
+        let graph = read_all([Input::columns("t", Arc::new(table))], &Options::default());
+        assert_eq!(graph.unwrap().edges[60], "ann~ann");
     }
 }
 
 #[test]
-fn a_null_is_an_error_with_its_row() {
+fn a_null_is_missing_and_a_word_among_integers_is_an_error_with_its_row() {
     let mut columns = [(); 2].map(|()| vec![Value::Unsigned(1); 2000]);
     columns[1][1500] = Value::Null;
+    assert_eq!(read(columns.clone(), &Options::default()).unwrap().report.missing_ends, 1);
+    columns[1][1500] = Value::Text(b"total");
     let error = read(columns, &Options::default().block_bytes(500)).unwrap_err();
-    assert!(error.line() == Some(1501) && error.to_string().contains("null"), "{error}");
+    assert!(error.line() == Some(1501) && error.to_string().contains("footer"), "{error}");
 }
 
 #[test]

@@ -63,7 +63,7 @@ fn a_condition_that_makes_no_sense_is_refused() {
 
 #[test]
 fn an_end_may_be_named_by_several_columns() {
-    let text = "t,i,u,j\ncrm,1,shop,1\nshop,1,crm,1\nc,rm1,cr,m1\n";
+    let text = "t,i,u,j\ncrm,1,shop,1\nshop,1,crm,1\ncr,11,cr1,1\n";
     for options in [columns("t+i", "u+j"), columns("1+2", "3+4").header(true)] {
         let graph = read_with("g.csv", text, &options).unwrap();
         assert_eq!((graph.edges.len(), graph.vertices), (3, 4));
@@ -76,6 +76,5 @@ fn an_end_may_be_named_by_several_columns() {
 #[test]
 fn a_missing_part_makes_the_end_missing() {
     let (text, options) = ("t,i,u,j\ncrm,,shop,1\n", columns("t+i", "u+j"));
-    read_with("g.csv", text, &options).fails(Malformed, 2, "--null");
-    assert_eq!(read_with("g.csv", text, &options.null("")).unwrap().vertices, 1);
+    assert_eq!(read_with("g.csv", text, &options).unwrap().vertices, 1);
 }

@@ -128,3 +128,11 @@ fn a_title_may_stand_above_any_format() {
         assert_eq!(graph.warns(edges, "line 1: skipped `Survey of 2031`").vertices, 3);
     }
 }
+
+#[test]
+fn the_modes_of_a_pajek_network_may_be_sides() {
+    let (text, options) =
+        ("*Vertices 5 2\n4 \"d\"\n*Edges\n1 3\n4 1\n", Options::default().bipartite(true));
+    assert_eq!(read_with("g", text, &options).is("d'~d', 1~3', 1~d'").vertices, 5);
+    read_with("g", format!("{text}1 2\n"), &options).refuses("one mode");
+}

@@ -1,10 +1,10 @@
 //! Files that a plain reading of two columns would get wrong.
 
-use dynpipe_formats::ErrorKind::{Ambiguous, Corrupt, Mismatch};
+use dynpipe_formats::ErrorKind::{Ambiguous, Mismatch};
 use dynpipe_formats::{Format, Input, Options};
 
 use crate::graph::read_all;
-use crate::support::{ARCHIVERS, Outcome, read, read_with};
+use crate::support::{Outcome, asks, read, read_with};
 
 #[test]
 fn a_delimiter_inside_ids_does_not_win() {
@@ -28,42 +28,21 @@ fn a_comment_may_name_the_columns() {
 #[test]
 fn a_header_that_is_one_field_short_stands_over_row_names() {
     read("g", "\"from\" \"to\"\n\"1\" 5 6\n\"2\" 6 7\n").is("5~6, 6~7");
-    read("g", "from\tto\n3\tal\tbo\n8\tbo\tcy\n").warns("al~bo, bo~cy", "row name");
+    read("g", "from\tto\n3\tal\tbo\n8\tbo\tcy\n").is("al~bo, bo~cy");
     read("g", "from to\n5 6 0.5\n6 7 0.25\n7 5 0.5\n").is("5~6, 6~7, 7~5");
 }
 
 #[test]
-fn a_first_column_that_holds_no_vertex_gets_a_warning() {
-    for (first, what) in [
-        (["1900000017", "1900000040"], "a time"),
-        (["2031-05-06", "2031-05-07"], "a time"),
-        (["10:00:01", "10:00:07"], "a time"),
-        (["41", "42"], "a row number"),
-        (["17", "3"], "a count"),
-    ] {
-        let [a, b] = first;
-        let graph = read("g", format!("{a} al bo\n{b} bo cy\n")).unwrap();
-        let warnings = graph.report.warnings.join("\n");
-        assert!(warnings.contains(what) && warnings.contains("--columns 2,3"), "{warnings}");
-    }
-    read("g", "5 6 1900000017\n6 7 1900000040\n").is("5~6, 6~7");
-}
-
-#[test]
-fn ids_that_are_missing_or_rounded_get_a_warning() {
-    read("g.tsv", "from\tto\nal\t-\nbo\t-\n").warns("al~-, bo~-", "--null '-'");
-    read("g.csv", "from,to\n4.5E+17,al\n").warns("4.5E+17~al", "4.5E+17");
-    let rows: String = (1..4).map(|id| format!("12345678901234{id}000,{id}\n")).collect();
-    assert!(read("g.csv", rows).unwrap().report.warnings[0].contains("15 digits"));
-}
-
-#[test]
-fn ids_of_two_tables_are_kept_apart_or_doubted() {
+fn ids_of_two_tables_are_kept_apart_or_refused() {
     read("g.csv", ":START_ID(Person),:END_ID(Film)\n1,1\n").is("1~1'");
     read("g.csv", ":START_ID(Person),:END_ID(Person)\n1,2\n").is("1~2");
-    read("g.csv", "user_id,movie_id\n1,2\n2,3\n").warns("1~2, 2~3", "--bipartite");
+    for header in ["user_id,movie_id", "customer,product", "user_id,recipe_id", "buyer,item"] {
+        asks("g.csv", &format!("{header}\n1,2\n2,3\n"), "two tables", &["1~2', 2~3'", "1~2, 2~3"]);
+    }
+    read("g.csv", "customer,product\n1,20\n2,30\n").is("1~20, 2~30");
+    read("g.csv", "dataset_l,id_l,dataset_r,id_r\nx,1,y,1\n").is("x+1~y+1");
     read("g.csv", "user_id,friend_id\n1,2\n2,3\n").is("1~2, 2~3");
-    read("g.csv", "db_l,id_l,db_r,id_r\nx,1,y,1\n").warns("1~1", "db_l+id_l,db_r+id_r");
+    asks("g.csv", "db_l,id_l,db_r,id_r\nx,1,y,1\n", "db_l+id_l,db_r+id_r", &["x+1~y+1", "1~1"]);
     read("g.csv", "db_l,id_l,db_r,id_r\nx,1,y,2\n").is("1~2");
 
     let files = [":START_ID(A),:END_ID(B)\n1,2\n", ":START_ID(A),:END_ID(C)\n1,2\n"];
@@ -97,15 +76,6 @@ fn formats_are_read_as_their_specifications_say() {
     read("g.paj", project).is("1~2, 1~3");
     let error = read("out.g", "% asym dynamic\n1 2 +1 10\n1 2 -1 11\n").unwrap_err();
     assert!(error.line() == Some(3) && error.to_string().contains("watch"), "{error}");
-}
-
-#[test]
-fn zeros_may_follow_an_archive_but_nothing_else_may() {
-    for archive in ARCHIVERS {
-        let padded = [archive(b"5 6\n"), vec![0; 700]].concat();
-        read("g", &padded).is("5~6");
-        assert_eq!(read("g", [padded, b"7 8\n".into()].concat()).unwrap_err().kind(), Corrupt);
-    }
 }
 
 #[test]

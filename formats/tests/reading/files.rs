@@ -59,7 +59,54 @@ fn a_list_of_vertices_adds_those_without_edges() {
         fs::write(&path, list).unwrap();
         read_with("g", "5 6\n", &Options::default().vertices(path))
     };
-    let graph = with_list("all.txt", "5\r\n\r\nLee, Al\r\n9").is("5~6, 5~5, Lee, Al~Lee, Al, 9~9");
+    let graph = with_list("all.txt", "5\r\n\r\n7\r\n9").is("5~6, 5~5, 7~7, 9~9");
     assert_eq!((graph.vertices, graph.report.edges_read), (4, 1));
-    with_list("all.csv", "Id,Label\n9,Al\n").warns("5~6, 9~9", "as a header");
+    with_list("all.csv", "Id,Label\n9,Al\n").is("5~6, 9~9");
+}
+
+#[test]
+fn parts_are_matched_by_the_names_of_their_columns() {
+    let options = Options::default().bipartite(true);
+    read_two("user,device\n1,2\n", "device,user,at\n4,3,9\n", &options).is("1~2', 3~4'");
+    let by_number = options.set("columns=1,2").unwrap();
+    read_two("user,device\n1,2\n", "device,user\n4,3\n", &by_number).refuses("another order");
+}
+
+#[test]
+fn the_parts_of_a_split_file_add_up_to_its_stated_count() {
+    read_two("# Nodes: 4 Edges: 3\n1 2\n", "2 3\n3 4\n", &Options::default()).is("1~2, 2~3, 3~4");
+    read_two("# Nodes: 4 Edges: 3\n1 2\n", "2 3\n", &Options::default()).refuses("--partial");
+}
+
+#[test]
+fn the_names_of_folders_are_columns_and_a_log_is_not_ignored() {
+    let folder = tempfile::tempdir().unwrap();
+    for (part, text) in [("_day=5/src=a%2Fb", "dst\nc\nd\n"), ("_day=6/src=c", "dst\nd\n")] {
+        fs::create_dir_all(folder.path().join(part)).unwrap();
+        fs::write(
+            folder.path().join(part).join("0.jsonl"),
+            text.lines().skip(1).map(|it| format!("{{\"dst\":\"{it}\"}}\n")).collect::<String>(),
+        )
+        .unwrap();
+    }
+    let read = |options| read_all([Input::path(folder.path())], &options);
+    read(Options::default()).is("a/b~c, a/b~d, c~d");
+    assert_eq!(
+        read(Options::default().set("where=_day>5").unwrap()).unwrap().proper_edges(),
+        "c~d"
+    );
+    fs::create_dir(folder.path().join("_delta_log")).unwrap();
+    read(Options::default()).refuses("Delta");
+}
+
+#[test]
+fn a_file_that_is_truncated_while_it_is_read_is_an_error() {
+    for is_deferred in [false, true] {
+        let (file, options) = (tempfile::NamedTempFile::new().unwrap(), Options::default());
+        fs::write(&file, "1 2\n".repeat(200_000)).unwrap();
+        let reader = dynpipe_formats::Reader::new([Input::path(&file)], &options).unwrap();
+        let reader = if is_deferred { reader.read_while_parsing() } else { reader };
+        file.as_file().set_len(400_000).unwrap();
+        crate::graph::read_with(reader, &options).refuses("truncated");
+    }
 }

@@ -1,9 +1,9 @@
-//! Where a guess could be silently wrong, there is a refusal or a warning.
+//! Where a guess could be silently wrong, there is a refusal, and each of its remedies gives its reading.
 
 use dynpipe_formats::ErrorKind::Ambiguous;
 use dynpipe_formats::{Column, Format, Options};
 
-use crate::support::{Outcome, path, read, read_with};
+use crate::support::{Outcome, asks, exact, path, read, read_with};
 
 #[test]
 fn three_named_columns_need_a_known_pair() {
@@ -11,16 +11,6 @@ fn three_named_columns_need_a_known_pair() {
         read("g.csv", text).fails(Ambiguous, 1, "--columns");
     }
     read("g.csv", "id,valid_from,valid_to\n1,2,3\n").fails(Ambiguous, 1, "--columns");
-}
-
-#[test]
-fn a_text_first_row_that_is_taken_as_data_gets_a_warning() {
-    read("g.csv", "al,bo\nbo,cy\n").warns("al~bo, bo~cy", "--header");
-    read("g.csv", "node1,node2\nnode2,node3\n").warns("node1~node2, node2~node3", "--header");
-    read("g", "payer\tshop\nal\tbo\n").warns("payer~shop, al~bo", "--header");
-    read("g", "My pals\na b\nb c\nc a\n").warns("My~pals, a~b, b~c, c~a", "--header");
-    read("g", "al bo\nbo cy\n").is("al~bo, bo~cy");
-    read_with("g.csv", "al,bo\n", &Options::default().header(false)).is("al~bo");
 }
 
 #[test]
@@ -65,21 +55,11 @@ fn other_ways_to_write_a_graph_are_refused() {
     ] {
         let error = read("g", text).fails(Ambiguous, 1, cause);
         assert!(!error.to_string().contains("--format edges"), "that would give a wrong graph");
-        read_with("g", text, &Options::default().format(Format::Edges)).unwrap();
+        read_with("g", text, &exact().format(Format::Edges)).unwrap();
     }
     read("g.sif", "al pp bo cy\ndi\n").is("al~bo, al~cy, di~di");
     let outer = Options::default().columns(Column::Number(1), Column::Number(3));
     read_with("g", "al -> bo\nbo -> cy\n", &outer).is("al~bo, bo~cy");
-}
-
-#[test]
-fn a_first_row_that_counts_the_others_gets_a_warning() {
-    let text = "9 3\n5 6\n6 7\n7 8\n";
-    read("g", text).warns("9~3, 5~6, 6~7, 7~8", "pass --header --columns 1,2");
-    let advised = Options::default().header(true).columns(Column::Number(1), Column::Number(2));
-    read_with("g", text, &advised).is("5~6, 6~7, 7~8");
-    read_with("g", "9 9 2\n5 6 1\n6 7 1\n", &advised).is("5~6, 6~7");
-    read("g", "9 4\n5 6\n6 7\n7 8\n").is("9~4, 5~6, 6~7, 7~8");
 }
 
 #[test]
@@ -94,29 +74,106 @@ fn small_edge_lists_are_not_mistaken_for_something_else() {
             .collect();
         let text: String =
             edges.iter().map(|edge| edge.replace('~', delimiter) + &weight + "\n").collect();
-        assert_eq!(read("-", &text).map(|graph| graph.edges), Ok(edges), "{text:?}");
+        match read("-", &text) {
+            // As `4 3` does above three rows.
+            Err(error) => {
+                assert!(error.to_string().contains("counts the rows"), "{text:?}: {error}")
+            }
+            Ok(graph) => assert_eq!(graph.edges, edges),
+        }
     }
 }
 
 #[test]
-fn columns_that_may_be_the_wrong_ones_get_a_warning() {
-    read("g", "from to\n0 5 6\n1 6 7\n").warns("0~5, 1~6", "--columns 2,3");
-    read("g.csv", "0,al,bo\n1,bo,cy\n").warns("0~al, 1~bo", "--columns");
-    read("g", "Rome Oslo\nOslo La Paz\n").warns("Rome~Oslo, Oslo~La", "needs quotes");
+fn an_unknown_first_row_is_data_only_if_it_recurs_or_looks_like_the_others() {
+    for (name, text) in [
+        ("g.csv", "al,bo\nbo,cy\n"),
+        ("g.csv", "node1,node2\nnode2,node3\n"),
+        ("g.csv", "u17,u90\nu3,u4\n"),
+        ("g.csv", "al@x.org,bo@y.org\ncy@x.org,di@y.org\n"),
+        ("g.csv", "OSL,BGO\nTRD,SVG\nTOS,BOO\nAES,KRS\n"),
+        ("g", "al bo\ncy di\n"),
+    ] {
+        read(name, text).is(&text.trim().replace([',', ' '], "~").replace('\n', ", "));
+    }
+    asks(
+        "g.csv",
+        "mentor,student\nal,bo\n",
+        "header or an edge",
+        &["al~bo", "mentor~student, al~bo"],
+    );
+    asks("g", "payer\tshop\nal\tbo\n", "header", &["al~bo"]);
+    asks("g", "bait prey\nTP53 MDM2\n", "header", &["TP53~MDM2"]);
+    asks("g.csv", "who1,who2\nu3,u4\n", "header", &["u3~u4"]);
+    let far = format!("al,bo\n{}bo,cy\n", "di,ed\n".repeat(20_000));
+    assert_eq!(read("g.csv", far).unwrap().vertices, 5);
 }
 
 #[test]
-fn a_comment_that_may_be_a_row_gets_a_warning() {
-    read("g.tsv", "#REF!\t5\n5\t6\n").warns("5~6", "as a comment");
-    read("g", "5\t6\n#tag\t5\n").warns("5~6", "as a comment");
+fn a_first_row_that_counts_the_others_is_refused() {
+    asks("g", "9 3\n5 6\n6 7\n7 8\n", "counts the rows", &["5~6, 6~7, 7~8", "9~3, 5~6, 6~7, 7~8"]);
+    asks("g", "9 9 2\n5 6 1\n6 7 1\n", "counts the rows", &["5~6, 6~7"]);
+    read("g", "9 4\n5 6\n6 7\n7 8\n").is("9~4, 5~6, 6~7, 7~8");
+    read("g", "3 2\n2 1\n1 3\n").is("3~2, 2~1, 1~3");
 }
 
 #[test]
-fn fewer_rows_than_a_comment_states_get_a_warning() {
-    for (top, line) in
-        [("# Nodes: 3 Edges: 2\n", "line 1"), ("% sym unweighted\n% 2 3 3\n", "line 2")]
-    {
-        read("g", format!("{top}5 6\n")).warns("5~6", line);
+fn the_first_two_columns_need_one_type_and_no_likelier_pair() {
+    for first in [
+        ["1900000017", "1900000040"],
+        ["2031-05-06", "2031-05-07"],
+        ["10:00:01", "10:00:07"],
+        ["41", "42"],
+        ["0.5", "0.25"],
+        ["call", "mail"],
+    ] {
+        let text = format!("{} al bo\n{} bo cy\n", first[0], first[1]);
+        asks("g", &text, "--columns 2,3", &["al~bo, bo~cy"]);
+    }
+    asks("g", "20 5 6\n20 6 7\n40 7 5\n", "likelier", &["5~6, 6~7, 7~5", "20~5, 20~6, 40~7"]);
+    asks("g", "al likes bo\ncy likes di\n", "same in every row", &["al~bo, cy~di"]);
+    asks("g", "from to\n0 5 6\n1 6 7\n", "one field more", &["5~6, 6~7", "0~5, 1~6"]);
+    for text in ["5 6 1900000017\n6 7 1900000040\n", "5 6 7\n6 7 5\n", "5 6 al bo\n6 7 bo cy\n"] {
+        read("g", text).is("5~6, 6~7");
+    }
+    let shown = read("g", "7 al bo\n8 bo cy\n").unwrap_err().to_string();
+    assert!(shown.ends_with("\n  1 | 2  | 3\n  7 | al | bo\n  8 | bo | cy"), "{shown}");
+}
+
+#[test]
+fn names_on_rows_of_varying_width_are_refused() {
+    asks("g", "al bo cy\ndi ed\n", "needs quotes", &["al~bo, al~cy, di~ed", "al~bo, di~ed"]);
+    read("g", format!("{}Oslo La Paz\n", "Rome Oslo\nOslo Bern\n".repeat(9000))).fails(
+        Ambiguous,
+        18_001,
+        "needs quotes",
+    );
+    read("g", "al bo 0.5\nbo cy\ncy di # why\n").is("al~bo, bo~cy, cy~di");
+}
+
+#[test]
+fn a_comment_that_could_be_a_row_is_refused() {
+    asks("g", "al bo\n#tag al\n", "comment or a row", &["al~bo", "al~bo, #tag~al"]);
+    asks("g", "#tag al\nal bo\n", "comment or a row", &["al~bo", "#tag~al, al~bo"]);
+    read("g", "#made today\nal bo\n# not this\n#nor this one\nbo cy\n").is("al~bo, bo~cy");
+    read("g", "5 6\n#6 7\n").is("5~6");
+    read("g.tsv", "5\t6\n#N/A\t7\n").is("5~6, 7~7");
+}
+
+#[test]
+fn fewer_rows_than_a_comment_states_are_refused() {
+    for top in ["# Nodes: 3 Edges: 2\n", "% sym unweighted\n% 2 3 3\n"] {
+        asks("g", &format!("{top}5 6\n"), "comment states", &["5~6"]);
         read("g", format!("{top}5 6\n6 7\n")).is("5~6, 6~7");
     }
+}
+
+#[test]
+fn tables_that_are_no_edge_lists_are_refused() {
+    asks("g.csv", "from,to\nal,bo;cy\nbo,di\n", "list of vertices", &["al~bo;cy, bo~di"]);
+    read("g.csv", "0,1,2,3,5\n1,2,0,4,6\n").refuses("transpose");
+    read("g", "# al\nbo 1.5\n# cy\ndi 2\n").refuses("lgl");
+    read("g", "al 1\nbo {}\nbo 0\n").refuses("multiline");
+    read("g.csv", "kind,from,to\nadd,al,bo\ndelete,al,bo\n").refuses("`dynpipe watch`");
+    read("g.csv", "from,to,is_deleted\nal,bo,false\nal,bo,true\n").refuses("`dynpipe watch`");
 }

@@ -19,5 +19,6 @@ mod printed;
 mod saving;
 mod support;
 mod tables;
+mod updates;
 mod vertex_lists;
 mod written;

@@ -1,9 +1,9 @@
-//! What counts as a vertex, and which names get a warning.
+//! What counts as a vertex, and when two spellings are one.
 
-use dynpipe_formats::{Block, Input, Numbering, Options, Reader};
+use dynpipe_formats::{Block, ErrorKind, Input, Numbering, Options, Reader};
 
 use crate::graph::read_all;
-use crate::support::{Outcome, path, read, read_with};
+use crate::support::{Outcome, asks, exact, path, read, read_with};
 
 #[test]
 fn loops_and_repeats_are_read_and_gaps_are_no_vertices() {
@@ -39,7 +39,7 @@ fn ids_may_change_their_kind_on_the_last_line() {
         for bipartite in [false, true] {
             let edges = rng.u32(10..3000);
             let text = format!("{}3 {last}\n", path(edges));
-            let options = Options::default().bipartite(bipartite).block_bytes(rng.usize(1..9000));
+            let options = exact().bipartite(bipartite).block_bytes(rng.usize(1..9000));
             let graph = read_all([Input::bytes("g", text.as_bytes())], &options).unwrap();
             let side = if bipartite { "'" } else { "" };
             let expected: Vec<_> = text.lines().map(|line| line.replace(' ', "~") + side).collect();
@@ -63,28 +63,6 @@ fn many_names_of_any_length_keep_their_ids() {
 }
 
 #[test]
-fn two_spellings_of_a_number_are_two_vertices_and_one_warning() {
-    for odd in ["004", "4.0", "+4", "4.0e+00"] {
-        let graph = read("g", format!("4 6\n{odd} 06\n"));
-        assert_eq!(graph.warns(&format!("4~6, {odd}~06"), "two spellings").vertices, 4);
-    }
-    read("g", "04 1\n004 1\n").warns("04~1, 004~1", "`04` and `004`");
-    read("g", "01 02\n02 10\n").is("01~02, 02~10");
-    read("g", "1.0 2.0\n2.0 3.0\n").is("1.0~2.0, 2.0~3.0");
-}
-
-#[test]
-fn a_word_for_nothing_is_a_name_until_it_is_declared() {
-    for word in ["NULL", "NaN", "NA", "None"] {
-        let text = format!("1 2\n3 {word}\n{word} 4\n{word} {word}\n");
-        let all = format!("1~2, 3~{word}, {word}~4, {word}~{word}");
-        read("g", &text).warns(&all, &format!("--null '{word}'"));
-        let graph = read_with("g", &text, &Options::default().null(word)).is("1~2, 3~3, 4~4");
-        assert_eq!((graph.vertices, graph.report.edges_read), (4, 1));
-    }
-}
-
-#[test]
 fn a_null_may_be_a_number_deep_in_plain_lines() {
     let text = format!("{}7 0\n{}", "1 2\n".repeat(200), "1 2\n".repeat(200));
     let graph = read_with("g", text, &Options::default().null("0")).unwrap();
@@ -92,33 +70,17 @@ fn a_null_may_be_a_number_deep_in_plain_lines() {
 }
 
 #[test]
-fn a_stray_word_among_integers_gets_a_warning() {
-    let graph = read("g", path(20) + "Total: 20\n").unwrap();
-    assert!(matches!(&graph.report.warnings[..], [one] if one.contains("`Total:`")));
-}
-
-#[test]
-fn names_that_only_look_equal_get_a_warning() {
-    let latin = b"from,to\nZo\xeb,Al\nZo\xc3\xab,Al\n";
-    assert_eq!(read("g.csv", latin).warns("Zoë~Al, Zoë~Al", "Latin-1").vertices, 3);
-    for twin in ["La\u{a0}Paz", "La \u{200b}Paz", " La Paz"] {
-        read("g.csv", format!("from,to\nLa Paz,\"{twin}\"\n"))
-            .warns(&format!("La Paz~{twin}"), "do not show");
-    }
-}
-
-#[test]
 fn the_sides_of_a_bipartite_graph_share_no_vertex() {
-    let options = Options::default().bipartite(true);
+    let options = exact().bipartite(true);
     let text = "7 7\n8 x\nx 5000000000\n5000000000 7\n";
     let edges = "7~7', 8~x', x~5000000000', 5000000000~7'";
     assert_eq!(read_with("g", text, &options).is(edges).vertices, 7);
-    assert_eq!(read("g", format!("% bip positive\n{text}")).is(edges).vertices, 7);
+    assert_eq!(read_with("g", format!("% bip positive\n{text}"), &exact()).is(edges).vertices, 7);
 }
 
 #[test]
 fn names_sort_as_integers_and_then_as_bytes() {
-    let (text, options) = (b"10 9\nb 99999999999999999999\n-1 B\n08 10\n", Options::default());
+    let (text, options) = (b"10 9\nb 99999999999999999999\n-1 B\n08 10\n", exact());
     let mut reader = Reader::new([Input::bytes("g", text)], &options).unwrap();
     let (mut numbering, mut block) = (Numbering::new(&options), Block::default());
     assert!(reader.read(&mut block).unwrap());
@@ -129,4 +91,67 @@ fn names_sort_as_integers_and_then_as_bytes() {
     sorted.sort();
     let sorted: Vec<_> = sorted.iter().map(ToString::to_string).collect();
     assert_eq!(sorted.join(" "), "9 10 10 99999999999999999999 -1 08 B b");
+}
+
+#[test]
+fn a_column_of_integers_settles_their_spellings() {
+    for seven in ["7.0", "+7", "7.000000000000000000e+00"] {
+        read("g", format!("6 7\n{seven} 8\n")).is("6~7, 7~8");
+    }
+    read("g", "1e+05 2.0\n").is("100000~2");
+    for word in ["NULL", "NaN", "NA", "None", "-", "n/a"] {
+        let graph =
+            read("g", format!("1 2\n3 {word}\n{word} 4\n{word} {word}\n")).is("1~2, 3~3, 4~4");
+        assert_eq!((graph.report.edges_read, graph.report.missing_ends), (1, 3));
+    }
+    read("g", path(20_000) + "Total: 20\n").fails(ErrorKind::Malformed, 20_001, "footer");
+    read_with("g", "1 2\n2 X\n7.0 NA\n", &exact()).is("1~2, 2~X, 7.0~NA");
+}
+
+#[test]
+fn a_word_for_nothing_among_names_is_refused() {
+    for word in ["NULL", "Null", "NA", "none", "-", "?", "-1"] {
+        let text = format!("from,to\nal,bo\ncy,{word}\n");
+        asks("g.csv", &text, "every row", &["al~bo, cy~cy", &format!("al~bo, cy~{word}")]);
+        read("g.csv", text.replace("al,bo\n", &"al,bo\n".repeat(9000)) + &"al,bo\n".repeat(99))
+            .fails(ErrorKind::Ambiguous, 9002, word);
+    }
+    asks("g", "1 2\n3 -1\n", "--null '-1'", &["1~2, 3~3", "1~2, 3~-1"]);
+    read("g", "-2 2\n3 -1\n").is("-2~2, 3~-1");
+    read("g.csv", "from,to\nNan,Nat\n").is("Nan~Nat");
+}
+
+#[test]
+fn two_likely_spellings_of_one_name_are_refused() {
+    for [a, b] in [["004", "4"], ["04", "004"], ["0xAB12", "0xab12"], ["DEADBEEF01", "DeadBeef01"]]
+    {
+        asks("g.csv", &format!("from,to\n{a},{b}\n"), "one spelling", &[&format!("{a}~{b}")]);
+    }
+    read("g.csv", b"from,to\nZo\xeb,Al\nZo\xc3\xab,Al\n").refuses("Latin-1");
+    read("g", "01 02\n02 10\n007 12\n").is("01~02, 02~10, 007~12");
+    let zips =
+        String::from_iter((2_000..99_999).rev().map(|zip| format!("{zip:05} {:05}\n", zip + 1)));
+    assert_eq!(
+        read_all([Input::bytes("g", zips.as_bytes())], &Options::default()).unwrap().vertices,
+        98_000
+    );
+}
+
+#[test]
+fn names_that_look_equal_are_one() {
+    for twin in ["Zoë\u{a0}Li", "Zoë \u{200b}Li", " Zoë Li", "Zoe\u{308} Li"] {
+        let rows = "Zoë Li,Al\n".repeat(50);
+        assert_eq!(
+            read("g.csv", format!("from,to\n{rows}\"{twin}\",Al\n{rows}")).unwrap().vertices,
+            2
+        );
+    }
+    assert_eq!(read_with("g.csv", "from,to\nZoë,Zoe\u{308}\n", &exact()).unwrap().vertices, 2);
+}
+
+#[test]
+fn rounded_ids_are_refused() {
+    read("g.csv", "from,to\n4.5E+17,al\n").refuses("rounded");
+    let rows: String = (1..4).map(|id| format!("12345678901234{id}000,{id}\n")).collect();
+    read("g.csv", rows).refuses("15 digits");
 }

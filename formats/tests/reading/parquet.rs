@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dynpipe_formats::ErrorKind::{Corrupt, Malformed, Mismatch, Unsupported};
+use dynpipe_formats::ErrorKind::{Corrupt, Mismatch, Unsupported};
 use dynpipe_formats::{Input, Options};
 use fastrand::Rng;
 use parquet::basic::{Compression, Encoding};
@@ -94,7 +94,7 @@ fn any_file_gives_the_graph_of_its_table_as_csv() {
         let rows = rows(random.usize(..500), &mut random);
         let options =
             [Options::default(), conditions(&["score>=0.7"]), columns("1+3", "2+3").header(true)];
-        let options = random.choice(options).unwrap().bipartite(random.bool());
+        let options = random.choice(options).unwrap().bipartite(random.bool()).exact_names(true);
         let options = if random.bool() { options.null("") } else { options.skip_bad_lines(true) };
         let [ours, expected] = [parquet(&rows, &mut random), csv(&rows).into()].map(|bytes| {
             let graph = read_with("g", bytes, &options).unwrap();
@@ -105,11 +105,10 @@ fn any_file_gives_the_graph_of_its_table_as_csv() {
 }
 
 #[test]
-fn a_null_end_is_a_bad_row() {
+fn a_null_end_is_missing() {
     let rows = [(Some("al".into()), Some(1), None), (None, Some(2), None)];
     let file = parquet(&rows, &mut Rng::with_seed(2));
-    read("g", &file).fails(Malformed, 2, "--null ''");
-    read_with("g", &file, &Options::default().null("")).is("al~1, 2~2");
+    read("g", &file).is("al~1, 2~2");
     read_with("g", &file, &columns("source", "4")).fails(Mismatch, None, "no column 4");
 }
 

@@ -29,5 +29,5 @@ fn a_table_that_is_not_whole_is_refused() {
     read("g", " a | b\n---+---\n 1 | 2\n(2 rows)\n").fails(Mismatch, 4, "not whole");
     read("g", "| a | b |\n|---|---|\n| 1 | 2 |\n| … | … |\n").fails(Mismatch, 4, "left out");
     read("g", "```\n1 2\n```\n```\n3 4\n```\n").fails(Mismatch, 4, "second fence");
-    read("g", "| a | b |\n|---|---|\n| al | a long na… |\n").warns("al~a long na…", "cut short");
+    read("g", "| a | b |\n|---|---|\n| al | a long na… |\n").refuses("cut short");
 }

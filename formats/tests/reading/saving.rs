@@ -6,7 +6,7 @@ use dynpipe_formats::{Input, Options};
 use fastrand::Rng;
 
 use crate::graph::read_all;
-use crate::support::{ARCHIVERS, Outcome, gzip, read};
+use crate::support::{ARCHIVERS, Outcome, gzip, read, read_with};
 
 const NUMBERS: [&str; 5] = ["0", "17", "4200", "123456789", "-3"];
 const WORDS: [&str; 5] = ["Ana", "Björn", "O'Neil", "x-17", "Zoë"];
@@ -56,6 +56,11 @@ fn write(rng: &mut Rng, edges: &[[&str; 2]], has_spaces: bool) -> (&'static str,
             lines.push(pick(rng, &["", "  ", delimiter]).into());
         }
     }
+    // In a list that is split at blanks, a title could be a row unless it stands apart.
+    lines
+        .iter_mut()
+        .filter(|line| line.starts_with("Links") && delimiter == " ")
+        .for_each(|title| title.push(':'));
     let line_end = pick(rng, &["\n", "\r\n", "\r"]);
     (pick(rng, &[name, "-"]), lines.join(line_end) + pick(rng, &[line_end, ""]))
 }
@@ -66,11 +71,24 @@ fn encode(rng: &mut Rng, text: &str) -> Vec<u8> {
         0 => marked.into_bytes(),
         1 => marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         2 => marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        3 => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         4 => text.chars().map(|char| char as u8).collect(),
         _ => text.into(),
     };
     if rng.u8(..10) == 0 { pick(rng, &ARCHIVERS)(&bytes) } else { bytes }
+}
+
+#[test]
+fn other_encodings_are_read_on_request() {
+    let wide = Vec::from_iter("5 6\n".encode_utf16().flat_map(u16::to_le_bytes));
+    let error = read("g", &wide).refuses("--encoding utf-16le");
+    read_with("g", wide, &Options::default().set(&error.remedies()[0].settings[0]).unwrap())
+        .is("5~6");
+    read_with(
+        "g",
+        b"from,to\n\x83\x7c,b\n",
+        &Options::default().set("encoding=shift_jis").unwrap(),
+    )
+    .is("ポ~b");
 }
 
 #[test]

@@ -24,6 +24,22 @@ pub(crate) fn read(name: &str, bytes: impl AsRef<[u8]>) -> Result<Graph, Error> 
     read_with(name, bytes, &Options::default())
 }
 
+pub(crate) fn exact() -> Options {
+    Options::default().exact_names(true)
+}
+
+/// Asserts a refusal that holds `words`, and the edges that each of its remedies gives, as far as they are listed.
+#[track_caller]
+pub(crate) fn asks(name: &str, text: &str, words: &str, readings: &[&str]) {
+    let error = read(name, text).refuses(words);
+    assert!((readings.len()..=5).contains(&error.remedies().len()), "{error}");
+    for (remedy, edges) in error.remedies().iter().zip(readings) {
+        let options =
+            remedy.settings.iter().try_fold(Options::default(), |options, it| options.set(it));
+        read_with(name, text, &options.unwrap()).is(edges);
+    }
+}
+
 pub(crate) fn columns(source: &str, target: &str) -> Options {
     Options::default().columns(source.parse().unwrap(), target.parse().unwrap())
 }
@@ -45,6 +61,8 @@ pub(crate) trait Outcome {
     fn is(self, edges: &str) -> Graph;
     /// Asserts the edges, and that there is one warning, which holds `words`.
     fn warns(self, edges: &str, words: &str) -> Graph;
+    /// Asserts a refusal whose message holds `words`.
+    fn refuses(self, words: &str) -> Error;
     /// Asserts an error on this line, whose message holds `words`.
     fn fails(self, kind: ErrorKind, line: impl Into<Option<u64>>, words: &str) -> Error;
 }
@@ -64,6 +82,13 @@ impl Outcome for Result<Graph, Error> {
         let warnings = &graph.report.warnings;
         assert!(matches!(&warnings[..], [one] if one.contains(words)), "{warnings:?}");
         graph
+    }
+
+    #[track_caller]
+    fn refuses(self, words: &str) -> Error {
+        let error = self.unwrap_err();
+        assert!(error.to_string().contains(words), "{error}");
+        error
     }
 
     #[track_caller]

@@ -22,9 +22,9 @@ fn comments_start_only_at_the_start_of_a_line() {
 }
 
 #[test]
-fn a_table_has_comments_only_above_its_first_row() {
+fn in_a_table_a_line_that_could_be_a_row_is_one() {
     read("g.csv", "# made by hand\nsrc,dst\n#rust,#go\n").is("#rust~#go");
-    read("g.csv", "4,5\n# no\n").fails(ErrorKind::Malformed, 2, "no column 2");
+    read("g.csv", "4,5\n# no\n").is("4~5");
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn the_usual_column_names_are_found_in_any_case_order_and_position() {
 #[test]
 fn an_index_column_is_no_vertex() {
     for text in [
-        ",payer,shop\n0,5,6\n1,6,7\n",
+        ",payer,payee\n0,5,6\n1,6,7\n",
         ",0,1\n0,5,6\n1,6,7\n",
         "Unnamed: 0,p,q\n0,5,6\n1,6,7\n",
         "\"\",\"V1\",\"V2\"\n\"1\",5,6\n\"2\",6,7\n",
@@ -118,4 +118,29 @@ fn the_report_says_how_a_file_was_read() {
         graph.report.files[0].to_string(),
         "g.csv: csv, semicolon-separated, columns 3 (from) and 2 (to), header row"
     );
+}
+
+#[test]
+fn a_delimiter_may_be_two_colons() {
+    read("g.dat", "1::2::5::978300760\n2::3::3::978302109\n").is("1~2, 2~3");
+}
+
+#[test]
+fn the_keys_of_json_lines_are_columns() {
+    let text = r#"{"to": "Zo\u00eb", "p": 0.9, "from": 18446744073709551617, "tags": ["x"]}
+{"from": 7, "to": null}
+
+{"p": 0.1, "to": "al", "from": "7"}"#;
+    let graph = read("-", text).is("18446744073709551617~Zoë, 7~7, 7~al");
+    assert_eq!((graph.report.files[0].format, graph.report.missing_ends), (Format::Jsonl, 1));
+    let likely = read_with("g", text, &Options::default().set("where=p>0.5").unwrap());
+    assert_eq!(likely.unwrap().proper_edges(), "18446744073709551617~Zoë");
+    for (line, cause) in [
+        ("{\"from\": 1,", "not one JSON"),
+        ("{\"from\": 1, \"to\": [2]}", "a list"),
+        ("{\"a\": 1}", "neither key"),
+    ] {
+        read("g", format!("{text}\n{line}")).fails(ErrorKind::Malformed, 5, cause);
+    }
+    read("g", r#"{"directed": false, "nodes": [], "links": []}"#).refuses("JSON");
 }

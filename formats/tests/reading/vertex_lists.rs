@@ -5,7 +5,7 @@ use std::fs;
 use dynpipe_formats::{Input, Options};
 
 use crate::graph::read_all;
-use crate::support::{columns, gzip};
+use crate::support::{Outcome, columns, gzip};
 
 /// The names in a list that is saved under this name.
 fn listed(name: &str, list: impl AsRef<[u8]>, options: Options) -> String {
@@ -57,4 +57,22 @@ fn a_list_has_as_many_parts_as_the_graph() {
         |options: &Options| read_all([Input::bytes("g", b"t,i,u,j\ncrm,1,shop,2\n")], options);
     assert!(read(&options).unwrap_err().to_string().contains("--vertex-column A+B"));
     assert_eq!(read(&options.vertex_column("table+id".parse().unwrap())).unwrap().vertices, 3);
+}
+
+#[test]
+fn the_graph_shows_the_column_and_the_side_or_else_they_are_asked_for() {
+    let folder = tempfile::tempdir().unwrap();
+    let read = |list: &str, options: Options| {
+        fs::write(folder.path().join("v.csv"), list).unwrap();
+        read_all(
+            [Input::bytes("g", b"from,to\nr1,r2\n")],
+            &options.vertices(folder.path().join("v.csv")),
+        )
+    };
+    read("name,rec_id\nAl,r1\nBo,r3\n", Options::default()).is("r1~r2, r1~r1, r3~r3");
+    read("name,rec_id\nAl,r4\n", Options::default()).refuses("--vertex-column 2");
+    read("customer,city\nr1,Ulm\nr3,Bonn\n", Options::default())
+        .refuses("--vertex-column customer");
+    read("r2\nr3\n", Options::default().bipartite(true)).is("r1~r2', r2'~r2', r3'~r3'");
+    read("r3\n", Options::default().bipartite(true)).refuses("--vertex-side left");
 }

@@ -31,7 +31,7 @@ fn rewrite(text: &str, options: &Options, name: &str) -> Vec<u8> {
 fn what_is_written_reads_back_the_same() {
     let mut names = vec!["t", "t.csv", "t.CSV.GZ", "t.tsv.zst", "t.gz"];
     names.extend(cfg!(feature = "parquet").then_some("t.parquet"));
-    let options = Options::default();
+    let options = Options::default().exact_names(true);
     for text in [AWKWARD, "from,to\n1,18446744073709551615\n", "from,to\n1,2\n", "from,to\n"] {
         let expected = read_with("g.csv", text, &options).unwrap().edges;
         for name in &names {
@@ -44,7 +44,9 @@ fn what_is_written_reads_back_the_same() {
 
 #[test]
 fn json_has_numbers_only_where_every_name_is_a_safe_one() {
-    let json = |text| String::from_utf8(rewrite(text, &Options::default(), "t.jsonl")).unwrap();
+    let json = |text| {
+        String::from_utf8(rewrite(text, &Options::default().exact_names(true), "t.jsonl")).unwrap()
+    };
     assert_eq!(json("1,2\n"), "{\"source\":1,\"target\":2,\"row\":0}\n");
     assert!(
         json("1,9007199254740993\n").starts_with(r#"{"source":"1","target":"9007199254740993""#)

@@ -14,7 +14,8 @@ def to_column(values: Any, name: str) -> pa.ChunkedArray:
     if isinstance(values, str | bytes):
         raise TypeError(f"`{name}` must be a column, and not {type(values).__name__}")
     try:
-        if hasattr(values, "__arrow_c_stream__"):
+        # The streams of pandas 2 fail for categories and time zones.
+        if hasattr(values, "__arrow_c_stream__") and not _is_series(values):
             column = pa.chunked_array(values)
         else:
             # Much text comes back in chunks already.
@@ -25,6 +26,10 @@ def to_column(values: Any, name: str) -> pa.ChunkedArray:
     # A table of one column, as DuckDB gives for a query, arrives as a struct.
     is_table = pa.types.is_struct(column.type) and column.type.num_fields == 1
     return column.flatten()[0] if is_table else column
+
+
+def _is_series(values: Any) -> bool:
+    return hasattr(values, "iloc") and values.ndim == 1
 
 
 def _to_array(values: Any) -> pa.Array | pa.ChunkedArray:
@@ -51,7 +56,7 @@ def to_table(data: Any) -> pa.Table:
     if isinstance(data, dict):
         return from_columns(**data)
     if hasattr(data, "iloc") and data.ndim == 2:
-        return _by_column(data.items(), len(data))
+        return _by_column(_with_index(data), len(data))
     if hasattr(data, "get_columns"):
         # Polars copies a frame of several chunks when it is exported whole.
         return _by_column(((it.name, it) for it in data.get_columns()), len(data))
@@ -69,8 +74,17 @@ def to_table(data: Any) -> pa.Table:
         raise TypeError(f"this is not a table ({error}); {advice}") from None
 
 
+def _with_index(frame: Any) -> list[tuple[Any, Any]]:
+    """The columns, and the levels of the index that have names."""
+    names = [it for it in frame.index.names if it is not None and it not in frame.columns]
+    levels = [(name, frame.index.get_level_values(name).to_series()) for name in names]
+    columns = list(frame.items())
+    # They come last, so that the others keep their positions. A lone column is the target.
+    return levels + columns if len(columns) < 2 else columns + levels
+
+
 def _by_column(named: Iterable[tuple[Any, Any]], rows: int) -> pa.Table:
-    """A data frame without its index, in which unused columns of objects do no harm."""
+    """A data frame, in which unused columns of objects do no harm."""
     names, columns = [], []
     for name, values in named:
         names.append(str(name))

@@ -22,12 +22,28 @@ class Options(TypedDict, total=False):
     """Keeps the edges that meet every condition, such as `"score>=0.9"`. Their vertices stay."""
     bipartite: bool
     """Sources and targets are different things, even where they have the same names."""
+    no_bipartite: bool
+    """They are the same things, whatever their columns are called. So says `bipartite=False`."""
+    exact_names: bool
+    """Every text is a name as it is spelled: `NA`, `-1`, `007` and `7.0` are four vertices."""
     null: str | Sequence[str]
-    """Text that is no vertex. With any, even `""`, a row with a null keeps its other vertex."""
+    """Text that is no vertex. A row with it keeps its other vertex, as one with a null does."""
     skip_bad_lines: bool
     """Skips the rows that cannot be read, with a warning."""
     vertices: str | os.PathLike[str]
     """A file that lists every vertex, so that those without an edge count."""
+    vertex_column: ColumnChoice
+    """The column of that file that holds them."""
+    vertex_side: str
+    """Their side of a bipartite graph: "left" for the sources, or "right"."""
+    encoding: str
+    """That of a file without a byte order mark, such as "utf-16le"."""
+    decimal_mark: str
+    """Whether a "point" or a "comma" stands before a fraction, if that is not detected."""
+    zeros: str
+    """Whether the zeros of a matrix of weights are "edges" or "gaps"."""
+    partial: bool
+    """A file may have fewer rows than its comment states."""
     format: str
     """The format of a file, if it is not detected."""
     delimiter: str
@@ -45,14 +61,9 @@ class Request:
     data: list[str] | pa.Table
     columns: tuple[ColumnChoice, ColumnChoice] | None
     weight: ColumnChoice | None
-    conditions: list[str]
-    nulls: list[str]
-    format: str | None
-    delimiter: str | None
-    header: bool | None
+    settings: list[str]
     vertices: str | None
     bipartite: bool
-    skip_bad_lines: bool
     workers: int | None
     time: ColumnChoice | None = None
     time_format: str | None = None
@@ -91,16 +102,28 @@ def request(source: Any, target: Any, options: Options, weight: Any = None) -> R
         data=data,
         columns=columns,
         weight=None if weight is None else column_choice(weight, "weight"),
-        conditions=_texts(options.get("where"), "where"),
-        nulls=_texts(options.get("null"), "null"),
-        format=options.get("format"),
-        delimiter=options.get("delimiter"),
-        header=options.get("header"),
+        settings=_settings(dict(options)),
         vertices=None if vertices is None else _existing(vertices),
         bipartite=bool(options.get("bipartite")),
-        skip_bad_lines=bool(options.get("skip_bad_lines")),
         workers=None if workers is None else positive(workers, "workers"),
     )
+
+
+def _settings(options: dict[str, Any]) -> list[str]:
+    """The keywords that are flags of the command, as those are spelled without their dashes."""
+    switches = ["no_bipartite", "exact_names", "partial", "skip_bad_lines"]
+    valued = ["where", "null", "format", "delimiter", "encoding", "decimal_mark", "zeros"]
+    settings = [name.replace("_", "-") for name in switches if options.get(name)]
+    for name in [*valued, "vertex_side"]:
+        settings += [f"{name.replace('_', '-')}={it}" for it in _texts(options.get(name), name)]
+    if options.get("header") is not None:
+        settings.append("header" if options["header"] else "no-header")
+    if options.get("bipartite") is False:
+        settings.append("no-bipartite")
+    if options.get("vertex_column") is not None:
+        column = column_choice(options["vertex_column"], "vertex_column")
+        settings.append(f"vertex-column={column if isinstance(column, str) else column + 1}")
+    return settings
 
 
 def column_choice(choice: Any, keyword: str) -> ColumnChoice:

@@ -8,21 +8,18 @@ from typing import Any
 from ._native import Answer
 
 _KEYWORDS = {
-    "--columns A,B": "columns=(A, B)",
-    "--null ": "null=",
     "--bipartite": "bipartite=True",
     "--skip-bad-lines": "skip_bad_lines=True",
-    "--no-header": "header=False",
-    "--header": "header=True",
+    "--exact-names": "exact_names=True",
     "--time-format": "time_format=",
     "`dynpipe watch`": "dynpipe.watch",
 }
-_FLAG = re.compile(r"--(columns|weight|time|where|format|delimiter|vertices|lateness)\b")
+_FLAG = re.compile(r"--(columns|weight|time|where|format|delimiter|encoding|vertices|lateness)\b")
 _TABLE = re.compile(r"^table: (?:line (\d+): )?")
 
 
 class InputWarning(UserWarning):
-    """The input was read, but perhaps not as it was meant."""
+    """Something in the input was passed over, such as a title."""
 
 
 def call(job: Callable[..., Answer], *arguments: Any) -> Answer:

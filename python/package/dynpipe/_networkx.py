@@ -40,15 +40,20 @@ class Graph:
         ends = [pa.array(list(chain(loops, end)), pa.uint32()) for end in (sources, targets)]
         return pa.table(ends, names=["source", "target"])
 
+    @cached_property
     def labels(self) -> list[int]:
         """For each node, the first node of its component."""
         return list(_jobs.components(self.edges).labels()["component"].to_pylist())
 
+    @cached_property
+    def rows(self) -> list[tuple[int, int]]:
+        """For each node, its triangles and its degree."""
+        table = _jobs.triangles(self.edges, per_vertex=True).per_vertex()
+        return list(zip(table["triangles"].to_pylist(), table["degree"].to_pylist(), strict=True))
+
     def triangles_and_degrees(self, nodes: Any) -> dict[Hashable, tuple[int, int]]:
         """For one node, several, or if None all."""
-        table = _jobs.triangles(self.edges, per_vertex=True).per_vertex()
-        rows = list(zip(table["triangles"].to_pylist(), table["degree"].to_pylist(), strict=True))
-        return {node: rows[self.numbers[node]] for node in self.original.nbunch_iter(nodes)}
+        return {node: self.rows[self.numbers[node]] for node in self.original.nbunch_iter(nodes)}
 
     def spanning_edges(
         self, weight: str, ignore_nan: bool, maximum: bool
@@ -98,6 +103,9 @@ class Backend:
     def can_run(name: str, args: Any, kwargs: Any) -> bool | str:
         """True, or the reason why not."""
         graph = _argument(args, kwargs, 0, "G")
+        # NetworkX asks this before each call, and keeps a view's cache when its graph changes.
+        if hasattr(graph, "_graph"):
+            graph.__networkx_cache__.clear()
         if graph.is_directed():
             return "the graph is directed"
         if graph.is_multigraph() and "connected" not in name:
@@ -111,9 +119,19 @@ class Backend:
         return True
 
     @staticmethod
+    def should_run(name: str, args: Any, kwargs: Any) -> bool | str:
+        """True, or why NetworkX itself is faster."""
+        is_local = name in ("triangles", "clustering", "average_clustering")
+        if name == "node_connected_component" or (
+            is_local and _argument(args, kwargs, 1, "nodes") is not None
+        ):
+            return "only some nodes are asked for, and the backend would read the whole graph"
+        return True
+
+    @staticmethod
     def connected_components(G: Graph) -> Iterator[set[Hashable]]:
         components: dict[int, set[Hashable]] = {}
-        for node, label in zip(G.nodes, G.labels(), strict=True):
+        for node, label in zip(G.nodes, G.labels, strict=True):
             components.setdefault(label, set()).add(node)
         yield from components.values()
 
@@ -129,7 +147,7 @@ class Backend:
 
     @staticmethod
     def node_connected_component(G: Graph, n: Hashable) -> set[Hashable]:
-        labels = G.labels()
+        labels = G.labels
         own = labels[G.numbers[n]]
         return {node for node, label in zip(G.nodes, labels, strict=True) if label == own}
 

@@ -13,6 +13,11 @@ class _Result:
     _answer: Answer = field(repr=False, compare=False)
     _id_types: list[pa.DataType] = field(repr=False, compare=False)
 
+    @property
+    def missing_ends(self) -> int:
+        """The rows that had a missing value for an end, and so gave only their other vertex."""
+        return self._answer.missing_ends
+
     def _table(self, *id_columns: str) -> pa.Table:
         return restore_ids(pa.table(self._answer.rows()), list(id_columns), self._id_types)
 

@@ -5,14 +5,14 @@ use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
 use super::reading::{Channel, Message};
-use super::state::Position;
+use super::state::Progress;
 use crate::Error;
 use crate::live::batch::Batch;
 use crate::live::{Label, Update};
 
 /// Once an update has gone unreported for this many pauses, any gap counts as one.
 const MOST_UNREPORTED_PAUSES: u32 = 25;
-/// After a stop, the reader gets this long to hand over a batch that it has taken from its stream.
+/// After a stop, a reader that cannot be interrupted gets this long to hand over a batch that it has taken from its stream.
 const LAST_BATCH_WAIT: Duration = Duration::from_millis(50);
 /// Reports may wait while batches follow one another, and a reader can lag for a moment. So each update
 /// allows a stream this much idle time before a flush, up to the limit. A trickle soon uses that up.
@@ -21,7 +21,7 @@ const MOST_IDLE_TIME: Duration = Duration::from_millis(5);
 
 pub(super) enum Event {
     Batch(Batch<Label>),
-    Save(Position),
+    Save(Box<Progress>),
     End,
     Stop,
     Failed(Error),
@@ -37,7 +37,7 @@ pub(super) struct Timing {
 pub(super) struct Arrivals {
     channel: Channel,
     timing: Timing,
-    position: Position,
+    progress: Progress,
     /// None while nothing has come since the last save, so that no clock runs in an idle stream.
     next_save: Option<Instant>,
     unreported_since: Option<Instant>,
@@ -48,13 +48,13 @@ pub(super) struct Arrivals {
 }
 
 impl Arrivals {
-    pub(super) fn new(channel: Channel, position: Position, timing: Timing) -> Self {
+    pub(super) fn new(channel: Channel, progress: Progress, timing: Timing) -> Self {
         // The first save comes before any report, so that a crash finds where the reports began.
         let next_save = timing.save_every.map(|_| Instant::now());
         Self {
             channel,
             timing,
-            position,
+            progress,
             next_save,
             unreported_since: None,
             idle_time_left: None,
@@ -70,10 +70,11 @@ impl Arrivals {
                 return event;
             } else if self.next_save.take_if(|due| *due <= now).is_some() {
                 self.flush();
-                self.queued.push_back(Event::Save(self.position));
+                self.queued.push_back(Event::Save(self.progress.clone().into()));
                 continue;
             }
-            let (pause_ends, is_stopping) = (self.pause_ends(now), self.channel.stopper.is_asked());
+            let pause_ends = self.pause_ends(now);
+            let is_stopping = self.channel.stopper.is_asked() && !self.channel.obeys_stop;
             let flush_due =
                 self.idle_time_left.filter(|_| self.timing.may_pause).map(|left| now + left);
             let arrived = match [pause_ends, flush_due, self.next_save].into_iter().flatten().min()
@@ -86,13 +87,25 @@ impl Arrivals {
                 self.idle_time_left.map(|left| left.saturating_sub(now.elapsed()));
             match arrived {
                 Ok(Message::Batch(batch)) => return self.note(batch),
-                Ok(Message::Wake) => {}
-                // Ctrl-C also ends whatever writes to the pipe, which is no end of the stream.
-                Ok(Message::End(_)) if self.channel.stopper.is_asked() => self.end([Event::Stop]),
-                Ok(Message::End(open)) => {
-                    self.end(open.map(Event::Batch).into_iter().chain([Event::End]))
+                Ok(Message::Marked(batch, bookmark)) => {
+                    self.progress.bookmark = *bookmark;
+                    return self.note(batch);
                 }
-                Ok(Message::Failed(error)) => self.end([Event::Failed(error)]),
+                Ok(Message::Wake) => {}
+                Ok(Message::End(provisional, bookmark)) => {
+                    self.progress.bookmark = *bookmark;
+                    match self.channel.stopper.is_asked() {
+                        // Ctrl-C also ends whatever writes to the pipe, which is no end of the stream.
+                        true => self.end([Event::Stop]),
+                        false => {
+                            self.end(provisional.into_iter().map(Event::Batch).chain([Event::End]))
+                        }
+                    }
+                }
+                Ok(Message::Failed(error, bookmark)) => {
+                    self.progress.fail(&error, bookmark.map(|it| *it));
+                    self.end([Event::Failed(error)]);
+                }
                 Err(_) if is_stopping => self.end([Event::Stop]),
                 Err(_) if pause_ends.is_some_and(|end| end <= Instant::now()) => {
                     (self.unreported_since, self.idle_time_left) = (None, None);
@@ -118,7 +131,7 @@ impl Arrivals {
             None => {}
         }
         if let Some(every) = self.timing.save_every {
-            self.position.advance(&batch, batch.updates().len());
+            self.progress.position.advance(&batch, batch.updates().len());
             self.next_save = self.next_save.or_else(|| Instant::now().checked_add(every));
         }
         let updates = batch.updates().len().try_into().unwrap_or(u32::MAX);
@@ -134,7 +147,8 @@ impl Arrivals {
     /// The state is saved before the end is reported, so that a later run can go on as if it had not come.
     fn end(&mut self, events: impl IntoIterator<Item = Event>) {
         self.flush();
-        self.queued.extend(self.timing.save_every.map(|_| Event::Save(self.position)));
+        self.queued
+            .extend(self.timing.save_every.map(|_| Event::Save(self.progress.clone().into())));
         self.queued.extend(events);
     }
 }

@@ -21,7 +21,7 @@ use self::arrivals::{Arrivals, Event, Timing};
 use self::reading::Channel;
 pub use self::reading::Stopper;
 pub use self::state::State;
-use self::state::{Position, Saver, Start};
+use self::state::{Progress, Saver, Start};
 use super::batch::Batch;
 use super::{Label, Report, UpdateReader, Watch};
 use crate::Error;
@@ -86,7 +86,7 @@ impl Follower {
     /// Counts as `watch` says.
     pub fn new(watch: &Watch, reader: UpdateReader<'static>) -> Self {
         let (watch, warn) = (watch.for_reader(&reader), Arc::new(|_: &str| {}));
-        Self { watch, reader, pause: None, state: None, warn, channel: Channel::new() }
+        Self { watch, channel: Channel::new(&reader), reader, pause: None, state: None, warn }
     }
 
     /// Also reports when the input has been silent for so long after an update. A trickle that is never
@@ -111,12 +111,13 @@ impl Follower {
     }
 
     /// Runs until the end or a stop, and gives the run's figures. The workers have been joined when it
-    /// returns, but a thread may still be in a read, which nothing can interrupt.
+    /// returns, but a thread may still be in a read of a stream that is no [`Pipe`](dynpipe_formats::Pipe).
     ///
     /// # Errors
     ///
     /// At a bad line, after the reports above it. Also if the sink fails, the state does not fit, or its
-    /// last save fails. An earlier save that fails is a warning.
+    /// last save fails. A sink that fails stops the run, which is still saved unless a file can give its
+    /// reports again. An earlier save that fails is a warning.
     pub fn run(self, sink: &mut impl ReportSink) -> Result<Control, Error> {
         let Self { watch, mut reader, pause, state, warn, channel } = self;
         let mut pipeline = watch.pipeline(|ledger| Pipe::new(ledger).persistent());
@@ -134,18 +135,36 @@ impl Follower {
             saver = Some(opened);
         }
         let (sender, mut receiver) = pipeline.start()?;
-        channel.start_reading(reader, start.rest, warn)?;
-        let arrivals = Arrivals::new(channel, start.position, timing);
+        channel.start_reading(reader, start.rest, saver.is_some(), warn)?;
+        let (stopper, is_stream) = (channel.stopper.clone(), timing.may_pause);
+        let arrivals = Arrivals::new(channel, start.progress, timing);
         thread::Builder::new().name("feeder".into()).spawn(move || feed(arrivals, sender))?;
-        while let Some(token) = next_token(&mut receiver, sink)? {
+        let mut sink = Outlasted {
+            sink,
+            stopper: saver.is_some().then_some(stopper),
+            failure: None,
+            commit: start.commit,
+        };
+        while let Some(token) = next_token(&mut receiver, &mut sink)? {
             match (token, receiver.take_checkpoint(), &mut saver) {
                 (Token::Item(report), ..) => sink.report(report)?,
-                (_, Some(checkpoint), Some(saver)) => saver.save(checkpoint, &sink.commit()?)?,
+                (_, Some(checkpoint), Some(saver)) => {
+                    let commit = sink.commit()?;
+                    if is_stream
+                        || sink
+                            .failure
+                            .as_ref()
+                            .is_none_or(|it| it.kind() == io::ErrorKind::BrokenPipe)
+                    {
+                        saver.save(checkpoint, &commit)?;
+                    }
+                }
                 _ => {}
             }
         }
         sink.flush()?;
         saver.map_or(Ok(()), Saver::finish)?;
+        sink.failure.map_or(Ok(()), Err)?;
         Ok(receiver.control())
     }
 
@@ -166,8 +185,8 @@ impl Follower {
             self.watch.sequential(),
             Timing { may_pause: self.reader.may_block(), pause: self.pause, save_every: None },
         );
-        self.channel.start_reading(self.reader, None, self.warn)?;
-        let mut arrivals = Arrivals::new(self.channel, Position::default(), timing);
+        self.channel.start_reading(self.reader, None, false, self.warn)?;
+        let mut arrivals = Arrivals::new(self.channel, Progress::default(), timing);
         loop {
             let batch = match arrivals.next() {
                 Event::Batch(batch) => batch,
@@ -180,6 +199,43 @@ impl Follower {
         }
         graph.finish().try_for_each(|report| Ok::<_, Error>(sink.report(report?)?))?;
         Ok(sink.flush()?)
+    }
+}
+
+/// A sink whose failure stops a run that has a state, and is kept until that has been saved.
+struct Outlasted<'s, S> {
+    sink: &'s mut S,
+    stopper: Option<Stopper>,
+    failure: Option<io::Error>,
+    /// The last that succeeded.
+    commit: Vec<u8>,
+}
+
+impl<S: ReportSink> Outlasted<'_, S> {
+    fn attempt(&mut self, call: impl FnOnce(&mut Self) -> io::Result<()>) -> io::Result<()> {
+        if self.failure.is_none()
+            && let Err(error) = call(self)
+        {
+            let Some(stopper) = &self.stopper else { return Err(error) };
+            stopper.stop();
+            self.failure = Some(error);
+        }
+        Ok(())
+    }
+}
+
+impl<S: ReportSink> ReportSink for Outlasted<'_, S> {
+    fn report(&mut self, report: Report) -> io::Result<()> {
+        self.attempt(|it| it.sink.report(report))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.attempt(|it| it.sink.flush())
+    }
+
+    fn commit(&mut self) -> io::Result<Vec<u8>> {
+        self.attempt(|it| it.sink.commit().map(|commit| it.commit = commit))?;
+        Ok(self.commit.clone())
     }
 }
 
@@ -199,7 +255,7 @@ fn feed(mut arrivals: Arrivals, mut sender: Sender<Batch<Label>>) {
     while !sender.is_closed() {
         match arrivals.next() {
             Event::Batch(batch) => _ = sender.send(batch),
-            Event::Save(position) => _ = sender.checkpoint(position.to_bytes()),
+            Event::Save(progress) => _ = sender.checkpoint(progress.to_bytes()),
             Event::End => return sender.finish(),
             Event::Stop => return sender.cut(),
             Event::Failed(Error::Input(error)) => return sender.fail(error),

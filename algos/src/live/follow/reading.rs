@@ -6,6 +6,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::{io, panic, thread};
 
+use dynpipe_formats::{Bookmark, Interrupt};
+
 use super::Warn;
 use crate::Error;
 use crate::live::batch::Batch;
@@ -15,9 +17,11 @@ const BATCHES_AHEAD: usize = 4;
 
 pub(super) enum Message {
     Batch(Batch<Label>),
-    /// With the update of a file's last line if that has no line end, and so may yet change.
-    End(Option<Batch<Label>>),
-    Failed(Error),
+    /// The same, with the place after it.
+    Marked(Batch<Label>, Box<Bookmark>),
+    /// With the batches that are provisional, and so must stay out of a state.
+    End(Vec<Batch<Label>>, Box<Bookmark>),
+    Failed(Error, Option<Box<Bookmark>>),
     /// Has the feeder look at the flag for a stop.
     Wake,
 }
@@ -27,12 +31,14 @@ pub(super) enum Message {
 pub struct Stopper {
     is_asked: Arc<AtomicBool>,
     messages: SyncSender<Message>,
+    interrupt: Option<Interrupt>,
 }
 
 impl Stopper {
     /// Does not wait. What has been read is still counted and reported.
     pub fn stop(&self) {
         self.is_asked.store(true, SeqCst);
+        self.interrupt.iter().for_each(Interrupt::interrupt);
         // If there is no room, the flag is seen after the next batch.
         let _ = self.messages.try_send(Message::Wake);
     }
@@ -45,12 +51,16 @@ impl Stopper {
 pub(super) struct Channel {
     pub stopper: Stopper,
     pub messages: Receiver<Message>,
+    /// Whether the reader is sure to end soon after a stop.
+    pub obeys_stop: bool,
 }
 
 impl Channel {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(reader: &UpdateReader<'_>) -> Self {
         let (sender, messages) = mpsc::sync_channel(BATCHES_AHEAD);
-        Self { stopper: Stopper { is_asked: Arc::default(), messages: sender }, messages }
+        let stopper =
+            Stopper { is_asked: Arc::default(), messages: sender, interrupt: reader.interrupt() };
+        Self { obeys_stop: stopper.interrupt.is_some() || !reader.may_block(), stopper, messages }
     }
 
     /// Starts the thread, which sends `first` and then what it reads.
@@ -58,46 +68,46 @@ impl Channel {
         &self,
         reader: UpdateReader<'static>,
         first: Option<Batch<Label>>,
+        has_state: bool,
         warn: Warn,
     ) -> io::Result<()> {
         let stopper = self.stopper.clone();
         let run = move || {
-            let read = panic::AssertUnwindSafe(|| read(reader, first, &stopper, &warn));
-            let died = |_| Some(Message::Failed(io::Error::other("the reader died").into()));
+            let read = panic::AssertUnwindSafe(|| read(reader, first, has_state, &stopper, &warn));
+            let died = |_| Some(Message::Failed(io::Error::other("the reader died").into(), None));
             panic::catch_unwind(read).unwrap_or_else(died).map(|last| stopper.messages.send(last))
         };
         thread::Builder::new().name("reader".into()).spawn(run).map(drop)
     }
 }
 
-/// Sends the batches, and gives the last message unless it was stopped.
+/// Sends the batches, and gives the last message unless nobody listens.
 fn read(
     mut reader: UpdateReader<'_>,
     mut first: Option<Batch<Label>>,
+    has_state: bool,
     stopper: &Stopper,
     warn: &Warn,
 ) -> Option<Message> {
-    let send = |batch| stopper.messages.send(Message::Batch(batch)).ok();
-    // A file's latest update is held back until it is known whether its line is whole.
-    let mut held = None;
-    while !stopper.is_asked() {
+    let mut provisional = Vec::new();
+    // After an interrupt, a stream gives what it has taken from its pipe, and ends.
+    while stopper.interrupt.is_some() || first.is_some() || !stopper.is_asked() {
         let next = first.take().map(Ok).or_else(|| Batch::read(&mut reader));
         reader.take_warnings().iter().for_each(|warning| warn(warning));
-        let open = held.take_if(|_| next.is_none() && reader.has_open_line());
-        held.take().map_or(Some(()), send)?;
         match next {
-            Some(Ok(mut batch)) => {
-                held = if reader.may_block() { None } else { batch.split_off_last() };
-                send(batch)?;
+            Some(Ok(batch)) if reader.is_provisional() => provisional.push(batch),
+            Some(Ok(batch)) if has_state => {
+                stopper.messages.send(Message::Marked(batch, reader.bookmark().into())).ok()?
             }
-            Some(Err(error)) => return Some(Message::Failed(error.into())),
-            None => {
-                if reader.skipped_lines() > 0 {
-                    warn(&format!("malformed lines skipped: {}", reader.skipped_lines()));
-                }
-                return Some(Message::End(open));
+            Some(Ok(batch)) => stopper.messages.send(Message::Batch(batch)).ok()?,
+            Some(Err(error)) => {
+                return Some(Message::Failed(error.into(), Some(reader.bookmark().into())));
             }
+            None => break,
         }
     }
-    None
+    if reader.skipped_lines() > 0 {
+        warn(&format!("malformed lines skipped: {}", reader.skipped_lines()));
+    }
+    Some(Message::End(provisional, reader.bookmark().into()))
 }

@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use dynpipe::checkpoint::{self, Checkpoint, Program, Store, decode, encode};
 
+use dynpipe_formats::Bookmark;
+
 use super::{ReportSink, Warn};
 use crate::Error;
 use crate::live::batch::Batch;
@@ -16,13 +18,16 @@ const PROGRAM: &str = "dynpipe watch";
 /// Of the ledger's bytes, the [`Note`] and the digest.
 const VERSION: u32 = 1;
 
-/// The bytes of a [`Position`], the description of the job, and the sink's commit.
+/// The bytes of a [`Position`], the description of the job, and the sink's commit. It is the whole note in
+/// format 1 of the state.
 type Note<'a> = (&'a [u8], &'a str, &'a [u8]);
+/// What format 2 adds: the rest of a [`Progress`].
+type Addition = (Bookmark, Vec<String>);
 
 /// Where and how often a [`Follower`](super::Follower) saves its state.
 ///
-/// A regular file is read again up to the saved position, to check that it still starts with the same
-/// updates; it may have grown. A stream is taken to bring only new updates.
+/// A regular file goes on from the saved position, if it is still the same one; it may have grown. A stream is
+/// taken to bring only new updates, and keeps the layout that it had.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct State {
@@ -87,7 +92,7 @@ impl Position {
         self.digest = bytes.iter().chain(b"\n").fold(self.digest, mix);
     }
 
-    pub(super) fn to_bytes(self) -> Vec<u8> {
+    fn to_bytes(self) -> Vec<u8> {
         let words = [self.changes, self.requests, self.digest]
             .into_iter()
             .chain(self.latest_time.map(i64::cast_unsigned));
@@ -105,10 +110,40 @@ impl Position {
     }
 }
 
+/// What a state holds beside the graph.
+#[derive(Clone, Default)]
+pub(super) struct Progress {
+    pub position: Position,
+    pub bookmark: Bookmark,
+    /// The flags that a refusal has advised, which a later run may therefore add.
+    advised: Vec<String>,
+}
+
+impl Progress {
+    pub(super) fn fail(&mut self, error: &Error, bookmark: Option<Bookmark>) {
+        bookmark.into_iter().for_each(|bookmark| self.bookmark = bookmark);
+        let Error::Input(error) = error else { return };
+        let settings = error.remedies().iter().flat_map(|remedy| &remedy.settings);
+        self.advised = Vec::from_iter(settings.map(|setting| match setting.split_once('=') {
+            Some(("null", text)) => format!(" --null '{text}'"),
+            _ => format!(" --{}", setting.replacen('=', " ", 1)),
+        }));
+    }
+
+    /// As a checkpoint's note, until the saver completes that.
+    pub(super) fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        encode(&(self.position.to_bytes(), (&self.bookmark, &self.advised)), &mut bytes)
+            .expect("postcard takes these types");
+        bytes
+    }
+}
+
 /// Where the reading goes on.
 #[derive(Default)]
 pub(super) struct Start {
-    pub position: Position,
+    pub progress: Progress,
+    pub commit: Vec<u8>,
     /// What is left of the batch in which that position is.
     pub rest: Option<Batch<Label>>,
 }
@@ -148,62 +183,101 @@ impl Saver {
         if let Some(damage) = saver.store.damage() {
             saver.warn(&format!("{damage}; going on from the one before it"));
         }
-        let start =
-            checkpoint.as_ref().map(|saved| saver.resume(saved, reader, sink)).transpose()?;
-        Ok((saver, checkpoint, start.unwrap_or_default()))
+        let start = checkpoint
+            .as_ref()
+            .map(|saved| saver.resume(saved, reader, sink))
+            .transpose()?
+            .flatten();
+        if start.is_none() {
+            reader.resume(Bookmark::default())?;
+        }
+        let fresh = || Start {
+            progress: Progress { bookmark: reader.bookmark(), ..Progress::default() },
+            ..Start::default()
+        };
+        Ok((saver, checkpoint.filter(|_| start.is_some()), start.unwrap_or_else(fresh)))
     }
 
+    /// Nothing if the state is that of another job which was refused before its first update.
     fn resume(
         &self,
         saved: &Checkpoint,
         reader: &mut UpdateReader<'_>,
         sink: &mut impl ReportSink,
-    ) -> Result<Start, Error> {
-        let note = decode::<Note<'_>>(saved.note()).ok();
-        let Some((position, job, commit)) =
-            note.and_then(|(at, job, it)| Some((Position::from_bytes(at)?, job, it)))
+    ) -> Result<Option<Start>, Error> {
+        let note =
+            decode::<(Note<'_>, Addition)>(saved.note()).map(|(note, more)| (note, Some(more)));
+        let note = note.or_else(|_| decode::<Note<'_>>(saved.note()).map(|note| (note, None))).ok();
+        let Some((position, job, commit, more)) =
+            note.and_then(|((at, job, it), more)| Some((Position::from_bytes(at)?, job, it, more)))
         else {
             return Err(Error::State(
                 self.folder.clone(),
                 checkpoint::Error::Damaged("its note is malformed"),
             ));
         };
-        if job != self.job {
+        let (bookmark, mut advised) =
+            more.unwrap_or_else(|| (Bookmark::unrecorded(position.latest_time), Vec::new()));
+        let is_empty = !advised.is_empty() && position.updates() == 0;
+        advised.extend(bookmark.has_exact_names().then(|| " --exact-names".into()));
+        let without_advice =
+            |job: &str| advised.iter().fold(job.to_owned(), |job, flag| job.replace(flag, ""));
+        if is_empty && job != self.job {
+            return Ok(None);
+        } else if without_advice(job) != without_advice(&self.job) {
             return Err(self.refuse(&format!(
                 "the state is of another job ({job}), and not of this ({})",
                 self.job
             )));
-        } else if reader.may_block() {
-            self.warn(&format!(
-                "the state holds {} updates; the stream should bring those after them",
-                position.changes
-            ));
-            position.latest_time.into_iter().for_each(|time| reader.follow_time(time));
-            return Ok(Start { position, rest: None });
         }
-        let mut start = Start::default();
-        while let missing @ 1.. = position.updates() - start.position.updates()
+        reader.resume(bookmark.clone())?;
+        let (mut reached, mut rest) = (position, None);
+        if reader.may_block() {
+            let (count, line) =
+                (position.changes + bookmark.held_updates(), bookmark.unread().escape_ascii());
+            let line = if bookmark.unread().is_empty() {
+                String::new()
+            } else {
+                format!(" and the start of a line, `{line}`")
+            };
+            self.warn(&format!("the state holds {count} updates{line}; the stream should bring those after them, from number {} on", count + 1));
+        } else if !bookmark.is_seekable() {
+            reached = Position::default();
+        }
+        while let missing @ 1.. = position.updates() - reached.updates()
             && let Some(mut batch) = Batch::read(reader).transpose()?
         {
             let count = batch.updates().len().min(missing.try_into().unwrap_or(usize::MAX));
-            start.position.advance(&batch, count);
+            reached.advance(&batch, count);
             batch.by_ref().take(count).for_each(drop);
-            start.rest = Some(batch);
+            rest = Some(batch);
         }
-        if start.position != position {
-            return Err(self.refuse(&format!(
+        if reached != position {
+            let cause = format!(
                 "the state is of another file: this one does not start with its {} updates",
                 position.changes
-            )));
+            );
+            return Err(self.refuse(&cause));
+        } else if !reader.may_block() {
+            sink.rewind(commit)?;
         }
-        sink.rewind(commit)?;
-        Ok(start)
+        Ok(Some(Start {
+            progress: Progress { position, bookmark, advised: Vec::new() },
+            commit: commit.into(),
+            rest,
+        }))
     }
 
-    /// The checkpoint's note is a position.
+    /// The checkpoint's note is a [`Progress`].
     pub(super) fn save(&mut self, mut checkpoint: Checkpoint, commit: &[u8]) -> Result<(), Error> {
-        let position = std::mem::take(checkpoint.note_mut());
-        encode::<Note<'_>>(&(&position, &self.job, commit), checkpoint.note_mut())
+        let progress = std::mem::take(checkpoint.note_mut());
+        decode::<(&[u8], Addition)>(&progress)
+            .and_then(|(position, more)| {
+                encode::<(Note<'_>, Addition)>(
+                    &((position, &self.job, commit), more),
+                    checkpoint.note_mut(),
+                )
+            })
             .map_err(io::Error::other)?;
         match self.store.save(&checkpoint) {
             Ok(()) => (self.has_saved, self.failure) = (true, None),

@@ -141,6 +141,9 @@ impl<V: Hash + Eq> Ledger<V> {
             Some(Tick::Report(time)) => {
                 self.now = Some(time);
                 self.expire(time, graph);
+                if !self.settings.reports_all_periods {
+                    self.timeline.skip_gap(self.window.as_ref().and_then(Window::next_expiry));
+                }
                 Ok(Some(true))
             }
         }

@@ -7,6 +7,9 @@ use std::num::NonZeroU64;
 use crate::live::Update;
 use crate::live::settings::Settings;
 
+/// A gap of more periods than this, in which nothing changes, gets only its first and its last report.
+const MOST_EQUAL_REPORTS: i128 = 10_000;
+
 pub(super) struct Timeline<V> {
     lateness: u64,
     period: Option<NonZeroU64>,
@@ -72,6 +75,22 @@ impl<V> Timeline<V> {
             (earliest <= known_until).then(|| self.waiting.pop_first())??;
         self.next_report = self.next_report.or_else(|| self.report_after(time));
         Some(Tick::Update(time, update, weight))
+    }
+
+    /// After a report: leaves out those of a long gap. `expiry` is when the window next loses an insert.
+    pub(super) fn skip_gap(&mut self, expiry: Option<i64>) {
+        let (Some(period), Some(next), Some((&(earliest, _), _))) =
+            (self.period, self.next_report, self.waiting.first_key_value())
+        else {
+            return;
+        };
+        let known_until = if self.has_ended { earliest } else { earliest.min(self.watermark) };
+        let period = i128::from(period.get());
+        let last =
+            i128::from(known_until.min(expiry.unwrap_or(i64::MAX))).div_euclid(period) * period;
+        if (last - i128::from(next)) / period > MOST_EQUAL_REPORTS {
+            self.next_report = last.try_into().ok();
+        }
     }
 
     /// The first multiple of the period after `time`.

@@ -63,6 +63,12 @@ impl Window {
         }
     }
 
+    /// The last time at which a window of time still has its oldest insert.
+    pub(super) fn next_expiry(&self) -> Option<i64> {
+        let Length::Nanos(nanos) = self.length else { return None };
+        Some(self.times.front()?.saturating_add_unsigned(nanos.get()))
+    }
+
     /// The edge in a slot, if this insert was the last to name it.
     #[inline]
     fn named_last(&self, slot: u32, insert: u64) -> Option<Edge> {

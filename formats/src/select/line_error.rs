@@ -3,8 +3,8 @@
 use crate::syntax::excerpt;
 use crate::{Error, ErrorKind};
 
-/// It holds no text, so that a skipped line costs no allocation.
-#[derive(Debug, Clone, Copy)]
+/// One that can be skipped holds no text, so that it costs no allocation.
+#[derive(Debug, Clone)]
 pub(crate) enum LineError {
     /// Only this record is bad.
     Malformed(&'static str),
@@ -15,24 +15,31 @@ pub(crate) enum LineError {
     },
     /// Skipping the record would hide that the whole file is misread.
     Fatal(ErrorKind, &'static str),
+    /// The same, with remedies.
+    Refused(Error),
 }
 
 impl LineError {
     pub(crate) const NO_WEIGHT: Self = Self::Malformed("has no weight");
     pub(crate) const BAD_WEIGHT: Self = Self::Malformed("has a weight that is not a finite number");
+    pub(crate) const LONG_WEIGHT: Self = Self::Fatal(
+        ErrorKind::Limit,
+        "has a whole weight above 2^53, which would be rounded; use a larger unit",
+    );
     pub(crate) const NO_NUMBER: Self = Self::Malformed(
         "has no number where --where needs one (a value that --null names fails the condition)",
     );
     pub(crate) const ROUNDED_ID: Self =
         Self::Malformed("has an id in a floating-point column, too large to have kept its digits");
 
-    pub(crate) fn can_be_skipped(self) -> bool {
-        !matches!(self, Self::Fatal(..))
+    pub(crate) fn can_be_skipped(&self) -> bool {
+        !matches!(self, Self::Fatal(..) | Self::Refused(_))
     }
 
-    pub(crate) fn describe(self, line: &[u8]) -> String {
+    pub(crate) fn describe(&self, line: &[u8]) -> String {
         let line = excerpt(line);
         match self {
+            Self::Refused(error) => error.to_string(),
             Self::Malformed(cause) | Self::Fatal(_, cause) => format!("`{line}` {cause}"),
             Self::MissingColumn(column) => format!(
                 "`{line}` has no column {column} (if the file is misread, see --format and \
@@ -50,6 +57,7 @@ impl LineError {
     pub(crate) fn into_error(self, line: &[u8]) -> Error {
         let cause = self.describe(line);
         let kind = match self {
+            Self::Refused(error) => return error,
             Self::Fatal(kind, _) => return Error::new(kind, cause),
             Self::OutOfRange { .. } => ErrorKind::Mismatch,
             Self::Malformed(_) | Self::MissingColumn(_) => ErrorKind::Malformed,

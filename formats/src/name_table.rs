@@ -36,8 +36,17 @@ const SMALL_SLOTS: usize = 1 << 17;
 /// The slots that a thread copies at a time.
 const PART_SLOTS: usize = 1 << 10;
 
+/// What a block needs to be resolved.
+pub(crate) struct Unresolved {
+    /// It travels with the block, so that an idle resolver keeps no outgrown table alive.
+    pub table: Arc<Table>,
+    pub direct: u32,
+    /// Tells the resolvers of another numbering to leave the block alone.
+    pub owner: usize,
+}
+
 /// Linear probing, at a load of 1/3 to 2/3 once it is large.
-pub(super) struct Table {
+pub(crate) struct Table {
     /// Their number is a power of two.
     slots: Box<[[AtomicU64; 2]]>,
     /// A hash shifted by this is its first slot, so a copy fills the successor from front to back.
@@ -65,7 +74,7 @@ impl Table {
     }
 
     /// The newest table in which a search may begin.
-    pub(super) fn newest(self: &Arc<Self>) -> &Arc<Self> {
+    pub(crate) fn newest(self: &Arc<Self>) -> &Arc<Self> {
         match self.successor.get() {
             Some(next) if self.parts_copied.load(Acquire) == self.parts() => next.newest(),
             _ => self,
@@ -84,14 +93,14 @@ impl Table {
 
     /// Fetches a hash's first slot, and the one into which a search most often runs on.
     #[inline(always)]
-    pub(super) fn prefetch(&self, hash: u64) {
+    pub(crate) fn prefetch(&self, hash: u64) {
         prefetch_index(&self.slots, self.home(hash));
         prefetch_index(&self.slots, self.home(hash) + 1);
     }
 
     /// The first value under `head` that matches. While others write, it may miss one.
     #[inline(always)]
-    pub(super) fn find(&self, head: u64, hash: u64, matches: impl Fn(u64) -> bool) -> Option<u64> {
+    pub(crate) fn find(&self, head: u64, hash: u64, matches: impl Fn(u64) -> bool) -> Option<u64> {
         let mut at = self.home(hash);
         loop {
             let [found, value] = [0, 1].map(|word| self.slots[at][word].load(Acquire));
@@ -105,7 +114,7 @@ impl Table {
     }
 
     /// The value under `head` that matches, or else `offer`, which is then in the table.
-    pub(super) fn insert(
+    pub(crate) fn insert(
         &self,
         head: u64,
         hash: u64,
@@ -146,7 +155,7 @@ impl Table {
     ///
     /// Callers number their entries from one counter, and call this before they use a number. So a
     /// table takes only entries whose numbers are within its limit, however threads are delayed.
-    pub(super) fn make_room(&self, entries: usize) {
+    pub(crate) fn make_room(&self, entries: usize) {
         let slots = self.slots.len();
         let (limit, larger) =
             if slots <= SMALL_SLOTS { (slots / 3, 4 * slots) } else { (slots / 3 * 2, 2 * slots) };

@@ -1,0 +1,76 @@
+//! Whether a first row of unknown text is data, or may be a header.
+
+use super::sample::Row;
+use crate::syntax::is_number;
+
+/// How far down a name of the first row is looked for.
+pub(crate) const RECURRENCE_BYTES: usize = 4 << 20;
+
+/// The kinds of character in a name, a bit for each. Letters take the lowest two.
+fn shape(name: &[u8]) -> u32 {
+    let bit = |byte: &u8| match byte {
+        b'a'..=b'z' | 0x80.. => 1,
+        b'A'..=b'Z' => 2,
+        b'0'..=b'9' => 4,
+        _ => b"@./:|#".iter().position(|mark| mark == byte).map_or(0, |at| 8 << at),
+    };
+    name.iter().map(bit).fold(0, |all, bit| all | bit)
+}
+
+/// Whether the row has the shape of those below, as `u17,u90` does. Plain words have one only in a plain list.
+pub(super) fn looks_like_data(
+    first: &Row,
+    below: &[Row],
+    columns: &[usize],
+    is_plain_list: bool,
+) -> bool {
+    let others = || below.iter().flat_map(|row| columns.iter().map(|&column| row.field(column)));
+    let names =
+        || columns.iter().map(|&column| first.field(column)).filter(|name| !name.is_empty());
+    let is_alike =
+        |name: &[u8]| below.is_empty() || others().any(|other| shape(other) == shape(name));
+    let stem = |name: &'_ [u8]| {
+        name.iter().take_while(|byte| byte.is_ascii_alphabetic()).copied().collect::<Vec<_>>()
+    };
+    // `col1,col2` is a header above `u17,u90`.
+    let is_numbered_pair = matches!(Vec::from_iter(names())[..], [[a @ .., one], [b @ .., two]] if a == b && *one <= b'1' && *two == one + 1)
+        && !below.is_empty()
+        && names().all(|name| others().all(|other| stem(other) != stem(name)));
+    let is_code = |name: &[u8]| {
+        below.len() > 2
+            && shape(name) == 2
+            && others().all(|other| other.len() == name.len() && shape(other) == 2)
+    };
+    let stands_apart = below.first().is_some_and(|second| first.next_line < second.line)
+        && below.array_windows().all(|[a, b]| a.next_line == b.line)
+        && below.len() > 1;
+    first.fields.iter().any(|field| is_number(field))
+        || below.iter().any(|row| row.sign.is_some() && row.fields == first.fields)
+        || (!is_numbered_pair && names().any(|name| shape(name) > 3 && is_alike(name)))
+        || names().all(is_code)
+        || (is_plain_list
+            && !stands_apart
+            && !is_numbered_pair
+            && (names().all(is_alike) || (below.len() < 2 && names().any(is_alike))))
+}
+
+/// Whether one of its names is a whole field of a later line of `text`, other than a repeat of the row.
+pub(super) fn recurs(first: &Row, columns: &[usize], text: &[u8], delimiter: u8) -> bool {
+    let is_edge = |byte: Option<&u8>| {
+        byte.is_none_or(|&byte| byte == delimiter || b"\n\r\t\"".contains(&byte))
+    };
+    let count = |name: &[u8]| {
+        let is_padding = |byte: &&u8| **byte == b' ' && delimiter != b' ';
+        let is_field = |&at: &usize| {
+            let before = text[..at].iter().rev().take(64).find(|it| !is_padding(it));
+            (is_edge(before) || matches!(before, Some(b'+' | b'-') if text[at - 1] == b' '))
+                && is_edge(text[at + name.len()..].iter().take(64).find(|it| !is_padding(it)))
+        };
+        memchr::memmem::find_iter(text, name).filter(is_field).count()
+    };
+    let rows = count(first.text.trim_ascii()).max(1);
+    columns
+        .iter()
+        .map(|&column| first.field(column))
+        .any(|name| !name.is_empty() && count(name) > rows)
+}

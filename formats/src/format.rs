@@ -1,0 +1,101 @@
+//! The formats that are read.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::{Error, ErrorKind};
+
+/// A file format. It parses from and displays as `edges`, `csv`, `tsv`, `mtx`, `dimacs`, `metis`,
+/// `pajek`, `adjlist`, `matrix`, `parquet`, `graphml`, `gml` or `jsonl`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// An edge a line, with comments anywhere: SNAP, KONECT, LDBC, NetworkX.
+    Edges,
+    /// A table whose quoted fields may span lines, with comments only above it.
+    Csv,
+    /// The same with tabs.
+    Tsv,
+    /// Matrix Market, in coordinate form.
+    Mtx,
+    /// DIMACS: a `p` line, then `e` or `a` lines, or bare pairs as in PACE.
+    Dimacs,
+    /// METIS: a row of neighbours for each vertex.
+    Metis,
+    /// A Pajek network.
+    Pajek,
+    /// A vertex and its neighbours on each line.
+    Adjlist,
+    /// An adjacency matrix, with or without names for its rows and columns.
+    Matrix,
+    /// Parquet. It needs a file or bytes, and the feature `parquet`.
+    Parquet,
+    /// GraphML. It needs the feature `graphml`.
+    Graphml,
+    /// GML, the Graph Modelling Language.
+    Gml,
+    /// A JSON object on each line, whose keys are the columns.
+    Jsonl,
+    /// A [table in memory](crate::Columns). Reports name it, but no file can be said to have it.
+    Columns,
+}
+
+impl Format {
+    /// Every format of a file.
+    pub const ALL: &[Self] = &[
+        Self::Edges,
+        Self::Csv,
+        Self::Tsv,
+        Self::Mtx,
+        Self::Dimacs,
+        Self::Metis,
+        Self::Pajek,
+        Self::Adjlist,
+        Self::Matrix,
+        Self::Parquet,
+        Self::Graphml,
+        Self::Gml,
+        Self::Jsonl,
+    ];
+
+    /// The name that it parses from and displays as.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Edges => "edges",
+            Self::Csv => "csv",
+            Self::Tsv => "tsv",
+            Self::Mtx => "mtx",
+            Self::Dimacs => "dimacs",
+            Self::Metis => "metis",
+            Self::Pajek => "pajek",
+            Self::Adjlist => "adjlist",
+            Self::Matrix => "matrix",
+            Self::Parquet => "parquet",
+            Self::Graphml => "graphml",
+            Self::Gml => "gml",
+            Self::Jsonl => "jsonl",
+            Self::Columns => "columns",
+        }
+    }
+}
+
+impl FromStr for Format {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|format| format.name().eq_ignore_ascii_case(text))
+            .ok_or_else(|| {
+                let known = Vec::from_iter(Self::ALL.iter().map(|format| format.name())).join(", ");
+                Error::new(ErrorKind::Options, format!("`{text}` is not one of {known}"))
+            })
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}

@@ -1,0 +1,197 @@
+//! Reads a table that is in memory.
+
+use std::ops::Range;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use crate::block::{Contents, RecordReader};
+use crate::columns::{BYTES_PER_ROW, Columns, Value, Values};
+use crate::layout::{Body, Layout};
+use crate::parse::{Parsed, parse_rows, rows_are_plain};
+use crate::select::{Cell, End, Selection, Type};
+use crate::stream::Progress;
+use crate::{Error, ErrorKind};
+
+/// Rows are converted this many at a time, so that their values stay in the cache.
+const ROWS_AT_ONCE: usize = 1024;
+
+/// Empty, unless the value is text.
+#[inline(always)]
+fn text_of_value<'a>(value: &Value<'a>) -> &'a [u8] {
+    if let Value::Text(text) = value { text } else { &[] }
+}
+
+#[inline(always)]
+fn text_of_view<'a>(view: &'a [u8; 16], buffers: &[&'a [u8]]) -> &'a [u8] {
+    let field = |index: usize| u32::from_le_bytes(view.as_chunks().0[index]) as usize;
+    let in_buffer = || buffers.get(field(2))?.get(field(3)..)?.get(..field(0));
+    view[4..].get(..field(0)).or_else(in_buffer).unwrap_or_default()
+}
+
+impl Values<'_> {
+    fn len(&self) -> usize {
+        match self {
+            Self::Unsigned(values) => values.len(),
+            Self::Views { views, .. } => views.len(),
+            Self::Any(values) => values.len(),
+            Self::Owned(texts) => texts.len(),
+        }
+    }
+
+    #[inline(always)]
+    fn cell(&self, row: usize) -> Cell<'_> {
+        match self {
+            Self::Unsigned(values) => Cell::Unsigned(values[row]),
+            Self::Views { views, buffers } => Cell::Text(text_of_view(&views[row], buffers)),
+            Self::Owned(texts) => {
+                texts[row].as_ref().map_or(Cell::Null, |text| Cell::Text(text.as_bytes()))
+            }
+            Self::Any(values) => match values[row] {
+                Value::Null => Cell::Null,
+                Value::Text(text) => Cell::Text(text),
+                Value::Signed(value) => Cell::Signed(value),
+                Value::Unsigned(value) => Cell::Unsigned(value),
+                Value::Single(value) => Cell::Single(value),
+                Value::Double(value) => Cell::Double(value),
+            },
+        }
+    }
+}
+
+/// The first cells of a column, as text.
+pub(crate) fn sample(table: &dyn Columns, column: usize, most: usize) -> Vec<Vec<u8>> {
+    let values = (column < table.names().len())
+        .then(|| table.read(column, 0..most.min(table.rows())).ok())
+        .flatten();
+    values
+        .iter()
+        .flat_map(|values| (0..values.len()).map(|row| values.cell(row).to_bytes().into_owned()))
+        .collect()
+}
+
+/// Cuts a table into blocks of rows.
+pub(crate) struct TableReader {
+    table: Arc<dyn Columns>,
+    rows_left: Range<usize>,
+    progress: Progress,
+}
+
+impl TableReader {
+    pub(crate) fn new(
+        table: Arc<dyn Columns>,
+        layout: &Layout,
+        progress: Progress,
+    ) -> Result<Self, Error> {
+        if let Body::Records(records) = &layout.body {
+            let [sources, targets] = &records.selection.ends;
+            let mut pairs = sources.iter().zip(targets);
+            pairs
+                .try_for_each(|(&source, &target)| table.check_ends(source, target))
+                .map_err(unsupported)?;
+        }
+        Ok(Self { rows_left: 0..table.rows(), table, progress })
+    }
+}
+
+impl RecordReader for TableReader {
+    fn read(&mut self, _: &Layout, block: &mut Contents, block_bytes: usize) {
+        let Range { start, end } = self.rows_left;
+        let rows = start..end.min(start + block_bytes.div_ceil(BYTES_PER_ROW));
+        self.rows_left.start = rows.end;
+        self.progress.add((rows.len() * BYTES_PER_ROW) as u64);
+        block.text.ends_file = self.rows_left.is_empty();
+        let table = Arc::clone(&self.table);
+        block.task = Some(AssertUnwindSafe(Box::new(move |layout, out| {
+            parse_block(&*table, rows, layout, out)
+        })));
+    }
+}
+
+fn unsupported(cause: String) -> Error {
+    Error::new(ErrorKind::Unsupported, cause)
+}
+
+fn parse_block(
+    table: &dyn Columns,
+    rows: Range<usize>,
+    layout: &Layout,
+    out: &mut Parsed,
+) -> Result<(), Error> {
+    let Body::Records(records) = &layout.body else { return Ok(()) };
+    let selection = &records.selection;
+    out.expect(rows.len());
+    let mut columns = vec![None; records.names.len()];
+    for start in rows.clone().step_by(ROWS_AT_ONCE) {
+        let rows = start..rows.end.min(start + ROWS_AT_ONCE);
+        for column in selection.all_columns() {
+            let values = table.read(column, rows.clone()).map_err(unsupported)?;
+            if values.len() != rows.len() {
+                return Err(unsupported(format!("column {} has the wrong length", column + 1)));
+            }
+            columns[column] = Some(values);
+        }
+        let done = push_plain_edges(&columns, selection, out);
+        parse_rows(done..rows.len(), &columns, Values::cell, selection, layout, out)?;
+    }
+    Ok(())
+}
+
+/// The fast path, for rows that are two usual names and nothing else. Returns how many it took.
+fn push_plain_edges(
+    columns: &[Option<Values<'_>>],
+    selection: &Selection,
+    out: &mut Parsed,
+) -> usize {
+    if !rows_are_plain(selection) {
+        return 0;
+    }
+    let (before, types) =
+        (out.edges().len(), selection.columns().map(|column| selection.type_of(column)));
+    match selection.columns().map(|column| columns[column].as_ref()) {
+        [Some(Values::Unsigned(sources)), Some(Values::Unsigned(targets))] => {
+            out.push_integers(sources, targets);
+        }
+        [
+            Some(Values::Views { views: sources, buffers: left }),
+            Some(Values::Views { views: targets, buffers: right }),
+        ] => {
+            let columns = [(sources, &left[..]), (targets, &right[..])];
+            push_text_rows(
+                columns.map(|(views, buffers)| views.iter().map(|it| text_of_view(it, buffers))),
+                types,
+                out,
+            );
+        }
+        [Some(Values::Any(sources)), Some(Values::Any(targets))] => {
+            push_text_rows(
+                [sources, targets].map(|values| values.iter().map(text_of_value)),
+                types,
+                out,
+            );
+        }
+        _ => {}
+    }
+    out.edges().len() - before
+}
+
+/// Takes rows for as long as both names are usual.
+fn push_text_rows<'a>(
+    columns: [impl ExactSizeIterator<Item = &'a [u8]> + Clone; 2],
+    types: [Type; 2],
+    out: &mut Parsed,
+) {
+    out.expect_names();
+    if out.try_push_texts(columns.clone(), types) {
+        return;
+    }
+    let [sources, targets] = columns;
+    for (source, target) in sources.zip(targets) {
+        let Some(ends) =
+            End::of_usual(source, types[0], false).zip(End::of_usual(target, types[1], false))
+        else {
+            break;
+        };
+        out.push_ends(ends.into());
+        out.counts.lines += 1;
+    }
+}

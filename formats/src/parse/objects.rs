@@ -1,0 +1,104 @@
+//! JSON lines: an object on each line, whose keys are the columns.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::{Grammar, Mark, Parsed, Record, one_line};
+use crate::layout::Records;
+use crate::select::{Cell, LineError};
+use crate::syntax::{is_report, unpad};
+
+/// A string that is borrowed unless it has escapes.
+#[derive(serde::Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+struct Members<F>(F);
+
+impl<'a, F: FnMut(&str, &'a str)> Visitor<'a> for Members<F> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(mut self, mut members: A) -> Result<(), A::Error> {
+        while let Some((Text(key), value)) = members.next_entry::<_, &RawValue>()? {
+            (self.0)(&key, value.get());
+        }
+        Ok(())
+    }
+}
+
+/// Hands `take` each key of an object, with its value as it is written. False if the line is no object.
+pub(crate) fn for_each_member<'a>(line: &'a [u8], take: impl FnMut(&str, &'a str)) -> bool {
+    let mut json = serde_json::Deserializer::from_slice(unpad(line));
+    json.deserialize_map(Members(take)).and_then(|()| json.end()).is_ok()
+}
+
+/// What CSV would hold for a value. A number keeps its digits. Nothing for an array or an object.
+pub(crate) fn cell_of(value: &str) -> Option<Cow<'_, str>> {
+    match value.as_bytes() {
+        [b'"', ..] => serde_json::from_str(value).ok().map(|Text(text)| text),
+        [b'[' | b'{', ..] => None,
+        b"null" => Some("".into()),
+        _ => Some(value.into()),
+    }
+}
+
+pub(super) struct Objects<'a> {
+    records: &'a Records,
+    /// The columns that are read, with their keys.
+    wanted: Vec<(usize, &'a [u8])>,
+    is_live: bool,
+    scratch: [Vec<u8>; 2],
+}
+
+impl<'a> Objects<'a> {
+    pub(super) fn new(records: &'a Records, is_live: bool) -> Self {
+        let wanted = records
+            .selection
+            .all_columns()
+            .filter_map(|at| Some((at, &records.names.get(at)?[..])));
+        Self { records, wanted: wanted.collect(), is_live, scratch: Default::default() }
+    }
+
+    fn row(&mut self, line: &[u8], out: &mut Parsed) -> Result<(), LineError> {
+        let Self { records, wanted, scratch, .. } = self;
+        let (mut cells, mut is_nested) = (Vec::with_capacity(wanted.len()), false);
+        let is_object = for_each_member(line, |key, value| {
+            if let Some(&(column, _)) = wanted.iter().find(|(_, wanted)| *wanted == key.as_bytes())
+            {
+                cell_of(value).map_or_else(|| is_nested = true, |cell| cells.push((column, cell)));
+            }
+        });
+        let find = |column| cells.iter().rfind(|(at, _)| *at == column);
+        if !is_object {
+            return Err(LineError::Malformed("is not one JSON object"));
+        } else if is_nested {
+            return Err(LineError::Malformed("has a list or an object where a value is read"));
+        } else if records.selection.constants.is_empty()
+            && records.selection.columns().iter().all(|&it| find(it).is_none())
+        {
+            return Err(LineError::Malformed("has neither key of the vertices"));
+        }
+        let cell =
+            |column| find(column).map_or(Cell::Null, |(_, cell)| Cell::Text(cell.as_bytes()));
+        out.push_row(&records.selection.read(false, cell, scratch)?)
+    }
+}
+
+impl Grammar for Objects<'_> {
+    fn record(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> Record {
+        one_line(text, at, |line| {
+            if self.is_live && is_report(line) {
+                out.mark(Mark::Report);
+            } else if !line.trim_ascii().is_empty() {
+                self.row(line, out)?;
+            }
+            Ok(None)
+        })
+    }
+}

@@ -1,0 +1,109 @@
+//! The type of a column, and the name that a cell gives in a column of vertices.
+
+use std::borrow::Cow;
+
+use super::LineError;
+use crate::syntax::{
+    DecimalMark, LONGEST_MISSING_WORD, excerpt, is_empty_cell, is_integer, is_missing_word,
+    is_number, is_rounded, is_sentinel, may_hide, tidy, whole_float,
+};
+use crate::{Error, ErrorKind};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub(crate) enum Kind {
+    Integer,
+    Number,
+    Boolean,
+    Time,
+    #[default]
+    Text,
+}
+
+/// What the sample has shown of a column. It holds for every row.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Type {
+    pub kind: Kind,
+    pub mark: DecimalMark,
+    /// Then -1 is an id like any other.
+    pub has_negatives: bool,
+    /// Each cell is a name as it is spelled.
+    pub is_exact: bool,
+    /// The table was printed, so a long cell may have been cut.
+    pub is_printed: bool,
+    /// The text was decoded, so U+FFFD stands for broken bytes.
+    pub is_decoded: bool,
+}
+
+const MISFIT: LineError = LineError::Malformed(
+    "has something else in a column of integer ids, as a footer or a second header would (--exact-names takes it as a name)",
+);
+
+impl Type {
+    /// Whether a cell that is no plain integer is a name just as it stands. False where that takes a closer
+    /// look. `is_tidy` says that [`may_hide`] is known not to hold for it.
+    #[inline(always)]
+    pub(crate) fn is_usual(self, cell: &[u8], is_tidy: bool) -> bool {
+        let (Some(&first), Some(&last)) = (cell.first(), cell.last()) else { return false };
+        if self.kind == Kind::Integer {
+            return is_integer(cell) && (self.has_negatives || !is_sentinel(cell));
+        }
+        // No short cut, since each test alone would often be mispredicted.
+        let may_be_word = (cell.len() <= LONGEST_MISSING_WORD)
+            & !last.is_ascii_digit()
+            & matches!(first | 0x20, b'm' | b'n' | b'u' | b'<' | b'?' | b'|');
+        let may_be_odd = may_be_word
+            | (first <= b'.')
+            | (last <= b'.')
+            | (cell[cell.len().saturating_sub(3)] == b'+');
+        (!may_be_odd || self.is_usual_after_all(cell)) && (is_tidy || !may_hide(cell))
+    }
+
+    #[inline(never)]
+    fn is_usual_after_all(self, cell: &[u8]) -> bool {
+        cell.trim_ascii().len() == cell.len()
+            && matches!(self.name(cell), Ok(Some(Cow::Borrowed(_))))
+    }
+
+    /// The name that a cell gives, or none for a missing value.
+    pub(crate) fn name(self, cell: &[u8]) -> Result<Option<Cow<'_, [u8]>>, LineError> {
+        let name = if self.is_exact { cell.into() } else { tidy(cell) };
+        let fatal = |cause| Err(LineError::Fatal(ErrorKind::Mismatch, cause));
+        match &*name {
+            cell if is_empty_cell(cell) => Ok(None),
+            // A crash or a failed download leaves zeros in place of data.
+            [0, ..] | [.., 0] => Err(LineError::Malformed("holds NUL bytes")),
+            cell if self.is_decoded
+                && memchr::memmem::find(cell, "\u{fffd}".as_bytes()).is_some() =>
+            {
+                Err(LineError::Malformed("has a name that is not valid in the file's encoding"))
+            }
+            _ if self.is_exact => Ok(Some(name)),
+            cell if is_rounded(cell) => {
+                fatal("has an id that a spreadsheet has rounded; export the ids again, as text")
+            }
+            cell if self.is_printed
+                && (cell.ends_with(b"...") || cell.ends_with("…".as_bytes())) =>
+            {
+                fatal("has a name that was cut short for printing; export the table as CSV")
+            }
+            cell if self.kind == Kind::Integer && is_missing_word(cell) => Ok(None),
+            cell if is_missing_word(cell) || (is_sentinel(cell) && !self.has_negatives) => {
+                let (word, null) = (excerpt(cell), format!("null={}", excerpt(cell)));
+                let error = Error::ambiguous(format!("`{word}` would join every row that has it"));
+                Err(LineError::Refused(
+                    error
+                        .remedy(&[&null], "if it is a missing value")
+                        .remedy(&["exact-names"], "if it is a name"),
+                ))
+            }
+            cell if self.kind != Kind::Integer || is_integer(cell) => Ok(Some(name)),
+            cell => match whole_float(cell) {
+                Some(value) => Ok(self
+                    .name(value.to_string().as_bytes())?
+                    .map(|name| name.into_owned().into())),
+                None if is_number(cell) && cell.len() > 16 => Err(LineError::ROUNDED_ID),
+                None => Err(MISFIT),
+            },
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Adds up the blocks of one file, and holds it to the counts that its top stated.
+
+use std::mem;
+use std::sync::Arc;
+
+use crate::layout::{Body, Layout, StatedCount};
+use crate::parse::{Parsed, REMARK_KINDS};
+use crate::{Error, ErrorKind};
+
+pub(crate) struct Tally {
+    pub layout: Arc<Layout>,
+    pub lines: u64,
+    pub edges: u64,
+    /// Rows that gave no edge: bad ones, and those with a missing value.
+    pub other_rows: u64,
+    /// Those of the layout, and then the first remark of each kind.
+    pub notes: Vec<String>,
+    has_remarked: [bool; REMARK_KINDS],
+}
+
+impl Tally {
+    pub(crate) fn new(layout: Arc<Layout>) -> Self {
+        let (lines, notes) = (layout.lines_above, layout.warnings.clone());
+        Self { layout, lines, edges: 0, other_rows: 0, notes, has_remarked: Default::default() }
+    }
+
+    /// Takes in the next block, and gives its fault.
+    pub(crate) fn add(&mut self, parsed: &mut Parsed) -> Result<(), Error> {
+        let remarks = parsed.remarks.iter_mut().zip(&mut self.has_remarked);
+        let mut first = Vec::from_iter(
+            remarks.filter_map(|(it, has)| it.take().filter(|_| !mem::replace(has, true))),
+        );
+        first.sort_by_key(|remark| remark.line);
+        let name = &self.layout.report.name;
+        self.notes.extend(
+            first.iter().map(|it| format!("{name}: line {}: {}", self.lines + it.line, it.text)),
+        );
+        if let Some(fault) = parsed.fault.take() {
+            return Err(fault.after_lines(self.lines));
+        }
+        let counts = parsed.counts;
+        self.lines += counts.lines;
+        self.edges += parsed.edges().len() as u64 - counts.lone_vertices;
+        self.other_rows += counts.skipped_lines + counts.lone_vertices + counts.failed_edges;
+        Ok(())
+    }
+
+    /// Checks the file at its end. Gives how many rows it has beyond those that a comment states, and the
+    /// error if that is negative: the rest may be in the next file, as after `split`.
+    pub(crate) fn end(&self) -> Result<(i128, Option<Error>), Error> {
+        let (layout, found, skipped) = (&*self.layout, self.edges, self.other_rows);
+        if let Some(StatedCount { line, .. }) =
+            layout.counts.filter(|counts| Some(counts.entries) == found.checked_sub(1))
+        {
+            return Err(Error::ambiguous(
+                "this row could be an edge, but also counts the rows below it",
+            )
+            .remedy(&["header"], "to skip it")
+            .remedy(&["no-header"], "if it is an edge")
+            .at_line(line));
+        }
+        let rows = i128::from(found + skipped);
+        let Some(StatedCount { entries, line }) = layout.stated_count else {
+            return Ok((rows, None));
+        };
+        // A skipped line may have been an entry.
+        let fits = |expected: u64| (found..=found + skipped).contains(&expected);
+        let (holds, stated) = match layout.body {
+            Body::MatrixMarket { .. } => (fits(entries), format!("{entries} entries")),
+            // Writers disagree on whether an edge listed in both directions counts once or twice.
+            Body::Dimacs { .. } => {
+                let holds = fits(entries)
+                    || fits(entries.saturating_mul(2))
+                    || (entries % 2 == 0 && fits(entries / 2));
+                (holds, format!("{entries} edges"))
+            }
+            Body::Metis(_) => {
+                let ends = entries.saturating_mul(2);
+                (
+                    found == ends || (skipped > 0 && found < ends),
+                    format!("{entries} edges, so {ends} neighbours"),
+                )
+            }
+            _ => {
+                let cause =
+                    format!("the comment states {entries} edges, but the file has only {found}");
+                let error = Error::new(ErrorKind::Mismatch, cause)
+                    .remedy(&["partial"], "if it is meant to be a part");
+                let surplus = rows - i128::from(entries);
+                return Ok((
+                    surplus.min(0),
+                    (surplus < 0).then(|| error.at_line(line).in_file(&layout.report.name)),
+                ));
+            }
+        };
+        if holds {
+            return Ok((0, None));
+        }
+        let cause = format!(
+            "the header declares {stated}, but the file has {found}; it is truncated or damaged, or \
+         needs another --format"
+        );
+        Err(Error::new(ErrorKind::Mismatch, cause).at_line(line))
+    }
+}

@@ -1,0 +1,133 @@
+//! Holds updates to the order of their times.
+//!
+//! A row far ahead of the others would make every later one late. So it waits for the next row, which shows
+//! whether time has really jumped.
+
+use std::mem;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Label;
+use super::batch::{Batch, Update};
+use crate::Side;
+
+/// A shorter gap is never doubted, and neither is one of up to ten times the longest so far.
+const LEAST_JUMP: u64 = 30 * 86_400_000_000_000;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct TimeOrder {
+    pub latest: Option<i64>,
+    longest_gap: u64,
+    held: Option<Timed>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Timed {
+    is_insert: bool,
+    ends: [Vec<u8>; 2],
+    is_bipartite: bool,
+    time: i64,
+    weight: Option<f64>,
+    line: u64,
+}
+
+fn shown(nanos: i64) -> Timestamp {
+    Timestamp::from_nanosecond(nanos.into()).unwrap_or_default()
+}
+
+impl TimeOrder {
+    pub(super) fn is_holding(&self) -> bool {
+        self.held.is_some()
+    }
+
+    fn is_jump(&self, from: i64, to: i64) -> bool {
+        to > from && to.abs_diff(from) > LEAST_JUMP.max(self.longest_gap.saturating_mul(10))
+    }
+
+    fn advance(&mut self, time: i64) {
+        let gap =
+            self.latest.filter(|&latest| time > latest).map_or(0, |latest| time.abs_diff(latest));
+        (self.latest, self.longest_gap) = (self.latest.max(Some(time)), self.longest_gap.max(gap));
+    }
+
+    /// Lets out the row that waits, if there is one.
+    pub(super) fn release(&mut self, out: &mut Batch) {
+        let Some(Timed { is_insert, ends, is_bipartite, time, weight, .. }) = self.held.take()
+        else {
+            return;
+        };
+        let [a, b] = ends.map(|end| Label::from(&end[..]));
+        let b = b.on_side(if is_bipartite { Side::Right } else { Side::Left });
+        out.updates.push(if is_insert { Update::Insert(a, b) } else { Update::Delete(a, b) });
+        out.times.push(time);
+        out.weights.extend(weight);
+        self.advance(time);
+    }
+
+    /// Takes the rows that are out of order from a batch, and hands `refuse` the line and the fault of each. The
+    /// batch ends where that fails.
+    pub(super) fn check<E>(
+        &mut self,
+        batch: &mut Batch,
+        lateness: u64,
+        mut refuse: impl FnMut(u64, String) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let Batch { updates, times, lines, weights } = mem::take(batch);
+        let (mut rows, mut weights) =
+            (times.into_iter().zip(lines).peekable(), weights.into_iter());
+        batch.updates.reserve(updates.len());
+        for update in updates {
+            let Some(((time, line), Update::Insert(a, b) | Update::Delete(a, b))) =
+                rows.next_if(|_| !matches!(update, Update::Report)).zip(Some(&update))
+            else {
+                batch.updates.push(update);
+                continue;
+            };
+            let (weight, due) = (weights.next(), time.saturating_add_unsigned(lateness));
+            let is_outlier = |held: &Timed| {
+                held.time > due
+                    && self.latest.is_none_or(|it| time.abs_diff(it) < time.abs_diff(held.time))
+            };
+            if self.held.as_ref().is_some_and(is_outlier)
+                && let Some(held) = self.held.take()
+            {
+                refuse(
+                    held.line,
+                    format!("its time, {}, is far ahead of the rows around it", shown(held.time)),
+                )?;
+            }
+            self.release(batch);
+            let before = self.latest.or(rows.peek().map(|&(next, _)| next));
+            if let Some(latest) = self.latest.filter(|&latest| latest > due) {
+                refuse(
+                    line,
+                    format!(
+                        "its time, {}, is further behind {} than --lateness allows",
+                        shown(time),
+                        shown(latest)
+                    ),
+                )?;
+            } else if before
+                .is_some_and(|before| self.is_jump(before.saturating_add_unsigned(lateness), time))
+            {
+                let (is_insert, is_bipartite) =
+                    (matches!(update, Update::Insert(..)), b.side() == Side::Right);
+                self.held = Some(Timed {
+                    is_insert,
+                    ends: [a, b].map(|end| end.as_bytes().into()),
+                    is_bipartite,
+                    time,
+                    weight,
+                    line,
+                });
+            } else {
+                self.advance(time);
+                batch.updates.push(update);
+                batch.times.push(time);
+                batch.weights.extend(weight);
+            }
+        }
+        Ok(())
+    }
+}

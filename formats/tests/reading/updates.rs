@@ -1,0 +1,126 @@
+//! A stream of updates is read as a file is, however it arrives.
+
+use std::io::{self, Read};
+
+use dynpipe_formats::{Error, Input, Label, Options, Update, UpdateReader};
+use fastrand::Rng;
+
+use crate::graph::read_all;
+
+struct Pieces<'a>(&'a [u8], Rng);
+
+impl Read for Pieces<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let most = 1 << self.1.u8(..10);
+        (&mut self.0).take(self.1.u64(1..=most)).read(buffer)
+    }
+}
+
+fn inserts(input: Input<'_>, options: &Options) -> Result<Vec<String>, Error> {
+    let updates = UpdateReader::new(input, options)?.collect::<Result<Vec<_>, _>>()?.concat();
+    let show = |update: Update<Label>| match update {
+        Update::Insert(a, b) => {
+            [a, b].map(|it| String::from_utf8_lossy(it.as_bytes()).into_owned()).join("~")
+        }
+        other => format!("{other:?}"),
+    };
+    Ok(updates.into_iter().map(show).collect())
+}
+
+fn table(random: &mut Rng) -> String {
+    const NAMES: [&[&str]; 4] = [
+        &["1", "2", "30", "400", "5000000000", "7"],
+        &["al", "bo", "cy", "di", "ed", "Zoë"],
+        &["u1", "u20", "u3", "u44", "u5", "u6"],
+        &["\"Ng, A\"", "\"two\nlines\"", "\"- a b\"", "al", "\"say \"\"hi\"\"\"", "\"x\n+ y,z\""],
+    ];
+    const ODD: [&str; 10] =
+        ["NULL", "7.0", "007", "Total", "#tag", "Zoe\u{308}", "-1", "\"\"", "x y", "\"open"];
+    let kind = random.usize(..4);
+    let delimiter = random
+        .choice([",", ";", "\t", " "].into_iter().take(if kind == 3 { 3 } else { 4 }))
+        .unwrap();
+    let extra = random.choice(["", "", "0.5"]).unwrap();
+    let row = |cells: [&str; 3]| cells[..2 + usize::from(!extra.is_empty())].join(delimiter);
+    let mut lines =
+        Vec::from_iter(random.choice([None, None, Some("# made today".to_owned())]).unwrap());
+    if kind == 3 || random.bool() {
+        lines.push(row(random
+            .choice([["source", "target", "weight"], ["to", "from", "p"]])
+            .unwrap()));
+        lines.extend((random.u8(..5) == 0).then(|| row(["-", "-", "-"])));
+    }
+    let (rows, oddness) =
+        (random.choice([3, 12, 500]).unwrap(), random.choice([10, 1000, usize::MAX]).unwrap());
+    for at in 0..rows {
+        let [a, b] = [0, 1].map(|end| match at > 0 && random.usize(..oddness) == 0 {
+            true => ODD[random.usize(..ODD.len())],
+            false => NAMES[kind][3 * end + random.usize(..3)],
+        });
+        lines.push(if random.bool() { row([a, b, extra]) } else { row([b, a, extra]) });
+        lines.extend(
+            (random.u8(..30) == 0).then(|| random.choice(["", "# a longer note"]).unwrap().into()),
+        );
+    }
+    let line_end = random.choice(["\n", "\r\n", "\r"]).unwrap();
+    lines.join(line_end) + random.choice([line_end, ""]).unwrap()
+}
+
+#[test]
+fn a_table_gives_the_same_edges_or_the_same_refusal_in_any_pieces() {
+    let (mut answers, mut refusals) = (0, 0);
+    for seed in 0..600 {
+        let (mut random, options) = (Rng::with_seed(seed), Options::default());
+        let text = table(&mut random);
+        let is_edge = |edge: &String| edge.split_once('~').is_some_and(|(a, b)| a != b);
+        let proper = |edges: Vec<String>| Vec::from_iter(edges.into_iter().filter(is_edge));
+        let expected = read_all([Input::bytes("-", text.as_bytes())], &options)
+            .map(|graph| proper(graph.edges));
+        for input in [
+            Input::bytes("-", text.as_bytes()),
+            Input::reader("-", Pieces(text.as_bytes(), random)),
+        ] {
+            match (&expected, inserts(input, &options).map(proper)) {
+                // A stream stops at two spellings of a name, which a file finds only at its end.
+                (Err(_), Err(found)) if found.to_string().contains("one spelling") => {}
+                // Until its sample is whole, a column that is not all integers is text.
+                (Err(expected), Err(found)) if expected.to_string().contains("integer ids") => {
+                    assert!(found.line() >= expected.line())
+                }
+                (Err(expected), Err(found)) => assert_eq!(
+                    (expected.kind(), expected.line()),
+                    (found.kind(), found.line()),
+                    "seed {seed}: {expected}\n{found}"
+                ),
+                (expected, found) => assert_eq!(expected, &found, "seed {seed}: {text:?}"),
+            }
+        }
+        *if expected.is_ok() { &mut answers } else { &mut refusals } += 1;
+    }
+    assert!(answers > 300 && refusals > 80, "{answers} answers, {refusals} refusals");
+}
+
+#[test]
+fn lines_that_were_misread_alone_are_an_error() {
+    let input = Input::reader("-", b"payer shop\n".chain(&b"1 20\n2 30\n"[..]));
+    assert!(inserts(input, &Options::default()).unwrap_err().to_string().contains("misread"));
+}
+
+#[test]
+fn a_row_from_the_far_future_is_the_bad_line() {
+    const FAR: u64 = 5_000_000_000;
+    let timed = |times: &[u64], skips| {
+        let text = String::from_iter(
+            times.iter().zip(1..).map(|(time, at)| format!("a v{at} {}\n", 1_900_000_000 + time)),
+        );
+        let options = Options::default().set("time=3").unwrap().skip_bad_lines(skips);
+        inserts(Input::bytes("g", text.as_bytes()), &options)
+            .map(|it| it.join(" "))
+            .map_err(|it| it.line())
+    };
+    assert_eq!(timed(&[0, FAR, 1, 2], false), Err(Some(2)));
+    assert_eq!(timed(&[FAR, 1, 2], false), Err(Some(1)));
+    assert_eq!(timed(&[0, FAR, 1, 2], true), Ok("a~v1 a~v3 a~v4".into()));
+    assert_eq!(timed(&[0, FAR, FAR + 1, 2], false), Err(Some(4)));
+    assert_eq!(timed(&[0, FAR], false), Ok("a~v1 a~v2".into()));
+}
