@@ -112,6 +112,9 @@ typedef struct dynpipe_graph {
   dynpipe_warning_callback on_warning;
   // For `on_warning`.
   void *warning_state;
+  // Optional: the command's reading flags without their dashes, such as "exact-names" or "null=NA", with a
+  // null pointer after the last. A refusal names those that help.
+  const char *const *settings;
 } dynpipe_graph;
 
 // The connected components of a graph.

@@ -85,10 +85,13 @@ static void jobs_read_files(void) {
     CHECK_ERROR(dynpipe_find_components(NULL, &graph, &found, NULL, NULL), DYNPIPE_ERROR_INPUT,
                 "graph.csv");
 
-    write_file("graph.csv", "op,source,target\nadd,1,2\nremove,1,2\n");
+    write_file("graph.csv", "source,target\nal,NA\nbo,NA\n");
     graph = (dynpipe_graph){.path = "graph.csv", .on_warning = append, .warning_state = warnings};
+    CHECK_ERROR(dynpipe_find_components(NULL, &graph, &found, NULL, NULL), DYNPIPE_ERROR_INPUT,
+                "the setting \"null=NA\"");
+    graph.settings = (const char *const[]){"null=NA", NULL};
     CHECK_OK(dynpipe_find_components(NULL, &graph, &found, NULL, NULL));
-    CHECK(strstr(warnings, "remove") != NULL);
+    CHECK(found.count == 2 && strstr(warnings, "missing end") != NULL);
     CHECK(remove("graph.csv") == 0);
 }
 
@@ -104,6 +107,7 @@ static void wrong_graphs_get_errors(void) {
         {{.sources = sources, .edge_count = 1}, wrong, "`targets` is null"},
         {{.sources = sources, .targets = targets, .edge_count = 1}, wrong, "`weights` is null"},
         {{.source_column = "a"}, wrong, "both"},
+        {{.settings = (const char *const[]){"exact", NULL}}, wrong, "`settings`"},
         {{.condition = "score"}, wrong, "`condition`"},
     };
     dynpipe_forest found;

@@ -13,12 +13,11 @@ TABLE = {"a": [1], "b": [2], "c": [3]}
     ("arguments", "options", "kind", "words"),
     [
         (([1, 2], [1]), {}, ValueError, "`source` has 2, `target` has 1"),
-        (([1, None], [2, 3]), {}, ValueError, "row 1: .*null"),
-        ((["a"], [None]), {}, ValueError, "row 0: .*null"),
-        ((["a"], [""]), {}, ValueError, "empty .*null=''"),
-        ((np.ma.array([1, 2], mask=[0, 1]), [2, 3]), {}, ValueError, "null"),
-        ((pd.Series([1, None]), [2, 3]), {}, TypeError, "not floats"),
-        (([True], [False]), {}, TypeError, "integers or all text"),
+        ((["a", "NA"], ["b", "c"]), {}, ValueError, 'row 1: .*null="NA".*exact_names=True'),
+        (([1, 2], [2, -1]), {}, ValueError, 'row 1: .*null="-1"'),
+        (({"user": [1, 2], "film": [2, 3]},), {}, ValueError, "no_bipartite=True"),
+        (([0.5], [2]), {}, TypeError, "whole numbers"),
+        (([True], [False]), {}, TypeError, "whole numbers or all text"),
         (([1], ["1"]), {}, TypeError, "bipartite=True"),
         (([1, "a"], [1, 2]), {}, TypeError, "`source` is not a column"),
         (([2**70], [1]), {}, TypeError, "`source` is not a column"),
@@ -44,26 +43,34 @@ def test_refusals(arguments, options, kind, words):
         dynpipe.components(*arguments, **options)
 
 
-@pytest.mark.parametrize("weight", [None, float("nan"), float("inf"), "x"])
+@pytest.mark.parametrize("weight", [None, float("nan"), -float("inf"), "x"])
 def test_a_weight_must_be_a_finite_number(weight):
     with pytest.raises(ValueError, match=r"row 0: .*weight"):
         dynpipe.forest([1], [2], [weight])
 
 
-def test_the_row_of_a_late_null_is_right():
-    source = np.ma.arange(300_000)
-    source[234_567] = np.ma.masked
+def test_the_row_of_a_late_fault_is_right():
+    source = np.arange(300_000)
+    source[234_567] = -1
     with pytest.raises(ValueError, match="row 234567:"):
-        dynpipe.components(source, source.data)
+        dynpipe.components(source, source)
 
 
-def test_a_declared_null_keeps_the_other_vertex():
-    assert dynpipe.components([1, None], [2, 3], null="").count == 2
+@pytest.mark.parametrize("column", [[1, None], pd.Series([1, None]), np.ma.array([1, 2], mask=[0, 1])])
+def test_a_null_keeps_the_other_vertex(column):
+    found = dynpipe.components(column, [2, 3])
+    assert (found.count, found.vertices, found.missing_ends) == (2, 3, 1)
+
+
+def test_the_keywords_of_a_refusal_help():
+    table = {"user": [1, 2], "film": [2, -1]}
+    assert dynpipe.components(table, bipartite=False, null="-1").vertices == 2
+    assert dynpipe.components(table, no_bipartite=True, exact_names=True).vertices == 3
 
 
 def test_warnings_point_at_the_caller():
     with pytest.warns(dynpipe.InputWarning, match="skipped") as caught:
-        assert dynpipe.components([1, None], [2, 3], skip_bad_lines=True).count == 1
+        assert dynpipe.forest([1, 2], [2, 3], [1, None], skip_bad_lines=True).vertices == 2
     assert caught[0].filename == __file__
 
 

@@ -1,8 +1,11 @@
 """Every way to pass a graph gives the same answer, in the user's own ids and types."""
 
 import gzip
+import uuid
+from decimal import Decimal
 
 import duckdb
+import networkx as nx
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -67,8 +70,7 @@ def test_a_slice_of_polars_text_gives_the_labels_of_the_same_lists():
     columns = names[:2000], names[2000:]
     expected = labels(dynpipe.components(*(column[5:] for column in columns)))
     assert labels(dynpipe.components(*(pl.Series(column)[5:] for column in columns))) == expected
-    with pytest.raises(ValueError, match="null"):
-        dynpipe.components(pl.Series(["a", None]), pl.Series(["b", "c"]))
+    assert dynpipe.components(pl.Series(["a", None]), pl.Series(["b", "c"])).missing_ends == 1
 
 
 def test_an_array_of_pairs():
@@ -78,6 +80,49 @@ def test_an_array_of_pairs():
 def test_pandas_index_and_unused_objects_are_ignored():
     frame = pd.DataFrame({"from": SOURCE, "to": TARGET, "x": [object()] * 3}, index=list("abc"))
     assert labels(dynpipe.components(frame)) == LABELS
+
+
+def test_a_named_index_is_a_column():
+    frame = pd.DataFrame({"source": SOURCE, "target": TARGET, "a": [5, 5, 5], "b": [6, 6, 6]})
+    for index in ("source", ["source", "target"]):
+        assert labels(dynpipe.components(frame.set_index(index))) == LABELS
+
+
+def test_categories_and_time_zones_do_no_harm():
+    frame = pd.DataFrame({"from": pd.Categorical(SOURCE), "to": TARGET})
+    frame["at"] = pd.date_range("2031-05-06", periods=3, tz="Europe/Oslo")
+    assert labels(dynpipe.components(frame)) == LABELS
+
+
+def test_decimals_are_exact_and_may_be_ids():
+    scores = pa.array(map(Decimal, ["0.8", "0.8", "0.79"]), pa.decimal128(38, 30))
+    source = pa.array(map(Decimal, SOURCE), pa.decimal128(20, 0))
+    table = pa.table({"source": source, "target": TARGET, "score": scores})
+    assert labels(dynpipe.components(table, where="score>=0.8")) == {**LABELS, 8: 8}
+
+
+def test_uuids_are_ids():
+    ids = [uuid.UUID(int=2**100 * it) for it in (1, 2)]
+    ends = [pa.array([it.bytes], pa.binary(16)) for it in ids]
+    assert labels(dynpipe.components(*ends)) == {str(it): str(ids[0]) for it in ids}
+
+
+def test_an_array_of_floats_holds_ends_and_weights():
+    edges = np.array([[1, 2, 0.5], [2, 3, 2], [3, 1, np.inf]])
+    found = dynpipe.forest(edges)
+    assert (found.weight, found.edges()["source"].to_pylist()) == (2.5, [1, 2])
+
+
+@pytest.mark.filterwarnings("ignore:Using cached graph")
+def test_the_backend_sees_a_view_change_and_leaves_single_nodes_to_networkx():
+    graph = nx.path_graph(4)
+    view = graph.subgraph([0, 1, 2])
+    assert nx.triangles(view, 0, backend="dynpipe") == 0
+    graph.add_edge(0, 2)
+    assert nx.triangles(view, 0, backend="dynpipe") == 1
+    should_run = dynpipe._networkx.Backend.should_run
+    assert should_run("clustering", (graph,), {}) is True
+    assert "some nodes" in should_run("clustering", (graph, 0), {})
 
 
 def test_paths(tmp_path):
@@ -104,15 +149,15 @@ def test_integers_keep_their_type_at_its_extremes(dtype):
 
 
 def test_ids_that_no_one_integer_type_holds():
-    found = dynpipe.components(np.array([-1]), np.array([2**64 - 1], "u8"))
+    found = dynpipe.components(np.array([-1]), np.array([2**64 - 1], "u8"), exact_names=True)
     assert labels(found).keys() == {-1, 2**64 - 1}
 
 
-@pytest.mark.filterwarnings("ignore:.*two spellings of one number")
 @pytest.mark.parametrize("id_type", [pa.string(), pa.large_string(), pa.string_view()])
 @pytest.mark.parametrize("names", [["7", "8", "9"], ["007", "7", " é,\n" * 9]])
 def test_text_keeps_its_type_and_spelling(id_type, names):
-    found = dynpipe.components(pa.array(names[:2], id_type), pa.array(names[2:] * 2, id_type))
+    ends = pa.array(names[:2], id_type), pa.array(names[2:] * 2, id_type)
+    found = dynpipe.components(*ends, exact_names=True)
     assert found.labels().schema.types == [id_type] * 2
     assert sorted(labels(found)) == sorted(names)
 

@@ -7,7 +7,7 @@ use dynpipe_formats::write::{Field, Table};
 use dynpipe_formats::{Name, Report};
 
 use super::edge::Weighted;
-use super::sum::{Sum, Total, may_be_rounded};
+use super::sum::{Sum, Total};
 use crate::bits::Bits;
 use crate::graph::{VertexNames, Vertices};
 use crate::job::Job;
@@ -69,16 +69,11 @@ impl Forest {
                 Ok(())
             },
         )?;
-        let extremes = [edges.iter().flatten().next(), edges.iter().flatten().next_back()];
-        let are_exact = !extremes.into_iter().flatten().any(|edge| may_be_rounded(edge.weight()));
         let total = sum.total().times_sign(sign);
         if !total.value().is_finite() {
             return Err(Error::Query("the sum of the forest's weights is too large".into()));
         }
-        let mut report = names.report().clone();
-        report.warnings.extend((!are_exact).then(|| {
-            "some weights are 2^53 or more, and have been rounded to about 16 digits".into()
-        }));
+        let report = names.report().clone();
         Ok(Self { vertices: Vertices::new(names, in_edges), edges, sign, total, report })
     }
 

@@ -108,7 +108,7 @@ impl Sum {
 
 /// Whether a whole number that was read as this weight may have been another.
 #[inline]
-pub(crate) fn may_be_rounded(weight: f64) -> bool {
+fn may_be_rounded(weight: f64) -> bool {
     weight.abs() >= FIRST_INEXACT
 }
 

@@ -70,7 +70,7 @@ pub(super) fn refuse_rows(rows: &[Row], extension: &str) -> Result<(), Error> {
         ("a path or a statement of DOT; write an edge a line", &[])
     } else if all(has_colon_after_vertex) || 2 * lists > rows.len() {
         ("a row of an adjacency list", &["format=adjlist"])
-    } else if has_further_targets(rows) {
+    } else if has_further_targets(rows) && !rows.iter().any(|row| row.is_misquoted) {
         return Err(uneven(
             &rows.iter().find(|row| row.width() != first.width()).unwrap_or(first).text,
             false,

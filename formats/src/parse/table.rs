@@ -243,7 +243,7 @@ impl<'a> Rows<'a> {
             fields <= width
         };
         let is_null = selection.nulls.iter().any(|null| *null == [sign]);
-        let is_vertex = (is_null || dialect.delimiter != b' ')
+        let is_vertex = (is_null || (dialect.delimiter != b' ' && text[at + len - 1] == dialect.delimiter))
             && has_at_most(header_width.filter(|_| is_null).unwrap_or(2));
         let outcome = match sign {
             b'?' if is_alone => {

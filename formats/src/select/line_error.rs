@@ -24,7 +24,7 @@ impl LineError {
     pub(crate) const BAD_WEIGHT: Self = Self::Malformed("has a weight that is not a finite number");
     pub(crate) const LONG_WEIGHT: Self = Self::Fatal(
         ErrorKind::Limit,
-        "has a whole weight above 2^53, which would be rounded; use a larger unit",
+        "has a whole weight of 2^53 or more, which would be rounded; use a larger unit",
     );
     pub(crate) const NO_NUMBER: Self = Self::Malformed(
         "has no number where --where needs one (a value that --null names fails the condition)",

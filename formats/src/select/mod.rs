@@ -13,7 +13,7 @@ pub use self::condition::Condition;
 pub(crate) use self::line_error::LineError;
 pub(crate) use self::types::{Kind, Type};
 use crate::syntax::{
-    DecimalMark, PART_SEPARATOR, TimeFormat, boolean, exact, excerpt, is_number, operation,
+    DecimalMark, PART_SEPARATOR, TimeFormat, boolean, exact, excerpt, is_integer, is_number, operation,
     plain_integer, whole_float,
 };
 use crate::{Error, Side};
@@ -209,6 +209,7 @@ impl Selection {
             Some(Number::Integer(value)) if exact(value.unsigned_abs() as u64).is_none() => {
                 Err(LineError::LONG_WEIGHT)
             }
+            Some(Number::Float(_)) if cell.text().is_some_and(|it| it.len() > 19 && is_integer(it)) => Err(LineError::LONG_WEIGHT),
             Some(number) if Some(number.value()) == self.absent_weight => Ok(None),
             Some(number) if number.value().is_finite() => Ok(Some(number.value())),
             _ if cell.text() == Some(b"") => Err(LineError::NO_WEIGHT),

@@ -53,10 +53,10 @@ pub(crate) fn plain_integer(text: &[u8]) -> Option<u64> {
     }
 }
 
-/// The same as a float, unless that would round it.
+/// The same as a float, unless floats of that size skip integers.
 #[inline]
 pub(crate) fn exact(integer: u64) -> Option<f64> {
-    (integer < 1 << 53 || integer as f64 as u128 == integer.into()).then_some(integer as f64)
+    (integer < 1 << 53).then_some(integer as f64)
 }
 
 /// The value of a finite number, or of an integer that a float holds. `-0` has no sign, as in a table's cell.
@@ -65,6 +65,7 @@ pub(crate) fn weight(text: &[u8]) -> Option<f64> {
     let digits = text.strip_prefix(b"-").unwrap_or(text);
     match integer(digits) {
         Some(value) => exact(value).map(|it| if digits.len() < text.len() { 0.0 - it } else { it }),
+        None if is_digits(digits) => None,
         None => str::from_utf8(text).ok()?.parse().ok().filter(|value: &f64| value.is_finite()),
     }
 }
