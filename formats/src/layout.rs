@@ -2,7 +2,7 @@
 
 use crate::select::Selection;
 use crate::syntax::{DecimalMark, Dialect, last_line_end};
-use crate::{Condition, FileReport};
+use crate::{Condition, Error, FileReport};
 
 #[derive(Debug)]
 pub(crate) struct Layout {
@@ -166,6 +166,16 @@ impl Metis {
 pub(crate) struct StatedCount {
     pub entries: u64,
     pub line: u64,
+}
+
+impl StatedCount {
+    /// The refusal of a first row that may state it.
+    pub(crate) fn could_be_edge(self) -> Error {
+        Error::ambiguous("this row could be an edge, but also counts the rows below it")
+            .remedy(&["header"], "to skip it")
+            .remedy(&["no-header"], "if it is an edge")
+            .at_line(self.line)
+    }
 }
 
 impl Layout {

@@ -302,7 +302,7 @@ impl<'a> Reader<'a> {
         let typed = Typed {
             format: Format::Parquet,
             names: file.names(),
-            rows: file.rows(),
+            rows: file.rows,
             sample: &|column, most| file.sample(column, most),
         };
         let layout =

@@ -49,15 +49,8 @@ impl Tally {
     /// error if that is negative: the rest may be in the next file, as after `split`.
     pub(crate) fn end(&self) -> Result<(i128, Option<Error>), Error> {
         let (layout, found, skipped) = (&*self.layout, self.edges, self.other_rows);
-        if let Some(StatedCount { line, .. }) =
-            layout.counts.filter(|counts| Some(counts.entries) == found.checked_sub(1))
-        {
-            return Err(Error::ambiguous(
-                "this row could be an edge, but also counts the rows below it",
-            )
-            .remedy(&["header"], "to skip it")
-            .remedy(&["no-header"], "if it is an edge")
-            .at_line(line));
+        if let Some(counts) = layout.counts.filter(|it| Some(it.entries) == found.checked_sub(1)) {
+            return Err(counts.could_be_edge());
         }
         let rows = i128::from(found + skipped);
         let Some(StatedCount { entries, line }) = layout.stated_count else {

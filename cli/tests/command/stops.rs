@@ -41,8 +41,8 @@ fn a_resumed_pipe_keeps_its_layout_and_may_bring_its_header_again() {
                 format!(r#"{{"updates":{},"vertices":3,"triangles":0}}"#, 3 * rows + 1)
             );
             folder
-                .feed(CALL, b"target,source,op\n")
-                .fails(1, "line 1: `target,source,op` is a header");
+                .feed(CALL, b"op,source,target\n")
+                .fails(1, "line 1: `op,source,target` is a header");
         }
     }
 }
@@ -55,12 +55,28 @@ fn half_a_line_is_kept_for_its_rest_or_for_the_whole_line() {
             started(&folder, CALL, &("dave bo\nbo cy\n".repeat(rows) + "cy da")[..]);
         assert_eq!(stop(&folder, child, "HUP"), Some(1));
         let run = folder.feed(CALL, rest.as_bytes());
-        assert!(run.stderr.contains("the start of a line, `cy da`"), "{run:?}");
+        assert!(run.stderr.contains("up to `cy da`"), "{run:?}");
         assert_eq!(
             last_report(run),
             format!(r#"{{"updates":{},"vertices":3,"triangles":1}}"#, 2 * rows + 1)
         );
     }
+}
+
+#[test]
+fn lines_that_wait_or_were_skipped_are_counted_once() {
+    let folder = Folder::with(&[]);
+    let mut child = folder.command(CALL).spawn().unwrap();
+    child.stdin.as_mut().unwrap().write_all(b"ann,bo\ncy,di\nb").unwrap();
+    let mut notes = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert!(notes.next().unwrap().unwrap().contains("waiting for more lines"));
+    stop(&folder, child, "TERM");
+    let call = format!("{CALL} --no-header");
+    folder.feed(&format!("{call} --skip-bad-lines"), b"o,bob\noops\n").ok();
+    assert_eq!(
+        last_report(folder.feed(&call, b"bob,ann\n")),
+        r#"{"updates":4,"vertices":5,"triangles":1}"#
+    );
 }
 
 #[test]

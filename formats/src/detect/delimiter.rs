@@ -70,8 +70,14 @@ pub(super) fn detect(sample: &[u8], base: Dialect, expected: Option<u8>) -> u8 {
     let is_no_delimiter = is_inside_names(delimiter, &spaced)
         || (delimiter == b',' && spaced.iter().all(has_decimal_weight));
     // Blanks of both kinds may be mixed.
-    let is_stray_tab = delimiter == b'\t' && 2 * count(&rows, splits_well) <= rows.len() && spaced.iter().all(|row| row.width() == spaced[0].width());
-    if blanks_win || (expected.is_none() && (is_no_delimiter || is_stray_tab)) { b' ' } else { delimiter }
+    let is_stray_tab = delimiter == b'\t'
+        && 2 * count(&rows, splits_well) <= rows.len()
+        && spaced.iter().all(|row| row.width() == spaced[0].width());
+    if blanks_win || (expected.is_none() && (is_no_delimiter || is_stray_tab)) {
+        b' '
+    } else {
+        delimiter
+    }
 }
 
 /// Whether `outer` splits every row alike, into names such as `sp|P01308|INS_HUMAN` that hold `inner`.

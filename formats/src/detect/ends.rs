@@ -76,7 +76,18 @@ pub(super) fn check_first_two(
         (std::cmp::Reverse(common), all[a].kind != Some(Kind::Text))
     });
 
-    // Integers are shared by chance, as small weights are with ids. They count only after a first column that varies.
+    let range = |it: &Candidate| {
+        it.values.integers().and_then(|all| Some(*all.iter().min()?..=*all.iter().max()?))
+    };
+    let overlap =
+        |a, b| range(a).zip(range(b)).map(|(a, b)| a.start() <= b.end() && b.start() <= a.end());
+    // The top of a sorted list has only its first few sources, which share little with anything.
+    let is_sorted_top = first.values.step(|a, b| a <= b)
+        && range(first).zip(range(second)).is_some_and(|(own, ids)| {
+            own.start() <= ids.end() && (own.end() - own.start()) / 4 < first.distinct as u64
+        });
+    let may_be_other = first.kind == Some(Kind::Integer) && first.distinct > 1 && !is_sorted_top;
+    // Integers are shared by chance, as small weights are with ids, so they need more than names do.
     let beats = |&([a, b], common): &([usize; 2], usize)| {
         let most = all[a].distinct.max(all[b].distinct);
         match all[a].kind {
@@ -86,21 +97,24 @@ pub(super) fn check_first_two(
                     && 2 * most >= first.distinct.min(second.distinct)
             }
             _ => {
-                a == 1
-                    && b == 2
-                    && first.kind == Some(Kind::Integer)
-                    && first.distinct > 1
+                [a, b] == [1, 2]
+                    && may_be_other
                     && common > (2 * shared).max(1)
                     && 3 * common >= most
             }
         }
     };
-    let largest = |it: &Candidate| it.values.integers().and_then(|all| all.into_iter().max());
+    let largest = |it| range(it).map(|range| *range.end());
+    let are_next_two_alike = third.distinct > 2
+        && largest(second).zip(largest(third)).is_some_and(|(a, b)| a / 2 <= b && b / 2 <= a);
+    let stands_apart = may_be_other
+        && are_next_two_alike
+        && overlap(first, second) == Some(false)
+        && overlap(second, third) == Some(true);
     let is_row_number = data.len() > 3
         && first.values.are_consecutive()
         && !second.values.are_consecutive()
-        && third.distinct > 2
-        && largest(second).zip(largest(third)).is_some_and(|(a, b)| a / 2 <= b && b / 2 <= a)
+        && are_next_two_alike
         && (data.len() >= 20 || second.values.shared_with(&third.values) > shared);
     let has_times = |it: &Candidate| it.kind == Some(Kind::Time) || it.values.all(is_unix_time);
     let named_pair = twins(columns.names).map(|(pair, _)| pair).min();
@@ -113,6 +127,14 @@ pub(super) fn check_first_two(
         && !second.values.all(|it| it.len() == data[0].field(0).len())
     {
         "one of them looks like a time"
+    } else if width > 3
+        && shared == 0
+        && has_times(first)
+        && has_times(second)
+        && all[2..].iter().filter(|it| are_ids(it)).count() > 1
+        && data.iter().all(|row| row.field(0) <= row.field(1))
+    {
+        "they look like a start and an end in time"
     } else if is_row_number {
         "the first looks like a row number"
     } else if first.kind.zip(second.kind).is_some_and(|(a, b)| a != b)
@@ -127,7 +149,7 @@ pub(super) fn check_first_two(
         && !third.values.all(is_number)
     {
         "the second is the same in every row"
-    } else if pairs.iter().any(beats) {
+    } else if stands_apart || pairs.iter().any(beats) {
         "another pair is a likelier edge"
     } else {
         return Ok(());
@@ -138,8 +160,8 @@ pub(super) fn check_first_two(
     );
     let likely = named_pair
         .into_iter()
-        .chain(is_row_number.then_some([1, 2]))
-        .chain(pairs.iter().map(|it| it.0));
+        .chain((is_row_number || stands_apart).then_some([1, 2]))
+        .chain(pairs.iter().map(|it| it.0).filter(|&[a, _]| !has_times(&all[a])));
     let error = likely.take(1).fold(error, |error, [a, b]| {
         error.remedy(&[&format!("columns={},{}", a + 1, b + 1)], "if those are")
     });

@@ -1,7 +1,7 @@
 //! Whether a first row of unknown text is data, or may be a header.
 
-use super::sample::Row;
-use crate::syntax::is_number;
+use super::sample::{Row, is_missing};
+use crate::syntax::{integer, is_number};
 
 /// How far down a name of the first row is looked for.
 pub(crate) const RECURRENCE_BYTES: usize = 4 << 20;
@@ -44,9 +44,23 @@ pub(super) fn looks_like_data(
     let stands_apart = below.first().is_some_and(|second| first.next_line < second.line)
         && below.array_windows().all(|[a, b]| a.next_line == b.line)
         && below.len() > 1;
-    first.fields.iter().any(|field| is_number(field))
+    // pandas numbers the columns that have no names.
+    let is_counted = first.fields.iter().zip(0..).all(|(field, at)| integer(field) == Some(at))
+        && others().any(|it| !it.is_empty() && !is_number(it))
+        && below.iter().all(|row| row.width() > 1);
+    let is_above_number = |at: usize| {
+        is_number(first.field(at))
+            && (below.iter().all(|row| row.width() <= at)
+                || below.iter().any(|row| is_number(row.field(at))))
+    };
+    let is_label = |name: &[u8]| {
+        [&b"id"[..], b"name"].iter().any(|word| last_word(name).eq_ignore_ascii_case(word))
+    };
+    (!is_counted && (0..first.width()).any(is_above_number))
         || below.iter().any(|row| row.sign.is_some() && row.fields == first.fields)
-        || (!is_numbered_pair && names().any(|name| shape(name) > 3 && is_alike(name)))
+        || (!is_numbered_pair
+            && names().any(|name| shape(name) > 3)
+            && names().all(|name| is_alike(name) && !is_label(name)))
         || names().all(is_code)
         || (is_plain_list
             && !stands_apart
@@ -73,4 +87,36 @@ pub(super) fn recurs(first: &Row, columns: &[usize], text: &[u8], delimiter: u8)
         .iter()
         .map(|&column| first.field(column))
         .any(|name| !name.is_empty() && count(name) > rows)
+}
+
+fn last_word(name: &[u8]) -> &[u8] {
+    name.rsplit(|byte| b" ._".contains(byte)).next().unwrap_or(name)
+}
+
+/// Whether the row under a header says more about the columns, as a row of types or of labels does.
+pub(super) fn is_second_header(header: &Row, data: &[Row], ends: [usize; 2]) -> bool {
+    let Some((first, below)) = data.split_first().filter(|(_, below)| !below.is_empty()) else {
+        return false;
+    };
+    let is_label = |at: usize| {
+        let word = last_word(first.field(at)).to_ascii_lowercase();
+        matches!(
+            &word[..],
+            b"id" | b"name" | b"string" | b"str" | b"text" | b"varchar" | b"object" | b"chr"
+        ) || word == header.field(at).to_ascii_lowercase()
+    };
+    let is_unit = |at: usize| {
+        !is_number(first.field(at))
+            && !is_missing(first.field(at))
+            && below.iter().all(|row| is_number(row.field(at)))
+    };
+    let recurs = below
+        .iter()
+        .any(|row| ends.iter().any(|&a| ends.iter().any(|&b| row.field(a) == first.field(b))));
+    let has_no_digits = !first.text.iter().any(u8::is_ascii_digit);
+    !recurs
+        && (ends.into_iter().all(is_label)
+            || (has_no_digits
+                && below.len() > 2
+                && (0..first.width()).any(|at| !ends.contains(&at) && is_unit(at))))
 }

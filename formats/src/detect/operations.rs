@@ -4,7 +4,7 @@ use super::columns::simplify;
 use super::sample::Row;
 use super::selection::Columns;
 use super::values::Values;
-use crate::select::Operations;
+use crate::select::{Kind, Operations};
 use crate::syntax::operation;
 
 /// Whether each row of a table without a header starts with a word such as `insert` or `-`.
@@ -25,40 +25,38 @@ pub(super) fn find(
     (0..columns.width.min(256)).filter(|&at| is_free(at)).find_map(|at| {
         let name = columns.name(at).map(simplify).unwrap_or_default();
         let is_named = matches!(name.as_str(), "op" | "operation");
-        let is_likely = ["action", "change", "event", "update", "operation", "optype"]
+        let is_likely = ["action", "change", "event", "update", "operation"]
             .iter()
             .any(|word| name.contains(word));
+        let is_possible = is_likely
+            || ["type", "kind", "status", "state"].iter().any(|word| name.ends_with(word));
         if ["deleted", "isdeleted", "removed", "isremoved"].contains(&name.as_str()) {
             return Some((at, Operations::Flags));
-        } else if !(is_named
-            || is_likely
-            || columns.is_at_hand
-            || name.ends_with("type")
-            || name == "status")
-        {
+        } else if !(is_named || is_possible || columns.is_at_hand) {
             return None;
         }
-        let Values(words) = (columns.values)(at);
-        // Letters and numbers are more often kinds or signs, and so is `friend`.
-        let sure = words
-            .iter()
-            .filter(|word| word.len() > 2 || (is_likely && !word.iter().any(u8::is_ascii_digit)))
-            .filter_map(|word| operation(word));
-        let (removes, adds) = (
-            sure.clone().any(|is_insert| !is_insert),
-            words.iter().any(|word| {
-                [&b"add"[..], b"insert"].iter().any(|it| it.eq_ignore_ascii_case(word))
-            }),
-        );
-        let are_all = !words.is_empty() && words.iter().all(|word| operation(word).is_some());
-        if (is_named && are_all) || (removes && sure.clone().any(|is_insert| is_insert)) {
+        let values = (columns.values)(at);
+        // Letters and numbers are more often kinds or signs.
+        let is_sure = |word: &&Vec<u8>| {
+            is_named || word.len() > 2 || (is_likely && !word.iter().any(u8::is_ascii_digit))
+        };
+        let known =
+            Vec::from_iter(values.0.iter().filter(is_sure).filter_map(|word| operation(word)));
+        let (adds, removes, are_most) =
+            (known.contains(&true), known.contains(&false), 2 * known.len() > values.0.len());
+        // `friend` alone is a kind of edge.
+        let inserts =
+            values.iter().any(|word| matches!(&word.to_ascii_lowercase()[..], b"add" | b"insert"));
+        if (is_named && adds) || (are_most && adds && removes) {
             Some((at, Operations::Words))
+        } else if is_named
+            || (is_possible && removes)
+            || (are_most && (is_likely || removes || inserts))
+        {
+            Some((at, Operations::Removals))
         } else {
-            (is_named
-                || removes
-                || (adds && (is_likely || are_all))
-                || (is_likely && are_all && sure.count() > 0))
-                .then_some((at, Operations::Removals))
+            (is_possible && columns.is_at_hand && values.kind(true) == Some(Kind::Text))
+                .then_some((at, Operations::Deletions))
         }
     })
 }

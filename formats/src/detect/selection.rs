@@ -235,8 +235,16 @@ impl Detection<'_, '_> {
             (options.is_live && is_tested(at)) || selection.all_columns().all(|column| column != at)
         };
         let operation = operations::find(columns, is_free);
-        selection.operation = operation
-            .map(|(at, how)| (at, if options.is_vouched_for { Operations::Removals } else { how }));
+        selection.operation = operation.map(|(at, how)| {
+            (
+                at,
+                if options.is_vouched_for && how == Operations::Words {
+                    Operations::Removals
+                } else {
+                    how
+                },
+            )
+        });
         self.find_types(&mut selection, columns)?;
 
         let name = |end: &Vec<usize>| {
@@ -354,7 +362,7 @@ fn check_ids(ids: &Values, ends: &[(usize, Values)], columns: &Columns<'_>) -> R
             "`{}` looks rounded to 15 digits by a spreadsheet; export the ids again, as text",
             excerpt(&ids.0[0])
         )
-    } else if let Some(list) = ids.iter().find(is_list) {
+    } else if let Some(list) = ids.iter().filter(|it| !it.starts_with(b"\"")).find(is_list) {
         format!("`{}` looks like a list of vertices; give each a row of its own", excerpt(list))
     } else {
         return Ok(());

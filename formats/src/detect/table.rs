@@ -110,6 +110,13 @@ pub(super) fn detect(detection: &mut Detection<'_, '_>, comments: &Comments) -> 
                 .filter(|_| options.header.is_none() && !options.is_vouched_for);
             detection.layout.counts =
                 counted.map(|entries| StatedCount { entries, line: data[0].line });
+            if let Some(counts) = detection
+                .layout
+                .counts
+                .filter(|_| data[1..].iter().all(|row| row.width() != data[0].width()))
+            {
+                return Err(columns.show(counts.could_be_edge()));
+            }
         }
         if options.format != Some(Format::Edges) && options.columns.is_none() {
             ends::check_first_two(&columns, data, detection.layout.report.bipartite)
@@ -128,6 +135,20 @@ pub(super) fn detect(detection: &mut Detection<'_, '_>, comments: &Comments) -> 
     }
     if header_row.is_none() && header.is_none() && !starts_with_operation {
         check_top(detection, comments, (&columns, &selection), data, dialect)?;
+    }
+    let is_text =
+        selection.type_of(selection.columns()[0]).kind == Kind::Text && !options.exact_names;
+    if header_row
+        .as_ref()
+        .is_some_and(|it| is_text && first_row::is_second_header(it, data, selection.columns()))
+    {
+        let error = Error::ambiguous(format!(
+            "`{}` looks like a second header, which must be removed",
+            excerpt(&data[0].text)
+        ));
+        detection.ask(
+            columns.show(error.remedy(&["exact-names"], "if it is an edge").at_line(data[0].line)),
+        )?;
     }
     let table = Table {
         dialect,
@@ -355,7 +376,7 @@ fn allowed_width(
         }
         _ if options.format.is_some()
             || options.columns.is_some()
-            || selection.operation.is_some() =>
+            || selection.operation.is_some_and(|it| it.1 != Operations::Deletions) =>
         {
             Width::Any
         }

@@ -18,7 +18,10 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::metadata::{
+    ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
+    ParquetStatisticsPolicy::SkipAll,
+};
 use parquet::file::reader::Length;
 
 use self::group::Group;
@@ -37,6 +40,7 @@ const BYTES_PER_ROW: usize = 8;
 pub(crate) struct File {
     storage: Arc<Storage>,
     metadata: ParquetMetaData,
+    pub(crate) rows: usize,
     next_group: usize,
     /// What is left of the row group before that.
     slices: VecDeque<(Arc<Group>, Range<usize>)>,
@@ -48,18 +52,31 @@ pub(crate) struct File {
 impl File {
     pub(crate) fn open(input: &Input<'_>, progress: Progress) -> Result<Self, Error> {
         let storage = Arc::new(Storage::open(input).map_err(|error| Error::io(&error))?);
-        let metadata = guarded(|| {
-            let metadata = ParquetMetaDataReader::new().parse_and_finish(&*storage)?;
+        // Statistics are not needed, and some writers have put other things in their place.
+        let options = ParquetMetaDataOptions::new()
+            .with_column_stats_policy(SkipAll)
+            .with_encoding_stats_policy(SkipAll)
+            .with_size_stats_policy(SkipAll);
+        let (metadata, rows) = guarded(|| {
+            let metadata = ParquetMetaDataReader::new()
+                .with_metadata_options(Some(options))
+                .parse_and_finish(&*storage)?;
             let mut rows = metadata.row_groups().iter().map(|group| group.num_rows());
-            if rows.try_fold(0, i64::checked_add) != Some(metadata.file_metadata().num_rows()) {
-                return Err(damaged("its row groups do not add up to its rows"));
-            }
-            Ok(metadata)
+            // Old writers state 0 for the whole file.
+            let rows = rows
+                .try_fold(0, i64::checked_add)
+                .filter(|&rows| [0, rows].contains(&metadata.file_metadata().num_rows()));
+            Ok((
+                metadata,
+                rows.ok_or_else(|| damaged("its row groups do not add up to its rows"))?
+                    .try_into()?,
+            ))
         })?;
         let slices = VecDeque::new();
         Ok(Self {
             storage,
             metadata,
+            rows,
             next_group: 0,
             slices,
             progress,
@@ -72,10 +89,6 @@ impl File {
     pub(crate) fn names(&self) -> Vec<Vec<u8>> {
         let columns = self.metadata.file_metadata().schema_descr().columns();
         columns.iter().map(|column| column.path().string().into_bytes()).collect()
-    }
-
-    pub(crate) fn rows(&self) -> usize {
-        self.metadata.file_metadata().num_rows().try_into().unwrap_or(usize::MAX)
     }
 
     /// The first cells of a column, as text. A fault in them shows when they are read.
@@ -122,7 +135,7 @@ impl File {
 
     fn count_progress(&mut self, rows: usize) {
         self.rows_read += rows as u64;
-        let share = self.rows_read as f64 / self.metadata.file_metadata().num_rows() as f64;
+        let share = self.rows_read as f64 / self.rows as f64;
         let bytes = (share.min(1.0) * self.storage.len() as f64) as u64;
         self.progress.add(bytes.saturating_sub(self.bytes_counted));
         self.bytes_counted = bytes;

@@ -56,7 +56,9 @@ pub(crate) fn reach<'c>(cells: impl Iterator<Item = &'c [u8]>, are_integers: boo
 
 /// The refusal of a row that has more or fewer vertices than the first.
 pub(crate) fn uneven(row: &[u8], are_integers: bool) -> Error {
-    let advice = if are_integers {
+    let advice = if matches!(row, [b'+' | b'-', b' ' | b'\t' | b',', ..]) {
+        " (`dynpipe watch` reads rows with a sign)"
+    } else if are_integers {
         ""
     } else {
         " (a name that holds the delimiter needs quotes, and a title a # before it)"
@@ -78,7 +80,7 @@ pub(crate) fn comment_or_row(line: &[u8], settings_for_row: &[&str]) -> Error {
 
 impl<'a> Rows<'a> {
     pub(super) fn new(table: &'a Table, text: &[u8]) -> Self {
-        let Table { selection, dialect, .. } = table;
+        let (selection, dialect) = (table.selection.for_text(text), table.dialect);
         let starts_with_end = selection.ends.iter().any(|end| end.contains(&0));
         // Unless a line starts with an end, one of the same shape could have a sign.
         let shape_decides = dialect.escape.is_none()
@@ -243,7 +245,8 @@ impl<'a> Rows<'a> {
             fields <= width
         };
         let is_null = selection.nulls.iter().any(|null| *null == [sign]);
-        let is_vertex = (is_null || (dialect.delimiter != b' ' && text[at + len - 1] == dialect.delimiter))
+        let is_vertex = (is_null
+            || (dialect.delimiter != b' ' && text[at + len - 1] == dialect.delimiter))
             && has_at_most(header_width.filter(|_| is_null).unwrap_or(2));
         let outcome = match sign {
             b'?' if is_alone => {

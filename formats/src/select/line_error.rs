@@ -8,6 +8,8 @@ use crate::{Error, ErrorKind};
 pub(crate) enum LineError {
     /// Only this record is bad.
     Malformed(&'static str),
+    /// The same, unless names are exact.
+    Misfit(&'static str),
     MissingColumn(usize),
     OutOfRange {
         number: u64,
@@ -40,7 +42,9 @@ impl LineError {
         let line = excerpt(line);
         match self {
             Self::Refused(error) => error.to_string(),
-            Self::Malformed(cause) | Self::Fatal(_, cause) => format!("`{line}` {cause}"),
+            Self::Malformed(cause) | Self::Misfit(cause) | Self::Fatal(_, cause) => {
+                format!("`{line}` {cause}")
+            }
             Self::MissingColumn(column) => format!(
                 "`{line}` has no column {column} (if the file is misread, see --format and \
                  --delimiter)"
@@ -58,6 +62,11 @@ impl LineError {
         let cause = self.describe(line);
         let kind = match self {
             Self::Refused(error) => return error,
+            Self::Misfit(_) => {
+                let error = Error::new(ErrorKind::Malformed, cause)
+                    .remedy(&["skip-bad-lines"], "to go on past such lines");
+                return error.remedy(&["exact-names"], "to take it as a name");
+            }
             Self::Fatal(kind, _) => return Error::new(kind, cause),
             Self::OutOfRange { .. } => ErrorKind::Mismatch,
             Self::Malformed(_) | Self::MissingColumn(_) => ErrorKind::Malformed,

@@ -13,8 +13,8 @@ pub use self::condition::Condition;
 pub(crate) use self::line_error::LineError;
 pub(crate) use self::types::{Kind, Type};
 use crate::syntax::{
-    DecimalMark, PART_SEPARATOR, TimeFormat, boolean, exact, excerpt, is_integer, is_number, operation,
-    plain_integer, whole_float,
+    DecimalMark, PART_SEPARATOR, TimeFormat, boolean, exact, excerpt, is_integer, is_number,
+    may_delete, operation, plain_integer, whole_float,
 };
 use crate::{Error, Side};
 
@@ -46,6 +46,8 @@ pub(crate) enum Operations {
     Words,
     /// A word such as `delete` removes, and anything else adds.
     Removals,
+    /// Only a form of `delete` or `remove` does, and the sample has none.
+    Deletions,
     /// True removes.
     Flags,
 }
@@ -116,6 +118,16 @@ impl Selection {
         self.all_columns().count() == cells
             && self.listed_side.is_none()
             && self.constants.is_empty()
+    }
+
+    /// The same without a column that can say nothing about the rows of this text.
+    pub(crate) fn for_text(&self, text: &[u8]) -> Cow<'_, Self> {
+        match self.operation {
+            Some((_, Operations::Deletions)) if !may_delete(text) => {
+                Cow::Owned(Self { operation: None, ..self.clone() })
+            }
+            _ => Cow::Borrowed(self),
+        }
     }
 
     pub(crate) fn is_plain(&self) -> bool {
@@ -209,7 +221,11 @@ impl Selection {
             Some(Number::Integer(value)) if exact(value.unsigned_abs() as u64).is_none() => {
                 Err(LineError::LONG_WEIGHT)
             }
-            Some(Number::Float(_)) if cell.text().is_some_and(|it| it.len() > 19 && is_integer(it)) => Err(LineError::LONG_WEIGHT),
+            Some(Number::Float(_))
+                if cell.text().is_some_and(|it| it.len() > 19 && is_integer(it)) =>
+            {
+                Err(LineError::LONG_WEIGHT)
+            }
             Some(number) if Some(number.value()) == self.absent_weight => Ok(None),
             Some(number) if number.value().is_finite() => Ok(Some(number.value())),
             _ if cell.text() == Some(b"") => Err(LineError::NO_WEIGHT),
@@ -302,6 +318,7 @@ fn is_removal(cell: Cell<'_>, operations: Operations) -> Result<bool, LineError>
     let word = cell.to_bytes();
     match (operations, operation(&word)) {
         (Operations::Flags, _) => Ok(boolean(&word).unwrap_or(*word == *b"1")),
+        (Operations::Deletions, is_insert) => Ok(is_insert == Some(false) && may_delete(&word)),
         (Operations::Words, None) if !word.is_empty() => Err(LineError::Malformed(
             "has an operation that is neither an insert nor a delete (--where on its column chooses the rows)",
         )),

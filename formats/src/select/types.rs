@@ -34,10 +34,6 @@ pub(crate) struct Type {
     pub is_decoded: bool,
 }
 
-const MISFIT: LineError = LineError::Malformed(
-    "has something else in a column of integer ids, as a footer or a second header would (--exact-names takes it as a name)",
-);
-
 impl Type {
     /// Whether a cell that is no plain integer is a name just as it stands. False where that takes a closer
     /// look. `is_tidy` says that [`may_hide`] is known not to hold for it.
@@ -51,10 +47,10 @@ impl Type {
         let may_be_word = (cell.len() <= LONGEST_MISSING_WORD)
             & !last.is_ascii_digit()
             & matches!(first | 0x20, b'm' | b'n' | b'u' | b'<' | b'?' | b'|');
-        let may_be_odd = may_be_word
-            | (first <= b'.')
-            | (last <= b'.')
-            | (cell[cell.len().saturating_sub(3)] == b'+');
+        let third_last = cell[cell.len().saturating_sub(3)];
+        let may_be_total = (last == b':') | ((third_last | 0x20 == b't') & (last | 0x20 == b'l'));
+        let may_be_odd =
+            may_be_word | may_be_total | (first <= b'.') | (last <= b'.') | (third_last == b'+');
         (!may_be_odd || self.is_usual_after_all(cell)) && (is_tidy || !may_hide(cell))
     }
 
@@ -86,6 +82,9 @@ impl Type {
             {
                 fatal("has a name that was cut short for printing; export the table as CSV")
             }
+            b"Total" | b"TOTAL" | b"Total:" | b"Subtotal" | b"Grand Total" | b"Grand total" => {
+                Err(LineError::Misfit("looks like a footer"))
+            }
             cell if self.kind == Kind::Integer && is_missing_word(cell) => Ok(None),
             cell if is_missing_word(cell) || (is_sentinel(cell) && !self.has_negatives) => {
                 let (word, null) = (excerpt(cell), format!("null={}", excerpt(cell)));
@@ -102,7 +101,9 @@ impl Type {
                     .name(value.to_string().as_bytes())?
                     .map(|name| name.into_owned().into())),
                 None if is_number(cell) && cell.len() > 16 => Err(LineError::ROUNDED_ID),
-                None => Err(MISFIT),
+                None => Err(LineError::Misfit(
+                    "has something else in a column of integer ids, as a footer or a second header would",
+                )),
             },
         }
     }

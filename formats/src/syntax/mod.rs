@@ -17,7 +17,7 @@ pub(crate) use numbers::{
     DecimalMark, boolean, exact, integer, is_digits, is_number, is_plain, plain_integer, weight,
     weight_in,
 };
-pub(crate) use operations::{is_report, operation, sign};
+pub(crate) use operations::{is_report, may_delete, operation, sign};
 pub use time::TimeFormat;
 pub(crate) use time::is_unix_time;
 

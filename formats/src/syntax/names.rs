@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{BOM, decode, is_digits};
+use super::{BOM, DecimalMark, decode, is_digits};
 
 /// No word for a missing value is longer.
 pub(crate) const LONGEST_MISSING_WORD: usize = 9;
@@ -73,11 +73,11 @@ pub(crate) fn is_integer(cell: &[u8]) -> bool {
     is_digits(cell.strip_prefix(b"-").unwrap_or(cell))
 }
 
-/// The integer that a float such as `7.0`, `+7` or `1e+05` spells, if that has kept all its digits.
+/// The integer that a number such as `7.0`, `+7`, `1e+05` or `1,003` spells, if that has kept all its digits.
 pub(crate) fn whole_float(cell: &[u8]) -> Option<i64> {
     // A hexadecimal id can look like `12e3`, but has no point and no sign in it.
-    cell.iter().any(|byte| b".+".contains(byte)).then_some(())?;
-    let value: f64 = str::from_utf8(cell).ok()?.parse().ok()?;
+    cell.iter().any(|byte| b".+, \xa0\xaf".contains(byte)).then_some(())?;
+    let value = DecimalMark::Point.read(cell)?;
     (value.fract() == 0.0 && value.abs() < 2f64.powi(53) && !is_rounded(cell))
         .then_some(value as i64)
 }

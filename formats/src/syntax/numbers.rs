@@ -95,17 +95,16 @@ impl DecimalMark {
     #[inline]
     pub(crate) fn read(self, number: &[u8]) -> Option<f64> {
         let text = str::from_utf8(number).ok()?;
+        let has_one_reading = || Self::Point.read(number).filter(|_| !text.contains(['.', ',']));
         let (mark, separator) = match self {
             Self::Point | Self::LikelyPoint if let Ok(value) = text.parse() => return Some(value),
             Self::Point => ('.', ','),
             Self::Comma => (',', '.'),
-            _ => {
-                return Self::shown_by(number).map_or_else(
-                    || (!text.contains(['.', ','])).then(|| text.parse().ok())?,
-                    |it| it.read(number),
-                );
-            }
+            _ => return Self::shown_by(number).map_or_else(has_one_reading, |it| it.read(number)),
         };
+        // Blanks and apostrophes can only set off thousands.
+        let is_spacer = |char| matches!(char, ' ' | '\u{a0}' | '\u{202f}' | '\'');
+        let text = &text.replace(is_spacer, separator.encode_utf8(&mut [0; 4]));
         let (whole, fraction) = text.split_once(mark).unwrap_or((text, ""));
         let mut groups = whole.trim_start_matches(['-', '+']).split(separator);
         let is_grouped = groups.next().is_some_and(

@@ -2,8 +2,21 @@
 
 use super::is_blank;
 
-/// True for a word that adds an edge, and false for one that removes it.
-pub(crate) fn operation(word: &[u8]) -> Option<bool> {
+/// True for a cell that adds an edge, and false for one that removes it, as `delete` and `edge_removed` do.
+pub(crate) fn operation(cell: &[u8]) -> Option<bool> {
+    let mut words =
+        cell.split(|byte| b"_.:".contains(byte)).filter(|word| word.len() > 2 && *word != b"link");
+    operation_of_word(cell).or_else(|| words.find_map(operation_of_word))
+}
+
+/// Whether a text may have a form of `delete` or `remove` in it.
+pub(crate) fn may_delete(text: &[u8]) -> bool {
+    ["elete", "emove", "ELETE", "EMOVE"]
+        .iter()
+        .any(|part| memchr::memmem::find(text, part.as_bytes()).is_some())
+}
+
+fn operation_of_word(word: &[u8]) -> Option<bool> {
     let lower = &mut [0; 10];
     let lower = lower.get_mut(..word.len())?;
     lower.copy_from_slice(word);
@@ -17,7 +30,8 @@ pub(crate) fn operation(word: &[u8]) -> Option<bool> {
         b"-" | b"-1" | b"d" | b"del" | b"delete" | b"deleted" | b"remove" | b"removed" => {
             Some(false)
         }
-        b"retract" | b"unfollow" | b"unfriend" | b"unlink" | b"disconnect" => Some(false),
+        b"rm" | b"drop" | b"erase" | b"retract" | b"unfollow" | b"unfriend" | b"unlink"
+        | b"disconnect" => Some(false),
         _ => None,
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::order::TimeOrder;
+use crate::Error;
 use crate::stream::read_at;
 
 /// A file is known by so many bytes at its start, and before the place.
@@ -24,8 +25,9 @@ pub struct Bookmark {
     /// have been given from them.
     pub(super) top: Arc<[u8]>,
     pub(super) given: (usize, u32),
-    /// What had come of the next line at an interrupt.
+    /// What had come at an interrupt, and had given no updates yet.
     pub(super) unread: Vec<u8>,
+    pub(super) advised: Vec<String>,
 }
 
 impl Bookmark {
@@ -52,7 +54,16 @@ impl Bookmark {
         self.order.is_holding().into()
     }
 
-    /// What had come of a stream's next line. The stream may bring the rest, or the whole line again.
+    /// The [settings](crate::Remedy::settings) that help, if the reading was refused or in doubt here.
+    pub fn advised(&self) -> &[String] {
+        &self.advised
+    }
+
+    pub(super) fn advise(&mut self, error: &Error) {
+        self.advised = error.remedies().iter().flat_map(|remedy| remedy.settings.clone()).collect();
+    }
+
+    /// What a stream had brought that has given no updates yet, such as half a line. It must go on after that.
     pub fn unread(&self) -> &[u8] {
         &self.unread
     }

@@ -23,6 +23,7 @@ pub use self::bookmark::Bookmark;
 use self::bookmark::Place;
 pub use self::label::Label;
 use self::names::Names;
+use self::order::Disorder;
 use self::top::{Progress, Top};
 use crate::layout::{Body, Layout};
 use crate::stream::{Opened, Source, decode};
@@ -230,7 +231,7 @@ impl<'a> UpdateReader<'a> {
         }
         let (is_vouched_for, place) = (saved.is_vouched_for, saved.place);
         let kept = if self.may_block || place.is_some() { saved } else { Bookmark::default() };
-        self.bookmark = Bookmark { is_vouched_for, list_checksum, ..kept };
+        self.bookmark = Bookmark { is_vouched_for, list_checksum, advised: Vec::new(), ..kept };
         let Some(Place { offset, checksum, counts }) = place else { return Ok(()) };
         self.state = self.read().map_err(|error| error.in_file(&self.name))?;
         match (&mut self.state, &mut self.plain, &mut self.tally) {
@@ -283,9 +284,10 @@ impl<'a> UpdateReader<'a> {
                     &mut self.batch,
                     &mut self.tally,
                 );
-                match progress.inspect_err(|_| self.bookmark.unread.extend(top.source.unread()))? {
+                match progress? {
                     Progress::Waiting(None) => State::Top(top),
                     Progress::Waiting(Some(doubt)) => {
+                        self.bookmark.advise(&doubt);
                         let doubt = doubt.showing(String::new()).in_file(&self.name);
                         self.note(format!("waiting for more lines, since {doubt}"));
                         State::Top(top)
@@ -373,24 +375,27 @@ impl<'a> UpdateReader<'a> {
     }
 
     /// Takes from the batch what comes from bad lines, or after one that ends the reading.
-    fn check(&mut self) -> Result<(), Error> {
+    fn check(&mut self, is_end: bool) -> Result<(), Error> {
         let are_exact = self.tally.as_ref().is_some_and(|(it, _)| it.layout.has_exact_names);
         let (lateness, mut first_late) =
             (self.options.lateness.as_nanos().try_into().unwrap_or(u64::MAX), None);
-        let refuse = |line, cause| {
-            if !self.options.skip_bad_lines {
-                let cause = format!("{cause}; --skip-bad-lines goes on past such lines");
-                return Err(Error::new(ErrorKind::Malformed, cause).at_line(line));
+        let refuse = |Disorder { line, cause, can_be_skipped }| {
+            if !(self.options.skip_bad_lines && can_be_skipped) {
+                let advice =
+                    if can_be_skipped { "; --skip-bad-lines goes on past such lines" } else { "" };
+                return Err(Error::new(ErrorKind::Malformed, cause + advice).at_line(line));
             }
             self.late_lines += 1;
-            first_late = first_late.take().or((self.late_lines == 1)
-                .then(|| format!("{}: line {line}: first skipped line: {cause}", self.name)));
+            if self.late_lines == 1 {
+                first_late =
+                    Some(format!("{}: line {line}: first skipped line: {cause}", self.name));
+            }
             Ok(())
         };
-        let in_order = if self.batch.lines.is_empty() {
-            Ok(())
-        } else {
-            self.bookmark.order.check(&mut self.batch, lateness, refuse)
+        let in_order = match self.options.time_column {
+            None => Ok(()),
+            Some(_) if is_end => self.bookmark.order.end(&mut self.batch).map_or(Ok(()), refuse),
+            Some(_) => self.bookmark.order.check(&mut self.batch, lateness, refuse),
         };
         let notes =
             self.tally.as_mut().map(|(tally, _)| mem::take(&mut tally.notes)).unwrap_or_default();
@@ -429,21 +434,25 @@ impl Iterator for UpdateReader<'_> {
                     if self.bookmark.order.is_holding() {
                         self.last_sure = Some(self.bookmark());
                     }
-                    self.bookmark.order.release(&mut self.batch);
                     Ok(State::Ended)
                 }
                 None => self.read(),
             };
-            self.state = self.check().and(next).unwrap_or_else(|error| {
-                let is_interrupt = error.kind() == ErrorKind::Io
-                    && self.interrupt.as_ref().is_some_and(Interrupt::has_come);
-                if !is_interrupt {
-                    // The rest of the block has not been given, so a later run must find its place by counting.
-                    (self.plain, self.bookmark.unread) = (None, Vec::new());
-                    self.failure = Some(error.in_file(&self.name));
-                }
-                State::Ended
-            });
+            self.state =
+                self.check(matches!(next, Ok(State::Ended))).and(next).unwrap_or_else(|error| {
+                    let is_interrupt = error.kind() == ErrorKind::Io
+                        && self.interrupt.as_ref().is_some_and(Interrupt::has_come);
+                    if !is_interrupt {
+                        // The rest of the block has not been given, so a later run must find its place by counting.
+                        (self.plain, self.bookmark.unread) = (None, Vec::new());
+                        self.last_sure
+                            .iter_mut()
+                            .chain([&mut self.bookmark])
+                            .for_each(|it| it.advise(&error));
+                        self.failure = Some(error.in_file(&self.name));
+                    }
+                    State::Ended
+                });
             if !self.batch.updates.is_empty() || self.notes.len() > notes {
                 return Some(Ok(mem::take(&mut self.batch.updates)));
             }

@@ -15,11 +15,25 @@ use crate::Side;
 /// A shorter gap is never doubted, and neither is one of up to ten times the longest so far.
 const LEAST_JUMP: u64 = 30 * 86_400_000_000_000;
 
+/// The last row has none after it, so it takes a jump of 20 years to make that a bad line.
+const LEAST_LAST_JUMP: u64 = 244 * LEAST_JUMP;
+/// So many rows in a row, far behind fewer than that, show that those were wrong.
+const TELLING_ROWS: u64 = 3;
+
+pub(super) struct Disorder {
+    pub line: u64,
+    pub cause: String,
+    pub can_be_skipped: bool,
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(super) struct TimeOrder {
     pub latest: Option<i64>,
     longest_gap: u64,
     held: Option<Timed>,
+    /// The rows that have been taken since the start or the last jump, and those far behind since the last of them.
+    taken: u64,
+    far_behind: u64,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -36,6 +50,13 @@ fn shown(nanos: i64) -> Timestamp {
     Timestamp::from_nanosecond(nanos.into()).unwrap_or_default()
 }
 
+impl Timed {
+    fn is_far_ahead(&self) -> Disorder {
+        let cause = format!("its time, {}, is far ahead of the rows around it", shown(self.time));
+        Disorder { line: self.line, cause, can_be_skipped: true }
+    }
+}
+
 impl TimeOrder {
     pub(super) fn is_holding(&self) -> bool {
         self.held.is_some()
@@ -46,13 +67,14 @@ impl TimeOrder {
     }
 
     fn advance(&mut self, time: i64) {
+        (self.taken, self.far_behind) = (self.taken + 1, 0);
         let gap =
             self.latest.filter(|&latest| time > latest).map_or(0, |latest| time.abs_diff(latest));
         (self.latest, self.longest_gap) = (self.latest.max(Some(time)), self.longest_gap.max(gap));
     }
 
     /// Lets out the row that waits, if there is one.
-    pub(super) fn release(&mut self, out: &mut Batch) {
+    fn release(&mut self, out: &mut Batch) {
         let Some(Timed { is_insert, ends, is_bipartite, time, weight, .. }) = self.held.take()
         else {
             return;
@@ -62,7 +84,18 @@ impl TimeOrder {
         out.updates.push(if is_insert { Update::Insert(a, b) } else { Update::Delete(a, b) });
         out.times.push(time);
         out.weights.extend(weight);
+        self.taken = 0;
         self.advance(time);
+    }
+
+    /// The same at the end of the input, unless that row is a bad one.
+    pub(super) fn end(&mut self, out: &mut Batch) -> Option<Disorder> {
+        let is_absurd = |held: &mut Timed| {
+            self.latest.is_some_and(|it| held.time.abs_diff(it) > LEAST_LAST_JUMP)
+        };
+        let absurd = self.held.take_if(is_absurd);
+        self.release(out);
+        absurd.as_ref().map(Timed::is_far_ahead)
     }
 
     /// Takes the rows that are out of order from a batch, and hands `refuse` the line and the fault of each. The
@@ -71,17 +104,24 @@ impl TimeOrder {
         &mut self,
         batch: &mut Batch,
         lateness: u64,
-        mut refuse: impl FnMut(u64, String) -> Result<(), E>,
+        mut refuse: impl FnMut(Disorder) -> Result<(), E>,
     ) -> Result<(), E> {
         let Batch { updates, times, lines, weights } = mem::take(batch);
         let (mut rows, mut weights) =
             (times.into_iter().zip(lines).peekable(), weights.into_iter());
         batch.updates.reserve(updates.len());
+        let mut reports = 0;
         for update in updates {
             let Some(((time, line), Update::Insert(a, b) | Update::Delete(a, b))) =
                 rows.next_if(|_| !matches!(update, Update::Report)).zip(Some(&update))
             else {
-                batch.updates.push(update);
+                // A report includes the row before it, so it waits too, or else settles that.
+                if self.held.is_some() && rows.peek().is_some() {
+                    reports += 1;
+                } else {
+                    self.release(batch);
+                    batch.updates.push(update);
+                }
                 continue;
             };
             let (weight, due) = (weights.next(), time.saturating_add_unsigned(lateness));
@@ -92,22 +132,27 @@ impl TimeOrder {
             if self.held.as_ref().is_some_and(is_outlier)
                 && let Some(held) = self.held.take()
             {
-                refuse(
-                    held.line,
-                    format!("its time, {}, is far ahead of the rows around it", shown(held.time)),
-                )?;
+                refuse(held.is_far_ahead())?;
             }
             self.release(batch);
+            batch.add_reports(mem::take(&mut reports));
             let before = self.latest.or(rows.peek().map(|&(next, _)| next));
             if let Some(latest) = self.latest.filter(|&latest| latest > due) {
-                refuse(
-                    line,
-                    format!(
+                self.far_behind += u64::from(latest.abs_diff(due) > LEAST_JUMP);
+                let can_be_skipped = self.taken >= TELLING_ROWS || self.far_behind < TELLING_ROWS;
+                let cause = match can_be_skipped {
+                    true => format!(
                         "its time, {}, is further behind {} than --lateness allows",
                         shown(time),
                         shown(latest)
                     ),
-                )?;
+                    false => format!(
+                        "the rows go on from {}, so the earlier time {} was wrong; remove its rows, and start again",
+                        shown(time),
+                        shown(latest)
+                    ),
+                };
+                refuse(Disorder { line, cause, can_be_skipped })?;
             } else if before
                 .is_some_and(|before| self.is_jump(before.saturating_add_unsigned(lateness), time))
             {

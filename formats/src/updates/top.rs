@@ -13,7 +13,7 @@ use crate::layout::{Body, Layout};
 use crate::parse::{self, Kernel, Parsed, Position};
 use crate::stream::printed::Frame;
 use crate::stream::{MAX_LINE_BYTES, Source, Text, too_long};
-use crate::syntax::{last_line_end, line_at, lines};
+use crate::syntax::{excerpt, last_line_end, line_at, lines};
 use crate::tally::Tally;
 use crate::{Error, ErrorKind, Input, Options};
 
@@ -60,7 +60,7 @@ impl<'a> Top<'a> {
             source,
             was_encoded,
             earlier_lines: lines(&text).count() as u64,
-            answered: if saved.given.1 == 0 { 0 } else { text.len() },
+            answered: text.len(),
             text,
             resumed,
             tried: 0,
@@ -75,13 +75,14 @@ impl<'a> Top<'a> {
     }
 
     /// Waits for more lines, and tells whether they are the last.
-    fn arrive(&mut self, bookmark: &mut Bookmark) -> Result<bool, Error> {
+    fn arrive(&mut self, options: &Options, bookmark: &mut Bookmark) -> Result<bool, Error> {
         let mut arrived = Text::default();
         self.source.fill_eagerly(&mut arrived, true, last_line_end);
         let mut new = arrived.records();
         if let Some(failure) =
             arrived.failure.clone().or((self.text.len() >= 2 * MAX_LINE_BYTES).then(too_long))
         {
+            bookmark.unread.extend([&self.text[self.answered..], self.source.unread()].concat());
             return Err(failure.at_line(lines(&self.text).count() as u64 + 1 - self.earlier_lines));
         }
         if let Some(Resumed::Waiting(above)) = self.resumed {
@@ -95,7 +96,21 @@ impl<'a> Top<'a> {
             }
             if !new.is_empty() {
                 let unread = std::mem::take(&mut bookmark.unread);
-                self.text.extend(if new.starts_with(&unread) { Vec::new() } else { unread });
+                // One name, or a part of one, may well come twice in a row.
+                let comes_again =
+                    new.starts_with(&unread) && unread.iter().any(|byte| b" \t,;|".contains(byte));
+                if unread.is_empty()
+                    && options.header != Some(false)
+                    && !options.is_vouched_for
+                    && is_header(line_at(new, 0).0, options)
+                {
+                    let cause = format!(
+                        "`{}` is a header, and not the one that the state began with",
+                        excerpt(line_at(new, 0).0)
+                    );
+                    return Err(Error::new(ErrorKind::Mismatch, cause).at_line(1));
+                }
+                self.text.extend(if comes_again { Vec::new() } else { unread });
                 self.resumed = None;
             }
         }
@@ -118,7 +133,7 @@ impl<'a> Top<'a> {
         batch: &mut Batch,
         tally: &mut Option<(Tally, u64)>,
     ) -> Result<Progress, Error> {
-        let has_ended = self.resumed != Some(Resumed::Unseen) && self.arrive(bookmark)?;
+        let has_ended = self.resumed != Some(Resumed::Unseen) && self.arrive(options, bookmark)?;
         if self.tried > SAMPLE_BYTES && self.text.len() < 2 * self.tried && !has_ended {
             return Ok(Progress::Waiting(None));
         } else if Frame::find(&self.text).is_some() {
@@ -128,7 +143,8 @@ impl<'a> Top<'a> {
         if layout.as_ref().is_ok_and(|it| !it.has_rows() && !matches!(it.body, Body::Empty)) {
             return Ok(Progress::NoRows);
         }
-        if self.resumed == Some(Resumed::Unseen) {
+        let was_unseen = self.resumed == Some(Resumed::Unseen);
+        if was_unseen {
             self.resumed = Some(Resumed::Waiting(layout.as_ref().map_or(0, |it| it.lines_above)));
         }
         let parsed =
@@ -137,6 +153,15 @@ impl<'a> Top<'a> {
             tally.as_ref().is_some_and(|(it, _)| it.layout.is_settled && it.layout.has_rows())
                 && self.resumed.is_none();
         let progress = match parsed {
+            // An earlier run has skipped this line.
+            Err(error)
+                if was_unseen
+                    && error.kind() == ErrorKind::Malformed
+                    && self.blank(error.line()) =>
+            {
+                self.resumed = Some(Resumed::Unseen);
+                Progress::Waiting(None)
+            }
             Err(error) if has_ended || !self.may_pass(&error) => {
                 bookmark.top = self.text[..self.answered].into();
                 return Err(error.before_lines(self.earlier_lines));
@@ -156,7 +181,7 @@ impl<'a> Top<'a> {
             }
             Ok(_) => Progress::Waiting(None),
         };
-        bookmark.top = self.text[..].into();
+        bookmark.top = self.text[..self.answered].into();
         Ok(progress)
     }
 
@@ -167,6 +192,15 @@ impl<'a> Top<'a> {
             is_arriving,
             ..Start::of(name, source, options)
         })
+    }
+
+    /// Tells whether there was anything on that line.
+    fn blank(&mut self, line: Option<u64>) -> bool {
+        let start = self.offset_after(line.map_or(self.earlier_lines, |line| line - 1));
+        let text = line_at(&self.text, start).0;
+        let (end, had_text) = (start + text.len(), !text.trim_ascii().is_empty());
+        self.text[start..end].fill(b' ');
+        had_text
     }
 
     fn offset_after(&self, lines: u64) -> usize {
@@ -229,6 +263,16 @@ impl<'a> Top<'a> {
         }
         counted.add(&mut parsed).map(|()| end)
     }
+}
+
+/// Whether a line alone has a known pair of names. Those that the options ask for could be any.
+fn is_header(line: &[u8], options: &Options) -> bool {
+    let (source, options) = (
+        &mut Source::new(Box::new(line)),
+        &Options { is_live: true, delimiter: options.delimiter, ..Options::default() },
+    );
+    let layout = Detector::default().graph(Start::of("", source, options));
+    layout.is_ok_and(|it| it.report.header.is_some() && it.lines_above > 0)
 }
 
 pub(super) fn misread(layout: &Layout) -> Error {

@@ -177,3 +177,60 @@ fn tables_that_are_no_edge_lists_are_refused() {
     read("g.csv", "kind,from,to\nadd,al,bo\ndelete,al,bo\n").refuses("`dynpipe watch`");
     read("g.csv", "from,to,is_deleted\nal,bo,false\nal,bo,true\n").refuses("`dynpipe watch`");
 }
+
+#[test]
+fn sorted_lists_with_whole_weights_need_no_flag() {
+    let mut random = fastrand::Rng::with_seed(4);
+    for (vertices, edges, weights) in
+        [(100, 300, 100), (50, 500, 100), (200, 2000, 255), (20, 30, 20), (9000, 9000, 9000)]
+            .repeat(20)
+    {
+        let mut pairs = Vec::from_iter(
+            (0..edges)
+                .map(|_| random.u32(1..vertices))
+                .collect::<Vec<_>>()
+                .into_iter()
+                .map(|b| (random.u32(..b), b)),
+        );
+        pairs.sort_unstable();
+        let text = String::from_iter(
+            pairs.iter().map(|(a, b)| format!("{a} {b} {}\n", random.u32(1..=weights))),
+        );
+        assert_eq!(read("g", text).unwrap().edges.len(), edges);
+    }
+}
+
+#[test]
+fn more_headers_and_footers_are_no_rows() {
+    asks("g.csv", "0,1\nal,bo\nbo,cy\n", "header", &["al~bo, bo~cy"]);
+    asks("g.csv", "ipv4,gateway\neth0,eth1\n", "header", &["eth0~eth1"]);
+    asks("g", "4 2\n1 2 5\n2 3 1\n", "counts the rows", &["1~2, 2~3"]);
+    asks(
+        "g",
+        "20 1157 1232\n20 1190 1191\n40 1101 1108\n",
+        "likelier",
+        &["1157~1232, 1190~1191, 1101~1108"],
+    );
+    asks("g", "1700000000 1 2\n1700000060 3 4\n", "time", &["1~2, 3~4"]);
+    read("g.csv", "from,to\nSender name,Receiver name\nal,bo\n").refuses("second header");
+    read("g.csv", "from,to,km\nal,bo,1\nTotal,,1\n").refuses("footer");
+}
+
+#[test]
+fn only_a_column_of_operations_deletes() {
+    for (column, usual, last) in [
+        ("op", "add", "rm"),
+        ("status", "active", "deleted"),
+        ("event_type", "edge_added", "edge_removed"),
+        ("what", "insert", "delete"),
+    ] {
+        for rows in [2, 300] {
+            let text = format!(
+                "from,to,{column}\n{}1,2,{last}\n1,2,{usual}\n",
+                format!("1,2,{usual}\n").repeat(rows)
+            );
+            read("g.csv", text).refuses("`dynpipe watch`");
+        }
+    }
+    read("g.csv", "from,to,subject\n1,2,hi\n2,3,Delete\n3,4,lunch\n").is("1~2, 2~3, 3~4");
+}

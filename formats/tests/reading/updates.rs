@@ -84,7 +84,7 @@ fn a_table_gives_the_same_edges_or_the_same_refusal_in_any_pieces() {
                 // A stream stops at two spellings of a name, which a file finds only at its end.
                 (Err(_), Err(found)) if found.to_string().contains("one spelling") => {}
                 // Until its sample is whole, a column that is not all integers is text.
-                (Err(expected), Err(found)) if expected.to_string().contains("integer ids") => {
+                (Err(expected), Err(found)) if expected.to_string().contains("footer") => {
                     assert!(found.line() >= expected.line())
                 }
                 (Err(expected), Err(found)) => assert_eq!(
@@ -122,5 +122,15 @@ fn a_row_from_the_far_future_is_the_bad_line() {
     assert_eq!(timed(&[FAR, 1, 2], false), Err(Some(1)));
     assert_eq!(timed(&[0, FAR, 1, 2], true), Ok("a~v1 a~v3 a~v4".into()));
     assert_eq!(timed(&[0, FAR, FAR + 1, 2], false), Err(Some(4)));
-    assert_eq!(timed(&[0, FAR], false), Ok("a~v1 a~v2".into()));
+    assert_eq!(timed(&[0, FAR], false), Err(Some(2)));
+    assert_eq!(timed(&[0, FAR / 100], false), Ok("a~v1 a~v2".into()));
+    assert_eq!(timed(&[0, FAR, FAR, 1, 2, 3], true), Err(Some(6)));
+    let (text, options) = (
+        b"a b 2031-01-01\nc d 2031-03-01\n?\ne f 2031-03-02\n",
+        Options::default().set("time=3").unwrap(),
+    );
+    assert_eq!(
+        inserts(Input::bytes("g", text), &options).unwrap(),
+        ["a~b", "c~d", "Report", "e~f"]
+    );
 }

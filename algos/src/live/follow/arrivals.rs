@@ -103,7 +103,7 @@ impl Arrivals {
                     }
                 }
                 Ok(Message::Failed(error, bookmark)) => {
-                    self.progress.fail(&error, bookmark.map(|it| *it));
+                    bookmark.into_iter().for_each(|it| self.progress.bookmark = *it);
                     self.end([Event::Failed(error)]);
                 }
                 Err(_) if is_stopping => self.end([Event::Stop]),

@@ -19,10 +19,8 @@ const PROGRAM: &str = "dynpipe watch";
 const VERSION: u32 = 1;
 
 /// The bytes of a [`Position`], the description of the job, and the sink's commit. It is the whole note in
-/// format 1 of the state.
+/// format 1 of the state, and format 2 has a [`Bookmark`] after it.
 type Note<'a> = (&'a [u8], &'a str, &'a [u8]);
-/// What format 2 adds: the rest of a [`Progress`].
-type Addition = (Bookmark, Vec<String>);
 
 /// Where and how often a [`Follower`](super::Follower) saves its state.
 ///
@@ -115,25 +113,13 @@ impl Position {
 pub(super) struct Progress {
     pub position: Position,
     pub bookmark: Bookmark,
-    /// The flags that a refusal has advised, which a later run may therefore add.
-    advised: Vec<String>,
 }
 
 impl Progress {
-    pub(super) fn fail(&mut self, error: &Error, bookmark: Option<Bookmark>) {
-        bookmark.into_iter().for_each(|bookmark| self.bookmark = bookmark);
-        let Error::Input(error) = error else { return };
-        let settings = error.remedies().iter().flat_map(|remedy| &remedy.settings);
-        self.advised = Vec::from_iter(settings.map(|setting| match setting.split_once('=') {
-            Some(("null", text)) => format!(" --null '{text}'"),
-            _ => format!(" --{}", setting.replacen('=', " ", 1)),
-        }));
-    }
-
     /// As a checkpoint's note, until the saver completes that.
     pub(super) fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
-        encode(&(self.position.to_bytes(), (&self.bookmark, &self.advised)), &mut bytes)
+        encode(&(self.position.to_bytes(), &self.bookmark), &mut bytes)
             .expect("postcard takes these types");
         bytes
     }
@@ -206,7 +192,7 @@ impl Saver {
         sink: &mut impl ReportSink,
     ) -> Result<Option<Start>, Error> {
         let note =
-            decode::<(Note<'_>, Addition)>(saved.note()).map(|(note, more)| (note, Some(more)));
+            decode::<(Note<'_>, Bookmark)>(saved.note()).map(|(note, more)| (note, Some(more)));
         let note = note.or_else(|_| decode::<Note<'_>>(saved.note()).map(|note| (note, None))).ok();
         let Some((position, job, commit, more)) =
             note.and_then(|((at, job, it), more)| Some((Position::from_bytes(at)?, job, it, more)))
@@ -216,9 +202,16 @@ impl Saver {
                 checkpoint::Error::Damaged("its note is malformed"),
             ));
         };
-        let (bookmark, mut advised) =
-            more.unwrap_or_else(|| (Bookmark::unrecorded(position.latest_time), Vec::new()));
-        let is_empty = !advised.is_empty() && position.updates() == 0;
+        let bookmark = more.unwrap_or_else(|| Bookmark::unrecorded(position.latest_time));
+        let mut advised =
+            Vec::from_iter(bookmark.advised().iter().map(
+                |setting| match setting.split_once('=') {
+                    Some(("null", text)) => format!(" --null '{text}'"),
+                    _ => format!(" --{}", setting.replacen('=', " ", 1)),
+                },
+            ));
+        let is_empty =
+            !advised.is_empty() && position.updates() == 0 && bookmark.unread().is_empty();
         advised.extend(bookmark.has_exact_names().then(|| " --exact-names".into()));
         let without_advice =
             |job: &str| advised.iter().fold(job.to_owned(), |job, flag| job.replace(flag, ""));
@@ -233,14 +226,14 @@ impl Saver {
         reader.resume(bookmark.clone())?;
         let (mut reached, mut rest) = (position, None);
         if reader.may_block() {
-            let (count, line) =
-                (position.changes + bookmark.held_updates(), bookmark.unread().escape_ascii());
-            let line = if bookmark.unread().is_empty() {
-                String::new()
-            } else {
-                format!(" and the start of a line, `{line}`")
-            };
-            self.warn(&format!("the state holds {count} updates{line}; the stream should bring those after them, from number {} on", count + 1));
+            let count = position.changes + bookmark.held_updates();
+            self.warn(&match bookmark.unread() {
+                [] => format!("the state holds {count} updates; the stream should bring those after them, from number {} on", count + 1),
+                text => format!(
+                    "the state holds {count} updates and the text after them, up to `{}`; the stream should bring what follows that",
+                    text[text.len().saturating_sub(60)..].escape_ascii()
+                ),
+            });
         } else if !bookmark.is_seekable() {
             reached = Position::default();
         }
@@ -261,19 +254,15 @@ impl Saver {
         } else if !reader.may_block() {
             sink.rewind(commit)?;
         }
-        Ok(Some(Start {
-            progress: Progress { position, bookmark, advised: Vec::new() },
-            commit: commit.into(),
-            rest,
-        }))
+        Ok(Some(Start { progress: Progress { position, bookmark }, commit: commit.into(), rest }))
     }
 
     /// The checkpoint's note is a [`Progress`].
     pub(super) fn save(&mut self, mut checkpoint: Checkpoint, commit: &[u8]) -> Result<(), Error> {
         let progress = std::mem::take(checkpoint.note_mut());
-        decode::<(&[u8], Addition)>(&progress)
+        decode::<(&[u8], Bookmark)>(&progress)
             .and_then(|(position, more)| {
-                encode::<(Note<'_>, Addition)>(
+                encode::<(Note<'_>, Bookmark)>(
                     &((position, &self.job, commit), more),
                     checkpoint.note_mut(),
                 )
