@@ -36,12 +36,15 @@ pub struct Reader<'a> {
     pub(crate) unread: Vec<u8>,
 }
 
+/// An uncompressed text file, with the offset of its first record.
+type PlainText = (Arc<File>, u64);
+
 struct OpenFile<'a> {
     content: Content<'a>,
     layout: Arc<Layout>,
     position: Position,
     /// If its text is that of a regular file: the file, and the offset of the first record.
-    plain: Option<(Arc<File>, u64)>,
+    plain: Option<PlainText>,
 }
 
 enum Content<'a> {
@@ -215,8 +218,8 @@ impl<'a> Reader<'a> {
         Ok(Self { current, progress: Progress::new(None), ..Self::new([], options)? })
     }
 
-    /// Opens the only input. Gives its layout, and for plain text the file with the offset of its first record.
-    pub(crate) fn open(&mut self) -> Result<(Arc<Layout>, Option<(Arc<File>, u64)>), Error> {
+    /// Opens the only input. Gives its layout, and its file if one can seek in it.
+    pub(crate) fn open(&mut self) -> Result<(Arc<Layout>, Option<PlainText>), Error> {
         let file = self.open_next()?.expect("there is one input");
         let opened = (Arc::clone(&file.layout), file.plain.clone());
         self.current = Some(Ok(file));

@@ -32,8 +32,8 @@ pub(super) fn has_row_names(header: &Row, data: &[Row], ends: [usize; 2]) -> Opt
     } else if !is_alike || (shared == 0 && shared_if_shifted > 1) {
         Some(true)
     } else {
-        (!is_numbered && !(first.step(|a, b| a < b) && shared_if_shifted >= shared))
-            .then_some(false)
+        let could_be = is_numbered || (first.step(|a, b| a < b) && shared_if_shifted >= shared);
+        (!could_be).then_some(false)
     }
 }
 

@@ -37,16 +37,15 @@ impl Values {
 
     /// The type of over half of them, unless all are missing. Until the sample is whole, it must fit all.
     pub(super) fn kind(&self, is_settled: bool) -> Option<Kind> {
-        let count = |test: fn(&[u8]) -> bool| self.iter().filter(|value| test(value)).count();
-        let (all, tests): (_, [(_, fn(&[u8]) -> bool); 4]) = (
-            count(|_| true),
-            [
-                (Kind::Integer, |it| is_integer(it) || is_rounded(it) || whole_float(it).is_some()),
-                (Kind::Number, is_number),
-                (Kind::Boolean, |it| boolean(it).is_some()),
-                (Kind::Time, is_date_or_clock),
-            ],
-        );
+        type Test = fn(&[u8]) -> bool;
+        let count = |test: Test| self.iter().filter(|value| test(value)).count();
+        let all = count(|_| true);
+        let tests: [(_, Test); 4] = [
+            (Kind::Integer, |it| is_integer(it) || is_rounded(it) || whole_float(it).is_some()),
+            (Kind::Number, is_number),
+            (Kind::Boolean, |it| boolean(it).is_some()),
+            (Kind::Time, is_date_or_clock),
+        ];
         let found = tests
             .into_iter()
             .find(|&(_, test)| count(test) > if is_settled { all / 2 } else { all.max(1) - 1 });
