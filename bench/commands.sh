@@ -2,7 +2,7 @@
 # The figures that need whole processes: peak memory, growth with the input, the shell's own tools,
 # and several hosts. It needs Linux, GNU time, and 4 GB in the temporary folder.
 #
-# usage: bench/commands.sh [memory|growth|lines|window|reports|forest|bitriangles|hosts|c]...
+# usage: bench/commands.sh [memory|growth|lines|window|reports|resume|forest|bitriangles|hosts|c]...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -81,6 +81,14 @@ reports() {
   done
 }
 
+resume() {
+  for count in 4000000 40000000; do
+    dynpipe gen uniform --edges $count >"$count"
+    local job="dynpipe watch triangles $count --window 100000 --state state"
+    race "rm -rf state; $job" "$job"
+  done
+}
+
 forest() {
   dynpipe gen uniform | awk '{ print $0, int(rand() * 1e6) }' >weighted.txt
   race "dynpipe forest weighted.txt --method "{pipe,sequential}
@@ -137,6 +145,7 @@ for part; do
     lines) lines ;;
     window) window ;;
     reports) reports ;;
+    resume) resume ;;
     forest) forest ;;
     bitriangles) bitriangles ;;
     hosts) hosts ;;

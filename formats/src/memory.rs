@@ -65,7 +65,7 @@ pub(crate) fn sample(table: &dyn Columns, column: usize, most: usize) -> Vec<Vec
         .flatten();
     values
         .iter()
-        .flat_map(|values| (0..values.len()).map(|row| values.cell(row).to_bytes().into_owned()))
+        .flat_map(|values| (0..values.len()).map(|row| values.cell(row).to_sample()))
         .collect()
 }
 

@@ -57,7 +57,10 @@ pub(crate) fn watch(
         None => watch,
     };
     let is_forest = job == "forest";
-    let options = request.weighted_options(maximum)?.weighted(is_forest).lateness(lateness.unwrap_or_default());
+    let options = request
+        .weighted_options(maximum)?
+        .weighted(is_forest)
+        .lateness(lateness.unwrap_or_default());
     let Ok([input]) = <[_; 1]>::try_from(request.inputs()?) else {
         return Err(PyValueError::new_err("updates come from one file, and not from several"));
     };
@@ -79,7 +82,13 @@ pub(crate) fn watch(
     let cancel = move || control.get_or_init(|| None).iter().for_each(Control::cancel);
     let (reports, warnings) = wait::interruptibly(py, job, cancel)?;
     let make_rows = Box::new(move || rows(&reports, is_forest));
-    Ok(Answer { figures: PyDict::new(py).unbind(), warnings, missing_ends: 0, columns: None, make_rows })
+    Ok(Answer {
+        figures: PyDict::new(py).unbind(),
+        warnings,
+        missing_ends: 0,
+        columns: None,
+        make_rows,
+    })
 }
 
 fn rows(reports: &[Report], is_forest: bool) -> NamedColumns {

@@ -65,7 +65,10 @@ impl Request<'_> {
     pub(crate) fn options(&self) -> PyResult<Options> {
         let wrong = |error: dynpipe_formats::Error| PyValueError::new_err(error.to_string());
         let mut settings = self.settings.iter();
-        let mut options = settings.try_fold(Options::default(), |options, it| options.set(it)).map_err(wrong)?.bipartite(self.bipartite);
+        let mut options = settings
+            .try_fold(Options::default(), |options, it| options.set(it))
+            .map_err(wrong)?
+            .bipartite(self.bipartite);
         if let Some((source, target)) = &self.columns {
             options = options.columns(source.into(), target.into());
         }
@@ -107,7 +110,9 @@ pub(crate) fn as_keyword(name: &str, value: Option<&str>) -> String {
     match (name, value) {
         ("no-header", _) => "header=False".into(),
         (_, None) => format!("{keyword}=True"),
-        ("columns", Some(both)) => format!("columns=({})", Vec::from_iter(both.split(',').map(column)).join(", ")),
+        ("columns", Some(both)) => {
+            format!("columns=({})", Vec::from_iter(both.split(',').map(column)).join(", "))
+        }
         ("weight" | "vertex-column", Some(value)) => format!("{keyword}={}", column(value)),
         (_, Some(value)) => format!("{keyword}={value:?}"),
     }

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
-    ArrowDictionaryKeyType, Decimal32Type, Decimal64Type, Decimal128Type, Decimal256Type, Float32Type, Float64Type, Int32Type, Int64Type,
-    UInt32Type, UInt64Type,
+    ArrowDictionaryKeyType, Decimal32Type, Decimal64Type, Decimal128Type, Decimal256Type,
+    Float32Type, Float64Type, Int32Type, Int64Type, UInt32Type, UInt64Type,
 };
 use arrow_array::{
     Array, ArrayAccessor, DictionaryArray, RecordBatch, downcast_dictionary_array,
@@ -69,11 +69,17 @@ impl Table {
         let starts_whole = || matches!(self.read(column, 0..self.rows().min(200)), Ok(Values::Any(values)) if values.iter().all(is_whole));
         match data_type {
             DataType::Null => Ok(IdKind::Unknown),
-            DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View | DataType::FixedSizeBinary(16) => Ok(IdKind::Text),
+            DataType::Utf8
+            | DataType::LargeUtf8
+            | DataType::Utf8View
+            | DataType::FixedSizeBinary(16) => Ok(IdKind::Text),
             _ if data_type.is_integer() || is_spelled(data_type) => Ok(IdKind::Integer),
             _ if self.rows() == 0 => Ok(IdKind::Unknown),
             _ if data_type.is_floating() && starts_whole() => Ok(IdKind::Integer),
-            _ => Err(format!("the vertices in the column `{}` must be all whole numbers or all text", field.name())),
+            _ => Err(format!(
+                "the vertices in the column `{}` must be all whole numbers or all text",
+                field.name()
+            )),
         }
     }
 }
@@ -97,7 +103,9 @@ impl Columns for Table {
             return Ok(values);
         }
         if is_spelled(self.schema.field(column).data_type()) {
-            let texts = self.pieces(column, &rows).flat_map(|(array, within)| within.map(move |row| spelled(array, row)));
+            let texts = self
+                .pieces(column, &rows)
+                .flat_map(|(array, within)| within.map(move |row| spelled(array, row)));
             return Ok(Values::Owned(texts.collect()));
         }
         let mut values = Vec::with_capacity(rows.len());
@@ -130,7 +138,10 @@ impl Columns for Table {
 /// Whether its values are read as the text that CSV would hold. As floats, decimals would be rounded twice.
 fn is_spelled(data_type: &DataType) -> bool {
     use DataType::{Decimal32, Decimal64, Decimal128, Decimal256, FixedSizeBinary};
-    matches!(data_type, Decimal32(..) | Decimal64(..) | Decimal128(..) | Decimal256(..) | FixedSizeBinary(16))
+    matches!(
+        data_type,
+        Decimal32(..) | Decimal64(..) | Decimal128(..) | Decimal256(..) | FixedSizeBinary(16)
+    )
 }
 
 fn spelled(array: &dyn Array, row: usize) -> Option<String> {
@@ -141,7 +152,11 @@ fn spelled(array: &dyn Array, row: usize) -> Option<String> {
         DataType::Decimal256(..) => array.as_primitive::<Decimal256Type>().value_as_string(row),
         _ => {
             let digits = array.as_fixed_size_binary().value(row).iter().enumerate();
-            digits.map(|(at, byte)| format!("{}{byte:02x}", if matches!(at, 4 | 6 | 8 | 10) { "-" } else { "" })).collect()
+            digits
+                .map(|(at, byte)| {
+                    format!("{}{byte:02x}", if matches!(at, 4 | 6 | 8 | 10) { "-" } else { "" })
+                })
+                .collect()
         }
     })
 }

@@ -56,7 +56,9 @@ def test_the_row_of_a_late_fault_is_right():
         dynpipe.components(source, source)
 
 
-@pytest.mark.parametrize("column", [[1, None], pd.Series([1, None]), np.ma.array([1, 2], mask=[0, 1])])
+@pytest.mark.parametrize(
+    "column", [[1, None], pd.Series([1, None]), np.ma.array([1, 2], mask=[0, 1])]
+)
 def test_a_null_keeps_the_other_vertex(column):
     found = dynpipe.components(column, [2, 3])
     assert (found.count, found.vertices, found.missing_ends) == (2, 3, 1)

@@ -59,9 +59,8 @@ impl Group {
     /// Those of its first column, as text.
     pub(super) fn first_cells(&self, most: usize) -> Result<Vec<Vec<u8>>, Error> {
         let pages = self.chunks[0].1.decode(&(0..most.min(self.rows)))?;
-        let cells = pages
-            .iter()
-            .flat_map(|page| page.range.clone().map(|row| page.cell(row).to_bytes().into_owned()));
+        let cells =
+            pages.iter().flat_map(|page| page.range.clone().map(|row| page.cell(row).to_sample()));
         Ok(cells.take(most).collect())
     }
 

@@ -5,6 +5,8 @@ use std::fmt;
 
 use crate::syntax::{DecimalMark, excerpt, integer};
 
+const LONGEST_SAMPLE: usize = 4096;
+
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Cell<'a> {
     Null,
@@ -63,6 +65,12 @@ impl<'a> Cell<'a> {
         self.text().map_or_else(|| self.to_string().into_bytes().into(), Cow::from)
     }
 
+    /// Enough of that to tell a column's type. A dictionary can give one huge name to every row.
+    pub(crate) fn to_sample(self) -> Vec<u8> {
+        let bytes = self.to_bytes();
+        bytes[..bytes.len().min(LONGEST_SAMPLE)].into()
+    }
+
     #[inline]
     pub(super) fn number(self, mark: DecimalMark) -> Option<Number> {
         match self {
@@ -85,5 +93,16 @@ impl fmt::Display for Cell<'_> {
             Self::Single(value) => value.fmt(f),
             Self::Double(value) => value.fmt(f),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sample_keeps_the_start_of_a_huge_cell() {
+        assert_eq!(Cell::Entry(&vec![b'x'; 1 << 20], 0).to_sample(), [b'x'; LONGEST_SAMPLE]);
+        assert_eq!(Cell::Signed(-7).to_sample(), b"-7");
     }
 }

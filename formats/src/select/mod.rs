@@ -84,9 +84,11 @@ impl<'a> End<'a> {
     /// The end that a cell is just as it stands, if it is [usual](Type::is_usual).
     #[inline(always)]
     pub(crate) fn of_usual(cell: &'a [u8], column: Type, is_tidy: bool) -> Option<Self> {
-        plain_integer(cell)
-            .map(Self::Integer)
-            .or_else(|| column.is_usual(cell, is_tidy).then_some(Self::Text(cell)))
+        // A closure here would not be inlined into the kernel.
+        match plain_integer(cell) {
+            Some(integer) => Some(Self::Integer(integer)),
+            None => column.is_usual(cell, is_tidy).then_some(Self::Text(cell)),
+        }
     }
 }
 

@@ -34,6 +34,35 @@ pub(crate) struct Type {
     pub is_decoded: bool,
 }
 
+/// A bit for each kind of odd cell that may have this byte first, third from the end, and last.
+/// One test of all three is cheap, and is rarely mispredicted.
+static ODD_SIGNS: [[u8; 3]; 256] = {
+    let mut table = [[0; 3]; 256];
+    let mut at = 0;
+    while at < table.len() {
+        let (byte, lower) = (at as u8, at as u8 | 0x20);
+        let starts_word = matches!(lower, b'm' | b'n' | b'u' | b'<' | b'?' | b'|');
+        let kinds = [
+            // A word for a missing value. It has the lowest bit, which a long cell drops.
+            [starts_word, true, !byte.is_ascii_digit()],
+            // `Total`.
+            [true, lower == b't', lower == b'l'],
+            // `1.2E+18`.
+            [true, byte == b'+', true],
+            // Blanks, signs and punctuation at either end.
+            [byte <= b'.', true, true],
+            [true, true, byte <= b'.' || byte == b':'],
+        ];
+        let mut cell = 0;
+        while cell < 3 * kinds.len() {
+            table[at][cell % 3] |= (kinds[cell / 3][cell % 3] as u8) << (cell / 3);
+            cell += 1;
+        }
+        at += 1;
+    }
+    table
+};
+
 impl Type {
     /// Whether a cell that is no plain integer is a name just as it stands. False where that takes a closer
     /// look. `is_tidy` says that [`may_hide`] is known not to hold for it.
@@ -43,14 +72,10 @@ impl Type {
         if self.kind == Kind::Integer {
             return is_integer(cell) && (self.has_negatives || !is_sentinel(cell));
         }
-        // No short cut, since each test alone would often be mispredicted.
-        let may_be_word = (cell.len() <= LONGEST_MISSING_WORD)
-            & !last.is_ascii_digit()
-            & matches!(first | 0x20, b'm' | b'n' | b'u' | b'<' | b'?' | b'|');
         let third_last = cell[cell.len().saturating_sub(3)];
-        let may_be_total = (last == b':') | ((third_last | 0x20 == b't') & (last | 0x20 == b'l'));
-        let may_be_odd =
-            may_be_word | may_be_total | (first <= b'.') | (last <= b'.') | (third_last == b'+');
+        let signs = |byte: u8| ODD_SIGNS[usize::from(byte)];
+        let signs = signs(first)[0] & signs(third_last)[1] & signs(last)[2];
+        let may_be_odd = signs >> u8::from(cell.len() > LONGEST_MISSING_WORD) != 0;
         (!may_be_odd || self.is_usual_after_all(cell)) && (is_tidy || !may_hide(cell))
     }
 

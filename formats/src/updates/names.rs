@@ -13,6 +13,7 @@ use crate::{Block, Error, ErrorKind, Numbering, Options, Reader};
 /// Names come and go for ever, so only those of so many updates are all remembered, and so many unusual ones.
 const WATCHED_UPDATES: usize = 1 << 16;
 const MOST_REMEMBERED: usize = 1 << 18;
+const LONGEST_REMEMBERED: usize = 255;
 
 #[derive(Default)]
 pub(super) struct Names {
@@ -77,6 +78,9 @@ impl Names {
     #[inline]
     fn check_spelling(&mut self, name: &Label) -> Result<(), Error> {
         let text = name.as_bytes();
+        if text.len() > LONGEST_REMEMBERED {
+            return Ok(());
+        }
         let usual = usual_spelling(text).map(|usual| Label::from(&usual[..]).on_side(name.side()));
         let is_watched = self.updates < WATCHED_UPDATES;
         let may_have_twin = || {
@@ -90,10 +94,7 @@ impl Names {
         }
         match self.spellings.get(usual.as_ref().unwrap_or(name)) {
             Some(other) if other != name => return Err(two_spellings(other.as_bytes(), text)),
-            None if (is_watched || usual.is_some())
-                && self.spellings.len() < MOST_REMEMBERED
-                && text.len() < 256 =>
-            {
+            None if (is_watched || usual.is_some()) && self.spellings.len() < MOST_REMEMBERED => {
                 self.spellings.insert(usual.unwrap_or_else(|| name.clone()), name.clone());
             }
             _ => {}

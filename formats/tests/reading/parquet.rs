@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use dynpipe_formats::ErrorKind::{Corrupt, Mismatch, Unsupported};
-use dynpipe_formats::{Input, Options};
+use dynpipe_formats::{Input, Options, Update, UpdateReader};
 use fastrand::Rng;
 use parquet::basic::{Compression, Encoding};
 use parquet::data_type::{ByteArray, ByteArrayType, DataType, FloatType, Int64Type};
+use parquet::file::metadata::{ParquetMetaDataReader, ParquetMetaDataWriter};
 use parquet::file::properties::{WriterProperties, WriterVersion};
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::parser::parse_message_type;
@@ -71,10 +73,13 @@ fn parquet(rows: &[Row], random: &mut Rng) -> Vec<u8> {
         .set_dictionary_page_size_limit(random.usize(1..4000))
         .set_data_page_size_limit(random.usize(1..1000))
         .set_write_batch_size(random.usize(1..50));
+    write(rows, properties.build(), random.usize(20..400))
+}
+
+fn write(rows: &[Row], properties: WriterProperties, group_rows: usize) -> Vec<u8> {
     let schema = Arc::new(parse_message_type(SCHEMA).unwrap());
-    let mut file =
-        SerializedFileWriter::new(Vec::new(), schema, properties.build().into()).unwrap();
-    for rows in rows.chunks(random.usize(20..400)) {
+    let mut file = SerializedFileWriter::new(Vec::new(), schema, properties.into()).unwrap();
+    for rows in rows.chunks(group_rows) {
         let mut group = file.next_row_group().unwrap();
         write_column::<ByteArrayType>(
             &mut group,
@@ -110,6 +115,42 @@ fn a_null_end_is_missing() {
     let file = parquet(&rows, &mut Rng::with_seed(2));
     read("g", &file).is("al~1, 2~2");
     read_with("g", &file, &columns("source", "4")).fails(Mismatch, None, "no column 4");
+}
+
+#[test]
+fn a_dictionary_offset_of_zero_is_none() {
+    let rows = [(Some("al".into()), Some(1), None), (Some("bo".into()), Some(2), None)];
+    for has_dictionary in [false, true] {
+        let properties = WriterProperties::builder().set_dictionary_enabled(has_dictionary);
+        let mut file = write(&rows, properties.build(), 2);
+        let footer = ParquetMetaDataReader::new().parse_and_finish(&Bytes::from(file.clone()));
+        let mut footer = footer.unwrap().into_builder();
+        let mut groups = footer.take_row_groups();
+        for column in groups[0].columns_mut() {
+            let start = column.byte_range().0 as i64;
+            let changed = column.clone().into_builder().set_dictionary_page_offset(Some(0));
+            *column = changed.set_data_page_offset(start).build().unwrap();
+        }
+        // Only the last footer counts.
+        let footer = footer.set_row_groups(groups).build();
+        ParquetMetaDataWriter::new(&mut file, &footer).finish().unwrap();
+        read("g", &file).is("al~1, bo~2");
+    }
+}
+
+#[test]
+fn updates_share_the_text_of_a_dictionary_entry() {
+    let name = "x".repeat(10_000);
+    let rows = Vec::from_iter((0..100).map(|at| (Some(name.clone()), Some(at), None)));
+    let file = write(&rows, WriterProperties::default(), rows.len());
+    let reader = UpdateReader::new(Input::bytes("g", &file), &Options::default()).unwrap();
+    let updates = Vec::from_iter(reader.flat_map(Result::unwrap));
+    let texts = Vec::from_iter(updates.iter().map(|update| match update {
+        Update::Insert(source, _) => source.as_bytes(),
+        other => panic!("{other:?}"),
+    }));
+    assert_eq!((texts.len(), texts[0]), (100, name.as_bytes()));
+    assert!(texts.iter().all(|&text| std::ptr::eq(text, texts[0])));
 }
 
 #[test]

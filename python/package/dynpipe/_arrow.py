@@ -14,8 +14,7 @@ def to_column(values: Any, name: str) -> pa.ChunkedArray:
     if isinstance(values, str | bytes):
         raise TypeError(f"`{name}` must be a column, and not {type(values).__name__}")
     try:
-        # The streams of pandas 2 fail for categories and time zones.
-        if hasattr(values, "__arrow_c_stream__") and not _is_series(values):
+        if hasattr(values, "__arrow_c_stream__"):
             column = pa.chunked_array(values)
         else:
             # Much text comes back in chunks already.
@@ -28,13 +27,10 @@ def to_column(values: Any, name: str) -> pa.ChunkedArray:
     return column.flatten()[0] if is_table else column
 
 
-def _is_series(values: Any) -> bool:
-    return hasattr(values, "iloc") and values.ndim == 1
-
-
 def _to_array(values: Any) -> pa.Array | pa.ChunkedArray:
     dtype = getattr(values, "dtype", None)
-    if dtype is not None and not getattr(dtype, "isnative", True):
+    # The types of pandas 2 have `isnative` too, and it is false.
+    if dtype is not None and hasattr(dtype, "newbyteorder") and not dtype.isnative:
         values = values.astype(dtype.newbyteorder("="))
     try:
         return pa.array(values)
