@@ -8,7 +8,7 @@ from collections import Counter
 
 from dynpipe._networkx import Backend
 
-PROTOCOL = {"can_run", "convert_from_nx", "convert_to_nx"}
+PROTOCOL = {"can_run", "should_run", "convert_from_nx", "convert_to_nx"}
 calls = Counter({name: 0 for name in vars(Backend) if name[0] != "_" and name not in PROTOCOL})
 
 
