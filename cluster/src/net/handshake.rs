@@ -42,6 +42,22 @@ pub(super) struct Refusal {
     /// The host that the other end claimed to be.
     pub(super) index: Option<usize>,
     pub(super) reason: String,
+    /// The connection failed, which says nothing about the other end.
+    is_broken_off: bool,
+}
+
+impl Refusal {
+    fn new(index: Option<usize>, error: &io::Error) -> Self {
+        let is_broken_off = error.kind() != io::ErrorKind::Other;
+        Self { index, reason: error.to_string(), is_broken_off }
+    }
+
+    /// A host that is refused gives up in the end, perhaps within a handshake. That must not hide why.
+    pub(super) fn update(self, last_reason: &mut Option<String>) {
+        if !self.is_broken_off || last_reason.is_none() {
+            *last_reason = Some(self.reason);
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -93,7 +109,7 @@ impl Credentials {
             }
             Ok(peer)
         };
-        steps().map_err(|error| Refusal { index: Some(to), reason: error.to_string() })
+        steps().map_err(|error| Refusal::new(Some(to), &error))
     }
 
     /// The side of the host that was called. `admit` claims an index, unless no such host is awaited.
@@ -123,7 +139,7 @@ impl Credentials {
                 exchange.write(&[&proof[..], &[if peer.is_ok() { ADMITTED } else { 0 }]].concat());
             peer
         };
-        steps().map_err(|error| Refusal { index, reason: error.to_string() })
+        steps().map_err(|error| Refusal::new(index, &error))
     }
 
     fn hello(&self, to: usize) -> io::Result<Vec<u8>> {
@@ -173,7 +189,9 @@ impl<'a> Exchange<'a> {
     fn read<const N: usize>(&self) -> io::Result<[u8; N]> {
         let mut bytes = [0; N];
         let heard = { self }.read_exact(&mut bytes);
-        heard.map(|()| bytes).map_err(|_| io::Error::other("it did not complete the handshake"))
+        heard.map(|()| bytes).map_err(|_| {
+            io::Error::new(io::ErrorKind::UnexpectedEof, "it did not complete the handshake")
+        })
     }
 
     fn read_hello(&self) -> io::Result<([u8; HELLO_BYTES], Hello)> {
@@ -226,5 +244,19 @@ mod tests {
         both_say("version", meet(|caller| caller.version[0] ^= 1, true));
         both_say("job", meet(|caller| caller.job[0] ^= 1, true));
         both_say("index", meet(|_| {}, false));
+    }
+
+    #[test]
+    fn a_hang_up_does_not_hide_an_earlier_reason() {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let socket = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        drop(listener.accept());
+        let hang_up = || Refusal::new(None, &Exchange::new(&socket).read::<1>().unwrap_err());
+        let mut reason = None;
+        hang_up().update(&mut reason);
+        assert_eq!(reason.as_deref(), Some("it did not complete the handshake"));
+        Refusal::new(None, &io::Error::other("it has another secret")).update(&mut reason);
+        hang_up().update(&mut reason);
+        assert_eq!(reason.as_deref(), Some("it has another secret"));
     }
 }

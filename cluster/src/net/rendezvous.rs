@@ -80,9 +80,10 @@ impl<'a> Rendezvous<'a> {
                     self.absent.remove(&peer.index);
                     return Ok(Some((peer, socket)));
                 }
-                Some(Err(Refusal { index, reason })) => {
-                    if let Some(last) = index.and_then(|index| self.absent.get_mut(&index)) {
-                        *last = Some(reason);
+                Some(Err(refusal)) => {
+                    if let Some(last) = refusal.index.and_then(|index| self.absent.get_mut(&index))
+                    {
+                        refusal.update(last);
                     }
                 }
                 None => return Err(self.missing()),
