@@ -50,15 +50,13 @@ pub(crate) struct Arguments {
     engine: Engine,
 }
 
-/// The weight that no forest would choose, and that tables give to a pair without an edge.
-pub(crate) fn absent_weight(is_maximum: bool) -> f64 {
-    if is_maximum { f64::NEG_INFINITY } else { f64::INFINITY }
-}
-
 impl Arguments {
     pub(crate) fn run(self) -> Result<(), Failure> {
-        let options =
-            self.graph.options()?.weighted(true).absent_weight(absent_weight(self.maximum));
+        let options = self
+            .graph
+            .options()?
+            .weighted(true)
+            .absent_weight(dynpipe_algos::forest::absent_weight(self.maximum));
         let graph =
             self.graph.open(&self.weight.into_iter().fold(options, Options::weight_column))?;
         let requests = [Request::Table(&self.edges), Request::Trace(&self.engine.trace)];

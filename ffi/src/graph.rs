@@ -84,7 +84,7 @@ impl Graph {
         let is_weighted = kind == Kind::Weighted;
         let mut options = Options::default()
             .weighted(is_weighted)
-            .absent_weight(f64::INFINITY)
+            .absent_weight(dynpipe_algos::forest::absent_weight(false))
             .bipartite(kind == Kind::Bipartite);
         // SAFETY: the caller has promised the pointers.
         unsafe {

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::{Column, Condition, Error, Format, Options};
+use crate::options::{parse_byte, parse_columns};
+use crate::{Column, Condition, Format, Options};
 
 /// The flags of the `dynpipe` command that say how to read a graph, for any program that uses clap.
 #[derive(Args, Clone, Debug, Default)]
@@ -153,14 +154,6 @@ impl Flags {
 fn format_parser() -> impl TypedValueParser<Value = Format> {
     let names = Format::ALL.iter().map(|format| format.name());
     PossibleValuesParser::new(names).try_map(|name| name.parse::<Format>())
-}
-
-fn parse_columns(text: &str) -> Result<(Column, Column), Error> {
-    Ok(Options::default().set(&format!("columns={text}"))?.columns.expect("it was set").into())
-}
-
-fn parse_byte(text: &str) -> Result<u8, Error> {
-    Ok(Options::default().set(&format!("delimiter={text}"))?.delimiter.expect("it was set"))
 }
 
 fn parse_encoding(label: &str) -> Result<String, &'static str> {

@@ -186,15 +186,6 @@ impl Options {
     pub fn set(self, setting: &str) -> Result<Self, Error> {
         let wrong =
             || Error::new(ErrorKind::Options, format!("`{setting}` is no setting for reading"));
-        let byte = |text: &str| match text.as_bytes() {
-            b"tab" | b"\\t" => Ok(b'\t'),
-            b"space" => Ok(b' '),
-            &[byte] => Ok(byte),
-            _ => Err(Error::new(
-                ErrorKind::Options,
-                format!("`{text}` is not one ASCII character, `tab` or `space`"),
-            )),
-        };
         Ok(match setting.split_once('=').unwrap_or((setting, "")) {
             ("header", "") => self.header(true),
             ("no-header", "") => self.header(false),
@@ -204,8 +195,8 @@ impl Options {
             ("partial", "") => Self { partial: true, ..self },
             ("skip-bad-lines", "") => self.skip_bad_lines(true),
             ("format", format) => self.format(format.parse()?),
-            ("delimiter", text) => self.delimiter(byte(text)?),
-            ("escape", text) => self.escape(byte(text)?),
+            ("delimiter", text) => self.delimiter(parse_byte(text)?),
+            ("escape", text) => self.escape(parse_byte(text)?),
             ("null", text) => self.null(text),
             ("where", condition) => self.condition(condition.parse()?),
             ("weight", column) => self.weight_column(column.parse()?),
@@ -225,15 +216,10 @@ impl Options {
                     Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(wrong)?;
                 Self { encoding: Some(encoding), ..self }
             }
-            ("columns", both) => match both.split(',').collect::<Vec<_>>()[..] {
-                [source, target] => self.columns(source.parse()?, target.parse()?),
-                _ => {
-                    return Err(Error::new(
-                        ErrorKind::Options,
-                        "expected two columns, such as 1,3 or from,to",
-                    ));
-                }
-            },
+            ("columns", both) => {
+                let (source, target) = parse_columns(both)?;
+                self.columns(source, target)
+            }
             _ => return Err(wrong()),
         })
     }
@@ -246,6 +232,12 @@ impl Options {
     pub(crate) fn attribute_columns(&self) -> impl Iterator<Item = &Column> {
         let tested = self.conditions.iter().map(|condition| &condition.column);
         tested.chain(&self.weight_column).chain(&self.time_column)
+    }
+
+    /// The same for edges that have attributes, where the weight is by default the one of that name.
+    pub(crate) fn attribute_keys(&self) -> impl Iterator<Item = Column> {
+        let is_guessed = self.weighted && self.weight_column.is_none();
+        self.attribute_columns().cloned().chain(is_guessed.then(|| Column::Name("weight".into())))
     }
 
     /// Whether the ends are chosen by position, which leaves nothing to guess or to doubt.
@@ -275,5 +267,24 @@ impl Options {
             return Ok(());
         };
         Err(Error::new(ErrorKind::Options, cause))
+    }
+}
+
+pub(crate) fn parse_columns(text: &str) -> Result<(Column, Column), Error> {
+    match text.split(',').collect::<Vec<_>>()[..] {
+        [source, target] => Ok((source.parse()?, target.parse()?)),
+        _ => Err(Error::new(ErrorKind::Options, "expected two columns, such as 1,3 or from,to")),
+    }
+}
+
+pub(crate) fn parse_byte(text: &str) -> Result<u8, Error> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        b"space" => Ok(b' '),
+        &[byte] => Ok(byte),
+        _ => Err(Error::new(
+            ErrorKind::Options,
+            format!("`{text}` is not one ASCII character, `tab` or `space`"),
+        )),
     }
 }

@@ -13,6 +13,8 @@ pub(crate) struct Tally {
     pub edges: u64,
     /// Rows that gave no edge: bad ones, and those with a missing value.
     pub other_rows: u64,
+    /// The bad ones among those, and in a block that has a fault.
+    pub skipped_lines: u64,
     /// Those of the layout, and then the first remark of each kind.
     pub notes: Vec<String>,
     has_remarked: [bool; REMARK_KINDS],
@@ -21,7 +23,15 @@ pub(crate) struct Tally {
 impl Tally {
     pub(crate) fn new(layout: Arc<Layout>) -> Self {
         let (lines, notes) = (layout.lines_above, layout.warnings.clone());
-        Self { layout, lines, edges: 0, other_rows: 0, notes, has_remarked: Default::default() }
+        Self {
+            layout,
+            lines,
+            edges: 0,
+            other_rows: 0,
+            skipped_lines: 0,
+            notes,
+            has_remarked: Default::default(),
+        }
     }
 
     /// Takes in the next block, and gives its fault.
@@ -35,6 +45,7 @@ impl Tally {
         self.notes.extend(
             first.iter().map(|it| format!("{name}: line {}: {}", self.lines + it.line, it.text)),
         );
+        self.skipped_lines += parsed.counts.skipped_lines;
         if let Some(fault) = parsed.fault.take() {
             return Err(fault.after_lines(self.lines));
         }

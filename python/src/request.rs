@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use dynpipe::Config;
+use dynpipe_algos::forest::absent_weight;
 use dynpipe_formats::{Column, Input, Options};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -89,8 +90,7 @@ impl Request<'_> {
 
     /// The same for a forest.
     pub(crate) fn weighted_options(&self, is_maximum: bool) -> PyResult<Options> {
-        let absent = if is_maximum { f64::NEG_INFINITY } else { f64::INFINITY };
-        Ok(self.options()?.weighted(true).absent_weight(absent))
+        Ok(self.options()?.weighted(true).absent_weight(absent_weight(is_maximum)))
     }
 
     /// Workers are never pinned, since the process has other work for its cores.

@@ -61,6 +61,12 @@ pub fn maximum(graph: Graph<'_>, runner: &mut Runner) -> Result<Forest, Error> {
     find(graph, -1.0, runner)
 }
 
+/// The weight that such a forest would never choose, and that tables give to a pair without an edge. It is for
+/// [`Options::absent_weight`](dynpipe_formats::Options::absent_weight).
+pub fn absent_weight(is_maximum: bool) -> f64 {
+    if is_maximum { f64::NEG_INFINITY } else { f64::INFINITY }
+}
+
 /// Each weight is multiplied by `sign`.
 fn find(graph: Graph<'_>, sign: f64, runner: &mut Runner) -> Result<Forest, Error> {
     runner.job(graph.bytes().map(|bytes| bytes.saturating_mul(WORK_PER_BYTE)), |job| {

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use dynpipe::Control;
+use dynpipe_algos::forest::absent_weight;
 use dynpipe_algos::live::{Follower, State, UpdateReader, Watch};
 use dynpipe_formats::{Column, Input, Options, TimeFormat};
 
@@ -17,7 +18,6 @@ use self::signals::Interruption;
 use self::span::{Amount, parse_amount, parse_span};
 use crate::engine::{Engine, Method};
 use crate::failure::{Failure, warn};
-use crate::forest::absent_weight;
 use crate::output::{Outputs, Request};
 use crate::reading;
 use crate::source::{self, Origins};

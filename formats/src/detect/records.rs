@@ -28,15 +28,13 @@ pub(super) fn markup(detection: &mut Detection<'_, '_>, format: Format) -> Resul
     }
     // The ends have no names here, since an attribute may be called `source` too.
     let mut names = vec![Vec::new(); 2];
-    let weight = Column::Name("weight".into());
-    let guessed = (options.weighted && options.weight_column.is_none()).then_some(&weight);
-    for column in options.attribute_columns().chain(guessed) {
+    for column in options.attribute_keys() {
         let Column::Name(name) = column else {
             let cause = format!("the attributes of {format} have names, and no numbers");
             return Err(Error::new(ErrorKind::Mismatch, cause));
         };
         if !names.iter().any(|known| known.eq_ignore_ascii_case(name.as_bytes())) {
-            names.push(name.clone().into_bytes());
+            names.push(name.into_bytes());
         }
     }
     let mut selection =

@@ -346,13 +346,9 @@ fn restore_signs(header: &Row, rows: &mut [Row], options: &Options) {
 
 /// The keys that the options ask for, if rows end in a dictionary as in `a b {'weight': 2}`.
 fn attribute_keys(data: &[Row], options: &Options) -> Vec<Vec<u8>> {
-    let weight = Column::Name("weight".into());
-    let wanted = options
-        .attribute_columns()
-        .chain((options.weighted && options.weight_column.is_none()).then_some(&weight));
-    let names = wanted.map(|column| {
-        if let Column::Name(name) = column { Some(name.clone().into_bytes()) } else { None }
-    });
+    let names = options
+        .attribute_keys()
+        .map(|column| if let Column::Name(name) = column { Some(name.into_bytes()) } else { None });
     let has_dictionaries = data.first().is_some_and(|row| row.field(2).starts_with(b"{"));
     names.collect::<Option<_>>().filter(|_| has_dictionaries).unwrap_or_default()
 }

@@ -7,7 +7,6 @@ use super::values::Values;
 use super::{Result, damaged};
 use crate::parse::{EndColumn, EntryIds, PENDING};
 use crate::select::{Cell, End, Kind, Type};
-use crate::syntax::plain_integer;
 
 /// The index of a row without a value.
 const NULL: u32 = u32::MAX;
@@ -22,8 +21,7 @@ pub(super) struct Dictionary {
 
 impl Dictionary {
     pub(super) fn new(values: Values) -> Self {
-        let is_name =
-            |text: &[u8]| Type::default().is_usual(text, false) && plain_integer(text).is_none();
+        let is_name = |text: &[u8]| Type::default().is_text_name(text);
         let has_only_names = (0..values.len()).all(|at| values.get(at).text().is_some_and(is_name));
         let pending = || (0..values.len()).map(|_| AtomicU32::new(PENDING)).collect();
         let has_long_name = || {

@@ -6,7 +6,6 @@ use super::dictionary::EntryEnds;
 use crate::key::{Key, LongTexts};
 use crate::layout::Layout;
 use crate::select::{Cell, End, LineError, Row, Type};
-use crate::syntax::plain_integer;
 use crate::{Condition, Edge, Error, ErrorKind, Side};
 
 /// Integers below this are written straight into an edge; doubled for a side, they still fit.
@@ -247,14 +246,11 @@ impl Parsed {
         columns: [impl ExactSizeIterator<Item = &'a [u8]> + Clone; 2],
         types: [Type; 2],
     ) -> bool {
-        let is_text_name = |name: &[u8], column: Type| {
-            column.is_usual(name, false) && plain_integer(name).is_none()
-        };
         // The first row tells a column of integers, so that its keys are not made in vain.
         if !columns
             .iter()
             .zip(types)
-            .all(|(names, column)| names.clone().take(1).all(|it| is_text_name(it, column)))
+            .all(|(names, column)| names.clone().take(1).all(|it| column.is_text_name(it)))
         {
             return false;
         }
@@ -267,7 +263,7 @@ impl Parsed {
                 (if self.bipartite { side } else { Side::Left }, &mut self.long_texts);
             // Unlike a push for each key, this keeps the length in a register.
             self.keys.extend(names.enumerate().map(move |(row, name)| {
-                if !is_text_name(name, column) {
+                if !column.is_text_name(name) {
                     *are_texts = false;
                 }
                 Key::text(first + 2 * row, side, name, long)

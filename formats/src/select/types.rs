@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::LineError;
 use crate::syntax::{
     DecimalMark, LONGEST_MISSING_WORD, excerpt, is_empty_cell, is_integer, is_missing_word,
-    is_number, is_rounded, is_sentinel, may_hide, tidy, whole_float,
+    is_number, is_rounded, is_sentinel, may_hide, plain_integer, tidy, whole_float,
 };
 use crate::{Error, ErrorKind};
 
@@ -77,6 +77,12 @@ impl Type {
         let signs = signs(first)[0] & signs(third_last)[1] & signs(last)[2];
         let may_be_odd = signs >> u8::from(cell.len() > LONGEST_MISSING_WORD) != 0;
         (!may_be_odd || self.is_usual_after_all(cell)) && (is_tidy || !may_hide(cell))
+    }
+
+    /// Whether it is usual and no plain integer, so that it has to be looked up.
+    #[inline(always)]
+    pub(crate) fn is_text_name(self, cell: &[u8]) -> bool {
+        self.is_usual(cell, false) && plain_integer(cell).is_none()
     }
 
     #[inline(never)]

@@ -5,6 +5,7 @@ mod bookmark;
 mod label;
 mod names;
 mod order;
+mod steps;
 mod top;
 
 use std::collections::VecDeque;
@@ -15,20 +16,16 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, mem};
 
-use foldhash::HashSet;
-
 use self::batch::Batch;
 pub use self::batch::Update;
 pub use self::bookmark::Bookmark;
 use self::bookmark::Place;
 pub use self::label::Label;
 use self::names::Names;
-use self::order::Disorder;
-use self::top::{Progress, Top};
-use crate::layout::{Body, Layout};
-use crate::stream::{Opened, Source, decode};
+use self::top::Top;
+use crate::stream::Opened;
 use crate::tally::Tally;
-use crate::{Block, Error, ErrorKind, Format, Input, Interrupt, Options, Reader};
+use crate::{Block, Error, ErrorKind, Input, Interrupt, Options, Reader};
 
 /// A shorter file is read again instead, since more rows may change what its sample shows.
 const LEAST_SEEK: u64 = 256 << 10;
@@ -58,8 +55,7 @@ pub struct UpdateReader<'a> {
     interrupt: Option<Interrupt>,
     /// Until it has been read.
     list: Option<PathBuf>,
-    /// With the lines that were skipped among those that it counts.
-    tally: Option<(Tally, u64)>,
+    tally: Option<Tally>,
     block: Block,
     /// A regular file of plain rows, and the offset of the next.
     plain: Option<(Arc<File>, u64)>,
@@ -184,7 +180,7 @@ impl<'a> UpdateReader<'a> {
 
     /// The malformed lines that [`Options::skip_bad_lines`] has let pass.
     pub fn skipped_lines(&self) -> u64 {
-        self.late_lines + self.tally.as_ref().map_or(0, |(_, skipped)| *skipped)
+        self.late_lines + self.tally.as_ref().map_or(0, |tally| tally.skipped_lines)
     }
 
     /// What has been passed over since the last call, such as the first skipped line, and why it waits if it does.
@@ -198,8 +194,8 @@ impl<'a> UpdateReader<'a> {
 
     /// The place after the last batch that is not provisional.
     pub fn bookmark(&self) -> Bookmark {
-        let place = self.plain.as_ref().zip(self.tally.as_ref()).and_then(
-            |((file, offset), (tally, _))| {
+        let place =
+            self.plain.as_ref().zip(self.tally.as_ref()).and_then(|((file, offset), tally)| {
                 let checksum =
                     bookmark::checksum(file, Some(*offset).filter(|&it| it >= LEAST_SEEK)?)?;
                 Some(Place {
@@ -207,8 +203,7 @@ impl<'a> UpdateReader<'a> {
                     checksum,
                     counts: [tally.lines, tally.edges, tally.other_rows],
                 })
-            },
-        );
+            });
         self.last_sure.clone().unwrap_or_else(|| Bookmark { place, ..self.bookmark.clone() })
     }
 
@@ -235,7 +230,7 @@ impl<'a> UpdateReader<'a> {
         let Some(Place { offset, checksum, counts }) = place else { return Ok(()) };
         self.state = self.read().map_err(|error| error.in_file(&self.name))?;
         match (&mut self.state, &mut self.plain, &mut self.tally) {
-            (State::Rows(reader), Some((file, next)), Some((tally, _)))
+            (State::Rows(reader), Some((file, next)), Some(tally))
                 if bookmark::checksum(file, offset) == Some(checksum) =>
             {
                 *next = file
@@ -263,154 +258,6 @@ impl<'a> UpdateReader<'a> {
         if self.notes.iter().all(|(known, _)| *known != note) {
             self.notes.push((note, false));
         }
-    }
-
-    /// Adds what arrives next to the batch, and gives the state after it.
-    fn read(&mut self) -> Result<State<'a>, Error> {
-        Ok(match mem::replace(&mut self.state, State::Ended) {
-            State::File(input) => self.open(input)?,
-            State::Stream(Opened { stream, .. }) => {
-                let decoded =
-                    decode(crate::Progress::new(None).watch(stream), self.options.encoding);
-                let decoded = decoded.map_err(|error| Error::io(&error))?;
-                State::Top(
-                    Top::new(Source::new(decoded.text), decoded.was_encoded, &self.bookmark).into(),
-                )
-            }
-            State::Top(mut top) => {
-                let progress = top.read(
-                    (&self.name, &self.options),
-                    &mut self.bookmark,
-                    &mut self.batch,
-                    &mut self.tally,
-                );
-                match progress? {
-                    Progress::Waiting(None) => State::Top(top),
-                    Progress::Waiting(Some(doubt)) => {
-                        self.bookmark.advise(&doubt);
-                        let doubt = doubt.showing(String::new()).in_file(&self.name);
-                        self.note(format!("waiting for more lines, since {doubt}"));
-                        State::Top(top)
-                    }
-                    Progress::Settled => {
-                        let layout = self
-                            .tally
-                            .as_ref()
-                            .map(|(it, _)| Arc::clone(&it.layout))
-                            .expect("it has parsed");
-                        State::Rows(Reader::of_rest(top.source, layout, &self.options)?.into())
-                    }
-                    Progress::Ended => self.end()?,
-                    Progress::NoRows => {
-                        // Its text has been decoded.
-                        self.options.encoding = None;
-                        let state = self.open(top.into_input(&self.name))?;
-                        let given = mem::take(&mut self.bookmark.given);
-                        self.bookmark.top = Arc::default();
-                        match (self.batch.skip(given.0), &self.tally) {
-                            ((_, checksum), Some((tally, _))) if checksum != given.1 => {
-                                return Err(top::misread(&tally.layout));
-                            }
-                            _ => state,
-                        }
-                    }
-                }
-            }
-            State::Rows(mut reader) => match self.read_block(&mut reader)? {
-                true => State::Rows(reader),
-                false => self.end()?,
-            },
-            State::Ending | State::Ended => State::Ended,
-        })
-    }
-
-    fn open(&mut self, input: Input<'a>) -> Result<State<'a>, Error> {
-        let mut reader = Reader::new([input], &self.options)?;
-        let (layout, plain) = reader.open()?;
-        self.batch.add_reports(layout.reports_above);
-        self.declared_vertices = self.declared_vertices.max(declared_vertices(&layout));
-        let (is_markup, plain) = (
-            matches!(layout.report.format, Format::Graphml | Format::Gml),
-            plain.filter(|_| layout.has_rows()),
-        );
-        (self.tally, self.plain) = (Some((Tally::new(layout), 0)), plain);
-        if !is_markup {
-            return Ok(State::Rows(reader.into()));
-        }
-        // Nodes may be declared anywhere, and count from the start.
-        let mut nodes = HashSet::default();
-        while self.read_block(&mut reader)? {
-            nodes.extend(batch::labels(&self.block.0.parsed));
-            self.ahead.push_back(mem::take(&mut self.batch));
-        }
-        self.declared_vertices = self.declared_vertices.max(nodes.len() as u64);
-        Ok(State::Ending)
-    }
-
-    /// False at the end.
-    fn read_block(&mut self, reader: &mut Reader<'_>) -> Result<bool, Error> {
-        let has_block = reader.read(&mut self.block)?;
-        self.block.parse();
-        let (text, parsed) = (&self.block.0.text, &self.block.0.parsed);
-        let has_rows = self.tally.as_ref().is_some_and(|(it, _)| it.layout.has_rows());
-        if has_block && has_rows && !self.may_block && text.ends_file && !text.records.is_empty() {
-            self.last_sure = Some(self.bookmark());
-        }
-        let (Some((tally, skipped)), true) = (&mut self.tally, has_block) else { return Ok(false) };
-        self.plain.iter_mut().for_each(|(_, offset)| *offset += text.records.len() as u64);
-        self.bookmark.unread = mem::take(&mut reader.unread);
-        self.batch.add(parsed, tally.lines);
-        *skipped += parsed.counts.skipped_lines;
-        tally.add(&mut self.block.0.parsed).map(|()| true)
-    }
-
-    fn end(&mut self) -> Result<State<'a>, Error> {
-        let shortage = self
-            .tally
-            .as_ref()
-            .map(|(tally, _)| tally.end())
-            .transpose()?
-            .and_then(|(_, error)| error);
-        shortage.map_or(Ok(State::Ending), Err)
-    }
-
-    /// Takes from the batch what comes from bad lines, or after one that ends the reading.
-    fn check(&mut self, is_end: bool) -> Result<(), Error> {
-        let are_exact = self.tally.as_ref().is_some_and(|(it, _)| it.layout.has_exact_names);
-        let (lateness, mut first_late) =
-            (self.options.lateness.as_nanos().try_into().unwrap_or(u64::MAX), None);
-        let refuse = |Disorder { line, cause, can_be_skipped }| {
-            if !(self.options.skip_bad_lines && can_be_skipped) {
-                let advice =
-                    if can_be_skipped { "; --skip-bad-lines goes on past such lines" } else { "" };
-                return Err(Error::new(ErrorKind::Malformed, cause + advice).at_line(line));
-            }
-            self.late_lines += 1;
-            if self.late_lines == 1 {
-                first_late =
-                    Some(format!("{}: line {line}: first skipped line: {cause}", self.name));
-            }
-            Ok(())
-        };
-        let in_order = match self.options.time_column {
-            None => Ok(()),
-            Some(_) if is_end => self.bookmark.order.end(&mut self.batch).map_or(Ok(()), refuse),
-            Some(_) => self.bookmark.order.check(&mut self.batch, lateness, refuse),
-        };
-        let notes =
-            self.tally.as_mut().map(|(tally, _)| mem::take(&mut tally.notes)).unwrap_or_default();
-        notes.into_iter().chain(first_late).for_each(|note| self.note(note));
-        self.names.check(&mut self.batch, are_exact).and(in_order)
-    }
-}
-
-fn declared_vertices(layout: &Layout) -> u64 {
-    match (&layout.body, layout.declared) {
-        (Body::Matrix(matrix), _) if !layout.report.bipartite => matrix.names.len() as u64,
-        (_, [sources, targets]) if layout.report.bipartite => {
-            sources + targets - layout.targets_after
-        }
-        (_, [vertices, _]) => vertices,
     }
 }
 

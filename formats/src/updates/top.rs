@@ -131,7 +131,7 @@ impl<'a> Top<'a> {
         (name, options): (&str, &Options),
         bookmark: &mut Bookmark,
         batch: &mut Batch,
-        tally: &mut Option<(Tally, u64)>,
+        tally: &mut Option<Tally>,
     ) -> Result<Progress, Error> {
         let has_ended = self.resumed != Some(Resumed::Unseen) && self.arrive(options, bookmark)?;
         if self.tried > SAMPLE_BYTES && self.text.len() < 2 * self.tried && !has_ended {
@@ -150,7 +150,7 @@ impl<'a> Top<'a> {
         let parsed =
             layout.and_then(|layout| self.parse(&layout, has_ended, bookmark, batch, tally));
         let is_settled =
-            tally.as_ref().is_some_and(|(it, _)| it.layout.is_settled && it.layout.has_rows())
+            tally.as_ref().is_some_and(|it| it.layout.is_settled && it.layout.has_rows())
                 && self.resumed.is_none();
         let progress = match parsed {
             // An earlier run has skipped this line.
@@ -176,7 +176,7 @@ impl<'a> Top<'a> {
             Ok(_) if has_ended => Progress::Ended,
             Ok(end) if is_settled => {
                 self.source.prepend(&self.text.split_off(end));
-                tally.iter_mut().for_each(|(it, _)| it.lines -= self.earlier_lines.min(it.lines));
+                tally.iter_mut().for_each(|it| it.lines -= self.earlier_lines.min(it.lines));
                 Progress::Settled
             }
             Ok(_) => Progress::Waiting(None),
@@ -229,7 +229,7 @@ impl<'a> Top<'a> {
         has_ended: bool,
         bookmark: &mut Bookmark,
         batch: &mut Batch,
-        tally: &mut Option<(Tally, u64)>,
+        tally: &mut Option<Tally>,
     ) -> Result<usize, Error> {
         let start = self.offset_after(layout.lines_above);
         let end = if has_ended {
@@ -248,8 +248,7 @@ impl<'a> Top<'a> {
         let (all, is_sound) =
             ((batch.updates.len(), batch.checksum(batch.updates.len())), parsed.fault.is_none());
         self.has_edges |= !parsed.edges().is_empty();
-        let (counted, _) =
-            tally.insert((Tally::new(Arc::clone(layout)), parsed.counts.skipped_lines));
+        let counted = tally.insert(Tally::new(Arc::clone(layout)));
         if batch.skip(bookmark.given.0) == bookmark.given {
             bookmark.given = all;
             self.answered = if is_sound {

@@ -86,9 +86,8 @@ impl Arrivals {
             self.idle_time_left =
                 self.idle_time_left.map(|left| left.saturating_sub(now.elapsed()));
             match arrived {
-                Ok(Message::Batch(batch)) => return self.note(batch),
-                Ok(Message::Marked(batch, bookmark)) => {
-                    self.progress.bookmark = *bookmark;
+                Ok(Message::Batch(batch, bookmark)) => {
+                    bookmark.into_iter().for_each(|it| self.progress.bookmark = *it);
                     return self.note(batch);
                 }
                 Ok(Message::Wake) => {}

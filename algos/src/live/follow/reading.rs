@@ -16,9 +16,8 @@ use crate::live::{Label, UpdateReader};
 const BATCHES_AHEAD: usize = 4;
 
 pub(super) enum Message {
-    Batch(Batch<Label>),
-    /// The same, with the place after it.
-    Marked(Batch<Label>, Box<Bookmark>),
+    /// With the place after it, if there is a state.
+    Batch(Batch<Label>, Option<Box<Bookmark>>),
     /// With the batches that are provisional, and so must stay out of a state.
     End(Vec<Batch<Label>>, Box<Bookmark>),
     Failed(Error, Option<Box<Bookmark>>),
@@ -96,10 +95,10 @@ fn read(
         reader.take_warnings().iter().for_each(|warning| warn(warning));
         match next {
             Some(Ok(batch)) if reader.is_provisional() => provisional.push(batch),
-            Some(Ok(batch)) if has_state => {
-                stopper.messages.send(Message::Marked(batch, reader.bookmark().into())).ok()?
+            Some(Ok(batch)) => {
+                let bookmark = has_state.then(|| reader.bookmark().into());
+                stopper.messages.send(Message::Batch(batch, bookmark)).ok()?;
             }
-            Some(Ok(batch)) => stopper.messages.send(Message::Batch(batch)).ok()?,
             Some(Err(error)) => {
                 return Some(Message::Failed(error.into(), Some(reader.bookmark().into())));
             }

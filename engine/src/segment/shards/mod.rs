@@ -11,6 +11,7 @@
 
 mod block;
 pub(crate) mod keys;
+mod lane_check;
 mod merge;
 pub(crate) mod part;
 pub(crate) mod pipe;
@@ -20,5 +21,6 @@ mod sharded;
 pub(crate) mod sorter;
 mod stations;
 
+pub(crate) use lane_check::LaneCheck;
 pub(crate) use merge::Order;
-pub(crate) use sharded::{LaneCheck, Left, Sharded};
+pub(crate) use sharded::{Left, Sharded};

@@ -119,10 +119,7 @@ impl Placement {
 
     /// Whether no item could show a key to be misplaced.
     pub(crate) fn is_settled(&self) -> bool {
-        self.lanes == 1
-            || self.has_repeats
-            || self.unseen.is_empty()
-            || self.confirmed >= ENOUGH_KEYS
+        self.has_repeats || self.unseen.is_empty() || self.confirmed >= ENOUGH_KEYS
     }
 
     /// Whether a run that goes on from here must still look for a change.

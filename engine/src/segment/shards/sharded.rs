@@ -4,20 +4,20 @@ use std::collections::VecDeque;
 use std::mem;
 
 use super::block::{Block, Share, Tools};
+use super::lane_check::{LaneCheck, Regroup};
 use super::merge::Order;
 use super::part::{Part, Shard};
-use super::placement::{LaneRule, Placement};
+use super::placement::LaneRule;
 use super::sorter::BoxedSorter;
 use super::stations::{Dealt, Stations};
 use crate::error::{Failure, PipeLabel};
 use crate::link::signals::Owner;
 use crate::model::batch::{Event, Limits};
 use crate::model::persist::cannot_restore;
-use crate::model::step::Fault;
 use crate::operators::emitter::{Position, Rank};
 use crate::segment::clock::TurnClock;
 use crate::segment::interface::Turn;
-use crate::segment::spread::batches::{Batches, Spares};
+use crate::segment::spread::batches::Spares;
 use crate::segment::spread::cost::Cost;
 use crate::segment::spread::dealer::{Dealer, JOB_NANOS, LEAST_NANOS};
 use crate::segment::spread::lanes::{Done, Lanes};
@@ -41,16 +41,6 @@ pub(crate) struct Left<'s> {
 }
 
 type OnCut<'a, S> = Box<dyn FnOnce(Vec<S>, Left) + Send + 'a>;
-
-/// The restored keys of a partition, until its items have shown them to be in their lanes.
-pub(crate) struct LaneCheck<M, S> {
-    pub(crate) placement: Placement,
-    /// Takes an item, and the value that chooses its lane.
-    pub(crate) check: fn(&mut Placement, &M, u64) -> Result<Option<LaneRule>, Fault>,
-    pub(crate) regroup: Regroup<S>,
-}
-
-type Regroup<S> = fn(&mut [&mut S], LaneRule) -> Result<(), Fault>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
@@ -223,28 +213,10 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Sharded<'a, M, S> {
         }
     }
 
-    /// Compares a piece's items with the restored keys. If they cannot be brought together, the stream
-    /// ends before the piece.
     #[cold]
     fn check_lanes(&mut self, piece: &mut Piece<M>) -> Option<(Regroup<S>, LaneRule)> {
-        let (LaneCheck { placement, check, regroup }, sorter) =
-            self.lane_check.as_mut().zip(self.tools.sorter.as_ref())?;
-        let (mut items, mut found) =
-            (piece.batches.each().iter().flat_map(|batch| &batch.items), None);
-        // A panic is reported when that item is sorted.
-        let checked = Failure::catch_panic(|| {
-            while !placement.is_settled()
-                && let Some(item) = items.next()
-            {
-                found = found.or(check(placement, item, sorter.lane_value(item))?);
-            }
-            Ok::<(), Fault>(())
-        });
-        let regroups = found.map(|rule| (*regroup, rule));
-        if let Ok(Err(fault)) = checked {
-            piece.batches = Batches::default();
-            piece.ending = Some(Event::Failed(cannot_restore(&self.tools.label, fault)));
-        }
+        let (check, sorter) = self.lane_check.as_mut().zip(self.tools.sorter.as_ref())?;
+        let regroups = check.compare(piece, |item| sorter.lane_value(item), &self.tools.label);
         self.lane_check.take_if(|it| it.placement.is_settled());
         regroups
     }
