@@ -3,16 +3,20 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::error::{Error, ErrorKind};
 use crate::model::batch::Limits;
+use crate::workers::cores;
 
 /// A mistyped number must not get as far as starting the threads.
 const MOST_WORKERS: usize = 512;
 /// Rings are allocated up front, so a mistyped size must not get that far.
 const MOST_RING_ITEMS: usize = 1 << 28;
+/// An overflow aborts the process, so a size that was meant in KiB must not get that far.
+const STACK_BYTES: RangeInclusive<usize> = 256 << 10..=1 << 30;
 
 /// What an idle worker, or a caller that blocks, does until it has something to do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -78,6 +82,7 @@ pub struct Config {
     pub(crate) migration: Migration,
     pub(crate) timeout: Option<Duration>,
     pub(crate) thread_name: Cow<'static, str>,
+    pub(crate) stack_bytes: usize,
     pub(crate) on_worker_start: Option<Hook>,
     pub(crate) trace: bool,
 }
@@ -93,6 +98,7 @@ impl Default for Config {
             migration: Migration::default(),
             timeout: None,
             thread_name: "dynpipe".into(),
+            stack_bytes: 8 << 20,
             on_worker_start: None,
             trace: false,
         }
@@ -114,6 +120,13 @@ impl Config {
 
     /// Pins each worker to a core of the engine's choice, physical cores first. Where the system
     /// refuses, the worker runs unpinned, and [`WorkerStats::core`](crate::WorkerStats) shows it.
+    ///
+    /// The cores are those of the calling thread. If it has fewer than there are
+    /// [`workers`](Self::workers), as a pinned thread does, the process's other cores are taken
+    /// first. The process's cores are those of its main thread, which `taskset` and a cpuset
+    /// restrict, so a main thread should pin itself only after it has started the pipeline. If even
+    /// those are too few, workers share cores, and the run has a
+    /// [warning](crate::Warning::WorkersShareCores).
     pub fn pin(mut self, pin: bool) -> Self {
         self.pinning = if pin { Pinning::Chosen } else { Pinning::Off };
         self
@@ -206,6 +219,13 @@ impl Config {
         self
     }
 
+    /// The size of each worker's stack, from 256 KiB to 1 GiB. The default is 8 MiB, as for a C
+    /// thread on Linux. Only the part that is used takes memory.
+    pub fn stack_bytes(mut self, bytes: usize) -> Self {
+        self.stack_bytes = bytes;
+        self
+    }
+
     /// Runs on each worker, with its index, after it is pinned and before any item is taken.
     pub fn on_worker_start(mut self, hook: impl Fn(usize) + Send + Sync + 'static) -> Self {
         self.on_worker_start = Some(Arc::new(hook));
@@ -234,7 +254,8 @@ impl Config {
     pub(crate) fn team_sizes(&self) -> (usize, usize, usize) {
         let cores = match &self.pinning {
             Pinning::Named(cores) => cores.iter().collect::<HashSet<_>>().len(),
-            Pinning::Off | Pinning::Chosen | Pinning::IfFull => available_cores(),
+            Pinning::Chosen | Pinning::IfFull => self.pinned_cores(),
+            Pinning::Off => available_cores(),
         };
         let (count, is_chosen) =
             (self.chosen_workers().unwrap_or(cores), self.chosen_workers().is_some());
@@ -243,12 +264,25 @@ impl Config {
         (count, usable, if is_chosen { count } else { usable })
     }
 
+    /// How many cores the workers can use, when the engine chooses where to pin them.
+    fn pinned_cores(&self) -> usize {
+        let available = available_cores();
+        let Some(workers) = self.workers.filter(|&workers| workers > available) else {
+            return available;
+        };
+        let allowed = cores::Allowed::for_workers(workers);
+        let is_pinned = self.pinning == Pinning::Chosen || allowed.len() == workers;
+        let has_lower_quota = available < allowed.of_thread.len();
+        if is_pinned && !has_lower_quota { allowed.len().max(available) } else { available }
+    }
+
     /// Whether the two would start the same threads.
     pub(crate) fn has_same_threads(&self, other: &Self) -> bool {
         let hook =
             |config: &Self| config.on_worker_start.as_ref().map(|hook| Arc::as_ptr(hook).addr());
-        (self.workers, &self.pinning, self.waiting, &self.thread_name, hook(self))
-            == (other.workers, &other.pinning, other.waiting, &other.thread_name, hook(other))
+        let plain = |it: &Self| (it.workers, it.waiting, it.stack_bytes, hook(it));
+        (plain(self), &self.pinning, &self.thread_name)
+            == (plain(other), &other.pinning, &other.thread_name)
     }
 
     pub(crate) fn is_same(&self, other: &Self) -> bool {
@@ -266,6 +300,8 @@ impl Config {
             "batch_items, batch_bytes and ring_slots must be at least 1".into()
         } else if count.saturating_mul(self.ring_slots) > MOST_RING_ITEMS {
             format!("batch_items times ring_slots must be at most {MOST_RING_ITEMS}")
+        } else if !STACK_BYTES.contains(&self.stack_bytes) {
+            "stack_bytes must be from 256 KiB to 1 GiB".into()
         } else if self.thread_name.contains('\0') {
             "a thread's name cannot hold a NUL".into()
         } else {

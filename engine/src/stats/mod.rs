@@ -136,6 +136,8 @@ pub enum Warning {
     /// The run was restored from a checkpoint of another chain, or of an earlier version. The results
     /// after the checkpoint may differ from those that were delivered before.
     ChainChanged,
+    /// Several workers are pinned to one core, where they can only take turns.
+    WorkersShareCores,
 }
 
 impl fmt::Display for Warning {
@@ -153,6 +155,9 @@ impl fmt::Display for Warning {
             ),
             Self::ChainChanged => f.write_str(
                 "the program has changed since its checkpoint, so results must not be skipped by their count",
+            ),
+            Self::WorkersShareCores => f.write_str(
+                "several workers are pinned to one core: use fewer workers, or allow the process more cores",
             ),
             Self::ThreadSettingsNotUsed => f.write_str(
                 "the settings for worker threads are not used, because the run starts none of its own",

@@ -1,5 +1,6 @@
 //! The first placement of a run's segments.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
@@ -33,7 +34,8 @@ pub(crate) struct Launch<'a> {
 impl<'a> Launch<'a> {
     /// Posts each segment to its first worker.
     pub(crate) fn start(self, team: &Team<'a>, config: &Config) -> Arc<RunState> {
-        let Self { mut segments, signals, layout, warnings, metrics, has_sender } = self;
+        let Self { mut segments, signals, layout, mut warnings, metrics, has_sender } = self;
+        warnings.extend(shares_cores(team).then_some(Warning::WorkersShareCores));
         let began = Instant::now();
         let (migration, seed) = match config.migration {
             Migration::Balanced if team.usable == 1 => (Migration::Off, 0),
@@ -93,6 +95,12 @@ impl<'a> Launch<'a> {
         run.release();
         run
     }
+}
+
+/// Whether two of the workers are pinned to the same core.
+fn shares_cores(team: &Team<'_>) -> bool {
+    let mut taken = HashSet::new();
+    team.members.iter().filter_map(|member| member.core.get()).any(|core| !taken.insert(core))
 }
 
 /// So many workers, beginning with `home`.

@@ -16,7 +16,7 @@
 //! | `launch` | The first placement of a run's segments. |
 
 mod assignment;
-mod cores;
+pub(crate) mod cores;
 mod inbox;
 #[cfg(all(test, loom))]
 mod interleavings;

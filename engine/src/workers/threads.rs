@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::{io, thread};
 
-use super::cores;
+use super::cores::{self, Allowed};
 use super::team::Team;
 use super::worker::Worker;
 use crate::config::{Pinning, Waiting};
@@ -23,7 +23,11 @@ impl Threads {
     pub(crate) fn start(team: &Arc<Team<'static>>) -> Result<Self, Error> {
         let mut threads = Self { team: Arc::clone(team), handles: Vec::new() };
         start(team, |name, body| {
-            threads.handles.push(sync::Builder::new().name(name).spawn(body)?);
+            let builder = sync::Builder::new().name(name);
+            // The model checker's threads are coroutines, with small stacks of their own.
+            #[cfg(not(loom))]
+            let builder = builder.stack_size(team.config.stack_bytes);
+            threads.handles.push(builder.spawn(body)?);
             Ok(())
         })?;
         Ok(threads)
@@ -57,7 +61,8 @@ pub(crate) fn in_scope<R>(team: &Arc<Team<'_>>, body: impl FnOnce() -> R) -> Res
     thread::scope(|scope| {
         let mut threads = Scoped(team, Vec::new());
         start(team, |name, body| {
-            threads.1.push(thread::Builder::new().name(name).spawn_scoped(scope, body)?);
+            let builder = thread::Builder::new().name(name).stack_size(team.config.stack_bytes);
+            threads.1.push(builder.spawn_scoped(scope, body)?);
             Ok(())
         })?;
         Ok(body())
@@ -101,9 +106,11 @@ fn start<'a>(
 fn pins(pinning: &Pinning, workers: usize) -> Vec<Pin> {
     let (cores, is_required) = match pinning {
         Pinning::Off => (Vec::new(), false),
-        Pinning::Chosen => (cores::choose(workers), false),
-        Pinning::IfFull if cores::allowed().len() == workers => (cores::choose(workers), false),
-        Pinning::IfFull => (Vec::new(), false),
+        Pinning::Chosen => (Allowed::for_workers(workers).choose(workers), false),
+        Pinning::IfFull => match Allowed::for_workers(workers) {
+            allowed if allowed.len() == workers => (allowed.choose(workers), false),
+            _ => (Vec::new(), false),
+        },
         Pinning::Named(cores) => (cores.clone(), true),
     };
     cores.into_iter().map(|core| Pin { core, is_required }).collect()

@@ -1,5 +1,6 @@
 //! Threads, cores, waiting, statistics, and several pipelines side by side.
 
+use std::hint::black_box;
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -46,6 +47,25 @@ fn named_workers_run_the_hook_before_any_item() {
     assert_eq!(*started, ["0 is mill-0", "1 is mill-1", "2 is mill-2"]);
 }
 
+/// Recurses until the stack has grown by so many bytes from `top`.
+fn use_stack(top: &u8, bytes: usize) -> u64 {
+    let frame = black_box([1u8; 4096]);
+    let used = frame.as_ptr().addr().abs_diff(std::ptr::from_ref(top).addr());
+    if used < bytes { use_stack(top, bytes) * u64::from(black_box(&frame)[0]) } else { 1 }
+}
+
+#[test]
+fn a_stage_has_the_stack_that_is_set() {
+    for (config, bytes) in [(config(), 7 << 20), (config().stack_bytes(32 << 20), 31 << 20)] {
+        let deep = || stage(move |n| use_stack(&black_box(n as u8), bytes)).config(config.clone());
+        assert_eq!(deep().collect::<Vec<_>>(0..1).unwrap(), [1]);
+        let (mut sender, mut receiver) = deep().start().unwrap();
+        sender.send(0).unwrap();
+        assert_eq!(receiver.recv().unwrap(), Some(1));
+    }
+    assert_runs(config().stack_bytes(256 << 10));
+}
+
 #[test]
 fn a_bad_setting_fails_before_an_item_is_taken() {
     let cases = [
@@ -58,6 +78,8 @@ fn a_bad_setting_fails_before_an_item_is_taken() {
         (config().batch_bytes(0), "at least 1"),
         (config().ring_slots(0), "at least 1"),
         (config().ring_slots(usize::MAX), "at most"),
+        (config().stack_bytes(8192), "stack_bytes must be from"),
+        (config().stack_bytes(usize::MAX), "stack_bytes must be from"),
         (config().thread_name("a\0b"), "NUL"),
     ];
     for (config, expected) in cases {
@@ -106,6 +128,8 @@ mod linux {
     use std::time::Duration;
     use std::{env, fs};
 
+    use dynpipe::Warning;
+
     use super::*;
 
     fn status(thread: impl Into<PathBuf>, field: &str) -> String {
@@ -118,7 +142,48 @@ mod linux {
     }
 
     fn first_core() -> usize {
-        own_cores().split([',', '-']).next().unwrap().parse().unwrap()
+        Config::parse_cores(&own_cores()).unwrap()[0]
+    }
+
+    /// The core of each worker, as the statistics give it and the system confirms, and the warnings.
+    fn placement(config: Config) -> (Vec<Option<usize>>, Vec<Warning>) {
+        let masks = Arc::new(Mutex::new(Vec::new()));
+        let log = Arc::clone(&masks);
+        let config =
+            config.on_worker_start(move |worker| log.lock().unwrap().push((worker, own_cores())));
+        let stats = stage(|n| n).config(config).run(0..1, |it| it.control().stats()).unwrap();
+        let cores: Vec<_> = stats.workers.iter().map(|worker| worker.core).collect();
+        for (worker, mask) in masks.lock().unwrap().iter() {
+            assert_eq!(*mask, cores[*worker].map_or_else(own_cores, |core| core.to_string()));
+        }
+        (cores, stats.warnings)
+    }
+
+    #[test]
+    fn a_pinned_thread_spreads_its_workers_over_the_cores_of_the_process() {
+        let all = Config::parse_cores(&own_cores()).unwrap();
+        let (workers, id) = (all.len(), all[0]);
+        let expected: Vec<_> = all.into_iter().map(Some).collect();
+        let pinned = thread::spawn(move || {
+            assert!(core_affinity::set_for_current(core_affinity::CoreId { id }));
+            for config in [config().pin(true), config().pin_if_full()] {
+                assert_eq!(config.clone().workers(workers).parallelism(), workers);
+                let (mut cores, warnings) = placement(config.clone().workers(workers));
+                cores.sort();
+                assert_eq!((&cores, warnings), (&expected, vec![]));
+                assert_eq!(placement(config), (vec![Some(id)], vec![]));
+            }
+            assert_eq!(config().workers(workers + 1).pin_if_full().parallelism(), 1);
+            assert_eq!(own_cores(), id.to_string());
+        });
+        pinned.join().unwrap();
+    }
+
+    #[test]
+    fn workers_that_share_a_named_core_are_reported() {
+        let core = first_core();
+        let shared = (vec![Some(core); 2], vec![Warning::WorkersShareCores]);
+        assert_eq!(placement(config().cores([core]).workers(2)), shared);
     }
 
     #[test]
@@ -168,6 +233,9 @@ mod linux {
     #[ignore = "`one_core_is_enough` runs it under taskset"]
     fn on_one_core() {
         assert_eq!(Config::new().parallelism(), 1);
+        let shared = (vec![Some(first_core()); 2], vec![Warning::WorkersShareCores]);
+        assert_eq!(placement(config().workers(2).pin(true)), shared);
+        assert_eq!(placement(config().workers(2).pin_if_full()), (vec![None; 2], vec![]));
         assert_runs(config());
         assert_runs(config().workers(4).waiting(Waiting::Spin));
         (0..10).for_each(|seed| assert_runs(schedule(seed).pin(seed < 5)));
