@@ -1,160 +1,139 @@
-//! A market-data service: three feeds, one-minute bars by event time for 50,000 symbols, checkpoints,
-//! a metrics page on loopback, two crashes, and an upgrade in mid-stream.
+//! A feed handler with alerts, an archive, dead letters, a control input and a live upgrade.
 //!
-//! It checks that the bars which it delivered are those of one unbroken run, each exactly once.
+//! `market FOLDER` writes the three outputs there. Kill it at any moment and start it again: it goes on
+//! from its last checkpoint, and the files end up as those of an unbroken run.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
-use std::ops::Range;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
-use std::{io, thread};
+use std::thread::{self, JoinHandle};
 
-use dynpipe::checkpoint::{Program, Store};
-use dynpipe::layers::{self, Keyed, OpenWindows, Windowed, Windows};
-use dynpipe::{Fault, Metrics, Pipe, Pipeline, Producers, Sender, Token};
-use serde::{Deserialize, Serialize};
+use dynpipe::checkpoint::{Checkpoint, Program, Store};
+use dynpipe::layers::Windows;
+use dynpipe::methods::{Call, To};
+use dynpipe::switch::{Event, Flow, Switch, Version};
+use dynpipe::{Branch, Config, Fault, Mark, Pipeline, Producers, Token};
 
-const SYMBOLS: u64 = 50_000;
-const FEEDS: usize = 3;
-/// The part of the day that each version serves, in milliseconds. Each feed has a trade in every one.
-const VERSIONS: [Range<i64>; 2] = [0..100_000, 100_000..150_000];
+/// A line of text, after the millisecond at which it arrived.
+pub(crate) type Line = (i64, String);
+type Done = Result<(), Fault>;
 
-type Symbol = u64;
-
-#[derive(Debug, PartialEq)]
-struct Trade {
-    millis: i64,
-    cents: u32,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Bar {
-    trades: u32,
-    high: u32,
-    close: u32,
-}
-
-type Bars = Keyed<'static, Symbol, Trade, OpenWindows<Bar>, Windowed<Symbol, Trade, Bar>>;
-type Delivered = Vec<Windowed<Symbol, Trade, Bar>>;
-
-/// The upgrade ignores the trades at a price of zero, which are placeholders.
-fn bars(version: usize) -> Bars {
-    let minute = Windows::tumbling(60_000.try_into().expect("it is not zero"));
-    layers::windows(
-        minute,
-        |trade: &Trade| trade.millis,
-        Bar::default(),
-        move |bar, trade| {
-            if version == 0 || trade.cents > 0 {
-                *bar = Bar {
-                    trades: bar.trades + 1,
-                    high: bar.high.max(trade.cents),
-                    close: trade.cents,
-                };
+/// Scores each symbol's prices over the operator's limit, second by second. Version 1 counts them, and
+/// version 3 adds up the cents. Version 2 has windows that the saved ones do not fit, so it is refused.
+pub(crate) fn alerts(
+    version: Version,
+    sides: [Branch<Line>; 2],
+) -> Pipeline<'static, Line, String> {
+    let (span, [archive, dead]) = (if version == 2 { 700 } else { 1000 }, sides);
+    let parse = |(at, text): Line| match text.split_once(' ').map(|it| (it.0, it.1.parse())) {
+        Some(("limit", Ok(cents))) => Ok(To::All((at, cents))),
+        Some((symbol, Ok(cents))) => Ok(To::Key((at, symbol.to_owned(), cents))),
+        _ => Err((at, text)),
+    };
+    let parsed = dynpipe::input().persistent().tee_to(archive).divert_to(dead, parse);
+    let over_limit = parsed
+        .broadcast(u32::MAX, |limit, (_, cents)| *limit = *cents, |routed| routed)
+        .key_by_ref(|(_, symbol, _)| symbol.as_str())
+        .process(0u32, |symbol, price, call, cx| {
+            let (at, cents) = match call {
+                Call::Item((at, _, cents)) => (at, cents),
+                Call::Control(&(at, _)) => (at, *price),
+                Call::Timer(_) | Call::End => return Ok(()),
+            };
+            *price = cents;
+            if cents > *cx.shared() {
+                cx.emit((at, symbol.clone(), cents - cx.shared()));
             }
-        },
-    )
+            Ok(())
+        });
+    over_limit
+        .key_by_ref(|(_, symbol, _)| symbol.as_str())
+        .window(Windows::tumbling(span.try_into().expect("it is not zero")), |(at, ..)| *at)
+        .fold(0, move |score, (.., excess)| *score += if version == 1 { 1 } else { *excess })
+        .migrate(1, |count: u32| 50 * count)
+        .map(|alert| format!("{alert:?}"))
+        .into()
 }
 
-/// Replays a version's part of a feed's log, less the trades before `first`. The first feed asks for checkpoints.
-fn feed(
-    index: usize,
-    version: usize,
-    first: u64,
-    mut sender: Sender<(Symbol, Trade)>,
-) -> Option<()> {
-    for millis in VERSIONS[version].clone().filter(|&millis| millis >= first as i64) {
-        // A watermark that a replay repeats is harmless.
-        if millis % 1000 == 0 {
-            sender.send_watermark(millis).ok()?;
-        }
-        let noise = dynpipe::key(&(index, millis));
-        sender.send((noise % SYMBOLS, Trade { millis, cents: (noise >> 32) as u32 % 500 })).ok()?;
-        if index == 0 && millis % 20_000 == 0 {
-            sender.checkpoint([version as u8]).ok()?;
+/// Replays a producer's log from line `first`. Producer 0 is the operator, and the others are feeds.
+pub(crate) fn produce<T: Send + 'static>(
+    (index, first): (usize, u64),
+    mut switch: Switch<Line, T>,
+    flow: impl Fn(Version) -> Flow<Line, T>,
+) -> Done {
+    for at in (0..20_000).step_by(if index == 0 { 500 } else { 1 }).skip(first as usize) {
+        let noise = dynpipe::key(&(index, at));
+        let text = match (index, noise % 300, (noise >> 32) % 500) {
+            (0, _, cents) => format!("limit {}", 300 + cents / 3),
+            (_, 0, _) => format!("garbled {noise:#x}"),
+            (_, symbol, cents) => format!("S{symbol} {cents}"),
+        };
+        switch.input().send((at, text))?;
+        if let (0, 6500 | 12_500) = (index, at) {
+            let version = if at == 6500 { 2 } else { 3 };
+            println!("upgrade to {version}: {:?}", switch.upgrade(flow(version)));
+        } else if index == 0 && at % 2000 == 0 {
+            switch.input().checkpoint([])?;
         }
     }
-    // A cut leaves the open bars to the next version.
-    if version + 1 < VERSIONS.len() {
-        sender.cut()
-    } else {
-        sender.finish()
-    }
-    Some(())
-}
-
-/// Runs the service from its last checkpoint, and crashes once it has delivered `crash_after` bars.
-fn serve(
-    state: &Path,
-    metrics: &Metrics,
-    delivered: &mut Delivered,
-    crash_after: usize,
-) -> Result<(), Fault> {
-    let (mut store, mut saved) = Store::open(state, Program::new("market", 1))?;
-    let first = saved.as_ref().map_or(0, |saved| saved.note()[0].into());
-    let mut pipe = Pipe::new(bars(first)).named("bars");
-    for version in first..VERSIONS.len() {
-        let cut = pipe.on_cut();
-        let mut pipeline = Pipeline::new(pipe.persistent()).metrics(metrics);
-        let mut positions = [0; FEEDS];
-        if let Some(saved) = saved.take() {
-            positions = std::array::from_fn(|feed| saved.inputs()[feed].items);
-            println!("going on after {positions:?} trades and {} bars", delivered.len());
-            pipeline = pipeline.resume(saved, delivered.len() as u64);
-        }
-        let by_time = Producers::by_time(FEEDS, |(_, trade): &(Symbol, Trade)| trade.millis);
-        let (senders, mut receiver) = pipeline.start_many(by_time)?;
-        for (index, sender) in senders.into_iter().enumerate() {
-            thread::spawn(move || feed(index, version, positions[index], sender));
-        }
-        while let Some(token) = receiver.recv_token()? {
-            match token {
-                Token::Item(bar) => delivered.push(bar),
-                Token::Mark(_) => {
-                    receiver.take_checkpoint().iter().try_for_each(|it| store.save(it))?
-                }
-            }
-            if delivered.len() == crash_after {
-                return Ok(());
-            }
-        }
-        let Some(old) = cut.take() else { break };
-        println!("upgrading with open bars for {} symbols", old.filters().len());
-        pipe = bars(version + 1).inherit(old, |open| open);
-    }
+    switch.finish();
     Ok(())
 }
 
-/// Answers every request with the metrics.
-fn serve_metrics(metrics: Metrics) -> io::Result<SocketAddr> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-    let address = listener.local_addr();
-    thread::spawn(move || {
-        for mut client in listener.incoming().flatten() {
-            BufReader::new(&client).lines().map_while(Result::ok).find(String::is_empty);
-            let head = "HTTP/1.0 200 OK\r\nContent-Type: text/plain; version=0.0.4\r\n";
-            let _ = write!(client, "{head}\r\n{}", metrics.prometheus());
-        }
-    });
-    address
+/// Opens an output, less any line that a crash has cut short, and counts its lines.
+pub(crate) fn open(path: &Path) -> io::Result<(BufWriter<File>, u64)> {
+    let (file, text) = (File::options().create(true).append(true).open(path)?, fs::read(path)?);
+    file.set_len(text.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at as u64 + 1))?;
+    Ok((BufWriter::new(file), text.iter().filter(|&&byte| byte == b'\n').count() as u64))
 }
 
-fn main() -> Result<(), Fault> {
-    let (metrics, state) = (Metrics::new(), tempfile::tempdir()?);
-    let address = serve_metrics(metrics.clone())?;
-    println!("metrics at http://{address}/metrics");
+pub(crate) fn sync(file: &mut BufWriter<File>) -> Done {
+    Ok(file.flush().and_then(|()| file.get_ref().sync_data())?)
+}
 
-    let (mut delivered, mut unbroken) = Default::default();
-    for crash_after in [20_000, 60_000, usize::MAX] {
-        serve(&state.path().join("service"), &metrics, &mut delivered, crash_after)?;
+/// Writes a side output to a file, on a thread of its own.
+pub(crate) fn side(folder: &Path, name: &str) -> io::Result<(Branch<Line>, JoinHandle<Done>)> {
+    let ((branch, output), (mut file, lines)) = (Branch::new(name), open(&folder.join(name))?);
+    let mut output = output.resume(lines);
+    let write = move || loop {
+        match output.recv_token()? {
+            Some(Token::Item((at, text))) => writeln!(file, "{at} {text:?}")?,
+            Some(Token::Mark(Mark::Checkpoint)) => sync(&mut file)?,
+            Some(Token::Mark(_)) => {}
+            None => return sync(&mut file),
+        }
+    };
+    Ok((branch, thread::spawn(write)))
+}
+
+pub(crate) fn serve(folder: &Path, config: Config) -> Done {
+    let (mut store, saved) = Store::open(folder.join("state"), Program::new("market", 3))?;
+    let ((archive, archiving), (dead, burying)) = (side(folder, "archive")?, side(folder, "dead")?);
+    let (mut file, lines) = open(&folder.join("alerts"))?;
+    let version = saved.as_ref().and_then(Checkpoint::version).unwrap_or(1);
+    let firsts = [0, 1, 2].map(|at| (at, saved.as_ref().map_or(0, |it| it.inputs()[at].items)));
+
+    let chain = move |it| alerts(it, [archive.clone(), dead.clone()]).config(config.clone());
+    let producers = Producers::by_time(3, |line: &Line| line.0).watermarks(|line| line.0, 0);
+    let flow = Flow::new(version, chain(version).resume(saved, lines));
+    let (switches, mut outputs) = Switch::start_many(flow, producers)?;
+    let mut tasks = vec![archiving, burying];
+    for (first, switch) in firsts.into_iter().zip(switches) {
+        let chain = chain.clone();
+        tasks.push(thread::spawn(move || produce(first, switch, |it| Flow::new(it, chain(it)))));
     }
-    serve(&state.path().join("unbroken"), &Metrics::new(), &mut unbroken, usize::MAX)?;
-    assert!(delivered == unbroken);
-    println!("each bar was delivered once; the last is {:?}", delivered.last());
+    while let Some(event) = outputs.recv()? {
+        if let Event::Record(_, alert) = event {
+            writeln!(file, "{alert}")?;
+        } else if let Some(checkpoint) = outputs.take_checkpoint() {
+            sync(&mut file)?;
+            store.save(&checkpoint)?;
+        }
+    }
+    sync(&mut file)?;
+    tasks.into_iter().try_for_each(|task| task.join().expect("it has not panicked"))
+}
 
-    let (mut client, mut page) = (TcpStream::connect(address)?, String::new());
-    client.write_all(b"GET /metrics HTTP/1.0\r\n\r\n")?;
-    client.read_to_string(&mut page)?;
-    page.lines().filter(|line| line.starts_with("dynpipe_")).for_each(|line| println!("{line}"));
-    Ok(())
+fn main() -> Done {
+    serve(std::env::args_os().nth(1).ok_or("usage: market FOLDER")?.as_ref(), Config::new())
 }

@@ -85,6 +85,7 @@ pub struct Config {
     pub(crate) stack_bytes: usize,
     pub(crate) on_worker_start: Option<Hook>,
     pub(crate) trace: bool,
+    pub(crate) preallocates: bool,
 }
 
 impl Default for Config {
@@ -101,6 +102,7 @@ impl Default for Config {
             stack_bytes: 8 << 20,
             on_worker_start: None,
             trace: false,
+            preallocates: false,
         }
     }
 }
@@ -219,6 +221,17 @@ impl Config {
         self
     }
 
+    /// Allocates the batches and links, and touches their pages, before the first item. By default they grow
+    /// on demand, which a burst pays for, however late in the run it comes. Starting then takes longer, and
+    /// function and keyed stages work on smaller blocks.
+    ///
+    /// Keys and filters still allocate, as does a pipe of filters when it splits, and a shard that gets
+    /// over four times its share of a block.
+    pub fn preallocate(mut self, preallocate: bool) -> Self {
+        self.preallocates = preallocate;
+        self
+    }
+
     /// The size of each worker's stack, from 256 KiB to 1 GiB. The default is 8 MiB, as for a C
     /// thread on Linux. Only the part that is used takes memory.
     pub fn stack_bytes(mut self, bytes: usize) -> Self {
@@ -286,7 +299,9 @@ impl Config {
     }
 
     pub(crate) fn is_same(&self, other: &Self) -> bool {
-        let rest = |it: &Self| (it.limits, it.ring_slots, it.migration, it.timeout, it.trace);
+        let rest = |it: &Self| {
+            (it.limits, it.ring_slots, it.migration, it.timeout, it.trace, it.preallocates)
+        };
         self.has_same_threads(other) && rest(self) == rest(other)
     }
 

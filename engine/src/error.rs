@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
@@ -54,6 +54,17 @@ pub enum Stage {
     },
 }
 
+/// One item of a run's input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct InputItem {
+    /// Which of several [producers](crate::Producers) sent it, and otherwise 0.
+    pub producer: usize,
+    /// How many items that one had sent before it, over all runs, as a
+    /// [checkpoint](crate::checkpoint::Position) counts them.
+    pub index: u64,
+}
+
 /// Which pipe something belongs to.
 #[derive(Clone, Debug)]
 pub(crate) struct PipeLabel {
@@ -80,6 +91,8 @@ pub struct Error(Arc<Details>);
 struct Details {
     kind: ErrorKind,
     stage: Option<(Stage, PipeLabel)>,
+    /// Set by the segment in which it has happened.
+    item: OnceLock<Option<InputItem>>,
     cause: Cause,
 }
 
@@ -119,7 +132,12 @@ impl Failure {
 
     pub(crate) fn at(self, stage: Stage, label: &PipeLabel) -> Error {
         let stage = Some((stage, label.clone()));
-        Error(Arc::new(Details { kind: self.kind, stage, cause: self.cause }))
+        Error(Arc::new(Details {
+            kind: self.kind,
+            stage,
+            item: OnceLock::new(),
+            cause: self.cause,
+        }))
     }
 
     pub(crate) fn outside_stages(self) -> Error {
@@ -129,7 +147,13 @@ impl Failure {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, cause: impl Into<Cause>) -> Self {
-        Self(Arc::new(Details { kind, stage: None, cause: cause.into() }))
+        Self(Arc::new(Details { kind, stage: None, item: OnceLock::new(), cause: cause.into() }))
+    }
+
+    /// Says which item has met it, unless that has been said.
+    pub(crate) fn met_by(self, item: Option<InputItem>) -> Self {
+        let _ = self.0.item.set(item);
+        self
     }
 
     /// What went wrong.
@@ -145,6 +169,21 @@ impl Error {
     /// The lane of that stage, if it is in a [partition](crate::layers::partition).
     pub fn lane(&self) -> Option<usize> {
         self.0.stage.as_ref().and_then(|(_, label)| label.lane)
+    }
+
+    /// The item of the input that met it, itself or through its results. A replay can leave that item out.
+    ///
+    /// There is none if a mark, a timer or the end of the stream met it. A pipe with filters loses track of
+    /// its items, so there is none in or after one either, unless it is a partition's lane or a keyed layer.
+    /// [`reference::run_chain`](crate::reference::run_chain) knows the item even then.
+    ///
+    /// ```
+    /// let numbers = dynpipe::input::<&str>().flat_map(str::split_whitespace).try_map(str::parse::<u8>);
+    /// let error = numbers.collect::<Vec<_>>(["1 2 3", "4 x", "5"]).unwrap_err();
+    /// assert_eq!(error.item().map(|item| item.index), Some(1));
+    /// ```
+    pub fn item(&self) -> Option<InputItem> {
+        self.0.item.get().copied().flatten()
     }
 
     /// The error that the stage returned, to print or to downcast; for other kinds, a message.
@@ -164,8 +203,15 @@ impl fmt::Display for PipeLabel {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Details { kind, stage, cause } = &*self.0;
+        let Details { kind, stage, cause, .. } = &*self.0;
         let verb = if *kind == ErrorKind::Panicked { "panicked" } else { "failed" };
+        let verb = match self.item().filter(|_| self.stage() != Some(Stage::Input)) {
+            Some(InputItem { producer: 0, index }) => format!("{verb} at input item {index}"),
+            Some(InputItem { producer, index }) => {
+                format!("{verb} at item {index} of producer {producer}")
+            }
+            None => verb.into(),
+        };
         match stage {
             Some((Stage::Input, _)) => write!(f, "the input {verb}: {cause}"),
             Some((Stage::Filter { number, .. }, pipe)) => {

@@ -3,7 +3,7 @@
 //! The engine gives the same output on every schedule. Compare the two to test a pipe of your own:
 //! a difference means that a stage depends on the schedule, or that its
 //! [`batch`](crate::Filter::batch) disagrees with its [`item`](crate::Filter::item).
-//! A parallel map is defined as the plain one. Panics are not caught here.
+//! [`run_chain`] does the same for a whole pipeline. A parallel map is defined as the plain one. Panics are not caught here.
 //!
 //! ```
 //! use dynpipe::{Pipeline, layers, reference};
@@ -15,19 +15,23 @@
 //! # Ok::<(), dynpipe::Error>(())
 //! ```
 
+mod chain;
 mod interpreter;
+mod keys;
 mod lone;
 mod merge;
 mod partition;
 
+pub(crate) use self::chain::{Stream, links};
 use self::interpreter::Interpreter;
 pub use self::lone::{LoneFilter, LoneGenerator, Said};
 pub use self::merge::merge_by_time;
 pub use self::partition::run_partition;
-use crate::error::Error;
+use crate::error::{Error, PipeLabel};
 use crate::model::generator::{Generator, ItemOf, OutOf};
 use crate::model::pipe::Pipe;
 use crate::model::step::{Mark, Token};
+pub use crate::pipeline::run_chain;
 
 /// Runs a pipe over `items` and [`Mark::End`]. Gives the results, and the error after them if any.
 ///
@@ -57,7 +61,9 @@ pub fn run_tokens<G: Generator>(
     pipe: impl Into<Pipe<G>>,
     input: impl IntoIterator<Item = Token<ItemOf<G>>>,
 ) -> (Vec<Token<OutOf<G>>>, Result<(), Error>) {
-    let (mut pipe, mut output) = (Interpreter::new(pipe.into(), None), Vec::new());
+    let pipe = pipe.into();
+    let label = PipeLabel { pipe: 0, lane: None, name: pipe.name.clone() };
+    let (mut pipe, mut output) = (Interpreter::new(pipe, label), Vec::new());
     let ending = input.into_iter().try_for_each(|token| pipe.feed(token, &mut output));
     (output, ending)
 }

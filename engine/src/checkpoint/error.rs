@@ -18,7 +18,7 @@ pub enum Error {
     OtherKeys,
     /// Another store has the folder open.
     Locked,
-    /// A stage could not save its keys.
+    /// A stage could not save its keys, or a side output has not got as far.
     Unsaved(crate::Error),
     /// Reading or writing failed.
     Io(io::Error),

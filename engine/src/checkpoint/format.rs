@@ -1,9 +1,9 @@
 //! A checkpoint as bytes. docs/checkpoints.md defines the format.
 
 use super::error::Error;
-use crate::model::saved::{Checkpoint, Outline, Position, SavedPipe, SavedStage};
+use crate::model::saved::{Checkpoint, Outline, Position, SavedPipe, SavedStage, Source};
 use crate::model::saved_keys::SavedKeys;
-use crate::model::step::Mark;
+use crate::model::step::{Mark, NO_WATERMARK};
 
 pub(super) const FORMAT: u32 = 2;
 const MAGIC: &[u8] = b"dynpipe checkpoint\n";
@@ -38,11 +38,20 @@ impl Checkpoint {
     /// It [waits](Self::wait) until the checkpoint is whole. Call that first to learn of a state that could
     /// not be saved, for which this gives bytes that [`from_bytes`](Self::from_bytes) refuses.
     pub fn to_bytes(&self, program: &Program) -> Vec<u8> {
-        if self.wait().is_err() {
-            return Vec::new();
-        }
+        let Ok(()) = self.wait() else { return Vec::new() };
+        let bytes = self.encode(program);
+        self.count_as_saved(bytes.len());
+        bytes
+    }
+
+    pub(super) fn count_as_saved(&self, bytes: usize) {
+        self.source.on_saved.iter().for_each(|on_saved| on_saved(bytes));
+    }
+
+    /// It must be whole.
+    pub(super) fn encode(&self, program: &Program) -> Vec<u8> {
         let (mut out, version) =
-            (Writer(Vec::new()), self.older_version.unwrap_or(program.version));
+            (Writer(Vec::new()), self.source.version.unwrap_or(program.version));
         out.bytes(program.name.as_bytes());
         out.words([version.into(), key_sample(), self.results, self.watermark as u64]);
         out.bytes(&self.note);
@@ -50,6 +59,15 @@ impl Checkpoint {
             out.words([it.items, it.marks, it.watermark as u64, it.time as u64])
         });
         out.list(&self.pipes, Writer::stage);
+        if !self.sides.is_empty()
+            || self.inputs.iter().any(|it| it.is_idle || it.jump != NO_WATERMARK)
+        {
+            self.inputs.iter().for_each(|it| out.words([it.jump as u64, it.is_idle.into()]));
+            out.list(&self.sides, |out, (name, results)| {
+                out.bytes(name.as_bytes());
+                out.words([*results]);
+            });
+        }
         let mut file = Writer([MAGIC, &FORMAT.to_le_bytes()].concat());
         file.words([out.0.len() as u64]);
         out.0.chunks(BLOCK).for_each(|block| file.bytes(&lz4_flex::block::compress(block)));
@@ -85,6 +103,7 @@ impl Checkpoint {
             (_, sample, _) if sample != key_sample() => Err(Error::OtherKeys),
             (Program { version, .. }, _, checkpoint) => Ok(Self {
                 older_version: (version < program.version).then_some(version),
+                source: Source { version: Some(version), ..Source::default() },
                 ..checkpoint
             }),
         }
@@ -191,7 +210,7 @@ impl<'a> Reader<'a> {
         let name = self.text()?;
         let [version, sample, results, watermark] = self.words()?;
         let note = self.bytes()?.to_vec();
-        let inputs = self.list(|this| {
+        let mut inputs = self.list(|this| {
             let [items, marks, watermark, time] = this.words()?;
             // Counting on from them must not overflow.
             (items.max(marks) < 1 << 63).then_some(Position {
@@ -199,17 +218,29 @@ impl<'a> Reader<'a> {
                 marks,
                 watermark: watermark as i64,
                 time: time as i64,
+                ..Position::START
             })
         })?;
         let pipes = self.list(Self::stage)?;
+        let mut sides = Vec::new();
+        if self.format > 1 && !self.rest.is_empty() {
+            for input in &mut inputs {
+                let [jump, is_idle @ ..=1] = self.words()? else { return None };
+                (input.jump, input.is_idle) = (jump as i64, is_idle == 1);
+            }
+            sides = self.list(|this| {
+                let (name, [results]) = (this.text()?, this.words()?);
+                (results < 1 << 63).then(|| (name.into(), results))
+            })?;
+        }
         let checkpoint = Checkpoint {
             inputs,
             watermark: watermark as i64,
             results,
             note,
             pipes,
-            older_version: None,
-            keeps_lanes: false,
+            sides,
+            ..Checkpoint::empty(0)
         };
         (self.rest.is_empty() && results < 1 << 63).then_some((
             Program::new(name, version.try_into().ok()?),

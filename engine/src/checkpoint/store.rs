@@ -92,11 +92,16 @@ impl Store {
     /// It [waits](Checkpoint::wait) for the keys and for the disk. So that results do not, call it on a
     /// thread of its own.
     pub fn save(&mut self, checkpoint: &Checkpoint) -> Result<(), Error> {
+        // The store could not open it again.
+        if let Some(version) = checkpoint.version().filter(|&it| it > self.program.version) {
+            return Err(Error::Foreign(Program::new(&self.program.name, version)));
+        }
         checkpoint.wait().map_err(Error::Unsaved)?;
+        let bytes = checkpoint.encode(&self.program);
         let [latest, previous, unfinished] =
             [LATEST, PREVIOUS, UNFINISHED].map(|name| self.folder.join(name));
         let written = File::create(&unfinished).and_then(|mut file| {
-            file.write_all(&checkpoint.to_bytes(&self.program))?;
+            file.write_all(&bytes)?;
             file.sync_all()
         });
         written.inspect_err(|_| _ = fs::remove_file(&unfinished))?;
@@ -110,6 +115,7 @@ impl Store {
         if cfg!(unix) {
             File::open(&self.folder)?.sync_all()?;
         }
+        checkpoint.count_as_saved(bytes.len());
         Ok(())
     }
 

@@ -8,13 +8,17 @@ use futures_sink::Sink;
 
 use super::receiver::Receiver;
 use super::sender::{SendError, Sender};
+use super::side::SideOutput;
+use super::transpose;
 use crate::error::Error;
+use crate::link::input::InputProducer;
 use crate::model::batch::Event;
 use crate::model::step::Mark;
 
-// Neither pins its items.
+// None pins its items.
 impl<T> Unpin for Sender<T> {}
 impl<T> Unpin for Receiver<T> {}
+impl<T> Unpin for SideOutput<T> {}
 
 /// Closing the sink [finishes](Sender::finish) the stream. Flushing has nothing to do.
 impl<T> Sink<T> for Sender<T> {
@@ -22,18 +26,8 @@ impl<T> Sink<T> for Sender<T> {
 
     fn poll_ready(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<(), SendError>> {
         let sender = self.get_mut();
-        if !sender.input.has_room() {
-            sender
-                .waiter
-                .arm_for_task(sender.control.0.signals.notifier(sender.input.owner), cx.waker());
-        }
-        if sender.is_closed() {
-            Poll::Ready(Err(SendError::Closed(())))
-        } else if sender.input.has_room() {
-            Poll::Ready(Ok(()))
-        } else {
-            Poll::Pending
-        }
+        let room = sender.poll_room(InputProducer::has_room, cx);
+        room.map(|()| if sender.is_closed() { Err(SendError::Closed(())) } else { Ok(()) })
     }
 
     fn start_send(self: Pin<&mut Self>, item: T) -> Result<(), SendError> {
@@ -62,7 +56,18 @@ impl<T> Stream for Receiver<T> {
         if receiver.ending.is_some() {
             return Poll::Ready(None);
         }
-        let received = receiver.poll_recv(cx);
-        received.map_or_else(|error| Poll::Ready(Some(Err(error))), |next| next.map(|n| n.map(Ok)))
+        transpose(receiver.poll_recv(cx)).map(Result::transpose)
+    }
+}
+
+/// An error is the last item of the stream.
+impl<T> Stream for SideOutput<T> {
+    type Item = Result<T, Error>;
+
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        if self.has_failed() {
+            return Poll::Ready(None);
+        }
+        transpose(self.get_mut().poll_recv(cx)).map(Result::transpose)
     }
 }

@@ -1,9 +1,9 @@
 //! Pulling results out of a running pipeline.
 
-use std::fmt;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
+use std::{fmt, future};
 
 use super::control::Control;
 use super::recovery::Recovery;
@@ -62,7 +62,7 @@ impl<T> Receiver<T> {
         recovery: Recovery,
     ) -> Self {
         let (waiter, teardown) = (Waiter::new(waiting), Teardown::Nothing);
-        Self { inlet, batch: Batch::default(), ending: None, waiter, control, teardown, recovery }
+        Self { batch: inlet.batch(), inlet, ending: None, waiter, control, teardown, recovery }
     }
 
     /// The other end of the same run.
@@ -160,6 +160,11 @@ impl<T> Receiver<T> {
         self.poll_with(cx, Self::try_recv_token)
     }
 
+    /// Like [`recv_token`](Self::recv_token), for async code on any runtime.
+    pub async fn next_token(&mut self) -> Result<Option<Token<T>>, Error> {
+        future::poll_fn(|cx| super::transpose(self.poll_recv_token(cx))).await
+    }
+
     /// Waits for a result, and appends it and the rest of its batch. Gives their number; 0 is the end.
     pub fn recv_batch(&mut self, results: &mut Vec<T>) -> Result<usize, Error> {
         let Some(first) = self.recv()? else { return Ok(0) };
@@ -171,12 +176,7 @@ impl<T> Receiver<T> {
 
     /// The results, waiting for each, and last the error if there is one.
     pub fn iter(&mut self) -> impl Iterator<Item = Result<T, Error>> {
-        let mut is_over = false;
-        std::iter::from_fn(move || {
-            let next = if is_over { None } else { self.recv().transpose() };
-            is_over = !matches!(next, Some(Ok(_)));
-            next
-        })
+        super::until_error(|| self.recv())
     }
 
     /// The latest [checkpoint](crate::checkpoint) that the results taken so far have gone past, unless
@@ -193,6 +193,7 @@ impl<T> Receiver<T> {
     /// Reads on until a result is next, or the link is empty or has ended. Stops early to give a mark.
     fn read_on(&mut self) -> Option<Mark> {
         let signals = &self.control.0.signals;
+        self.recovery.read_on();
         while self.batch.run_len() == 0 && self.ending.is_none() {
             match self.batch.pop_event() {
                 Some(Event::Mark(Mark::End) | Event::Cut) => self.ending = Some(Ok(())),
@@ -202,12 +203,12 @@ impl<T> Receiver<T> {
                     self.recovery.keep(barrier.checkpoint);
                     return Some(Mark::Checkpoint);
                 }
-                None => {
+                None | Some(Event::Idle) => {
                     // Read first: what was sent before a halt is then sure to be seen.
                     let was_halted = signals.is_halted();
                     if self.inlet.has_message() {
                         self.inlet.receive(&mut self.batch, Batch::append_to);
-                        self.recovery.count(&mut self.batch);
+                        self.recovery.skip_repeated(&mut self.batch);
                     } else if was_halted {
                         self.ending = Some(Err(signals.reason()));
                     } else {
@@ -277,7 +278,7 @@ impl<T> Receiver<T> {
         shared.wait_or_fail(&mut self.waiter, &notifiers, limit, || {
             if self.batch.is_empty() {
                 self.inlet.receive(&mut self.batch, Batch::append_to);
-                self.recovery.count(&mut self.batch);
+                self.recovery.skip_repeated(&mut self.batch);
             }
             // A batch that was skipped whole may have had others behind it.
             !self.batch.is_empty() || self.inlet.has_message()

@@ -1,63 +1,57 @@
-//! What a receiver does for checkpoints: it counts the results, and skips those that come again.
+//! What a receiver does for checkpoints: it keeps the latest, and skips the results that come again.
 
+use std::mem;
 use std::sync::Arc;
 
-use crate::model::batch::{Batch, Event};
-use crate::model::discard::discard;
-use crate::model::saved::{Checkpoint, Outline};
+use crate::model::batch::Batch;
+use crate::model::readers::Hold;
+use crate::model::saved::Checkpoint;
 use crate::model::tally::Tally;
 
 pub(crate) struct Recovery {
-    /// Of each pipe.
-    outlines: Vec<Outline>,
     /// For the senders, which note there where they end.
     pub(super) tally: Arc<Tally>,
-    /// The results that have come off the link, in this run and in those that it goes on from.
-    received: u64,
-    /// How many of the next have been delivered before.
+    /// How many of the next results have been delivered before.
     repeated: u64,
-    /// The latest that the receiver has read past.
+    /// The latest that the receiver has read past, and how many there have been.
     pub(super) checkpoint: Option<Box<Checkpoint>>,
+    checkpoints: u64,
+    /// The last thing that the receiver has given is a checkpoint's mark.
+    is_at_mark: bool,
 }
 
 impl Recovery {
-    pub(crate) fn new(
-        outlines: Vec<Outline>,
-        tally: Arc<Tally>,
-        received: u64,
-        repeated: u64,
-    ) -> Self {
-        Self { outlines, tally, received, repeated, checkpoint: None }
+    /// For a run that has not begun.
+    pub(crate) fn new(tally: Arc<Tally>) -> Self {
+        let repeated = tally.output.repeated();
+        Self { tally, repeated, checkpoint: None, checkpoints: 0, is_at_mark: false }
     }
 
     /// Takes in a batch that has just come off the link.
     #[inline]
-    pub(super) fn count<T>(&mut self, batch: &mut Batch<T>) {
-        for (before, event) in &mut batch.events {
-            if let Event::Barrier(barrier) = event {
-                barrier.checkpoint.results = self.received + (*before - batch.taken) as u64;
-            }
-        }
-        self.received += batch.items.len() as u64;
+    pub(super) fn skip_repeated<T>(&mut self, batch: &mut Batch<T>) {
         if self.repeated > 0 {
-            self.skip(batch);
+            self.repeated -= batch.skip_items(self.repeated);
         }
-    }
-
-    #[cold]
-    fn skip<T>(&mut self, batch: &mut Batch<T>) {
-        let count = self.repeated.min(batch.items.len() as u64);
-        self.repeated -= count;
-        discard(batch.drain_items(count as usize));
-        batch.events.iter_mut().for_each(|(before, _)| *before = batch.taken.max(*before));
     }
 
     pub(super) fn keep(&mut self, mut checkpoint: Checkpoint) {
-        checkpoint
-            .pipes
-            .iter_mut()
-            .zip(&self.outlines)
-            .for_each(|(pipe, it)| pipe.outline = it.clone());
+        (self.checkpoints, self.is_at_mark) = (self.checkpoints + 1, true);
+        checkpoint.source.readers = self.tally.readers.clone().map(|it| (it, self.checkpoints));
         self.checkpoint = Some(Box::new(checkpoint));
+    }
+
+    /// The caller asks for more, and so has dealt with any checkpoint.
+    #[inline]
+    pub(super) fn read_on(&mut self) {
+        if mem::take(&mut self.is_at_mark) {
+            self.tally.readers.iter().for_each(|readers| readers.end_hold(Hold::Off));
+        }
+    }
+}
+
+impl Drop for Recovery {
+    fn drop(&mut self) {
+        self.tally.readers.iter().for_each(|readers| readers.end_hold(Hold::ForGood));
     }
 }

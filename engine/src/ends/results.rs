@@ -56,7 +56,7 @@ impl<T, E: Into<Fault>, I: Iterator<Item = Result<T, E>>> Feeder for Feeding<T, 
             // There is room, so this fails only if the run is over, which the receiver reports.
             Ok(Some(item)) => drop(self.sender.send(item)),
             Ok(None) => self.sender.end(Event::Mark(Mark::End)),
-            Err(failure) => self.sender.end(Event::Failed(failure.at_input())),
+            Err(failure) => self.sender.end(Event::Failed(self.sender.blame(failure))),
         }
     }
 }

@@ -1,13 +1,15 @@
 //! Pushing items into a running pipeline.
 
+use std::cell::OnceCell;
 use std::convert::Infallible;
-use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
+use std::task::{Context, Poll};
 use std::time::{Duration, SystemTime};
+use std::{fmt, future};
 
 use super::control::Control;
 use crate::config::Waiting;
-use crate::error::Failure;
+use crate::error::{Error, Failure, InputItem};
 use crate::link::input::InputProducer;
 use crate::link::notifier::{WaitLimit, Waiter};
 use crate::link::signals::{Owner, Signals};
@@ -48,7 +50,7 @@ pub struct Sender<T> {
     has_ended: bool,
     /// The items of earlier runs, and the marks of those and of this one.
     position: Position,
-    tally: Arc<Tally>,
+    pub(crate) tally: Arc<Tally>,
 }
 
 /// Why something was not sent. It holds the item, if there was one.
@@ -139,6 +141,26 @@ impl<T> Sender<T> {
         self.is_closed() || self.input.has_room_for_checkpoint()
     }
 
+    /// Like [`wait_for_mark_room`](Self::wait_for_mark_room), for async code on any runtime. The next call that
+    /// sends a mark or asks for a checkpoint does not block.
+    ///
+    /// ```
+    /// use dynpipe::{Mark, Token};
+    ///
+    /// # tokio::runtime::Builder::new_current_thread().build()?.block_on(async {
+    /// let (mut sender, mut receiver) = dynpipe::input::<u8>().map(|n| n).start()?;
+    /// sender.mark_room().await.send_watermark(7)?;
+    /// sender.mark_room().await.checkpoint("offset 0")?;
+    /// assert_eq!(receiver.next_token().await?, Some(Token::Mark(Mark::Watermark(7))));
+    /// assert_eq!(receiver.next_token().await?, Some(Token::Mark(Mark::Checkpoint)));
+    /// # Ok::<(), Box<dyn std::error::Error>>(()) })?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub async fn mark_room(&mut self) -> &mut Self {
+        future::poll_fn(|cx| self.poll_room(InputProducer::has_room_for_checkpoint, cx)).await;
+        self
+    }
+
     /// Sends a [`Mark::Watermark`].
     pub fn send_watermark(&mut self, time: i64) -> Result<(), SendError> {
         self.send_mark(Mark::Watermark(time))
@@ -159,12 +181,13 @@ impl<T> Sender<T> {
     /// While two of this sender's checkpoints are in flight, it waits. One is in flight until the receiver
     /// has read past it and it is [whole](Checkpoint::wait).
     pub fn checkpoint(&mut self, note: impl Into<Vec<u8>>) -> Result<(), SendError> {
-        self.wait_for_room(InputProducer::has_room_for_checkpoint)?;
-        let checkpoint =
-            Checkpoint { inputs: vec![self.position()], note: note.into(), ..Checkpoint::empty(0) };
-        let in_flight = self.input.add_checkpoint(&self.control.0.signals);
-        self.input.push_event(Event::Barrier(Barrier::new(checkpoint, Some(in_flight))));
-        Ok(())
+        self.send_checkpoint(Checkpoint { note: note.into(), ..self.here() })
+    }
+
+    /// Tells the merge of several [producers](crate::Producers) not to wait for this one, until it next
+    /// sends an item or a watermark. What it sends then may be late. For a lone sender this does nothing.
+    pub fn idle(&mut self) -> Result<(), SendError> {
+        if self.input.owner == Owner::SENDER { Ok(()) } else { self.send_event(Event::Idle) }
     }
 
     /// Ends the stream: every stage gets [`Mark::End`], and dies. Never blocks.
@@ -206,11 +229,8 @@ impl<T> Sender<T> {
         self.wait_for(|_| is_one_of_several, WaitLimit::default);
     }
 
-    /// Like [`drain`](Self::drain), but ends the pipes that have no `Cut`. False if the limit came first.
-    pub(crate) fn hand_over(&mut self, limit: WaitLimit) -> bool {
-        if !self.has_ended {
-            self.signals().begin_hand_over();
-        }
+    /// Like [`drain`](Self::drain). False if the limit came first.
+    pub(crate) fn drain_within(&mut self, limit: WaitLimit) -> bool {
         self.end(Event::Cut);
         self.wait_for(|_| false, || limit);
         self.signals().is_halted()
@@ -219,7 +239,7 @@ impl<T> Sender<T> {
     /// Ends the stream with an error, which the receiver gets after the results of everything sent
     /// so far. Never blocks.
     pub fn fail(mut self, fault: impl Into<Fault>) {
-        self.end(Event::Failed(Failure::returned(fault.into()).at_input()));
+        self.end(Event::Failed(self.blame(Failure::returned(fault.into()))));
     }
 
     /// Whether the run is over, so that nothing more can be sent.
@@ -233,15 +253,71 @@ impl<T> Sender<T> {
         self.control.clone()
     }
 
-    fn position(&self) -> Position {
+    pub(super) fn blame(&self, failure: Failure) -> Error {
+        let (producer, index) = (self.input.owner.producer_index(), self.position().items);
+        failure.at_input().met_by(Some(InputItem { producer, index }))
+    }
+
+    /// A checkpoint at this point of the input, which no stage has added to.
+    pub(crate) fn here(&self) -> Checkpoint {
+        Checkpoint { inputs: vec![self.position()], ..Checkpoint::empty(0) }
+    }
+
+    pub(crate) fn send_checkpoint(&mut self, mut checkpoint: Checkpoint) -> Result<(), SendError> {
+        self.wait_for_room(InputProducer::has_room_for_checkpoint)?;
+        checkpoint.source.on_saved =
+            self.control.0.metrics.as_ref().map(|it| it.checkpoint_timer());
+        let in_flight = self.input.add_checkpoint(&self.control.0.signals);
+        self.send_event(Event::Barrier(Barrier::new(checkpoint, Some(in_flight))))
+    }
+
+    /// Sends an upgrade's barrier, and waits for its checkpoint. Whoever hands that over then calls `pause`.
+    pub(crate) fn ask_for_upgrade(
+        &mut self,
+        limit: WaitLimit,
+        pause: impl FnOnce() + Send + Sync + 'static,
+    ) -> Result<Checkpoint, SendError> {
+        let (reply, replies) = mpsc::channel();
+        let (signals, owner) = (Arc::clone(&self.control.0.signals), self.input.owner);
+        let mut barrier = Barrier::new(self.here(), None);
+        barrier.upgrade = Some(Box::new(move |checkpoint| {
+            let _ = reply.send(checkpoint);
+            signals.wake(owner);
+            pause();
+        }));
+        self.wait_for(InputProducer::has_room_for_mark, || limit);
+        let answer = OnceCell::new();
+        if self.input.has_room_for_mark() {
+            self.send_event(Event::Barrier(barrier))?;
+            let has_come = |_: &_| {
+                replies.try_iter().for_each(|checkpoint| _ = answer.set(checkpoint));
+                answer.get().is_some()
+            };
+            self.wait_for(has_come, || limit);
+        }
+        let why_not = if self.is_closed() { SendError::Closed } else { SendError::Full };
+        answer.into_inner().ok_or(why_not(()))
+    }
+
+    /// Whether it has sent no item in this run.
+    pub(crate) fn is_at_start(&self) -> bool {
+        self.input.sent == 0
+    }
+
+    pub(crate) fn position(&self) -> Position {
         Position { items: self.position.items + self.input.sent, ..self.position }
+    }
+
+    /// Whether it has ever asked for a checkpoint.
+    pub(crate) fn has_checkpoints(&self) -> bool {
+        self.input.has_checkpoints()
     }
 
     fn signals(&self) -> &Signals {
         &self.control.0.signals
     }
 
-    pub(super) fn end(&mut self, event: Event<Infallible>) {
+    pub(crate) fn end(&mut self, event: Event<Infallible>) {
         if !std::mem::replace(&mut self.has_ended, true) {
             let _ = self.tally.inputs[self.input.owner.producer_index()].set(self.position());
             self.input.push_event(event);
@@ -254,11 +330,24 @@ impl<T> Sender<T> {
         self.try_send(item)
     }
 
-    fn send_mark(&mut self, mark: Mark) -> Result<(), SendError> {
-        self.wait_for_room(InputProducer::has_room_for_mark)?;
-        self.input.push_event(Event::Mark(mark));
-        self.position.marks += 1;
-        Ok(())
+    pub(crate) fn send_mark(&mut self, mark: Mark) -> Result<(), SendError> {
+        self.send_event(Event::Mark(mark)).map(|()| self.position.marks += 1)
+    }
+
+    pub(crate) fn send_event(&mut self, event: Event<Infallible>) -> Result<(), SendError> {
+        self.wait_for_room(InputProducer::has_room_for_mark).map(|()| self.input.push_event(event))
+    }
+
+    /// Ready once there is room, or the run is over.
+    pub(super) fn poll_room(
+        &mut self,
+        room: fn(&InputProducer<T>) -> bool,
+        cx: &mut Context<'_>,
+    ) -> Poll<()> {
+        if !room(&self.input) {
+            self.waiter.arm_for_task(self.control.0.signals.notifier(self.input.owner), cx.waker());
+        }
+        if self.is_closed() || room(&self.input) { Poll::Ready(()) } else { Poll::Pending }
     }
 
     fn wait_for_room(&mut self, room: fn(&InputProducer<T>) -> bool) -> Result<(), SendError> {

@@ -3,7 +3,8 @@
 use super::NoFilter;
 use crate::checkpoint::Persist;
 use crate::operators::form::Form;
-use crate::operators::steps::{Flow, Map, Sink, Steps, Watermarks};
+use crate::operators::steps::{Flow, Map, Sink, Steps};
+use crate::operators::watermarks::Watermarks;
 use crate::{Fault, Generator, Outcome, Pipe, Spawner, Step};
 
 /// Gives a generator's results to its spawner, and keeps the error for its answer.
@@ -205,6 +206,9 @@ pub fn watermarks<T: Send>(
     time: impl Fn(&T) -> i64 + Send,
     lateness: u64,
 ) -> Pipe<impl Generator<Filter = NoFilter<T, T>>> {
-    Pipe { name: "Watermarks".into(), ..Pipe::new(Transform(Watermarks::new(time, lateness))) }
-        .persistent()
+    Pipe {
+        name: "Watermarks".into(),
+        ..Pipe::new(Transform(Watermarks::new(time, lateness.into())))
+    }
+    .persistent()
 }

@@ -14,7 +14,7 @@ use super::signals::{Owner, Ownership, Signals};
 use crate::model::batch::{Batch, Event, Limits, Weigher, weigh};
 use crate::model::discard::discard;
 use crate::model::saved::InFlight;
-use crate::sync::{AtomicUsize, Consumer, Producer, RingBuffer};
+use crate::sync::{AtomicUsize, Consumer, Producer, RingBuffer, touch_ring};
 
 /// For each slot of a link.
 const MARKS_PER_SLOT: usize = 16;
@@ -77,9 +77,13 @@ pub(crate) fn input_link<T>(
 ) -> (InputProducer<T>, InputConsumer<T>) {
     let limits = links.limits.of::<T>();
     let capacity = limits.count * links.slots;
-    let (items_in, items_out) = RingBuffer::new(capacity);
+    let (mut items_in, items_out) = RingBuffer::new(capacity);
     // One slot is kept for the last event, which therefore never waits.
-    let (events_in, events_out) = RingBuffer::new(MARKS_PER_SLOT * links.slots + 1);
+    let (mut events_in, events_out) = RingBuffer::new(MARKS_PER_SLOT * links.slots + 1);
+    if links.preallocates {
+        touch_ring(&mut items_in);
+        touch_ring(&mut events_in);
+    }
     let [sender, worker] = Ownership::pair(&links.signals, [owner, Owner::worker(0)]);
     let bytes_taken = Arc::new(AtomicUsize::new(0));
     let counts = LinkCounts::new(links.has_metrics);
@@ -140,6 +144,10 @@ impl<T> InputProducer<T> {
     pub(crate) fn has_room_for_checkpoint(&self) -> bool {
         self.has_room_for_mark()
             && self.checkpoints.iter().all(|count| count.load(Relaxed) < MOST_CHECKPOINTS)
+    }
+
+    pub(crate) fn has_checkpoints(&self) -> bool {
+        self.checkpoints.is_some()
     }
 
     pub(crate) fn add_checkpoint(&mut self, signals: &Arc<Signals>) -> InFlight {

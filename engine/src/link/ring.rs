@@ -8,9 +8,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::counts::LinkCounts;
 use super::signals::{Owner, Ownership, Signals};
-use crate::model::batch::{Batch, Limits};
+use crate::model::batch::{Batch, Event, Limits};
 use crate::model::tally::Tally;
-use crate::sync::{Consumer, Producer, RingBuffer};
+use crate::sync::{Consumer, Producer, RingBuffer, touch_ring};
 
 /// What every link of a run is made from.
 #[derive(Clone)]
@@ -19,6 +19,19 @@ pub(crate) struct LinkSettings {
     pub(crate) limits: Limits,
     pub(crate) slots: usize,
     pub(crate) has_metrics: bool,
+    pub(crate) preallocates: bool,
+}
+
+impl LinkSettings {
+    /// For how many items a batch is to have room from the start.
+    fn room<T>(&self) -> usize {
+        if self.preallocates { self.limits.of::<T>().count } else { 0 }
+    }
+
+    /// A batch that may trade its buffers with those of a link.
+    pub(crate) fn batch<T, R>(&self) -> Batch<T, R> {
+        Batch::preallocated(self.room::<T>())
+    }
 }
 
 /// How much of a link may be used. Its consumer chooses, since it knows what the items cost.
@@ -72,6 +85,7 @@ pub(crate) struct Inlet<T, R = Infallible, H = Infallible> {
     /// A producer that found the ring full sleeps until only this many batches are left, since
     /// waking it for each would cost a system call each.
     low_water: usize,
+    room: usize,
     pub(crate) counts: LinkCounts,
 }
 
@@ -83,14 +97,18 @@ pub(crate) fn link<T, R, H>(
     let (limits, slots) = (links.limits.of::<T>(), links.slots);
     // One slot is kept for a handover, which therefore never waits.
     let capacity = slots + 1;
-    let (producer, consumer) = RingBuffer::new(capacity);
+    let (mut producer, consumer) = RingBuffer::new(capacity);
     // Either end may have a batch in hand, and every batch must fit back.
-    let (spares_in, spares_out) = RingBuffer::new(slots + 2);
+    let (mut spares_in, spares_out) = RingBuffer::new(slots + 2);
+    if links.preallocates {
+        touch_ring(&mut producer);
+        (0..slots + 2).for_each(|_| _ = spares_in.push(links.batch()));
+    }
     let [upstream, downstream] = Ownership::pair(&links.signals, [owner; 2]);
     let size = Arc::new(SharedSize { items: limits.count.into(), slots: slots.into() });
     let counts = LinkCounts::new(links.has_metrics);
     let outlet = Outlet {
-        batch: Batch::default(),
+        batch: links.batch(),
         limits,
         slots,
         capacity,
@@ -110,6 +128,7 @@ pub(crate) fn link<T, R, H>(
         size,
         configured: LinkSize { items: limits.count, slots },
         low_water: slots / 2,
+        room: links.room::<T>(),
         counts,
     };
     (outlet, inlet)
@@ -159,7 +178,13 @@ impl<T, R, H> Outlet<T, R, H> {
             return false;
         }
         self.counts.add_sent(self.batch.items.len());
-        self.tally.iter().for_each(|tally| tally.add_results(self.batch.items.len()));
+        self.counts.set_watermark(|last| self.batch.advance(last));
+        if let Some(tally) = &self.tally {
+            tally.take_in(&mut self.batch);
+            if let Some((_, Event::Failed(error))) = self.batch.events.back() {
+                self.ownership.signals.give_reason(error.clone());
+            }
+        }
         if self.batch.is_one_plain_item()
             && let Some(item) = self.batch.pop_item()
         {
@@ -174,6 +199,12 @@ impl<T, R, H> Outlet<T, R, H> {
         self.batch = self.spares.pop().unwrap_or_default();
         self.batch.shrink(self.configured);
         true
+    }
+
+    /// Sends the last batch, into the slot that is kept for a handover if need be.
+    pub(crate) fn flush_last(&mut self) {
+        self.slots = self.capacity;
+        self.flush();
     }
 
     /// Whether the last event of the stream has been sent.
@@ -196,6 +227,11 @@ impl<T, R, H> Outlet<T, R, H> {
 impl<T, R, H> Inlet<T, R, H> {
     pub(crate) fn claim(&self, owner: Owner) {
         self.ownership.claim(owner);
+    }
+
+    /// A batch to receive into.
+    pub(crate) fn batch(&self) -> Batch<T, R> {
+        Batch::preallocated(self.room)
     }
 
     pub(crate) fn producer(&self) -> Owner {

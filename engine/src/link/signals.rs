@@ -27,6 +27,11 @@ impl Owner {
         Self(Self::FIRST_PRODUCER + index)
     }
 
+    /// The reader of a side output. Their notifiers come after those of so many producers.
+    pub(crate) fn side(producers: usize, index: usize) -> Self {
+        Self::producer(producers + index)
+    }
+
     /// A lone sender is the first.
     pub(crate) fn producer_index(self) -> usize {
         self.0.saturating_sub(Self::FIRST_PRODUCER)
@@ -46,7 +51,8 @@ pub(crate) type WorkerNotifiers = Arc<[CachePadded<Notifier>]>;
 
 pub(crate) struct Signals {
     callers: [CachePadded<Notifier>; Owner::CALLERS],
-    producers: Box<[CachePadded<Notifier>]>,
+    /// Several producers, and the readers of side outputs.
+    others: Box<[CachePadded<Notifier>]>,
     workers: WorkerNotifiers,
     /// Which workers have held a part of this run. The others are left asleep.
     involved: Box<[AtomicBool]>,
@@ -54,21 +60,18 @@ pub(crate) struct Signals {
     reason: OnceLock<Error>,
     /// A worker that holds a segment never parks, so a link need not wake it.
     workers_spin: bool,
-    /// Set before the cut is sent, so the rings order it. It is outside the model check.
-    is_handing_over: std::sync::atomic::AtomicBool,
 }
 
 impl Signals {
-    pub(crate) fn new(workers: WorkerNotifiers, workers_spin: bool, producers: usize) -> Self {
+    pub(crate) fn new(workers: WorkerNotifiers, workers_spin: bool, others: usize) -> Self {
         Self {
             callers: Default::default(),
-            producers: (0..producers).map(|_| CachePadded::default()).collect(),
+            others: (0..others).map(|_| CachePadded::default()).collect(),
             involved: workers.iter().map(|_| AtomicBool::default()).collect(),
             workers,
             halted: CachePadded::default(),
             reason: OnceLock::new(),
             workers_spin,
-            is_handing_over: false.into(),
         }
     }
 
@@ -79,7 +82,7 @@ impl Signals {
             None => self
                 .callers
                 .get(owner.0)
-                .unwrap_or_else(|| &self.producers[owner.0 - Owner::FIRST_PRODUCER]),
+                .unwrap_or_else(|| &self.others[owner.0 - Owner::FIRST_PRODUCER]),
         }
     }
 
@@ -108,22 +111,18 @@ impl Signals {
         self.halted.store(true, Release);
         self.wake_workers();
         [Owner::SENDER, Owner::RECEIVER].into_iter().for_each(|end| self.notifier(end).notify());
-        self.producers.iter().for_each(|producer| producer.notify());
-    }
-
-    /// Has the coming cut end those pipes that nobody would take from it.
-    pub(crate) fn begin_hand_over(&self) {
-        self.is_handing_over.store(true, Relaxed);
-    }
-
-    pub(crate) fn is_handing_over(&self) -> bool {
-        self.is_handing_over.load(Relaxed)
+        self.others.iter().for_each(|other| other.notify());
     }
 
     /// Halts a run that has not ended. The first reason given is kept.
     pub(crate) fn abort(&self, reason: Error) {
-        let _ = self.reason.set(reason);
+        self.give_reason(reason);
         self.halt();
+    }
+
+    /// For a halt that is about to come.
+    pub(super) fn give_reason(&self, reason: Error) {
+        let _ = self.reason.set(reason);
     }
 
     pub(crate) fn cancel(&self, why: &'static str) {
@@ -150,7 +149,7 @@ impl Signals {
 /// A new owner claims its end before it arms its notifier, so the notifier's fences order the claim
 /// too: the other side either wakes the new owner, or has published work that the new owner sees.
 pub(crate) struct Ownership {
-    signals: Arc<Signals>,
+    pub(super) signals: Arc<Signals>,
     owners: Arc<[AtomicUsize; 2]>,
     side: usize,
 }

@@ -7,6 +7,7 @@ use std::panic::{self, AssertUnwindSafe};
 
 use super::cursor::Reader;
 use super::discard::discard;
+use super::preallocation::touched;
 use super::saved::Barrier;
 use super::step::Mark;
 use crate::error::Error;
@@ -57,6 +58,8 @@ pub(crate) enum Event<R> {
     Result(R),
     Mark(Mark),
     Barrier(Box<Barrier>),
+    /// One of several producers has nothing to say for now. It goes no further than their merge.
+    Idle,
     Cut,
     Failed(Error),
 }
@@ -73,6 +76,7 @@ impl Event<Infallible> {
         match self {
             Self::Mark(mark) => Event::Mark(mark),
             Self::Barrier(barrier) => Event::Barrier(barrier),
+            Self::Idle => Event::Idle,
             Self::Cut => Event::Cut,
             Self::Failed(error) => Event::Failed(error),
         }
@@ -105,6 +109,11 @@ impl<T, R> Drop for Batch<T, R> {
 }
 
 impl<T, R> Batch<T, R> {
+    /// With room in memory for so many items or events. One that is not full may be joined by another.
+    pub(crate) fn preallocated(count: usize) -> Self {
+        Self { items: touched(2 * count), events: touched(count), taken: 0, bytes: 0 }
+    }
+
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         self.items.is_empty() && self.events.is_empty()
@@ -141,13 +150,6 @@ impl<T, R> Batch<T, R> {
     /// Whether the stream ends with this batch.
     pub(crate) fn is_last(&self) -> bool {
         self.events.back().is_some_and(|(_, event)| event.is_last())
-    }
-
-    /// If the stream ends or is cut with this batch, has it do the one or the other.
-    pub(crate) fn set_ending(&mut self, is_cut: bool) {
-        if let Some((_, last @ (Event::Mark(Mark::End) | Event::Cut))) = self.events.back_mut() {
-            *last = if is_cut { Event::Cut } else { Event::Mark(Mark::End) };
-        }
     }
 
     /// The watermark after this batch, given the one before it.
@@ -197,6 +199,15 @@ impl<T, R> Batch<T, R> {
         let is_old = |(_, event): &mut (usize, Event<R>)| matches!(event, Event::Mark(Mark::Watermark(own)) if *own <= time);
         while self.events.pop_front_if(is_old).is_some() {}
         self.events.is_empty()
+    }
+
+    /// Drops up to `most` of the first items, and keeps the events among them. Gives how many it dropped.
+    #[cold]
+    pub(crate) fn skip_items(&mut self, most: u64) -> u64 {
+        let count = most.min(self.items.len() as u64);
+        discard(self.drain_items(count as usize));
+        self.events.iter_mut().for_each(|(before, _)| *before = self.taken.max(*before));
+        count
     }
 
     /// Puts a failure in place of the item at `index` and of all that follows it.

@@ -109,7 +109,7 @@ impl<G: Generator> Pipe<G> {
     }
 
     /// Says that it has no state that matters. A [checkpoint](crate::checkpoint) then holds none, and
-    /// a restored run starts the pipe as it is given. A [hand-over](crate::switch::Switch::inherit) does not end it.
+    /// a restored run starts the pipe as it is given.
     #[must_use]
     pub fn stateless(self) -> Self {
         Self { persistence: Persistence::Stateless, ..self }
@@ -202,11 +202,6 @@ impl<G: Generator> Pipe<G> {
 
     pub(crate) fn given_name(&self) -> Option<Arc<str>> {
         self.is_named.then(|| Arc::clone(&self.name))
-    }
-
-    /// Whether a [hand-over](crate::switch::Switch::inherit) cuts it. Otherwise it ends it.
-    pub(crate) fn is_cut_by_hand_over(&self) -> bool {
-        self.cut.is_some() || self.is_stateless()
     }
 
     pub(crate) fn is_stateless(&self) -> bool {

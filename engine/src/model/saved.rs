@@ -1,11 +1,13 @@
 //! What a checkpoint holds.
 
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 use std::{fmt, mem};
 
+use super::readers::Readers;
 use super::saved_keys::SavedKeys;
 use super::step::{Mark, NO_WATERMARK};
-use crate::error::Error;
+use crate::error::{Error, PipeLabel};
 
 /// The end of an error about a program that has changed.
 pub(crate) const CANNOT_SKIP: &str = "the results that were delivered after the checkpoint cannot be skipped by their count: \
@@ -20,10 +22,32 @@ pub struct Checkpoint {
     pub(crate) results: u64,
     pub(crate) note: Vec<u8>,
     pub(crate) pipes: Vec<SavedStage>,
+    /// The name of each side output, and how many results it has had.
+    pub(crate) sides: Vec<(Arc<str>, u64)>,
     /// The version that saved it, if a later one has read it.
     pub(crate) older_version: Option<u32>,
     pub(crate) keeps_lanes: bool,
+    pub(crate) source: Source,
 }
+
+/// Where a checkpoint comes from. Two from different sources may be equal.
+#[derive(Clone, Default)]
+pub(crate) struct Source {
+    /// That of its file, or of the flow that it was taken from.
+    pub(crate) version: Option<u32>,
+    /// The readers of its run's side outputs, and how many checkpoints they must have passed.
+    pub(crate) readers: Option<(Arc<Readers>, u64)>,
+    /// Tells the run's metrics that it has been saved, in so many bytes.
+    pub(crate) on_saved: Option<Arc<dyn Fn(usize) + Send + Sync + RefUnwindSafe>>,
+}
+
+impl PartialEq for Source {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Source {}
 
 /// How much of one sender's input came before a checkpoint, over all runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,11 +59,20 @@ pub struct Position {
     /// For one of several producers: its watermark, and how far a merge by time has got in it.
     pub(crate) watermark: i64,
     pub(crate) time: i64,
+    /// A jump in its time that the next item has yet to confirm.
+    pub(crate) jump: i64,
+    pub(crate) is_idle: bool,
 }
 
 impl Position {
-    pub(crate) const START: Self =
-        Self { items: 0, marks: 0, watermark: NO_WATERMARK, time: i64::MIN };
+    pub(crate) const START: Self = Self {
+        items: 0,
+        marks: 0,
+        watermark: NO_WATERMARK,
+        time: i64::MIN,
+        jump: NO_WATERMARK,
+        is_idle: false,
+    };
 }
 
 impl Checkpoint {
@@ -52,8 +85,10 @@ impl Checkpoint {
             results: 0,
             note: Vec::new(),
             pipes: Vec::new(),
+            sides: Vec::new(),
             older_version: None,
             keeps_lanes: false,
+            source: Source::default(),
         }
     }
 
@@ -65,6 +100,17 @@ impl Checkpoint {
     /// The results that came before it, over all runs. A restored run gives the next one first.
     pub fn results(&self) -> u64 {
         self.results
+    }
+
+    /// The same for the [side output](crate::SideOutput) of this name.
+    pub fn side_results(&self, name: &str) -> Option<u64> {
+        self.sides.iter().find(|(own, _)| **own == *name).map(|&(_, results)| results)
+    }
+
+    /// The version of the program that saved it, or of the [flow](crate::switch::Flow) that it was taken
+    /// from. A service that is upgraded as it runs starts again with that version.
+    pub fn version(&self) -> Option<u32> {
+        self.source.version
     }
 
     /// The bytes that were given to [`Sender::checkpoint`](crate::Sender::checkpoint).
@@ -80,10 +126,19 @@ impl Checkpoint {
     /// Waits until it is whole. Keyed stages save their keys after the barrier has gone on, and whatever
     /// needs those waits by itself. They do so even if results go unread, or the run stops.
     ///
+    /// It also waits until each [side output](crate::SideOutput) has been read past it, since a run that
+    /// goes on from here never gives the earlier results again.
+    ///
     /// # Errors
     ///
     /// If a key or a state could not be saved. The run ends with it too, when that stage next has work.
+    /// Or if a side output has lost its reader, or has not got there in 30 seconds.
     pub fn wait(&self) -> Result<(), Error> {
+        self.wait_for_states()?;
+        self.source.readers.iter().try_for_each(|(readers, count)| readers.wait_for(*count))
+    }
+
+    pub(crate) fn wait_for_states(&self) -> Result<(), Error> {
         let lanes = self.pipes.iter().flat_map(|pipe| &pipe.lanes);
         lanes.filter_map(|lane| lane.keys.as_ref()).try_for_each(SavedKeys::wait)
     }
@@ -138,6 +193,11 @@ pub(crate) struct Outline {
 }
 
 impl Outline {
+    /// `pipe` is its index.
+    pub(crate) fn label(&self, pipe: usize) -> PipeLabel {
+        PipeLabel { pipe, lane: None, name: Arc::clone(self.name.as_ref().unwrap_or(&self.kind)) }
+    }
+
     /// Format 1 has none.
     pub(crate) fn is_known(&self) -> bool {
         !self.kind.is_empty()
@@ -195,6 +255,15 @@ impl SavedPipe {
         }
     }
 
+    /// Takes in that something could not be saved. That ends the run, unless it only fails an upgrade.
+    pub(crate) fn fail(&mut self, error: Error, is_upgrade: bool) -> Result<(), Error> {
+        if !is_upgrade {
+            return Err(error);
+        }
+        self.keys = Some(SavedKeys::Promised(vec![Arc::new(Err(error).into())]));
+        Ok(())
+    }
+
     pub(crate) fn each_filter(&self) -> impl Iterator<Item = &[u8]> {
         let starts = [0].into_iter().chain(self.filter_ends.iter().copied());
         starts.zip(&self.filter_ends).map(|(start, &end)| &self.filters[start..end])
@@ -205,6 +274,9 @@ impl SavedPipe {
 /// read that far, and by each shard when it has saved its keys.
 pub(crate) type InFlight = Arc<dyn Send + Sync>;
 
+/// Takes the checkpoint that an upgrade has asked for, in place of the receiver.
+pub(crate) type Upgrade = Box<dyn FnOnce(Checkpoint) + Send + Sync>;
+
 /// A checkpoint on its way down the chain, to which each stage adds its state.
 pub(crate) struct Barrier {
     pub(crate) checkpoint: Checkpoint,
@@ -213,6 +285,7 @@ pub(crate) struct Barrier {
     pub(crate) watermarks: Vec<i64>,
     pub(crate) is_unchecked: bool,
     pub(crate) in_flight: Option<InFlight>,
+    pub(crate) upgrade: Option<Upgrade>,
 }
 
 impl Barrier {
@@ -223,10 +296,11 @@ impl Barrier {
             watermarks: Vec::new(),
             is_unchecked: false,
             in_flight,
+            upgrade: None,
         })
     }
 
-    /// Ends the current pipe. The receiver adds its outline.
+    /// Ends the current pipe. The last link adds its outline.
     pub(crate) fn add_pipe(&mut self, lanes: Vec<SavedPipe>) {
         let watermarks = mem::take(&mut self.watermarks);
         let (outline, is_unchecked) = (Outline::default(), mem::take(&mut self.is_unchecked));

@@ -37,6 +37,8 @@ pub(crate) struct Emitter<'a, O> {
     is_ranked: bool,
     /// The highest before the item, or up to the mark, of the call under way.
     pub(crate) watermark: i64,
+    /// How many of the results that it has taken were late items.
+    pub(crate) late: u64,
     /// How much more it may take.
     room: Limits,
     weigher: Weighers<O>,
@@ -60,6 +62,7 @@ impl<'a, O> Emitter<'a, O> {
             rank: Rank::default(),
             is_ranked: false,
             watermark: NO_WATERMARK,
+            late: 0,
             room: Limits { count: 0, bytes: 0 },
             weigher,
             rest: VecDeque::new(),

@@ -15,7 +15,22 @@ pub trait Keying<T>: Send + Sync {
     /// What is stored.
     type Key: Borrow<Self::Probe> + Send;
 
-    /// Takes an input apart.
+    /// Whether some inputs have no key, and go to every shard.
+    const BROADCASTS: bool = false;
+
+    /// What one shard gets of such an input.
+    #[inline]
+    fn copy_for_all(_: &T) -> Option<(Self::Held, Self::Item)> {
+        None
+    }
+
+    /// Whether this is a part of such a copy.
+    #[inline]
+    fn is_for_all(_: &Self::Held) -> bool {
+        false
+    }
+
+    /// Takes any other input apart.
     fn split(&self, input: T) -> (Self::Held, Self::Item);
 
     /// Lends the key.

@@ -1,7 +1,9 @@
 //! What the methods and layers compute, apart from where and when it runs.
 
+pub(crate) mod broadcast;
 #[cfg(feature = "checkpoint")]
 mod cbor;
+pub(crate) mod divert;
 pub(crate) mod emitter;
 pub(crate) mod few;
 pub(crate) mod form;
@@ -11,4 +13,5 @@ pub(crate) mod process;
 pub(crate) mod rules;
 pub(crate) mod saving;
 pub(crate) mod steps;
+pub(crate) mod watermarks;
 pub(crate) mod windows;

@@ -1,7 +1,8 @@
 //! The general keyed step, which has a context and a timer.
 
-use std::fmt;
+use std::convert::Infallible;
 use std::marker::PhantomData;
+use std::{fmt, mem};
 
 use super::emitter::{Emitter, Queue};
 use super::rules::{Rules, StateKind};
@@ -9,24 +10,36 @@ use crate::model::step::{Fault, NEVER, Outcome, Step};
 
 /// Why the step of [`process`](crate::methods::ByKey::process) is called.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Call<T> {
+pub enum Call<T, C = Infallible> {
     /// An item of the key has arrived.
     Item(T),
+    /// An item for [all keys](crate::methods::To::All). Without a `broadcast` there is none, and a `match`
+    /// needs no arm for it.
+    Control(C),
     /// A watermark has reached the key's timer, which was set to this time and is now clear.
     Timer(i64),
     /// The stream has ended. Every key that is left gets this once, whether its timer is set or not.
     End,
 }
 
+impl<T, C> Call<T, C> {
+    /// For a watermark that has reached the timer, which this clears, or for the end.
+    pub(super) fn of_wake(timer: &mut i64, now: Option<i64>) -> Self {
+        let time = mem::replace(timer, NEVER);
+        now.map_or(Self::End, |_| Self::Timer(time))
+    }
+}
+
 /// What the step of [`process`](crate::methods::ByKey::process) can do besides changing its state.
-pub struct KeyContext<'c, 'a, O> {
+pub struct KeyContext<'c, 'a, O, R = ()> {
     out: &'c mut dyn Queue<'a, O>,
+    shared: &'c R,
     watermark: i64,
     timer: &'c mut i64,
     step: Step,
 }
 
-impl<'a, O> KeyContext<'_, 'a, O> {
+impl<'c, 'a, O, R> KeyContext<'c, 'a, O, R> {
     /// Gives a result.
     #[inline]
     pub fn emit(&mut self, result: O) {
@@ -37,6 +50,12 @@ impl<'a, O> KeyContext<'_, 'a, O> {
     #[inline]
     pub fn emit_all(&mut self, results: impl IntoIterator<Item = O, IntoIter: Send + 'a>) {
         self.out.add_all(Box::new(results.into_iter()));
+    }
+
+    /// The value that all keys [share](crate::Pipeline::broadcast), as the items so far have left it.
+    #[inline]
+    pub fn shared(&self) -> &'c R {
+        self.shared
     }
 
     /// The highest watermark so far. Before the first it is `i64::MIN`.
@@ -59,7 +78,7 @@ impl<'a, O> KeyContext<'_, 'a, O> {
     }
 }
 
-impl<O> fmt::Debug for KeyContext<'_, '_, O> {
+impl<O, R> fmt::Debug for KeyContext<'_, '_, O, R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("KeyContext").field("timer", &self.timer).finish_non_exhaustive()
     }
@@ -71,23 +90,17 @@ pub(crate) struct Process<'a, T, S, O, F> {
     pub(crate) types: PhantomData<fn(T) -> &'a O>,
 }
 
-impl<'a, T, S, O: Send, F> Process<'a, T, S, O, F> {
-    #[inline]
-    fn call<'e, K>(
-        &self,
-        key: &K,
-        (state, timer): &mut (S, i64),
-        call: Call<T>,
-        out: &mut Emitter<'e, O>,
-    ) -> Outcome
-    where
-        'a: 'e,
-        F: Fn(&K, &mut S, Call<T>, &mut KeyContext<'_, 'a, O>) -> Result<(), Fault>,
-    {
-        let mut cx = KeyContext { watermark: out.watermark, out, timer, step: Step::Next };
-        (self.step)(key, state, call, &mut cx)?;
-        Ok(cx.step)
-    }
+#[inline]
+pub(super) fn call_step<'a: 'e, 'e, K, S, C, O: Send + 'a, R>(
+    step: &impl Fn(&K, &mut S, C, &mut KeyContext<'_, 'a, O, R>) -> Result<(), Fault>,
+    key: &K,
+    (state, timer): &mut (S, i64),
+    (call, shared): (C, &R),
+    out: &mut Emitter<'e, O>,
+) -> Outcome {
+    let mut cx = KeyContext { watermark: out.watermark, out, shared, timer, step: Step::Next };
+    step(key, state, call, &mut cx)?;
+    Ok(cx.step)
 }
 
 impl<'a, K, T, S: Clone + Send + Sync, O: Send, F> Rules<K> for Process<'a, T, S, O, F>
@@ -112,7 +125,7 @@ where
     where
         Self: 'e,
     {
-        self.call(key, state, Call::Item(item), out)
+        call_step(&self.step, key, state, (Call::Item(item), &()), out)
     }
 
     #[inline]
@@ -130,7 +143,7 @@ where
     where
         Self: 'e,
     {
-        let time = std::mem::replace(&mut state.1, NEVER);
-        self.call(key, state, now.map_or(Call::End, |_| Call::Timer(time)), out)
+        let call = Call::of_wake(&mut state.1, now);
+        call_step(&self.step, key, state, (call, &()), out)
     }
 }

@@ -2,10 +2,12 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use super::emitter::Emitter;
+use super::saving::Codec;
 use super::windows::Windows;
-use crate::model::step::{NEVER, Outcome, Step};
+use crate::model::step::{Fault, NEVER, Outcome, Step};
 
 /// What a stage's states mean, and where the user's values are in them.
 #[derive(Clone, Copy, PartialEq)]
@@ -82,6 +84,51 @@ pub(crate) trait Rules<K>: Send + Sync {
     /// Takes each key that is left at the end of the stream, after its last wake.
     #[inline]
     fn finish(&self, _: K, _: Self::State, _: &mut Emitter<Self::Out>) {}
+
+    /// The rules of one shard. Those that [`update`](Self::update) changes are its own.
+    fn for_shard(rules: &Arc<Self>, _index: usize) -> Arc<Self>
+    where
+        Self: Sized,
+    {
+        Arc::clone(rules)
+    }
+
+    /// Takes a control item, and tells whether it is to [`visit`](Self::visit) every key.
+    fn update(&mut self, _control: &Self::Item) -> bool {
+        false
+    }
+
+    fn visit<'e>(
+        &self,
+        _: &K,
+        _: &mut Self::State,
+        _control: &Self::Item,
+        _: &mut Emitter<'e, Self::Out>,
+    ) -> Outcome
+    where
+        Self: 'e,
+    {
+        Ok(Step::Next)
+    }
+
+    /// Appends what control items have made of the rules.
+    fn save_shared(&self, _: &mut Vec<u8>) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// Takes that back, before there are shards.
+    fn restore_shared(_: &mut Arc<Self>, saved: &impl SharedValues) -> Result<(), Fault>
+    where
+        Self: Sized,
+    {
+        saved.read_shared::<()>(None).map(drop)
+    }
+}
+
+/// A stage's part of a checkpoint.
+pub(crate) trait SharedValues {
+    /// The value that its keys shared, unless they had none. Without a codec, having one is an error.
+    fn read_shared<R>(&self, codec: Option<Codec<(), R>>) -> Result<Option<R>, Fault>;
 }
 
 /// Folds items of one key together before they reach their shard.

@@ -54,11 +54,20 @@ pub struct Codec<K, S> {
 
 type Convert<'a> = dyn Fn(&mut Input, StateKind, &mut Vec<u8>) -> Result<(), Fault> + Send + 'a;
 
+/// What a conversion is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Target {
+    Keys,
+    States,
+    /// The value that all the keys share.
+    Shared,
+}
+
 /// Reads a key or a state of an old type, and writes it as the next.
 pub(crate) struct Conversion<'a> {
     /// The last that had the old type.
     pub(crate) version: u32,
-    pub(crate) is_of_keys: bool,
+    pub(crate) target: Target,
     pub(crate) convert: Box<Convert<'a>>,
 }
 
@@ -66,7 +75,7 @@ pub(crate) struct Conversion<'a> {
 impl<'a> Conversion<'a> {
     pub(crate) fn new<Old: DeserializeOwned, New: Serialize>(
         version: u32,
-        is_of_keys: bool,
+        target: Target,
         convert: impl Fn(Old) -> New + Send + 'a,
     ) -> Self {
         let convert = move |input: &mut Input, kind, out: &mut Vec<u8>| match kind {
@@ -88,7 +97,7 @@ impl<'a> Conversion<'a> {
                 cbor::write(&input.take::<Panes<Old>>(cbor::read)?.map(&convert), out)
             }
         };
-        Self { version, is_of_keys, convert: Box::new(convert) }
+        Self { version, target, convert: Box::new(convert) }
     }
 }
 

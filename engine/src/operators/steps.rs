@@ -4,7 +4,8 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::ControlFlow;
 
-use crate::model::step::{Fault, NO_WATERMARK};
+use super::divert::Diverted;
+use crate::model::step::{Fault, Mark};
 
 /// `Break` stops the loop after the current value: there is no more room or time, or a step failed.
 pub(crate) type Flow = ControlFlow<()>;
@@ -47,6 +48,13 @@ pub trait Steps {
 
     /// Visits the only state that steps have: the last watermark of each that makes them.
     fn each_watermark(&mut self, _: &mut dyn FnMut(&mut i64)) {}
+
+    /// Sees a mark go past.
+    #[inline(always)]
+    fn mark(&mut self, _: Mark) {}
+
+    /// Visits what each step holds for its side output.
+    fn each_side(&mut self, _: &mut dyn FnMut(&mut dyn Diverted)) {}
 }
 
 /// The type of a [`Pipeline`](crate::Pipeline) that does not end in function stages.
@@ -105,6 +113,17 @@ impl<A: Steps, B: Steps<In = A::Out>> Steps for Then<A, B> {
         self.0.each_watermark(visit);
         self.1.each_watermark(visit);
     }
+
+    #[inline(always)]
+    fn mark(&mut self, mark: Mark) {
+        self.0.mark(mark);
+        self.1.mark(mark);
+    }
+
+    fn each_side(&mut self, visit: &mut dyn FnMut(&mut dyn Diverted)) {
+        self.0.each_side(visit);
+        self.1.each_side(visit);
+    }
 }
 
 /// Later steps and their sink, as the sink of earlier steps.
@@ -128,6 +147,7 @@ impl<B: Steps, S: Sink<B::Out>> Sink<B::In> for Through<'_, B, S> {
 
     #[inline(always)]
     fn watermark(&mut self, time: i64) {
+        self.0.mark(Mark::Watermark(time));
         self.1.watermark(time);
     }
 }
@@ -208,44 +228,5 @@ impl<I, R: Iterator, F: Fn(I) -> R> Steps for FlatMap<F, I, R> {
 
     fn is_unfinished(&self) -> bool {
         self.rest.is_some()
-    }
-}
-
-/// Puts a watermark before each item that raises it.
-pub(crate) struct Watermarks<F, T> {
-    time: F,
-    lateness: u64,
-    pub(crate) sent: i64,
-    items: PhantomData<fn(T)>,
-}
-
-impl<T, F: Fn(&T) -> i64> Watermarks<F, T> {
-    pub(crate) fn new(time: F, lateness: u64) -> Self {
-        Self { time, lateness, sent: NO_WATERMARK, items: PhantomData }
-    }
-}
-
-impl<F: Clone, T> Clone for Watermarks<F, T> {
-    fn clone(&self) -> Self {
-        Self { time: self.time.clone(), ..*self }
-    }
-}
-
-impl<T, F: Fn(&T) -> i64> Steps for Watermarks<F, T> {
-    type In = T;
-    type Out = T;
-
-    #[inline(always)]
-    fn push(&mut self, item: T, sink: &mut impl Sink<T>) -> Flow {
-        let watermark = (self.time)(&item).saturating_sub_unsigned(self.lateness);
-        if watermark > self.sent {
-            self.sent = watermark;
-            sink.watermark(watermark);
-        }
-        sink.push(item)
-    }
-
-    fn each_watermark(&mut self, visit: &mut dyn FnMut(&mut i64)) {
-        visit(&mut self.sent);
     }
 }

@@ -71,13 +71,13 @@ fn of_lanes<'a, G: Generator>(
 
 impl<'a, G: Generator + 'a> From<Pipe<G>> for Pipeline<'a, ItemOf<G>, OutOf<G>> {
     fn from(pipe: Pipe<G>) -> Self {
-        of_lanes::<G>(Declared::of_lanes(std::slice::from_ref(&pipe)), pipes::pipe(pipe))
+        of_lanes::<G>(Declared::of_lanes(std::slice::from_ref(&pipe)), Box::new(pipe))
     }
 }
 
 impl<'a, G: Generator + 'a> From<Partition<'a, G>> for Pipeline<'a, ItemOf<G>, OutOf<G>> {
     fn from(partition: Partition<'a, G>) -> Self {
-        of_lanes::<G>(Declared::of_lanes(&partition.lanes), pipes::partition(partition))
+        of_lanes::<G>(Declared::of_lanes(&partition.lanes), Box::new(partition))
     }
 }
 
@@ -200,12 +200,6 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
     pub fn metrics(mut self, metrics: &Metrics) -> Self {
         self.linked.setup.metrics = Some(metrics.clone());
         self
-    }
-
-    /// Gives it these metrics unless it has its own, and tells which it has.
-    pub(crate) fn default_metrics(&mut self, metrics: Option<&Metrics>) -> Option<Metrics> {
-        self.linked.setup.metrics = self.linked.setup.metrics.take().or(metrics.cloned());
-        self.linked.setup.metrics.clone()
     }
 
     /// Weighs the input with this function, in place of the first pipe's [`Filter::item_bytes`].

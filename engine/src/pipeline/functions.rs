@@ -8,7 +8,8 @@ use super::linked::{Linked, Pending};
 use crate::layers;
 use crate::model::pipe::Pipe;
 use crate::model::step::Fault;
-use crate::operators::steps::{FlatMap, Map, NoSteps, Steps, Then, Watermarks};
+use crate::operators::steps::{FlatMap, Map, NoSteps, Steps, Then};
+use crate::operators::watermarks::{Lateness, Watermarks};
 
 /// Begins a pipeline whose input is of type `T`.
 ///
@@ -32,12 +33,13 @@ macro_rules! with_step {
         Pipeline<'a, In, $out, Then<P, impl Steps<In = Out, Out = $out> + Clone + Send + 'a>, M>
     };
 }
+pub(super) use with_step;
 
 /// Adjacent function stages compile into one loop, and are one pipe of the chain. It runs on as many
 /// workers as pays. The results and the first error keep the order of the input, though a function
 /// may be called for items after one that fails.
 impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'a, In, Out, P, M> {
-    fn step<S: Steps<In = Out>>(
+    pub(super) fn step<S: Steps<In = Out>>(
         self,
         verb: &str,
         step: S,
@@ -119,7 +121,10 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
     }
 
     /// Adds a [watermark](crate::Mark::Watermark) that stays `lateness` behind the latest `time` of
-    /// the items. Each comes just before the item that raises it.
+    /// the items. Each comes just before the item that raises it. A [`Lateness`] can also bound its jumps.
+    ///
+    /// After a merge as items arrive it would follow the fastest producer, so use
+    /// [`Producers::watermarks`](crate::Producers::watermarks) there.
     ///
     /// ```
     /// use dynpipe::{Mark, Token};
@@ -132,10 +137,10 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
     pub fn watermarks(
         self,
         time: impl Fn(&Out) -> i64 + Send + Sync + 'a,
-        lateness: u64,
+        lateness: impl Into<Lateness>,
     ) -> with_step!(Out) {
         let time = Arc::new(time);
-        self.step("watermarks", Watermarks::new(move |item: &Out| time(item), lateness))
+        self.step("watermarks", Watermarks::new(move |item: &Out| time(item), lateness.into()))
     }
 
     /// Takes each item in order, on one worker, and gives no results. Like any stage it must not

@@ -1,12 +1,12 @@
 //! The methods that keep a state for each key.
 
-use std::fmt;
 use std::hash::Hash;
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::Arc;
+use std::{fmt, mem};
 
-use super::assembly::steps::{self, Keyed};
+use super::assembly::steps::{FunctionStages, Keyed};
 use super::chain::Pipeline;
 use super::linked::{Declared, Linked, Pending};
 use crate::model::step::{Fault, NEVER};
@@ -20,7 +20,7 @@ use crate::operators::steps::{NoSteps, Steps};
 use crate::operators::windows::{Aggregating, Folding, Panes, Windowed, Windows};
 
 /// A pipeline that ends in a keyed method with results `O`.
-type With<'a, In, O, M> = Pipeline<'a, In, O, NoSteps<O>, M>;
+pub(super) type With<'a, In, O, M> = Pipeline<'a, In, O, NoSteps<O>, M>;
 
 impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'a, In, Out, P, M> {
     /// Gives the methods that keep a state for each key. The keys are divided among the workers as
@@ -51,6 +51,30 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
     ) -> ByKey<'a, In, P, M, Lent<impl Fn(&Out) -> &Q + Send + Sync + 'a, Q>> {
         ByKey { pipeline: self, keying: Lent(key, PhantomData) }
     }
+
+    /// Ends the current pipe in a keyed method.
+    pub(super) fn keyed<Y, C, R>(
+        self,
+        verb: &str,
+        keying: Y,
+        combiner: Arc<C>,
+        rules: Arc<R>,
+    ) -> With<'a, In, R::Out, M>
+    where
+        Y: Keying<Out, Key: 'a> + 'a,
+        C: Combiner<Y::Item> + 'a,
+        R: Rules<Y::Key, Item = C::Combined, State: Send + 'a, Out: Send + 'a> + 'a,
+        M: Mode<Y::Key, R::State>,
+    {
+        let (name, mut linked) = (self.verbs_and(verb).into(), self.linked);
+        let (mut mapper, sides) = (self.steps.into_mapper(), mem::take(&mut linked.open_sides));
+        let mut declared = Declared::of_methods(&name, (&mut mapper, sides), Some(rules.kind()));
+        declared.can_be_saved = M::CODEC.is_some();
+        let has_timers = !matches!(rules.kind(), StateKind::Scan | StateKind::Fold);
+        let functions = FunctionStages(mapper, name);
+        let stages = Keyed { functions, keying, combiner, rules, codec: M::CODEC, has_timers };
+        Pipeline::of(linked.then(Linked::new(Box::new(stages), vec![declared], has_timers)))
+    }
 }
 
 /// A pipeline whose items have keys. [`Pipeline::key_by`] gives it.
@@ -77,16 +101,7 @@ where
         R: Rules<K, Item = C::Combined, State: Send + 'a, Out: Send + 'a> + 'a,
         M: Mode<K, R::State>,
     {
-        let Self { pipeline, keying } = self;
-        let (name, mut mapper) = (pipeline.verbs_and(verb).into(), pipeline.steps.into_mapper());
-        let declared = Declared::of_methods(&name, &mut mapper, Some(rules.kind()));
-        let has_timers = !matches!(rules.kind(), StateKind::Scan | StateKind::Fold);
-        let stage = steps::keyed(
-            mapper,
-            Keyed { keying, combiner, rules, codec: M::CODEC, has_timers },
-            name,
-        );
-        Pipeline::of(pipeline.linked.then(Linked::new(stage, vec![declared], has_timers)))
+        self.pipeline.keyed(verb, self.keying, combiner, rules)
     }
 
     /// Applies each item to its key's state, and gives any results. A long iterator is read only as

@@ -1,12 +1,11 @@
 //! Handing a pipeline to the workers.
 
-use std::mem;
 use std::sync::Arc;
 
-use super::assembly::{Assembly, Next};
+use super::assembly::{Assembly, Next, Starts};
+use super::beginning::Beginning;
 use super::inputs::{Connect, FromSource};
-use super::linked::{Declared, Linked};
-use super::matching::{Saved, Start, match_stages};
+use super::linked::Linked;
 use super::setup::{Resolved, Setup};
 use crate::ends::control::Control;
 use crate::ends::receiver::{Receiver, Teardown};
@@ -17,9 +16,7 @@ use crate::error::{Error, ErrorKind};
 use crate::link::feed::Feed;
 use crate::link::ring::LinkSettings;
 use crate::link::signals::Owner;
-use crate::metrics::RunMetrics;
-use crate::model::saved::Checkpoint;
-use crate::model::tally::Tally;
+use crate::model::persist::cannot_be_saved;
 use crate::segment::source::Source;
 use crate::stats::Warning;
 use crate::workers::launch::Launch;
@@ -28,10 +25,11 @@ use crate::workers::threads::{self, Threads};
 
 impl<'a, In: Send + 'a, Out: Send + 'a> Linked<'a, In, Out> {
     pub(super) fn run_source<R>(
-        self,
+        mut self,
         source: impl Source<In> + 'a,
         consume: impl FnOnce(&mut Results<'_, Out>) -> R,
     ) -> Result<R, Error> {
+        self.setup.is_read_by_caller = true;
         self.execute(FromSource(source), |(), receiver, stepper| {
             Results::consume(receiver, None, stepper, consume)
         })
@@ -55,62 +53,71 @@ impl<'a, In: Send + 'a, Out: Send + 'a> Linked<'a, In, Out> {
         if team.kind == TeamKind::OneRun { threads::in_scope(&team, run)? } else { run() }
     }
 
+    /// Why it cannot start, if that is known before it is assembled.
+    pub(super) fn check(&self) -> Result<(), Error> {
+        let is_empty = self.pipes.is_empty().then_some("a pipeline needs at least one stage");
+        if let Some(problem) = self.setup.problem.or(is_empty) {
+            return Err(Error::new(ErrorKind::Setup, problem));
+        }
+        if self.setup.is_persistent { self.check_saving() } else { Ok(()) }
+    }
+
+    /// Names the first pipe that a checkpoint cannot pass.
+    pub(super) fn check_saving(&self) -> Result<(), Error> {
+        let unsaved = self.pipes.iter().position(|pipe| !pipe.can_be_saved);
+        unsaved.map_or(Ok(()), |at| Err(cannot_be_saved(&self.pipes[at].label(at))))
+    }
+
     /// Hands the segments to the team.
     pub(super) fn launch<C: Connect<'a, In>>(
-        self,
+        mut self,
         Resolved { team, config, mut warnings }: Resolved<'a>,
         input: C,
     ) -> Result<(C::End, Receiver<Out>), Error> {
-        let Setup { layout, metrics, restored, problem, is_persistent, hides_marks, .. } =
-            self.setup;
-        let inputs = input.producers().unwrap_or(1);
-        let problem = problem
-            .or(self.pipes.is_empty().then_some("a pipeline needs at least one stage"))
-            .or((inputs == 0).then_some("a pipeline needs at least one producer"));
-        problem.map_or(Ok(()), |problem| Err(Error::new(ErrorKind::Setup, problem)))?;
-        let outlines = self.pipes.iter().map(|pipe| pipe.outline.clone()).collect();
-        let Beginning { start, pipes, repeated, is_changed } = match restored {
-            Some((checkpoint, delivered)) => {
-                Beginning::restored(self.pipes, inputs, checkpoint, delivered)?
-            }
-            None => Beginning::fresh(self.pipes, inputs),
-        };
+        self.check()?;
+        let inputs = input.count()?;
+        if input.follows_fastest() && self.pipes.iter().any(|pipe| pipe.makes_watermarks) {
+            warnings.push(Warning::WatermarksAfterMerge);
+        }
+        let Beginning { start, pipes, tally, is_changed } =
+            Beginning::new(self.pipes, inputs, &mut self.setup)?;
         warnings.extend(is_changed.then_some(Warning::ChainChanged));
+        let Setup { layout, metrics, hides_marks, is_read_by_caller, place, .. } = self.setup;
         let links = LinkSettings {
-            signals: team.signals(input.producers().unwrap_or(0)),
+            signals: team.signals(inputs + tally.sides.len()),
             limits: config.limits,
             slots: config.ring_slots,
             has_metrics: metrics.is_some(),
+            preallocates: config.preallocates,
         };
         let mut assembly = Assembly {
+            pipes: Starts::new(pipes, Arc::new(tally), is_read_by_caller),
             links,
             segments: Vec::new(),
-            pipes: pipes.into_iter().enumerate(),
             migration: config.migration,
-            is_persistent,
             loads: (0..team.width).map(|_| 0.into()).collect(),
             is_stepped: team.kind == TeamKind::Stepped,
-            tally: Arc::new(Tally::new(&start, repeated)),
+            trail: place.map(|place| place.trail).unwrap_or_default(),
+            next_input: Some(start.inputs.iter().fold(0, |sum, it| it.items.wrapping_add(sum))),
             counters: Vec::new(),
         };
         let (feed, end) = input.connect(&mut assembly, self.weigher.unwrap_or(|_| 0), &start);
-        let last =
-            Next { weigher: self.output_weigher.unwrap_or(|_| 0), reads_watermarks: !hides_marks };
-        let Feed::Link(results) = (self.assemble)(feed, last, &mut assembly)? else {
+        let reads_watermarks = !hides_marks || metrics.is_some();
+        let last = Next { weigher: self.output_weigher.unwrap_or(|_| 0), reads_watermarks };
+        let Feed::Link(results) = self.assemble.assemble(feed, last, &mut assembly)? else {
             unreachable!("a pipe's results travel on a link")
         };
         results.claim(Owner::RECEIVER);
-        let Assembly { segments, links: LinkSettings { signals, .. }, counters, tally, .. } =
-            assembly;
-        let metrics = metrics.map(|metrics| {
-            let run = Arc::new(RunMetrics { pipes: counters, signals: Arc::clone(&signals) });
-            metrics.register(&run);
-            run
-        });
+        let Assembly {
+            segments, links: LinkSettings { signals, .. }, counters, pipes, trail, ..
+        } = assembly;
+        trail.link();
+        let metrics = metrics.map(|it| it.register(counters, team.len(), Arc::clone(&signals)));
+        let recovery = Recovery::new(Arc::clone(&pipes.tally));
         let launch =
             Launch { segments, signals, layout, warnings, metrics, has_sender: C::HAS_SENDER };
         let control = Control(launch.start(&team, &config));
-        let recovery = Recovery::new(outlines, tally, start.results, repeated);
+        pipes.attach_sides(Some(&control));
         Ok((end, Receiver::new(results, control, team.config.waiting, recovery)))
     }
 }
@@ -129,57 +136,6 @@ impl<In: Send + 'static, Out: Send + 'static> Linked<'static, In, Out> {
         let (end, mut receiver) = self.launch(setup, input)?;
         receiver.teardown = teardown;
         Ok((end, receiver))
-    }
-}
-
-/// What a run begins with.
-struct Beginning<'a> {
-    /// The positions of its inputs and of its output.
-    start: Checkpoint,
-    pipes: Vec<Start<'a>>,
-    /// How many results it is to skip.
-    repeated: u64,
-    is_changed: bool,
-}
-
-impl<'a> Beginning<'a> {
-    fn fresh(chain: Vec<Declared<'a>>, inputs: usize) -> Self {
-        let mut start = Checkpoint::empty(inputs);
-        let origin = chain.iter().find_map(|pipe| pipe.origin.as_ref());
-        let repeated = origin.map_or(0, |origin| origin.carry_into(&mut start));
-        let pipes =
-            chain.into_iter().map(|pipe| Start { name: pipe.outline.name, ..Start::default() });
-        Self { start, pipes: pipes.collect(), repeated, is_changed: false }
-    }
-
-    fn restored(
-        chain: Vec<Declared<'a>>,
-        inputs: usize,
-        mut start: Checkpoint,
-        delivered: Option<u64>,
-    ) -> Result<Self, Error> {
-        let refuse = |cause| Err(Error::new(ErrorKind::Checkpoint, cause));
-        if start.inputs.len() != inputs {
-            return refuse(format!(
-                "the checkpoint has {} inputs, and the chain {inputs}",
-                start.inputs.len()
-            ));
-        } else if let Some(delivered) = delivered.filter(|&delivered| delivered < start.results) {
-            return refuse(format!(
-                "{} results came before the checkpoint, and only {delivered} were delivered: flush the \
-                 destination before each save",
-                start.results
-            ));
-        }
-        let repeated = delivered.map(|delivered| delivered - start.results);
-        let saved = Saved {
-            stages: mem::take(&mut start.pipes),
-            older_version: start.older_version,
-            keeps_lanes: start.keeps_lanes,
-            repeated,
-        };
-        let (pipes, is_changed) = match_stages(chain, saved)?;
-        Ok(Self { start, pipes, repeated: repeated.unwrap_or(0), is_changed })
     }
 }
 

@@ -1,12 +1,16 @@
 //! The pipes of a pipeline, once the types of their stages have been erased.
 
 use std::marker::PhantomData;
+use std::mem;
 use std::sync::Arc;
 
-use super::assembly::{Assemble, Next, pipes, steps};
+use super::assembly::{Assemble, Chained, Nothing, pipes, steps};
 use super::setup::Setup;
+use super::sides::BoxedSide;
+use crate::error::PipeLabel;
 use crate::model::batch::Weigher;
 use crate::model::generator::Generator;
+use crate::model::persist::Persistence;
 use crate::model::pipe::Pipe;
 use crate::model::saved::Outline;
 use crate::model::tally::Tally;
@@ -14,25 +18,44 @@ use crate::operators::rules::StateKind;
 use crate::operators::saving::Conversion;
 use crate::operators::steps::{NoSteps, Steps, Then};
 use crate::segment::spread::mapper::{BoxedMapper, Unchanged};
+use crate::segment::whole::can_spawn;
 
 /// What is known of a pipe before it is assembled.
 pub(super) struct Declared<'a> {
     pub(super) outline: Outline,
     pub(super) has_state: bool,
+    /// Whether a checkpoint can pass it.
+    pub(super) can_be_saved: bool,
+    /// Whether a cut loses nothing of it: it is left at its `Cut`, or is as good when it is made anew.
+    pub(super) survives_cut: bool,
+    pub(super) sides: Vec<BoxedSide<'a>>,
     pub(super) lanes: usize,
     /// How many of its function stages make watermarks.
     pub(super) watermarks: usize,
+    /// Whether any does, or it is a layer that does.
+    pub(super) makes_watermarks: bool,
     pub(super) conversions: Vec<Conversion<'a>>,
     /// How far the run that it was cut from had got.
     pub(super) origin: Option<Arc<Tally>>,
 }
 
-impl Declared<'_> {
+impl<'a> Declared<'a> {
     pub(super) fn of_lanes<G: Generator>(lanes: &[Pipe<G>]) -> Self {
+        let is_unknown = |lane: &Pipe<G>| matches!(lane.persistence, Persistence::Unknown);
+        let is_empty = size_of::<G>() == 0 && !can_spawn::<G>();
+        // The only function that can be saved is `layers::watermarks`.
+        let is_function = !pipes::reads_watermarks::<G>();
+        let makes_watermarks =
+            is_function && lanes.iter().any(|it| it.persistence.save_filter().is_some());
+        let survives_cut = |lane: &Pipe<G>| lane.cut.is_some() || lane.is_stateless();
         Self {
             outline: pipes::outline(lanes),
             has_state: !lanes.iter().all(Pipe::is_stateless),
+            can_be_saved: !lanes.iter().any(is_unknown),
+            survives_cut: is_empty || makes_watermarks || lanes.iter().all(survives_cut),
+            sides: Vec::new(),
             lanes: lanes.len(),
+            makes_watermarks,
             watermarks: 0,
             conversions: Vec::new(),
             origin: lanes.iter().find_map(|lane| lane.origin.clone()),
@@ -42,18 +65,28 @@ impl Declared<'_> {
     /// Function stages, and the keyed method after them if there is one.
     pub(super) fn of_methods<I, O>(
         verbs: &Arc<str>,
-        mapper: &mut BoxedMapper<I, O>,
+        (mapper, sides): (&mut BoxedMapper<I, O>, Vec<BoxedSide<'a>>),
         keyed: Option<StateKind>,
     ) -> Self {
         let settings = keyed.map(|kind| kind.to_string().into()).unwrap_or_default();
+        let watermarks = steps::watermarks_in(mapper);
         Self {
             outline: Outline { name: None, kind: Arc::clone(verbs), settings },
             has_state: keyed.is_some(),
+            can_be_saved: true,
+            survives_cut: keyed.is_none() && sides.is_empty(),
+            sides,
             lanes: 1,
-            watermarks: steps::watermarks_in(mapper),
+            watermarks,
+            makes_watermarks: watermarks > 0,
             conversions: Vec::new(),
             origin: None,
         }
+    }
+
+    /// `pipe` is its index.
+    pub(super) fn label(&self, pipe: usize) -> PipeLabel {
+        self.outline.label(pipe)
     }
 }
 
@@ -67,12 +100,14 @@ pub(super) struct Linked<'a, In, Out> {
     /// While there are no pipes, whatever weighs the results also weighs the input.
     pub(super) same_weigher: Option<fn(Weigher<Out>) -> Weigher<In>>,
     pub(super) output_weigher: Option<Weigher<Out>>,
+    /// Those of the function stages that follow it, and are no pipe yet.
+    pub(super) open_sides: Vec<BoxedSide<'a>>,
     pub(super) setup: Setup<'a>,
 }
 
 impl<T> Linked<'_, T, T> {
     pub(super) fn empty() -> Self {
-        let nothing = Self::new(Box::new(|feed, _, _| Ok(feed)), Vec::new(), false);
+        let nothing = Self::new(Box::new(Nothing), Vec::new(), false);
         Self { same_weigher: Some(|weigher| weigher), ..nothing }
     }
 }
@@ -85,11 +120,12 @@ impl<'a, In, Out> Linked<'a, In, Out> {
     ) -> Self {
         Self {
             assemble,
+            reads_watermarks: reads_watermarks || pipes.iter().any(|pipe| !pipe.sides.is_empty()),
             pipes,
-            reads_watermarks,
             weigher: None,
             same_weigher: None,
             output_weigher: None,
+            open_sides: Vec::new(),
             setup: Setup::default(),
         }
     }
@@ -103,11 +139,7 @@ impl<'a, In: 'a, Out: 'a> Linked<'a, In, Out> {
         let weigher = self.weigher.or(self.same_weigher.zip(between).map(|(same, it)| same(it)));
         setup.chain(later.setup, pipes.len());
         pipes.extend(later.pipes);
-        let assemble: Assemble<'a, In, Last> = Box::new(move |feed, last, assembly| {
-            let reads_watermarks = later_reads || last.reads_watermarks;
-            let next = Next { weigher: between.unwrap_or(|_| 0), reads_watermarks };
-            second(first(feed, next, assembly)?, last, assembly)
-        });
+        let assemble = Box::new(Chained { first, second, between, later_reads });
         let (reads_watermarks, output_weigher) =
             (reads_watermarks || later_reads, later.output_weigher);
         Linked {
@@ -117,6 +149,7 @@ impl<'a, In: 'a, Out: 'a> Linked<'a, In, Out> {
             weigher,
             same_weigher: None,
             output_weigher,
+            open_sides: Vec::new(),
             setup,
         }
     }
@@ -159,9 +192,18 @@ where
         Box::new(self)
     }
 
-    fn follow<In: 'a>(self, before: Linked<'a, In, A::In>, name: &str) -> Linked<'a, In, B::Out> {
+    fn follow<In: 'a>(
+        self,
+        mut before: Linked<'a, In, A::In>,
+        name: &str,
+    ) -> Linked<'a, In, B::Out> {
         let (mut mapper, name) = (self.into_mapper(), name.into());
-        let declared = Declared::of_methods(&name, &mut mapper, None);
-        before.then(Linked::new(steps::functions(mapper, name), vec![declared], false))
+        let declared =
+            Declared::of_methods(&name, (&mut mapper, mem::take(&mut before.open_sides)), None);
+        before.then(Linked::new(
+            Box::new(steps::FunctionStages(mapper, name)),
+            vec![declared],
+            false,
+        ))
     }
 }

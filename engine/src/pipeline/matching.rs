@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use super::assembly::restoring::Restoring;
 use super::linked::Declared;
-use crate::error::{Error, ErrorKind, PipeLabel};
+use super::sides::BoxedSide;
+use crate::error::{Error, ErrorKind};
 use crate::model::persist::cannot_restore;
 use crate::model::saved::{CANNOT_SKIP, Outline, SavedStage};
 
 /// The stages that give one result for each item.
-const ONE_FOR_ONE: [&str; 6] = ["map", "try_map", "watermarks", "Transform", "ParMap", "KeyBy"];
+const ONE_FOR_ONE: [&str; 7] =
+    ["map", "try_map", "tee", "watermarks", "Transform", "ParMap", "KeyBy"];
 
 /// What one pipe begins with.
 #[derive(Default)]
@@ -18,6 +20,7 @@ pub(super) struct Start<'a> {
     pub(super) state: Option<Restoring<'a>>,
     /// For each of its steps that make watermarks, the last one.
     pub(super) watermarks: Vec<Option<i64>>,
+    pub(super) sides: Vec<BoxedSide<'a>>,
 }
 
 /// A checkpoint's stages, and what else a restore knows.
@@ -27,10 +30,8 @@ pub(super) struct Saved {
     pub(super) keeps_lanes: bool,
     /// How many results the engine is to skip. None if the caller skips them.
     pub(super) repeated: Option<u64>,
-}
-
-fn label(pipe: usize, Outline { name, kind, .. }: &Outline) -> PipeLabel {
-    PipeLabel { pipe, lane: None, name: Arc::clone(name.as_ref().unwrap_or(kind)) }
+    /// Whether a side output is to skip any.
+    pub(super) do_sides_repeat: bool,
 }
 
 /// Something that has state: its index, and the name of its pipe.
@@ -72,14 +73,14 @@ fn pair_states(chain: &[Declared], stages: &[SavedStage]) -> Result<Vec<(usize, 
         let cause = format!(
             "the checkpoint has state for {}, which no stage takes: name the stages, or `rename` or \
              `discard` that state",
-            label(lost, &stages[lost].outline)
+            stages[lost].outline.label(lost)
         );
         return Err(Error::new(ErrorKind::Checkpoint, cause));
     }
     if let Some(&(new, _)) = current.get(saved.len()) {
         let cause = "the checkpoint has state for fewer stages: a new stage must be `stateless`, or \
                      have a new name";
-        return Err(cannot_restore(&label(new, &chain[new].outline), cause));
+        return Err(cannot_restore(&chain[new].label(new), cause));
     }
     pairs.extend(pair_in_order(&current, &saved));
     pairs.sort_unstable();
@@ -99,7 +100,7 @@ fn check_kind(pipe: usize, now: &Outline, then: &Outline, is_older: bool) -> Res
     let [now_is, then_was] =
         [now, then].map(|it| if it.settings.is_empty() { &it.kind } else { &it.settings });
     Err(cannot_restore(
-        &label(pipe, now),
+        &now.label(pipe),
         format!("it was saved as `{then_was}`, and is now `{now_is}`"),
     ))
 }
@@ -144,13 +145,13 @@ fn check_tail(
     let last = chain.len() - 1;
     let cause = "the chain's last stages have changed, and may give other results: use `resume`, which \
                  checks that none has to be skipped";
-    Err(cannot_restore(&label(last, &chain[last].outline), cause))
+    Err(cannot_restore(&chain[last].label(last), cause))
 }
 
 /// What each pipe begins with, and whether the results may differ from those of the saved chain.
 pub(super) fn match_stages<'a>(
     chain: Vec<Declared<'a>>,
-    Saved { mut stages, older_version, keeps_lanes, repeated }: Saved,
+    Saved { mut stages, older_version, keeps_lanes, repeated, do_sides_repeat }: Saved,
 ) -> Result<(Vec<Start<'a>>, bool), Error> {
     let mut pairs = pair_states(&chain, &stages)?;
     for &(now, then) in &pairs {
@@ -168,13 +169,12 @@ pub(super) fn match_stages<'a>(
         || pairs.len() != chain.iter().filter(|it| it.has_state).count()
         || !pairs.is_sorted_by_key(|&(_, then)| then)
         || pairs.iter().any(|&(now, then)| chain[now].lanes != stages[then].lanes.len());
-    match repeated {
-        None => check_tail(&chain, &stages, &pairs)?,
-        Some(1..) if is_changed => {
-            let cause = format!("the program has changed since the checkpoint, so {CANNOT_SKIP}");
-            return Err(Error::new(ErrorKind::Checkpoint, cause));
-        }
-        Some(_) => {}
+    let is_replayed = do_sides_repeat || repeated.is_some_and(|count| count > 0);
+    if is_replayed && is_changed {
+        let cause = format!("the program has changed since the checkpoint, so {CANNOT_SKIP}");
+        return Err(Error::new(ErrorKind::Checkpoint, cause));
+    } else if repeated.is_none() {
+        check_tail(&chain, &stages, &pairs)?;
     }
     // A stateless pipe keeps its watermark and its marks, as long as nothing before it has changed.
     pairs.extend((0..alike).filter(|&at| !chain[at].has_state).map(|at| (at, at)));
@@ -188,10 +188,10 @@ pub(super) fn match_stages<'a>(
             conversions: declared.conversions,
             is_unchecked: stages[then].is_unchecked,
             keeps_lanes,
-            is_replayed: repeated.is_some_and(|count| count > 0),
+            is_replayed,
         });
         let watermarks = watermarks.by_ref().take(declared.watermarks).collect();
-        Start { name: declared.outline.name, state, watermarks }
+        Start { name: declared.outline.name, state, watermarks, sides: declared.sides }
     };
     Ok((chain.into_iter().enumerate().map(start).collect(), is_changed))
 }

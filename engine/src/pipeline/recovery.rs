@@ -4,12 +4,13 @@ use super::chain::Pipeline;
 use super::linked::Pending;
 use crate::model::saved::Checkpoint;
 #[cfg(feature = "checkpoint")]
-use crate::operators::saving::Conversion;
+use crate::operators::saving::{Conversion, Target};
 
 impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'a, In, Out, P, M> {
     /// Goes on from a [checkpoint](crate::checkpoint), on any number of workers. The destination
     /// already holds `delivered` results over all runs, and the run skips those that would come again.
-    /// Replay each input from its [position](Checkpoint::inputs).
+    /// Replay each input from its [position](Checkpoint::inputs). Without a checkpoint the run begins afresh, and still
+    /// skips them. Each side output needs [its own count](crate::SideOutput::resume).
     ///
     /// Stages with state take it by their [name](Self::named), or else in order. Stages without state may
     /// come and go. The run does not start, and the error names the stage, if
@@ -38,8 +39,9 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
     /// assert_eq!(sums().resume(saved, 2).collect::<Vec<_>>(rest)?, [6]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn resume(mut self, checkpoint: Checkpoint, delivered: u64) -> Self {
-        self.linked.setup.restored = Some((checkpoint, Some(delivered)));
+    pub fn resume(mut self, checkpoint: impl Into<Option<Checkpoint>>, delivered: u64) -> Self {
+        (self.linked.setup.restored, self.linked.setup.delivered) =
+            (checkpoint.into(), Some(delivered));
         self
     }
 
@@ -49,7 +51,7 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
     /// skipped by their count. It does not start if the stages after the last state have changed in a
     /// way that may drop or add results.
     pub fn restore(mut self, checkpoint: Checkpoint) -> Self {
-        self.linked.setup.restored = Some((checkpoint, None));
+        (self.linked.setup.restored, self.linked.setup.delivered) = (Some(checkpoint), None);
         self
     }
 }
@@ -81,7 +83,7 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
         Old: serde::de::DeserializeOwned,
         New: serde::Serialize,
     {
-        self.convert(Conversion::new(version, false, convert))
+        self.convert(Conversion::new(version, Target::States, convert))
     }
 
     /// Like [`migrate`](Self::migrate), for the keys. No two may become the same.
@@ -94,7 +96,20 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
         Old: serde::de::DeserializeOwned,
         New: serde::Serialize,
     {
-        self.convert(Conversion::new(version, true, convert))
+        self.convert(Conversion::new(version, Target::Keys, convert))
+    }
+
+    /// Like [`migrate`](Self::migrate), for the value that the keys [share](Self::broadcast).
+    pub fn migrate_shared<Old, New>(
+        self,
+        version: u32,
+        convert: impl Fn(Old) -> New + Send + 'a,
+    ) -> Self
+    where
+        Old: serde::de::DeserializeOwned,
+        New: serde::Serialize,
+    {
+        self.convert(Conversion::new(version, Target::Shared, convert))
     }
 
     fn convert(mut self, conversion: Conversion<'a>) -> Self {

@@ -63,7 +63,9 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
         source: impl IntoIterator<Item = Result<In, E>>,
         consume: impl FnOnce(&mut Results<'_, Out>) -> R,
     ) -> Result<R, Error> {
-        self.into_linked().execute(FromSender, |input, receiver, stepper| {
+        let mut linked = self.into_linked();
+        linked.setup.is_read_by_caller = true;
+        linked.execute(FromSender, |input, receiver, stepper| {
             let mut feeding = Feeding { sender: receiver.sender(input), items: source.into_iter() };
             Results::consume(receiver, Some(&mut feeding), stepper, consume)
         })

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::versions::InSwitch;
 use crate::balance::place::Place;
 use crate::config::Config;
 use crate::error::{Error, ErrorKind};
@@ -33,14 +34,19 @@ pub(super) struct Setup<'a> {
     pub(super) layout: Option<Vec<Place>>,
     pub(super) executor: Option<Executor<'a>>,
     pub(super) metrics: Option<Metrics>,
-    /// With the results that have been delivered, if the run is to skip those.
-    pub(super) restored: Option<(Checkpoint, Option<u64>)>,
+    pub(super) restored: Option<Checkpoint>,
+    /// The results that have been delivered, if the run is to skip those.
+    pub(super) delivered: Option<u64>,
+    /// In a live switch.
+    pub(super) place: Option<InSwitch>,
     /// Why the run cannot start, if it cannot.
     pub(super) problem: Option<&'static str>,
     /// Whether a stage that cannot be saved keeps the run from starting.
     pub(super) is_persistent: bool,
     /// Whether the caller takes the results in a way that shows no marks.
     pub(super) hides_marks: bool,
+    /// Whether the call that starts the run also takes its results, and so cannot read a side output.
+    pub(super) is_read_by_caller: bool,
     /// The first pipe of each pipeline whose instructions have lost to others.
     overruled: Vec<usize>,
 }
@@ -75,6 +81,7 @@ impl<'a> Setup<'a> {
             keep_first(&mut self.executor, later.executor, Executor::eq),
             keep_first(&mut self.metrics, later.metrics, Metrics::is_same),
             keep_first(&mut self.restored, later.restored, PartialEq::eq),
+            keep_first(&mut self.delivered, later.delivered, PartialEq::eq),
         ];
         self.overruled.extend(conflicts.contains(&true).then_some(pipes));
         self.overruled.extend(later.overruled.iter().map(|pipe| pipe + pipes));

@@ -49,9 +49,8 @@ impl Interests {
 }
 
 impl<G: Generator> Interpreter<G> {
-    pub(super) fn new(pipe: Pipe<G>, lane: Option<usize>) -> Self {
-        let Pipe { name, generator, pending, watermark, .. } = pipe;
-        let label = PipeLabel { pipe: 0, lane, name };
+    pub(super) fn new(pipe: Pipe<G>, label: PipeLabel) -> Self {
+        let Pipe { generator, pending, watermark, .. } = pipe;
         Self { label, generator, pending, filters: Vec::new(), watermark }
     }
 
@@ -76,7 +75,7 @@ impl<G: Generator> Interpreter<G> {
                     effects.watermark = *watermark;
                     let outcome = visit_filter(filter, interests, token, effects, |p| said.push(p));
                     if let Err(fault) = outcome {
-                        let stage = Stage::Filter { pipe: 0, number: at as u64 };
+                        let stage = Stage::Filter { pipe: label.pipe, number: at as u64 };
                         said.push(Piece::Failed(Failure::returned(fault).at(stage, label)));
                     }
                     moving.extend(said.into_iter().rev().map(|piece| (at + 1, piece)));
@@ -86,9 +85,7 @@ impl<G: Generator> Interpreter<G> {
                         *watermark = mark.advance(*watermark);
                     }
                     if let Err(fault) = visit_generator(generator, token, pending, output) {
-                        return Err(
-                            Failure::returned(fault).at(Stage::Generator { pipe: 0 }, label)
-                        );
+                        return Err(Failure::returned(fault).at_generator(label));
                     }
                 }
             }
@@ -160,7 +157,7 @@ fn pop_piece<F: Filter>(batch: &mut Batch<F::Item, F::Out>) -> Option<Piece<F>> 
     }
 }
 
-fn pop_token<T>(batch: &mut Batch<T>) -> Option<Token<T>> {
+pub(super) fn pop_token<T>(batch: &mut Batch<T>) -> Option<Token<T>> {
     if batch.run_len() > 0 {
         return batch.pop_item().map(Token::Item);
     }

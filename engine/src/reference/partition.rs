@@ -1,9 +1,12 @@
 //! The definition of a keyed partition.
 
+use super::Stream;
 use super::interpreter::Interpreter;
-use crate::error::Error;
+use crate::error::{Error, PipeLabel};
+use crate::model::filter::Filter;
 use crate::model::generator::{Generator, ItemOf, OutOf};
 use crate::model::partition::{MarkCounts, Partition, lane_of};
+use crate::model::pipe::Pipe;
 use crate::model::step::Token;
 
 /// Like [`run_tokens`](super::run_tokens), for a [partition](crate::layers::partition).
@@ -19,27 +22,40 @@ pub fn run_partition<G: Generator>(
     partition: Partition<'_, G>,
     input: impl IntoIterator<Item = Token<ItemOf<G>>>,
 ) -> (Vec<Token<OutOf<G>>>, Result<(), Error>) {
-    if let Err(error) = partition.check() {
-        return (Vec::new(), Err(error));
-    }
-    let Partition { key, lanes } = partition;
-    let (count, mut marks) = (lanes.len(), MarkCounts::of(&lanes));
-    let mut lanes: Vec<_> =
-        (0..).zip(lanes).map(|(lane, pipe)| Interpreter::new(pipe, Some(lane))).collect();
-    let mut output = Vec::new();
+    let label = PipeLabel { pipe: 0, lane: None, name: Pipe::<G>::kind().into() };
+    Stream::of(input).through_partition(partition, label).into_parts()
+}
 
-    let mut feed = |lane: usize, token| {
-        let mut said = Vec::new();
-        let ending = lanes[lane].feed(token, &mut said);
-        output.extend(said.into_iter().filter_map(|token| match token {
-            Token::Mark(mark) => marks.add(mark, lane, count).map(Token::Mark),
-            item => Some(item),
-        }));
-        ending
-    };
-    let ending = input.into_iter().try_for_each(|token| match token {
-        Token::Item(item) => feed(lane_of(key(&item), count), Token::Item(item)),
-        Token::Mark(mark) => (0..count).try_for_each(|lane| feed(lane, Token::Mark(mark))),
-    });
-    (output, ending)
+impl<T> Stream<T> {
+    pub(crate) fn through_partition<G: Generator<Filter: Filter<Item = T>>>(
+        self,
+        partition: Partition<'_, G>,
+        label: PipeLabel,
+    ) -> Stream<OutOf<G>> {
+        if let Err(error) = partition.check() {
+            return Stream::failed(error);
+        }
+        let Partition { key, lanes } = partition;
+        let (count, mut marks) = (lanes.len(), MarkCounts::of(&lanes));
+        let interpreter = |(lane, pipe): (usize, Pipe<G>)| {
+            let name = pipe.given_name().unwrap_or_else(|| label.name.clone());
+            Interpreter::new(pipe, PipeLabel { lane: Some(lane), name, ..label })
+        };
+        let mut lanes = Vec::from_iter(lanes.into_iter().enumerate().map(interpreter));
+        self.through(|token, output| {
+            let mut feed = |lane: usize, token| {
+                let mut said = Vec::new();
+                let ending = lanes[lane].feed(token, &mut said);
+                output.extend(said.into_iter().filter_map(|token| match token {
+                    Token::Mark(mark) => marks.add(mark, lane, count).map(Token::Mark),
+                    item => Some(item),
+                }));
+                ending
+            };
+            match token {
+                Token::Item(item) => feed(lane_of(key(&item), count), Token::Item(item)),
+                Token::Mark(mark) => (0..count).try_for_each(|lane| feed(lane, Token::Mark(mark))),
+            }
+        })
+    }
 }

@@ -9,6 +9,7 @@ use std::mem;
 
 use super::list::FilterList;
 use crate::error::{Error, Failure, PipeLabel, Stage};
+use crate::link::ring::LinkSettings;
 use crate::model::batch::{Batch, Event, Limits};
 use crate::model::context::Effects;
 use crate::model::filter::Filter;
@@ -19,6 +20,7 @@ use crate::model::step::{Mark, Outcome, Step};
 
 /// More emptied batches than this are left only by an unusually deep stack.
 const MOST_SPARES: usize = 64;
+const USUAL_SPARES: usize = 8;
 
 /// Boxed, since it moves on and off the stack for every call that does more than pass an item.
 pub(super) type BatchOf<F> = Box<Batch<<F as Filter>::Item, <F as Filter>::Out>>;
@@ -83,6 +85,15 @@ impl<F: Filter> Body<F> {
             is_ending: false,
             spares: Vec::new(),
         }
+    }
+
+    /// Gives it its batches now, if the run is to have them so.
+    pub(super) fn preallocate(mut self, links: &LinkSettings) -> Self {
+        if links.preallocates {
+            self.effects.output = links.batch();
+            self.spares.extend((0..USUAL_SPARES).map(|_| Box::new(links.batch())));
+        }
+        self
     }
 
     #[inline]

@@ -134,6 +134,7 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
                     self.carry_barrier(at, barrier);
                     return false;
                 }
+                Some(Event::Idle) => {}
                 Some(Event::Cut) => {
                     batch.unpop_event(Event::Cut);
                     self.body.push_flow(at, batch);
@@ -169,6 +170,7 @@ impl<F: Filter, E: Exit<F>> Dispatcher<'_, F, E> {
     #[cold]
     fn carry_barrier(&mut self, at: usize, mut barrier: Box<Barrier>) {
         let saved = self.body.save(at, &mut barrier.pipe);
+        let saved = saved.or_else(|error| barrier.pipe.fail(error, barrier.upgrade.is_some()));
         if let Err(error) = saved.and_then(|()| self.exit.barrier(barrier, &self.body.label)) {
             self.fail(error);
         }

@@ -149,8 +149,10 @@ impl<G: Generator> Seat<G> {
             Persistence::Stateless => {}
             Persistence::Saved { generator: save, .. } => {
                 saved.is_stateless = false;
-                if let (Some(generator), Some(out)) = (&self.generator, &mut saved.generator) {
-                    Failure::catch(|| save(generator, out)).map_err(|it| it.at_generator(label))?;
+                if let (Some(generator), Some(out)) = (&self.generator, &mut saved.generator)
+                    && let Err(failure) = Failure::catch(|| save(generator, out))
+                {
+                    saved.fail(failure.at_generator(label), barrier.upgrade.is_some())?;
                 }
             }
         }

@@ -48,7 +48,6 @@ pub(crate) struct FilterSegment<G: Generator> {
     owner: Owner,
     /// Whether the receiver comes after the pipe.
     is_output: bool,
-    is_cut_by_hand_over: bool,
 }
 
 impl<G: Generator> FilterSegment<G> {
@@ -60,18 +59,17 @@ impl<G: Generator> FilterSegment<G> {
         weigher: Weigher<OutOf<G>>,
         links: &LinkSettings,
     ) -> Self {
-        let (is_cut_by_hand_over, watermark) = (pipe.is_cut_by_hand_over(), pipe.watermark);
+        let watermark = pipe.watermark;
         let (seat, given) = Seat::of(pipe);
-        let body = seat.body(label, given, watermark, links.limits);
+        let body = seat.body(label, given, watermark, links.limits).preallocate(links);
         Self {
             upstream: Upstream::Feed(wiring.feed),
-            received: Box::default(),
+            received: Box::new(links.batch()),
             body,
             downstream: Downstream::Tail(Tail::new(seat, wiring.outlet, weigher)),
             links: links.clone(),
             owner: Owner::worker(0),
             is_output: wiring.is_output,
-            is_cut_by_hand_over,
         }
     }
 
@@ -114,9 +112,6 @@ impl<G: Generator> FilterSegment<G> {
 
     /// Lets about `batch` of what was received into the body, and gives how much that was.
     fn admit(&mut self, batch: usize) -> usize {
-        if self.received.is_last() && self.links.signals.is_handing_over() {
-            self.received.set_ending(self.is_cut_by_hand_over);
-        }
         let (waiting, mut admitted) = (self.received.len(), self.body.spare());
         // A small remainder would make a batch of its own, so up to twice the size goes in whole.
         if waiting <= 2 * batch {
@@ -284,8 +279,8 @@ impl<'a, G: Generator + 'a> Segment<'a> for FilterSegment<G> {
         let (outlet, inlet) = link(&self.links, self.owner);
         Some(Box::new(Self {
             upstream: Upstream::Segment(inlet),
-            received: Box::default(),
-            body: self.body.split_off(number),
+            received: Box::new(self.links.batch()),
+            body: self.body.split_off(number).preallocate(&self.links),
             downstream: mem::replace(&mut self.downstream, Downstream::Segment(outlet)),
             links: self.links.clone(),
             ..*self

@@ -11,6 +11,7 @@ use crate::link::feed::Feed;
 use crate::link::ring::{LinkSize, Outlet};
 use crate::link::signals::Owner;
 use crate::stats::FilterCounts;
+use crate::sync::Instant;
 
 pub(crate) type BoxedSegment<'a> = Box<dyn Segment<'a> + 'a>;
 
@@ -37,6 +38,11 @@ pub(crate) trait Segment<'a>: Send {
     /// comes from the other core's cache while the turn is being set up.
     fn poll(&mut self) -> bool {
         self.is_ready()
+    }
+
+    /// The time from which it is ready without being woken.
+    fn deadline(&self) -> Option<Instant> {
+        None
     }
 
     /// Whether a turn would save state for a checkpoint. That is done when nothing else is ready.

@@ -9,6 +9,7 @@ use super::whole::WholePipe;
 use crate::balance::meter::Meter;
 use crate::balance::place::{Extent, Place, Role};
 use crate::error::PipeLabel;
+use crate::link::ring::LinkSettings;
 use crate::link::ring::LinkSize;
 use crate::link::signals::{Owner, Signals};
 use crate::model::batch::Batch;
@@ -20,7 +21,6 @@ pub(crate) struct SingleSegment<'a, I, O> {
     received: Batch<I>,
     label: PipeLabel,
     signals: Arc<Signals>,
-    is_cut_by_hand_over: bool,
 }
 
 impl<'a, I, O> SingleSegment<'a, I, O> {
@@ -28,10 +28,9 @@ impl<'a, I, O> SingleSegment<'a, I, O> {
         pipe: Box<dyn WholePipe<I, O> + 'a>,
         wiring: Wiring<I, O>,
         label: PipeLabel,
-        signals: Arc<Signals>,
-        is_cut_by_hand_over: bool,
+        links: &LinkSettings,
     ) -> Self {
-        Self { pipe, wiring, received: Batch::default(), label, signals, is_cut_by_hand_over }
+        Self { pipe, wiring, received: links.batch(), label, signals: Arc::clone(&links.signals) }
     }
 
     fn has_input(&self) -> bool {
@@ -69,9 +68,6 @@ impl<'a, I: Send, O: Send> Segment<'a> for SingleSegment<'a, I, O> {
         if outlet.accepts() {
             if received.is_empty() {
                 feed.receive(received);
-            }
-            if received.is_last() && self.signals.is_handing_over() {
-                received.set_ending(self.is_cut_by_hand_over);
             }
             let waiting = received.len();
             pipe.work(received, &mut outlet.batch, outlet.limits, &mut clock);

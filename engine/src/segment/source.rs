@@ -8,7 +8,7 @@ use super::interface::{NextStep, Segment, Turn, Wait};
 use crate::balance::meter::Meter;
 use crate::balance::place::{Extent, Place, Role};
 use crate::balance::sizing::Work;
-use crate::error::Failure;
+use crate::error::{Failure, InputItem};
 use crate::link::ring::{Inlet, LinkSettings, Outlet, link};
 use crate::link::signals::{Owner, Signals};
 use crate::model::batch::{Event, Weigher};
@@ -79,18 +79,25 @@ pub(crate) struct SourceSegment<T, S> {
     /// The Input is the first stage to die: it is gone before its last event leaves.
     source: Option<S>,
     output: Output<T>,
+    /// The items that have been read, over all runs.
+    position: u64,
 }
 
 impl<T, S: Source<T>> SourceSegment<T, S> {
-    pub(crate) fn new(source: S, weigher: Weigher<T>, links: &LinkSettings) -> (Self, Inlet<T>) {
+    pub(crate) fn new(
+        source: S,
+        position: u64,
+        weigher: Weigher<T>,
+        links: &LinkSettings,
+    ) -> (Self, Inlet<T>) {
         let (outlet, inlet) = link(links, Owner::worker(0));
         let output = Output { outlet, weigher, signals: Arc::clone(&links.signals) };
-        (Self { source: Some(source), output }, inlet)
+        (Self { source: Some(source), output, position }, inlet)
     }
 
     /// Reads until the batch has `goal` items or the time is up. False at the end of the source.
     fn read(&mut self, goal: usize, mut clock: TurnClock) -> Result<bool, Fault> {
-        let Self { source, output } = self;
+        let Self { source, output, .. } = self;
         while let missing @ 1.. = goal.saturating_sub(output.outlet.batch.len())
             && output.outlet.accepts()
             && !output.signals.is_halted()
@@ -127,12 +134,14 @@ impl<'a, T: Send, S: Source<T>> Segment<'a> for SourceSegment<T, S> {
         let read = Failure::catch(|| self.read(goal, clock));
         let outlet = &mut self.output.outlet;
         let taken = outlet.batch.len() - before;
+        self.position += taken as u64;
         match read {
             Ok(true) => {}
             Ok(false) => outlet.batch.push_event(Event::Mark(Mark::End)),
             Err(failure) => {
                 discard(self.source.take());
-                outlet.batch.push_event(Event::Failed(failure.at_input()));
+                let item = InputItem { producer: 0, index: self.position };
+                outlet.batch.push_event(Event::Failed(failure.at_input().met_by(Some(item))));
             }
         }
         outlet.flush();

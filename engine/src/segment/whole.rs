@@ -8,6 +8,7 @@ use super::body::Body;
 use super::clock::TurnClock;
 use super::dispatch::Dispatcher;
 use super::exit::{Buffer, Seat, Tail, offer};
+use super::trail::{NO_ITEM, Tracer};
 use crate::balance::meter::Meter;
 use crate::balance::place::{Extent, Place, Role};
 use crate::error::{Failure, PipeLabel};
@@ -30,6 +31,9 @@ pub(crate) trait WholePipe<I, O>: Send {
         limits: Limits,
         clock: &mut TurnClock,
     );
+
+    /// Has it keep a trail. Only a pipe without filters can.
+    fn trace(&mut self, _: Tracer) {}
 
     /// Whether it has more to say about input that it has taken.
     fn is_unfinished(&self) -> bool;
@@ -66,11 +70,22 @@ pub(crate) fn whole_pipe<'a, G: Generator + 'a>(
     let (seat, given) = Seat::of(pipe);
     if const { can_spawn::<G>() } {
         let body = seat.body(label, given, watermark, links.limits);
-        let buffer = Buffer { batch: Batch::default(), limits: links.limits };
+        let buffer = Buffer { batch: links.batch(), limits: links.limits };
         let meter = Meter::new(&Extent::single(Role::Stages, Place::INPUT));
         Box::new(WithFilters { body, tail: Tail::new(seat, buffer, weigher), meter, signals })
     } else {
-        Box::new(Alone { seat, label, watermark, weigher, unfinished: None, signals })
+        Box::new(Alone {
+            seat,
+            label,
+            watermark,
+            weigher,
+            unfinished: None,
+            signals,
+            tracer: Tracer::OFF,
+            causes: Vec::new(),
+            calls: 0,
+            cause: NO_ITEM,
+        })
     }
 }
 
@@ -82,6 +97,11 @@ struct Alone<G: Generator> {
     /// The generator answered `More`, to this mark if any.
     unfinished: Option<Option<Mark>>,
     signals: Arc<Signals>,
+    tracer: Tracer,
+    /// In the current call of `work`: the cause of each result, the items begun, and what is under way.
+    causes: Vec<u32>,
+    calls: u32,
+    cause: u32,
 }
 
 impl<G: Generator> Alone<G> {
@@ -94,6 +114,7 @@ impl<G: Generator> Alone<G> {
         clock: &mut TurnClock,
     ) -> Result<Option<Event<Infallible>>, Fault> {
         let pending = &mut PendingFilters::default();
+        let (first, needs_causes) = (output.items.len(), self.tracer.needs_causes());
         let cx = &mut Spawner { output, pending, limits, weigher: self.weigher };
         while (!input.is_empty() || self.unfinished.is_some())
             && !cx.is_full()
@@ -107,7 +128,12 @@ impl<G: Generator> Alone<G> {
             } else if input.run_len() > 0 {
                 let (mut outcome, signals) = (Ok(step), &*self.signals);
                 calls = input.take_run(allowed, |item| {
-                    match offer(generator.as_deref_mut(), item, cx) {
+                    (self.cause, self.calls) = (self.calls, self.calls + 1);
+                    let answer = offer(generator.as_deref_mut(), item, cx);
+                    while needs_causes && first + self.causes.len() < cx.output.items.len() {
+                        self.causes.push(self.cause);
+                    }
+                    match answer {
                         Ok(Step::Next) => !cx.is_full() && !signals.is_halted(),
                         other => {
                             outcome = other;
@@ -117,6 +143,7 @@ impl<G: Generator> Alone<G> {
                 });
                 step = outcome?;
             } else {
+                self.cause = NO_ITEM;
                 match input.pop_event() {
                     Some(Event::Mark(next)) => {
                         (step, mark) =
@@ -124,6 +151,9 @@ impl<G: Generator> Alone<G> {
                     }
                     other => return Ok(other),
                 }
+            }
+            if needs_causes {
+                self.causes.resize(cx.output.items.len() - first, self.cause);
             }
             clock.count(calls);
             if step == Step::More {
@@ -140,6 +170,18 @@ impl<G: Generator> Alone<G> {
         }
         Ok(None)
     }
+
+    /// An item whose call `goes_on`, or has failed, becomes the first of the next entry.
+    fn leave_trail(&mut self, results: usize, goes_on: bool) {
+        if self.tracer.needs_causes() {
+            self.causes.resize(results, self.cause);
+            self.tracer.log(results, &self.causes);
+            self.causes.clear();
+        }
+        let is_in_item = goes_on && self.cause != NO_ITEM;
+        self.tracer.advance((self.calls - u32::from(is_in_item)) as usize);
+        (self.calls, self.cause) = if is_in_item { (1, 0) } else { (0, NO_ITEM) };
+    }
 }
 
 impl<G: Generator> WholePipe<ItemOf<G>, OutOf<G>> for Alone<G> {
@@ -150,19 +192,30 @@ impl<G: Generator> WholePipe<ItemOf<G>, OutOf<G>> for Alone<G> {
         limits: Limits,
         clock: &mut TurnClock,
     ) {
-        let event = match Failure::catch(|| self.take(input, (output, limits), clock)) {
+        let first = output.items.len();
+        let taken = Failure::catch(|| self.take(input, (output, limits), clock));
+        self.leave_trail(output.items.len() - first, taken.is_err() || self.unfinished.is_some());
+        let event = match taken {
             Ok(None) => return,
             Ok(Some(Event::Barrier(mut barrier))) => {
                 barrier.pipe.watermark = self.watermark;
                 self.seat.save(barrier, &self.label).unwrap_or_else(Event::Failed)
             }
             Ok(Some(event)) => event,
-            Err(it) => Event::Failed(it.at_generator(&self.label)),
+            Err(failure) => {
+                let error = failure.at_generator(&self.label);
+                self.tracer.blame(&error, (self.cause != NO_ITEM).then_some(0));
+                Event::Failed(error)
+            }
         };
         if let Event::Cut = event {
             self.cut(Vec::new());
         }
         output.push_event(event);
+    }
+
+    fn trace(&mut self, tracer: Tracer) {
+        self.tracer = tracer;
     }
 
     fn is_unfinished(&self) -> bool {

@@ -77,6 +77,8 @@ pub(crate) struct FilterCounts {
     pub(crate) died: u64,
     /// Born for an item that has keys, and watching none.
     pub(crate) born_without_keys: u64,
+    /// The items that came too late for their windows.
+    pub(crate) late: u64,
     /// The most that births were ahead of deaths.
     surplus: u64,
 }
@@ -87,6 +89,7 @@ impl FilterCounts {
         self.surplus = self.surplus.max((self.born + later.surplus).saturating_sub(self.died));
         self.born += later.born;
         self.died += later.died;
+        self.late += later.late;
         self.born_without_keys += later.born_without_keys;
     }
 

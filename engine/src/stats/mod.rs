@@ -136,6 +136,8 @@ pub enum Warning {
     /// The run was restored from a checkpoint of another chain, or of an earlier version. The results
     /// after the checkpoint may differ from those that were delivered before.
     ChainChanged,
+    /// A stage derives watermarks from producers that are merged as their items arrive.
+    WatermarksAfterMerge,
     /// Several workers are pinned to one core, where they can only take turns.
     WorkersShareCores,
 }
@@ -158,6 +160,9 @@ impl fmt::Display for Warning {
             ),
             Self::WorkersShareCores => f.write_str(
                 "several workers are pinned to one core: use fewer workers, or allow the process more cores",
+            ),
+            Self::WatermarksAfterMerge => f.write_str(
+                "watermarks follow the fastest producer, and make the items of the others late: use `Producers::watermarks`",
             ),
             Self::ThreadSettingsNotUsed => f.write_str(
                 "the settings for worker threads are not used, because the run starts none of its own",

@@ -5,7 +5,7 @@ use std::{fmt, io};
 
 use super::event::Version;
 use super::limits::{FORMAT, MOST_OPEN};
-use crate::Fault;
+use crate::{Fault, SendError};
 
 /// Whatever can go wrong in this module. Clones are cheap.
 #[derive(Clone, Debug)]
@@ -13,14 +13,18 @@ use crate::Fault;
 pub enum Error {
     /// This version could not start. Those that were running still are.
     Start(Version, Arc<dyn std::error::Error + Send + Sync>),
-    /// The function that should make this version's heir failed. The version runs on.
+    /// This version's state could not be handed over, or the function that should make its heir failed. The
+    /// version runs on.
     NoHeir(Version, Arc<dyn std::error::Error + Send + Sync>),
     /// This version failed as it ran. The others go on.
     Failed(Version, crate::Error),
+    /// A checkpoint of this version could not be taken or sent on. The version runs on.
+    Unsaved(Version, crate::Error),
     /// This version is no longer running. Its outputs tell why.
     Stopped(Version),
-    /// This version has not drained in time for an heir. Its input stays closed until an heir is tried
-    /// again, or it is [resumed](super::Switch::resume).
+    /// This version has not got to the point of a switch in time. After [`inherit`](super::Switch::inherit)
+    /// its input stays closed until an heir is tried again, or it is [resumed](super::Switch::resume). Otherwise
+    /// nothing has changed.
     TimedOut(Version),
     /// This version is not higher than the one that started before it.
     NotNewer(Version),
@@ -63,6 +67,19 @@ impl Error {
         Self::Start(version, fault.into().into())
     }
 
+    pub(super) fn no_heir(version: Version, fault: impl Into<Fault>) -> Self {
+        Self::NoHeir(version, fault.into().into())
+    }
+
+    /// Why a version has not taken something.
+    pub(super) fn of_sending(version: Version, error: SendError) -> Self {
+        if let SendError::Full(()) = error {
+            Self::TimedOut(version)
+        } else {
+            Self::Stopped(version)
+        }
+    }
+
     pub(super) fn of_io(error: io::Error) -> Self {
         use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
         match error.kind() {
@@ -78,6 +95,9 @@ impl fmt::Display for Error {
             Self::Start(version, fault) => write!(f, "version {version} could not start: {fault}"),
             Self::NoHeir(version, fault) => write!(f, "version {version} got no heir: {fault}"),
             Self::Failed(version, error) => write!(f, "in version {version}, {error}"),
+            Self::Unsaved(version, error) => {
+                write!(f, "version {version} has lost a checkpoint: {error}")
+            }
             Self::Stopped(version) => write!(f, "version {version} has stopped"),
             Self::TimedOut(version) => {
                 write!(f, "version {version} is still draining: are its results being read?")
@@ -95,7 +115,10 @@ impl fmt::Display for Error {
             }
             Self::TooManyVersions => write!(f, "more than {MOST_OPEN} versions would be open"),
             Self::UnknownFormat(format) => {
-                write!(f, "the peer speaks wire format {format}, and only {FORMAT} is known here")
+                write!(
+                    f,
+                    "the peer speaks wire format {format}, and the latest known here is {FORMAT}"
+                )
             }
             Self::Oversized { length, limit } => {
                 write!(f, "a record of {length} bytes is over the limit of {limit}")
@@ -113,7 +136,7 @@ impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
         match self {
             Self::Start(_, fault) | Self::NoHeir(_, fault) => fault.source(),
-            Self::Failed(_, error) => error.source(),
+            Self::Failed(_, error) | Self::Unsaved(_, error) => error.source(),
             Self::Io(error) => error.source(),
             _ => None,
         }

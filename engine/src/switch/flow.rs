@@ -4,10 +4,9 @@ use std::any::Any;
 use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
 
-use super::error::Error;
 use super::event::Version;
 use crate::error::Failure;
-use crate::{Cut, Fault, Generator, Pipe, Pipeline, Receiver, Sender};
+use crate::{Cut, Fault, Generator, Pipe, Pipeline};
 
 /// A pipeline with a version number, for a [`Switch`](super::Switch).
 #[must_use]
@@ -15,6 +14,7 @@ pub struct Flow<In, Out> {
     pub(super) version: Version,
     pub(super) pipeline: Pipeline<'static, In, Out>,
     pub(super) inheritance: Option<Box<dyn AnyInheritance<In, Out>>>,
+    pub(super) note: Vec<u8>,
 }
 
 type Assemble<G, In, Out> = Box<dyn FnMut(Pipe<G>) -> Pipeline<'static, In, Out> + Send>;
@@ -42,15 +42,15 @@ impl<G: Generator + 'static, In: 'static, Out: 'static> AnyInheritance<In, Out>
 }
 
 impl<In: Send + 'static, Out: Send + 'static> Flow<In, Out> {
-    /// A version that keeps its filters to itself. It takes a generator, a pipe or a pipeline.
+    /// It takes a generator, a pipe or a pipeline.
     pub fn new(version: Version, pipeline: impl Into<Pipeline<'static, In, Out>>) -> Self {
-        Self { version, pipeline: pipeline.into(), inheritance: None }
+        Self { version, pipeline: pipeline.into(), inheritance: None, note: Vec::new() }
     }
 
     /// A version whose successor may [inherit](super::Switch::inherit) the filters of `pipe`.
     ///
-    /// `assemble` puts the pipe in a pipeline; [`Pipeline::new`] will often do. Any other pipe that it
-    /// adds is ended when an heir is tried, and made anew if that heir fails to start.
+    /// `assemble` puts the pipe in a pipeline; [`Pipeline::new`] will often do. It is called again if an
+    /// heir fails to start.
     pub fn inheritable<G: Generator + 'static>(
         version: Version,
         pipe: impl Into<Pipe<G>>,
@@ -60,16 +60,14 @@ impl<In: Send + 'static, Out: Send + 'static> Flow<In, Out> {
         let cut = pipe.on_cut();
         let pipeline = assemble(pipe);
         let inheritance = Inheritance { cut, assemble: Box::new(assemble) };
-        Self { version, pipeline, inheritance: Some(Box::new(inheritance)) }
+        Self { version, pipeline, inheritance: Some(Box::new(inheritance)), note: Vec::new() }
     }
-}
 
-/// Starts a version's workers.
-pub(super) fn launch<In: Send + 'static, Out: Send + 'static>(
-    version: Version,
-    pipeline: Pipeline<'static, In, Out>,
-) -> Result<(Sender<In>, Receiver<Out>), Error> {
-    pipeline.start().map_err(|error| Error::start(version, error))
+    /// Sets the [note](crate::checkpoint::Checkpoint::note) of the checkpoint that it begins with after an
+    /// [upgrade](super::Switch::upgrade).
+    pub fn note(self, note: impl Into<Vec<u8>>) -> Self {
+        Self { note: note.into(), ..self }
+    }
 }
 
 /// Calls the user's function that makes a version. Its panic must not take the others down.

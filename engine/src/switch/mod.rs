@@ -1,6 +1,7 @@
 //! Replacing a running flow with a new version, without stopping its input.
 //!
-//! A [`Switch`] feeds one version at a time, and moves on to the next at an exact cut in the input.
+//! A [`Switch`] feeds one version at a time, and moves on to the next at an exact cut in the input. The next
+//! may [go on from its state](Switch::upgrade).
 //! [`Outputs`] merges what the versions deliver into one stream of [`Event`]s.
 //!
 //! ```
@@ -41,8 +42,11 @@ mod flow;
 mod limits;
 mod outputs;
 mod queue;
+mod relay;
 mod replace;
 mod router;
+mod running;
+mod versions;
 mod wire;
 
 pub use error::Error;

@@ -1,18 +1,17 @@
 //! The results of every running version, as one stream.
 
 use std::collections::VecDeque;
-use std::fmt;
-use std::sync::Arc;
-use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread, ThreadId};
-use std::time::{Duration, Instant};
-
-use crossbeam_utils::Backoff;
+use std::task::{Context, Poll};
+use std::time::Duration;
+use std::{fmt, future, mem};
 
 use super::error::Error;
 use super::event::{Event, Version};
 use super::queue::{QueueReader, QueueWriter, queue};
-use crate::Receiver;
+use crate::checkpoint::Checkpoint;
+use crate::ends::parker::Parker;
+use crate::ends::transpose;
+use crate::{Mark, Receiver, Token};
 
 /// How many records one version may deliver in a row while another has some waiting.
 const TURN: usize = 256;
@@ -34,27 +33,38 @@ pub(super) enum Run<T> {
     Later(Box<dyn FnOnce() -> Option<Started<T>> + Send>),
 }
 
+/// How a version has begun. The results of any version that it names come first.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Start {
+    Alone,
+    /// It has inherited a pipe.
+    After(Version),
+    Upgrade(Version),
+}
+
 /// The results of one version.
 pub(super) struct VersionOutput<T> {
     version: Version,
     runs: VecDeque<Run<T>>,
-    /// The version whose filters it inherited, and whose results come first.
-    pub(super) heir_of: Option<Version>,
+    start: Start,
+    /// One that it has read past, whose mark has yet to be given.
+    checkpoint: Option<Checkpoint>,
     /// While this holds, the end of its last run may not be its own.
     pub(super) may_resume: bool,
 }
 
 impl<T> VersionOutput<T> {
-    pub(super) fn new(version: Version, receiver: Receiver<T>) -> Self {
+    pub(super) fn new(version: Version, receiver: Receiver<T>, start: Start) -> Self {
         Self {
             version,
             runs: [Run::Started(Box::new(Ok(receiver)))].into(),
-            heir_of: None,
+            start,
+            checkpoint: None,
             may_resume: false,
         }
     }
 
-    fn poll(&mut self, cx: &mut Context<'_>) -> Result<Poll<Option<T>>, crate::Error> {
+    fn poll(&mut self, cx: &mut Context<'_>) -> Result<Poll<Option<Token<T>>>, crate::Error> {
         while let Some(run) = self.runs.front_mut() {
             let Run::Started(run) = run else {
                 if let Some(Run::Later(start)) = self.runs.pop_front() {
@@ -64,8 +74,13 @@ impl<T> VersionOutput<T> {
                 }
                 continue;
             };
-            match (**run).as_mut().map_err(|error| error.clone())?.poll_recv(cx)? {
+            let receiver = (**run).as_mut().map_err(|error| error.clone())?;
+            match receiver.poll_recv_token(cx)? {
                 Poll::Ready(None) => drop(self.runs.pop_front()),
+                polled @ Poll::Ready(Some(Token::Mark(Mark::Checkpoint))) => {
+                    self.checkpoint = receiver.take_checkpoint();
+                    return Ok(polled);
+                }
                 polled => return Ok(polled),
             }
         }
@@ -92,28 +107,25 @@ pub struct Outputs<T> {
     versions: Vec<VersionOutput<T>>,
     /// The version whose turn it is, and how many more records it may deliver.
     turn: (usize, usize),
-    waker: Option<(ThreadId, Waker)>,
-}
-
-struct Unpark(Thread);
-
-impl Wake for Unpark {
-    fn wake(self: Arc<Self>) {
-        self.0.unpark();
-    }
-
-    fn wake_by_ref(self: &Arc<Self>) {
-        self.0.unpark();
-    }
+    checkpoint: Option<Checkpoint>,
+    parker: Parker,
+    /// Last, since dropping it waits for a relay that may be waiting for one of the versions.
+    pub(super) merge: Option<Receiver<()>>,
 }
 
 impl<T> Outputs<T> {
     pub(super) fn new() -> (QueueWriter<Update<T>>, Self) {
         let (writer, updates) = queue();
-        (
-            writer,
-            Self { updates, input: Input::Open, versions: Vec::new(), turn: (0, 0), waker: None },
-        )
+        let outputs = Self {
+            updates,
+            input: Input::Open,
+            versions: Vec::new(),
+            turn: (0, 0),
+            checkpoint: None,
+            parker: Parker::default(),
+            merge: None,
+        };
+        (writer, outputs)
     }
 
     /// Waits for the next event. `None` comes when the input has finished and every version is over.
@@ -127,24 +139,23 @@ impl<T> Outputs<T> {
 
     /// Like [`recv`](Self::recv), but `Pending` if nothing came within `timeout`, which may be zero.
     pub fn recv_timeout(&mut self, timeout: Duration) -> Result<Poll<Option<Event<T>>>, Error> {
-        let thread = thread::current();
-        let id = thread.id();
-        let known = self.waker.take().filter(|(known, _)| *known == id);
-        let waker = known.map_or_else(|| Arc::new(Unpark(thread)).into(), |(_, waker)| waker);
-        let (backoff, mut began) = (Backoff::new(), None);
-        let received = loop {
-            let polled = self.poll_recv(&mut Context::from_waker(&waker));
-            if !matches!(polled, Ok(Poll::Pending)) {
-                break polled;
-            }
-            match timeout.saturating_sub(began.get_or_insert_with(Instant::now).elapsed()) {
-                Duration::ZERO => break polled,
-                left if backoff.is_completed() => thread::park_timeout(left),
-                _ => backoff.snooze(),
-            }
-        };
-        self.waker = Some((id, waker));
+        let mut parker = mem::take(&mut self.parker);
+        let received = parker.wait(timeout, |cx| self.poll_recv(cx));
+        self.parker = parker;
         received
+    }
+
+    /// Like [`recv`](Self::recv), for async code on any runtime.
+    pub async fn next_event(&mut self) -> Result<Option<Event<T>>, Error> {
+        future::poll_fn(|cx| transpose(self.poll_recv(cx))).await
+    }
+
+    /// The checkpoint of the last [`Mark::Checkpoint`], unless it has been taken.
+    ///
+    /// Its results count on through an upgrade. After any other switch they are those of its own version, and it
+    /// comes only once the earlier versions have ended.
+    pub fn take_checkpoint(&mut self) -> Option<Checkpoint> {
+        self.checkpoint.take()
     }
 
     /// Like [`recv`](Self::recv) for a task: `Pending` if nothing is there now, with a wake-up later.
@@ -175,19 +186,50 @@ impl<T> Outputs<T> {
 
     fn poll_turn(&mut self, cx: &mut Context<'_>) -> Result<Option<Event<T>>, Error> {
         let index = self.turn.0;
-        let (older, output) = (self.versions[..index].last(), &self.versions[index]);
-        if older.is_some_and(|older| output.heir_of == Some(older.version)) {
+        if let Start::After(first) | Start::Upgrade(first) = self.versions[index].start
+            && self.versions[..index].iter().any(|older| older.version == first)
+        {
             return Ok(None);
         }
-        let version = output.version;
-        let ending = match self.versions[index].poll(cx) {
+        let output = &mut self.versions[index];
+        let (version, at_checkpoint) = (output.version, Token::Mark(Mark::Checkpoint));
+        let polled = match output.checkpoint {
+            Some(_) => Ok(Poll::Ready(Some(at_checkpoint))),
+            None => output.poll(cx),
+        };
+        let event = match polled {
             Ok(Poll::Pending) => return Ok(None),
-            Ok(Poll::Ready(Some(record))) => {
-                self.turn.1 -= 1;
-                return Ok(Some(Event::Record(version, record)));
+            Ok(Poll::Ready(Some(Token::Item(record)))) => Event::Record(version, record),
+            // A crash after it was saved would lose what the older versions have yet to deliver.
+            Ok(Poll::Ready(Some(Token::Mark(Mark::Checkpoint)))) if index > 0 => return Ok(None),
+            Ok(Poll::Ready(Some(Token::Mark(mark)))) => {
+                self.checkpoint = output.checkpoint.take().or(self.checkpoint.take());
+                Event::Mark(version, mark)
             }
-            Ok(Poll::Ready(None)) => Ok(Some(Event::End(version))),
-            Err(error) => Err(Error::Failed(version, error)),
+            Ok(Poll::Ready(None)) => return self.end_version(index, Ok(()), cx),
+            Err(error) => return self.end_version(index, Err(error), cx),
+        };
+        self.turn.1 -= 1;
+        Ok(Some(event))
+    }
+
+    fn end_version(
+        &mut self,
+        index: usize,
+        ending: Result<(), crate::Error>,
+        cx: &mut Context<'_>,
+    ) -> Result<Option<Event<T>>, Error> {
+        // The next version was announced before this one was ended. The ending comes again afterwards.
+        if let Some(next) = self.read_updates(cx) {
+            return Ok(Some(Event::Start(next)));
+        }
+        let version = self.versions[index].version;
+        let heir = self.versions.iter().find(|it| it.start == Start::Upgrade(version));
+        let ending = match (heir, ending) {
+            // It had delivered everything when its heir started, whatever has become of it since.
+            (Some(heir), _) => Ok(Some(Event::Upgrade(version, heir.version))),
+            (_, Ok(())) => Ok(Some(Event::End(version))),
+            (_, Err(error)) => Err(Error::Failed(version, error)),
         };
         self.versions.remove(index);
         // The next turn goes to the version that moved up.
@@ -195,7 +237,7 @@ impl<T> Outputs<T> {
         ending
     }
 
-    /// Reads on until a version has started, and gives it.
+    /// Reads on until a version has started other than by an upgrade, and gives it.
     fn read_updates(&mut self, cx: &mut Context<'_>) -> Option<Version> {
         while self.input == Input::Open
             && let Poll::Ready(update) = self.updates.poll(cx)
@@ -203,9 +245,11 @@ impl<T> Outputs<T> {
             match update {
                 Some(Update::Started(output)) => {
                     self.settle_newest();
-                    let version = output.version;
+                    let VersionOutput { version, start, .. } = output;
                     self.versions.push(output);
-                    return Some(version);
+                    if !matches!(start, Start::Upgrade(_)) {
+                        return Some(version);
+                    }
                 }
                 // A version that has failed meanwhile stays failed: its new run is dropped.
                 Some(Update::Resumed(version, run)) => {

@@ -1,16 +1,24 @@
 //! Moving the input from one version to the next.
 
-use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, mem};
 
-use super::error::{Error, check_newer};
+use super::error::Error;
 use super::event::Version;
-use super::flow::{AnyInheritance, Flow, Inheritance, build, launch};
-use super::outputs::{Outputs, Run, Update, VersionOutput};
-use super::queue::QueueWriter;
+use super::flow::{Flow, build};
+use super::outputs::{Outputs, Start};
+use super::relay::{Relay, Shared};
+use super::versions::Versions;
 use crate::link::notifier::WaitLimit;
-use crate::{Cut, ErrorKind, Fault, Generator, Metrics, Pipe, Sender};
+use crate::model::batch::Event;
+use crate::model::saved::{Checkpoint, Position};
+use crate::pipeline::{InSwitch, Merge, start_merge};
+use crate::sync::lock;
+use crate::{Fault, Generator, Mark, Pipe, Producers, Sender};
+
+/// A version that is read from gets through its links in far less time.
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The Input of a flow that can be replaced as it runs. The [module](super) has an example.
 ///
@@ -19,88 +27,111 @@ use crate::{Cut, ErrorKind, Fault, Generator, Metrics, Pipe, Sender};
 ///
 /// A version without [metrics](crate::Pipeline::metrics) of its own goes on with those of the one before.
 pub struct Switch<In, Out> {
-    current: Running<In, Out>,
-    updates: QueueWriter<Update<Out>>,
+    input: Input<In, Out>,
+    timeout: Duration,
 }
 
-struct Running<In, Out> {
-    version: Version,
-    sender: Sender<In>,
-    inheritance: Option<Box<dyn AnyInheritance<In, Out>>>,
-    metrics: Option<Metrics>,
-    /// It has been cut for an heir, and its pipe has not been taken yet.
-    is_draining: bool,
-}
-
-impl<In: Send + 'static, Out: Send + 'static> Running<In, Out> {
-    fn start(
-        flow: Flow<In, Out>,
-        metrics: Option<&Metrics>,
-    ) -> Result<(Self, VersionOutput<Out>), Error> {
-        let Flow { version, mut pipeline, inheritance } = flow;
-        let metrics = pipeline.default_metrics(metrics);
-        let (sender, receiver) = launch(version, pipeline)?;
-        let mut output = VersionOutput::new(version, receiver);
-        output.may_resume = inheritance.is_some();
-        Ok((Self { version, sender, inheritance, metrics, is_draining: false }, output))
-    }
-
-    /// Ends its stream. If it has been cut, its filters get their end in one more run.
-    fn finish(self, updates: &mut QueueWriter<Update<Out>>) {
-        self.sender.finish();
-        let Some(mut inheritance) = self.inheritance.filter(|_| self.is_draining) else { return };
-        let last_run = move || {
-            let mut pipeline = inheritance.resume()?;
-            pipeline.default_metrics(self.metrics.as_ref());
-            Some(pipeline.start().map(|(sender, receiver)| {
-                sender.finish();
-                receiver
-            }))
-        };
-        updates.push(Update::Resumed(self.version, Run::Later(Box::new(last_run))));
-    }
+enum Input<In, Out> {
+    Alone(Box<Versions<In, Out>>),
+    OneOfSeveral(Box<Sender<In>>, Arc<Shared<In, Out>>),
 }
 
 impl<In: Send + 'static, Out: Send + 'static> Switch<In, Out> {
     /// Starts the first version, and gives the two ends, which may go to different threads.
     pub fn start(first: Flow<In, Out>) -> Result<(Self, Outputs<Out>), Error> {
-        let (mut updates, outputs) = Outputs::new();
-        let (current, output) = Running::start(first, None)?;
-        updates.push(Update::Started(output));
-        Ok((Self { current, updates }, outputs))
+        let (updates, outputs) = Outputs::new();
+        let place = InSwitch { version: first.version, ..InSwitch::default() };
+        let input = Input::Alone(Box::new(Versions::start(first, place, updates)?));
+        Ok((Self { input, timeout: TIMEOUT }, outputs))
     }
 
-    /// The sender of the current version, for items, batches and marks.
+    /// Like [`start`](Self::start), with a switch for each of several [`Producers`]. Any of them can
+    /// [`upgrade`](Self::upgrade) or [`replace`](Self::replace) the flow, at its own place in the merged stream.
+    /// The merge takes one more thread. It ends when all have finished, or a version has failed.
+    pub fn start_many(
+        first: Flow<In, Out>,
+        producers: Producers<'static, In>,
+    ) -> Result<(Vec<Self>, Outputs<Out>), Error> {
+        let (version, shared) = (first.version, Shared::new(first.version));
+        let relay = Box::new(Relay::new(Arc::clone(&shared)));
+        let merge = start_merge(producers, &first.pipeline, relay);
+        let Merge { senders, receiver, trail } = merge.map_err(|it| Error::start(version, it))?;
+        let items = senders.iter().fold(0, |sum, it| it.position().items.wrapping_add(sum));
+        let position = Some(Position { items, ..Position::START });
+        let (updates, mut outputs) = Outputs::new();
+        let place = InSwitch { version, position, is_heir: false, trail };
+        *lock(&shared.versions) = Some(Versions::start(first, place, updates)?);
+        outputs.merge = Some(receiver);
+        let input = |sender| Input::OneOfSeveral(Box::new(sender), Arc::clone(&shared));
+        let switches = senders.into_iter().map(|it| Self { input: input(it), timeout: TIMEOUT });
+        Ok((switches.collect(), outputs))
+    }
+
+    /// The sender, for items, batches, marks and checkpoints.
     #[inline]
     pub fn input(&mut self) -> &mut Sender<In> {
-        &mut self.current.sender
+        match &mut self.input {
+            Input::Alone(versions) => &mut versions.current.sender,
+            Input::OneOfSeveral(sender, _) => sender,
+        }
     }
 
-    /// The version that takes the input.
-    pub fn version(&self) -> Version {
-        self.current.version
+    /// Sets how long a switch waits for the stream to get to its point: 30 seconds by default. That takes
+    /// long only while results go unread, or a merge by time waits for another producer.
+    pub fn set_timeout(&mut self, timeout: Duration) {
+        self.timeout = timeout;
     }
 
-    /// Starts `next` and gives it the input. The old version's stream is
+    /// Gives the input to `next`, which goes on from the state of the whole chain. Its stages take that
+    /// as in a [restore](crate::Pipeline::resume), with their migrations, so each pipe of the old version must be
+    /// persistent or stateless. All of the old version's results come before any of the new one's.
+    ///
+    /// The old version ends only once the new one runs. After any error, nothing has changed.
+    ///
+    /// If the flow has had checkpoints, the new version begins with one. Save that before you read on.
+    ///
+    /// ```
+    /// use dynpipe::switch::{Event, Flow, Switch};
+    ///
+    /// let by_name = || dynpipe::input::<(char, u32)>().persistent().key_by(|(name, _)| *name);
+    /// let euros = by_name().fold(0, |sum, (_, euros)| *sum += euros).named("sums");
+    /// let cents = by_name().fold(0, |sum, (_, cents)| *sum += cents).named("sums");
+    ///
+    /// let (mut switch, mut outputs) = Switch::start(Flow::new(1, euros))?;
+    /// switch.input().send(('a', 5))?;
+    /// switch.upgrade(Flow::new(2, cents.migrate(1, |euros: u32| 100 * euros)))?;
+    /// switch.input().send(('a', 20))?;
+    /// switch.finish();
+    ///
+    /// let events = std::iter::from_fn(|| outputs.recv().transpose()).collect::<Result<Vec<_>, _>>()?;
+    /// assert_eq!(events[1..3], [Event::Upgrade(1, 2), Event::Record(2, ('a', 520))]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn upgrade(&mut self, next: Flow<In, Out>) -> Result<(), Error> {
+        let limit = WaitLimit::at_most(self.timeout);
+        self.change(limit, |versions, at| versions.upgrade(next, at, limit))
+    }
+
+    /// Starts `next` from nothing, and gives it the input. The old version's stream is
     /// [finished](Sender::finish), and it drains while the new one runs.
     ///
     /// This waits only for the new workers to start. After an error the old version is untouched.
     /// A version that has failed can be replaced too.
     pub fn replace(&mut self, next: Flow<In, Out>) -> Result<(), Error> {
-        self.start_next(next, None)
+        self.change(WaitLimit::at_most(self.timeout), |versions, _| {
+            versions.replace(next, Start::Alone)
+        })
     }
 
-    /// Waits for the current version to drain, and gives the input to the version that `heir` makes
-    /// from its pipe. The old filters see no [`Mark::End`](crate::Mark::End), and all of the old
-    /// version's results come before any of the new one's.
+    /// Like [`upgrade`](Self::upgrade), for one pipe that cannot be saved. Waits for the current version to
+    /// drain, and gives the input to the version that `heir` makes from its [inheritable](Flow::inheritable) pipe.
     ///
-    /// The other pipes of the chain are ended, so what they hold comes out. One that has a
-    /// [`Cut`] of its own is left there instead, for `heir` to take, and a
-    /// [stateless](Pipe::stateless) one is dropped.
+    /// The pipe is only lent: if `heir` fails or panics, or its flow does not start, the old version runs on from
+    /// the cut. So that this loses nothing, the call is refused if another pipe may have state, unless that one has
+    /// a [`Cut`](crate::Cut) of its own. It is also refused to one of several producers.
     ///
-    /// The pipe is only lent: if `heir` fails or panics, or its flow does not start, the old version
-    /// runs on from the cut. Like sending, this blocks while results go unread; on the thread that reads
-    /// them, use [`inherit_timeout`](Self::inherit_timeout).
+    /// After [`Error::TimedOut`] nothing is lost, but the input is closed. Read the results, and then call this
+    /// again, or [`resume`](Self::resume).
     ///
     /// ```
     /// use dynpipe::switch::{Event, Flow, Switch};
@@ -134,24 +165,23 @@ impl<In: Send + 'static, Out: Send + 'static> Switch<In, Out> {
         &mut self,
         heir: impl FnOnce(&Pipe<G>) -> Result<Flow<In, Out>, Fault>,
     ) -> Result<(), Error> {
-        self.inherit_timeout(Duration::MAX, heir)
+        self.inherit_timeout(self.timeout, heir)
     }
 
-    /// Like [`inherit`](Self::inherit), but gives [`Error::TimedOut`] if the version has not drained in
-    /// time. Nothing is lost by that: read its results, and then call this again, or
-    /// [`resume`](Self::resume).
+    /// Like [`inherit`](Self::inherit), with a timeout for this call.
     pub fn inherit_timeout<G: Generator + 'static>(
         &mut self,
         timeout: Duration,
         heir: impl FnOnce(&Pipe<G>) -> Result<Flow<In, Out>, Fault>,
     ) -> Result<(), Error> {
-        let (old, pipe) = (self.current.version, self.take_pipe(timeout)?);
-        let next = build(|| heir(&pipe)).map_err(|fault| Error::NoHeir(old, fault.into()));
-        let Err(error) = next.and_then(|next| self.start_next(next, Some(old))) else {
+        let (old, versions) = (self.version(), self.alone()?);
+        let pipe = versions.take_pipe(WaitLimit::at_most(timeout))?;
+        let next = build(|| heir(&pipe)).map_err(|fault| Error::no_heir(old, fault));
+        let Err(error) = next.and_then(|next| versions.replace(next, Start::After(old))) else {
             return Ok(());
         };
-        self.cut::<G>()?.put(pipe);
-        self.run_on().and(Err(error))
+        versions.cut::<G>()?.put(pipe);
+        versions.run_on().and(Err(error))
     }
 
     /// Like [`inherit_timeout`](Self::inherit_timeout), but `heir` gets the pipe for good, so its filters
@@ -163,79 +193,62 @@ impl<In: Send + 'static, Out: Send + 'static> Switch<In, Out> {
         timeout: Duration,
         heir: impl FnOnce(Pipe<G>) -> Flow<In, Out>,
     ) -> Result<(), Error> {
-        let (old, pipe) = (self.current.version, self.take_pipe(timeout)?);
+        let (old, versions) = (self.version(), self.alone()?);
+        let pipe = versions.take_pipe(WaitLimit::at_most(timeout))?;
         let next = build(|| Ok(heir(pipe))).map_err(|fault| Error::start(old, fault));
-        next.and_then(|next| self.start_next(next, Some(old))).inspect_err(|error| {
-            let lost = crate::Error::new(
-                ErrorKind::Setup,
-                format!("its pipe went to an heir, but {error}"),
-            );
-            self.updates.push(Update::Resumed(old, Run::Started(Box::new(Err(lost)))));
-        })
+        let outcome = next.and_then(|next| versions.replace(next, Start::After(old)));
+        outcome.inspect_err(|error| versions.report_loss(old, error))
     }
 
-    /// After [`Error::TimedOut`], gives up on an heir: waits for the version to drain, and runs it on
-    /// from there. Otherwise it does nothing.
+    /// After an [`inherit`](Self::inherit) that timed out, gives up on an heir: waits for the version to drain,
+    /// and runs it on from there. Otherwise it does nothing.
     pub fn resume(&mut self, timeout: Duration) -> Result<(), Error> {
-        if self.current.is_draining {
-            self.drain(timeout).and_then(|()| self.run_on())
-        } else {
-            Ok(())
+        let Some(versions) = self.alone().ok().filter(|it| it.is_draining()) else { return Ok(()) };
+        versions.drain(WaitLimit::at_most(timeout)).and_then(|()| versions.run_on())
+    }
+
+    /// Ends the stream, or this producer's part of it. Never blocks.
+    pub fn finish(self) {
+        match self.input {
+            Input::Alone(versions) => versions.end(Event::Mark(Mark::End)),
+            Input::OneOfSeveral(sender, _) => sender.finish(),
         }
     }
 
-    /// Ends the stream. Never blocks.
-    pub fn finish(mut self) {
-        self.current.finish(&mut self.updates);
-        self.updates.push(Update::Finished);
+    fn change(
+        &mut self,
+        limit: WaitLimit,
+        change: impl FnOnce(&mut Versions<In, Out>, Checkpoint) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        match &mut self.input {
+            Input::Alone(versions) => {
+                let at = versions.current.sender.here();
+                change(versions, at)
+            }
+            Input::OneOfSeveral(sender, shared) => shared.stop_for(sender, limit, change),
+        }
     }
 
-    fn start_next(&mut self, next: Flow<In, Out>, heir_of: Option<Version>) -> Result<(), Error> {
-        check_newer(next.version, Some(self.current.version))?;
-        let (next, mut output) = Running::start(next, self.current.metrics.as_ref())?;
-        output.heir_of = heir_of;
-        mem::replace(&mut self.current, next).finish(&mut self.updates);
-        self.updates.push(Update::Started(output));
-        Ok(())
+    fn alone(&mut self) -> Result<&mut Versions<In, Out>, Error> {
+        match &mut self.input {
+            Input::Alone(versions) => Ok(versions),
+            Input::OneOfSeveral(_, shared) => Err(Error::NotInheritable(shared.version())),
+        }
     }
+}
 
-    fn drain(&mut self, timeout: Duration) -> Result<(), Error> {
-        self.current.is_draining = !self.current.sender.hand_over(WaitLimit::at_most(timeout));
-        if self.current.is_draining { Err(Error::TimedOut(self.current.version)) } else { Ok(()) }
-    }
-
-    fn take_pipe<G: Generator + 'static>(&mut self, timeout: Duration) -> Result<Pipe<G>, Error> {
-        self.cut::<G>()?;
-        self.drain(timeout)?;
-        self.cut()?.take().ok_or(Error::Stopped(self.current.version))
-    }
-
-    /// Starts the current version again from its cut.
-    fn run_on(&mut self) -> Result<(), Error> {
-        let Running { version, sender, inheritance, metrics, .. } = &mut self.current;
-        let pipeline = inheritance.as_mut().and_then(|inheritance| inheritance.resume());
-        let mut pipeline = pipeline.ok_or(Error::Stopped(*version))?;
-        pipeline.default_metrics(metrics.as_ref());
-        let run = pipeline.start().map(|(new_sender, receiver)| {
-            *sender = new_sender;
-            receiver
-        });
-        let outcome = if run.is_ok() { Ok(()) } else { Err(Error::Stopped(*version)) };
-        self.updates.push(Update::Resumed(*version, Run::Started(Box::new(run))));
-        outcome
-    }
-
-    fn cut<G: Generator + 'static>(&self) -> Result<&Cut<G>, Error> {
-        let any = self.current.inheritance.as_deref().map(|inheritance| inheritance as &dyn Any);
-        let inheritance = any.and_then(|any| any.downcast_ref::<Inheritance<G, In, Out>>());
-        inheritance
-            .map(|inheritance| &inheritance.cut)
-            .ok_or(Error::NotInheritable(self.current.version))
+impl<In, Out> Switch<In, Out> {
+    /// The version that takes the input.
+    pub fn version(&self) -> Version {
+        match &self.input {
+            Input::Alone(versions) => versions.current.version,
+            Input::OneOfSeveral(_, shared) => shared.version(),
+        }
     }
 }
 
 impl<In, Out> fmt::Debug for Switch<In, Out> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Switch").field("version", &self.current.version).finish_non_exhaustive()
+        f.debug_struct("Switch").field("version", &self.version()).finish_non_exhaustive()
     }
 }

@@ -4,10 +4,14 @@ use std::fmt;
 
 use super::error::{Error, check_newer};
 use super::event::{Event, Version};
-use super::flow::{build, launch};
-use super::outputs::{Outputs, Update, VersionOutput};
+use super::flow::build;
+use super::outputs::{Outputs, Start, Update, VersionOutput};
 use super::queue::QueueWriter;
-use crate::{Fault, Pipeline, Sender};
+use super::running::Running;
+use crate::checkpoint::Checkpoint;
+use crate::link::notifier::WaitLimit;
+use crate::pipeline::InSwitch;
+use crate::{Fault, Mark, Pipeline, Sender};
 
 type Make<In, Out> = Box<dyn FnMut(Version) -> Result<Pipeline<'static, In, Out>, Fault> + Send>;
 
@@ -16,8 +20,8 @@ type Make<In, Out> = Box<dyn FnMut(Version) -> Result<Pipeline<'static, In, Out>
 /// Dropping it before [`finish`](Self::finish) cancels the open versions, so a lost connection
 /// never looks like the end of the stream.
 ///
-/// Its versions run side by side, so their results can interleave again, even where an
-/// [heir](super::Switch::inherit) had sent all of its records after those of the version before it.
+/// An [upgrade](Event::Upgrade) upgrades its pipeline at the same cut. Other versions run side by side, so their
+/// results can interleave.
 ///
 /// ```
 /// use dynpipe::switch::{Event, Router};
@@ -39,7 +43,7 @@ type Make<In, Out> = Box<dyn FnMut(Version) -> Result<Pipeline<'static, In, Out>
 /// ```
 pub struct Router<In, Out> {
     make: Make<In, Out>,
-    open: Vec<(Version, Sender<In>)>,
+    open: Vec<Running<In>>,
     newest: Option<Version>,
     updates: QueueWriter<Update<Out>>,
 }
@@ -53,54 +57,90 @@ impl<In: Send + 'static, Out: Send + 'static> Router<In, Out> {
         (Self { make: Box::new(make), open: Vec::new(), newest: None, updates }, outputs)
     }
 
-    /// Starts, feeds, finishes or fails a version. Blocks while that version's results go unread.
+    /// Starts, feeds, upgrades, finishes or fails a version. Blocks while that version's results go unread.
     ///
-    /// After an error the event is dropped, and the other versions can still be fed.
+    /// After an error the event is dropped, and the other versions can still be fed. An upgrade that has
+    /// failed has changed nothing, and may be routed again.
     pub fn route(&mut self, event: Event<In>) -> Result<(), Error> {
         match event {
             Event::Start(version) => self.start(version)?,
             Event::Record(version, record) => {
-                let index = self.index(version)?;
-                self.open[index].1.send(record).map_err(|_| Error::Stopped(version))?;
+                self.running(version)?.sender.send(record).map_err(|_| Error::Stopped(version))?;
             }
-            Event::End(version) => self.close(version)?.finish(),
+            Event::Mark(version, Mark::Checkpoint) => self.checkpoint(version, [])?,
+            Event::Mark(version, Mark::End) | Event::End(version) => self.close(version)?.finish(),
+            Event::Mark(version, mark) => {
+                self.running(version)?
+                    .sender
+                    .send_mark(mark)
+                    .map_err(|_| Error::Stopped(version))?;
+            }
+            Event::Upgrade(old, new) => self.upgrade(old, new)?,
             Event::Abort(version) => self.close(version)?.fail("the sending region aborted it"),
         }
         Ok(())
     }
 
+    /// Like routing a [`Mark::Checkpoint`], with a `note` for this region's checkpoint. Given that of the
+    /// [connection](super::Demultiplexer::note), it holds the state of both regions.
+    pub fn checkpoint(&mut self, version: Version, note: impl Into<Vec<u8>>) -> Result<(), Error> {
+        let running = self.running(version)?;
+        running.saving.clone().map_err(|error| Error::Unsaved(version, error))?;
+        running.checkpoint(Checkpoint { note: note.into(), ..running.sender.here() })
+    }
+
     /// Ends the stream. If a version is still open, it is cancelled and this fails.
     pub fn finish(mut self) -> Result<(), Error> {
-        if let Some((version, _)) = self.open.first() {
-            return Err(Error::StillOpen(*version));
+        if let Some(running) = self.open.first() {
+            return Err(Error::StillOpen(running.version));
         }
         self.updates.push(Update::Finished);
         Ok(())
     }
 
-    fn start(&mut self, version: Version) -> Result<(), Error> {
+    fn make(&mut self, version: Version) -> Result<Pipeline<'static, In, Out>, Error> {
         check_newer(version, self.newest)?;
-        let made = build(|| (self.make)(version)).map_err(|fault| Error::start(version, fault));
-        let (sender, receiver) = launch(version, made?)?;
-        self.open.push((version, sender));
-        self.newest = Some(version);
-        self.updates.push(Update::Started(VersionOutput::new(version, receiver)));
+        build(|| (self.make)(version)).map_err(|fault| Error::start(version, fault))
+    }
+
+    fn start(&mut self, version: Version) -> Result<(), Error> {
+        let place = InSwitch { version, ..InSwitch::default() };
+        let (running, receiver) = Running::start(self.make(version)?, place, None)?;
+        self.add(running, VersionOutput::new(version, receiver, Start::Alone));
         Ok(())
     }
 
+    fn upgrade(&mut self, old: Version, new: Version) -> Result<(), Error> {
+        let (index, pipeline) = (self.index(old)?, self.make(new)?);
+        let (heir, output) = self.open[index].start_heir(new, pipeline, WaitLimit::default())?;
+        self.add(heir, output);
+        self.open.remove(index).sender.cut();
+        Ok(())
+    }
+
+    fn add(&mut self, running: Running<In>, output: VersionOutput<Out>) {
+        self.newest = Some(running.version);
+        self.open.push(running);
+        self.updates.push(Update::Started(output));
+    }
+
+    fn running(&mut self, version: Version) -> Result<&mut Running<In>, Error> {
+        self.index(version).map(|index| &mut self.open[index])
+    }
+
     fn close(&mut self, version: Version) -> Result<Sender<In>, Error> {
-        Ok(self.open.remove(self.index(version)?).1)
+        Ok(self.open.remove(self.index(version)?).sender)
     }
 
     fn index(&self, version: Version) -> Result<usize, Error> {
-        let index = self.open.iter().rposition(|(open, _)| *open == version);
+        let index = self.open.iter().rposition(|running| running.version == version);
         index.ok_or(Error::UnknownVersion(version))
     }
 }
 
 impl<In, Out> fmt::Debug for Router<In, Out> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let open: Vec<_> = self.open.iter().map(|(version, _)| version).collect();
+        let open: Vec<_> = self.open.iter().map(|running| running.version).collect();
         f.debug_struct("Router").field("open", &open).finish_non_exhaustive()
     }
 }

@@ -154,3 +154,5 @@ impl<T: Default> AtomicCell<T> {
         self.value.take()
     }
 }
+
+pub(crate) fn touch_ring<T>(_: &mut Producer<T>) {}

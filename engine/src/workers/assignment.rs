@@ -60,6 +60,12 @@ impl<'a> Assignment<'a> {
         !self.segments.is_empty()
     }
 
+    /// When the worker must look at this run again, if nothing wakes it.
+    pub(super) fn deadline(&self) -> Option<Instant> {
+        let of_segments = self.segments.iter().filter_map(|own| own.segment.deadline());
+        of_segments.chain(self.run.settings.deadline).min()
+    }
+
     /// Takes in a segment that was sent under `plan`.
     pub(super) fn add(&mut self, mut scheduled: Scheduled<'a>, plan: Arc<Plan>) {
         scheduled.segment.claim(Owner::worker(self.worker));
@@ -110,6 +116,8 @@ impl<'a> Assignment<'a> {
             self.end_period(segment);
         }
         let own = &mut self.segments[segment];
+        let metrics = self.run.metrics.as_ref().zip(own.origin.pipe());
+        metrics.iter().for_each(|(metrics, pipe)| metrics.begin_turn(self.worker, *pipe, began));
         let (turn, now, lasted) =
             own.turn(began, self.run.settings.clock, is_metered(&self.run, own));
 
@@ -126,9 +134,14 @@ impl<'a> Assignment<'a> {
         if self.run.settings.has_trace {
             own.period.filters_alive = counters.filters_alive();
         }
-        if let (Some(metrics), Some(pipe)) = (&self.run.metrics, own.origin.pipe()) {
-            let filters = turn.counts.born as i64 - turn.counts.died as i64;
-            metrics.pipes[pipe].add_turn(lasted, filters, own.measure_growth(now));
+        if let Some((metrics, pipe)) = metrics {
+            metrics.end_turn(self.worker, pipe, lasted);
+            metrics.pipes[pipe].add_counts(turn.counts, own.measure_growth(now));
+            metrics.pipes[pipe].add_migrations(turn.migrations);
+            if own.role != Role::Lane && own.segment.extent().ends_pipe {
+                let has_ended = matches!(turn.next, NextStep::Ended);
+                metrics.set_blocked(pipe, own.is_blocked() && !has_ended, now);
+            }
         }
         // The plan may name a filter that has only now been born.
         self.is_unsettled |=
@@ -285,6 +298,9 @@ impl<'a> Assignment<'a> {
         self.record(segment, Instant::now(), filters_alive, TraceKind::Moved { to });
         let moved = self.remove(segment);
         self.run.counters.add_migrations(1);
+        if let Some((metrics, pipe)) = self.run.metrics.as_ref().zip(moved.origin.pipe()) {
+            metrics.pipes[pipe].add_migrations(1);
+        }
         self.post(team, to, moved);
     }
 

@@ -22,7 +22,7 @@ use crate::sync::{AtomicCell, AtomicUsize, Consumer, Instant};
 pub(crate) struct RunState {
     pub(crate) signals: Arc<Signals>,
     pub(crate) counters: Counters,
-    pub(super) metrics: Option<Arc<RunMetrics>>,
+    pub(crate) metrics: Option<Arc<RunMetrics>>,
     pub(super) members: Arc<Members>,
     pub(super) settings: RunSettings,
     pub(super) began: Instant,
@@ -114,12 +114,17 @@ impl RunState {
         limit: WaitLimit,
         ready: impl FnMut() -> bool,
     ) -> bool {
+        self.fail_if_stuck(limit);
+        self.wait(waiter, notifiers, limit, ready)
+    }
+
+    /// Ends the run if its caller is about to wait for itself.
+    pub(crate) fn fail_if_stuck(&self, limit: WaitLimit) {
         if self.would_wait_for_itself(limit) {
             let message = "a blocking call was made on the thread that must step the run, or on a \
                            worker of its pool";
             self.signals.abort(Error::new(ErrorKind::Setup, message));
         }
-        self.wait(waiter, notifiers, limit, ready)
     }
 
     /// Halts the run if its deadline has passed, and tells whether it has.

@@ -130,6 +130,11 @@ impl<'a> Scheduled<'a> {
         })
     }
 
+    /// Whether its last turn has left its output full.
+    pub(super) fn is_blocked(&self) -> bool {
+        matches!(self.wait, Some((Wait::Blocked, _)))
+    }
+
     pub(super) fn has_paused(&self, now: Instant) -> bool {
         self.period.span.is_some_and(|(_, last)| now > last + REPORT_EVERY)
     }

@@ -79,9 +79,9 @@ impl<'a> Team<'a> {
         self.config.waiting == Waiting::Spin && self.kind != TeamKind::Stepped
     }
 
-    /// The signals for a new run, with so many producers if it has several.
-    pub(crate) fn signals(&self, producers: usize) -> Arc<Signals> {
-        Arc::new(Signals::new(Arc::clone(&self.notifiers), self.spins(), producers))
+    /// The signals for a new run, with so many callers besides a lone sender and the receiver.
+    pub(crate) fn signals(&self, others: usize) -> Arc<Signals> {
+        Arc::new(Signals::new(Arc::clone(&self.notifiers), self.spins(), others))
     }
 
     /// Picks the worker on which a new run begins, and counts the run there.

@@ -117,7 +117,7 @@ impl<'a> Worker<'a> {
         if team.spins() {
             waiter.waiting = if spins { Waiting::Spin } else { Waiting::Adaptive };
         }
-        let deadline = assignments.iter().filter_map(|own| own.run.settings.deadline).min();
+        let deadline = assignments.iter().filter_map(Assignment::deadline).min();
         let (inbox, mut polls) = (&team.inboxes[*index], 0usize);
         let limit = WaitLimit { linger: *linger, deadline };
         waiter.wait(&[&team.notifiers[*index]], limit, || {

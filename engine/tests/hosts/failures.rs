@@ -224,7 +224,10 @@ fn a_missing_resume_or_forward_is_named() {
     for (step, missing) in [(Step::More, "`resume`"), (Step::Die, "`forward`")] {
         let pipe = Pipe::new(Answers(step)).named("terse");
         let message = Pipeline::new(pipe).collect::<Vec<_>>(0..).unwrap_err().to_string();
-        assert!(message.starts_with("the generator of pipe 0 (terse) failed: "), "{message}");
+        assert!(
+            message.starts_with("the generator of pipe 0 (terse) failed at input item "),
+            "{message}"
+        );
         assert!(message.ends_with(missing), "{message}");
     }
 }

@@ -92,7 +92,10 @@ fn the_earliest_failure_wins_though_it_happens_last() {
         let (pipeline, mut values) = (Pipeline::new(Pipe::new(map).named("wide")), Vec::new());
         let error = pipeline.config(schedule(seed)).run(0.., |all| values.extend(all)).unwrap_err();
         let verb = if panics { "panicked" } else { "failed" };
-        assert_eq!(error.to_string(), format!("the generator of pipe 0 (wide) {verb}: boom"));
+        assert_eq!(
+            error.to_string(),
+            format!("the generator of pipe 0 (wide) {verb} at input item 40: boom")
+        );
         assert_eq!((values, error.lane()), (upto(40), None), "seed {seed}");
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::task::{Context, Poll, Wake, Waker};
 
-use dynpipe::{ErrorKind, SendError};
+use dynpipe::{ErrorKind, Mark, SendError, Token};
 use futures_util::{Sink, SinkExt, Stream, StreamExt, future, stream};
 
 use crate::support::{boom, config, eventually, schedule, stage};
@@ -76,4 +76,39 @@ fn a_full_sink_is_woken_when_the_receiver_goes() {
     drop(receiver);
     assert!(flag.0.load(SeqCst));
     assert_eq!(Pin::new(&mut sender).poll_ready(cx), Poll::Ready(Err(SendError::Closed(()))));
+}
+
+#[test]
+fn one_task_sends_marks_and_receives_them_on_every_output() {
+    for seed in 0..16 {
+        let (pipeline, mut copies) = dynpipe::input::<i64>().tee();
+        let (mut sender, mut receiver) = pipeline.config(schedule(seed)).start().unwrap();
+        let feeding = async move {
+            for time in 0..200 {
+                sender.feed(time).await.unwrap();
+                sender.mark_room().await.send_watermark(time).unwrap();
+                sender.mark_room().await.checkpoint([]).unwrap();
+            }
+            sender.finish();
+        };
+        let (mut results, mut copied) = (Vec::new(), Vec::new());
+        let receiving = async {
+            while let Some(token) = receiver.next_token().await.unwrap() {
+                results.push(token);
+            }
+        };
+        let copying = async {
+            while let Some(token) = copies.next_token().await.unwrap() {
+                copied.push(token);
+            }
+        };
+        block_on(future::join3(feeding, receiving, copying));
+        let tokens = |time| {
+            [Token::Item(time), Token::Mark(Mark::Watermark(time)), Token::Mark(Mark::Checkpoint)]
+        };
+        assert!(
+            results == copied && results.into_iter().eq((0..200).flat_map(tokens)),
+            "seed {seed}"
+        );
+    }
 }

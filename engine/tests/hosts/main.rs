@@ -1,6 +1,7 @@
 //! The engine as the program around it sees it: failures, settings, cuts and layers.
 
 mod balance;
+mod chains;
 mod checkpoints;
 mod cuts;
 mod ends;
@@ -18,6 +19,7 @@ mod pool;
 mod probe;
 mod producers;
 mod settings;
+mod sides;
 mod stages;
 mod stepper;
 mod stopping;

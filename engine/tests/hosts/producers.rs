@@ -1,10 +1,12 @@
 //! Several senders whose items interleave as they arrive.
 
 use std::thread;
+use std::time::Duration;
 
+use dynpipe::methods::Lateness;
 use dynpipe::{ErrorKind, Mark, Pipeline, Producers, Receiver, Sender, Token, layers};
 
-use crate::support::{config, schedule};
+use crate::support::{boom, config, schedule};
 
 fn start(count: usize) -> (Vec<Sender<u8>>, Receiver<u8>) {
     Pipeline::new(layers::par_map(|n| n))
@@ -83,4 +85,87 @@ fn one_thread_can_drain_them_all() {
 fn none_is_too_few() {
     let none = Pipeline::new(layers::map(|n: u8| n)).start_many(Producers::new(0));
     assert_eq!(none.unwrap_err().kind(), ErrorKind::Setup);
+}
+
+fn watermarks_until(receiver: &mut Receiver<i64>, last: i64) -> Vec<i64> {
+    let mut seen = Vec::new();
+    while seen.last() != Some(&last) {
+        if let Token::Mark(Mark::Watermark(time)) = receiver.recv_token().unwrap().unwrap() {
+            seen.push(time);
+        }
+    }
+    seen
+}
+
+fn start_times(producers: Producers<'static, i64>) -> (Vec<Sender<i64>>, Receiver<i64>) {
+    dynpipe::input().map(|time| time).config(config()).start_many(producers).unwrap()
+}
+
+#[test]
+fn a_fast_one_makes_no_item_of_a_slow_one_late() {
+    let (mut senders, mut receiver) = start_times(Producers::new(2).watermarks(|time| *time, 0));
+    senders[0].send(900).unwrap();
+    assert_eq!(receiver.recv_token().unwrap(), Some(Token::Item(900)));
+    senders[1].send_batch(&mut vec![1, 2, 1000]).unwrap();
+    assert_eq!(watermarks_until(&mut receiver, 900), [1, 2, 900]);
+}
+
+#[test]
+fn one_that_is_idle_or_silent_holds_up_nothing_and_counts_again_once_it_sends() {
+    for (is_by_time, says_so) in [(false, false), (false, true), (true, false), (true, true)] {
+        let producers =
+            if is_by_time { Producers::by_time(2, |time| *time) } else { Producers::new(2) };
+        let timeout = if says_so { Duration::MAX } else { Duration::from_millis(20) };
+        let (mut senders, mut receiver) =
+            start_times(producers.watermarks(|time| *time, 0).idle_after(timeout));
+        says_so.then(|| senders[1].idle());
+        senders[0].send_batch(&mut vec![5, 9]).unwrap();
+        watermarks_until(&mut receiver, 9);
+        if says_so {
+            senders[1].send_watermark(12).unwrap();
+            senders[1].checkpoint([]).unwrap();
+            senders[0].send_watermark(10).unwrap();
+            senders[0].send_watermark(20).unwrap();
+            is_by_time.then(|| senders[1].send_watermark(30));
+            assert!(watermarks_until(&mut receiver, 10).iter().all(|&time| time <= 10));
+        }
+    }
+}
+
+#[test]
+fn an_item_from_the_far_future_moves_no_watermark_and_holds_up_no_merge() {
+    let lateness = Lateness::new(0).max_jump(100);
+    let producers = Producers::by_time(2, |time| *time).watermarks(|time| *time, lateness);
+    let (mut senders, mut receiver) = start_times(producers);
+    senders[0].send_batch(&mut vec![1, 2, 1 << 50, 4, 6]).unwrap();
+    senders[1].send_batch(&mut vec![1, 3, 5, 7]).unwrap();
+    senders.into_iter().for_each(Sender::finish);
+    let mut watermark = i64::MIN;
+    while let Some(token) = receiver.recv_token().unwrap() {
+        match token {
+            Token::Item(time) => assert!(time >= watermark, "{time} is late"),
+            Token::Mark(mark) => {
+                watermark = if let Mark::Watermark(it) = mark { it } else { watermark }
+            }
+        }
+    }
+    assert!((5..=7).contains(&watermark));
+}
+
+#[test]
+fn an_error_names_the_producer_and_its_item() {
+    for seed in 0..20 {
+        let copies =
+            dynpipe::input().flat_map(|n: u32| [n; 2]).filter(|n| n % 3 > 0).key_by(|n| n % 5);
+        let failing = copies.scan((), |_, (), n| if n == 1777 { boom() } else { Some(n) });
+        let (senders, mut receiver) =
+            failing.config(schedule(seed)).start_many(Producers::new(3)).unwrap();
+        for (mut sender, first) in senders.into_iter().zip([0, 1000, 2000]) {
+            thread::spawn(move || {
+                sender.send_batch(&mut (first..first + 1000).collect()).map(|()| sender.finish())
+            });
+        }
+        let item = receiver.iter().last().unwrap().unwrap_err().item().unwrap();
+        assert_eq!((item.producer, item.index), (1, 777), "seed {seed}");
+    }
 }

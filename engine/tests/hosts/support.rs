@@ -30,6 +30,7 @@ pub(crate) fn schedule(seed: u64) -> Config {
         } else {
             Migration::Forced { seed }
         })
+        .preallocate(random.u8(..6) == 0)
 }
 
 /// Counts the values and the worker threads of one run that still exist.

@@ -9,6 +9,7 @@ use std::sync::{Mutex, PoisonError};
 static LIVE: AtomicUsize = AtomicUsize::new(0);
 static PEAK: AtomicUsize = AtomicUsize::new(0);
 static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
+static ALLOCATED: AtomicUsize = AtomicUsize::new(0);
 
 thread_local!(static IS_COUNTED: Cell<bool> = const { Cell::new(false) });
 
@@ -22,6 +23,7 @@ unsafe impl GlobalAlloc for CountingAllocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         PEAK.fetch_max(LIVE.fetch_add(layout.size(), Relaxed) + layout.size(), Relaxed);
         ALLOCATIONS.fetch_add(usize::from(IS_COUNTED.get()), Relaxed);
+        ALLOCATED.fetch_add(usize::from(IS_COUNTED.get()) * layout.size(), Relaxed);
         // SAFETY: our caller's promises are the ones that `System` asks for.
         unsafe { System.alloc(layout) }
     }
@@ -50,6 +52,11 @@ pub(crate) fn count_this_thread(is_counted: bool) {
 
 pub(crate) fn allocations() -> usize {
     ALLOCATIONS.load(Relaxed)
+}
+
+/// The size of those allocations.
+pub(crate) fn bytes_allocated() -> usize {
+    ALLOCATED.load(Relaxed)
 }
 
 pub(crate) fn bytes_held() -> usize {

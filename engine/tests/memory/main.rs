@@ -3,6 +3,7 @@
 mod allocator;
 mod fan_out;
 mod keys;
+mod preallocation;
 
 use std::ops::Range;
 use std::time::Duration;

@@ -44,7 +44,7 @@ fn each_flaw_has_its_error() {
     let error = |wire: &[u8]| decode(wire).1.unwrap_err();
     let after_start = |frames: &[u8]| error(&[b"DPSW\x01\x01\x00\x00\x00\x07", frames].concat());
     assert!(matches!(error(b"GET / HTTP/1.1"), Error::Malformed(_)));
-    assert!(matches!(error(b"DPSW\x02"), Error::UnknownFormat(2)));
+    assert!(matches!(error(b"DPSW\x03"), Error::UnknownFormat(3)));
     assert!(matches!(error(b"DPSW\x01\x01\x00\x02a"), Error::Malformed(_)));
     assert!(matches!(error(b"DPSW\x01\x00\x00\x00\x00\x07\x02a"), Error::Malformed(_)));
     assert!(matches!(after_start(b"\x00\x05\x02a"), Error::Malformed(_)));

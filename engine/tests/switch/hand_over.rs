@@ -40,30 +40,22 @@ fn sums(every: u32) -> Sums {
 }
 
 #[test]
-fn what_the_other_pipes_hold_comes_out_whether_the_heir_starts_or_not() {
+fn it_is_refused_where_another_pipe_would_lose_its_state() {
     for seed in 0..20 {
-        let flow = move |version, sum| {
-            Flow::inheritable(version, Sums { sum, every: 30 }, move |pipe| {
-                let lanes = layers::partition(3, |n: &u32| (*n).into(), |_| sums(u32::MAX));
-                let before = Pipeline::new(sums(9)).then(layers::par_map(|n| n));
-                before
-                    .then(pipe)
-                    .then(lanes)
-                    .then(sums(u32::MAX))
-                    .config(tight(&mut Rng::with_seed(seed)))
-            })
-        };
-        let (mut switch, outputs) = Switch::start(flow(1, 0)).unwrap();
+        let flow = Flow::inheritable(1, sums(30), move |pipe| {
+            let lanes = layers::partition(3, |n: &u32| (*n).into(), |_| sums(u32::MAX));
+            let chain = Pipeline::new(pipe).then(layers::par_map(|n| n));
+            let chain = if seed % 2 == 0 { chain.then(lanes) } else { chain };
+            chain.then(sums(u32::MAX)).config(tight(&mut Rng::with_seed(seed)))
+        });
+        let (mut switch, outputs) = Switch::start(flow).unwrap();
         let reader = thread::spawn(|| by_version(events(outputs)));
         switch.input().send_batch(&mut vec![1; 700]).unwrap();
-        let outcome = switch.inherit(|old: &Pipe<Sums>| match seed % 2 {
-            0 => Ok(flow(2, old.generator().unwrap().sum)),
-            _ => Err("refused".into()),
-        });
-        assert_eq!(outcome.is_ok(), seed % 2 == 0);
+        let error = switch.inherit(|_: &Pipe<Sums>| Ok(Flow::new(2, sums(30)))).unwrap_err();
+        assert!(matches!(error, Error::NoHeir(1, _)) && error.to_string().contains("pipe 2"));
         switch.input().send_batch(&mut vec![1; 300]).unwrap();
         switch.finish();
-        assert_eq!(reader.join().unwrap().values().flatten().sum::<u32>(), 1000, "seed {seed}");
+        assert_eq!(reader.join().unwrap(), [(1, vec![1000])].into(), "seed {seed}");
     }
 }
 

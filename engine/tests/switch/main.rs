@@ -7,6 +7,7 @@ mod hand_over;
 mod inherit;
 mod regions;
 mod replace;
+mod upgrade;
 mod wire;
 
 use std::collections::BTreeMap;
@@ -43,7 +44,8 @@ fn by_version<T>(events: Vec<Event<T>>) -> BTreeMap<Version, Vec<T>> {
             Event::End(version) => {
                 assert!(ended.insert(version, open.remove(&version).unwrap()).is_none());
             }
-            _ => panic!("a version was aborted"),
+            Event::Mark(version, _) => assert!(open.contains_key(&version)),
+            _ => panic!("a version was aborted or upgraded"),
         }
     }
     assert!(open.is_empty(), "a version never ended");

@@ -4,6 +4,7 @@ use std::io::{self, Read};
 use std::thread;
 use std::time::Duration;
 
+use dynpipe::Mark;
 use dynpipe::switch::{Demultiplexer, Error, Event, Learning, Multiplexer, Tagging, WireStats};
 use fastrand::Rng;
 
@@ -26,6 +27,17 @@ pub(crate) fn random_script(rng: &mut Rng, versions: u32) -> Script {
             script.push(Event::Record(open[slot], (0..length).map(|_| rng.u8(..6)).collect()));
         }
         match rng.u8(..24) {
+            3 => script.push(Event::Mark(open[slot], Mark::Watermark(rng.i64(..)))),
+            4 => {
+                let marks =
+                    [Mark::Checkpoint, Mark::Round, Mark::Channel(rng.usize(..)), Mark::Beacon(3)];
+                script.push(Event::Mark(open[slot], marks[rng.usize(..4)]));
+            }
+            5 => {
+                started += 1;
+                script.push(Event::Upgrade(open.remove(slot), started * 1000));
+                open.push(started * 1000);
+            }
             0 => script.push(Event::Abort(open.remove(slot))),
             1 | 2 => script.push(Event::End(open.remove(slot))),
             _ => {}
@@ -93,7 +105,7 @@ fn records_may_be_larger_than_the_buffers() {
 }
 
 #[test]
-fn the_bytes_are_those_of_the_manual() {
+fn the_bytes_are_those_of_the_manual_and_format_1_is_read() {
     let record = |version, text: &str| Event::Record(version, text.into());
     let script = vec![
         Event::Start(1),
@@ -110,7 +122,18 @@ fn the_bytes_are_those_of_the_manual() {
         \x00\x00\x01\x02a\
         \x00\x00\xac\x02\x00\x05\x02b\x02c\x00\x04\x02d\
         \x00\x01\x01\x02e\x00\x02\xac\x02\x00\x03";
-    assert_eq!(encode(&script, Tagging::OnChange).0, expected);
+    assert_eq!(decode(&expected[..]).0, script);
+    assert_eq!(encode(&script, Tagging::OnChange).0, [b"DPSW\x02", &expected[5..]].concat());
+
+    let marked = vec![
+        Event::Start(1),
+        Event::Mark(1, Mark::Watermark(9)),
+        Event::Upgrade(1, 2),
+        Event::End(2),
+    ];
+    let expected = b"DPSW\x02\x01\x00\x00\x00\x01\
+        \x00\x04\x00\x01\x09\0\0\0\0\0\0\0\x00\x04\x00\x00\x02\0\0\0\0\0\0\0\x00\x01\x02\x00\x03";
+    assert_eq!(encode(&marked, Tagging::OnChange).0, expected);
 }
 
 #[test]

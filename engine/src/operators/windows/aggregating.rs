@@ -239,6 +239,7 @@ where
     {
         if span.length == 0 {
             if span.start < out.watermark {
+                out.late += 1;
                 out.emit(Windowed::Late(key.clone(), partial.first));
             }
             return Ok(if panes.count() == 0 { Step::Die } else { Step::Next });

@@ -79,6 +79,7 @@ where
         let Some(grid) = self.grid else { return Err(NEEDS_MERGE.into()) };
         let time = (self.time)(&item);
         if time < out.watermark {
+            out.late += 1;
             out.emit(Windowed::Late(key.clone(), item));
             return Ok(if open.count() == 0 { Step::Die } else { Step::Next });
         }

@@ -16,13 +16,14 @@ use crate::model::pipe::Pipe;
 use crate::model::step::{Fault, Mark, NO_WATERMARK};
 use crate::operators::form::KeyedLayer;
 use crate::operators::keying::Owned;
-use crate::operators::rules::{Rules, Singly};
+use crate::operators::rules::{Rules, SharedValues, Singly};
 use crate::segment::interface::BoxedSegment;
 use crate::segment::shards::keys::KeyShard;
 use crate::segment::shards::placement::Placement;
 use crate::segment::shards::saving::Saving;
 use crate::segment::shards::sorter::{ByKey, KeyHasher};
 use crate::segment::shards::{LaneCheck, Left, Order, Sharded};
+use crate::segment::trail::Values;
 use crate::table::Entry;
 
 /// A shard has one set of rules. Keys that [`Pipe::map_filters`] has brought from another generator
@@ -128,7 +129,10 @@ pub(super) fn layer<'a, G: KeyedLayer + 'a>(
         added.map_err(|failure| failure.at_generator(&site.label))?;
     }
     if let Some(saved) = saved {
-        restore(&site.label, || restore_keys(&saved, &lanes, &mut add))?;
+        restore(&site.label, || {
+            saved.read_shared::<()>(None)?;
+            restore_keys(&saved, &lanes, &mut add)
+        })?;
     }
     let let_out = |pipe: &Pipe<G>| match is_partition {
         true => pipe.marks_ahead.iter().fold(NO_WATERMARK, |time, mark| mark.advance(time)),
@@ -148,7 +152,7 @@ pub(super) fn layer<'a, G: KeyedLayer + 'a>(
     let mut sharded = Sharded::new(
         (Box::new(ByKey::new(keying, Arc::new(Singly), hasher, lane_key)), shards),
         (site.format(), if is_partition { Order::Keyed } else { Order::Births }),
-        site.label.clone(),
+        (site.label.clone(), site.assembly.tracer(Values::Causes)),
         watermark,
         Some(Box::new(on_cut)),
     );

@@ -3,14 +3,16 @@
 pub(super) mod keyed;
 pub(super) mod pipes;
 pub(super) mod restoring;
+mod starts;
 pub(super) mod steps;
 
 use std::sync::Arc;
-use std::vec;
 
 use crossbeam_utils::CachePadded;
 
+pub(super) use self::starts::Starts;
 use super::matching::Start;
+use super::sides::BoxedSide;
 use crate::config::Migration;
 use crate::error::{Error, Failure, PipeLabel};
 use crate::link::feed::Feed;
@@ -18,18 +20,73 @@ use crate::link::ring::{LinkSettings, link};
 use crate::link::signals::Owner;
 use crate::metrics::PipeCounters;
 use crate::model::batch::{Limits, Weigher, Weighers};
-use crate::model::persist::{cannot_be_saved, cannot_restore};
+use crate::model::persist::cannot_restore;
 use crate::model::step::Fault;
-use crate::model::tally::Tally;
+use crate::reference::Stream;
 use crate::segment::interface::{BoxedSegment, Wiring};
-use crate::segment::spread::mapper::Format;
-use crate::segment::spread::{HubSettings, MOST_ITEMS, SharedLoads};
+use crate::segment::spread::mapper::{BoxedMapper, Format};
+use crate::segment::spread::{Functions, HubSettings, MOST_ITEMS, SharedLoads};
+use crate::segment::trail::{Tracer, Trail, Values};
 
 const MOST_WIDE_SLOTS: usize = 256;
 
-/// Adds the segments of some pipes, given their input and what follows them. Gives their output.
-pub(super) type Assemble<'a, In, Out> =
-    Box<dyn FnOnce(Feed<In>, Next<Out>, &mut Assembly<'a>) -> Result<Feed<Out>, Error> + Send + 'a>;
+/// Some pipes that have not started.
+pub(super) trait Stages<'a, In, Out>: Send {
+    /// Adds their segments, given their input and what follows them. Gives their output.
+    fn assemble(
+        self: Box<Self>,
+        feed: Feed<In>,
+        next: Next<Out>,
+        assembly: &mut Assembly<'a>,
+    ) -> Result<Feed<Out>, Error>;
+
+    /// Runs them in the reference interpreter.
+    fn interpret(self: Box<Self>, input: Stream<In>, pipes: &mut Starts<'a>) -> Stream<Out>;
+}
+
+pub(super) type Assemble<'a, In, Out> = Box<dyn Stages<'a, In, Out> + 'a>;
+
+pub(super) struct Nothing;
+
+impl<'a, T> Stages<'a, T, T> for Nothing {
+    fn assemble(
+        self: Box<Self>,
+        feed: Feed<T>,
+        _: Next<T>,
+        _: &mut Assembly,
+    ) -> Result<Feed<T>, Error> {
+        Ok(feed)
+    }
+
+    fn interpret(self: Box<Self>, input: Stream<T>, _: &mut Starts) -> Stream<T> {
+        input
+    }
+}
+
+pub(super) struct Chained<'a, In, Between, Out> {
+    pub(super) first: Assemble<'a, In, Between>,
+    pub(super) second: Assemble<'a, Between, Out>,
+    pub(super) between: Option<Weigher<Between>>,
+    /// Whether the second does more with a watermark than pass it on.
+    pub(super) later_reads: bool,
+}
+
+impl<'a, In, Between, Out> Stages<'a, In, Out> for Chained<'a, In, Between, Out> {
+    fn assemble(
+        self: Box<Self>,
+        feed: Feed<In>,
+        last: Next<Out>,
+        assembly: &mut Assembly<'a>,
+    ) -> Result<Feed<Out>, Error> {
+        let reads_watermarks = self.later_reads || last.reads_watermarks;
+        let next = Next { weigher: self.between.unwrap_or(|_| 0), reads_watermarks };
+        self.second.assemble(self.first.assemble(feed, next, assembly)?, last, assembly)
+    }
+
+    fn interpret(self: Box<Self>, input: Stream<In>, pipes: &mut Starts<'a>) -> Stream<Out> {
+        self.second.interpret(self.first.interpret(input, pipes), pipes)
+    }
+}
 
 /// What a pipe must know of whatever takes its results.
 pub(super) struct Next<T> {
@@ -41,16 +98,15 @@ pub(super) struct Next<T> {
 pub(super) struct Assembly<'a> {
     pub(super) links: LinkSettings,
     pub(super) segments: Vec<BoxedSegment<'a>>,
-    /// The pipes that are still to be added, each with what it begins with.
-    pub(super) pipes: std::iter::Enumerate<vec::IntoIter<Start<'a>>>,
+    pub(super) pipes: Starts<'a>,
     /// One for each worker that gets lanes.
     pub(super) loads: SharedLoads,
     pub(super) migration: Migration,
-    /// Whether every pipe must be one that can be saved.
-    pub(super) is_persistent: bool,
     /// Whether the run moves only while its caller steps it.
     pub(super) is_stepped: bool,
-    pub(super) tally: Arc<Tally>,
+    pub(super) trail: Trail,
+    /// The index of the next pipe's first input, unless a pipe has lost track of the items.
+    pub(super) next_input: Option<u64>,
     /// For each pipe that has been added, if the run has metrics.
     pub(super) counters: Vec<CachePadded<PipeCounters>>,
 }
@@ -62,19 +118,27 @@ fn restore<T>(label: &PipeLabel, restore: impl FnOnce() -> Result<T, Fault>) -> 
 }
 
 impl<'a> Assembly<'a> {
-    /// With what it begins with.
-    fn next_pipe(&mut self, default_name: &Arc<str>) -> (PipeLabel, Start<'a>) {
-        let (pipe, mut start) = self.pipes.next().expect("the pipes were counted");
-        let name = start.name.take().unwrap_or_else(|| Arc::clone(default_name));
-        (PipeLabel { pipe, lane: None, name }, start)
+    /// For the next part of a pipe that turns inputs into results.
+    pub(super) fn tracer(&mut self, values: Values) -> Tracer {
+        let Some(first) = &mut self.next_input else { return Tracer::OFF };
+        let tracer = self.trail.extend(values, *first);
+        // A merge passes its input on, and so keeps the count.
+        *first = if let Values::Producers = values { *first } else { 0 };
+        tracer
     }
 
-    fn check_saving(&self, label: &PipeLabel, can_be_saved: bool) -> Result<(), Error> {
-        if self.is_persistent && !can_be_saved { Err(cannot_be_saved(label)) } else { Ok(()) }
+    fn functions<I, O>(
+        &mut self,
+        (mapper, sides): (BoxedMapper<'a, I, O>, Vec<BoxedSide<'a>>),
+        format: Format<O>,
+    ) -> Functions<'a, I, O> {
+        let tracer =
+            if mapper.has_steps() { self.tracer(Values::FirstResults) } else { Tracer::OFF };
+        Functions { mapper, format, sides: self.pipes.connect(sides, &self.links), tracer }
     }
 
     /// The ends of the current pipe's links, and the link on which its results arrive.
-    fn wire<I, O>(
+    pub(super) fn wire<I, O>(
         &mut self,
         feed: Feed<I>,
         label: &PipeLabel,
@@ -85,8 +149,8 @@ impl<'a> Assembly<'a> {
         let slots = self.links.slots.max(MOST_WIDE_SLOTS.min(self.links.slots * factor));
         let links = LinkSettings { slots, ..self.links.clone() };
         let ((mut outlet, inlet), is_output) =
-            (link(&links, Owner::worker(0)), self.pipes.len() == 0);
-        outlet.tally = is_output.then(|| Arc::clone(&self.tally));
+            (link(&links, Owner::worker(0)), self.pipes.is_empty());
+        outlet.tally = is_output.then(|| Arc::clone(&self.pipes.tally));
         if self.links.has_metrics {
             let links = [feed.counts().clone(), inlet.counts.clone()];
             self.counters.push(PipeCounters::new(Arc::clone(&label.name), links).into());
@@ -95,9 +159,9 @@ impl<'a> Assembly<'a> {
     }
 
     /// Adds the segment of the pipe that was last wired.
-    fn add(&mut self, segment: BoxedSegment<'a>) {
+    pub(super) fn add(&mut self, segment: BoxedSegment<'a>) {
         if let Some(counters) = self.counters.last() {
-            counters.add_turn(Default::default(), segment.given_filters() as i64, 0);
+            counters.grow(segment.given_filters() as i64, 0);
         }
         self.segments.push(segment);
     }
@@ -112,10 +176,10 @@ impl<'a> Assembly<'a> {
         }
     }
 
-    fn hub_settings(&self, label: PipeLabel, is_cut_by_hand_over: bool) -> HubSettings {
+    fn hub_settings(&self, label: PipeLabel) -> HubSettings {
         let (links, loads, migration) =
             (self.links.clone(), Arc::clone(&self.loads), self.migration);
-        HubSettings { label, links, loads, migration, always_spreads: false, is_cut_by_hand_over }
+        HubSettings { label, links, loads, migration, always_spreads: false }
     }
 
     /// How many shards a keyed stage has. More than one for each worker evens out their loads.

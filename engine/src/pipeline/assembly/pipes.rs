@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::restoring::Restoring;
 use super::steps::cannot_run;
-use super::{Assemble, Assembly, Next, Start, keyed, restore};
+use super::{Assembly, Next, Stages, Start, Starts, keyed, restore};
 use crate::error::{Error, PipeLabel};
 use crate::link::feed::Feed;
 use crate::model::filter::Filter;
@@ -18,6 +18,7 @@ use crate::model::step::NO_WATERMARK;
 use crate::operators::form::{Describe, Form, KeyedLayer};
 use crate::operators::rules::Rules;
 use crate::operators::steps::Steps;
+use crate::reference::Stream;
 use crate::segment::filters::FilterSegment;
 use crate::segment::interface::{BoxedSegment, Wiring};
 use crate::segment::shards::pipe::PipeShard;
@@ -27,27 +28,54 @@ use crate::segment::single::SingleSegment;
 use crate::segment::spread::mapper::{BoxedMapper, Format, Unchanged};
 use crate::segment::spread::onward::Onward;
 use crate::segment::spread::{Direct, Hub, HubSettings};
+use crate::segment::trail::Values;
 use crate::segment::whole::{can_spawn, whole_pipe};
 
-pub(crate) fn pipe<'a, G: Generator + 'a>(pipe: Pipe<G>) -> Assemble<'a, ItemOf<G>, OutOf<G>> {
-    Box::new(move |feed, next, assembly| {
-        let (site, results) = Site::prepare(vec![pipe], feed, next, assembly)?;
+impl<'a, G: Generator + 'a> Stages<'a, ItemOf<G>, OutOf<G>> for Pipe<G> {
+    fn assemble(
+        self: Box<Self>,
+        feed: Feed<ItemOf<G>>,
+        next: Next<OutOf<G>>,
+        assembly: &mut Assembly<'a>,
+    ) -> Result<Feed<OutOf<G>>, Error> {
+        let (site, results) = Site::prepare(vec![*self], feed, next, assembly)?;
         let segment = G::__form(AsPipe(site))?;
         assembly.add(segment);
         Ok(results)
-    })
+    }
+
+    fn interpret(
+        self: Box<Self>,
+        input: Stream<ItemOf<G>>,
+        pipes: &mut Starts,
+    ) -> Stream<OutOf<G>> {
+        let label = pipes.next(&self.name).0;
+        input.through_pipe(*self, label)
+    }
 }
 
-pub(crate) fn partition<'a, G: Generator + 'a>(
-    partition: Partition<'a, G>,
-) -> Assemble<'a, ItemOf<G>, OutOf<G>> {
-    Box::new(move |feed, next, assembly| {
-        partition.check()?;
-        let (site, results) = Site::prepare(partition.lanes, feed, next, assembly)?;
-        let segment = G::__form(AsPartition(site, partition.key))?;
+impl<'a, G: Generator + 'a> Stages<'a, ItemOf<G>, OutOf<G>> for Partition<'a, G> {
+    fn assemble(
+        self: Box<Self>,
+        feed: Feed<ItemOf<G>>,
+        next: Next<OutOf<G>>,
+        assembly: &mut Assembly<'a>,
+    ) -> Result<Feed<OutOf<G>>, Error> {
+        self.check()?;
+        let (site, results) = Site::prepare(self.lanes, feed, next, assembly)?;
+        let segment = G::__form(AsPartition(site, self.key))?;
         assembly.add(segment);
         Ok(results)
-    })
+    }
+
+    fn interpret(
+        self: Box<Self>,
+        input: Stream<ItemOf<G>>,
+        pipes: &mut Starts,
+    ) -> Stream<OutOf<G>> {
+        let label = pipes.next(&self.lanes.first().map(|it| it.name.clone()).unwrap_or_default()).0;
+        input.through_partition(*self, label)
+    }
 }
 
 /// Pipes that have been restored and wired, and have yet to become a segment.
@@ -58,8 +86,7 @@ pub(super) struct Site<'s, 'a, G: Generator> {
     pub(super) keys: Option<Restoring<'a>>,
     wiring: Wiring<ItemOf<G>, OutOf<G>>,
     next: Next<OutOf<G>>,
-    pub(super) assembly: &'s Assembly<'a>,
-    is_cut_by_hand_over: bool,
+    pub(super) assembly: &'s mut Assembly<'a>,
 }
 
 impl<'s, 'a, G: Generator + 'a> Site<'s, 'a, G> {
@@ -69,17 +96,15 @@ impl<'s, 'a, G: Generator + 'a> Site<'s, 'a, G> {
         next: Next<OutOf<G>>,
         assembly: &'s mut Assembly<'a>,
     ) -> Result<(Self, Feed<OutOf<G>>), Error> {
-        let (label, Start { mut state, .. }) = assembly.next_pipe(&lanes[0].name);
+        let (label, Start { mut state, .. }) = assembly.pipes.next(&lanes[0].name);
         for lane in &mut lanes {
             if let Some(why) = &lane.problem {
                 return Err(cannot_run(&label, why));
             } else if !lane.is_named {
                 lane.name = Arc::clone(&label.name);
             }
-            lane.cut.iter_mut().for_each(|cut| cut.run = Some(Arc::clone(&assembly.tally)));
+            lane.cut.iter_mut().for_each(|cut| cut.run = Some(Arc::clone(&assembly.pipes.tally)));
         }
-        let is_unknown = |lane: &Pipe<G>| matches!(lane.persistence, Persistence::Unknown);
-        assembly.check_saving(&label, !lanes.iter().any(is_unknown))?;
         let is_keyed = G::__form(Describe).is_keyed;
         let is_saved = |lane: &Pipe<G>| matches!(lane.persistence, Persistence::Saved { .. });
         let has_keys = lanes.iter().any(is_saved) && lanes.iter().all(|it| it.generator.is_some());
@@ -90,11 +115,7 @@ impl<'s, 'a, G: Generator + 'a> Site<'s, 'a, G> {
             saved.for_each(|lane| lane.pending = Default::default());
         }
         let (wiring, results) = assembly.wire(feed, &label, is_keyed);
-        let is_cut_by_hand_over = lanes.iter().any(Pipe::is_cut_by_hand_over);
-        Ok((
-            Self { lanes, label, keys: state, wiring, next, assembly, is_cut_by_hand_over },
-            results,
-        ))
+        Ok((Self { lanes, label, keys: state, wiring, next, assembly }, results))
     }
 
     pub(super) fn format(&self) -> Format<OutOf<G>> {
@@ -107,9 +128,10 @@ impl<'s, 'a, G: Generator + 'a> Site<'s, 'a, G> {
         shards: Box<dyn Onward<'a, ItemOf<G>, OutOf<G>> + 'a>,
     ) -> BoxedSegment<'a> {
         let format = self.assembly.format(|_| 0, &Next { weigher: |_| 0, reads_watermarks: true });
-        let settings = self.assembly.hub_settings(self.label, self.is_cut_by_hand_over);
+        let settings = self.assembly.hub_settings(self.label);
         let mapper = Box::new(Unchanged(PhantomData));
-        Box::new(Hub::new((mapper, format), shards, self.wiring, settings))
+        let functions = self.assembly.functions((mapper, Vec::new()), format);
+        Box::new(Hub::new(functions, shards, self.wiring, settings))
     }
 }
 
@@ -119,14 +141,15 @@ impl<'a, G: Generator + 'a> Form<G> for AsPipe<'_, 'a, G> {
     type Output = Result<BoxedSegment<'a>, Error>;
 
     fn general(self) -> Self::Output {
-        let Site { mut lanes, label, wiring, next, assembly, is_cut_by_hand_over, .. } = self.0;
-        let (pipe, links) = (lanes.remove(0), &assembly.links);
+        let Site { mut lanes, label, wiring, next, assembly, .. } = self.0;
+        let pipe = lanes.remove(0);
         Ok(if const { can_spawn::<G>() } {
-            Box::new(FilterSegment::new(pipe, wiring, label, next.weigher, links))
+            assembly.next_input = None;
+            Box::new(FilterSegment::new(pipe, wiring, label, next.weigher, &assembly.links))
         } else {
-            let (pipe, signals) =
-                (whole_pipe(pipe, label.clone(), next.weigher, links), Arc::clone(&links.signals));
-            Box::new(SingleSegment::new(pipe, wiring, label, signals, is_cut_by_hand_over))
+            let mut pipe = whole_pipe(pipe, label.clone(), next.weigher, &assembly.links);
+            pipe.trace(assembly.tracer(Values::Causes));
+            Box::new(SingleSegment::new(pipe, wiring, label, &assembly.links))
         })
     }
 
@@ -144,10 +167,15 @@ impl<'a, G: Generator + 'a> Form<G> for AsPipe<'_, 'a, G> {
                 cut.put(pipe);
             }
         };
-        let settings = HubSettings { always_spreads: true, ..assembly.hub_settings(label, true) };
+        let settings = HubSettings { always_spreads: true, ..assembly.hub_settings(label) };
         let mapper: BoxedMapper<'a, _, _> = Box::new(steps);
         let direct = Box::new(Direct::new(Some(Box::new(on_end))));
-        Ok(Box::new(Hub::new((mapper, format), direct, wiring, settings)))
+        Ok(Box::new(Hub::new(
+            assembly.functions((mapper, Vec::new()), format),
+            direct,
+            wiring,
+            settings,
+        )))
     }
 
     fn keyed(self) -> Self::Output
@@ -180,7 +208,7 @@ impl<'a, G: Generator + 'a> Form<G> for AsPartition<'_, 'a, G> {
         let sharded = Sharded::new(
             (Box::new(ByLane(key)), shards),
             (format, Order::Pipes(counts)),
-            site.label.clone(),
+            (site.label.clone(), site.assembly.tracer(Values::Causes)),
             NO_WATERMARK,
             Some(Box::new(on_cut)),
         );

@@ -4,8 +4,8 @@ use crate::model::generator::Generator;
 use crate::model::pipe::Pipe;
 use crate::model::saved::SavedPipe;
 use crate::model::step::{Fault, NEVER, NO_WATERMARK};
-use crate::operators::rules::{Rules, StateKind};
-use crate::operators::saving::{Codec, Conversion, Input, Read};
+use crate::operators::rules::{Rules, SharedValues, StateKind};
+use crate::operators::saving::{Codec, Conversion, Input, Read, Target};
 
 /// One pipe's part of a checkpoint.
 pub(crate) struct Restoring<'a> {
@@ -56,9 +56,9 @@ impl Restoring<'_> {
     }
 
     /// Those that apply, oldest first.
-    fn conversions(&self, of_keys: bool) -> Vec<&Conversion<'_>> {
+    fn conversions(&self, target: Target) -> Vec<&Conversion<'_>> {
         let applies = |it: &&Conversion| {
-            it.is_of_keys == of_keys && self.older_version.is_some_and(|saved| saved <= it.version)
+            it.target == target && self.older_version.is_some_and(|saved| saved <= it.version)
         };
         let mut conversions = Vec::from_iter(self.conversions.iter().filter(applies));
         conversions.sort_by_key(|conversion| conversion.version);
@@ -73,7 +73,8 @@ impl Restoring<'_> {
         is_stateless: impl Fn(usize) -> bool,
         take: &mut dyn FnMut(usize, K, R::State) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        let (of_keys, of_states) = (self.conversions(true), self.conversions(false));
+        let (of_keys, of_states) =
+            (self.conversions(Target::Keys), self.conversions(Target::States));
         let read_entry = |input: &mut Input, kind| -> Result<_, Fault> {
             let key = read(input, &of_keys, StateKind::Scan, codec.key);
             let key = key.map_err(|fault| format!("a key does not fit its type: {fault}"))?;
@@ -119,5 +120,22 @@ impl Restoring<'_> {
             }
         }
         Ok(())
+    }
+}
+
+impl SharedValues for Restoring<'_> {
+    fn read_shared<R>(&self, codec: Option<Codec<(), R>>) -> Result<Option<R>, Fault> {
+        let saved = self.lanes.first().filter(|lane| lane.keys.is_some());
+        let Some(bytes @ [_, ..]) = saved.and_then(|lane| lane.generator.as_deref()) else {
+            return Ok(None);
+        };
+        let codec =
+            codec.ok_or("its keys shared a value, and it has no `broadcast` to take that")?;
+        let input = &mut Input { bytes, is_postcard: false };
+        (codec.key)(input)?;
+        let shared = read(input, &self.conversions(Target::Shared), StateKind::Scan, codec.state);
+        Ok(Some(
+            shared.map_err(|fault| format!("the shared value does not fit its type: {fault}"))?,
+        ))
     }
 }

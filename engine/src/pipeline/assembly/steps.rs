@@ -5,18 +5,21 @@ use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use super::restoring::Restoring;
-use super::{Assemble, Assembly, Next, restore};
+use super::{Assembly, Next, Stages, Starts, restore};
 use crate::error::{Error, ErrorKind, PipeLabel};
+use crate::link::feed::Feed;
 use crate::model::step::NO_WATERMARK;
 use crate::operators::keying::Keying;
 use crate::operators::rules::{Combiner, Rules};
 use crate::operators::saving::Codec;
+use crate::reference::{self, Stream};
 use crate::segment::shards::keys::KeyShard;
 use crate::segment::shards::saving::Saving;
 use crate::segment::shards::sorter::{ByKey, KeyHasher};
 use crate::segment::shards::{Order, Sharded};
 use crate::segment::spread::mapper::BoxedMapper;
 use crate::segment::spread::{Direct, Hub};
+use crate::segment::trail::Values;
 use crate::table::Entry;
 
 pub(super) fn has_died(label: &PipeLabel) -> Error {
@@ -43,39 +46,51 @@ fn restore_watermarks<I, O>(mapper: &mut BoxedMapper<I, O>, saved: Vec<Option<i6
     mapper.each_watermark(&mut |sent| *sent = saved.next().flatten().unwrap_or(*sent));
 }
 
-/// Function stages by themselves.
-pub(crate) fn functions<'a, I: Send + 'a, O: Send + 'a>(
-    mut mapper: BoxedMapper<'a, I, O>,
-    name: Arc<str>,
-) -> Assemble<'a, I, O> {
-    Box::new(move |feed, next, assembly| {
-        let ((label, start), is_stateless) =
-            (assembly.next_pipe(&name), watermarks_in(&mut mapper) == 0);
-        restore_watermarks(&mut mapper, start.watermarks);
-        let (format, (wiring, results)) =
-            (assembly.format(|_| 0, &next), assembly.wire(feed, &label, true));
-        let (direct, settings) =
-            (Box::new(Direct::new(None)), assembly.hub_settings(label, is_stateless));
-        assembly.add(Box::new(Hub::new((mapper, format), direct, wiring, settings)));
-        Ok(results)
-    })
+/// Function stages by themselves, under the name of their methods.
+pub(crate) struct FunctionStages<'a, I, O>(pub(crate) BoxedMapper<'a, I, O>, pub(crate) Arc<str>);
+
+impl<'a, I, O> FunctionStages<'a, I, O> {
+    fn interpret(self, input: Stream<I>, pipes: &mut Starts<'a>) -> (Stream<O>, PipeLabel) {
+        let ((label, start), links) =
+            (pipes.next(&self.1), reference::links(1 + pipes.tally.sides.len()));
+        let sides = pipes.connect(start.sides, &links);
+        (input.through_functions(self.0, sides, &label, &links.signals), label)
+    }
 }
 
-/// A keyed method, less the function stages before it.
-pub(crate) struct Keyed<Y, C, R, K, S> {
-    pub(crate) keying: Y,
-    pub(crate) combiner: Arc<C>,
-    pub(crate) rules: Arc<R>,
-    pub(crate) codec: Option<Codec<K, S>>,
-    pub(crate) has_timers: bool,
+impl<'a, I: Send + 'a, O: Send + 'a> Stages<'a, I, O> for FunctionStages<'a, I, O> {
+    fn assemble(
+        self: Box<Self>,
+        feed: Feed<I>,
+        next: Next<O>,
+        assembly: &mut Assembly<'a>,
+    ) -> Result<Feed<O>, Error> {
+        let Self(mut mapper, name) = *self;
+        let (label, start) = assembly.pipes.next(&name);
+        restore_watermarks(&mut mapper, start.watermarks);
+        let functions = assembly.functions((mapper, start.sides), assembly.format(|_| 0, &next));
+        let (wiring, results) = assembly.wire(feed, &label, true);
+        let (direct, settings) = (Box::new(Direct::new(None)), assembly.hub_settings(label));
+        assembly.add(Box::new(Hub::new(functions, direct, wiring, settings)));
+        Ok(results)
+    }
+
+    fn interpret(self: Box<Self>, input: Stream<I>, pipes: &mut Starts<'a>) -> Stream<O> {
+        (*self).interpret(input, pipes).0
+    }
 }
 
 /// Function stages, and the keyed method that takes their results.
-pub(crate) fn keyed<'a, I: Send + 'a, M: Send + 'a, Y, C, R>(
-    mut mapper: BoxedMapper<'a, I, M>,
-    Keyed { keying, combiner, rules, codec, has_timers }: Keyed<Y, C, R, Y::Key, R::State>,
-    name: Arc<str>,
-) -> Assemble<'a, I, R::Out>
+pub(crate) struct Keyed<'a, I, M, Y: Keying<M>, C, R: Rules<Y::Key>> {
+    pub(crate) functions: FunctionStages<'a, I, M>,
+    pub(crate) keying: Y,
+    pub(crate) combiner: Arc<C>,
+    pub(crate) rules: Arc<R>,
+    pub(crate) codec: Option<Codec<Y::Key, R::State>>,
+    pub(crate) has_timers: bool,
+}
+
+impl<'a, I: Send + 'a, M: Send + 'a, Y, C, R> Stages<'a, I, R::Out> for Keyed<'a, I, M, Y, C, R>
 where
     Y: Keying<M> + 'a,
     C: Combiner<Y::Item> + 'a,
@@ -84,15 +99,24 @@ where
     R::State: 'a,
     R::Out: 'a,
 {
-    Box::new(move |feed, next, assembly: &mut Assembly<'a>| {
+    fn assemble(
+        self: Box<Self>,
+        feed: Feed<I>,
+        next: Next<R::Out>,
+        assembly: &mut Assembly<'a>,
+    ) -> Result<Feed<R::Out>, Error> {
+        let Self { functions, keying, combiner, mut rules, codec, has_timers } = *self;
+        let FunctionStages(mut mapper, name) = functions;
         let ((label, start), keying, hasher) =
-            (assembly.next_pipe(&name), Arc::new(keying), KeyHasher::default());
+            (assembly.pipes.next(&name), Arc::new(keying), KeyHasher::default());
         check(&*rules, &label)?;
-        assembly.check_saving(&label, codec.is_some())?;
         restore_watermarks(&mut mapper, start.watermarks);
-        let shard = |_| {
+        if let Some(saved) = &start.state {
+            restore(&label, || R::restore_shared(&mut rules, saved))?;
+        }
+        let shard = |index| {
             let saving = codec.map_or(Saving::Unknown, Saving::With);
-            let shared = (Arc::clone(&keying), Arc::clone(&rules), hasher.clone());
+            let shared = (Arc::clone(&keying), R::for_shard(&rules, index), hasher.clone());
             KeyShard::<M, Y, C, R>::new(shared, label.clone(), NO_WATERMARK, saving)
                 .saving_at_once(assembly.is_stepped)
         };
@@ -109,15 +133,24 @@ where
                 shards[shard].begin_with(hash, entry)
             })
         })?;
-        let sorter = Box::new(ByKey::new(keying, combiner, hasher, None));
-        let output = (assembly.format(|_| 0, &next), Order::Births);
-        let sharded =
-            Box::new(Sharded::new((sorter, shards), output, label.clone(), watermark, None));
         let reads_watermarks = has_timers || next.reads_watermarks;
         let format = assembly.format(|_| 0, &Next { weigher: |_| 0, reads_watermarks });
+        let functions = assembly.functions((mapper, start.sides), format);
+        let sorter = Box::new(ByKey::new(keying, combiner, hasher, None));
+        let output = (assembly.format(|_| 0, &next), Order::Births);
+        let place = (label.clone(), assembly.tracer(Values::Causes));
+        let sharded = Box::new(Sharded::new((sorter, shards), output, place, watermark, None));
         let (wiring, results) = assembly.wire(feed, &label, true);
-        let settings = assembly.hub_settings(label, false);
-        assembly.add(Box::new(Hub::new((mapper, format), sharded, wiring, settings)));
+        let settings = assembly.hub_settings(label);
+        assembly.add(Box::new(Hub::new(functions, sharded, wiring, settings)));
         Ok(results)
-    })
+    }
+
+    fn interpret(self: Box<Self>, input: Stream<I>, pipes: &mut Starts<'a>) -> Stream<R::Out> {
+        let (mut mapped, label) = self.functions.interpret(input, pipes);
+        if let Err(error) = check(&*self.rules, &label) {
+            mapped = Stream::failed(error);
+        }
+        mapped.through_keys((&self.keying, &*self.combiner, self.rules), &label)
+    }
 }

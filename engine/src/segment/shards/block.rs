@@ -9,6 +9,7 @@ use super::sorter::BoxedSorter;
 use crate::error::{Failure, PipeLabel, Stage};
 use crate::model::batch::Event;
 use crate::model::discard::discard;
+use crate::model::preallocation::touched;
 use crate::model::step::Mark;
 use crate::operators::emitter::{Position, Rank};
 use crate::segment::clock::TurnClock;
@@ -17,6 +18,7 @@ use crate::segment::spread::batches::Batches;
 use crate::segment::spread::lanes::Job;
 use crate::segment::spread::mapper::Format;
 use crate::segment::spread::onward::Piece;
+use crate::segment::trail::NO_ITEM;
 
 /// What the hub knows of a part that is in use.
 pub(super) struct Share {
@@ -36,6 +38,7 @@ impl Share {
 pub(super) struct Block<'a, M, E, O> {
     pub(super) input: Piece<M>,
     pub(super) is_sorted: bool,
+    is_sort_failed: bool,
     pub(super) marks: Arc<Marks>,
     /// For each shard. One is missing while its shard has it, and until it is first needed.
     pub(super) parts: Vec<Option<Box<Part<'a, E, O>>>>,
@@ -43,6 +46,8 @@ pub(super) struct Block<'a, M, E, O> {
     /// The first position, and the first mark, that may not have been merged.
     pub(super) merged: (Position, usize),
     pub(super) output: Piece<O>,
+    /// If a trail is kept: for each result in the output, which of the block's items caused it.
+    pub(super) causes: Option<Vec<u32>>,
 }
 
 impl<M, E, O> Block<'_, M, E, O> {
@@ -50,12 +55,29 @@ impl<M, E, O> Block<'_, M, E, O> {
         Box::new(Self {
             input: Piece::of(Batches::default(), None),
             is_sorted: false,
+            is_sort_failed: false,
             marks: Arc::default(),
             parts: (0..shards).map(|_| None).collect(),
             shares: Vec::new(),
             merged: (0, 0),
             output: Piece::of(Batches::default(), None),
+            causes: None,
         })
+    }
+
+    /// With room in memory for so many items, and a result for each.
+    pub(super) fn preallocated(shards: usize, items: usize, format: Format<O>) -> Box<Self> {
+        let mut block = Self::boxed(shards);
+        for part in &mut block.parts {
+            let (part, room) =
+                (part.insert(Part::boxed(format.weigher)), ample_share(shards, items));
+            (part.items, part.out.results, part.out.ranked) =
+                (touched(room), touched(room), touched(room));
+        }
+        own(&mut block.marks).list = touched(items + 1);
+        block.output.batches = Batches::preallocated(items, format.limits);
+        block.causes = Some(touched(items));
+        block
     }
 
     /// Readies it for a piece, given the highest watermark and the number of births before that.
@@ -67,10 +89,23 @@ impl<M, E, O> Block<'_, M, E, O> {
         (self.input, self.is_sorted, self.merged) = (input, false, (0, 0));
     }
 
+    /// Which of its items has met the failure that ends its output, if any has.
+    pub(super) fn failed_item(&self) -> Option<usize> {
+        // A panic in sorting leaves the length at its item, and one in saving comes after the last.
+        let position = self.reached().position.min(self.marks.len);
+        let item = self.marks.item_at(position);
+        (item != NO_ITEM && (position < self.marks.len || self.is_sort_failed))
+            .then_some(item as usize)
+    }
+
     /// Every result up to this rank is there.
     pub(super) fn reached(&self) -> Rank {
         self.shares.iter().map(|share| share.reached).min().unwrap_or(Rank::LAST)
     }
+}
+
+fn ample_share(shards: usize, items: usize) -> usize {
+    items.min(4 * items.div_ceil(shards))
 }
 
 fn own(marks: &mut Arc<Marks>) -> &mut Marks {
@@ -103,6 +138,11 @@ impl<'a, M, E, O> Tools<'a, M, E, O> {
         Self::new(sorter, (self.merger.format, order), self.label.clone())
     }
 
+    pub(super) fn preallocate(&mut self, shards: usize, items: usize) {
+        self.sorted.resize_with(shards, || touched(ample_share(shards, items)));
+        self.merger.preallocate(items);
+    }
+
     fn sort(&mut self, block: &mut Block<'a, M, E, O>) {
         let (marks, input) = (own(&mut block.marks), &mut block.input);
         self.sorted.resize_with(block.parts.len(), Vec::new);
@@ -114,10 +154,12 @@ impl<'a, M, E, O> Tools<'a, M, E, O> {
         if let Err(failure) = Failure::catch_panic(sort) {
             let error = failure.at(stage, &self.label);
             discard(input.ending.replace(Event::Failed(error)));
+            block.is_sort_failed = true;
         }
         marks.has_barrier = matches!(input.ending, Some(Event::Barrier(_)));
         if let Some(Event::Barrier(barrier)) = &input.ending {
             marks.in_flight = barrier.in_flight.as_ref().map(Arc::downgrade);
+            marks.is_upgrade = barrier.upgrade.is_some();
         }
         if let Some(Event::Mark(mark @ Mark::End)) = input.ending {
             let highest = marks.highest_of(marks.list.len());

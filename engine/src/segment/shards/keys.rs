@@ -16,7 +16,7 @@ use crate::model::persist::cannot_be_saved;
 use crate::model::saved::SavedPipe;
 use crate::model::saved_keys::SavedKeys;
 use crate::model::step::{Fault, Mark, NEVER, Step};
-use crate::operators::emitter::Emitter;
+use crate::operators::emitter::{Emitter, Position};
 use crate::operators::keying::Keying;
 use crate::operators::rules::{Combiner, Rules};
 use crate::segment::clock::TurnClock;
@@ -33,6 +33,16 @@ const STEPS_PER_PART: usize = 16;
 /// How many keys are saved at the barrier, and at a time when there is nothing else to do.
 const KEYS_PER_PIECE: usize = 256;
 
+/// Counts a call for one of many keys, and tells why the next must wait, if it must.
+fn pause<O>(out: &Emitter<O>, clock: &mut TurnClock) -> Option<Progress> {
+    clock.count(1);
+    if out.is_full() {
+        Some(Progress::Full)
+    } else {
+        (!clock.has_time()).then_some(Progress::OutOfTime)
+    }
+}
+
 /// Has the rules `R` applied to inputs `M`, which `Y` has taken apart and `C` has combined.
 pub(crate) struct KeyShard<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key>> {
     pub(crate) table: Table<Y::Key, R::State>,
@@ -46,7 +56,7 @@ pub(crate) struct KeyShard<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key>> {
     /// No thread would save the keys while the caller waits for them.
     saves_at_once: bool,
     debts: Debts<Y::Key, R::State>,
-    /// The first slot that the current mark has yet to wake.
+    /// The first slot that the current mark or control item has yet to visit.
     next_slot: usize,
     /// It comes after results that have not found room yet.
     failure: Option<Error>,
@@ -149,9 +159,8 @@ impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, 
                     rules.finish(key, state, out);
                 }
             }
-            clock.count(1);
-            if out.is_full() || !clock.has_time() {
-                return Ok(Some(if out.is_full() { Progress::Full } else { Progress::OutOfTime }));
+            if let Some(pause) = pause(out, clock) {
+                return Ok(Some(pause));
             }
         }
         *next_slot = 0;
@@ -196,6 +205,43 @@ impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, 
         Ok(None)
     }
 
+    /// Applies a control item, and takes it to every key if it is for all, unless it has to pause.
+    #[inline(never)]
+    fn control(
+        &mut self,
+        control: &R::Item,
+        position: Position,
+        out: &mut Emitter<'a, R::Out>,
+        clock: &mut TurnClock,
+    ) -> Result<Option<Progress>, Fault> {
+        let Self { table, rules, hasher, next_slot, debts, .. } = self;
+        if *next_slot == 0 {
+            out.begin(position, 0);
+            if !Arc::get_mut(rules).is_some_and(|own| own.update(control)) {
+                return Ok(None);
+            }
+        }
+        while let Some(slot) = (*next_slot..table.end()).find(|&slot| table.get(slot).is_some()) {
+            debts.before_write(table, slot)?;
+            let Some(Entry { key, state, birth }) = table.slot(slot) else { break };
+            out.begin(position, birth.get());
+            *next_slot = slot + 1;
+            if rules.visit(key, state, control, out)? == Step::Die {
+                let hash = hasher.locate((*key).borrow(), 1).1;
+                self.counts.died += 1;
+                table.remove(slot, Some(hash));
+            } else {
+                let due = rules.due(state);
+                table.wake_by(slot, due);
+            }
+            if let Some(pause) = pause(out, clock) {
+                return Ok(Some(pause));
+            }
+        }
+        *next_slot = 0;
+        Ok(None)
+    }
+
     /// Saves up to `count` of the keys that checkpoints are owed, as far as there is time.
     fn pay(&mut self, mut count: usize, clock: &mut TurnClock) {
         let goes_on = &mut || {
@@ -226,17 +272,20 @@ impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, 
             Saving::With(codec) => codec,
         };
         let in_flight = marks.in_flight.as_ref().and_then(Weak::upgrade);
-        let promise = self.debts.add(&self.table, codec, in_flight);
+        let promise = self.debts.add(&self.table, codec, in_flight, marks.is_upgrade);
         if self.saves_at_once {
             self.pay_all()
         } else {
             self.pay(KEYS_PER_PIECE, clock)
         }
-        Some(SavedPipe {
-            is_stateless: false,
-            keys: Some(SavedKeys::Promised(vec![promise])),
-            ..pipe
-        })
+        let keys = Some(SavedKeys::Promised(vec![promise]));
+        let mut pipe = SavedPipe { is_stateless: false, keys, ..pipe };
+        let shared = pipe.generator.get_or_insert_default();
+        if let Err(failure) = Failure::catch(|| self.rules.save_shared(shared)) {
+            let failed = pipe.fail(failure.at_generator(&self.label), marks.is_upgrade);
+            self.failure = self.failure.take().or(failed.err());
+        }
+        Some(pipe)
     }
 }
 
@@ -329,7 +378,12 @@ where
                     (*seen, out.watermark) = (end, watermark.max(highest));
                 }
                 let Some(next) = items.values.pop_front() else { break };
-                self.step(next, (guess, marks.first_birth), out)?;
+                if !Y::is_for_all(&next.item.0) {
+                    self.step(next, (guess, marks.first_birth), out)?;
+                } else if let Some(pause) = self.control(&next.item.1, next.position, out, clock)? {
+                    items.values.push_front(next);
+                    return Ok(pause);
+                }
                 if out.is_full() {
                     return Ok(Progress::Full);
                 }
@@ -388,6 +442,7 @@ where
             }
             Ok(progress)
         });
+        self.counts.late += mem::take(&mut part.out.late);
         let label = &self.label;
         let progress = progress.unwrap_or_else(|failure| {
             self.failure = Some(failure.at_generator(label));

@@ -1,12 +1,14 @@
 //! Putting the shards' results in the order of the input.
 
 use std::mem;
+use std::ops::RangeInclusive;
 
 use super::block::Block;
-use super::part::Part;
+use super::part::{Marks, Part};
 use crate::model::batch::{Event, weigh};
 use crate::model::cursor::Appender;
 use crate::model::partition::MarkCounts;
+use crate::model::preallocation::touched;
 use crate::model::saved::{Barrier, SavedPipe};
 use crate::model::saved_keys::SavedKeys;
 use crate::model::step::{Mark, NO_WATERMARK, Token};
@@ -54,11 +56,15 @@ impl<O> Merger<O> {
         Self { format, order, shards: Vec::new(), ranked: Vec::new() }
     }
 
+    pub(super) fn preallocate(&mut self, items: usize) {
+        (self.shards, self.ranked) = (touched(items + 2), touched(items));
+    }
+
     /// Moves the results to the block's output, as far as all the shards have reached.
     pub(super) fn merge<M, E>(&mut self, block: &mut Block<M, E, O>) {
         let until = block.reached();
         self.index(block, until);
-        let Block { marks, parts, merged: (from, next_mark), output, .. } = block;
+        let Block { marks, parts, merged: (from, next_mark), output, causes, .. } = block;
         let passes_marks = !matches!(self.order, Order::Pipes(_));
         let (ranked, mut next_ranked) = (mem::take(&mut self.ranked), 0);
         loop {
@@ -73,11 +79,19 @@ impl<O> Merger<O> {
                 (None, Some(mark)) => mark.position,
                 (None, None) => break,
             };
-            self.move_results(parts, mem::replace(from, position), position, &mut output.batches);
+            let positions = mem::replace(from, position)..=position;
+            self.move_results(
+                parts,
+                positions,
+                causes.as_mut().map(|it| (it, &**marks)),
+                &mut output.batches,
+            );
             while let Some(&(_, shard)) =
                 ranked.get(next_ranked).filter(|it| it.0.position == position)
             {
-                self.move_ranked(parts, shard as usize, &mut output.batches);
+                if self.move_ranked(parts, shard as usize, &mut output.batches) {
+                    causes.iter_mut().for_each(|causes| causes.push(marks.item_at(position)));
+                }
                 next_ranked += 1;
             }
             if let Some(placed) = mark.filter(|mark| mark.position == position) {
@@ -94,7 +108,13 @@ impl<O> Merger<O> {
         }
         self.ranked = ranked;
         let last = until.position.min(marks.len);
-        self.move_results(parts, mem::replace(from, last), last, &mut output.batches);
+        let positions = mem::replace(from, last)..=last;
+        self.move_results(
+            parts,
+            positions,
+            causes.as_mut().map(|it| (it, &**marks)),
+            &mut output.batches,
+        );
         self.conclude(block, until);
     }
 
@@ -119,18 +139,20 @@ impl<O> Merger<O> {
         }
     }
 
-    /// Moves the results of the items from `first` up to and including `last`.
+    /// Moves the results of the items at these positions, and notes their `causes` if those are wanted.
     #[inline]
     fn move_results<E>(
         &self,
         parts: &mut Parts<E, O>,
-        first: Position,
-        last: Position,
+        positions: RangeInclusive<Position>,
+        mut causes: Option<(&mut Vec<u32>, &Marks)>,
         output: &mut Batches<O>,
     ) {
+        let (first, last) = positions.into_inner();
         let Some(shards) = self.shards.get(first.into()..=last.into()) else { return };
         let Format { limits, weigher, .. } = self.format;
         let (mut position, mut shards) = (first, shards.iter().peekable());
+        let mut marks_before = causes.as_ref().map_or(0, |(_, marks)| marks.before(first));
         while shards.peek().is_some() {
             let batch = output.back(limits);
             let (mut room, mut bytes) = (limits.count - batch.len(), batch.bytes);
@@ -149,6 +171,13 @@ impl<O> Merger<O> {
                 {
                     bytes = bytes.saturating_add(weigh(&result, |it| weigher.weigh(it)));
                     items.push(result);
+                    if let Some((causes, marks)) = &mut causes {
+                        while marks.list.get(marks_before).is_some_and(|it| it.position < position)
+                        {
+                            marks_before += 1;
+                        }
+                        causes.push(u32::from(position) - marks_before as u32);
+                    }
                     (room, has_more) =
                         (room - 1, results.front().is_some_and(|it| it.0 == position));
                 }
@@ -160,12 +189,19 @@ impl<O> Merger<O> {
         }
     }
 
+    /// Tells whether it was a result, and no mark.
     #[inline]
-    fn move_ranked<E>(&mut self, parts: &mut Parts<E, O>, shard: usize, output: &mut Batches<O>) {
+    fn move_ranked<E>(
+        &mut self,
+        parts: &mut Parts<E, O>,
+        shard: usize,
+        output: &mut Batches<O>,
+    ) -> bool {
         let (lanes, Format { limits, weigher, .. }) = (parts.len(), self.format);
         match parts[shard].as_mut().and_then(|part| part.out.ranked.pop_front()) {
             Some((_, Token::Item(result))) => {
-                output.back(limits).push_item(result, |it| weigher.weigh(it))
+                output.back(limits).push_item(result, |it| weigher.weigh(it));
+                return true;
             }
             Some((_, Token::Mark(mark))) => {
                 if let Order::Pipes(counts) = &mut self.order
@@ -176,6 +212,7 @@ impl<O> Merger<O> {
             }
             None => {}
         }
+        false
     }
 
     #[inline]

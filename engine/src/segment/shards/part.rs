@@ -10,6 +10,7 @@ use crate::model::saved::SavedPipe;
 use crate::model::step::{Mark, NO_WATERMARK};
 use crate::operators::emitter::{Emitter, Position};
 use crate::segment::clock::TurnClock;
+use crate::segment::trail::NO_ITEM;
 use crate::stats::FilterCounts;
 
 /// An item on its way to a shard.
@@ -41,6 +42,8 @@ pub(crate) struct Marks {
     pub(super) len: Position,
     /// Whether a barrier follows, for which the shards must save their state.
     pub(super) has_barrier: bool,
+    /// Whether it is an upgrade's, so that a state which cannot be saved fails only that.
+    pub(super) is_upgrade: bool,
     /// That barrier's [`InFlight`](crate::model::saved::InFlight), which a spare block must not keep alive.
     pub(super) in_flight: Option<Weak<dyn Send + Sync>>,
     /// Whether the list has anything but watermarks and the end.
@@ -52,6 +55,18 @@ impl Marks {
     #[inline]
     pub(super) fn highest_of(&self, marks: usize) -> i64 {
         marks.checked_sub(1).map_or(NO_WATERMARK, |last| self.list[last].highest)
+    }
+
+    /// How many come before a position.
+    pub(super) fn before(&self, position: Position) -> usize {
+        self.list.partition_point(|mark| mark.position < position)
+    }
+
+    /// Which of the block's items stands at a position, or [`NO_ITEM`] if a mark does.
+    pub(super) fn item_at(&self, position: Position) -> u32 {
+        let before = self.before(position);
+        let is_mark = self.list.get(before).is_some_and(|mark| mark.position == position);
+        if is_mark { NO_ITEM } else { u32::from(position) - before as u32 }
     }
 
     pub(super) fn has_end(&self) -> bool {

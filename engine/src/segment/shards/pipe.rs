@@ -42,7 +42,9 @@ impl<'a, I, O> PipeShard<'a, I, O> {
             part.seen += 1;
         } else if marks.has_barrier && part.saved.is_none() {
             part.out.begin(marks.len, at_mark);
-            self.input.push_event(Event::Barrier(Barrier::new(Checkpoint::empty(0), None)));
+            let mut barrier = Barrier::new(Checkpoint::empty(0), None);
+            barrier.upgrade = marks.is_upgrade.then(|| Box::new(drop) as _);
+            self.input.push_event(Event::Barrier(barrier));
         }
         !self.input.is_empty()
     }

@@ -41,6 +41,9 @@ struct Debt<K, S> {
     /// The bytes of the last key and state.
     entry: Vec<u8>,
     promise: Weak<Promise>,
+    /// A failure to save is then kept for the promise, and the run goes on.
+    is_upgrade: bool,
+    failure: Option<Failure>,
     _in_flight: Option<InFlight>,
 }
 
@@ -101,6 +104,7 @@ impl<K, S> Debts<K, S> {
         table: &Table<K, S>,
         codec: Codec<K, S>,
         in_flight: Option<InFlight>,
+        is_upgrade: bool,
     ) -> Arc<Promise> {
         let (promise, end) = (Arc::default(), table.end());
         self.0.push_back(Debt {
@@ -111,6 +115,8 @@ impl<K, S> Debts<K, S> {
             saved: ShardKeys::default(),
             entry: Vec::new(),
             promise: Arc::downgrade(&promise),
+            is_upgrade,
+            failure: None,
             _in_flight: in_flight,
         });
         promise
@@ -126,7 +132,11 @@ impl<K, S> Debts<K, S> {
     fn save_early(&mut self, table: &Table<K, S>, slot: usize) -> Result<(), Fault> {
         for debt in self.0.iter_mut().filter(|debt| debt.owes(slot)) {
             if let Some(entry) = table.get(slot) {
-                debt.write(entry)?;
+                if !debt.is_upgrade {
+                    debt.write(entry)?;
+                } else if let Err(failure) = Failure::catch(|| debt.write(entry)) {
+                    debt.failure = Some(failure);
+                }
                 debt.saved.early.push(entry.birth.get(), &debt.entry);
             }
             debt.is_early[slot / 64] |= 1 << (slot % 64);
@@ -145,13 +155,14 @@ impl<K, S> Debts<K, S> {
         while let Some(debt) = self.0.front_mut() {
             // Nothing is owed to a checkpoint that has been dropped.
             if let Some(promise) = debt.promise.upgrade() {
-                match Failure::catch(|| debt.pay(table, goes_on)) {
+                let failure = debt.failure.take();
+                match failure.map_or_else(|| Failure::catch(|| debt.pay(table, goes_on)), Err) {
                     Ok(()) if debt.next < debt.end => break,
                     Ok(()) => _ = promise.set(Ok(mem::take(&mut debt.saved))),
                     Err(failure) => {
                         let error = failure.at_generator(label);
                         let _ = promise.set(Err(error.clone()));
-                        outcome = Err(error);
+                        outcome = if debt.is_upgrade { outcome } else { Err(error) };
                     }
                 }
             }

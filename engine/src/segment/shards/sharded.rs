@@ -17,12 +17,13 @@ use crate::model::persist::cannot_restore;
 use crate::operators::emitter::{Position, Rank};
 use crate::segment::clock::TurnClock;
 use crate::segment::interface::Turn;
-use crate::segment::spread::batches::Spares;
+use crate::segment::spread::batches::{Room, Spares};
 use crate::segment::spread::cost::Cost;
 use crate::segment::spread::dealer::{Dealer, JOB_NANOS, LEAST_NANOS};
 use crate::segment::spread::lanes::{Done, Lanes};
 use crate::segment::spread::mapper::Format;
 use crate::segment::spread::onward::{Onward, Piece};
+use crate::segment::trail::Tracer;
 
 /// What a part may hold before it pauses, in batches.
 const BATCHES_PER_PART: usize = 2;
@@ -92,6 +93,7 @@ pub(crate) struct Sharded<'a, M: Send, S: Shard<'a>> {
     result_bytes: Cost,
     given_filters: u64,
     on_cut: Option<OnCut<'a, S>>,
+    tracer: Tracer,
     pub(crate) lane_check: Option<LaneCheck<M, S>>,
 }
 
@@ -100,7 +102,7 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Sharded<'a, M, S> {
     pub(crate) fn new(
         (sorter, shards): (BoxedSorter<'a, M, S::Item>, Vec<S>),
         (format, order): (Format<S::Out>, Order),
-        label: PipeLabel,
+        (label, tracer): (PipeLabel, Tracer),
         watermark: i64,
         on_cut: Option<OnCut<'a, S>>,
     ) -> Self {
@@ -126,6 +128,7 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Sharded<'a, M, S> {
             result_bytes: Cost::default(),
             given_filters,
             on_cut,
+            tracer,
             lane_check: None,
         }
     }
@@ -296,6 +299,21 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Onward<'a, M, S::Out> for Sharded<'a, 
         self.sort_cost.fitting(2 * JOB_NANOS).min(for_shards)
     }
 
+    fn preallocate(&mut self, room: Room, dealer: &mut Dealer<'a>) {
+        let (shards, format) = (self.stations.len(), self.tools.merger.format);
+        self.spare_blocks
+            .extend((0..room.blocks).map(|_| Block::preallocated(shards, room.items, format)));
+        self.queue.reserve(room.blocks);
+        self.tracer.preallocate(room);
+        self.tools.preallocate(shards, room.items);
+        self.lanes.open_all(dealer, || {
+            let mut tools = self.tools.another();
+            tools.preallocate(shards, room.items);
+            tools
+        });
+        self.stations.open_lanes(dealer);
+    }
+
     fn len(&self) -> usize {
         self.queue.len()
     }
@@ -307,6 +325,7 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Onward<'a, M, S::Out> for Sharded<'a, 
         }
         let mut block =
             self.spare_blocks.pop().unwrap_or_else(|| Block::boxed(self.stations.len()));
+        block.causes = self.tracer.needs_causes().then(|| block.causes.take().unwrap_or_default());
         let (len, highest) = (piece.batches.size().count, piece.highest);
         assert!(len < Position::MAX.into(), "a hub's blocks are smaller");
         block.load(piece, self.watermark, self.births);
@@ -343,7 +362,15 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Onward<'a, M, S::Out> for Sharded<'a, 
 
     fn output(&mut self) -> Option<&mut Piece<S::Out>> {
         let first = self.queue.front_mut().filter(|first| first.phase == Phase::Merged)?;
-        Some(&mut first.block.as_mut()?.output)
+        let block = first.block.as_mut()?;
+        if let Some(causes) = &mut block.causes {
+            self.tracer.log(causes.len(), causes);
+            causes.clear();
+        }
+        if let Some(Event::Failed(error)) = &block.output.ending {
+            self.tracer.blame(error, block.failed_item());
+        }
+        Some(&mut block.output)
     }
 
     fn release(&mut self, _: &mut Spares<M>) {
@@ -368,6 +395,7 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Onward<'a, M, S::Out> for Sharded<'a, 
             *phase = Phase::Dealt(away);
             return;
         }
+        self.tracer.advance(usize::from(block.marks.len).saturating_sub(block.marks.list.len()));
         if *len > 0 {
             self.shard_cost.add(mem::take(&mut self.stations.nanos), *len);
             self.result_bytes.add(*result_bytes as u64, *len);

@@ -1,6 +1,7 @@
 //! Dividing a block's items among the shards.
 
 use std::hash::{BuildHasher, Hash};
+use std::iter::from_fn;
 use std::sync::Arc;
 
 use hashbrown::DefaultHashBuilder;
@@ -163,6 +164,14 @@ where
         let (keying, combiner, hasher) = (&*self.keying, &*self.combiner, self.hasher.clone());
         let (lane_key, mut recent) = (self.lane_key.as_deref(), self.recent.as_deref_mut());
         sort(input, marks, |input, place| {
+            if Y::BROADCASTS && Y::copy_for_all(&input).is_some() {
+                for (sorted, (held, item)) in
+                    shards.iter_mut().zip(from_fn(|| Y::copy_for_all(&input)))
+                {
+                    place.push(sorted, (held, combiner.open(item, place.watermark)), 0);
+                }
+                return;
+            }
             // No partition combines.
             let lane =
                 lane_key.filter(|_| !C::COMBINES).map(|key| lane_of(key(&input), shards.len()));

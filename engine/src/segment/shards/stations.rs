@@ -173,6 +173,10 @@ impl<'a, S: Shard<'a> + 'a> Stations<'a, S> {
         }
     }
 
+    pub(super) fn open_lanes(&mut self, dealer: &mut Dealer<'a>) {
+        self.lanes.open_all(dealer, || IN_LANE);
+    }
+
     pub(super) fn len(&self) -> usize {
         self.stations.len()
     }

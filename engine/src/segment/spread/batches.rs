@@ -16,7 +16,21 @@ impl<T> Default for Batches<T> {
     }
 }
 
+/// How much a hub may have under way, for which it allocates if it is to do so before its first item.
+#[derive(Clone, Copy)]
+pub(crate) struct Room {
+    pub(crate) blocks: usize,
+    /// In each block.
+    pub(crate) items: usize,
+}
+
 impl<T> Batches<T> {
+    /// With batches in memory for so many items.
+    pub(crate) fn preallocated(items: usize, limits: Limits) -> Self {
+        let batches = (0..=items.div_ceil(limits.count)).map(|_| Batch::preallocated(limits.count));
+        Self { batches: batches.collect(), first: 0, end: 0 }
+    }
+
     pub(crate) fn each(&mut self) -> &mut [Batch<T>] {
         &mut self.batches[self.first..self.end]
     }
@@ -78,23 +92,29 @@ impl<T> Batches<T> {
 }
 
 /// Emptied buffers, kept apart for each lane so that they stay in its worker's cache.
-pub(crate) struct Spares<T>(Vec<Vec<Batches<T>>>);
+pub(crate) struct Spares<T> {
+    lanes: Vec<Vec<Batches<T>>>,
+    /// A lane that has none takes another's, and does not allocate.
+    pub(super) are_shared: bool,
+}
 
 impl<T> Default for Spares<T> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self { lanes: Vec::new(), are_shared: false }
     }
 }
 
 impl<T> Spares<T> {
     fn of(&mut self, lane: Option<usize>) -> &mut Vec<Batches<T>> {
         let at = lane.map_or(0, |lane| lane + 1);
-        self.0.resize_with(self.0.len().max(at + 1), Vec::new);
-        &mut self.0[at]
+        self.lanes.resize_with(self.lanes.len().max(at + 1), Vec::new);
+        &mut self.lanes[at]
     }
 
     pub(super) fn take(&mut self, lane: Option<usize>) -> Batches<T> {
-        self.of(lane).pop().unwrap_or_default()
+        let own = self.of(lane).pop();
+        own.or_else(|| self.lanes.iter_mut().filter(|_| self.are_shared).find_map(Vec::pop))
+            .unwrap_or_default()
     }
 
     /// Drops whatever a failure has left in them.

@@ -4,9 +4,9 @@ use std::convert::Infallible;
 use std::mem;
 use std::sync::Arc;
 
+use super::batches::Room;
 use super::dealer::{Dealer, SharedLoads};
-use super::mapper::{BoxedMapper, Format};
-use super::mapping::Mapping;
+use super::mapping::{Functions, Mapping};
 use super::onward::Onward;
 use crate::balance::meter::Meter;
 use crate::balance::place::{Extent, Place, Role};
@@ -38,7 +38,6 @@ pub(crate) struct HubSettings {
     pub(crate) migration: Migration,
     /// For a parallel map, whose every batch goes to a lane.
     pub(crate) always_spreads: bool,
-    pub(crate) is_cut_by_hand_over: bool,
 }
 
 /// Takes items `I`, maps them to `M`, and gives results `O`.
@@ -62,29 +61,29 @@ pub(crate) struct Hub<'a, I: Send, M: Send, O> {
     /// whose jobs are often so long that every core counts for more.
     spared_turns: Option<[u8; 2]>,
     is_output: bool,
-    is_cut_by_hand_over: bool,
 }
 
 impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
     pub(crate) fn new(
-        (mapper, format): (BoxedMapper<'a, I, M>, Format<M>),
+        functions: Functions<'a, I, M>,
         onward: Box<dyn Onward<'a, M, O> + 'a>,
         wiring: Wiring<I, O>,
         settings: HubSettings,
     ) -> Self {
-        let HubSettings { label, links, loads, migration, always_spreads, .. } = settings;
+        let HubSettings { label, links, loads, migration, always_spreads } = settings;
         let workers = loads.len();
         // Lanes may work this far past a block that is slow.
         let (batches, window) = match workers {
             1 => (BATCHES_ON_ONE_WORKER, 2),
             _ if always_spreads => (1, workers * 2 * links.slots),
+            _ if links.preallocates => (BATCHES_ON_ONE_WORKER.min(links.slots), workers * 4),
             _ => (BATCHES.min(links.slots), workers * (links.slots / 2).max(2)),
         };
-        let Limits { count, bytes } = format.limits;
-        Self {
+        let Limits { count, bytes } = functions.format.limits;
+        let mut hub = Self {
             feed: wiring.feed,
-            received: Batch::default(),
-            mapping: Mapping::new(mapper, format, always_spreads && workers > 1),
+            received: links.batch(),
+            mapping: Mapping::new(functions, always_spreads && workers > 1),
             onward,
             outlet: wiring.outlet,
             dealer: Dealer::new(label, links, loads, migration),
@@ -95,8 +94,16 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
             has_more: false,
             spared_turns: (!always_spreads).then_some([0; 2]),
             is_output: wiring.is_output,
-            is_cut_by_hand_over: settings.is_cut_by_hand_over,
+        };
+        if hub.dealer.links.preallocates {
+            // A job that leaves input is followed by another.
+            let room = Room { blocks: window + 2, items: hub.block.count };
+            hub.mapping.preallocate(room, &mut hub.dealer);
+            hub.onward.preallocate(room, &mut hub.dealer);
+            // Its first turn starts the lanes, and need not wait for an item.
+            hub.has_more = true;
         }
+        hub
     }
 
     fn has_input(&self) -> bool {
@@ -129,22 +136,19 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
         let allowed = if self.has_room() { usize::MAX } else { usize::from(self.onward.len() < 2) };
         let takes_input = self.can_take_input();
         if takes_input {
-            let Self { feed, dealer, is_cut_by_hand_over, .. } = self;
-            self.has_all_input = self.mapping.take(&mut self.received, most, dealer, |received| {
-                feed.receive(received);
-                if received.is_last() && dealer.links.signals.is_handing_over() {
-                    received.set_ending(*is_cut_by_hand_over);
-                }
-            });
+            let refill = |received: &mut _| self.feed.receive(received);
+            self.has_all_input = self.mapping.take(&mut self.received, most, &self.dealer, refill);
         }
         let results_travel = self.onward.is_direct();
         let mut has_worked = self.may_work_ahead()
             && self.mapping.start_job(allowed, most, results_travel, &mut self.dealer, clock);
         has_worked |= self.mapping.collect(&mut self.dealer);
-        while let Some(piece) = self.mapping.pop() {
+        loop {
+            has_worked |= self.mapping.divert();
+            let Some(piece) = self.mapping.pop() else { break };
             self.onward.push(piece);
         }
-        has_worked || takes_input
+        self.mapping.sides.flush() || has_worked || takes_input
     }
 
     /// Moves output to the link, as far as there is room. Tells whether it moved any.
@@ -232,13 +236,18 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Hub<'a, I, M, O> {
         was_saving && !self.onward.is_saving()
     }
 
+    fn can_divert(&self) -> bool {
+        let sides = &self.mapping.sides;
+        !sides.is_empty() && (sides.can_flush() || (self.mapping.has_diverted() && sides.accept()))
+    }
+
     fn has_news(&self) -> bool {
         let has_reply = || self.mapping.lanes.has_reply() || self.onward.has_reply();
         self.outlet.can_flush()
             || match self.is_stopping() {
                 true if self.onward.is_saving() => self.onward.has_shard_back(),
                 true => !self.is_over() && has_reply(),
-                false => self.can_take_input() || has_reply(),
+                false => self.can_take_input() || has_reply() || self.can_divert(),
             }
     }
 
@@ -272,6 +281,7 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Segment<'a> for Hub<'a, I, M, O> {
         self.feed.claim(owner);
         self.outlet.claim(owner);
         self.mapping.lanes.claim(owner);
+        self.mapping.sides.claim(owner);
         self.onward.claim(owner);
     }
 
@@ -288,7 +298,8 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Segment<'a> for Hub<'a, I, M, O> {
     }
 
     fn wait(&self) -> Option<Wait> {
-        Wait::of(!self.outlet.accepts(), || !self.has_input())
+        let is_side_full = self.mapping.has_diverted() && !self.mapping.sides.accept();
+        Wait::of(!self.outlet.accepts() || is_side_full, || !self.has_input())
     }
 
     fn turn(&mut self, _: usize, mut clock: TurnClock, _: &mut Meter) -> Turn<'a> {

@@ -130,13 +130,33 @@ impl<J: Job> Lanes<J> {
     ) where
         J: 'a,
     {
-        self.ports.resize_with(dealer.lanes(), || None);
-        let port = self.ports[lane]
-            .get_or_insert_with(|| start(self.kind * dealer.lanes() + lane, tools(), dealer));
-        if port.away.is_empty() {
+        let port = self.open(lane, dealer, tools);
+        port.send(Some(job), ticket, dealer.add(lane, estimate));
+        if port.away.len() == 1 {
             self.busy.push(lane);
         }
-        port.send(Some(job), ticket, dealer.add(lane, estimate));
+    }
+
+    /// Starts every lane before it has a job.
+    pub(crate) fn open_all<'a>(&mut self, dealer: &mut Dealer<'a>, tools: impl Fn() -> J::Tools)
+    where
+        J: 'a,
+    {
+        (0..dealer.lanes()).for_each(|lane| _ = self.open(lane, dealer, &tools));
+    }
+
+    fn open<'a>(
+        &mut self,
+        lane: usize,
+        dealer: &mut Dealer<'a>,
+        tools: impl FnOnce() -> J::Tools,
+    ) -> &mut Port<J>
+    where
+        J: 'a,
+    {
+        self.ports.resize_with(dealer.lanes(), || None);
+        let number = self.kind * dealer.lanes() + lane;
+        self.ports[lane].get_or_insert_with(|| start(number, tools(), dealer))
     }
 
     /// Takes a reply from any lane, with the lane, the ticket and the estimate.

@@ -1,20 +1,16 @@
-//! The job of running function stages over a block. Only its innermost loop knows their types.
+//! Function stages with their types erased, and the innermost loop, which alone knows those.
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::marker::PhantomData;
 use std::mem;
-use std::sync::Arc;
 
-use super::batches::Batches;
-use super::lanes::Job;
-use crate::error::Failure;
 use crate::link::signals::Signals;
 use crate::model::batch::{Batch, Event, Limits, Weighers, weigh};
 use crate::model::cursor::{Appender, push_in_place};
 use crate::model::step::{Fault, Mark, NO_WATERMARK};
+use crate::operators::divert::Diverted;
 use crate::operators::steps::{Flow, Sink, Steps};
-use crate::segment::clock::TurnClock;
 
 pub(crate) type BoxedMapper<'a, I, O> = Box<dyn Mapper<'a, I, O> + 'a>;
 
@@ -32,6 +28,13 @@ pub(crate) trait Mapper<'a, I, O>: Send {
     }
 
     fn each_watermark(&mut self, _: &mut dyn FnMut(&mut i64)) {}
+
+    fn each_side(&mut self, _: &mut dyn FnMut(&mut dyn Diverted)) {}
+
+    /// False if its results are just its input.
+    fn has_steps(&self) -> bool {
+        true
+    }
 }
 
 impl<'a, S: Steps + Clone + Send + 'a> Mapper<'a, S::In, S::Out> for S {
@@ -50,14 +53,19 @@ impl<'a, S: Steps + Clone + Send + 'a> Mapper<'a, S::In, S::Out> for S {
             highest: &mut writer.highest,
             fault: &mut writer.fault,
         };
+        let mut first_results = writer.first_results.iter_mut();
         let mut is_stopped = self.resume(&mut sink).is_break();
         while !is_stopped {
             input.take_run(usize::MAX, |item| {
+                if let Some(first) = first_results.next() {
+                    *first = sink.items.len() as u32;
+                }
                 is_stopped = self.push(item, &mut sink).is_break() || signals.is_halted();
                 !is_stopped
             });
             if !is_stopped {
                 let Some(Event::Mark(mark)) = input.pop_event() else { break };
+                self.mark(mark);
                 is_stopped = sink.mark(mark).is_break();
             }
         }
@@ -70,6 +78,10 @@ impl<'a, S: Steps + Clone + Send + 'a> Mapper<'a, S::In, S::Out> for S {
 
     fn each_watermark(&mut self, visit: &mut dyn FnMut(&mut i64)) {
         Steps::each_watermark(self, visit);
+    }
+
+    fn each_side(&mut self, visit: &mut dyn FnMut(&mut dyn Diverted)) {
+        Steps::each_side(self, visit);
     }
 }
 
@@ -84,6 +96,10 @@ impl<'a, T: 'a> Mapper<'a, T, T> for Unchanged<T> {
     fn map(&mut self, input: &mut Batch<T>, writer: &mut Writer<T>, _: &Signals) {
         writer.highest = input.advance(writer.highest);
         input.append_to(writer.batch);
+    }
+
+    fn has_steps(&self) -> bool {
+        false
     }
 }
 
@@ -105,12 +121,33 @@ impl<O> Copy for Format<O> {}
 
 /// The batch that steps fill, from which nothing has been taken, and how much they may do.
 pub(crate) struct Writer<'w, O> {
-    batch: &'w mut Batch<O>,
-    format: Format<O>,
+    pub(super) batch: &'w mut Batch<O>,
+    pub(super) format: Format<O>,
     /// How many more values the steps may take. Each gives one result at most.
-    allowance: usize,
-    highest: i64,
-    fault: Option<Fault>,
+    pub(super) allowance: usize,
+    pub(super) highest: i64,
+    pub(super) fault: Option<Fault>,
+    /// Takes, for each input, how many items the batch had before it. It is empty if nobody will ask.
+    pub(super) first_results: &'w mut [u32],
+}
+
+/// Runs steps over all of `input` in one go, for the reference interpreter.
+pub(crate) fn map_all<I, O>(
+    mapper: &mut BoxedMapper<I, O>,
+    input: &mut Batch<I>,
+    batch: &mut Batch<O>,
+    signals: &Signals,
+) -> Result<(), Fault> {
+    let limits = Limits { count: usize::MAX, bytes: usize::MAX };
+    let format = Format { limits, weigher: Weighers([|_| 0; 2]), has_watermarks: true };
+    while !input.is_empty() || mapper.is_unfinished() {
+        let (highest, first_results) = (NO_WATERMARK, &mut []);
+        let mut writer =
+            Writer { batch, format, allowance: 1, highest, fault: None, first_results };
+        mapper.map(input, &mut writer, signals);
+        writer.fault.map_or(Ok(()), Err)?;
+    }
+    Ok(())
 }
 
 /// A [`Writer`] during one call.
@@ -170,96 +207,5 @@ impl<O> Sink<O> for Filling<'_, O> {
             let position = self.items.len();
             push_in_place(self.events, || (position, Event::Mark(Mark::Watermark(time))));
         }
-    }
-}
-
-/// It goes back to the hub when its output is full or its turn is over, even if input is left.
-pub(super) struct MapJob<'a, I, O> {
-    pub(super) input: Batches<I>,
-    pub(super) output: Batches<O>,
-    /// The most output.
-    pub(super) most: Limits,
-    /// The steps, if they have stopped in the middle of an item.
-    pub(super) unfinished: Option<BoxedMapper<'a, I, O>>,
-    /// Steps that have finished such an item. They stand in for the next ones that stop.
-    spare: Option<BoxedMapper<'a, I, O>>,
-    /// The last watermark of each step that makes them, as far as this job knows.
-    pub(super) watermarks: Vec<i64>,
-    /// The highest watermark in the output.
-    pub(super) highest: i64,
-    pub(super) failure: Option<Failure>,
-    format: Format<O>,
-    signals: Arc<Signals>,
-}
-
-impl<'a, I, O> MapJob<'a, I, O> {
-    pub(super) fn new(format: Format<O>, signals: Arc<Signals>) -> Self {
-        Self {
-            input: Batches::default(),
-            output: Batches::default(),
-            most: format.limits,
-            unfinished: None,
-            spare: None,
-            watermarks: Vec::new(),
-            highest: NO_WATERMARK,
-            failure: None,
-            format,
-            signals,
-        }
-    }
-
-    fn map(
-        &mut self,
-        mapper: &mut BoxedMapper<'a, I, O>,
-        clock: &mut TurnClock,
-    ) -> Result<(), Fault> {
-        let Self { input, output, most, format, highest, signals, .. } = self;
-        let (mut no_input, mut room) = (Batch::default(), *most);
-        while room.count > 0 && room.bytes > 0 && !signals.is_halted() {
-            let source = match input.front() {
-                Some(batch) => batch,
-                None if mapper.is_unfinished() => &mut no_input,
-                None => break,
-            };
-            let batch = output.back(format.limits);
-            let (count, bytes) = (batch.len(), batch.bytes);
-            let allowance = clock.allowance().clamp(1, room.count.min(format.limits.count - count));
-            let mut writer =
-                Writer { batch, format: *format, allowance, highest: *highest, fault: None };
-            mapper.map(source, &mut writer, signals);
-            *highest = writer.highest;
-            writer.fault.map_or(Ok(()), Err)?;
-            clock.count(allowance - writer.allowance);
-            room.count = room.count.saturating_sub(batch.len() - count);
-            room.bytes = room.bytes.saturating_sub(batch.bytes - bytes);
-            if input.front().is_none() && !mapper.is_unfinished() || !clock.has_time() {
-                break;
-            }
-        }
-        Ok(())
-    }
-}
-
-impl<'a, I: Send, O: Send> Job for MapJob<'a, I, O> {
-    type Tools = BoxedMapper<'a, I, O>;
-
-    fn work(&mut self, own: &mut Self::Tools, clock: &mut TurnClock) -> bool {
-        let mut unfinished = self.unfinished.take();
-        let mapper = unfinished.as_mut().unwrap_or(own);
-        self.highest = NO_WATERMARK;
-        let mut watermarks = self.watermarks.iter();
-        mapper.each_watermark(&mut |sent| *sent = *watermarks.next().unwrap_or(sent));
-        self.failure = Failure::catch(|| self.map(mapper, clock)).err();
-        self.watermarks.clear();
-        mapper.each_watermark(&mut |sent| self.watermarks.push(*sent));
-        if mapper.is_unfinished() {
-            self.unfinished = unfinished.or_else(|| {
-                let fresh = self.spare.take().unwrap_or_else(|| own.another());
-                Some(mem::replace(own, fresh))
-            });
-        } else if unfinished.is_some() {
-            self.spare = unfinished;
-        }
-        true
     }
 }

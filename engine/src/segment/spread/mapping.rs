@@ -4,15 +4,27 @@ use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::mem;
 
-use super::batches::Spares;
+use super::batches::{Batches, Room, Spares};
 use super::cost::Cost;
 use super::dealer::{Dealer, JOB_NANOS, LEAST_NANOS, NANOS_PER_BYTE};
 use super::lanes::{Done, Lanes};
-use super::mapper::{BoxedMapper, Format, MapJob};
+use super::map_job::MapJob;
+use super::mapper::{BoxedMapper, Format};
 use super::onward::Piece;
 use crate::error::Failure;
 use crate::model::batch::{Batch, Event, Limits};
+use crate::model::preallocation::touched;
 use crate::segment::clock::TurnClock;
+use crate::segment::side::SideLinks;
+use crate::segment::trail::Tracer;
+
+/// A hub's function stages.
+pub(crate) struct Functions<'a, I, O> {
+    pub(crate) mapper: BoxedMapper<'a, I, O>,
+    pub(crate) format: Format<O>,
+    pub(crate) sides: SideLinks<'a>,
+    pub(crate) tracer: Tracer,
+}
 
 /// One run of a job. A job that leaves input is followed by another of the same ticket.
 struct Entry<'a, I, O> {
@@ -20,7 +32,11 @@ struct Entry<'a, I, O> {
     /// Until it is sent.
     job: Option<Box<MapJob<'a, I, O>>>,
     /// Once it is back.
-    piece: Option<Piece<O>>,
+    done: Option<(Box<MapJob<'a, I, O>>, Piece<O>)>,
+    /// Its steps hold something that must go to a side output before the job starts, or its piece leaves.
+    has_diverted: bool,
+    /// The job has stopped in the middle of its last item.
+    is_in_item: bool,
     /// How much input the job has.
     inputs: usize,
     /// The barrier or the last event that follows the input.
@@ -41,7 +57,17 @@ impl<'a, I, O> Entry<'a, I, O> {
         ending: Option<Event<Infallible>>,
         must_be_first: bool,
     ) -> Self {
-        Self { ticket, job: Some(job), piece: None, inputs, ending, must_be_first, last_made: None }
+        Self {
+            ticket,
+            job: Some(job),
+            done: None,
+            has_diverted: false,
+            is_in_item: false,
+            inputs,
+            ending,
+            must_be_first,
+            last_made: None,
+        }
     }
 }
 
@@ -57,6 +83,8 @@ pub(super) struct Mapping<'a, I: Send, O: Send> {
     spare_jobs: Vec<Box<MapJob<'a, I, O>>>,
     pub(super) spares: Spares<O>,
     format: Format<O>,
+    pub(super) sides: SideLinks<'a>,
+    tracer: Tracer,
     /// The last watermark of each step that makes them, in the pieces that have left.
     watermarks: Vec<i64>,
     /// The time, the results and their weight, for each input.
@@ -69,8 +97,7 @@ pub(super) struct Mapping<'a, I: Send, O: Send> {
 
 impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
     pub(super) fn new(
-        mut mapper: BoxedMapper<'a, I, O>,
-        format: Format<O>,
+        Functions { mut mapper, format, sides, tracer }: Functions<'a, I, O>,
         always_spreads: bool,
     ) -> Self {
         let mut watermarks = Vec::new();
@@ -84,11 +111,30 @@ impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
             spare_jobs: Vec::new(),
             spares: Spares::default(),
             format,
+            sides,
+            tracer,
             watermarks,
             nanos: Cost::default(),
             outputs: Cost::default(),
             output_bytes: Cost::default(),
             always_spreads,
+        }
+    }
+
+    pub(super) fn preallocate(&mut self, room: Room, dealer: &mut Dealer<'a>) {
+        for _ in 0..room.blocks {
+            let mut job = Box::new(MapJob::new(self.format, dealer.links.signals.clone()));
+            // A batch of its input may be only a quarter full.
+            job.input = Batches::preallocated(4 * room.items, dealer.links.limits.of::<I>());
+            job.first_results = touched(2 * room.items);
+            self.spare_jobs.push(job);
+            self.spares.put(None, Batches::preallocated(room.items, self.format.limits));
+        }
+        self.spares.are_shared = true;
+        self.queue.reserve(room.blocks);
+        self.tracer.preallocate(room);
+        if let Some(mapper) = self.mapper.as_ref().filter(|_| !self.always_spreads) {
+            self.lanes.open_all(dealer, || mapper.another());
         }
     }
 
@@ -102,7 +148,9 @@ impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
 
     fn spare_job(&mut self, dealer: &Dealer) -> Box<MapJob<'a, I, O>> {
         let new = || Box::new(MapJob::new(self.format, dealer.links.signals.clone()));
-        self.spare_jobs.pop().unwrap_or_else(new)
+        let mut job = self.spare_jobs.pop().unwrap_or_else(new);
+        job.is_traced = self.tracer.needs_causes();
+        job
     }
 
     /// Makes a job of what has arrived, whose output should not exceed `most`. `refill` gets more.
@@ -175,15 +223,15 @@ impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
         } else {
             self.queue.iter().position(|entry| entry.job.is_some()).unwrap_or(last)
         };
-        let Entry { ticket, inputs, must_be_first, .. } = self.queue[at];
-        let is_empty = inputs == 0 && self.queue[at].job.iter().all(|it| it.unfinished.is_none());
+        let Entry { ticket, inputs, must_be_first, has_diverted, .. } = self.queue[at];
+        let is_empty = inputs == 0 && self.queue[at].job.iter().all(|it| it.steps.is_none());
         let spot = match self.always_spreads {
             _ if is_empty => None,
             true => dealer.least_busy(None),
             false => dealer.choose(self.pays(inputs, travel), None),
         };
         let has_room = dealer.has_room(spot) && self.lanes.has_room(spot, dealer);
-        if at >= allowed || (must_be_first && at > 0) || !has_room {
+        if at >= allowed || (must_be_first && at > 0) || has_diverted || !has_room {
             return false;
         }
         let Some((mut job, mapper)) = self.queue[at].job.take().zip(self.mapper.as_mut()) else {
@@ -227,32 +275,66 @@ impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
         }
         let mut piece = Piece::of(mem::take(&mut job.output), spot);
         piece.highest = job.highest;
+        self.queue[at].is_in_item = job.failure.is_some() || job.is_unfinished();
         if let Some(failure) = job.failure.take() {
             ending = Some(Event::Failed(failure.at_generator(&dealer.label)));
-        } else if left > 0 || job.unfinished.is_some() {
+        } else if left > 0 || job.is_unfinished() {
             let mut rest = self.spare_job(dealer);
             mem::swap(&mut rest.input, &mut job.input);
-            rest.unfinished = job.unfinished.take();
+            rest.steps = job.steps.take_if(|steps| steps.is_unfinished());
             rest.watermarks.clone_from(&job.watermarks);
-            self.queue.insert(at + 1, Entry::new(ticket, rest, left, ending.take(), must_be_first));
+            let mut has_diverted = false;
+            if let Some(steps) = &mut rest.steps {
+                steps.each_side(&mut |side| has_diverted |= side.takes_room());
+            }
+            let rest = Entry::new(ticket, rest, left, ending.take(), must_be_first);
+            self.queue.insert(at + 1, Entry { has_diverted, ..rest });
             self.unsent += 1;
         }
         piece.ending = ending;
+        let entry = &mut self.queue[at];
         if must_be_first {
             self.watermarks.clone_from(&job.watermarks);
         } else {
-            self.queue[at].last_made = job.watermarks.first().copied();
+            entry.last_made = job.watermarks.first().copied();
         }
-        self.queue[at].piece = Some(piece);
-        if job.input.front().is_none() && job.unfinished.is_none() {
-            self.spare_jobs.push(job);
-        }
+        entry.has_diverted = job.steps.is_some() && !self.sides.is_empty();
+        entry.done = Some((job, piece));
+    }
+
+    /// Whether the first job holds something for the side outputs.
+    pub(super) fn has_diverted(&self) -> bool {
+        self.queue.front().is_some_and(|first| first.has_diverted)
+    }
+
+    /// Hands them that, if they have room. Tells whether it did.
+    pub(super) fn divert(&mut self) -> bool {
+        let Some(first) = self.queue.front_mut().filter(|it| it.has_diverted) else { return false };
+        let job = first.job.as_mut().or(first.done.as_mut().map(|(job, _)| job));
+        let Some(steps) = job.and_then(|job| job.steps.as_mut()).filter(|_| self.sides.accept())
+        else {
+            return false;
+        };
+        self.sides.take_from(steps);
+        first.has_diverted = false;
+        true
     }
 
     /// The next piece in order, if it is back.
     pub(super) fn pop(&mut self) -> Option<Piece<O>> {
-        let entry = self.queue.pop_front_if(|entry| entry.piece.is_some())?;
-        let mut piece = entry.piece?;
+        let entry = self.queue.pop_front_if(|entry| entry.done.is_some() && !entry.has_diverted)?;
+        let (mut job, mut piece) = entry.done?;
+        let first_results = if job.is_traced { &job.first_results[..job.items] } else { &[] };
+        self.tracer.log(job.results, first_results);
+        self.tracer.advance(job.items.saturating_sub(entry.is_in_item.into()));
+        if let Some(Event::Failed(error)) = piece.ending.as_ref().filter(|_| entry.is_in_item) {
+            self.tracer.blame(error, Some(0));
+        }
+        piece.ending.iter_mut().for_each(|ending| self.sides.take_ending(ending));
+        if job.input.front().is_none() && !job.is_unfinished() {
+            job.spare = job.steps.take().or(job.spare.take());
+            self.spare_jobs.push(job);
+        }
         if let Some((made, sent)) = entry.last_made.zip(self.watermarks.first_mut()) {
             // The watermarks of one step rise, so the surplus ones come first.
             let _ = piece.batches.each().iter_mut().all(|batch| batch.drop_watermarks_to(*sent));

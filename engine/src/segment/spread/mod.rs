@@ -17,10 +17,12 @@ pub(super) mod cost;
 pub(super) mod dealer;
 mod hub;
 pub(super) mod lanes;
+mod map_job;
 pub(crate) mod mapper;
 mod mapping;
 pub(crate) mod onward;
 
 pub(crate) use dealer::SharedLoads;
 pub(crate) use hub::{Hub, HubSettings, MOST_ITEMS};
+pub(crate) use mapping::Functions;
 pub(crate) use onward::Direct;

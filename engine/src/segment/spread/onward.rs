@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::convert::Infallible;
 
-use super::batches::{Batches, Spares};
+use super::batches::{Batches, Room, Spares};
 use super::dealer::{Dealer, Spot};
 use crate::error::Failure;
 use crate::link::signals::Owner;
@@ -42,6 +42,8 @@ pub(crate) trait Onward<'a, M, O>: Send {
     fn most_items(&self) -> usize {
         usize::MAX
     }
+
+    fn preallocate(&mut self, _: Room, _: &mut Dealer<'a>) {}
 
     /// How many pieces it holds.
     fn len(&self) -> usize;

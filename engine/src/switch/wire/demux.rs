@@ -6,7 +6,8 @@ use std::ops::Range;
 
 use super::estimator::Estimator;
 use super::frame::{Cursor, DEFAULT_RECORD_LIMIT, Frame, NoFrame, Signal};
-use crate::switch::{Error, Event};
+use crate::Mark;
+use crate::switch::{Error, Event, Router};
 
 /// The least room that is offered to a read.
 const READ_BYTES: usize = 32 << 10;
@@ -21,8 +22,10 @@ pub struct Demultiplexer<R> {
     /// The part of the buffer that has been read and not yet decoded.
     unread: Range<usize>,
     record_limit: usize,
-    /// None before the handshake.
-    estimator: Option<Estimator>,
+    /// With the format. None before the handshake.
+    estimator: Option<(Estimator, u8)>,
+    /// That of the last event.
+    note: Range<usize>,
     ending: Option<Result<(), Error>>,
 }
 
@@ -35,6 +38,7 @@ impl<R: Read> Demultiplexer<R> {
             unread: 0..0,
             record_limit: DEFAULT_RECORD_LIMIT,
             estimator: None,
+            note: 0..0,
             ending: None,
         }
     }
@@ -51,6 +55,7 @@ impl<R: Read> Demultiplexer<R> {
     /// After [`Error::Io`], such as a read that timed out, nothing is lost and the call may be
     /// tried again. The end and any other error are repeated by every later call.
     pub fn recv(&mut self) -> Result<Option<Event<&[u8]>>, Error> {
+        self.note = 0..0;
         loop {
             if let Some(ending) = &self.ending {
                 return ending.clone().map(|()| None);
@@ -64,14 +69,44 @@ impl<R: Read> Demultiplexer<R> {
         }
     }
 
+    /// If the last event was a [`Mark::Checkpoint`]: the bytes of the sending region's checkpoint.
+    pub fn note(&self) -> &[u8] {
+        &self.buffer[self.note.clone()]
+    }
+
+    /// Routes every event until the stream ends. Each checkpoint gets the [note](Self::note) of its mark.
+    ///
+    /// After an error of the router, another call goes on with the next event.
+    pub fn forward<In: Send + 'static, Out: Send + 'static>(
+        &mut self,
+        router: &mut Router<In, Out>,
+        mut decode: impl FnMut(&[u8]) -> In,
+    ) -> Result<(), Error> {
+        while let Some(event) = self.recv()? {
+            match event.map(&mut decode) {
+                Event::Mark(version, Mark::Checkpoint) => {
+                    router.checkpoint(version, self.note())?
+                }
+                event => router.route(event)?,
+            }
+        }
+        Ok(())
+    }
+
     fn decode(&mut self) -> Result<Option<Event<Range<usize>>>, NoFrame> {
         let mut cursor = Cursor { bytes: &self.buffer[..self.unread.end], at: self.unread.start };
-        let estimator = match &mut self.estimator {
-            Some(estimator) => estimator,
-            none => none.insert(Estimator::new(cursor.handshake()?)),
+        let (estimator, format) = match &mut self.estimator {
+            Some(known) => known,
+            none => {
+                let (format, window) = cursor.handshake()?;
+                none.insert((Estimator::new(window), format))
+            }
         };
         self.unread.start = cursor.at;
-        let frame = cursor.frame(self.record_limit)?;
+        let frame = cursor.frame(*format, self.record_limit)?;
+        if let Frame::Mark { note, .. } = &frame {
+            self.note = note.clone();
+        }
         self.unread.start = cursor.at;
         interpret(frame, estimator).map_err(NoFrame::Flawed)
     }
@@ -105,7 +140,14 @@ fn interpret(
     frame: Frame,
     estimator: &mut Estimator,
 ) -> Result<Option<Event<Range<usize>>>, Error> {
+    let version =
+        |slot| estimator.version(slot).ok_or(Error::Malformed("a tag names no open version"));
     match frame {
+        Frame::Mark { slot, mark, .. } => Ok(Some(Event::Mark(version(slot)?, mark))),
+        Frame::Upgrade { slot, heir } => {
+            let old = version(slot)?;
+            estimator.upgrade(slot, heir).map(|()| Some(Event::Upgrade(old, heir)))
+        }
         Frame::Signal(signal) => estimator.apply(signal).map(|()| match signal {
             Signal::Start(version) => Some(Event::Start(version)),
             Signal::End(version) => Some(Event::End(version)),
@@ -115,8 +157,7 @@ fn interpret(
         Frame::Record { slot, bytes } => {
             let slot = slot.or_else(|| estimator.guess());
             let slot = slot.ok_or(Error::Malformed("a record has no tag, and none is implied"))?;
-            let version = estimator.version(slot);
-            let version = version.ok_or(Error::Malformed("a tag names no open version"))?;
+            let version = version(slot)?;
             estimator.learn(slot);
             Ok(Some(Event::Record(version, bytes)))
         }

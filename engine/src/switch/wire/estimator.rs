@@ -51,6 +51,13 @@ impl Estimator {
         Ok(())
     }
 
+    /// Ends the version in a slot, and starts its heir. Changes nothing if it fails.
+    pub(super) fn upgrade(&mut self, slot: usize, heir: Version) -> Result<(), Error> {
+        check_newer(heir, self.newest)?;
+        self.open.remove(slot);
+        self.apply(Signal::Start(heir))
+    }
+
     pub(super) fn open_versions(&self) -> usize {
         self.open.len()
     }

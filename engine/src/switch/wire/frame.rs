@@ -1,4 +1,4 @@
-//! The bytes on the wire. Every number after the handshake is an unsigned LEB128 of 32 bits.
+//! The bytes on the wire. Unless it says otherwise, each number is an unsigned LEB128 of 32 bits.
 //!
 //! | frame | bytes |
 //! | --- | --- |
@@ -7,11 +7,13 @@
 //! | start, end, abort | 0, then 0, 1 or 2, then the version |
 //! | finish | 0, 3 |
 //! | tagged record | 0, slot + 4, length + 1, the record |
+//! | mark or upgrade, from format 2 on | 0, slot + 4, 0, its kind, its value in 8 little-endian bytes |
 //!
-//! A slot is a version's place among those that are open, oldest first.
+//! A checkpoint's value is the length of a note, which follows. A slot is a version's place among those that are open, oldest first.
 
 use std::ops::Range;
 
+use crate::Mark;
 use crate::switch::limits::FORMAT;
 use crate::switch::{Error, Version};
 
@@ -27,6 +29,13 @@ const ABORT: u32 = 2;
 const FINISH: u32 = 3;
 const FIRST_SLOT: u32 = 4;
 
+const UPGRADE: u32 = 0;
+const WATERMARK: u32 = 1;
+const CHECKPOINT: u32 = 2;
+const CHANNEL: u32 = 3;
+const ROUND: u32 = 4;
+const BEACON: u32 = 5;
+
 #[derive(Clone, Copy)]
 pub(super) enum Signal {
     Start(Version),
@@ -38,6 +47,8 @@ pub(super) enum Signal {
 pub(super) enum Frame {
     Signal(Signal),
     Record { slot: Option<usize>, bytes: Range<usize> },
+    Mark { slot: usize, mark: Mark, note: Range<usize> },
+    Upgrade { slot: usize, heir: Version },
 }
 
 fn put_number(out: &mut Vec<u8>, mut number: u32) {
@@ -76,6 +87,30 @@ pub(super) fn put_record(out: &mut Vec<u8>, record: &[u8]) {
     out.extend_from_slice(record);
 }
 
+fn put_extension(out: &mut Vec<u8>, slot: usize, kind: u32, value: u64) {
+    put_tag(out, slot);
+    [ESCAPE, kind].into_iter().for_each(|number| put_number(out, number));
+    out.extend(value.to_le_bytes());
+}
+
+pub(super) fn put_upgrade(out: &mut Vec<u8>, slot: usize, heir: Version) {
+    put_extension(out, slot, UPGRADE, heir.into());
+}
+
+/// Only a checkpoint has a note. The end has a frame of its own.
+pub(super) fn put_mark(out: &mut Vec<u8>, slot: usize, mark: Mark, note: &[u8]) {
+    let (kind, value) = match mark {
+        Mark::Watermark(time) => (WATERMARK, time as u64),
+        Mark::Checkpoint => (CHECKPOINT, note.len() as u64),
+        Mark::Channel(channel) => (CHANNEL, channel as u64),
+        Mark::Round => (ROUND, 0),
+        Mark::Beacon(bytes) => (BEACON, bytes as u64),
+        Mark::End => unreachable!("it is sent as the end of its version"),
+    };
+    put_extension(out, slot, kind, value);
+    out.extend_from_slice(note);
+}
+
 /// Why the bytes at hand hold no frame.
 pub(super) enum NoFrame {
     NeedsMore,
@@ -93,20 +128,20 @@ pub(super) struct Cursor<'a> {
 }
 
 impl Cursor<'_> {
-    /// Gives the window.
-    pub(super) fn handshake(&mut self) -> Result<u16, NoFrame> {
+    /// Gives the format and the window.
+    pub(super) fn handshake(&mut self) -> Result<(u8, u16), NoFrame> {
         for &expected in MAGIC {
             if self.byte()? != expected {
                 return malformed("it does not begin with a handshake");
             }
         }
         match self.byte()? {
-            FORMAT => Ok(u16::from_le_bytes([self.byte()?, self.byte()?])),
+            format @ 1..=FORMAT => Ok((format, u16::from_le_bytes([self.byte()?, self.byte()?]))),
             format => Err(NoFrame::Flawed(Error::UnknownFormat(format))),
         }
     }
 
-    pub(super) fn frame(&mut self, limit: usize) -> Result<Frame, NoFrame> {
+    pub(super) fn frame(&mut self, format: u8, limit: usize) -> Result<Frame, NoFrame> {
         let (slot, prefix) = match self.number()? {
             ESCAPE => match self.number()? {
                 START => return Ok(Frame::Signal(Signal::Start(self.number()?))),
@@ -117,9 +152,35 @@ impl Cursor<'_> {
             },
             prefix => (None, prefix),
         };
-        let Some(length) = (prefix as usize).checked_sub(1) else {
-            return malformed("a tag is not followed by a record");
+        match ((prefix as usize).checked_sub(1), slot) {
+            (Some(length), _) => Ok(Frame::Record { slot, bytes: self.take(length, limit)? }),
+            (None, Some(slot)) if format > 1 => self.extension(slot, limit),
+            (None, _) => malformed("a tag is not followed by a record"),
+        }
+    }
+
+    fn extension(&mut self, slot: usize, limit: usize) -> Result<Frame, NoFrame> {
+        let kind = self.number()?;
+        let value = self.take(8, 8).map(|bytes| &self.bytes[bytes])?;
+        let value = value.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
+        let size = usize::try_from(value).unwrap_or(usize::MAX);
+        let mark = match (kind, value.try_into()) {
+            (UPGRADE, Ok(heir)) => return Ok(Frame::Upgrade { slot, heir }),
+            (WATERMARK, _) => Mark::Watermark(value as i64),
+            (CHECKPOINT, _) => Mark::Checkpoint,
+            (CHANNEL, _) => Mark::Channel(size),
+            (ROUND, Ok(0)) => Mark::Round,
+            (BEACON, _) => Mark::Beacon(size),
+            _ => return malformed("a mark is of no known kind"),
         };
+        Ok(Frame::Mark {
+            slot,
+            mark,
+            note: self.take(if kind == CHECKPOINT { size } else { 0 }, limit)?,
+        })
+    }
+
+    fn take(&mut self, length: usize, limit: usize) -> Result<Range<usize>, NoFrame> {
         if length > limit {
             return Err(NoFrame::Flawed(Error::Oversized { length, limit }));
         }
@@ -127,7 +188,7 @@ impl Cursor<'_> {
             return Err(NoFrame::NeedsMore);
         }
         self.at += length;
-        Ok(Frame::Record { slot, bytes: self.at - length..self.at })
+        Ok(self.at - length..self.at)
     }
 
     fn byte(&mut self) -> Result<u8, NoFrame> {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::frame::{self, DEFAULT_RECORD_LIMIT, HANDSHAKE_BYTES, LONGEST_RECORD, Signal};
 use super::tagging::{Tagger, Tagging};
+use crate::Mark;
 use crate::switch::{Error, Event, Outputs, Version};
 
 /// How much is gathered for one write.
@@ -24,7 +25,7 @@ pub struct WireStats {
     pub tags: u64,
     /// The bytes of those tags.
     pub tag_bytes: u64,
-    /// The bytes of the handshake, and of the frames that start and end versions and the stream.
+    /// The bytes of the handshake, of marks, and of the frames that start and end versions and the stream.
     pub control_bytes: u64,
     /// With [`Tagging::Learning`], the records that would have reached the wrong version if tags
     /// had stopped where the settings say, whatever the receiver's guess.
@@ -85,7 +86,14 @@ impl<W: Write> Multiplexer<W> {
         match event {
             Event::Start(version) => self.signal(Signal::Start(version))?,
             Event::Record(version, record) => self.record(version, record.as_ref())?,
-            Event::End(version) => self.signal(Signal::End(version))?,
+            Event::Mark(version, Mark::End) | Event::End(version) => {
+                self.signal(Signal::End(version))?
+            }
+            Event::Mark(version, mark) => self.mark(version, mark, &[])?,
+            Event::Upgrade(old, heir) => {
+                let slot = self.tagger.upgrade(old, heir)?;
+                self.stats.control_bytes += self.put(|out| frame::put_upgrade(out, slot, heir));
+            }
             Event::Abort(version) => self.signal(Signal::Abort(version))?,
         }
         if self.buffer.len() < BUFFER_BYTES { Ok(()) } else { self.flush() }
@@ -95,6 +103,9 @@ impl<W: Write> Multiplexer<W> {
     ///
     /// A version that fails is [aborted](Event::Abort) on the wire, and its error is returned.
     /// Another call then goes on with the other versions.
+    ///
+    /// With the feature `checkpoint`, each checkpoint crosses as the [note](crate::switch::Demultiplexer::note)
+    /// of its mark, as a program called `edge` would save it. It counts as a record for the limit.
     pub fn forward<T, B: AsRef<[u8]>>(
         &mut self,
         outputs: &mut Outputs<T>,
@@ -107,6 +118,16 @@ impl<W: Write> Multiplexer<W> {
                 Err(error) => Err(error),
             };
             match next {
+                #[cfg(feature = "checkpoint")]
+                Ok(Some(Event::Mark(version, Mark::Checkpoint))) => {
+                    let Some(checkpoint) = outputs.take_checkpoint() else { continue };
+                    // The records before it must not wait for its keys.
+                    self.flush()?;
+                    checkpoint.wait().map_err(|error| Error::Unsaved(version, error))?;
+                    let note =
+                        checkpoint.to_bytes(&crate::checkpoint::Program::new("edge", version));
+                    self.mark(version, Mark::Checkpoint, &note)?;
+                }
                 Ok(Some(event)) => self.send(event.map(&mut encode))?,
                 Ok(None) => return self.flush(),
                 Err(error) => {
@@ -149,10 +170,19 @@ impl<W: Write> Multiplexer<W> {
         Ok(())
     }
 
+    fn check_length(&self, length: usize) -> Result<(), Error> {
+        let limit = self.record_limit;
+        if length > limit { Err(Error::Oversized { length, limit }) } else { Ok(()) }
+    }
+
+    fn mark(&mut self, version: Version, mark: Mark, note: &[u8]) -> Result<(), Error> {
+        let slot = self.check_length(note.len()).and_then(|()| self.tagger.slot(version))?;
+        self.stats.control_bytes += self.put(|out| frame::put_mark(out, slot, mark, note));
+        Ok(())
+    }
+
     fn record(&mut self, version: Version, record: &[u8]) -> Result<(), Error> {
-        if record.len() > self.record_limit {
-            return Err(Error::Oversized { length: record.len(), limit: self.record_limit });
-        }
+        self.check_length(record.len())?;
         let decision = self.tagger.record(version)?;
         if let Some(slot) = decision.tag {
             self.stats.tags += 1;

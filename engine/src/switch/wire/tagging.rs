@@ -149,8 +149,19 @@ impl Tagger {
         Ok(())
     }
 
+    /// Gives the slot that the old version had.
+    pub(super) fn upgrade(&mut self, old: Version, heir: Version) -> Result<usize, Error> {
+        let slot = self.slot(old)?;
+        let mut estimators = [&mut self.mirror].into_iter().chain(&mut self.unmirrored);
+        estimators.try_for_each(|estimator| estimator.upgrade(slot, heir)).map(|()| slot)
+    }
+
+    pub(super) fn slot(&self, version: Version) -> Result<usize, Error> {
+        self.mirror.slot(version).ok_or(Error::UnknownVersion(version))
+    }
+
     pub(super) fn record(&mut self, version: Version) -> Result<TagDecision, Error> {
-        let slot = self.mirror.slot(version).ok_or(Error::UnknownVersion(version))?;
+        let slot = self.slot(version)?;
         self.lesson.take_if(|lesson| !lesson.covers(version, self.settings.quiet));
         let is_lesson = self.lesson.is_some();
         let tag = (is_lesson || self.mirror.guess() != Some(slot)).then_some(slot);

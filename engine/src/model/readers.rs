@@ -1,0 +1,98 @@
+//! How far the readers of a run's outputs have got, which decides when a checkpoint may be saved.
+//!
+//! It changes once for each checkpoint, so a lock will do.
+
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use crate::error::{Error, ErrorKind};
+use crate::sync::lock;
+
+/// The thread that waits may be the very one that should read.
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+
+pub(crate) struct Readers {
+    state: Mutex<State>,
+    has_changed: Condvar,
+}
+
+struct State {
+    sides: Vec<Reader>,
+    hold: Hold,
+    held: Vec<Waker>,
+}
+
+struct Reader {
+    name: Arc<str>,
+    /// The checkpoints that it has read past.
+    passed: u64,
+    is_gone: bool,
+}
+
+/// Whether side outputs must stop after an heir's first checkpoint. Were they to go on before that is
+/// saved, a crash would leave them with results that the old version cannot give again.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Hold {
+    Off,
+    On,
+    /// The receiver has gone without reading past it.
+    ForGood,
+}
+
+impl Readers {
+    pub(crate) fn new(names: impl Iterator<Item = Arc<str>>) -> Self {
+        let sides = names.map(|name| Reader { name, passed: 0, is_gone: false }).collect();
+        let state = State { sides, hold: Hold::Off, held: Vec::new() };
+        Self { state: state.into(), has_changed: Condvar::new() }
+    }
+
+    pub(crate) fn pass_checkpoint(&self, side: usize) {
+        lock(&self.state).sides[side].passed += 1;
+        self.has_changed.notify_all();
+    }
+
+    /// No checkpoint needs a side output that was never read.
+    pub(crate) fn leave(&self, side: usize, was_read: bool) {
+        let reader = &mut lock(&self.state).sides[side];
+        (reader.is_gone, reader.passed) = (true, if was_read { reader.passed } else { u64::MAX });
+        self.has_changed.notify_all();
+    }
+
+    /// Waits until every side output has been read past so many checkpoints.
+    pub(crate) fn wait_for(&self, count: u64) -> Result<(), Error> {
+        let is_due = |it: &mut State| it.sides.iter().any(|it| it.passed < count && !it.is_gone);
+        let waited = self.has_changed.wait_timeout_while(lock(&self.state), LONGEST_WAIT, is_due);
+        let (state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        let Some(Reader { name, is_gone, .. }) = state.sides.iter().find(|it| it.passed < count)
+        else {
+            return Ok(());
+        };
+        let why = if *is_gone { "has stopped before it" } else { "has not been read past it" };
+        let cause = format!("side output `{name}` {why}, and would lose results");
+        Err(Error::new(ErrorKind::Checkpoint, cause))
+    }
+
+    pub(crate) fn hold(&self) {
+        lock(&self.state).hold = Hold::On;
+    }
+
+    pub(crate) fn end_hold(&self, then: Hold) {
+        let mut state = lock(&self.state);
+        if state.hold == Hold::On {
+            state.hold = then;
+            state.held.drain(..).for_each(Waker::wake);
+        }
+    }
+
+    /// Whether side outputs may go on, once that is known.
+    pub(crate) fn poll_hold(&self, cx: &mut Context<'_>) -> Poll<bool> {
+        let State { hold, held, .. } = &mut *lock(&self.state);
+        if *hold != Hold::On {
+            return Poll::Ready(*hold == Hold::Off);
+        } else if !held.iter().any(|known| known.will_wake(cx.waker())) {
+            held.push(cx.waker().clone());
+        }
+        Poll::Pending
+    }
+}
