@@ -130,10 +130,26 @@ hosts() {
 }
 
 c() {
-  cargo build --quiet --release --manifest-path "$root/Cargo.toml" -p dynpipe-ffi -p dynpipe --lib --example sieve
-  cc -O2 "$root/ffi/examples/sieve.c" -I"$root/ffi/include" "$built/libdynpipe.a" -lm -pthread -o sieve-c
-  cp "$built/examples/sieve" sieve-rust
+  cargo build --quiet --release --manifest-path "$root/Cargo.toml" -p dynpipe-ffi -p dynpipe \
+    --lib --example sieve --example sums
+  local source program round
+  for source in examples/sieve bench/sums; do
+    program=${source#*/}
+    cc -O2 "$root/ffi/$source.c" -I"$root/ffi/include" "$built/libdynpipe.a" -lm -pthread -o "$program-c"
+    cp "$built/examples/$program" "$program-rust"
+  done
   race "./sieve-"{rust,c}" 20000000"
+  # These print their own time, which leaves out making the input, and then their answer.
+  for ((round = 0; round < rounds; round++)); do
+    for program in sums-{rust,c}; do
+      "./$program" >>"$program.out"
+    done
+  done
+  cmp <(cut -d' ' -f2 sums-rust.out) <(cut -d' ' -f2 sums-c.out)
+  for program in sums-{rust,c}; do
+    sort -n "$program.out" | awk -v name="./$program" '
+      { seconds[NR] = $1 } END { printf "%8.3f s %10s  %s\n", seconds[int((NR + 1) / 2)], "", name }'
+  done
 }
 
 (($#)) || set -- memory growth lines window reports hosts

@@ -4,6 +4,7 @@
 // - A pointer is null or valid. A null that is not allowed gets DYNPIPE_ERROR_ARGUMENT.
 // - The library copies what it keeps. It owns only the states that it is given with a `free_state`.
 // - What a callback is given is valid until the callback returns.
+// - A struct that begins with `struct_size` may gain fields. Set that to the struct's sizeof.
 //
 // Threads
 // - Callbacks of stages run on the workers. They must not block, throw or longjmp.
@@ -24,6 +25,9 @@
 // The time of a timer that is not set.
 #define DYNPIPE_NEVER 9223372036854775807
 
+// The most bytes in the state of a key or a window.
+#define DYNPIPE_MAX_STATE_SIZE 1048576
+
 // As a timeout: waits for as long as it takes. A timeout of 0 does not wait at all.
 #define DYNPIPE_FOREVER -1
 
@@ -43,7 +47,15 @@
 #define DYNPIPE_MAX_KEYS 2
 
 // The version of this interface. It rises when something is added, and nothing is ever taken away.
-#define DYNPIPE_INTERFACE_VERSION 1
+#define DYNPIPE_INTERFACE_VERSION 2
+
+// A pipeline that has not started, for one thread at a time. It keeps the first error of a call with
+// it, which `dynpipe_start_chain` then returns, so only that call needs a check.
+typedef struct dynpipe_chain dynpipe_chain;
+
+// The keys, states, timers and watermarks of a whole chain, at one point of its input. It outlasts its
+// pipeline, and any threads may use it at once.
+typedef struct dynpipe_checkpoint dynpipe_checkpoint;
 
 // A callback's view of the pipe, valid until the callback returns. A call with it that returns an
 // error also fails the run, so a callback need not check.
@@ -56,11 +68,92 @@ typedef struct dynpipe_pipeline dynpipe_pipeline;
 // Runs graph jobs with the same settings, and lets another thread cancel them.
 typedef struct dynpipe_runner dynpipe_runner;
 
+// A folder with the latest two checkpoints of one program. Neither a crash nor a full disk during a
+// save costs an earlier one.
+typedef struct dynpipe_store dynpipe_store;
+
 // How a call went. Errors are negative, and `dynpipe_message` describes them.
 typedef int32_t dynpipe_status;
 
+// Frees a state. It is called once for each, however the run ends.
+typedef void (*dynpipe_free_callback)(void *state);
+
+// Writes up to `DYNPIPE_MAX_KEYS` keys of an item, and returns their number. Any thread may call it.
+typedef size_t (*dynpipe_keys_callback)(const void *item, uint64_t *keys);
+
 // What a callback wants to happen next.
 typedef int32_t dynpipe_step;
+
+// Writes the result for an item, and returns `DYNPIPE_NEXT` or `DYNPIPE_FAIL`. All workers call it
+// at once, with the same state.
+typedef dynpipe_step (*dynpipe_map_callback)(void *state, const void *item, void *result);
+
+// Takes one item, which goes no further unless it is passed on.
+typedef dynpipe_step (*dynpipe_item_callback)(void *state,
+                                              const void *item,
+                                              struct dynpipe_context *context);
+
+// A point in the stream that stages are told about, whatever keys they watch.
+typedef int32_t dynpipe_mark;
+
+// Takes a mark, which moves on by itself.
+typedef dynpipe_step (*dynpipe_mark_callback)(void *state,
+                                              dynpipe_mark mark,
+                                              struct dynpipe_context *context);
+
+// Continues the call that returned `DYNPIPE_MORE`.
+typedef dynpipe_step (*dynpipe_resume_callback)(void *state, struct dynpipe_context *context);
+
+// The end of a pipe. It gets the items that pass every filter, and spawns new filters before itself.
+typedef struct dynpipe_generator {
+  // Required.
+  dynpipe_item_callback item;
+  // Optional.
+  dynpipe_mark_callback mark;
+  // Required if a callback returns `DYNPIPE_MORE`.
+  dynpipe_resume_callback resume;
+} dynpipe_generator;
+
+// Takes an array of items that have no keys, and may change them. It moves those that pass to the
+// front, in order, and returns their number. The effect must be that of calling `item` on each.
+typedef size_t (*dynpipe_batch_callback)(void *state, void *items, size_t count);
+
+// What the filters of a pipe do. Each gets the state that it was spawned with.
+typedef struct dynpipe_filter {
+  // Required if the generator spawns.
+  dynpipe_item_callback item;
+  // Optional, and much faster than a call for each item.
+  dynpipe_batch_callback batch;
+  // Optional.
+  dynpipe_mark_callback mark;
+  // Required if a callback returns `DYNPIPE_MORE`.
+  dynpipe_resume_callback resume;
+  // Optional.
+  dynpipe_free_callback free_state;
+} dynpipe_filter;
+
+// One stage of a pipeline: a pipe if it has a `generator`, or a parallel map if it has `map`. Its
+// results are the items of the next stage. Set what you do not use to zero.
+typedef struct dynpipe_stage {
+  // Optional: names the stage in errors.
+  const char *name;
+  // The size of an item. Its type may need an alignment of at most 8.
+  size_t item_size;
+  // The size of a result.
+  size_t result_size;
+  // The state of the generator, or of the map.
+  void *state;
+  // Optional. It is called after the stage's last filter has been freed.
+  dynpipe_free_callback free_state;
+  // Optional. An item with keys visits only the filters that watch one of them.
+  dynpipe_keys_callback keys;
+  // Results keep the order of their items.
+  dynpipe_map_callback map;
+  // Gets `state`.
+  struct dynpipe_generator generator;
+  // The same for every filter of the pipe.
+  struct dynpipe_filter filter;
+} dynpipe_stage;
 
 // How to run. A field that is zero has its default, and null stands for all the defaults.
 typedef struct dynpipe_settings {
@@ -85,7 +178,94 @@ typedef struct dynpipe_settings {
   uint32_t no_migration;
 } dynpipe_settings;
 
-// Gets a warning about the input, which is valid during the call.
+// A stage that has a state for each key, or for each of a key's windows. Set what you do not use to
+// zero.
+//
+// A state is plain bytes, with an alignment of 8. The library moves it, copies it, saves it in
+// checkpoints and frees it, so it must not own other memory. All workers run the stage's callbacks at
+// once, though never with the same state.
+typedef struct dynpipe_keyed {
+  // `sizeof(dynpipe_keyed)`.
+  size_t struct_size;
+  // Required, and not that of another keyed stage. It names the stage in errors and checkpoints.
+  const char *name;
+  // The size of an item. Its type may need an alignment of at most 8.
+  size_t item_size;
+  // The size of a result.
+  size_t result_size;
+  // Where an item has its key.
+  size_t key_offset;
+  // The size of the key. Keys are compared byte by byte, so padding and the rest of a text's array
+  // must be zeros.
+  size_t key_size;
+  // The size of a state, which may be 0.
+  size_t state_size;
+  // Optional: each state begins as a copy of this, and otherwise as zeros.
+  const void *start;
+  // Optional: what the callbacks have in common. It must stay valid until `dynpipe_free` returns.
+  void *shared;
+} dynpipe_keyed;
+
+// Adds `other` to `state`. `shared` is that of the stage.
+typedef void (*dynpipe_fold_callback)(void *state, const void *other, void *shared);
+
+// Takes a window that has closed, which includes `start` and excludes `end`. It may emit.
+typedef dynpipe_step (*dynpipe_close_callback)(const void *state,
+                                               int64_t start,
+                                               int64_t end,
+                                               struct dynpipe_context *context);
+
+// Takes an item that is earlier than a watermark before it, and so is in no window. It may emit.
+typedef dynpipe_step (*dynpipe_late_callback)(const void *item, struct dynpipe_context *context);
+
+// How a key's items are divided by their time. A window closes when a watermark reaches its end, or
+// with the stream. Set what you do not use to zero.
+typedef struct dynpipe_windows {
+  // `sizeof(dynpipe_windows)`.
+  size_t struct_size;
+  // Where an item has its time, an `int64_t`.
+  size_t time_offset;
+  // The length of a window. Either this or `gap` is required.
+  uint64_t length;
+  // With `length`: the time from one window's start to the next. By default it is the length.
+  uint64_t step;
+  // With `length`: a time at which a window begins.
+  int64_t origin;
+  // For sessions, which run from a first item to this long after the last. They need `merge`.
+  uint64_t gap;
+  // Required. It adds an item to a state.
+  dynpipe_fold_callback fold;
+  // Optional. It adds one state to another, and must be associative and commutative. Merging the
+  // stage's `start` must change nothing. With it an item is folded once, on any worker, and without
+  // it in order into every window that holds it.
+  dynpipe_fold_callback merge;
+  // Required.
+  dynpipe_close_callback close;
+  // Optional. Without it a late item fails the run.
+  dynpipe_late_callback late;
+} dynpipe_windows;
+
+// Where a checkpoint was taken. The counts go on over all the runs that have resumed from each other.
+typedef struct dynpipe_position {
+  // `sizeof(dynpipe_position)`, which the program sets.
+  size_t struct_size;
+  // The items that were sent before it.
+  uint64_t items;
+  // The watermarks and rounds that were sent before it.
+  uint64_t marks;
+  // The results that came before it.
+  uint64_t results;
+  // What was given to `dynpipe_send_checkpoint`. It is valid as long as the checkpoint, and is not
+  // aligned.
+  const void *note;
+  // The size of the note.
+  size_t note_size;
+} dynpipe_position;
+
+// Takes the bytes of a checkpoint, which are valid during the call.
+typedef void (*dynpipe_bytes_callback)(void *state, const void *bytes, size_t size);
+
+// Gets a warning, which is valid during the call.
 typedef void (*dynpipe_warning_callback)(void *state, const char *warning);
 
 // An undirected graph, in a file or in arrays. Set what you do not use to zero.
@@ -188,83 +368,6 @@ typedef struct dynpipe_bitriangles {
   uint64_t edges;
 } dynpipe_bitriangles;
 
-// Frees a state. It is called once for each, however the run ends.
-typedef void (*dynpipe_free_callback)(void *state);
-
-// Writes up to `DYNPIPE_MAX_KEYS` keys of an item, and returns their number. Any thread may call it.
-typedef size_t (*dynpipe_keys_callback)(const void *item, uint64_t *keys);
-
-// Writes the result for an item, and returns `DYNPIPE_NEXT` or `DYNPIPE_FAIL`. All workers call it
-// at once, with the same state.
-typedef dynpipe_step (*dynpipe_map_callback)(void *state, const void *item, void *result);
-
-// Takes one item, which goes no further unless it is passed on.
-typedef dynpipe_step (*dynpipe_item_callback)(void *state,
-                                              const void *item,
-                                              struct dynpipe_context *context);
-
-// A point in the stream that stages are told about, whatever keys they watch.
-typedef int32_t dynpipe_mark;
-
-// Takes a mark, which moves on by itself.
-typedef dynpipe_step (*dynpipe_mark_callback)(void *state,
-                                              dynpipe_mark mark,
-                                              struct dynpipe_context *context);
-
-// Continues the call that returned `DYNPIPE_MORE`.
-typedef dynpipe_step (*dynpipe_resume_callback)(void *state, struct dynpipe_context *context);
-
-// The end of a pipe. It gets the items that pass every filter, and spawns new filters before itself.
-typedef struct dynpipe_generator {
-  // Required.
-  dynpipe_item_callback item;
-  // Optional.
-  dynpipe_mark_callback mark;
-  // Required if a callback returns `DYNPIPE_MORE`.
-  dynpipe_resume_callback resume;
-} dynpipe_generator;
-
-// Takes an array of items that have no keys, and may change them. It moves those that pass to the
-// front, in order, and returns their number. The effect must be that of calling `item` on each.
-typedef size_t (*dynpipe_batch_callback)(void *state, void *items, size_t count);
-
-// What the filters of a pipe do. Each gets the state that it was spawned with.
-typedef struct dynpipe_filter {
-  // Required if the generator spawns.
-  dynpipe_item_callback item;
-  // Optional, and much faster than a call for each item.
-  dynpipe_batch_callback batch;
-  // Optional.
-  dynpipe_mark_callback mark;
-  // Required if a callback returns `DYNPIPE_MORE`.
-  dynpipe_resume_callback resume;
-  // Optional.
-  dynpipe_free_callback free_state;
-} dynpipe_filter;
-
-// One stage of a pipeline: a pipe if it has a `generator`, or a parallel map if it has `map`. Its
-// results are the items of the next stage. Set what you do not use to zero.
-typedef struct dynpipe_stage {
-  // Optional: names the stage in errors.
-  const char *name;
-  // The size of an item. Its type may need an alignment of at most 8.
-  size_t item_size;
-  // The size of a result.
-  size_t result_size;
-  // The state of the generator, or of the map.
-  void *state;
-  // Optional. It is called after the stage's last filter has been freed.
-  dynpipe_free_callback free_state;
-  // Optional. An item with keys visits only the filters that watch one of them.
-  dynpipe_keys_callback keys;
-  // Results keep the order of their items.
-  dynpipe_map_callback map;
-  // Gets `state`.
-  struct dynpipe_generator generator;
-  // The same for every filter of the pipe.
-  struct dynpipe_filter filter;
-} dynpipe_stage;
-
 // What a run has done so far.
 typedef struct dynpipe_stats {
   // The filters that generators have spawned.
@@ -289,11 +392,14 @@ typedef struct dynpipe_stats {
 // There is more to pass or emit: `resume` is called when there is room, before anything else.
 #define DYNPIPE_MORE 1
 
-// The call is complete, and the filter leaves the pipe.
+// The call is complete, and the filter leaves the pipe, or a keyed stage removes the key.
 #define DYNPIPE_DIE 2
 
 // Ends the run with an error. `dynpipe_fail` gives it a message.
 #define DYNPIPE_FAIL -1
+
+// From `dynpipe_receive_marked`: no mark follows the results.
+#define DYNPIPE_MARK_NONE -1
 
 // The stream is complete. Each filter dies once it has answered.
 #define DYNPIPE_MARK_END 0
@@ -301,8 +407,11 @@ typedef struct dynpipe_stats {
 // `dynpipe_end_round` was called here.
 #define DYNPIPE_MARK_ROUND 1
 
-// Event time has reached `dynpipe_watermark`. Only generators and filters whose timers are due see it.
+// Event time has reached `dynpipe_watermark`. Filters and keys see it only if their timers are due.
 #define DYNPIPE_MARK_WATERMARK 2
+
+// From `dynpipe_receive_marked`: `dynpipe_take_checkpoint` has the checkpoint of this point.
+#define DYNPIPE_MARK_CHECKPOINT 3
 
 // The call did what it was asked to.
 #define DYNPIPE_OK 0
@@ -340,9 +449,121 @@ typedef struct dynpipe_stats {
 // A bug in dynpipe. Free the handle, and please report the message.
 #define DYNPIPE_ERROR_INTERNAL -9
 
+// A checkpoint cannot be taken, saved or read, or does not fit the chain.
+#define DYNPIPE_ERROR_CHECKPOINT -10
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+// Starts a chain of maps and pipes, and sets `*pipeline`, to null on an error. The array is copied.
+// The library owns the stages' states from here on, and frees them even on an error.
+dynpipe_status dynpipe_start(const struct dynpipe_stage *stages,
+                             size_t stage_count,
+                             const struct dynpipe_settings *settings,
+                             struct dynpipe_pipeline **pipeline);
+
+// Makes a chain without stages, and is never null. Give it to `dynpipe_start_chain`, or else to
+// `dynpipe_chain_free`.
+struct dynpipe_chain *dynpipe_chain_new(void);
+
+// Adds a map or a pipe. The library owns the stage's state from here on, and frees it even on an error.
+dynpipe_status dynpipe_add_stage(struct dynpipe_chain *chain,
+                                 const struct dynpipe_stage *stage);
+
+// Adds a stage that calls `item` for each item, with the state of its key. `mark` is optional: it gets
+// `DYNPIPE_MARK_WATERMARK` when the key's timer is due, and `DYNPIPE_MARK_END` for each key that is left.
+//
+// Both can emit, read the watermark, set the timer and fail. `DYNPIPE_DIE` removes the key with its
+// state and its timer, and a later item starts afresh.
+//
+// What items cause comes out in their order. What a watermark or the end causes comes out key by key,
+// the oldest key first.
+dynpipe_status dynpipe_add_keyed(struct dynpipe_chain *chain,
+                                 const struct dynpipe_keyed *keyed,
+                                 dynpipe_item_callback item,
+                                 dynpipe_mark_callback mark);
+
+// Adds a stage that has a state for each window of each key. Windows that close together come out key
+// by key, and for one key in order of time.
+dynpipe_status dynpipe_add_windows(struct dynpipe_chain *chain,
+                                   const struct dynpipe_keyed *keyed,
+                                   const struct dynpipe_windows *windows);
+
+// Adds a stage that passes its items on, with watermarks that stay `lateness` behind the latest time so
+// far. An item has its time, an `int64_t`, at `time_offset`.
+dynpipe_status dynpipe_add_watermarks(struct dynpipe_chain *chain,
+                                      size_t time_offset,
+                                      uint64_t lateness);
+
+// Sets the size of each worker's stack, from 256 KiB to 1 GiB. 0 is the default of 8 MiB.
+dynpipe_status dynpipe_set_stack_size(struct dynpipe_chain *chain, size_t bytes);
+
+// Has the run go on from a copy of a checkpoint, on any number of workers. Your destination already
+// holds `delivered` results over all runs, and the run skips those that would come again. Send the
+// input again from the checkpoint's position.
+//
+// If the checkpoint does not fit the stages, `dynpipe_start_chain` returns `DYNPIPE_ERROR_CHECKPOINT`.
+dynpipe_status dynpipe_resume(struct dynpipe_chain *chain,
+                              const struct dynpipe_checkpoint *checkpoint,
+                              uint64_t delivered);
+
+// Starts a chain, and sets `*pipeline`, to null on an error. It frees the chain in either case.
+dynpipe_status dynpipe_start_chain(struct dynpipe_chain *chain,
+                                   const struct dynpipe_settings *settings,
+                                   struct dynpipe_pipeline **pipeline);
+
+// Frees a chain that has not been given to `dynpipe_start_chain`. Null is ignored.
+void dynpipe_chain_free(struct dynpipe_chain *chain);
+
+// Fills `*position`, whose `struct_size` must be set.
+dynpipe_status dynpipe_checkpoint_position(const struct dynpipe_checkpoint *checkpoint,
+                                           struct dynpipe_position *position);
+
+// Calls `take` once, on this thread, with all the bytes of a checkpoint. It first waits for the workers,
+// which save the keys while the run goes on.
+//
+// Only the same `program` can read the bytes, at this `version` or a later one. Raise the version
+// whenever the program's results change.
+dynpipe_status dynpipe_checkpoint_to_bytes(const struct dynpipe_checkpoint *checkpoint,
+                                           const char *program,
+                                           uint32_t version,
+                                           dynpipe_bytes_callback take,
+                                           void *state);
+
+// Reads what `dynpipe_checkpoint_to_bytes` gave, and sets `*checkpoint`, to null on an error.
+dynpipe_status dynpipe_checkpoint_from_bytes(const void *bytes,
+                                             size_t size,
+                                             const char *program,
+                                             uint32_t version,
+                                             struct dynpipe_checkpoint **checkpoint);
+
+// Frees a checkpoint. Null is ignored.
+void dynpipe_checkpoint_free(struct dynpipe_checkpoint *checkpoint);
+
+// Opens a folder, which is made if need be and is locked until `dynpipe_store_free`. Sets `*store`, and
+// `*latest` to the newest whole checkpoint, or to null if there has been none. On an error both are null.
+//
+// `program` and `version` are as for `dynpipe_checkpoint_to_bytes`.
+dynpipe_status dynpipe_store_open(const char *folder,
+                                  const char *program,
+                                  uint32_t version,
+                                  struct dynpipe_store **store,
+                                  struct dynpipe_checkpoint **latest);
+
+// If `dynpipe_store_open` found the latest checkpoint damaged, and so gave the one before it, this calls
+// `on_warning` with the reason.
+dynpipe_status dynpipe_store_get_warnings(const struct dynpipe_store *store,
+                                          dynpipe_warning_callback on_warning,
+                                          void *state);
+
+// Makes a checkpoint the latest, and returns once it is on the disk. So that results do not wait for
+// that, call it on a thread of its own. After an error a later save may succeed.
+dynpipe_status dynpipe_store_save(struct dynpipe_store *store,
+                                  const struct dynpipe_checkpoint *checkpoint);
+
+// Unlocks the folder, and frees the store. Null is ignored.
+void dynpipe_store_free(struct dynpipe_store *store);
 
 // In a filter: hands a copy of an item to the next filter, or to the generator.
 dynpipe_status dynpipe_pass(struct dynpipe_context *context, const void *item);
@@ -365,15 +586,23 @@ dynpipe_status dynpipe_watch(struct dynpipe_context *context, uint64_t key);
 // In a filter: stops watching a key.
 dynpipe_status dynpipe_unwatch(struct dynpipe_context *context, uint64_t key);
 
-// In a filter: sets its one timer. Its `mark` gets the first later watermark that has reached `time`.
-dynpipe_status dynpipe_wake_at(struct dynpipe_context *context,
-                               int64_t time);
+// In a filter, or for a key: sets its one timer. Its `mark` gets the first later watermark that has
+// reached `time`.
+dynpipe_status dynpipe_wake_at(struct dynpipe_context *context, int64_t time);
 
-// The highest watermark so far. It is INT64_MIN before the first, and if `context` is null.
+// The highest watermark so far. It is INT64_MIN before the first, in a window's callbacks, and if
+// `context` is null.
 int64_t dynpipe_watermark(const struct dynpipe_context *context);
 
+// In a keyed stage: the key of this call, with an alignment of 8. Elsewhere it is null.
+const void *dynpipe_key(const struct dynpipe_context *context);
+
+// In a keyed stage: its `shared`. Elsewhere it is null.
+void *dynpipe_shared(const struct dynpipe_context *context);
+
 // Whether a batch's worth has been passed or emitted. More is never refused, but is held in memory, so
-// a callback with much to say stops here and returns `DYNPIPE_MORE`.
+// a callback with much to say stops here and returns `DYNPIPE_MORE`. A keyed stage cannot, and is
+// never full.
 bool dynpipe_is_full(const struct dynpipe_context *context);
 
 // Fails the run with a copy of `message`. Returns `DYNPIPE_FAIL`, for the callback to return.
@@ -420,13 +649,6 @@ dynpipe_status dynpipe_count_bitriangles(struct dynpipe_runner *runner,
                                          const struct dynpipe_graph *graph,
                                          struct dynpipe_bitriangles *found);
 
-// Starts a chain of stages, and sets `*pipeline`, to null on an error. The array is copied. The
-// library owns the stages' states from here on, and frees them even on an error.
-dynpipe_status dynpipe_start(const struct dynpipe_stage *stages,
-                             size_t stage_count,
-                             const struct dynpipe_settings *settings,
-                             struct dynpipe_pipeline **pipeline);
-
 // Sends copies of an array of items, and sets `*sent` to how many it took. `DYNPIPE_OK` means all.
 // `sent` may be null if the timeout is `DYNPIPE_FOREVER`.
 //
@@ -437,8 +659,8 @@ dynpipe_status dynpipe_send(struct dynpipe_pipeline *pipeline,
                             int64_t timeout_ms,
                             size_t *sent);
 
-// Says that event time, in a unit of your choice, has reached `time`, which wakes the filters whose
-// timers are due. It waits for room as `dynpipe_send` does.
+// Says that event time, in a unit of your choice, has reached `time`, which fires the timers that
+// are due and closes windows. It waits for room as `dynpipe_send` does.
 dynpipe_status dynpipe_send_watermark(struct dynpipe_pipeline *pipeline,
                                       int64_t time,
                                       int64_t timeout_ms);
@@ -446,6 +668,17 @@ dynpipe_status dynpipe_send_watermark(struct dynpipe_pipeline *pipeline,
 // Sends `DYNPIPE_MARK_ROUND` to every filter and generator. It waits for room as `dynpipe_send` does.
 dynpipe_status dynpipe_end_round(struct dynpipe_pipeline *pipeline,
                                  int64_t timeout_ms);
+
+// Asks for a checkpoint at this point of the input, which reaches the receiver after the results before
+// it. It keeps a copy of `note`, which may be empty, or may say how to find this point again. A chain
+// that has a generator gets `DYNPIPE_ERROR_CHECKPOINT`, and runs on.
+//
+// It waits for room as `dynpipe_send` does. There is none while two earlier checkpoints have yet to be
+// completed or received.
+dynpipe_status dynpipe_send_checkpoint(struct dynpipe_pipeline *pipeline,
+                                       const void *note,
+                                       size_t note_size,
+                                       int64_t timeout_ms);
 
 // Ends the stream: every filter and generator gets `DYNPIPE_MARK_END`. It never waits.
 dynpipe_status dynpipe_finish(struct dynpipe_pipeline *pipeline);
@@ -459,12 +692,36 @@ dynpipe_status dynpipe_receive(struct dynpipe_pipeline *pipeline,
                                int64_t timeout_ms,
                                size_t *count);
 
+// Like `dynpipe_receive`, but also returns for a mark, which that skips. It sets `*mark` to the one that
+// follows the `*count` results, of which there may be none, or to `DYNPIPE_MARK_NONE`.
+//
+// For `DYNPIPE_MARK_WATERMARK` it also sets `*watermark`, unless that is null. The end of the stream is
+// `DYNPIPE_END`, and not a mark.
+dynpipe_status dynpipe_receive_marked(struct dynpipe_pipeline *pipeline,
+                                      void *results,
+                                      size_t capacity,
+                                      int64_t timeout_ms,
+                                      size_t *count,
+                                      dynpipe_mark *mark,
+                                      int64_t *watermark);
+
+// On the thread that receives: sets `*checkpoint` to the latest that it has read past, or to null if
+// there is none that has not been taken. Free it with `dynpipe_checkpoint_free`.
+dynpipe_status dynpipe_take_checkpoint(struct dynpipe_pipeline *pipeline,
+                                       struct dynpipe_checkpoint **checkpoint);
+
 // Stops the run. Calls that wait return, and `dynpipe_receive` ends in `DYNPIPE_ERROR_CANCELLED`.
 dynpipe_status dynpipe_cancel(struct dynpipe_pipeline *pipeline);
 
 // Sets `*stats`, during the run or after it.
 dynpipe_status dynpipe_get_stats(const struct dynpipe_pipeline *pipeline,
                                  struct dynpipe_stats *stats);
+
+// Calls `on_warning`, on this thread, for each thing so far that looks like a mistake in the program,
+// such as two workers that are pinned to one core.
+dynpipe_status dynpipe_get_warnings(const struct dynpipe_pipeline *pipeline,
+                                    dynpipe_warning_callback on_warning,
+                                    void *state);
 
 // Stops the run if it is not over, waits until every state has been freed, and frees the pipeline.
 // No other call with it may be running, so a callback must not call this. Null is ignored.

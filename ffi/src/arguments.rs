@@ -5,7 +5,9 @@ use std::ffi::{CStr, c_char};
 use std::ptr::NonNull;
 use std::sync::{Mutex, MutexGuard, TryLockError};
 
-use crate::status::{DYNPIPE_ERROR_INTERNAL, Error, Result};
+use crate::status::{
+    DYNPIPE_ERROR_INTERNAL, DYNPIPE_ERROR_VERSION, DYNPIPE_OK, Error, Result, guard,
+};
 
 /// Refuses a pointer that cannot be that of `count` values.
 pub(crate) fn check<T>(pointer: *const T, count: usize, name: &str) -> Result<NonNull<T>> {
@@ -24,6 +26,34 @@ pub(crate) unsafe fn reference<'a, T>(pointer: *const T, name: &str) -> Result<&
     check(pointer, 1, name).map(|pointer| unsafe { pointer.as_ref() })
 }
 
+/// The first field of a struct that may grow, which is its size in the program's header.
+///
+/// No struct has grown yet. When one does, its earlier sizes must be taken too, with zeros for the rest.
+pub(crate) unsafe fn struct_size<T>(pointer: *const T, name: &str) -> Result<usize> {
+    // SAFETY: it is not null, so the caller has promised a struct that begins with its size.
+    let size = unsafe { check(pointer, 1, name)?.cast::<usize>().read() };
+    if size < size_of::<T>() {
+        return Err(Error::argument(format!("the `struct_size` of `{name}` is not its sizeof")));
+    }
+    Ok(size)
+}
+
+/// A struct that may grow. One from a later header will do if it uses none of the new fields.
+pub(crate) unsafe fn sized<'a, T>(pointer: *const T, name: &str) -> Result<&'a T> {
+    /// A size that was never set must not be followed far.
+    const MOST_BYTES: usize = 1024;
+    // SAFETY: the caller has promised a struct of the size that it states.
+    unsafe {
+        let size = struct_size(pointer, name)?;
+        let rest = || slice(pointer.add(1).cast::<u8>(), size - size_of::<T>(), name);
+        if size > MOST_BYTES || rest()?.iter().any(|&byte| byte != 0) {
+            let flaw = "has a wrong `struct_size`, or sets fields that this library does not have";
+            return Err(Error::new(DYNPIPE_ERROR_VERSION, format!("`{name}` {flaw}")));
+        }
+        reference(pointer, name)
+    }
+}
+
 /// Null stands for an empty slice.
 pub(crate) unsafe fn slice<'a, T>(pointer: *const T, count: usize, name: &str) -> Result<&'a [T]> {
     let pointer = check(pointer, count, name)?;
@@ -36,6 +66,22 @@ pub(crate) unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<Opti
     // SAFETY: it is not null, so the caller has promised a string that ends in NUL.
     let text = (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }.to_str());
     text.transpose().map_err(|_| Error::argument(format!("`{name}` is not UTF-8")))
+}
+
+pub(crate) unsafe fn required_text<'a>(pointer: *const c_char, name: &str) -> Result<&'a str> {
+    // SAFETY: the caller has promised that it is null or valid.
+    unsafe { text(pointer, name) }?.ok_or_else(|| Error::argument(format!("`{name}` is null")))
+}
+
+/// Drops a handle that was made from a box, unless it is null.
+pub(crate) unsafe fn free<T>(handle: *mut T) {
+    if !handle.is_null() {
+        guard(|| {
+            // SAFETY: the caller has promised that it is a box, and gives it up.
+            drop(unsafe { Box::from_raw(handle) });
+            Ok(DYNPIPE_OK)
+        });
+    }
 }
 
 /// A place for an answer, which may not be initialised yet.

@@ -7,20 +7,21 @@ use std::sync::Arc;
 
 use dynpipe::{Mark, Outcome, Pipe, Pipeline, Run, Spawner, Step, layers};
 
-use crate::context::{Action, Context, Target};
+use crate::context::{self, Action, Target};
 use crate::item::Slot;
 use crate::stage::{
-    DYNPIPE_DIE, DYNPIPE_FAIL, DYNPIPE_MARK_END, DYNPIPE_MARK_ROUND, DYNPIPE_MARK_WATERMARK,
-    DYNPIPE_MORE, DYNPIPE_NEXT, ItemCallback, MarkCallback, OwnedStage, ResumeCallback,
+    DYNPIPE_MARK_END, DYNPIPE_MARK_ROUND, DYNPIPE_MARK_WATERMARK, DYNPIPE_NEXT, ItemCallback,
+    MarkCallback, OwnedStage, ResumeCallback,
 };
 
 /// A pipeline of this one stage.
 pub(crate) fn pipeline<S: Slot>(stage: OwnedStage, name: &str) -> Pipeline<'static, S, S> {
     let stage = Arc::new(stage);
     let Some(map) = stage.stage.map else {
-        return Pipe::new(Generator { stage, watermark: i64::MIN, slot: PhantomData })
-            .named(name)
-            .into();
+        let pipe = Pipe::new(Generator { stage, watermark: i64::MIN, slot: PhantomData });
+        // Keyed stages are always persistent, and the engine would not start them beside a pipe that it
+        // cannot save. `Layout` keeps every checkpoint away from such a chain.
+        return pipe.stateless().named(name).into();
     };
     let map = layers::try_par_map(move |item: S| {
         let mut result = S::EMPTY;
@@ -33,8 +34,8 @@ pub(crate) fn pipeline<S: Slot>(stage: OwnedStage, name: &str) -> Pipeline<'stat
     Pipe::new(map).named(name).into()
 }
 
-/// The callback that a filter or a generator is about to get, and its argument.
-enum Call {
+/// The callback that a filter, a generator or a key is about to get, and its argument.
+pub(crate) enum Call {
     Item(ItemCallback, *const c_void),
     Mark(MarkCallback, Mark),
     Resume(ResumeCallback),
@@ -42,32 +43,28 @@ enum Call {
 
 impl Call {
     #[inline(always)]
-    fn make(self, state: *mut c_void, target: &mut dyn Target) -> Outcome {
-        let mut context = Context { target, failure: None };
-        let cx = &raw mut context;
+    pub(crate) fn make(self, state: *mut c_void, target: &mut dyn Target) -> Outcome {
         // SAFETY: the callback gets the state that was given with it, and an item and a context that
         // outlive the call.
-        let step = unsafe {
+        unsafe {
             match self {
-                Self::Item(Some(callback), item) => callback(state, item, cx),
-                Self::Mark(Some(callback), Mark::End) => callback(state, DYNPIPE_MARK_END, cx),
-                Self::Mark(Some(callback), Mark::Round) => callback(state, DYNPIPE_MARK_ROUND, cx),
-                Self::Mark(Some(callback), Mark::Watermark(_)) => {
-                    callback(state, DYNPIPE_MARK_WATERMARK, cx)
+                Self::Item(Some(callback), item) => {
+                    context::call(target, |cx| callback(state, item, cx))
                 }
-                Self::Mark(..) => DYNPIPE_NEXT,
-                Self::Resume(Some(callback)) => callback(state, cx),
-                Self::Resume(None) => return Err("DYNPIPE_MORE needs a `resume` callback".into()),
-                Self::Item(None, _) => return Err("it has no `item` callback".into()),
+                Self::Mark(Some(callback), mark) => {
+                    let mark = match mark {
+                        Mark::End => DYNPIPE_MARK_END,
+                        Mark::Round => DYNPIPE_MARK_ROUND,
+                        Mark::Watermark(_) => DYNPIPE_MARK_WATERMARK,
+                        _ => return Ok(Step::Next),
+                    };
+                    context::call(target, |cx| callback(state, mark, cx))
+                }
+                Self::Mark(None, _) => Ok(Step::Next),
+                Self::Resume(Some(callback)) => context::call(target, |cx| callback(state, cx)),
+                Self::Resume(None) => Err("DYNPIPE_MORE needs a `resume` callback".into()),
+                Self::Item(None, _) => Err("it has no `item` callback".into()),
             }
-        };
-        match (context.failure, step) {
-            (Some(failure), _) => Err(failure.into()),
-            (None, DYNPIPE_NEXT) => Ok(Step::Next),
-            (None, DYNPIPE_MORE) => Ok(Step::More),
-            (None, DYNPIPE_DIE) => Ok(Step::Die),
-            (None, DYNPIPE_FAIL) => Err("a callback returned DYNPIPE_FAIL".into()),
-            (None, other) => Err(format!("a callback returned {other}, which is no step").into()),
         }
     }
 }

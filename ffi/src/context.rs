@@ -1,10 +1,12 @@
 //! What a callback can do.
 
 use std::ffi::{CStr, c_char, c_void};
-use std::fmt;
+use std::{fmt, ptr};
+
+use dynpipe::Outcome;
 
 use crate::arguments;
-use crate::stage::{DYNPIPE_FAIL, Step};
+use crate::stage::{DYNPIPE_DIE, DYNPIPE_FAIL, DYNPIPE_MORE, DYNPIPE_NEXT, Step};
 use crate::status::{DYNPIPE_OK, Error, Result, Status, guard};
 
 /// The time of a timer that is not set.
@@ -13,9 +15,9 @@ pub const DYNPIPE_NEVER: i64 = 9_223_372_036_854_775_807;
 /// A callback's view of the pipe, valid until the callback returns. A call with it that returns an
 /// error also fails the run, so a callback need not check.
 pub struct Context<'a> {
-    pub(crate) target: &'a mut dyn Target,
+    target: &'a mut dyn Target,
     /// The first reason to fail the run.
-    pub(crate) failure: Option<String>,
+    failure: Option<String>,
 }
 
 impl fmt::Debug for Context<'_> {
@@ -33,12 +35,41 @@ pub(crate) enum Action<'a> {
     WakeAt(i64),
 }
 
-/// The engine's context for a filter or a generator, whatever the type of its items.
+/// The engine's context for a filter, a generator or a key, whatever the type of its items.
 pub(crate) trait Target {
     /// An item or a result in `action` must have the stage's size.
     unsafe fn apply(&mut self, action: Action<'_>) -> std::result::Result<(), &'static str>;
-    fn is_full(&self) -> bool;
     fn watermark(&self) -> i64;
+
+    fn is_full(&self) -> bool {
+        false
+    }
+
+    fn key(&self) -> *const c_void {
+        ptr::null()
+    }
+
+    fn shared(&self) -> *mut c_void {
+        ptr::null_mut()
+    }
+}
+
+/// Runs a callback with a context for `target`, and gives its step or its failure.
+#[inline(always)]
+pub(crate) fn call(
+    target: &mut dyn Target,
+    callback: impl FnOnce(*mut Context) -> Step,
+) -> Outcome {
+    let mut context = Context { target, failure: None };
+    let step = callback(&raw mut context);
+    match (context.failure, step) {
+        (Some(failure), _) => Err(failure.into()),
+        (None, DYNPIPE_NEXT) => Ok(dynpipe::Step::Next),
+        (None, DYNPIPE_MORE) => Ok(dynpipe::Step::More),
+        (None, DYNPIPE_DIE) => Ok(dynpipe::Step::Die),
+        (None, DYNPIPE_FAIL) => Err("a callback returned DYNPIPE_FAIL".into()),
+        (None, other) => Err(format!("a callback returned {other}, which is no step").into()),
+    }
 }
 
 #[inline(always)]
@@ -104,22 +135,39 @@ pub unsafe extern "C" fn dynpipe_unwatch(context: *mut Context, key: u64) -> Sta
     unsafe { apply(context, || Ok(Action::Unwatch(key))) }
 }
 
-/// In a filter: sets its one timer. Its `mark` gets the first later watermark that has reached `time`.
+/// In a filter, or for a key: sets its one timer. Its `mark` gets the first later watermark that has
+/// reached `time`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dynpipe_wake_at(context: *mut Context, time: i64) -> Status {
     // SAFETY: the program keeps the header's rules.
     unsafe { apply(context, || Ok(Action::WakeAt(time))) }
 }
 
-/// The highest watermark so far. It is INT64_MIN before the first, and if `context` is null.
+/// The highest watermark so far. It is INT64_MIN before the first, in a window's callbacks, and if
+/// `context` is null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dynpipe_watermark(context: *const Context) -> i64 {
     // SAFETY: the program keeps the header's rules.
     unsafe { context.as_ref() }.map_or(i64::MIN, |context| context.target.watermark())
 }
 
+/// In a keyed stage: the key of this call, with an alignment of 8. Elsewhere it is null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dynpipe_key(context: *const Context) -> *const c_void {
+    // SAFETY: the program keeps the header's rules.
+    unsafe { context.as_ref() }.map_or(ptr::null(), |context| context.target.key())
+}
+
+/// In a keyed stage: its `shared`. Elsewhere it is null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dynpipe_shared(context: *const Context) -> *mut c_void {
+    // SAFETY: the program keeps the header's rules.
+    unsafe { context.as_ref() }.map_or(ptr::null_mut(), |context| context.target.shared())
+}
+
 /// Whether a batch's worth has been passed or emitted. More is never refused, but is held in memory, so
-/// a callback with much to say stops here and returns `DYNPIPE_MORE`.
+/// a callback with much to say stops here and returns `DYNPIPE_MORE`. A keyed stage cannot, and is
+/// never full.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dynpipe_is_full(context: *const Context) -> bool {
     // SAFETY: the program keeps the header's rules.

@@ -4,11 +4,10 @@ use std::ffi::c_void;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use dynpipe::{Config, Control, Receiver, SendError, Sender};
+use dynpipe::checkpoint::Checkpoint;
+use dynpipe::{Control, Mark, Receiver, SendError, Sender, Token};
 
-use crate::callbacks;
-use crate::item::{ItemType, Keyed, Plain, Slot};
-use crate::stage::{DYNPIPE_MAX_ITEM_SIZE, OwnedStage};
+use crate::item::{ItemType, Slot};
 use crate::status::{
     DYNPIPE_END, DYNPIPE_ERROR_CLOSED, DYNPIPE_OK, DYNPIPE_WOULD_BLOCK, Error, Result, Status,
 };
@@ -30,48 +29,37 @@ pub(crate) trait Input: Send {
 
     fn send_watermark(&mut self, time: i64, timeout: Option<Duration>) -> Result<Status>;
     fn end_round(&mut self, timeout: Option<Duration>) -> Result<Status>;
+    fn checkpoint(&mut self, note: Vec<u8>, timeout: Option<Duration>) -> Result<Status>;
     fn finish(self: Box<Self>);
 }
 
 pub(crate) trait Output: Send {
     fn result_size(&self) -> usize;
 
-    /// `results` must have room for `capacity` results. Adds those that it writes to `count`.
+    /// `results` must have room for `capacity` results. Adds those that it writes to `count`. If there is
+    /// a place for a `mark`, it stops at one, and otherwise it skips them.
     unsafe fn receive(
         &mut self,
         results: *mut c_void,
         capacity: usize,
         timeout: Option<Duration>,
         count: &mut usize,
+        mark: Option<&mut Option<Mark>>,
     ) -> Result<Status>;
+
+    fn take_checkpoint(&mut self) -> Option<Checkpoint>;
 }
 
 pub(crate) type Ends = (Box<dyn Input>, Box<dyn Output>, Control);
 
-/// Starts stages that have been checked, each with its name.
-pub(crate) fn start(stages: Vec<(OwnedStage, String)>, config: Config) -> Result<Ends> {
-    let types = || stages.iter().flat_map(|(stage, _)| [stage.items, stage.results]);
-    let size = types().map(|item| item.size).max().unwrap_or(0);
-    match (size, types().any(|item| item.keys.is_some())) {
-        (..=4, false) => start_with::<Plain<u32>>(stages, config),
-        (..=8, false) => start_with::<Plain<u64>>(stages, config),
-        (..=16, false) => start_with::<Plain<[u64; 2]>>(stages, config),
-        (..=32, false) => start_with::<Plain<[u64; 4]>>(stages, config),
-        (..=40, _) => start_with::<Keyed<[u64; 5]>>(stages, config),
-        _ => start_with::<Keyed<[u64; DYNPIPE_MAX_ITEM_SIZE / 8]>>(stages, config),
-    }
-}
-
-fn start_with<S: Slot>(stages: Vec<(OwnedStage, String)>, config: Config) -> Result<Ends> {
-    let none = || Error::argument("a pipeline needs a stage");
-    let items = stages.first().ok_or_else(none)?.0.items;
-    let results = stages.last().ok_or_else(none)?.0.results;
-    let stages = stages.into_iter().map(|(stage, name)| callbacks::pipeline::<S>(stage, &name));
-    let pipeline = stages.reduce(|before, stage| before.then(stage)).ok_or_else(none)?;
-    let (sender, receiver) = pipeline.config(config).start()?;
+pub(crate) fn erase<S: Slot>(
+    (sender, receiver): (Sender<S>, Receiver<S>),
+    items: ItemType,
+    results: ItemType,
+) -> Ends {
     let control = receiver.control();
     let input = TypedInput { sender, items, buffer: Vec::new() };
-    Ok((Box::new(input), Box::new(TypedOutput { receiver, results }), control))
+    (Box::new(input), Box::new(TypedOutput { receiver, results }), control)
 }
 
 fn status<T>(outcome: std::result::Result<(), SendError<T>>) -> Result<Status> {
@@ -155,6 +143,10 @@ impl<S: Slot> Input for TypedInput<S> {
         self.send_mark(timeout, Sender::end_round)
     }
 
+    fn checkpoint(&mut self, note: Vec<u8>, timeout: Option<Duration>) -> Result<Status> {
+        self.send_mark(timeout, |sender| sender.checkpoint(note))
+    }
+
     fn finish(self: Box<Self>) {
         self.sender.finish();
     }
@@ -176,26 +168,42 @@ impl<S: Slot> Output for TypedOutput<S> {
         capacity: usize,
         timeout: Option<Duration>,
         count: &mut usize,
+        mark: Option<&mut Option<Mark>>,
     ) -> Result<Status> {
-        let first = match timeout {
-            Some(timeout) => self.receiver.recv_timeout(timeout)?,
-            None => Poll::Ready(self.receiver.recv()?),
+        let Self { receiver, results: result_type } = self;
+        let first = match (timeout, &mark) {
+            (Some(timeout), Some(_)) => receiver.recv_token_timeout(timeout)?,
+            (Some(timeout), None) => receiver.recv_timeout(timeout)?.map(|it| it.map(Token::Item)),
+            (None, Some(_)) => Poll::Ready(receiver.recv_token()?),
+            (None, None) => Poll::Ready(receiver.recv()?.map(Token::Item)),
         };
-        let first = match first {
-            Poll::Ready(Some(result)) => result,
+        let mut next = match first {
             Poll::Ready(None) => return Ok(DYNPIPE_END),
+            Poll::Ready(first) => first,
             Poll::Pending => return Ok(DYNPIPE_WOULD_BLOCK),
         };
-        // The receiver repeats the end or an error, so the next call still gets it.
-        let others = std::iter::from_fn(|| match self.receiver.try_recv() {
-            Ok(Poll::Ready(result)) => result,
-            Ok(Poll::Pending) | Err(_) => None,
-        });
-        for result in std::iter::once(first).chain(others).take(capacity) {
+        while let Some(Token::Item(result)) = next {
             // SAFETY: `count` is below `capacity`, and the caller has promised so much room.
-            unsafe { self.results.write(&result, results.byte_add(*count * self.results.size)) };
+            unsafe { result_type.write(&result, results.byte_add(*count * result_type.size)) };
             *count += 1;
+            // The receiver repeats the end or an error, so the next call still gets it.
+            next = match mark {
+                _ if *count == capacity => None,
+                Some(_) => ready(receiver.try_recv_token()),
+                None => ready(receiver.try_recv()).map(Token::Item),
+            };
+        }
+        if let (Some(place), Some(Token::Mark(mark))) = (mark, next) {
+            *place = Some(mark);
         }
         Ok(DYNPIPE_OK)
     }
+
+    fn take_checkpoint(&mut self) -> Option<Checkpoint> {
+        self.receiver.take_checkpoint()
+    }
+}
+
+fn ready<T>(polled: std::result::Result<Poll<Option<T>>, dynpipe::Error>) -> Option<T> {
+    if let Ok(Poll::Ready(next)) = polled { next } else { None }
 }

@@ -8,11 +8,12 @@ use std::mem::MaybeUninit;
 
 use crate::stage::{DYNPIPE_MAX_KEYS, KeysCallback};
 
-/// Room for one item. Padding in a C struct is not initialised, so no byte is ever read as a number.
+/// Room for one item. Padding in a C struct is not initialised, so only a [`Field`] is ever read.
 pub(crate) trait Slot: Copy + Send + 'static {
     const EMPTY: Self;
     /// The largest item that fits.
     const CAPACITY: usize;
+    const HAS_KEYS: bool;
 
     fn as_ptr(&self) -> *const c_void;
     fn as_mut_ptr(&mut self) -> *mut c_void;
@@ -28,6 +29,7 @@ pub(crate) struct Plain<T: Copy>(MaybeUninit<T>);
 impl<T: Copy + Send + 'static> Slot for Plain<T> {
     const EMPTY: Self = Self(MaybeUninit::uninit());
     const CAPACITY: usize = size_of::<T>();
+    const HAS_KEYS: bool = false;
 
     fn as_ptr(&self) -> *const c_void {
         self.0.as_ptr().cast()
@@ -56,6 +58,7 @@ pub(crate) struct Keyed<T: Copy> {
 impl<T: Copy + Send + 'static> Slot for Keyed<T> {
     const EMPTY: Self = Self { item: Plain::EMPTY, keys: [0; DYNPIPE_MAX_KEYS], key_count: 0 };
     const CAPACITY: usize = size_of::<T>();
+    const HAS_KEYS: bool = true;
 
     fn as_ptr(&self) -> *const c_void {
         self.item.as_ptr()
@@ -122,5 +125,45 @@ impl ItemType {
                 from.copy_to_nonoverlapping(to, self.size);
             }
         }
+    }
+}
+
+/// Bytes of an item that the program has promised to set.
+#[derive(Clone, Copy)]
+pub(crate) struct Field {
+    pub offset: usize,
+    pub size: usize,
+}
+
+impl Field {
+    pub(crate) fn is_within(self, item_size: usize) -> bool {
+        self.offset.checked_add(self.size).is_some_and(|end| end <= item_size)
+    }
+
+    /// The slot must hold an item that the field is within.
+    #[inline]
+    pub(crate) unsafe fn bytes<S: Slot>(self, item: &S) -> &[u8] {
+        // SAFETY: the caller has promised that the bytes are in the slot, and the program has set them.
+        unsafe { std::slice::from_raw_parts(item.as_ptr().byte_add(self.offset).cast(), self.size) }
+    }
+}
+
+/// The offset of an item's time.
+#[derive(Clone, Copy)]
+pub(crate) struct TimeField(usize);
+
+impl TimeField {
+    pub(crate) fn new(offset: usize, item_size: usize) -> Result<Self, &'static str> {
+        let is_within = Field { offset, size: size_of::<i64>() }.is_within(item_size);
+        is_within
+            .then_some(Self(offset))
+            .ok_or("needs an int64_t at `time_offset`, within the item")
+    }
+
+    /// The slot must hold an item of the size that `new` was given.
+    #[inline]
+    pub(crate) unsafe fn read(self, item: &impl Slot) -> i64 {
+        // SAFETY: the caller has promised that the bytes are in the slot, and the program has set them.
+        unsafe { item.as_ptr().byte_add(self.0).cast::<i64>().read_unaligned() }
     }
 }

@@ -7,12 +7,16 @@
 #![expect(clippy::missing_safety_doc, reason = "the header's rules hold for every function")]
 
 mod arguments;
+mod assembly;
 mod callbacks;
+pub mod chain;
+pub mod checkpoint;
 pub mod context;
 mod ends;
 pub mod graph;
 mod item;
 pub mod jobs;
+pub mod keyed;
 pub mod pipeline;
 pub mod settings;
 pub mod stage;

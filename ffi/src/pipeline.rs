@@ -1,4 +1,4 @@
-//! Starting, feeding and ending a pipeline.
+//! Feeding, reading and ending a pipeline.
 
 use std::ffi::c_void;
 use std::fmt;
@@ -8,10 +8,14 @@ use std::time::Duration;
 use dynpipe::Control;
 
 use crate::arguments::{self, Out, lock};
-use crate::ends::{self, Input, Output};
-use crate::settings::{self, Settings};
-use crate::stage::{self, OwnedStage, Stage};
-use crate::status::{DYNPIPE_OK, Error, Result, Status, guard};
+use crate::checkpoint::Checkpoint;
+use crate::checkpoint::note::Layout;
+use crate::ends::{Ends, Input, Output};
+use crate::graph::WarningCallback;
+use crate::stage::{
+    DYNPIPE_MARK_CHECKPOINT, DYNPIPE_MARK_NONE, DYNPIPE_MARK_ROUND, DYNPIPE_MARK_WATERMARK, Mark,
+};
+use crate::status::{DYNPIPE_OK, Error, Result, Status, guard, warn};
 
 /// As a timeout: waits for as long as it takes. A timeout of 0 does not wait at all.
 pub const DYNPIPE_FOREVER: i64 = -1;
@@ -23,6 +27,13 @@ pub struct Pipeline {
     input: Mutex<Option<Box<dyn Input>>>,
     output: Mutex<Box<dyn Output>>,
     control: Control,
+    layout: Layout,
+}
+
+impl Pipeline {
+    pub(crate) fn new((input, output, control): Ends, layout: Layout) -> Self {
+        Self { input: Mutex::new(Some(input)), output: Mutex::new(output), control, layout }
+    }
 }
 
 impl fmt::Debug for Pipeline {
@@ -64,41 +75,37 @@ unsafe fn with_input(
     call(lock(&pipeline.input, "sending")?.as_deref_mut().ok_or_else(finished)?)
 }
 
+/// Does what `dynpipe_receive` says. If there is a place for a `mark`, it stops at one.
+unsafe fn receive(
+    pipeline: *mut Pipeline,
+    (results, capacity): (*mut c_void, usize),
+    timeout_ms: i64,
+    count: *mut usize,
+    mark: Option<&mut Option<dynpipe::Mark>>,
+) -> Result<Status> {
+    // SAFETY: the program keeps the header's rules.
+    unsafe {
+        let out = Out::new(count, "count")?;
+        out.set(0);
+        let mut output = lock(&arguments::reference(pipeline, "pipeline")?.output, "receiving")?;
+        if capacity == 0 {
+            return Err(Error::argument("`capacity` is 0"));
+        }
+        let bytes = capacity.saturating_mul(output.result_size());
+        arguments::check(results.cast::<u8>(), bytes, "results")?;
+        let mut count = 0;
+        let status = output.receive(results, capacity, timeout(timeout_ms)?, &mut count, mark);
+        out.set(count);
+        status
+    }
+}
+
 fn timeout(milliseconds: i64) -> Result<Option<Duration>> {
     match milliseconds {
         DYNPIPE_FOREVER => Ok(None),
         0.. => Ok(Some(Duration::from_millis(milliseconds.unsigned_abs()))),
         _ => Err(Error::argument("`timeout_ms` is negative, and is not DYNPIPE_FOREVER")),
     }
-}
-
-/// Starts a chain of stages, and sets `*pipeline`, to null on an error. The array is copied. The
-/// library owns the stages' states from here on, and frees them even on an error.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn dynpipe_start(
-    stages: *const Stage,
-    stage_count: usize,
-    settings: *const Settings,
-    pipeline: *mut *mut Pipeline,
-) -> Status {
-    // SAFETY: the program keeps the header's rules.
-    guard(|| unsafe {
-        let pipeline = Out::new(pipeline, "pipeline").inspect(|out| out.set(std::ptr::null_mut()));
-        let stages = arguments::slice(stages, stage_count, "stages")?;
-        let own = |(index, stage)| OwnedStage::new(stage, stages.get(index + 1));
-        let owned = Vec::from_iter(stages.iter().enumerate().map(own));
-        let pipeline = pipeline?;
-        stage::check(stages)?;
-        let named = owned.into_iter().enumerate().map(|(index, stage)| {
-            let name = stage.name()?.map_or_else(|| format!("stages[{index}]"), str::to_owned);
-            Ok((stage, name))
-        });
-        let (input, output, control) =
-            ends::start(named.collect::<Result<_>>()?, settings::config(settings)?)?;
-        let (input, output) = (Mutex::new(Some(input)), Mutex::new(output));
-        pipeline.set(Box::into_raw(Box::new(Pipeline { input, output, control })));
-        Ok(DYNPIPE_OK)
-    })
 }
 
 /// Sends copies of an array of items, and sets `*sent` to how many it took. `DYNPIPE_OK` means all.
@@ -127,8 +134,8 @@ pub unsafe extern "C" fn dynpipe_send(
     })
 }
 
-/// Says that event time, in a unit of your choice, has reached `time`, which wakes the filters whose
-/// timers are due. It waits for room as `dynpipe_send` does.
+/// Says that event time, in a unit of your choice, has reached `time`, which fires the timers that
+/// are due and closes windows. It waits for room as `dynpipe_send` does.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dynpipe_send_watermark(
     pipeline: *mut Pipeline,
@@ -146,6 +153,27 @@ pub unsafe extern "C" fn dynpipe_send_watermark(
 pub unsafe extern "C" fn dynpipe_end_round(pipeline: *mut Pipeline, timeout_ms: i64) -> Status {
     // SAFETY: the program keeps the header's rules.
     guard(|| unsafe { with_input(pipeline, |input| input.end_round(timeout(timeout_ms)?)) })
+}
+
+/// Asks for a checkpoint at this point of the input, which reaches the receiver after the results before
+/// it. It keeps a copy of `note`, which may be empty, or may say how to find this point again. A chain
+/// that has a generator gets `DYNPIPE_ERROR_CHECKPOINT`, and runs on.
+///
+/// It waits for room as `dynpipe_send` does. There is none while two earlier checkpoints have yet to be
+/// completed or received.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dynpipe_send_checkpoint(
+    pipeline: *mut Pipeline,
+    note: *const c_void,
+    note_size: usize,
+    timeout_ms: i64,
+) -> Status {
+    // SAFETY: the program keeps the header's rules.
+    guard(|| unsafe {
+        let note = arguments::slice(note.cast(), note_size, "note")?;
+        let note = arguments::reference(pipeline, "pipeline")?.layout.note(note)?;
+        with_input(pipeline, |input| input.checkpoint(note, timeout(timeout_ms)?))
+    })
 }
 
 /// Ends the stream: every filter and generator gets `DYNPIPE_MARK_END`. It never waits.
@@ -171,19 +199,58 @@ pub unsafe extern "C" fn dynpipe_receive(
     count: *mut usize,
 ) -> Status {
     // SAFETY: the program keeps the header's rules.
+    guard(|| unsafe { receive(pipeline, (results, capacity), timeout_ms, count, None) })
+}
+
+/// Like `dynpipe_receive`, but also returns for a mark, which that skips. It sets `*mark` to the one that
+/// follows the `*count` results, of which there may be none, or to `DYNPIPE_MARK_NONE`.
+///
+/// For `DYNPIPE_MARK_WATERMARK` it also sets `*watermark`, unless that is null. The end of the stream is
+/// `DYNPIPE_END`, and not a mark.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dynpipe_receive_marked(
+    pipeline: *mut Pipeline,
+    results: *mut c_void,
+    capacity: usize,
+    timeout_ms: i64,
+    count: *mut usize,
+    mark: *mut Mark,
+    watermark: *mut i64,
+) -> Status {
+    // SAFETY: the program keeps the header's rules.
     guard(|| unsafe {
-        let out = Out::new(count, "count")?;
-        out.set(0);
-        let mut output = lock(&arguments::reference(pipeline, "pipeline")?.output, "receiving")?;
-        if capacity == 0 {
-            return Err(Error::argument("`capacity` is 0"));
+        let mark = Out::new(mark, "mark").inspect(|out| out.set(DYNPIPE_MARK_NONE));
+        Out::new(count, "count")?.set(0);
+        let watermark = (!watermark.is_null()).then(|| Out::new(watermark, "watermark"));
+        let (mark, watermark, mut found) = (mark?, watermark.transpose()?, None);
+        let status = receive(pipeline, (results, capacity), timeout_ms, count, Some(&mut found));
+        match found {
+            Some(dynpipe::Mark::Round) => mark.set(DYNPIPE_MARK_ROUND),
+            Some(dynpipe::Mark::Checkpoint) => mark.set(DYNPIPE_MARK_CHECKPOINT),
+            Some(dynpipe::Mark::Watermark(time)) => {
+                mark.set(DYNPIPE_MARK_WATERMARK);
+                watermark.inspect(|out| out.set(time));
+            }
+            _ => {}
         }
-        let bytes = capacity.saturating_mul(output.result_size());
-        arguments::check(results.cast::<u8>(), bytes, "results")?;
-        let mut count = 0;
-        let status = output.receive(results, capacity, timeout(timeout_ms)?, &mut count);
-        out.set(count);
         status
+    })
+}
+
+/// On the thread that receives: sets `*checkpoint` to the latest that it has read past, or to null if
+/// there is none that has not been taken. Free it with `dynpipe_checkpoint_free`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dynpipe_take_checkpoint(
+    pipeline: *mut Pipeline,
+    checkpoint: *mut *mut Checkpoint,
+) -> Status {
+    // SAFETY: the program keeps the header's rules.
+    guard(|| unsafe {
+        let out = Out::new(checkpoint, "checkpoint")?;
+        out.set(std::ptr::null_mut());
+        let mut output = lock(&arguments::reference(pipeline, "pipeline")?.output, "receiving")?;
+        out.set(Checkpoint::handle(output.take_checkpoint())?);
+        Ok(DYNPIPE_OK)
     })
 }
 
@@ -216,15 +283,28 @@ pub unsafe extern "C" fn dynpipe_get_stats(pipeline: *const Pipeline, stats: *mu
     })
 }
 
+/// Calls `on_warning`, on this thread, for each thing so far that looks like a mistake in the program,
+/// such as two workers that are pinned to one core.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dynpipe_get_warnings(
+    pipeline: *const Pipeline,
+    on_warning: WarningCallback,
+    state: *mut c_void,
+) -> Status {
+    // SAFETY: the program keeps the header's rules.
+    guard(|| unsafe {
+        warn(
+            arguments::reference(pipeline, "pipeline")?.control.stats().warnings,
+            on_warning,
+            state,
+        )
+    })
+}
+
 /// Stops the run if it is not over, waits until every state has been freed, and frees the pipeline.
 /// No other call with it may be running, so a callback must not call this. Null is ignored.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dynpipe_free(pipeline: *mut Pipeline) {
-    if !pipeline.is_null() {
-        guard(|| {
-            // SAFETY: `dynpipe_start` made it from a box, and the program gives it up.
-            drop(unsafe { Box::from_raw(pipeline) });
-            Ok(DYNPIPE_OK)
-        });
-    }
+    // SAFETY: its start made it from a box, and the program gives it up.
+    unsafe { arguments::free(pipeline) }
 }

@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_void};
 use crate::arguments;
 use crate::context::Context;
 use crate::item::ItemType;
-use crate::status::{Error, Result};
+use crate::status::Result;
 
 /// The most bytes in an item or a result. For more, send a pointer.
 pub const DYNPIPE_MAX_ITEM_SIZE: usize = 256;
@@ -19,7 +19,7 @@ pub type Step = i32;
 pub const DYNPIPE_NEXT: Step = 0;
 /// There is more to pass or emit: `resume` is called when there is room, before anything else.
 pub const DYNPIPE_MORE: Step = 1;
-/// The call is complete, and the filter leaves the pipe.
+/// The call is complete, and the filter leaves the pipe, or a keyed stage removes the key.
 pub const DYNPIPE_DIE: Step = 2;
 /// Ends the run with an error. `dynpipe_fail` gives it a message.
 pub const DYNPIPE_FAIL: Step = -1;
@@ -27,12 +27,16 @@ pub const DYNPIPE_FAIL: Step = -1;
 /// A point in the stream that stages are told about, whatever keys they watch.
 pub type Mark = i32;
 
+/// From `dynpipe_receive_marked`: no mark follows the results.
+pub const DYNPIPE_MARK_NONE: Mark = -1;
 /// The stream is complete. Each filter dies once it has answered.
 pub const DYNPIPE_MARK_END: Mark = 0;
 /// `dynpipe_end_round` was called here.
 pub const DYNPIPE_MARK_ROUND: Mark = 1;
-/// Event time has reached `dynpipe_watermark`. Only generators and filters whose timers are due see it.
+/// Event time has reached `dynpipe_watermark`. Filters and keys see it only if their timers are due.
 pub const DYNPIPE_MARK_WATERMARK: Mark = 2;
+/// From `dynpipe_receive_marked`: `dynpipe_take_checkpoint` has the checkpoint of this point.
+pub const DYNPIPE_MARK_CHECKPOINT: Mark = 3;
 
 /// Takes one item, which goes no further unless it is passed on.
 pub type ItemCallback = Option<
@@ -125,15 +129,23 @@ unsafe impl Send for OwnedStage {}
 unsafe impl Sync for OwnedStage {}
 
 impl OwnedStage {
-    pub(crate) fn new(stage: &Stage, next: Option<&Stage>) -> Self {
+    pub(crate) fn new(stage: &Stage) -> Self {
         Self {
             stage: *stage,
             items: ItemType { size: stage.item_size, keys: stage.keys },
-            results: ItemType { size: stage.result_size, keys: next.and_then(|next| next.keys) },
+            results: ItemType { size: stage.result_size, keys: None },
         }
     }
 
-    /// Only during `dynpipe_start`, after which the string may be gone.
+    pub(crate) fn check(&self) -> std::result::Result<(), &'static str> {
+        check_sizes(self.items.size, self.results.size)?;
+        if self.stage.map.is_some() == self.stage.generator.item.is_some() {
+            return Err("needs either `map` or `generator.item`");
+        }
+        Ok(())
+    }
+
+    /// Only during the call that gave the stage, after which the string may be gone.
     pub(crate) unsafe fn name(&self) -> Result<Option<&str>> {
         // SAFETY: the program has promised that the string is valid during the call.
         unsafe { arguments::text(self.stage.name, "name") }
@@ -149,19 +161,9 @@ impl Drop for OwnedStage {
     }
 }
 
-pub(crate) fn check(stages: &[Stage]) -> Result<()> {
-    let sizes = 1..=DYNPIPE_MAX_ITEM_SIZE;
-    for (index, stage) in stages.iter().enumerate() {
-        let flaw = if !sizes.contains(&stage.item_size) || !sizes.contains(&stage.result_size) {
-            "needs an `item_size` and a `result_size` from 1 to DYNPIPE_MAX_ITEM_SIZE"
-        } else if index > 0 && stages[index - 1].result_size != stage.item_size {
-            "has an `item_size` other than the `result_size` of the stage before it"
-        } else if stage.map.is_some() == stage.generator.item.is_some() {
-            "needs either `map` or `generator.item`"
-        } else {
-            continue;
-        };
-        return Err(Error::argument(format!("stages[{index}] {flaw}")));
+pub(crate) fn check_sizes(item: usize, result: usize) -> std::result::Result<(), &'static str> {
+    if [item, result].iter().all(|size| (1..=DYNPIPE_MAX_ITEM_SIZE).contains(size)) {
+        return Ok(());
     }
-    Ok(())
+    Err("needs an `item_size` and a `result_size` from 1 to DYNPIPE_MAX_ITEM_SIZE")
 }

@@ -1,12 +1,14 @@
 //! Status codes, their messages and the version check.
 
 use std::cell::RefCell;
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use crate::graph::WarningCallback;
+
 /// The version of this interface. It rises when something is added, and nothing is ever taken away.
-pub const DYNPIPE_INTERFACE_VERSION: u32 = 1;
+pub const DYNPIPE_INTERFACE_VERSION: u32 = 2;
 
 /// How a call went. Errors are negative, and `dynpipe_message` describes them.
 pub type Status = i32;
@@ -35,13 +37,15 @@ pub const DYNPIPE_ERROR_INPUT: Status = -7;
 pub const DYNPIPE_ERROR_VERSION: Status = -8;
 /// A bug in dynpipe. Free the handle, and please report the message.
 pub const DYNPIPE_ERROR_INTERNAL: Status = -9;
+/// A checkpoint cannot be taken, saved or read, or does not fit the chain.
+pub const DYNPIPE_ERROR_CHECKPOINT: Status = -10;
 
 thread_local! {
     static MESSAGE: RefCell<CString> = RefCell::default();
 }
 
 /// A negative status and its message.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Error {
     pub status: Status,
     pub message: String,
@@ -73,6 +77,7 @@ impl From<dynpipe::Error> for Error {
             dynpipe::ErrorKind::Cancelled => DYNPIPE_ERROR_CANCELLED,
             dynpipe::ErrorKind::TimedOut => DYNPIPE_ERROR_TIMED_OUT,
             dynpipe::ErrorKind::Setup => DYNPIPE_ERROR_SETUP,
+            dynpipe::ErrorKind::Checkpoint => DYNPIPE_ERROR_CHECKPOINT,
             _ => DYNPIPE_ERROR_INTERNAL,
         };
         Self::new(status, error)
@@ -101,6 +106,20 @@ impl From<dynpipe_algos::Error> for Error {
 
 pub(crate) fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "\\0")).unwrap_or_default()
+}
+
+/// Hands each warning to the program's callback, which must take this `state`.
+pub(crate) unsafe fn warn(
+    warnings: impl IntoIterator<Item: Display>,
+    on_warning: WarningCallback,
+    state: *mut c_void,
+) -> Result<Status> {
+    let on_warning = on_warning.ok_or_else(|| Error::argument("`on_warning` is null"))?;
+    for warning in warnings {
+        // SAFETY: the callback gets its own state, and a string that outlives the call.
+        unsafe { on_warning(state, c_string(&warning.to_string()).as_ptr()) };
+    }
+    Ok(DYNPIPE_OK)
 }
 
 /// Runs the body of an exported function, and turns its error or panic into a status.
