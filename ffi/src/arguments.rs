@@ -10,6 +10,7 @@ use crate::status::{
 };
 
 /// Refuses a pointer that cannot be that of `count` values.
+#[inline(always)]
 pub(crate) fn check<T>(pointer: *const T, count: usize, name: &str) -> Result<NonNull<T>> {
     let flaw = match NonNull::new(pointer.cast_mut()) {
         _ if count == 0 => return Ok(NonNull::dangling()),
@@ -18,7 +19,12 @@ pub(crate) fn check<T>(pointer: *const T, count: usize, name: &str) -> Result<No
         Some(_) if count > isize::MAX as usize / size_of::<T>().max(1) => "is longer than memory",
         Some(pointer) => return Ok(pointer),
     };
-    Err(Error::argument(format!("`{name}` {flaw}")))
+    Err(refuse(name, flaw))
+}
+
+#[cold]
+fn refuse(name: &str, flaw: &str) -> Error {
+    Error::argument(format!("`{name}` {flaw}"))
 }
 
 pub(crate) unsafe fn reference<'a, T>(pointer: *const T, name: &str) -> Result<&'a T> {
@@ -65,12 +71,12 @@ pub(crate) unsafe fn slice<'a, T>(pointer: *const T, count: usize, name: &str) -
 pub(crate) unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<Option<&'a str>> {
     // SAFETY: it is not null, so the caller has promised a string that ends in NUL.
     let text = (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }.to_str());
-    text.transpose().map_err(|_| Error::argument(format!("`{name}` is not UTF-8")))
+    text.transpose().map_err(|_| refuse(name, "is not UTF-8"))
 }
 
 pub(crate) unsafe fn required_text<'a>(pointer: *const c_char, name: &str) -> Result<&'a str> {
     // SAFETY: the caller has promised that it is null or valid.
-    unsafe { text(pointer, name) }?.ok_or_else(|| Error::argument(format!("`{name}` is null")))
+    unsafe { text(pointer, name) }?.ok_or_else(|| refuse(name, "is null"))
 }
 
 /// Drops a handle that was made from a box, unless it is null.

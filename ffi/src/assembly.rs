@@ -5,7 +5,7 @@ use dynpipe::{Config, Pipeline};
 
 use crate::callbacks;
 use crate::ends::{self, Ends};
-use crate::item::{ItemType, Keyed, Plain, Slot, TimeField};
+use crate::item::{ItemType, Keyed, Pair, Plain, Slot, TimeField};
 use crate::keyed::Keying;
 use crate::keyed::process::Process;
 use crate::keyed::windows::Windowing;
@@ -125,8 +125,8 @@ impl Plan {
             self.start_on::<Plain<u32>>(&types)
         } else if self.fits::<Plain<u64>>(&types) {
             self.start_on::<Plain<u64>>(&types)
-        } else if self.fits::<Plain<[u64; 2]>>(&types) {
-            self.start_on::<Plain<[u64; 2]>>(&types)
+        } else if self.fits::<Plain<Pair>>(&types) {
+            self.start_on::<Plain<Pair>>(&types)
         } else if self.fits::<Plain<[u64; 4]>>(&types) {
             self.start_on::<Plain<[u64; 4]>>(&types)
         } else if self.fits::<Keyed<[u64; 5]>>(&types) {

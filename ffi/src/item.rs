@@ -46,6 +46,12 @@ impl<T: Copy + Send + 'static> Slot for Plain<T> {
     fn set_keys(&mut self, _: [u64; DYNPIPE_MAX_KEYS], _: usize) {}
 }
 
+/// Two words that are moved one by one, and passed in registers. An array would be copied whole, which
+/// stalls the processor just after a callback has written one of them.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Pair(u64, u64);
+
 /// An item with its keys. The engine asks an item for its keys without naming the stage, so they are
 /// computed beforehand.
 #[derive(Clone, Copy)]
@@ -88,9 +94,15 @@ impl ItemType {
     /// Copies an item in. `item` must point to `size` bytes.
     #[inline]
     pub(crate) unsafe fn read<S: Slot>(&self, item: *const c_void) -> Result<S, &'static str> {
-        let mut slot = S::EMPTY;
+        // A copy of a constant size is a move, where any other is a call.
         // SAFETY: the caller has promised the source, and the slot has room.
-        unsafe { self.copy::<S>(item, slot.as_mut_ptr()) };
+        let slot = unsafe {
+            match self.size {
+                size if size == S::CAPACITY => copy_in(item, S::CAPACITY),
+                8 if S::CAPACITY > 8 => copy_in(item, 8),
+                size => copy_in(item, size),
+            }
+        };
         self.with_keys(slot)
     }
 
@@ -98,7 +110,15 @@ impl ItemType {
     #[inline]
     pub(crate) unsafe fn write<S: Slot>(&self, slot: &S, place: *mut c_void) {
         // SAFETY: the caller has promised the destination, and the slot holds an item.
-        unsafe { self.copy::<S>(slot.as_ptr(), place) };
+        unsafe {
+            match self.size {
+                size if size == S::CAPACITY => {
+                    slot.as_ptr().copy_to_nonoverlapping(place, S::CAPACITY)
+                }
+                8 if S::CAPACITY > 8 => slot.as_ptr().copy_to_nonoverlapping(place, 8),
+                size => slot.as_ptr().copy_to_nonoverlapping(place, size),
+            }
+        }
     }
 
     #[inline]
@@ -113,19 +133,15 @@ impl ItemType {
         slot.set_keys(keys, count);
         Ok(slot)
     }
+}
 
-    #[inline]
-    unsafe fn copy<S: Slot>(&self, from: *const c_void, to: *mut c_void) {
-        // SAFETY: both callers pass `size` bytes of a slot and of the program's own memory.
-        unsafe {
-            // A copy of a constant size is a move, where the other is a call.
-            if self.size == S::CAPACITY {
-                from.copy_to_nonoverlapping(to, S::CAPACITY);
-            } else {
-                from.copy_to_nonoverlapping(to, self.size);
-            }
-        }
-    }
+/// `item` must point to `size` bytes, which the slot has room for.
+#[inline(always)]
+unsafe fn copy_in<S: Slot>(item: *const c_void, size: usize) -> S {
+    let mut slot = S::EMPTY;
+    // SAFETY: the caller has promised both.
+    unsafe { item.copy_to_nonoverlapping(slot.as_mut_ptr(), size) };
+    slot
 }
 
 /// Bytes of an item that the program has promised to set.

@@ -1,5 +1,6 @@
 //! Status codes, their messages and the version check.
 
+use std::any::Any;
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::fmt::Display;
@@ -63,6 +64,7 @@ impl Error {
     }
 
     /// Keeps the message for `dynpipe_message`.
+    #[cold]
     pub(crate) fn record(&self) -> Status {
         // A call from a destructor may come after this thread's storage is gone.
         _ = MESSAGE.try_with(|message| message.replace(c_string(&self.message)));
@@ -122,13 +124,17 @@ pub(crate) unsafe fn warn(
     Ok(DYNPIPE_OK)
 }
 
+#[cold]
+fn panicked(panic: Box<dyn Any + Send>) -> Error {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    let text = text.or_else(|| panic.downcast_ref::<&str>().copied());
+    Error::new(DYNPIPE_ERROR_INTERNAL, text.unwrap_or("dynpipe panicked"))
+}
+
 /// Runs the body of an exported function, and turns its error or panic into a status.
+#[inline(always)]
 pub(crate) fn guard(body: impl FnOnce() -> Result<Status>) -> Status {
-    let outcome = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str);
-        let text = text.or_else(|| panic.downcast_ref::<&str>().copied());
-        Err(Error::new(DYNPIPE_ERROR_INTERNAL, text.unwrap_or("dynpipe panicked")))
-    });
+    let outcome = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(panicked(panic)));
     outcome.unwrap_or_else(|error| error.record())
 }
 

@@ -55,7 +55,7 @@ static void count_with(sizes size) {
 }
 
 static void keys_and_states_of_every_size_stay_apart(void) {
-    const size_t keys[] = {1, 4, 8, 9, 15, 24, 25, 39, 255}, states[] = {1, 16, 17, 48, 49, 1000};
+    const size_t keys[] = {1, 4, 8, 9, 15, 24, 25, 39, 255}, states[] = {1, 8, 9, 48, 49, 1000};
     for (size_t key = 0; key < COUNT(keys); key++) {
         for (size_t state = 0; state < COUNT(states); state++) {
             count_with((sizes){keys[key], states[state]});

@@ -1,19 +1,16 @@
 //! Keys and states whose sizes are known only at run time.
 //!
-//! Each pair of types compiles the engine's shards once more, so there are only two: a narrow one for
-//! speed, and a wide one for any size. Checkpoints hold both as strings of bytes.
+//! Each pair of types compiles the engine's shards once more, so there are only two: a word each, for
+//! speed, and buffers of any size. Checkpoints hold both as strings of bytes.
 
 use std::borrow::Borrow;
 use std::ffi::c_void;
 use std::fmt;
-use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
 use serde::de::{self, Deserialize, Deserializer};
 use serde::{Serialize, Serializer};
 
-pub(super) type NarrowKey = Words<1>;
-pub(super) type NarrowState = Words<2>;
 pub(super) type WideKey = Buffer<3>;
 pub(super) type WideState = Buffer<6>;
 
@@ -42,40 +39,31 @@ pub(super) trait Bytes: Clone + Send + Sync + 'static {
     }
 }
 
-/// Up to `N` words, filled up with zeros.
-#[derive(Clone, PartialEq, Eq)]
-pub(super) struct Words<const N: usize>([u64; N]);
+/// Up to 8 bytes, filled up with zeros.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Word(u64);
 
-impl<const N: usize> Bytes for Words<N> {
+impl Bytes for Word {
     const MOST: usize = size_of::<Self>();
 
     #[inline]
     fn of(bytes: &[u8]) -> Self {
-        let mut words = Self([0; N]);
-        // A copy of a constant size is a move, where the other is a call.
-        match *bytes {
-            [a, b, c, d, e, f, g, h] => words.0[0] = u64::from_ne_bytes([a, b, c, d, e, f, g, h]),
-            [a, b, c, d] => words.0[0] = u64::from_ne_bytes([a, b, c, d, 0, 0, 0, 0]),
-            _ => words.bytes_mut()[..bytes.len()].copy_from_slice(bytes),
-        }
-        words
+        // A copy of a constant size is a move, where any other is a call.
+        Self(u64::from_ne_bytes(match *bytes {
+            [a, b, c, d, e, f, g, h] => [a, b, c, d, e, f, g, h],
+            [a, b, c, d] => [a, b, c, d, 0, 0, 0, 0],
+            _ => std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)),
+        }))
     }
 
     #[inline]
     fn bytes(&self) -> &[u8] {
-        bytemuck::cast_slice(&self.0)
+        bytemuck::bytes_of(&self.0)
     }
 
     #[inline]
     fn bytes_mut(&mut self) -> &mut [u8] {
-        bytemuck::cast_slice_mut(&mut self.0)
-    }
-}
-
-impl Hash for NarrowKey {
-    #[inline]
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        hasher.write_u64(self.0[0]);
+        bytemuck::bytes_of_mut(&mut self.0)
     }
 }
 
@@ -162,14 +150,14 @@ impl<T: Bytes> de::Visitor<'_> for Visitor<T> {
 }
 
 macro_rules! saved_as_bytes {
-    ($($type:ident)*) => {$(
-        impl<const N: usize> Serialize for $type<N> {
+    ($($type:ty),*) => {$(
+        impl Serialize for $type {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serializer.serialize_bytes(self.bytes())
             }
         }
 
-        impl<'de, const N: usize> Deserialize<'de> for $type<N> {
+        impl<'de> Deserialize<'de> for $type {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 deserializer.deserialize_bytes(Visitor(PhantomData))
             }
@@ -177,4 +165,4 @@ macro_rules! saved_as_bytes {
     )*};
 }
 
-saved_as_bytes!(Words Buffer);
+saved_as_bytes!(Word, WideKey, WideState);

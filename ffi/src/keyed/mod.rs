@@ -6,6 +6,7 @@ pub mod windows;
 
 use std::ffi::{c_char, c_void};
 
+use self::bytes::{Bytes, Word};
 use crate::arguments;
 use crate::item::{Field, ItemType};
 use crate::stage::check_sizes;
@@ -88,10 +89,9 @@ impl Keying {
         Ok(Self { name: name.into(), items, results, key, start, shared: keyed.shared })
     }
 
-    /// Whether the keys and states fit [`bytes::Words`], which are faster than the general form.
+    /// Whether a key and a state each fit a [`Word`].
     fn is_narrow(&self) -> bool {
-        self.key.size <= size_of::<bytes::NarrowKey>()
-            && self.start.len() <= size_of::<bytes::NarrowState>()
+        self.key.size.max(self.start.len()) <= Word::MOST
     }
 }
 
@@ -103,13 +103,13 @@ fn refuse(name: &str, flaw: &str) -> Error {
 /// states. The types of both depend on the stage's sizes, and no function can name that of `$by_key`.
 macro_rules! by_key {
     ($slot:ty, $keying:expr, |$by_key:ident, $start:ident| $method:expr) => {{
-        use $crate::keyed::bytes::{Bytes, LentKey, NarrowKey, NarrowState, WideState};
+        use $crate::keyed::bytes::{Bytes, LentKey, WideState, Word};
 
         let (input, key) = (dynpipe::input::<$slot>().persistent(), $keying.key);
         if $keying.is_narrow() {
             // SAFETY: the key is within the item, and the program has promised to set all its bytes.
-            let $by_key = input.key_by(move |item| NarrowKey::of(unsafe { key.bytes(item) }));
-            let $start = NarrowState::of(&$keying.start);
+            let $by_key = input.key_by(move |item| Word::of(unsafe { key.bytes(item) }));
+            let $start = Word::of(&$keying.start);
             dynpipe::Pipeline::<$slot, $slot>::from($method)
         } else {
             // SAFETY: the key is within the item, and the program has promised to set all its bytes.
