@@ -7,10 +7,10 @@
 #include <dynpipe.h>
 
 #include <array>
+#include <cstddef>
 #include <cstdlib>
 #include <iostream>
 #include <memory>
-#include <new>
 #include <stdexcept>
 #include <thread>
 
@@ -23,7 +23,6 @@ struct Click {
     uint64_t user;
 };
 
-// A filter's state, and its result.
 struct Session {
     uint64_t user;
     int64_t start;
@@ -31,36 +30,18 @@ struct Session {
     uint64_t clicks;
 };
 
-size_t user_of(const void *click, uint64_t *keys) noexcept {
-    keys[0] = static_cast<const Click *>(click)->user;
-    return 1;
+// A session's state is its number of clicks.
+void count_click(void *clicks, const void *, void *) noexcept { ++*static_cast<uint64_t *>(clicks); }
+
+void add_clicks(void *clicks, const void *more, void *) noexcept {
+    *static_cast<uint64_t *>(clicks) += *static_cast<const uint64_t *>(more);
 }
 
-// A click reaches the generator only if no filter watches its user.
-dynpipe_step open_session(void *, const void *item, dynpipe_context *context) noexcept {
-    const auto &click = *static_cast<const Click *>(item);
-    auto *session = new (std::nothrow) Session{click.user, click.time, click.time, 1};
-    if (session == nullptr) {
-        return dynpipe_fail(context, "out of memory");
-    }
-    if (dynpipe_spawn(context, session, &click.user, 1, click.time + idle_seconds) != DYNPIPE_OK) {
-        delete session;
-    }
+dynpipe_step close_session(const void *clicks, int64_t start, int64_t end, dynpipe_context *context) noexcept {
+    const Session session{*static_cast<const uint64_t *>(dynpipe_key(context)), start, end - idle_seconds,
+                          *static_cast<const uint64_t *>(clicks)};
+    dynpipe_emit(context, &session);
     return DYNPIPE_NEXT;
-}
-
-dynpipe_step extend_session(void *state, const void *item, dynpipe_context *context) noexcept {
-    auto &session = *static_cast<Session *>(state);
-    session.end = static_cast<const Click *>(item)->time;
-    session.clicks++;
-    dynpipe_wake_at(context, session.end + idle_seconds);
-    return DYNPIPE_NEXT;
-}
-
-// Called when the timer is due, and at the end of the input.
-dynpipe_step close_session(void *state, dynpipe_mark, dynpipe_context *context) noexcept {
-    dynpipe_emit(context, state);
-    return DYNPIPE_DIE;
 }
 
 dynpipe_status check(dynpipe_status status) {
@@ -74,17 +55,25 @@ using Pipeline = std::unique_ptr<dynpipe_pipeline, decltype(&dynpipe_free)>;
 
 Pipeline start() {
     check(dynpipe_check_version(DYNPIPE_INTERFACE_VERSION));
-    dynpipe_stage stage{};
-    stage.name = "sessions";
-    stage.item_size = sizeof(Click);
-    stage.result_size = sizeof(Session);
-    stage.keys = user_of;
-    stage.generator.item = open_session;
-    stage.filter.item = extend_session;
-    stage.filter.mark = close_session;
-    stage.filter.free_state = [](void *state) { delete static_cast<Session *>(state); };
+    dynpipe_keyed users{};
+    users.struct_size = sizeof users;
+    users.name = "sessions";
+    users.item_size = sizeof(Click);
+    users.result_size = sizeof(Session);
+    users.key_offset = offsetof(Click, user);
+    users.key_size = users.state_size = sizeof(uint64_t);
+    dynpipe_windows sessions{};
+    sessions.struct_size = sizeof sessions;
+    sessions.time_offset = offsetof(Click, time);
+    sessions.gap = idle_seconds;
+    sessions.fold = count_click;
+    sessions.merge = add_clicks;
+    sessions.close = close_session;
+    dynpipe_chain *chain = dynpipe_chain_new();
+    dynpipe_add_watermarks(chain, offsetof(Click, time), 0);
+    dynpipe_add_windows(chain, &users, &sessions);
     dynpipe_pipeline *pipeline = nullptr;
-    check(dynpipe_start(&stage, 1, nullptr, &pipeline));
+    check(dynpipe_start_chain(chain, nullptr, &pipeline));
     return {pipeline, dynpipe_free};
 }
 
@@ -95,8 +84,7 @@ bool send_clicks(dynpipe_pipeline *pipeline) {
         if (!(std::cin >> click.time >> click.user)) {
             return false;
         }
-        if (dynpipe_send_watermark(pipeline, click.time, DYNPIPE_FOREVER) != DYNPIPE_OK ||
-            dynpipe_send(pipeline, &click, 1, DYNPIPE_FOREVER, nullptr) != DYNPIPE_OK) {
+        if (dynpipe_send(pipeline, &click, 1, DYNPIPE_FOREVER, nullptr) != DYNPIPE_OK) {
             break;  // The receiver learns why.
         }
     }
