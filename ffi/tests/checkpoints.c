@@ -122,9 +122,12 @@ static void wrong_bytes_and_arguments_get_errors(void) {
     free(bytes.values);
 
     CHECK_ERROR(dynpipe_checkpoint_from_bytes(NULL, 1, "sums", 1, &read), DYNPIPE_ERROR_ARGUMENT, "`bytes`");
-    CHECK_ERROR(dynpipe_checkpoint_to_bytes(checkpoint, NULL, 1, keep_bytes, NULL), DYNPIPE_ERROR_ARGUMENT, "`program`");
-    CHECK_ERROR(dynpipe_checkpoint_to_bytes(checkpoint, "sums", 1, NULL, NULL), DYNPIPE_ERROR_ARGUMENT, "`take`");
-    CHECK_ERROR(dynpipe_checkpoint_position(checkpoint, &(dynpipe_position){0}), DYNPIPE_ERROR_ARGUMENT, "struct_size");
+    CHECK_ERROR(dynpipe_checkpoint_to_bytes(checkpoint, NULL, 1, keep_bytes, NULL),
+                DYNPIPE_ERROR_ARGUMENT, "`program`");
+    CHECK_ERROR(dynpipe_checkpoint_to_bytes(checkpoint, "sums", 1, NULL, NULL),
+                DYNPIPE_ERROR_ARGUMENT, "`take`");
+    CHECK_ERROR(dynpipe_checkpoint_position(checkpoint, &(dynpipe_position){0}),
+                DYNPIPE_ERROR_ARGUMENT, "struct_size");
     CHECK_ERROR(refusal(resumed(of_sums(sums()), NULL, 0)), DYNPIPE_ERROR_ARGUMENT, "`checkpoint` is null");
     dynpipe_checkpoint_free(checkpoint);
     dynpipe_checkpoint_free(NULL);
@@ -153,14 +156,18 @@ static void a_restore_that_does_not_fit_is_refused(void) {
     for (size_t i = 0; i < COUNT(changed); i++) {
         CHECK_ERROR(refusal(resumed(of_sums(changed[i]), checkpoint, 2)), DYNPIPE_ERROR_CHECKPOINT, words[i]);
     }
-    CHECK_ERROR(refusal(resumed(of_sums(sums()), checkpoint, 1)), DYNPIPE_ERROR_CHECKPOINT, "only 1 were delivered");
-    CHECK_ERROR(refusal(resumed(of_windows(totals(10, 0, 0, false)), checkpoint, 2)), DYNPIPE_ERROR_CHECKPOINT, "(sums)");
+    CHECK_ERROR(refusal(resumed(of_sums(sums()), checkpoint, 1)),
+                DYNPIPE_ERROR_CHECKPOINT, "only 1 were delivered");
+    CHECK_ERROR(refusal(resumed(of_windows(totals(10, 0, 0, false)), checkpoint, 2)),
+                DYNPIPE_ERROR_CHECKPOINT, "(sums)");
     check_goes_on(sums(), checkpoint);
     dynpipe_checkpoint_free(checkpoint);
 
     checkpoint = checkpoint_of(of_windows(totals(10, 0, 0, false)));
     CHECK_ERROR(refusal(resumed(of_windows(totals(20, 0, 0, false)), checkpoint, 0)), DYNPIPE_ERROR_CHECKPOINT,
                 "windows of 10");
+    CHECK_ERROR(refusal(resumed(of_windows(totals(10, 0, 0, true)), checkpoint, 0)), DYNPIPE_ERROR_CHECKPOINT,
+                "it was saved as");
     dynpipe_checkpoint_free(checkpoint);
 }
 
@@ -191,14 +198,16 @@ static dynpipe_chain *with_a_pipe(int64_t *total) {
 static void a_generator_is_never_left_out_of_a_checkpoint(void) {
     int64_t total = 0;
     dynpipe_pipeline *pipeline = start_on(with_a_pipe(&total), 2);
-    CHECK_ERROR(dynpipe_send_checkpoint(pipeline, NULL, 0, 0), DYNPIPE_ERROR_CHECKPOINT, "`total` has a generator");
+    CHECK_ERROR(dynpipe_send_checkpoint(pipeline, NULL, 0, 0),
+                DYNPIPE_ERROR_CHECKPOINT, "`total` has a generator");
     event item = {1, 0, 4};
     size_t count;
     CHECK_OK(dynpipe_send(pipeline, &item, 1, DYNPIPE_FOREVER, NULL));
     CHECK(dynpipe_receive(pipeline, &item, 1, DYNPIPE_FOREVER, &count) == DYNPIPE_OK && item.amount == 4);
     dynpipe_free(pipeline);
     dynpipe_checkpoint *checkpoint = checkpoint_of(of_sums(sums()));
-    CHECK_ERROR(refusal(resumed(with_a_pipe(&total), checkpoint, 2)), DYNPIPE_ERROR_CHECKPOINT, "has a generator");
+    CHECK_ERROR(refusal(resumed(with_a_pipe(&total), checkpoint, 2)),
+                DYNPIPE_ERROR_CHECKPOINT, "has a generator");
     dynpipe_checkpoint_free(checkpoint);
 }
 
@@ -216,7 +225,8 @@ static void a_store_is_locked_and_survives_damage(void) {
     dynpipe_store *store, *second;
     dynpipe_checkpoint *checkpoint = checkpoint_of(of_sums(sums())), *latest;
     CHECK(dynpipe_store_open("damaged", "sums", 1, &store, &latest) == DYNPIPE_OK && latest == NULL);
-    CHECK_ERROR(dynpipe_store_open("damaged", "sums", 1, &second, &latest), DYNPIPE_ERROR_CHECKPOINT, "is using");
+    CHECK_ERROR(dynpipe_store_open("damaged", "sums", 1, &second, &latest),
+                DYNPIPE_ERROR_CHECKPOINT, "is using");
     CHECK(second == NULL && latest == NULL);
     CHECK_ERROR(dynpipe_store_save(store, NULL), DYNPIPE_ERROR_ARGUMENT, "`checkpoint` is null");
     CHECK_OK(dynpipe_store_save(store, checkpoint));
@@ -226,7 +236,8 @@ static void a_store_is_locked_and_survives_damage(void) {
     dynpipe_store_free(store);
     dynpipe_checkpoint_free(checkpoint);
 
-    CHECK_ERROR(dynpipe_store_open("damaged", "other", 1, &store, &latest), DYNPIPE_ERROR_CHECKPOINT, "belongs to");
+    CHECK_ERROR(dynpipe_store_open("damaged", "other", 1, &store, &latest),
+                DYNPIPE_ERROR_CHECKPOINT, "belongs to");
     CHECK(truncate("damaged/checkpoint", 30) == 0);
     CHECK_OK(dynpipe_store_open("damaged", "sums", 1, &store, &latest));
     CHECK(dynpipe_store_get_warnings(store, count_warning, &warnings) == DYNPIPE_OK && warnings == 1);

@@ -171,7 +171,8 @@ static void a_failure_comes_after_the_earlier_results(void) {
         dynpipe_keyed keyed = by_key("accounts", sizeof(event));
         keyed.state_size = 100;
         array results = ARRAY(found);
-        CHECK_ERROR(run(of_keyed(keyed, misbehave, NULL), ARRAY(items), &results), DYNPIPE_ERROR_FAILED, words[i]);
+        CHECK_ERROR(run(of_keyed(keyed, misbehave, NULL), ARRAY(items), &results),
+                    DYNPIPE_ERROR_FAILED, words[i]);
         CHECK(strstr(dynpipe_message(), "(accounts)") != NULL && are_equal(results, ARRAY(expected)));
     }
 }

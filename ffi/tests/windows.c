@@ -56,7 +56,8 @@ static void sliding_windows_hold_each_item_of_their_time(void) {
         int64_t expected[KEYS][STARTS] = {{0}};
         uint64_t seed = 2;
         for (int64_t i = 0; i < ITEMS; i++) {
-            event it = items[i] = (event){next_random(&seed) % KEYS, LENGTH + i + (int64_t)(next_random(&seed) % 8), i + 1};
+            int64_t time = LENGTH + i + (int64_t)(next_random(&seed) % 8);
+            event it = items[i] = (event){next_random(&seed) % KEYS, time, i + 1};
             for (int64_t start = it.time / STEP; start * STEP + LENGTH > it.time; start--) {
                 expected[it.key][start] += it.amount;
             }
