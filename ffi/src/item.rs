@@ -8,11 +8,12 @@ use std::mem::MaybeUninit;
 
 use crate::stage::{DYNPIPE_MAX_KEYS, KeysCallback};
 
-/// Room for one item. Padding in a C struct is not initialised, so no byte is ever read as a number.
+/// Room for one item. Padding in a C struct is not initialised, so only a [`Field`] is ever read.
 pub(crate) trait Slot: Copy + Send + 'static {
     const EMPTY: Self;
     /// The largest item that fits.
     const CAPACITY: usize;
+    const HAS_KEYS: bool;
 
     fn as_ptr(&self) -> *const c_void;
     fn as_mut_ptr(&mut self) -> *mut c_void;
@@ -28,6 +29,7 @@ pub(crate) struct Plain<T: Copy>(MaybeUninit<T>);
 impl<T: Copy + Send + 'static> Slot for Plain<T> {
     const EMPTY: Self = Self(MaybeUninit::uninit());
     const CAPACITY: usize = size_of::<T>();
+    const HAS_KEYS: bool = false;
 
     fn as_ptr(&self) -> *const c_void {
         self.0.as_ptr().cast()
@@ -44,6 +46,12 @@ impl<T: Copy + Send + 'static> Slot for Plain<T> {
     fn set_keys(&mut self, _: [u64; DYNPIPE_MAX_KEYS], _: usize) {}
 }
 
+/// Two words that are moved one by one, and passed in registers. An array would be copied whole, which
+/// stalls the processor just after a callback has written one of them.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Pair(u64, u64);
+
 /// An item with its keys. The engine asks an item for its keys without naming the stage, so they are
 /// computed beforehand.
 #[derive(Clone, Copy)]
@@ -56,6 +64,7 @@ pub(crate) struct Keyed<T: Copy> {
 impl<T: Copy + Send + 'static> Slot for Keyed<T> {
     const EMPTY: Self = Self { item: Plain::EMPTY, keys: [0; DYNPIPE_MAX_KEYS], key_count: 0 };
     const CAPACITY: usize = size_of::<T>();
+    const HAS_KEYS: bool = true;
 
     fn as_ptr(&self) -> *const c_void {
         self.item.as_ptr()
@@ -85,9 +94,15 @@ impl ItemType {
     /// Copies an item in. `item` must point to `size` bytes.
     #[inline]
     pub(crate) unsafe fn read<S: Slot>(&self, item: *const c_void) -> Result<S, &'static str> {
-        let mut slot = S::EMPTY;
+        // A copy of a constant size is a move, where any other is a call.
         // SAFETY: the caller has promised the source, and the slot has room.
-        unsafe { self.copy::<S>(item, slot.as_mut_ptr()) };
+        let slot = unsafe {
+            match self.size {
+                size if size == S::CAPACITY => copy_in(item, S::CAPACITY),
+                8 if S::CAPACITY > 8 => copy_in(item, 8),
+                size => copy_in(item, size),
+            }
+        };
         self.with_keys(slot)
     }
 
@@ -95,7 +110,15 @@ impl ItemType {
     #[inline]
     pub(crate) unsafe fn write<S: Slot>(&self, slot: &S, place: *mut c_void) {
         // SAFETY: the caller has promised the destination, and the slot holds an item.
-        unsafe { self.copy::<S>(slot.as_ptr(), place) };
+        unsafe {
+            match self.size {
+                size if size == S::CAPACITY => {
+                    slot.as_ptr().copy_to_nonoverlapping(place, S::CAPACITY)
+                }
+                8 if S::CAPACITY > 8 => slot.as_ptr().copy_to_nonoverlapping(place, 8),
+                size => slot.as_ptr().copy_to_nonoverlapping(place, size),
+            }
+        }
     }
 
     #[inline]
@@ -110,17 +133,53 @@ impl ItemType {
         slot.set_keys(keys, count);
         Ok(slot)
     }
+}
 
+/// `item` must point to `size` bytes, which the slot has room for.
+#[inline(always)]
+unsafe fn copy_in<S: Slot>(item: *const c_void, size: usize) -> S {
+    let mut slot = S::EMPTY;
+    // SAFETY: the caller has promised both.
+    unsafe { item.copy_to_nonoverlapping(slot.as_mut_ptr(), size) };
+    slot
+}
+
+/// Bytes of an item that the program has promised to set.
+#[derive(Clone, Copy)]
+pub(crate) struct Field {
+    pub offset: usize,
+    pub size: usize,
+}
+
+impl Field {
+    pub(crate) fn is_within(self, item_size: usize) -> bool {
+        self.offset.checked_add(self.size).is_some_and(|end| end <= item_size)
+    }
+
+    /// The slot must hold an item that the field is within.
     #[inline]
-    unsafe fn copy<S: Slot>(&self, from: *const c_void, to: *mut c_void) {
-        // SAFETY: both callers pass `size` bytes of a slot and of the program's own memory.
-        unsafe {
-            // A copy of a constant size is a move, where the other is a call.
-            if self.size == S::CAPACITY {
-                from.copy_to_nonoverlapping(to, S::CAPACITY);
-            } else {
-                from.copy_to_nonoverlapping(to, self.size);
-            }
-        }
+    pub(crate) unsafe fn bytes<S: Slot>(self, item: &S) -> &[u8] {
+        // SAFETY: the caller has promised that the bytes are in the slot, and the program has set them.
+        unsafe { std::slice::from_raw_parts(item.as_ptr().byte_add(self.offset).cast(), self.size) }
+    }
+}
+
+/// The offset of an item's time.
+#[derive(Clone, Copy)]
+pub(crate) struct TimeField(usize);
+
+impl TimeField {
+    pub(crate) fn new(offset: usize, item_size: usize) -> Result<Self, &'static str> {
+        let is_within = Field { offset, size: size_of::<i64>() }.is_within(item_size);
+        is_within
+            .then_some(Self(offset))
+            .ok_or("needs an int64_t at `time_offset`, within the item")
+    }
+
+    /// The slot must hold an item of the size that `new` was given.
+    #[inline]
+    pub(crate) unsafe fn read(self, item: &impl Slot) -> i64 {
+        // SAFETY: the caller has promised that the bytes are in the slot, and the program has set them.
+        unsafe { item.as_ptr().byte_add(self.0).cast::<i64>().read_unaligned() }
     }
 }

@@ -1,12 +1,15 @@
 //! Status codes, their messages and the version check.
 
+use std::any::Any;
 use std::cell::RefCell;
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use crate::graph::WarningCallback;
+
 /// The version of this interface. It rises when something is added, and nothing is ever taken away.
-pub const DYNPIPE_INTERFACE_VERSION: u32 = 1;
+pub const DYNPIPE_INTERFACE_VERSION: u32 = 2;
 
 /// How a call went. Errors are negative, and `dynpipe_message` describes them.
 pub type Status = i32;
@@ -35,13 +38,15 @@ pub const DYNPIPE_ERROR_INPUT: Status = -7;
 pub const DYNPIPE_ERROR_VERSION: Status = -8;
 /// A bug in dynpipe. Free the handle, and please report the message.
 pub const DYNPIPE_ERROR_INTERNAL: Status = -9;
+/// A checkpoint cannot be taken, saved or read, or does not fit the chain.
+pub const DYNPIPE_ERROR_CHECKPOINT: Status = -10;
 
 thread_local! {
     static MESSAGE: RefCell<CString> = RefCell::default();
 }
 
 /// A negative status and its message.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Error {
     pub status: Status,
     pub message: String,
@@ -59,6 +64,7 @@ impl Error {
     }
 
     /// Keeps the message for `dynpipe_message`.
+    #[cold]
     pub(crate) fn record(&self) -> Status {
         // A call from a destructor may come after this thread's storage is gone.
         _ = MESSAGE.try_with(|message| message.replace(c_string(&self.message)));
@@ -73,6 +79,7 @@ impl From<dynpipe::Error> for Error {
             dynpipe::ErrorKind::Cancelled => DYNPIPE_ERROR_CANCELLED,
             dynpipe::ErrorKind::TimedOut => DYNPIPE_ERROR_TIMED_OUT,
             dynpipe::ErrorKind::Setup => DYNPIPE_ERROR_SETUP,
+            dynpipe::ErrorKind::Checkpoint => DYNPIPE_ERROR_CHECKPOINT,
             _ => DYNPIPE_ERROR_INTERNAL,
         };
         Self::new(status, error)
@@ -103,13 +110,31 @@ pub(crate) fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "\\0")).unwrap_or_default()
 }
 
+/// Hands each warning to the program's callback, which must take this `state`.
+pub(crate) unsafe fn warn(
+    warnings: impl IntoIterator<Item: Display>,
+    on_warning: WarningCallback,
+    state: *mut c_void,
+) -> Result<Status> {
+    let on_warning = on_warning.ok_or_else(|| Error::argument("`on_warning` is null"))?;
+    for warning in warnings {
+        // SAFETY: the callback gets its own state, and a string that outlives the call.
+        unsafe { on_warning(state, c_string(&warning.to_string()).as_ptr()) };
+    }
+    Ok(DYNPIPE_OK)
+}
+
+#[cold]
+fn panicked(panic: Box<dyn Any + Send>) -> Error {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    let text = text.or_else(|| panic.downcast_ref::<&str>().copied());
+    Error::new(DYNPIPE_ERROR_INTERNAL, text.unwrap_or("dynpipe panicked"))
+}
+
 /// Runs the body of an exported function, and turns its error or panic into a status.
+#[inline(always)]
 pub(crate) fn guard(body: impl FnOnce() -> Result<Status>) -> Status {
-    let outcome = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str);
-        let text = text.or_else(|| panic.downcast_ref::<&str>().copied());
-        Err(Error::new(DYNPIPE_ERROR_INTERNAL, text.unwrap_or("dynpipe panicked")))
-    });
+    let outcome = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(panicked(panic)));
     outcome.unwrap_or_else(|error| error.record())
 }
 
