@@ -1,5 +1,6 @@
-//! What a service pays for watermarks, checkpoints and metrics, on 50,000 keyed filters.
+//! What a service pays for watermarks, checkpoints and metrics, on 50,000 keyed filters, and for a side output.
 
+use std::hint::black_box;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -85,7 +86,7 @@ fn stream(keys: u64, chunks: u64, extra: Extra) -> Sample {
     })
 }
 
-pub(super) fn comparisons(size: Size) -> [Comparison; 2] {
+pub(super) fn comparisons(size: Size) -> [Comparison; 3] {
     let (keys, trips, chunks) = size.pick((50, 20, 5), (50_000, 50_000, 30_000));
     let about = format!(
         "The median of {trips} round trips to one of {keys} filters, none of which is due."
@@ -102,5 +103,32 @@ pub(super) fn comparisons(size: Size) -> [Comparison; 2] {
         .with_sample("plain", move || stream(keys, chunks, Extra::None))
         .with_sample("a checkpoint each second", move || stream(keys, chunks, Extra::Checkpoints))
         .with_sample("metrics", move || stream(keys, chunks, Extra::Metrics));
-    [watermarks, extras]
+    [watermarks, extras, idle_side_output(size.pick(10_000, 200_000_000))]
+}
+
+fn idle_side_output(count: u32) -> Comparison {
+    const SLICE: u32 = 4096;
+    let numbers = move || dynpipe::input::<u32>().flat_map(|first| first..first + SLICE);
+    // The compiler must not know that every number is kept.
+    let limit = black_box(u32::MAX);
+    let firsts = move || (0..count).step_by(SLICE as usize);
+    let few = |n: &u32| n.wrapping_mul(0x9E37_79B9) < 1 << 20;
+    let tally = move |pipeline: Pipeline<'static, u32, u32>| {
+        timed(|| pipeline.run(firsts(), |results| results.count() as u64).expect("no stage fails"))
+    };
+    let divert = move |n| if n < limit { Ok(n) } else { Err(n) };
+    let expected =
+        lazy(move || firsts().flat_map(|first| first..first + SLICE).filter(few).count() as u64);
+    Comparison::new(
+        "engine/service/divert",
+        format!("{count} numbers, none of them diverted."),
+        expected,
+    )
+    .items(count.into())
+    .with_sample("divert", move || {
+        let (kept, _side) = numbers().divert(divert);
+        tally(kept.filter(few).into())
+    })
+    .with_sample("filter", move || tally(numbers().filter(move |n| *n < limit).filter(few).into()))
+    .target(1.0)
 }

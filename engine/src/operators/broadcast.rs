@@ -72,7 +72,6 @@ pub(crate) struct Definition<'a, T, C, R, S, O, U, F> {
     pub(crate) update: U,
     pub(crate) step: F,
     pub(crate) codec: Option<Codec<(), R>>,
-    #[expect(clippy::type_complexity, reason = "it only holds the parameters")]
     pub(crate) types: std::marker::PhantomData<fn(T, C) -> &'a O>,
 }
 

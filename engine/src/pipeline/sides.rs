@@ -33,6 +33,7 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
     /// assert_eq!(rejects.iter().collect::<Result<Vec<_>, _>>()?, ["two"]);
     /// # Ok::<(), dynpipe::Error>(())
     /// ```
+    #[expect(clippy::type_complexity, reason = "an alias cannot hold the closure's type")]
     pub fn divert<U: 'a, E: Send + 'a>(
         self,
         split: impl Fn(Out) -> Result<U, E> + Send + Sync + 'a,
@@ -62,6 +63,7 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
     /// assert_eq!(archive.iter().collect::<Result<Vec<_>, _>>()?, [1, 2, 3]);
     /// # Ok::<(), dynpipe::Error>(())
     /// ```
+    #[expect(clippy::type_complexity, reason = "an alias cannot hold the closure's type")]
     pub fn tee(self) -> (with_step!(Out), SideOutput<Out>)
     where
         Out: Clone,
@@ -81,6 +83,7 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
         })
     }
 
+    #[expect(clippy::type_complexity, reason = "an alias cannot hold the closure's type")]
     fn branch<U, E: Send + 'a, F: Fn(Out) -> (Option<U>, Option<E>)>(
         mut self,
         verb: &str,

@@ -49,6 +49,7 @@ impl Process {
             KeyCall::Item(item) => Call::Item(self.item, item.as_ptr()),
             KeyCall::Timer(time) => Call::Mark(self.mark, Mark::Watermark(*time)),
             KeyCall::End => Call::Mark(self.mark, Mark::End),
+            KeyCall::Control(never) => match *never {},
         };
         match call.make(state, &mut KeyTarget { cx, stage: self, key })? {
             Step::Next => {}

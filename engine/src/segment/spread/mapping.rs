@@ -26,13 +26,15 @@ pub(crate) struct Functions<'a, I, O> {
     pub(crate) tracer: Tracer,
 }
 
+type BoxedJob<'a, I, O> = Box<MapJob<'a, I, O>>;
+
 /// One run of a job. A job that leaves input is followed by another of the same ticket.
 struct Entry<'a, I, O> {
     ticket: u64,
     /// Until it is sent.
-    job: Option<Box<MapJob<'a, I, O>>>,
+    job: Option<BoxedJob<'a, I, O>>,
     /// Once it is back.
-    done: Option<(Box<MapJob<'a, I, O>>, Piece<O>)>,
+    done: Option<(BoxedJob<'a, I, O>, Piece<O>)>,
     /// Its steps hold something that must go to a side output before the job starts, or its piece leaves.
     has_diverted: bool,
     /// The job has stopped in the middle of its last item.
@@ -52,7 +54,7 @@ struct Entry<'a, I, O> {
 impl<'a, I, O> Entry<'a, I, O> {
     fn new(
         ticket: u64,
-        job: Box<MapJob<'a, I, O>>,
+        job: BoxedJob<'a, I, O>,
         inputs: usize,
         ending: Option<Event<Infallible>>,
         must_be_first: bool,
@@ -79,8 +81,7 @@ pub(super) struct Mapping<'a, I: Send, O: Send> {
     next_ticket: u64,
     /// How many entries have a job that has not been sent.
     unsent: usize,
-    #[expect(clippy::vec_box, reason = "jobs travel in their boxes")]
-    spare_jobs: Vec<Box<MapJob<'a, I, O>>>,
+    spare_jobs: Vec<BoxedJob<'a, I, O>>,
     pub(super) spares: Spares<O>,
     format: Format<O>,
     pub(super) sides: SideLinks<'a>,
@@ -146,7 +147,7 @@ impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
         self.unsent == 0
     }
 
-    fn spare_job(&mut self, dealer: &Dealer) -> Box<MapJob<'a, I, O>> {
+    fn spare_job(&mut self, dealer: &Dealer) -> BoxedJob<'a, I, O> {
         let new = || Box::new(MapJob::new(self.format, dealer.links.signals.clone()));
         let mut job = self.spare_jobs.pop().unwrap_or_else(new);
         job.is_traced = self.tracer.needs_causes();
