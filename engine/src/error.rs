@@ -175,6 +175,7 @@ impl Error {
     ///
     /// There is none if a mark, a timer or the end of the stream met it. A pipe with filters loses track of
     /// its items, so there is none in or after one either, unless it is a partition's lane or a keyed layer.
+    /// Nor is there one if its result has waited while a stage before it took a million more items.
     /// [`reference::run_chain`](crate::reference::run_chain) knows the item even then.
     ///
     /// ```

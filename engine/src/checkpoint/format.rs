@@ -63,9 +63,9 @@ impl Checkpoint {
             || self.inputs.iter().any(|it| it.is_idle || it.jump != NO_WATERMARK)
         {
             self.inputs.iter().for_each(|it| out.words([it.jump as u64, it.is_idle.into()]));
-            out.list(&self.sides, |out, (name, results)| {
+            out.list(&self.sides, |out, (name, _)| {
                 out.bytes(name.as_bytes());
-                out.words([*results]);
+                out.words([self.side_results(name).unwrap_or(0)]);
             });
         }
         let mut file = Writer([MAGIC, &FORMAT.to_le_bytes()].concat());

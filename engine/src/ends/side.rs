@@ -10,7 +10,7 @@ use std::{fmt, future, mem};
 use super::parker::Parker;
 use super::side_run::SideRun;
 use crate::error::{Error, ErrorKind};
-use crate::model::step::Token;
+use crate::model::step::{Mark, Token};
 use crate::sync::lock;
 
 /// What the two ends share. It is locked only before a run and after one.
@@ -50,7 +50,8 @@ impl<T> Drop for Feeder<T> {
 /// The end of a [`SideOutput`] that pipelines feed, through [`tee_to`](crate::Pipeline::tee_to) or
 /// [`divert_to`](crate::Pipeline::divert_to).
 ///
-/// Give the same one to each version of a [flow](crate::switch), and the reader gets one unbroken stream.
+/// Give the same one to each version of a [flow](crate::switch), and the reader gets one unbroken stream. That ends
+/// as soon as no version that feeds it is left, and can be read again if a later one starts.
 pub struct Branch<T>(Arc<Feeder<T>>);
 
 impl<T> Branch<T> {
@@ -72,7 +73,10 @@ impl<T> Branch<T> {
             waker: None,
         }));
         let branch = Self(Arc::new(Feeder(Arc::clone(&port))));
-        (branch, SideOutput { port, run: None, ending: None, parker: Parker::default() })
+        (
+            branch,
+            SideOutput { port, run: None, ending: None, count: None, parker: Parker::default() },
+        )
     }
 
     pub(crate) fn port(&self) -> &Mutex<Port<T>> {
@@ -88,7 +92,8 @@ impl<T> Clone for Branch<T> {
 
 /// A second output of a pipeline, from [`tee`](crate::Pipeline::tee) or [`divert`](crate::Pipeline::divert).
 ///
-/// It gives its results in order, with the marks that pass its stage, and then the end or the run's error. Of
+/// It gives its results in order, with the marks that pass its stage, and then the end or the run's error. The
+/// end says only that it has had everything: a later stage may still fail. Of
 /// several watermarks in a row it may give only the last.
 ///
 /// - **If it is slow**, it holds up the whole pipeline once its [capacity](Self::capacity) is used. So read
@@ -101,8 +106,9 @@ impl<T> Clone for Branch<T> {
 pub struct SideOutput<T> {
     port: Arc<Mutex<Port<T>>>,
     run: Option<SideRun<T>>,
-    /// That of the last run.
+    /// That of the last run, and the results up to it.
     ending: Option<Result<(), Error>>,
+    count: Option<u64>,
     parker: Parker,
 }
 
@@ -189,11 +195,23 @@ impl<T> SideOutput<T> {
     ) -> Result<Poll<Option<Token<T>>>, Error> {
         loop {
             if let Some(run) = &mut self.run {
+                let had_ended = run.has_ended;
                 let ending = match run.poll(cx) {
+                    // The next version has no such output, and its checkpoints need this one flushed.
+                    Ok(Poll::Ready(None))
+                        if !had_ended
+                            && run.has_successor()
+                            && lock(&self.port).runs.is_empty() =>
+                    {
+                        return Ok(Poll::Ready(Some(Token::Mark(Mark::Checkpoint))));
+                    }
                     Ok(Poll::Ready(None)) => Ok(()),
                     Err(error) => Err(error),
                     polled => return polled,
                 };
+                // After an error, checkpoints of its own run must still fail.
+                (run.is_read_out, self.count) =
+                    (ending.is_ok() || run.has_successor(), Some(run.count));
                 (self.run, self.ending) = (None, Some(ending.clone()));
                 ending?;
             }
@@ -201,6 +219,7 @@ impl<T> SideOutput<T> {
             port.has_read = true;
             port.runs.iter().for_each(|run| run.presence.has_read.store(true, Relaxed));
             self.run = port.runs.pop_front();
+            self.run.iter_mut().zip(self.count).for_each(|(run, count)| run.follow(count));
             match &self.ending {
                 _ if self.run.is_some() => self.ending = None,
                 Some(ending) => return ending.clone().map(|()| Poll::Ready(None)),

@@ -27,6 +27,13 @@ pub(crate) struct SideRun<T> {
     pub(crate) presence: Arc<Presence>,
     /// None in the reference interpreter, whose run is over.
     pub(crate) control: Option<Control>,
+    /// The results that its reader has had, and whether that count overrules the one of any earlier run.
+    pub(crate) count: u64,
+    pub(crate) is_resumed: bool,
+    /// Its end or its error has been read.
+    pub(super) has_ended: bool,
+    /// Nothing of it can be lost any more.
+    pub(super) is_read_out: bool,
     /// It has just given a checkpoint's mark, and it may have to wait after that.
     is_at_mark: bool,
     may_be_held: bool,
@@ -48,9 +55,26 @@ impl<T> SideRun<T> {
             readers,
             presence: Arc::default(),
             control: None,
+            count: 0,
+            is_resumed: false,
+            has_ended: false,
+            is_read_out: false,
             is_at_mark: false,
             may_be_held: false,
         }
+    }
+
+    /// Counts on from an earlier run of the same side output.
+    pub(super) fn follow(&mut self, count: u64) {
+        if !self.is_resumed {
+            self.readers.0.set_offset(self.readers.1, count.wrapping_sub(self.count));
+            self.count = count;
+        }
+    }
+
+    /// Whether the checkpoints of a later version wait for its end.
+    pub(super) fn has_successor(&self) -> bool {
+        self.readers.0.has_successor()
     }
 
     /// A result that has already come off the link.
@@ -59,8 +83,17 @@ impl<T> SideRun<T> {
         if self.batch.run_len() > 0 && !self.may_be_held { self.batch.pop_item() } else { None }
     }
 
-    /// It is not polled again after the end or an error.
+    /// After the end it gives only the end again. It is not polled after an error.
     pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Result<Poll<Option<Token<T>>>, Error> {
+        if self.has_ended {
+            return Ok(Poll::Ready(None));
+        }
+        let polled = self.poll_open(cx);
+        self.has_ended = matches!(polled, Ok(Poll::Ready(None)) | Err(_));
+        polled
+    }
+
+    fn poll_open(&mut self, cx: &mut Context<'_>) -> Result<Poll<Option<Token<T>>>, Error> {
         let (readers, index) = &self.readers;
         if mem::take(&mut self.is_at_mark) {
             readers.pass_checkpoint(*index);
@@ -89,6 +122,7 @@ impl<T> SideRun<T> {
             let was_halted = self.signals.is_halted();
             self.batch.reset();
             self.inlet.receive(&mut self.batch, Batch::append_to);
+            self.count += self.batch.items.len() as u64;
             if self.batch.is_empty() {
                 return if was_halted { Err(self.signals.reason()) } else { Ok(Poll::Pending) };
             }
@@ -114,7 +148,8 @@ impl<T> SideRun<T> {
 
 impl<T> Drop for SideRun<T> {
     fn drop(&mut self) {
-        self.readers.0.leave(self.readers.1, self.presence.has_read.load(Relaxed));
+        let is_needed = self.presence.has_read.load(Relaxed) && !self.is_read_out;
+        self.readers.0.leave(self.readers.1, is_needed);
         self.presence.is_gone.store(true, Relaxed);
         self.signals.wake_workers();
     }

@@ -12,21 +12,28 @@ use crate::sync::lock;
 /// The thread that waits may be the very one that should read.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
+const ALL: u64 = u64::MAX;
+
 pub(crate) struct Readers {
     state: Mutex<State>,
     has_changed: Condvar,
+    /// Those of earlier versions of a flow, which have yet to be read to their end.
+    earlier: Vec<Arc<Readers>>,
 }
 
 struct State {
     sides: Vec<Reader>,
     hold: Hold,
     held: Vec<Waker>,
+    has_successor: bool,
 }
 
 struct Reader {
     name: Arc<str>,
-    /// The checkpoints that it has read past.
+    /// The checkpoints that it has read past, or [`ALL`].
     passed: u64,
+    /// What earlier runs have given its reader, beyond the count that this run began with.
+    offset: u64,
     is_gone: bool,
 }
 
@@ -41,10 +48,35 @@ pub(crate) enum Hold {
 }
 
 impl Readers {
-    pub(crate) fn new(names: impl Iterator<Item = Arc<str>>) -> Self {
-        let sides = names.map(|name| Reader { name, passed: 0, is_gone: false }).collect();
-        let state = State { sides, hold: Hold::Off, held: Vec::new() };
-        Self { state: state.into(), has_changed: Condvar::new() }
+    pub(crate) fn new(names: impl Iterator<Item = Arc<str>>, earlier: Vec<Arc<Self>>) -> Self {
+        let sides =
+            names.map(|name| Reader { name, passed: 0, offset: 0, is_gone: false }).collect();
+        let state = State { sides, hold: Hold::Off, held: Vec::new(), has_successor: false };
+        Self { state: state.into(), has_changed: Condvar::new(), earlier }
+    }
+
+    /// Those that the checkpoints of the next version must wait for.
+    pub(crate) fn unfinished(self: &Arc<Self>) -> Vec<Arc<Self>> {
+        let is_unfinished =
+            |it: &&Arc<Self>| lock(&it.state).sides.iter().any(|it| it.passed < ALL);
+        self.earlier.iter().chain([self]).filter(is_unfinished).cloned().collect()
+    }
+
+    /// Tells those that the next version has started.
+    pub(crate) fn succeed(&self) {
+        self.earlier.iter().for_each(|it| lock(&it.state).has_successor = true);
+    }
+
+    pub(crate) fn has_successor(&self) -> bool {
+        lock(&self.state).has_successor
+    }
+
+    pub(crate) fn set_offset(&self, side: usize, offset: u64) {
+        lock(&self.state).sides[side].offset = offset;
+    }
+
+    pub(crate) fn offset(&self, name: &str) -> u64 {
+        lock(&self.state).sides.iter().find(|it| *it.name == *name).map_or(0, |it| it.offset)
     }
 
     pub(crate) fn pass_checkpoint(&self, side: usize) {
@@ -52,15 +84,20 @@ impl Readers {
         self.has_changed.notify_all();
     }
 
-    /// No checkpoint needs a side output that was never read.
-    pub(crate) fn leave(&self, side: usize, was_read: bool) {
+    /// No checkpoint needs a side output that was never read, or was read to its end.
+    pub(crate) fn leave(&self, side: usize, is_needed: bool) {
         let reader = &mut lock(&self.state).sides[side];
-        (reader.is_gone, reader.passed) = (true, if was_read { reader.passed } else { u64::MAX });
+        (reader.is_gone, reader.passed) = (true, if is_needed { reader.passed } else { ALL });
         self.has_changed.notify_all();
     }
 
     /// Waits until every side output has been read past so many checkpoints.
     pub(crate) fn wait_for(&self, count: u64) -> Result<(), Error> {
+        self.earlier.iter().try_for_each(|it| it.wait_for_own(ALL))?;
+        self.wait_for_own(count)
+    }
+
+    fn wait_for_own(&self, count: u64) -> Result<(), Error> {
         let is_due = |it: &mut State| it.sides.iter().any(|it| it.passed < count && !it.is_gone);
         let waited = self.has_changed.wait_timeout_while(lock(&self.state), LONGEST_WAIT, is_due);
         let (state, _) = waited.unwrap_or_else(PoisonError::into_inner);

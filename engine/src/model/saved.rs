@@ -102,9 +102,11 @@ impl Checkpoint {
         self.results
     }
 
-    /// The same for the [side output](crate::SideOutput) of this name.
+    /// The same for the [side output](crate::SideOutput) of this name. After a
+    /// [`replace`](crate::switch::Switch::replace), that is known only once the checkpoint is [whole](Self::wait).
     pub fn side_results(&self, name: &str) -> Option<u64> {
-        self.sides.iter().find(|(own, _)| **own == *name).map(|&(_, results)| results)
+        let (_, results) = self.sides.iter().find(|(own, _)| **own == *name)?;
+        Some(results.wrapping_add(self.source.readers.as_ref().map_or(0, |it| it.0.offset(name))))
     }
 
     /// The version of the program that saved it, or of the [flow](crate::switch::Flow) that it was taken

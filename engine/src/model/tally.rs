@@ -26,6 +26,10 @@ impl Count {
         self.results.load(Relaxed)
     }
 
+    pub(crate) fn delivered(&self) -> u64 {
+        self.delivered
+    }
+
     /// How many of the next results have been delivered before.
     #[inline]
     pub(crate) fn repeated(&self) -> u64 {
@@ -45,7 +49,9 @@ pub(crate) struct Tally {
     pub(crate) inputs: Box<[OnceLock<Position>]>,
     pub(crate) output: Count,
     pub(crate) sides: Vec<(Arc<str>, Count)>,
-    /// If there are side outputs.
+    /// Whether the caller has said where it goes on from, so that its outputs' counts are as given.
+    pub(crate) is_resumed: bool,
+    /// If it has side outputs, or an earlier version of its flow had.
     pub(crate) readers: Option<Arc<Readers>>,
     /// Of each pipe.
     pub(crate) outlines: Vec<Outline>,

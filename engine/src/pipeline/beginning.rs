@@ -105,9 +105,12 @@ impl<'a> Beginning<'a> {
         let is_heir = place.is_some_and(|place| place.is_heir);
         let sides = side_counts(&chain, &start, setup.delivered.is_some() && !is_heir)?;
         let names = sides.iter().map(|(name, _)| Arc::clone(name));
+        let earlier = place.map(|place| place.earlier.clone()).unwrap_or_default();
+        let has_readers = !sides.is_empty() || !earlier.is_empty();
         let tally = Tally {
+            is_resumed: (is_restored || setup.delivered.is_some()) && !is_heir,
             inputs: start.inputs.iter().map(|_| Default::default()).collect(),
-            readers: (!sides.is_empty()).then(|| Arc::new(Readers::new(names))),
+            readers: has_readers.then(|| Arc::new(Readers::new(names, earlier))),
             outlines: chain.iter().map(|pipe| pipe.outline.clone()).collect(),
             output,
             sides,

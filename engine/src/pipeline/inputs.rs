@@ -99,7 +99,8 @@ impl<'a, T> Producers<'a, T> {
     ///
     /// An item goes in once every other producer has a later item or watermark, or has finished. So one
     /// that is quiet must send watermarks or be idle, or it holds up the others. Ties go to the lower index. An item
-    /// that is earlier than its own producer's last follows that at once.
+    /// that is earlier than its own producer's last follows that at once. So does a
+    /// [jump](Lateness::max_jump) that has yet to be confirmed, which the reference knows nothing of.
     pub fn by_time(count: usize, time: impl Fn(&T) -> i64 + Send + 'a) -> Self {
         let mut producers = Self::new(count);
         producers.merging.time = Some(Box::new(time));

@@ -151,6 +151,7 @@ impl<'a, T: Send + 'a> Side<'a> for (Branch<T>, Arc<Tray<T>>) {
         let readers = tally.readers.clone().expect("the run has side outputs");
         let owner = Owner::side(tally.inputs.len(), index);
         let mut run = SideRun::new((inlet, owner), own.signals, (readers, index));
+        (run.count, run.is_resumed) = (tally.sides[index].1.delivered(), tally.is_resumed);
         let (presence, tally) = (Arc::clone(&run.presence), (Arc::clone(tally), index));
         let attach = move |control| {
             run.control = control;

@@ -12,6 +12,7 @@ use crate::ends::sender::Sender;
 use crate::error::{Error, ErrorKind, PipeLabel};
 use crate::link::feed::Feed;
 use crate::metrics::Metrics;
+use crate::model::readers::Readers;
 use crate::model::saved::{Checkpoint, Position};
 use crate::reference::Stream;
 use crate::segment::single::SingleSegment;
@@ -29,6 +30,8 @@ pub(crate) struct InSwitch {
     pub(crate) is_heir: bool,
     /// That of any merge before it.
     pub(crate) trail: Trail,
+    /// The side outputs of earlier versions.
+    pub(crate) earlier: Vec<Arc<Readers>>,
 }
 
 impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {

@@ -279,6 +279,7 @@ impl<'a, T> ProducerSegment<'a, T> {
         }
         while let Some(index) = self.timed_out() {
             self.take_event(index, Event::Idle);
+            self.awaited = None;
         }
     }
 }

@@ -20,6 +20,8 @@ use crate::sync::lock;
 pub(crate) const NO_ITEM: u32 = u32::MAX;
 /// A log is pruned once it has this many entries. That reads another core's cache.
 const ENTRIES_TO_PRUNE: usize = 8;
+/// One result that waits behind a filter would otherwise keep the log of all the items that were dropped since.
+const MOST_BYTES: usize = 30 << 20;
 
 /// What a log's values say. Inputs and results count from the first of their entry.
 #[derive(Clone, Copy)]
@@ -50,8 +52,8 @@ pub(crate) struct Stage {
     done: AtomicU64,
     results: AtomicU64,
     oldest: AtomicU64,
-    /// It changes only for a merge, which outlives the versions of a flow.
-    next: Mutex<Weak<Stage>>,
+    /// Only a merge has several, since it feeds each version of a flow.
+    next: Mutex<Vec<Weak<Stage>>>,
 }
 
 #[derive(Default)]
@@ -60,6 +62,12 @@ struct Log {
     values: VecDeque<u32>,
     /// In a merge, how many items each producer has sent.
     sent: Vec<u64>,
+}
+
+impl Log {
+    fn bytes(&self) -> usize {
+        self.entries.len() * size_of::<Entry>() + self.values.len() * size_of::<u32>()
+    }
 }
 
 struct Entry {
@@ -91,7 +99,9 @@ impl Trail {
         let mut trail = self;
         while let Self::After(stage) = trail {
             if let Self::After(before) = &stage.before {
-                *lock(&before.next) = Arc::downgrade(stage);
+                let mut next = lock(&before.next);
+                next.retain(|it| it.strong_count() > 0);
+                next.push(Arc::downgrade(stage));
                 before.has_next.store(true, Relaxed);
             }
             trail = &stage.before;
@@ -133,12 +143,14 @@ impl Stage {
     /// The first of its results that a failure may still be traced to.
     fn first_needed_result(&self) -> u64 {
         // Whoever holds the lock only reads, so pruning can wait for another time.
-        let Ok(next) = self.next.try_lock().map(|next| next.upgrade()) else { return 0 };
-        let Some(next) = next else { return u64::MAX };
-        // Read first: the results of these inputs are then sure to be counted.
-        let done = next.done.load(Acquire);
-        let is_idle = next.results.load(Acquire) <= next.first_needed_result();
-        if is_idle { done } else { done.min(next.oldest.load(Acquire)) }
+        let Ok(next) = self.next.try_lock() else { return 0 };
+        let needs = next.iter().filter_map(Weak::upgrade).map(|next| {
+            // Read first: the results of these inputs are then sure to be counted.
+            let done = next.done.load(Acquire);
+            let is_idle = next.results.load(Acquire) <= next.first_needed_result();
+            if is_idle { done } else { done.min(next.oldest.load(Acquire)) }
+        });
+        needs.min().unwrap_or(u64::MAX)
     }
 }
 
@@ -180,8 +192,11 @@ impl Tracer {
         let (log, first) = (&mut *lock(&stage.log), stage.results.load(Relaxed));
         if log.entries.len() >= ENTRIES_TO_PRUNE {
             let needed = stage.first_needed_result();
-            while let Some(old) = log.entries.pop_front_if(|old| old.results.end <= needed) {
+            while let Some(old) = log.entries.front()
+                && (old.results.end <= needed || log.bytes() > MOST_BYTES)
+            {
                 log.values.drain(..old.values);
+                log.entries.pop_front();
             }
         }
         let (first_input, end) = (stage.done.load(Relaxed), first + results as u64);

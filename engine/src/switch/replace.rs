@@ -59,7 +59,7 @@ impl<In: Send + 'static, Out: Send + 'static> Switch<In, Out> {
         let items = senders.iter().fold(0, |sum, it| it.position().items.wrapping_add(sum));
         let position = Some(Position { items, ..Position::START });
         let (updates, mut outputs) = Outputs::new();
-        let place = InSwitch { version, position, is_heir: false, trail };
+        let place = InSwitch { version, position, trail, ..InSwitch::default() };
         *lock(&shared.versions) = Some(Versions::start(first, place, updates)?);
         outputs.merge = Some(receiver);
         let input = |sender| Input::OneOfSeveral(Box::new(sender), Arc::clone(&shared));

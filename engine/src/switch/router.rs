@@ -1,6 +1,7 @@
 //! Handing each record to its own version, in the region that receives them.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::error::{Error, check_newer};
 use super::event::{Event, Version};
@@ -10,6 +11,7 @@ use super::queue::QueueWriter;
 use super::running::Running;
 use crate::checkpoint::Checkpoint;
 use crate::link::notifier::WaitLimit;
+use crate::model::readers::Readers;
 use crate::pipeline::InSwitch;
 use crate::{Fault, Mark, Pipeline, Sender};
 
@@ -45,6 +47,8 @@ pub struct Router<In, Out> {
     make: Make<In, Out>,
     open: Vec<Running<In>>,
     newest: Option<Version>,
+    /// The side outputs that the next version's checkpoints must wait for.
+    earlier: Vec<Arc<Readers>>,
     updates: QueueWriter<Update<Out>>,
 }
 
@@ -54,7 +58,16 @@ impl<In: Send + 'static, Out: Send + 'static> Router<In, Out> {
         make: impl FnMut(Version) -> Result<Pipeline<'static, In, Out>, Fault> + Send + 'static,
     ) -> (Self, Outputs<Out>) {
         let (updates, outputs) = Outputs::new();
-        (Self { make: Box::new(make), open: Vec::new(), newest: None, updates }, outputs)
+        (
+            Self {
+                make: Box::new(make),
+                open: Vec::new(),
+                newest: None,
+                earlier: Vec::new(),
+                updates,
+            },
+            outputs,
+        )
     }
 
     /// Starts, feeds, upgrades, finishes or fails a version. Blocks while that version's results go unread.
@@ -104,7 +117,7 @@ impl<In: Send + 'static, Out: Send + 'static> Router<In, Out> {
     }
 
     fn start(&mut self, version: Version) -> Result<(), Error> {
-        let place = InSwitch { version, ..InSwitch::default() };
+        let place = InSwitch { version, earlier: self.earlier.clone(), ..InSwitch::default() };
         let (running, receiver) = Running::start(self.make(version)?, place, None)?;
         self.add(running, VersionOutput::new(version, receiver, Start::Alone));
         Ok(())
@@ -119,7 +132,7 @@ impl<In: Send + 'static, Out: Send + 'static> Router<In, Out> {
     }
 
     fn add(&mut self, running: Running<In>, output: VersionOutput<Out>) {
-        self.newest = Some(running.version);
+        (self.newest, self.earlier) = (Some(running.version), running.unread_sides());
         self.open.push(running);
         self.updates.push(Update::Started(output));
     }

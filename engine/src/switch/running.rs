@@ -1,10 +1,13 @@
 //! A version that runs, and handing its state to the next.
 
+use std::sync::Arc;
+
 use super::error::{Error, check_newer};
 use super::event::Version;
 use super::flow::build;
 use super::outputs::{Start, VersionOutput};
 use crate::link::notifier::WaitLimit;
+use crate::model::readers::Readers;
 use crate::model::saved::Checkpoint;
 use crate::pipeline::InSwitch;
 use crate::segment::trail::Trail;
@@ -17,8 +20,8 @@ pub(super) struct Running<In> {
     pub(super) trail: Trail,
     /// Why no checkpoint can pass it, if none can.
     pub(super) saving: Result<(), crate::Error>,
-    /// Whether it, or a version whose state it has, went on from a checkpoint or has taken one.
-    was_saved: bool,
+    /// Whether it, or a version before it, went on from a checkpoint or has taken one.
+    pub(super) was_saved: bool,
     is_heir: bool,
 }
 
@@ -41,7 +44,11 @@ impl<In: Send + 'static> Running<In> {
     /// The place of a version that takes the input from here on.
     pub(super) fn place_for(&self, version: Version) -> InSwitch {
         let (position, trail) = (Some(self.sender.position()), self.trail.clone());
-        InSwitch { version, position, is_heir: false, trail }
+        InSwitch { version, position, is_heir: false, trail, earlier: self.unread_sides() }
+    }
+
+    pub(super) fn unread_sides(&self) -> Vec<Arc<Readers>> {
+        self.sender.tally.readers.as_ref().map(Readers::unfinished).unwrap_or_default()
     }
 
     /// Whether a crash would be recovered from a checkpoint.

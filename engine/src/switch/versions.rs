@@ -60,8 +60,9 @@ impl<In: Send + 'static, Out: Send + 'static> Versions<In, Out> {
     pub(super) fn replace(&mut self, mut next: Flow<In, Out>, start: Start) -> Result<(), Error> {
         check_newer(next.version, Some(self.current.version))?;
         let (estate, place) = (Estate::of(&mut next), self.current.place_for(next.version));
-        let (running, receiver) =
+        let (mut running, receiver) =
             Running::start(next.pipeline, place, self.current.metrics.as_ref())?;
+        running.was_saved |= self.current.is_saved();
         self.end_if_cut();
         let old = mem::replace(&mut self.current, running);
         self.estate = estate;
@@ -146,7 +147,7 @@ impl<In: Send + 'static, Out: Send + 'static> Versions<In, Out> {
         let mut pipeline = pipeline.ok_or(Error::Stopped(version))?;
         pipeline.join_switch(place, self.current.metrics.as_ref());
         let run = pipeline.start().map(|(sender, receiver)| {
-            self.current.sender = sender;
+            (self.current.was_saved, self.current.sender) = (self.current.is_saved(), sender);
             receiver
         });
         let outcome = if run.is_ok() { Ok(()) } else { Err(Error::Stopped(version)) };

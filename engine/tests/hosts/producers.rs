@@ -169,3 +169,13 @@ fn an_error_names_the_producer_and_its_item() {
         assert_eq!((item.producer, item.index), (1, 777), "seed {seed}");
     }
 }
+
+#[test]
+fn a_time_out_whose_watermark_fills_the_batch_still_frees_the_merge() {
+    let producers = Producers::by_time(2, |time: &i64| *time).idle_after(Duration::from_millis(50));
+    let pipeline = dynpipe::input().map(|time| time).config(config().batch_items(1));
+    let (mut senders, mut receiver) = pipeline.start_many(producers).unwrap();
+    senders[0].send_watermark(100).unwrap();
+    senders[0].send(200).unwrap();
+    assert_eq!(receiver.recv().unwrap(), Some(200));
+}

@@ -96,3 +96,15 @@ fn a_partition_allocates_nothing_in_steady_state() {
     let partition = || layers::partition(LANES, |n: &u64| *n, |_| layers::map(|n: u64| n + 1));
     assert_steady(10_000, || partition().into(), |n| n);
 }
+
+#[test]
+fn a_result_that_waits_behind_a_filter_keeps_no_record_of_all_the_dropped_items() {
+    let peak = crate::allocator::peak_of(|| {
+        let numbers =
+            dynpipe::input::<u32>().flat_map(|n| [n; 1024]).named("many").map(|n| n).named("same");
+        let endless = numbers.filter(|n| *n == 0).named("rare").flat_map(|_| 0u64..);
+        let (mut sender, _receiver) = endless.config(crate::config()).start().unwrap();
+        (0..20_000).for_each(|n| sender.send(n).unwrap());
+    });
+    assert!(peak < 80 * crate::MIB, "{peak}");
+}

@@ -1,12 +1,13 @@
 //! An upgrade takes the state of the whole chain, and one that fails changes nothing.
 
-use std::thread;
+use std::sync::mpsc;
 use std::time::Duration;
+use std::{iter, thread};
 
-use dynpipe::checkpoint::{Program, Store};
+use dynpipe::checkpoint::{Checkpoint, Program, Store};
 use dynpipe::layers::{self, Windowed, Windows};
-use dynpipe::switch::{Error, Event, Flow, Switch};
-use dynpipe::{Branch, Config, Mark, Pipeline, Producers};
+use dynpipe::switch::{Error, Event, Flow, Outputs, Switch};
+use dynpipe::{Branch, Config, Mark, Pipeline, Producers, Token};
 use fastrand::Rng;
 
 use crate::{events, tight};
@@ -189,4 +190,70 @@ fn several_producers_may_upgrade_at_once_and_a_side_output_sees_no_break() {
             assert_eq!(copies.join().unwrap(), Vec::from_iter(1..=600), "seed {seed}");
         });
     }
+}
+
+fn next_checkpoint(outputs: &mut Outputs<u32>) -> Checkpoint {
+    iter::repeat_with(|| outputs.recv().unwrap().map(|_| outputs.take_checkpoint()).unwrap())
+        .find_map(|it| it)
+        .unwrap()
+}
+
+#[test]
+fn a_side_output_counts_on_through_a_replace_and_the_flow_stays_saved() {
+    let (branch, mut copies) = Branch::new("copies");
+    let flow = |version| Flow::new(version, sums("sums").tee_to(branch.clone()));
+    let (mut switch, mut outputs) = Switch::start(flow(1)).unwrap();
+    let reader = thread::spawn(move || copies.iter().count());
+    switch.input().checkpoint([]).unwrap();
+    switch.input().send_batch(&mut vec![1; 3]).unwrap();
+    switch.replace(flow(2)).unwrap();
+    switch.input().send(1).unwrap();
+    switch.upgrade(flow(3)).unwrap();
+    switch.finish();
+    let [_, saved] = [(); 2].map(|()| next_checkpoint(&mut outputs));
+    assert_eq!(records(events(outputs)), []);
+    let program = Program::new("sums", 3);
+    let stored = Checkpoint::from_bytes(&saved.to_bytes(&program), &program).unwrap();
+    assert_eq!((stored.version(), stored.side_results("copies")), (Some(3), Some(4)));
+    assert_eq!(reader.join().unwrap(), 4);
+}
+
+#[test]
+fn an_heir_is_not_saved_until_a_side_output_that_it_lacks_has_been_flushed() {
+    for is_flushed in [false, true] {
+        let (first, copies) = sums("sums").tee();
+        let mut copies = copies.resume(0);
+        let (mut switch, mut outputs) = Switch::start(Flow::new(1, first.resume(None, 0))).unwrap();
+        switch.input().send(1).unwrap();
+        switch.upgrade(Flow::new(2, sums("sums"))).unwrap();
+        let tokens = [(); 2].map(|()| copies.recv_token().unwrap().unwrap());
+        assert_eq!(tokens, [Token::Item(1), Token::Mark(Mark::Checkpoint)]);
+        assert!(!is_flushed || copies.recv().unwrap().is_none());
+        drop(copies);
+        assert_eq!(next_checkpoint(&mut outputs).wait().is_ok(), is_flushed);
+    }
+}
+
+#[test]
+fn a_version_that_drains_behind_a_merge_still_names_its_item() {
+    let (release, is_released) = mpsc::channel::<()>();
+    let slow =
+        layers::try_map(
+            move |n: u32| if is_released.recv().is_err() && n == 5 { Err("five") } else { Ok(n) },
+        );
+    let (mut switches, mut outputs) =
+        Switch::start_many(Flow::new(1, slow), Producers::new(1)).unwrap();
+    switches[0].input().send_batch(&mut (0..10).collect()).unwrap();
+    switches[0].replace(Flow::new(2, dynpipe::input().map(|n| n))).unwrap();
+    for n in 10..60 {
+        switches[0].input().send(n).unwrap();
+        while outputs.recv().unwrap() != Some(Event::Record(2, n)) {}
+    }
+    drop(release);
+    let Error::Failed(1, error) =
+        iter::repeat_with(|| outputs.recv()).find_map(Result::err).unwrap()
+    else {
+        panic!("another error")
+    };
+    assert_eq!(error.item().map(|item| item.index), Some(5));
 }

@@ -55,6 +55,7 @@ impl<'a> Starts<'a> {
 
     /// Only now do their readers learn of the run, so one that could not start has changed nothing.
     pub(in crate::pipeline) fn attach_sides(self, control: Option<&Control>) {
+        self.tally.readers.iter().for_each(|readers| readers.succeed());
         self.sides.into_iter().for_each(|attach| attach(control.cloned()));
     }
 }
