@@ -1,14 +1,15 @@
 //! Runs the contenders of each comparison in turn, and prints their medians as Markdown tables.
 
-mod chart;
 mod table;
 
+use std::cell::Cell;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use dynpipe_bench::{Comparison, Size, comparisons};
+use dynpipe_perf::race;
 
 const USAGE: &str = "\
 usage: dynpipe-bench [OPTION]... [NAME]...
@@ -80,22 +81,16 @@ impl Options {
         selected
     }
 
-    /// The measurements of each contender. Each round starts one contender further on.
-    fn race(&self, comparison: &Comparison) -> Vec<Vec<Duration>> {
-        let count = comparison.contenders.len();
-        let (mut times, mut spent) = (vec![Vec::new(); count], vec![Duration::ZERO; count]);
-        for round in 0..self.rounds {
-            for index in (0..count).map(|turn| (round + turn) % count) {
-                if round == 0 || spent[index] < self.budget {
-                    let start = Instant::now();
-                    let time = comparison.measure(&comparison.contenders[index]);
-                    // The first run may also make the input, which is not its fault.
-                    spent[index] += if round == 0 { time } else { start.elapsed() };
-                    times[index].push(time);
-                }
-            }
-        }
-        times
+    /// The seconds of each contender's runs.
+    fn race(&self, comparison: &Comparison) -> Vec<Vec<f64>> {
+        let cases = Vec::from_iter(comparison.contenders.iter().map(|it| (it, Cell::new(None))));
+        race::take_turns(&comparison.name, &cases, self.rounds, |(contender, spent)| {
+            let start = (spent.get() < Some(self.budget)).then(Instant::now)?;
+            let time = comparison.measure(contender);
+            // The first run may also make the input, which is not its fault.
+            spent.set(Some(spent.get().map_or(time, |spent| spent + start.elapsed())));
+            Some(time.as_secs_f64())
+        })
     }
 }
 
@@ -121,11 +116,12 @@ fn main() -> io::Result<ExitCode> {
             let ratios = table::write(&mut out, &comparison, options.race(&comparison))?;
             let names = comparison.contenders.iter().map(|each| each.name.clone());
             let ratios = names.zip(ratios).skip(1).collect();
-            groups.push(chart::Group { name: comparison.name, ratios });
+            groups.push((comparison.name.replace("/file/", ", "), ratios));
         }
     }
     if let Some(path) = &options.chart {
-        chart::write(path, &groups).map_err(|error| io::Error::other(error.to_string()))?;
+        let title = "Each program's time over dynpipe's: above 1, dynpipe is faster";
+        std::fs::write(path, race::ratio_chart(title, &groups).map_err(io::Error::other)?)?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -17,7 +17,6 @@ mod reading;
 mod source;
 mod stdin;
 mod summary;
-mod trace;
 mod triangles;
 mod watch;
 

@@ -60,6 +60,7 @@ pub(crate) enum Pinning {
 }
 
 pub(crate) type Hook = Arc<dyn Fn(usize) + Send + Sync>;
+pub(crate) type AroundTurn = Arc<dyn Fn(&str, &mut dyn FnMut()) + Send + Sync>;
 
 /// The settings of a run.
 ///
@@ -84,6 +85,7 @@ pub struct Config {
     pub(crate) thread_name: Cow<'static, str>,
     pub(crate) stack_bytes: usize,
     pub(crate) on_worker_start: Option<Hook>,
+    pub(crate) around_turn: Option<AroundTurn>,
     pub(crate) trace: bool,
     pub(crate) preallocates: bool,
 }
@@ -101,6 +103,7 @@ impl Default for Config {
             thread_name: "dynpipe".into(),
             stack_bytes: 8 << 20,
             on_worker_start: None,
+            around_turn: None,
             trace: false,
             preallocates: false,
         }
@@ -245,6 +248,16 @@ impl Config {
         self
     }
 
+    /// For a profiler: a worker calls `hook` with a stage's name and each turn of that stage, which
+    /// the hook is to call. A turn usually lasts under a millisecond. The hook must not panic.
+    pub fn around_turn(
+        mut self,
+        hook: impl Fn(&str, &mut dyn FnMut()) + Send + Sync + 'static,
+    ) -> Self {
+        self.around_turn = Some(Arc::new(hook));
+        self
+    }
+
     /// Records a [trace](crate::Control::trace), whose memory grows with the length of the run.
     pub fn trace(mut self, trace: bool) -> Self {
         self.trace = trace;
@@ -291,9 +304,9 @@ impl Config {
 
     /// Whether the two would start the same threads.
     pub(crate) fn has_same_threads(&self, other: &Self) -> bool {
-        let hook =
-            |config: &Self| config.on_worker_start.as_ref().map(|hook| Arc::as_ptr(hook).addr());
-        let plain = |it: &Self| (it.workers, it.waiting, it.stack_bytes, hook(it));
+        let start = |it: &Self| it.on_worker_start.as_ref().map(|hook| Arc::as_ptr(hook).addr());
+        let turn = |it: &Self| it.around_turn.as_ref().map(|hook| Arc::as_ptr(hook).addr());
+        let plain = |it: &Self| (it.workers, it.waiting, it.stack_bytes, start(it), turn(it));
         (plain(self), &self.pinning, &self.thread_name)
             == (plain(other), &other.pinning, &other.thread_name)
     }

@@ -103,7 +103,7 @@ pub use model::pipe::{Cut, Pipe};
 pub use model::run::Run;
 pub use model::step::{Fault, Mark, Outcome, Step, Token};
 pub use pipeline::{Pipeline, Pool, Producers, input};
-pub use stats::{StageStats, Stats, TraceEvent, TraceKind, Warning, WorkerStats};
+pub use stats::{StageStats, Stats, TraceEvent, TraceKind, Warning, WorkerStats, write_trace};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/guide.md")]

@@ -25,41 +25,6 @@ fn mapping(work: impl Fn(u64) -> u64) -> impl Fn(&[u64]) -> Vec<u64> {
     move |items| items.iter().map(|&item| work(item)).collect()
 }
 
-struct Multiples(u32);
-
-impl Filter for Multiples {
-    type Item = u32;
-    type Out = u32;
-
-    fn item(&mut self, number: u32, cx: &mut Context<Self>) -> Outcome {
-        if !number.is_multiple_of(self.0) {
-            cx.pass(number);
-        }
-        Ok(Step::Next)
-    }
-}
-
-/// A filter for each prime below 300,000, with no `batch` method.
-fn sieve() -> Job {
-    let pipeline = || {
-        Pipeline::new(layers::generator(|prime, cx: &mut Spawner<Multiples>| {
-            cx.spawn(Multiples(prime));
-            cx.emit(prime);
-            Ok(Step::Next)
-        }))
-    };
-    let sequential = |numbers: &[u32]| {
-        let mut primes = Vec::new();
-        for &number in numbers {
-            if !primes.iter().any(|&prime| number.is_multiple_of(prime)) {
-                primes.push(number);
-            }
-        }
-        primes
-    };
-    Job::pipeline("sieve", |size| 2..(3e5 * size.sqrt()) as u32, pipeline, sequential)
-}
-
 struct Stir(u32);
 
 impl Filter for Stir {
@@ -183,7 +148,7 @@ fn partly_serial(percent: u32) -> Job {
 fn main() -> ExitCode {
     let lanes = || Pipeline::new(layers::partition(64, |key: &u64| *key, |_| accounts()));
     let one_pipe = keyed("keyed", || Pipeline::new(accounts()));
-    let shapes = [sieve(), equal(), one_pipe, keyed("partition", lanes), uneven()];
+    let shapes = [equal(), one_pipe, keyed("partition", lanes), uneven()];
     let jobs = shapes.into_iter().chain([0, 10, 25].map(partly_serial));
     jobs.fold(Harness::new(), Harness::job).main()
 }

@@ -2,6 +2,7 @@
 //!
 //! - `Harness` gives a pipeline of yours the commands of `dynpipe-perf`: `scale`, `latency`, `life`,
 //!   `flamegraph` and `compare`. It needs the feature `measure`.
+//! - `race` has its runner and its chart, for other benchmarks. It needs the same feature.
 //! - [`ThreadPerFilter`] runs a pipe as the published implementations do, as a baseline.
 //!
 //! The default feature, `harness`, adds the `dynpipe-perf` program with its own jobs.
@@ -12,6 +13,8 @@
 mod builtin;
 #[cfg(feature = "measure")]
 mod measure;
+#[cfg(feature = "measure")]
+pub mod race;
 mod threads;
 
 #[cfg(feature = "harness")]

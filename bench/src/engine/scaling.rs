@@ -1,8 +1,8 @@
-//! The sieve on every core beside one worker, and a parallel map beside rayon.
+//! A parallel map beside rayon.
 
 use std::hint::black_box;
 
-use dynpipe::{Config, Context, Filter, Outcome, Pipeline, Spawner, Step, layers};
+use dynpipe::{Pipeline, layers};
 use rayon::prelude::*;
 
 use crate::comparison::{digest, lazy};
@@ -12,7 +12,7 @@ use crate::{Comparison, Size};
 const MICROSECOND: u32 = 600;
 
 pub(super) fn comparisons(size: Size) -> Vec<Comparison> {
-    vec![sieve(size), beside_rayon(size)]
+    vec![beside_rayon(size)]
 }
 
 #[inline]
@@ -23,41 +23,6 @@ fn stir(value: u64, rounds: u32) -> u64 {
 
 fn digest_in_parallel(items: u64, work: impl Fn(u64) -> u64 + Send + Sync) -> u64 {
     digest((0..items).into_par_iter().map(work).collect::<Vec<_>>())
-}
-
-struct Multiples(u32);
-
-impl Filter for Multiples {
-    type Item = u32;
-    type Out = u64;
-
-    fn item(&mut self, number: u32, cx: &mut Context<Self>) -> Outcome {
-        if !number.is_multiple_of(self.0) {
-            cx.pass(number);
-        }
-        Ok(Step::Next)
-    }
-}
-
-fn sieve(size: Size) -> Comparison {
-    let bound = size.pick(1000, 300_000u32);
-    let is_prime = |n: &u32| (2..=n.isqrt()).all(|divisor| !n.is_multiple_of(divisor));
-    let expected = move || digest((2..bound).filter(is_prime).map(u64::from));
-    let about =
-        format!("The sieve below {bound}: a filter for each prime, with no `batch` method.");
-    let run = move |config| {
-        let primes = layers::generator(|prime, cx: &mut Spawner<Multiples>| {
-            cx.spawn(Multiples(prime));
-            cx.emit(prime.into());
-            Ok(Step::Next)
-        });
-        let pipeline = Pipeline::new(primes).config(config);
-        pipeline.run(2..bound, |primes| digest(primes)).expect("no stage fails")
-    };
-    Comparison::new("engine/scaling/sieve", about, lazy(expected))
-        .with("every core", move || run(Config::new()))
-        .with("1 worker", move || run(Config::new().workers(1)))
-        .target((Config::new().parallelism() == 2).then_some(1.8))
 }
 
 fn five_micros(item: u64) -> u64 {

@@ -1,34 +1,26 @@
 //! Pipelines that a user writes, beside a plain loop and timely.
 
-mod inputs;
 mod layered;
-mod methods;
 mod peer;
-mod plain;
+#[path = "../../../perf/src/builtin/streams/queries/mod.rs"]
+mod queries;
 
 use std::rc::Rc;
 
 use dynpipe::Config;
 
-use self::plain::Query;
+use self::queries::methods::{self, Pipelined, Run};
+use self::queries::plain::{self, Query};
+use self::queries::{SLICE, SLIDE, WINDOW, inputs, mix};
 use crate::comparison::{Lazy, lazy};
 use crate::{Comparison, Size};
 
-/// The items in a slice of the input.
-const SLICE: usize = 4096;
-/// In milliseconds.
-const WINDOW: i64 = 10_000;
-const SLIDE: i64 = 2_000;
-/// The auctions that q3 asks for.
-const CATEGORY: u32 = 10;
-
-/// The value of one result. Answers are sums of these, since the peers keep no order between keys.
-#[inline]
-fn mix(key: u64, value: u64) -> u64 {
-    (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) ^ value).wrapping_mul(0xD1B5_4A32_D192_ED03)
+fn run<T>(query: Pipelined<T>, input: &[T], config: Config) -> u64 {
+    let mut run = Run::new(config);
+    let answer = query(input, &mut run);
+    run.ending.transpose().expect("the run succeeds");
+    answer
 }
-
-type Ours<T> = fn(&[T], Config) -> u64;
 
 /// timely's workers cannot borrow, so an input is never freed.
 fn leaked<T: 'static>(make: impl FnOnce() -> Vec<T> + 'static) -> Lazy<&'static [T]> {
@@ -38,22 +30,22 @@ fn leaked<T: 'static>(make: impl FnOnce() -> Vec<T> + 'static) -> Lazy<&'static 
 fn compare<Q: Query>(
     (name, about): (&str, &str),
     (input, items): (&Lazy<&'static [Q::Input]>, usize),
-    methods: Ours<Q::Input>,
-    layered: Option<Ours<Q::Input>>,
+    methods: Pipelined<Q::Input>,
+    layered: Option<Pipelined<Q::Input>>,
 ) -> Comparison {
     let (all, own) = (Config::new().parallelism(), Rc::clone(input));
     let expected = lazy(move || plain::run::<Q>(&own));
     let comparison = Comparison::new(format!("streams/{name}"), about, expected)
         .items(items as u64)
-        .with_input("dynpipe", input, move |input| methods(input, Config::new()))
+        .with_input("dynpipe", input, move |input| run(methods, input, Config::new()))
         .with_input("dynpipe, one worker", input, move |input| {
-            methods(input, Config::new().workers(1))
+            run(methods, input, Config::new().workers(1))
         })
         .with_input("a plain loop", input, |input| plain::run::<Q>(input))
         .with_input("timely", input, move |input| peer::run::<Q>(input, all))
         .with_input("timely, one worker", input, |input| peer::run::<Q>(input, 1));
     layered.into_iter().fold(comparison, |comparison, layered| {
-        comparison.with_input("layers", input, move |input| layered(input, Config::new()))
+        comparison.with_input("layers", input, move |input| run(layered, input, Config::new()))
     })
 }
 

@@ -20,7 +20,6 @@ use crate::failure::{Failure, warn};
 use crate::source::Origins;
 use crate::stdin::{self, StdinUse};
 use crate::summary::Summary;
-use crate::trace;
 
 /// The end of the help of each command that writes tables.
 pub(crate) const FORMATS: &str = "\
@@ -106,7 +105,7 @@ impl Outputs {
     ) -> io::Result<()> {
         let Some(mut output) = output else { return Ok(()) };
         let mut text = BufWriter::new(Compressor::for_name(&output.name.clone(), &mut output));
-        trace::write(events, &mut text)?;
+        dynpipe::write_trace(events, &mut text)?;
         text.into_inner()?.finish()?;
         self.written.push(output);
         Ok(())

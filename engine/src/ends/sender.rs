@@ -267,6 +267,7 @@ impl<T> Sender<T> {
         self.wait_for_room(InputProducer::has_room_for_checkpoint)?;
         checkpoint.source.on_saved =
             self.control.0.metrics.as_ref().map(|it| it.checkpoint_timer());
+        self.control.0.trace_checkpoint();
         let in_flight = self.input.add_checkpoint(&self.control.0.signals);
         self.send_event(Event::Barrier(Barrier::new(checkpoint, Some(in_flight))))
     }

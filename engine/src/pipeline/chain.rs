@@ -163,6 +163,11 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
         self
     }
 
+    /// The configuration that it has been given, or else the default one.
+    pub fn configuration(&self) -> Config {
+        self.linked.setup.config.clone().unwrap_or_default()
+    }
+
     /// Runs on the workers of a pool, and starts none of its own.
     ///
     /// Without a [configuration](Self::config) it takes the pool's. With one, the workers, their

@@ -70,6 +70,11 @@ pub(crate) trait Segment<'a>: Send {
         0
     }
 
+    /// A shard that has run elsewhere than this last said, with the lane unless that was in the hub.
+    fn moved_shard(&mut self) -> Option<(usize, Option<usize>)> {
+        None
+    }
+
     /// By how much the bytes of its filters have grown since the last call.
     fn measure_growth(&mut self) -> i64 {
         0

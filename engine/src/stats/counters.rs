@@ -2,13 +2,14 @@
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
-use super::{StageStats, Stats, TraceEvent, Warning, WorkerStats};
+use super::{StageStats, Stats, TraceEvent, TraceKind, Warning, WorkerStats};
 use crate::balance::place::{Extent, Place};
+use crate::sync::lock;
 
 /// No decision about the data depends on these, so every access is relaxed.
 pub(crate) struct Counters {
@@ -21,6 +22,8 @@ pub(crate) struct Counters {
     first_without_keys: OnceLock<(Place, Arc<str>)>,
     /// Those that were known at the start.
     warnings: Vec<Warning>,
+    /// For the trace. Senders add them.
+    checkpoints: Mutex<Vec<TraceEvent>>,
     pub(crate) workers: Box<[CachePadded<WorkerCounters>]>,
     /// In pipeline order.
     stages: Box<[CachePadded<StageCounters>]>,
@@ -117,6 +120,7 @@ impl Counters {
             born_without_keys: 0.into(),
             first_without_keys: OnceLock::new(),
             warnings,
+            checkpoints: Mutex::default(),
             workers: (0..workers).map(|_| CachePadded::default()).collect(),
             stages: stages.map(CachePadded::new).collect(),
         }
@@ -167,6 +171,20 @@ impl Counters {
         let _ = self.workers[worker].trace.set(trace);
     }
 
+    pub(crate) fn trace_checkpoint(&self, time: Duration) {
+        lock(&self.checkpoints).push(TraceEvent {
+            time,
+            worker: 0,
+            pipe: None,
+            lane: None,
+            name: "input".into(),
+            filters: 0..0,
+            first_alive: 0,
+            filters_alive: self.filters_alive(),
+            kind: TraceKind::Checkpoint,
+        });
+    }
+
     pub(crate) fn add_migrations(&self, count: u64) {
         if count > 0 {
             self.migrations.fetch_add(count, Relaxed);
@@ -211,7 +229,8 @@ impl Counters {
 
     pub(crate) fn trace(&self) -> Vec<TraceEvent> {
         let traces = self.workers.iter().filter_map(|worker| worker.trace.get());
-        let mut events: Vec<_> = traces.flatten().cloned().collect();
+        let mut events: Vec<_> =
+            traces.flatten().chain(&*lock(&self.checkpoints)).cloned().collect();
         events.sort_by_key(|event| event.time);
         events
     }

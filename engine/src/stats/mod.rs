@@ -2,12 +2,14 @@
 
 mod counters;
 mod diagnosis;
+mod trace_file;
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use self::counters::{Counters, FilterCounts, StageTimes};
+pub use self::trace_file::write_trace;
 
 /// A reading of a run's counters. It is exact once the workers have let go of the run.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -226,4 +228,14 @@ pub enum TraceKind {
         /// The worker that took it.
         to: usize,
     },
+    /// From now on a shard of the segment's keyed stage, or a lane of its partition, runs on this worker.
+    #[non_exhaustive]
+    ShardRuns {
+        /// Its index.
+        shard: usize,
+        /// The worker.
+        worker: usize,
+    },
+    /// A sender asked for a checkpoint. The event has only its time.
+    Checkpoint,
 }

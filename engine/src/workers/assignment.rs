@@ -118,8 +118,9 @@ impl<'a> Assignment<'a> {
         let own = &mut self.segments[segment];
         let metrics = self.run.metrics.as_ref().zip(own.origin.pipe());
         metrics.iter().for_each(|(metrics, pipe)| metrics.begin_turn(self.worker, *pipe, began));
+        let (clock, is_metered) = (self.run.settings.clock, is_metered(&self.run, own));
         let (turn, now, lasted) =
-            own.turn(began, self.run.settings.clock, is_metered(&self.run, own));
+            own.turn(began, clock, is_metered, team.config.around_turn.as_ref());
 
         self.priority.count(own, lasted);
         let counters = &self.run.counters;
@@ -148,6 +149,9 @@ impl<'a> Assignment<'a> {
             turn.counts.born > 0 && self.plan.change(&own.segment.extent(), self.worker).is_some();
         if own.is_report_due() {
             self.end_period(segment);
+        }
+        if self.run.settings.has_trace {
+            self.trace_shards(segment, now);
         }
         let has_balanced = self.run_balancer(team, segment, now);
         match turn.next {
@@ -210,6 +214,15 @@ impl<'a> Assignment<'a> {
         }
         let (since, busy, spawned) = (first - self.run.began, period.times.busy, period.spawned);
         self.record(segment, last, period.filters_alive, TraceKind::Ran { since, busy, spawned });
+    }
+
+    #[cold]
+    fn trace_shards(&mut self, segment: usize, now: Instant) {
+        while let Some((shard, lane)) = self.segments[segment].segment.moved_shard() {
+            let worker = lane.map_or(self.worker, |lane| self.run.settings.worker_for_lane(lane));
+            let kind = TraceKind::ShardRuns { shard, worker };
+            self.record(segment, now, self.run.counters.filters_alive(), kind);
+        }
     }
 
     fn record(&mut self, segment: usize, time: Instant, filters_alive: u64, kind: TraceKind) {

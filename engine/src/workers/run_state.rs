@@ -118,6 +118,12 @@ impl RunState {
         self.wait(waiter, notifiers, limit, ready)
     }
 
+    pub(crate) fn trace_checkpoint(&self) {
+        if self.settings.has_trace {
+            self.counters.trace_checkpoint(Instant::now() - self.began);
+        }
+    }
+
     /// Ends the run if its caller is about to wait for itself.
     pub(crate) fn fail_if_stuck(&self, limit: WaitLimit) {
         if self.would_wait_for_itself(limit) {

@@ -7,6 +7,7 @@ use crate::balance::balancer::REPORT_EVERY;
 use crate::balance::meter::Meter;
 use crate::balance::place::{Extent, Place, Role};
 use crate::balance::sizing::Sizer;
+use crate::config::AroundTurn;
 use crate::segment::clock::{ClockSettings, TurnClock};
 use crate::segment::interface::{BoxedSegment, Turn, Wait};
 use crate::stats::StageTimes;
@@ -78,12 +79,16 @@ impl<'a> Scheduled<'a> {
         began: Instant,
         clock: ClockSettings,
         is_metered: bool,
+        around: Option<&AroundTurn>,
     ) -> (Turn<'a>, Instant, Duration) {
         if is_metered {
             self.meter.begin_turn(began);
         }
         let clock = TurnClock::new(began, clock);
-        let turn = self.segment.turn(self.sizer.batch(), clock, &mut self.meter);
+        let turn = match around {
+            None => self.segment.turn(self.sizer.batch(), clock, &mut self.meter),
+            Some(around) => self.turn_within(around, clock),
+        };
         let ended = Instant::now();
         let lasted = ended - began;
         if is_metered {
@@ -110,6 +115,20 @@ impl<'a> Scheduled<'a> {
         period.spawned += turn.counts.born;
         self.is_mid_batch = !turn.completes_batch;
         (turn, ended, lasted)
+    }
+
+    /// It is one turn however often the hook calls it.
+    #[cold]
+    fn turn_within(&mut self, around: &AroundTurn, clock: TurnClock) -> Turn<'a> {
+        let (name, mut clock, mut turn) = (self.segment.name(), Some(clock), Turn::default());
+        let mut take = || {
+            if let Some(clock) = clock.take() {
+                turn = self.segment.turn(self.sizer.batch(), clock, &mut self.meter);
+            }
+        };
+        around(&name, &mut take);
+        take();
+        turn
     }
 
     /// By how much the bytes of its filters have grown, if it is time to look.

@@ -1,21 +1,27 @@
-//! The `dynpipe-perf` program: the harness with our own jobs, and two more experiments.
+//! The `dynpipe-perf` program: the harness with our own jobs, and more experiments.
 
+mod all;
+mod cards;
+mod dief;
 mod graphs;
+mod hardware;
 mod lists;
 mod paper;
 mod primes;
+mod streams;
 mod switch;
+mod traces;
 
 use std::process::ExitCode;
 
 use clap::{Args, Subcommand, value_parser};
-use dynpipe::{Pipeline, layers};
+use dynpipe::{Pipe, Pipeline, layers};
 use dynpipe_algos::{Method, Runner};
 
 use self::graphs::GraphFlags;
 use crate::Result;
-use crate::measure::options::Common;
-use crate::measure::{self, Experiments, Job, Jobs, Trial};
+use crate::measure::options::{Common, scaled};
+use crate::measure::{self, Experiments, Job, Jobs, Trial, scale};
 
 const PAPER: &str = "paper";
 
@@ -24,6 +30,24 @@ const PAPER: &str = "paper";
 enum Command {
     #[command(flatten)]
     OnJobs(Experiments<GraphFlags, RelayFlags>),
+    /// NEXMark, word count and the Yahoo benchmark: speed-up over a plain loop
+    Streams {
+        #[command(flatten)]
+        options: scale::Options,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Cloned cards at ATMs, by the filters' capacity and the cores, with answer traces
+    Cards(Common),
+    /// This host's memory bandwidth, and the latency between its cores
+    Hardware(Common),
+    /// Every experiment within a budget of time, for one report
+    All {
+        #[command(flatten)]
+        options: all::Options,
+        #[command(flatten)]
+        common: Common,
+    },
     /// The experiments of the Dynamic Pipeline papers, with answer traces and diefficiency
     Paper {
         #[command(flatten)]
@@ -57,17 +81,37 @@ impl Jobs for Builtin {
     type LatencyFlags = RelayFlags;
 
     fn all(&self, flags: &GraphFlags) -> Vec<Job> {
-        [primes::job()].into_iter().chain(graphs::jobs(flags)).chain(lists::jobs()).collect()
+        let jobs = [primes::job()].into_iter().chain(graphs::jobs(flags)).chain(lists::jobs());
+        jobs.chain(streams::jobs()).chain([balances()]).collect()
     }
 
     fn for_latency(&self, &RelayFlags { stages }: &RelayFlags) -> Vec<Job> {
-        let stage = || layers::map(|number: u64| number);
+        let stage = || Pipe::new(layers::map(|number: u64| number)).stateless();
         let chain = move || (1..stages).fold(Pipeline::new(stage()), |all, _| all.then(stage()));
         let name = if stages == 1 { "one stage".into() } else { format!("{stages} stages") };
         let mut relay = Job::pipeline(&name, |_| 0.., chain, <[u64]>::to_vec);
         relay.most_workers = stages.into();
-        vec![relay]
+        vec![relay, balances()]
     }
+}
+
+/// A service with state to save: the running balances of 100,000 accounts.
+fn balances() -> Job {
+    const ACCOUNTS: u64 = 100_000;
+    let pay = |balance: &mut u64, amount: u64| {
+        *balance += amount;
+        *balance
+    };
+    let pipeline = move || {
+        let by_account = dynpipe::input::<u64>().persistent().key_by(|n| n * 7919 % ACCOUNTS);
+        by_account.scan(0, move |_, balance, n| Some(pay(balance, n))).named("balances").into()
+    };
+    let sequential = move |all: &[u64]| {
+        let mut balances = hashbrown::HashMap::new();
+        all.iter().map(|&n| pay(balances.entry(n * 7919 % ACCOUNTS).or_default(), n)).collect()
+    };
+    Job::pipeline("balances", |size| 0..scaled(5_000_000, size), pipeline, sequential)
+        .only_on_request()
 }
 
 /// The `dynpipe-perf` program.
@@ -81,6 +125,26 @@ fn run(command: Command) -> Result<ExitCode> {
     let commit = env!("BUILT_COMMIT");
     match command {
         Command::OnJobs(experiment) => experiment.run(&Builtin, commit),
+        Command::Streams { options, common } => {
+            let mut jobs = streams::jobs();
+            jobs.iter_mut().for_each(|job| (job.is_default, job.tries_settings) = (true, false));
+            measure::sweep("streams", &options, &jobs, (&common, commit))
+        }
+        Command::Cards(common) => {
+            measure::record("cards", &common, commit, || Ok(vec![cards::measure(&common)?]))
+        }
+        Command::Hardware(common) => {
+            measure::record("hardware", &common, commit, || Ok(vec![hardware::measure(&common)?]))
+        }
+        Command::All { options, common } => {
+            let mut code = ExitCode::SUCCESS;
+            measure::record("all", &common, commit, || {
+                let (part, has_failed) = all::measure(&options, &common)?;
+                code = u8::from(has_failed).into();
+                Ok(vec![part])
+            })?;
+            Ok(code)
+        }
         Command::Paper { options, common } => measure::record("paper", &common, commit, || {
             Ok(vec![paper::measure(&options, &common)?])
         }),

@@ -1,10 +1,10 @@
 //! What the experiments run: a program, its input, and the sequential program to check it by.
 
-use std::fmt;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
+use std::{fmt, thread};
 
-use dynpipe::{Config, Fault, Pipeline, Stats, TraceEvent};
+use dynpipe::{Config, Control, Fault, Pipeline, Stats, TraceEvent};
 
 use super::latency::{self, Offer};
 use super::options::Common;
@@ -21,7 +21,9 @@ pub struct Job {
     pub(super) name: String,
     methods: Vec<String>,
     pub(super) uses_batch_size: bool,
-    pub(super) is_default: bool,
+    pub(crate) is_default: bool,
+    /// Whether a sweep tries more than the default settings.
+    pub(crate) tries_settings: bool,
     /// The most that `latency` starts.
     pub(crate) most_workers: usize,
     prepare: Rc<Prepare>,
@@ -55,6 +57,7 @@ pub trait Workload {
 pub struct Trial {
     method: String,
     config: Config,
+    checkpoint_every: Option<Duration>,
     began: Instant,
     stats: Stats,
     trace: Vec<TraceEvent>,
@@ -63,7 +66,14 @@ pub struct Trial {
 impl Trial {
     fn new(method: &str, config: Config) -> Self {
         let (stats, trace) = Default::default();
-        Self { method: method.into(), config, began: Instant::now(), stats, trace }
+        Self {
+            method: method.into(),
+            config,
+            checkpoint_every: None,
+            began: Instant::now(),
+            stats,
+            trace,
+        }
     }
 
     /// The value of `--method`: `pipe`, `sequential`, or one that the job [has added](Job::method).
@@ -92,7 +102,8 @@ impl Job {
     ///
     /// - `input` makes the items. It gets `--size`, which is 1 by default, and the work should grow
     ///   in step with that. Neither making nor copying the items is timed.
-    /// - `pipeline` builds the pipeline anew for each run. The harness sets its configuration.
+    /// - `pipeline` builds the pipeline anew for each run. `latency` keeps its configuration, and
+    ///   the other commands set their own.
     /// - `sequential` gives the same results in the same order, on one thread.
     pub fn pipeline<In, Out, Items>(
         name: &str,
@@ -138,6 +149,7 @@ impl Job {
             methods: vec![PIPE.into(), SEQUENTIAL.into()],
             uses_batch_size: true,
             is_default: true,
+            tries_settings: true,
             most_workers: usize::MAX,
             prepare: Rc::new(prepare),
             latency: None,
@@ -171,7 +183,8 @@ impl Job {
 
     pub(super) fn prepare(&self, size: f64, common: &Common) -> Result<Prepared> {
         let (input, run) = (self.prepare)(size)?;
-        Ok(Prepared { title: format!("{} of {input}", self.name), run, limit: common.time_limit() })
+        let title = format!("{} of {input}", self.name);
+        Ok(Prepared { title, run, limit: common.time_limit(), checkpoint_every: None })
     }
 }
 
@@ -207,6 +220,8 @@ pub(super) struct Prepared {
     pub(super) title: String,
     run: Box<RunTrial>,
     limit: Duration,
+    /// For a job that is one pipeline.
+    pub(super) checkpoint_every: Option<Duration>,
 }
 
 pub(super) struct Measured {
@@ -219,6 +234,7 @@ impl Prepared {
     /// Runs it once, and checks the answer. The time limit applies to each of the job's pipelines.
     pub(super) fn run(&self, method: &str, config: Config) -> Result<Limited<Measured>> {
         let mut trial = Trial::new(method, config.timeout(self.limit));
+        trial.checkpoint_every = self.checkpoint_every;
         let began = Instant::now();
         match (self.run)(&mut trial) {
             Ok((time, true)) => {
@@ -270,8 +286,33 @@ impl<In: Clone + Send + 'static, Out: PartialEq + Send + 'static> Workload
     fn parallel(&self, trial: &mut Trial) -> Result<Vec<Out>> {
         let (items, pipeline) = (self.items.clone(), (self.pipeline)().config(trial.config()));
         trial.restart_timer();
-        let (control, results) = pipeline.run(items, |all| (all.control(), all.collect()))?;
+        let (control, results) = match trial.checkpoint_every {
+            None => pipeline.run(items, |all| (all.control(), all.collect()))?,
+            Some(every) => run_with_checkpoints(pipeline, items, every)?,
+        };
         trial.record(control.stats(), control.trace());
         Ok(results)
     }
+}
+
+fn run_with_checkpoints<In: Send + 'static, Out: Send + 'static>(
+    pipeline: Pipeline<'static, In, Out>,
+    items: Vec<In>,
+    every: Duration,
+) -> Result<(Control, Vec<Out>)> {
+    let (mut sender, mut receiver) = pipeline.start()?;
+    let control = sender.control();
+    // If a send is refused, the run is over, and the receiver says why.
+    thread::spawn(move || {
+        let mut last = Instant::now();
+        for (index, item) in items.into_iter().enumerate() {
+            sender.send(item).ok()?;
+            if index % 64 == 0 && last.elapsed() >= every {
+                last = sender.checkpoint([]).ok().map(|()| Instant::now())?;
+            }
+        }
+        sender.finish();
+        Some(())
+    });
+    Ok((control, receiver.iter().collect::<std::result::Result<_, _>>()?))
 }

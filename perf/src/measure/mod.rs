@@ -11,7 +11,7 @@ mod life;
 pub(crate) mod options;
 pub(crate) mod report;
 pub(crate) mod runs;
-mod scale;
+pub(crate) mod scale;
 
 use std::env;
 use std::path::Path;
@@ -119,12 +119,9 @@ impl<Input: Args, Latency: Args> Experiments<Input, Latency> {
         commit: &str,
     ) -> Result<ExitCode> {
         match self {
-            Self::Scale(Flags { options, common, own }) => match options.emulate {
-                Some(cores) if !emulate::is_loaded() => emulate::restart(cores),
-                _ => record("scale", &common, commit, || {
-                    scale::measure(&options, &jobs.all(&own), &common)
-                }),
-            },
+            Self::Scale(Flags { options, common, own }) => {
+                sweep("scale", &options, &jobs.all(&own), (&common, commit))
+            }
             Self::Latency(Flags { options, common, own }) => {
                 record("latency", &common, commit, || {
                     latency::measure(&options, &jobs.for_latency(&own), &common)
@@ -143,6 +140,19 @@ impl<Input: Args, Latency: Args> Experiments<Input, Latency> {
     }
 }
 
+/// Records a sweep over the workers, in another process if that has to be emulated.
+pub(crate) fn sweep(
+    experiment: &str,
+    options: &scale::Options,
+    jobs: &[Job],
+    (common, commit): (&Common, &str),
+) -> Result<ExitCode> {
+    match options.emulate {
+        Some(cores) if !emulate::is_loaded() => emulate::restart(cores),
+        _ => record(experiment, common, commit, || scale::measure(options, jobs, common)),
+    }
+}
+
 /// Runs an experiment, and adds its parts to the result folder.
 pub(crate) fn record(
     experiment: &str,
@@ -158,6 +168,7 @@ pub(crate) fn record(
     let warnings = Vec::from_iter(debug.into_iter().chain(load.and_then(host::Load::warning)));
     for part in &mut parts {
         part.describe_run(&machine, common.label.as_deref(), &warnings);
+        part.draw(part.origin(common.workers()))?;
     }
     report::print_summary(&parts);
     println!("{}", folder.add(parts)?.display());

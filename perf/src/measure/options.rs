@@ -18,7 +18,7 @@ pub(crate) struct Common {
     pub(super) label: Option<String>,
     /// Smaller inputs, fewer runs and a shorter time limit: under a minute
     #[arg(long)]
-    quick: bool,
+    pub(crate) quick: bool,
     /// Runs of each case [default: 5, or 3 with --quick]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
     runs: Option<u16>,
@@ -37,7 +37,7 @@ pub(super) fn worker_count() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=512)
 }
 
-pub(super) fn positive<const MOST: u32>(text: &str) -> Result<f64, String> {
+pub(crate) fn positive<const MOST: u32>(text: &str) -> Result<f64, String> {
     let number = text.parse().ok().filter(|&number| number > 0.0 && number <= f64::from(MOST));
     number.ok_or(format!("expected a number above 0 and at most {MOST}"))
 }
@@ -55,8 +55,28 @@ impl Common {
         self.workers.iter().copied().max().unwrap_or_else(|| Config::new().parallelism())
     }
 
+    pub(super) fn has_workers(&self) -> bool {
+        !self.workers.is_empty()
+    }
+
+    /// The same for another process, but for `--quick`.
+    #[cfg(feature = "harness")]
+    pub(crate) fn flags(&self) -> Vec<std::ffi::OsString> {
+        let workers = Vec::from_iter(self.workers.iter().map(usize::to_string)).join(",");
+        let values = [
+            ("label", self.label.clone()),
+            ("runs", self.runs.map(|it| it.to_string())),
+            ("size", self.size.map(|it| it.to_string())),
+            ("workers", self.has_workers().then_some(workers)),
+            ("time-limit", self.time_limit.map(|it| it.to_string())),
+        ];
+        let flags =
+            values.into_iter().filter_map(|(name, it)| Some(format!("--{name}={}", it?).into()));
+        flags.chain(["--out".into(), self.out.clone().into()]).collect()
+    }
+
     /// The counts that were listed, or else the powers of two up to the most, and the most.
-    pub(super) fn worker_counts(&self, cores: usize) -> Vec<usize> {
+    pub(crate) fn worker_counts(&self, cores: usize) -> Vec<usize> {
         let mut counts = self.workers.clone();
         if counts.len() < 2 {
             let most = counts.pop().unwrap_or(cores);

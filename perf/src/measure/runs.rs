@@ -63,19 +63,23 @@ pub(crate) fn interleave<Case, T>(
     Ok(outcomes)
 }
 
+/// What repeated measurements come to.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Spread {
-    pub(crate) median: f64,
-    pub(crate) min: f64,
-    pub(crate) max: f64,
+pub struct Spread {
+    /// The middle one, or the mean of the two in the middle.
+    pub median: f64,
+    /// The least.
+    pub min: f64,
+    /// The most.
+    pub max: f64,
 }
 
 impl Spread {
-    /// There is at least one sample.
-    pub(crate) fn of(samples: impl IntoIterator<Item = f64>) -> Self {
+    /// Of no samples, all three are NaN.
+    pub fn of(samples: impl IntoIterator<Item = f64>) -> Self {
         let mut sorted: Vec<_> = samples.into_iter().collect();
         sorted.sort_by(f64::total_cmp);
-        let last = sorted.len() - 1;
+        let Some(last) = sorted.len().checked_sub(1) else { return f64::NAN.into() };
         let median = sorted[last / 2].midpoint(sorted[last.div_ceil(2)]);
         Self { median, min: sorted[0], max: sorted[last] }
     }

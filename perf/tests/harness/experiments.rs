@@ -8,7 +8,9 @@ fn scale_tries_every_setting_of_every_job() {
     let rows = folder.rows("scale-times.csv");
     assert_eq!(column(&rows, "status"), ["ok"; 4 * (1 + 2 * 4) + (1 + 2 * 7)]);
     assert!(folder.text("scale-primes-batches.svg").contains("batches of 128"));
-    assert!(folder.text("scale-primes.svg").contains("ideal"));
+    let plot = folder.text("scale-primes.svg");
+    assert!(plot.contains("ideal") && plot.contains("cores; up to 2 worker(s)."));
+    assert!(rows.iter().all(|row| row["default"] != "true" || row["pinned"] == "false"));
     assert_eq!(column(&rows, "default").iter().filter(|&&it| it == "true").count(), 5 * 2);
     assert!(column(&folder.rows("scale-stages.csv"), "stage").contains(&"sieve"));
 }
@@ -51,10 +53,10 @@ fn an_emulated_run_has_its_cores_and_says_that_it_is_emulated() {
 fn latency_rises_with_the_percentile_as_far_as_the_sample_reaches() {
     let folder = Folder::new().run("latency --rates 100000 --stages 3");
     let mut rows = folder.rows("latency-percentiles.csv");
-    assert_eq!(rows.len(), 3 * 6);
+    assert_eq!(rows.len(), 5 * 6);
     // Of 150 items, 15 lie beyond the 90th percentile, and too few beyond the 99th.
     rows.retain(|row| row["status"] == "ok");
-    assert_eq!(column(&rows, "percentile"), ["50", "90", "100"].repeat(3));
+    assert_eq!(column(&rows, "percentile"), ["50", "90", "100"].repeat(5));
     for waiting in rows.chunks(3) {
         let latencies =
             column(waiting, "median_us").into_iter().map(|us| us.parse::<f64>().unwrap());
@@ -129,7 +131,7 @@ fn life_follows_the_pipe_and_the_report_keeps_earlier_experiments() {
     assert_eq!(trace.iter().map(|row| row["end_filter"].parse::<u32>().unwrap()).max(), Some(865));
     let report = folder.run("latency --rates 1000").text("report.html");
     assert!(report.contains("<h2>life</h2>") && report.contains("<h2>latency</h2>"));
-    assert_eq!(report.matches("<img").count(), 3 + 1);
+    assert_eq!(report.matches("<img").count(), 3 + 2);
 }
 
 #[test]
@@ -142,7 +144,10 @@ fn life_draws_a_saved_trace() {
         {"ph":"X","name":"a b 3..7","pid":2,"tid":9,"ts":5e5,"dur":1e6,"args":{"busy_us":25e4}},
         {"ph":"C","name":"filters","pid":0,"ts":15e5,"args":{"alive":4}}]}"#;
     let folder = Folder::new().with("t.json", from_the_command).run("life --trace t.json");
-    assert_eq!(folder.text("life-trace.csv").lines().nth(1), Some("1.5,1,a b,3,7,4,0.5,0.25,,"));
+    assert_eq!(
+        folder.text("life-trace.csv").lines().nth(1),
+        Some("1.5,1,a b,3,7,4,0.5,0.25,,,,false")
+    );
 }
 
 #[cfg(target_os = "linux")]
@@ -151,6 +156,83 @@ fn a_flamegraph_shows_the_job() {
     let folder = Folder::new().run("flamegraph --method sequential --seconds 0.5");
     let picture = folder.text("flamegraph-profile.svg");
     assert!(picture.contains("primes::Below") && !picture.contains("lang_start"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_flamegraph_has_the_stages_at_its_root_and_two_can_be_compared() {
+    let folder = Folder::new()
+        .run("flamegraph --seconds 0.5 --out a")
+        .run("flamegraph --seconds 0.5 --out b --engine-frames");
+    let [folded, with_engine] =
+        ["a", "b"].map(|it| folder.text(&format!("{it}/flamegraph-profile.folded")));
+    assert!(
+        folded.lines().any(|it| it.starts_with("sieve;") && it.contains("primes::Sieve")),
+        "{folded}"
+    );
+    assert!(!folded.contains("dynpipe::workers") && !folded.contains("pprof"), "{folded}");
+    assert!(with_engine.contains("dynpipe::segment"), "{with_engine}");
+    assert!(folder.run("compare a b").text("compare-difference.svg").contains("sieve"));
+}
+
+#[test]
+fn checkpoints_and_shards_are_on_the_plots_and_in_the_trace() {
+    let folder = Folder::new().run("life --job balances --checkpoint-every 0.000001");
+    assert!(folder.text("life-shards.svg").contains("balances 3"));
+    assert!(folder.text("life-workers.svg").contains("checkpoint"));
+    let kinds = |rows: Vec<std::collections::HashMap<String, String>>| {
+        let mut kinds = Vec::from_iter(
+            rows.iter().map(|it| ["shard", "moved_to", "checkpoint"].map(|name| it[name].clone())),
+        );
+        kinds.sort();
+        kinds
+    };
+    let first = kinds(folder.rows("life-trace.csv"));
+    assert_eq!(
+        kinds(folder.run("life --trace life-trace.json --out again").rows("again/life-trace.csv")),
+        first
+    );
+
+    let folder =
+        Folder::new().run("latency --job balances --rates 100000 --checkpoint-every 0.0001");
+    let plot = folder.text("latency-100000-over-time.svg");
+    assert!(
+        plot.contains("one thread alone")
+            && folder.text("latency-100000-trace.json").contains("checkpoint")
+    );
+    assert!(folder.text("report.html").contains("migration: Balanced"));
+}
+
+#[test]
+fn streams_sets_each_query_beside_its_loop() {
+    let rows = Folder::new().run("streams").rows("streams-times.csv");
+    assert_eq!(column(&rows, "workers"), ["", "1", "2"].repeat(11));
+    assert!(rows.iter().all(|row| row["status"] == "ok"));
+}
+
+#[test]
+fn cards_sweeps_capacity_and_workers_with_traces() {
+    let folder = Folder::new().run("cards --size 0.01");
+    let approaches = ["100", "20", "5", "1"].map(|it| format!("filters of {it} cards"));
+    assert_eq!(column(&folder.rows("cards-times.csv")[1..5], "approach"), approaches);
+    assert_eq!(folder.rows("cards-dief.csv").len(), 2 * 6);
+    assert!(folder.rows("cards-traces.csv").len() > 2 * 6 * 10);
+}
+
+#[test]
+fn hardware_gives_a_bandwidth_and_all_keeps_to_its_budget() {
+    let folder = Folder::new().run("hardware");
+    assert!(folder.rows("hardware-bandwidth.csv")[0]["median"].parse::<f64>().unwrap() > 0.0);
+    let folder = folder.run("all --minutes 0.000000001");
+    assert_eq!(column(&folder.rows("all-steps.csv"), "outcome"), ["out of time"; 14]);
+    assert!(folder.text("report.html").contains("`paper` has no results"));
+}
+
+#[test]
+fn all_runs_every_experiment_into_one_report() {
+    let folder = Folder::new().run("all --minutes 1000 --size 0.0001");
+    assert_eq!(column(&folder.rows("all-steps.csv"), "outcome"), ["done"; 14]);
+    assert_eq!(folder.text("report.html").matches("<h2>").count(), 10);
 }
 
 #[test]

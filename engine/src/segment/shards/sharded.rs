@@ -19,7 +19,7 @@ use crate::segment::clock::TurnClock;
 use crate::segment::interface::Turn;
 use crate::segment::spread::batches::{Room, Spares};
 use crate::segment::spread::cost::Cost;
-use crate::segment::spread::dealer::{Dealer, JOB_NANOS, LEAST_NANOS};
+use crate::segment::spread::dealer::{Dealer, JOB_NANOS, LEAST_NANOS, Spot};
 use crate::segment::spread::lanes::{Done, Lanes};
 use crate::segment::spread::mapper::Format;
 use crate::segment::spread::onward::{Onward, Piece};
@@ -452,6 +452,10 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Onward<'a, M, S::Out> for Sharded<'a, 
     fn report(&mut self, turn: &mut Turn) {
         turn.counts = mem::take(&mut self.stations.counts);
         turn.migrations = mem::take(&mut self.stations.migrations);
+    }
+
+    fn moved_shard(&mut self) -> Option<(usize, Spot)> {
+        self.stations.moved_shard()
     }
 
     fn given_filters(&self) -> u64 {

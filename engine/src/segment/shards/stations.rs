@@ -114,6 +114,9 @@ struct Station<'a, S: Shard<'a>> {
     earliest: i64,
     /// The lane that it last ran in.
     lane: Spot,
+    /// Where it last ran, and where the trace has it, once there is such a place.
+    spot: Option<Spot>,
+    traced: Option<Spot>,
 }
 
 impl<'a, S: Shard<'a>> Station<'a, S> {
@@ -158,6 +161,8 @@ impl<'a, S: Shard<'a> + 'a> Stations<'a, S> {
             is_listed: false,
             is_saving: false,
             lane: None,
+            spot: None,
+            traced: None,
         };
         Self {
             stations: shards.into_iter().map(station).collect(),
@@ -197,6 +202,13 @@ impl<'a, S: Shard<'a> + 'a> Stations<'a, S> {
             || station.job.is_none()
             || station.is_paused
             || station.is_listed
+    }
+
+    pub(super) fn moved_shard(&mut self) -> Option<(usize, Spot)> {
+        let shard = self.stations.iter().position(|it| it.spot != it.traced)?;
+        let station = &mut self.stations[shard];
+        station.traced = station.spot;
+        Some((shard, station.spot?))
     }
 
     pub(super) fn is_saving(&self) -> bool {
@@ -298,7 +310,7 @@ impl<'a, S: Shard<'a> + 'a> Stations<'a, S> {
             }
             let Some(mut job) = station.job.take() else { continue };
             job.parts.append(&mut station.waiting);
-            (job.turns, has_started) = (0, true);
+            (job.turns, station.spot, has_started) = (0, Some(spot), true);
             if let Some(lane) = spot {
                 self.migrations +=
                     u64::from(station.lane.replace(lane).is_some_and(|it| it != lane));

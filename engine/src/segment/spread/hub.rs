@@ -342,6 +342,10 @@ impl<'a, I: Send + 'a, M: Send + 'a, O: Send> Segment<'a> for Hub<'a, I, M, O> {
         Arc::clone(&self.dealer.label.name)
     }
 
+    fn moved_shard(&mut self) -> Option<(usize, Option<usize>)> {
+        self.onward.moved_shard()
+    }
+
     fn given_filters(&self) -> u64 {
         self.onward.given_filters()
     }

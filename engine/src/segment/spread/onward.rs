@@ -95,6 +95,10 @@ pub(crate) trait Onward<'a, M, O>: Send {
     /// Adds what has happened since the last call.
     fn report(&mut self, _: &mut Turn) {}
 
+    fn moved_shard(&mut self) -> Option<(usize, Spot)> {
+        None
+    }
+
     fn given_filters(&self) -> u64 {
         0
     }

@@ -89,6 +89,15 @@ impl Problem {
 }
 
 impl Approach {
+    /// Each once. The sequential program is first, as in the other experiments.
+    pub(super) fn names() -> Vec<&'static str> {
+        let mut names = vec![Self::Sequential.name()];
+        for name in Problem::ALL.iter().flat_map(|it| it.approaches()).map(|it| it.name()) {
+            names.extend((!names.contains(&name)).then_some(name));
+        }
+        names
+    }
+
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Threads => "paper on threads",

@@ -3,12 +3,10 @@
 mod approach;
 mod child;
 mod datasets;
-mod dief;
 mod forests;
 mod kruskal;
 mod mapreduce;
 mod published;
-mod traces;
 
 use std::iter;
 use std::path::PathBuf;
@@ -21,7 +19,7 @@ use dynpipe::Config;
 use self::approach::{Approach, Problem, Trial};
 use self::child::{Finished, Limits};
 use self::datasets::{DATASETS, Loaded};
-use self::traces::Traces;
+use super::traces::Traces;
 use crate::Result;
 use crate::measure::options::{Common, too_many_workers};
 use crate::measure::report::{Axis, Part, Plot, Style, Table, row};
@@ -110,7 +108,8 @@ pub(crate) fn measure(options: &Options, common: &Common) -> Result<Part> {
         let y = Axis::names("", graphs.iter().rev().map(|graph| &graph.label));
         let title = problem.title();
         let mut plot = Plot::new(&title, Axis::log("seconds"), y, Style::Dots)
-            .with_series(approaches.iter().map(|approach| approach.name()));
+            .with_series(approaches.iter().map(|approach| approach.name()))
+            .with_palette(Approach::names());
 
         for (graph, y) in iter::zip(&graphs, (0..graphs.len()).rev()) {
             eprintln!("{}", graph.origin);
@@ -149,16 +148,20 @@ pub(crate) fn measure(options: &Options, common: &Common) -> Result<Part> {
                 let traced = iter::zip(approaches, outcomes).map(|(&approach, outcome)| {
                     let run =
                         outcome.map_or_else(|limit| Ok(Err(limit)), |_| bench.run(approach, true));
-                    Ok((approach, run?.map(|finished| finished.times)))
+                    Ok((approach.name().into(), run?.map(|finished| finished.times)))
                 });
-                let plot =
-                    traces.add(&graph.label, problem, &traced.collect::<Result<Vec<_>>>()?)?;
-                trace_plots.push((format!("trace-{}", graph.label), plot));
+                let plot = traces.add(
+                    &graph.label,
+                    problem.answers(),
+                    &traced.collect::<Result<Vec<_>>>()?,
+                )?;
+                trace_plots
+                    .push((format!("trace-{}", graph.label), plot.with_palette(Approach::names())));
             }
         }
-        part.plot(problem.name(), &plot)?;
+        part.plot(problem.name(), plot);
     }
-    trace_plots.iter().try_for_each(|(name, plot)| part.plot(name, plot))?;
+    trace_plots.into_iter().for_each(|(name, plot)| part.plot(&name, plot));
     part.table(table);
     published::tables().into_iter().for_each(|table| part.table(table));
     traces.finish(&mut part);
@@ -178,7 +181,7 @@ fn explain(part: &mut Part, common: &Common) {
          only how the answers are spread over the time after that.",
     );
     part.note(format!(
-        "In a trace an answer is one component, listed cycle or forest of a stream. A graph with over \
+        "A trace is of one more run. In it an answer is one component, listed cycle or forest of a stream. A graph with over \
          {MOST_TRACED_ANSWERS} of them has no trace. dief@t is taken at the last answer of the \
          slowest approach that finished, and dief@k at the last answer. dief@k counts from an \
          approach's own first answer, so it is 0 for one that gives them all at once."

@@ -204,5 +204,6 @@ pub(super) fn measure(switches: u32, common: &Common, part: &mut Part) -> Result
         plot.add("median and range", gap, y as f64);
     }
     part.table(table);
-    part.plot("gap", &plot)
+    part.plot("gap", plot);
+    Ok(())
 }

@@ -116,5 +116,6 @@ pub(super) fn measure(options: &Options, part: &mut Part) -> Result<()> {
         }
     }
     part.table(table);
-    part.plot("wire", &plot)
+    part.plot("wire", plot);
+    Ok(())
 }

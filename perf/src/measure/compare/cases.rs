@@ -9,7 +9,10 @@ use crate::measure::report::table::text;
 use crate::measure::report::{Part, Table, read_parts};
 
 /// For each experiment, the columns that say what was run, and those that say how.
-const KEYS: [(&str, &[&str], &[&str]); 4] = [
+const KEYS: [(&str, &[&str], &[&str]); 7] = [
+    ("streams", &["job"], &["method", "workers", "pinned"]),
+    ("cards", &["input"], &["approach", "workers"]),
+    ("flamegraph", &[], &[]),
     ("scale", &["job"], &["method", "workers", "pinned", "migration", "batch"]),
     ("latency", &["job", "rate"], &["waiting", "percentile"]),
     ("paper", &["problem", "graph", "edges"], &["approach"]),
@@ -47,11 +50,9 @@ impl Results {
             }
             all.extend(parts);
         }
-        if cases.is_empty() {
+        if all.is_empty() {
             let folder = folder.display();
-            return Err(
-                format!("{folder} has no results of scale, latency, paper or switch").into()
-            );
+            return Err(format!("{folder} has no results that can be compared").into());
         }
         Ok(Self { parts: all, cases })
     }

@@ -3,13 +3,14 @@
 mod cases;
 mod interval;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
 
 use self::cases::Results;
+use super::flamegraph::folded;
 use super::host::{self, Machine};
 use super::options::positive;
 use super::report::{self, Axis, Folder, Part, Plot, Style, Table, row};
@@ -42,7 +43,14 @@ pub(crate) struct Options {
 pub(super) fn run(options: &Options) -> Result<ExitCode> {
     let (before, after) = (Results::read(&options.before)?, Results::read(&options.after)?);
     let pairs = Vec::from_iter(after.cases.iter().filter_map(|b| Some((before.find(b)?, b))));
-    if pairs.is_empty() {
+    let profiles = |results: &Results| {
+        BTreeMap::from_iter(
+            results.parts.iter().filter_map(|it| Some((it.subjects.join(", "), folded::of(it)?))),
+        )
+    };
+    let (old, mut profiles) = (profiles(&before), profiles(&after));
+    profiles.retain(|subject, _| old.contains_key(subject));
+    if pairs.is_empty() && profiles.is_empty() {
         let (a, b) = (options.before.display(), options.after.display());
         return Err(
             format!("{a} and {b} have no case in common; use the same jobs and --size").into()
@@ -88,10 +96,18 @@ pub(super) fn run(options: &Options) -> Result<ExitCode> {
             }
         }
         plots += 1;
-        part.plot(&format!("ratios-{plots}"), &plot)?;
+        part.plot(&format!("ratios-{plots}"), plot);
     }
     part.table(table);
+    for (subject, new) in profiles {
+        let title =
+            format!("{subject} in {b_name}: red takes longer than in {a_name}, and blue less");
+        folded::add_difference(&mut part, title, &old[&subject], &new);
+    }
     part.describe_run(&Machine::this(&host::commit_of_working_directory()), None, &[]);
+    let hosts =
+        BTreeSet::from_iter(before.parts.iter().chain(&after.parts).map(|it| it.machine.name()));
+    part.draw(format!("Measured on {}.", Vec::from_iter(hosts).join(", and on ")))?;
     let parts = vec![part];
     report::print_summary(&parts);
     println!("{}", folder.add(parts)?.display());

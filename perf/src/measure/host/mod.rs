@@ -74,6 +74,14 @@ impl Machine {
         }
     }
 
+    pub(super) fn hardware(&self) -> String {
+        format!("{}, {} cores", self.processor, self.cores)
+    }
+
+    pub(super) fn name(&self) -> String {
+        format!("{}: {}", self.host, self.hardware())
+    }
+
     pub(super) fn describe(&self) -> String {
         let Self { processor, cores, memory, system, load_before, host, topology, .. } = self;
         let Self { governor, commit, compiler, opt_level, .. } = self;

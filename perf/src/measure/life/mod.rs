@@ -4,14 +4,16 @@ mod plots;
 mod trace;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Args;
-use dynpipe::Config;
+use dynpipe::{Config, TraceEvent};
 
+pub(super) use self::plots::mark;
 use self::trace::Event;
 use super::diagnosis;
 use super::job::{self, Job, Measured, PIPE};
-use super::options::{Common, too_many_workers};
+use super::options::{Common, positive, too_many_workers};
 use super::report::{Part, Table, row};
 use crate::Result;
 
@@ -23,8 +25,11 @@ pub(crate) struct Options {
     /// Which of its programs, such as `paper`
     #[arg(long, default_value = PIPE)]
     method: String,
+    /// For a job that is one pipeline: take a checkpoint this often
+    #[arg(long, value_name = "SECONDS", value_parser = positive::<100_000>)]
+    checkpoint_every: Option<f64>,
     /// Run nothing, and draw this file: one from `dynpipe --trace`, or a life-trace.csv
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["job", "method"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["job", "method", "checkpoint_every"])]
     trace: Option<PathBuf>,
 }
 
@@ -39,12 +44,16 @@ pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Resul
     }
     let job = job::find(jobs, options.job.as_deref())?;
     job.check_method(&options.method)?;
-    let prepared = job.prepare(common.size(), common)?;
+    if options.checkpoint_every.is_some() && job.latency.is_none() {
+        return Err("--checkpoint-every needs a job that is one pipeline".into());
+    }
+    let mut prepared = job.prepare(common.size(), common)?;
+    prepared.checkpoint_every = options.checkpoint_every.map(Duration::from_secs_f64);
     let config = Config::new().workers(common.workers()).pin(true).trace(true);
     let Measured { stats, trace, .. } = prepared.run_to_end(&options.method, config)?;
     let title = prepared.title_by(&options.method);
-    let events = Vec::from_iter(trace.iter().filter_map(Event::new));
-    let mut part = draw(&title, &events, |worker| stats.workers.get(worker)?.core)?;
+    let mut part = draw(&title, &events(&trace), |worker| stats.workers.get(worker)?.core)?;
+    add_perfetto_file(&mut part, "trace.json", &trace)?;
     part.note(format!(
         "One traced run on pinned workers: {} filters spawned, at most {} alive, and {} migrations.",
         stats.filters_spawned, stats.filters_peak, stats.migrations
@@ -54,8 +63,19 @@ pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Resul
     Ok(part)
 }
 
+pub(super) fn events(trace: &[TraceEvent]) -> Vec<Event> {
+    trace.iter().filter_map(Event::new).collect()
+}
+
+pub(super) fn add_perfetto_file(part: &mut Part, name: &str, trace: &[TraceEvent]) -> Result<()> {
+    let mut json = Vec::new();
+    dynpipe::write_trace(trace, &mut json)?;
+    part.file(name, String::from_utf8(json)?);
+    Ok(())
+}
+
 fn draw(title: &str, events: &[Event], core: impl Fn(usize) -> Option<usize>) -> Result<Part> {
-    let last = events.iter().map(|event| event.worker).max();
+    let last = events.iter().map(|event| event.worker.max(event.moved_to.unwrap_or(0))).max();
     let last =
         last.ok_or("there is no pipe to draw: the trace is empty, as a sequential run's is")?;
     let mut table = Table::new("workers", "Time spent running segments", "worker,core,busy_s");
@@ -64,10 +84,11 @@ fn draw(title: &str, events: &[Event], core: impl Fn(usize) -> Option<usize>) ->
         row!(table, worker, core(worker), own.filter_map(|event| event.busy_s).sum::<f64>());
     }
     let workers = Vec::from_iter((0..=last).map(|worker| format!("worker {worker}")));
-    let mut part = Part::about(title);
-    part.plot("length", &plots::length(title, events))?;
-    part.plot("filters", &plots::filters(title, events, &workers))?;
-    part.plot("workers", &plots::workers(title, events, &workers))?;
+    let mut part = Part::about(title).on_workers(last + 1);
+    part.plot("length", plots::length(title, events));
+    part.plot("filters", plots::filters(title, events, &workers));
+    part.plot("shards", plots::shards(title, events, &workers));
+    part.plot("workers", plots::workers(title, events, &workers));
     part.file("trace.csv", trace::to_csv(events)?);
     part.table(table);
     Ok(part)

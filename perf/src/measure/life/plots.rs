@@ -1,6 +1,6 @@
-//! Three pictures of a trace. Each draws time in columns, so its size does not grow with the trace.
+//! Pictures of a trace. Each draws time in columns, so its size does not grow with the trace.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::trace::Event;
@@ -29,6 +29,55 @@ pub(super) fn length(title: &str, events: &[Event]) -> Plot {
         let peak = events.iter().max_by_key(|event| event.filters_alive);
         for event in peak.into_iter().chain(events.last()) {
             plot.add("filters alive", event.time_s, event.filters_alive as f64);
+        }
+    }
+    mark(&mut plot, events);
+    plot
+}
+
+/// Marks the migrations and the checkpoints. A shard's first place is no migration.
+pub(crate) fn mark(plot: &mut Plot, events: &[Event]) {
+    let mut places = BTreeMap::new();
+    for event in events {
+        let has_moved = match event.shard {
+            Some(shard) => places
+                .insert((&event.pipe, shard), event.moved_to)
+                .is_some_and(|it| it != event.moved_to),
+            None => event.moved_to.is_some(),
+        };
+        if has_moved || event.checkpoint {
+            plot.mark(if has_moved { "migration" } else { "checkpoint" }, event.time_s);
+        }
+    }
+}
+
+/// A row for each shard of each keyed stage, or lane of a partition, in the colour of the worker that last ran it.
+pub(super) fn shards(title: &str, events: &[Event], workers: &[String]) -> Plot {
+    let placed =
+        events.iter().filter_map(|it| Some(((&it.pipe, it.shard?), it.time_s, it.moved_to?)));
+    let rows = Vec::from_iter(BTreeSet::from_iter(placed.clone().map(|it| it.0)));
+    let names = rows
+        .iter()
+        .map(|(pipe, shard)| format!("{} {shard}", pipe.rsplit('.').next().unwrap_or(pipe)));
+    let mut plot = Plot::new(
+        "Which worker ran which shards",
+        Axis::linear("seconds"),
+        Axis::names("", names),
+        Style::Boxes,
+    )
+    .caption(title)
+    .with_series(workers);
+    let step = end(events) / FINE_COLUMNS;
+    for (row, y) in rows.iter().zip(0..) {
+        let moves = placed.clone().filter(|it| it.0 == *row);
+        let mut columns =
+            Vec::from_iter(moves.map(|(_, time, worker)| ((time / step).floor(), worker)));
+        columns.dedup_by_key(|it| it.0);
+        columns.dedup_by_key(|it| it.1);
+        let ends = columns.iter().skip(1).map(|it| it.0).chain([FINE_COLUMNS]);
+        for (&(start, worker), end) in columns.iter().zip(ends) {
+            let heights = [-0.4, 0.4].map(|it| f64::from(y) + it);
+            plot.add(&workers[worker], Spread::of([start * step, end * step]), Spread::of(heights));
         }
     }
     plot
@@ -65,7 +114,7 @@ pub(super) fn filters(title: &str, events: &[Event], workers: &[String]) -> Plot
 pub(super) fn workers(title: &str, events: &[Event], workers: &[String]) -> Plot {
     let step = end(events) / BAR_COLUMNS;
     let mut pipes = Vec::new();
-    for event in events {
+    for (_, event) in periods(events) {
         if !pipes.contains(&&event.pipe) {
             pipes.push(&event.pipe);
         }
@@ -85,6 +134,7 @@ pub(super) fn workers(title: &str, events: &[Event], workers: &[String]) -> Plot
             *below += share;
         }
     }
+    mark(&mut plot, events);
     plot
 }
 

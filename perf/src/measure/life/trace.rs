@@ -10,9 +10,10 @@ use serde_json::Value;
 
 use crate::Result;
 
-/// A line of `life-trace.csv`: a period in which a segment ran, or its move to another worker.
+/// A line of `life-trace.csv`: a period in which a segment ran, its move to another worker, a shard's
+/// move, or a checkpoint.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Event {
+pub(crate) struct Event {
     pub(super) time_s: f64,
     pub(super) worker: usize,
     pub(super) pipe: String,
@@ -21,10 +22,14 @@ pub(super) struct Event {
     pub(super) filters_alive: u64,
     pub(super) since_s: Option<f64>,
     pub(super) busy_s: Option<f64>,
-    moved_to: Option<usize>,
-    /// Missing in older files.
+    pub(super) moved_to: Option<usize>,
+    /// This and the rest are missing in older files.
     #[serde(default)]
     pub(super) first_alive: Option<u64>,
+    #[serde(default)]
+    pub(super) shard: Option<usize>,
+    #[serde(default)]
+    pub(super) checkpoint: bool,
 }
 
 impl Event {
@@ -34,6 +39,8 @@ impl Event {
                 (Some(since.as_secs_f64()), Some(busy.as_secs_f64()), None)
             }
             TraceKind::Moved { to, .. } => (None, None, Some(to)),
+            TraceKind::ShardRuns { worker, .. } => (None, None, Some(worker)),
+            TraceKind::Checkpoint => (None, None, None),
             _ => return None,
         };
         Some(Self {
@@ -47,12 +54,22 @@ impl Event {
             busy_s,
             moved_to,
             first_alive: Some(event.first_alive),
+            shard: if let TraceKind::ShardRuns { shard, .. } = event.kind {
+                Some(shard)
+            } else {
+                None
+            },
+            checkpoint: event.kind == TraceKind::Checkpoint,
         })
     }
 
     fn is_plausible(&self) -> bool {
         let since = self.since_s.unwrap_or(0.0);
-        self.worker < 512 && self.time_s.is_finite() && (0.0..=self.time_s).contains(&since)
+        let most = self.worker.max(self.moved_to.unwrap_or(0));
+        most < 512
+            && self.shard < Some(1 << 20)
+            && self.time_s.is_finite()
+            && (0.0..=self.time_s).contains(&since)
     }
 }
 
@@ -78,7 +95,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<Event>> {
     Ok(events)
 }
 
-/// From the Trace Event Format, as the `dynpipe` command writes it: a track for each pipe on each
+/// From the Trace Event Format, as the engine writes it: a track for each pipe on each
 /// worker, and after each period a count of the filters.
 fn from_trace_events(file: &Value) -> Option<Vec<Event>> {
     let (mut pipes, mut events) = (HashMap::new(), Vec::<Event>::new());
@@ -101,6 +118,19 @@ fn from_trace_events(file: &Value) -> Option<Vec<Event>> {
                     since_s: Some(since),
                     busy_s: seconds(&details["busy_us"]),
                     first_alive: details["first_alive"].as_u64(),
+                    ..Event::default()
+                });
+            }
+            "i" if name != "spawn" => {
+                let number = |name| details[name].as_u64().map(|it| it as usize);
+                events.push(Event {
+                    time_s: seconds(&record["ts"])?,
+                    worker: record["pid"].as_u64()?.saturating_sub(1) as usize,
+                    pipe: pipes.get(&track).map_or("input", |it| it).into(),
+                    moved_to: number("to_worker"),
+                    shard: number("shard"),
+                    checkpoint: name == "checkpoint",
+                    filters_alive: events.last().map_or(0, |it| it.filters_alive),
                     ..Event::default()
                 });
             }

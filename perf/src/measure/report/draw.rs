@@ -1,5 +1,6 @@
 //! Drawing a plot as SVG.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use plotters::coord::Shift;
@@ -16,6 +17,8 @@ const WIDTH: i32 = 1000;
 const FONT: (&str, i32) = ("sans-serif", 17);
 const LETTER_WIDTH: i32 = 8;
 const LEGEND_LINE: i32 = 22;
+const FOOTER_LINE: i32 = 18;
+const MARK_ROW: i32 = 12;
 /// The distance between the series in one row of dots, and at one x of a line plot.
 const DOT_SPACING: i32 = 11;
 const LINE_SPACING: i32 = 9;
@@ -44,7 +47,8 @@ const SHAPES: [&[Pixel]; 4] = [
 type Pixel = (i32, i32);
 type Page<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
-pub(super) fn svg(plot: &Plot) -> Result<String> {
+/// `footer` is small print for the bottom, a line for each part.
+pub(super) fn svg(plot: &Plot, footer: &[String]) -> Result<String> {
     let legend = Vec::from_iter(plot.series.iter().enumerate().filter(|(_, it)| !it.is_empty()));
     let labels = legend.iter().map(|(_, series)| series.label.chars().count() as i32);
     let legend_width = 56 + LETTER_WIDTH * labels.max().unwrap_or(0).clamp(14, 44);
@@ -53,12 +57,21 @@ pub(super) fn svg(plot: &Plot) -> Result<String> {
         Style::Dots => 80 + rows * (22 + DOT_SPACING * plot.series.len() as i32),
         _ => 430.max(80 + rows * 26),
     };
-    let top = if plot.caption.is_empty() { 36 } else { 56 };
+    let marked = plot.series.iter().filter(|series| !series.marks.is_empty()).count() as i32;
+    let top = if plot.caption.is_empty() { 36 } else { 56 } + MARK_ROW * marked;
     let height = top + body.max(60 + LEGEND_LINE * (legend.len() + plot.guides.len()) as i32);
 
     let mut svg = String::new();
-    let page = SVGBackend::with_string(&mut svg, (WIDTH as u32, height as u32)).into_drawing_area();
-    page.fill(&WHITE)?;
+    let size = (WIDTH as u32, (height + FOOTER_LINE * footer.len() as i32) as u32);
+    let whole = SVGBackend::with_string(&mut svg, size).into_drawing_area();
+    whole.fill(&WHITE)?;
+    for (text, line) in footer.iter().zip(0..) {
+        // All but the first are warnings.
+        let font = (FONT.0, (2200 / text.chars().count().max(1) as i32).min(14)).into_font();
+        let style = font.color(if line == 0 { &GREY } else { &COLOURS[3] });
+        whole.draw_text(text, &style, (14, height + FOOTER_LINE * line))?;
+    }
+    let page = whole.split_vertically(height).0;
     let centred = |size| TextStyle::from((FONT.0, size)).pos(Pos::new(HPos::Center, VPos::Center));
     let fitting = (2200 / plot.title.chars().count().max(1) as i32).min(22);
     page.draw_text(&plot.title, &centred(fitting), (WIDTH / 2, 20))?;
@@ -66,9 +79,10 @@ pub(super) fn svg(plot: &Plot) -> Result<String> {
     let chart = Chart::new(plot, &page, top, legend_width)?;
     chart.draw_guides()?;
     legend.iter().try_for_each(|&(index, series)| chart.draw_series(index, series))?;
+    chart.draw_marks()?;
     chart.draw_legend(&legend, (WIDTH - legend_width + 4, top + 24))?;
     page.present()?;
-    drop(page);
+    drop((page, whole));
     Ok(svg)
 }
 
@@ -144,7 +158,7 @@ impl<'a, 'b> Chart<'a, 'b> {
     }
 
     fn draw_series(&self, index: usize, series: &Series) -> Result<()> {
-        let (colour, style) = (colour(index), self.plot.style);
+        let (colour, style) = (self.colour(index), self.plot.style);
         // Series are shifted apart, so that their whiskers do not cover each other.
         let from_middle = 2 * index as i32 + 1 - self.plot.series.len() as i32;
         let shift = match style {
@@ -183,9 +197,31 @@ impl<'a, 'b> Chart<'a, 'b> {
         })
     }
 
+    fn draw_marks(&self) -> Result<()> {
+        let marked = self.plot.series.iter().enumerate().filter(|(_, it)| !it.marks.is_empty());
+        for ((index, series), row) in marked.zip(0..) {
+            let bottom = self.pixels.1.start - 2 - MARK_ROW * row;
+            for x in BTreeSet::from_iter(series.marks.iter().map(|&x| self.pixel(x, 0.0).0)) {
+                self.tick(index, (x.min(self.pixels.0.end), bottom))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn tick(&self, index: usize, bottom: Pixel) -> Result<()> {
+        self.line(vec![bottom, plus(bottom, (0, 2 - MARK_ROW))], self.colour(index).stroke_width(2))
+    }
+
+    fn colour(&self, index: usize) -> RGBAColor {
+        // Steps of the golden angle keep neighbouring hues apart.
+        let look = self.plot.look_of(index);
+        let beyond = || HSLColor((look as f64 * 0.382).fract(), 0.6, 0.5).to_rgba();
+        COLOURS.get(look).map_or_else(beyond, Color::to_rgba)
+    }
+
     fn marker(&self, index: usize, at: Pixel) -> Result<()> {
-        let fill = colour(index).filled();
-        match (index % (SHAPES.len() + 1)).checked_sub(1) {
+        let fill = self.colour(index).filled();
+        match (self.plot.look_of(index) % (SHAPES.len() + 1)).checked_sub(1) {
             None => self.page.draw(&Circle::new(at, 4, fill))?,
             Some(shape) => {
                 let corners = Vec::from_iter(SHAPES[shape].iter().map(|&corner| plus(at, corner)));
@@ -212,11 +248,12 @@ impl<'a, 'b> Chart<'a, 'b> {
         for &(index, series) in entries {
             let at = label(&series.label)?;
             match self.plot.style {
+                _ if !series.marks.is_empty() => self.tick(index, plus(at, (0, 5)))?,
                 Style::Dots | Style::Line => self.marker(index, at)?,
-                _ if series.points.is_empty() => self.cross(at, colour(index))?,
+                _ if series.points.is_empty() => self.cross(at, self.colour(index))?,
                 Style::Steps | Style::Boxes => {
                     let corners = [plus(at, (-6, -6)), plus(at, (6, 6))];
-                    self.page.draw(&Rectangle::new(corners, colour(index).filled()))?;
+                    self.page.draw(&Rectangle::new(corners, self.colour(index).filled()))?;
                 }
             }
         }
@@ -237,10 +274,4 @@ fn is_any_over_limit(plot: &Plot) -> bool {
 
 fn plus(a: Pixel, b: Pixel) -> Pixel {
     (a.0 + b.0, a.1 + b.1)
-}
-
-fn colour(index: usize) -> RGBAColor {
-    // Steps of the golden angle keep neighbouring hues apart.
-    let beyond = || HSLColor((index as f64 * 0.382).fract(), 0.6, 0.5).to_rgba();
-    COLOURS.get(index).map_or_else(beyond, Color::to_rgba)
 }

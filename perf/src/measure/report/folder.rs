@@ -11,8 +11,19 @@ use super::{Part, Table, html, plain_name};
 use crate::Result;
 
 /// In the order of the report.
-const EXPERIMENTS: [&str; 7] =
-    ["compare", "scale", "latency", "paper", "switch", "life", "flamegraph"];
+const EXPERIMENTS: [&str; 11] = [
+    "all",
+    "compare",
+    "hardware",
+    "streams",
+    "scale",
+    "latency",
+    "paper",
+    "cards",
+    "switch",
+    "life",
+    "flamegraph",
+];
 
 /// An experiment's JSON file.
 #[derive(Serialize, Deserialize)]

@@ -24,7 +24,7 @@ use crate::Result;
 pub(crate) struct Part {
     /// What was measured, such as a job with its input.
     #[serde(default)]
-    subjects: Vec<String>,
+    pub(super) subjects: Vec<String>,
     #[serde(default)]
     pub(super) label: Option<String>,
     command: String,
@@ -38,11 +38,24 @@ pub(crate) struct Part {
     files: Vec<String>,
     #[serde(skip)]
     contents: Vec<String>,
+    /// Each with the index of its file. They are drawn once the run's warnings are known.
+    #[serde(skip)]
+    pictures: Vec<(usize, Box<Draw>)>,
+    /// For their small print, if that is not the most that the command line allows.
+    #[serde(skip)]
+    workers: Option<usize>,
 }
+
+/// From the lines of small print to SVG.
+type Draw = dyn FnOnce(&[String]) -> Result<String>;
 
 impl Part {
     pub(crate) fn about(subject: &str) -> Self {
         Self { subjects: vec![subject.into()], ..Self::default() }
+    }
+
+    pub(super) fn on_workers(self, workers: usize) -> Self {
+        Self { workers: Some(workers), ..self }
     }
 
     #[cfg(feature = "harness")]
@@ -63,11 +76,19 @@ impl Part {
     }
 
     /// A plot with nothing in it is left out.
-    pub(crate) fn plot(&mut self, name: &str, plot: &Plot) -> Result<()> {
+    pub(crate) fn plot(&mut self, name: &str, plot: Plot) {
         if !plot.is_empty() {
-            self.file(&format!("{name}.svg"), draw::svg(plot)?);
+            self.picture(&format!("{name}.svg"), move |footer| draw::svg(&plot, footer));
         }
-        Ok(())
+    }
+
+    pub(super) fn picture(
+        &mut self,
+        name: &str,
+        draw: impl FnOnce(&[String]) -> Result<String> + 'static,
+    ) {
+        self.pictures.push((self.files.len(), Box::new(draw)));
+        self.file(name, String::new());
     }
 
     /// The folder puts the name of the experiment before `name`.
@@ -76,12 +97,37 @@ impl Part {
         self.contents.push(content);
     }
 
+    /// That of its first file with this ending.
+    pub(super) fn content_of(&self, ending: &str) -> Option<&str> {
+        Some(self.contents.get(self.files.iter().position(|name| name.ends_with(ending))?)?)
+    }
+
     pub(super) fn describe_run(&mut self, machine: &Machine, label: Option<&str>, all: &[String]) {
         let arguments = env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
         self.command = format!("{} {}", super::program_name(), Vec::from_iter(arguments).join(" "));
         (self.machine, self.label) = (machine.clone(), label.map(Into::into));
         self.warnings.extend_from_slice(all);
     }
+
+    /// The first line of a picture's small print, given the most workers that the command line allows.
+    pub(super) fn origin(&self, workers: usize) -> String {
+        let workers = self.workers.map_or(format!("up to {workers}"), |it| it.to_string());
+        format!("{}; {workers} worker(s).", self.machine.name())
+    }
+
+    /// Draws the pictures, each with `origin` and the warnings beneath it.
+    pub(super) fn draw(&mut self, origin: String) -> Result<()> {
+        let footer = [&[origin], &self.warnings[..]].concat();
+        for (file, draw) in self.pictures.drain(..) {
+            self.contents[file] = draw(&footer)?;
+        }
+        Ok(())
+    }
+}
+
+/// A plot outside any result folder.
+pub(crate) fn svg_here(plot: &Plot) -> Result<String> {
+    draw::svg(plot, &[Machine::this("").hardware()])
 }
 
 /// A name that cannot lead out of the folder.

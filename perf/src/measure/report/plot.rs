@@ -23,6 +23,8 @@ pub(super) struct Series {
     pub(super) points: Vec<Point>,
     /// The rows of a plot of dots, or otherwise the x values, at which a run passed a limit.
     pub(super) over_limit: Vec<f64>,
+    /// The x values of events, which are drawn as ticks above the plot.
+    pub(super) marks: Vec<f64>,
 }
 
 /// A grey line to judge the series by.
@@ -38,6 +40,8 @@ pub(crate) struct Plot {
     pub(super) style: Style,
     pub(super) series: Vec<Series>,
     pub(super) guides: Vec<Guide>,
+    /// The labels that have the first colours, in this plot and in others.
+    pub(super) palette: Vec<String>,
 }
 
 impl Plot {
@@ -45,8 +49,8 @@ impl Plot {
         let mut letters = title.chars();
         let title =
             letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
-        let (caption, series, guides) = Default::default();
-        Self { title, caption, axes: (x, y), style, series, guides }
+        let (caption, series, guides, palette) = Default::default();
+        Self { title, caption, axes: (x, y), style, series, guides, palette }
     }
 
     /// Sets a line of small print under the title.
@@ -58,6 +62,16 @@ impl Plot {
     pub(crate) fn with_series(mut self, labels: impl IntoIterator<Item: ToString>) -> Self {
         labels.into_iter().for_each(|label| _ = self.series_named(&label.to_string()));
         self
+    }
+
+    /// Has each of these labels keep its colour, whichever others the plot has.
+    #[cfg(feature = "harness")]
+    pub(crate) fn with_palette(self, labels: impl IntoIterator<Item: ToString>) -> Self {
+        Self { palette: labels.into_iter().map(|label| label.to_string()).collect(), ..self }
+    }
+
+    pub(crate) fn mark(&mut self, label: &str, x: f64) {
+        self.series_named(label).marks.push(x);
     }
 
     pub(crate) fn add(&mut self, label: &str, x: impl Into<Spread>, y: impl Into<Spread>) {
@@ -77,6 +91,12 @@ impl Plot {
         self.series.iter().all(Series::is_empty)
     }
 
+    /// The number of the colour and of the marker of a series.
+    pub(super) fn look_of(&self, series: usize) -> usize {
+        let known = self.palette.iter().position(|it| *it == self.series[series].label);
+        known.unwrap_or(self.palette.len() + series)
+    }
+
     fn series_named(&mut self, label: &str) -> &mut Series {
         let known = self.series.iter().position(|series| series.label == label);
         let index = known.unwrap_or_else(|| {
@@ -89,6 +109,6 @@ impl Plot {
 
 impl Series {
     pub(super) fn is_empty(&self) -> bool {
-        self.points.is_empty() && self.over_limit.is_empty()
+        self.points.is_empty() && self.over_limit.is_empty() && self.marks.is_empty()
     }
 }

@@ -110,15 +110,15 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    /// As in the `dynpipe` command, workers are pinned if there is one for each core.
+    /// That of the library, unless the flags choose the cores.
     fn default_setting(&self, workers: usize) -> Setting {
-        let is_pinned = workers == self.cores || self.placed(workers).is_some();
+        let is_pinned = self.placed(workers).is_some();
         Setting { workers, is_pinned, migrates: true, batch: DEFAULT_BATCH }
     }
 
     fn settings(&self, job: &Job, workers: usize) -> Vec<Setting> {
         let default = self.default_setting(workers);
-        if self.options.emulate.is_some() {
+        if self.options.emulate.is_some() || !job.tries_settings {
             return vec![default];
         }
         let placements = [(false, true), (true, true), (false, false), (true, false)]
@@ -138,9 +138,7 @@ impl<'a> Sweep<'a> {
         let config = match self.placed(setting.workers) {
             Some(cores) => Config::new().cores(cores).workers(setting.workers),
             // A job that is not told its workers may start fewer for a small input.
-            None if setting.workers == self.cores && self.is_default(setting) => {
-                Config::new().pin_if_full()
-            }
+            None if setting.workers == self.cores && self.is_default(setting) => Config::new(),
             None => Config::new().workers(setting.workers).pin(setting.is_pinned),
         };
         let migration = if setting.migrates { Migration::Balanced } else { Migration::Off };

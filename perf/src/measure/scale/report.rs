@@ -34,14 +34,14 @@ impl Sweep<'_> {
             samples.sort_by(|a, b| a.0.total_cmp(&b.0));
             diagnosis::add(&mut part, title, &samples[samples.len() / 2].1);
         }
-        part.plot(&job.name, &self.plot(title, cases, |setting| self.placement_labels(setting)))?;
+        part.plot(&job.name, self.plot(title, cases, |setting| self.placement_labels(setting)));
         if cases.iter().any(|case| case.setting.is_some_and(|it| it.batch != DEFAULT_BATCH)) {
             let label = |it: Setting| {
                 let is_shown = it.batch != DEFAULT_BATCH || self.is_default(it);
                 let remark = if it.batch == DEFAULT_BATCH { " (default)" } else { "" };
                 Vec::from_iter(is_shown.then(|| format!("batches of {}{remark}", it.batch)))
             };
-            part.plot(&format!("{}-batches", job.name), &self.plot(title, cases, label))?;
+            part.plot(&format!("{}-batches", job.name), self.plot(title, cases, label));
         }
         Ok(part)
     }
@@ -75,13 +75,11 @@ impl Sweep<'_> {
         table
     }
 
-    /// The lines that a setting lies on. The default is one of pinned and not pinned.
     fn placement_labels(&self, setting: Setting) -> Vec<String> {
-        let has_choice = self.options.emulate.is_none() && self.placed(1).is_none();
-        let pinning = if setting.is_pinned { "pinned" } else { "not pinned" };
+        let is_chosen = setting.is_pinned && self.placed(1).is_none();
         let labels = [
             ("default", self.is_default(setting)),
-            (pinning, has_choice && setting.migrates && setting.batch == DEFAULT_BATCH),
+            ("pinned", is_chosen && setting.migrates),
             (
                 "no migration",
                 !setting.migrates && self.is_default(Setting { migrates: true, ..setting }),

@@ -9,8 +9,8 @@ use super::inputs::{ADS, AdEvent, Auction, Bid, Event};
 use super::{CATEGORY, SLIDE, WINDOW, mix};
 
 /// A query in two parts, so that timely can run the same code with an exchange between them.
-pub(super) trait Query: Default + 'static {
-    type Input: Sync;
+pub(crate) trait Query: Default + 'static {
+    type Input: Sync + 'static;
     type Item: Send + Clone + 'static;
     /// Whether all the items of a key must meet in one state.
     const EXCHANGES: bool = true;
@@ -32,7 +32,7 @@ pub(super) trait Query: Default + 'static {
     }
 }
 
-pub(super) fn answer<Q: Query>(groups: impl IntoIterator<Item = (u64, u64)>) -> u64 {
+pub(crate) fn answer<Q: Query>(groups: impl IntoIterator<Item = (u64, u64)>) -> u64 {
     let mut joined = HashMap::new();
     for (group, value) in groups {
         joined.entry(group).and_modify(|it| *it = Q::join(*it, value)).or_insert(value);
@@ -40,7 +40,7 @@ pub(super) fn answer<Q: Query>(groups: impl IntoIterator<Item = (u64, u64)>) -> 
     joined.into_iter().map(|(group, value)| mix(group, value)).fold(0, u64::wrapping_add)
 }
 
-pub(super) fn run<Q: Query>(input: &'static [Q::Input]) -> u64 {
+pub(crate) fn run<Q: Query>(input: &'static [Q::Input]) -> u64 {
     let (selector, mut state) = (Q::default(), Q::default());
     input.iter().for_each(|input| selector.select(input, |item| state.take(item)));
     answer::<Q>(state.finish())
@@ -48,7 +48,7 @@ pub(super) fn run<Q: Query>(input: &'static [Q::Input]) -> u64 {
 
 /// Every bid, in another currency.
 #[derive(Default)]
-pub(super) struct Q1(u64);
+pub(crate) struct Q1(u64);
 
 impl Query for Q1 {
     type Input = Event;
@@ -70,7 +70,7 @@ impl Query for Q1 {
 
 /// The person whom an event is about, and the auction if it is one.
 #[inline]
-pub(super) fn person_of(event: &Event) -> Option<(u32, Option<u32>, i64)> {
+pub(crate) fn person_of(event: &Event) -> Option<(u32, Option<u32>, i64)> {
     match event {
         Event::Person(person) => Some((person.id, None, person.time)),
         Event::Auction(auction) => Some((auction.seller, Some(auction.id), auction.time)),
@@ -79,7 +79,7 @@ pub(super) fn person_of(event: &Event) -> Option<(u32, Option<u32>, i64)> {
 }
 
 #[inline]
-pub(super) fn is_local(event: &Event) -> bool {
+pub(crate) fn is_local(event: &Event) -> bool {
     match event {
         Event::Person(person) => person.is_western,
         Event::Auction(auction) => auction.category == CATEGORY,
@@ -89,7 +89,7 @@ pub(super) fn is_local(event: &Event) -> bool {
 
 /// Joins people with their auctions: all of some kinds (q3), or any in the same window (q8).
 #[derive(Default)]
-pub(super) struct Sellers<const IS_WINDOWED: bool> {
+pub(crate) struct Sellers<const IS_WINDOWED: bool> {
     /// Whether the person has come, and the auctions that wait for them.
     people: HashMap<u32, (bool, Vec<u32>)>,
     end: i64,
@@ -133,14 +133,14 @@ impl<const IS_WINDOWED: bool> Query for Sellers<IS_WINDOWED> {
 
 /// The winning bids of each category: their sum times 2^20, plus their number.
 #[derive(Default)]
-pub(super) struct Q4 {
+pub(crate) struct Q4 {
     open: HashMap<u32, (Auction, u64)>,
     expiries: BinaryHeap<Reverse<(i64, u32)>>,
     categories: HashMap<u64, u64>,
 }
 
 #[inline]
-pub(super) fn auction_of(event: &Event) -> Option<u32> {
+pub(crate) fn auction_of(event: &Event) -> Option<u32> {
     match event {
         Event::Person(_) => None,
         Event::Auction(auction) => Some(auction.id),
@@ -150,7 +150,7 @@ pub(super) fn auction_of(event: &Event) -> Option<u32> {
 
 /// The category of an auction that has closed with this best bid, and what that adds to it.
 #[inline]
-pub(super) fn sale(auction: &Auction, best: u64) -> Option<(u64, u64)> {
+pub(crate) fn sale(auction: &Auction, best: u64) -> Option<(u64, u64)> {
     (best >= u64::from(auction.reserve).max(1)).then_some((auction.category.into(), best << 20 | 1))
 }
 
@@ -200,7 +200,7 @@ impl Query for Q4 {
 
 /// The most bids on one auction in each sliding window, by the window's end.
 #[derive(Default)]
-pub(super) struct Q5 {
+pub(crate) struct Q5 {
     /// The counts of the current slide, of the earlier ones in the window, and of those together.
     current: HashMap<u32, u64>,
     earlier: VecDeque<HashMap<u32, u64>>,
@@ -257,7 +257,7 @@ impl Query for Q5 {
 
 /// The highest bid of each window, by the window's end.
 #[derive(Default)]
-pub(super) struct Q7 {
+pub(crate) struct Q7 {
     end: i64,
     best: u64,
     closed: Vec<(u64, u64)>,
@@ -292,7 +292,7 @@ impl Query for Q7 {
 
 /// The bids in each session of each bidder.
 #[derive(Default)]
-pub(super) struct Q11 {
+pub(crate) struct Q11 {
     /// Each open session's end, and its bids.
     sessions: HashMap<u32, (i64, u64)>,
     /// A session that has grown since it was put here is put back when its old end comes.
@@ -345,12 +345,12 @@ impl Query for Q11 {
 }
 
 #[inline]
-pub(super) fn word_value(word: &str, count: u64) -> u64 {
+pub(crate) fn word_value(word: &str, count: u64) -> u64 {
     mix(word.bytes().map(u64::from).sum(), count)
 }
 
 #[derive(Default)]
-pub(super) struct Words(HashMap<&'static [u8], u64>);
+pub(crate) struct Words(HashMap<&'static [u8], u64>);
 
 impl Query for Words {
     type Input = String;
@@ -376,7 +376,7 @@ impl Query for Words {
 
 /// The sum of every key's running sum after each of its items.
 #[derive(Default)]
-pub(super) struct Sums(HashMap<u64, u64>, u64);
+pub(crate) struct Sums(HashMap<u64, u64>, u64);
 
 impl Query for Sums {
     type Input = (u64, u64);
@@ -403,7 +403,7 @@ impl Query for Sums {
 
 /// A map, a filter, a map and a sum.
 #[derive(Default)]
-pub(super) struct Arithmetic(u64);
+pub(crate) struct Arithmetic(u64);
 
 impl Query for Arithmetic {
     type Input = u64;
@@ -423,12 +423,12 @@ impl Query for Arithmetic {
     }
 }
 
-pub(super) fn campaigns() -> HashMap<u64, u64> {
+pub(crate) fn campaigns() -> HashMap<u64, u64> {
     (0..ADS).map(|ad| (ad, ad % 100)).collect()
 }
 
 /// The views of each campaign in each window, by the window's end plus the campaign.
-pub(super) struct Yahoo {
+pub(crate) struct Yahoo {
     campaigns: HashMap<u64, u64>,
     views: HashMap<u64, u64>,
     end: i64,

@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 
-use super::approach::{Approach, Problem};
 use super::dief;
 use crate::Result;
 use crate::measure::report::{Axis, Part, Plot, Style, Table, row};
@@ -18,7 +17,7 @@ pub(super) struct Traces {
 impl Traces {
     pub(super) fn new() -> Self {
         let columns = "test,approach,status,first_answer_s,last_answer_s,t,dief_at_t,k,dief_at_k";
-        let title = "Diefficiency, from one more run: higher is better at t, and lower at k";
+        let title = "Diefficiency: higher is better at t, and lower at k";
         Self {
             csv: "test,approach,answer,time\n".into(),
             table: Table::new("dief", title, columns),
@@ -29,18 +28,17 @@ impl Traces {
     pub(super) fn add(
         &mut self,
         test: &str,
-        problem: Problem,
-        traces: &[(Approach, Limited<Vec<f64>>)],
+        answers: &str,
+        traces: &[(String, Limited<Vec<f64>>)],
     ) -> Result<Plot> {
         let finished = || traces.iter().filter_map(|(_, trace)| trace.as_ref().ok());
         let t = finished().filter_map(|trace| trace.last().copied()).fold(0.0, f64::max);
         let k = finished().map(Vec::len).min().unwrap_or(0);
-        let title = format!("Answers over time: {} of {test}", problem.answers());
-        let mut plot =
-            Plot::new(&title, Axis::log("seconds"), Axis::linear(problem.answers()), Style::Steps)
-                .with_series(traces.iter().map(|(approach, _)| approach.name()));
-        for (approach, outcome) in traces {
-            let (name, trace) = (approach.name(), outcome.as_ref().ok());
+        let title = format!("Answers over time: {answers} of {test}");
+        let mut plot = Plot::new(&title, Axis::log("seconds"), Axis::linear(answers), Style::Steps)
+            .with_series(traces.iter().map(|(name, _)| name));
+        for (name, outcome) in traces {
+            let trace = outcome.as_ref().ok();
             row!(
                 self.table,
                 test,

@@ -4,26 +4,42 @@ use std::num::NonZeroU64;
 
 use dynpipe::layers::{Windowed, Windows};
 use dynpipe::methods::{Call, Side};
-use dynpipe::{Config, Pipeline, input};
+use dynpipe::{Config, Control, Error, Pipeline, input};
 
 use super::inputs::{AdEvent, Bid, Event};
 use super::plain::{auction_of, campaigns, is_local, person_of, sale, word_value};
 use super::{SLICE, SLIDE, WINDOW, mix};
 
-pub(super) fn millis(time: i64) -> NonZeroU64 {
+/// A query, which gives the sum of its results' values.
+pub(crate) type Pipelined<T> = fn(&[T], &mut Run) -> u64;
+
+/// How a query is to run, and then how it has ended.
+pub(crate) struct Run {
+    config: Config,
+    pub(crate) ending: Option<Result<Control, Error>>,
+}
+
+impl Run {
+    pub(crate) fn new(config: Config) -> Self {
+        Self { config, ending: None }
+    }
+}
+
+pub(crate) fn millis(time: i64) -> NonZeroU64 {
     NonZeroU64::new(time as u64).expect("a window is not empty")
 }
 
 /// The sum of the results' values.
-pub(super) fn sum<'a, T: Send + 'a, O: Send + 'a>(
+pub(crate) fn sum<'a, T: Send + 'a, O: Send + 'a>(
     pipeline: impl Into<Pipeline<'a, T, O>>,
     value: impl Fn(O) -> u64 + Send + 'a,
-    (source, config): (impl Iterator<Item = T> + Send + 'a, Config),
+    (source, run): (impl Iterator<Item = T> + Send + 'a, &mut Run),
 ) -> u64 {
     let (sender, receiver) = std::sync::mpsc::channel();
     let mut total = Total(0, sender);
     let add = move |result| total.add(value(result));
-    pipeline.into().for_each(add).config(config).collect::<()>(source).expect("the run succeeds");
+    let pipeline = pipeline.into().for_each(add).config(run.config.clone());
+    run.ending = Some(pipeline.run(source, |none| (none.control(), none.count()).0));
     receiver.recv().expect("the stage has been dropped")
 }
 
@@ -45,7 +61,7 @@ impl Drop for Total {
 
 /// The key, the end and the value of a window. No item of these streams is late.
 #[inline]
-pub(super) fn closed<K, T, S>(window: Windowed<K, T, S>) -> (K, i64, S) {
+pub(crate) fn closed<K, T, S>(window: Windowed<K, T, S>) -> (K, i64, S) {
     let Windowed::Closed { key, time, value } = window else { panic!("an item was late") };
     (key, time.end, value)
 }
@@ -62,15 +78,15 @@ fn max(most: &mut u64, other: &u64) {
     *most = (*most).max(*other);
 }
 
-pub(super) fn q1(events: &[Event], config: Config) -> u64 {
+pub(crate) fn q1(events: &[Event], run: &mut Run) -> u64 {
     let converted = input::<&[Event]>()
         .flat_map(|slice| slice)
         .filter_map(|event| event.bid())
         .map(|bid| Bid { price: bid.price * 908 / 1000, ..bid });
-    mix(0, sum(converted, |bid| bid.price ^ u64::from(bid.auction), (events.chunks(SLICE), config)))
+    mix(0, sum(converted, |bid| bid.price ^ u64::from(bid.auction), (events.chunks(SLICE), run)))
 }
 
-pub(super) fn q3(events: &[Event], config: Config) -> u64 {
+pub(crate) fn q3(events: &[Event], run: &mut Run) -> u64 {
     let pairs = input::<&[Event]>()
         .flat_map(|slice| slice)
         .filter(|event| is_local(event))
@@ -78,10 +94,10 @@ pub(super) fn q3(events: &[Event], config: Config) -> u64 {
         .key_by(|(person, ..)| *person)
         .join(side);
     let value = |(person, ((), auction)): (u32, ((), u32))| mix(person.into(), auction.into());
-    mix(0, sum(pairs, value, (events.chunks(SLICE), config)))
+    mix(0, sum(pairs, value, (events.chunks(SLICE), run)))
 }
 
-pub(super) fn q4(events: &[Event], config: Config) -> u64 {
+pub(crate) fn q4(events: &[Event], run: &mut Run) -> u64 {
     let categories = input::<&[Event]>()
         .flat_map(|slice| slice)
         .watermarks(|event| event.time(), 0)
@@ -105,10 +121,10 @@ pub(super) fn q4(events: &[Event], config: Config) -> u64 {
         })
         .key_by(|(category, _)| *category)
         .aggregate(0, |sum, (_, value)| add(sum, value), add);
-    sum(categories, |(category, value)| mix(category, value), (events.chunks(SLICE), config))
+    sum(categories, |(category, value)| mix(category, value), (events.chunks(SLICE), run))
 }
 
-pub(super) fn q5(events: &[Event], config: Config) -> u64 {
+pub(crate) fn q5(events: &[Event], run: &mut Run) -> u64 {
     let hottest = input::<&[Event]>()
         .flat_map(|slice| slice)
         .filter_map(|event| event.bid())
@@ -121,10 +137,10 @@ pub(super) fn q5(events: &[Event], config: Config) -> u64 {
         .window(Windows::tumbling(millis(SLIDE)), |(_, end, _)| end - 1)
         .aggregate(0, |most, (.., count)| max(most, count), max)
         .map(closed);
-    sum(hottest, |((), end, most)| mix(end as u64, most), (events.chunks(SLICE), config))
+    sum(hottest, |((), end, most)| mix(end as u64, most), (events.chunks(SLICE), run))
 }
 
-pub(super) fn q7(events: &[Event], config: Config) -> u64 {
+pub(crate) fn q7(events: &[Event], run: &mut Run) -> u64 {
     let highest = input::<&[Event]>()
         .flat_map(|slice| slice)
         .filter_map(|event| event.bid())
@@ -133,10 +149,10 @@ pub(super) fn q7(events: &[Event], config: Config) -> u64 {
         .window(Windows::tumbling(millis(WINDOW)), |bid| bid.time)
         .aggregate(0, |best, bid| max(best, &bid.price), max)
         .map(closed);
-    sum(highest, |((), end, best)| mix(end as u64, best), (events.chunks(SLICE), config))
+    sum(highest, |((), end, best)| mix(end as u64, best), (events.chunks(SLICE), run))
 }
 
-pub(super) fn q8(events: &[Event], config: Config) -> u64 {
+pub(crate) fn q8(events: &[Event], run: &mut Run) -> u64 {
     let pairs = input::<&[Event]>()
         .flat_map(|slice| slice)
         .filter_map(person_of)
@@ -147,10 +163,10 @@ pub(super) fn q8(events: &[Event], config: Config) -> u64 {
         .map(closed);
     let value =
         |(person, _, ((), auction)): (u32, _, ((), u32))| mix(person.into(), auction.into());
-    mix(0, sum(pairs, value, (events.chunks(SLICE), config)))
+    mix(0, sum(pairs, value, (events.chunks(SLICE), run)))
 }
 
-pub(super) fn q11(events: &[Event], config: Config) -> u64 {
+pub(crate) fn q11(events: &[Event], run: &mut Run) -> u64 {
     let sessions = input::<&[Event]>()
         .flat_map(|slice| slice)
         .filter_map(|event| event.bid())
@@ -160,37 +176,37 @@ pub(super) fn q11(events: &[Event], config: Config) -> u64 {
         .aggregate(0, |bids, _| *bids += 1, add)
         .map(closed);
     let value = |(bidder, end, bids): (u32, i64, u64)| mix(bidder.into(), bids ^ end as u64);
-    mix(0, sum(sessions, value, (events.chunks(SLICE), config)))
+    mix(0, sum(sessions, value, (events.chunks(SLICE), run)))
 }
 
-pub(super) fn words(lines: &[String], config: Config) -> u64 {
+pub(crate) fn words(lines: &[String], run: &mut Run) -> u64 {
     let counts = input::<&[String]>()
         .flat_map(|slice| slice)
         .flat_map(|line| line.split_ascii_whitespace())
         .key_by(|word| *word)
         .aggregate(0, |count, _| *count += 1, add);
-    mix(0, sum(counts, |(word, count)| word_value(word, count), (lines.chunks(SLICE / 10), config)))
+    mix(0, sum(counts, |(word, count)| word_value(word, count), (lines.chunks(SLICE / 10), run)))
 }
 
-pub(super) fn sums(pairs: &[(u64, u64)], config: Config) -> u64 {
+pub(crate) fn sums(pairs: &[(u64, u64)], run: &mut Run) -> u64 {
     let running = input::<&[(u64, u64)]>().flat_map(|slice| slice.iter().copied());
     let running = running.key_by(|(key, _)| *key).scan(0, |_, sum, (_, amount)| {
         *sum += amount;
         Some(*sum)
     });
-    mix(0, sum(running, |sum| sum, (pairs.chunks(SLICE), config)))
+    mix(0, sum(running, |sum| sum, (pairs.chunks(SLICE), run)))
 }
 
-pub(super) fn arithmetic(numbers: &[u64], config: Config) -> u64 {
+pub(crate) fn arithmetic(numbers: &[u64], run: &mut Run) -> u64 {
     let results = input::<&[u64]>()
         .flat_map(|slice| slice)
         .map(|number| number * 3)
         .filter(|number| number % 2 == 0)
         .map(|number| number ^ number >> 7);
-    mix(0, sum(results, |number| number, (numbers.chunks(SLICE), config)))
+    mix(0, sum(results, |number| number, (numbers.chunks(SLICE), run)))
 }
 
-pub(super) fn yahoo(events: &[AdEvent], config: Config) -> u64 {
+pub(crate) fn yahoo(events: &[AdEvent], run: &mut Run) -> u64 {
     let campaigns = campaigns();
     let views = input::<&[AdEvent]>()
         .flat_map(|slice| slice)
@@ -201,5 +217,5 @@ pub(super) fn yahoo(events: &[AdEvent], config: Config) -> u64 {
         .window(Windows::tumbling(millis(WINDOW)), |(_, time)| *time)
         .aggregate(0, |views, _| *views += 1, add)
         .map(closed);
-    sum(views, |(id, end, views)| mix(end as u64 + id, views), (events.chunks(SLICE), config))
+    sum(views, |(id, end, views)| mix(end as u64 + id, views), (events.chunks(SLICE), run))
 }

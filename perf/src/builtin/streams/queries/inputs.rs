@@ -6,7 +6,7 @@ use nexmark::config::NexmarkConfig;
 use nexmark::event::Event as Generated;
 
 #[derive(Clone, Copy)]
-pub(super) struct Person {
+pub(crate) struct Person {
     pub id: u32,
     /// Whether they live in Oregon, Idaho or California.
     pub is_western: bool,
@@ -14,7 +14,7 @@ pub(super) struct Person {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Auction {
+pub(crate) struct Auction {
     pub id: u32,
     pub seller: u32,
     pub category: u32,
@@ -24,7 +24,7 @@ pub(super) struct Auction {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Bid {
+pub(crate) struct Bid {
     pub auction: u32,
     pub bidder: u32,
     pub price: u64,
@@ -33,7 +33,7 @@ pub(super) struct Bid {
 
 /// A NEXMark event without its texts. Times are in milliseconds.
 #[derive(Clone, Copy)]
-pub(super) enum Event {
+pub(crate) enum Event {
     Person(Person),
     Auction(Auction),
     Bid(Bid),
@@ -43,7 +43,7 @@ const _: () = assert!(size_of::<Event>() == 40);
 
 impl Event {
     #[inline]
-    pub(super) fn time(&self) -> i64 {
+    pub(crate) fn time(&self) -> i64 {
         match *self {
             Self::Person(Person { time, .. })
             | Self::Auction(Auction { time, .. })
@@ -52,13 +52,13 @@ impl Event {
     }
 
     #[inline]
-    pub(super) fn bid(self) -> Option<Bid> {
+    pub(crate) fn bid(self) -> Option<Bid> {
         if let Self::Bid(bid) = self { Some(bid) } else { None }
     }
 }
 
 /// At the generator's usual rate of ten events a millisecond.
-pub(super) fn nexmark(count: usize) -> Vec<Event> {
+pub(crate) fn nexmark(count: usize) -> Vec<Event> {
     let config = NexmarkConfig { base_time: 1_700_000_000_000, ..NexmarkConfig::default() };
     let shorten = |event| match event {
         Generated::Person(it) => Event::Person(Person {
@@ -85,7 +85,7 @@ pub(super) fn nexmark(count: usize) -> Vec<Event> {
 }
 
 /// Lines of ten words, drawn log-uniformly from 100,000.
-pub(super) fn lines(count: usize) -> Vec<String> {
+pub(crate) fn lines(count: usize) -> Vec<String> {
     let mut random = Rng::with_seed(1);
     let mut word = |_| String::from_iter((0..random.usize(3..10)).map(|_| random.lowercase()));
     let words = Vec::from_iter((0..100_000).map(&mut word));
@@ -94,23 +94,23 @@ pub(super) fn lines(count: usize) -> Vec<String> {
 }
 
 /// Keys drawn evenly, each with an amount.
-pub(super) fn pairs(count: usize, keys: u64) -> Vec<(u64, u64)> {
+pub(crate) fn pairs(count: usize, keys: u64) -> Vec<(u64, u64)> {
     let mut random = Rng::with_seed(2);
     (0..count).map(|_| (random.u64(..keys), random.u64(..1000))).collect()
 }
 
 /// An event of the Yahoo streaming benchmark. Each of 100 campaigns has ten ads.
 #[derive(Clone, Copy)]
-pub(super) struct AdEvent {
+pub(crate) struct AdEvent {
     pub ad: u64,
     /// One in three is a view.
     pub is_view: bool,
     pub time: i64,
 }
 
-pub(super) const ADS: u64 = 1000;
+pub(crate) const ADS: u64 = 1000;
 
-pub(super) fn ad_events(count: usize) -> Vec<AdEvent> {
+pub(crate) fn ad_events(count: usize) -> Vec<AdEvent> {
     let mut random = Rng::with_seed(3);
     let event = |n| AdEvent { ad: random.u64(..ADS), is_view: random.u8(..3) == 0, time: n / 100 };
     (0..count as i64).map(event).collect()
