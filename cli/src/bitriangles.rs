@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{ArgAction, Args};
 use dynpipe_algos::bitriangles::Query;
 use dynpipe_formats::Side;
 
@@ -18,7 +18,8 @@ use crate::summary::Summary;
 const EXAMPLES: &str = "\
 Examples:
   dynpipe bitriangles purchases.csv --columns customer,product
-  dynpipe bitriangles ratings.txt --through 42 --side right --list - | head";
+  dynpipe bitriangles ratings.txt --through 42 --side right --list - | head
+  dynpipe bitriangles likes.txt --through-edge ann tea";
 
 /// Count the cycles of six edges between two sets of vertices, one for each column
 #[derive(Args)]
@@ -36,6 +37,11 @@ pub(crate) struct Arguments {
     /// The side of that vertex, if both have its name; the source column is the left
     #[arg(long, requires = "through", value_parser = side_parser())]
     side: Option<Side>,
+
+    /// Count and list only the bitriangles that have this edge as one of their six
+    #[arg(long, num_args = 2, value_names = ["LEFT", "RIGHT"], allow_negative_numbers = true)]
+    #[arg(action = ArgAction::Set, conflicts_with_all = ["through", "side"])]
+    through_edge: Option<Vec<String>>,
 
     /// In CSV, do not escape names that a spreadsheet would run as a formula
     #[arg(long)]
@@ -81,7 +87,11 @@ impl Arguments {
     }
 
     fn query<'q, 't>(&self) -> Query<'q, 't> {
-        self.through.iter().fold(Query::new(), |query, name| query.through(name, self.side))
+        match (&self.through, self.through_edge.as_deref()) {
+            (Some(name), _) => Query::new().through(name, self.side),
+            (_, Some([left, right])) => Query::new().through_edge(left, right),
+            _ => Query::new(),
+        }
     }
 }
 

@@ -11,6 +11,7 @@
 use std::iter;
 use std::ops::Range;
 
+use super::edge;
 use super::ranked::Ranked;
 use crate::{Error, Phase, Runner};
 
@@ -18,6 +19,9 @@ use crate::{Error, Phase, Runner};
 const TASK_STEPS: u64 = 1 << 18;
 
 pub(super) fn run(graph: &Ranked, runner: &mut Runner) -> Result<u128, Error> {
+    if let Some(ends) = graph.edge {
+        return edge::count(graph, ends, runner);
+    }
     let (mut vertices, mut work) = (0..graph.vertex_count() as u32, 0u64);
     // The most costly come first, so that none is left for the end.
     let tasks = Vec::from_iter(iter::from_fn(|| {

@@ -5,28 +5,35 @@ use std::sync::Arc;
 
 use dynpipe_formats::Name;
 
-use super::Cycle;
 use super::ranked::Ranked;
 use super::sides::Sides;
+use super::{Cycle, edge};
 
 /// The second vertex `b` of some paths `top–a–b–end`, and each `a` that leads there.
-type Middle = (u32, Arc<[u32]>);
+pub(super) type Middle = (u32, Arc<[u32]>);
 
 /// Every bitriangle that the query is about.
 pub(super) fn cycles(graph: &Ranked) -> impl Iterator<Item = Cycle> + Send {
-    graph.tops.clone().flat_map(move |top| {
+    let tops = if graph.edge.is_some() { 0..0 } else { graph.tops.clone() };
+    let of_tops = tops.flat_map(move |top| {
         ends(graph, top).into_iter().flat_map(move |(end, middles)| between(top, end, middles))
-    })
+    });
+    of_tops.chain(graph.edge.into_iter().flat_map(move |ends| edge::cycles(graph, ends)))
+}
+
+/// The middles of the paths `start–a–b` that keep below `bound`. Their `a` are in ascending order.
+pub(super) fn middles(graph: &Ranked, start: u32, bound: u32) -> BTreeMap<u32, Arc<[u32]>> {
+    let mut firsts = BTreeMap::<_, Vec<_>>::new();
+    for &a in graph.below(start, bound) {
+        graph.below(a, bound).iter().for_each(|&b| firsts.entry(b).or_default().push(a));
+    }
+    firsts.into_iter().map(|(b, firsts)| (b, firsts.into())).collect()
 }
 
 /// The middles before each end of a path from `top`.
 fn ends(graph: &Ranked, top: u32) -> BTreeMap<u32, Vec<Middle>> {
-    let (mut firsts, mut ends) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
-    for &a in graph.below(top, top) {
-        graph.below(a, top).iter().for_each(|&b| firsts.entry(b).or_default().push(a));
-    }
-    for (b, firsts) in firsts {
-        let firsts = Arc::<[u32]>::from(firsts);
+    let mut ends = BTreeMap::<_, Vec<_>>::new();
+    for (b, firsts) in middles(graph, top, top) {
         for &end in graph.below(b, top).iter().filter(|&&end| *firsts != [end]) {
             ends.entry(end).or_default().push((b, Arc::clone(&firsts)));
         }

@@ -4,6 +4,7 @@
 //! Vertices are ranked by degree, and a bitriangle belongs to its *top*, the vertex of highest rank.
 
 mod count;
+mod edge;
 mod list;
 mod paper;
 mod ranked;
@@ -62,8 +63,14 @@ pub fn count<'a>(graph: impl Into<Graph<'a>>, runner: &mut Runner) -> Result<Bit
 #[derive(Default)]
 #[must_use]
 pub struct Query<'q, 't> {
-    through: Option<(String, Option<Side>)>,
+    through: Option<Through>,
     list: Option<List<'q, 't>>,
+}
+
+#[derive(Debug)]
+enum Through {
+    Vertex(String, Option<Side>),
+    Edge(String, String),
 }
 
 type Take<'q> = Box<dyn FnMut([Name<'_>; 6]) -> io::Result<()> + 'q>;
@@ -79,10 +86,15 @@ impl<'q, 't> Query<'q, 't> {
         Self::default()
     }
 
-    /// Keeps to the bitriangles through one vertex. If no side is given and both have that name, it
-    /// is the left one, with a [warning](Report::warnings).
+    /// Keeps to the bitriangles through one vertex. The side is needed if both have that name.
     pub fn through(self, name: impl Into<String>, side: Option<Side>) -> Self {
-        Self { through: Some((name.into(), side)), ..self }
+        Self { through: Some(Through::Vertex(name.into(), side)), ..self }
+    }
+
+    /// Keeps to the bitriangles that have this edge as one of their six, and not as a chord. It takes
+    /// the place of [`through`](Self::through).
+    pub fn through_edge(self, left: impl Into<String>, right: impl Into<String>) -> Self {
+        Self { through: Some(Through::Edge(left.into(), right.into())), ..self }
     }
 
     /// Has the calling thread hand each bitriangle to `take` as it is found. It starts at its least
@@ -101,7 +113,7 @@ impl<'q, 't> Query<'q, 't> {
     /// # Errors
     ///
     /// Beside those of any job, [`Error::Query`] if text was not read as
-    /// [bipartite](dynpipe_formats::Options::bipartite), or lacks the vertex to go through.
+    /// [bipartite](dynpipe_formats::Options::bipartite), or lacks the vertex or edge to go through.
     pub fn run<'a>(
         self,
         graph: impl Into<Graph<'a>>,
@@ -110,9 +122,15 @@ impl<'q, 't> Query<'q, 't> {
         // The order of a list follows the ids.
         let graph = if self.list.is_some() { graph.into().repeatable() } else { graph.into() };
         let (edges, sides) = Sides::load(graph, runner)?;
-        let through = self.through.map(|(name, side)| sides.find(&name, side)).transpose()?;
+        let through = match self.through {
+            None => None,
+            Some(Through::Vertex(name, side)) => Some(Vec::from_iter(sides.find(&name, side)?)),
+            Some(Through::Edge(left, right)) => {
+                Some(sides.find_edge(&left, &right, &edges)?.into())
+            }
+        };
         runner.control.begin(Phase::Ranking, None);
-        let graph = Ranked::new(edges, sides.bound(), through);
+        let graph = Ranked::new(edges, sides.bound(), through.as_deref());
         let count = match self.list {
             None if runner.method == Method::Paper => paper::run(&graph, None, runner)?,
             None => count::run(&graph, runner)?,

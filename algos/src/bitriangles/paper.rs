@@ -4,7 +4,7 @@
 //! feeds them back to the Input.
 
 use std::sync::Arc;
-use std::{io, mem};
+use std::{io, mem, slice};
 
 use dynpipe::layers::{Actor, Stack, Template};
 use dynpipe::{Context, Generator, Mark, Outcome, Pipe, Pipeline, Spawner, Step, Token};
@@ -27,7 +27,7 @@ pub(super) fn run(
     let lefts = (0..graph.vertex_count() as u32).filter(|&vertex| graph.is_left(vertex));
     let edges =
         lefts.flat_map(|left| graph.neighbours(left).iter().map(move |&right| [left, right]));
-    let query = Query { least_top: graph.tops.start, lists: take.is_some() };
+    let query = Query { least_top: graph.tops.start, edge: graph.edge, lists: take.is_some() };
     runner.job(None, |job| {
         job.scope(
             Phase::Counting,
@@ -64,11 +64,30 @@ struct Set {
     neighbours: Arc<[u32]>,
 }
 
-/// Asks for the bitriangles that have a vertex of at least this rank.
+/// Asks for the bitriangles that have a vertex of at least this rank, and the edge if there is one.
 #[derive(Clone, Copy, Default)]
 struct Query {
     least_top: u32,
+    edge: Option<[u32; 2]>,
     lists: bool,
+}
+
+impl Query {
+    /// The sets to choose a triple's left vertices from, given what each of its `rights` shares with
+    /// the next. An edge's left end must be the choice from one of the two sets beside its right end.
+    fn narrow<'a>(
+        &'a self,
+        rights: [u32; 3],
+        shared: [&'a [u32]; 3],
+    ) -> impl Iterator<Item = [&'a [u32]; 3]> {
+        let narrowed = (0..3).filter_map(move |at| {
+            let ([left, right], mut sets) = (self.edge.as_ref()?, shared);
+            sets[at] = slice::from_ref(left);
+            let is_beside = [rights[at], rights[(at + 1) % 3]].contains(right);
+            (is_beside && shared[at].binary_search(left).is_ok()).then_some(sets)
+        });
+        narrowed.chain(self.edge.is_none().then_some(shared))
+    }
 }
 
 enum Message {
@@ -205,15 +224,19 @@ impl Right {
         };
         let (pair, (with_own, with_other)) =
             (&self.pairs[*pair as usize], shared.split_at(*with_own as usize));
-        for &i in with_own {
-            for &k in with_other.iter().filter(|&&k| k != i) {
-                for &j in pair.shared.iter().filter(|&&j| j != i && j != k) {
-                    let cycle = [self.vertex, i, *middle, k, pair.other.vertex, j];
-                    let is_asked_for = cycle.iter().any(|&vertex| vertex >= self.query.least_top);
-                    if is_asked_for && self.query.lists {
-                        cx.emit(Found::Cycle(cycle));
-                    } else {
-                        self.count += u128::from(is_asked_for);
+        let rights = [self.vertex, *middle, pair.other.vertex];
+        for [is, ks, js] in self.query.narrow(rights, [with_own, with_other, &pair.shared]) {
+            for &i in is {
+                for &k in ks.iter().filter(|&&k| k != i) {
+                    for &j in js.iter().filter(|&&j| j != i && j != k) {
+                        let cycle = [self.vertex, i, *middle, k, pair.other.vertex, j];
+                        let is_asked_for =
+                            cycle.iter().any(|&vertex| vertex >= self.query.least_top);
+                        if is_asked_for && self.query.lists {
+                            cx.emit(Found::Cycle(cycle));
+                        } else {
+                            self.count += u128::from(is_asked_for);
+                        }
                     }
                 }
             }

@@ -14,12 +14,14 @@ pub(super) struct Ranked {
     left_ids: Bits,
     /// The query is about the bitriangles whose top is one of these: all ranks, the last, or none.
     pub(super) tops: Range<u32>,
+    /// The left and the right end of an edge that they must also go through.
+    pub(super) edge: Option<[u32; 2]>,
 }
 
 impl Ranked {
-    /// A vertex to go `through` gets the last rank, and so is the top of all its bitriangles. It
-    /// may have no id.
-    pub(super) fn new(edges: Vec<Edge>, id_bound: usize, through: Option<Option<u32>>) -> Self {
+    /// The ids to go `through` get the last ranks, so that one is the top of all their bitriangles.
+    /// They are the ends of an edge, or a vertex, or none for a vertex that has no id.
+    pub(super) fn new(edges: Vec<Edge>, id_bound: usize, through: Option<&[u32]>) -> Self {
         let (mut lengths, mut left_ids) = (vec![0; id_bound], Bits::default());
         edges.as_flattened().iter().for_each(|&id| lengths[id as usize] += 1);
         edges.iter().for_each(|&[left, _]| left_ids.insert(left));
@@ -28,7 +30,7 @@ impl Ranked {
 
         let degree = |id| by_id.row(id).len();
         let mut ids = Vec::from_iter((0..id_bound as u32).filter(|&id| degree(id) > 0));
-        let is_chosen = |id| through == Some(Some(id));
+        let is_chosen = |id| through.is_some_and(|chosen| chosen.contains(&id));
         ids.sort_by_cached_key(|&id| if is_chosen(id) { u32::MAX } else { degree(id) as u32 });
         let mut ranks = vec![0; id_bound];
         ids.iter().zip(0..).for_each(|(&id, rank)| ranks[id as usize] = rank);
@@ -42,7 +44,9 @@ impl Ranked {
         let end = ids.len() as u32;
         let chosen = u32::from(ids.last().is_some_and(|&id| is_chosen(id)));
         let tops = if through.is_some() { end - chosen..end } else { 0..end };
-        Self { rows, ids, left_ids, tops }
+        let edge = through.and_then(|chosen| <[u32; 2]>::try_from(chosen).ok());
+        let edge = edge.map(|ends| ends.map(|id| ranks[id as usize]));
+        Self { rows, ids, left_ids, tops, edge }
     }
 
     pub(super) fn vertex_count(&self) -> usize {

@@ -78,6 +78,14 @@ impl Sides {
         })
     }
 
+    /// The ids of the left and the right end of one of the `edges`.
+    pub(super) fn find_edge(&self, left: &str, right: &str, edges: &[Edge]) -> Result<Edge, Error> {
+        match (self.find(left, Some(Side::Left))?, self.find(right, Some(Side::Right))?) {
+            (Some(left), Some(right)) if edges.contains(&[left, right]) => Ok([left, right]),
+            _ => Err(Error::Query(format!("the graph has no edge from `{left}` to `{right}`"))),
+        }
+    }
+
     pub(super) fn into_report(self) -> Report {
         self.vertices.naming.report().clone()
     }

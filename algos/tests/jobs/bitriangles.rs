@@ -29,7 +29,7 @@ fn every_cycle(edges: &[Edge]) -> Vec<[u32; 6]> {
 
 #[test]
 fn bitriangles_match_an_enumeration() {
-    let (mut random, mut total) = (Rng::with_seed(1), 0);
+    let (mut random, mut total, mut through_edges) = (Rng::with_seed(1), 0, 0);
     for _ in 0..120 {
         let (sizes, stretch) =
             ([0; 2].map(|_| random.u32(1..12)), [1, 7, 300_000_000][random.usize(..3)]);
@@ -39,17 +39,23 @@ fn bitriangles_match_an_enumeration() {
                 sizes.map(|size| random.u32(..size).min(random.u32(..2 * size)) * stretch)
             }));
         let text: String = edges.iter().map(|[a, b]| format!("{a} {b}\n")).collect();
-        let through = random.choice(&edges).filter(|_| random.bool()).map(|edge| {
+        let first = random.choice(&edges).filter(|_| random.bool()).map_or(Through::Any, |edge| {
             let column = random.usize(..2);
-            (column, edge[column])
+            Through::Vertex(column, edge[column])
         });
-        let mut expected = every_cycle(&edges);
-        expected.retain(|cycle| {
-            through.is_none_or(|(column, id)| cycle[column..].iter().step_by(2).any(|&it| it == id))
-        });
-        total += expected.len();
+        let (cycles, distinct) = (every_cycle(&edges), BTreeSet::from_iter(edges.iter().copied()));
+        let mut queries = vec![first];
+        // Each query starts its own workers, so every edge is tried only in the small graphs.
+        if distinct.len() <= 20 && !cycles.is_empty() {
+            queries.extend(distinct.iter().copied().map(Through::Edge));
+        }
 
-        for method in METHODS {
+        for (through, method) in queries.iter().flat_map(|&it| METHODS.map(|method| (it, method))) {
+            let expected = Vec::from_iter(cycles.iter().copied().filter(|&it| through.keeps(it)));
+            match through {
+                Through::Edge(_) => through_edges += expected.len(),
+                _ => total += expected.len(),
+            }
             let options = Options::default().bipartite(true).block_bytes(random.usize(1..99));
             let is_text = random.bool();
             let graph = || match is_text {
@@ -59,7 +65,7 @@ fn bitriangles_match_an_enumeration() {
             let runner = &mut random_runner(method, &mut random);
             let found = query(through).run(graph(), runner).unwrap();
             assert_eq!(found.count(), expected.len() as u128, "{method:?} {through:?} {edges:?}");
-            assert_eq!(found.edges(), BTreeSet::from_iter(&edges).len() as u64);
+            assert_eq!(found.edges(), distinct.len() as u64);
             let side =
                 |column: usize| BTreeSet::from_iter(edges.iter().map(|edge| edge[column])).len();
             assert_eq!(found.vertices(), (side(0) + side(1)) as u64);
@@ -85,13 +91,39 @@ fn bitriangles_match_an_enumeration() {
             assert_eq!(found.unwrap().count(), expected.len() as u128);
         }
     }
+    let [total, through_edges] = [total, through_edges].map(|sum| sum / METHODS.len());
     assert!(total > 5000, "only {total} bitriangles were checked");
+    assert!(through_edges > 2000, "only {through_edges} were checked through edges");
 }
 
-fn query<'q, 't>(through: Option<(usize, u32)>) -> Query<'q, 't> {
-    through.into_iter().fold(Query::new(), |query, (column, id)| {
-        query.through(id.to_string(), Some([Side::Left, Side::Right][column]))
-    })
+#[derive(Clone, Copy, Debug)]
+enum Through {
+    Any,
+    Vertex(usize, u32),
+    Edge(Edge),
+}
+
+impl Through {
+    fn keeps(self, [a, b, c, d, e, f]: [u32; 6]) -> bool {
+        let edges = [[a, b], [c, b], [c, d], [e, d], [e, f], [a, f]];
+        match self {
+            Self::Any => true,
+            Self::Vertex(column, id) => edges.iter().any(|edge| edge[column] == id),
+            Self::Edge(edge) => edges.contains(&edge),
+        }
+    }
+}
+
+fn query<'q, 't>(through: Through) -> Query<'q, 't> {
+    match through {
+        Through::Any => Query::new(),
+        Through::Vertex(column, id) => {
+            Query::new().through(id.to_string(), Some([Side::Left, Side::Right][column]))
+        }
+        Through::Edge([left, right]) => {
+            Query::new().through_edge(left.to_string(), right.to_string())
+        }
+    }
 }
 
 /// Following single paths, or projecting on either side, would take 10¹⁰ steps here.
@@ -105,6 +137,8 @@ fn hubs_on_both_sides_are_counted_by_many_lanes() {
         let found = bitriangles::count(&edges, &mut random_runner(method, &mut random)).unwrap();
         assert_eq!(found.count(), 2 * leaves * (leaves - 1) * (leaves - 2));
     }
+    let found = query(Through::Edge([0, 3])).run(&edges, &mut Runner::default()).unwrap();
+    assert_eq!(found.count(), 2 * (leaves - 1) * (leaves - 2));
 }
 
 #[test]

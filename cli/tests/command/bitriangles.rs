@@ -37,3 +37,24 @@ fn a_vertex_is_found_on_either_side() {
     let declared = folder.run("bitriangles sparse.mtx --json --through 3 --side right").json();
     assert!(declared["bitriangles"] == 0 && declared["vertices"] == 6, "{declared}");
 }
+
+#[test]
+fn an_edge_of_the_cycle_counts_and_a_chord_does_not() {
+    let folder = Folder::with(&[("likes.csv", &format!("{LIKES}ann,jam\n"))]);
+    let run = |flags: &str| {
+        folder.run(&format!("bitriangles likes.csv --header --json --through-edge {flags}"))
+    };
+    for method in ["pipe", "paper", "sequential"] {
+        assert_eq!(run(&format!("ann jam --method {method}")).json()["bitriangles"], 0);
+        let listed = run(&format!("bo jam --list out.csv --method {method}"));
+        assert_eq!(listed.json()["bitriangles"], 1);
+        assert_eq!(folder.read("out.csv"), "a,b,c,d,e,f\nann,pie,cy,jam,bo,tea\n");
+    }
+    run("bo pie").fails(1, "the graph has no edge from `bo` to `pie`");
+    run("jam bo").fails(1, "the left side has no vertex `jam`");
+    run("bo -1").fails(1, "the right side has no vertex `-1`");
+    run("bo").fails(2, "2 values required");
+    for other in ["--through bo", "--side left", "--through-edge cy jam"] {
+        run(&format!("bo jam {other}")).fails(2, "cannot be used");
+    }
+}
