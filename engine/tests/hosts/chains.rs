@@ -88,7 +88,7 @@ fn random_chain(seed: u64, may_fail: bool) -> (Chain, Vec<SideOutput<Item>>) {
 fn random_input(seed: u64) -> Vec<Item> {
     let mut random = Rng::with_seed(seed);
     let mut item = |n: i64| {
-        let time = if random.u8(..200) == 0 { n + 1000 } else { n / 3 + random.i64(..=0).max(-6) };
+        let time = if random.u8(..200) == 0 { n + 1000 } else { n / 3 + random.i64(-6..=0) };
         (time, random.u64(..))
     };
     (0..1500).map(&mut item).collect()

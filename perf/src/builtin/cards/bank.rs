@@ -39,7 +39,7 @@ impl Bank {
         let mut bank = Self { atms, cards, events: Vec::new(), frauds: Vec::new() };
         let mut is_fraud = Vec::new();
         for card in 0..cards {
-            let (mut atm, mut second) = (random.u16(..ATMS as u16), random.i64(..86_400));
+            let (mut atm, mut second) = (random.u16(..ATMS as u16), random.i64(0..86_400));
             for nth in 0..transactions_each {
                 let next = if random.bool() { atm } else { random.u16(..ATMS as u16) };
                 let travel = bank.least_seconds(atm, next);
@@ -47,7 +47,7 @@ impl Bank {
                 second += match (is_clone, random.bool()) {
                     (true, _) => 1 + (0.9 * travel * random.f64()) as i64,
                     (false, true) => 1 + travel.ceil() as i64,
-                    (false, false) => 1 + travel.ceil() as i64 + random.i64(..86_400),
+                    (false, false) => 1 + travel.ceil() as i64 + random.i64(0..86_400),
                 };
                 let opening = Event {
                     card,
