@@ -45,16 +45,19 @@ impl Allowed {
 
     fn choose_in(&self, topology: &Path, count: usize) -> Vec<usize> {
         let all = [&self.of_thread[..], &self.others].concat();
+        // A pinned caller probably keeps its own core busy, whatever the number of that is.
+        let rank = |id: usize| (!self.of_thread.contains(&id), id);
         let describe = |&id: &usize| {
             let folder = topology.join(format!("cpu{id}"));
             let node = fs::read_dir(&folder).into_iter().flatten().find_map(|entry| {
                 entry.ok()?.file_name().to_str()?.strip_prefix("node")?.parse().ok()
             });
             let siblings = read_list(&folder.join("topology/thread_siblings_list"));
+            let comes_first = |it: &usize| all.contains(it) && rank(*it) < rank(id);
             Core {
                 id,
                 node: node.unwrap_or(0),
-                is_sibling: siblings.iter().flatten().any(|it| *it < id && all.contains(it)),
+                is_sibling: siblings.iter().flatten().any(comes_first),
                 is_callers: self.of_thread.contains(&id),
             }
         };
@@ -85,7 +88,7 @@ fn read_list(file: &Path) -> Option<Vec<usize>> {
 struct Core {
     id: usize,
     node: usize,
-    /// Shares a physical core with a lower-numbered one that we may use.
+    /// Shares a physical core with a pinned caller's, or with a lower-numbered one that we may use.
     is_sibling: bool,
     /// The calling thread may use it. If it may not use all, it probably keeps this one busy.
     is_callers: bool,
@@ -139,6 +142,13 @@ mod tests {
         assert_eq!(choose(&host, &[0], &[1, 2], 2), [1, 2]);
         assert_eq!(choose(&host, &[0], &[1, 2], 3), [0, 1, 2]);
         assert_eq!(choose(&host, &[0], &[1, 2], 4), [0, 1, 2]);
+    }
+
+    #[test]
+    fn the_sibling_of_a_pinned_caller_comes_after_the_idle_physical_cores() {
+        let host = ["0,3", "1,4", "2,5"];
+        assert_eq!(choose(&host, &[0], &[1, 2, 3, 4, 5], 2), [1, 2]);
+        assert_eq!(choose(&host, &[3], &[0, 1, 2, 4, 5], 2), [1, 2]);
     }
 
     #[test]
