@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use dynpipe::{Config, Control, Stats, TraceEvent, TraceKind};
+use dynpipe::{Config, Control, Stats, TraceEvent, TraceKind, Warning};
 
 use crate::control::JobControl;
 
@@ -88,8 +88,8 @@ impl Runner {
         run.elapsed += between;
         run.serial += between;
         run.waiting_for_caller += between;
-        // These are about how the job built its pipeline, which the caller cannot change.
-        run.warnings.clear();
+        // The others are about how the job built its pipeline, which the caller cannot change.
+        run.warnings.retain(|warning| *warning == Warning::WorkersShareCores);
         let phase = self.control.progress().map(|now| now.phase.to_string()).unwrap_or_default();
         for stage in run.stages.iter_mut().filter(|stage| *stage.name != *phase) {
             stage.name = format!("{phase}: {}", stage.name).into();

@@ -76,7 +76,7 @@ impl Arguments {
             .with("edges", found.edges())
             .with_wide("bitriangles", found.count())
             .with_report(found.report())
-            .with_engine(self.engine.stats.then(|| runner.stats()));
+            .with_engine(runner.stats(), self.engine.stats);
         outputs.finish(summary, self.json)
     }
 

@@ -101,7 +101,7 @@ impl Arguments {
             .with("components", found.count())
             .with("largest", found.largest())
             .with_report(found.report())
-            .with_engine(self.engine.stats.then(|| runner.stats()));
+            .with_engine(runner.stats(), self.engine.stats);
         outputs.finish(summary, self.json)
     }
 }

@@ -80,7 +80,7 @@ impl Arguments {
             Some(whole) => summary.with_wide("weight", whole),
             None => summary.with("weight", found.weight()),
         };
-        let stats = self.engine.stats.then(|| runner.stats());
-        outputs.finish(summary.with_report(found.report()).with_engine(stats), self.json)
+        let summary = summary.with_report(found.report());
+        outputs.finish(summary.with_engine(runner.stats(), self.engine.stats), self.json)
     }
 }

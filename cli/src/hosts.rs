@@ -8,7 +8,7 @@ use clap::Args;
 use dynpipe_cluster::{Cluster, ErrorKind, Finished};
 
 use crate::engine::{Engine, Method};
-use crate::failure::{Failure, in_file};
+use crate::failure::{Failure, in_file, warn};
 use crate::output::{Outputs, Request};
 use crate::reading::GraphFiles;
 use crate::source::Source;
@@ -101,15 +101,15 @@ impl Host {
     }
 
     fn with_stats<'a, R>(&self, summary: Summary<'a>, finished: &'a Finished<R>) -> Summary<'a> {
-        if !self.shows_stats {
-            return summary;
-        }
-        summary.with("bytes_sent", finished.bytes_sent).with_engine(Some(&finished.stats))
+        summary
+            .with_any("bytes_sent", self.shows_stats.then_some(finished.bytes_sent))
+            .with_engine(&finished.stats, self.shows_stats)
     }
 
     /// Standard output is for the answer alone.
     fn tell_stats<R>(&self, finished: &Finished<R>, as_json: bool) -> Result<(), Failure> {
         let (summary, out) = (self.with_stats(Summary::default(), finished), &mut io::stderr());
+        summary.warnings.iter().for_each(warn);
         Ok(if as_json && self.shows_stats {
             summary.write_json(out)
         } else {

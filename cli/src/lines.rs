@@ -83,7 +83,7 @@ impl Lines {
         }
         outputs.add_trace(trace, runner.trace())?;
         memory::prepare_exit();
-        let summary = Summary::default().with_engine(self.engine.stats.then(|| runner.stats()));
+        let summary = Summary::default().with_engine(runner.stats(), self.engine.stats);
         outputs.finish(summary, self.json && self.engine.stats)
     }
 }

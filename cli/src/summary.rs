@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::mem;
 use std::time::Duration;
 
-use dynpipe::{StageStats, Stats};
+use dynpipe::{StageStats, Stats, Warning};
 use dynpipe_formats::{FileReport, Report};
 use serde_json::{Value, json};
 
@@ -41,8 +41,11 @@ impl<'a> Summary<'a> {
         Self { report: Some(report), ..self }
     }
 
-    pub(crate) fn with_engine(self, engine: Option<&'a Stats>) -> Self {
-        Self { engine, ..self }
+    pub(crate) fn with_engine(mut self, stats: &'a Stats, shows_stats: bool) -> Self {
+        // It is the only one of the engine's warnings that a flag can mend.
+        let shared = stats.warnings.iter().find(|it| **it == Warning::WorkersShareCores);
+        self.warnings.extend(shared.map(Warning::to_string));
+        Self { engine: shows_stats.then_some(stats), ..self }
     }
 
     pub(crate) fn write_json(mut self, out: &mut dyn Write) -> io::Result<()> {

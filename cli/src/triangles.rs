@@ -92,7 +92,7 @@ impl Arguments {
             .with("transitivity", found.transitivity())
             .with_any("average_clustering", found.average_clustering())
             .with_report(found.report())
-            .with_engine(self.engine.stats.then(|| runner.stats()));
+            .with_engine(runner.stats(), self.engine.stats);
         outputs.finish(summary, self.json)
     }
 }

@@ -9,7 +9,7 @@ use dynpipe_algos::{JobControl, Method, bitriangles, components, forest, triangl
 use crate::arguments::{self, Out, lock};
 use crate::graph::{Graph, Kind, Vertex};
 use crate::settings::{self, Settings};
-use crate::status::{DYNPIPE_OK, Result, Status, guard};
+use crate::status::{DYNPIPE_OK, Result, Status, guard, warn};
 
 /// Runs graph jobs with the same settings, and lets another thread cancel them.
 #[derive(Debug)]
@@ -110,7 +110,14 @@ unsafe fn run<'a, T>(
     unsafe {
         let graph = arguments::reference(graph, "graph")?;
         let mut jobs = lock(&runner.as_ref().unwrap_or(&default).jobs, "running a job")?;
-        Ok((job(graph.open(kind)?, &mut jobs)?, graph))
+        let found = job(graph.open(kind)?, &mut jobs)?;
+        let warnings = jobs.stats().warnings.clone();
+        // The callback may start another job on this runner.
+        drop(jobs);
+        if graph.on_warning.is_some() {
+            warn(warnings, graph.on_warning, graph.warning_state)?;
+        }
+        Ok((found, graph))
     }
 }
 

@@ -1,5 +1,9 @@
 // The graph jobs, through the header. It writes a file in the working directory.
 
+#define _GNU_SOURCE
+
+#include <sched.h>
+
 #include "check.h"
 
 // A triangle with a tail, and an edge apart from it.
@@ -135,9 +139,28 @@ static void a_runner_works_until_it_is_cancelled(void) {
     dynpipe_runner_free(NULL);
 }
 
+static void workers_that_share_a_core_are_reported(void) {
+    char core[16];
+    sprintf(core, "%d", sched_getcpu());
+    for (size_t workers = 1; workers <= 2; workers++) {
+        char warnings[TEXT_SIZE] = "";
+        dynpipe_graph graph = arrays;
+        graph.on_warning = append;
+        graph.warning_state = warnings;
+        dynpipe_runner *runner;
+        dynpipe_triangles found;
+        CHECK_OK(dynpipe_runner_new(&(dynpipe_settings){.workers = workers, .cores = core}, &runner));
+        CHECK_OK(dynpipe_count_triangles(runner, &arrays, &found, NULL, NULL));
+        CHECK_OK(dynpipe_count_triangles(runner, &graph, &found, NULL, NULL));
+        CHECK(workers == 1 ? warnings[0] == 0 : strstr(warnings, "pinned to one core") != NULL);
+        dynpipe_runner_free(runner);
+    }
+}
+
 int main(void) {
     jobs_read_arrays();
     jobs_read_files();
     wrong_graphs_get_errors();
     a_runner_works_until_it_is_cancelled();
+    workers_that_share_a_core_are_reported();
 }

@@ -151,7 +151,7 @@ impl Arguments {
         let events = control.as_ref().map(Control::trace).unwrap_or_default();
         let stats = control.as_ref().map(Control::stats).unwrap_or_default();
         outputs.add_trace(trace, &events)?;
-        let summary = Summary::default().with_engine(self.engine.stats.then_some(&stats));
+        let summary = Summary::default().with_engine(&stats, self.engine.stats);
         outputs.finish(summary, self.json && self.engine.stats)?;
         Ok(interruption.as_ref().map_or(Ok(()), Interruption::pass_on)?)
     }

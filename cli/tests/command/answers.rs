@@ -114,6 +114,22 @@ fn workers_are_pinned_only_if_they_fill_the_cores_or_are_told_to() {
     assert!(!is_pinned(format!("--workers {cores} --no-pin")));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn workers_that_are_pinned_to_one_core_get_one_warning() {
+    let folder = Folder::with(&[("g", "1 2\n")]);
+    let too_many = core_affinity::get_core_ids().unwrap().len() + 1;
+    for job in ["components", "triangles", "dedup", "watch triangles"] {
+        let warnings = |flags: &str| {
+            let output = folder.command(&format!("{job} g {flags}")).output().unwrap();
+            assert!(output.status.success(), "{job} {flags}");
+            String::from_utf8(output.stderr).unwrap().matches("pinned to one core").count()
+        };
+        assert_eq!(warnings(&format!("--workers {too_many} --pin")), 1, "{job}");
+        assert_eq!(warnings(&format!("--workers {too_many}")), 0, "{job}");
+    }
+}
+
 #[test]
 fn gen_prints_an_edge_list() {
     let folder = Folder::with(&[]);
