@@ -227,7 +227,8 @@ typedef struct dynpipe_windows {
   size_t time_offset;
   // The length of a window. Either this or `gap` is required.
   uint64_t length;
-  // With `length`: the time from one window's start to the next. By default it is the length.
+  // With `length`: the time from one window's start to the next. By default it is the length. If it
+  // is longer, the items between two windows are dropped.
   uint64_t step;
   // With `length`: a time at which a window begins.
   int64_t origin;
@@ -660,14 +661,15 @@ dynpipe_status dynpipe_send(struct dynpipe_pipeline *pipeline,
                             size_t *sent);
 
 // Says that event time, in a unit of your choice, has reached `time`, which fires the timers that
-// are due and closes windows. It waits for room as `dynpipe_send` does.
+// are due and closes windows. It waits for room as `dynpipe_send` does. With a timeout it also finds
+// none while `dynpipe_send_checkpoint` has none.
 dynpipe_status dynpipe_send_watermark(struct dynpipe_pipeline *pipeline,
                                       int64_t time,
                                       int64_t timeout_ms);
 
-// Sends `DYNPIPE_MARK_ROUND` to every filter and generator. It waits for room as `dynpipe_send` does.
-dynpipe_status dynpipe_end_round(struct dynpipe_pipeline *pipeline,
-                                 int64_t timeout_ms);
+// Sends `DYNPIPE_MARK_ROUND` to every filter and generator. It waits for room as
+// `dynpipe_send_watermark` does.
+dynpipe_status dynpipe_end_round(struct dynpipe_pipeline *pipeline, int64_t timeout_ms);
 
 // Asks for a checkpoint at this point of the input, which reaches the receiver after the results before
 // it. It keeps a copy of `note`, which may be empty, or may say how to find this point again. A chain

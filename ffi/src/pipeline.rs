@@ -135,7 +135,8 @@ pub unsafe extern "C" fn dynpipe_send(
 }
 
 /// Says that event time, in a unit of your choice, has reached `time`, which fires the timers that
-/// are due and closes windows. It waits for room as `dynpipe_send` does.
+/// are due and closes windows. It waits for room as `dynpipe_send` does. With a timeout it also finds
+/// none while `dynpipe_send_checkpoint` has none.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dynpipe_send_watermark(
     pipeline: *mut Pipeline,
@@ -148,7 +149,8 @@ pub unsafe extern "C" fn dynpipe_send_watermark(
     })
 }
 
-/// Sends `DYNPIPE_MARK_ROUND` to every filter and generator. It waits for room as `dynpipe_send` does.
+/// Sends `DYNPIPE_MARK_ROUND` to every filter and generator. It waits for room as
+/// `dynpipe_send_watermark` does.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn dynpipe_end_round(pipeline: *mut Pipeline, timeout_ms: i64) -> Status {
     // SAFETY: the program keeps the header's rules.

@@ -64,7 +64,7 @@ static void keep_bytes(void *kept, const void *bytes, size_t size) {
 }
 
 static void a_checkpoint_comes_back_from_its_bytes(void) {
-    const size_t sizes[][2] = {{4, 8}, {8, 8}, {8, 40}, {16, 100}};
+    const size_t sizes[][2] = {{4, 8}, {8, 8}, {8, 40}, {16, 100}, {8, DYNPIPE_MAX_STATE_SIZE}};
     for (size_t i = 0; i < COUNT(sizes); i++) {
         dynpipe_keyed keyed = sums();
         keyed.key_size = sizes[i][0];

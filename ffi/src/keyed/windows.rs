@@ -37,7 +37,8 @@ pub struct Windows {
     pub time_offset: usize,
     /// The length of a window. Either this or `gap` is required.
     pub length: u64,
-    /// With `length`: the time from one window's start to the next. By default it is the length.
+    /// With `length`: the time from one window's start to the next. By default it is the length. If it
+    /// is longer, the items between two windows are dropped.
     pub step: u64,
     /// With `length`: a time at which a window begins.
     pub origin: i64,
