@@ -81,6 +81,10 @@ pub(super) fn read(sample: &Frames, caller: &str, keeps_engine: bool) -> (Owner,
         let last_own = symbols.iter().rposition(|it| !is_engine(it) && !is_std(it) && is_rust(it));
         let last_engine = symbols.iter().rposition(|it| is_engine(it));
         let callees = last_own.filter(|&own| Some(own) > last_engine).unwrap_or(usize::MAX);
+        // Where inlined functions are left out, the user's loop may be within one of the library's.
+        let has_hidden_own = depth == 1 && last_engine.is_none();
+        let callees =
+            if has_hidden_own { callees.min(symbols.len().saturating_sub(2)) } else { callees };
         let mut at = 0..;
         symbols.retain(|it| at.next() > Some(callees) || !(is_engine(it) || is_std(it)));
     }
