@@ -179,6 +179,16 @@ impl StatedCount {
 }
 
 impl Layout {
+    /// What a report says about a line that was passed over.
+    pub(crate) fn note(&self, line: u64, text: &str) -> String {
+        format!("{}: line {line}: {text}", self.report.name)
+    }
+
+    /// Whether an edge's weight is read, to be kept or to be tested.
+    pub(crate) fn reads_weights(&self) -> bool {
+        self.has_weights || !self.weight_conditions.is_empty()
+    }
+
     /// Whether a quoted field may hold a line end.
     pub(crate) fn has_multiline_records(&self) -> bool {
         matches!(&self.body, Body::Table(table) if table.dialect.multiline)

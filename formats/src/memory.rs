@@ -7,19 +7,13 @@ use std::sync::Arc;
 use crate::block::{Contents, RecordReader};
 use crate::columns::{BYTES_PER_ROW, Columns, Value, Values};
 use crate::layout::{Body, Layout};
-use crate::parse::{Parsed, parse_rows, rows_are_plain};
-use crate::select::{Cell, End, Selection, Type};
+use crate::parse::{ColumnValues, EndColumn, Parsed, parse_rows};
+use crate::select::Cell;
 use crate::stream::Progress;
 use crate::{Error, ErrorKind};
 
 /// Rows are converted this many at a time, so that their values stay in the cache.
 const ROWS_AT_ONCE: usize = 1024;
-
-/// Empty, unless the value is text.
-#[inline(always)]
-fn text_of_value<'a>(value: &Value<'a>) -> &'a [u8] {
-    if let Value::Text(text) = value { text } else { &[] }
-}
 
 #[inline(always)]
 fn text_of_view<'a>(view: &'a [u8; 16], buffers: &[&'a [u8]]) -> &'a [u8] {
@@ -35,6 +29,22 @@ impl Values<'_> {
             Self::Views { views, .. } => views.len(),
             Self::Any(values) => values.len(),
             Self::Owned(texts) => texts.len(),
+        }
+    }
+}
+
+impl ColumnValues for Values<'_> {
+    fn integers(&self, rows: Range<usize>) -> Option<&[u64]> {
+        if let Self::Unsigned(values) = self { Some(&values[rows]) } else { None }
+    }
+
+    fn names(&self, rows: Range<usize>, ends: EndColumn<'_>) -> Option<()> {
+        match self {
+            Self::Views { views, buffers } => {
+                ends.texts(views[rows].iter().map(|view| text_of_view(view, buffers)), false)
+            }
+            // An empty text is not usual.
+            _ => ends.texts(rows.map(|row| self.cell(row).text().unwrap_or_default()), false),
         }
     }
 
@@ -130,68 +140,7 @@ fn parse_block(
             }
             columns[column] = Some(values);
         }
-        let done = push_plain_edges(&columns, selection, out);
-        parse_rows(done..rows.len(), &columns, Values::cell, selection, layout, out)?;
+        parse_rows(0..rows.len(), &columns, selection, layout, out)?;
     }
     Ok(())
-}
-
-/// The fast path, for rows that are two usual names and nothing else. Returns how many it took.
-fn push_plain_edges(
-    columns: &[Option<Values<'_>>],
-    selection: &Selection,
-    out: &mut Parsed,
-) -> usize {
-    if !rows_are_plain(selection) {
-        return 0;
-    }
-    let (before, types) =
-        (out.edges().len(), selection.columns().map(|column| selection.type_of(column)));
-    match selection.columns().map(|column| columns[column].as_ref()) {
-        [Some(Values::Unsigned(sources)), Some(Values::Unsigned(targets))] => {
-            out.push_integers(sources, targets);
-        }
-        [
-            Some(Values::Views { views: sources, buffers: left }),
-            Some(Values::Views { views: targets, buffers: right }),
-        ] => {
-            let columns = [(sources, &left[..]), (targets, &right[..])];
-            push_text_rows(
-                columns.map(|(views, buffers)| views.iter().map(|it| text_of_view(it, buffers))),
-                types,
-                out,
-            );
-        }
-        [Some(Values::Any(sources)), Some(Values::Any(targets))] => {
-            push_text_rows(
-                [sources, targets].map(|values| values.iter().map(text_of_value)),
-                types,
-                out,
-            );
-        }
-        _ => {}
-    }
-    out.edges().len() - before
-}
-
-/// Takes rows for as long as both names are usual.
-fn push_text_rows<'a>(
-    columns: [impl ExactSizeIterator<Item = &'a [u8]> + Clone; 2],
-    types: [Type; 2],
-    out: &mut Parsed,
-) {
-    out.expect_names();
-    if out.try_push_texts(columns.clone(), types) {
-        return;
-    }
-    let [sources, targets] = columns;
-    for (source, target) in sources.zip(targets) {
-        let Some(ends) =
-            End::of_usual(source, types[0], false).zip(End::of_usual(target, types[1], false))
-        else {
-            break;
-        };
-        out.push_ends(ends.into());
-        out.counts.lines += 1;
-    }
 }

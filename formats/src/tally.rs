@@ -1,10 +1,9 @@
 //! Adds up the blocks of one file, and holds it to the counts that its top stated.
 
-use std::mem;
 use std::sync::Arc;
 
 use crate::layout::{Body, Layout, StatedCount};
-use crate::parse::{Parsed, REMARK_KINDS};
+use crate::parse::{Parsed, Remark, RemarkKind};
 use crate::{Error, ErrorKind};
 
 pub(crate) struct Tally {
@@ -17,34 +16,23 @@ pub(crate) struct Tally {
     pub skipped_lines: u64,
     /// Those of the layout, and then the first remark of each kind.
     pub notes: Vec<String>,
-    has_remarked: [bool; REMARK_KINDS],
+    remarked: Vec<RemarkKind>,
 }
 
 impl Tally {
     pub(crate) fn new(layout: Arc<Layout>) -> Self {
         let (lines, notes) = (layout.lines_above, layout.warnings.clone());
-        Self {
-            layout,
-            lines,
-            edges: 0,
-            other_rows: 0,
-            skipped_lines: 0,
-            notes,
-            has_remarked: Default::default(),
-        }
+        Self { layout, lines, edges: 0, other_rows: 0, skipped_lines: 0, notes, remarked: vec![] }
     }
 
     /// Takes in the next block, and gives its fault.
     pub(crate) fn add(&mut self, parsed: &mut Parsed) -> Result<(), Error> {
-        let remarks = parsed.remarks.iter_mut().zip(&mut self.has_remarked);
-        let mut first = Vec::from_iter(
-            remarks.filter_map(|(it, has)| it.take().filter(|_| !mem::replace(has, true))),
-        );
-        first.sort_by_key(|remark| remark.line);
-        let name = &self.layout.report.name;
-        self.notes.extend(
-            first.iter().map(|it| format!("{name}: line {}: {}", self.lines + it.line, it.text)),
-        );
+        for Remark { kind, line, text } in parsed.remarks.drain(..) {
+            if !self.remarked.contains(&kind) {
+                self.remarked.push(kind);
+                self.notes.push(self.layout.note(self.lines + line, &text));
+            }
+        }
         self.skipped_lines += parsed.counts.skipped_lines;
         if let Some(fault) = parsed.fault.take() {
             return Err(fault.after_lines(self.lines));

@@ -49,14 +49,7 @@ pub(super) fn check_first_two(
     data: &[Row],
     is_bipartite: bool,
 ) -> Result<(), Error> {
-    let own_width = |row: &Row| {
-        row.fields
-            .iter()
-            .skip(2)
-            .take_while(|it| !matches!(it[..], [b'{' | b'#' | b'%', ..]))
-            .count()
-            + 2
-    };
+    let own_width = |row: &Row| 2 + row.further().count();
     let width = data.iter().map(own_width).min().unwrap_or(0).min(MOST_COLUMNS);
     if width < 3 {
         return Ok(());

@@ -164,16 +164,6 @@ pub(super) fn refuse_labelled_matrix(rows: &[Row]) -> Result<(), Error> {
     Ok(())
 }
 
-/// The fields of a row after its first two that could be names.
-fn further_names(row: &Row) -> impl Iterator<Item = &[u8]> {
-    let fields = row
-        .fields
-        .iter()
-        .skip(2)
-        .take_while(|field| !matches!(field[..], [b'{' | b'#' | b'%', ..]));
-    fields.map(Vec::as_slice).filter(|field| !field.is_empty() && !is_number(field))
-}
-
 fn vary_in_width(rows: &[Row]) -> bool {
     rows.iter().any(|row| row.width() > 1 && row.width() != rows[0].width())
 }
@@ -182,7 +172,8 @@ fn vary_in_width(rows: &[Row]) -> bool {
 fn has_further_targets(rows: &[Row]) -> bool {
     let is_vertex =
         |name: &[u8]| rows.iter().any(|row| row.field(0) == name || row.field(1) == name);
-    let further = || rows.iter().flat_map(|row| further_names(row).take(8));
+    let is_name = |field: &&[u8]| !field.is_empty() && !is_number(field);
+    let further = || rows.iter().flat_map(|row| row.further().filter(is_name).take(8));
     vary_in_width(rows) && 2 * further().filter(|name| is_vertex(name)).count() > further().count()
 }
 

@@ -1,8 +1,9 @@
 //! The first rows of a table, split one way.
 
+use crate::parse::{Cells, Cursor, ends_columns, for_each_field};
 use crate::syntax::{
     Dialect, is_comment, is_digits, is_empty_cell, is_missing_word, is_number, is_report, line_at,
-    lines, sign, unpad,
+    sign,
 };
 
 pub(crate) const MAX_ROWS: usize = 200;
@@ -25,53 +26,44 @@ pub(super) struct Row {
 
 /// Splits the sample, which starts at `line`, leaving out blank rows and comments below the first.
 pub(super) fn rows(sample: &[u8], mut line: u64, dialect: Dialect) -> Vec<Row> {
-    let (mut rows, mut at, mut scratch) = (Vec::new(), 0, Vec::new());
-    while at < sample.len() && rows.len() < MAX_ROWS {
-        let (text, next) = line_at(sample, at);
-        if (is_comment(text) && at > 0) || (dialect.has_signs && is_report(text)) {
-            (at, line) = (next, line + 1);
+    let (mut rows, mut cells) = (Vec::new(), Cells::default());
+    let mut cursor = Cursor { text: sample, at: 0, lines: 1 };
+    while cursor.at < sample.len() && rows.len() < MAX_ROWS {
+        let (text, next) = line_at(sample, cursor.at);
+        if (is_comment(text) && cursor.at > 0) || (dialect.has_signs && is_report(text)) {
+            (cursor.at, line) = (next, line + 1);
             continue;
         }
-        let mut fields = Vec::new();
+        let is_delimiter = |byte| byte == dialect.delimiter;
         // In a row of two fields, as in `-,b`, a minus is a missing value.
-        let is_cell = |&(_, len): &(u8, usize)| {
-            text[len - 1] == dialect.delimiter
-                && dialect.delimiter != b' '
+        let is_cell = |len: usize| {
+            is_delimiter(text[len - 1])
+                && !is_delimiter(b' ')
                 && !text[len..].contains(&dialect.delimiter)
         };
-        let sign = sign(text, |byte| byte == dialect.delimiter)
-            .filter(|it| dialect.has_signs && !is_cell(it));
-        let record = dialect.split(sample, at + sign.map_or(0, |(_, len)| len), |field| {
-            if fields.len() < MAX_COLUMNS {
-                fields.push(unpad(dialect.value(sample, &field, &mut scratch)).to_vec());
-            }
-        });
-        let split = fields.len();
+        let sign = sign(text, is_delimiter).filter(|&(_, len)| dialect.has_signs && !is_cell(len));
+        cursor.at += sign.map_or(0, |(_, len)| len);
+        cells.split(dialect, &mut cursor);
+        let mut fields = Vec::from_iter(cells.iter(sample).take(MAX_COLUMNS).map(Vec::from));
         while fields.pop_if(|field| field.is_empty()).is_some() {}
-        let next_line = line + lines(&sample[at..record.next]).count() as u64;
+        let (next_line, sign) = (line + cursor.lines, sign.map(|(sign, _)| sign));
         if !fields.is_empty() {
-            let is_split = if dialect.delimiter == b' ' { fields.len() > 1 } else { split > 1 };
-            let text = text[..text.len().min(256)].to_vec();
-            rows.push(Row {
-                line,
-                next_line,
-                text,
-                fields,
-                is_split,
-                is_misquoted: record.fault.is_some(),
-                sign: sign.map(|(sign, _)| sign),
-            });
+            let is_split = if is_delimiter(b' ') { fields.len() > 1 } else { cells.len() > 1 };
+            let (text, is_misquoted) = (text[..text.len().min(256)].to_vec(), cells.is_misquoted());
+            rows.push(Row { line, next_line, text, fields, is_split, is_misquoted, sign });
         }
-        (at, line) = (record.next, next_line);
+        line = next_line;
     }
     rows
 }
 
-/// All the fields of one line, however many.
+/// All the fields of one line, however many. A fault in its quotes shows when it is parsed.
 pub(super) fn fields(line: &[u8], dialect: Dialect) -> Vec<Vec<u8>> {
-    let line = if dialect.delimiter == b' ' { line.trim_ascii() } else { line };
-    let (mut fields, mut scratch) = (Vec::new(), Vec::new());
-    dialect.split(line, 0, |field| fields.push(dialect.value(line, &field, &mut scratch).to_vec()));
+    let mut fields = Vec::new();
+    _ = for_each_field(dialect, line, |field| {
+        fields.push(field.to_vec());
+        Ok(())
+    });
     fields
 }
 
@@ -82,6 +74,11 @@ impl Row {
 
     pub(super) fn field(&self, column: usize) -> &[u8] {
         self.fields.get(column).map_or(&[], Vec::as_slice)
+    }
+
+    /// The columns after the first two.
+    pub(super) fn further(&self) -> impl Iterator<Item = &[u8]> {
+        self.fields.iter().skip(2).map(Vec::as_slice).take_while(|field| !ends_columns(field))
     }
 
     /// Whether it is a line such as `----+----`, which sets a printed table's header apart.

@@ -281,6 +281,7 @@ impl Detection<'_, '_> {
         columns: &Columns<'_>,
     ) -> Result<(), Error> {
         let (options, is_settled) = (self.options, self.layout.is_settled);
+        options.nulls.iter().for_each(|null| selection.sieve.reserve(null));
         let of_folder =
             |at: usize| Some((at, columns.folders.get(at.checked_sub(columns.width)?)?[1].clone()));
         selection.constants = selection

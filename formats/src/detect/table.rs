@@ -150,6 +150,8 @@ pub(super) fn detect(detection: &mut Detection<'_, '_>, comments: &Comments) -> 
             columns.show(error.remedy(&["exact-names"], "if it is an edge").at_line(data[0].line)),
         )?;
     }
+    let repeated = selection.columns().map(|at| columns.name(at).unwrap_or_default().to_vec());
+    header.iter().for_each(|_| selection.sieve.reserve(&repeated[0]));
     let table = Table {
         dialect,
         width: allowed_width(header_row.as_ref(), data, &selection, dialect, options),
@@ -164,9 +166,7 @@ pub(super) fn detect(detection: &mut Detection<'_, '_>, comments: &Comments) -> 
                 top: comments.latest.iter().map(|it| it.1.clone()).collect(),
             },
         },
-        header: header.map(|_| {
-            selection.columns().map(|column| columns.name(column).unwrap_or_default().to_vec())
-        }),
+        header: header.map(|_| repeated),
         header_width: header_row.as_ref().map(Row::width),
         attributes: attributes.clone(),
         selection,

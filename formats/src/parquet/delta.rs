@@ -3,8 +3,8 @@
 use bytes::Bytes;
 
 use super::hybrid::{bits, varint};
+use super::texts::Texts;
 use super::{Result, damaged};
-use crate::parse::Texts;
 
 /// So many integers, each stored as its difference from the one before. It leaves what follows them.
 pub(super) fn integers(bytes: &mut &[u8], count: usize) -> Result<Vec<i64>> {

@@ -11,8 +11,7 @@ use super::storage::Storage;
 use super::{Result, damaged};
 use crate::Error;
 use crate::layout::{Body, Layout};
-use crate::parse::{Parsed, parse_rows, rows_are_plain};
-use crate::select::Selection;
+use crate::parse::{ColumnValues, Parsed, parse_rows};
 
 /// Each slice reads the headers of the pages before it, so a huge group must not have many.
 const MOST_SLICES: usize = 256;
@@ -59,8 +58,9 @@ impl Group {
     /// Those of its first column, as text.
     pub(super) fn first_cells(&self, most: usize) -> Result<Vec<Vec<u8>>, Error> {
         let pages = self.chunks[0].1.decode(&(0..most.min(self.rows)))?;
-        let cells =
-            pages.iter().flat_map(|page| page.range.clone().map(|row| page.cell(row).to_sample()));
+        let cells = pages
+            .iter()
+            .flat_map(|page| page.range.clone().map(move |row| page.cell(row).to_sample()));
         Ok(cells.take(most).collect())
     }
 
@@ -89,28 +89,9 @@ impl Group {
                 let page = &pages[pages.partition_point(|page| page.range.end <= start)];
                 (columns[*column], end) = (Some(page), end.min(page.range.end));
             }
-            parse_pages(start..end, &columns, selection, layout, out)?;
+            parse_rows(start..end, &columns, selection, layout, out)?;
             start = end;
         }
         Ok(())
     }
-}
-
-/// Parses rows that lie within one page of each column that is read.
-fn parse_pages(
-    rows: Range<usize>,
-    columns: &[Option<&Rows<'_>>],
-    selection: &Selection,
-    layout: &Layout,
-    out: &mut Parsed,
-) -> Result<(), Error> {
-    if rows_are_plain(selection)
-        && let [Some(sources), Some(targets)] = selection
-            .columns()
-            .map(|column| columns[column]?.ends(&rows, selection.type_of(column)))
-    {
-        out.push_columns([sources, targets], rows.len());
-        return Ok(());
-    }
-    parse_rows(rows, columns, |page, row| page.cell(row), selection, layout, out)
 }

@@ -10,6 +10,7 @@ mod group;
 mod hybrid;
 mod rows;
 mod storage;
+mod texts;
 mod values;
 
 use std::collections::VecDeque;

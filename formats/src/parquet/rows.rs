@@ -5,8 +5,8 @@ use std::sync::atomic::AtomicU32;
 
 use super::values::Values;
 use super::{Result, damaged};
-use crate::parse::{EndColumn, EntryIds, PENDING};
-use crate::select::{Cell, End, Kind, Type};
+use crate::parse::{ColumnValues, EndColumn, EntryIds, PENDING};
+use crate::select::{Cell, End, Sieve, Type};
 
 /// The index of a row without a value.
 const NULL: u32 = u32::MAX;
@@ -21,13 +21,16 @@ pub(super) struct Dictionary {
 
 impl Dictionary {
     pub(super) fn new(values: Values) -> Self {
-        let is_name = |text: &[u8]| Type::default().is_text_name(text);
-        let has_only_names = (0..values.len()).all(|at| values.get(at).text().is_some_and(is_name));
-        let pending = || (0..values.len()).map(|_| AtomicU32::new(PENDING)).collect();
-        let has_long_name = || {
-            (0..values.len()).any(|at| values.get(at).text().is_some_and(|text| text.len() > 256))
+        let Values::Text(texts) = &values else {
+            return Self { values, has_only_names: false, ids: None };
         };
-        Self { ids: (has_only_names || has_long_name()).then(pending), has_only_names, values }
+        let (sieve, is_tidy, all) = (Sieve::default(), values.is_tidy(), 0..values.len());
+        let is_name =
+            |text| matches!(sieve.pass(text, &Type::default(), is_tidy), Some(End::Text(_)));
+        let has_only_names = texts.iter(all.clone()).all(is_name);
+        let has_ids = has_only_names || texts.iter(all.clone()).any(|text| text.len() > 256);
+        let ids = has_ids.then(|| all.map(|_| AtomicU32::new(PENDING)).collect());
+        Self { values, has_only_names, ids }
     }
 }
 
@@ -36,6 +39,7 @@ pub(super) struct Rows<'a> {
     pub range: Range<usize>,
     content: Content<'a>,
     has_nulls: bool,
+    is_tidy: bool,
 }
 
 enum Content<'a> {
@@ -48,7 +52,7 @@ enum Content<'a> {
 
 impl<'a> Rows<'a> {
     pub(super) fn of_values(range: Range<usize>, values: Values) -> Self {
-        Self { range, content: Content::Dense(values), has_nulls: false }
+        Self { range, is_tidy: values.is_tidy(), content: Content::Dense(values), has_nulls: false }
     }
 
     pub(super) fn of_entries(
@@ -56,19 +60,15 @@ impl<'a> Rows<'a> {
         dictionary: &'a Dictionary,
         indices: Vec<u32>,
     ) -> Result<Self> {
-        if indices
-            .iter()
-            .copied()
-            .max()
-            .is_some_and(|most| most as usize >= dictionary.values.len())
-        {
+        let most = indices.iter().copied().max();
+        if most.is_some_and(|most| most as usize >= dictionary.values.len()) {
             return Err(damaged("an index lies beyond its dictionary"));
         }
         let content = match dictionary.ids {
             Some(_) => Content::Entries(dictionary, indices),
             None => Content::Dense(dictionary.values.gather(&indices)),
         };
-        Ok(Self { range, content, has_nulls: false })
+        Ok(Self { range, content, has_nulls: false, is_tidy: false })
     }
 
     /// Spreads the values over the rows that have one.
@@ -88,15 +88,18 @@ impl<'a> Rows<'a> {
     }
 
     pub(super) fn entry_ids(&self) -> Option<&EntryIds> {
-        if let Content::Entries(dictionary, _) = self.content {
-            dictionary.ids.as_ref()
-        } else {
-            None
-        }
+        let Content::Entries(dictionary, _) = self.content else { return None };
+        dictionary.ids.as_ref()
     }
 
+    fn within(&self, rows: Range<usize>) -> Range<usize> {
+        rows.start - self.range.start..rows.end - self.range.start
+    }
+}
+
+impl ColumnValues for &Rows<'_> {
     #[inline(always)]
-    pub(super) fn cell(&self, row: usize) -> Cell<'_> {
+    fn cell(&self, row: usize) -> Cell<'_> {
         let at = row - self.range.start;
         match &self.content {
             Content::Dense(values) => values.get(at),
@@ -105,37 +108,34 @@ impl<'a> Rows<'a> {
             }
             Content::Sparse(values, indices) => values.get(indices[at] as usize),
             Content::Entries(dictionary, indices) => {
-                match dictionary.values.get(indices[at] as usize) {
-                    Cell::Text(text) => Cell::Entry(text, indices[at]),
-                    number => number,
-                }
+                let entry = dictionary.values.get(indices[at] as usize);
+                entry.text().map_or(entry, |text| Cell::Entry(text, indices[at]))
             }
         }
     }
 
-    /// The cells of these rows, if each is the name of a vertex as it stands.
-    pub(super) fn ends(&self, rows: &Range<usize>, column: Type) -> Option<EndColumn<'_>> {
-        let rows = rows.start - self.range.start..rows.end - self.range.start;
+    fn integers(&self, rows: Range<usize>) -> Option<&[u64]> {
         match &self.content {
-            _ if self.has_nulls => None,
-            Content::Dense(Values::Unsigned(values)) => Some(EndColumn::Integers(&values[rows])),
+            Content::Dense(Values::Unsigned(values)) => Some(&values[self.within(rows)]),
             Content::Dense(Values::Signed(values)) => {
-                let values = &values[rows];
-                values
-                    .iter()
-                    .all(|&value| value >= 0)
-                    .then(|| EndColumn::Integers(bytemuck::cast_slice(values)))
+                let values = &values[self.within(rows)];
+                values.iter().all(|&value| value >= 0).then(|| bytemuck::cast_slice(values))
             }
-            Content::Dense(Values::Text(texts)) => {
-                let are_names = texts
-                    .iter(rows.clone())
-                    .all(|text| End::of_usual(text, column, false).is_some());
-                are_names.then_some(EndColumn::Texts(texts, rows))
-            }
+            _ => None,
+        }
+    }
+
+    fn names(&self, rows: Range<usize>, ends: EndColumn<'_>) -> Option<()> {
+        let rows = self.within(rows);
+        match &self.content {
+            Content::Dense(Values::Text(texts)) => ends.texts(texts.iter(rows), self.is_tidy),
             Content::Entries(
-                Dictionary { values: Values::Text(texts), has_only_names: true, .. },
-                indices,
-            ) if column.kind != Kind::Integer => Some(EndColumn::Entries(texts, &indices[rows])),
+                Dictionary { values: Values::Text(texts), has_only_names, .. },
+                at,
+            ) => {
+                (*has_only_names && !self.has_nulls).then_some(())?;
+                ends.entries(&at[rows], |entry| texts.get(entry))
+            }
             _ => None,
         }
     }

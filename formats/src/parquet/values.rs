@@ -15,9 +15,10 @@ use parquet::data_type::{
 };
 use parquet::schema::types::ColumnDescriptor;
 
+use super::texts::Texts;
 use super::{Result, damaged, delta};
-use crate::parse::Texts;
 use crate::select::Cell;
+use crate::syntax::may_hide;
 
 /// The most digits of a decimal that fits 128 bits.
 const MOST_DIGITS: i32 = 38;
@@ -206,6 +207,11 @@ impl Values {
             Self::Single(values) => values.len(),
             Self::Double(values) => values.len(),
         }
+    }
+
+    /// Whether they are texts in which no character hides.
+    pub(super) fn is_tidy(&self) -> bool {
+        matches!(self, Self::Text(Texts(bytes, _)) if !may_hide(bytes))
     }
 
     /// The values at these indices.

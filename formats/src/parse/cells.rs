@@ -1,114 +1,142 @@
-//! A record of text as cells, for rows of which more than two plain names are read.
-
-use std::ops::Range;
+//! A record of text as cells.
 
 use memchr::memmem;
 
-use crate::ErrorKind;
-use crate::select::{Cell, LineError};
-use crate::syntax::{Dialect, QuoteFault, line_at, unpad};
+use super::Cursor;
+use crate::ErrorKind::Malformed;
+use crate::select::LineError;
+use crate::syntax::{Dialect, Field, QuoteFault, line_at, lines, unpad};
 
-/// All the fields of one record.
+/// No more are kept, so that a line of nothing but delimiters takes little memory.
+const MOST_CELLS: usize = 1 << 20;
+
+/// The fields of one record. The span of one that had escapes is in `unescaped`, and not in the text.
 #[derive(Default)]
 pub(crate) struct Cells {
-    /// Where each is: in the text, or in `unescaped` if it had escapes.
-    spans: Vec<(Range<usize>, bool)>,
+    fields: Vec<Field>,
     unescaped: Vec<u8>,
-    scratch: Vec<u8>,
     /// The fault in the quoting, if any, and how many fields come before it.
     fault: Option<(LineError, usize)>,
 }
 
 impl Cells {
-    /// Splits the record at `at`, and gives where the next one starts.
-    #[inline]
-    pub(crate) fn split(&mut self, dialect: Dialect, text: &[u8], at: usize) -> usize {
-        let Self { spans, unescaped, scratch, fault } = self;
-        spans.clear();
+    /// Splits the next record.
+    #[inline(always)]
+    pub(crate) fn split(&mut self, dialect: Dialect, cursor: &mut Cursor<'_>) {
+        let (Self { fields, unescaped, fault }, text) = (self, cursor.text);
+        fields.clear();
         unescaped.clear();
-        let mut starts = Vec::new();
-        let record = dialect.split(text, at, |field| {
-            let value = dialect.value(text, &field, scratch);
-            if value.len() == field.span.len() {
-                return spans.push((field.span, false));
+        let record = dialect.split(text, cursor.at, |mut field| {
+            if field.escaped {
+                let start = unescaped.len();
+                dialect.unescape(text, &field, unescaped);
+                field.span = start..unescaped.len();
             }
-            starts.push((spans.len(), field.span.end));
-            unescaped.extend_from_slice(value);
-            spans.push((unescaped.len() - value.len()..unescaped.len(), true));
+            if fields.len() < MOST_CELLS {
+                fields.push(field);
+            }
         });
         // Blanks at the end of a line do not open a field.
         if dialect.delimiter == b' ' {
-            spans.pop_if(|(span, _)| Range::is_empty(span) && text.get(span.end) != Some(&b'"'));
+            fields.pop_if(|field| field.span.is_empty() && !field.quoted);
         }
-        *fault = record.fault.map(|fault| {
-            let end_of =
-                |at: usize| starts.iter().find(|it| it.0 == at).map_or(spans[at].0.end, |it| it.1);
-            let sound = (0..spans.len()).take_while(|&at| end_of(at) < record.fault_at).count();
+        *fault = record.fault.map(|(fault, sound)| {
             (quote_flaw(fault, record.spans_lines), if dialect.multiline { 0 } else { sound })
         });
-        record.next
+        let record_text = &text[cursor.at..record.next];
+        cursor.lines = if record.spans_lines { lines(record_text).count() as u64 } else { 1 };
+        cursor.at = record.next;
     }
 
     /// Puts the values of these keys in place of the dictionary that follows the two ends.
     pub(super) fn take_attributes(&mut self, text: &[u8], keys: &[Vec<u8>]) {
-        let start = self.span(2).map_or(text.len(), |span| span.start);
+        let start =
+            self.as_written(text, 2).map_or(text.len(), |it| super::span_in(text, it).start);
         let dictionary = line_at(text, start).0;
-        self.spans.truncate(2);
+        self.fields.truncate(2);
         self.fault.take_if(|(_, sound)| *sound >= 2);
         for key in keys {
             let found = [b'\'', b'"'].into_iter().find_map(|quote| {
                 memmem::find(dictionary, &[&[quote], &key[..], &[quote, b':']].concat())
             });
-            let rest = found
-                .map_or(&dictionary[..0], |at| dictionary[at + key.len() + 3..].trim_ascii_start());
+            let start = found.map_or(dictionary.len(), |at| at + key.len() + 3);
+            let mut rest = dictionary[start..].trim_ascii_start();
             // NumPy's scalars are written as `np.float64(0.5)`.
-            let rest = if rest.starts_with(b"np.") {
-                rest.splitn(2, |&byte| byte == b'(').last().unwrap_or(rest)
-            } else {
-                rest
-            };
+            if rest.starts_with(b"np.") {
+                rest = rest.splitn(2, |&byte| byte == b'(').last().unwrap_or(rest);
+            }
             let value = match rest {
                 [quote @ (b'\'' | b'"'), quoted @ ..] => quoted.split(|byte| byte == quote).next(),
                 _ => rest.split(|byte| b",})".contains(byte)).next(),
             };
-            self.spans.push((super::span_in(text, value.unwrap_or(rest)), false));
+            let span = super::span_in(text, value.unwrap_or(rest));
+            self.fields.push(Field { span, ..Field::default() });
         }
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.spans.len()
+        self.fields.len()
     }
 
-    /// Checks that the record has these columns. In an edge list, what follows them may be anything.
+    /// The fields up to the last that is not empty.
     #[inline]
-    pub(crate) fn require(&self, columns: impl Iterator<Item = usize>) -> Result<(), LineError> {
-        match (columns.max().unwrap_or(0), &self.fault) {
-            (last, Some((line_error, sound))) if last >= *sound => Err(line_error.clone()),
-            (last, _) if last >= self.len() => Err(LineError::MissingColumn(last + 1)),
+    pub(super) fn width(&self) -> usize {
+        self.fields.iter().rposition(|field| !field.span.is_empty()).map_or(0, |last| last + 1)
+    }
+
+    pub(crate) fn is_misquoted(&self) -> bool {
+        self.fault.is_some()
+    }
+
+    /// Checks that the record reaches this column. In an edge list, what follows it may be anything.
+    #[inline]
+    pub(super) fn require(&self, column: usize) -> Result<(), LineError> {
+        match &self.fault {
+            Some((line_error, sound)) if column >= *sound => Err(line_error.clone()),
+            _ if column >= self.len() => Err(LineError::MissingColumn(column + 1)),
             _ => Ok(()),
         }
     }
 
-    /// Where a cell stands in the text, unless it had escapes.
-    pub(super) fn span(&self, column: usize) -> Option<Range<usize>> {
-        self.spans
-            .get(column)
-            .filter(|(_, is_unescaped)| !is_unescaped)
-            .map(|(span, _)| span.clone())
+    /// A cell as a part of the text, unless it had escapes.
+    #[inline(always)]
+    pub(super) fn as_written<'t>(&self, text: &'t [u8], column: usize) -> Option<&'t [u8]> {
+        self.fields.get(column).filter(|field| !field.escaped).map(|it| &text[it.span.clone()])
     }
 
     /// A column that the record lacks is empty.
     #[inline(always)]
-    pub(crate) fn get<'a>(&'a self, text: &'a [u8], column: usize) -> Cell<'a> {
-        Cell::Text(match self.spans.get(column) {
-            Some((span, false)) => unpad(&text[span.clone()]),
-            Some((span, true)) => unpad(&self.unescaped[span.clone()]),
-            None => b"",
-        })
+    pub(super) fn get<'a>(&'a self, text: &'a [u8], column: usize) -> &'a [u8] {
+        let Some(Field { span, escaped, .. }) = self.fields.get(column) else { return b"" };
+        unpad(if *escaped { &self.unescaped[span.clone()] } else { &text[span.clone()] })
+    }
+
+    pub(crate) fn iter<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
+        (0..self.len()).map(|column| self.get(text, column))
     }
 }
 
-pub(super) fn quote_flaw(fault: QuoteFault, spans_lines: bool) -> LineError {
+/// Hands each field of a line to `visit`, however many there are, until that finds an error.
+pub(crate) fn for_each_field(
+    dialect: Dialect,
+    line: &[u8],
+    mut visit: impl FnMut(&[u8]) -> Result<(), LineError>,
+) -> Result<(), LineError> {
+    let (mut outcome, mut unescaped) = (Ok(()), Vec::new());
+    let line = if dialect.delimiter == b' ' { line.trim_ascii() } else { line };
+    let record = dialect.split(line, 0, |field| {
+        if field.escaped {
+            unescaped.clear();
+            dialect.unescape(line, &field, &mut unescaped);
+        }
+        if outcome.is_ok() {
+            outcome = visit(unpad(if field.escaped { &unescaped } else { &line[field.span] }));
+        }
+    });
+    record.fault.map_or(outcome, |(fault, _)| Err(quote_flaw(fault, false)))
+}
+
+fn quote_flaw(fault: QuoteFault, spans_lines: bool) -> LineError {
     let cause = match fault {
         QuoteFault::Unclosed => "opens a quote that is not closed (see --escape and --format)",
         QuoteFault::TextAfter => {
@@ -116,9 +144,5 @@ pub(super) fn quote_flaw(fault: QuoteFault, spans_lines: bool) -> LineError {
         }
     };
     // A stray quote swallows good lines, which must not vanish as one bad one.
-    if spans_lines {
-        LineError::Fatal(ErrorKind::Malformed, cause)
-    } else {
-        LineError::Malformed(cause)
-    }
+    if spans_lines { LineError::Fatal(Malformed, cause) } else { LineError::Malformed(cause) }
 }

@@ -1,65 +1,119 @@
-//! Edges from whole columns of ends, which spares the tests that a row at a time would repeat.
+//! Rows whose cells are values already, as in Parquet or a table in memory.
 
 use std::ops::Range;
 
-use bytes::Bytes;
+use super::{Parsed, skip};
+use crate::layout::Layout;
+use crate::select::{Cell, End, Selection, Sieve, Type};
+use crate::{Error, Side};
 
-use super::{PENDING, Parsed};
-use crate::Side;
-use crate::select::End;
+/// The values of one column in some rows.
+pub(crate) trait ColumnValues {
+    fn cell(&self, row: usize) -> Cell<'_>;
 
-/// Bytes, and where in them each text is.
-pub(crate) struct Texts(pub Bytes, pub Vec<[u32; 2]>);
+    /// Those of these rows, if all are integers and none is negative.
+    fn integers(&self, rows: Range<usize>) -> Option<&[u64]>;
 
-impl Texts {
-    #[inline(always)]
-    pub(crate) fn get(&self, at: usize) -> &[u8] {
-        let [start, end] = self.1[at];
-        &self.0[start as usize..end as usize]
-    }
-
-    #[inline(always)]
-    pub(crate) fn iter(&self, range: Range<usize>) -> impl Iterator<Item = &[u8]> {
-        let bytes = &self.0[..];
-        self.1[range].iter().map(move |&[start, end]| &bytes[start as usize..end as usize])
-    }
+    /// Gives the names in these rows to `ends`, and fails unless each is usual.
+    fn names(&self, rows: Range<usize>, ends: EndColumn<'_>) -> Option<()>;
 }
 
-/// One end of each of some edges.
-pub(crate) enum EndColumn<'a> {
-    Integers(&'a [u64]),
-    Texts(&'a Texts, Range<usize>),
-    /// Indices into a dictionary without integers.
-    Entries(&'a Texts, &'a [u32]),
+/// One end of each of the edges that are about to be claimed.
+pub(crate) struct EndColumn<'a> {
+    out: &'a mut Parsed,
+    side: Side,
+    sieve: &'a Sieve,
+    column: Type,
 }
 
-impl Parsed {
-    /// Adds an edge for each of so many rows. Their keys are not in the order of their ends.
-    pub(crate) fn push_columns(&mut self, columns: [EndColumn<'_>; 2], rows: usize) {
-        self.room(rows)[..rows].fill([PENDING; 2]);
-        for (column, side) in columns.into_iter().zip([Side::Left, Side::Right]) {
-            let ends = (side as usize..).step_by(2);
-            match column {
-                EndColumn::Integers(values) => ends.zip(values).for_each(|(end, &value)| {
-                    let id = self.number(value, end, side);
-                    self.set_coming_end(end, id);
-                }),
-                EndColumn::Texts(texts, range) => {
-                    for (end, text) in ends.zip(texts.iter(range)) {
-                        let id = self.end(End::of(text), end, side);
-                        self.set_coming_end(end, id);
-                    }
-                }
-                EndColumn::Entries(texts, indices) => {
-                    let first = 2 * self.edges().len();
-                    let mut entries = std::mem::take(&mut self.entries[side as usize]);
-                    for &[end, entry] in entries.add_all(first + side as usize, indices) {
-                        self.end(End::Text(texts.get(entry as usize)), end as usize - first, side);
-                    }
-                    self.entries[side as usize] = entries;
-                }
-            }
+impl EndColumn<'_> {
+    /// `is_tidy` is as for [`Sieve::pass`].
+    #[inline(always)]
+    pub(crate) fn texts<'t>(
+        self,
+        texts: impl Iterator<Item = &'t [u8]>,
+        is_tidy: bool,
+    ) -> Option<()> {
+        for (end, text) in (self.side as usize..).step_by(2).zip(texts) {
+            self.out.set_coming_end(end, self.sieve.pass(text, &self.column, is_tidy)?, self.side);
         }
-        self.claim(rows);
+        Some(())
     }
+
+    /// Takes indices into a dictionary whose entries are all usual names, and no integers.
+    #[cfg(feature = "parquet")]
+    pub(crate) fn entries<'t>(
+        self,
+        indices: &[u32],
+        text: impl Fn(usize) -> &'t [u8],
+    ) -> Option<()> {
+        let Self { out, side, column, .. } = self;
+        (column.kind != crate::select::Kind::Integer).then_some(())?;
+        let first = 2 * out.edges().len();
+        let mut entries = std::mem::take(&mut out.entries[side as usize]);
+        for &[end, entry] in entries.add_all(first + side as usize, indices) {
+            out.set_coming_end(end as usize - first, End::Text(text(entry as usize)), side);
+        }
+        out.entries[side as usize] = entries;
+        Some(())
+    }
+}
+
+/// `columns` has those that are read.
+pub(crate) fn parse_rows(
+    rows: Range<usize>,
+    columns: &[Option<impl ColumnValues>],
+    selection: &Selection,
+    layout: &Layout,
+    out: &mut Parsed,
+) -> Result<(), Error> {
+    let is_plain = selection.reads_only(2) && selection.nulls.is_empty();
+    if is_plain && push_columns(rows.clone(), columns, selection, out).is_some() {
+        return Ok(());
+    }
+    let mut scratch = Default::default();
+    for row in rows {
+        let cell = |column: usize| columns[column].as_ref().map_or(Cell::Null, |it| it.cell(row));
+        let read = selection.read(false, cell, &mut scratch);
+        if let Err(line_error) = read.and_then(|row| out.push_row(&row)) {
+            let shown = Vec::from_iter(columns.iter().flatten().map(|it| it.cell(row).to_string()));
+            skip(layout, line_error, shown.join(",").as_bytes(), 1, out)?;
+        }
+        out.counts.lines += 1;
+    }
+    Ok(())
+}
+
+/// Adds an edge for each row a column at a time, which spares the tests that each row would repeat, or else adds
+/// none. Their keys are not in the order of their ends.
+fn push_columns(
+    rows: Range<usize>,
+    columns: &[Option<impl ColumnValues>],
+    selection: &Selection,
+    out: &mut Parsed,
+) -> Option<()> {
+    let [source, target] = selection.columns().map(|column| columns[column].as_ref());
+    let ends = [source?, target?];
+    let integers = ends.map(|values| values.integers(rows.clone()));
+    if let [Some(sources), Some(targets)] = integers
+        && out.push_small_integers(sources, targets)
+    {
+        return Some(());
+    }
+    out.expect_names();
+    out.room(rows.len())[..rows.len()].fill([super::PENDING; 2]);
+    let fill = |out: &mut Parsed, side: Side| {
+        let Some(integers) = integers[side as usize] else {
+            let column = selection.type_of(selection.columns()[side as usize]);
+            let column = EndColumn { out, side, sieve: &selection.sieve, column };
+            return ends[side as usize].names(rows.clone(), column).ok_or(());
+        };
+        for (end, &value) in (side as usize..).step_by(2).zip(integers) {
+            out.set_coming_end(end, End::Integer(value), side);
+        }
+        Ok(())
+    };
+    out.all_or_nothing(|out| fill(out, Side::Left).and_then(|()| fill(out, Side::Right))).ok()?;
+    out.claim(rows.len());
+    Some(())
 }

@@ -1,66 +1,53 @@
 //! Matrix Market and DIMACS: a pair of declared vertex numbers a line.
 
-use super::{Grammar, LineError, Parsed, Record, declared_edge, one_line};
-use crate::ErrorKind;
-use crate::syntax::{is_comment, trim, words};
+use super::{Cursor, Grammar, LineError, Outcome, Parsed, declared_edge};
+use crate::ErrorKind::{Malformed, Unsupported};
+use crate::layout::Layout;
+use crate::syntax::{is_row, trim, words};
 
-pub(super) struct MatrixMarket {
-    pub declared: [u64; 2],
+pub(super) struct MatrixMarket<'a> {
+    pub layout: &'a Layout,
     pub values: usize,
-    pub has_weights: bool,
 }
 
-impl Grammar for MatrixMarket {
-    fn record(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> Record {
-        one_line(text, at, |line| {
-            if trim(line).is_empty() || is_comment(line) {
-                Ok(None)
-            } else if self.values > 0 && words(line).nth(1 + self.values).is_none() {
-                Err(LineError::Malformed(
-                    "is not a row, a column and the value that the banner declares",
-                ))
-            } else if self.has_weights && self.values > 1 {
-                Err(LineError::Fatal(
-                    ErrorKind::Unsupported,
-                    "has a complex value, which is no weight",
-                ))
-            } else {
-                declared_edge(&mut words(line), self.declared, self.has_weights, out)
-            }
-        })
+impl Grammar for MatrixMarket<'_> {
+    fn record<'t>(&mut self, from: &mut Cursor<'t>, out: &mut Parsed) -> Outcome<'t> {
+        let line = from.line();
+        if !is_row(line) {
+            Ok(None)
+        } else if self.values > 0 && words(line).nth(1 + self.values).is_none() {
+            let cause = "is not a row, a column and the value that the banner declares";
+            Err(LineError::Malformed(cause))
+        } else if self.values > 1 && self.layout.reads_weights() {
+            Err(LineError::Fatal(Unsupported, "has a complex value, which is no weight"))
+        } else {
+            declared_edge(words(line), self.layout, out)
+        }
     }
 }
 
-pub(super) struct Dimacs {
+pub(super) struct Dimacs<'a> {
+    pub layout: &'a Layout,
     pub bounds: usize,
-    pub declared: [u64; 2],
-    pub has_weights: bool,
 }
 
-impl Grammar for Dimacs {
-    fn record(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> Record {
-        one_line(text, at, |line| {
-            let mut words = words(line);
+impl Grammar for Dimacs<'_> {
+    fn record<'t>(&mut self, from: &mut Cursor<'t>, out: &mut Parsed) -> Outcome<'t> {
+        let line = from.line();
+        let mut rest = words(line);
+        match rest.next() {
             // PACE gives its edges no tag.
-            if trim(line).first().is_some_and(u8::is_ascii_digit) {
-                return declared_edge(&mut words, self.declared, self.has_weights, out);
+            Some([b'0'..=b'9', ..]) => declared_edge(words(line), self.layout, out),
+            Some(b"a") if self.bounds > 0 && self.layout.reads_weights() => {
+                let words = rest.clone().take(2).chain(rest.skip(2 + self.bounds));
+                declared_edge(words, self.layout, out).map(|_| None)
             }
-            match words.next() {
-                Some(b"a") if self.has_weights && self.bounds > 0 => {
-                    let mut words = words.clone().take(2).chain(words.skip(2 + self.bounds));
-                    declared_edge(&mut words, self.declared, true, out).map(|_| None)
-                }
-                Some(b"e" | b"a") => {
-                    declared_edge(&mut words, self.declared, self.has_weights, out)
-                }
-                // Comments, and vertex weights, coordinates and parameters.
-                None | Some([b'c' | b'#' | b'%', ..] | b"n" | b"v" | b"d" | b"x") => Ok(None),
-                Some(b"p") => {
-                    Err(LineError::Fatal(ErrorKind::Malformed, "is a second problem line"))
-                }
-                Some(_) => Err(LineError::Malformed("is not a DIMACS line")),
-            }
-        })
+            Some(b"e" | b"a") => declared_edge(rest, self.layout, out),
+            // Comments, and vertex weights, coordinates and parameters.
+            None | Some([b'c' | b'#' | b'%', ..] | b"n" | b"v" | b"d" | b"x") => Ok(None),
+            Some(b"p") => Err(LineError::Fatal(Malformed, "is a second problem line")),
+            Some(_) => Err(LineError::Malformed("is not a DIMACS line")),
+        }
     }
 
     fn mark(&self, line: &[u8]) -> u8 {

@@ -67,6 +67,15 @@ impl EntryEnds {
         &self.looked_up[start..]
     }
 
+    /// Forgets the ends from `first` on.
+    pub(super) fn truncate(&mut self, first: usize) {
+        let is_later = |[end, _]: &mut [u32; 2]| *end as usize >= first;
+        while self.copied.pop_if(is_later).is_some() {}
+        while let Some([_, entry]) = self.looked_up.pop_if(is_later) {
+            self.is_asked_for[entry as usize] = false;
+        }
+    }
+
     /// For each end that was not looked up: one of this block that was, and that end.
     pub(crate) fn copies(&self) -> impl Iterator<Item = [u32; 2]> {
         let first = HashMap::from_iter(self.looked_up.iter().map(|&[end, entry]| (entry, end)));

@@ -1,43 +1,21 @@
 //! Adjacency lists and matrices: a row names a vertex and then all its neighbours.
 
-use super::cells::quote_flaw;
-use super::{Grammar, LineError, Parsed, Record, edge_weight, one_line};
-use crate::layout::{Lists, Matrix};
+use super::{Cursor, Grammar, LineError, Outcome, Parsed, for_each_field};
+use crate::layout::{Layout, Lists, Matrix};
 use crate::select::End;
-use crate::syntax::{Dialect, is_comment, is_integer, is_missing_word, tidy, trim, unpad};
+use crate::syntax::{is_integer, is_missing_word, is_row, tidy, trim, weight};
 use crate::{Error, ErrorKind, Side};
 
-pub(super) fn is_row(line: &[u8]) -> bool {
-    !is_comment(line) && !trim(line).is_empty()
-}
-
-/// Hands each field of a line to `visit`, until that finds an error.
-fn for_each_field(
-    dialect: Dialect,
-    line: &[u8],
-    mut visit: impl FnMut(&[u8]) -> Result<(), LineError>,
-) -> Result<(), LineError> {
-    let (mut outcome, mut scratch) = (Ok(()), Vec::new());
-    let line = if dialect.delimiter == b' ' { trim(line) } else { line };
-    let record = dialect.split(line, 0, |field| {
-        if outcome.is_ok() {
-            outcome = visit(unpad(dialect.value(line, &field, &mut scratch)));
-        }
-    });
-    record.fault.map_or(outcome, |fault| Err(quote_flaw(fault, false)))
-}
-
 pub(super) struct ListRows<'a> {
+    pub layout: &'a Layout,
     pub lists: &'a Lists,
-    pub is_exact: bool,
-    pub has_weights: bool,
 }
 
 impl ListRows<'_> {
     fn row(&self, line: &[u8], out: &mut Parsed) -> Result<(), LineError> {
         let (mut source, mut names) = (Vec::new(), 0);
         let mut take = |name: &[u8]| {
-            let name = &*if self.is_exact { name.into() } else { tidy(name) };
+            let name = &*if self.layout.has_exact_names { name.into() } else { tidy(name) };
             match name {
                 [] | b":" => return Ok(()),
                 _ if names == 0 => source.extend(name.strip_suffix(b":").unwrap_or(name)),
@@ -45,7 +23,7 @@ impl ListRows<'_> {
                 [b'{', ..] => {
                     return Err(LineError::Malformed("has attributes among its neighbours"));
                 }
-                _ if self.has_weights => return Err(LineError::NO_WEIGHT),
+                _ if self.layout.reads_weights() => return Err(LineError::NO_WEIGHT),
                 _ => out.push_ends([&source, name].map(End::of)),
             }
             names += 1;
@@ -74,21 +52,16 @@ impl ListRows<'_> {
 }
 
 impl Grammar for ListRows<'_> {
-    fn record(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> Record {
-        one_line(text, at, |line| {
-            if is_row(line) {
-                out.all_or_nothing(|out| self.row(line, out))?;
-            }
-            Ok(None)
-        })
+    fn record<'t>(&mut self, from: &mut Cursor<'t>, out: &mut Parsed) -> Outcome<'t> {
+        let Some(line) = Some(from.line()).filter(|line| is_row(line)) else { return Ok(None) };
+        out.all_or_nothing(|out| self.row(line, out)).map(|()| None)
     }
 }
 
 pub(super) struct MatrixRows<'a> {
+    pub layout: &'a Layout,
     pub matrix: &'a Matrix,
     pub rows: u64,
-    pub has_weights: bool,
-    pub is_bipartite: bool,
 }
 
 impl MatrixRows<'_> {
@@ -97,13 +70,13 @@ impl MatrixRows<'_> {
         let Matrix { mark, zeros_are_edges, absent_weight, .. } = *self.matrix;
         let value = match field {
             _ if field.is_empty() || is_missing_word(field) => return Ok(None),
-            _ if is_integer(field) => edge_weight(Some(field))?,
+            _ if is_integer(field) => weight(field).ok_or(LineError::LONG_WEIGHT)?,
             _ => mark.read(field).ok_or(LineError::BAD_WEIGHT)?,
         };
         match zeros_are_edges {
             _ if Some(value) == absent_weight || (value == 0.0 && is_on_diagonal) => Ok(None),
             _ if !value.is_finite() => Err(LineError::BAD_WEIGHT),
-            None if value == 0.0 && self.has_weights => Err(LineError::Refused(
+            None if value == 0.0 && self.layout.reads_weights() => Err(LineError::Refused(
                 Error::ambiguous("a zero off the diagonal could be a weight, or no edge")
                     .remedy(&["zeros=edges"], "if the entries are distances")
                     .remedy(&["zeros=gaps"], "if a zero is no edge"),
@@ -114,7 +87,8 @@ impl MatrixRows<'_> {
 
     fn row(&self, line: &[u8], out: &mut Parsed) -> Result<(), LineError> {
         let Matrix { dialect, ref names, has_row_names, .. } = *self.matrix;
-        let own_column = names.get(self.rows as usize - 1).filter(|_| !self.is_bipartite);
+        let is_square = !self.layout.report.bipartite;
+        let own_column = names.get(self.rows as usize - 1).filter(|_| is_square);
         let mut source = own_column.cloned().unwrap_or_else(|| self.rows.to_string().into_bytes());
         let (mut columns, mut lacks_name) = (names.iter(), has_row_names);
         for_each_field(dialect, line, |field| {
@@ -124,24 +98,18 @@ impl MatrixRows<'_> {
             }
             let target =
                 columns.next().ok_or(LineError::Malformed("is wider than the first row"))?;
-            if let Some(value) = self
-                .entry(field, !self.is_bipartite && *target == source)?
-                .filter(|&it| out.passes(it))
-            {
+            let value = self.entry(field, is_square && *target == source)?;
+            if let Some(value) = value.filter(|&it| out.passes(it)) {
                 out.push_ends([&source[..], target].map(End::of));
-                self.has_weights.then(|| out.set_weight(value));
+                out.set_weights(self.layout.has_weights.then_some(value).as_slice());
             }
             Ok(())
         })?;
         if columns.next().is_some() {
-            return Err(LineError::Malformed(
-                "does not have one entry for each column of the matrix",
-            ));
+            return Err(LineError::SHORT_MATRIX_ROW);
         }
-        if !self.is_bipartite
-            && own_column != Some(&source)
-            && !(has_row_names && names.contains(&source))
-        {
+        let has_column = own_column == Some(&source) || (has_row_names && names.contains(&source));
+        if is_square && !has_column {
             let cause = "is a row without a column of its own; pass --bipartite if rows and columns \
                          are different vertices";
             return Err(LineError::Fatal(ErrorKind::Mismatch, cause));
@@ -152,22 +120,18 @@ impl MatrixRows<'_> {
 }
 
 impl Grammar for MatrixRows<'_> {
-    fn record(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> Record {
-        one_line(text, at, |line| {
-            if is_row(line) {
-                self.rows += 1;
-                if self.rows == 1 {
-                    self.matrix.names.iter().for_each(|name| out.push_vertex(name, Side::Right));
-                }
-                out.all_or_nothing(|out| self.row(line, out))?;
-            }
-            Ok(None)
-        })
+    fn record<'t>(&mut self, from: &mut Cursor<'t>, out: &mut Parsed) -> Outcome<'t> {
+        let Some(line) = Some(from.line()).filter(|line| is_row(line)) else { return Ok(None) };
+        self.rows += 1;
+        if self.rows == 1 {
+            self.matrix.names.iter().for_each(|name| out.push_vertex(name, Side::Right));
+        }
+        out.all_or_nothing(|out| self.row(line, out)).map(|()| None)
     }
 
     fn end(&self) -> Result<(), Error> {
         let (rows, columns) = (self.rows, self.matrix.names.len());
-        if self.is_bipartite || rows == columns as u64 {
+        if self.layout.report.bipartite || rows == columns as u64 {
             return Ok(());
         }
         let cause = format!(

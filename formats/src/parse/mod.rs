@@ -5,7 +5,6 @@
 //! back at the first that differs. There is one for small integers, and one for any names.
 
 mod cells;
-#[cfg(feature = "parquet")]
 mod columns;
 mod coordinates;
 mod dictionary;
@@ -15,29 +14,27 @@ mod metis;
 mod objects;
 mod pajek;
 mod parsed;
-mod records;
 mod table;
 
 use std::ops::Range;
 
-#[cfg(feature = "parquet")]
-pub(crate) use self::columns::{EndColumn, Texts};
-pub(crate) use cells::Cells;
+pub(crate) use cells::{Cells, for_each_field};
+pub(crate) use columns::{ColumnValues, EndColumn, parse_rows};
 #[cfg(feature = "parquet")]
 pub(crate) use dictionary::EntryIds;
 pub(crate) use kernel::Kernel;
 pub(crate) use objects::{cell_of, for_each_member};
-pub(crate) use parsed::{Mark, PENDING, Parsed, REMARK_KINDS};
-pub(crate) use records::{parse_rows, rows_are_plain};
-pub(crate) use table::{comment_or_row, reach, uneven};
+pub(crate) use parsed::{Mark, PENDING, Parsed, Remark, RemarkKind};
+pub(crate) use table::{comment_or_row, ends_columns, reach, uneven};
 
+use self::coordinates::{Dimacs, MatrixMarket};
 use self::kernel::Shape;
-pub(crate) use self::parsed::RemarkKind;
+use self::pajek::Network;
 use crate::Error;
 use crate::layout::{Body, Layout};
 use crate::select::{End, LineError};
 use crate::stream::Text;
-use crate::syntax::{integer, line_at, lines, weight, words};
+use crate::syntax::{integer, is_comment, is_integer, is_row, line_at, lines, weight, words};
 
 /// A kernel that takes more than this has paid for its start.
 const GOOD_RUN_BYTES: usize = 512;
@@ -54,15 +51,39 @@ impl Position {
     /// Moves past a block without parsing it, so that the next block need not wait for this one.
     pub(crate) fn advance(&mut self, body: &Body, text: &[u8]) {
         match body {
-            Body::Metis(_) => {
-                self.rows += lines(text).filter(|line| metis::is_row(line)).count() as u64
-            }
-            Body::Matrix(_) => {
-                self.rows += lines(text).filter(|line| lists::is_row(line)).count() as u64
-            }
+            Body::Metis(_) => self.rows += lines(text).filter(|it| !is_comment(it)).count() as u64,
+            Body::Matrix(_) => self.rows += lines(text).filter(|it| is_row(it)).count() as u64,
             Body::Pajek { .. } => pajek::advance(self, text),
             _ => {}
         }
+    }
+}
+
+/// A text, and how far it has been parsed.
+#[derive(Clone, Copy)]
+pub(crate) struct Cursor<'t> {
+    pub text: &'t [u8],
+    pub at: usize,
+    /// How many the last record had.
+    pub lines: u64,
+}
+
+impl<'t> Cursor<'t> {
+    pub(crate) fn rest(&self) -> &'t [u8] {
+        &self.text[self.at..]
+    }
+
+    /// Takes a record that is one line.
+    #[inline]
+    pub(crate) fn line(&mut self) -> &'t [u8] {
+        let (line, next) = line_at(self.text, self.at);
+        (self.at, self.lines) = (next, 1);
+        line
+    }
+
+    fn skip_line(&mut self) -> Outcome<'t> {
+        self.line();
+        Ok(None)
     }
 }
 
@@ -70,8 +91,8 @@ trait Grammar {
     /// Whether vertices may have any names, and not only numbers.
     const HAS_NAMES: bool = false;
 
-    /// Parses the record at `at`. A flawed record adds no edge.
-    fn record(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> Record;
+    /// Parses the next record. A flawed one is taken too, and adds no edge.
+    fn record<'t>(&mut self, from: &mut Cursor<'t>, out: &mut Parsed) -> Outcome<'t>;
 
     /// The one byte from `+` up that means something in a line, if there is one.
     fn mark(&self, _line: &[u8]) -> u8 {
@@ -79,14 +100,14 @@ trait Grammar {
     }
 
     /// The ends, if two names that a kernel has found are an edge just as they stand.
-    fn usual_ends<'n>(&self, _names: [&'n [u8]; 2]) -> Option<[End<'n>; 2]> {
+    fn usual_ends<'t>(&self, _names: Ends<'t>) -> Option<[End<'t>; 2]> {
         None
     }
 
-    /// Where the weight stood in the last record, which gave these ends, if a kernel may read it. By
-    /// default it is the word after them.
-    fn weight_span(&self, text: &[u8], [_, target]: &Ends) -> Option<Range<usize>> {
-        words(line_at(text, target.end).0).next().map(|word| span_in(text, word))
+    /// The weight in the last record, which gave these ends, if a kernel may read it. By default it is the word
+    /// after them.
+    fn weight<'t>(&self, text: &'t [u8], [_, target]: Ends<'t>) -> Option<&'t [u8]> {
+        words(line_at(text, span_in(text, target).end).0).next()
     }
 
     /// Checks that the file may end here.
@@ -95,16 +116,12 @@ trait Grammar {
     }
 }
 
-struct Record {
-    next: usize,
-    lines: u64,
-    outcome: Result<Option<Ends>, LineError>,
-}
+/// An edge's two ends, as parts of the text.
+type Ends<'t> = [&'t [u8]; 2];
 
-/// Where an edge's two ends stand in the text. A grammar gives them as a promise: any line of the
-/// same [`Shape`] is an edge too, if its numbers are in the declared range, or its names
-/// are [usual](Grammar::usual_ends).
-type Ends = [Range<usize>; 2];
+/// A grammar gives the ends as a promise: any line of the same [`Shape`] is an edge too, if its numbers are in the
+/// declared range, or its names are [usual](Grammar::usual_ends).
+type Outcome<'t> = Result<Option<Ends<'t>>, LineError>;
 
 pub(crate) fn parse(
     text: &Text,
@@ -114,42 +131,18 @@ pub(crate) fn parse(
     out: &mut Parsed,
 ) {
     out.reset(layout, text.records());
-    let Layout { declared, has_times, .. } = *layout;
-    let has_weights = layout.has_weights || !layout.weight_conditions.is_empty();
-    let kernel = kernel.filter(|_| !has_times && layout.weight_conditions.is_empty());
-    let parser = Parser { text, layout, has_weights, kernel };
+    let kernel = kernel.filter(|_| !layout.has_times && layout.weight_conditions.is_empty());
+    let (parser, rows) = (Parser { text, layout, kernel }, position.rows);
     let result = match layout.body {
         Body::Empty | Body::Records(_) => Ok(()),
-        Body::Lists(ref lists) => parser
-            .run(lists::ListRows { lists, has_weights, is_exact: layout.has_exact_names }, out),
-        Body::Matrix(ref matrix) => {
-            let (rows, is_bipartite) = (position.rows, layout.report.bipartite);
-            parser.run(lists::MatrixRows { matrix, rows, has_weights, is_bipartite }, out)
-        }
+        Body::Lists(ref lists) => parser.run(lists::ListRows { layout, lists }, out),
+        Body::Matrix(ref matrix) => parser.run(lists::MatrixRows { layout, matrix, rows }, out),
         Body::Table(ref table) => parser.run(table::Rows::new(table, text.records()), out),
-        Body::Objects(ref records) => {
-            parser.run(objects::Objects::new(records, layout.is_live), out)
-        }
-        Body::MatrixMarket { values } => {
-            parser.run(coordinates::MatrixMarket { declared, values, has_weights }, out)
-        }
-        Body::Dimacs { bounds } => {
-            parser.run(coordinates::Dimacs { declared, has_weights, bounds }, out)
-        }
-        Body::Metis(metis) => parser.run(
-            metis::Rows { metis, declared: declared[0], rows: position.rows, has_weights },
-            out,
-        ),
-        Body::Pajek { first_mode } => parser.run(
-            pajek::Network {
-                declared: declared[0].max(declared[1]),
-                first_mode,
-                is_bipartite: layout.report.bipartite,
-                position,
-                has_weights,
-            },
-            out,
-        ),
+        Body::Objects(ref keys) => parser.run(objects::Objects::new(keys, layout.is_live), out),
+        Body::MatrixMarket { values } => parser.run(MatrixMarket { layout, values }, out),
+        Body::Dimacs { bounds } => parser.run(Dimacs { layout, bounds }, out),
+        Body::Metis(metis) => parser.run(metis::Rows { layout, metis, rows }, out),
+        Body::Pajek { first_mode } => parser.run(Network { layout, first_mode, position }, out),
     };
     out.finish(layout, result);
 }
@@ -176,51 +169,41 @@ pub(crate) fn skip(
 struct Parser<'a> {
     text: &'a Text,
     layout: &'a Layout,
-    has_weights: bool,
     kernel: Option<Kernel>,
 }
 
 impl Parser<'_> {
     fn run<G: Grammar>(&self, mut grammar: G, out: &mut Parsed) -> Result<(), Error> {
-        let text = self.text.records();
+        let (text, has_weights) = (self.text.records(), self.layout.has_weights);
+        let mut cursor = Cursor { text, at: 0, lines: 1 };
         // Where shapes keep changing, the kernel is tried ever more rarely.
-        let (mut at, mut wait, mut backoff) = (0, 0u32, 1);
-        while at < text.len() {
-            let Record { next, lines, outcome } = grammar.record(text, at, out);
-            let start = std::mem::replace(&mut at, next);
-            let ends = match outcome {
-                Ok(ends) => ends,
-                Err(line_error) => {
-                    skip(self.layout, line_error, line_at(text, start).0, lines, out)
-                        .map(|()| None)?
-                }
-            };
-            out.counts.lines += lines;
+        let (mut wait, mut backoff) = (0u32, 1);
+        while cursor.at < text.len() {
+            let start = cursor.at;
+            let ends = grammar.record(&mut cursor, out).or_else(|fault| {
+                skip(self.layout, fault, line_at(text, start).0, cursor.lines, out).map(|()| None)
+            })?;
+            out.counts.lines += cursor.lines;
             wait = wait.saturating_sub(1);
-            if let (0, Some(kernel), Some(ends)) = (wait, self.kernel, ends)
-                && let weight = self.has_weights.then(|| grammar.weight_span(text, &ends)).flatten()
-                && self.has_weights == weight.is_some()
-            {
-                let line = &text[start..next];
-                let in_line = |span: Range<usize>| span.start - start..span.end - start;
-                let (ends, weight) = (ends.map(in_line), weight.map(in_line));
-                if let Some(shape) =
-                    Shape::of_integers(line, &ends, weight.clone(), grammar.mark(line))
-                {
-                    at += self.race(kernel, &shape, &text[at..], out);
-                }
-                if G::HAS_NAMES
-                    && at - next <= GOOD_RUN_BYTES
-                    && let Some(shape) = Shape::of_names(line, &ends, weight, grammar.mark(line))
-                {
-                    at += match self.has_weights {
-                        true => race_names::<true>(kernel, &shape, &text[at..], &grammar, out),
-                        false => race_names::<false>(kernel, &shape, &text[at..], &grammar, out),
-                    };
-                }
-                backoff = if at - next > GOOD_RUN_BYTES { 1 } else { (2 * backoff).min(1024) };
-                wait = backoff;
+            let (0, Some(kernel), Some(ends)) = (wait, self.kernel, ends) else { continue };
+            let weight = has_weights.then(|| grammar.weight(text, ends)).flatten();
+            if has_weights && weight.is_none() {
+                continue;
             }
+            let (line, rest) = (&text[start..cursor.at], cursor.rest());
+            let in_line = |part| span_in(line, part);
+            let (ends, weight, mark) = (ends.map(in_line), weight.map(in_line), grammar.mark(line));
+            let shape = Shape::of_integers(line, &ends, weight.clone(), mark);
+            let mut taken = shape.map_or(0, |shape| self.race(kernel, &shape, rest, out));
+            if G::HAS_NAMES
+                && taken <= GOOD_RUN_BYTES
+                && let Some(shape) = Shape::of_names(line, &ends, weight, mark)
+            {
+                let race = if has_weights { race_names::<true> } else { race_names::<false> };
+                taken += race(kernel, &shape, &rest[taken..], &grammar, out);
+            }
+            backoff = if taken > GOOD_RUN_BYTES { 1 } else { (2 * backoff).min(1024) };
+            (cursor.at, wait) = (cursor.at + taken, backoff);
         }
         match &self.text.failure {
             Some(failure) => Err(failure.clone().at_line(out.counts.lines + 1)),
@@ -239,7 +222,7 @@ impl Parser<'_> {
         // fails. They start small, so that a file full of such lines wastes little.
         let checked = self.layout.declared != [0; 2];
         let mut batch = if checked { 4 * kernel::SLACK } else { BATCH };
-        let mut weights = vec![0.0; if self.has_weights { BATCH } else { 0 }];
+        let mut weights = vec![0.0; if self.layout.has_weights { BATCH } else { 0 }];
         loop {
             let room = &mut out.room(batch)[..batch];
             let run = kernel.parse(shape, &text[at..], room, &mut weights);
@@ -249,7 +232,7 @@ impl Parser<'_> {
                 return at;
             }
             out.commit(run.edges, run.max);
-            weights.get(..run.edges).into_iter().for_each(|weights| out.set_weights(weights));
+            out.set_weights(weights.get(..run.edges).unwrap_or_default());
             at += run.bytes;
             if run.edges + kernel::SLACK <= batch {
                 return at;
@@ -279,7 +262,7 @@ fn race_names<const WEIGHTED: bool>(
                 return false;
             };
             out.push_ends(ends);
-            weight.into_iter().for_each(|weight| out.set_weight(weight));
+            out.set_weights(weight.as_slice());
             true
         },
     );
@@ -293,18 +276,6 @@ fn all_declared(edges: &[crate::Edge], declared: [u64; 2]) -> bool {
     edges.iter().fold(true, |all, &[row, column]| {
         all & (row.wrapping_sub(1) < rows) & (column.wrapping_sub(1) < columns)
     })
-}
-
-/// Parses a record that is one line.
-#[inline]
-fn one_line<'a>(
-    text: &'a [u8],
-    at: usize,
-    parse: impl FnOnce(&'a [u8]) -> Result<Option<[&'a [u8]; 2]>, LineError>,
-) -> Record {
-    let (line, next) = line_at(text, at);
-    let spans = |ends: [&[u8]; 2]| ends.map(|end| span_in(text, end));
-    Record { next, lines: 1, outcome: parse(line).map(|ends| ends.map(spans)) }
 }
 
 /// Where a part of a text stands in it.
@@ -324,30 +295,28 @@ fn declared_vertex(word: &[u8], declared: u64) -> Result<u64, LineError> {
     }
 }
 
-/// The weight that a word spells.
+/// The weight that a word spells, if weights are read.
 #[inline]
-fn edge_weight(word: Option<&[u8]>) -> Result<f64, LineError> {
-    let word = word.filter(|word| !word.is_empty()).ok_or(LineError::NO_WEIGHT)?;
-    weight(word).ok_or(if crate::syntax::is_integer(word) {
-        LineError::LONG_WEIGHT
-    } else {
-        LineError::BAD_WEIGHT
-    })
+fn edge_weight(word: Option<&[u8]>, layout: &Layout) -> Result<Option<f64>, LineError> {
+    match word {
+        _ if !layout.reads_weights() => Ok(None),
+        None => Err(LineError::NO_WEIGHT),
+        Some(word) if let Some(weight) = weight(word) => Ok(Some(weight)),
+        Some(word) if is_integer(word) => Err(LineError::LONG_WEIGHT),
+        Some(_) => Err(LineError::BAD_WEIGHT),
+    }
 }
 
-/// Adds the edge between the vertices that the next two words number. If it `has_weight`, that is
-/// the word after them.
+/// Adds the edge between the vertices that two words number. Any weight is the word after them.
 #[inline]
-fn declared_edge<'a>(
-    words: &mut impl Iterator<Item = &'a [u8]>,
-    declared: [u64; 2],
-    has_weight: bool,
+fn declared_edge<'t>(
+    mut words: impl Iterator<Item = &'t [u8]>,
+    layout: &Layout,
     out: &mut Parsed,
-) -> Result<Option<[&'a [u8]; 2]>, LineError> {
-    let (Some(source), Some(target)) = (words.next(), words.next()) else {
-        return Err(LineError::Malformed("lacks a vertex number"));
-    };
-    let ends = [declared_vertex(source, declared[0])?, declared_vertex(target, declared[1])?];
-    out.push_weighted(ends, has_weight.then(|| edge_weight(words.next())).transpose()?);
+) -> Outcome<'t> {
+    let (source, target) = words.next().zip(words.next()).ok_or(LineError::NO_VERTEX)?;
+    let [sources, targets] = layout.declared;
+    let ends = [declared_vertex(source, sources)?, declared_vertex(target, targets)?];
+    out.push_weighted(ends, edge_weight(words.next(), layout)?);
     Ok(Some([source, target]))
 }

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{Grammar, Mark, Parsed, Record, one_line};
+use super::{Cursor, Grammar, Mark, Outcome, Parsed};
 use crate::layout::Records;
 use crate::select::{Cell, LineError};
 use crate::syntax::{is_report, unpad};
@@ -58,10 +58,8 @@ pub(super) struct Objects<'a> {
 
 impl<'a> Objects<'a> {
     pub(super) fn new(records: &'a Records, is_live: bool) -> Self {
-        let wanted = records
-            .selection
-            .all_columns()
-            .filter_map(|at| Some((at, &records.names.get(at)?[..])));
+        let key = |at: usize| Some((at, &records.names.get(at)?[..]));
+        let wanted = records.selection.all_columns().filter_map(key);
         Self { records, wanted: wanted.collect(), is_live, scratch: Default::default() }
     }
 
@@ -91,14 +89,12 @@ impl<'a> Objects<'a> {
 }
 
 impl Grammar for Objects<'_> {
-    fn record(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> Record {
-        one_line(text, at, |line| {
-            if self.is_live && is_report(line) {
-                out.mark(Mark::Report);
-            } else if !line.trim_ascii().is_empty() {
-                self.row(line, out)?;
-            }
-            Ok(None)
-        })
+    fn record<'t>(&mut self, from: &mut Cursor<'t>, out: &mut Parsed) -> Outcome<'t> {
+        match from.line() {
+            line if self.is_live && is_report(line) => out.mark(Mark::Report),
+            line if line.trim_ascii().is_empty() => {}
+            line => self.row(line, out)?,
+        }
+        Ok(None)
     }
 }

@@ -2,12 +2,11 @@
 
 use memchr::memchr;
 
-use super::{
-    Grammar, LineError, Parsed, Position, Record, declared_edge, declared_vertex, edge_weight,
-    one_line,
-};
-use crate::syntax::{is_blank, is_comment, lines, trim, words};
-use crate::{Error, ErrorKind, Side};
+use super::{Cursor, Grammar, LineError, Outcome, Parsed, Position, declared_vertex, edge_weight};
+use crate::ErrorKind::{Mismatch, Unsupported};
+use crate::layout::Layout;
+use crate::syntax::{float, is_blank, is_row, lines, trim, words};
+use crate::{Error, Side};
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Section {
@@ -24,6 +23,7 @@ impl Section {
     /// The section that a `*` line opens after this one.
     fn then(self, line: &[u8]) -> Result<Self, LineError> {
         let keyword = trim(&line[1..]).split(|byte| !byte.is_ascii_alphabetic()).next();
+        let refuse = |cause| Err(LineError::Fatal(Unsupported, cause));
         match &keyword.unwrap_or_default().to_ascii_lowercase()[..] {
             b"edges" | b"arcs" => Ok(Self::Pairs),
             b"edgeslist" | b"arcslist" => Ok(Self::Lists),
@@ -32,14 +32,10 @@ impl Section {
                 Ok(Self::Attributes)
             }
             b"vertices" if self == Self::Attributes => Ok(self),
-            b"vertices" | b"network" => Err(LineError::Fatal(
-                ErrorKind::Unsupported,
-                "starts a second network; give it a file of its own",
-            )),
-            _ => Err(LineError::Fatal(
-                ErrorKind::Unsupported,
-                "is not a Pajek section that can be read",
-            )),
+            b"vertices" | b"network" => {
+                refuse("starts a second network; give it a file of its own")
+            }
+            _ => refuse("is not a Pajek section that can be read"),
         }
     }
 }
@@ -48,7 +44,7 @@ pub(super) fn advance(position: &mut Position, text: &[u8]) {
     if position.section != Section::Matrix && memchr(b'*', text).is_none() {
         return;
     }
-    for line in lines(text).map(trim).filter(|line| !line.is_empty() && !is_comment(line)) {
+    for line in lines(text).map(trim).filter(|line| is_row(line)) {
         if line[0] != b'*' {
             position.rows += 1;
         } else if let Ok(section) = position.section.then(line) {
@@ -57,18 +53,19 @@ pub(super) fn advance(position: &mut Position, text: &[u8]) {
     }
 }
 
-pub(super) struct Network {
-    pub declared: u64,
+pub(super) struct Network<'a> {
+    pub layout: &'a Layout,
     pub first_mode: Option<u64>,
-    /// The two modes are two sides.
-    pub is_bipartite: bool,
     pub position: Position,
-    pub has_weights: bool,
 }
 
-impl Network {
+impl Network<'_> {
+    fn number(&self, word: &[u8]) -> Result<u64, LineError> {
+        declared_vertex(word, self.layout.declared[1])
+    }
+
     fn matrix_rows(&self) -> u64 {
-        self.first_mode.unwrap_or(self.declared)
+        self.first_mode.unwrap_or(self.layout.declared[1])
     }
 
     fn side(&self, number: u64) -> Side {
@@ -76,13 +73,9 @@ impl Network {
     }
 
     /// Adds an edge. Between two sides, it goes from the first mode to the second.
-    fn edge(
-        &self,
-        mut ends: [u64; 2],
-        weight: Option<f64>,
-        out: &mut Parsed,
-    ) -> Result<(), LineError> {
-        if self.is_bipartite {
+    fn edge(&self, mut ends: [u64; 2], value: &[u8], out: &mut Parsed) -> Result<(), LineError> {
+        let weight = edge_weight(Some(value), self.layout)?;
+        if self.layout.report.bipartite {
             ends.sort_unstable();
             if self.side(ends[0]) == self.side(ends[1]) {
                 return Err(LineError::Malformed("joins two vertices of one mode"));
@@ -99,14 +92,14 @@ impl Network {
     fn vertex(&self, line: &[u8], out: &mut Parsed) -> Result<(), LineError> {
         let (number, rest) =
             line.split_at(line.iter().position(|&byte| is_blank(byte)).unwrap_or(line.len()));
-        let number = declared_vertex(number, self.declared)?;
+        let number = self.number(number)?;
         let label = match trim(rest) {
             [b'"', quoted @ ..] => {
                 // Labels have no escapes, so an inner quote is told by the text right after it.
                 let closes = |&at: &usize| quoted.get(at + 1).is_none_or(|&byte| is_blank(byte));
                 let close = memchr::memchr_iter(b'"', quoted).find(closes);
-                &quoted[..close
-                    .ok_or(LineError::Malformed("has a label without its closing quote"))?]
+                let unclosed = LineError::Malformed("has a label without its closing quote");
+                &quoted[..close.ok_or(unclosed)?]
             }
             bare => words(bare).next().unwrap_or_default(),
         };
@@ -116,105 +109,72 @@ impl Network {
         Ok(())
     }
 
-    fn pair<'a>(
-        &self,
-        line: &'a [u8],
-        out: &mut Parsed,
-    ) -> Result<Option<[&'a [u8]; 2]>, LineError> {
+    fn pair<'t>(&self, line: &'t [u8], out: &mut Parsed) -> Outcome<'t> {
         // In a network of several relations, `2: 7 8` is an edge of the second.
         let mut words = words(line).peekable();
         let relation = words.next_if(|word| word.ends_with(b":"));
+        let (source, target) = words.next().zip(words.next()).ok_or(LineError::NO_VERTEX)?;
         // In Pajek an edge without a value has the value 1.
-        let lacks_value = self.has_weights && words.clone().count() == 2;
-        let mut words = words.chain(lacks_value.then_some(&b"1"[..]));
-        if self.is_bipartite {
-            let mut vertex = || declared_vertex(words.next().unwrap_or_default(), self.declared);
-            let ends = [vertex()?, vertex()?];
-            return self
-                .edge(ends, self.has_weights.then(|| edge_weight(words.next())).transpose()?, out)
-                .map(|()| None);
-        }
-        let ends = declared_edge(&mut words, [self.declared; 2], self.has_weights, out)?;
-        Ok(ends.filter(|_| relation.is_none()))
+        self.edge([self.number(source)?, self.number(target)?], words.next().unwrap_or(b"1"), out)?;
+        Ok((relation.is_none() && !self.layout.report.bipartite).then_some([source, target]))
     }
 
     fn list(&self, line: &[u8], out: &mut Parsed) -> Result<(), LineError> {
         // In a list, a minus sign is that of the edge's value, and no part of the number.
-        let mut vertices = words(line).map(|word| {
-            let number = word.strip_prefix(b"-").unwrap_or(word);
-            let value = if number.len() < word.len() { -1.0 } else { 1.0 };
-            Ok((declared_vertex(number, self.declared)?, value))
-        });
-        let Some((source, _)) = vertices.next().transpose()? else { return Ok(()) };
-        vertices.try_for_each(|target| {
-            target.and_then(|(target, value)| {
-                self.edge([source, target], self.has_weights.then_some(value), out)
-            })
+        let number = |word: &[u8]| self.number(word.strip_prefix(b"-").unwrap_or(word));
+        let mut words = words(line);
+        let source = number(words.next().unwrap_or_default())?;
+        words.try_for_each(|word| {
+            self.edge([source, number(word)?], if word[0] == b'-' { b"-1" } else { b"1" }, out)
         })
     }
 
     fn matrix_row(&self, line: &[u8], out: &mut Parsed) -> Result<(), LineError> {
         if self.position.rows > self.matrix_rows() {
-            return Err(LineError::Fatal(
-                ErrorKind::Mismatch,
-                "is a row beyond the end of the matrix",
-            ));
+            return Err(LineError::Fatal(Mismatch, "is a row beyond the end of the matrix"));
         }
         let mut column = self.first_mode.unwrap_or(0);
         for word in words(line) {
             column += 1;
-            let value = match word {
-                b"0" => Some(0.0),
-                _ => str::from_utf8(word).ok().and_then(|word| word.parse::<f64>().ok()),
-            };
-            if value.ok_or(LineError::Malformed("has a matrix entry that is not a number"))? != 0.0
-            {
-                let weight = self.has_weights.then(|| edge_weight(Some(word))).transpose()?;
-                out.push_weighted([self.position.rows, column], weight);
+            let no_number = LineError::Malformed("has a matrix entry that is not a number");
+            if word != b"0" && float(word).ok_or(no_number)? != 0.0 {
+                out.push_weighted(
+                    [self.position.rows, column],
+                    edge_weight(Some(word), self.layout)?,
+                );
             }
         }
-        if column == self.declared {
-            Ok(())
-        } else {
-            Err(LineError::Malformed("does not have one entry for each column of the matrix"))
-        }
+        if column == self.layout.declared[1] { Ok(()) } else { Err(LineError::SHORT_MATRIX_ROW) }
     }
 }
 
-impl Grammar for Network {
-    fn record(&mut self, text: &[u8], at: usize, out: &mut Parsed) -> Record {
-        one_line(text, at, |line| {
-            let line = trim(line);
-            if line.is_empty() || is_comment(line) {
-                return Ok(None);
-            }
-            if line[0] == b'*' {
-                if self.lacks_matrix_rows() {
-                    return Err(LineError::Fatal(
-                        ErrorKind::Mismatch,
-                        "comes before the matrix has all its rows",
-                    ));
-                }
-                self.position = Position { section: self.position.section.then(line)?, rows: 0 };
-                return Ok(None);
-            }
-            self.position.rows += 1;
-            match self.position.section {
-                Section::Pairs => return self.pair(line, out),
-                Section::Vertices => self.vertex(line, out)?,
-                Section::Lists => out.all_or_nothing(|out| self.list(line, out))?,
-                Section::Matrix => out.all_or_nothing(|out| self.matrix_row(line, out))?,
-                Section::Attributes => {}
-            }
-            Ok(None)
-        })
+impl Grammar for Network<'_> {
+    fn record<'t>(&mut self, from: &mut Cursor<'t>, out: &mut Parsed) -> Outcome<'t> {
+        let line = trim(from.line());
+        if !is_row(line) {
+            return Ok(None);
+        } else if line[0] == b'*' && self.lacks_matrix_rows() {
+            return Err(LineError::Fatal(Mismatch, "comes before the matrix has all its rows"));
+        } else if line[0] == b'*' {
+            self.position = Position { section: self.position.section.then(line)?, rows: 0 };
+            return Ok(None);
+        }
+        self.position.rows += 1;
+        match self.position.section {
+            Section::Pairs => return self.pair(line, out),
+            Section::Vertices => self.vertex(line, out)?,
+            Section::Lists => out.all_or_nothing(|out| self.list(line, out))?,
+            Section::Matrix => out.all_or_nothing(|out| self.matrix_row(line, out))?,
+            Section::Attributes => {}
+        }
+        Ok(None)
     }
 
     fn end(&self) -> Result<(), Error> {
         if self.lacks_matrix_rows() {
             let (rows, declared) = (self.position.rows, self.matrix_rows());
             let cause = format!("the file ends after {rows} of the matrix's {declared} rows");
-            return Err(Error::new(ErrorKind::Mismatch, cause));
+            return Err(Error::new(Mismatch, cause));
         }
         Ok(())
     }

@@ -48,7 +48,7 @@ pub(crate) struct Parsed {
     /// It ended the parse, so all else comes from the lines above it.
     pub fault: Option<Error>,
     /// The first of each kind.
-    pub remarks: [Option<Remark>; REMARK_KINDS],
+    pub remarks: Vec<Remark>,
 }
 
 #[derive(Debug, Default, Clone, Copy)]
@@ -78,18 +78,17 @@ pub(crate) struct Label {
 }
 
 pub(crate) struct Remark {
+    pub kind: RemarkKind,
     pub line: u64,
     pub text: String,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum RemarkKind {
     SkippedLine,
     RepeatedHeader,
     RepeatedLabel,
 }
-
-pub(crate) const REMARK_KINDS: usize = RemarkKind::RepeatedLabel as usize + 1;
 
 impl Parsed {
     /// Gets ready for a text.
@@ -157,40 +156,29 @@ impl Parsed {
 
     /// Notes something about the current line, unless the block has such a remark already.
     pub(crate) fn remark(&mut self, kind: RemarkKind, text: impl FnOnce() -> String) {
-        let line = self.counts.lines + 1;
-        self.remarks[kind as usize].get_or_insert_with(|| Remark { line, text: text() });
+        if self.remarks.iter().all(|remark| remark.kind != kind) {
+            self.remarks.push(Remark { kind, line: self.counts.lines + 1, text: text() });
+        }
     }
 
-    #[inline]
-    pub(super) fn push_numbers(&mut self, [source, target]: [u64; 2]) {
-        let edge = [self.number(source, 0, Side::Left), self.number(target, 1, Side::Right)];
-        self.push(edge);
-    }
-
-    /// Adds an edge for each row of two columns.
-    pub(crate) fn push_integers(&mut self, sources: &[u64], targets: &[u64]) {
-        let ends = || sources.iter().zip(targets);
-        // No early exit, so that the loops are vectorised.
-        let (mut bits, mut max) = (0, 0);
-        for (edge, (&source, &target)) in self.room(sources.len()).iter_mut().zip(ends()) {
+    /// Adds an edge for each row of two columns if all their numbers are small, and says whether they are.
+    pub(super) fn push_small_integers(&mut self, sources: &[u64], targets: &[u64]) -> bool {
+        // No early exit, so that the loop is vectorised.
+        let (mut bits, mut max, ends) = (0, 0, sources.iter().zip(targets));
+        for (edge, (&source, &target)) in self.room(sources.len()).iter_mut().zip(ends) {
             *edge = [source as u32, target as u32];
             bits |= source | target;
             max = max.max(edge[0] as i32).max(edge[1] as i32);
         }
         // This tests each number, since the limit is a power of two.
-        if bits < SMALL {
-            return self.commit(sources.len(), max as u32);
-        }
-        self.expect_names();
-        ends().for_each(|(&source, &target)| self.push_numbers([source, target]));
-        self.counts.lines += sources.len() as u64;
+        (bits < SMALL).then(|| self.commit(sources.len(), max as u32)).is_some()
     }
 
     #[inline]
     pub(super) fn push_weighted(&mut self, ends: [u64; 2], weight: Option<f64>) {
         if weight.is_none_or(|weight| self.passes(weight)) {
-            self.push_numbers(ends);
-            weight.into_iter().for_each(|weight| self.set_weight(weight));
+            self.push_ends(ends.map(End::Integer));
+            self.set_weights(weight.as_slice());
         }
     }
 
@@ -223,8 +211,12 @@ impl Parsed {
             self.mark(Mark::Removal);
         }
         self.push_ends([source, target]);
-        row.weight.into_iter().for_each(|weight| self.set_weight(weight));
-        row.time.into_iter().for_each(|time| self.set_time(time));
+        self.set_weights(row.weight.as_slice());
+        if let Some(time) = row.time {
+            self.times.resize(self.len - 1, 0);
+            self.times.push(time);
+            self.lines.resize(if self.is_live { self.len } else { 0 }, self.counts.lines + 1);
+        }
         Ok(())
     }
 
@@ -236,69 +228,17 @@ impl Parsed {
     #[inline(always)]
     pub(crate) fn push_ends(&mut self, [source, target]: [End<'_>; 2]) {
         let edge = [self.end(source, 0, Side::Left), self.end(target, 1, Side::Right)];
-        self.push(edge);
-    }
-
-    /// Adds an edge for each row of two columns if all names are usual and no integers, and else adds
-    /// none. Their keys are not in the order of their ends.
-    pub(crate) fn try_push_texts<'a>(
-        &mut self,
-        columns: [impl ExactSizeIterator<Item = &'a [u8]> + Clone; 2],
-        types: [Type; 2],
-    ) -> bool {
-        // The first row tells a column of integers, so that its keys are not made in vain.
-        if !columns
-            .iter()
-            .zip(types)
-            .all(|(names, column)| names.clone().take(1).all(|it| column.is_text_name(it)))
-        {
-            return false;
-        }
-        let (rows, keys, words) = (columns[0].len(), self.keys.len(), self.long_texts.0.len());
-        let mut are_texts = true;
-        for (names, side) in columns.into_iter().zip([Side::Left, Side::Right]) {
-            let (first, are_texts, column) =
-                (2 * self.len + side as usize, &mut are_texts, types[side as usize]);
-            let (side, long) =
-                (if self.bipartite { side } else { Side::Left }, &mut self.long_texts);
-            // Unlike a push for each key, this keeps the length in a register.
-            self.keys.extend(names.enumerate().map(move |(row, name)| {
-                if !column.is_text_name(name) {
-                    *are_texts = false;
-                }
-                Key::text(first + 2 * row, side, name, long)
-            }));
-        }
-        if are_texts {
-            self.room(rows)[..rows].fill([PENDING; 2]);
-            self.claim(rows);
-        } else {
-            self.keys.truncate(keys);
-            self.long_texts.0.truncate(words);
-        }
-        are_texts
-    }
-
-    /// Gives the last edge its weight.
-    #[inline]
-    pub(super) fn set_weight(&mut self, weight: f64) {
-        self.set_weights(&[weight]);
+        self.room(1)[0] = edge;
+        self.len += 1;
     }
 
     /// Gives the last edges their weights. Lone vertices before them get zero.
-    #[inline]
+    #[inline(always)]
     pub(super) fn set_weights(&mut self, weights: &[f64]) {
-        self.weights.resize(self.len - weights.len(), 0.0);
-        self.weights.reserve(self.expected_edges.saturating_sub(self.weights.len()));
-        self.weights.extend_from_slice(weights);
-    }
-
-    #[inline]
-    fn set_time(&mut self, time: i64) {
-        self.times.resize(self.len - 1, 0);
-        self.times.push(time);
-        if self.is_live {
-            self.lines.resize(self.len, self.counts.lines + 1);
+        if !weights.is_empty() {
+            self.weights.resize(self.len - weights.len(), 0.0);
+            self.weights.reserve(self.expected_edges.saturating_sub(self.weights.len()));
+            self.weights.extend_from_slice(weights);
         }
     }
 
@@ -313,7 +253,8 @@ impl Parsed {
         if self.is_live {
             self.mark(Mark::LoneVertex);
         }
-        self.push(edge);
+        self.room(1)[0] = edge;
+        self.len += 1;
     }
 
     pub(super) fn push_label(&mut self, number: u64, side: Side, label: &[u8]) {
@@ -332,6 +273,7 @@ impl Parsed {
         row(self).inspect_err(|_| {
             (self.len, self.bound, self.counts) = (len, bound, counts);
             self.marks.retain(|&(edge, _)| edge < len);
+            self.entries.iter_mut().for_each(|entries| entries.truncate(2 * len));
             self.keys.truncate(keys);
             self.weights.truncate(len);
         })
@@ -370,43 +312,31 @@ impl Parsed {
         self.counts.lines += edges as u64;
     }
 
-    /// Sets an end that is counted from the start of the room.
-    #[cfg(feature = "parquet")]
+    /// Sets an end that is counted from the start of the room, which must be filled with [`PENDING`].
     #[inline(always)]
-    pub(super) fn set_coming_end(&mut self, end: usize, id: u32) {
-        self.edges.as_flattened_mut()[2 * self.len + end] = id;
-    }
-
-    #[inline(always)]
-    fn push(&mut self, edge: Edge) {
-        self.room(1)[0] = edge;
-        self.len += 1;
-    }
-
-    #[inline(always)]
-    pub(super) fn number(&mut self, number: u64, end: usize, side: Side) -> u32 {
-        let side = if self.bipartite { side } else { Side::Left };
-        if number >= SMALL {
-            self.keys.push(Key::integer(2 * self.len + end, side, number));
-            return PENDING;
+    pub(super) fn set_coming_end(&mut self, end: usize, vertex: End<'_>, side: Side) {
+        let id = self.end(vertex, end, side);
+        if id != PENDING {
+            self.edges.as_flattened_mut()[2 * self.len + end] = id;
         }
-        let id = (number as u32) << u32::from(self.bipartite) | side as u32;
-        self.bound = self.bound.max(id + 1);
-        id
     }
 
+    /// The id of an end that is counted from the start of the room, or else it gets a key.
     #[inline(always)]
-    pub(super) fn end(&mut self, vertex: End<'_>, end: usize, side: Side) -> u32 {
+    fn end(&mut self, vertex: End<'_>, end: usize, column: Side) -> u32 {
+        let (end, side) = (2 * self.len + end, if self.bipartite { column } else { Side::Left });
         match vertex {
-            End::Integer(number) => self.number(number, end, side),
-            End::Entry(_, entry) if !self.entries[side as usize].add(2 * self.len + end, entry) => {
-                PENDING
+            End::Integer(number @ ..SMALL) => {
+                let id = (number as u32) << u32::from(self.bipartite) | side as u32;
+                self.bound = self.bound.max(id + 1);
+                return id;
             }
+            End::Integer(number) => self.keys.push(Key::integer(end, side, number)),
+            End::Entry(_, entry) if !self.entries[column as usize].add(end, entry) => {}
             End::Text(name) | End::Entry(name, _) => {
-                let side = if self.bipartite { side } else { Side::Left };
-                self.keys.push(Key::text(2 * self.len + end, side, name, &mut self.long_texts));
-                PENDING
+                self.keys.push(Key::text(end, side, name, &mut self.long_texts));
             }
         }
+        PENDING
     }
 }

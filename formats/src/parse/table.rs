@@ -1,73 +1,59 @@
 //! Edge lists, CSV and TSV: a row names an edge in two of its columns.
 
-use std::ops::Range;
-
-use super::cells::quote_flaw;
-use super::{Cells, Ends, Grammar, Mark, Parsed, Record, RemarkKind};
-use crate::Error;
+use super::{Cells, Cursor, Ends, Grammar, Mark, Outcome, Parsed, RemarkKind};
 use crate::layout::{Comments, Table, Width};
-use crate::select::{End, Kind, LineError, Type};
+use crate::select::{Cell, End, Kind, LineError, Type};
 use crate::syntax::{
-    BOM, DecimalMark, Field, excerpt, is_blank, is_comment, is_digits, is_missing_word, is_number,
-    line_at, lines, may_hide, plain_integer, sign, unpad,
+    BOM, DecimalMark, excerpt, is_blank, is_comment, is_digits, is_missing_word, is_number,
+    line_at, may_hide, plain_integer, sign,
 };
+use crate::{Error, ErrorKind};
 
 pub(super) struct Rows<'a> {
     table: &'a Table,
     columns: [usize; 2],
     types: [Type; 2],
-    /// The last column of an end that is in the file.
-    last_column: usize,
+    /// The last column that a row must have for its ends, and for its conditions.
+    last_end: usize,
+    last_tested: usize,
     /// Whether two cells are all that is read.
     is_plain: bool,
     /// The column of the weights, if that is all that is read beside those, and a kernel can read it.
     only_weight: Option<usize>,
     /// Whether no name in this block can have a character that hides.
     is_tidy: bool,
-    cells: Cells,
-    scratch: [Vec<u8>; 2],
     /// Whether the shape of a line is enough to tell that it is an edge.
     shape_decides: bool,
+    cells: Cells,
+    scratch: [Vec<u8>; 2],
 }
 
-/// What one pass over a record's fields finds.
-#[derive(Default)]
-struct Row {
-    ends: [Field; 2],
-    fields: usize,
-    /// The fields up to the last that is not empty.
-    width: usize,
-    sign: Option<u8>,
+/// Whether a cell after the ends starts a dictionary or a comment, and so ends the columns.
+pub(crate) fn ends_columns(cell: &[u8]) -> bool {
+    matches!(cell, [b'{' | b'#' | b'%', ..])
 }
 
 /// How many cells of a row reach to the last that could be a vertex, among integers or among names.
 pub(crate) fn reach<'c>(cells: impl Iterator<Item = &'c [u8]>, are_integers: bool) -> usize {
-    let cells = cells
-        .enumerate()
-        .take_while(|&(at, cell)| at < 2 || !matches!(cell, [b'{' | b'#' | b'%', ..]));
-    let is_vertex = |cell| {
-        if are_integers { is_digits(cell) } else { !is_number(cell) && !is_missing_word(cell) }
-    };
-    cells
-        .filter(|&(_, cell)| !cell.is_empty() && is_vertex(cell))
-        .map(|(at, _)| at + 1)
-        .fold(2, usize::max)
+    let is_name = |cell: &[u8]| !cell.is_empty() && !is_number(cell) && !is_missing_word(cell);
+    let is_vertex = if are_integers { is_digits } else { is_name };
+    let further = cells.skip(2).take_while(|cell| !ends_columns(cell));
+    further.zip(3..).filter(|(cell, _)| is_vertex(cell)).last().map_or(2, |(_, count)| count)
 }
 
 /// The refusal of a row that has more or fewer vertices than the first.
 pub(crate) fn uneven(row: &[u8], are_integers: bool) -> Error {
-    let advice = if matches!(row, [b'+' | b'-', b' ' | b'\t' | b',', ..]) {
-        " (`dynpipe watch` reads rows with a sign)"
-    } else if are_integers {
-        ""
-    } else {
-        " (a name that holds the delimiter needs quotes, and a title a # before it)"
+    let advice = match row {
+        [b'+' | b'-', b' ' | b'\t' | b',', ..] => " (`dynpipe watch` reads rows with a sign)",
+        _ if are_integers => "",
+        _ => " (a name that holds the delimiter needs quotes, and a title a # before it)",
     };
-    let error =
-        Error::ambiguous(format!("`{}` is not as wide as the first row{advice}", excerpt(row)))
-            .remedy(&["format=adjlist"], "if each row lists a vertex and its neighbours");
-    let error =
-        if are_integers { error.remedy(&["format=metis"], "if the file is METIS") } else { error };
+    let cause = format!("`{}` is not as wide as the first row{advice}", excerpt(row));
+    let mut error = Error::ambiguous(cause)
+        .remedy(&["format=adjlist"], "if each row lists a vertex and its neighbours");
+    if are_integers {
+        error = error.remedy(&["format=metis"], "if the file is METIS");
+    }
     error.remedy(&["format=edges"], "if only the first two columns hold vertices")
 }
 
@@ -80,223 +66,179 @@ pub(crate) fn comment_or_row(line: &[u8], settings_for_row: &[&str]) -> Error {
 
 impl<'a> Rows<'a> {
     pub(super) fn new(table: &'a Table, text: &[u8]) -> Self {
-        let (selection, dialect) = (table.selection.for_text(text), table.dialect);
-        let starts_with_end = selection.ends.iter().any(|end| end.contains(&0));
-        // Unless a line starts with an end, one of the same shape could have a sign.
-        let shape_decides = dialect.escape.is_none()
-            && (starts_with_end || !dialect.has_signs)
-            && !selection.nulls.iter().any(|text| plain_integer(text).is_some());
-        let reads_points = |&column: &usize| {
-            matches!(selection.type_of(column).mark, DecimalMark::Point | DecimalMark::LikelyPoint)
-                || memchr::memchr(b'.', text).is_none()
+        let Table { selection, dialect, attributes, .. } = table;
+        let idle = usize::from(selection.has_idle_operation(text));
+        let suits_kernel = |&column: &usize| {
+            let mark = selection.type_of(column).mark;
+            let reads_points = matches!(mark, DecimalMark::Point | DecimalMark::LikelyPoint);
+            selection.reads_only(3 + idle)
+                && attributes.is_empty()
+                && (reads_points || memchr::memchr(b'.', text).is_none())
         };
-        let ends = selection.ends.iter().flatten().copied();
+        let is_own = |&column: &usize| selection.is_own(column);
         Self {
             table,
             columns: selection.columns(),
             types: selection.columns().map(|column| selection.type_of(column)),
-            last_column: ends.filter(|&column| selection.is_own(column)).max().unwrap_or(0),
-            is_plain: selection.is_plain(),
-            only_weight: selection
-                .only_weight()
-                .filter(reads_points)
-                .filter(|_| table.attributes.is_empty()),
+            last_end: selection.ends.iter().flatten().copied().filter(is_own).max().unwrap_or(0),
+            last_tested: selection.tested().filter(is_own).max().unwrap_or(0),
+            is_plain: selection.reads_only(2 + idle),
+            only_weight: selection.weight.filter(suits_kernel),
             is_tidy: !may_hide(text),
+            // Unless a line starts with an end, one of the same shape could have a sign.
+            shape_decides: dialect.escape.is_none()
+                && (selection.is_end(0) || !dialect.has_signs)
+                && !selection.nulls.iter().any(|text| plain_integer(text).is_some()),
             cells: Cells::default(),
             scratch: Default::default(),
-            shape_decides,
         }
     }
 
+    /// Parses a record that is no comment, and may have had a sign before it.
     #[inline(always)]
-    fn row(
+    fn row<'t>(
         &mut self,
-        text: &[u8],
-        at: usize,
-        row: Row,
+        from: &mut Cursor<'t>,
+        sign: Option<u8>,
         out: &mut Parsed,
-    ) -> Result<Option<Ends>, LineError> {
-        let (table, selection) = (self.table, &self.table.selection);
-        if row.width == 0 {
+    ) -> Outcome<'t> {
+        let (Table { dialect, selection, attributes, .. }, start) = (self.table, *from);
+        self.cells.split(*dialect, from);
+        let (text, width) = (from.text, self.cells.width());
+        if width == 0 {
             return Ok(None);
         }
-        // Blanks at the end of a line do not open a field.
-        if self.last_column >= if table.dialect.delimiter == b' ' { row.width } else { row.fields }
-        {
-            return Err(LineError::MissingColumn(self.last_column + 1));
-        }
-        let has_usual_width = match table.width {
-            Width::AtMost(width) if row.width > width => {
+        self.cells.require(self.last_end)?;
+        let has_usual_width = match self.table.width {
+            Width::AtMost(most) if width > most => {
                 let cause = "has more fields than the header (a name that holds the delimiter needs quotes)";
                 return Err(LineError::Malformed(cause));
             }
-            Width::Like { width, reach } if row.width != width && row.sign.is_none() => {
-                self.check_reach(text, at, reach, row.fields == width).map(|()| false)?
+            Width::Like { width: usual, reach } if width != usual && sign.is_none() => {
+                self.check_reach(start, usual, reach).map(|()| false)?
             }
             _ => true,
         };
-        let names = row.ends.each_ref().map(|end| &text[end.span.clone()]);
-        let is_typical = self.shape_decides && has_usual_width && row.sign.is_none();
-        let spans = || is_typical.then(|| row.ends.each_ref().map(|end| end.span.clone()));
-        if self.is_plain
-            && row.sign != Some(b'-')
-            && !row.ends.iter().any(|end| end.escaped)
+        let [source, target] = self.columns.map(|column| self.cells.as_written(text, column));
+        let names = source.zip(target).map(Ends::from);
+        let is_typical =
+            self.shape_decides && has_usual_width && sign.is_none() && !self.cells.is_misquoted();
+        if let (true, None | Some(b'+'), Some(names)) = (self.is_plain, sign, names)
+            && !names.iter().any(|name| selection.is_null(Cell::Text(name)))
             && let Some(ends) = self.usual_ends(names)
         {
             out.push_ends(ends);
-            return Ok(spans());
+            return Ok(is_typical.then_some(names));
         }
-        self.cells.split(table.dialect, text, at);
-        if !table.attributes.is_empty() {
-            self.cells.take_attributes(text, &table.attributes);
+        if !attributes.is_empty() {
+            self.cells.take_attributes(text, attributes);
         }
-        let names =
-            self.columns.map(|column| self.cells.get(text, column).text().unwrap_or_default());
-        if repeats_header(table, names) {
+        if self.repeats_header(text)? {
             out.remark(RemarkKind::RepeatedHeader, || "skipped a repeat of the header row".into());
             return Ok(None);
-        } else if repeats_header(table, [names[1], names[0]]) {
+        }
+        self.cells.require(self.last_tested)?;
+        let cell = |column| Cell::Text(self.cells.get(text, column));
+        let row = selection.read(sign == Some(b'-'), cell, &mut self.scratch)?;
+        out.push_row(&row)?;
+        Ok(names.filter(|_| is_typical && row.is_edge && self.only_weight.is_some()))
+    }
+
+    #[inline(always)]
+    fn repeats_header(&self, text: &[u8]) -> Result<bool, LineError> {
+        let Some([source, target]) = &self.table.header else { return Ok(false) };
+        let [a, b] = self.columns.map(|column| self.cells.get(text, column));
+        let repeats = |a: &[u8], b: &[u8]| !is_digits(a) && a == source && b == target;
+        if repeats(b, a) && a != b {
             let cause =
                 "is a header with the columns in another order; give its part a file of its own";
-            return Err(LineError::Fatal(crate::ErrorKind::Mismatch, cause));
+            return Err(LineError::Fatal(ErrorKind::Mismatch, cause));
         }
-        let tested = selection.conditions.iter().map(|it| it.0).filter(|&it| selection.is_own(it));
-        self.cells.require(tested.chain([self.last_column]))?;
-        let read = selection.read(
-            row.sign == Some(b'-'),
-            |column| self.cells.get(text, column),
-            &mut self.scratch,
-        )?;
-        out.push_row(&read)?;
-        Ok(spans().filter(|_| read.is_edge && self.only_weight.is_some()))
+        Ok(repeats(a, b))
     }
 
-    /// `is_padded` says that the row has as many fields as the first, of which the last are empty.
+    /// Holds a row that is not as wide as the first to that row's [`reach`].
     #[cold]
     fn check_reach(
-        &mut self,
-        text: &[u8],
-        at: usize,
+        &self,
+        mut row: Cursor<'_>,
+        width: usize,
         usual: usize,
-        is_padded: bool,
     ) -> Result<(), LineError> {
         let are_integers = self.types[1].kind == Kind::Integer;
-        self.cells.split(self.table.dialect, text, at);
-        let cells = (0..self.cells.len()).filter_map(|column| self.cells.get(text, column).text());
-        let is_padded =
-            is_padded && self.table.dialect.delimiter != b' ' && (usual <= 3 || !are_integers);
-        let is_usual = is_padded || reach(cells, are_integers) == usual;
-        is_usual
-            .then_some(())
-            .ok_or_else(|| LineError::Refused(uneven(line_at(text, at).0, are_integers)))
+        let is_padded = self.cells.len() == width
+            && self.table.dialect.delimiter != b' '
+            && (usual <= 3 || !are_integers);
+        if is_padded || reach(self.cells.iter(row.text), are_integers) == usual {
+            return Ok(());
+        }
+        Err(LineError::Refused(uneven(row.line(), are_integers)))
     }
 
-    /// What a line that starts with `#` or `%` gives, unless it is a row.
+    /// Parses a record that starts with `#` or `%`.
     #[cold]
-    fn comment(&mut self, text: &[u8], at: usize) -> Option<Record> {
-        let (Table { dialect, selection, .. }, (line, next)) = (self.table, line_at(text, at));
-        let comment = Some(Record { next, lines: 1, outcome: Ok(None) });
+    fn comment<'t>(&mut self, from: &mut Cursor<'t>, out: &mut Parsed) -> Outcome<'t> {
+        let (Table { dialect, selection, .. }, mut row) = (self.table, *from);
         let (width, top) = match &self.table.comments {
-            Comments::Always => return comment,
-            Comments::Never => return None,
+            Comments::Always => return from.skip_line(),
+            Comments::Never => return self.row(from, None, out),
             Comments::UnlessRow { width, top } => (*width, top),
         };
-        self.cells.split(*dialect, text, at);
-        let cell = |column| self.cells.get(text, column).text().unwrap_or_default();
-        let is_wide_enough = self.cells.len() > self.last_column;
-        let fits = is_wide_enough
+        self.cells.split(*dialect, &mut row);
+        let cell = |column| self.cells.get(row.text, column);
+        let fits = self.cells.len() > self.last_end
             && (self.cells.len() == width || dialect.multiline || cell(2).starts_with(b"{"));
         let is_prose =
             cell(0).iter().find(|byte| !b"#%".contains(byte)).is_none_or(|&byte| is_blank(byte));
-        let is_text = |column| {
-            !matches!(selection.type_of(column).kind, Kind::Integer | Kind::Number | Kind::Time)
-        };
-        if fits && is_missing_word(cell(0)) {
-            None
-        } else if !fits
-            || !is_text(0)
+        let line = line_at(from.text, from.at).0;
+        let is_comment = !fits
+            || matches!(selection.type_of(0).kind, Kind::Integer | Kind::Number | Kind::Time)
             || top.iter().any(|known| known == line.trim_ascii())
-            || (is_prose && (!dialect.multiline || !top.is_empty()))
-        {
-            comment
-        } else if dialect.multiline && !is_prose {
-            None
+            || (is_prose && (!dialect.multiline || !top.is_empty()));
+        if (fits && is_missing_word(cell(0))) || (!is_comment && dialect.multiline && !is_prose) {
+            self.row(from, None, out)
+        } else if is_comment {
+            from.skip_line()
         } else {
-            let outcome = Err(LineError::Refused(comment_or_row(line, &["format=csv"])));
-            Some(Record { next, lines: 1, outcome })
+            Err(LineError::Refused(comment_or_row(from.line(), &["format=csv"])))
         }
     }
 
     /// Parses a record of updates that starts with a sign, which `len` bytes take up.
     #[inline(never)]
-    fn signed(
+    fn signed<'t>(
         &mut self,
-        text: &[u8],
-        at: usize,
-        (sign, len): (u8, usize),
+        from: &mut Cursor<'t>,
+        sign: u8,
+        len: usize,
         out: &mut Parsed,
-    ) -> Record {
-        let (Table { dialect, selection, header_width, .. }, (row, next)) =
-            (self.table, line_at(text, at + len));
-        let is_alone = row.iter().all(|&byte| is_blank(byte) || byte == dialect.delimiter);
+    ) -> Outcome<'t> {
+        let (Table { dialect, selection, header_width, .. }, Cursor { text, at, .. }) =
+            (self.table, *from);
+        let rest = line_at(text, at + len).0;
+        let is_alone = rest.iter().all(|&byte| is_blank(byte) || byte == dialect.delimiter);
         let has_at_most = |width: usize| {
             let mut fields = 0;
             dialect.split(text, at, |field| fields += usize::from(!field.span.is_empty()));
             fields <= width
         };
-        let is_null = selection.nulls.iter().any(|null| *null == [sign]);
-        let is_vertex = (is_null
-            || (dialect.delimiter != b' ' && text[at + len - 1] == dialect.delimiter))
-            && has_at_most(header_width.filter(|_| is_null).unwrap_or(2));
-        let outcome = match sign {
-            b'?' if is_alone => {
-                out.mark(Mark::Report);
-                Ok(None)
-            }
-            _ if is_vertex && !is_alone => return self.fields(text, at, None, out),
-            b'?' => Err(LineError::Malformed("has text after the `?`")),
-            _ if is_alone => Err(LineError::Malformed("has no edge after its sign")),
-            // The header has a column for the signs.
-            _ if selection.ends.iter().all(|end| !end.contains(&0))
-                && header_width.is_some_and(has_at_most) =>
-            {
-                return self.fields(text, at, Some(sign), out);
-            }
-            _ => return self.fields(text, at + len, Some(sign), out),
-        };
-        Record { next, lines: 1, outcome }
-    }
-
-    /// Parses a record that is no comment, and may have had a sign before it.
-    #[inline(always)]
-    fn fields(&mut self, text: &[u8], at: usize, sign: Option<u8>, out: &mut Parsed) -> Record {
-        let table = self.table;
-        let mut row = Row { sign, ..Row::default() };
-        let record = table.dialect.split(text, at, |field| {
-            row.fields += 1;
-            if !field.span.is_empty() {
-                row.width = row.fields;
-            }
-            if row.fields - 1 == self.columns[0] {
-                row.ends[0] = field.clone();
-            }
-            if row.fields - 1 == self.columns[1] {
-                row.ends[1] = field;
-            }
-        });
-        // In an edge list, what follows the two ends is ignored, quotes and all.
-        let precedes_fault = |end: &Field| !end.span.is_empty() && end.span.end < record.fault_at;
-        let ignorable = !table.dialect.multiline
-            && record.fault.is_some()
-            && precedes_fault(&row.ends[0])
-            && precedes_fault(&row.ends[1]);
-        let outcome = match record.fault {
-            Some(fault) if !ignorable => Err(quote_flaw(fault, record.spans_lines)),
-            _ => self.row(text, at, row, out).map(|ends| ends.filter(|_| !ignorable)),
-        };
-        let lines =
-            if record.spans_lines { lines(&text[at..record.next]).count() as u64 } else { 1 };
-        Record { next: record.next, lines, outcome }
+        let is_null = selection.is_null(Cell::Text(&[sign]));
+        let is_cell = dialect.delimiter != b' ' && text[at + len - 1] == dialect.delimiter;
+        let most = header_width.filter(|_| is_null).unwrap_or(2);
+        if !is_alone && (is_null || is_cell) && has_at_most(most) {
+            return self.row(from, None, out);
+        } else if !is_alone && sign != b'?' {
+            let has_column = !selection.is_end(0) && header_width.is_some_and(has_at_most);
+            from.at += if has_column { 0 } else { len };
+            return self.row(from, Some(sign), out);
+        }
+        from.line();
+        match (sign, is_alone) {
+            (b'?', true) => out.mark(Mark::Report),
+            (b'?', false) => return Err(LineError::Malformed("has text after the `?`")),
+            _ => return Err(LineError::Malformed("has no edge after its sign")),
+        }
+        Ok(None)
     }
 }
 
@@ -304,22 +246,19 @@ impl Grammar for Rows<'_> {
     const HAS_NAMES: bool = true;
 
     #[inline(always)]
-    fn record(&mut self, text: &[u8], mut at: usize, out: &mut Parsed) -> Record {
-        if !self.is_tidy && text[at..].starts_with(BOM) && at + BOM.len() < text.len() {
-            at += BOM.len();
+    fn record<'t>(&mut self, from: &mut Cursor<'t>, out: &mut Parsed) -> Outcome<'t> {
+        if !self.is_tidy && from.rest().starts_with(BOM) && from.rest().len() > BOM.len() {
+            from.at += BOM.len();
         }
-        let dialect = self.table.dialect;
-        if text[at] <= b'%'
-            && is_comment(&text[at..])
-            && let Some(comment) = self.comment(text, at)
-        {
-            comment
+        let (dialect, rest) = (self.table.dialect, from.rest());
+        if rest[0] <= b'%' && is_comment(rest) {
+            self.comment(from, out)
         } else if dialect.has_signs
-            && let Some(sign) = sign(&text[at..], |byte| byte == dialect.delimiter)
+            && let Some((sign, len)) = sign(rest, |byte| byte == dialect.delimiter)
         {
-            self.signed(text, at, sign, out)
+            self.signed(from, sign, len, out)
         } else {
-            self.fields(text, at, None, out)
+            self.row(from, None, out)
         }
     }
 
@@ -327,31 +266,13 @@ impl Grammar for Rows<'_> {
         self.table.dialect.delimiter
     }
 
-    fn weight_span(&self, _: &[u8], _: &Ends) -> Option<Range<usize>> {
-        self.cells.span(self.only_weight?)
+    fn weight<'t>(&self, text: &'t [u8], _: Ends<'t>) -> Option<&'t [u8]> {
+        self.cells.as_written(text, self.only_weight?)
     }
 
     #[inline(always)]
-    fn usual_ends<'n>(&self, names: [&'n [u8]; 2]) -> Option<[End<'n>; 2]> {
-        let Self { table, types, is_tidy, .. } = *self;
-        let ends = [
-            End::of_usual(names[0], types[0], is_tidy)?,
-            End::of_usual(names[1], types[1], is_tidy)?,
-        ];
-        let is_special = |name: &Vec<u8>| *name == names[0] || *name == names[1];
-        // To a stream of updates, `+` may be a sign.
-        let is_other = table.header.as_ref().is_some_and(|header| is_special(&header[0]))
-            || table.selection.nulls.iter().any(is_special)
-            || (table.dialect.has_signs
-                && matches!(names[0], [b'+' | b'-' | b'?'] | [b'+' | b'-' | b'?', b' ', ..]));
-        (!is_other).then_some(ends)
+    fn usual_ends<'t>(&self, [source, target]: Ends<'t>) -> Option<[End<'t>; 2]> {
+        let (Self { types, is_tidy, .. }, sieve) = (self, &self.table.selection.sieve);
+        Some([sieve.pass(source, &types[0], *is_tidy)?, sieve.pass(target, &types[1], *is_tidy)?])
     }
-}
-
-fn repeats_header(table: &Table, names: [&[u8]; 2]) -> bool {
-    table
-        .header
-        .as_ref()
-        .is_some_and(|header| unpad(&header[0]) == names[0] && unpad(&header[1]) == names[1])
-        && !is_digits(names[0])
 }

@@ -22,6 +22,7 @@ pub(crate) enum LineError {
 }
 
 impl LineError {
+    pub(crate) const NO_VERTEX: Self = Self::Malformed("lacks a vertex number");
     pub(crate) const NO_WEIGHT: Self = Self::Malformed("has no weight");
     pub(crate) const BAD_WEIGHT: Self = Self::Malformed("has a weight that is not a finite number");
     pub(crate) const LONG_WEIGHT: Self = Self::Fatal(
@@ -31,6 +32,8 @@ impl LineError {
     pub(crate) const NO_NUMBER: Self = Self::Malformed(
         "has no number where --where needs one (a value that --null names fails the condition)",
     );
+    pub(crate) const SHORT_MATRIX_ROW: Self =
+        Self::Malformed("does not have one entry for each column of the matrix");
     pub(crate) const ROUNDED_ID: Self =
         Self::Malformed("has an id in a floating-point column, too large to have kept its digits");
 

@@ -3,6 +3,7 @@
 mod cell;
 mod condition;
 mod line_error;
+mod sieve;
 mod types;
 
 use std::borrow::Cow;
@@ -11,15 +12,16 @@ pub(crate) use self::cell::Cell;
 use self::cell::Number;
 pub use self::condition::Condition;
 pub(crate) use self::line_error::LineError;
-pub(crate) use self::types::{Kind, Type};
+pub(crate) use self::sieve::Sieve;
+pub(crate) use self::types::{End, Kind, Type};
 use crate::syntax::{
     DecimalMark, PART_SEPARATOR, TimeFormat, boolean, exact, excerpt, is_integer, is_number,
-    may_delete, operation, plain_integer, whole_float,
+    may_delete, operation, whole_float,
 };
 use crate::{Error, Side};
 
 /// Which columns of a row matter, counted from 0.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Selection {
     /// The columns that name the source, and as many that name the target.
     pub ends: [Vec<usize>; 2],
@@ -31,6 +33,7 @@ pub(crate) struct Selection {
     pub conditions: Vec<(usize, Condition)>,
     pub operation: Option<(usize, Operations)>,
     pub nulls: Vec<Vec<u8>>,
+    pub sieve: Sieve,
     /// Each row names one vertex of this side, and no edge.
     pub listed_side: Option<Side>,
     /// That of each column that is read.
@@ -53,6 +56,7 @@ pub(crate) enum Operations {
 }
 
 /// What a row says.
+#[derive(Default)]
 pub(crate) struct Row<'a> {
     /// None for a missing value.
     pub ends: [Option<End<'a>>; 2],
@@ -66,43 +70,25 @@ pub(crate) struct Row<'a> {
     pub time: Option<i64>,
 }
 
-/// The name of one end. A text is no plain integer.
-#[derive(Clone, Copy)]
-pub(crate) enum End<'a> {
-    Integer(u64),
-    Text(&'a [u8]),
-    /// See [`Cell::Entry`].
-    Entry(&'a [u8], u32),
-}
-
-impl<'a> End<'a> {
-    #[inline(always)]
-    pub(crate) fn of(name: &'a [u8]) -> Self {
-        plain_integer(name).map_or(Self::Text(name), Self::Integer)
-    }
-
-    /// The end that a cell is just as it stands, if it is [usual](Type::is_usual).
-    #[inline(always)]
-    pub(crate) fn of_usual(cell: &'a [u8], column: Type, is_tidy: bool) -> Option<Self> {
-        // A closure here would not be inlined into the kernel.
-        match plain_integer(cell) {
-            Some(integer) => Some(Self::Integer(integer)),
-            None => column.is_usual(cell, is_tidy).then_some(Self::Text(cell)),
-        }
-    }
-}
-
 impl Selection {
     /// The first column of each end.
     pub(crate) fn columns(&self) -> [usize; 2] {
         [self.ends[0][0], self.ends[1][0]]
     }
 
+    pub(crate) fn is_end(&self, column: usize) -> bool {
+        self.ends.iter().any(|end| end.contains(&column))
+    }
+
+    /// The columns of the conditions.
+    pub(crate) fn tested(&self) -> impl Iterator<Item = usize> {
+        self.conditions.iter().map(|(column, _)| *column)
+    }
+
     /// Every column that is read.
     pub(crate) fn all_columns(&self) -> impl Iterator<Item = usize> {
-        let tested = self.conditions.iter().map(|(column, _)| *column);
         let others = [self.weight, self.time, self.operation.map(|it| it.0)].into_iter().flatten();
-        self.ends.iter().flatten().copied().chain(tested).chain(others)
+        self.ends.iter().flatten().copied().chain(self.tested()).chain(others)
     }
 
     /// Whether a column is in the file.
@@ -116,29 +102,15 @@ impl Selection {
     }
 
     /// Whether so many cells of the file are all that is read, of which two are the ends.
-    fn reads_only(&self, cells: usize) -> bool {
+    pub(crate) fn reads_only(&self, cells: usize) -> bool {
         self.all_columns().count() == cells
             && self.listed_side.is_none()
             && self.constants.is_empty()
     }
 
-    /// The same without a column that can say nothing about the rows of this text.
-    pub(crate) fn for_text(&self, text: &[u8]) -> Cow<'_, Self> {
-        match self.operation {
-            Some((_, Operations::Deletions)) if !may_delete(text) => {
-                Cow::Owned(Self { operation: None, ..self.clone() })
-            }
-            _ => Cow::Borrowed(self),
-        }
-    }
-
-    pub(crate) fn is_plain(&self) -> bool {
-        self.reads_only(2)
-    }
-
-    /// The column of the weights, if that and two cells are all that is read.
-    pub(crate) fn only_weight(&self) -> Option<usize> {
-        self.weight.filter(|_| self.reads_only(3))
+    /// Whether the column of operations can say nothing about the rows of this text.
+    pub(crate) fn has_idle_operation(&self, text: &[u8]) -> bool {
+        matches!(self.operation, Some((_, Operations::Deletions))) && !may_delete(text)
     }
 
     /// Reads the row whose columns `cell` gives. One with a minus before it removes its edge, and needs no
@@ -162,15 +134,8 @@ impl Selection {
         let has_both = ends.iter().all(Option::is_some);
         let (has_missing_end, is_edge) =
             (!has_both && self.listed_side.is_none(), has_both && self.passes(cell)?);
-        let mut row = Row {
-            ends,
-            has_missing_end,
-            is_edge,
-            is_removal: has_minus,
-            is_absent: false,
-            weight: None,
-            time: None,
-        };
+        let mut row =
+            Row { ends, has_missing_end, is_edge, is_removal: has_minus, ..Row::default() };
         if is_edge {
             if let (Some((column, operations)), false) = (self.operation, has_minus) {
                 row.is_removal = is_removal(cell(column), operations)?;
@@ -200,7 +165,7 @@ impl Selection {
         outcome
     }
 
-    fn is_null(&self, cell: Cell<'_>) -> bool {
+    pub(crate) fn is_null(&self, cell: Cell<'_>) -> bool {
         let is = |text: &[u8]| self.nulls.iter().any(|null| null == text);
         match cell {
             Cell::Null => !self.nulls.is_empty(),
@@ -243,16 +208,16 @@ impl Selection {
         scratch: &'a mut Vec<u8>,
     ) -> Result<Option<End<'a>>, LineError> {
         if let [column] = *columns {
+            let pass = |text| self.sieve.pass(text, &self.type_of(column), false);
             let usual = match cell(column) {
                 cell if !self.nulls.is_empty() && (cell.text().is_none() || self.is_null(cell)) => {
                     None
                 }
-                Cell::Text(text) => End::of_usual(text, self.type_of(column), false),
-                Cell::Entry(text, index) => {
-                    End::of_usual(text, self.type_of(column), false).map(|end| {
-                        if let End::Text(text) = end { End::Entry(text, index) } else { end }
-                    })
-                }
+                Cell::Text(text) => pass(text),
+                Cell::Entry(text, index) => match pass(text) {
+                    Some(End::Text(_)) => Some(End::Entry(text, index)),
+                    other => other,
+                },
                 Cell::Unsigned(value) => Some(End::Integer(value)),
                 Cell::Signed(value @ 0..) => Some(End::Integer(value as u64)),
                 _ => None,

@@ -4,10 +4,13 @@ use std::borrow::Cow;
 
 use super::LineError;
 use crate::syntax::{
-    DecimalMark, LONGEST_MISSING_WORD, excerpt, is_empty_cell, is_integer, is_missing_word,
-    is_number, is_rounded, is_sentinel, may_hide, plain_integer, tidy, whole_float,
+    DecimalMark, excerpt, is_empty_cell, is_integer, is_missing_word, is_number, is_rounded,
+    is_sentinel, plain_integer, tidy, whole_float,
 };
 use crate::{Error, ErrorKind};
+
+pub(super) const FOOTERS: [&str; 6] =
+    ["Total", "TOTAL", "Total:", "Subtotal", "Grand Total", "Grand total"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub(crate) enum Kind {
@@ -34,63 +37,23 @@ pub(crate) struct Type {
     pub is_decoded: bool,
 }
 
-/// A bit for each kind of odd cell that may have this byte first, third from the end, and last.
-/// One test of all three is cheap, and is rarely mispredicted.
-static ODD_SIGNS: [[u8; 3]; 256] = {
-    let mut table = [[0; 3]; 256];
-    let mut at = 0;
-    while at < table.len() {
-        let (byte, lower) = (at as u8, at as u8 | 0x20);
-        let starts_word = matches!(lower, b'm' | b'n' | b'u' | b'<' | b'?' | b'|');
-        let kinds = [
-            // A word for a missing value. It has the lowest bit, which a long cell drops.
-            [starts_word, true, !byte.is_ascii_digit()],
-            // `Total`.
-            [true, lower == b't', lower == b'l'],
-            // `1.2E+18`.
-            [true, byte == b'+', true],
-            // Blanks, signs and punctuation at either end.
-            [byte <= b'.', true, true],
-            [true, true, byte <= b'.' || byte == b':'],
-        ];
-        let mut cell = 0;
-        while cell < 3 * kinds.len() {
-            table[at][cell % 3] |= (kinds[cell / 3][cell % 3] as u8) << (cell / 3);
-            cell += 1;
-        }
-        at += 1;
+/// The name of one end. A text is no plain integer.
+#[derive(Clone, Copy)]
+pub(crate) enum End<'a> {
+    Integer(u64),
+    Text(&'a [u8]),
+    /// See [`Cell::Entry`](super::Cell::Entry).
+    Entry(&'a [u8], u32),
+}
+
+impl<'a> End<'a> {
+    #[inline(always)]
+    pub(crate) fn of(name: &'a [u8]) -> Self {
+        plain_integer(name).map_or(Self::Text(name), Self::Integer)
     }
-    table
-};
+}
 
 impl Type {
-    /// Whether a cell that is no plain integer is a name just as it stands. False where that takes a closer
-    /// look. `is_tidy` says that [`may_hide`] is known not to hold for it.
-    #[inline(always)]
-    pub(crate) fn is_usual(self, cell: &[u8], is_tidy: bool) -> bool {
-        let (Some(&first), Some(&last)) = (cell.first(), cell.last()) else { return false };
-        if self.kind == Kind::Integer {
-            return is_integer(cell) && (self.has_negatives || !is_sentinel(cell));
-        }
-        let third_last = cell[cell.len().saturating_sub(3)];
-        let signs = |byte: u8| ODD_SIGNS[usize::from(byte)];
-        let signs = signs(first)[0] & signs(third_last)[1] & signs(last)[2];
-        let may_be_odd = signs >> u8::from(cell.len() > LONGEST_MISSING_WORD) != 0;
-        (!may_be_odd || self.is_usual_after_all(cell)) && (is_tidy || !may_hide(cell))
-    }
-
-    /// Whether it is usual and no plain integer, so that it has to be looked up.
-    #[inline(always)]
-    pub(crate) fn is_text_name(self, cell: &[u8]) -> bool {
-        self.is_usual(cell, false) && plain_integer(cell).is_none()
-    }
-
-    #[inline(never)]
-    fn is_usual_after_all(self, cell: &[u8]) -> bool {
-        cell.trim_ascii().len() == cell.len()
-            && matches!(self.name(cell), Ok(Some(Cow::Borrowed(_))))
-    }
-
     /// The name that a cell gives, or none for a missing value.
     pub(crate) fn name(self, cell: &[u8]) -> Result<Option<Cow<'_, [u8]>>, LineError> {
         let name = if self.is_exact { cell.into() } else { tidy(cell) };
@@ -113,7 +76,9 @@ impl Type {
             {
                 fatal("has a name that was cut short for printing; export the table as CSV")
             }
-            b"Total" | b"TOTAL" | b"Total:" | b"Subtotal" | b"Grand Total" | b"Grand total" => {
+            // Negative and huge ids, which the rules below would only slow down.
+            cell if is_integer(cell) && !is_sentinel(cell) => Ok(Some(name)),
+            cell if FOOTERS.iter().any(|word| word.as_bytes() == cell) => {
                 Err(LineError::Misfit("looks like a footer"))
             }
             cell if self.kind == Kind::Integer && is_missing_word(cell) => Ok(None),

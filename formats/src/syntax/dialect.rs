@@ -27,18 +27,18 @@ pub(crate) struct Dialect {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Field {
     pub span: Range<usize>,
-    quoted: bool,
+    pub quoted: bool,
     /// Whether the span holds doubled quotes or escapes.
     pub escaped: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Record {
     /// Where the next record starts.
     pub next: usize,
-    pub fault: Option<QuoteFault>,
-    /// Where the first field with a fault starts.
-    pub fault_at: usize,
+    /// The first fault, and how many fields come before it.
+    pub fault: Option<(QuoteFault, usize)>,
+    fields: usize,
     /// Whether there may be a line end inside a field.
     pub spans_lines: bool,
 }
@@ -49,13 +49,6 @@ pub(crate) enum QuoteFault {
     TextAfter,
 }
 
-impl Record {
-    fn blame(&mut self, fault: QuoteFault, at: usize) {
-        self.fault.get_or_insert(fault);
-        self.fault_at = self.fault_at.min(at);
-    }
-}
-
 fn is_line_end(byte: u8) -> bool {
     byte == b'\n' || byte == b'\r'
 }
@@ -64,7 +57,7 @@ impl Dialect {
     /// Hands each field of the record at `at` to `visit`.
     #[inline(always)]
     pub(crate) fn split(&self, text: &[u8], mut at: usize, mut visit: impl FnMut(Field)) -> Record {
-        let mut record = Record { next: 0, fault: None, fault_at: usize::MAX, spans_lines: false };
+        let mut record = Record::default();
         loop {
             at = self.skip_padding(text, at);
             let (field, end) = if text.get(at) == Some(&b'"') {
@@ -73,39 +66,24 @@ impl Dialect {
                 self.bare_field(text, at, &mut record)
             };
             visit(field);
+            record.fields += 1;
             if text.get(end).is_none_or(|&byte| is_line_end(byte)) {
                 record.next = past_line_end(text, end);
                 return record;
             }
-            at = end
-                + 1
-                + usize::from(self.is_doubled && text.get(end + 1) == Some(&self.delimiter));
+            let is_doubled = self.is_doubled && text.get(end + 1) == Some(&self.delimiter);
+            at = end + 1 + usize::from(is_doubled);
         }
     }
 
-    /// The text of a field, with its escapes resolved in `scratch` if it has any.
-    #[inline(always)]
-    pub(crate) fn value<'a>(
-        &self,
-        text: &'a [u8],
-        field: &Field,
-        scratch: &'a mut Vec<u8>,
-    ) -> &'a [u8] {
+    /// Appends the text of a field, with its escapes resolved.
+    pub(crate) fn unescape(&self, text: &[u8], field: &Field, out: &mut Vec<u8>) {
         let raw = &text[field.span.clone()];
-        if !field.escaped || raw == b"\\N" {
-            return raw;
-        }
-        self.unescape(raw, field.quoted, scratch)
-    }
-
-    fn unescape<'a>(&self, raw: &[u8], quoted: bool, scratch: &'a mut Vec<u8>) -> &'a [u8] {
-        scratch.clear();
         let mut bytes = raw.iter().copied();
         while let Some(byte) = bytes.next() {
-            let escapes = Some(byte) == self.escape || (quoted && byte == b'"');
-            scratch.push(if escapes { bytes.next().unwrap_or(byte) } else { byte });
+            let escapes = Some(byte) == self.escape || (field.quoted && byte == b'"');
+            out.push(if escapes && raw != b"\\N" { bytes.next().unwrap_or(byte) } else { byte });
         }
-        scratch
     }
 
     /// The length of the records that are sure to be whole, whatever follows the text.
@@ -214,7 +192,7 @@ impl Dialect {
                 Some(_) if self.multiline => (at, spans_lines) = (at + 1, true),
                 _ => {
                     record.spans_lines |= spans_lines;
-                    record.blame(QuoteFault::Unclosed, open);
+                    record.fault.get_or_insert((QuoteFault::Unclosed, record.fields));
                     return (Field { span: open..at, ..Field::default() }, at);
                 }
             }
@@ -230,7 +208,7 @@ impl Dialect {
         if literal && memchr(b'\t', &text[field.span]).is_none() {
             return self.bare_field(text, open, record);
         }
-        record.blame(QuoteFault::TextAfter, open);
+        record.fault.get_or_insert((QuoteFault::TextAfter, record.fields));
         self.bare_field(text, end, record)
     }
 }

@@ -15,6 +15,11 @@ pub(crate) fn is_comment(line: &[u8]) -> bool {
     matches!(line.iter().find(|&&byte| !is_blank(byte)), Some(b'#' | b'%'))
 }
 
+/// Whether a line is neither blank nor a comment.
+pub(crate) fn is_row(line: &[u8]) -> bool {
+    !is_comment(line) && !line.trim_ascii().is_empty()
+}
+
 pub(crate) fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
     line.split(|&byte| is_blank(byte)).filter(|word| !word.is_empty())
 }

@@ -11,12 +11,9 @@ mod time;
 use std::borrow::Cow;
 
 pub(crate) use dialect::{Dialect, Field, QuoteFault};
-pub(crate) use lines::{is_blank, is_comment, last_line_end, line_at, lines, trim, words};
+pub(crate) use lines::*;
 pub(crate) use names::*;
-pub(crate) use numbers::{
-    DecimalMark, boolean, exact, integer, is_digits, is_number, is_plain, plain_integer, weight,
-    weight_in,
-};
+pub(crate) use numbers::*;
 pub(crate) use operations::{is_report, may_delete, operation, sign};
 pub use time::TimeFormat;
 pub(crate) use time::is_unix_time;

@@ -6,41 +6,39 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::{BOM, DecimalMark, decode, is_digits};
 
-/// No word for a missing value is longer.
-pub(crate) const LONGEST_MISSING_WORD: usize = 9;
+/// What exports write for a missing value.
+pub(crate) const MISSING_WORDS: [&str; 25] = [
+    "null",
+    "none",
+    "na",
+    "n/a",
+    "n.a.",
+    "nan",
+    "nat",
+    "nil",
+    "missing",
+    "unknown",
+    "undefined",
+    "#n/a",
+    "#ref!",
+    "#value!",
+    "#null!",
+    "<na>",
+    "<nil>",
+    "<null>",
+    "(null)",
+    "(none)",
+    "(empty)",
+    "-",
+    "--",
+    "?",
+    ".",
+];
 
-/// Whether some export writes this for a missing value.
 pub(crate) fn is_missing_word(cell: &[u8]) -> bool {
-    const WORDS: [&str; 25] = [
-        "null",
-        "none",
-        "na",
-        "n/a",
-        "n.a.",
-        "nan",
-        "nat",
-        "nil",
-        "missing",
-        "unknown",
-        "undefined",
-        "#n/a",
-        "#ref!",
-        "#value!",
-        "#null!",
-        "<na>",
-        "<nil>",
-        "<null>",
-        "(null)",
-        "(none)",
-        "(empty)",
-        "-",
-        "--",
-        "?",
-        ".",
-    ];
     // Spelled so, these are people.
     !matches!(cell, b"Na" | b"Nan" | b"Nat" | b"Nil" | b"nat")
-        && WORDS.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(cell))
+        && MISSING_WORDS.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(cell))
 }
 
 /// Whether the cell is nothing else than a missing value.

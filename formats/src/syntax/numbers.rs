@@ -66,8 +66,20 @@ pub(crate) fn weight(text: &[u8]) -> Option<f64> {
     match integer(digits) {
         Some(value) => exact(value).map(|it| if digits.len() < text.len() { 0.0 - it } else { it }),
         None if is_digits(digits) => None,
-        None => str::from_utf8(text).ok()?.parse().ok().filter(|value: &f64| value.is_finite()),
+        None => float(text).filter(|value| value.is_finite()),
     }
+}
+
+#[inline]
+pub(crate) fn float(text: &[u8]) -> Option<f64> {
+    // Up to 15 digits and their power of ten are exact as floats, so one division rounds correctly.
+    let short = || {
+        let point = text.iter().position(|&byte| byte == b'.').filter(|_| text.len() <= 16)?;
+        let (whole, fraction) = (integer(&text[..point])?, integer(&text[point + 1..])?);
+        let scale = 10u64.pow((text.len() - point - 1) as u32);
+        Some((whole * scale + fraction) as f64 / scale as f64)
+    };
+    short().or_else(|| str::from_utf8(text).ok()?.parse().ok())
 }
 
 /// What stands before the fraction in a column of numbers. The other mark may set off thousands.
@@ -94,17 +106,20 @@ impl DecimalMark {
 
     #[inline]
     pub(crate) fn read(self, number: &[u8]) -> Option<f64> {
-        let text = str::from_utf8(number).ok()?;
-        let has_one_reading = || Self::Point.read(number).filter(|_| !text.contains(['.', ',']));
+        let has_mark = || number.iter().any(|byte| b".,".contains(byte));
+        let has_one_reading = || Self::Point.read(number).filter(|_| !has_mark());
         let (mark, separator) = match self {
-            Self::Point | Self::LikelyPoint if let Ok(value) = text.parse() => return Some(value),
+            Self::Point | Self::LikelyPoint if let Some(value) = float(number) => {
+                return Some(value);
+            }
             Self::Point => ('.', ','),
             Self::Comma => (',', '.'),
             _ => return Self::shown_by(number).map_or_else(has_one_reading, |it| it.read(number)),
         };
         // Blanks and apostrophes can only set off thousands.
         let is_spacer = |char| matches!(char, ' ' | '\u{a0}' | '\u{202f}' | '\'');
-        let text = &text.replace(is_spacer, separator.encode_utf8(&mut [0; 4]));
+        let text =
+            &str::from_utf8(number).ok()?.replace(is_spacer, separator.encode_utf8(&mut [0; 4]));
         let (whole, fraction) = text.split_once(mark).unwrap_or((text, ""));
         let mut groups = whole.trim_start_matches(['-', '+']).split(separator);
         let is_grouped = groups.next().is_some_and(
@@ -154,5 +169,15 @@ mod tests {
         }
         assert_eq!(integer(b"18446744073709551615"), Some(u64::MAX));
         assert_eq!(integer(b"18446744073709551616"), None);
+    }
+
+    #[test]
+    fn floats_agree_with_the_standard_library() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let mut text = String::from_iter((0..random.usize(..19)).map(|_| random.digit(10)));
+            text.insert(random.usize(..=text.len()), '.');
+            assert_eq!(float(text.as_bytes()), text.parse().ok(), "{text}");
+        }
     }
 }
