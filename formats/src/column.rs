@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Error, ErrorKind};
+use crate::Error;
 
 /// A column of a table. Digits parse as a number, and anything else as a name.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -33,9 +33,7 @@ impl FromStr for Column {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         match (text.trim(), text.trim().parse()) {
-            ("", _) | (_, Ok(0)) => {
-                Err(Error::new(ErrorKind::Options, "a column is a name, or a number from 1"))
-            }
+            ("", _) | (_, Ok(0)) => Err(Error::options("a column is a name, or a number from 1")),
             (_, Ok(number)) => Ok(Self::Number(number)),
             (name, Err(_)) => Ok(Self::Name(name.to_owned())),
         }

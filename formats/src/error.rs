@@ -60,9 +60,32 @@ impl Error {
         Self::new(ErrorKind::Ambiguous, cause)
     }
 
-    pub(crate) fn remedy(mut self, settings: &[&str], condition: &str) -> Self {
-        let settings = settings.iter().map(ToString::to_string).collect();
-        self.0.remedies.push(Remedy { settings, condition: condition.into() });
+    pub(crate) fn malformed(cause: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Malformed, cause)
+    }
+
+    pub(crate) fn mismatch(cause: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Mismatch, cause)
+    }
+
+    pub(crate) fn unsupported(cause: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Unsupported, cause)
+    }
+
+    pub(crate) fn options(cause: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Options, cause)
+    }
+
+    pub(crate) fn remedy(mut self, setting: impl Into<String>, condition: &str) -> Self {
+        self.0
+            .remedies
+            .push(Remedy { settings: vec![setting.into()], condition: condition.into() });
+        self
+    }
+
+    /// Adds a setting to the last remedy.
+    pub(crate) fn and(mut self, setting: &str) -> Self {
+        self.0.remedies.last_mut().into_iter().for_each(|last| last.settings.push(setting.into()));
         self
     }
 
@@ -74,7 +97,7 @@ impl Error {
     /// For a format whose feature was left out of the build.
     #[cfg(not(all(feature = "graphml", feature = "parquet")))]
     pub(crate) fn not_built(format: impl fmt::Display) -> Self {
-        Self::new(ErrorKind::Unsupported, format!("this build lacks the feature `{format}`"))
+        Self::unsupported(format!("this build lacks the feature `{format}`"))
     }
 
     pub(crate) fn io(error: &io::Error) -> Self {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Error, ErrorKind};
+use crate::Error;
 
 /// A file format. It parses from and displays as `edges`, `csv`, `tsv`, `mtx`, `dimacs`, `metis`,
 /// `pajek`, `adjlist`, `matrix`, `parquet`, `graphml`, `gml` or `jsonl`.
@@ -89,7 +89,7 @@ impl FromStr for Format {
             .find(|format| format.name().eq_ignore_ascii_case(text))
             .ok_or_else(|| {
                 let known = Vec::from_iter(Self::ALL.iter().map(|format| format.name())).join(", ");
-                Error::new(ErrorKind::Options, format!("`{text}` is not one of {known}"))
+                Error::options(format!("`{text}` is not one of {known}"))
             })
     }
 }

@@ -2,10 +2,11 @@
 
 use crate::select::Selection;
 use crate::syntax::{DecimalMark, Dialect, last_line_end};
-use crate::{Condition, Error, FileReport};
+use crate::{Condition, Error, FileReport, Format, Options};
 
 #[derive(Debug)]
 pub(crate) struct Layout {
+    pub options: Options,
     pub report: FileReport,
     pub body: Body,
     /// The lines above the first block.
@@ -19,13 +20,8 @@ pub(crate) struct Layout {
     pub stated_count: Option<StatedCount>,
     /// What the first row of an edge list states, if it is a row of counts and no edge after all.
     pub counts: Option<StatedCount>,
-    pub skip_bad_lines: bool,
-    pub has_weights: bool,
-    pub has_times: bool,
     /// No two names are taken for spellings of one.
     pub has_exact_names: bool,
-    /// The rows are read as updates.
-    pub is_live: bool,
     /// The `?` among the lines above.
     pub reports_above: usize,
     /// No more rows could change it. Only a stream that is still arriving lacks this.
@@ -61,7 +57,7 @@ pub(crate) enum Body {
 }
 
 /// An edge list, a CSV or TSV file, or a list of vertices.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Table {
     pub dialect: Dialect,
     pub selection: Selection,
@@ -76,9 +72,10 @@ pub(crate) struct Table {
 }
 
 /// What a line below the first row is, if it starts with `#` or `%`.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) enum Comments {
     Always,
+    #[default]
     Never,
     /// It is one unless it could be a row of this width. Those of the top are known to be.
     UnlessRow {
@@ -116,21 +113,16 @@ pub(crate) struct Matrix {
     pub names: Vec<Vec<u8>>,
     pub has_row_names: bool,
     pub mark: DecimalMark,
-    /// What a 0 off the diagonal is, if that is known.
-    pub zeros_are_edges: Option<bool>,
-    pub absent_weight: Option<f64>,
 }
 
 /// How many fields a row may have, not counting empty ones at its end.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(crate) enum Width {
+    #[default]
     Any,
     /// Without a header: that of the first row, and how many of its cells reach to the last that could be a
     /// vertex. A row that differs in both may list neighbours, or have a name that was split.
-    Like {
-        width: usize,
-        reach: usize,
-    },
+    Like { width: usize, reach: usize },
     /// A row wider than its header suggests a delimiter in a name.
     AtMost(usize),
 }
@@ -172,13 +164,42 @@ impl StatedCount {
     /// The refusal of a first row that may state it.
     pub(crate) fn could_be_edge(self) -> Error {
         Error::ambiguous("this row could be an edge, but also counts the rows below it")
-            .remedy(&["header"], "to skip it")
-            .remedy(&["no-header"], "if it is an edge")
+            .remedy("header", "to skip it")
+            .remedy("no-header", "if it is an edge")
             .at_line(self.line)
     }
 }
 
 impl Layout {
+    /// That of an empty file.
+    pub(crate) fn new(name: &str, options: &Options) -> Self {
+        let (name, format, bipartite) =
+            (name.into(), options.format.unwrap_or(Format::Edges), options.bipartite);
+        Self {
+            options: options.clone(),
+            report: FileReport {
+                name,
+                format,
+                delimiter: None,
+                columns: None,
+                header: None,
+                bipartite,
+            },
+            body: Body::Empty,
+            lines_above: 0,
+            parts: 1,
+            declared: [0; 2],
+            targets_after: 0,
+            stated_count: None,
+            counts: None,
+            has_exact_names: options.exact_names,
+            reports_above: 0,
+            is_settled: true,
+            weight_conditions: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
     /// What a report says about a line that was passed over.
     pub(crate) fn note(&self, line: u64, text: &str) -> String {
         format!("{}: line {line}: {text}", self.report.name)
@@ -186,7 +207,7 @@ impl Layout {
 
     /// Whether an edge's weight is read, to be kept or to be tested.
     pub(crate) fn reads_weights(&self) -> bool {
-        self.has_weights || !self.weight_conditions.is_empty()
+        self.options.weighted || !self.weight_conditions.is_empty()
     }
 
     /// Whether a quoted field may hold a line end.
@@ -205,6 +226,12 @@ impl Layout {
     /// Whether each record is a row that may arrive, and be answered, alone.
     pub(crate) fn has_rows(&self) -> bool {
         matches!(self.body, Body::Table(_) | Body::Objects(_))
+    }
+
+    /// Otherwise what a line means depends on the lines above it.
+    pub(crate) fn lines_stand_alone(&self) -> bool {
+        self.has_rows()
+            || matches!(self.body, Body::Lists(_) | Body::MatrixMarket { .. } | Body::Dimacs { .. })
     }
 
     pub(crate) fn lists_vertices(&self) -> bool {

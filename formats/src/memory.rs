@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use crate::block::{Contents, RecordReader};
 use crate::columns::{BYTES_PER_ROW, Columns, Value, Values};
-use crate::layout::{Body, Layout};
+use crate::detect::Typed;
+use crate::layout::{Body, Layout, Records};
 use crate::parse::{ColumnValues, EndColumn, Parsed, parse_rows};
 use crate::select::Cell;
 use crate::stream::Progress;
-use crate::{Error, ErrorKind};
+use crate::{Error, Format};
 
 /// Rows are converted this many at a time, so that their values stay in the cache.
 const ROWS_AT_ONCE: usize = 1024;
@@ -68,17 +69,6 @@ impl ColumnValues for Values<'_> {
     }
 }
 
-/// The first cells of a column, as text.
-pub(crate) fn sample(table: &dyn Columns, column: usize, most: usize) -> Vec<Vec<u8>> {
-    let values = (column < table.names().len())
-        .then(|| table.read(column, 0..most.min(table.rows())).ok())
-        .flatten();
-    values
-        .iter()
-        .flat_map(|values| (0..values.len()).map(|row| values.cell(row).to_sample()))
-        .collect()
-}
-
 /// Cuts a table into blocks of rows.
 pub(crate) struct TableReader {
     table: Arc<dyn Columns>,
@@ -87,19 +77,32 @@ pub(crate) struct TableReader {
 }
 
 impl TableReader {
-    pub(crate) fn new(
-        table: Arc<dyn Columns>,
-        layout: &Layout,
-        progress: Progress,
-    ) -> Result<Self, Error> {
-        if let Body::Records(records) = &layout.body {
-            let [sources, targets] = &records.selection.ends;
-            let mut pairs = sources.iter().zip(targets);
-            pairs
-                .try_for_each(|(&source, &target)| table.check_ends(source, target))
-                .map_err(unsupported)?;
-        }
-        Ok(Self { rows_left: 0..table.rows(), table, progress })
+    pub(crate) fn new(table: &Arc<dyn Columns>, progress: Progress) -> Self {
+        Self { table: Arc::clone(table), rows_left: 0..table.rows(), progress }
+    }
+}
+
+impl Typed for TableReader {
+    const FORMAT: Format = Format::Columns;
+
+    fn names(&self) -> Vec<Vec<u8>> {
+        self.table.names().into_iter().map(Vec::from).collect()
+    }
+
+    fn rows(&self) -> usize {
+        self.table.rows()
+    }
+
+    fn sample(&self, column: usize, most: usize) -> Vec<Vec<u8>> {
+        let read = || self.table.read(column, 0..most.min(self.rows()));
+        let Some(Ok(values)) = (column < self.names().len()).then(read) else { return Vec::new() };
+        (0..values.len()).map(|row| values.cell(row).to_sample()).collect()
+    }
+
+    fn check(&self, records: &Records) -> Result<(), Error> {
+        let [sources, targets] = &records.selection.ends;
+        let mut pairs = sources.iter().zip(targets);
+        pairs.try_for_each(|(&a, &b)| self.table.check_ends(a, b)).map_err(Error::unsupported)
     }
 }
 
@@ -117,10 +120,6 @@ impl RecordReader for TableReader {
     }
 }
 
-fn unsupported(cause: String) -> Error {
-    Error::new(ErrorKind::Unsupported, cause)
-}
-
 fn parse_block(
     table: &dyn Columns,
     rows: Range<usize>,
@@ -134,9 +133,12 @@ fn parse_block(
     for start in rows.clone().step_by(ROWS_AT_ONCE) {
         let rows = start..rows.end.min(start + ROWS_AT_ONCE);
         for column in selection.all_columns() {
-            let values = table.read(column, rows.clone()).map_err(unsupported)?;
+            let values = table.read(column, rows.clone()).map_err(Error::unsupported)?;
             if values.len() != rows.len() {
-                return Err(unsupported(format!("column {} has the wrong length", column + 1)));
+                return Err(Error::unsupported(format!(
+                    "column {} has the wrong length",
+                    column + 1
+                )));
             }
             columns[column] = Some(values);
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use encoding_rs::Encoding;
 
 use crate::syntax::DecimalMark;
-use crate::{Column, Condition, Error, ErrorKind, Format, Side, TimeFormat};
+use crate::{Column, Condition, Error, Format, Side, TimeFormat};
 
 /// How to read. The default detects everything.
 ///
@@ -184,8 +184,7 @@ impl Options {
     ///
     /// If there is no such flag, or it cannot have that value.
     pub fn set(self, setting: &str) -> Result<Self, Error> {
-        let wrong =
-            || Error::new(ErrorKind::Options, format!("`{setting}` is no setting for reading"));
+        let wrong = || Error::options(format!("`{setting}` is no setting for reading"));
         Ok(match setting.split_once('=').unwrap_or((setting, "")) {
             ("header", "") => self.header(true),
             ("no-header", "") => self.header(false),
@@ -245,10 +244,6 @@ impl Options {
         self.columns.as_ref().is_some_and(|ends| ends.iter().all(Column::is_positional))
     }
 
-    pub(crate) fn has_weighted_updates(&self) -> bool {
-        self.is_live && self.weighted
-    }
-
     pub(crate) fn check(&self) -> Result<(), Error> {
         let reserved = |byte| matches!(byte, b'\n' | b'\r' | b'"' | b'0'..=b'9' | 0x80..);
         let cause = if self.delimiter.is_some_and(reserved) {
@@ -266,14 +261,14 @@ impl Options {
         } else {
             return Ok(());
         };
-        Err(Error::new(ErrorKind::Options, cause))
+        Err(Error::options(cause))
     }
 }
 
 pub(crate) fn parse_columns(text: &str) -> Result<(Column, Column), Error> {
     match text.split(',').collect::<Vec<_>>()[..] {
         [source, target] => Ok((source.parse()?, target.parse()?)),
-        _ => Err(Error::new(ErrorKind::Options, "expected two columns, such as 1,3 or from,to")),
+        _ => Err(Error::options("expected two columns, such as 1,3 or from,to")),
     }
 }
 
@@ -282,9 +277,6 @@ pub(crate) fn parse_byte(text: &str) -> Result<u8, Error> {
         b"tab" | b"\\t" => Ok(b'\t'),
         b"space" => Ok(b' '),
         &[byte] => Ok(byte),
-        _ => Err(Error::new(
-            ErrorKind::Options,
-            format!("`{text}` is not one ASCII character, `tab` or `space`"),
-        )),
+        _ => Err(Error::options(format!("`{text}` is not one ASCII character, `tab` or `space`"))),
     }
 }

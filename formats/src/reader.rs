@@ -3,19 +3,20 @@
 use std::collections::VecDeque;
 use std::fmt;
 use std::fs::File;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::block::{Contents, RecordReader, Step};
-use crate::detect::{Detector, SAMPLE_BYTES, Start, Typed};
+use crate::detect::{Detector, Origin, SAMPLE_BYTES, Typed};
 use crate::layout::{Body, Layout};
-use crate::memory::{self, TableReader};
+use crate::memory::TableReader;
 use crate::parse::Position;
 use crate::stream::printed::{Frame, Unframed};
 use crate::stream::{
     Decoded, Input, Opened, Packed, Progress, Source, Spans, Stream, decode, folder_columns,
 };
-use crate::{Block, Columns, Error, Format, Options, markup};
+use crate::{Block, Error, Options, markup};
 
 /// Step 1: decompresses, transcodes and detects each input in turn, and cuts it into blocks.
 pub struct Reader<'a> {
@@ -161,7 +162,7 @@ impl<'a> Reader<'a> {
             Content::Text(_, Some(spans)) => {
                 text.ends_file = span.insert(spans.take(block_bytes, &self.progress)).is_last;
             }
-            Content::Text(source, None) if layout.is_live && layout.has_rows() => {
+            Content::Text(source, None) if layout.options.is_live && layout.has_rows() => {
                 let may_pause = self.progress.bytes_total().is_none();
                 source.fill_eagerly(text, may_pause, |bytes| layout.last_record_end(bytes));
                 self.unread = if text.ends_file { source.unread().to_vec() } else { Vec::new() };
@@ -214,7 +215,7 @@ impl<'a> Reader<'a> {
         layout: Arc<Layout>,
         options: &Options,
     ) -> Result<Self, Error> {
-        let current = Some(OpenFile::of_text(source, layout, None));
+        let current = Some(Ok(OpenFile::new(Content::Text(source, None), layout)));
         Ok(Self { current, progress: Progress::new(None), ..Self::new([], options)? })
     }
 
@@ -236,119 +237,80 @@ impl<'a> Reader<'a> {
     /// Opens the next input, and gives it unless it has joined those that are unpacked in parallel.
     fn open_next(&mut self) -> Result<Option<OpenFile<'a>>, Error> {
         let Some(input) = self.waiting.pop_front() else { return Ok(None) };
-        let (name, size) = (input.name.clone(), input.size);
-        if let Some(table) = input.as_columns() {
-            return self.open_table(&name, table).map(Some).map_err(|error| error.in_file(&name));
-        }
-        if input.is_parquet(self.options.format.filter(|_| !self.is_at_vertex_list())) {
-            return self.open_parquet(&input).map(Some).map_err(|error| error.in_file(&name));
-        }
+        let (name, lists_vertices) = (&input.name.clone(), self.waiting.len() < self.vertex_lists);
         let folders = &input.as_path().map(folder_columns).unwrap_or_default();
-        let Opened { stream, file, .. } =
-            input.open().map_err(|error| Error::io(&error).in_file(&name))?;
+        let origin = Origin { name, folders, lists_vertices, ..Origin::default() };
+        self.open_input(input, origin).map_err(|error| error.in_file(name))
+    }
+
+    fn open_input(
+        &mut self,
+        input: Input<'a>,
+        origin: Origin<'_>,
+    ) -> Result<Option<OpenFile<'a>>, Error> {
+        if let Some(table) = input.as_columns() {
+            return self.open_typed(TableReader::new(table, self.progress()), origin).map(Some);
+        } else if input.is_parquet(self.options.format.filter(|_| !origin.lists_vertices)) {
+            #[cfg(feature = "parquet")]
+            return self
+                .open_typed(crate::parquet::File::open(&input, self.progress())?, origin)
+                .map(Some);
+            #[cfg(not(feature = "parquet"))]
+            return Err(Error::not_built(crate::Format::Parquet));
+        }
+        let (size, Opened { stream, file, .. }) =
+            (input.size, input.open().map_err(|error| Error::io(&error))?);
         let Some((file, size)) = file.zip(size) else {
-            let (source, layout, _) = self.detect(&name, folders, stream)?;
+            let (source, layout, _) = self.detect(stream, origin)?;
             return OpenFile::of_text(source, layout, None).map(Some);
         };
-        let (source, layout, text_start) =
-            self.detect(&name, folders, Input::whole(&file, size))?;
-        // In the other formats, what a line means depends on the lines above it.
-        let lines_stand_alone = matches!(
-            layout.body,
-            Body::Table(_)
-                | Body::Objects(_)
-                | Body::Lists(_)
-                | Body::MatrixMarket { .. }
-                | Body::Dimacs { .. }
-        );
+        let (source, layout, text_start) = self.detect(Input::whole(&file, size), origin)?;
         let is_free = |lane: &usize| self.packed.iter().all(|(file, _)| file.lane != *lane);
-        if let (None, true, Some(lane)) =
-            (text_start, lines_stand_alone, (0..self.lanes).find(is_free))
+        if let Some(lane) = (0..self.lanes).find(is_free)
+            && text_start.is_none()
+            && layout.lines_stand_alone()
         {
             // Its first block comes next, so that files begin in their order.
             self.packed.push_front((Packed::new(source, lane), layout));
             return Ok(None);
         }
-        let plain = text_start
-            .zip(source.lookahead())
-            .map(|(start, held)| (Arc::clone(&file), start + held.start));
-        let spans = text_start.filter(|_| self.defers && lines_stand_alone).and_then(|start| {
-            let lookahead = source.lookahead()?;
-            let rest = start + lookahead.start..size;
-            let is_long = rest.start + (self.options.bytes_per_block() as u64) < rest.end;
-            Spans::new(file, rest, start + lookahead.end).filter(|_| is_long)
-        });
+        let held =
+            text_start.zip(source.lookahead()).map(|(start, it)| start + it.start..start + it.end);
+        let plain = held.as_ref().map(|held| (Arc::clone(&file), held.start));
+        let is_long =
+            |held: &Range<u64>| held.start + (self.options.bytes_per_block() as u64) < size;
+        let held = held.filter(|held| self.defers && layout.lines_stand_alone() && is_long(held));
+        let spans = held.and_then(|held| Spans::new(file, held.start..size, held.end));
         Ok(Some(OpenFile { plain, ..OpenFile::of_text(source, layout, spans)? }))
     }
 
-    /// Whether the input that was taken last is a list of vertices.
-    fn is_at_vertex_list(&self) -> bool {
-        self.waiting.len() < self.vertex_lists
-    }
-
-    fn open_table(&mut self, name: &str, table: &Arc<dyn Columns>) -> Result<OpenFile<'a>, Error> {
-        let (names, sample) =
-            (table.names().into_iter().map(Vec::from).collect(), &|column, most| {
-                memory::sample(&**table, column, most)
-            });
-        let typed = Typed { format: Format::Columns, names, rows: table.rows(), sample };
-        let layout = self.detector.typed((name, &[], &self.options), typed, false)?;
-        let rows = TableReader::new(Arc::clone(table), &layout, self.progress.clone())?;
-        Ok(OpenFile::new(Content::Records(Box::new(rows)), Arc::new(layout)))
-    }
-
-    #[cfg(feature = "parquet")]
-    fn open_parquet(&mut self, input: &Input<'_>) -> Result<OpenFile<'a>, Error> {
-        let file = crate::parquet::File::open(input, self.progress.clone())?;
-        let lists_vertices = self.is_at_vertex_list();
-        let folders = input.as_path().map(folder_columns).unwrap_or_default();
-        let typed = Typed {
-            format: Format::Parquet,
-            names: file.names(),
-            rows: file.rows,
-            sample: &|column, most| file.sample(column, most),
-        };
-        let layout =
-            self.detector.typed((&input.name, &folders, &self.options), typed, lists_vertices)?;
-        file.check(&layout)?;
-        Ok(OpenFile::new(Content::Records(Box::new(file)), Arc::new(layout)))
-    }
-
-    #[cfg(not(feature = "parquet"))]
-    fn open_parquet(&mut self, _: &Input<'_>) -> Result<OpenFile<'a>, Error> {
-        Err(Error::not_built(Format::Parquet))
+    fn open_typed(
+        &mut self,
+        table: impl Typed + RecordReader + 'a,
+        origin: Origin<'_>,
+    ) -> Result<OpenFile<'a>, Error> {
+        let layout = self.detector.typed(&table, &self.options, origin)?;
+        Ok(OpenFile::new(Content::Records(Box::new(table)), Arc::new(layout)))
     }
 
     /// Also gives where the text starts, if the stream holds it as it is.
     fn detect<'s>(
         &mut self,
-        name: &str,
-        folders: &[[Vec<u8>; 2]],
         stream: Stream<'s>,
+        mut origin: Origin<'_>,
     ) -> Result<(Source<'s>, Arc<Layout>, Option<u64>), Error> {
-        let failed = |error| Error::io(&error).in_file(name);
-        let Decoded { text, start: mut text_start, was_encoded } =
-            decode(self.progress.watch(stream), self.options.encoding).map_err(failed)?;
+        let Decoded { text, mut start, was_encoded } =
+            decode(self.progress.watch(stream), self.options.encoding)
+                .map_err(|error| Error::io(&error))?;
         let mut source = Source::new(text);
         // A failure shows again in detection, which knows its line.
-        let frame = source.peek_lines(SAMPLE_BYTES).ok().and_then(Frame::find);
-        let header_line = frame.as_ref().and_then(|frame| frame.header_line);
-        if let Some(frame) = frame {
-            (source, text_start) = (Source::new(Box::new(Unframed::new(source, frame))), None);
+        if let Some(frame) = source.peek_lines(SAMPLE_BYTES).ok().and_then(Frame::find) {
+            (origin.header_line, start) = (frame.header_line, None);
+            source = Source::new(Box::new(Unframed::new(source, frame)));
         }
-        let is_vertex_list = self.is_at_vertex_list();
-        let start = Start {
-            folders,
-            header_line,
-            was_encoded,
-            ..Start::of(name, &mut source, &self.options)
-        };
-        let layout = if is_vertex_list {
-            self.detector.vertex_list(start)
-        } else {
-            self.detector.graph(start)
-        };
-        Ok((source, Arc::new(layout.map_err(|error| error.in_file(name))?), text_start))
+        let layout =
+            self.detector.text(&mut source, &self.options, Origin { was_encoded, ..origin })?;
+        Ok((source, Arc::new(layout), start))
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::Error;
 use crate::layout::{Body, Layout, StatedCount};
 use crate::parse::{Parsed, Remark, RemarkKind};
-use crate::{Error, ErrorKind};
 
 pub(crate) struct Tally {
     pub layout: Arc<Layout>,
@@ -76,8 +76,7 @@ impl Tally {
             _ => {
                 let cause =
                     format!("the comment states {entries} edges, but the file has only {found}");
-                let error = Error::new(ErrorKind::Mismatch, cause)
-                    .remedy(&["partial"], "if it is meant to be a part");
+                let error = Error::mismatch(cause).remedy("partial", "if it is meant to be a part");
                 let surplus = rows - i128::from(entries);
                 return Ok((
                     surplus.min(0),
@@ -92,6 +91,6 @@ impl Tally {
             "the header declares {stated}, but the file has {found}; it is truncated or damaged, or \
          needs another --format"
         );
-        Err(Error::new(ErrorKind::Mismatch, cause).at_line(line))
+        Err(Error::mismatch(cause).at_line(line))
     }
 }

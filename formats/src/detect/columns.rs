@@ -1,74 +1,59 @@
 //! Finds the source and target columns among the names of a header.
 
 use crate::Column;
-use crate::syntax::decode;
+use crate::syntax::{contains, decode};
 
 /// Words for the two ends, alone or beside a noun. Earlier pairs win.
-const ROLES: [(&str, &str); 16] = [
-    ("source", "target"),
-    ("src", "dst"),
-    ("from", "to"),
-    ("source", "destination"),
-    ("source", "dest"),
-    ("src", "dest"),
-    ("src", "tgt"),
-    ("src", "trg"),
-    ("src", "target"),
-    ("origin", "destination"),
-    ("origin", "dest"),
-    ("sender", "receiver"),
-    ("sender", "recipient"),
-    ("follower", "followee"),
-    ("left", "right"),
-    ("orig", "resp"),
-];
+const ROLES: &str = "source/target src/dst from/to source/destination source/dest src/dest src/tgt src/trg \
+    src/target origin/destination origin/dest sender/receiver sender/recipient follower/followee left/right orig/resp";
 
 /// Words that mark the two ends only beside a noun.
-const MARKS: [(&str, &str); 6] =
-    [("l", "r"), ("1", "2"), ("a", "b"), ("start", "end"), ("0", "1"), ("x", "y")];
+const MARKS: &str = "l/r 1/2 a/b start/end 0/1 x/y";
 
 /// What a column of vertices is called. Without one, `valid_from` and `score1` would be ends too.
-const NOUNS: [&str; 24] = [
-    "id",
-    "node",
-    "vertex",
-    "name",
-    "label",
-    "key",
-    "user",
-    "person",
-    "author",
-    "gene",
-    "protein",
-    "interactor",
-    "account",
-    "address",
-    "entity",
-    "record",
-    "ip",
-    "host",
-    "url",
-    "page",
-    "email",
-    "airport",
-    "station",
-    "character",
-];
+const NOUNS: &str = "id node vertex name label key user person author gene protein interactor account address \
+    entity record ip host url page email airport station character";
 
-#[derive(Debug)]
-pub(super) struct Pair {
+/// Two columns whose names differ only in a word for the end.
+pub(super) struct Twins {
     pub columns: [usize; 2],
-    /// For a pair such as `node1` and `node2`, which could as well be two vertices: what they share.
-    pub stem: Option<String>,
+    /// What their names share, before and after that word.
+    shared: [String; 2],
+    /// Otherwise the word is a mark, as in `node1` and `node2`, which could as well be two vertices.
+    pub is_role: bool,
+    rank: usize,
+}
+
+impl Twins {
+    pub(super) fn stem(&self) -> String {
+        self.shared.concat()
+    }
+
+    /// What stands beside a word that is at one end of the name, or before `id`.
+    pub(super) fn noun(&self) -> &str {
+        &self.shared[usize::from(self.shared[0].is_empty())]
+    }
+
+    /// How surely they are the ends, if they may be, given the source's name. Lower is surer.
+    fn doubt(&self, source: &[u8]) -> Option<u8> {
+        let is_noun = |stem: &str| NOUNS.split(' ').any(|noun| noun == stem);
+        // Unlike `valid`, the stems `nodeid` and `uniqueid` end in the word "id".
+        let has_id = ["_id", "_ID", " id", " ID", "Id"].iter().any(|word| contains(source, word));
+        let is_id = |noun: &str| noun.is_empty() || is_noun(noun) || has_id;
+        let lower = source.to_ascii_lowercase();
+        match self.shared.each_ref().map(String::as_str) {
+            ["", ""] if self.is_role => Some(0),
+            ["", stem] | [stem, ""] if stem.strip_suffix("id").is_some_and(is_id) => Some(1),
+            ["", stem] | [stem, "" | "id"] if is_noun(stem) => Some(2),
+            ["", _] | [_, ""] if lower.ends_with(b"_l") || lower.ends_with(b"_left") => Some(3),
+            _ => None,
+        }
+    }
 }
 
 /// Lower case, with nothing but letters and digits.
 pub(super) fn simplify(name: &[u8]) -> String {
-    decode(name)
-        .chars()
-        .filter(|char| char.is_alphanumeric())
-        .flat_map(char::to_lowercase)
-        .collect()
+    decode(name).chars().filter(|it| it.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// The index column that pandas writes, and what pandas calls it after a round trip.
@@ -86,79 +71,43 @@ pub(super) fn by_name(header: &[Vec<u8>], name: &str) -> Option<usize> {
 pub(super) fn has_column(header: &[Vec<u8>], column: &Column) -> bool {
     let Column::Name(name) = column else { return false };
     let has_part = |part: &Column| part.is_positional() || has_column(header, part);
-    by_name(header, name).is_some()
-        || (!column.is_positional()
-            && column.parts().is_some_and(|parts| parts.iter().all(has_part)))
+    let has_parts = column.parts().is_some_and(|parts| parts.iter().all(has_part));
+    by_name(header, name).is_some() || (has_parts && !column.is_positional())
 }
 
-/// The pairs of columns whose names differ only in a word for the end, each with what they share.
-pub(super) fn twins(header: &[Vec<u8>]) -> impl Iterator<Item = ([usize; 2], String)> {
-    let names: Vec<String> = header.iter().take(256).map(|name| simplify(name)).collect();
+pub(super) fn twins(header: &[Vec<u8>]) -> Vec<Twins> {
+    let names = Vec::from_iter(header.iter().take(1024).map(|name| simplify(name)));
+    let pairs = |list: &'static str| list.split(' ').filter_map(|pair| pair.split_once('/'));
+    let (words, roles) = (Vec::from_iter(pairs(ROLES).chain(pairs(MARKS))), pairs(ROLES).count());
     let mut found = Vec::new();
     for (source, name) in names.iter().enumerate() {
-        for &(first, second) in ROLES.iter().chain(&MARKS) {
-            // A single letter marks an end only at the start or the end of a name, or before `id`.
-            let is_mark = |&(at, _): &(usize, &str)| {
-                first.len() > 1 || at == 0 || matches!(&name[at + first.len()..], "" | "id")
-            };
-            for (at, _) in name.match_indices(first).filter(is_mark) {
+        for (rank, (first, second)) in words.iter().enumerate() {
+            for (at, _) in name.match_indices(first) {
                 let (before, after) = (&name[..at], &name[at + first.len()..]);
                 let partner = format!("{before}{second}{after}");
-                let target = names.iter().position(|name| *name == partner);
-                found.extend(target.map(|target| ([source, target], format!("{before}{after}"))));
+                // A single letter marks an end only at the start or the end of a name, or before `id`.
+                if (first.len() > 1 || at == 0 || matches!(after, "" | "id"))
+                    && let Some(target) = names.iter().position(|name| *name == partner)
+                {
+                    let (columns, shared) = ([source, target], [before.into(), after.into()]);
+                    found.push(Twins { columns, shared, is_role: rank < roles, rank });
+                }
             }
         }
     }
-    found.into_iter()
+    found
 }
 
 /// The pair of columns that the usual names point to, if there is exactly one best.
-pub(super) fn known_pair(header: &[Vec<u8>]) -> Option<Pair> {
-    let marked = |mark: &str| header.iter().position(|name| decode(name).contains(mark));
-    if let Some((source, target)) =
-        marked(":START_ID").zip(marked(":END_ID")).filter(|(a, b)| a != b)
-    {
-        return Some(Pair { columns: [source, target], stem: None });
+pub(super) fn known_pair(header: &[Vec<u8>]) -> Option<Twins> {
+    let marked = |mark| header.iter().position(|name| contains(name, mark));
+    if let Some(pair) = marked(":START_ID").zip(marked(":END_ID")).filter(|(a, b)| a != b) {
+        let (columns, shared) = (pair.into(), Default::default());
+        return Some(Twins { columns, shared, is_role: true, rank: 0 });
     }
-    let names: Vec<String> = header.iter().take(1024).map(|name| simplify(name)).collect();
-    let mut found = Vec::new();
-    for (rank, &(first, second)) in ROLES.iter().chain(&MARKS).enumerate() {
-        let is_role = rank < ROLES.len();
-        for (source, name) in names.iter().enumerate() {
-            let before = name.strip_prefix(first).map(|stem| (stem, format!("{second}{stem}")));
-            let after = name.strip_suffix(first).map(|stem| (stem, format!("{stem}{second}")));
-            let inside = name.strip_suffix("id").and_then(|name| name.strip_suffix(first));
-            let inside = inside
-                .filter(|stem| NOUNS.contains(stem))
-                .map(|stem| (stem, format!("{stem}{second}id")));
-            for (stem, partner) in before.into_iter().chain(after).chain(inside) {
-                let Some(target) = names.iter().position(|name| *name == partner) else { continue };
-                let is_suffix =
-                    |suffix: &[u8]| header[source].to_ascii_lowercase().ends_with(suffix);
-                let quality = match stem {
-                    "" if is_role => 0,
-                    _ if is_id(stem, &header[source]) => 1,
-                    _ if NOUNS.contains(&stem) => 2,
-                    _ if is_suffix(b"_l") || is_suffix(b"_left") => 3,
-                    _ => continue,
-                };
-                let stem = (!is_role).then(|| stem.to_owned());
-                found.push(((quality, rank), Pair { columns: [source, target], stem }));
-            }
-        }
-    }
-    found.sort_by_key(|(order, _)| *order);
-    let mut found = found.into_iter();
-    let (order, pair) = found.next()?;
-    found.all(|(other, rival)| other != order || rival.columns == pair.columns).then_some(pair)
-}
-
-/// Whether a stem such as `nodeid` or `uniqueid` ends in the word "id", unlike `valid`.
-fn is_id(stem: &str, name: &[u8]) -> bool {
-    let has = |word: &str| memchr::memmem::find(name, word.as_bytes()).is_some();
-    stem.strip_suffix("id").is_some_and(|noun| {
-        noun.is_empty()
-            || NOUNS.contains(&noun)
-            || ["_id", "_ID", " id", " ID", "Id"].into_iter().any(has)
-    })
+    let order = |pair: &Twins| Some((pair.doubt(&header[pair.columns[0]])?, pair.rank));
+    let all = twins(header);
+    let least = all.iter().filter_map(order).min()?;
+    let mut best = all.into_iter().filter(|pair| order(pair) == Some(least));
+    best.next().filter(|pair| best.all(|rival| rival.columns == pair.columns))
 }

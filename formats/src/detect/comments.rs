@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::sample::{self, Row};
 use crate::layout::StatedCount;
 use crate::stream::Source;
-use crate::syntax::{Dialect, integer, is_comment, is_number, is_report, trim, words};
+use crate::syntax::{Dialect, integer, is_comment, is_report, trim, words};
 use crate::{Error, Format, Options};
 
 const MOST_KEPT: usize = 64;
@@ -58,48 +58,40 @@ impl Comments {
     /// Any sentence splits at blanks, so there it must be the last comment, or have a known pair.
     pub(super) fn header(&self, dialect: Dialect, data: &[Row]) -> Option<Row> {
         let width = data.first()?.width();
-        let candidates =
-            self.latest.iter().rev().enumerate().filter_map(|(age, (line, comment))| {
-                let signs =
-                    comment.iter().take_while(|&&byte| byte == b'%' || byte == b'#').count();
-                let text = trim(&comment[signs..]);
-                let word = text.split(|byte| !byte.is_ascii_alphabetic()).next()?;
-                let is_announced =
-                    HEADER_WORDS.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(word))
-                        && matches!(text.get(word.len()), Some(b':' | b' ' | b'\t'));
-                let names = if is_announced { trim(&text[word.len() + 1..]) } else { text };
-                let row = sample::rows(names, *line, dialect).pop()?;
-                let has_pair = super::columns::known_pair(&row.fields).is_some();
-                let is_plausible =
-                    is_announced || has_pair || age == 0 || dialect.delimiter != b' ';
-                (is_plausible
-                    && row.width() == width
-                    && !row.fields.iter().any(|name| is_number(name)))
-                .then_some(((is_announced, has_pair, usize::MAX - age), row))
-            });
-        candidates.max_by_key(|(rank, _)| *rank).map(|(_, row)| row)
+        let candidate = |(age, (line, comment)): (usize, &(u64, Vec<u8>))| {
+            let text = without_signs(comment);
+            let word = text.split(|byte| !byte.is_ascii_alphabetic()).next()?;
+            let is_announced =
+                HEADER_WORDS.iter().any(|it| it.as_bytes().eq_ignore_ascii_case(word))
+                    && matches!(text.get(word.len()), Some(b':' | b' ' | b'\t'));
+            let names = if is_announced { trim(&text[word.len() + 1..]) } else { text };
+            let row =
+                sample::rows(names, *line, dialect).pop().filter(|row| row.width() == width)?;
+            let has_pair = super::columns::known_pair(&row.fields).is_some();
+            let is_plausible = is_announced || has_pair || age == 0 || dialect.delimiter != b' ';
+            (is_plausible && row.is_text()).then_some(((!is_announced, !has_pair, age), row))
+        };
+        let candidates = self.latest.iter().rev().enumerate().filter_map(candidate);
+        candidates.min_by_key(|(rank, _)| *rank).map(|(_, row)| row)
     }
 
     /// Whether the line is a comment that changes how the rest is read.
     pub(super) fn announces_format(line: &[u8]) -> bool {
         let mut alone = Self::default();
-        is_comment(line)
-            && (alone.note(0, line, false)
-                || alone.banner.is_some()
-                || alone.stated_count.is_some())
+        let is_konect = is_comment(line) && alone.note(0, line, false);
+        is_konect || alone.banner.is_some() || alone.stated_count.is_some()
     }
 
     /// Returns whether the comment is KONECT's first line.
     fn note(&mut self, line: u64, comment: &[u8], after_konect_kind: bool) -> bool {
-        let signs = comment.iter().take_while(|&&byte| byte == b'%' || byte == b'#').count();
-        let text = trim(&comment[signs..]).to_ascii_lowercase();
+        let text = without_signs(comment).to_ascii_lowercase();
         let mut words = words(&text);
         let stated_count =
             |word: Option<&[u8]>| Some(StatedCount { entries: integer(word?)?, line });
         match (comment[0], words.next().unwrap_or_default()) {
             (b'%', b"matrixmarket")
                 if self.banner.is_none()
-                    && (signs > 1 || comment[1] != b' ' || words.next() == Some(b"matrix")) =>
+                    && (comment[1] != b' ' || words.next() == Some(b"matrix")) =>
             {
                 self.banner = Some((line, text["matrixmarket".len()..].to_vec()));
             }
@@ -116,4 +108,8 @@ impl Comments {
         }
         false
     }
+}
+
+fn without_signs(comment: &[u8]) -> &[u8] {
+    trim(&comment[comment.iter().take_while(|byte| b"%#".contains(byte)).count()..])
 }

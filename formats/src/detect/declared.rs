@@ -3,69 +3,8 @@
 use super::format::{is_dimacs_comment, opens_pajek_attributes, starts_with_keyword};
 use super::{Comments, Detection};
 use crate::layout::{Body, Metis, StatedCount};
-use crate::syntax::{excerpt, integer, is_comment, is_digits, trim, words};
+use crate::syntax::{excerpt, integer, is_digits, is_row, trim, words};
 use crate::{Error, ErrorKind, Format, MAX_VERTICES};
-
-pub(super) fn read_header(
-    detection: &mut Detection<'_, '_>,
-    format: Format,
-    comments: &Comments,
-) -> Result<(), Error> {
-    detection.layout.report.format = format;
-    if detection.source.peek_line()?.is_none() && comments.banner.is_none() {
-        return Ok(());
-    }
-    let header = find_header(detection, format)?;
-    let line = detection.source.line_number();
-    let fields: Vec<_> = words(&header).take(8).collect();
-    let parsed = match format {
-        Format::Mtx => matrix_market(detection, &fields, comments)?,
-        Format::Dimacs => dimacs(&fields),
-        Format::Metis => metis(&fields),
-        _ => pajek(&fields),
-    };
-    let refuse = |kind, cause: &str| Err(Error::new(kind, cause).at_line(line));
-    let Header { body, mut declared, entries } = match parsed {
-        Ok(header) => header,
-        Err(expected) => {
-            let found = if header.is_empty() {
-                "the file ends".into()
-            } else {
-                format!("found `{}`", excerpt(&header))
-            };
-            return refuse(
-                ErrorKind::Malformed,
-                &format!("expected {expected}, but {found}; see --format"),
-            );
-        }
-    };
-    let bipartite = detection.layout.report.bipartite;
-    if declared[0].saturating_add(if bipartite { declared[1] } else { 0 }) > MAX_VERTICES {
-        return refuse(
-            ErrorKind::Limit,
-            &format!("the header declares more than the limit of {MAX_VERTICES} vertices"),
-        );
-    }
-    if let (true, Body::Pajek { first_mode: Some(last) }) = (bipartite, &body) {
-        (declared[0], detection.layout.targets_after) = (*last, *last);
-    } else if bipartite && format != Format::Mtx {
-        return refuse(
-            ErrorKind::Options,
-            &format!("--bipartite does not apply to {format}, which has one set of vertices"),
-        );
-    }
-    if detection.options.columns.is_some() {
-        detection.warn(
-            line,
-            &format!("--columns does not apply to {format}, which says where its vertices are"),
-        );
-    }
-    detection.source.skip_line();
-    detection.layout.body = body;
-    detection.layout.declared = declared;
-    detection.layout.stated_count = entries.map(|entries| StatedCount { entries, line });
-    Ok(())
-}
 
 struct Header {
     body: Body,
@@ -73,26 +12,107 @@ struct Header {
     entries: Option<u64>,
 }
 
-/// A header, or else what it should have looked like.
-type Parsed = Result<Header, &'static str>;
-
-/// Skips to the line with the counts, and returns it; empty if the file ends first.
-fn find_header(detection: &mut Detection<'_, '_>, format: Format) -> Result<Vec<u8>, Error> {
-    let mut is_in_attributes = false;
-    while let Some(line) = detection.source.peek_line()?.map(trim) {
-        is_in_attributes = opens_pajek_attributes(line)
-            || (is_in_attributes && !starts_with_keyword(line, "*network"));
-        match format {
-            Format::Pajek if is_in_attributes => {}
-            Format::Dimacs if is_dimacs_comment(line) => {}
-            Format::Pajek
-                if line.is_empty() || is_comment(line) || starts_with_keyword(line, "*network") => {
-            }
-            _ => return Ok(line.to_vec()),
+impl Detection<'_, '_> {
+    pub(super) fn declared(&mut self, format: Format, comments: &Comments) -> Result<(), Error> {
+        if self.source.peek_line()?.is_none() && comments.banner.is_none() {
+            return Ok(());
         }
-        detection.source.skip_line();
+        let (text, line) = (self.find_header(format)?, self.source.line_number());
+        let fields: Vec<_> = words(&text).take(8).collect();
+        let (header, expected) = match format {
+            Format::Mtx => {
+                let (line, banner) = comments.banner.clone().unwrap_or_default();
+                let header = self.matrix_market(&fields, &banner).map_err(|it| it.at_line(line))?;
+                (header, "Matrix Market size line `ROWS COLUMNS ENTRIES`")
+            }
+            Format::Dimacs => {
+                (dimacs(&fields), "DIMACS problem line of a graph, `p edge VERTICES EDGES`")
+            }
+            Format::Metis => (metis(&fields), "METIS header `VERTICES EDGES [FMT [NCON]]`"),
+            _ => (pajek(&fields), "Pajek line `*Vertices COUNT`"),
+        };
+        let Some(Header { body, mut declared, entries }) = header else {
+            let found = format!("found `{}`", excerpt(&text));
+            let found = if text.is_empty() { "the file ends" } else { &found };
+            let cause = format!("expected the {expected}, but {found}; see --format");
+            return Err(Error::malformed(cause).at_line(line));
+        };
+        let bipartite = self.layout.report.bipartite;
+        if declared[0].saturating_add(if bipartite { declared[1] } else { 0 }) > MAX_VERTICES {
+            let cause =
+                format!("the header declares more than the limit of {MAX_VERTICES} vertices");
+            return Err(Error::new(ErrorKind::Limit, cause).at_line(line));
+        }
+        let has_sides =
+            matches!(body, Body::MatrixMarket { .. } | Body::Pajek { first_mode: Some(_) });
+        self.own_ends(has_sides).map_err(|error| error.at_line(line))?;
+        if let (true, Body::Pajek { first_mode: Some(last) }) = (bipartite, &body) {
+            (declared[0], self.layout.targets_after) = (*last, *last);
+        }
+        self.source.skip_line();
+        (self.layout.body, self.layout.declared) = (body, declared);
+        self.layout.stated_count = entries.map(|entries| StatedCount { entries, line });
+        Ok(())
     }
-    Ok(Vec::new())
+
+    /// For a format that says where its vertices are, and whether they may be of two sides.
+    pub(super) fn own_ends(&mut self, has_sides: bool) -> Result<(), Error> {
+        let format = self.layout.report.format;
+        if self.layout.report.bipartite && !has_sides {
+            let cause =
+                format!("--bipartite does not apply to {format}, which has one set of vertices");
+            return Err(Error::options(cause));
+        } else if self.options.columns.is_some() {
+            let note =
+                format!("--columns does not apply to {format}, which says where its vertices are");
+            self.warn(self.source.line_number(), &note);
+        }
+        Ok(())
+    }
+
+    /// Skips to the line with the counts, and returns it; empty if the file ends first.
+    fn find_header(&mut self, format: Format) -> Result<Vec<u8>, Error> {
+        let mut is_in_attributes = false;
+        while let Some(line) = self.source.peek_line()?.map(trim) {
+            let is_network = starts_with_keyword(line, "*network");
+            is_in_attributes = opens_pajek_attributes(line) || (is_in_attributes && !is_network);
+            match format {
+                Format::Pajek if is_in_attributes || is_network || !is_row(line) => {}
+                Format::Dimacs if is_dimacs_comment(line) => {}
+                _ => return Ok(line.to_vec()),
+            }
+            self.source.skip_line();
+        }
+        Ok(Vec::new())
+    }
+
+    fn matrix_market(&mut self, fields: &[&[u8]], banner: &[u8]) -> Result<Option<Header>, Error> {
+        let says =
+            |any: &[&str]| words(banner).any(|word| any.iter().any(|it| it.as_bytes() == word));
+        if says(&["array", "vector"]) {
+            let cause = "only a matrix in coordinate form can be read, not an array or a vector";
+            return Err(Error::unsupported(cause));
+        }
+        let [rows, columns, entries] = counts(fields)[..] else { return Ok(None) };
+        let is_half = says(&["symmetric", "skew-symmetric", "hermitian"]);
+        let reads_weights = self.options.weighted || !self.options.conditions.is_empty();
+        if is_half && rows != columns {
+            let cause = "the banner says that the matrix is symmetric, but it is not square";
+            return Err(Error::mismatch(cause));
+        } else if says(&["skew-symmetric"]) && reads_weights {
+            let cause = "in a skew-symmetric matrix each edge has two opposite weights; save it as a general one";
+            return Err(Error::unsupported(cause));
+        } else if is_half && self.options.bipartite {
+            let cause =
+                "--bipartite does not apply to a symmetric matrix, which stores half its entries";
+            return Err(Error::options(cause));
+        }
+        self.layout.report.bipartite |= rows != columns;
+        let values =
+            if says(&["complex"]) { 2 } else { says(&["real", "integer", "double"]).into() };
+        let body = Body::MatrixMarket { values };
+        Ok(Some(Header { body, declared: [rows, columns], entries: Some(entries) }))
+    }
 }
 
 /// Counts too large for 64 bits become the largest, which every limit refuses.
@@ -101,89 +121,32 @@ fn counts(fields: &[&[u8]]) -> Vec<u64> {
     fields.iter().map(count).collect::<Option<_>>().unwrap_or_default()
 }
 
-fn matrix_market(
-    detection: &mut Detection<'_, '_>,
-    fields: &[&[u8]],
-    comments: &Comments,
-) -> Result<Parsed, Error> {
-    let (banner_line, banner) = comments.banner.clone().unwrap_or_default();
-    let says = |word: &str| words(&banner).any(|other| other == word.as_bytes());
-    let refuse = |kind, cause| Err(Error::new(kind, cause).at_line(banner_line));
-    if says("array") || says("vector") {
-        return refuse(
-            ErrorKind::Unsupported,
-            "only a matrix in coordinate form can be read, not an array or a vector",
-        );
-    }
-    let [rows, columns, entries] = counts(fields)[..] else {
-        return Ok(Err("the Matrix Market size line `ROWS COLUMNS ENTRIES`"));
-    };
-    let is_half = says("symmetric") || says("skew-symmetric") || says("hermitian");
-    if is_half && rows != columns {
-        return refuse(
-            ErrorKind::Mismatch,
-            "the banner says that the matrix is symmetric, but it is not square",
-        );
-    }
-    if says("skew-symmetric")
-        && (detection.options.weighted || !detection.options.conditions.is_empty())
-    {
-        return refuse(
-            ErrorKind::Unsupported,
-            "in a skew-symmetric matrix each edge has two opposite weights; save it as a general one",
-        );
-    }
-    if is_half && detection.options.bipartite {
-        return refuse(
-            ErrorKind::Options,
-            "--bipartite does not apply to a symmetric matrix, which stores half its entries",
-        );
-    }
-    detection.layout.report.bipartite |= rows != columns;
-    let values = if says("complex") {
-        2
-    } else {
-        usize::from(says("real") || says("integer") || says("double"))
-    };
-    Ok(Ok(Header {
-        body: Body::MatrixMarket { values },
-        declared: [rows, columns],
-        entries: Some(entries),
-    }))
-}
-
-fn dimacs(fields: &[&[u8]]) -> Parsed {
-    const EXPECTED: &str = "the DIMACS problem line of a graph, `p edge VERTICES EDGES`";
+fn dimacs(fields: &[&[u8]]) -> Option<Header> {
     let numbers = match fields {
-        [b"p", b"cnf" | b"wcnf" | b"sat" | b"hs", ..] => return Err(EXPECTED),
+        [b"p", b"cnf" | b"wcnf" | b"sat" | b"hs", ..] => return None,
         // PACE numbers the second layer of a crossing problem after the first.
-        [b"p", b"ocr", first, second, edges, ..] => match counts(&[first, second, edges])[..] {
-            [first, second, edges] => vec![first.saturating_add(second), edges],
-            _ => return Err(EXPECTED),
-        },
+        [b"p", b"ocr", first, second, edges, ..] => counts(&[first, second, edges]),
         [b"p", _, vertices, edges, ..] | [b"p", vertices, edges] => counts(&[vertices, edges]),
-        _ => return Err(EXPECTED),
+        _ => return None,
     };
-    let [vertices, edges] = numbers[..] else { return Err(EXPECTED) };
+    let (&edges, layers) = numbers.split_last()?;
+    let vertices = layers.iter().copied().fold(0, u64::saturating_add);
     // An arc of a minimum-cost flow has two bounds before its cost.
     let bounds = if fields[1] == b"min" { 2 } else { 0 };
-    Ok(Header { body: Body::Dimacs { bounds }, declared: [vertices; 2], entries: Some(edges) })
+    Some(Header { body: Body::Dimacs { bounds }, declared: [vertices; 2], entries: Some(edges) })
 }
 
-fn metis(fields: &[&[u8]]) -> Parsed {
-    const EXPECTED: &str = "the METIS header `VERTICES EDGES [FMT [NCON]]`";
-    let (vertices, edges, metis) = Metis::from_header(&counts(fields)).ok_or(EXPECTED)?;
-    Ok(Header { body: Body::Metis(metis), declared: [vertices; 2], entries: Some(edges) })
+fn metis(fields: &[&[u8]]) -> Option<Header> {
+    let (vertices, edges, metis) = Metis::from_header(&counts(fields))?;
+    Some(Header { body: Body::Metis(metis), declared: [vertices; 2], entries: Some(edges) })
 }
 
-fn pajek(fields: &[&[u8]]) -> Parsed {
-    const EXPECTED: &str = "the Pajek line `*Vertices COUNT`";
-    let Some((keyword, numbers)) = fields.split_first() else { return Err(EXPECTED) };
+fn pajek(fields: &[&[u8]]) -> Option<Header> {
+    let (_, numbers) = fields.split_first().filter(|it| starts_with_keyword(it.0, "*vertices"))?;
     let (vertices, first_mode) = match counts(numbers)[..] {
-        _ if !starts_with_keyword(keyword, "*vertices") => return Err(EXPECTED),
         [vertices] | [vertices, 0] => (vertices, None),
         [vertices, first_mode] if first_mode <= vertices => (vertices, Some(first_mode)),
-        _ => return Err(EXPECTED),
+        _ => return None,
     };
-    Ok(Header { body: Body::Pajek { first_mode }, declared: [vertices; 2], entries: None })
+    Some(Header { body: Body::Pajek { first_mode }, declared: [vertices; 2], entries: None })
 }

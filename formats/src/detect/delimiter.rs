@@ -1,7 +1,7 @@
 //! Finds the one delimiter of a table.
 
-use super::sample::{self, Row};
-use crate::syntax::{Dialect, is_number};
+use super::sample::{self, Row, are_even};
+use crate::syntax::{Dialect, contains, is_number};
 
 /// Among equals the earlier wins, being less likely to be part of a name.
 const CANDIDATES: [u8; 4] = *b"\t;|,";
@@ -9,23 +9,18 @@ const CANDIDATES: [u8; 4] = *b"\t;|,";
 /// `expected` is the delimiter that the file's name or the stated format suggests.
 pub(super) fn detect(sample: &[u8], base: Dialect, expected: Option<u8>) -> u8 {
     let split = |delimiter| {
-        let multiline = delimiter != b' ';
-        sample::rows(sample, 1, Dialect { delimiter, multiline, ..base })
+        sample::rows(sample, 1, Dialect { delimiter, multiline: delimiter != b' ', ..base })
     };
-    let mut candidates: Vec<_> = (CANDIDATES.into_iter().rev())
-        .filter(|&delimiter| Some(delimiter) != base.escape && sample.contains(&delimiter))
-        .map(|delimiter| (delimiter, split(delimiter)))
-        .filter(|(delimiter, rows)| {
-            // A title or a bad line may lack the delimiter, but not most lines.
-            let split = count(rows, splits_well);
-            2 * split >= rows.len().max(1)
-                || (split > 0
-                    && (Some(*delimiter) == expected
-                        || rows.last().is_some_and(splits_well)
-                            && *delimiter != b'\t'
-                            && rows.len() < 8))
-        })
-        .collect();
+    let occurs = |&delimiter: &u8| Some(delimiter) != base.escape && sample.contains(&delimiter);
+    let mut candidates =
+        Vec::from_iter(CANDIDATES.into_iter().rev().filter(occurs).map(|it| (it, split(it))));
+    candidates.retain(|(delimiter, rows)| {
+        // A title or a bad line may lack the delimiter, but not most lines.
+        let split = count(rows, splits_well);
+        let ends_well =
+            rows.last().is_some_and(splits_well) && *delimiter != b'\t' && rows.len() < 8;
+        split > 0 && (2 * split >= rows.len() || Some(*delimiter) == expected || ends_well)
+    });
     let spaced = split(b' ');
     let is_in_ids = |inner: u8| {
         let mut outer =
@@ -35,17 +30,15 @@ pub(super) fn detect(sample: &[u8], base: Dialect, expected: Option<u8>) -> u8 {
     let inside_ids: Vec<_> = CANDIDATES.into_iter().filter(|&inner| is_in_ids(inner)).collect();
     candidates.retain(|(delimiter, _)| !inside_ids.contains(delimiter));
     let best = candidates.into_iter().max_by_key(|(delimiter, rows)| {
-        let is_clean = |row: &Row| {
-            row.is_split
-                && !row.fields.iter().take(2).flatten().any(|byte| CANDIDATES.contains(byte))
-        };
+        let is_clean =
+            |row: &Row| !row.fields.iter().take(2).flatten().any(|it| CANDIDATES.contains(it));
         let usual_width = rows.last().map_or(0, Row::width);
         let most = |count: usize| 4 * count / rows.len().max(1);
         (
             most(count(rows, Row::starts_with_integers)) >= 2,
             most(count(rows, |row| splits_well(row) && row.width() == usual_width)),
             count(rows, splits_well),
-            count(rows, is_clean),
+            count(rows, |row| row.is_split && is_clean(row)),
             // Spreadsheets write `.csv` with semicolons as well, so only tabs get this favour.
             Some(*delimiter) == expected && *delimiter == b'\t',
         )
@@ -53,8 +46,7 @@ pub(super) fn detect(sample: &[u8], base: Dialect, expected: Option<u8>) -> u8 {
     let Some((delimiter, rows)) = best else {
         let is_spaced = spaced.iter().any(|row| row.is_split && !row.is_misquoted);
         // Names hold spaces, so a file that should have a delimiter is split at them only if it is even.
-        let is_even =
-            spaced.iter().skip(1).all(|row| Some(row.width()) == spaced.last().map(Row::width));
+        let is_even = are_even(spaced.get(1..).unwrap_or_default());
         let has_numbers = spaced.iter().any(Row::starts_with_numbers);
         return expected.filter(|_| !(is_spaced && (is_even || has_numbers))).unwrap_or(b' ');
     };
@@ -70,14 +62,10 @@ pub(super) fn detect(sample: &[u8], base: Dialect, expected: Option<u8>) -> u8 {
     let is_no_delimiter = is_inside_names(delimiter, &spaced)
         || (delimiter == b',' && spaced.iter().all(has_decimal_weight));
     // Blanks of both kinds may be mixed.
-    let is_stray_tab = delimiter == b'\t'
-        && 2 * count(&rows, splits_well) <= rows.len()
-        && spaced.iter().all(|row| row.width() == spaced[0].width());
-    if blanks_win || (expected.is_none() && (is_no_delimiter || is_stray_tab)) {
-        b' '
-    } else {
-        delimiter
-    }
+    let is_stray_tab =
+        delimiter == b'\t' && 2 * count(&rows, splits_well) <= rows.len() && are_even(&spaced);
+    let is_spaced = blanks_win || (expected.is_none() && (is_no_delimiter || is_stray_tab));
+    if is_spaced { b' ' } else { delimiter }
 }
 
 /// Whether `outer` splits every row alike, into names such as `sp|P01308|INS_HUMAN` that hold `inner`.
@@ -85,10 +73,8 @@ fn is_inside_ids(inner: u8, outer: u8, rows: &[Row], expected: Option<u8>) -> bo
     let count_in =
         |row: &Row, column| row.field(column).iter().filter(|&&byte| byte == inner).count();
     let is_padded = |row: &Row| row.fields.iter().take(2).any(|it| it.starts_with(&[inner]));
-    let is_even =
-        |row: &Row| row.width() > 1 && row.width() == rows[0].width() && !row.is_misquoted;
-    if inner == outer || rows.is_empty() || !rows.iter().all(|row| is_even(row) && !is_padded(row))
-    {
+    let is_sound = |row: &Row| row.width() > 1 && !row.is_misquoted && !is_padded(row);
+    if inner == outer || rows.is_empty() || !are_even(rows) || !rows.iter().all(is_sound) {
         return false;
     }
     let prefix = |row: &Row, column| {
@@ -118,7 +104,8 @@ fn is_inside_ids(inner: u8, outer: u8, rows: &[Row], expected: Option<u8>) -> bo
 fn is_inside_names(delimiter: u8, spaced: &[Row]) -> bool {
     let is_target = |name: &[u8]| spaced.iter().any(|row| row.field(1) == name);
     let holds = |name: &[u8]| name.contains(&delimiter) && !name.ends_with(&[delimiter]);
-    spaced.iter().all(|row| row.width() == spaced[0].width() && !row.is_misquoted)
+    are_even(spaced)
+        && !spaced.iter().any(|row| row.is_misquoted)
         && spaced.iter().any(|row| holds(row.field(0)) && is_target(row.field(0)))
 }
 
@@ -133,8 +120,7 @@ fn count(rows: &[Row], test: impl Fn(&Row) -> bool) -> usize {
 
 fn splits_well(row: &Row) -> bool {
     // NetworkX writes `a b {'weight': 1, 'colour': 2}`.
-    let splits_attributes =
-        row.field(0).windows(3).any(|bytes| bytes == b" {'" || bytes == b" {\"");
+    let splits_attributes = contains(row.field(0), " {'") || contains(row.field(0), " {\"");
     // Broken quoting counts against a delimiter only if nothing was split off before it.
     let splits_quotes = row.is_misquoted && row.width() < 2;
     row.is_split && !splits_attributes && !splits_quotes

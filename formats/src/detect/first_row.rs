@@ -1,7 +1,7 @@
 //! Whether a first row of unknown text is data, or may be a header.
 
 use super::sample::{Row, is_missing};
-use crate::syntax::{integer, is_number};
+use crate::syntax::{integer, is_number, words};
 
 /// How far down a name of the first row is looked for.
 pub(crate) const RECURRENCE_BYTES: usize = 4 << 20;
@@ -29,17 +29,14 @@ pub(super) fn looks_like_data(
         || columns.iter().map(|&column| first.field(column)).filter(|name| !name.is_empty());
     let is_alike =
         |name: &[u8]| below.is_empty() || others().any(|other| shape(other) == shape(name));
-    let stem = |name: &'_ [u8]| {
-        name.iter().take_while(|byte| byte.is_ascii_alphabetic()).copied().collect::<Vec<_>>()
-    };
+    let stem =
+        |name: &[u8]| Vec::from_iter(name.iter().copied().take_while(u8::is_ascii_alphabetic));
     // `col1,col2` is a header above `u17,u90`.
     let is_numbered_pair = matches!(Vec::from_iter(names())[..], [[a @ .., one], [b @ .., two]] if a == b && *one <= b'1' && *two == one + 1)
         && !below.is_empty()
         && names().all(|name| others().all(|other| stem(other) != stem(name)));
     let is_code = |name: &[u8]| {
-        below.len() > 2
-            && shape(name) == 2
-            && others().all(|other| other.len() == name.len() && shape(other) == 2)
+        shape(name) == 2 && others().all(|other| other.len() == name.len() && shape(other) == 2)
     };
     let stands_apart = below.first().is_some_and(|second| first.next_line < second.line)
         && below.array_windows().all(|[a, b]| a.next_line == b.line)
@@ -49,23 +46,18 @@ pub(super) fn looks_like_data(
         && others().any(|it| !it.is_empty() && !is_number(it))
         && below.iter().all(|row| row.width() > 1);
     let is_above_number = |at: usize| {
-        is_number(first.field(at))
-            && (below.iter().all(|row| row.width() <= at)
-                || below.iter().any(|row| is_number(row.field(at))))
+        below.iter().all(|row| row.width() <= at)
+            || below.iter().any(|row| is_number(row.field(at)))
     };
-    let is_label = |name: &[u8]| {
-        [&b"id"[..], b"name"].iter().any(|word| last_word(name).eq_ignore_ascii_case(word))
-    };
-    (!is_counted && (0..first.width()).any(is_above_number))
+    let has_number = (0..first.width()).any(|at| is_number(first.field(at)) && is_above_number(at));
+    let is_label = |name| matches!(&last_word(name)[..], b"id" | b"name");
+    let are_ids =
+        names().any(|name| shape(name) > 3) && names().all(|it| is_alike(it) && !is_label(it));
+    let are_words = names().all(is_alike) || (below.len() < 2 && names().any(is_alike));
+    (has_number && !is_counted)
         || below.iter().any(|row| row.sign.is_some() && row.fields == first.fields)
-        || (!is_numbered_pair
-            && names().any(|name| shape(name) > 3)
-            && names().all(|name| is_alike(name) && !is_label(name)))
-        || names().all(is_code)
-        || (is_plain_list
-            && !stands_apart
-            && !is_numbered_pair
-            && (names().all(is_alike) || (below.len() < 2 && names().any(is_alike))))
+        || (!is_numbered_pair && (are_ids || (are_words && is_plain_list && !stands_apart)))
+        || names().all(|name| below.len() > 2 && is_code(name))
 }
 
 /// Whether one of its names is a whole field of a later line of `text`, other than a repeat of the row.
@@ -83,40 +75,29 @@ pub(super) fn recurs(first: &Row, columns: &[usize], text: &[u8], delimiter: u8)
         memchr::memmem::find_iter(text, name).filter(is_field).count()
     };
     let rows = count(first.text.trim_ascii()).max(1);
-    columns
-        .iter()
-        .map(|&column| first.field(column))
-        .any(|name| !name.is_empty() && count(name) > rows)
+    columns.iter().map(|&at| first.field(at)).any(|name| !name.is_empty() && count(name) > rows)
 }
 
-fn last_word(name: &[u8]) -> &[u8] {
-    name.rsplit(|byte| b" ._".contains(byte)).next().unwrap_or(name)
+/// In lower case.
+fn last_word(name: &[u8]) -> Vec<u8> {
+    name.rsplit(|byte| b" ._".contains(byte)).next().unwrap_or(name).to_ascii_lowercase()
 }
 
 /// Whether the row under a header says more about the columns, as a row of types or of labels does.
 pub(super) fn is_second_header(header: &Row, data: &[Row], ends: [usize; 2]) -> bool {
-    let Some((first, below)) = data.split_first().filter(|(_, below)| !below.is_empty()) else {
-        return false;
-    };
+    const LABELS: &[u8] = b"id name string str text varchar object chr";
+    let [first, below @ ..] = data else { return false };
     let is_label = |at: usize| {
-        let word = last_word(first.field(at)).to_ascii_lowercase();
-        matches!(
-            &word[..],
-            b"id" | b"name" | b"string" | b"str" | b"text" | b"varchar" | b"object" | b"chr"
-        ) || word == header.field(at).to_ascii_lowercase()
+        let word = last_word(first.field(at));
+        words(LABELS).any(|label| label == word) || word == header.field(at).to_ascii_lowercase()
     };
     let is_unit = |at: usize| {
-        !is_number(first.field(at))
-            && !is_missing(first.field(at))
-            && below.iter().all(|row| is_number(row.field(at)))
+        !is_missing(first.field(at)) && below.iter().all(|row| is_number(row.field(at)))
     };
-    let recurs = below
-        .iter()
-        .any(|row| ends.iter().any(|&a| ends.iter().any(|&b| row.field(a) == first.field(b))));
-    let has_no_digits = !first.text.iter().any(u8::is_ascii_digit);
-    !recurs
-        && (ends.into_iter().all(is_label)
-            || (has_no_digits
-                && below.len() > 2
-                && (0..first.width()).any(|at| !ends.contains(&at) && is_unit(at))))
+    let has_units = below.len() > 2
+        && !first.text.iter().any(u8::is_ascii_digit)
+        && (0..first.width()).any(|at| !ends.contains(&at) && is_unit(at));
+    let recurs =
+        |row: &Row| ends.iter().any(|&a| ends.iter().any(|&b| row.field(a) == first.field(b)));
+    !below.is_empty() && !below.iter().any(recurs) && (ends.into_iter().all(is_label) || has_units)
 }

@@ -1,21 +1,17 @@
 //! Formats that are not read, known well enough to be refused by name.
 
-use crate::syntax::{lines, trim, words};
-use crate::{Error, ErrorKind, Format};
+use crate::syntax::{contains, line_at, lines, trim, words};
+use crate::{Error, Format};
 
 pub(super) const MAGIC_BYTES: usize = 512;
 
 const EXPORT: &str = "export the edges as CSV";
 const UNPACK: &str = "unpack it first";
+const UNPACK_OR_EXPORT: &str = "unpack it, or export the edges as CSV";
 
 /// The offset and bytes of a signature, the format, and what to do about it.
 const SIGNATURES: [(usize, &[u8], &str, &str); 13] = [
-    (
-        0,
-        b"PK\x03\x04",
-        "a zip archive or an xlsx workbook",
-        "unpack it, or export the edges as CSV",
-    ),
+    (0, b"PK\x03\x04", "a zip archive or an xlsx workbook", UNPACK_OR_EXPORT),
     (0, b"\xd0\xcf\x11\xe0", "an xls workbook", EXPORT),
     (0, b"ARROW1\0", "Arrow", EXPORT),
     (0, b"SQLite format 3\0", "an SQLite database", EXPORT),
@@ -31,33 +27,32 @@ const SIGNATURES: [(usize, &[u8], &str, &str); 13] = [
 ];
 
 fn refuse(format: &str, advice: &str) -> Error {
-    Error::new(ErrorKind::Unsupported, format!("this is {format}, which cannot be read; {advice}"))
+    Error::unsupported(format!("this is {format}, which cannot be read; {advice}"))
 }
 
 /// Parquet is read from its end, so a stream will not do.
 pub(super) fn parquet_needs_file() -> Error {
     let cause = "Parquet cannot be read from a pipe or an archive; name the file itself";
-    Error::new(ErrorKind::Unsupported, cause)
+    Error::unsupported(cause)
 }
 
 /// Tells GraphML and GML by their content, or else by their name.
 pub(super) fn markup_format(sample: &[u8], extension: &str) -> Option<Format> {
-    let has = |text: &[u8], part: &str| memchr::memmem::find(text, part.as_bytes()).is_some();
     let first = lines(sample).flat_map(words).next().unwrap_or_default().to_ascii_lowercase();
-    let dense =
-        || Vec::from_iter(sample.iter().copied().filter(|byte| !byte.is_ascii_whitespace()));
+    let is_graphml = || contains(sample, "<graphml") || contains(sample, ":graphml");
+    let is_gml = || contains(&without_blanks(sample), "graph[");
     match (&first[..], extension) {
-        ([b'<', ..], _) if has(sample, "<graphml") || has(sample, ":graphml") => {
-            Some(Format::Graphml)
-        }
-        (b"graph" | b"graph[" | b"creator" | b"version", _) if has(&dense(), "graph[") => {
-            Some(Format::Gml)
-        }
+        ([b'<', ..], _) if is_graphml() => Some(Format::Graphml),
+        (b"graph" | b"graph[" | b"creator" | b"version", _) if is_gml() => Some(Format::Gml),
         ([b'<', ..], "gml") => None,
         (_, "graphml") => Some(Format::Graphml),
         (_, "gml") => Some(Format::Gml),
         _ => None,
     }
+}
+
+fn without_blanks(text: &[u8]) -> Vec<u8> {
+    text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect()
 }
 
 pub(super) fn refuse_binary(magic: &[u8]) -> Result<(), Error> {
@@ -66,36 +61,21 @@ pub(super) fn refuse_binary(magic: &[u8]) -> Result<(), Error> {
             return Err(refuse(format, advice));
         }
     }
+    let is_wide = |high: usize| {
+        let mut units = magic.as_chunks::<2>().0.iter().take(8);
+        units.all(|unit| unit[high] == 0 && unit[1 - high] >= b'\t')
+    };
+    let unmarked = Error::ambiguous("this looks like UTF-16 without a byte order mark");
+    let nuls = magic.iter().filter(|&&byte| byte == 0).count();
     match magic {
-        [b'P', b'A', b'R', b'1', ..] if magic.contains(&0) || magic.get(4) == Some(&0x15) => {
+        [b'P', b'A', b'R', b'1', next, ..] if nuls > 0 || *next == 0x15 => {
             Err(parquet_needs_file())
         }
         // A stray NUL further down is a bad line, which may be skipped.
-        _ if lines(magic).take(1).any(|line| line.contains(&0))
-            || magic.iter().filter(|&&byte| byte == 0).count() > 2 =>
-        {
-            let is_wide = |high: usize| {
-                magic
-                    .as_chunks::<2>()
-                    .0
-                    .iter()
-                    .take(8)
-                    .all(|unit| unit[high] == 0 && unit[1 - high] >= b'\t')
-            };
-            Err(
-                match [("encoding=utf-16le", 1), ("encoding=utf-16be", 0)]
-                    .into_iter()
-                    .find(|it| is_wide(it.1))
-                {
-                    Some((encoding, _)) => {
-                        Error::ambiguous("this looks like UTF-16 without a byte order mark")
-                            .remedy(&[encoding], "")
-                    }
-                    None => refuse("binary data (it holds NUL bytes)", EXPORT),
-                },
-            )
-        }
-        _ => Ok(()),
+        _ if nuls <= 2 && !line_at(magic, 0).0.contains(&0) => Ok(()),
+        _ if is_wide(1) => Err(unmarked.remedy("encoding=utf-16le", "")),
+        _ if is_wide(0) => Err(unmarked.remedy("encoding=utf-16be", "")),
+        _ => Err(refuse("binary data (it holds NUL bytes)", EXPORT)),
     }
 }
 
@@ -103,27 +83,24 @@ pub(super) fn refuse_binary(magic: &[u8]) -> Result<(), Error> {
 pub(super) fn refuse_markup(sample: &[u8], extension: &str) -> Result<(), Error> {
     let start = trim(sample);
     let start = start[..start.len().min(4096)].to_ascii_lowercase();
-    let has = |text: &str| memchr::memmem::find(&start, text.as_bytes()).is_some();
+    let has = |text: &str| contains(&start, text);
     let starts = |text: &str| start.starts_with(text.as_bytes());
-    let first_line = lines(&start).next().unwrap_or_default();
     let mut tokens = lines(&start).flat_map(words);
     let (first, second) = (tokens.next().unwrap_or_default(), tokens.next().unwrap_or_default());
-    let dense: Vec<u8> = start.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
-
+    let opens_block =
+        second == b"{" || (line_at(&start, 0).0.contains(&b'{') && !has("{'") && !has("{}"));
+    let is_json =
+        matches!(without_blanks(&start)[..], [b'{', b'"', ..] | [b'[', b'{' | b'[' | b'"', ..]);
     let format = match first {
         [b'<', ..] if has("<gexf") => "GEXF",
         _ if starts("<!doctype") || starts("<html") => "an HTML page",
         _ if starts("<?xml") => "XML",
         b"33d32945" => "a Steiner tree problem",
         b"section" if matches!(second, b"graph" | b"comment") => "a Steiner tree problem",
-        b"digraph" | b"graph" | b"strict" | b"digraph{" | b"graph{"
-            if second == b"{" || (first_line.contains(&b'{') && !has("{'") && !has("{}")) =>
-        {
+        b"digraph" | b"graph" | b"strict" | b"digraph{" | b"graph{" if opens_block => {
             "Graphviz DOT"
         }
-        _ if [&b"{\""[..], b"[{", b"[[", b"[\""].iter().any(|open| dense.starts_with(open)) => {
-            "JSON"
-        }
+        _ if is_json => "JSON",
         _ if starts("version https://git-lfs") => {
             return Err(refuse("a Git LFS pointer", "fetch the file with `git lfs pull`"));
         }

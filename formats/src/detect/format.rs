@@ -2,7 +2,7 @@
 
 use super::{Comments, Detection, SAMPLE_BYTES, foreign};
 use crate::parse::{cell_of, for_each_member};
-use crate::syntax::{integer, is_comment, is_digits, lines, sign, trim, words};
+use crate::syntax::{integer, is_comment, is_digits, is_row, lines, sign, trim, words};
 use crate::{Error, Format};
 
 /// How far to look for a DIMACS problem line through what could be its comments.
@@ -20,53 +20,46 @@ pub(super) fn unless_table(
     detection: &mut Detection<'_, '_>,
     comments: &Comments,
 ) -> Result<Option<Format>, Error> {
-    match detection.options.format {
+    let Detection { source, options, extension, .. } = detection;
+    match options.format {
         Some(Format::Edges | Format::Csv | Format::Tsv) => return Ok(None),
         Some(Format::Parquet) => return Err(foreign::parquet_needs_file()),
-        Some(Format::Columns) => {
-            return Err(Error::new(crate::ErrorKind::Options, "`columns` is no format of a file"));
-        }
+        Some(Format::Columns) => return Err(Error::options("`columns` is no format of a file")),
         Some(format) => return Ok(Some(format)),
         None if comments.banner.is_some() => return Ok(Some(Format::Mtx)),
         None => {}
     }
     let mut len = SAMPLE_BYTES;
     while len < MAX_DIMACS_COMMENT_BYTES
-        && first_dimacs_line(detection.source.peek_lines(len)?).is_none()
+        && lines(source.peek_lines(len)?).all(is_dimacs_comment)
+        && source.peek(len)?.len() == len
     {
-        if detection.source.peek(len)?.len() < len {
-            break;
-        }
         len *= 4;
     }
-    let sample = detection.source.peek_lines(len)?;
-    let Some(first) = lines(sample).next().map(trim) else { return Ok(None) };
-    if detection.options.is_live && sign(first, |byte| b",;|".contains(&byte)).is_some() {
-        return Ok(None);
-    }
-    if opens_dimacs(lines(sample)) {
-        return Ok(Some(Format::Dimacs));
-    }
-    if opens_pajek(first) {
-        return Ok(Some(Format::Pajek));
-    }
-    if is_json_row(first) {
-        return Ok(Some(Format::Jsonl));
-    }
-    if let Some(format) = foreign::markup_format(sample, &detection.extension) {
-        return Ok(Some(format));
-    }
-    foreign::refuse_markup(sample, &detection.extension)?;
-    let counts = if words(first).all(is_digits) { words(first).count() } else { 0 };
-    // Edge lists go by these names too, so the content must fit.
-    Ok(match (detection.extension.as_str(), counts) {
-        ("mtx" | "mm", 3) => Some(Format::Mtx),
-        ("adjlist" | "sif", _) if detection.options.columns.is_none() => Some(Format::Adjlist),
-        (name, 2..=4) if is_metis_name(name) && !comments.describe_edge_list() => {
-            (!outgrows_first_row(sample)).then_some(Format::Metis)
+    let sample = source.peek_lines(len)?;
+    match lines(sample).next().map(trim) {
+        None => Ok(None),
+        Some(first) if options.is_live && sign(first, |it| b",;|".contains(&it)).is_some() => {
+            Ok(None)
         }
-        _ => None,
-    })
+        _ if opens_dimacs(lines(sample)) => Ok(Some(Format::Dimacs)),
+        Some(first) if opens_pajek(first) => Ok(Some(Format::Pajek)),
+        Some(first) if is_json_row(first) => Ok(Some(Format::Jsonl)),
+        _ if let Some(format) = foreign::markup_format(sample, extension) => Ok(Some(format)),
+        Some(first) => {
+            foreign::refuse_markup(sample, extension)?;
+            let counts = if words(first).all(is_digits) { words(first).count() } else { 0 };
+            // Edge lists go by these names too, so the content must fit.
+            Ok(match (extension.as_str(), counts) {
+                ("mtx" | "mm", 3) => Some(Format::Mtx),
+                ("adjlist" | "sif", _) if options.columns.is_none() => Some(Format::Adjlist),
+                (name, 2..=4) if is_metis_name(name) && !comments.describe_edge_list() => {
+                    (!outgrows_first_row(sample)).then_some(Format::Metis)
+                }
+                _ => None,
+            })
+        }
+    }
 }
 
 /// A whole graph on one line, as NetworkX writes it, has its edges in a list.
@@ -85,7 +78,7 @@ pub(super) fn is_metis_name(extension: &str) -> bool {
 
 /// Whether the rows are all as wide as the first, and too many and too high for it to count them.
 fn outgrows_first_row(sample: &[u8]) -> bool {
-    let mut rows = lines(sample).filter(|line| !is_comment(line) && !trim(line).is_empty());
+    let mut rows = lines(sample).filter(|line| is_row(line));
     let first = rows.next().unwrap_or_default();
     let width = words(first).count();
     let vertices = words(first).next().and_then(integer).unwrap_or(u64::MAX);
@@ -96,8 +89,7 @@ fn outgrows_first_row(sample: &[u8]) -> bool {
 }
 
 pub(super) fn opens_pajek(line: &[u8]) -> bool {
-    starts_with_keyword(line, "*vertices")
-        || starts_with_keyword(line, "*network")
+    ["*vertices", "*network"].iter().any(|it| starts_with_keyword(line, it))
         || opens_pajek_attributes(line)
 }
 
@@ -115,10 +107,6 @@ pub(super) fn is_dimacs_comment(line: &[u8]) -> bool {
     matches!(trim(line), [] | [b'c', ..]) || is_comment(line)
 }
 
-fn first_dimacs_line(sample: &[u8]) -> Option<&[u8]> {
-    lines(sample).find(|line| !is_dimacs_comment(line))
-}
-
 /// Whether a problem line follows any comments. `p q 1 2` could also be an edge with two weights, so
 /// either the problem or the next line must be a known one. PACE has a new problem each year, and
 /// edges without a tag.
@@ -130,13 +118,11 @@ pub(super) fn opens_dimacs<'a>(lines: impl Iterator<Item = &'a [u8]>) -> bool {
     let mut lines = lines.filter(|line| !is_dimacs_comment(line));
     let mut next = || words(lines.next().unwrap_or_default()).take(4).collect::<Vec<_>>();
     let [b"p", problem, vertices, edges] = next()[..] else { return false };
-    is_digits(vertices)
-        && is_digits(edges)
-        && !is_digits(problem)
-        && (PROBLEMS.contains(&problem)
-            || match next()[..] {
-                [b"e" | b"a" | b"n", vertex, ..] => is_digits(vertex),
-                [source, target] => is_digits(source) && is_digits(target),
-                _ => false,
-            })
+    let has_edge = match next()[..] {
+        [b"e" | b"a" | b"n", vertex, ..] => is_digits(vertex),
+        [source, target] => is_digits(source) && is_digits(target),
+        _ => false,
+    };
+    [problem, vertices, edges].map(is_digits) == [false, true, true]
+        && (PROBLEMS.contains(&problem) || has_edge)
 }

@@ -1,79 +1,60 @@
 //! Tells titles, a header and data apart among the first rows of a table.
 
-use super::columns::{self, Pair};
+use super::columns;
 use super::sample::{Row, is_missing};
 use super::titles::MAX_TITLES;
+use crate::Options;
 use crate::syntax::{is_digits, is_number};
-use crate::{Column, Options};
 
 /// How many rows are titles, and whether a header follows them.
 pub(super) fn locate(rows: &[Row], options: &Options) -> (usize, bool) {
     // A row with a sign is neither a header nor a title, whatever it looks like.
     let unsigned = rows.iter().take_while(|row| row.sign.is_none()).count();
-    if options.header != Some(false) {
-        // A header that is known by its names vouches for any text above it.
-        let named =
-            (0..unsigned.min(MAX_TITLES + 1)).find(|&at| has_column_names(&rows[at..], options));
-        if let Some(at) = named
-            && rows[..at].iter().all(|row| {
-                may_be_title(row)
-                    && (row.width() != rows[at].width()
-                        || row.width() < 2
-                        || rows[at - 1].next_line < rows[at].line
-                        || is_above_numbers(&rows[at..], options)
-                        || (at == 1 && are_strangers(rows.split_at(2))))
-            })
-        {
+    // A header that is known by its names vouches for any text above it.
+    let named =
+        (0..unsigned.min(MAX_TITLES + 1)).find(|&at| has_column_names(&rows[at..], options));
+    if let Some(at) = named.filter(|_| options.header != Some(false)) {
+        let is_set_off = |title: &Row| {
+            title.width() != rows[at].width()
+                || title.width() < 2
+                || rows[at - 1].next_line < rows[at].line
+                || is_above_numbers(&rows[at..], options)
+                || (at == 1 && are_strangers(rows.split_at(2)))
+        };
+        if rows[..at].iter().all(|row| may_be_title(row) && is_set_off(row)) {
             return (at, true);
         }
     }
-    let mut titles = 0;
-    while titles < MAX_TITLES.min(unsigned) && is_title(&rows[titles..], options) {
-        titles += 1;
-    }
-    let rest = &rows[titles..];
-    (
-        titles,
-        titles < unsigned
-            && options
-                .header
-                .unwrap_or_else(|| is_above_numbers(rest, options) || has_index_column(rest)),
-    )
+    let titles =
+        (0..MAX_TITLES.min(unsigned)).take_while(|&at| is_title(&rows[at..], options)).count();
+    let is_shown =
+        || is_above_numbers(&rows[titles..], options) || has_index_column(&rows[titles..]);
+    (titles, titles < unsigned && options.header.unwrap_or_else(is_shown))
 }
 
 fn has_column_names(rows: &[Row], options: &Options) -> bool {
     let header = &rows[0].fields;
-    let is_named = |column: &&Column| !column.is_positional();
     let has = |column| columns::has_column(header, column);
-    let mut ends = options.columns.iter().flatten().filter(is_named).peekable();
+    let mut ends = options.columns.iter().flatten().filter(|it| !it.is_positional()).peekable();
     if ends.peek().is_some() {
         return ends.all(has);
-    }
-    if options.attribute_columns().any(has) {
+    } else if options.attribute_columns().any(has) {
         return true;
     }
-    let is_update = |stem: &str| {
-        let is_numbered = |name: &Vec<u8>| name.last().is_some_and(u8::is_ascii_digit);
-        header.iter().any(|field| is_number(field))
-            || (rows.len() == 1 && !stem.ends_with("id") && header.iter().all(is_numbered))
+    let Some(pair) = columns::known_pair(header) else { return false };
+    // A lone update such as `user1 user2` must be answered.
+    let is_numbered = |name: &Vec<u8>| name.last().is_some_and(u8::is_ascii_digit);
+    let is_lone = rows.len() == 1 && !pair.noun().ends_with("id") && header.iter().all(is_numbered);
+    let is_update = options.is_live && (is_lone || !rows[0].is_text());
+    // `node1,node2` above `node2,node3` is an edge.
+    let is_alike = |name| {
+        let is_mark = |rest: &str| rest.len() == 1 || is_digits(rest.as_bytes());
+        columns::simplify(name).strip_prefix(pair.noun()).is_some_and(is_mark)
     };
-    match columns::known_pair(header) {
-        None => false,
-        Some(Pair { stem: None, .. }) => true,
-        // A lone update such as `user1 user2` must be answered.
-        Some(Pair { stem: Some(stem), .. }) if options.is_live && is_update(&stem) => false,
-        // `node1,node2` above `node2,node3` is an edge.
-        Some(Pair { stem: Some(stem), columns }) => {
-            !rows[1..].iter().filter(|row| row.fields != *header).any(|row| {
-                columns.iter().any(|&column| {
-                    let name = columns::simplify(row.field(column));
-                    name.strip_prefix(&stem)
-                        .is_some_and(|rest| rest.len() == 1 || is_digits(rest.as_bytes()))
-                        && !header[columns[0]].eq_ignore_ascii_case(b"id_1")
-                })
-            })
-        }
-    }
+    let mut below = rows[1..].iter().filter(|row| row.fields != *header);
+    let is_edge = below.any(|row| pair.columns.iter().any(|&column| is_alike(row.field(column))))
+        && !header[pair.columns[0]].eq_ignore_ascii_case(b"id_1");
+    pair.is_role || !(is_update || is_edge)
 }
 
 /// Whether there are rows below, and none of them names anything that the rows above do.
@@ -95,14 +76,9 @@ fn is_title(rows: &[Row], options: &Options) -> bool {
         return false;
     };
     let below = &below[start..];
-    let is_vertex = |word: &Vec<u8>| {
-        below.iter().any(|other| other.fields.iter().take(2).any(|field| field == word))
-    };
-    if !may_be_title(row) {
-        return false;
-    }
-    if !row.is_split {
-        return true;
+    let is_vertex = |word: &Vec<u8>| below.iter().any(|other| other.names(word));
+    if !may_be_title(row) || !row.is_split {
+        return may_be_title(row);
     }
     let data =
         &below[below.iter().take(MAX_TITLES).position(Row::starts_with_numbers).unwrap_or(0)..];
@@ -124,9 +100,7 @@ fn is_title(rows: &[Row], options: &Options) -> bool {
         let is_edge = row.width() <= 3
             && !row.field(0).ends_with(b":")
             && row.fields[..2].iter().any(|field| is_number(field))
-            && data
-                .iter()
-                .any(|other| other.fields.iter().any(|field| row.fields[..2].contains(field)));
+            && data.iter().flat_map(|other| &other.fields).any(|field| row.names(field));
         let is_header = row.width() < data[0].width()
             && is_above_numbers(rows, options)
             && data.len() == below.len();
@@ -146,28 +120,19 @@ fn is_above_numbers(rows: &[Row], options: &Options) -> bool {
     let [row, below @ ..] = rows else { return false };
     let is_null =
         |field: &[u8]| is_missing(field) || options.nulls.iter().any(|null| null == field);
-    let recurs = |name: &Vec<u8>| {
-        !name.is_empty()
-            && below.iter().any(|other| {
-                other.fields != row.fields && other.fields.iter().take(2).any(|field| field == name)
-            })
-    };
+    let others = || below.iter().filter(|other| other.fields != row.fields);
+    let recurs = |name: &Vec<u8>| !name.is_empty() && others().any(|other| other.names(name));
     // A date in the first row may belong to a title, so it takes true numbers below to tell.
     let is_value =
         if row.fields.iter().any(|field| is_figure(field)) { is_number } else { is_figure };
     let has_numbers = |column: usize| {
-        let mut fields = below.iter().map(|row| row.field(column));
+        let fits = |other: &Row| is_value(other.field(column)) || is_null(other.field(column));
         !is_null(row.field(column))
-            && fields.any(is_value)
-            && mostly(below, |other| {
-                other.fields == row.fields
-                    || is_value(other.field(column))
-                    || other.is_rule()
-                    || is_null(other.field(column))
-            })
+            && below.iter().any(|other| is_value(other.field(column)))
+            && mostly(below, |other| fits(other) || other.is_rule() || other.fields == row.fields)
     };
     row.width() > 1
-        && !row.fields.iter().any(|field| is_number(field))
+        && row.is_text()
         && !row.fields.iter().take(2).any(recurs)
         && (0..row.width().min(64)).any(has_numbers)
 }
@@ -183,16 +148,10 @@ fn is_figure(field: &[u8]) -> bool {
 /// Whether the first row leaves a column of row numbers unnamed, as pandas and R do.
 fn has_index_column(rows: &[Row]) -> bool {
     let [row, below @ ..] = rows else { return false };
-    let is_text = row.fields.iter().all(|field| !is_number(field));
-    let is_default = row
-        .fields
-        .iter()
-        .skip(1)
-        .zip(0..)
-        .all(|(field, index): (_, u32)| *field == index.to_string().as_bytes());
+    let is_default = (1..row.width()).all(|at| row.field(at) == (at - 1).to_string().as_bytes());
     row.width() > 2
         && columns::is_unnamed(row.field(0))
-        && (is_text || is_default)
+        && (row.is_text() || is_default)
         && below.iter().all(|row| is_digits(row.field(0)))
 }
 

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
+use super::Detection;
 use super::columns::{known_pair, simplify, twins};
 use super::selection::Columns;
 use crate::select::Kind;
 use crate::syntax::{decode, excerpt};
-use crate::{Error, ErrorKind};
+use crate::{Error, Options};
 
 /// A pair of columns that ends in one of these tells which table each id comes from.
 const TABLE_WORDS: [&str; 2] = ["dataset", "table"];
@@ -19,26 +20,49 @@ const RELATIONS: &str = "friend follow parent child manager boss supervisor neig
 const ROLES: &str = "old new send receiv recip call pay buyer seller head tail sub super first second start end in out \
     row col ego alter win los home away who pred succ begin node vert";
 
+impl Detection<'_, '_> {
+    /// Obeys or refuses what the header says of the ends' id spaces. Gives the columns that name the table of each,
+    /// if its ids need them.
+    pub(super) fn id_spaces(
+        &mut self,
+        columns: &Columns<'_>,
+        ends: [usize; 2],
+    ) -> Result<Option<[usize; 2]>, Error> {
+        let Options { is_one_set, is_vouched_for, .. } = *self.options;
+        if let [Some(source), Some(target)] = ends.map(|end| of_neo4j(columns.name(end)?)) {
+            self.layout.report.bipartite |= source != target && !is_one_set;
+            self.spaces = Some([source, target]);
+            return Ok(None);
+        }
+        let is_said = self.layout.report.bipartite || is_one_set || is_vouched_for;
+        if is_said || self.options.numbers_its_columns() {
+            return Ok(None);
+        }
+        let tables = tables_of(columns, ends, self.options.columns.is_none())?;
+        if tables.is_none() { check_nouns(columns, ends).map(|()| None) } else { Ok(tables) }
+    }
+}
+
 /// The id space that Neo4j's `:START_ID(User)` names. It is empty for the global one.
-pub(super) fn of_neo4j(name: &[u8]) -> Option<String> {
+fn of_neo4j(name: &[u8]) -> Option<String> {
     let name = decode(name);
     let (_, rest) = name.split_once(":START_ID").or_else(|| name.split_once(":END_ID"))?;
     let space = rest.strip_prefix('(').and_then(|rest| rest.split_once(')'));
     Some(space.map_or("", |(space, _)| space).to_owned())
 }
 
-/// The columns that name the table of each end, if its ids need them. `may_join` says that the caller has not
-/// chosen the ends.
-pub(super) fn tables_of(
+/// `may_join` says that the caller has not chosen the ends.
+fn tables_of(
     columns: &Columns<'_>,
     ends: [usize; 2],
     may_join: bool,
 ) -> Result<Option<[usize; 2]>, Error> {
     let ids = ends.map(columns.values);
-    for (tables, stem) in
-        twins(columns.names).filter(|(tables, _)| !tables.iter().any(|it| ends.contains(it)))
-    {
-        let is = |words: &[&str]| words.iter().any(|word| stem.ends_with(word));
+    let are_own = columns.shift == 0 && ends.iter().all(|&end| end < columns.names.len());
+    for pair in twins(columns.names) {
+        let tables = pair.columns;
+        let are_free = are_own && !tables.iter().any(|it| ends.contains(it));
+        let is = |words: &[&str]| are_free && words.iter().any(|word| pair.stem().ends_with(word));
         let has_id_in_two = || {
             let (tables, mut table_of) = (tables.map(columns.values), HashMap::new());
             let mut pairs =
@@ -52,20 +76,17 @@ pub(super) fn tables_of(
             let [source, target] =
                 [0, 1].map(|end| format!("{}+{}", name(tables[end]), name(ends[end])));
             let cause = format!("one id occurs with two values of `{}`", name(tables[0]));
-            return Err(columns
-                .refuse(ErrorKind::Ambiguous, &cause)
-                .remedy(
-                    &[&format!("columns={source},{target}")],
-                    "if ids are unique only within that",
-                )
-                .remedy(&["no-bipartite"], "if equal ids are one vertex"));
+            let joined = format!("columns={source},{target}");
+            let error =
+                columns.ambiguous(cause).remedy(joined, "if ids are unique only within that");
+            return Err(error.remedy("no-bipartite", "if equal ids are one vertex"));
         }
     }
     Ok(None)
 }
 
 /// Refuses two unrelated nouns, such as `customer,product`, over ids that overlap.
-pub(super) fn check_nouns(columns: &Columns<'_>, ends: [usize; 2]) -> Result<(), Error> {
+fn check_nouns(columns: &Columns<'_>, ends: [usize; 2]) -> Result<(), Error> {
     let [Some(source), Some(target)] = ends.map(|end| columns.name(end)) else { return Ok(()) };
     let [a, b] = [source, target].map(|name| {
         let name = simplify(name);
@@ -73,7 +94,7 @@ pub(super) fn check_nouns(columns: &Columns<'_>, ends: [usize; 2]) -> Result<(),
     });
     let pair = [source.to_vec(), target.to_vec()];
     let are_one_kind = known_pair(&pair).is_some()
-        || twins(&pair).next().is_some()
+        || !twins(&pair).is_empty()
         || a.len().max(b.len()) <= 2
         || a.contains(&b)
         || b.contains(&a)
@@ -89,13 +110,8 @@ pub(super) fn check_nouns(columns: &Columns<'_>, ends: [usize; 2]) -> Result<(),
     if !are_integers || (columns.is_whole && sources.shared_with(&targets) == 0) {
         return Ok(());
     }
-    let cause = format!(
-        "the ids of `{}` and `{}` may come from two tables",
-        excerpt(source),
-        excerpt(target)
-    );
-    Err(columns
-        .refuse(ErrorKind::Ambiguous, &cause)
-        .remedy(&["bipartite"], "if they do")
-        .remedy(&["no-bipartite"], "if equal ids are one vertex"))
+    let [source, target] = [source, target].map(excerpt);
+    let cause = format!("the ids of `{source}` and `{target}` may come from two tables");
+    let error = columns.ambiguous(cause).remedy("bipartite", "if they do");
+    Err(error.remedy("no-bipartite", "if equal ids are one vertex"))
 }

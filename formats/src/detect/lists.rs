@@ -1,80 +1,61 @@
 //! Lays out an adjacency list or an adjacency matrix.
 
 use super::values::Values;
-use super::{Detection, SAMPLE_BYTES, sample};
+use super::{Detection, sample};
+use crate::Error;
 use crate::layout::{Body, Lists, Matrix};
-use crate::syntax::{is_comment, is_digits, is_number, lines};
-use crate::{Error, ErrorKind, Format, Options};
+use crate::syntax::{Dialect, is_comment, is_digits, is_number, lines};
 
-pub(super) fn adjacency_list(detection: &mut Detection<'_, '_>) -> Result<(), Error> {
-    detection.layout.report.format = Format::Adjlist;
-    if detection.options.header == Some(true) && detection.source.peek_line()?.is_some() {
-        detection.source.skip_line();
+impl Detection<'_, '_> {
+    pub(super) fn adjacency_list(&mut self) -> Result<(), Error> {
+        if self.options.header == Some(true) && self.source.peek_line()?.is_some() {
+            self.source.skip_line();
+        }
+        let Some(dialect) = self.dialect_of_lines()? else { return Ok(()) };
+        let is_in_list = |byte: &u8| byte.is_ascii_digit() || Lists::GAPS.contains(byte);
+        let has_only_integers = self.options.delimiter.is_none()
+            && lines(self.sample()?).filter(|line| !is_comment(line)).flatten().all(is_in_list);
+        let has_relation = self.extension == "sif";
+        self.layout.body = Body::Lists(Lists { dialect, has_only_integers, has_relation });
+        Ok(())
     }
-    let Some(mut dialect) = detection.dialect()? else { return Ok(()) };
-    (dialect.multiline, dialect.has_signs) = (false, false);
-    let mut rows =
-        lines(detection.source.peek_lines(SAMPLE_BYTES)?).filter(|line| !is_comment(line));
-    let has_only_integers = detection.options.delimiter.is_none()
-        && rows
-            .all(|row| row.iter().all(|byte| byte.is_ascii_digit() || Lists::GAPS.contains(byte)));
-    let has_relation = detection.extension == "sif";
-    detection.layout.report.delimiter = Some(dialect.delimiter);
-    detection.layout.body = Body::Lists(Lists { dialect, has_only_integers, has_relation });
-    Ok(())
-}
 
-pub(super) fn matrix(detection: &mut Detection<'_, '_>) -> Result<(), Error> {
-    detection.layout.report.format = Format::Matrix;
-    let Some(mut dialect) = detection.dialect()? else { return Ok(()) };
-    (dialect.multiline, dialect.has_signs) = (false, false);
-    let first =
-        detection.source.peek_line()?.map(|line| sample::fields(line, dialect)).unwrap_or_default();
-    if matches!(&first[..], [count] if is_digits(count) && count != b"0" && count != b"1") {
-        let cause = "this looks like a PHYLIP matrix, whose columns have no names; put those in place of its count";
-        return Err(
-            Error::new(ErrorKind::Unsupported, cause).at_line(detection.source.line_number())
-        );
+    pub(super) fn matrix(&mut self) -> Result<(), Error> {
+        let Some(dialect) = self.dialect_of_lines()? else { return Ok(()) };
+        let fields =
+            |line: Option<&[u8]>| line.map_or(Vec::new(), |it| sample::fields(it, dialect));
+        let mut names = fields(self.source.peek_line()?);
+        if matches!(&names[..], [count] if is_digits(count) && count != b"0" && count != b"1") {
+            let cause = "this looks like a PHYLIP matrix, whose columns have no names; put those in place of its count";
+            return Err(Error::unsupported(cause).at_line(self.source.line_number()));
+        }
+        let is_text = |field: &Vec<u8>| !field.is_empty() && !is_number(field);
+        let has_corner = names.first().is_some_and(Vec::is_empty);
+        let has_header =
+            self.options.header.unwrap_or(has_corner || names.iter().skip(1).any(is_text));
+        if has_header {
+            self.source.skip_line();
+        }
+        let row = fields(self.source.peek_line()?);
+        let has_row_names = row.first().is_some_and(is_text)
+            || (has_header && (has_corner || row.len() > names.len()));
+        let leading = usize::from(has_row_names);
+        if !has_header {
+            names = (1..=row.len() - leading).map(|number| number.to_string().into()).collect();
+        } else if has_row_names && names.len() >= row.len() {
+            names.remove(0);
+        }
+        let rows = sample::rows(self.sample()?, 1, dialect).into_iter();
+        let entries = Values(rows.flat_map(|row| row.fields.into_iter().skip(leading)).collect());
+        let mark = self.decimal_mark(&entries);
+        self.layout.body = Body::Matrix(Matrix { dialect, names, has_row_names, mark });
+        Ok(())
     }
-    let is_text = |field: &Vec<u8>| !field.is_empty() && !is_number(field);
-    let has_corner = first.first().is_some_and(Vec::is_empty);
-    let has_header =
-        detection.options.header.unwrap_or(has_corner || first.iter().skip(1).any(is_text));
-    let (mut names, mut row) = (first.clone(), first);
-    if has_header {
-        detection.source.skip_line();
-        row = detection
-            .source
-            .peek_line()?
-            .map(|line| sample::fields(line, dialect))
-            .unwrap_or_default();
+
+    /// For a format whose every record is one line.
+    fn dialect_of_lines(&mut self) -> Result<Option<Dialect>, Error> {
+        let dialect = self.dialect()?;
+        self.layout.report.delimiter = dialect.map(|dialect| dialect.delimiter);
+        Ok(dialect.map(|dialect| Dialect { multiline: false, has_signs: false, ..dialect }))
     }
-    let has_row_names =
-        row.first().is_some_and(is_text) || (has_header && (has_corner || row.len() > names.len()));
-    if !has_header {
-        let numbers = 1..=row.len() - usize::from(has_row_names);
-        names = numbers.map(|number| number.to_string().into_bytes()).collect();
-    } else if has_row_names && names.len() >= row.len() {
-        names.remove(0);
-    }
-    detection.layout.report.delimiter = Some(dialect.delimiter);
-    let Options { decimal_mark, zeros_are_edges, absent_weight, is_vouched_for, .. } =
-        *detection.options;
-    let rows = sample::rows(detection.source.peek_lines(SAMPLE_BYTES)?, 1, dialect);
-    let entries = Values(
-        rows.into_iter()
-            .flat_map(|row| row.fields.into_iter().skip(usize::from(has_row_names)))
-            .collect(),
-    );
-    let mark = decimal_mark.unwrap_or_else(|| entries.mark(dialect.delimiter == b';'));
-    let zeros_are_edges = zeros_are_edges.or(is_vouched_for.then_some(false));
-    detection.layout.body = Body::Matrix(Matrix {
-        dialect,
-        names,
-        has_row_names,
-        mark,
-        zeros_are_edges,
-        absent_weight,
-    });
-    Ok(())
 }

@@ -1,13 +1,13 @@
 //! Files that split into rows, but whose first two columns are not an edge.
 
 use super::columns::known_pair;
-use super::sample::Row;
+use super::sample::{Row, are_even};
+use crate::Error;
 use crate::layout::Metis;
 use crate::parse::uneven;
 use crate::syntax::{
-    excerpt, integer, is_comment, is_digits, is_number, lines, whole_float, words,
+    excerpt, float, integer, is_comment, is_digits, is_number, lines, whole_float, words,
 };
-use crate::{Error, ErrorKind};
 
 const ARROWS: [&str; 7] = ["->", "--", "-", "-->", "=>", "<->", "→"];
 
@@ -17,9 +17,10 @@ pub(super) fn refuse_metis(sample: &[u8], is_whole: bool, line: u64) -> Result<(
     if resembles_metis(sample, is_whole) != Some(true) {
         return Ok(());
     }
-    Err(Error::ambiguous("this looks like a METIS header above rows of neighbours")
-        .remedy(&["format=metis"], "")
-        .remedy(&["format=edges"], "if every row is an edge")
+    let error = Error::ambiguous("this looks like a METIS header above rows of neighbours");
+    Err(error
+        .remedy("format=metis", "")
+        .remedy("format=edges", "if every row is an edge")
         .at_line(line))
 }
 
@@ -54,66 +55,49 @@ pub(super) fn refuse_rows(rows: &[Row], extension: &str) -> Result<(), Error> {
     let Some(first) = rows.first() else { return Ok(()) };
     let all = |test: fn(&Row) -> bool| rows.iter().all(test);
     let lists = rows.iter().filter(|row| has_neighbour_list(row)).count();
-    let is_one_edge = |row: &Row| {
-        !row.fields.iter().skip(2).any(|field| is_arrow(field) || field.ends_with(b";"))
-    };
+    let goes_on = |field: &Vec<u8>| is_arrow(field) || field.ends_with(b";");
+    let is_path = rows.iter().any(|row| row.fields.iter().skip(2).any(goes_on));
     let is_long = first.width() > 4 && rows.len() <= 2 && (rows.len() == 2 || first.width() > 32);
-    let (what, remedies): (_, &[_]) = if all(is_dimacs_edge) {
-        ("DIMACS without its `p` line", &["columns=2,3"])
+    let are_integers =
+        |row: &Row| row.fields.iter().all(|it| is_digits(it) || whole_float(it).is_some());
+    let like = |what| looks_like(first, what);
+    Err(if all(is_dimacs_edge) {
+        like("DIMACS without its `p` line").remedy("columns=2,3", "")
     } else if is_dimacs(rows) {
-        ("DIMACS without a good `p` line; add `p edge VERTICES EDGES`", &[])
-    } else if (all(has_arrow) && rows.iter().all(is_one_edge))
-        || (extension == "nt" && first.width() > 2)
-    {
-        ("a relation between two vertices", &["columns=1,3"])
+        like("DIMACS without a good `p` line; add `p edge VERTICES EDGES`")
+    } else if (all(has_arrow) && !is_path) || (extension == "nt" && first.width() > 2) {
+        like("a relation between two vertices").remedy("columns=1,3", "")
     } else if all(has_arrow) {
-        ("a path or a statement of DOT; write an edge a line", &[])
+        like("a path or a statement of DOT; write an edge a line")
     } else if all(has_colon_after_vertex) || 2 * lists > rows.len() {
-        ("a row of an adjacency list", &["format=adjlist"])
-    } else if has_further_targets(rows) && !rows.iter().any(|row| row.is_misquoted) {
-        return Err(uneven(
-            &rows.iter().find(|row| row.width() != first.width()).unwrap_or(first).text,
-            false,
-        )
-        .at_line(first.line));
+        like("a row of an adjacency list").remedy("format=adjlist", "")
+    } else if has_further_targets(rows) && all(|row| !row.is_misquoted) {
+        let other = rows.iter().find(|row| row.width() != first.width()).unwrap_or(first);
+        uneven(&other.text, false).at_line(first.line)
     } else if rows.iter().any(|row| matches!(row.field(1), b"{}" | [b'{', b'\'', ..])) {
-        (
+        like(
             "the start of a multiline adjacency list, which no --format reads; write an edge a line",
-            &[],
         )
     } else if all(has_weight_in_target) {
-        ("a row with two delimiters; use only one", &[])
+        like("a row with two delimiters; use only one")
     } else if all(opens_bracket) {
-        ("a tuple; remove the brackets", &[])
+        like("a tuple; remove the brackets")
     } else if is_matrix(rows) {
-        ("a row of an adjacency matrix", &["format=matrix"])
-    } else if is_long
-        && rows
-            .iter()
-            .all(|row| row.fields.iter().all(|it| is_digits(it) || whole_float(it).is_some()))
-    {
-        (
-            "a row of sources above a row of targets; transpose the table, or if it has an edge a row",
-            &["columns=1,2"],
-        )
+        like("a row of an adjacency matrix").remedy("format=matrix", "")
+    } else if is_long && all(are_integers) {
+        let what = "a row of sources above a row of targets; transpose the table, or if it has an edge a row";
+        like(what).remedy("columns=1,2", "")
     } else {
         return Ok(());
-    };
-    Err(looks_like(first, what, remedies))
+    })
 }
 
-fn looks_like(row: &Row, what: &str, settings: &[&str]) -> Error {
-    let error =
-        Error::ambiguous(format!("`{}` looks like {what}", excerpt(&row.text))).at_line(row.line);
-    if settings.is_empty() { error } else { error.remedy(settings, "") }
+fn looks_like(row: &Row, what: &str) -> Error {
+    Error::ambiguous(format!("`{}` looks like {what}", excerpt(&row.text))).at_line(row.line)
 }
 
 /// Refuses LGL, whose lines such as `# ann` give the source of the lines below them.
-pub(super) fn refuse_lgl(
-    last_comment: Option<&[u8]>,
-    sample: &[u8],
-    extension: &str,
-) -> Result<(), Error> {
+pub(super) fn refuse_lgl(comment: &[u8], sample: &[u8], extension: &str) -> Result<(), Error> {
     let is_source = |line: &[u8]| line.starts_with(b"# ") && words(line).count() == 2;
     let is_target = |line: &[u8]| {
         words(line).count() <= 2
@@ -121,26 +105,22 @@ pub(super) fn refuse_lgl(
     };
     let fits = lines(sample).any(is_source)
         && lines(sample).all(|line| is_source(line) || is_target(line));
-    if last_comment.is_some_and(is_source) && (fits || extension == "lgl") {
-        return Err(Error::new(
-            ErrorKind::Unsupported,
-            "this is the lgl format, which cannot be read; write it as ncol, an edge a line",
-        ));
+    if is_source(comment) && (fits || extension == "lgl") {
+        let cause =
+            "this is the lgl format, which cannot be read; write it as ncol, an edge a line";
+        return Err(Error::unsupported(cause));
     }
     Ok(())
 }
 
 /// Refuses a matrix under a row of names, which would pass for a table with many columns.
 pub(super) fn refuse_labelled_matrix(rows: &[Row]) -> Result<(), Error> {
-    let Some((header, below)) = rows.split_first().filter(|(_, below)| below.len() > 1) else {
-        return Ok(());
-    };
+    let [header, below @ ..] = rows else { return Ok(()) };
     let width = below.iter().map(Row::width).max().unwrap_or(0).max(header.width());
     let names = &header.fields[header.width().saturating_sub(width - 1)..];
     let entries = || below.iter().flat_map(|row| row.fields.iter().skip(1));
-    if known_pair(&header.fields).is_some()
-        || !entries().all(|entry| entry.is_empty() || is_number(entry))
-    {
+    let are_numbers = entries().all(|entry| entry.is_empty() || is_number(entry));
+    if below.len() < 2 || !are_numbers || known_pair(&header.fields).is_some() {
         return Ok(());
     }
     let is_text = |name: &[u8]| !name.is_empty() && !is_number(name);
@@ -151,30 +131,25 @@ pub(super) fn refuse_labelled_matrix(rows: &[Row]) -> Result<(), Error> {
         && below.len() <= names.len()
         && below.iter().zip(names).all(|(row, name)| row.field(0) == name);
     if is_square || (is_labelled && header.width() == width && is_matrix(below)) {
-        return Err(looks_like(header, "the top of an adjacency matrix", &["format=matrix"]));
+        return Err(
+            looks_like(header, "the top of an adjacency matrix").remedy("format=matrix", "")
+        );
     }
     let is_binary = entries().all(|entry| matches!(&entry[..], b"" | b"0" | b"1"));
     if has_corner && names.len() > 2 && is_binary && below.iter().all(|row| is_text(row.field(0))) {
-        return Err(looks_like(
-            header,
-            "the top of a matrix of two sets of vertices",
-            &["format=matrix", "bipartite"],
-        ));
+        let error = looks_like(header, "the top of a matrix of two sets of vertices");
+        return Err(error.remedy("format=matrix", "").and("bipartite"));
     }
     Ok(())
 }
 
-fn vary_in_width(rows: &[Row]) -> bool {
-    rows.iter().any(|row| row.width() > 1 && row.width() != rows[0].width())
-}
-
 /// Whether rows of varying width go on with names that other rows have as vertices.
 fn has_further_targets(rows: &[Row]) -> bool {
-    let is_vertex =
-        |name: &[u8]| rows.iter().any(|row| row.field(0) == name || row.field(1) == name);
+    let is_vertex = |name| rows.iter().any(|row| row.names(name));
     let is_name = |field: &&[u8]| !field.is_empty() && !is_number(field);
     let further = || rows.iter().flat_map(|row| row.further().filter(is_name).take(8));
-    vary_in_width(rows) && 2 * further().filter(|name| is_vertex(name)).count() > further().count()
+    let vary = rows.iter().any(|row| row.width() > 1 && row.width() != rows[0].width());
+    vary && 2 * further().filter(|name| is_vertex(name)).count() > further().count()
 }
 
 /// The edges that the first row counts, if it could be `VERTICES EDGES` or a matrix's size.
@@ -187,10 +162,9 @@ pub(super) fn counted_edges(rows: &[Row]) -> Option<u64> {
         _ => return None,
     };
     let fits = |row: &Row, end: usize| integer(row.field(end)).is_some_and(|id| id <= limits[end]);
+    let is_edge = |row: &Row| fits(row, 0) && fits(row, 1) && row.fields != first.fields;
     // `3 2` above two rows is more often a triangle.
-    (limits[0] > 3
-        && below.iter().all(|row| fits(row, 0) && fits(row, 1) && row.fields != first.fields))
-    .then_some(edges)
+    (limits[0] > 3 && below.iter().all(is_edge)).then_some(edges)
 }
 
 fn is_dimacs_edge(row: &Row) -> bool {
@@ -238,16 +212,10 @@ fn is_matrix(rows: &[Row]) -> bool {
     /// No edge list has this many columns, so the sample need not reach the last row.
     const WIDE: usize = 32;
     let width = rows[0].width();
-    let value = |field: &[u8]| str::from_utf8(field).ok()?.parse::<f64>().ok();
-    let is_square = width > 2
-        && (rows.len() == width || (width >= WIDE && rows.len() < width))
-        && rows
-            .iter()
-            .all(|row| row.width() == width && row.fields.iter().all(|field| is_number(field)));
-    let is_binary = || {
-        rows.iter().flat_map(|row| &row.fields).all(|field| matches!(value(field), Some(0.0 | 1.0)))
-    };
-    let has_no_loops =
-        || width > 3 && rows.iter().enumerate().all(|(at, row)| value(row.field(at)) == Some(0.0));
-    is_square && (is_binary() || has_no_loops())
+    let entries = || rows.iter().flat_map(|row| &row.fields);
+    let is_square = rows.len() == width || (width >= WIDE && rows.len() < width);
+    let is_binary = || entries().all(|entry| matches!(float(entry), Some(0.0 | 1.0)));
+    let has_no_loops = rows.iter().enumerate().all(|(at, row)| float(row.field(at)) == Some(0.0));
+    let has_numbers = || are_even(rows) && entries().all(|entry| is_number(entry));
+    is_square && width > 2 && has_numbers() && (is_binary() || (width > 3 && has_no_loops))
 }

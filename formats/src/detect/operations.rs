@@ -10,11 +10,11 @@ use crate::syntax::operation;
 /// Whether each row of a table without a header starts with a word such as `insert` or `-`.
 pub(super) fn come_first(data: &[Row]) -> bool {
     let is_sure = |word: &[u8]| word.len() > 2 || matches!(word, b"+" | b"-");
-    let operations = data
-        .iter()
-        .map(|row| operation(row.field(0)).filter(|_| row.width() > 2 && is_sure(row.field(0))));
+    let of_row =
+        |row: &Row| operation(row.field(0)).filter(|_| row.width() > 2 && is_sure(row.field(0)));
     let is_vertex = Values::of(data, 0).shared_with(&Values::of(data, 1)) > 0;
-    operations.collect::<Option<Vec<_>>>().is_some_and(|all| all.contains(&true)) && !is_vertex
+    data.iter().map(of_row).collect::<Option<Vec<_>>>().is_some_and(|all| all.contains(&true))
+        && !is_vertex
 }
 
 /// A column is known by its name, or by its words. `is_free` says whether it is read as nothing else.
@@ -25,9 +25,8 @@ pub(super) fn find(
     (0..columns.width.min(256)).filter(|&at| is_free(at)).find_map(|at| {
         let name = columns.name(at).map(simplify).unwrap_or_default();
         let is_named = matches!(name.as_str(), "op" | "operation");
-        let is_likely = ["action", "change", "event", "update", "operation"]
-            .iter()
-            .any(|word| name.contains(word));
+        let has = |word| name.contains(word);
+        let is_likely = ["action", "change", "event", "update", "operation"].into_iter().any(has);
         let is_possible = is_likely
             || ["type", "kind", "status", "state"].iter().any(|word| name.ends_with(word));
         if ["deleted", "isdeleted", "removed", "isremoved"].contains(&name.as_str()) {

@@ -6,91 +6,46 @@ use std::collections::HashMap;
 use super::sample::MAX_ROWS;
 use super::selection::Columns;
 use super::values::Values;
-use super::{Detection, Detector, SAMPLE_BYTES, Start, vertices};
+use super::{Detection, Detector, Origin};
 use crate::layout::{Body, Layout, Records};
 use crate::parse::{cell_of, for_each_member};
 use crate::select::Type;
 use crate::stream::Source;
 use crate::syntax::lines;
-use crate::{Column, Error, ErrorKind, Format, Options};
-
-/// The attributes of edges are their columns, after the source and the target.
-pub(super) fn markup(detection: &mut Detection<'_, '_>, format: Format) -> Result<(), Error> {
-    let (options, line) = (detection.options, detection.source.line_number());
-    detection.layout.report.format = format;
-    if options.bipartite {
-        let cause =
-            format!("--bipartite does not apply to {format}, which has one set of vertices");
-        return Err(Error::new(ErrorKind::Options, cause));
-    }
-    if options.columns.is_some() {
-        detection.warn(line, &format!("--columns does not apply to {format}"));
-    }
-    // The ends have no names here, since an attribute may be called `source` too.
-    let mut names = vec![Vec::new(); 2];
-    for column in options.attribute_keys() {
-        let Column::Name(name) = column else {
-            let cause = format!("the attributes of {format} have names, and no numbers");
-            return Err(Error::new(ErrorKind::Mismatch, cause));
-        };
-        if !names.iter().any(|known| known.eq_ignore_ascii_case(name.as_bytes())) {
-            names.push(name.into_bytes());
-        }
-    }
-    let mut selection =
-        named(&names, &[], &|_| Values::default(), false).select([vec![0], vec![1]], options)?;
-    selection.types =
-        Vec::from_iter([0, 1].map(|end| (end, Type { is_exact: true, ..Type::default() })));
-    if detection.source.peek_line()?.is_some() {
-        detection.layout.body = Body::Records(Records { selection, names });
-    }
-    Ok(())
-}
-
-fn named<'a>(
-    names: &'a [Vec<u8>],
-    folders: &'a [[Vec<u8>; 2]],
-    values: &'a dyn Fn(usize) -> Values,
-    is_whole: bool,
-) -> Columns<'a> {
-    Columns {
-        names,
-        shift: 0,
-        width: names.len(),
-        folders,
-        values,
-        is_at_hand: false,
-        is_whole,
-        shown: vec![names],
-        line: None,
-    }
-}
+use crate::{Column, Error, Format, Options};
 
 impl Detection<'_, '_> {
-    fn records(&mut self, columns: &Columns<'_>, lists_vertices: bool) -> Result<Records, Error> {
-        let selection = if lists_vertices {
-            vertices::select(self, columns)?
-        } else {
-            self.choose(columns, None)?
-        };
-        if let Some(absent) =
-            selection.all_columns().find(|&at| at >= columns.width && selection.is_own(at))
-        {
-            return Err(
-                columns.refuse(ErrorKind::Mismatch, &format!("there is no column {}", absent + 1))
-            );
+    /// The attributes of edges are their columns, after the source and the target.
+    pub(super) fn markup(&mut self) -> Result<(), Error> {
+        self.own_ends(false)?;
+        // The ends have no names here, since an attribute may be called `source` too.
+        let (mut names, format) = (vec![Vec::new(); 2], self.layout.report.format);
+        for column in self.options.attribute_keys() {
+            let Column::Name(name) = column else {
+                let cause = format!("the attributes of {format} have names, and no numbers");
+                return Err(Error::mismatch(cause));
+            };
+            if !names.iter().any(|known| known.eq_ignore_ascii_case(name.as_bytes())) {
+                names.push(name.into_bytes());
+            }
         }
-        Ok(Records { selection, names: columns.names.to_vec() })
+        let columns = Columns::named(&names, &|_| Values::default());
+        let mut selection = columns.select([vec![0], vec![1]], self.options)?;
+        selection.types =
+            [0, 1].map(|end| (end, Type { is_exact: true, ..Type::default() })).into();
+        if self.source.peek_line()?.is_some() {
+            self.layout.body = Body::Records(Records { selection, names });
+        }
+        Ok(())
     }
 
     /// The columns are the keys that the sampled objects have.
-    pub(super) fn objects(&mut self, lists_vertices: bool) -> Result<(), Error> {
+    pub(super) fn objects(&mut self) -> Result<(), Error> {
         self.layout.report.format = Format::Jsonl;
         let (mut names, mut values, mut rows) = (Vec::new(), Vec::<Values>::new(), 0);
-        for line in lines(self.source.peek_lines(SAMPLE_BYTES)?).take(MAX_ROWS) {
+        for line in lines(self.sample()?).take(MAX_ROWS) {
             for_each_member(line, |key, value| {
-                let at =
-                    names.iter().position(|name| name == key.as_bytes()).unwrap_or(names.len());
+                let at = names.iter().position(|it| it == key.as_bytes()).unwrap_or(names.len());
                 names.extend((at == names.len()).then(|| key.into()));
                 values.resize(names.len(), Values::default());
                 values[at].0.resize(rows, Vec::new());
@@ -98,51 +53,69 @@ impl Detection<'_, '_> {
             });
             rows += 1;
         }
-        let (is_whole, folders) = (self.note_sample(rows)?, self.folders);
+        let is_whole = self.note_sample(rows)?;
         let values = |at: usize| values.get(at).cloned().unwrap_or_default();
         if rows > 0 {
-            let columns = Columns { is_at_hand: true, ..named(&names, folders, &values, is_whole) };
-            self.layout.body = Body::Objects(self.records(&columns, lists_vertices)?);
+            let columns = Columns { is_at_hand: true, is_whole, ..Columns::named(&names, &values) };
+            self.layout.body = Body::Objects(self.records(columns)?);
         }
         Ok(())
+    }
+
+    fn records(&mut self, columns: Columns<'_>) -> Result<Records, Error> {
+        let columns = &Columns { folders: self.origin.folders, ..columns };
+        let is_list = self.origin.lists_vertices;
+        let selection =
+            if is_list { self.choose_vertex(columns) } else { self.choose(columns, None) }?;
+        if let Some(at) =
+            selection.all_columns().find(|&at| at >= columns.width && selection.is_own(at))
+        {
+            return Err(columns.mismatch(format!("there is no column {}", at + 1)));
+        }
+        Ok(Records { selection, names: columns.names.to_vec() })
     }
 }
 
 /// A Parquet file, or a table in memory.
-pub(crate) struct Typed<'a> {
-    pub format: Format,
-    pub names: Vec<Vec<u8>>,
-    pub rows: usize,
+pub(crate) trait Typed {
+    const FORMAT: Format;
+
+    fn names(&self) -> Vec<Vec<u8>>;
+
+    fn rows(&self) -> usize;
+
     /// The first cells of a column as text, up to so many. A column that cannot be read has none.
-    pub sample: &'a dyn Fn(usize, usize) -> Vec<Vec<u8>>,
+    fn sample(&self, column: usize, most: usize) -> Vec<Vec<u8>>;
+
+    /// Refuses the columns that were chosen, if they cannot be read.
+    fn check(&self, records: &Records) -> Result<(), Error>;
 }
 
 /// The columns that have been sampled, by the names of the table that they are in.
 pub(super) type Samples = (Vec<Vec<u8>>, HashMap<usize, Values>);
 
 impl Detector {
-    pub(crate) fn typed(
+    pub(crate) fn typed<T: Typed>(
         &mut self,
-        (name, folders, options): (&str, &[[Vec<u8>; 2]], &Options),
-        Typed { format, names, rows, sample }: Typed<'_>,
-        lists_vertices: bool,
+        table: &T,
+        options: &Options,
+        origin: Origin<'_>,
     ) -> Result<Layout, Error> {
+        let (names, is_long) = (table.names(), table.rows() > MAX_ROWS);
         // A sample costs a page of each column, so the first part of a table stands for the others.
-        let known = self.samples.take().filter(|(known, _)| *known == names && !lists_vertices);
-        let is_whole = rows <= MAX_ROWS && known.is_none();
+        let known = self.samples.take().filter(|it| it.0 == names && !origin.lists_vertices);
+        let is_whole = !is_long && known.is_none();
         let sampled = RefCell::new(known.unwrap_or_default().1);
-        let values = |at| {
-            sampled.borrow_mut().entry(at).or_insert_with(|| Values(sample(at, MAX_ROWS))).clone()
-        };
-        let source = &mut Source::new(Box::new(std::io::empty()));
-        let mut detection =
-            self.begin(Start { folders, ..Start::of(name, source, options) }, lists_vertices);
-        detection.layout.report.format = format;
-        detection.layout.body = Body::Records(
-            detection.records(&named(&names, folders, &values, is_whole), lists_vertices)?,
-        );
+        let sample = |at| Values(table.sample(at, MAX_ROWS));
+        let values = |at| sampled.borrow_mut().entry(at).or_insert_with(|| sample(at)).clone();
+        let source = &mut Source::default();
+        let mut detection = self.begin(source, options, origin);
+        let records = detection.records(Columns { is_whole, ..Columns::named(&names, &values) })?;
+        table.check(&records)?;
+        (detection.layout.report.format, detection.layout.body) =
+            (T::FORMAT, Body::Records(records));
         let layout = detection.finish();
-        self.samples = (rows > MAX_ROWS).then(|| (names, sampled.take()));
+        self.samples = is_long.then(|| (names, sampled.take()));
         layout
     }
 }

@@ -76,15 +76,28 @@ impl Row {
         self.fields.get(column).map_or(&[], Vec::as_slice)
     }
 
+    pub(super) fn cells(&self) -> impl Iterator<Item = &[u8]> {
+        self.fields.iter().map(Vec::as_slice)
+    }
+
     /// The columns after the first two.
     pub(super) fn further(&self) -> impl Iterator<Item = &[u8]> {
-        self.fields.iter().skip(2).map(Vec::as_slice).take_while(|field| !ends_columns(field))
+        self.cells().skip(2).take_while(|field| !ends_columns(field))
     }
 
     /// Whether it is a line such as `----+----`, which sets a printed table's header apart.
     pub(super) fn is_rule(&self) -> bool {
         self.text.iter().all(|byte| b"-=+:|,; \t".contains(byte))
             && self.text.iter().any(|byte| b"-=".contains(byte))
+    }
+
+    pub(super) fn is_text(&self) -> bool {
+        !self.fields.iter().any(|field| is_number(field))
+    }
+
+    /// Whether one of its first two fields is this.
+    pub(super) fn names(&self, name: &[u8]) -> bool {
+        self.fields.iter().take(2).any(|field| field == name)
     }
 
     pub(super) fn starts_with_integers(&self) -> bool {
@@ -100,6 +113,7 @@ pub(super) fn is_missing(field: &[u8]) -> bool {
     is_empty_cell(field) || is_missing_word(field)
 }
 
-pub(super) fn has_names(rows: &[Row]) -> bool {
-    rows.iter().any(|row| row.width() > 1 && !row.starts_with_numbers())
+/// Whether every row is as wide as the first.
+pub(super) fn are_even(rows: &[Row]) -> bool {
+    rows.iter().all(|row| row.width() == rows[0].width())
 }

@@ -4,9 +4,7 @@ use std::collections::HashSet;
 
 use super::sample::{Row, is_missing};
 use crate::select::Kind;
-use crate::syntax::{
-    DecimalMark, boolean, integer, is_integer, is_number, is_rounded, whole_float,
-};
+use crate::syntax::{boolean, integer, is_integer, is_number, is_rounded, whole_float, words};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Values(pub Vec<Vec<u8>>);
@@ -46,16 +44,9 @@ impl Values {
             (Kind::Boolean, |it| boolean(it).is_some()),
             (Kind::Time, is_date_or_clock),
         ];
-        let found = tests
-            .into_iter()
-            .find(|&(_, test)| count(test) > if is_settled { all / 2 } else { all.max(1) - 1 });
+        let least = if is_settled { all / 2 + 1 } else { all };
+        let found = tests.into_iter().find(|&(_, test)| count(test) >= least);
         (all > 0).then(|| found.map_or(Kind::Text, |(kind, _)| kind))
-    }
-
-    /// The mark of the first number that shows one.
-    pub(super) fn mark(&self, has_semicolons: bool) -> DecimalMark {
-        let unshown = if has_semicolons { DecimalMark::Unknown } else { DecimalMark::LikelyPoint };
-        self.iter().find_map(DecimalMark::shown_by).unwrap_or(unshown)
     }
 
     pub(super) fn integers(&self) -> Option<Vec<u64>> {
@@ -75,14 +66,9 @@ impl Values {
 /// As `2031-05-06T10:00`, `06/05/2031` and `10:00:00` are.
 fn is_date_or_clock(value: &[u8]) -> bool {
     let value = value.strip_prefix(b"[").unwrap_or(value);
-    let shape: Vec<_> = value
-        .iter()
-        .take(10)
-        .map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte })
-        .collect();
+    let zeroed = |&byte: &u8| if byte.is_ascii_digit() { b'0' } else { byte };
+    let shape = Vec::from_iter(value.iter().take(10).map(zeroed));
     let is_clock = shape.starts_with(b"00:00:00") && shape.get(8) != Some(&b':');
     is_clock
-        || ["0000-00-00", "0000/00/00", "00/00/0000", "00.00.0000", "00-00-0000"]
-            .iter()
-            .any(|date| shape == date.as_bytes())
+        || words(b"0000-00-00 0000/00/00 00/00/0000 00.00.0000 00-00-0000").any(|it| it == shape)
 }

@@ -5,9 +5,9 @@ use std::io::BufRead;
 use foldhash::HashSet;
 
 use super::{Element, column_of};
+use crate::Error;
 use crate::stream::{MAX_LINE_BYTES, Source, too_long};
 use crate::syntax::excerpt;
-use crate::{Error, ErrorKind};
 
 pub(super) struct Parser<'a> {
     source: Source<'a>,
@@ -214,7 +214,7 @@ impl<'a> Parser<'a> {
     }
 
     fn refuse(&self, cause: &str) -> Error {
-        Error::new(ErrorKind::Malformed, cause).at_line(self.source.line_number())
+        Error::malformed(cause).at_line(self.source.line_number())
     }
 }
 

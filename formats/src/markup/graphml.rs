@@ -9,9 +9,9 @@ use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
 use super::{Element, column_of};
+use crate::Error;
 use crate::stream::{MAX_LINE_BYTES, Source, too_long};
 use crate::syntax::{excerpt, is_digits};
-use crate::{Error, ErrorKind};
 
 pub(super) struct Parser<'a> {
     /// The limit is renewed for each event, and bounds its memory.
@@ -246,9 +246,9 @@ fn from_xml(error: quick_xml::Error) -> Error {
 }
 
 fn malformed(cause: &str) -> Error {
-    Error::new(ErrorKind::Malformed, cause)
+    Error::malformed(cause)
 }
 
 fn unsupported(cause: &str) -> Error {
-    Error::new(ErrorKind::Unsupported, cause)
+    Error::unsupported(cause)
 }

@@ -12,7 +12,7 @@ use crate::parse::{self, Parsed, RemarkKind};
 use crate::select::Cell;
 use crate::stream::Source;
 use crate::syntax::excerpt;
-use crate::{Error, ErrorKind, Format, Side};
+use crate::{Error, Format, Side};
 
 /// A block has about as many elements as it would have lines of an edge list.
 const BYTES_PER_ELEMENT: usize = 16;
@@ -112,9 +112,7 @@ impl Markup<'_> {
             Element::Node { id, label } => {
                 let Some((name, is_changed)) = self.labels.add(&id, &label) else {
                     let cause = format!("a second node has the id `{}`", excerpt(&id));
-                    return Err(
-                        Error::new(ErrorKind::Malformed, cause).at_line(out.counts.lines + 1)
-                    );
+                    return Err(Error::malformed(cause).at_line(out.counts.lines + 1));
                 };
                 if is_changed {
                     out.remark(RemarkKind::RepeatedLabel, || {
@@ -159,7 +157,7 @@ impl Markup<'_> {
     }
 
     fn end(&mut self, layout: &Layout, records: &Records, out: &mut Parsed) -> Result<(), Error> {
-        let refuse = |cause| Err(Error::new(ErrorKind::Mismatch, cause));
+        let refuse = |cause| Err(Error::mismatch(cause));
         for cells in std::mem::take(&mut self.waiting) {
             if let Some(id) = self.unknown_end(&cells) {
                 return refuse(format!(

@@ -267,7 +267,7 @@ impl Numbering {
                 let (number, first, text) = (label.number, excerpt(first), excerpt(text));
                 let cause =
                     format!("vertex {number} is labelled `{text}`, but was `{first}` before");
-                return Err(Error::new(ErrorKind::Mismatch, cause).at_line(label.line));
+                return Err(Error::mismatch(cause).at_line(label.line));
             }
         }
         self.check_labels_stand_alone()
@@ -277,7 +277,7 @@ impl Numbering {
     fn check_labels_stand_alone(&self) -> Result<(), Error> {
         if self.has_plain_names && !self.labels.is_empty() {
             let cause = "a Pajek file with labels cannot be one graph with files of another format";
-            return Err(Error::new(ErrorKind::Mismatch, cause));
+            return Err(Error::mismatch(cause));
         }
         Ok(())
     }

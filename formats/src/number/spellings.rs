@@ -22,7 +22,7 @@ pub(crate) fn two_spellings(one: &[u8], other: &[u8]) -> Error {
         excerpt(one),
         excerpt(other)
     ))
-    .remedy(&["exact-names"], "if they are two")
+    .remedy("exact-names", "if they are two")
 }
 
 /// It names the least such pair, since the order of the names depends on the threads.

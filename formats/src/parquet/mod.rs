@@ -13,7 +13,7 @@ mod storage;
 mod texts;
 mod values;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -24,30 +24,34 @@ use parquet::file::metadata::{
     ParquetStatisticsPolicy::SkipAll,
 };
 use parquet::file::reader::Length;
+use parquet::schema::types::ColumnDescPtr;
 
 use self::group::Group;
 use self::storage::Storage;
+use self::values::unreadable;
 use crate::block::{Contents, RecordReader};
-use crate::layout::{Body, Layout};
+use crate::detect::Typed;
+use crate::layout::{Body, Layout, Records};
 use crate::stream::Progress;
 use crate::syntax::excerpt;
-use crate::{Error, ErrorKind, Input, unwind};
+use crate::{Error, ErrorKind, Format, Input, unwind};
 
 type Result<T, E = ParquetError> = std::result::Result<T, E>;
 
 /// A slice has about as many rows as two blocks of text would, unless a page has more.
 const BYTES_PER_ROW: usize = 8;
 
+type Slice = (Arc<Group>, Range<usize>);
+
 pub(crate) struct File {
     storage: Arc<Storage>,
     metadata: ParquetMetaData,
-    pub(crate) rows: usize,
+    rows: usize,
     next_group: usize,
     /// What is left of the row group before that.
-    slices: VecDeque<(Arc<Group>, Range<usize>)>,
+    slices: VecDeque<Slice>,
     progress: Progress,
-    rows_read: u64,
-    bytes_counted: u64,
+    rows_read: usize,
 }
 
 impl File {
@@ -64,82 +68,68 @@ impl File {
                 .parse_and_finish(&*storage)?;
             let mut rows = metadata.row_groups().iter().map(|group| group.num_rows());
             // Old writers state 0 for the whole file.
-            let rows = rows
-                .try_fold(0, i64::checked_add)
-                .filter(|&rows| [0, rows].contains(&metadata.file_metadata().num_rows()));
-            Ok((
-                metadata,
-                rows.ok_or_else(|| damaged("its row groups do not add up to its rows"))?
-                    .try_into()?,
-            ))
+            let is_stated = |&rows: &i64| [0, rows].contains(&metadata.file_metadata().num_rows());
+            let rows = rows.try_fold(0, i64::checked_add).filter(is_stated);
+            let rows = rows.ok_or_else(|| damaged("its row groups do not add up to its rows"))?;
+            Ok((metadata, rows.try_into()?))
         })?;
         let slices = VecDeque::new();
-        Ok(Self {
-            storage,
-            metadata,
-            rows,
-            next_group: 0,
-            slices,
-            progress,
-            rows_read: 0,
-            bytes_counted: 0,
-        })
+        Ok(Self { storage, metadata, rows, next_group: 0, slices, progress, rows_read: 0 })
     }
 
-    /// A field of a struct is named by its path, as `record.id`.
-    pub(crate) fn names(&self) -> Vec<Vec<u8>> {
-        let columns = self.metadata.file_metadata().schema_descr().columns();
-        columns.iter().map(|column| column.path().string().into_bytes()).collect()
+    fn columns(&self) -> &[ColumnDescPtr] {
+        self.metadata.file_metadata().schema_descr().columns()
     }
 
-    /// The first cells of a column, as text. A fault in them shows when they are read.
-    pub(crate) fn sample(&self, column: usize, most: usize) -> Vec<Vec<u8>> {
-        let schema = self.metadata.file_metadata().schema_descr();
-        let is_readable =
-            schema.columns().get(column).is_some_and(|it| values::unreadable(it).is_none());
-        let groups =
-            self.metadata.row_groups().iter().filter(|group| is_readable && group.num_rows() > 0);
-        let cells = groups.map_while(|group| {
-            guarded(|| Group::new(&self.storage, group, &[column]))
-                .and_then(|it| it.first_cells(most))
-                .ok()
-        });
-        cells.flatten().take(most).collect()
-    }
-
-    /// Refuses the columns whose values cannot be cells.
-    pub(crate) fn check(&self, layout: &Layout) -> Result<(), Error> {
-        let schema = self.metadata.file_metadata().schema_descr();
-        for column in columns(layout).into_iter().map(|column| schema.column(column)) {
-            if let Some(what) = values::unreadable(&column) {
-                let name = excerpt(column.path().string().as_bytes());
-                let cause = format!("the column `{name}` holds {what}, which cannot be read");
-                return Err(Error::new(ErrorKind::Unsupported, cause));
-            }
-        }
-        Ok(())
-    }
-
-    fn next_slice(
-        &mut self,
-        layout: &Layout,
-        rows: usize,
-    ) -> Result<Option<(Arc<Group>, Range<usize>)>> {
-        while self.slices.is_empty() && self.next_group < self.metadata.num_row_groups() {
-            let metadata = self.metadata.row_group(self.next_group);
+    fn next_slice(&mut self, layout: &Layout, rows: usize) -> Result<Option<Slice>> {
+        while self.slices.is_empty()
+            && let Some(metadata) = self.metadata.row_groups().get(self.next_group)
+            && let Body::Records(records) = &layout.body
+        {
             self.next_group += 1;
-            let group = Arc::new(Group::new(&self.storage, metadata, &columns(layout))?);
+            let group = Arc::new(Group::new(&self.storage, metadata, &chosen(records))?);
             self.slices.extend(group.slices(rows).into_iter().map(|it| (Arc::clone(&group), it)));
         }
         Ok(self.slices.pop_front())
     }
 
-    fn count_progress(&mut self, rows: usize) {
-        self.rows_read += rows as u64;
-        let share = self.rows_read as f64 / self.rows as f64;
-        let bytes = (share.min(1.0) * self.storage.len() as f64) as u64;
-        self.progress.add(bytes.saturating_sub(self.bytes_counted));
-        self.bytes_counted = bytes;
+    /// The share of the file's bytes that the rows so far stand for.
+    fn bytes_read(&self) -> u64 {
+        ((self.rows_read as f64 / self.rows as f64).min(1.0) * self.storage.len() as f64) as u64
+    }
+}
+
+impl Typed for File {
+    const FORMAT: Format = Format::Parquet;
+
+    /// A field of a struct is named by its path, as `record.id`.
+    fn names(&self) -> Vec<Vec<u8>> {
+        self.columns().iter().map(|column| column.path().string().into_bytes()).collect()
+    }
+
+    fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// A fault in these cells shows when they are read.
+    fn sample(&self, column: usize, most: usize) -> Vec<Vec<u8>> {
+        let is_readable = self.columns().get(column).is_some_and(|it| unreadable(it).is_none());
+        let groups =
+            self.metadata.row_groups().iter().filter(|it| is_readable && it.num_rows() > 0);
+        let cells =
+            |group| guarded(|| Group::new(&self.storage, group, &[column]))?.first_cells(most);
+        groups.map_while(|group| cells(group).ok()).flatten().take(most).collect()
+    }
+
+    fn check(&self, records: &Records) -> Result<(), Error> {
+        for column in chosen(records).into_iter().map(|at| &self.columns()[at]) {
+            if let Some(what) = unreadable(column) {
+                let name = excerpt(column.path().string().as_bytes());
+                let cause = format!("the column `{name}` holds {what}, which cannot be read");
+                return Err(Error::unsupported(cause));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -147,7 +137,9 @@ impl RecordReader for File {
     fn read(&mut self, layout: &Layout, block: &mut Contents, block_bytes: usize) {
         let slice = guarded(|| self.next_slice(layout, block_bytes.div_ceil(BYTES_PER_ROW)));
         let rows = slice.as_ref().ok().and_then(Option::as_ref).map(|(_, rows)| rows.len());
-        self.count_progress(rows.unwrap_or(0));
+        let before = self.bytes_read();
+        self.rows_read += rows.unwrap_or(0);
+        self.progress.add(self.bytes_read().saturating_sub(before));
         block.text.ends_file = rows.is_none();
         block.task = Some(AssertUnwindSafe(Box::new(move |layout, out| {
             slice?.map_or(Ok(()), |(group, rows)| group.parse(rows, layout, out))
@@ -156,13 +148,10 @@ impl RecordReader for File {
 }
 
 /// The columns that are read, each once and in order.
-fn columns(layout: &Layout) -> Vec<usize> {
-    let Body::Records(records) = &layout.body else { return Vec::new() };
-    let mut columns: Vec<_> =
-        records.selection.all_columns().filter(|&it| records.selection.is_own(it)).collect();
-    columns.sort_unstable();
-    columns.dedup();
-    columns
+fn chosen(Records { selection, .. }: &Records) -> Vec<usize> {
+    BTreeSet::from_iter(selection.all_columns().filter(|&it| selection.is_own(it)))
+        .into_iter()
+        .collect()
 }
 
 fn damaged(why: &str) -> ParquetError {
@@ -171,17 +160,14 @@ fn damaged(why: &str) -> ParquetError {
 
 /// Turns the crate's errors and panics into ours.
 fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T, Error> {
-    unwind::catch(read).unwrap_or_else(|| Err(damaged("a page cannot be decoded"))).map_err(
-        |error| {
-            let (kind, state, why) = match error {
-                ParquetError::NYI(why) => (ErrorKind::Unsupported, "cannot be read", why),
-                ParquetError::General(why) | ParquetError::EOF(why) => {
-                    (ErrorKind::Corrupt, "is corrupt or truncated", why)
-                }
-                other => (ErrorKind::Corrupt, "is corrupt or truncated", other.to_string()),
-            };
-            let why: String = why.chars().filter(|char| !char.is_control()).take(200).collect();
-            Error::new(kind, format!("the Parquet data {state} ({why})"))
-        },
-    )
+    let corrupt = |why| (ErrorKind::Corrupt, "is corrupt or truncated", why);
+    let (kind, state, why) = match unwind::catch(read) {
+        Some(Ok(value)) => return Ok(value),
+        Some(Err(ParquetError::NYI(why))) => (ErrorKind::Unsupported, "cannot be read", why),
+        Some(Err(ParquetError::General(why) | ParquetError::EOF(why))) => corrupt(why),
+        Some(Err(other)) => corrupt(other.to_string()),
+        None => corrupt("a page cannot be decoded".into()),
+    };
+    let why: String = why.chars().filter(|char| !char.is_control()).take(200).collect();
+    Err(Error::new(kind, format!("the Parquet data {state} ({why})")))
 }

@@ -4,7 +4,7 @@ use super::{Cursor, Grammar, LineError, Outcome, Parsed, for_each_field};
 use crate::layout::{Layout, Lists, Matrix};
 use crate::select::End;
 use crate::syntax::{is_integer, is_missing_word, is_row, tidy, trim, weight};
-use crate::{Error, ErrorKind, Side};
+use crate::{Error, ErrorKind, Options, Side};
 
 pub(super) struct ListRows<'a> {
     pub layout: &'a Layout,
@@ -67,19 +67,19 @@ pub(super) struct MatrixRows<'a> {
 impl MatrixRows<'_> {
     /// The weight of an entry that is an edge.
     fn entry(&self, field: &[u8], is_on_diagonal: bool) -> Result<Option<f64>, LineError> {
-        let Matrix { mark, zeros_are_edges, absent_weight, .. } = *self.matrix;
+        let Options { zeros_are_edges, absent_weight, .. } = self.layout.options;
         let value = match field {
             _ if field.is_empty() || is_missing_word(field) => return Ok(None),
             _ if is_integer(field) => weight(field).ok_or(LineError::LONG_WEIGHT)?,
-            _ => mark.read(field).ok_or(LineError::BAD_WEIGHT)?,
+            _ => self.matrix.mark.read(field).ok_or(LineError::BAD_WEIGHT)?,
         };
         match zeros_are_edges {
             _ if Some(value) == absent_weight || (value == 0.0 && is_on_diagonal) => Ok(None),
             _ if !value.is_finite() => Err(LineError::BAD_WEIGHT),
             None if value == 0.0 && self.layout.reads_weights() => Err(LineError::Refused(
                 Error::ambiguous("a zero off the diagonal could be a weight, or no edge")
-                    .remedy(&["zeros=edges"], "if the entries are distances")
-                    .remedy(&["zeros=gaps"], "if a zero is no edge"),
+                    .remedy("zeros=edges", "if the entries are distances")
+                    .remedy("zeros=gaps", "if a zero is no edge"),
             )),
             _ => Ok((value != 0.0 || zeros_are_edges == Some(true)).then_some(value)),
         }
@@ -101,7 +101,7 @@ impl MatrixRows<'_> {
             let value = self.entry(field, is_square && *target == source)?;
             if let Some(value) = value.filter(|&it| out.passes(it)) {
                 out.push_ends([&source[..], target].map(End::of));
-                out.set_weights(self.layout.has_weights.then_some(value).as_slice());
+                out.set_weights(self.layout.options.weighted.then_some(value).as_slice());
             }
             Ok(())
         })?;
@@ -137,6 +137,6 @@ impl Grammar for MatrixRows<'_> {
         let cause = format!(
             "the matrix has {rows} rows and {columns} columns; it is truncated, or needs --bipartite"
         );
-        Err(Error::new(ErrorKind::Mismatch, cause))
+        Err(Error::mismatch(cause))
     }
 }

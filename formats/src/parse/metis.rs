@@ -56,6 +56,6 @@ impl Grammar for Rows<'_> {
              list, pass --format edges",
             self.rows, self.layout.declared[0]
         );
-        Err(Error::new(ErrorKind::Mismatch, cause))
+        Err(Error::mismatch(cause))
     }
 }

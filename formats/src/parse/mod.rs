@@ -32,7 +32,7 @@ use self::kernel::Shape;
 use self::pajek::Network;
 use crate::Error;
 use crate::layout::{Body, Layout};
-use crate::select::{End, LineError};
+use crate::select::LineError;
 use crate::stream::Text;
 use crate::syntax::{integer, is_comment, is_integer, is_row, line_at, lines, weight, words};
 
@@ -99,8 +99,8 @@ trait Grammar {
         b' '
     }
 
-    /// The ends, if two names that a kernel has found are an edge just as they stand.
-    fn usual_ends<'t>(&self, _names: Ends<'t>) -> Option<[End<'t>; 2]> {
+    /// Adds the edge between two names that a kernel has found, if they are one just as they stand.
+    fn push_usual(&self, _names: Ends<'_>, _out: &mut Parsed) -> Option<()> {
         None
     }
 
@@ -120,7 +120,7 @@ trait Grammar {
 type Ends<'t> = [&'t [u8]; 2];
 
 /// A grammar gives the ends as a promise: any line of the same [`Shape`] is an edge too, if its numbers are in the
-/// declared range, or its names are [usual](Grammar::usual_ends).
+/// declared range, or its names are [usual](Grammar::push_usual).
 type Outcome<'t> = Result<Option<Ends<'t>>, LineError>;
 
 pub(crate) fn parse(
@@ -131,14 +131,17 @@ pub(crate) fn parse(
     out: &mut Parsed,
 ) {
     out.reset(layout, text.records());
-    let kernel = kernel.filter(|_| !layout.has_times && layout.weight_conditions.is_empty());
+    let kernel = kernel
+        .filter(|_| layout.options.time_column.is_none() && layout.weight_conditions.is_empty());
     let (parser, rows) = (Parser { text, layout, kernel }, position.rows);
     let result = match layout.body {
         Body::Empty | Body::Records(_) => Ok(()),
         Body::Lists(ref lists) => parser.run(lists::ListRows { layout, lists }, out),
         Body::Matrix(ref matrix) => parser.run(lists::MatrixRows { layout, matrix, rows }, out),
         Body::Table(ref table) => parser.run(table::Rows::new(table, text.records()), out),
-        Body::Objects(ref keys) => parser.run(objects::Objects::new(keys, layout.is_live), out),
+        Body::Objects(ref keys) => {
+            parser.run(objects::Objects::new(keys, layout.options.is_live), out)
+        }
         Body::MatrixMarket { values } => parser.run(MatrixMarket { layout, values }, out),
         Body::Dimacs { bounds } => parser.run(Dimacs { layout, bounds }, out),
         Body::Metis(metis) => parser.run(metis::Rows { layout, metis, rows }, out),
@@ -156,7 +159,7 @@ pub(crate) fn skip(
     lines: u64,
     out: &mut Parsed,
 ) -> Result<(), Error> {
-    if !(layout.skip_bad_lines && line_error.can_be_skipped()) {
+    if !(layout.options.skip_bad_lines && line_error.can_be_skipped()) {
         return Err(line_error.into_error(line).at_line(out.counts.lines + 1));
     }
     out.remark(RemarkKind::SkippedLine, || {
@@ -174,7 +177,7 @@ struct Parser<'a> {
 
 impl Parser<'_> {
     fn run<G: Grammar>(&self, mut grammar: G, out: &mut Parsed) -> Result<(), Error> {
-        let (text, has_weights) = (self.text.records(), self.layout.has_weights);
+        let (text, has_weights) = (self.text.records(), self.layout.options.weighted);
         let mut cursor = Cursor { text, at: 0, lines: 1 };
         // Where shapes keep changing, the kernel is tried ever more rarely.
         let (mut wait, mut backoff) = (0u32, 1);
@@ -222,7 +225,7 @@ impl Parser<'_> {
         // fails. They start small, so that a file full of such lines wastes little.
         let checked = self.layout.declared != [0; 2];
         let mut batch = if checked { 4 * kernel::SLACK } else { BATCH };
-        let mut weights = vec![0.0; if self.layout.has_weights { BATCH } else { 0 }];
+        let mut weights = vec![0.0; if self.layout.options.weighted { BATCH } else { 0 }];
         loop {
             let room = &mut out.room(batch)[..batch];
             let run = kernel.parse(shape, &text[at..], room, &mut weights);
@@ -257,13 +260,9 @@ fn race_names<const WEIGHTED: bool>(
         #[inline(always)]
         |names, weight_text| {
             let weight = WEIGHTED.then(|| weight(weight_text)).flatten();
-            let Some(ends) = grammar.usual_ends(names).filter(|_| weight.is_some() == WEIGHTED)
-            else {
-                return false;
-            };
-            out.push_ends(ends);
-            out.set_weights(weight.as_slice());
-            true
+            let is_taken = weight.is_some() == WEIGHTED && grammar.push_usual(names, out).is_some();
+            out.set_weights(weight.filter(|_| is_taken).as_slice());
+            is_taken
         },
     );
     out.counts.lines += (out.edges().len() - before) as u64;

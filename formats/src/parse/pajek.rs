@@ -174,7 +174,7 @@ impl Grammar for Network<'_> {
         if self.lacks_matrix_rows() {
             let (rows, declared) = (self.position.rows, self.matrix_rows());
             let cause = format!("the file ends after {rows} of the matrix's {declared} rows");
-            return Err(Error::new(Mismatch, cause));
+            return Err(Error::mismatch(cause));
         }
         Ok(())
     }

@@ -98,7 +98,7 @@ impl Parsed {
         let lines = memchr::memchr_iter(b'\n', start).count() * text.len() / start.len().max(1);
         self.expected_edges = lines + lines / 16;
         (self.len, self.bound, self.bipartite) = (0, 0, layout.report.bipartite);
-        self.is_live = layout.is_live;
+        self.is_live = layout.options.is_live;
         self.lines.clear();
         self.weight_conditions.clone_from(&layout.weight_conditions);
         self.entries.iter_mut().for_each(|ends| ends.reset(Default::default()));
@@ -116,8 +116,8 @@ impl Parsed {
     pub(crate) fn finish(&mut self, layout: &Layout, result: Result<(), Error>) {
         self.fault = result.err();
         self.least = self.edges().iter().step_by(16).flatten().copied().min().unwrap_or(PENDING);
-        self.weights.resize(if layout.has_weights { self.len } else { 0 }, 0.0);
-        self.times.resize(if layout.has_times { self.len } else { 0 }, 0);
+        self.weights.resize(if layout.options.weighted { self.len } else { 0 }, 0.0);
+        self.times.resize(if layout.options.time_column.is_some() { self.len } else { 0 }, 0);
     }
 
     /// Whether some end is not its own id.
@@ -227,9 +227,25 @@ impl Parsed {
 
     #[inline(always)]
     pub(crate) fn push_ends(&mut self, [source, target]: [End<'_>; 2]) {
-        let edge = [self.end(source, 0, Side::Left), self.end(target, 1, Side::Right)];
-        self.room(1)[0] = edge;
+        self.try_push_ends(source, || Some(target));
+    }
+
+    /// Adds nothing unless there is a target. The source is done before that is asked for, which frees registers.
+    #[inline(always)]
+    pub(super) fn try_push_ends<'t>(
+        &mut self,
+        source: End<'_>,
+        target: impl FnOnce() -> Option<End<'t>>,
+    ) -> Option<()> {
+        let (bound, source) = (self.bound, self.end(source, 0, Side::Left));
+        let Some(target) = target() else {
+            self.keys.pop_if(|_| source == PENDING);
+            self.bound = bound;
+            return None;
+        };
+        self.room(1)[0] = [source, self.end(target, 1, Side::Right)];
         self.len += 1;
+        Some(())
     }
 
     /// Gives the last edges their weights. Lone vertices before them get zero.

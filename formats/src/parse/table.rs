@@ -2,7 +2,7 @@
 
 use super::{Cells, Cursor, Ends, Grammar, Mark, Outcome, Parsed, RemarkKind};
 use crate::layout::{Comments, Table, Width};
-use crate::select::{Cell, End, Kind, LineError, Type};
+use crate::select::{Cell, Kind, LineError, Type};
 use crate::syntax::{
     BOM, DecimalMark, excerpt, is_blank, is_comment, is_digits, is_missing_word, is_number,
     line_at, may_hide, plain_integer, sign,
@@ -50,18 +50,18 @@ pub(crate) fn uneven(row: &[u8], are_integers: bool) -> Error {
     };
     let cause = format!("`{}` is not as wide as the first row{advice}", excerpt(row));
     let mut error = Error::ambiguous(cause)
-        .remedy(&["format=adjlist"], "if each row lists a vertex and its neighbours");
+        .remedy("format=adjlist", "if each row lists a vertex and its neighbours");
     if are_integers {
-        error = error.remedy(&["format=metis"], "if the file is METIS");
+        error = error.remedy("format=metis", "if the file is METIS");
     }
-    error.remedy(&["format=edges"], "if only the first two columns hold vertices")
+    error.remedy("format=edges", "if only the first two columns hold vertices")
 }
 
 /// The refusal of a line that could be a comment or a row.
-pub(crate) fn comment_or_row(line: &[u8], settings_for_row: &[&str]) -> Error {
+pub(crate) fn comment_or_row(line: &[u8]) -> Error {
     Error::ambiguous(format!("`{}` could be a comment or a row", excerpt(line)))
-        .remedy(&["format=edges"], "if it is a comment")
-        .remedy(settings_for_row, "if it is a row")
+        .remedy("format=edges", "if it is a comment")
+        .remedy("format=csv", "if it is a row")
 }
 
 impl<'a> Rows<'a> {
@@ -125,9 +125,8 @@ impl<'a> Rows<'a> {
             self.shape_decides && has_usual_width && sign.is_none() && !self.cells.is_misquoted();
         if let (true, None | Some(b'+'), Some(names)) = (self.is_plain, sign, names)
             && !names.iter().any(|name| selection.is_null(Cell::Text(name)))
-            && let Some(ends) = self.usual_ends(names)
+            && self.push_usual(names, out).is_some()
         {
-            out.push_ends(ends);
             return Ok(is_typical.then_some(names));
         }
         if !attributes.is_empty() {
@@ -200,7 +199,7 @@ impl<'a> Rows<'a> {
         } else if is_comment {
             from.skip_line()
         } else {
-            Err(LineError::Refused(comment_or_row(from.line(), &["format=csv"])))
+            Err(LineError::Refused(comment_or_row(from.line())))
         }
     }
 
@@ -271,8 +270,13 @@ impl Grammar for Rows<'_> {
     }
 
     #[inline(always)]
-    fn usual_ends<'t>(&self, [source, target]: Ends<'t>) -> Option<[End<'t>; 2]> {
+    fn push_usual(&self, [source, target]: Ends<'_>, out: &mut Parsed) -> Option<()> {
         let (Self { types, is_tidy, .. }, sieve) = (self, &self.table.selection.sieve);
-        Some([sieve.pass(source, &types[0], *is_tidy)?, sieve.pass(target, &types[1], *is_tidy)?])
+        let source = sieve.pass(source, &types[0], *is_tidy)?;
+        out.try_push_ends(
+            source,
+            #[inline(always)]
+            || sieve.pass(target, &types[1], *is_tidy),
+        )
     }
 }

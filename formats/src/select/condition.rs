@@ -7,7 +7,7 @@ use std::str::FromStr;
 use super::cell::{Cell, Number};
 use super::types::{Kind, Type};
 use crate::syntax::{DecimalMark, boolean};
-use crate::{Column, Error, ErrorKind};
+use crate::{Column, Error};
 
 /// Longer signs come first, so that `<=` is not read as `<`.
 const OPERATORS: [(&str, &[Ordering]); 8] = {
@@ -83,7 +83,7 @@ impl FromStr for Condition {
     type Err = Error;
 
     fn from_str(whole: &str) -> Result<Self, Error> {
-        let refuse = |why: &str| Error::new(ErrorKind::Options, format!("`{whole}` {why}"));
+        let refuse = |why: &str| Error::options(format!("`{whole}` {why}"));
         let found = whole.char_indices().find_map(|(at, _)| {
             Some((at, OPERATORS.into_iter().find(|(sign, _)| whole[at..].starts_with(sign))?))
         });

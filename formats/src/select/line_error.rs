@@ -66,9 +66,9 @@ impl LineError {
         let kind = match self {
             Self::Refused(error) => return error,
             Self::Misfit(_) => {
-                let error = Error::new(ErrorKind::Malformed, cause)
-                    .remedy(&["skip-bad-lines"], "to go on past such lines");
-                return error.remedy(&["exact-names"], "to take it as a name");
+                let error =
+                    Error::malformed(cause).remedy("skip-bad-lines", "to go on past such lines");
+                return error.remedy("exact-names", "to take it as a name");
             }
             Self::Fatal(kind, _) => return Error::new(kind, cause),
             Self::OutOfRange { .. } => ErrorKind::Mismatch,

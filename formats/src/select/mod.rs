@@ -18,7 +18,7 @@ use crate::syntax::{
     DecimalMark, PART_SEPARATOR, TimeFormat, boolean, exact, excerpt, is_integer, is_number,
     may_delete, operation, whole_float,
 };
-use crate::{Error, Side};
+use crate::{Error, Options, Side};
 
 /// Which columns of a row matter, counted from 0.
 #[derive(Debug, Default)]
@@ -71,6 +71,14 @@ pub(crate) struct Row<'a> {
 }
 
 impl Selection {
+    /// Nothing but these ends is read yet.
+    pub(crate) fn new(ends: [Vec<usize>; 2], options: &Options) -> Self {
+        let Options { absent_weight, time_format, nulls, .. } = options.clone();
+        let mut sieve = Sieve::default();
+        nulls.iter().for_each(|null| sieve.reserve(null));
+        Self { ends, absent_weight, time_format, nulls, sieve, ..Self::default() }
+    }
+
     /// The first column of each end.
     pub(crate) fn columns(&self) -> [usize; 2] {
         [self.ends[0][0], self.ends[1][0]]
@@ -257,9 +265,8 @@ impl Selection {
             (Cell::Single(value), _) if value.abs() >= 2f32.powi(24) => Err(LineError::ROUNDED_ID),
             (Cell::Double(value), _) if value.abs() >= 2f64.powi(53) => Err(LineError::ROUNDED_ID),
             _ if cell.number(column.mark).is_none() => Ok(None),
-            _ => Ok(self
-                .part(Cell::Text(cell.to_string().as_bytes()), column)?
-                .map(|name| name.into_owned().into())),
+            _ if is_declared(cell.to_string().as_bytes()) => Ok(None),
+            _ => column.owned_name(&cell.to_string()),
         }
     }
 }
@@ -276,9 +283,8 @@ fn no_number(cell: Cell<'_>, otherwise: LineError) -> LineError {
         "`{}` does not fit one decimal mark and one separator of thousands for its column",
         excerpt(number)
     );
-    let error =
-        Error::ambiguous(cause).remedy(&["decimal-mark=point"], "if 1,250 is over a thousand");
-    LineError::Refused(error.remedy(&["decimal-mark=comma"], "if 1.250 is"))
+    let error = Error::ambiguous(cause).remedy("decimal-mark=point", "if 1,250 is over a thousand");
+    LineError::Refused(error.remedy("decimal-mark=comma", "if 1.250 is"))
 }
 
 fn is_removal(cell: Cell<'_>, operations: Operations) -> Result<bool, LineError> {

@@ -32,7 +32,11 @@ impl Default for Sieve {
         // As in `1.2E+18`.
         tables[1][usize::from(b'+')] |= ROUNDED;
         let mut sieve = Self { tables, words: 0, reserved: Vec::new() };
-        MISSING_WORDS.iter().chain(&FOOTERS).for_each(|word| sieve.catch(word.as_bytes()));
+        MISSING_WORDS
+            .into_iter()
+            .flatten()
+            .chain(&FOOTERS)
+            .for_each(|word| sieve.catch(word.as_bytes()));
         sieve
     }
 }

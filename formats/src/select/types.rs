@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use super::LineError;
 use crate::syntax::{
-    DecimalMark, excerpt, is_empty_cell, is_integer, is_missing_word, is_number, is_rounded,
-    is_sentinel, plain_integer, tidy, whole_float,
+    DecimalMark, contains, excerpt, is_empty_cell, is_integer, is_missing_word, is_number,
+    is_rounded, is_sentinel, plain_integer, tidy, whole_float,
 };
 use crate::{Error, ErrorKind};
 
@@ -54,6 +54,11 @@ impl<'a> End<'a> {
 }
 
 impl Type {
+    /// The name that a number gives, once it has been written out.
+    pub(super) fn owned_name(self, number: &str) -> Result<Option<Cow<'static, [u8]>>, LineError> {
+        Ok(self.name(number.as_bytes())?.map(|name| name.into_owned().into()))
+    }
+
     /// The name that a cell gives, or none for a missing value.
     pub(crate) fn name(self, cell: &[u8]) -> Result<Option<Cow<'_, [u8]>>, LineError> {
         let name = if self.is_exact { cell.into() } else { tidy(cell) };
@@ -62,9 +67,7 @@ impl Type {
             cell if is_empty_cell(cell) => Ok(None),
             // A crash or a failed download leaves zeros in place of data.
             [0, ..] | [.., 0] => Err(LineError::Malformed("holds NUL bytes")),
-            cell if self.is_decoded
-                && memchr::memmem::find(cell, "\u{fffd}".as_bytes()).is_some() =>
-            {
+            cell if self.is_decoded && contains(cell, "\u{fffd}") => {
                 Err(LineError::Malformed("has a name that is not valid in the file's encoding"))
             }
             _ if self.is_exact => Ok(Some(name)),
@@ -83,19 +86,14 @@ impl Type {
             }
             cell if self.kind == Kind::Integer && is_missing_word(cell) => Ok(None),
             cell if is_missing_word(cell) || (is_sentinel(cell) && !self.has_negatives) => {
-                let (word, null) = (excerpt(cell), format!("null={}", excerpt(cell)));
-                let error = Error::ambiguous(format!("`{word}` would join every row that has it"));
-                Err(LineError::Refused(
-                    error
-                        .remedy(&[&null], "if it is a missing value")
-                        .remedy(&["exact-names"], "if it is a name"),
-                ))
+                let word = excerpt(cell);
+                let error = Error::ambiguous(format!("`{word}` would join every row that has it"))
+                    .remedy(format!("null={word}"), "if it is a missing value");
+                Err(LineError::Refused(error.remedy("exact-names", "if it is a name")))
             }
             cell if self.kind != Kind::Integer || is_integer(cell) => Ok(Some(name)),
             cell => match whole_float(cell) {
-                Some(value) => Ok(self
-                    .name(value.to_string().as_bytes())?
-                    .map(|name| name.into_owned().into())),
+                Some(value) => self.owned_name(&value.to_string()),
                 None if is_number(cell) && cell.len() > 16 => Err(LineError::ROUNDED_ID),
                 None => Err(LineError::Misfit(
                     "has something else in a column of integer ids, as a footer or a second header would",

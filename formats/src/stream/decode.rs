@@ -71,7 +71,7 @@ pub(crate) fn decode<'a>(
         };
     }
     let cause = "archives are nested too deeply; unpack the file first";
-    Err(io::Error::other(Error::new(ErrorKind::Unsupported, cause)))
+    Err(io::Error::other(Error::unsupported(cause)))
 }
 
 /// The first bytes, but none past a line end, since a stream may pause there. No magic has one.

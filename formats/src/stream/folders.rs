@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::{Error, ErrorKind};
+use crate::Error;
 
 /// The column and the value of each folder that is named `key=value`, as Hive, Spark and DuckDB write them.
 pub(crate) fn folder_columns(path: &Path) -> Vec<[Vec<u8>; 2]> {
@@ -35,6 +35,6 @@ pub(super) fn refuse_logged(folder: &Path) -> Result<(), Error> {
     let found = logs.into_iter().find(|(log, _)| folder.join(log).is_dir()).map(|(_, kind)| kind);
     found.or(is_iceberg.then_some("an Iceberg")).map_or(Ok(()), |kind| {
         let cause = format!("this is {kind} table, whose log says which of its files count; export it as Parquet, or name those files");
-        Err(Error::new(ErrorKind::Unsupported, cause))
+        Err(Error::unsupported(cause))
     })
 }

@@ -6,8 +6,8 @@
 use std::io::{self, BufRead, Cursor, Read};
 
 use super::source::{MAX_LINE_BYTES, too_long};
-use crate::syntax::{excerpt, integer, is_comment, is_number, lines, words};
-use crate::{Error, ErrorKind};
+use crate::Error;
+use crate::syntax::{excerpt, integer, is_comment, lines, loose_cells, starts_with_numbers, words};
 
 /// How many lines of prose or of a query may stand above the table.
 const MOST_LINES_ABOVE: usize = 12;
@@ -109,8 +109,7 @@ impl<R: BufRead> Unframed<R> {
     fn strip(&mut self, line: &[u8]) -> Result<Vec<u8>, Error> {
         let (frame, number) = (&self.frame, self.line_number);
         let refuse = |cause: &str| {
-            Err(Error::new(ErrorKind::Mismatch, format!("`{}` {cause}", excerpt(line)))
-                .at_line(number))
+            Err(Error::mismatch(format!("`{}` {cause}", excerpt(line))).at_line(number))
         };
         match frame.fence {
             Some(fence) if number <= fence => return Ok(Vec::new()),
@@ -203,14 +202,6 @@ fn gaps(rule: &[u8]) -> Vec<usize> {
     (1..rule.len()).filter(|&at| rule[at] == b' ' && rule[at - 1] != b' ').collect()
 }
 
-fn cells(line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    line.split(|byte| b"|,;\t ".contains(byte)).filter(|cell| !cell.is_empty())
-}
-
-fn starts_with_numbers(line: &[u8]) -> bool {
-    cells(line).take(2).filter(|cell| is_number(cell)).count() == 2
-}
-
 /// Whether it is the row of types that DuckDB and Polars print under the names.
 fn is_types(line: &[u8]) -> bool {
     let is_type = |cell: &[u8]| {
@@ -229,7 +220,7 @@ fn trim_border(line: &[u8]) -> &[u8] {
 
 fn is_cut_short(text: &[u8]) -> bool {
     let is_ellipsis = |cell: &[u8]| ["…", "·", "..."].iter().any(|dots| cell == dots.as_bytes());
-    text.starts_with(b"only showing top") || cells(text).all(is_ellipsis)
+    text.starts_with(b"only showing top") || loose_cells(text).all(is_ellipsis)
 }
 
 /// The count in a footer such as `(3 rows)` or `3 rows in set (0.01 sec)`.

@@ -35,6 +35,7 @@ impl Text {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Source<'a> {
     /// Gone once it has ended or failed.
     stream: Option<Stream<'a>>,
@@ -54,16 +55,7 @@ pub(crate) struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub(crate) fn new(stream: Stream<'a>) -> Self {
-        Self {
-            stream: Some(stream),
-            failure: None,
-            held: Vec::new(),
-            start: 0,
-            lines: 0,
-            pulled: 0,
-            reports: 0,
-            is_after_cr: false,
-        }
+        Self { stream: Some(stream), ..Self::default() }
     }
 
     /// Which bytes of the stream have been taken and not consumed, unless it has failed.

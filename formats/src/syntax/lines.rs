@@ -24,6 +24,15 @@ pub(crate) fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
     line.split(|&byte| is_blank(byte)).filter(|word| !word.is_empty())
 }
 
+/// The cells of a line whose delimiter is not known yet.
+pub(crate) fn loose_cells(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    line.split(|byte| b" \t,;|".contains(byte)).filter(|cell| !cell.is_empty())
+}
+
+pub(crate) fn starts_with_numbers(line: &[u8]) -> bool {
+    loose_cells(line).take(2).filter(|cell| super::is_number(cell)).count() == 2
+}
+
 /// Where the next line starts, given where this one's content ends.
 #[inline]
 pub(super) fn past_line_end(text: &[u8], end: usize) -> usize {

@@ -23,6 +23,10 @@ pub(crate) const BOM: &[u8] = b"\xef\xbb\xbf";
 /// Stands between the parts of a name that several columns make up.
 pub(crate) const PART_SEPARATOR: u8 = 0x1f;
 
+pub(crate) fn contains(text: &[u8], part: &str) -> bool {
+    memchr::memmem::find(text, part.as_bytes()).is_some()
+}
+
 /// Bytes as text: UTF-8 if they are that, or else Latin-1 as Windows extends it.
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     match str::from_utf8(bytes) {

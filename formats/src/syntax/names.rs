@@ -7,38 +7,20 @@ use unicode_normalization::UnicodeNormalization;
 use super::{BOM, DecimalMark, decode, is_digits};
 
 /// What exports write for a missing value.
-pub(crate) const MISSING_WORDS: [&str; 25] = [
-    "null",
-    "none",
-    "na",
-    "n/a",
-    "n.a.",
-    "nan",
-    "nat",
-    "nil",
-    "missing",
-    "unknown",
-    "undefined",
-    "#n/a",
-    "#ref!",
-    "#value!",
-    "#null!",
-    "<na>",
-    "<nil>",
-    "<null>",
-    "(null)",
-    "(none)",
-    "(empty)",
-    "-",
-    "--",
-    "?",
-    ".",
+pub(crate) const MISSING_WORDS: [&[&str]; 4] = [
+    &["null", "none", "na", "n/a", "n.a.", "nan", "nat", "nil", "missing", "unknown", "undefined"],
+    &["#n/a", "#ref!", "#value!", "#null!"],
+    &["<na>", "<nil>", "<null>", "(null)", "(none)", "(empty)"],
+    &["-", "--", "?", "."],
 ];
 
 pub(crate) fn is_missing_word(cell: &[u8]) -> bool {
     // Spelled so, these are people.
     !matches!(cell, b"Na" | b"Nan" | b"Nat" | b"Nil" | b"nat")
-        && MISSING_WORDS.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(cell))
+        && MISSING_WORDS
+            .into_iter()
+            .flatten()
+            .any(|word| word.as_bytes().eq_ignore_ascii_case(cell))
 }
 
 /// Whether the cell is nothing else than a missing value.
@@ -83,9 +65,13 @@ pub(crate) fn whole_float(cell: &[u8]) -> Option<i64> {
 /// Whether [`tidy`] may change some part of a text. Latin, Greek, Cyrillic and Chinese letters alone never do.
 #[inline]
 pub(crate) fn may_hide(text: &[u8]) -> bool {
-    // No early exit, so that the loop is vectorised.
+    // No early exit, so that the loops are vectorised.
     let is_lead = |byte: u8| matches!(byte, 0xc2 | 0xcc | 0xcd | 0xd2..=0xe3 | 0xef);
-    !text.is_ascii() && text.iter().fold(false, |any, &byte| any | is_lead(byte))
+    !text.is_ascii()
+        && match text.iter().copied().fold(0, u8::max) {
+            ..0xcc => memchr::memchr(0xc2, text).is_some(),
+            _ => text.iter().fold(false, |any, &byte| any | is_lead(byte)),
+        }
 }
 
 /// A name without the characters that do not show, with plain blanks, and composed as Unicode's NFC.

@@ -1,6 +1,6 @@
 //! The words and signs that say whether a row adds its edge or removes it.
 
-use super::is_blank;
+use super::{contains, is_blank};
 
 /// True for a cell that adds an edge, and false for one that removes it, as `delete` and `edge_removed` do.
 pub(crate) fn operation(cell: &[u8]) -> Option<bool> {
@@ -11,9 +11,7 @@ pub(crate) fn operation(cell: &[u8]) -> Option<bool> {
 
 /// Whether a text may have a form of `delete` or `remove` in it.
 pub(crate) fn may_delete(text: &[u8]) -> bool {
-    ["elete", "emove", "ELETE", "EMOVE"]
-        .iter()
-        .any(|part| memchr::memmem::find(text, part.as_bytes()).is_some())
+    ["elete", "emove", "ELETE", "EMOVE"].iter().any(|part| contains(text, part))
 }
 
 fn operation_of_word(word: &[u8]) -> Option<bool> {

@@ -9,7 +9,7 @@ use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::Offset;
 
 use super::{integer, is_digits};
-use crate::{Error, ErrorKind};
+use crate::Error;
 
 /// The units of Unix time, with how many digits of a fraction make them nanoseconds.
 const UNITS: [(&str, usize); 4] = [("s", 9), ("ms", 6), ("us", 3), ("ns", 0)];
@@ -84,10 +84,9 @@ impl FromStr for TimeFormat {
             Some(unit) => Ok(Self(Spelling::Unix(unit))),
             None if text == "days" => Ok(Self(Spelling::Days)),
             None if text.contains('%') => Ok(Self(Spelling::Pattern(text.into()))),
-            None => Err(Error::new(
-                ErrorKind::Options,
-                "expected s, ms, us, ns, days, or a pattern such as %d/%m/%Y",
-            )),
+            None => {
+                Err(Error::options("expected s, ms, us, ns, days, or a pattern such as %d/%m/%Y"))
+            }
         }
     }
 }

@@ -96,7 +96,7 @@ impl<'a> UpdateReader<'a> {
         let failed = |error| Error::io(&error).in_file(&name);
         if options.vertices.is_some() && options.bipartite {
             let cause = "updates of a bipartite graph cannot have --vertices, which has one side";
-            return Err(Error::new(ErrorKind::Options, cause));
+            return Err(Error::options(cause));
         } else if let Some(data) =
             input.as_path().map(std::fs::metadata).transpose().map_err(failed)?
         {
@@ -214,10 +214,11 @@ impl<'a> UpdateReader<'a> {
     ///
     /// If the file or the list of vertices is another one.
     pub fn resume(&mut self, saved: Bookmark) -> Result<(), Error> {
-        let other =
-            |what: &str| Error::new(ErrorKind::Mismatch, format!("the state is of another {what}"));
+        let other = |what: &str| Error::mismatch(format!("the state is of another {what}"));
         self.options.is_vouched_for = saved.is_vouched_for;
         self.options.exact_names |= saved.is_vouched_for;
+        self.options.zeros_are_edges =
+            self.options.zeros_are_edges.or(saved.is_vouched_for.then_some(false));
         self.options.partial |= self.may_block;
         self.read_list()?;
         let list_checksum = self.bookmark.list_checksum;

@@ -8,7 +8,7 @@ use super::Label;
 use super::batch::{Batch, Update, labels};
 use crate::number::two_spellings;
 use crate::syntax::{excerpt, is_hexadecimal, plain_integer, usual_spelling};
-use crate::{Block, Error, ErrorKind, Numbering, Options, Reader};
+use crate::{Block, Error, Numbering, Options, Reader};
 
 /// Names come and go for ever, so only those of so many updates are all remembered, and so many unusual ones.
 const WATCHED_UPDATES: usize = 1 << 16;
@@ -63,7 +63,7 @@ impl Names {
             let checked = [a, b].into_iter().try_for_each(|name| {
                 if matches!(update, Update::Insert(..)) && self.listed.as_ref().is_some_and(|it| !it.contains(name)) {
                     let cause = format!("`{}` is not in the list of --vertices, which for updates must have every vertex", excerpt(name.as_bytes()));
-                    return Err(Error::new(ErrorKind::Mismatch, cause));
+                    return Err(Error::mismatch(cause));
                 }
                 if are_exact { Ok(()) } else { self.check_spelling(name) }
             });

@@ -11,7 +11,7 @@ use super::{State, UpdateReader, batch};
 use crate::layout::{Body, Layout};
 use crate::stream::{Opened, Source, decode};
 use crate::tally::Tally;
-use crate::{Error, ErrorKind, Format, Input, Reader};
+use crate::{Error, Format, Input, Reader};
 
 impl<'a> UpdateReader<'a> {
     /// Adds what arrives next to the batch, and gives the state after it.
@@ -127,7 +127,7 @@ impl<'a> UpdateReader<'a> {
             if !(self.options.skip_bad_lines && can_be_skipped) {
                 let advice =
                     if can_be_skipped { "; --skip-bad-lines goes on past such lines" } else { "" };
-                return Err(Error::new(ErrorKind::Malformed, cause + advice).at_line(line));
+                return Err(Error::malformed(cause + advice).at_line(line));
             }
             self.late_lines += 1;
             if self.late_lines == 1 {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::batch::Batch;
 use super::bookmark::Bookmark;
-use crate::detect::{Detector, MAX_ROWS, RECURRENCE_BYTES, SAMPLE_BYTES, Start};
+use crate::detect::{Detector, MAX_ROWS, Origin, RECURRENCE_BYTES, SAMPLE_BYTES};
 use crate::layout::{Body, Layout};
 use crate::parse::{self, Kernel, Parsed, Position};
 use crate::stream::printed::Frame;
@@ -108,7 +108,7 @@ impl<'a> Top<'a> {
                         "`{}` is a header, and not the one that the state began with",
                         excerpt(line_at(new, 0).0)
                     );
-                    return Err(Error::new(ErrorKind::Mismatch, cause).at_line(1));
+                    return Err(Error::mismatch(cause).at_line(1));
                 }
                 self.text.extend(if comes_again { Vec::new() } else { unread });
                 self.resumed = None;
@@ -186,12 +186,9 @@ impl<'a> Top<'a> {
     }
 
     fn detect(&self, name: &str, options: &Options, is_arriving: bool) -> Result<Layout, Error> {
-        let source = &mut Source::new(Box::new(&self.text[..]));
-        Detector::default().graph(Start {
-            was_encoded: self.was_encoded,
-            is_arriving,
-            ..Start::of(name, source, options)
-        })
+        let origin =
+            Origin { name, was_encoded: self.was_encoded, is_arriving, ..Origin::default() };
+        Detector::default().text(&mut Source::new(Box::new(&self.text[..])), options, origin)
     }
 
     /// Tells whether there was anything on that line.
@@ -266,11 +263,9 @@ impl<'a> Top<'a> {
 
 /// Whether a line alone has a known pair of names. Those that the options ask for could be any.
 fn is_header(line: &[u8], options: &Options) -> bool {
-    let (source, options) = (
-        &mut Source::new(Box::new(line)),
-        &Options { is_live: true, delimiter: options.delimiter, ..Options::default() },
-    );
-    let layout = Detector::default().graph(Start::of("", source, options));
+    let options = Options { is_live: true, delimiter: options.delimiter, ..Options::default() };
+    let source = &mut Source::new(Box::new(line));
+    let layout = Detector::default().text(source, &options, Origin::default());
     layout.is_ok_and(|it| it.report.header.is_some() && it.lines_above > 0)
 }
 
@@ -279,5 +274,5 @@ pub(super) fn misread(layout: &Layout) -> Error {
         "the first lines came alone, and the later ones show that they were misread ({}); pass the reading flags, or a file",
         layout.report
     );
-    Error::new(ErrorKind::Mismatch, cause)
+    Error::mismatch(cause)
 }

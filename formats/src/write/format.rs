@@ -1,7 +1,7 @@
 //! What the name of an output asks for.
 
 use super::compress::Compression;
-use crate::{Error, ErrorKind};
+use crate::Error;
 
 /// The extensions that promise something other than a table that can be written.
 const UNWRITABLE: [&str; 32] = [
@@ -45,7 +45,7 @@ impl TableFormat {
             let cause = format!(
                 "{what} cannot be written; use .tsv, .csv, .jsonl or .parquet, and .gz or .zst to compress text"
             );
-            Err(Error::new(ErrorKind::Options, cause).in_file(name))
+            Err(Error::options(cause).in_file(name))
         };
         let syntax = match &*extension {
             "csv" => Syntax::Delimited(b','),
