@@ -1,5 +1,6 @@
 //! The one message that bad input gets.
 
+use std::borrow::Borrow;
 use std::{fmt, io};
 
 /// Why a graph could not be read. It displays as the file, the line, the cause and the flags that
@@ -100,11 +101,10 @@ impl Error {
         Self::unsupported(format!("this build lacks the feature `{format}`"))
     }
 
-    pub(crate) fn io(error: &io::Error) -> Self {
-        match error.get_ref().and_then(|inner| inner.downcast_ref::<Self>()) {
-            Some(ours) => ours.clone(),
-            None => Self::new(ErrorKind::Io, error.to_string()),
-        }
+    /// One of ours that has passed through a reader comes out as it was.
+    pub(crate) fn io(error: impl Borrow<io::Error>) -> Self {
+        let ours = error.borrow().get_ref().and_then(|inner| inner.downcast_ref::<Self>());
+        ours.cloned().unwrap_or_else(|| Self::new(ErrorKind::Io, error.borrow().to_string()))
     }
 
     pub(crate) fn in_file(mut self, file: &str) -> Self {
@@ -152,17 +152,17 @@ impl Error {
     /// The whole message, in which `spell` words each setting of a remedy, from its name and its value.
     pub fn spelled(&self, spell: impl Fn(&str, Option<&str>) -> String) -> String {
         let Details { file, line, cause, remedies, rows, .. } = &*self.0;
+        let spell = |setting: &String| match setting.split_once('=') {
+            Some((name, value)) => spell(name, Some(value)),
+            None => spell(setting, None),
+        };
         let mut message = String::from_iter(file.iter().map(|file| format!("{file}: ")));
         message.extend(line.map(|line| format!("line {line}: ")));
         message += cause;
         for (index, Remedy { settings, condition }) in remedies.iter().enumerate() {
-            let settings = settings.iter().map(|setting| match setting.split_once('=') {
-                Some((name, value)) => spell(name, Some(value)),
-                None => spell(setting, None),
-            });
             let lead = if index == 0 { "; pass" } else { ", or" };
-            message +=
-                format!("{lead} {} {condition}", Vec::from_iter(settings).join(" ")).trim_end();
+            let settings = Vec::from_iter(settings.iter().map(spell)).join(" ");
+            message += format!("{lead} {settings} {condition}").trim_end();
         }
         message + rows
     }

@@ -85,17 +85,15 @@ pub struct Flags {
 impl Flags {
     /// The options that they ask for.
     pub fn options(&self) -> Options {
-        let settings = self
-            .settings()
-            .into_iter()
-            .map(|(name, value)| format!("{name}={}", value.unwrap_or_default()));
-        let options = settings
-            .fold(Options::default(), |options, it| options.set(&it).expect("clap has checked it"));
-        let options = self.conditions.iter().cloned().fold(options, Options::condition);
-        let options = self.vertex_list().into_iter().fold(options, Options::vertices);
-        let options =
-            if self.partial { options.set("partial").expect("it is a setting") } else { options };
-        options.skip_bad_lines(self.skip_bad_lines)
+        let Self { partial, skip_bad_lines, .. } = *self;
+        let (conditions, vertices) = (self.conditions.clone(), self.vertex_list());
+        let mut all =
+            Options { conditions, vertices, partial, skip_bad_lines, ..Default::default() };
+        for (name, value) in self.settings() {
+            let setting = format!("{name}={}", value.unwrap_or_default());
+            all = all.set(&setting).expect("clap has checked it");
+        }
+        all
     }
 
     /// The flags that decide what a row means. They may be stored, so their spelling and order do not change.
@@ -145,9 +143,7 @@ impl Flags {
 
     /// The file of `--vertices`, where `-` has become `/dev/stdin`.
     pub fn vertex_list(&self) -> Option<PathBuf> {
-        self.vertices
-            .as_ref()
-            .map(|path| if path == "-" { "/dev/stdin".into() } else { path.clone() })
+        self.vertices.clone().map(|path| if path == *"-" { "/dev/stdin".into() } else { path })
     }
 }
 
@@ -158,7 +154,5 @@ fn format_parser() -> impl TypedValueParser<Value = Format> {
 
 fn parse_encoding(label: &str) -> Result<String, &'static str> {
     let known = Options::default().set(&format!("encoding={label}"));
-    known
-        .map(|_| label.into())
-        .map_err(|_| "expected a label such as utf-16le, latin1 or shift_jis")
+    known.map(|_| label.into()).or(Err("expected a label such as utf-16le, latin1 or shift_jis"))
 }

@@ -60,22 +60,11 @@ impl Format {
 
     /// The name that it parses from and displays as.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Edges => "edges",
-            Self::Csv => "csv",
-            Self::Tsv => "tsv",
-            Self::Mtx => "mtx",
-            Self::Dimacs => "dimacs",
-            Self::Metis => "metis",
-            Self::Pajek => "pajek",
-            Self::Adjlist => "adjlist",
-            Self::Matrix => "matrix",
-            Self::Parquet => "parquet",
-            Self::Graphml => "graphml",
-            Self::Gml => "gml",
-            Self::Jsonl => "jsonl",
-            Self::Columns => "columns",
-        }
+        const NAMES: [&str; 14] = [
+            "edges", "csv", "tsv", "mtx", "dimacs", "metis", "pajek", "adjlist", "matrix",
+            "parquet", "graphml", "gml", "jsonl", "columns",
+        ];
+        NAMES[self as usize]
     }
 }
 
@@ -83,14 +72,10 @@ impl FromStr for Format {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        Self::ALL
-            .iter()
-            .copied()
-            .find(|format| format.name().eq_ignore_ascii_case(text))
-            .ok_or_else(|| {
-                let known = Vec::from_iter(Self::ALL.iter().map(|format| format.name())).join(", ");
-                Error::options(format!("`{text}` is not one of {known}"))
-            })
+        let names = Vec::from_iter(Self::ALL.iter().map(|format| format.name()));
+        let at = names.iter().position(|name| name.eq_ignore_ascii_case(text));
+        let unknown = || Error::options(format!("`{text}` is not one of {}", names.join(", ")));
+        at.map(|at| Self::ALL[at]).ok_or_else(unknown)
     }
 }
 

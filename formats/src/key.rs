@@ -5,10 +5,18 @@
 
 use std::hash::Hasher;
 
+use bytemuck::cast_slice;
 use foldhash::SharedSeed;
 use foldhash::quality::FoldHasher;
 
 use crate::Side;
+
+/// A name as a key or the store holds it.
+#[derive(Clone, Copy)]
+pub(crate) enum Stored<'a> {
+    Integer(u64),
+    Text(&'a [u8]),
+}
 
 /// Text up to this long is kept in the key.
 pub(crate) const SHORT: usize = 11;
@@ -51,8 +59,8 @@ pub(crate) struct Key {
     pub(crate) end: u32,
 }
 
-/// Texts that are too long for a key: each is a word with its length, and then its bytes in
-/// little-endian words, padded with zeros.
+/// Texts that are too long for a key: each is a word with its length, and then its bytes in words,
+/// padded with zeros.
 #[derive(Debug, Default)]
 pub(crate) struct LongTexts(pub(crate) Vec<u64>);
 
@@ -68,9 +76,9 @@ impl LongTexts {
     fn push(&mut self, text: &[u8]) -> u32 {
         let (place, (words, rest)) = (self.0.len() as u32, text.as_chunks());
         self.0.push(text.len() as u64);
-        self.0.extend(words.iter().map(|&word| u64::from_le_bytes(word)));
+        self.0.extend(words.iter().map(|&word| u64::from_ne_bytes(word)));
         if let (1.., Some(&last)) = (rest.len(), text.last_chunk()) {
-            self.0.push(u64::from_le_bytes(last) >> (64 - 8 * rest.len()));
+            self.0.push((u64::from_le_bytes(last) >> (64 - 8 * rest.len())).to_le());
         }
         place
     }
@@ -110,17 +118,15 @@ impl Key {
         Self::new(end, side, len as u8, first, tail)
     }
 
-    /// Appends the name.
-    pub(crate) fn write_to(&self, long: &LongTexts, out: &mut Vec<u8>) {
+    /// Hands `take` the name.
+    #[inline]
+    pub(crate) fn with_name<T>(&self, long: &LongTexts, take: impl FnOnce(Stored<'_>) -> T) -> T {
         let (kind, _) = Kind::of(self.head as u8).expect("the first byte of a key is never zero");
         let bytes = (u128::from(self.tail) << 64 | u128::from(self.head)) >> 8;
         match kind {
-            Kind::Short(len) => out.extend(&bytes.to_le_bytes()[..len]),
-            Kind::Integer => out.extend(itoa::Buffer::new().format(bytes as u64).as_bytes()),
-            Kind::Long => {
-                let (len, words) = long.get(self);
-                out.extend(words.iter().flat_map(|word| word.to_le_bytes()).take(len));
-            }
+            Kind::Short(len) => take(Stored::Text(&bytes.to_le_bytes()[..len])),
+            Kind::Integer => take(Stored::Integer(bytes as u64)),
+            Kind::Long => take(Stored::Text(&cast_slice(long.get(self).1)[..long.get(self).0])),
         }
     }
 

@@ -234,6 +234,12 @@ impl Layout {
             || matches!(self.body, Body::Lists(_) | Body::MatrixMarket { .. } | Body::Dimacs { .. })
     }
 
+    /// For a reader of records, which only such a layout gets.
+    pub(crate) fn records(&self) -> &Records {
+        let Body::Records(records) = &self.body else { unreachable!("it has no records") };
+        records
+    }
+
     pub(crate) fn lists_vertices(&self) -> bool {
         match &self.body {
             Body::Table(Table { selection, .. })

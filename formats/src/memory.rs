@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::block::{Contents, RecordReader};
 use crate::columns::{BYTES_PER_ROW, Columns, Value, Values};
 use crate::detect::Typed;
-use crate::layout::{Body, Layout, Records};
+use crate::layout::{Layout, Records};
 use crate::parse::{ColumnValues, EndColumn, Parsed, parse_rows};
 use crate::select::Cell;
 use crate::stream::Progress;
@@ -126,10 +126,9 @@ fn parse_block(
     layout: &Layout,
     out: &mut Parsed,
 ) -> Result<(), Error> {
-    let Body::Records(records) = &layout.body else { return Ok(()) };
-    let selection = &records.selection;
+    let Records { selection, names } = layout.records();
     out.expect(rows.len());
-    let mut columns = vec![None; records.names.len()];
+    let mut columns = vec![None; names.len()];
     for start in rows.clone().step_by(ROWS_AT_ONCE) {
         let rows = start..rows.end.min(start + ROWS_AT_ONCE);
         for column in selection.all_columns() {

@@ -184,7 +184,6 @@ impl Options {
     ///
     /// If there is no such flag, or it cannot have that value.
     pub fn set(self, setting: &str) -> Result<Self, Error> {
-        let wrong = || Error::options(format!("`{setting}` is no setting for reading"));
         Ok(match setting.split_once('=').unwrap_or((setting, "")) {
             ("header", "") => self.header(true),
             ("no-header", "") => self.header(false),
@@ -205,21 +204,17 @@ impl Options {
             ("vertex-column", column) => self.vertex_column(column.parse()?),
             ("vertex-side", "left") => Self { vertex_side: Some(Side::Left), ..self },
             ("vertex-side", "right") => Self { vertex_side: Some(Side::Right), ..self },
-            ("zeros", what @ ("edges" | "gaps")) => {
-                Self { zeros_are_edges: Some(what == "edges"), ..self }
-            }
+            ("zeros", "edges") => Self { zeros_are_edges: Some(true), ..self },
+            ("zeros", "gaps") => Self { zeros_are_edges: Some(false), ..self },
             ("decimal-mark", "point") => Self { decimal_mark: Some(DecimalMark::Point), ..self },
             ("decimal-mark", "comma") => Self { decimal_mark: Some(DecimalMark::Comma), ..self },
-            ("encoding", label) => {
-                let encoding =
-                    Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(wrong)?;
-                Self { encoding: Some(encoding), ..self }
+            ("encoding", label)
+                if let Some(it) = Encoding::for_label_no_replacement(label.as_ref()) =>
+            {
+                Self { encoding: Some(it), ..self }
             }
-            ("columns", both) => {
-                let (source, target) = parse_columns(both)?;
-                self.columns(source, target)
-            }
-            _ => return Err(wrong()),
+            ("columns", both) => Self { columns: Some(parse_columns(both)?.into()), ..self },
+            _ => return Err(Error::options(format!("`{setting}` is no setting for reading"))),
         })
     }
 
@@ -246,18 +241,16 @@ impl Options {
 
     pub(crate) fn check(&self) -> Result<(), Error> {
         let reserved = |byte| matches!(byte, b'\n' | b'\r' | b'"' | b'0'..=b'9' | 0x80..);
+        let others = [&self.weight_column, &self.time_column, &self.vertex_column];
+        let mut columns = self.columns.iter().flatten().chain(others.into_iter().flatten());
         let cause = if self.delimiter.is_some_and(reserved) {
             "--delimiter must be an ASCII character other than a digit, a quote or a line end"
         } else if self.escape.is_some_and(|byte| reserved(byte) || byte <= b' ') {
             "--escape must be a visible ASCII character other than a digit"
         } else if self.escape.is_some() && self.escape == self.delimiter {
             "--escape and --delimiter must differ"
-        } else if self.columns.iter().flatten().any(|column| *column == Column::Number(0)) {
-            "--columns counts from 1"
-        } else if [&self.weight_column, &self.time_column].contains(&&Some(Column::Number(0))) {
-            "the columns of weights and times count from 1"
-        } else if self.vertex_column == Some(Column::Number(0)) {
-            "--vertex-column counts from 1"
+        } else if columns.any(|column| *column == Column::Number(0)) {
+            "columns count from 1"
         } else {
             return Ok(());
         };

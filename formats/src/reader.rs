@@ -14,7 +14,7 @@ use crate::memory::TableReader;
 use crate::parse::Position;
 use crate::stream::printed::{Frame, Unframed};
 use crate::stream::{
-    Decoded, Input, Opened, Packed, Progress, Source, Spans, Stream, decode, folder_columns,
+    Decoded, Input, Packed, Progress, Source, Spans, Stream, decode, folder_columns,
 };
 use crate::{Block, Error, Options, markup};
 
@@ -65,7 +65,7 @@ impl<'a> OpenFile<'a> {
         spans: Option<Spans>,
     ) -> Result<Self, Error> {
         let content = match &layout.body {
-            Body::Records(records) => Content::Records(markup::open(source, &layout, records)?),
+            Body::Records(_) => Content::Records(Box::new(markup::open(source, &layout)?)),
             _ => Content::Text(source, spans),
         };
         Ok(Self::new(content, layout))
@@ -85,11 +85,11 @@ impl<'a> Reader<'a> {
         options.check()?;
         let mut all = Vec::new();
         for input in inputs {
-            input.expand(&mut all)?;
+            input.expand(&[], &mut all)?;
         }
         let graph_files = all.len();
         if let Some(path) = &options.vertices {
-            Input::path(path).expand(&mut all)?;
+            Input::path(path).expand(&[], &mut all)?;
         }
         Ok(Self {
             files: all.iter().filter_map(Input::as_path).map(PathBuf::from).collect(),
@@ -258,12 +258,12 @@ impl<'a> Reader<'a> {
             #[cfg(not(feature = "parquet"))]
             return Err(Error::not_built(crate::Format::Parquet));
         }
-        let (size, Opened { stream, file, .. }) =
-            (input.size, input.open().map_err(|error| Error::io(&error))?);
-        let Some((file, size)) = file.zip(size) else {
+        let Some((path, size)) = input.as_path().zip(input.size) else {
+            let (stream, _) = input.open().map_err(Error::io)?;
             let (source, layout, _) = self.detect(stream, origin)?;
             return OpenFile::of_text(source, layout, None).map(Some);
         };
+        let file = Arc::new(File::open(path).map_err(Error::io)?);
         let (source, layout, text_start) = self.detect(Input::whole(&file, size), origin)?;
         let is_free = |lane: &usize| self.packed.iter().all(|(file, _)| file.lane != *lane);
         if let Some(lane) = (0..self.lanes).find(is_free)
@@ -300,8 +300,7 @@ impl<'a> Reader<'a> {
         mut origin: Origin<'_>,
     ) -> Result<(Source<'s>, Arc<Layout>, Option<u64>), Error> {
         let Decoded { text, mut start, was_encoded } =
-            decode(self.progress.watch(stream), self.options.encoding)
-                .map_err(|error| Error::io(&error))?;
+            decode(self.progress.watch(stream), self.options.encoding).map_err(Error::io)?;
         let mut source = Source::new(text);
         // A failure shows again in detection, which knows its line.
         if let Some(frame) = source.peek_lines(SAMPLE_BYTES).ok().and_then(Frame::find) {

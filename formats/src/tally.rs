@@ -57,31 +57,25 @@ impl Tally {
         };
         // A skipped line may have been an entry.
         let fits = |expected: u64| (found..=found + skipped).contains(&expected);
+        let ends = entries.saturating_mul(2);
         let (holds, stated) = match layout.body {
             Body::MatrixMarket { .. } => (fits(entries), format!("{entries} entries")),
             // Writers disagree on whether an edge listed in both directions counts once or twice.
             Body::Dimacs { .. } => {
-                let holds = fits(entries)
-                    || fits(entries.saturating_mul(2))
-                    || (entries % 2 == 0 && fits(entries / 2));
-                (holds, format!("{entries} edges"))
+                let fits_half = entries % 2 == 0 && fits(entries / 2);
+                (fits(entries) || fits(ends) || fits_half, format!("{entries} edges"))
             }
             Body::Metis(_) => {
-                let ends = entries.saturating_mul(2);
-                (
-                    found == ends || (skipped > 0 && found < ends),
-                    format!("{entries} edges, so {ends} neighbours"),
-                )
+                let holds = found == ends || (skipped > 0 && found < ends);
+                (holds, format!("{entries} edges, so {ends} neighbours"))
             }
             _ => {
                 let cause =
                     format!("the comment states {entries} edges, but the file has only {found}");
                 let error = Error::mismatch(cause).remedy("partial", "if it is meant to be a part");
+                let error = error.at_line(line).in_file(&layout.report.name);
                 let surplus = rows - i128::from(entries);
-                return Ok((
-                    surplus.min(0),
-                    (surplus < 0).then(|| error.at_line(line).in_file(&layout.report.name)),
-                ));
+                return Ok((surplus.min(0), (surplus < 0).then_some(error)));
             }
         };
         if holds {
@@ -89,7 +83,7 @@ impl Tally {
         }
         let cause = format!(
             "the header declares {stated}, but the file has {found}; it is truncated or damaged, or \
-         needs another --format"
+             needs another --format"
         );
         Err(Error::mismatch(cause).at_line(line))
     }

@@ -92,7 +92,8 @@ pub(super) fn is_second_header(header: &Row, data: &[Row], ends: [usize; 2]) -> 
         words(LABELS).any(|label| label == word) || word == header.field(at).to_ascii_lowercase()
     };
     let is_unit = |at: usize| {
-        !is_missing(first.field(at)) && below.iter().all(|row| is_number(row.field(at)))
+        let label = first.field(at);
+        !is_number(label) && !is_missing(label) && below.iter().all(|row| is_number(row.field(at)))
     };
     let has_units = below.len() > 2
         && !first.text.iter().any(u8::is_ascii_digit)

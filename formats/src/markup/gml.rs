@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use foldhash::HashSet;
 
-use super::{Element, column_of};
+use super::{Element, SECOND_GRAPH, column_of};
 use crate::Error;
 use crate::stream::{MAX_LINE_BYTES, Source, too_long};
 use crate::syntax::excerpt;
@@ -34,19 +34,14 @@ impl super::Parser for Parser<'_> {
                 if std::mem::take(&mut self.is_in_graph) {
                     continue;
                 }
-                return if self.has_had_graph {
-                    Ok(None)
-                } else {
-                    Err(self.refuse("there is no `graph [`"))
-                };
+                let absent = self.refuse("there is no `graph [`");
+                return if self.has_had_graph { Ok(None) } else { Err(absent) };
             };
             let line = self.source.line_number();
             match (&key.to_ascii_lowercase()[..], value, self.is_in_graph) {
                 (_, Some(_), _) => {}
                 (b"graph", _, false) if self.has_had_graph => {
-                    return Err(
-                        self.refuse("a second graph starts here; give it a file of its own")
-                    );
+                    return Err(self.refuse(SECOND_GRAPH));
                 }
                 (b"graph", _, false) => (self.is_in_graph, self.has_had_graph) = (true, true),
                 (b"node", _, true) => return Ok(Some((self.node()?, line))),
@@ -68,34 +63,28 @@ impl<'a> Parser<'a> {
 
     /// NetworkX puts a node's name in `label`, and igraph in `name`.
     fn node(&mut self) -> Result<Element, Error> {
-        let [mut id, mut label, mut name] = Default::default();
-        self.for_each_attribute(|key, value| match key {
-            b"id" => id = value,
-            b"label" => label = value,
-            b"name" => name = value,
-            _ => {}
-        })?;
-        if id.is_empty() {
-            return Err(self.refuse("this node has no id"));
-        }
-        Ok(Element::Node { id, label: if label.is_empty() { name } else { label } })
+        let attributes = self.attributes()?;
+        let last = |key: &[u8]| attributes.iter().rfind(|it| it[0] == key).map(|it| it[1].clone());
+        let get = |key: &[u8]| last(key).filter(|value| !value.is_empty());
+        let id = get(b"id").ok_or_else(|| self.refuse("this node has no id"))?;
+        Ok(Element::Node { id, label: get(b"label").or_else(|| get(b"name")).unwrap_or_default() })
     }
 
     fn edge(&mut self) -> Result<Element, Error> {
-        let (names, mut value) = (std::mem::take(&mut self.names), Vec::new());
-        let mut cells = vec![Vec::new(); names.len()];
-        self.for_each_attribute(|key, text| match (key, column_of(&names, key)) {
-            (b"source", _) => cells[0] = text,
-            (b"target", _) => cells[1] = text,
-            (_, Some(column)) => cells[column] = text,
-            (b"value", None) => value = text,
-            _ => {}
-        })?;
+        let (mut cells, mut value) = (vec![Vec::new(); self.names.len()], Vec::new());
+        for [key, text] in self.attributes()? {
+            match (&key[..], column_of(&self.names, &key)) {
+                (b"source", _) => cells[0] = text,
+                (b"target", _) => cells[1] = text,
+                (_, Some(column)) => cells[column] = text,
+                (b"value", None) => value = text,
+                _ => {}
+            }
+        }
         // Many published networks call the weight so.
-        if let Some(weight) = column_of(&names, b"weight").filter(|&at| cells[at].is_empty()) {
+        if let Some(weight) = column_of(&self.names, b"weight").filter(|&at| cells[at].is_empty()) {
             cells[weight] = value;
         }
-        self.names = names;
         if cells[..2].iter().any(Vec::is_empty) {
             return Err(self.refuse("this edge lacks its source or its target"));
         }
@@ -103,21 +92,22 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads to the end of a list, and passes over the lists within it.
-    fn for_each_attribute(&mut self, mut take: impl FnMut(&[u8], Vec<u8>)) -> Result<(), Error> {
+    fn attributes(&mut self) -> Result<Vec<[Vec<u8>; 2]>, Error> {
         let mut attributes = Vec::new();
         while let Some((key, value)) = self.pair(true)? {
             match value {
-                Some(value) => attributes.push((key, value)),
+                Some(value) => attributes.push([key, value]),
                 None => self.skip_list()?,
             }
         }
         // `Target` is the key `target`, unless the list has that too.
-        let keys = HashSet::from_iter(attributes.iter().map(|(key, _)| key.clone()));
-        for (key, value) in attributes {
-            let lower = key.to_ascii_lowercase();
-            take(if keys.contains(&lower) { &key } else { &lower }, value);
+        let keys = HashSet::from_iter(attributes.iter().map(|[key, _]| key.clone()));
+        for [key, _] in
+            attributes.iter_mut().filter(|it| !keys.contains(&it[0].to_ascii_lowercase()))
+        {
+            key.make_ascii_lowercase();
         }
-        Ok(())
+        Ok(attributes)
     }
 
     fn skip_list(&mut self) -> Result<(), Error> {
@@ -135,19 +125,17 @@ impl<'a> Parser<'a> {
 
     /// Nothing at the end of the list, or of the file if it is in none.
     fn pair(&mut self, is_in_list: bool) -> Result<Option<Pair>, Error> {
+        let misplaced =
+            |at: &Self, what: &str| Err(at.refuse(&format!("{what} stands where a key should")));
         let key = match self.token()? {
             Token::Close if is_in_list => return Ok(None),
             Token::End if is_in_list => return Err(self.truncated()),
             Token::End => return Ok(None),
             Token::Word(key) if key[0].is_ascii_alphabetic() || key[0] == b'_' => key,
             Token::Word(other) | Token::Text(other) => {
-                return Err(
-                    self.refuse(&format!("`{}` stands where a key should", excerpt(&other)))
-                );
+                return misplaced(self, &format!("`{}`", excerpt(&other)));
             }
-            Token::Open | Token::Close => {
-                return Err(self.refuse("a bracket stands where a key should"));
-            }
+            Token::Open | Token::Close => return misplaced(self, "a bracket"),
         };
         match self.token()? {
             Token::Open => Ok(Some((key, None))),
@@ -159,28 +147,23 @@ impl<'a> Parser<'a> {
 
     fn token(&mut self) -> Result<Token, Error> {
         loop {
-            self.take_while(|byte| byte.is_ascii_whitespace(), None)?;
-            let mut text = Vec::new();
+            self.take_while(|byte| byte.is_ascii_whitespace(), false)?;
+            let is_in_word = |byte: u8| !byte.is_ascii_whitespace() && !b"[]\"".contains(&byte);
             match self.peek()? {
                 None => return Ok(Token::End),
-                Some(b'#') => self.take_while(|byte| byte != b'\n' && byte != b'\r', None)?,
+                Some(b'#') => _ = self.take_while(|byte| byte != b'\n' && byte != b'\r', false)?,
                 Some(bracket @ (b'[' | b']')) => {
                     self.source.consume(1);
                     return Ok(if bracket == b'[' { Token::Open } else { Token::Close });
                 }
                 Some(b'"') => {
                     self.source.consume(1);
-                    self.take_while(|byte| byte != b'"', Some(&mut text))?;
+                    let text = self.take_while(|byte| byte != b'"', true)?;
                     self.peek()?.ok_or_else(|| self.truncated())?;
                     self.source.consume(1);
                     return Ok(Token::Text(unescape(text)));
                 }
-                Some(_) => {
-                    let is_in_word =
-                        |byte: u8| !byte.is_ascii_whitespace() && !b"[]\"".contains(&byte);
-                    self.take_while(is_in_word, Some(&mut text))?;
-                    return Ok(Token::Word(text));
-                }
+                Some(_) => return self.take_while(is_in_word, true).map(Token::Word),
             }
         }
     }
@@ -190,23 +173,18 @@ impl<'a> Parser<'a> {
         Ok(self.source.peek(1).map_err(|error| error.at_line(line))?.first().copied())
     }
 
-    fn take_while(
-        &mut self,
-        test: impl Fn(u8) -> bool,
-        mut kept: Option<&mut Vec<u8>>,
-    ) -> Result<(), Error> {
+    /// Gives the bytes that it has passed, if it `keeps` them.
+    fn take_while(&mut self, test: impl Fn(u8) -> bool, keeps: bool) -> Result<Vec<u8>, Error> {
+        let mut kept = Vec::new();
         while self.peek()?.is_some_and(&test) {
-            let held = self.source.fill_buf().map_err(|error| Error::io(&error))?;
-            let len = held.iter().take_while(|&&byte| test(byte)).count();
-            if let Some(kept) = &mut kept {
-                kept.extend_from_slice(&held[..len]);
-                if kept.len() >= MAX_LINE_BYTES {
-                    return Err(too_long().at_line(self.source.line_number()));
-                }
+            let len = self.source.unread().iter().take_while(|&&byte| test(byte)).count();
+            kept.extend(&self.source.unread()[..if keeps { len } else { 0 }]);
+            if kept.len() >= MAX_LINE_BYTES {
+                return Err(too_long().at_line(self.source.line_number()));
             }
             self.source.consume(len);
         }
-        Ok(())
+        Ok(kept)
     }
 
     fn truncated(&self) -> Error {

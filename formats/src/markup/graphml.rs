@@ -8,7 +8,7 @@ use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
-use super::{Element, column_of};
+use super::{Element, SECOND_GRAPH, column_of};
 use crate::Error;
 use crate::stream::{MAX_LINE_BYTES, Source, too_long};
 use crate::syntax::{excerpt, is_digits};
@@ -63,11 +63,8 @@ impl<'a> Parser<'a> {
         let mut xml = Reader::from_reader(source.take(0));
         xml.config_mut().expand_empty_elements = true;
         let defaults = vec![Vec::new(); names.len()];
-        Self {
-            xml,
-            buffer: Vec::new(),
-            document: Document { names, defaults, ..Document::default() },
-        }
+        let document = Document { names, defaults, ..Document::default() };
+        Self { xml, buffer: Vec::new(), document }
     }
 }
 
@@ -111,13 +108,9 @@ impl Document {
                 let numbered = entity.resolve_char_ref().map_err(from_xml)?.map(String::from);
                 let name = entity.xml10_content();
                 let text = numbered.as_deref().or(resolve_xml_entity(&name));
-                let unknown = || {
-                    malformed(&format!(
-                        "the entity `&{};` is not expanded",
-                        excerpt(name.as_bytes())
-                    ))
-                };
-                self.text.extend(text.ok_or_else(unknown)?.as_bytes());
+                let cause =
+                    || format!("the entity `&{};` is not expanded", excerpt(name.as_bytes()));
+                self.text.extend(text.ok_or_else(|| Error::malformed(cause()))?.as_bytes());
             }
             _ => {}
         }
@@ -127,20 +120,18 @@ impl Document {
     fn start(&mut self, start: &BytesStart<'_>, line: u64) -> Result<Found, Error> {
         let optional = |name: &str| attribute(start, name);
         let required = |name: &str| {
-            let value = optional(name)?.filter(|value| !value.is_empty());
-            value
-                .map(String::into_bytes)
-                .ok_or_else(|| malformed(&format!("this element has no `{name}`")))
+            let value = optional(name)?.filter(|value| !value.is_empty()).map(String::into_bytes);
+            value.ok_or_else(|| Error::malformed(format!("this element has no `{name}`")))
         };
         let mut found = None;
         let tag = match (self.open.last(), start.local_name().into_inner()) {
             (None, "graphml") => Tag::Root,
-            (None, _) => return Err(malformed("the outermost element is not `graphml`")),
+            (None, _) => return Err(Error::malformed("the outermost element is not `graphml`")),
             (Some(Tag::Root), "key") if self.has_had_graph => Tag::Other,
             (Some(Tag::Root), "key") => Tag::Key(self.add_key(start)?),
             (Some(&Tag::Key(Some(column))), "default") => Tag::Value(Target::Default(column)),
             (Some(Tag::Root), "graph") if self.has_had_graph => {
-                return Err(unsupported("a second graph starts here; give it a file of its own"));
+                return Err(Error::unsupported(SECOND_GRAPH));
             }
             (Some(Tag::Root | Tag::NodeOrEdge), "graph") => {
                 (found, self.has_had_graph) = (self.current.take(), true);
@@ -158,13 +149,15 @@ impl Document {
                 Tag::NodeOrEdge
             }
             (Some(Tag::Graph | Tag::NodeOrEdge), "hyperedge" | "locator") => {
-                return Err(unsupported("hyperedges and graphs in other files cannot be read"));
+                return Err(Error::unsupported(
+                    "hyperedges and graphs in other files cannot be read",
+                ));
             }
             (Some(Tag::NodeOrEdge), "data") => {
                 optional("key")?.and_then(|key| self.target(&key)).map_or(Tag::Other, Tag::Value)
             }
             (Some(Tag::Root | Tag::NodeOrEdge), "node" | "edge") => {
-                return Err(malformed("this node or edge is outside a graph"));
+                return Err(Error::malformed("this node or edge is outside a graph"));
             }
             _ => Tag::Other,
         };
@@ -215,11 +208,11 @@ impl Document {
 
     fn end(&self) -> Result<Found, Error> {
         if !self.open.is_empty() {
-            Err(malformed("the file ends inside an element; it is truncated"))
+            Err(Error::malformed("the file ends inside an element; it is truncated"))
         } else if self.has_had_graph {
             Ok(None)
         } else {
-            Err(malformed("there is no `graph` element"))
+            Err(Error::malformed("there is no `graph` element"))
         }
     }
 }
@@ -233,22 +226,14 @@ fn attribute(start: &BytesStart<'_>, name: &str) -> Result<Option<String>, Error
 
 fn from_xml(error: quick_xml::Error) -> Error {
     match error {
-        quick_xml::Error::Io(error) => Error::io(&error),
+        quick_xml::Error::Io(error) => Error::io(error),
         quick_xml::Error::Encoding(_) => {
-            unsupported("this XML is not in the encoding that it declares; see --encoding")
+            Error::unsupported("this XML is not in the encoding that it declares; see --encoding")
         }
         error => {
             let why = std::error::Error::source(&error).unwrap_or(&error).to_string();
             let why: String = why.chars().filter(|it| !it.is_control()).take(200).collect();
-            malformed(&format!("the XML is malformed or truncated ({why})"))
+            Error::malformed(format!("the XML is malformed or truncated ({why})"))
         }
     }
-}
-
-fn malformed(cause: &str) -> Error {
-    Error::malformed(cause)
-}
-
-fn unsupported(cause: &str) -> Error {
-    Error::unsupported(cause)
 }

@@ -7,7 +7,7 @@ mod labels;
 
 use self::labels::Labels;
 use crate::block::{Contents, RecordReader, Step};
-use crate::layout::{Body, Layout, Records};
+use crate::layout::{Layout, Records};
 use crate::parse::{self, Parsed, RemarkKind};
 use crate::select::Cell;
 use crate::stream::Source;
@@ -16,6 +16,8 @@ use crate::{Error, Format, Side};
 
 /// A block has about as many elements as it would have lines of an edge list.
 const BYTES_PER_ELEMENT: usize = 16;
+
+const SECOND_GRAPH: &str = "a second graph starts here; give it a file of its own";
 
 enum Element {
     Node {
@@ -42,23 +44,17 @@ trait Parser: Send {
 pub(crate) fn open<'a>(
     source: Source<'a>,
     layout: &Layout,
-    records: &Records,
-) -> Result<Box<dyn RecordReader + 'a>, Error> {
-    let names = records.names.clone();
+) -> Result<impl RecordReader + use<'a>, Error> {
+    let names = layout.records().names.clone();
+    let (line, is_seen) = (layout.lines_above + 1, vec![false; names.len()]);
     let parser: Box<dyn Parser> = match layout.report.format {
         Format::Gml => Box::new(gml::Parser::new(source, names)),
         #[cfg(feature = "graphml")]
         _ => Box::new(graphml::Parser::new(source, names)),
         #[cfg(not(feature = "graphml"))]
-        format => return Err(Error::not_built(format).in_file(&layout.report.name)),
+        format => return Err(Error::not_built(format)),
     };
-    Ok(Box::new(Markup {
-        parser,
-        labels: Labels::default(),
-        waiting: Vec::new(),
-        line: layout.lines_above + 1,
-        is_seen: vec![false; records.names.len()],
-    }))
+    Ok(Markup { parser, labels: Labels::default(), waiting: Vec::new(), line, is_seen })
 }
 
 struct Markup<'a> {
@@ -74,7 +70,6 @@ struct Markup<'a> {
 
 impl RecordReader for Markup<'_> {
     fn read(&mut self, layout: &Layout, block: &mut Contents, block_bytes: usize) {
-        let Body::Records(records) = &layout.body else { return };
         let (out, lines_above) = (&mut block.parsed, self.line - 1);
         out.reset(layout, b"");
         let mut outcome = Ok(true);
@@ -83,9 +78,9 @@ impl RecordReader for Markup<'_> {
                 Ok(Some((element, line))) => {
                     self.line = self.line.max(line);
                     out.counts.lines = self.line - 1 - lines_above;
-                    self.take(element, layout, records, out).map(|()| true)
+                    self.take(element, layout, out).map(|()| true)
                 }
-                Ok(None) => self.end(layout, records, out).map(|()| false),
+                Ok(None) => self.end(layout, out).map(|()| false),
                 Err(error) => Err(error.before_lines(lines_above)),
             };
             if outcome != Ok(true) {
@@ -98,13 +93,7 @@ impl RecordReader for Markup<'_> {
 }
 
 impl Markup<'_> {
-    fn take(
-        &mut self,
-        element: Element,
-        layout: &Layout,
-        records: &Records,
-        out: &mut Parsed,
-    ) -> Result<(), Error> {
+    fn take(&mut self, element: Element, layout: &Layout, out: &mut Parsed) -> Result<(), Error> {
         match element {
             Element::Node { id, .. } if !self.parser.has_labels() => {
                 out.push_vertex(&id, Side::Left)
@@ -114,18 +103,16 @@ impl Markup<'_> {
                     let cause = format!("a second node has the id `{}`", excerpt(&id));
                     return Err(Error::malformed(cause).at_line(out.counts.lines + 1));
                 };
+                let text = || {
+                    format!("two nodes have one label, so this one is called `{}`", excerpt(name))
+                };
                 if is_changed {
-                    out.remark(RemarkKind::RepeatedLabel, || {
-                        format!(
-                            "two nodes have one label, so this one is called `{}`",
-                            excerpt(name)
-                        )
-                    });
+                    out.remark(RemarkKind::RepeatedLabel, text);
                 }
                 out.push_vertex(name, Side::Left);
             }
             Element::Edge(cells) if self.unknown_end(&cells).is_some() => self.waiting.push(cells),
-            Element::Edge(cells) => self.push_edge(&cells, layout, records, out)?,
+            Element::Edge(cells) => self.edge(&cells, layout, out)?,
         }
         Ok(())
     }
@@ -134,51 +121,37 @@ impl Markup<'_> {
         cells[..2].iter().find(|id| self.parser.has_labels() && self.labels.get(id).is_none())
     }
 
-    fn push_edge(
-        &mut self,
-        cells: &[Vec<u8>],
-        layout: &Layout,
-        records: &Records,
-        out: &mut Parsed,
-    ) -> Result<(), Error> {
+    fn edge(&mut self, cells: &[Vec<u8>], layout: &Layout, out: &mut Parsed) -> Result<(), Error> {
+        let Records { names, selection } = layout.records();
         self.is_seen.iter_mut().zip(cells).for_each(|(is_seen, cell)| *is_seen |= !cell.is_empty());
         let cell = |column: usize| {
             // Unless an attribute has its name, `source` is that end.
-            let end =
-                ["source", "target"].iter().position(|end| end.as_bytes() == records.names[column]);
+            let end = ["source", "target"].iter().position(|end| end.as_bytes() == names[column]);
             let column = end.filter(|_| !self.parser.declares(column)).unwrap_or(column);
             let label = self.labels.get(&cells[column]).filter(|_| column < 2);
             Cell::Text(label.unwrap_or(&cells[column]))
         };
         let mut scratch = Default::default();
-        let outcome =
-            records.selection.read(false, cell, &mut scratch).and_then(|row| out.push_row(&row));
+        let outcome = selection.read(false, cell, &mut scratch).and_then(|row| out.push_row(&row));
         outcome.or_else(|line_error| parse::skip(layout, line_error, &cells.join(&b' '), 1, out))
     }
 
-    fn end(&mut self, layout: &Layout, records: &Records, out: &mut Parsed) -> Result<(), Error> {
-        let refuse = |cause| Err(Error::mismatch(cause));
+    fn end(&mut self, layout: &Layout, out: &mut Parsed) -> Result<(), Error> {
         for cells in std::mem::take(&mut self.waiting) {
-            if let Some(id) = self.unknown_end(&cells) {
-                return refuse(format!(
-                    "an edge names the node `{}`, but there is none",
-                    excerpt(id)
-                ));
+            if let Some(id) = self.unknown_end(&cells).map(|id| excerpt(id)) {
+                let cause = format!("an edge names the node `{id}`, but there is none");
+                return Err(Error::mismatch(cause));
             }
-            self.push_edge(&cells, layout, records, out)?;
+            self.edge(&cells, layout, out)?;
         }
         // A misspelt name would otherwise fail or pass every edge.
-        match records
-            .names
-            .iter()
-            .zip(&self.is_seen)
-            .find(|(name, is_seen)| !**is_seen && !matches!(&name[..], b"source" | b"target"))
-        {
-            Some((name, _)) if self.is_seen[0] => {
-                refuse(format!("no edge has the attribute `{}`", excerpt(name)))
+        for (name, is_seen) in layout.records().names.iter().zip(&self.is_seen) {
+            if self.is_seen[0] && !is_seen && !matches!(&name[..], b"source" | b"target") {
+                let cause = format!("no edge has the attribute `{}`", excerpt(name));
+                return Err(Error::mismatch(cause));
             }
-            _ => Ok(()),
         }
+        Ok(())
     }
 }
 

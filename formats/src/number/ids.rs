@@ -6,7 +6,6 @@
 
 use std::ops::Range;
 
-use super::resolver::Dictionary;
 use crate::Side;
 use crate::parse::Parsed;
 
@@ -41,11 +40,8 @@ impl Ids {
         // are interleaved cannot change a refusal.
         let is_large = u64::from(bound) > FREE_RANGE;
         if must_count || (frozen && is_large) || parsed.has_names() || edges_above < WATCHED_EDGES {
-            let reach = if frozen {
-                self.direct.into()
-            } else {
-                self.allowance() + 2 * IDS_A_VERTEX * edges
-            };
+            let paid_for = self.allowance() + 2 * IDS_A_VERTEX * edges;
+            let reach = if frozen { self.direct.into() } else { paid_for };
             self.notice(ends, u64::from(bound).min(reach) as u32);
         } else {
             let Range { start, end } = self.unwatched.take().unwrap_or(parsed.least..bound);
@@ -60,20 +56,11 @@ impl Ids {
     }
 
     /// Whether a plain integer is a vertex. Deep in a large file of small integers, the answer is
-    /// yes for any that is within their range.
-    pub(super) fn may_contain(
-        &self,
-        (number, side): (u64, Side),
-        bipartite: bool,
-        dictionary: &Dictionary,
-    ) -> bool {
-        match join(number, side, bipartite) {
-            Some(id) if self.unwatched.as_ref().is_some_and(|range| range.contains(&id)) => true,
-            Some(id) if id < self.direct => {
-                self.seen.get(id as usize / 64).is_some_and(|word| word >> (id % 64) & 1 != 0)
-            }
-            _ => dictionary.has_integer(number, side),
-        }
+    /// yes for any that is within their range. None unless its id would be direct.
+    pub(super) fn may_contain(&self, id: u32) -> Option<bool> {
+        let is_unwatched = self.unwatched.as_ref().is_some_and(|range| range.contains(&id));
+        let is_seen = self.seen.get(id as usize / 64).is_some_and(|it| it >> (id % 64) & 1 != 0);
+        (is_unwatched || id < self.direct).then_some(is_unwatched || is_seen)
     }
 
     fn allowance(&self) -> u64 {

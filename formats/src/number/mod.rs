@@ -16,7 +16,6 @@ pub use resolver::Resolver;
 pub(crate) use spellings::two_spellings;
 
 use self::ids::Ids;
-use self::names::Labels;
 use crate::block::{Contents, Step};
 use crate::layout::{Body, Layout};
 use crate::name_table::Table;
@@ -30,11 +29,8 @@ pub struct Numbering {
     ids: Ids,
     resolver: Resolver,
     table: Arc<Table>,
-    labels: Labels,
-    bipartite: bool,
-    parts: usize,
-    declared: [u64; 2],
-    targets_after: u64,
+    /// What the files say of the names. Those themselves are with the resolver.
+    names: Names,
     has_exact_names: bool,
     /// The rows beyond those that comments state, and the error if that stays negative.
     surplus: (i128, Option<Error>),
@@ -60,11 +56,7 @@ impl Numbering {
             ids: Ids::default(),
             resolver: Resolver::new(),
             table: Arc::default(),
-            labels: Labels::default(),
-            bipartite: options.bipartite,
-            parts: 1,
-            declared: [0; 2],
-            targets_after: 0,
+            names: Names { bipartite: options.bipartite, ..Names::identity() },
             has_exact_names: false,
             surplus: (0, None),
             has_plain_names: false,
@@ -126,17 +118,8 @@ impl Numbering {
 
     /// A copy of the names so far, unless a block has yet to be resolved.
     pub fn names_so_far(&self) -> Option<Names> {
-        let Self { bipartite, parts, declared, targets_after, .. } = *self;
         let (direct, store) = (self.ids.direct.into(), self.resolver.copy_store()?);
-        Some(Names {
-            direct,
-            store,
-            labels: self.labels.clone(),
-            bipartite,
-            parts,
-            declared,
-            targets_after,
-        })
+        Some(Names { direct, store, labels: self.names.labels.clone(), ..self.names })
     }
 
     /// Ends the numbering.
@@ -147,18 +130,7 @@ impl Numbering {
     /// still alive.
     pub fn finish(self) -> Result<(Names, Report), Error> {
         let id_bound = self.id_bound();
-        let Self {
-            ids,
-            resolver,
-            labels,
-            bipartite,
-            parts,
-            declared,
-            targets_after,
-            mut warnings,
-            mut report,
-            ..
-        } = self;
+        let Self { ids, resolver, names, mut warnings, mut report, .. } = self;
         if let Some(failure) = self.failure.or(self.surplus.1.filter(|_| self.surplus.0 < 0)) {
             return Err(failure);
         }
@@ -169,42 +141,43 @@ impl Numbering {
         warnings.sort_by_key(|&(file, _)| file);
         report.warnings.extend(warnings.into_iter().map(|(_, warning)| warning));
         if !self.has_exact_names {
-            spellings::check(&dictionary, &ids, bipartite)?;
+            spellings::check(&dictionary, &ids, names.bipartite)?;
         }
-        let (direct, store) = (ids.direct.into(), dictionary.store);
-        Ok((Names { direct, store, labels, bipartite, parts, declared, targets_after }, report))
+        Ok((Names { direct: ids.direct.into(), store: dictionary.store, ..names }, report))
     }
 
     fn take_block(&mut self, block: &mut Block, resolves: bool) -> Result<(), Error> {
         block.parse();
         if let (Step::Parsed, Some((layout, _))) = (block.0.step, block.0.origin.clone()) {
             let known = self.open.iter().position(|(_, file)| Arc::ptr_eq(&file.layout, &layout));
-            if known.is_some() || self.failure.is_none() {
-                let at = known.unwrap_or(self.open.len());
-                if let Err(error) = self.take_in_file(at, &layout, block, resolves) {
-                    self.open.truncate(at);
-                    self.failure = Some(error.in_file(&layout.report.name));
-                }
+            let at = known.unwrap_or(self.open.len());
+            let begun = match known {
+                None if self.failure.is_some() => return self.outcome(),
+                None => self.begin(&layout),
+                Some(_) => Ok(()),
+            };
+            if let Err(error) = begun.and_then(|()| self.take(at, block, resolves)) {
+                self.open.truncate(at);
+                self.failure = Some(error.in_file(&layout.report.name));
             }
         }
+        self.outcome()
+    }
+
+    fn outcome(&self) -> Result<(), Error> {
         self.failure.clone().filter(|_| self.open.is_empty()).map_or(Ok(()), Err)
     }
 
-    /// The block's file is at `at` among the open ones, or is new if that is their end.
-    fn take_in_file(
-        &mut self,
-        at: usize,
-        layout: &Arc<Layout>,
-        block: &mut Block,
-        resolves: bool,
-    ) -> Result<(), Error> {
-        if at == self.open.len() {
-            self.begin(layout)?;
-        }
+    /// The block's file is at `at` among the open ones.
+    fn take(&mut self, at: usize, block: &mut Block, resolves: bool) -> Result<(), Error> {
         block.follow(&mut self.unfinished_record);
         let Contents { parsed, unresolved, id_bound, step, .. } = &mut *block.0;
-        let edges_above = self.open[at].1.edges;
-        self.count(at, parsed)?;
+        let Tally { lines, edges: edges_above, .. } = self.open[at].1;
+        self.take_labels(parsed).map_err(|error| error.after_lines(lines))?;
+        self.open[at].1.add(parsed)?;
+        self.report.edges_read += self.open[at].1.edges - edges_above;
+        self.report.skipped_lines += parsed.counts.skipped_lines;
+        self.report.missing_ends += parsed.counts.missing_ends;
         *step = Step::Numbered;
         if self.ids.admit(parsed, edges_above) {
             self.table = Arc::clone(self.table.newest());
@@ -218,35 +191,24 @@ impl Numbering {
         if block.0.text.ends_file { self.end(at) } else { Ok(()) }
     }
 
-    fn count(&mut self, at: usize, parsed: &mut Parsed) -> Result<(), Error> {
-        let Tally { lines, edges, .. } = self.open[at].1;
-        self.take_labels(parsed).map_err(|error| error.after_lines(lines))?;
-        self.open[at].1.add(parsed)?;
-        self.report.edges_read += self.open[at].1.edges - edges;
-        self.report.skipped_lines += parsed.counts.skipped_lines;
-        self.report.missing_ends += parsed.counts.missing_ends;
-        Ok(())
-    }
-
     fn begin(&mut self, layout: &Arc<Layout>) -> Result<(), Error> {
         self.files_begun += 1;
-        let number = self.files_begun;
         if !layout.lists_vertices() {
             self.report.files.push(layout.report.clone());
         }
         self.has_exact_names |= layout.has_exact_names;
-        self.targets_after = self.targets_after.max(layout.targets_after);
+        self.names.targets_after = self.names.targets_after.max(layout.targets_after);
         if !matches!(layout.body, Body::Empty) {
-            (self.bipartite, self.parts) = (layout.report.bipartite, layout.parts);
+            (self.names.bipartite, self.names.parts) = (layout.report.bipartite, layout.parts);
             self.has_plain_names |= layout.report.format != Format::Pajek;
             self.check_labels_stand_alone()?;
         }
-        let sides = 1 + usize::from(self.bipartite);
-        for (all, &own) in self.declared.iter_mut().zip(&layout.declared).take(sides) {
+        let sides = 1 + usize::from(self.names.bipartite);
+        for (all, &own) in self.names.declared.iter_mut().zip(&layout.declared).take(sides) {
             *all = own.max(*all);
         }
-        self.open.push((number, Tally::new(Arc::clone(layout))));
-        check_vertices(self.declared[0] + self.declared[1] - self.targets_after)
+        self.open.push((self.files_begun, Tally::new(Arc::clone(layout))));
+        check_vertices(self.names.declared_count())
     }
 
     fn end(&mut self, at: usize) -> Result<(), Error> {
@@ -262,7 +224,7 @@ impl Numbering {
     fn take_labels(&mut self, parsed: &Parsed) -> Result<(), Error> {
         for label in &parsed.labels {
             let text = &parsed.label_text[label.text.clone()];
-            let first = self.labels.insert(label.number, text);
+            let first = self.names.labels.insert(label.number, text);
             if first != text {
                 let (number, first, text) = (label.number, excerpt(first), excerpt(text));
                 let cause =
@@ -275,7 +237,7 @@ impl Numbering {
 
     /// Beside labels, a name in another file could mean a label or a number.
     fn check_labels_stand_alone(&self) -> Result<(), Error> {
-        if self.has_plain_names && !self.labels.is_empty() {
+        if self.has_plain_names && !self.names.labels.is_empty() {
             let cause = "a Pajek file with labels cannot be one graph with files of another format";
             return Err(Error::mismatch(cause));
         }

@@ -22,7 +22,8 @@ pub struct Name<'a> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Spelling<'a> {
     Integer(u64),
-    HugeInteger(Digits<'a>),
+    /// The digits, after their count, so that longer is greater.
+    HugeInteger(usize, &'a [u8]),
     Text(&'a [u8]),
     Parts(Parts<'a>),
 }
@@ -49,21 +50,6 @@ impl PartialOrd for Parts<'_> {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-struct Digits<'a>(&'a [u8]);
-
-impl Ord for Digits<'_> {
-    fn cmp(&self, other: &Self) -> Ordering {
-        (self.0.len(), self.0).cmp(&(other.0.len(), other.0))
-    }
-}
-
-impl PartialOrd for Digits<'_> {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
 impl<'a> Name<'a> {
     #[inline]
     pub(super) fn integer(value: u64, side: Option<Side>) -> Self {
@@ -73,7 +59,7 @@ impl<'a> Name<'a> {
     pub(super) fn text(text: &'a [u8], side: Option<Side>, number: u32) -> Self {
         let spelling = match plain_integer(text) {
             Some(value) => Spelling::Integer(value),
-            None if is_plain(text) => Spelling::HugeInteger(Digits(text)),
+            None if is_plain(text) => Spelling::HugeInteger(text.len(), text),
             None => Spelling::Text(text),
         };
         Self { spelling, side, number }
@@ -100,15 +86,11 @@ impl<'a> Name<'a> {
     /// Appends the name as the input spelled it, less any quoting. UTF-16 comes out as UTF-8.
     #[inline]
     pub fn write_to(&self, out: &mut Vec<u8>) {
+        let shown = |&byte: &u8| if byte == PART_SEPARATOR { b'+' } else { byte };
         match self.spelling {
-            Spelling::Integer(value) => {
-                out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes())
-            }
-            Spelling::HugeInteger(Digits(text)) | Spelling::Text(text) => {
-                out.extend_from_slice(text)
-            }
-            Spelling::Parts(Parts(text)) => out
-                .extend(text.iter().map(|&byte| if byte == PART_SEPARATOR { b'+' } else { byte })),
+            Spelling::Integer(value) => out.extend(itoa::Buffer::new().format(value).as_bytes()),
+            Spelling::HugeInteger(_, text) | Spelling::Text(text) => out.extend(text),
+            Spelling::Parts(Parts(text)) => out.extend(text.iter().map(shown)),
         }
     }
 
@@ -123,10 +105,8 @@ impl fmt::Display for Name<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.spelling {
             Spelling::Integer(value) => value.fmt(f),
-            Spelling::HugeInteger(Digits(text)) | Spelling::Text(text) => f.pad(&decode(text)),
-            Spelling::Parts(Parts(text)) => {
-                f.pad(&decode(text).replace(char::from(PART_SEPARATOR), "+"))
-            }
+            Spelling::HugeInteger(_, text) | Spelling::Text(text) => f.pad(&decode(text)),
+            Spelling::Parts(it) => f.pad(&decode(it.0).replace(char::from(PART_SEPARATOR), "+")),
         }
     }
 }

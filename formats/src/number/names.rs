@@ -7,8 +7,9 @@ use foldhash::HashMap;
 
 use super::Name;
 use super::ids::{join, split};
-use super::store::{Store, Stored};
+use super::store::Store;
 use crate::Side;
+use crate::key::Stored;
 use crate::syntax::plain_integer;
 
 /// The name of every id that a [`Numbering`](crate::Numbering) gave out.
@@ -71,16 +72,8 @@ impl Names {
     /// assert_eq!(dynpipe_formats::Names::identity().name(7).to_string(), "7");
     /// ```
     pub fn identity() -> Self {
-        let (store, labels) = Default::default();
-        Self {
-            direct: 1 << 32,
-            store,
-            labels,
-            bipartite: false,
-            parts: 1,
-            declared: [0; 2],
-            targets_after: 0,
-        }
+        let (store, labels, declared, targets_after) = Default::default();
+        Self { direct: 1 << 32, store, labels, bipartite: false, parts: 1, declared, targets_after }
     }
 
     /// The name of a vertex.
@@ -90,16 +83,13 @@ impl Names {
     /// If the id is not below the numbering's [`id_bound`](crate::Numbering::id_bound).
     #[inline]
     pub fn name(&self, id: u32) -> Name<'_> {
-        match self.lookup(id) {
-            (Stored::Integer(number), side) if self.labels.is_empty() => {
-                Name::integer(number, self.shown(side))
-            }
-            (Stored::Integer(number), side) => self
-                .labels
-                .get(number, self.shown(side))
-                .unwrap_or(Name::integer(number, self.shown(side))),
-            (Stored::Text(text), side) if self.parts > 1 => Name::of_parts(text, self.shown(side)),
-            (Stored::Text(text), side) => Name::text(text, self.shown(side), 0),
+        let (name, side) = self.lookup(id);
+        let side = self.shown(side);
+        match name {
+            Stored::Integer(it) if self.labels.is_empty() => Name::integer(it, side),
+            Stored::Integer(it) => self.labels.get(it, side).unwrap_or(Name::integer(it, side)),
+            Stored::Text(text) if self.parts > 1 => Name::of_parts(text, side),
+            Stored::Text(text) => Name::text(text, side, 0),
         }
     }
 
@@ -122,25 +112,22 @@ impl Names {
         let labels =
             self.labels.spans.values().map(|span| plain_integer(&self.labels.text[span.clone()]));
         let small = self.direct.max(self.declared[0]).max(self.declared[1]);
-        let integers_up_to =
-            stored.chain(labels).try_fold(small, |most, number| Some(most.max(number?)));
-        Naming {
-            parts: self.parts,
-            bipartite: self.bipartite,
-            integers_up_to: integers_up_to.filter(|_| self.parts == 1),
-        }
+        let most = stored.chain(labels).try_fold(small, |most, number| Some(most.max(number?)));
+        let Self { parts, bipartite, .. } = *self;
+        Naming { parts, bipartite, integers_up_to: most.filter(|_| parts == 1) }
     }
 
     /// Counts the vertices that a header declares but that are in no edge. `used` says whether an id
     /// occurred in one, and is asked only about ids below the bound. The time follows that bound,
     /// not the number declared.
     pub fn unused_count(&self, used: impl Fn(u32) -> bool) -> u64 {
-        let declared = self.declared[0] + self.declared[1] - self.targets_after;
-        if declared == 0 {
-            return 0;
-        }
         let is_taken = |&id: &u32| self.as_declared(id).is_some() && used(id);
-        declared - (0..self.bound()).filter(is_taken).count() as u64
+        let bound = if self.declared_count() == 0 { 0 } else { self.bound() };
+        self.declared_count() - (0..bound).filter(is_taken).count() as u64
+    }
+
+    pub(super) fn declared_count(&self) -> u64 {
+        self.declared[0] + self.declared[1] - self.targets_after
     }
 
     /// The vertices that [`unused_count`](Self::unused_count) counts, lazily and in order.
@@ -172,16 +159,12 @@ impl Names {
 
     #[inline]
     fn lookup(&self, id: u32) -> (Stored<'_>, Side) {
-        match u64::from(id).checked_sub(self.direct) {
-            None => {
-                let (number, side) = split(id, self.bipartite);
-                (Stored::Integer(number), side)
-            }
-            // No edge has an id that stayed unused, so any name will do for it.
-            Some(place) => {
-                self.store.get(place as usize).unwrap_or((Stored::Text(b""), Side::Left))
-            }
-        }
+        let Some(place) = u64::from(id).checked_sub(self.direct) else {
+            let (number, side) = split(id, self.bipartite);
+            return (Stored::Integer(number), side);
+        };
+        // No edge has an id that stayed unused, so any name will do for it.
+        self.store.get(place as usize).unwrap_or((Stored::Text(b""), Side::Left))
     }
 
     fn is_declared(&self, number: u64, side: Side) -> bool {
@@ -189,12 +172,8 @@ impl Names {
     }
 
     fn as_declared(&self, id: u32) -> Option<(u64, Side)> {
-        match self.lookup(id) {
-            (Stored::Integer(number), side) if self.is_declared(number, side) => {
-                Some((number, side))
-            }
-            _ => None,
-        }
+        let (Stored::Integer(number), side) = self.lookup(id) else { return None };
+        self.is_declared(number, side).then_some((number, side))
     }
 }
 

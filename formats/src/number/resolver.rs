@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use super::ids::split;
 use super::store::{SharedStore, Store};
 use crate::block::Contents;
-use crate::key::{Key, Kind, LongTexts, is_long};
+use crate::key::{Key, LongTexts, Stored, is_long};
 use crate::name_table::{Table, Unresolved};
 use crate::parse::{PENDING, Parsed};
 use crate::syntax::usual_spelling;
@@ -90,11 +90,8 @@ impl Resolver {
     pub(super) fn finish(self, table: &Arc<Table>) -> Option<Dictionary> {
         let (len, table) = (self.bound(), Arc::clone(table.newest()));
         let Shared { store, unresolved_blocks, has_unusual } = Arc::into_inner(self.shared)?;
-        (unresolved_blocks.into_inner() == 0).then(|| Dictionary {
-            store: store.finish(len),
-            table,
-            has_unusual: has_unusual.into_inner(),
-        })
+        let (store, has_unusual) = (store.finish(len), has_unusual.into_inner());
+        (unresolved_blocks.into_inner() == 0).then_some(Dictionary { store, table, has_unusual })
     }
 
     fn resolve_ends(&mut self, parsed: &mut Parsed, mut table: &Arc<Table>, direct: u32) {
@@ -117,9 +114,9 @@ impl Resolver {
                 self.resolve_known::<true>(table, at, keys, long, direct, ends)
             };
             if let Some(key) = keys.get(at) {
+                let place = self.add(table, key, key.hash(), long);
                 // The numbering refuses a block that takes the ids too far.
-                ends[key.end as usize] =
-                    direct.wrapping_add(self.add(table, key, key.hash(), long));
+                ends[key.end as usize] = direct.wrapping_add(place);
                 at += 1;
             }
         }
@@ -178,7 +175,7 @@ impl Resolver {
         let value = table.insert(key.head, hash, is_key, offer);
         if value == offer {
             store.set_entry(self.places.start, key, self.words.start);
-            if !self.shared.has_unusual.load(Relaxed) && is_unusual(key, long) {
+            if !self.shared.has_unusual.load(Relaxed) && key.with_name(long, is_unusual) {
                 self.shared.has_unusual.store(true, Relaxed);
             }
             self.places.start += 1;
@@ -206,19 +203,8 @@ fn place(store: &SharedStore, is_long: bool, value: u64) -> u32 {
     }
 }
 
-fn is_unusual(key: &Key, long: &LongTexts) -> bool {
-    let is_unusual = |name: &[u8]| usual_spelling(name).is_some();
-    match Kind::of(key.head as u8) {
-        Some((Kind::Short(len), _)) => {
-            is_unusual(&(u128::from(key.tail) << 64 | u128::from(key.head)).to_le_bytes()[1..=len])
-        }
-        // The words are the text's bytes only on a little-endian processor.
-        Some((Kind::Long, _)) => {
-            let (len, words) = long.get(key);
-            cfg!(target_endian = "big") || is_unusual(&bytemuck::cast_slice(words)[..len])
-        }
-        _ => false,
-    }
+fn is_unusual(name: Stored<'_>) -> bool {
+    matches!(name, Stored::Text(text) if usual_spelling(text).is_some())
 }
 
 impl Clone for Resolver {
@@ -262,7 +248,6 @@ mod tests {
     use std::sync::Barrier;
     use std::thread;
 
-    use super::super::store::Stored;
     use super::*;
 
     /// Threads add the same names at once, while the table grows several times. Many short names

@@ -4,10 +4,10 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 
-use super::ids::Ids;
+use super::ids::{Ids, join};
 use super::resolver::Dictionary;
-use super::store::Stored;
 use crate::Error;
+use crate::key::Stored;
 use crate::syntax::{excerpt, plain_integer, usual_spelling};
 
 pub(crate) fn two_spellings(one: &[u8], other: &[u8]) -> Error {
@@ -17,29 +17,27 @@ pub(crate) fn two_spellings(one: &[u8], other: &[u8]) -> Error {
         [true, true] => "are two spellings of one number",
         _ => "are one name in Latin-1 and in UTF-8",
     };
-    Error::ambiguous(format!(
-        "`{}` and `{}` {how}; give them one spelling if they are one vertex",
-        excerpt(one),
-        excerpt(other)
-    ))
-    .remedy("exact-names", "if they are two")
+    let [one, other] = [one, other].map(excerpt);
+    let cause =
+        format!("`{one}` and `{other}` {how}; give them one spelling if they are one vertex");
+    Error::ambiguous(cause).remedy("exact-names", "if they are two")
 }
 
 /// It names the least such pair, since the order of the names depends on the threads.
 pub(super) fn check(dictionary: &Dictionary, ids: &Ids, bipartite: bool) -> Result<(), Error> {
-    let unusual = || {
-        dictionary.store.names().take_while(|_| dictionary.has_unusual).filter_map(
-            |(name, side)| match name {
-                Stored::Text(name) => Some((usual_spelling(name)?, side, name)),
-                Stored::Integer(_) => None,
-            },
-        )
-    };
+    if !dictionary.has_unusual {
+        return Ok(());
+    }
+    let unusual = dictionary.store.names().filter_map(|(name, side)| match name {
+        Stored::Text(name) => Some((usual_spelling(name)?, side, name)),
+        Stored::Integer(_) => None,
+    });
     let (hasher, mut hashes, mut least) = (RandomState::default(), Vec::new(), None);
-    for (usual, side, name) in unusual() {
+    for (usual, side, name) in unusual.clone() {
         hashes.push(hasher.hash_one((&usual, side)));
         let occurs = match plain_integer(&usual) {
-            Some(number) => ids.may_contain((number, side), bipartite, dictionary),
+            Some(number) => (join(number, side, bipartite).and_then(|id| ids.may_contain(id)))
+                .unwrap_or_else(|| dictionary.has_integer(number, side)),
             None => dictionary.has_text(&usual, side),
         };
         least = least.into_iter().chain(occurs.then_some((usual, name))).min();
@@ -54,7 +52,7 @@ pub(super) fn check(dictionary: &Dictionary, ids: &Ids, bipartite: bool) -> Resu
         repeated.binary_search(&hasher.hash_one((usual, *side))).is_ok()
     };
     let mut likely =
-        if repeated.is_empty() { Vec::new() } else { unusual().filter(is_repeated).collect() };
+        if repeated.is_empty() { Vec::new() } else { unusual.filter(is_repeated).collect() };
     likely.sort_unstable();
     let clash = likely.array_windows().find(|[a, b]| (&a.0, a.1) == (&b.0, b.1));
     clash.map_or(Ok(()), |[a, b]| Err(two_spellings(a.2, b.2)))

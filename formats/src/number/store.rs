@@ -13,7 +13,7 @@ use bytemuck::{Zeroable, bytes_of, cast_slice, zeroed_vec};
 use prefetch_index::prefetch_index;
 
 use crate::Side;
-use crate::key::{Key, Kind, is_long};
+use crate::key::{Key, Kind, Stored, is_long};
 
 const FIRST_SEGMENT: usize = 1 << 10;
 
@@ -66,10 +66,8 @@ impl<T: Zeroable> Segments<T> {
     }
 
     fn into_plain<U>(self, plain: impl Fn(T) -> U + Copy) -> Vec<Vec<U>> {
-        let segments = self.segments.into_iter().map(OnceLock::into_inner);
-        segments
-            .map(|segment| segment.unwrap_or_default().into_iter().map(plain).collect())
-            .collect()
+        let segments = self.segments.into_iter().map(|it| it.into_inner().unwrap_or_default());
+        segments.map(|segment| segment.into_iter().map(plain).collect()).collect()
     }
 }
 
@@ -95,13 +93,13 @@ impl SharedStore {
     pub(super) fn set_text(&self, offset: usize, place: usize, (len, words): (usize, &[u64])) {
         let room = self.words.from(offset);
         room[0].store((place as u64) << 32 | len as u64, Relaxed);
-        room[1..].iter().zip(words).for_each(|(slot, word)| slot.store(word.to_le(), Relaxed));
+        room[1..].iter().zip(words).for_each(|(slot, word)| slot.store(*word, Relaxed));
     }
 
     #[inline(always)]
     pub(super) fn has_text(&self, offset: usize, (len, words): (usize, &[u64])) -> bool {
         let stored = self.words.from(offset);
-        let differences = stored[1..].iter().zip(words).map(|(a, b)| a.load(Relaxed) ^ b.to_le());
+        let differences = stored[1..].iter().zip(words).map(|(a, b)| a.load(Relaxed) ^ b);
         stored[0].load(Relaxed) as u32 as usize == len && differences.fold(0, |a, b| a | b) == 0
     }
 
@@ -137,12 +135,6 @@ pub(super) struct Store {
     len: usize,
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Stored<'a> {
-    Integer(u64),
-    Text(&'a [u8]),
-}
-
 impl Store {
     pub(super) fn len(&self) -> usize {
         self.len
@@ -156,7 +148,7 @@ impl Store {
     }
 
     /// All the names, in an order that depends on the threads.
-    pub(super) fn names(&self) -> impl Iterator<Item = (Stored<'_>, Side)> {
+    pub(super) fn names(&self) -> impl Iterator<Item = (Stored<'_>, Side)> + Clone {
         self.entries.iter().flatten().take(self.len).filter_map(|entry| self.decode(entry))
     }
 

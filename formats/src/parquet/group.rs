@@ -10,7 +10,7 @@ use super::rows::Rows;
 use super::storage::Storage;
 use super::{Result, damaged};
 use crate::Error;
-use crate::layout::{Body, Layout};
+use crate::layout::{Layout, Records};
 use crate::parse::{ColumnValues, Parsed, parse_rows};
 
 /// Each slice reads the headers of the pages before it, so a huge group must not have many.
@@ -70,8 +70,7 @@ impl Group {
         layout: &Layout,
         out: &mut Parsed,
     ) -> Result<(), Error> {
-        let Body::Records(records) = &layout.body else { return Ok(()) };
-        let selection = &records.selection;
+        let Records { selection, names } = layout.records();
         let pages = self.chunks.iter().map(|(column, chunk)| Ok((*column, chunk.decode(&rows)?)));
         let pages: Vec<_> = pages.collect::<Result<_, Error>>()?;
         out.expect(rows.len());
@@ -82,7 +81,7 @@ impl Group {
             ends.for_each(|(_, entries)| entries.reset(Arc::clone(ids)));
         }
 
-        let (mut columns, mut start) = (vec![None; records.names.len()], rows.start);
+        let (mut columns, mut start) = (vec![None; names.len()], rows.start);
         while start < rows.end {
             let mut end = rows.end;
             for (column, pages) in &pages {

@@ -31,7 +31,7 @@ use self::storage::Storage;
 use self::values::unreadable;
 use crate::block::{Contents, RecordReader};
 use crate::detect::Typed;
-use crate::layout::{Body, Layout, Records};
+use crate::layout::{Layout, Records};
 use crate::stream::Progress;
 use crate::syntax::excerpt;
 use crate::{Error, ErrorKind, Format, Input, unwind};
@@ -56,7 +56,7 @@ pub(crate) struct File {
 
 impl File {
     pub(crate) fn open(input: &Input<'_>, progress: Progress) -> Result<Self, Error> {
-        let storage = Arc::new(Storage::open(input).map_err(|error| Error::io(&error))?);
+        let storage = Arc::new(Storage::open(input).map_err(Error::io)?);
         // Statistics are not needed, and some writers have put other things in their place.
         let options = ParquetMetaDataOptions::new()
             .with_column_stats_policy(SkipAll)
@@ -84,10 +84,9 @@ impl File {
     fn next_slice(&mut self, layout: &Layout, rows: usize) -> Result<Option<Slice>> {
         while self.slices.is_empty()
             && let Some(metadata) = self.metadata.row_groups().get(self.next_group)
-            && let Body::Records(records) = &layout.body
         {
             self.next_group += 1;
-            let group = Arc::new(Group::new(&self.storage, metadata, &chosen(records))?);
+            let group = Arc::new(Group::new(&self.storage, metadata, &chosen(layout.records()))?);
             self.slices.extend(group.slices(rows).into_iter().map(|it| (Arc::clone(&group), it)));
         }
         Ok(self.slices.pop_front())

@@ -6,13 +6,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use jiff::SignedDuration;
 use jiff::civil::{DateTime, date};
-use parquet::basic::{ConvertedType, Encoding, LogicalType, TimeUnit, Type};
+use parquet::basic::{ConvertedType, Encoding, LogicalType, TimeUnit::NANOS, Type};
 use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::column::reader::ColumnReaderImpl;
-use parquet::data_type::{
-    BoolType, DataType, DoubleType, FixedLenByteArrayType, FloatType, Int32Type, Int64Type,
-    Int96Type,
-};
+use parquet::data_type::{self, DataType};
 use parquet::schema::types::ColumnDescriptor;
 
 use super::texts::Texts;
@@ -52,18 +49,15 @@ enum Meaning {
 impl Meaning {
     /// Older writers give only the converted type.
     fn of(column: &ColumnDescriptor) -> Self {
-        use ConvertedType::{DATE, DECIMAL, TIMESTAMP_MICROS, TIMESTAMP_MILLIS, UINT_32, UINT_64};
+        use ConvertedType::*;
+        let is_bytes = column.physical_type() == Type::BYTE_ARRAY;
         match (column.logical_type_ref(), column.converted_type()) {
             (Some(LogicalType::Uuid), _) => Self::Uuid,
-            (Some(LogicalType::Timestamp(it)), _) if it.unit == TimeUnit::NANOS => {
-                Self::Timestamp(1)
-            }
-            (Some(LogicalType::Time(it)), _) if it.unit == TimeUnit::NANOS => Self::Time(1),
-            (_, ConvertedType::TIME_MICROS) => Self::Time(1_000),
-            (_, ConvertedType::TIME_MILLIS) => Self::Time(1_000_000),
-            (None, ConvertedType::NONE) if column.physical_type() == Type::BYTE_ARRAY => {
-                Self::Bytes
-            }
+            (Some(LogicalType::Timestamp(it)), _) if it.unit == NANOS => Self::Timestamp(1),
+            (Some(LogicalType::Time(it)), _) if it.unit == NANOS => Self::Time(1),
+            (_, TIME_MICROS) => Self::Time(1_000),
+            (_, TIME_MILLIS) => Self::Time(1_000_000),
+            (None, NONE) if is_bytes => Self::Bytes,
             (_, TIMESTAMP_MICROS) => Self::Timestamp(1_000),
             (_, TIMESTAMP_MILLIS) => Self::Timestamp(1_000_000),
             (_, DATE) => Self::Date,
@@ -98,43 +92,35 @@ impl Encoded<'_> {
     pub(super) fn decode(self) -> Result<Values> {
         let meaning = Meaning::of(self.column);
         let is_delta = self.encoding == Encoding::DELTA_BINARY_PACKED;
+        let deltas = || delta::integers(&mut &self.bytes[..], self.count);
+        let widen = |value: i32| match meaning {
+            Meaning::Unsigned => i64::from(value as u32),
+            _ => value.into(),
+        };
         match (self.column.physical_type(), meaning) {
             (Type::BOOLEAN, _) => {
-                join(self.read::<BoolType>()?, |value, text| write!(text, "{value}").ok())
+                join(self.read::<data_type::BoolType>()?, |it, text| write!(text, "{it}").ok())
             }
-            (Type::INT32, _) => {
-                let values = if is_delta {
-                    delta::integers(&mut &self.bytes[..], self.count)?
-                        .into_iter()
-                        .map(|it| it as i32)
-                        .collect()
-                } else {
-                    self.read::<Int32Type>()?
-                };
-                let is_unsigned = matches!(meaning, Meaning::Unsigned);
-                let widen =
-                    |value: i32| if is_unsigned { (value as u32).into() } else { value.into() };
-                integers(values.into_iter().map(widen).collect(), meaning)
+            (Type::INT32, _) if is_delta => {
+                integers(deltas()?.into_iter().map(|it| widen(it as i32)).collect(), meaning)
             }
-            (Type::INT64, _) if is_delta => {
-                integers(delta::integers(&mut &self.bytes[..], self.count)?, meaning)
-            }
-            (Type::INT64, _) => integers(self.read::<Int64Type>()?, meaning),
-            (Type::INT96, _) => join(self.read::<Int96Type>()?, |value, text| {
+            (Type::INT32, _) => integers(
+                self.read::<data_type::Int32Type>()?.into_iter().map(widen).collect(),
+                meaning,
+            ),
+            (Type::INT64, _) if is_delta => integers(deltas()?, meaning),
+            (Type::INT64, _) => integers(self.read::<data_type::Int64Type>()?, meaning),
+            (Type::INT96, _) => join(self.read::<data_type::Int96Type>()?, |value, text| {
                 let [low, high, julian_day] = value.data().try_into().ok()?;
                 let days = i128::from(julian_day as i32) - 2_440_588;
-                time(
-                    days * NANOS_PER_DAY
-                        + i128::from((u64::from(high) << 32 | u64::from(low)) as i64),
-                    text,
-                )
+                let nanos = (u64::from(high) << 32 | u64::from(low)) as i64;
+                time(days * NANOS_PER_DAY + i128::from(nanos), text)
             }),
-            (Type::FLOAT, _) => Ok(Values::Single(self.read::<FloatType>()?)),
-            (Type::DOUBLE, _) => Ok(Values::Double(self.read::<DoubleType>()?)),
+            (Type::FLOAT, _) => Ok(Values::Single(self.read::<data_type::FloatType>()?)),
+            (Type::DOUBLE, _) => Ok(Values::Double(self.read::<data_type::DoubleType>()?)),
             (Type::FIXED_LEN_BYTE_ARRAY, _) if self.encoding != Encoding::DELTA_BYTE_ARRAY => {
-                join(self.read::<FixedLenByteArrayType>()?, |value, text| {
-                    binary(value.data(), meaning, text)
-                })
+                let values = self.read::<data_type::FixedLenByteArrayType>()?;
+                join(values, |value, text| binary(value.data(), meaning, text))
             }
             (Type::FIXED_LEN_BYTE_ARRAY, _) | (Type::BYTE_ARRAY, Meaning::Decimal(_)) => {
                 let texts = self.texts()?;
@@ -158,12 +144,9 @@ impl Encoded<'_> {
     fn plain_texts(self) -> Result<Texts> {
         let (mut spans, mut at) = (Vec::with_capacity(self.count.min(self.bytes.len() / 4)), 0);
         for _ in 0..self.count {
-            let end = self.bytes[at..]
-                .first_chunk()
-                .map(|&len| at + 4 + u32::from_le_bytes(len) as usize);
-            let Some(end) = end.filter(|&end| end <= self.bytes.len()) else {
-                return Err(damaged("a text runs past the end of its page"));
-            };
+            let len = self.bytes[at..].first_chunk().map(|&len| u32::from_le_bytes(len) as usize);
+            let end = len.map(|len| at + 4 + len).filter(|&end| end <= self.bytes.len());
+            let end = end.ok_or_else(|| damaged("a text runs past the end of its page"))?;
             spans.push([at as u32 + 4, end as u32]);
             at = end;
         }
@@ -220,9 +203,7 @@ impl Values {
             indices.iter().map(|&at| values[at as usize]).collect()
         }
         match self {
-            Self::Text(Texts(bytes, spans)) => {
-                Self::Text(Texts(bytes.clone(), pick(spans, indices)))
-            }
+            Self::Text(texts) => Self::Text(Texts(texts.0.clone(), pick(&texts.1, indices))),
             Self::Signed(values) => Self::Signed(pick(values, indices)),
             Self::Unsigned(values) => Self::Unsigned(pick(values, indices)),
             Self::Single(values) => Self::Single(pick(values, indices)),
@@ -245,12 +226,8 @@ impl Values {
 fn integers(values: Vec<i64>, meaning: Meaning) -> Result<Values> {
     match meaning {
         Meaning::Unsigned => Ok(Values::Unsigned(values.into_iter().map(|it| it as u64).collect())),
-        Meaning::Decimal(scale @ 1..) => {
-            join(values, |value, text| decimal(value.into(), scale, text))
-        }
-        Meaning::Timestamp(unit) => {
-            join(values, |value, text| time(i128::from(value) * unit, text))
-        }
+        Meaning::Decimal(scale @ 1..) => join(values, |it, text| decimal(it.into(), scale, text)),
+        Meaning::Timestamp(unit) => join(values, |it, text| time(i128::from(it) * unit, text)),
         Meaning::Time(unit) => join(values, |value, text| {
             write!(text, "{}", civil(i128::from(value) * unit)?.time()).ok()
         }),
@@ -278,10 +255,8 @@ fn join<T>(
 
 /// Older writers do not say that their text is text. A value with a control character is none.
 fn text_or_hex(texts: Texts) -> Result<Values> {
-    let is_text = |bytes: &[u8]| {
-        str::from_utf8(bytes).is_ok()
-            && bytes.iter().all(|&it| it >= b' ' || it.is_ascii_whitespace())
-    };
+    let is_shown = |&byte: &u8| byte >= b' ' || byte.is_ascii_whitespace();
+    let is_text = |bytes: &[u8]| str::from_utf8(bytes).is_ok() && bytes.iter().all(is_shown);
     if texts.iter(0..texts.1.len()).all(is_text) {
         return Ok(Values::Text(texts));
     }

@@ -3,6 +3,8 @@
 use crate::syntax::excerpt;
 use crate::{Error, ErrorKind};
 
+pub(crate) const SKIP_ADVICE: &str = "; --skip-bad-lines goes on past such lines";
+
 /// One that can be skipped holds no text, so that it costs no allocation.
 #[derive(Debug, Clone)]
 pub(crate) enum LineError {
@@ -49,31 +51,25 @@ impl LineError {
                 format!("`{line}` {cause}")
             }
             Self::MissingColumn(column) => format!(
-                "`{line}` has no column {column} (if the file is misread, see --format and \
-                 --delimiter)"
+                "`{line}` has no column {column} (if the file is misread, see --format and --delimiter)"
             ),
-            Self::OutOfRange { number, declared } => {
-                format!(
-                    "`{line}` names vertex {number}, but the header declares 1 to {declared} (if the \
+            Self::OutOfRange { number, declared } => format!(
+                "`{line}` names vertex {number}, but the header declares 1 to {declared} (if the \
                  file is misread, see --format)"
-                )
-            }
+            ),
         }
     }
 
     pub(crate) fn into_error(self, line: &[u8]) -> Error {
         let cause = self.describe(line);
-        let kind = match self {
-            Self::Refused(error) => return error,
-            Self::Misfit(_) => {
-                let error =
-                    Error::malformed(cause).remedy("skip-bad-lines", "to go on past such lines");
-                return error.remedy("exact-names", "to take it as a name");
-            }
-            Self::Fatal(kind, _) => return Error::new(kind, cause),
-            Self::OutOfRange { .. } => ErrorKind::Mismatch,
-            Self::Malformed(_) | Self::MissingColumn(_) => ErrorKind::Malformed,
-        };
-        Error::new(kind, format!("{cause}; --skip-bad-lines goes on past such lines"))
+        match self {
+            Self::Refused(error) => error,
+            Self::Misfit(_) => Error::malformed(cause)
+                .remedy("skip-bad-lines", "to go on past such lines")
+                .remedy("exact-names", "to take it as a name"),
+            Self::Fatal(kind, _) => Error::new(kind, cause),
+            Self::OutOfRange { .. } => Error::mismatch(cause + SKIP_ADVICE),
+            Self::Malformed(_) | Self::MissingColumn(_) => Error::malformed(cause + SKIP_ADVICE),
+        }
     }
 }

@@ -11,7 +11,7 @@ use std::borrow::Cow;
 pub(crate) use self::cell::Cell;
 use self::cell::Number;
 pub use self::condition::Condition;
-pub(crate) use self::line_error::LineError;
+pub(crate) use self::line_error::{LineError, SKIP_ADVICE};
 pub(crate) use self::sieve::Sieve;
 pub(crate) use self::types::{End, Kind, Type};
 use crate::syntax::{
@@ -192,15 +192,12 @@ impl Selection {
 
     /// None if it stands for no edge.
     fn weight(&self, cell: Cell<'_>, mark: DecimalMark) -> Result<Option<f64>, LineError> {
+        let is_long = |number| match number {
+            Number::Integer(value) => exact(value.unsigned_abs() as u64).is_none(),
+            Number::Float(_) => cell.text().is_some_and(|it| it.len() > 19 && is_integer(it)),
+        };
         match cell.number(mark) {
-            Some(Number::Integer(value)) if exact(value.unsigned_abs() as u64).is_none() => {
-                Err(LineError::LONG_WEIGHT)
-            }
-            Some(Number::Float(_))
-                if cell.text().is_some_and(|it| it.len() > 19 && is_integer(it)) =>
-            {
-                Err(LineError::LONG_WEIGHT)
-            }
+            Some(number) if is_long(number) => Err(LineError::LONG_WEIGHT),
             Some(number) if Some(number.value()) == self.absent_weight => Ok(None),
             Some(number) if number.value().is_finite() => Ok(Some(number.value())),
             _ if cell.text() == Some(b"") => Err(LineError::NO_WEIGHT),
@@ -252,12 +249,12 @@ impl Selection {
 
     /// None if the value is missing.
     fn part<'a>(&self, cell: Cell<'a>, column: Type) -> Result<Option<Cow<'a, [u8]>>, LineError> {
+        let is_null = |text: &[u8]| self.is_null(Cell::Text(text));
+        let as_integer = |text: &[u8]| whole_float(text).filter(|_| column.kind == Kind::Integer);
         let is_declared = |text: &[u8]| {
-            self.nulls.iter().any(|null| {
-                null == text
-                    || (column.kind == Kind::Integer
-                        && whole_float(text).is_some_and(|it| it.to_string().as_bytes() == null))
-            })
+            !self.nulls.is_empty()
+                && (is_null(text)
+                    || as_integer(text).is_some_and(|it| is_null(it.to_string().as_ref())))
         };
         match (cell, cell.text()) {
             (_, Some(text)) if is_declared(text) => Ok(None),
@@ -274,16 +271,13 @@ impl Selection {
 /// Why a cell could not be read as a number of its column.
 #[cold]
 fn no_number(cell: Cell<'_>, otherwise: LineError) -> LineError {
-    let Some(number) = cell.text().filter(|text| {
-        is_number(text) && DecimalMark::Unknown.read(text).is_none_or(f64::is_finite)
-    }) else {
+    let number = cell.text().unwrap_or_default();
+    if !is_number(number) || DecimalMark::Unknown.read(number).is_some_and(|it| !it.is_finite()) {
         return otherwise;
-    };
-    let cause = format!(
-        "`{}` does not fit one decimal mark and one separator of thousands for its column",
-        excerpt(number)
-    );
-    let error = Error::ambiguous(cause).remedy("decimal-mark=point", "if 1,250 is over a thousand");
+    }
+    let misfit = "does not fit one decimal mark and one separator of thousands for its column";
+    let error = Error::ambiguous(format!("`{}` {misfit}", excerpt(number)));
+    let error = error.remedy("decimal-mark=point", "if 1,250 is over a thousand");
     LineError::Refused(error.remedy("decimal-mark=comma", "if 1.250 is"))
 }
 

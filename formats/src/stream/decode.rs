@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use bzip2::bufread::MultiBzDecoder;
-use encoding_rs::Encoding;
+use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
@@ -30,10 +30,12 @@ pub(crate) fn decode<'a>(
 ) -> io::Result<Decoded<'a>> {
     for layer in 0..MAX_LAYERS {
         let head = read_head(&mut stream)?;
-        let encoding = Encoding::for_bom(&head)
-            .map(|(it, _)| it)
-            .or(encoding)
-            .or_else(|| declared_by_xml(&head));
+        let marked = Encoding::for_bom(&head).map(|(it, _)| it);
+        let encoding = marked.or(encoding).or_else(|| declared_by_xml(&head));
+        // The mark of UTF-32 starts like that of UTF-16.
+        let encoding = encoding.filter(|&it| it != UTF_8 && !head.starts_with(b"\xff\xfe\0\0"));
+        // `BZh9` could be a name, so the magic of a block or of the stream's end must follow.
+        let follows = |magic: &[u8]| head.iter().skip(4).zip(magic).all(|(a, b)| a == b);
         let bom = if head.starts_with(BOM) { BOM.len() } else { 0 };
         let whole = Cursor::new(head[bom..].to_vec()).chain(stream);
         let buffered = |whole| BufReader::with_capacity(BUFFER_BYTES, whole);
@@ -45,28 +47,18 @@ pub(crate) fn decode<'a>(
                 decoder.window_log_max(if cfg!(target_pointer_width = "64") { 31 } else { 30 })?;
                 blame("zstd", decoder)
             }
-            // `BZh9` could be a name, so the magic of a block or of the stream's end must follow.
-            [b'B', b'Z', b'h', b'1'..=b'9', ref rest @ ..]
-                if [b"1AY&SY", b"\x17rE8P\x90"]
-                    .iter()
-                    .any(|magic| magic.iter().zip(rest).all(|(a, b)| a == b)) =>
+            [b'B', b'Z', b'h', b'1'..=b'9', ..]
+                if follows(b"1AY&SY") || follows(b"\x17rE8P\x90") =>
             {
                 blame("bzip2", MultiBzDecoder::new(buffered(whole)))
             }
-            // The mark of UTF-32 starts like that of UTF-16.
-            _ if encoding.is_none_or(|it| it == encoding_rs::UTF_8)
-                || head.starts_with(b"\xff\xfe\0\0") =>
-            {
-                return Ok(Decoded {
-                    text: Box::new(whole),
-                    start: (layer == 0).then_some(bom as u64),
-                    was_encoded: false,
-                });
+            _ if encoding.is_none() => {
+                let start = (layer == 0).then_some(bom as u64);
+                return Ok(Decoded { text: Box::new(whole), start, was_encoded: false });
             }
             _ => {
-                let text =
-                    Box::new(DecodeReaderBytesBuilder::new().encoding(encoding).build(whole));
-                return Ok(Decoded { text, start: None, was_encoded: true });
+                let text = DecodeReaderBytesBuilder::new().encoding(encoding).build(whole);
+                return Ok(Decoded { text: Box::new(text), start: None, was_encoded: true });
             }
         };
     }
@@ -94,9 +86,9 @@ fn read_head(stream: &mut Stream<'_>) -> io::Result<Vec<u8>> {
 fn declared_by_xml(head: &[u8]) -> Option<&'static Encoding> {
     let declaration = head.strip_prefix(b"<?xml")?.split(|&byte| byte == b'>').next()?;
     let rest = &declaration[memchr::memmem::find(declaration, b"encoding")?..];
+    let label = rest.split(|byte| b"\"'".contains(byte)).nth(1)?;
     // What is legible as it stands is no UTF-16, whatever it says.
-    Encoding::for_label(rest.split(|byte| b"\"'".contains(byte)).nth(1)?)
-        .map(Encoding::output_encoding)
+    Some(Encoding::for_label(label)?.output_encoding())
 }
 
 fn blame<'a>(layer: &'static str, decoder: impl Read + Send + 'a) -> Stream<'a> {

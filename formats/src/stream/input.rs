@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::decode::Stream;
-use super::folders::{is_hidden, refuse_logged};
+use super::folders::list_folder;
 use super::pipe::{Interrupt, Pipe};
 use super::span::shrunk;
 use crate::columns::BYTES_PER_ROW;
-use crate::{Columns, Error, ErrorKind, Format};
+use crate::{Columns, Error, Format};
 
 /// A file, a folder, a stream or a table to read. Its name appears in messages, and helps detection.
 pub struct Input<'a> {
@@ -89,59 +89,35 @@ impl<'a> Input<'a> {
     /// Whether it can be read at any offset, and is Parquet by its first bytes or as `stated`.
     pub(crate) fn is_parquet(&self, stated: Option<Format>) -> bool {
         let mut head = [0; 5];
-        let is_read = match &self.source {
+        let read = match &self.source {
             Source::Path(path) if path.is_file() => {
-                File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok()
+                File::open(path).and_then(|mut file| file.read_exact(&mut head))
             }
-            Source::Bytes(bytes) => (&bytes[..]).read_exact(&mut head).is_ok(),
+            Source::Bytes(bytes) => (&bytes[..]).read_exact(&mut head),
             _ => return false,
         };
         // A Thrift header follows the magic, and starts with a control character.
-        stated == Some(Format::Parquet)
-            || (is_read
-                && head.starts_with(b"PAR")
-                && matches!(head[3..], [b'1' | b'E', ..=8 | 14..b' ']))
+        let has_magic = matches!(head, [b'P', b'A', b'R', b'1' | b'E', ..=8 | 14..b' ']);
+        stated == Some(Format::Parquet) || (read.is_ok() && has_magic)
     }
 
-    /// Adds this input to `files`, or its files if it is a folder.
-    pub(crate) fn expand(self, files: &mut Vec<Self>) -> Result<(), Error> {
-        self.expand_below(&mut Vec::new(), files)
+    /// Learns the size of a regular file. Gives the path instead, if it is that of a folder.
+    pub(crate) fn measure(&mut self) -> Result<Option<PathBuf>, Error> {
+        let Source::Path(path) = &self.source else { return Ok(None) };
+        let metadata = fs::metadata(path).map_err(|error| Error::io(error).in_file(&self.name))?;
+        self.size = metadata.is_file().then_some(metadata.len());
+        Ok(metadata.is_dir().then(|| path.clone()))
     }
 
-    fn expand_below(
-        mut self,
-        above: &mut Vec<PathBuf>,
-        files: &mut Vec<Self>,
-    ) -> Result<(), Error> {
-        let Source::Path(path) = &self.source else {
+    /// Adds this input to `files`, or its files if it is a folder. `above` has the folders that hold it.
+    pub(crate) fn expand(mut self, above: &[PathBuf], files: &mut Vec<Self>) -> Result<(), Error> {
+        let Some(path) = self.measure()? else {
             files.push(self);
             return Ok(());
         };
-        let failed = |error: io::Error| Error::io(&error).in_file(&self.name);
-        let metadata = fs::metadata(path).map_err(failed)?;
-        if !metadata.is_dir() {
-            self.size = metadata.is_file().then_some(metadata.len());
-            files.push(self);
-            return Ok(());
-        }
-        // Partitioned exports nest their part files, so folders are followed, though not in circles.
-        let folder = fs::canonicalize(path).map_err(failed)?;
-        if above.contains(&folder) {
-            let cause = "this link leads back to a folder that holds it";
-            return Err(Error::new(ErrorKind::Io, cause).in_file(&self.name));
-        }
-        refuse_logged(path).map_err(|error| error.in_file(&self.name))?;
-        let mut children = Vec::new();
-        for entry in fs::read_dir(path).map_err(failed)? {
-            children.extend(Some(entry.map_err(failed)?.path()).filter(|path| !is_hidden(path)));
-        }
-        children.sort();
-        above.push(folder);
-        for child in children {
-            Self::path(child).expand_below(above, files)?;
-        }
-        above.pop();
-        Ok(())
+        let (folder, children) = list_folder(&path, above).map_err(|it| it.in_file(&self.name))?;
+        let above = [above, &[folder]].concat();
+        children.into_iter().try_for_each(|child| Self::path(child).expand(&above, files))
     }
 
     /// The bytes of a file, which fail if it ends before this size.
@@ -149,35 +125,18 @@ impl<'a> Input<'a> {
         Box::new(Whole(Arc::clone(file), size))
     }
 
-    pub(crate) fn open(self) -> io::Result<Opened<'a>> {
-        let of_stream = |stream, interrupt| Ok(Opened { stream, file: None, interrupt });
-        let pipe = match (self.source, self.size) {
-            (Source::Path(path), Some(size)) => {
-                let file = Arc::new(File::open(path)?);
-                return Ok(Opened {
-                    stream: Self::whole(&file, size),
-                    file: Some(file),
-                    interrupt: None,
-                });
-            }
-            (Source::Path(path), None) => Pipe::new(File::open(path)?)?,
-            (Source::Stdin, _) => Pipe::stdin()?,
-            (Source::Bytes(bytes), _) => return of_stream(Box::new(bytes), None),
-            (Source::Stream(stream), _) => return of_stream(stream, self.interrupt),
-            (Source::Columns(_), _) => {
-                return Err(io::Error::other("a table is not a stream of bytes"));
-            }
+    /// For what is not a regular file. Also gives what ends a wait for it.
+    pub(crate) fn open(self) -> io::Result<(Stream<'a>, Option<Interrupt>)> {
+        let pipe = match self.source {
+            Source::Path(path) => Pipe::new(File::open(path)?)?,
+            Source::Stdin => Pipe::stdin()?,
+            Source::Bytes(bytes) => return Ok((Box::new(bytes), None)),
+            Source::Stream(stream) => return Ok((stream, self.interrupt)),
+            Source::Columns(_) => return Err(io::Error::other("a table is not a stream of bytes")),
         };
-        let interrupt = Some(pipe.interrupt());
-        of_stream(Box::new(pipe), interrupt)
+        let interrupt = pipe.interrupt();
+        Ok((Box::new(pipe), Some(interrupt)))
     }
-}
-
-pub(crate) struct Opened<'a> {
-    pub stream: Stream<'a>,
-    /// The regular file that it reads, if it does.
-    pub file: Option<Arc<File>>,
-    pub interrupt: Option<Interrupt>,
 }
 
 struct Whole(Arc<File>, u64);

@@ -13,7 +13,6 @@ mod span;
 pub(crate) use decode::{Decoded, Stream, decode};
 pub(crate) use folders::folder_columns;
 pub use input::Input;
-pub(crate) use input::Opened;
 pub(crate) use packed::{Packed, UnpackPermit};
 pub use pipe::{Interrupt, Pipe};
 pub use progress::Progress;

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::source::{Source, Text};
+use super::source::{Cut, Source, Text};
 use crate::{Error, ErrorKind};
 
 pub(crate) struct Packed {
@@ -42,18 +42,14 @@ impl Packed {
 
     pub(crate) fn take(&mut self, bytes: usize) -> UnpackPermit {
         self.handed_out += 1;
-        UnpackPermit {
-            shared: Arc::clone(&self.shared),
-            lane: self.lane,
-            number: self.handed_out,
-            bytes,
-        }
+        let Self { lane, handed_out: number, .. } = *self;
+        UnpackPermit { shared: Arc::clone(&self.shared), lane, number, bytes }
     }
 }
 
 impl UnpackPermit {
     /// Fills `text` as [`Source::fill`] does. False if the file had ended before.
-    pub(crate) fn fill(self, text: &mut Text, cut: impl Fn(&[u8]) -> Option<usize>) -> bool {
+    pub(crate) fn fill(self, text: &mut Text, cut: impl Cut) -> bool {
         let (source, filled) =
             &mut *self.shared.state.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(open) = source else { return false };

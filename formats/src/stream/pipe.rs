@@ -45,12 +45,8 @@ impl Pipe {
 
     pub(super) fn new(file: File) -> io::Result<Self> {
         let (wake, writer) = io::pipe()?;
-        Ok(Self {
-            file,
-            wake,
-            interrupt: Interrupt(Arc::new(Some(writer).into())),
-            ends_in_line: false,
-        })
+        let interrupt = Interrupt(Arc::new(Some(writer).into()));
+        Ok(Self { file, wake, interrupt, ends_in_line: false })
     }
 
     /// For [`Input::interrupted_by`](crate::Input::interrupted_by).
@@ -67,11 +63,8 @@ impl Pipe {
             [PollFd::new(&self.wake, PollFlags::IN), PollFd::new(&self.file, PollFlags::IN)];
         let moment = (!for_bytes).then_some(&Timespec { tv_sec: 0, tv_nsec: 30_000_000 });
         rustix::io::retry_on_intr(|| poll(&mut waits[..=usize::from(for_bytes)], moment))?;
-        if waits[0].revents().is_empty() {
-            Ok(())
-        } else {
-            Err(io::Error::other("the reading was interrupted"))
-        }
+        let is_interrupted = !waits[0].revents().is_empty();
+        if is_interrupted { Err(io::Error::other("the reading was interrupted")) } else { Ok(()) }
     }
 
     #[cfg(not(unix))]
@@ -90,11 +83,11 @@ impl Read for Pipe {
                 Ok(0) if self.ends_in_line && Arc::strong_count(&self.interrupt.0) > 1 => {
                     return self.wait(false).map(|()| 0);
                 }
-                read => {
-                    return read.inspect(|&len| {
-                        self.ends_in_line = !matches!(buffer[..len], [] | [.., b'\n' | b'\r'])
-                    });
+                Ok(len) => {
+                    self.ends_in_line = !matches!(buffer[..len], [] | [.., b'\n' | b'\r']);
+                    return Ok(len);
                 }
+                error => return error,
             }
         }
     }

@@ -41,22 +41,13 @@ impl Frame {
                 (frame.rule, is_boxed, above) = (Some(number), true, Vec::new());
             } else if is_boxed && (is_types(&line) || line.starts_with(b"| ---")) {
             } else if is_rule(&line) {
-                if let Some((header, text)) = above.last().filter(|_| !is_boxed || above.len() == 1)
-                {
-                    frame.gaps = if line.contains(&b'+') || line.contains(&b'|') {
-                        Vec::new()
-                    } else {
-                        gaps(&line)
-                    };
-                    let is_parted = |&gap: &usize| text.get(gap) == Some(&b' ');
-                    if text.contains(&b'|')
-                        || (!frame.gaps.is_empty() && frame.gaps.iter().all(is_parted))
-                    {
-                        (frame.header_line, frame.rule) =
-                            (Some(*header), frame.rule.or(Some(number)));
-                        break;
-                    }
-                    frame.gaps.clear();
+                let header = above.last().filter(|_| !is_boxed || above.len() == 1);
+                let Some((header, text)) = header else { continue };
+                let gaps = gaps(&line);
+                let is_parted = |&gap: &usize| text.get(gap) == Some(&b' ');
+                if text.contains(&b'|') || (!gaps.is_empty() && gaps.iter().all(is_parted)) {
+                    let rule = frame.rule.or(Some(number));
+                    return Some(Self { header_line: Some(*header), rule, gaps, ..frame });
                 }
             } else if starts_with_numbers(&line) || opens_field(&line) {
                 break;
@@ -94,15 +85,8 @@ pub(crate) struct Unframed<R> {
 impl<R: BufRead> Unframed<R> {
     pub(crate) fn new(source: R, frame: Frame) -> Self {
         let is_in_rows = frame.header_line.is_none();
-        Self {
-            source,
-            frame,
-            ready: Cursor::default(),
-            line_number: 0,
-            has_left_fence: false,
-            is_in_rows,
-            rows: 0,
-        }
+        let (ready, line_number, has_left_fence, rows) = Default::default();
+        Self { source, frame, ready, line_number, has_left_fence, is_in_rows, rows }
     }
 
     /// What is left of the next line.
@@ -157,9 +141,8 @@ impl<R: BufRead> Read for Unframed<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.ready.fill_buf()?.is_empty() {
             let (mut text, mut stripped) = (Vec::new(), Vec::new());
-            if self.source.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut text)?
-                == MAX_LINE_BYTES
-            {
+            let mut source = self.source.by_ref().take(MAX_LINE_BYTES as u64);
+            if source.read_until(b'\n', &mut text)? == MAX_LINE_BYTES {
                 return Err(io::Error::other(too_long()));
             }
             for line in lines(&text) {
@@ -196,9 +179,10 @@ fn is_rule(line: &[u8]) -> bool {
         && line.windows(3).any(|bytes| matches!(bytes, b"---" | b"===" | b"-+-" | b"-|-"))
 }
 
-/// Where each run of dashes but the last ends.
+/// Where each run of dashes but the last ends, unless the rule has borders.
 fn gaps(rule: &[u8]) -> Vec<usize> {
-    let rule = rule.trim_ascii_end();
+    let rule =
+        if rule.iter().any(|byte| b"+|".contains(byte)) { &[] } else { rule.trim_ascii_end() };
     (1..rule.len()).filter(|&at| rule[at] == b' ' && rule[at - 1] != b' ').collect()
 }
 

@@ -55,7 +55,7 @@ impl Read for CountingReader<'_> {
                 }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 // Wrapped, so that a decoder above does not pass it off as a corrupt archive.
-                Err(error) => return Err(io::Error::other(Error::io(&error))),
+                Err(error) => return Err(io::Error::other(Error::io(error))),
             }
         }
     }

@@ -1,6 +1,7 @@
 //! Decoded bytes, with lookahead for detection and a cut at a record boundary for blocks.
 
 use std::io::{self, BufRead, Read};
+use std::mem::take;
 use std::ops::Range;
 
 use super::decode::Stream;
@@ -9,6 +10,11 @@ use crate::{Error, ErrorKind};
 
 pub(crate) const MAX_LINE_BYTES: usize = 64 << 20;
 const LOOKAHEAD_BYTES: usize = 64 << 10;
+
+/// Gives the length of the records that are sure to be whole, whatever follows a text.
+pub(crate) trait Cut: Fn(&[u8]) -> Option<usize> {}
+
+impl<F: Fn(&[u8]) -> Option<usize>> Cut for F {}
 
 /// A run of whole records.
 #[derive(Default)]
@@ -72,8 +78,8 @@ impl<'a> Source<'a> {
     /// The next `len` bytes, or all that are left. They do not depend on how reads were split.
     pub(crate) fn peek(&mut self, len: usize) -> Result<&[u8], Error> {
         if self.held.len() - self.start < len && self.stream.is_some() {
-            let mut held = std::mem::take(&mut self.held);
-            held.drain(..std::mem::take(&mut self.start));
+            let mut held = take(&mut self.held);
+            held.drain(..take(&mut self.start));
             let old = held.len();
             held.resize(len.max(LOOKAHEAD_BYTES), 0);
             let new = self.pull(&mut held[old..]);
@@ -120,7 +126,7 @@ impl<'a> Source<'a> {
 
     /// Puts text before those.
     pub(crate) fn prepend(&mut self, text: &[u8]) {
-        self.held.splice(..std::mem::take(&mut self.start), text.iter().copied());
+        self.held.splice(..take(&mut self.start), text.iter().copied());
     }
 
     /// Drops them, as the stream has been moved.
@@ -130,29 +136,23 @@ impl<'a> Source<'a> {
 
     /// Fills `text` with the records that have arrived, and waits only if there is none. The file ends with what
     /// is left after its last line end. At a failure, that stays [unread](Self::unread).
-    pub(crate) fn fill_eagerly(
-        &mut self,
-        text: &mut Text,
-        may_pause: bool,
-        cut: impl Fn(&[u8]) -> Option<usize>,
-    ) {
+    pub(crate) fn fill_eagerly(&mut self, text: &mut Text, may_pause: bool, cut: impl Cut) {
         (text.ends_file, text.failure) = (false, None);
         // A long record is scanned again only if it may have ended.
         let (mut scanned, mut may_close) = (0, true);
         let end = loop {
             let new = &self.unread()[scanned..];
-            let (has_line_end, ends_in_cr) =
-                (memchr::memchr2(b'\n', b'\r', new).is_some(), new.ends_with(b"\r"));
+            let has_line_end = memchr::memchr2(b'\n', b'\r', new).is_some();
             may_close |= new.contains(&b'"') || scanned < 16 * LOOKAHEAD_BYTES;
             scanned += new.len();
             // A line that has arrived is whole, even if its CR may yet get an LF.
-            if may_pause && ends_in_cr && cut(&[self.unread(), b"\n"].concat()) == Some(scanned + 1)
-            {
+            let is_whole = || cut(&[self.unread(), b"\n"].concat()) == Some(scanned + 1);
+            if may_pause && new.ends_with(b"\r") && is_whole() {
                 self.is_after_cr = true;
                 break scanned;
-            } else if let Some(end) = (has_line_end && std::mem::take(&mut may_close))
-                .then(|| cut(self.unread()))
-                .flatten()
+            } else if has_line_end
+                && take(&mut may_close)
+                && let Some(end) = cut(self.unread())
             {
                 break end;
             } else if self.stream.is_none() || scanned >= MAX_LINE_BYTES {
@@ -169,21 +169,20 @@ impl<'a> Source<'a> {
     }
 
     fn pull_once(&mut self) {
-        self.held.drain(..std::mem::take(&mut self.start));
+        self.held.drain(..take(&mut self.start));
         let old = self.held.len();
         // One long line should not make the buffer large for good.
         self.held.shrink_to(4 * old.max(LOOKAHEAD_BYTES));
         let mut arrived = [0; LOOKAHEAD_BYTES / 2];
         let len = self.read_once(&mut arrived);
-        let is_rest_of_crlf =
-            std::mem::take(&mut self.is_after_cr) && arrived[..len].starts_with(b"\n");
+        let is_rest_of_crlf = take(&mut self.is_after_cr) && arrived[..len].starts_with(b"\n");
         self.held.extend_from_slice(&arrived[usize::from(is_rest_of_crlf)..len]);
     }
 
     fn read_once(&mut self, buffer: &mut [u8]) -> usize {
         let read = self.stream.as_mut().map_or(Ok(0), |stream| stream.read(buffer));
         let len = read.unwrap_or_else(|error| {
-            self.failure = Some(Error::io(&error));
+            self.failure = Some(Error::io(error));
             0
         });
         self.stream.take_if(|_| len == 0);
@@ -192,12 +191,7 @@ impl<'a> Source<'a> {
     }
 
     /// Fills `text` with about `target` bytes, up to where `cut` says that the last record ends.
-    pub(crate) fn fill(
-        &mut self,
-        text: &mut Text,
-        target: usize,
-        cut: impl Fn(&[u8]) -> Option<usize>,
-    ) {
+    pub(crate) fn fill(&mut self, text: &mut Text, target: usize, cut: impl Cut) {
         text.shrink(target);
         let (mut len, mut wanted) = (0, target);
         (text.ends_file, text.failure) = (false, None);
@@ -272,8 +266,6 @@ impl Read for Source<'_> {
 }
 
 pub(crate) fn too_long() -> Error {
-    Error::new(
-        ErrorKind::Limit,
-        "the line, or a quoted field that starts on it, reaches the limit of 64 MiB",
-    )
+    let cause = "the line, or a quoted field that starts on it, reaches the limit of 64 MiB";
+    Error::new(ErrorKind::Limit, cause)
 }

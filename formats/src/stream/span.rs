@@ -61,7 +61,7 @@ impl Span {
     pub(crate) fn load(&self, text: &mut Text) {
         (text.ends_file, text.failure) = (self.is_last, None);
         text.records = self.find_lines(text).unwrap_or_else(|error| {
-            text.failure = Some(Error::io(&error));
+            text.failure = Some(Error::io(error));
             0..0
         });
     }

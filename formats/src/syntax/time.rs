@@ -49,30 +49,17 @@ impl TimeFormat {
     }
 
     /// Another format in which all these times are likely, if they would be taken for Unix time unasked.
-    pub(crate) fn rival<'t>(
-        &self,
-        times: impl Iterator<Item = &'t [u8]> + Clone,
-    ) -> Option<&'static str> {
-        let patterns = [
-            (4, "%Y"),
-            (6, "%Y%m"),
-            (8, "%Y%m%d"),
-            (10, "%Y%m%d%H"),
-            (12, "%Y%m%d%H%M"),
-            (14, "%Y%m%d%H%M%S"),
-        ];
-        let is_date = |time: &[u8], (len, pattern)| {
-            let has_year = |fields: BrokenDownTime| {
-                fields.year().is_some_and(|year| (1800..2100).contains(&year))
-            };
-            time.len() == len
-                && is_digits(time)
-                && BrokenDownTime::parse(pattern, time).is_ok_and(has_year)
+    pub(crate) fn rival<'t>(&self, times: impl Iterator<Item = &'t [u8]> + Clone) -> Option<&str> {
+        let is_date = |time: &[u8], pattern: &str| {
+            let year = BrokenDownTime::parse(pattern, time).ok().and_then(|fields| fields.year());
+            // Each field has as many digits as its pattern has characters, but the year has four.
+            time.len() == pattern.len() + 2 && is_digits(time) && matches!(year, Some(1800..2100))
         };
+        let mut patterns = (1..=6).map(|fields| &"%Y%m%d%H%M%S"[..2 * fields]);
         let is_day = |time| unix(time, 0).is_some_and(|day| (30_000..73_050).contains(&day));
         times.clone().next().filter(|_| self.0 == Spelling::Usual)?;
-        let pattern = patterns.into_iter().find(|&it| times.clone().all(|time| is_date(time, it)));
-        pattern.map(|(_, pattern)| pattern).or(times.clone().all(is_day).then_some("days"))
+        let pattern = patterns.find(|it| times.clone().all(|time| is_date(time, it)));
+        pattern.or(times.clone().all(is_day).then_some("days"))
     }
 }
 
@@ -126,48 +113,33 @@ pub(crate) fn is_unix_time(text: &[u8]) -> bool {
 fn by_pattern(pattern: &str, text: &[u8]) -> Option<i128> {
     // To `strptime`, `%z` is any spelling of an offset.
     let other = |offset| BrokenDownTime::parse(pattern.replace("%z", offset), text).ok();
-    let mut fields = BrokenDownTime::parse(pattern, text)
-        .ok()
-        .or_else(|| ["%:::z", "Z"].into_iter().find_map(other))?;
+    let as_given = BrokenDownTime::parse(pattern, text).ok();
+    let mut fields = as_given.or_else(|| ["%:::z", "Z"].into_iter().find_map(other))?;
     if fields.day().is_none() && fields.to_date().is_err() {
         fields.set_month(fields.month().or(Some(1))).and(fields.set_day(Some(1))).ok()?;
     }
-    let in_utc = || {
-        Offset::UTC
-            .to_timestamp(fields.to_datetime().ok()?)
-            .ok()
-            .filter(|_| fields.iana_time_zone().is_none())
-    };
+    let local = || fields.to_datetime().ok().filter(|_| fields.iana_time_zone().is_none());
+    let in_utc = || Offset::UTC.to_timestamp(local()?).ok();
     fields.to_timestamp().ok().or_else(in_utc).map(Timestamp::as_nanosecond)
 }
 
 /// ISO 8601, or any date that has one reading with a time of day as there.
 fn by_calendar(text: &str) -> Option<i128> {
-    const DATES: [&str; 10] = [
-        "%Y-%m-%d",
-        "%Y/%m/%d",
-        "%Y.%m.%d",
-        "%d %b %Y",
-        "%d-%b-%Y",
-        "%d/%b/%Y",
-        "%b %d, %Y",
-        "%a, %d %b %Y",
-        "%d %B %Y",
-        "%B %d, %Y",
+    const DATES: [&[&str]; 3] = [
+        &["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"],
+        &["%d %b %Y", "%d-%b-%Y", "%d/%b/%Y", "%b %d, %Y", "%a, %d %b %Y"],
+        &["%d %B %Y", "%B %d, %Y"],
     ];
     let reworded = |pattern| {
         let (fields, len) = BrokenDownTime::parse_prefix(pattern, text).ok()?;
         // `01/02/03` must not pass for a date in the year 1.
         let date = fields.to_date().ok().filter(|date| date.year() > 1600)?;
         let clock = text.get(len..)?.trim_start_matches([' ', ',', ':', 'T']);
-        let clock = clock
-            .trim_end_matches("UTC")
-            .trim_end_matches("GMT")
-            .replace(" +", "+")
-            .replace(" -", "-");
+        let clock = clock.trim_end_matches("UTC").trim_end_matches("GMT");
+        let clock = clock.replace(" +", "+").replace(" -", "-");
         iso_8601(format!("{date} {clock}").trim_end())
     };
-    iso_8601(text).or_else(|| DATES.into_iter().find_map(reworded))
+    iso_8601(text).or_else(|| DATES.into_iter().flatten().find_map(reworded))
 }
 
 fn iso_8601(text: &str) -> Option<i128> {
@@ -215,10 +187,7 @@ fn times_are_read_to_the_nanosecond() {
         ("%d/%m/%Y", "02/01/1970"),
         ("%d.%m.%y %H:%M %z", "02.01.70 01:00 +0100"),
     ] {
-        assert_eq!(
-            format.parse::<TimeFormat>().unwrap().read(text.as_bytes()),
-            Some(DAY),
-            "{text}"
-        );
+        let time = format.parse::<TimeFormat>().unwrap().read(text.as_bytes());
+        assert_eq!(time, Some(DAY), "{text}");
     }
 }

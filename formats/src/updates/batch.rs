@@ -4,6 +4,7 @@ use std::iter;
 
 use super::Label;
 use crate::Side;
+use crate::key::Stored;
 use crate::parse::{Mark, PENDING, Parsed};
 
 /// One step in the life of a graph whose vertices are named by `V`.
@@ -15,6 +16,14 @@ pub enum Update<V> {
     Delete(V, V),
     /// Asks for a report: `?`.
     Report,
+}
+
+impl<V> Update<V> {
+    /// Whether it is an insert, and its ends.
+    pub(super) fn edge(&self) -> Option<(bool, [&V; 2])> {
+        let (Self::Insert(a, b) | Self::Delete(a, b)) = self else { return None };
+        Some((matches!(self, Self::Insert(..)), [a, b]))
+    }
 }
 
 #[derive(Default)]
@@ -31,6 +40,7 @@ impl Batch {
     /// Adds the updates of a block that has so many lines above it.
     pub(super) fn add(&mut self, parsed: &Parsed, lines_above: u64) {
         let (mut marks, mut labels) = (parsed.marks.iter().peekable(), labels(parsed).into_iter());
+        let target_side = Side::from_bit(parsed.bipartite.into());
         self.updates.reserve(parsed.edges().len() + parsed.marks.len());
         for index in 0..=parsed.edges().len() {
             let mut update: Option<fn(Label, Label) -> Update<Label>> = Some(Update::Insert);
@@ -42,8 +52,7 @@ impl Batch {
                 }
             }
             if let (Some(a), Some(b), Some(update)) = (labels.next(), labels.next(), update) {
-                self.updates
-                    .push(update(a, if parsed.bipartite { b.on_side(Side::Right) } else { b }));
+                self.updates.push(update(a, b.on_side(target_side)));
                 self.times.extend(parsed.times.get(index));
                 self.lines.extend(parsed.lines.get(index).map(|line| lines_above + line));
                 self.weights.extend(parsed.weights.get(index));
@@ -68,16 +77,14 @@ impl Batch {
 
     /// That of the first updates. It is part of a stored format.
     pub(super) fn checksum(&self, count: usize) -> u32 {
-        let (mut sum, mut times, mut weights) =
-            (crc32fast::Hasher::new(), self.times.iter(), self.weights.iter());
-        for update in &self.updates[..count] {
-            let (Update::Insert(a, b) | Update::Delete(a, b)) = update else { continue };
-            let sign = if let Update::Insert(..) = update { b"+" } else { b"-" };
-            [sign, a.as_bytes(), b"\n", b.as_bytes()]
-                .into_iter()
-                .for_each(|bytes| sum.update(bytes));
-            times.next().into_iter().for_each(|time| sum.update(&time.to_le_bytes()));
-            weights.next().into_iter().for_each(|weight| sum.update(&weight.to_le_bytes()));
+        let mut sum = crc32fast::Hasher::new();
+        let edges = self.updates[..count].iter().filter_map(Update::edge);
+        for (at, (is_insert, [a, b])) in edges.enumerate() {
+            let time = self.times.get(at).map(|time| time.to_le_bytes());
+            let weight = self.weights.get(at).map(|weight| weight.to_le_bytes());
+            let names = [if is_insert { b"+" } else { b"-" }, a.as_bytes(), b"\n", b.as_bytes()];
+            names.into_iter().for_each(|bytes| sum.update(bytes));
+            time.iter().chain(&weight).for_each(|bytes| sum.update(bytes));
         }
         sum.finalize()
     }
@@ -85,16 +92,17 @@ impl Batch {
 
 /// The name of each end of each edge. Those from one entry of a dictionary share their text.
 pub(super) fn labels(parsed: &Parsed) -> Vec<Label> {
+    let of_name = |name: Stored<'_>| match name {
+        Stored::Integer(number) => itoa::Buffer::new().format(number).into(),
+        Stored::Text(text) => Label::from(text),
+    };
     let of_id = |&id: &u32| match id {
         PENDING => Label::from(""),
         _ => itoa::Buffer::new().format(id >> u32::from(parsed.bipartite)).into(),
     };
-    let (mut labels, mut text) =
-        (Vec::from_iter(parsed.edges().as_flattened().iter().map(of_id)), Vec::new());
+    let mut labels = Vec::from_iter(parsed.edges().as_flattened().iter().map(of_id));
     for key in &parsed.keys {
-        text.clear();
-        key.write_to(&parsed.long_texts, &mut text);
-        labels[key.end as usize] = text[..].into();
+        labels[key.end as usize] = key.with_name(&parsed.long_texts, of_name);
     }
     for [first, copy] in parsed.entries.iter().flat_map(|entries| entries.copies()) {
         labels[copy as usize] = labels[first as usize].clone();

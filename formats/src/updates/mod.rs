@@ -23,7 +23,7 @@ use self::bookmark::Place;
 pub use self::label::Label;
 use self::names::Names;
 use self::top::Top;
-use crate::stream::Opened;
+use crate::stream::Stream;
 use crate::tally::Tally;
 use crate::{Block, Error, ErrorKind, Input, Interrupt, Options, Reader};
 
@@ -68,14 +68,14 @@ pub struct UpdateReader<'a> {
     last_sure: Option<Bookmark>,
     declared_vertices: u64,
     late_lines: u64,
-    /// Each with whether it has been taken.
-    notes: Vec<(String, bool)>,
+    notes: Vec<String>,
+    notes_taken: usize,
     failure: Option<Error>,
 }
 
 enum State<'a> {
     File(Input<'a>),
-    Stream(Opened<'a>),
+    Stream(Stream<'a>),
     Top(Box<Top<'a>>),
     Rows(Box<Reader<'a>>),
     /// A row may still wait for the next.
@@ -93,34 +93,22 @@ impl<'a> UpdateReader<'a> {
         options.check()?;
         let (name, mut options) =
             (input.name.clone(), Options { is_live: true, ..options.clone() });
-        let failed = |error| Error::io(&error).in_file(&name);
         if options.vertices.is_some() && options.bipartite {
             let cause = "updates of a bipartite graph cannot have --vertices, which has one side";
             return Err(Error::options(cause));
-        } else if let Some(data) =
-            input.as_path().map(std::fs::metadata).transpose().map_err(failed)?
-        {
-            if data.is_dir() {
-                return Err(Error::new(
-                    ErrorKind::Io,
-                    "is a folder, and updates come from one file or stream",
-                )
-                .in_file(&name));
-            }
-            input.size = data.is_file().then_some(data.len());
+        } else if input.measure()?.is_some() {
+            let cause = "is a folder, and updates come from one file or stream";
+            return Err(Error::new(ErrorKind::Io, cause).in_file(&name));
         }
         let may_block = input.size.is_none();
-        let state = if may_block {
-            State::Stream(input.open().map_err(failed)?)
+        let (state, interrupt) = if may_block {
+            let (stream, interrupt) = input.open().map_err(|it| Error::io(it).in_file(&name))?;
+            (State::Stream(stream), interrupt)
         } else {
-            State::File(input)
+            (State::File(input), None)
         };
         Ok(Self {
-            interrupt: if let State::Stream(opened) = &state {
-                opened.interrupt.clone()
-            } else {
-                None
-            },
+            interrupt,
             list: options.vertices.take(),
             state,
             name,
@@ -137,6 +125,7 @@ impl<'a> UpdateReader<'a> {
             declared_vertices: 0,
             late_lines: 0,
             notes: Vec::new(),
+            notes_taken: 0,
             failure: None,
         })
     }
@@ -185,26 +174,13 @@ impl<'a> UpdateReader<'a> {
 
     /// What has been passed over since the last call, such as the first skipped line, and why it waits if it does.
     pub fn take_warnings(&mut self) -> Vec<String> {
-        let new = self
-            .notes
-            .iter_mut()
-            .filter_map(|(note, is_taken)| (!mem::replace(is_taken, true)).then(|| note.clone()));
-        new.collect()
+        self.notes[mem::replace(&mut self.notes_taken, self.notes.len())..].to_vec()
     }
 
     /// The place after the last batch that is not provisional.
     pub fn bookmark(&self) -> Bookmark {
-        let place =
-            self.plain.as_ref().zip(self.tally.as_ref()).and_then(|((file, offset), tally)| {
-                let checksum =
-                    bookmark::checksum(file, Some(*offset).filter(|&it| it >= LEAST_SEEK)?)?;
-                Some(Place {
-                    offset: *offset,
-                    checksum,
-                    counts: [tally.lines, tally.edges, tally.other_rows],
-                })
-            });
-        self.last_sure.clone().unwrap_or_else(|| Bookmark { place, ..self.bookmark.clone() })
+        let latest = || Bookmark { place: self.place(), ..self.bookmark.clone() };
+        self.last_sure.clone().unwrap_or_else(latest)
     }
 
     /// Before the first read: goes on from a bookmark. A stream brings what comes after it. A file starts again
@@ -214,37 +190,20 @@ impl<'a> UpdateReader<'a> {
     ///
     /// If the file or the list of vertices is another one.
     pub fn resume(&mut self, saved: Bookmark) -> Result<(), Error> {
-        let other = |what: &str| Error::mismatch(format!("the state is of another {what}"));
-        self.options.is_vouched_for = saved.is_vouched_for;
-        self.options.exact_names |= saved.is_vouched_for;
-        self.options.zeros_are_edges =
-            self.options.zeros_are_edges.or(saved.is_vouched_for.then_some(false));
+        let (is_vouched_for, place) = (saved.is_vouched_for, saved.place);
+        if is_vouched_for {
+            (self.options.is_vouched_for, self.options.exact_names) = (true, true);
+            self.options.zeros_are_edges.get_or_insert(false);
+        }
         self.options.partial |= self.may_block;
         self.read_list()?;
         let list_checksum = self.bookmark.list_checksum;
         if saved.list_checksum.is_some_and(|saved| Some(saved) != list_checksum) {
-            return Err(other("list of --vertices"));
+            return Err(Error::mismatch("the state is of another list of --vertices"));
         }
-        let (is_vouched_for, place) = (saved.is_vouched_for, saved.place);
         let kept = if self.may_block || place.is_some() { saved } else { Bookmark::default() };
         self.bookmark = Bookmark { is_vouched_for, list_checksum, advised: Vec::new(), ..kept };
-        let Some(Place { offset, checksum, counts }) = place else { return Ok(()) };
-        self.state = self.read().map_err(|error| error.in_file(&self.name))?;
-        match (&mut self.state, &mut self.plain, &mut self.tally) {
-            (State::Rows(reader), Some((file, next)), Some(tally))
-                if bookmark::checksum(file, offset) == Some(checksum) =>
-            {
-                *next = file
-                    .seek(SeekFrom::Start(offset))
-                    .map_err(|error| Error::io(&error).in_file(&self.name))?;
-                [tally.lines, tally.edges, tally.other_rows] = counts;
-                reader.forget_lookahead();
-                self.batch = Batch::default();
-                Ok(())
-            }
-            _ => Err(other("file: this one differs at its start, or before the saved place")
-                .in_file(&self.name)),
-        }
+        place.map_or(Ok(()), |place| self.seek(place)).map_err(|error| error.in_file(&self.name))
     }
 
     fn read_list(&mut self) -> Result<(), Error> {
@@ -256,9 +215,44 @@ impl<'a> UpdateReader<'a> {
     }
 
     fn note(&mut self, note: String) {
-        if self.notes.iter().all(|(known, _)| *known != note) {
-            self.notes.push((note, false));
+        self.notes.extend(Some(note).filter(|note| !self.notes.contains(note)));
+    }
+
+    fn place(&self) -> Option<Place> {
+        let (&(ref file, offset), tally) = self.plain.as_ref().zip(self.tally.as_ref())?;
+        let checksum = (offset >= LEAST_SEEK).then(|| bookmark::checksum(file, offset))??;
+        Some(Place { offset, checksum, counts: [tally.lines, tally.edges, tally.other_rows] })
+    }
+
+    /// Goes on from a place in a file.
+    fn seek(&mut self, Place { offset, checksum, counts }: Place) -> Result<(), Error> {
+        self.state = self.read()?;
+        let plain =
+            self.plain.as_mut().filter(|it| bookmark::checksum(&it.0, offset) == Some(checksum));
+        let (State::Rows(reader), Some((file, next)), Some(tally)) =
+            (&mut self.state, plain, &mut self.tally)
+        else {
+            let cause = "the state is of another file: this one differs at its start, or before the saved place";
+            return Err(Error::mismatch(cause));
+        };
+        *next = file.seek(SeekFrom::Start(offset)).map_err(Error::io)?;
+        [tally.lines, tally.edges, tally.other_rows] = counts;
+        reader.forget_lookahead();
+        self.batch = Batch::default();
+        Ok(())
+    }
+
+    /// Keeps an error for the last item, unless it only tells of an interrupt.
+    fn fail(&mut self, error: Error) -> State<'a> {
+        if error.kind() != ErrorKind::Io
+            || !self.interrupt.as_ref().is_some_and(Interrupt::has_come)
+        {
+            // The rest of the block has not been given, so a later run must find its place by counting.
+            (self.plain, self.bookmark.unread) = (None, Vec::new());
+            self.last_sure.iter_mut().chain([&mut self.bookmark]).for_each(|it| it.advise(&error));
+            self.failure = Some(error.in_file(&self.name));
         }
+        State::Ended
     }
 }
 
@@ -273,34 +267,9 @@ impl Iterator for UpdateReader<'_> {
         }
         while !matches!(self.state, State::Ended) {
             self.batch = Batch::default();
-            let next = match self.ahead.pop_front() {
-                Some(batch) => {
-                    self.batch = batch;
-                    Ok(State::Ending)
-                }
-                None if matches!(self.state, State::Ending) => {
-                    if self.bookmark.order.is_holding() {
-                        self.last_sure = Some(self.bookmark());
-                    }
-                    Ok(State::Ended)
-                }
-                None => self.read(),
-            };
-            self.state =
-                self.check(matches!(next, Ok(State::Ended))).and(next).unwrap_or_else(|error| {
-                    let is_interrupt = error.kind() == ErrorKind::Io
-                        && self.interrupt.as_ref().is_some_and(Interrupt::has_come);
-                    if !is_interrupt {
-                        // The rest of the block has not been given, so a later run must find its place by counting.
-                        (self.plain, self.bookmark.unread) = (None, Vec::new());
-                        self.last_sure
-                            .iter_mut()
-                            .chain([&mut self.bookmark])
-                            .for_each(|it| it.advise(&error));
-                        self.failure = Some(error.in_file(&self.name));
-                    }
-                    State::Ended
-                });
+            let next = self.read();
+            let next = self.check(matches!(next, Ok(State::Ended))).and(next);
+            self.state = next.unwrap_or_else(|error| self.fail(error));
             if !self.batch.updates.is_empty() || self.notes.len() > notes {
                 return Some(Ok(mem::take(&mut self.batch.updates)));
             }

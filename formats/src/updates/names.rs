@@ -5,7 +5,7 @@ use std::path::Path;
 use foldhash::{HashMap, HashSet};
 
 use super::Label;
-use super::batch::{Batch, Update, labels};
+use super::batch::{Batch, labels};
 use crate::number::two_spellings;
 use crate::syntax::{excerpt, is_hexadecimal, plain_integer, usual_spelling};
 use crate::{Block, Error, Numbering, Options, Reader};
@@ -27,18 +27,14 @@ pub(super) struct Names {
 
 impl Names {
     /// Gives the notes.
-    pub(super) fn read_list(
-        &mut self,
-        path: &Path,
-        options: &Options,
-    ) -> Result<Vec<String>, Error> {
-        let options = Options { is_live: false, ..options.clone() }.vertices(path);
+    pub(super) fn read_list(&mut self, path: &Path, how: &Options) -> Result<Vec<String>, Error> {
+        let options = Options { is_live: false, ..how.clone() }.vertices(path);
         let (mut reader, mut numbering) = (Reader::new([], &options)?, Numbering::new(&options));
         let (mut block, listed) = (Block::default(), self.listed.get_or_insert_default());
         while reader.read(&mut block)? {
             block.parse();
-            listed
-                .extend(labels(&block.0.parsed).into_iter().filter(|it| !it.as_bytes().is_empty()));
+            let names = labels(&block.0.parsed).into_iter();
+            listed.extend(names.filter(|name| !name.as_bytes().is_empty()));
             numbering.number(&mut block)?;
         }
         Ok(numbering.finish()?.1.warnings)
@@ -46,31 +42,24 @@ impl Names {
 
     /// Of the list, in any order. It is part of a stored format.
     pub(super) fn checksum(&self) -> Option<u64> {
-        Some(
-            self.listed
-                .as_ref()?
-                .iter()
-                .map(|name| u64::from(crc32fast::hash(name.as_bytes())))
-                .sum(),
-        )
+        let names = self.listed.as_ref()?.iter();
+        Some(names.map(|name| u64::from(crc32fast::hash(name.as_bytes()))).sum())
     }
 
     /// Cuts the batch off at the first update that is refused.
     pub(super) fn check(&mut self, batch: &mut Batch, are_exact: bool) -> Result<(), Error> {
-        for (at, update) in batch.updates.iter().enumerate() {
-            let (Update::Insert(a, b) | Update::Delete(a, b)) = update else { continue };
+        for at in 0..batch.updates.len() {
+            let Some((is_insert, ends)) = batch.updates[at].edge() else { continue };
             self.updates += 1;
-            let checked = [a, b].into_iter().try_for_each(|name| {
-                if matches!(update, Update::Insert(..)) && self.listed.as_ref().is_some_and(|it| !it.contains(name)) {
-                    let cause = format!("`{}` is not in the list of --vertices, which for updates must have every vertex", excerpt(name.as_bytes()));
-                    return Err(Error::mismatch(cause));
+            let checked = ends.into_iter().try_for_each(|name| {
+                if is_insert && self.listed.as_ref().is_some_and(|it| !it.contains(name)) {
+                    let name = excerpt(name.as_bytes());
+                    let cause = "is not in the list of --vertices, which for updates must have every vertex";
+                    return Err(Error::mismatch(format!("`{name}` {cause}")));
                 }
                 if are_exact { Ok(()) } else { self.check_spelling(name) }
             });
-            if checked.is_err() {
-                batch.updates.truncate(at);
-                return checked;
-            }
+            checked.inspect_err(|_| batch.updates.truncate(at))?;
         }
         Ok(())
     }
@@ -83,11 +72,8 @@ impl Names {
         }
         let usual = usual_spelling(text).map(|usual| Label::from(&usual[..]).on_side(name.side()));
         let is_watched = self.updates < WATCHED_UPDATES;
-        let may_have_twin = || {
-            plain_integer(text.strip_prefix(b"-").unwrap_or(text)).is_some()
-                || is_hexadecimal(text)
-                || !text.is_ascii()
-        };
+        let is_integer = || plain_integer(text.strip_prefix(b"-").unwrap_or(text)).is_some();
+        let may_have_twin = || is_integer() || is_hexadecimal(text) || !text.is_ascii();
         self.has_unusual |= usual.is_some();
         if usual.is_none() && !((is_watched || self.has_unusual) && may_have_twin()) {
             return Ok(());

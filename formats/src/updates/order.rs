@@ -90,10 +90,8 @@ impl TimeOrder {
 
     /// The same at the end of the input, unless that row is a bad one.
     pub(super) fn end(&mut self, out: &mut Batch) -> Option<Disorder> {
-        let is_absurd = |held: &mut Timed| {
-            self.latest.is_some_and(|it| held.time.abs_diff(it) > LEAST_LAST_JUMP)
-        };
-        let absurd = self.held.take_if(is_absurd);
+        let jump = |to: i64| self.latest.map_or(0, |latest| to.abs_diff(latest));
+        let absurd = self.held.take_if(|held| jump(held.time) > LEAST_LAST_JUMP);
         self.release(out);
         absurd.as_ref().map(Timed::is_far_ahead)
     }
@@ -112,9 +110,8 @@ impl TimeOrder {
         batch.updates.reserve(updates.len());
         let mut reports = 0;
         for update in updates {
-            let Some(((time, line), Update::Insert(a, b) | Update::Delete(a, b))) =
-                rows.next_if(|_| !matches!(update, Update::Report)).zip(Some(&update))
-            else {
+            let row = update.edge().and_then(|edge| Some((edge, rows.next()?)));
+            let Some(((is_insert, ends), (time, line))) = row else {
                 // A report includes the row before it, so it waits too, or else settles that.
                 if self.held.is_some() && rows.peek().is_some() {
                     reports += 1;
@@ -125,47 +122,32 @@ impl TimeOrder {
                 continue;
             };
             let (weight, due) = (weights.next(), time.saturating_add_unsigned(lateness));
-            let is_outlier = |held: &Timed| {
-                held.time > due
-                    && self.latest.is_none_or(|it| time.abs_diff(it) < time.abs_diff(held.time))
-            };
-            if self.held.as_ref().is_some_and(is_outlier)
-                && let Some(held) = self.held.take()
-            {
+            let is_nearer =
+                |far: i64| self.latest.is_none_or(|it| time.abs_diff(it) < time.abs_diff(far));
+            if let Some(held) = self.held.take_if(|held| held.time > due && is_nearer(held.time)) {
                 refuse(held.is_far_ahead())?;
             }
             self.release(batch);
             batch.add_reports(mem::take(&mut reports));
             let before = self.latest.or(rows.peek().map(|&(next, _)| next));
+            let before = before.map(|before| before.saturating_add_unsigned(lateness));
             if let Some(latest) = self.latest.filter(|&latest| latest > due) {
                 self.far_behind += u64::from(latest.abs_diff(due) > LEAST_JUMP);
                 let can_be_skipped = self.taken >= TELLING_ROWS || self.far_behind < TELLING_ROWS;
-                let cause = match can_be_skipped {
-                    true => format!(
-                        "its time, {}, is further behind {} than --lateness allows",
-                        shown(time),
-                        shown(latest)
-                    ),
-                    false => format!(
-                        "the rows go on from {}, so the earlier time {} was wrong; remove its rows, and start again",
-                        shown(time),
-                        shown(latest)
-                    ),
+                let [time, latest] = [time, latest].map(shown);
+                let cause = if can_be_skipped {
+                    format!("its time, {time}, is further behind {latest} than --lateness allows")
+                } else {
+                    let advice = "remove its rows, and start again";
+                    format!(
+                        "the rows go on from {time}, so the earlier time {latest} was wrong; {advice}"
+                    )
                 };
                 refuse(Disorder { line, cause, can_be_skipped })?;
-            } else if before
-                .is_some_and(|before| self.is_jump(before.saturating_add_unsigned(lateness), time))
-            {
-                let (is_insert, is_bipartite) =
-                    (matches!(update, Update::Insert(..)), b.side() == Side::Right);
-                self.held = Some(Timed {
-                    is_insert,
-                    ends: [a, b].map(|end| end.as_bytes().into()),
-                    is_bipartite,
-                    time,
-                    weight,
-                    line,
-                });
+            } else if before.is_some_and(|before| self.is_jump(before, time)) {
+                let is_bipartite = ends[1].side() == Side::Right;
+                let ends = ends.map(|end| end.as_bytes().into());
+                self.held = Some(Timed { is_insert, ends, is_bipartite, time, weight, line });
             } else {
                 self.advance(time);
                 batch.updates.push(update);

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use flate2::write::GzEncoder;
 
 /// One thread compresses, so speed counts for more than the last few bytes.
-const GZIP_LEVEL: u32 = 3;
+const GZIP_LEVEL: flate2::Compression = flate2::Compression::new(3);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Compression {
@@ -66,17 +66,17 @@ impl<W: Write> Compressor<W> {
     }
 
     fn start(&mut self) -> io::Result<()> {
-        self.encoder = match self.compression {
-            Some(Compression::Gzip) if self.encoder.is_none() => Some(Encoder::Gzip(
-                GzEncoder::new(Vec::new(), flate2::Compression::new(GZIP_LEVEL)),
-            )),
-            Some(Compression::Zstd) if self.encoder.is_none() => {
+        let Some(compression) = self.compression.filter(|_| self.encoder.is_none()) else {
+            return Ok(());
+        };
+        self.encoder = Some(match compression {
+            Compression::Gzip => Encoder::Gzip(GzEncoder::new(Vec::new(), GZIP_LEVEL)),
+            Compression::Zstd => {
                 let mut encoder = zstd::Encoder::new(Vec::new(), zstd::DEFAULT_COMPRESSION_LEVEL)?;
                 encoder.include_checksum(true)?;
-                Some(Encoder::Zstd(encoder))
+                Encoder::Zstd(encoder)
             }
-            _ => return Ok(()),
-        };
+        });
         Ok(())
     }
 }

@@ -22,7 +22,7 @@ pub struct TableFormat {
 pub(super) enum Syntax {
     Delimited(u8),
     JsonLines,
-    #[cfg(feature = "parquet")]
+    #[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "it is refused by name"))]
     Parquet,
 }
 

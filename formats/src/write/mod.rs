@@ -63,15 +63,13 @@ impl<'a> Table<'a> {
     /// If the write fails.
     pub fn begin(&mut self, fields: &[Field], naming: Naming) -> io::Result<RowFormat> {
         let rows = RowFormat::new(self.format, fields, naming, Arc::clone(&self.escaped));
-        match self.format.syntax {
-            Syntax::Delimited(delimiter) => {
-                let names: Vec<_> =
-                    rows.columns().iter().map(|column| column.name.as_bytes()).collect();
-                self.output.write_all(&[&names.join(&delimiter), &b"\n"[..]].concat())?;
-            }
-            Syntax::JsonLines => {}
-            #[cfg(feature = "parquet")]
-            Syntax::Parquet => self.columns = Some(parquet::Columns::new(rows.columns())?),
+        if let Syntax::Delimited(delimiter) = self.format.syntax {
+            let names = Vec::from_iter(rows.columns().iter().map(|column| column.name.as_bytes()));
+            self.output.write_all(&[&names.join(&delimiter), &b"\n"[..]].concat())?;
+        }
+        #[cfg(feature = "parquet")]
+        if self.format.syntax == Syntax::Parquet {
+            self.columns = Some(parquet::Columns::new(rows.columns())?);
         }
         Ok(rows)
     }
@@ -83,10 +81,8 @@ impl<'a> Table<'a> {
     /// If the write fails, or the format does not [hold lists](TableFormat::holds_lists).
     pub fn begin_lists(&mut self, naming: Naming) -> io::Result<RowFormat> {
         if !self.format.holds_lists() {
-            return Err(io::Error::new(
-                io::ErrorKind::Unsupported,
-                "lists cannot be written as Parquet",
-            ));
+            let cause = "lists cannot be written as Parquet";
+            return Err(io::Error::new(io::ErrorKind::Unsupported, cause));
         }
         let name = if naming.bipartite { "member" } else { "members" };
         self.begin(&[Field::Name(name), Field::Side("side")], naming)

@@ -4,11 +4,12 @@
 //! length in eight bytes and then the text.
 
 use std::io::{self, Write};
-use std::mem;
+use std::mem::take;
 use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
-use parquet::basic::{Compression, LogicalType, Repetition, Type as PhysicalType};
+use parquet::basic::Type::{BYTE_ARRAY, DOUBLE, INT64};
+use parquet::basic::{Compression, LogicalType, Repetition};
 use parquet::data_type::{ByteArray, ByteArrayType, DoubleType, Int64Type};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
@@ -36,17 +37,12 @@ impl Columns {
     pub(super) fn new(columns: &[Column]) -> io::Result<Self> {
         let (mut fields, mut values) = (Vec::new(), Vec::new());
         for Column { name, kind } in columns {
+            let unsigned = LogicalType::integer(64, false);
             let (physical, logical, empty) = match kind {
-                Kind::Text => {
-                    (PhysicalType::BYTE_ARRAY, Some(LogicalType::String), Values::Text(Vec::new()))
-                }
-                Kind::Signed => (PhysicalType::INT64, None, Values::Integer(Vec::new())),
-                Kind::Unsigned => (
-                    PhysicalType::INT64,
-                    Some(LogicalType::integer(64, false)),
-                    Values::Integer(Vec::new()),
-                ),
-                Kind::Double => (PhysicalType::DOUBLE, None, Values::Double(Vec::new())),
+                Kind::Text => (BYTE_ARRAY, Some(LogicalType::String), Values::Text(Vec::new())),
+                Kind::Signed => (INT64, None, Values::Integer(Vec::new())),
+                Kind::Unsigned => (INT64, Some(unsigned), Values::Integer(Vec::new())),
+                Kind::Double => (DOUBLE, None, Values::Double(Vec::new())),
             };
             let field = Type::primitive_type_builder(name, physical).with_logical_type(logical);
             fields.push(Arc::new(field.with_repetition(Repetition::REQUIRED).build()?));
@@ -92,19 +88,19 @@ impl Columns {
             let Some(mut column) = group.next_column()? else { break };
             match values {
                 Values::Text(it) => {
-                    column.typed::<ByteArrayType>().write_batch(&mem::take(it), None, None)
+                    column.typed::<ByteArrayType>().write_batch(&take(it), None, None)
                 }
                 Values::Integer(it) => {
-                    column.typed::<Int64Type>().write_batch(&mem::take(it), None, None)
+                    column.typed::<Int64Type>().write_batch(&take(it), None, None)
                 }
                 Values::Double(it) => {
-                    column.typed::<DoubleType>().write_batch(&mem::take(it), None, None)
+                    column.typed::<DoubleType>().write_batch(&take(it), None, None)
                 }
             }?;
             column.close()?;
         }
         group.close()?;
         self.bytes = 0;
-        output.write_all(&mem::take(self.writer.inner_mut()))
+        output.write_all(&take(self.writer.inner_mut()))
     }
 }

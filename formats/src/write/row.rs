@@ -136,16 +136,14 @@ impl Row<'_> {
     /// Adds the side of a vertex, if it has one.
     #[inline]
     pub fn side(self, name: Name<'_>) -> Self {
-        name.side()
-            .into_iter()
-            .fold(self, |row, side| row.text(|bytes| _ = write!(bytes, "{side}")))
+        let Some(side) = name.side() else { return self };
+        self.text(|bytes| _ = write!(bytes, "{side}"))
     }
 
     /// Adds a whole number.
     #[inline]
     pub fn count(self, value: u64) -> Self {
         self.field(|format, bytes| match format.syntax {
-            #[cfg(feature = "parquet")]
             Syntax::Parquet => bytes.extend(value.to_le_bytes()),
             _ => bytes.extend(itoa::Buffer::new().format(value).as_bytes()),
         })
@@ -157,7 +155,6 @@ impl Row<'_> {
             Syntax::Delimited(_) => _ = write!(bytes, "{value}"),
             // With a point, so that no reader takes the column for integers.
             Syntax::JsonLines => _ = write!(bytes, "{value:?}"),
-            #[cfg(feature = "parquet")]
             Syntax::Parquet => bytes.extend(value.to_le_bytes()),
         })
     }
@@ -168,7 +165,6 @@ impl Row<'_> {
         let ending: &[u8] = match self.format.syntax {
             Syntax::Delimited(_) => b"\n",
             Syntax::JsonLines => b"}\n",
-            #[cfg(feature = "parquet")]
             Syntax::Parquet => return,
         };
         self.bytes.pop();
@@ -191,7 +187,6 @@ impl Row<'_> {
                     }
                 }
                 Syntax::JsonLines => json_string(&decode(&bytes.split_off(start)), bytes),
-                #[cfg(feature = "parquet")]
                 Syntax::Parquet => {
                     let raw = bytes.split_off(start);
                     let text = decode(&raw);
@@ -215,7 +210,6 @@ impl Row<'_> {
         match format.syntax {
             Syntax::Delimited(delimiter) => bytes.push(delimiter),
             Syntax::JsonLines => bytes.push(b','),
-            #[cfg(feature = "parquet")]
             Syntax::Parquet => {}
         }
         self.column = self.column.map(|column| column + 1);
