@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use crate::layout::Layout;
+use crate::layout::{Layout, Records};
 use crate::name_table::Unresolved;
 use crate::parse::{self, Kernel, Parsed, Position};
 use crate::stream::{MAX_LINE_BYTES, Span, Text, UnpackPermit, too_long};
@@ -36,7 +36,7 @@ pub(crate) struct Contents {
     pub step: Step,
 }
 
-pub(crate) type Decode = dyn FnOnce(&Layout, &mut Parsed) -> Result<(), Error> + Send + Sync;
+pub(crate) type Decode = dyn FnOnce(&Records, &mut Parsed) -> Result<(), Error> + Send + Sync;
 pub(crate) type Task = AssertUnwindSafe<Box<Decode>>;
 
 /// A file whose format has no lines, so that it has a reader of its own.
@@ -84,7 +84,7 @@ impl Block {
         let Contents { text, span, task, unfinished, origin, parsed, step, .. } = &mut *self.0;
         if let (Some(AssertUnwindSafe(decode)), Some((layout, _))) = (task.take(), &origin) {
             parsed.reset(layout, b"");
-            let result = decode(layout, parsed);
+            let result = decode(layout.records(), parsed);
             parsed.finish(layout, result);
             *step = Step::Parsed;
         } else if let (Step::Read, Some((layout, position))) = (*step, origin) {

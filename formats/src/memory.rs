@@ -114,20 +114,18 @@ impl RecordReader for TableReader {
         self.progress.add((rows.len() * BYTES_PER_ROW) as u64);
         block.text.ends_file = self.rows_left.is_empty();
         let table = Arc::clone(&self.table);
-        block.task = Some(AssertUnwindSafe(Box::new(move |layout, out| {
-            parse_block(&*table, rows, layout, out)
-        })));
+        let task = move |records: &_, out: &mut _| parse_block(&*table, rows, records, out);
+        block.task = Some(AssertUnwindSafe(Box::new(task)));
     }
 }
 
 fn parse_block(
     table: &dyn Columns,
     rows: Range<usize>,
-    layout: &Layout,
+    Records { selection, names }: &Records,
     out: &mut Parsed,
 ) -> Result<(), Error> {
-    let Records { selection, names } = layout.records();
-    out.expect(rows.len());
+    out.expected_edges = rows.len();
     let mut columns = vec![None; names.len()];
     for start in rows.clone().step_by(ROWS_AT_ONCE) {
         let rows = start..rows.end.min(start + ROWS_AT_ONCE);
@@ -141,7 +139,7 @@ fn parse_block(
             }
             columns[column] = Some(values);
         }
-        parse_rows(0..rows.len(), &columns, selection, layout, out)?;
+        parse_rows(0..rows.len(), &columns, selection, out)?;
     }
     Ok(())
 }

@@ -3,8 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt;
 use std::fs::File;
-use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::block::{Contents, RecordReader, Step};
@@ -44,33 +43,31 @@ struct OpenFile<'a> {
     content: Content<'a>,
     layout: Arc<Layout>,
     position: Position,
-    /// If its text is that of a regular file: the file, and the offset of the first record.
     plain: Option<PlainText>,
 }
 
 enum Content<'a> {
-    /// If there are spans, the source is not read further.
-    Text(Source<'a>, Option<Spans>),
+    Text(Source<'a>),
+    Spans(Spans),
     Records(Box<dyn RecordReader + 'a>),
 }
 
 impl<'a> OpenFile<'a> {
-    fn new(content: Content<'a>, layout: Arc<Layout>) -> Self {
-        Self { content, layout, position: Position::default(), plain: None }
+    fn new(content: Content<'a>, layout: impl Into<Arc<Layout>>) -> Self {
+        Self { content, layout: layout.into(), position: Position::default(), plain: None }
     }
 
-    fn of_text(
-        source: Source<'a>,
-        layout: Arc<Layout>,
-        spans: Option<Spans>,
-    ) -> Result<Self, Error> {
-        let content = match &layout.body {
+    fn of_text(source: Source<'a>, layout: Layout) -> Result<Self, Error> {
+        let content = match layout.body {
             Body::Records(_) => Content::Records(Box::new(markup::open(source, &layout)?)),
-            _ => Content::Text(source, spans),
+            _ => Content::Text(source),
         };
         Ok(Self::new(content, layout))
     }
 }
+
+/// A text whose top has been read, and where it starts if its stream holds it as it is.
+type Detected<'a> = (Source<'a>, Layout, Option<u64>);
 
 impl<'a> Reader<'a> {
     /// Prepares to read the inputs as one graph. It expands folders, but reads nothing yet.
@@ -142,9 +139,8 @@ impl<'a> Reader<'a> {
         self.packed.retain(|(file, _)| !file.has_ended());
         // A stream may keep us waiting, which must not hold up the files before it.
         let is_file_next = self.waiting.front().is_some_and(|input| input.size.is_some());
-        if self.current.is_none()
-            && self.packed.len() < if is_file_next { self.lanes.max(1) } else { 1 }
-        {
+        let most = if is_file_next { self.lanes.max(1) } else { 1 };
+        if self.current.is_none() && self.packed.len() < most {
             self.current = self.open_next().inspect_err(|_| self.waiting.clear()).transpose();
         }
         if let Some((mut file, layout)) = self.packed.pop_front() {
@@ -159,15 +155,15 @@ impl<'a> Reader<'a> {
         let block_bytes = self.options.bytes_per_block();
         (*origin, *step, text.failure) = (Some((Arc::clone(layout), *position)), Step::Read, None);
         match content {
-            Content::Text(_, Some(spans)) => {
+            Content::Spans(spans) => {
                 text.ends_file = span.insert(spans.take(block_bytes, &self.progress)).is_last;
             }
-            Content::Text(source, None) if layout.options.is_live && layout.has_rows() => {
+            Content::Text(source) if layout.options.is_live && layout.has_rows() => {
                 let may_pause = self.progress.bytes_total().is_none();
                 source.fill_eagerly(text, may_pause, |bytes| layout.last_record_end(bytes));
                 self.unread = if text.ends_file { source.unread().to_vec() } else { Vec::new() };
             }
-            Content::Text(source, None) => {
+            Content::Text(source) => {
                 source.fill(text, block_bytes, |bytes| layout.last_record_end(bytes));
                 position.advance(&layout.body, text.records());
             }
@@ -210,13 +206,10 @@ impl<'a> Reader<'a> {
     }
 
     /// Goes on with the rows of a stream whose top has been read.
-    pub(crate) fn of_rest(
-        source: Source<'a>,
-        layout: Arc<Layout>,
-        options: &Options,
-    ) -> Result<Self, Error> {
-        let current = Some(Ok(OpenFile::new(Content::Text(source, None), layout)));
-        Ok(Self { current, progress: Progress::new(None), ..Self::new([], options)? })
+    pub(crate) fn of_rest(source: Source<'a>, layout: Arc<Layout>) -> Result<Self, Error> {
+        let reader = Self::new([], &layout.options)?;
+        let current = Some(Ok(OpenFile::new(Content::Text(source), layout)));
+        Ok(Self { current, progress: Progress::new(None), ..reader })
     }
 
     /// Opens the only input. Gives its layout, and its file if one can seek in it.
@@ -229,7 +222,7 @@ impl<'a> Reader<'a> {
 
     /// Goes on from wherever that file has been moved to.
     pub(crate) fn forget_lookahead(&mut self) {
-        if let Some(Ok(OpenFile { content: Content::Text(source, _), .. })) = &mut self.current {
+        if let Some(Ok(OpenFile { content: Content::Text(source), .. })) = &mut self.current {
             source.forget();
         }
     }
@@ -237,79 +230,94 @@ impl<'a> Reader<'a> {
     /// Opens the next input, and gives it unless it has joined those that are unpacked in parallel.
     fn open_next(&mut self) -> Result<Option<OpenFile<'a>>, Error> {
         let Some(input) = self.waiting.pop_front() else { return Ok(None) };
-        let (name, lists_vertices) = (&input.name.clone(), self.waiting.len() < self.vertex_lists);
+        let (name, options) = (&input.name.clone(), &self.options.clone());
+        let lists_vertices = self.waiting.len() < self.vertex_lists;
         let folders = &input.as_path().map(folder_columns).unwrap_or_default();
-        let origin = Origin { name, folders, lists_vertices, ..Origin::default() };
-        self.open_input(input, origin).map_err(|error| error.in_file(name))
-    }
-
-    fn open_input(
-        &mut self,
-        input: Input<'a>,
-        origin: Origin<'_>,
-    ) -> Result<Option<OpenFile<'a>>, Error> {
-        if let Some(table) = input.as_columns() {
-            return self.open_typed(TableReader::new(table, self.progress()), origin).map(Some);
-        } else if input.is_parquet(self.options.format.filter(|_| !origin.lists_vertices)) {
-            #[cfg(feature = "parquet")]
-            return self
-                .open_typed(crate::parquet::File::open(&input, self.progress())?, origin)
-                .map(Some);
-            #[cfg(not(feature = "parquet"))]
-            return Err(Error::not_built(crate::Format::Parquet));
-        }
-        let Some((path, size)) = input.as_path().zip(input.size) else {
-            let (stream, _) = input.open().map_err(Error::io)?;
-            let (source, layout, _) = self.detect(stream, origin)?;
-            return OpenFile::of_text(source, layout, None).map(Some);
+        let origin = Origin { folders, lists_vertices, ..Origin::new(name, options) };
+        let opened = if let Some(table) = input.as_columns() {
+            self.open_typed(TableReader::new(table, self.progress()), origin).map(Some)
+        } else if input.is_parquet(options.format.filter(|_| !lists_vertices)) {
+            self.open_parquet(&input, origin).map(Some)
+        } else if let Some((path, size)) = input.as_path().zip(input.size) {
+            self.open_file(path, size, origin)
+        } else {
+            self.open_stream(input, origin).map(Some)
         };
-        let file = Arc::new(File::open(path).map_err(Error::io)?);
-        let (source, layout, text_start) = self.detect(Input::whole(&file, size), origin)?;
-        let is_free = |lane: &usize| self.packed.iter().all(|(file, _)| file.lane != *lane);
-        if let Some(lane) = (0..self.lanes).find(is_free)
-            && text_start.is_none()
-            && layout.lines_stand_alone()
-        {
-            // Its first block comes next, so that files begin in their order.
-            self.packed.push_front((Packed::new(source, lane), layout));
-            return Ok(None);
-        }
-        let held =
-            text_start.zip(source.lookahead()).map(|(start, it)| start + it.start..start + it.end);
-        let plain = held.as_ref().map(|held| (Arc::clone(&file), held.start));
-        let is_long =
-            |held: &Range<u64>| held.start + (self.options.bytes_per_block() as u64) < size;
-        let held = held.filter(|held| self.defers && layout.lines_stand_alone() && is_long(held));
-        let spans = held.and_then(|held| Spans::new(file, held.start..size, held.end));
-        Ok(Some(OpenFile { plain, ..OpenFile::of_text(source, layout, spans)? }))
+        opened.map_err(|error| error.in_file(name))
     }
 
-    fn open_typed(
+    fn open_typed<T>(&mut self, table: T, origin: Origin<'_>) -> Result<OpenFile<'a>, Error>
+    where
+        T: Typed + RecordReader + 'a,
+    {
+        let layout = self.detector.typed(&table, origin)?;
+        Ok(OpenFile::new(Content::Records(Box::new(table)), layout))
+    }
+
+    #[cfg(feature = "parquet")]
+    fn open_parquet(
         &mut self,
-        table: impl Typed + RecordReader + 'a,
+        input: &Input<'_>,
         origin: Origin<'_>,
     ) -> Result<OpenFile<'a>, Error> {
-        let layout = self.detector.typed(&table, &self.options, origin)?;
-        Ok(OpenFile::new(Content::Records(Box::new(table)), Arc::new(layout)))
+        self.open_typed(crate::parquet::File::open(input, self.progress())?, origin)
     }
 
-    /// Also gives where the text starts, if the stream holds it as it is.
+    #[cfg(not(feature = "parquet"))]
+    fn open_parquet(&mut self, _: &Input<'_>, _: Origin<'_>) -> Result<OpenFile<'a>, Error> {
+        Err(Error::not_built(crate::Format::Parquet))
+    }
+
+    fn open_stream(&mut self, input: Input<'a>, origin: Origin<'_>) -> Result<OpenFile<'a>, Error> {
+        let (stream, _) = input.open().map_err(Error::io)?;
+        let (source, layout, _) = self.detect(stream, origin)?;
+        OpenFile::of_text(source, layout)
+    }
+
+    fn open_file(
+        &mut self,
+        path: &Path,
+        size: u64,
+        origin: Origin<'_>,
+    ) -> Result<Option<OpenFile<'a>>, Error> {
+        let file = Arc::new(File::open(path).map_err(Error::io)?);
+        let (source, layout, start) = self.detect(Input::whole(&file, size), origin)?;
+        let is_free = |lane: &usize| self.packed.iter().all(|(file, _)| file.lane != *lane);
+        let lane = (0..self.lanes).find(is_free);
+        if let Some(lane) = lane.filter(|_| start.is_none() && layout.lines_stand_alone()) {
+            // Its first block comes next, so that files begin in their order.
+            self.packed.push_front((Packed::new(source, lane), layout.into()));
+            return Ok(None);
+        }
+        let held = start.zip(source.lookahead());
+        let mut open = OpenFile::of_text(source, layout)?;
+        if let Some((start, held)) = held {
+            let rest = start + held.start..size;
+            let is_long = rest.start + (self.options.bytes_per_block() as u64) < size;
+            open.plain = Some((Arc::clone(&file), rest.start));
+            // Only Unix can read by offset.
+            if cfg!(unix) && self.defers && is_long && open.layout.lines_stand_alone() {
+                open.content = Content::Spans(Spans::new(file, rest, start + held.end));
+            }
+        }
+        Ok(Some(open))
+    }
+
     fn detect<'s>(
         &mut self,
         stream: Stream<'s>,
         mut origin: Origin<'_>,
-    ) -> Result<(Source<'s>, Arc<Layout>, Option<u64>), Error> {
-        let Decoded { text, mut start, was_encoded } =
-            decode(self.progress.watch(stream), self.options.encoding).map_err(Error::io)?;
+    ) -> Result<Detected<'s>, Error> {
+        let decoded = decode(self.progress.watch(stream), self.options.encoding);
+        let Decoded { text, mut start, was_encoded } = decoded.map_err(Error::io)?;
         let mut source = Source::new(text);
         // A failure shows again in detection, which knows its line.
         if let Some(frame) = source.peek_lines(SAMPLE_BYTES).ok().and_then(Frame::find) {
             (origin.header_line, start) = (frame.header_line, None);
             source = Source::new(Box::new(Unframed::new(source, frame)));
         }
-        let layout =
-            self.detector.text(&mut source, &self.options, Origin { was_encoded, ..origin })?;
-        Ok((source, Arc::new(layout), start))
+        let layout = self.detector.text(&mut source, Origin { was_encoded, ..origin })?;
+        Ok((source, layout, start))
     }
 }
 

@@ -67,11 +67,8 @@ impl Candidate {
 }
 
 /// Refuses the first two columns if they differ in type, or another pair is a likelier edge.
-pub(super) fn check_first_two(
-    columns: &Columns<'_>,
-    data: &[Row],
-    has_sides: bool,
-) -> Result<(), Error> {
+pub(super) fn check_first_two(columns: &Columns<'_>, has_sides: bool) -> Result<(), Error> {
+    let data = columns.data;
     let width =
         data.iter().map(|row| 2 + row.further().count()).min().unwrap_or(0).min(MOST_COLUMNS);
     let all = Vec::from_iter((0..width).map(|column| Candidate::of(Values::of(data, column))));

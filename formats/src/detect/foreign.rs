@@ -1,7 +1,7 @@
 //! Formats that are not read, known well enough to be refused by name.
 
+use crate::Error;
 use crate::syntax::{contains, line_at, lines, trim, words};
-use crate::{Error, Format};
 
 pub(super) const MAGIC_BYTES: usize = 512;
 
@@ -36,22 +36,7 @@ pub(super) fn parquet_needs_file() -> Error {
     Error::unsupported(cause)
 }
 
-/// Tells GraphML and GML by their content, or else by their name.
-pub(super) fn markup_format(sample: &[u8], extension: &str) -> Option<Format> {
-    let first = lines(sample).flat_map(words).next().unwrap_or_default().to_ascii_lowercase();
-    let is_graphml = || contains(sample, "<graphml") || contains(sample, ":graphml");
-    let is_gml = || contains(&without_blanks(sample), "graph[");
-    match (&first[..], extension) {
-        ([b'<', ..], _) if is_graphml() => Some(Format::Graphml),
-        (b"graph" | b"graph[" | b"creator" | b"version", _) if is_gml() => Some(Format::Gml),
-        ([b'<', ..], "gml") => None,
-        (_, "graphml") => Some(Format::Graphml),
-        (_, "gml") => Some(Format::Gml),
-        _ => None,
-    }
-}
-
-fn without_blanks(text: &[u8]) -> Vec<u8> {
+pub(super) fn without_blanks(text: &[u8]) -> Vec<u8> {
     text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect()
 }
 

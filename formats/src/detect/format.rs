@@ -2,7 +2,9 @@
 
 use super::{Comments, Detection, SAMPLE_BYTES, foreign};
 use crate::parse::{cell_of, for_each_member};
-use crate::syntax::{integer, is_comment, is_digits, is_row, lines, sign, trim, words};
+use crate::syntax::{
+    contains, integer, is_comment, is_digits, is_row, line_at, lines, sign, trim, words,
+};
 use crate::{Error, Format};
 
 /// How far to look for a DIMACS problem line through what could be its comments.
@@ -15,50 +17,64 @@ pub(super) fn extension(name: &str) -> String {
     extensions.rsplit('.').find(|part| !is_archive(part)).unwrap_or_default().to_owned()
 }
 
-/// The format, unless it is a table.
-pub(super) fn unless_table(
-    detection: &mut Detection<'_, '_>,
-    comments: &Comments,
-) -> Result<Option<Format>, Error> {
-    let Detection { source, options, extension, .. } = detection;
-    match options.format {
-        Some(Format::Edges | Format::Csv | Format::Tsv) => return Ok(None),
-        Some(Format::Parquet) => return Err(foreign::parquet_needs_file()),
-        Some(Format::Columns) => return Err(Error::options("`columns` is no format of a file")),
-        Some(format) => return Ok(Some(format)),
-        None if comments.banner.is_some() => return Ok(Some(Format::Mtx)),
-        None => {}
-    }
-    let mut len = SAMPLE_BYTES;
-    while len < MAX_DIMACS_COMMENT_BYTES
-        && lines(source.peek_lines(len)?).all(is_dimacs_comment)
-        && source.peek(len)?.len() == len
-    {
-        len *= 4;
-    }
-    let sample = source.peek_lines(len)?;
-    match lines(sample).next().map(trim) {
-        None => Ok(None),
-        Some(first) if options.is_live && sign(first, |it| b",;|".contains(&it)).is_some() => {
-            Ok(None)
+impl Detection<'_, '_> {
+    /// None for a table.
+    pub(super) fn format(&mut self, comments: &Comments) -> Result<Option<Format>, Error> {
+        let Self { source, options, extension, .. } = self;
+        match options.format {
+            Some(Format::Edges | Format::Csv | Format::Tsv) => return Ok(None),
+            Some(Format::Parquet) => return Err(foreign::parquet_needs_file()),
+            Some(Format::Columns) => {
+                return Err(Error::options("`columns` is no format of a file"));
+            }
+            Some(format) => return Ok(Some(format)),
+            None if comments.banner.is_some() => return Ok(Some(Format::Mtx)),
+            None => {}
         }
-        _ if opens_dimacs(lines(sample)) => Ok(Some(Format::Dimacs)),
-        Some(first) if opens_pajek(first) => Ok(Some(Format::Pajek)),
-        Some(first) if is_json_row(first) => Ok(Some(Format::Jsonl)),
-        _ if let Some(format) = foreign::markup_format(sample, extension) => Ok(Some(format)),
-        Some(first) => {
-            foreign::refuse_markup(sample, extension)?;
-            let counts = if words(first).all(is_digits) { words(first).count() } else { 0 };
-            // Edge lists go by these names too, so the content must fit.
-            Ok(match (extension.as_str(), counts) {
-                ("mtx" | "mm", 3) => Some(Format::Mtx),
-                ("adjlist" | "sif", _) if options.columns.is_none() => Some(Format::Adjlist),
-                (name, 2..=4) if is_metis_name(name) && !comments.describe_edge_list() => {
-                    (!outgrows_first_row(sample)).then_some(Format::Metis)
-                }
-                _ => None,
-            })
+        let mut len = SAMPLE_BYTES;
+        while len < MAX_DIMACS_COMMENT_BYTES
+            && lines(source.peek_lines(len)?).all(is_dimacs_comment)
+            && source.peek(len)?.len() == len
+        {
+            len *= 4;
         }
+        let sample = source.peek_lines(len)?;
+        let first = trim(line_at(sample, 0).0);
+        let has_sign = options.is_live && sign(first, |byte| b",;|".contains(&byte)).is_some();
+        if sample.is_empty() || has_sign {
+            return Ok(None);
+        } else if let Some(format) = by_content(first, sample, extension) {
+            return Ok(Some(format));
+        }
+        foreign::refuse_markup(sample, extension)?;
+        let counts = if words(first).all(is_digits) { words(first).count() } else { 0 };
+        // Edge lists go by these names too, so the content must fit.
+        Ok(match (extension.as_str(), counts) {
+            ("mtx" | "mm", 3) => Some(Format::Mtx),
+            ("adjlist" | "sif", _) if options.columns.is_none() => Some(Format::Adjlist),
+            (name, 2..=4) if is_metis_name(name) && !comments.describe_edge_list() => {
+                (!outgrows_first_row(sample)).then_some(Format::Metis)
+            }
+            _ => None,
+        })
+    }
+}
+
+/// GraphML and GML may be told by their name instead.
+fn by_content(first: &[u8], sample: &[u8], extension: &str) -> Option<Format> {
+    let word = lines(sample).flat_map(words).next().unwrap_or_default().to_ascii_lowercase();
+    let is_graphml = || contains(sample, "<graphml") || contains(sample, ":graphml");
+    let is_gml = || contains(&foreign::without_blanks(sample), "graph[");
+    match (&word[..], extension) {
+        _ if opens_dimacs(lines(sample)) => Some(Format::Dimacs),
+        _ if opens_pajek(first) => Some(Format::Pajek),
+        _ if is_json_row(first) => Some(Format::Jsonl),
+        ([b'<', ..], _) if is_graphml() => Some(Format::Graphml),
+        (b"graph" | b"graph[" | b"creator" | b"version", _) if is_gml() => Some(Format::Gml),
+        ([b'<', ..], "gml") => None,
+        (_, "graphml") => Some(Format::Graphml),
+        (_, "gml") => Some(Format::Gml),
+        _ => None,
     }
 }
 

@@ -38,7 +38,7 @@ impl Detection<'_, '_> {
         if is_said || self.options.numbers_its_columns() {
             return Ok(None);
         }
-        let tables = tables_of(columns, ends, self.options.columns.is_none())?;
+        let tables = tables_of(columns, ends)?;
         if tables.is_none() { check_nouns(columns, ends).map(|()| None) } else { Ok(tables) }
     }
 }
@@ -51,12 +51,7 @@ fn of_neo4j(name: &[u8]) -> Option<String> {
     Some(space.map_or("", |(space, _)| space).to_owned())
 }
 
-/// `may_join` says that the caller has not chosen the ends.
-fn tables_of(
-    columns: &Columns<'_>,
-    ends: [usize; 2],
-    may_join: bool,
-) -> Result<Option<[usize; 2]>, Error> {
+fn tables_of(columns: &Columns<'_>, ends: [usize; 2]) -> Result<Option<[usize; 2]>, Error> {
     let ids = ends.map(columns.values);
     let are_own = columns.shift == 0 && ends.iter().all(|&end| end < columns.names.len());
     for pair in twins(columns.names) {
@@ -69,7 +64,10 @@ fn tables_of(
                 ids.iter().zip(&tables).flat_map(|(ids, tables)| ids.0.iter().zip(&tables.0));
             pairs.any(|(id, table)| *table_of.entry(id).or_insert(table) != table)
         };
-        if is(&TABLE_WORDS) && may_join && (!columns.is_whole || has_id_in_two()) {
+        if is(&TABLE_WORDS)
+            && columns.options.columns.is_none()
+            && (!columns.is_whole || has_id_in_two())
+        {
             return Ok(Some(tables));
         } else if (is(&TABLE_WORDS) || is(&KIND_WORDS)) && has_id_in_two() {
             let name = |at: usize| excerpt(&columns.names[at]);

@@ -61,9 +61,10 @@ struct Meaning {
 }
 
 /// What is known of a file before its top is read.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(crate) struct Origin<'a> {
     pub name: &'a str,
+    pub options: &'a Options,
     /// The name and the value of each column that its folders give.
     pub folders: &'a [[Vec<u8>; 2]],
     pub lists_vertices: bool,
@@ -72,6 +73,13 @@ pub(crate) struct Origin<'a> {
     pub was_encoded: bool,
     /// Whether the source holds only the lines that have arrived so far.
     pub is_arriving: bool,
+}
+
+impl<'a> Origin<'a> {
+    pub(crate) fn new(name: &'a str, options: &'a Options) -> Self {
+        let (folders, lists_vertices, header_line, was_encoded, is_arriving) = Default::default();
+        Self { name, options, folders, lists_vertices, header_line, was_encoded, is_arriving }
+    }
 }
 
 /// A file while it is being detected.
@@ -90,54 +98,38 @@ impl Detector {
     pub(crate) fn text(
         &mut self,
         source: &mut Source<'_>,
-        options: &Options,
         origin: Origin<'_>,
     ) -> Result<Layout, Error> {
-        let mut detection = self.begin(source, options, origin);
-        foreign::refuse_binary(detection.source.peek(foreign::MAGIC_BYTES)?)?;
+        foreign::refuse_binary(source.peek(foreign::MAGIC_BYTES)?)?;
         // Whatever stands above a printed table is no part of it.
-        while Some(detection.source.line_number()) < origin.header_line
-            && detection.source.peek_line()?.is_some()
-        {
-            detection.source.skip_line();
+        while Some(source.line_number()) < origin.header_line && source.peek_line()?.is_some() {
+            source.skip_line();
         }
         let mut comments = Comments::default();
-        comments.read(detection.source, options)?;
-        if origin.lists_vertices {
-            detection.vertex_list()?
-        } else {
-            detection.graph(comments)?
-        }
-        detection.finish()
-    }
-
-    fn begin<'a, 'b>(
-        &'a mut self,
-        source: &'a mut Source<'b>,
-        options: &'a Options,
-        origin: Origin<'a>,
-    ) -> Detection<'a, 'b> {
-        let (mut layout, extension) =
-            (Layout::new(origin.name, options), format::extension(origin.name));
-        layout.is_settled = !origin.is_arriving;
-        if let Some((_, graph)) = self.first.as_ref().filter(|_| origin.lists_vertices) {
-            (layout.report.bipartite, layout.parts) = (graph.bipartite, graph.parts);
-        }
-        Detection { known: self, source, options, origin, extension, spaces: None, layout }
+        comments.read(source, origin.options)?;
+        let mut file = Detection::new(self, source, origin);
+        if origin.lists_vertices { file.vertex_list() } else { file.graph(comments) }?;
+        file.finish()
     }
 }
 
-impl Detection<'_, '_> {
+impl<'a, 'b> Detection<'a, 'b> {
+    fn new(known: &'a mut Detector, source: &'a mut Source<'b>, origin: Origin<'a>) -> Self {
+        let Origin { name, options, .. } = origin;
+        let mut layout = Layout { is_settled: !origin.is_arriving, ..Layout::new(name, options) };
+        if let Some((_, graph)) = known.first.as_ref().filter(|_| origin.lists_vertices) {
+            (layout.report.bipartite, layout.parts) = (graph.bipartite, graph.parts);
+        }
+        let extension = format::extension(name);
+        Self { known, source, options, origin, extension, spaces: None, layout }
+    }
+
     fn graph(&mut self, mut comments: Comments) -> Result<(), Error> {
-        if comments.banner.is_none()
-            && !comments.describe_edge_list()
-            && self.skip_above_opening()?
-        {
+        let is_opened = comments.banner.is_some() || comments.describe_edge_list();
+        if !is_opened && self.skip_above_opening()? {
             comments.read(self.source, self.options)?;
         }
-        let Some(format) = format::unless_table(self, &comments)? else {
-            return self.table(&comments);
-        };
+        let Some(format) = self.format(&comments)? else { return self.table(&comments) };
         self.layout.report.format = format;
         // These declare their vertices, and so have said which names differ.
         self.layout.has_exact_names |=

@@ -12,7 +12,7 @@ use crate::parse::{cell_of, for_each_member};
 use crate::select::Type;
 use crate::stream::Source;
 use crate::syntax::lines;
-use crate::{Column, Error, Format, Options};
+use crate::{Column, Error, Format};
 
 impl Detection<'_, '_> {
     /// The attributes of edges are their columns, after the source and the target.
@@ -29,8 +29,8 @@ impl Detection<'_, '_> {
                 names.push(name.into_bytes());
             }
         }
-        let columns = Columns::named(&names, &|_| Values::default());
-        let mut selection = columns.select([vec![0], vec![1]], self.options)?;
+        let columns = Columns::new(&names, &|_| Values::default(), self.options);
+        let mut selection = columns.select([vec![0], vec![1]])?;
         selection.types =
             [0, 1].map(|end| (end, Type { is_exact: true, ..Type::default() })).into();
         if self.source.peek_line()?.is_some() {
@@ -56,7 +56,7 @@ impl Detection<'_, '_> {
         let is_whole = self.note_sample(rows)?;
         let values = |at: usize| values.get(at).cloned().unwrap_or_default();
         if rows > 0 {
-            let columns = Columns { is_at_hand: true, is_whole, ..Columns::named(&names, &values) };
+            let columns = Columns { is_whole, ..Columns::new(&names, &values, self.options) };
             self.layout.body = Body::Objects(self.records(columns)?);
         }
         Ok(())
@@ -67,9 +67,8 @@ impl Detection<'_, '_> {
         let is_list = self.origin.lists_vertices;
         let selection =
             if is_list { self.choose_vertex(columns) } else { self.choose(columns, None) }?;
-        if let Some(at) =
-            selection.all_columns().find(|&at| at >= columns.width && selection.is_own(at))
-        {
+        let is_absent = |&at: &usize| at >= columns.width && selection.is_own(at);
+        if let Some(at) = selection.all_columns().find(is_absent) {
             return Err(columns.mismatch(format!("there is no column {}", at + 1)));
         }
         Ok(Records { selection, names: columns.names.to_vec() })
@@ -98,7 +97,6 @@ impl Detector {
     pub(crate) fn typed<T: Typed>(
         &mut self,
         table: &T,
-        options: &Options,
         origin: Origin<'_>,
     ) -> Result<Layout, Error> {
         let (names, is_long) = (table.names(), table.rows() > MAX_ROWS);
@@ -109,11 +107,12 @@ impl Detector {
         let sample = |at| Values(table.sample(at, MAX_ROWS));
         let values = |at| sampled.borrow_mut().entry(at).or_insert_with(|| sample(at)).clone();
         let source = &mut Source::default();
-        let mut detection = self.begin(source, options, origin);
-        let records = detection.records(Columns { is_whole, ..Columns::named(&names, &values) })?;
+        let mut detection = Detection::new(self, source, origin);
+        let columns = Columns::new(&names, &values, origin.options);
+        let records = detection.records(Columns { is_at_hand: false, is_whole, ..columns })?;
         table.check(&records)?;
-        (detection.layout.report.format, detection.layout.body) =
-            (T::FORMAT, Body::Records(records));
+        detection.layout.report.format = T::FORMAT;
+        detection.layout.body = Body::Records(records);
         let layout = detection.finish();
         self.samples = is_long.then(|| (names, sampled.take()));
         layout

@@ -15,6 +15,7 @@ const WEIGHT_NAMES: [&str; 5] = ["weight", "weights", "edgeweight", "wt", "w"];
 
 /// The columns that there are to choose from.
 pub(super) struct Columns<'a> {
+    pub options: &'a Options,
     /// None without a header.
     pub names: &'a [Vec<u8>],
     /// How many fields each row has before the first that the header names.
@@ -22,38 +23,32 @@ pub(super) struct Columns<'a> {
     pub width: usize,
     /// The name and the value of each that comes after those, from the file's folders.
     pub folders: &'a [[Vec<u8>; 2]],
-    pub values: &'a dyn Fn(usize) -> Values,
+    pub values: Sampler<'a>,
     /// Whether `values` costs little.
     pub is_at_hand: bool,
     /// Whether the sample has every row.
     pub is_whole: bool,
-    /// The first rows, as they are split.
-    pub shown: Vec<&'a [Vec<u8>]>,
-    pub line: Option<u64>,
+    /// The sample of a text: its header, and the rows below that.
+    pub header: Option<&'a Row>,
+    pub data: &'a [Row],
 }
 
+pub(super) type Sampler<'a> = &'a dyn Fn(usize) -> Values;
+
 impl<'a> Columns<'a> {
-    /// Those that have these names, and no rows to show.
-    pub(super) fn named(names: &'a [Vec<u8>], values: &'a dyn Fn(usize) -> Values) -> Self {
-        let (width, shown, is_at_hand, is_whole) = (names.len(), vec![names], false, false);
+    pub(super) fn new(names: &'a [Vec<u8>], values: Sampler<'a>, options: &'a Options) -> Self {
         Self {
+            options,
             names,
             shift: 0,
-            width,
+            width: names.len(),
             folders: &[],
             values,
-            is_at_hand,
-            is_whole,
-            shown,
-            line: None,
+            is_at_hand: true,
+            is_whole: false,
+            header: None,
+            data: &[],
         }
-    }
-
-    /// Those of a text that starts with these rows.
-    pub(super) fn shown_by(self, rows: impl Iterator<Item = &'a Row> + Clone) -> Self {
-        let line = rows.clone().next().map(|row| row.line);
-        let shown = rows.take(4).map(|row| &row.fields[..]).collect();
-        Self { is_at_hand: true, shown, line, ..self }
     }
 
     pub(super) fn ambiguous(&self, cause: impl Into<String>) -> Error {
@@ -66,20 +61,11 @@ impl<'a> Columns<'a> {
 
     /// Gives an error the first rows, under the numbers of their columns, and their line unless it has one.
     pub(super) fn show(&self, error: Error) -> Error {
-        let mut lines = vec![String::from("\n "); 1 + self.shown.len()];
-        let width = self.shown.iter().map(|row| row.len()).max().unwrap_or(0).min(24);
-        for at in 0..width {
-            let cells =
-                self.shown.iter().map(|row| row.get(at).map_or(String::new(), |it| excerpt(it)));
-            let cells = Vec::from_iter([(at + 1).to_string()].into_iter().chain(cells));
-            let room = cells.iter().map(|cell| cell.chars().count()).max().unwrap_or(0).min(24);
-            lines
-                .iter_mut()
-                .zip(cells)
-                .for_each(|(line, cell)| *line += &format!(" {cell:room$.room$} |"));
-        }
-        let rows = lines.iter().filter(|_| width > 0).map(|line| line.trim_end_matches([' ', '|']));
-        error.line().or(self.line).into_iter().fold(error, Error::at_line).showing(rows.collect())
+        let rows = Vec::from_iter(self.header.into_iter().chain(self.data).take(4));
+        let mut shown = Vec::from_iter(rows.iter().map(|row| &row.fields[..]));
+        shown.extend(rows.is_empty().then_some(self.names));
+        let line = error.line().or(rows.first().map(|row| row.line));
+        line.into_iter().fold(error, Error::at_line).showing(grid(&shown))
     }
 
     pub(super) fn name(&self, column: usize) -> Option<&[u8]> {
@@ -110,8 +96,8 @@ impl<'a> Columns<'a> {
         }
     }
 
-    fn ends(&self, options: &Options) -> Result<[Vec<usize>; 2], Error> {
-        let Some([source, target]) = &options.columns else {
+    fn ends(&self) -> Result<[Vec<usize>; 2], Error> {
+        let Some([source, target]) = &self.options.columns else {
             return Ok(self.guess_ends()?.map(|column| vec![column]));
         };
         let ends = [self.find_parts("--columns", source)?, self.find_parts("--columns", target)?];
@@ -140,7 +126,7 @@ impl<'a> Columns<'a> {
     }
 
     /// That of the column named so, or else the third of three if that is a measurement.
-    fn guess_weight(&self, options: &Options) -> Option<usize> {
+    fn guess_weight(&self) -> Option<usize> {
         const OTHERS: [&str; 9] = ["time", "ts", "at", "year", "id", "key", "index", "idx", "row"];
         const OTHER_ENDINGS: [&str; 5] = ["_id", "_at", "_key", "Id", "ID"];
         let is_other = |name: &[u8]| {
@@ -151,18 +137,14 @@ impl<'a> Columns<'a> {
         };
         let is_measured =
             || !self.name(2).is_some_and(is_other) && !(self.values)(2).all(is_unix_time);
+        let is_third = || self.width == 3 && (self.options.is_vouched_for || is_measured());
         let named = (0..self.width).find(|&at| self.name(at).is_some_and(is_weight_name));
-        named
-            .or_else(|| (self.width == 3 && (options.is_vouched_for || is_measured())).then_some(2))
+        named.or_else(|| is_third().then_some(2))
     }
 
     /// Everything that the options ask of each row, beside these ends.
-    pub(super) fn select(
-        &self,
-        ends: [Vec<usize>; 2],
-        options: &Options,
-    ) -> Result<Selection, Error> {
-        let mut selection = Selection::new(ends, options);
+    pub(super) fn select(&self, ends: [Vec<usize>; 2]) -> Result<Selection, Error> {
+        let (options, mut selection) = (self.options, Selection::new(ends, self.options));
         let attribute = |what: &str, column: &Column| {
             let cause =
                 format!("there is no column `{column}` for the {what}, beside the vertices");
@@ -174,16 +156,15 @@ impl<'a> Columns<'a> {
         let weight = match &options.weight_column {
             _ if !options.weighted => None,
             Some(column) => Some(attribute("weight", column)?),
-            None if let Some(at) = self.guess_weight(options).filter(is_free) => Some(at),
+            None if let Some(at) = self.guess_weight().filter(is_free) => Some(at),
             None => {
                 let error = self.ambiguous("the column of the weights must be named");
                 return Err(error.remedy("weight=COLUMN", ""));
             }
         };
         for condition in &options.conditions {
-            selection
-                .conditions
-                .push((self.find("--where", &condition.column)?, condition.clone()));
+            let column = self.find("--where", &condition.column)?;
+            selection.conditions.push((column, condition.clone()));
         }
         Ok(Selection { weight, time, ..selection })
     }
@@ -206,7 +187,7 @@ impl Detection<'_, '_> {
         {
             ends = [vec![tables[0], source], vec![tables[1], target]];
         }
-        let mut selection = columns.select(ends, options)?;
+        let mut selection = columns.select(ends)?;
         let is_tested = |at| options.is_live && selection.tested().any(|column| column == at);
         let is_free = |at| is_tested(at) || selection.all_columns().all(|column| column != at);
         selection.operation = match operations::find(columns, is_free) {
@@ -215,7 +196,7 @@ impl Detection<'_, '_> {
             }
             found => found,
         };
-        self.find_types(&mut selection, columns)?;
+        let selection = self.with_types(selection, columns)?;
 
         let name = |end: &Vec<usize>| {
             Vec::from_iter(end.iter().filter_map(|&at| columns.name(at)).map(excerpt)).join("+")
@@ -232,18 +213,15 @@ impl Detection<'_, '_> {
 
     /// The parts of one table have their ends in the columns of the same names.
     pub(super) fn ends_by_header(&self, columns: &Columns<'_>) -> Result<[Vec<usize>; 2], Error> {
-        let found = self
-            .known
-            .end_names
-            .as_ref()
-            .map(|names| names.each_ref().map(|it| columns.by_name(it)));
-        let Some([Some(source), Some(target)]) = found else { return columns.ends(self.options) };
+        let Some(names) = &self.known.end_names else { return columns.ends() };
+        let found = names.each_ref().map(|name| columns.by_name(name));
+        let [Some(source), Some(target)] = found else { return columns.ends() };
         let same = [vec![source], vec![target]];
-        if self.options.columns.is_some() && columns.ends(self.options)? != same {
+        if self.options.columns.is_some() && columns.ends()? != same {
             let cause = "the columns stand in another order than in the first file, so --columns must give their names";
             return Err(columns.mismatch(cause));
         }
-        if source == target { columns.ends(self.options) } else { Ok(same) }
+        if source == target { columns.ends() } else { Ok(same) }
     }
 
     /// That which the options state, or else the first that a number shows.
@@ -254,11 +232,11 @@ impl Detection<'_, '_> {
         self.options.decimal_mark.or_else(shown).unwrap_or(unshown)
     }
 
-    pub(super) fn find_types(
+    pub(super) fn with_types(
         &self,
-        selection: &mut Selection,
+        mut selection: Selection,
         columns: &Columns<'_>,
-    ) -> Result<(), Error> {
+    ) -> Result<Selection, Error> {
         let read = Vec::from_iter(selection.all_columns());
         let constant =
             |at: usize| Some(columns.folders.get(at.checked_sub(columns.width)?)?[1].clone());
@@ -291,21 +269,16 @@ impl Detection<'_, '_> {
                 self.ask(error.remedy("time-format=s", "for seconds"))?;
             }
         }
-        match ends.iter().filter(|_| !shared.is_exact).find_map(|ids| why_no_ids(ids, &vertices)) {
-            Some(cause) => {
-                Err(columns.ambiguous(cause).remedy("exact-names", "if it is a name as it stands"))
-            }
-            None => Ok(()),
-        }
+        let cause = ends.iter().find_map(|ids| why_no_ids(ids, &vertices));
+        let Some(cause) = cause.filter(|_| !shared.is_exact) else { return Ok(selection) };
+        Err(columns.ambiguous(cause).remedy("exact-names", "if it is a name as it stands"))
     }
 
     /// A format without columns has at most a weight, which conditions may test.
     pub(super) fn without_columns(&mut self) -> Result<(), Error> {
         let Self { options, layout, .. } = self;
         let is_weight = |column: &Column| match column {
-            Column::Name(name) => {
-                is_weight_name(name.as_bytes()) || name.eq_ignore_ascii_case("value")
-            }
+            Column::Name(it) => is_weight_name(it.as_bytes()) || it.eq_ignore_ascii_case("value"),
             Column::Number(number) => *number == 3,
         };
         let cause = if matches!(layout.body, Body::Empty) {
@@ -346,6 +319,20 @@ fn why_no_ids(ids: &Values, vertices: &HashSet<&[u8]>) -> Option<String> {
     }
     let list = excerpt(ids.iter().filter(|it| !it.starts_with(b"\"")).find(is_list)?);
     Some(format!("`{list}` looks like a list of vertices; give each a row of its own"))
+}
+
+/// Rows under the numbers of their columns, each after a line end.
+fn grid(rows: &[&[Vec<u8>]]) -> String {
+    let mut lines = vec![String::from("\n "); 1 + rows.len()];
+    for at in 0..rows.iter().map(|row| row.len()).max().unwrap_or(0).min(24) {
+        let cells = rows.iter().map(|row| row.get(at).map_or(String::new(), |it| excerpt(it)));
+        let cells = Vec::from_iter([(at + 1).to_string()].into_iter().chain(cells));
+        let room = cells.iter().map(|cell| cell.chars().count()).max().unwrap_or(0).min(24);
+        for (line, cell) in lines.iter_mut().zip(cells) {
+            *line += &format!(" {cell:room$.room$} |");
+        }
+    }
+    String::from_iter(lines.iter().map(|line| line.trim_end_matches([' ', '|']))).trim_end().into()
 }
 
 fn is_weight_name(name: &[u8]) -> bool {

@@ -8,7 +8,7 @@ use super::values::Values;
 use super::{Comments, Detection, SAMPLE_BYTES, delimiter, ends, header, lookalike, operations};
 use crate::layout::{self, Body, StatedCount, Table, Width};
 use crate::parse::{comment_or_row, reach};
-use crate::select::{Kind, Operations, Selection};
+use crate::select::{Kind, Operations};
 use crate::syntax::{Dialect, excerpt, is_digits, lines};
 use crate::{Column, Error, Format, Options};
 
@@ -72,15 +72,16 @@ impl Detection<'_, '_> {
             }
             _ => (names, data.first().map_or(0, Row::width).max(names.len())),
         };
-        let values = |at| Values::of(if at < 2 || attributes.is_empty() { data } else { &[] }, at);
-        let columns = Columns::named(names, &values).shown_by(header.into_iter().chain(data));
-        let mut columns = Columns { width, folders: self.origin.folders, is_whole, ..columns };
+        let sampled = if attributes.is_empty() { usize::MAX } else { 2 };
+        let values = |at| Values::of(if at < sampled { data } else { &[] }, at);
+        let (folders, columns) = (self.origin.folders, Columns::new(names, &values, options));
+        let mut columns = Columns { width, folders, is_whole, header, data, ..columns };
         let starts_with_operation = is_guess && header.is_none() && operations::come_first(data);
         match header {
             Some(header) if header_row.is_some() && !options.numbers_its_columns() => {
-                columns.shift = self.has_row_names(header, &columns, data)?.into();
+                columns.shift = self.has_row_names(header, &columns)?.into();
             }
-            None if !starts_with_operation => self.check_unnamed(&columns, data, is_guess)?,
+            None if !starts_with_operation => self.check_unnamed(&columns, is_guess)?,
             _ => {}
         }
         let first = usize::from(starts_with_operation);
@@ -92,50 +93,36 @@ impl Detection<'_, '_> {
         }
 
         let ends = selection.columns();
-        let is_text = selection.type_of(ends[0]).kind == Kind::Text;
-        if let Some(row) = &header_row {
-            if is_text && !options.exact_names && first_row::is_second_header(row, data, ends) {
-                let text = excerpt(&data[0].text);
-                let cause = format!("`{text}` looks like a second header, which must be removed");
-                let error = columns.ambiguous(cause).remedy("exact-names", "if it is an edge");
-                self.ask(error.at_line(data[0].line))?;
-            }
-        } else if header.is_none() && !starts_with_operation && !data.is_empty() {
-            if options.format.is_none() && selection.type_of(0).kind == Kind::Text {
-                self.check_last_comment(comments, &columns, data, dialect, ends)?;
-            }
-            self.check_first_row(&columns, data, dialect, ends)?;
-        }
-        self.layout.report.header.take_if(|_| header_row.is_none() && ends == [0, 1]);
-
-        let comments = match options.format {
-            Some(Format::Edges) => layout::Comments::Always,
-            Some(_) if comments.latest.is_empty() => layout::Comments::Never,
-            None if options.is_vouched_for || comments.describe_edge_list() => {
-                layout::Comments::Always
-            }
-            _ => layout::Comments::UnlessRow {
-                width,
-                top: comments.latest.iter().map(|it| it.1.clone()).collect(),
-            },
-        };
         let header = header.map(|_| ends.map(|at| columns.name(at).unwrap_or_default().to_vec()));
         header.iter().for_each(|[source, _]| selection.sieve.reserve(source));
-        let width = self.allowed_width(header_row.as_ref(), data, &selection, dialect);
-        let header_width = header_row.as_ref().map(Row::width);
-        let table = Table { dialect, selection, width, comments, header, header_width, attributes };
+        let mut table = Table { dialect, selection, header, attributes, ..Table::default() };
+        table.header_width = header_row.as_ref().map(Row::width);
+        table.width = self.allowed_width(header_row.as_ref(), data, &table);
+        table.comments = self.later_comments(comments, width);
+        if let Some(row) = &header_row {
+            self.check_second_row(row, &columns, &table)?;
+        } else if table.header.is_none() && !starts_with_operation && !data.is_empty() {
+            self.check_last_comment(comments, &columns, &table)?;
+            self.check_first_row(&columns, &table)?;
+        }
+        self.layout.report.header.take_if(|_| header_row.is_none() && ends == [0, 1]);
         self.layout.body = Body::Table(table);
         Ok(())
     }
 
-    fn has_row_names(
-        &self,
-        header: &Row,
-        columns: &Columns<'_>,
-        data: &[Row],
-    ) -> Result<bool, Error> {
+    fn later_comments(&self, top: &Comments, width: usize) -> layout::Comments {
+        use layout::Comments::{Always, Never, UnlessRow};
+        match self.options.format {
+            Some(Format::Edges) => Always,
+            Some(_) if top.latest.is_empty() => Never,
+            None if self.options.is_vouched_for || top.describe_edge_list() => Always,
+            _ => UnlessRow { width, top: top.latest.iter().map(|it| it.1.clone()).collect() },
+        }
+    }
+
+    fn has_row_names(&self, header: &Row, columns: &Columns<'_>) -> Result<bool, Error> {
         let [source, target] = self.ends_by_header(columns)?.map(|end| end[0]);
-        if let Some(is_shown) = ends::has_row_names(header, data, [source, target]) {
+        if let Some(is_shown) = ends::has_row_names(header, columns.data, [source, target]) {
             return Ok(is_shown);
         }
         let shifted = |by| format!("columns={},{}", source + 1 + by, target + 1 + by);
@@ -144,48 +131,59 @@ impl Detection<'_, '_> {
         self.ask(error.remedy(shifted(0), "if not")).map(|()| false)
     }
 
-    /// Without a header: refuses rows whose first two columns may be no edge.
-    fn check_unnamed(
-        &mut self,
+    /// Under a header: refuses a row that is another.
+    fn check_second_row(
+        &self,
+        header: &Row,
         columns: &Columns<'_>,
-        data: &[Row],
-        is_guess: bool,
+        table: &Table,
     ) -> Result<(), Error> {
-        let options = self.options;
-        if options.is_vouched_for
-            || options.format == Some(Format::Edges)
-            || options.columns.is_some()
+        let (ends, data) = (table.selection.columns(), columns.data);
+        let is_text = table.selection.type_of(ends[0]).kind == Kind::Text;
+        if !is_text || self.options.exact_names || !first_row::is_second_header(header, data, ends)
         {
+            return Ok(());
+        }
+        let text = excerpt(&data[0].text);
+        let error = columns
+            .ambiguous(format!("`{text}` looks like a second header, which must be removed"));
+        self.ask(error.remedy("exact-names", "if it is an edge").at_line(data[0].line))
+    }
+
+    /// Without a header: refuses rows whose first two columns may be no edge.
+    fn check_unnamed(&mut self, columns: &Columns<'_>, is_guess: bool) -> Result<(), Error> {
+        let Columns { options, data, .. } = *columns;
+        let is_said = options.format == Some(Format::Edges) || options.columns.is_some();
+        if is_said || options.is_vouched_for {
             return Ok(());
         } else if is_guess {
             lookalike::refuse_rows(data, &self.extension).map_err(|error| columns.show(error))?;
-            if let Some(entries) =
-                lookalike::counted_edges(data).filter(|_| options.header.is_none())
-            {
-                let counts = self.layout.counts.insert(StatedCount { entries, line: data[0].line });
-                if data[1..].iter().all(|row| row.width() != data[0].width()) {
-                    return Err(columns.show(counts.could_be_edge()));
-                }
+        }
+        let counted = lookalike::counted_edges(data);
+        if let Some(entries) = counted.filter(|_| is_guess && options.header.is_none()) {
+            let counts = self.layout.counts.insert(StatedCount { entries, line: data[0].line });
+            if data[1..].iter().all(|row| row.width() != data[0].width()) {
+                return Err(columns.show(counts.could_be_edge()));
             }
         }
-        ends::check_first_two(columns, data, self.layout.report.bipartite)
+        ends::check_first_two(columns, self.layout.report.bipartite)
     }
 
     /// Without a header: refuses a last comment that may be a row.
     fn check_last_comment(
         &mut self,
-        comments: &Comments,
+        top: &Comments,
         columns: &Columns<'_>,
-        data: &[Row],
-        dialect: Dialect,
-        ends: [usize; 2],
+        table: &Table,
     ) -> Result<(), Error> {
-        let Some((line, comment)) = comments.latest.back() else { return Ok(()) };
+        let (Table { dialect, selection, .. }, data) = (table, columns.data);
+        let Some((line, comment)) = top.latest.back() else { return Ok(()) };
         let text = [comment, &b"\n"[..], self.sample()?].concat();
         if let [sign, b'0'..=b'z' | 0x80.., ..] = comment[..]
-            && let [row] = &sample::rows(comment, *line, dialect)[..]
+            && (self.options.format.is_none() && selection.type_of(0).kind == Kind::Text)
+            && let [row] = &sample::rows(comment, *line, *dialect)[..]
             && row.width() == data[0].width()
-            && (first_row::recurs(row, &ends, &text, dialect.delimiter)
+            && (first_row::recurs(row, &selection.columns(), &text, dialect.delimiter)
                 || !row.is_text()
                 || data.iter().any(|it| it.field(1).starts_with(&[sign])))
         {
@@ -195,32 +193,23 @@ impl Detection<'_, '_> {
     }
 
     /// Without a header: refuses a first row that may be one.
-    fn check_first_row(
-        &mut self,
-        columns: &Columns<'_>,
-        data: &[Row],
-        dialect: Dialect,
-        ends: [usize; 2],
-    ) -> Result<(), Error> {
-        let (first, below, name) = (&data[0], &data[1..], self.origin.name);
+    fn check_first_row(&mut self, columns: &Columns<'_>, table: &Table) -> Result<(), Error> {
+        let [first, below @ ..] = columns.data else { return Ok(()) };
         if self.options.header.is_some() || first.sign.is_some() || columns.names.len() > 2 {
             return Ok(());
         }
-        let other = first
-            .is_text()
-            .then(|| self.known.first_rows.insert(first.fields.clone(), name.into()));
+        let (ends, delimiter) = (table.selection.columns(), table.dialect.delimiter);
+        let (name, known) = (self.origin.name, &mut self.known.first_rows);
+        let other = first.is_text().then(|| known.insert(first.fields.clone(), name.into()));
         // One line of prose may be a title, which only the lines below can show.
-        let may_be_title =
-            !self.layout.is_settled && below.is_empty() && reach(first.cells(), false) > 2;
-        let is_plain_list = dialect.delimiter == b' ' && !may_be_title;
-        let recurs = |text: &[u8]| first_row::recurs(first, &ends, text, dialect.delimiter);
-        let recurs_within = |len| self.source.peek_lines(len).is_ok_and(recurs);
+        let is_alone = below.is_empty() && !self.layout.is_settled;
+        let is_plain_list = delimiter == b' ' && !(is_alone && reach(first.cells(), false) > 2);
+        let recurs = |text: &[u8]| first_row::recurs(first, &ends, text, delimiter);
+        let mut recurs = |len| self.source.peek_lines(len).is_ok_and(recurs);
         let cause = match other.flatten().filter(|other| other != name) {
             Some(other) => format!("{other} starts with the same row, so it may be a header"),
             None if first_row::looks_like_data(first, below, &ends, is_plain_list) => return Ok(()),
-            None if [SAMPLE_BYTES, RECURRENCE_BYTES].into_iter().any(recurs_within) => {
-                return Ok(());
-            }
+            None if recurs(SAMPLE_BYTES) || recurs(RECURRENCE_BYTES) => return Ok(()),
             None => format!("`{}` could be a header or an edge", excerpt(&first.text)),
         };
         let error = columns.ambiguous(cause).remedy("header", "if it names the columns");
@@ -290,33 +279,25 @@ impl Detection<'_, '_> {
         Some(header)
     }
 
-    fn allowed_width(
-        &self,
-        header: Option<&Row>,
-        data: &[Row],
-        selection: &Selection,
-        dialect: Dialect,
-    ) -> Width {
+    fn allowed_width(&self, header: Option<&Row>, data: &[Row], table: &Table) -> Width {
+        let (Table { dialect, selection, .. }, options) = (table, self.options);
         let mut rows = data.iter().filter(|row| row.width() > 1 && row.sign.is_none());
-        let is_said = self.options.format.is_some() || self.options.columns.is_some();
         let has_operations = selection.operation.is_some_and(|it| it.1 != Operations::Deletions);
-        let is_open =
-            |header: &Row| matches!(header.text.trim_ascii_end(), [.., b',' | b';' | b'|']);
+        let is_open = |row: &Row| matches!(row.text.trim_ascii_end(), [.., b',' | b';' | b'|']);
+        let are_integers = selection.type_of(selection.columns()[1]).kind == Kind::Integer;
         match header {
-            _ if self.options.is_vouched_for || header.is_some_and(is_open) => Width::Any,
+            _ if options.is_vouched_for || header.is_some_and(is_open) => Width::Any,
             // Every row may have columns that the header leaves unnamed.
             Some(header) if dialect.multiline => {
                 Width::AtMost(header.width().max(rows.map(Row::width).min().unwrap_or(0)))
             }
-            _ if is_said || has_operations => Width::Any,
-            _ => rows.next().filter(|row| !row.field(2).starts_with(b"{")).map_or(
-                Width::Any,
-                |row| {
-                    let are_integers =
-                        selection.type_of(selection.columns()[1]).kind == Kind::Integer;
-                    Width::Like { width: row.width(), reach: reach(row.cells(), are_integers) }
-                },
-            ),
+            _ if options.format.is_some() || options.columns.is_some() || has_operations => {
+                Width::Any
+            }
+            _ if let Some(row) = rows.next().filter(|row| !row.field(2).starts_with(b"{")) => {
+                Width::Like { width: row.width(), reach: reach(row.cells(), are_integers) }
+            }
+            _ => Width::Any,
         }
     }
 }

@@ -47,9 +47,10 @@ impl Detection<'_, '_> {
                 || self.known.end_names.iter().flatten().any(is_end_name)
                 || Some(first.line) == self.origin.header_line
                 || (is_shown && options.header != Some(false));
-        let values = |column| Values::of(if has_header { below } else { &rows }, column);
-        let columns = Columns::named(if has_header { &first.fields } else { &[] }, &values);
-        let columns = Columns { width: first.width(), ..columns.shown_by(rows.iter()) };
+        let (header, data) = if has_header { (Some(first), below) } else { (None, &rows[..]) };
+        let values = |column| Values::of(data, column);
+        let columns = Columns::new(header.map_or(&[], |row| &row.fields), &values, options);
+        let columns = Columns { width: first.width(), header, data, ..columns };
         let selection = self.choose_vertex(&columns)?;
         let (parts, name) = (&selection.ends[0], first.field(selection.ends[0][0]));
         let is_in_graph =
@@ -127,9 +128,8 @@ impl Detection<'_, '_> {
             Some(side) => side,
             None => self.guess_side(columns, parts[0])?,
         });
-        let mut selection =
-            Selection { listed_side, ..Selection::new([parts.clone(), parts], self.options) };
-        self.find_types(&mut selection, columns).map(|()| selection)
+        let selection = Selection::new([parts.clone(), parts], self.options);
+        self.with_types(Selection { listed_side, ..selection }, columns)
     }
 
     /// For each end of the graph, whether its sample has a value of this column.

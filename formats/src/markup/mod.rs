@@ -8,7 +8,7 @@ mod labels;
 use self::labels::Labels;
 use crate::block::{Contents, RecordReader, Step};
 use crate::layout::{Layout, Records};
-use crate::parse::{self, Parsed, RemarkKind};
+use crate::parse::{Parsed, RemarkKind};
 use crate::select::Cell;
 use crate::stream::Source;
 use crate::syntax::excerpt;
@@ -133,7 +133,7 @@ impl Markup<'_> {
         };
         let mut scratch = Default::default();
         let outcome = selection.read(false, cell, &mut scratch).and_then(|row| out.push_row(&row));
-        outcome.or_else(|line_error| parse::skip(layout, line_error, &cells.join(&b' '), 1, out))
+        outcome.or_else(|line_error| out.skip(line_error, &cells.join(&b' '), 1))
     }
 
     fn end(&mut self, layout: &Layout, out: &mut Parsed) -> Result<(), Error> {

@@ -47,13 +47,8 @@ impl Chunk {
         if metadata.file_path().is_some() {
             return Err(ParquetError::NYI("its columns are in other files".into()));
         }
-        let mut chunk = Self {
-            storage: Arc::clone(storage),
-            metadata,
-            page_ends: Vec::new(),
-            has_dictionary: false,
-            dictionary: OnceLock::new(),
-        };
+        let (storage, page_ends, dictionary) = (Arc::clone(storage), Vec::new(), OnceLock::new());
+        let mut chunk = Self { storage, metadata, page_ends, has_dictionary: false, dictionary };
         let (mut pages, mut end) = (chunk.pages()?, 0);
         while let Some(page) = pages.peek_next_page()? {
             match page.num_levels {
@@ -80,12 +75,9 @@ impl Chunk {
     pub(super) fn decode(&self, rows: &Range<usize>) -> Result<Vec<Rows<'_>>, Error> {
         let first = self.page_ends.partition_point(|&end| end <= rows.start);
         let last = self.page_ends.partition_point(|&end| end < rows.end);
-        let mut pages = guarded(|| {
-            let mut pages = self.pages()?;
-            (0..usize::from(self.has_dictionary) + first)
-                .try_for_each(|_| pages.skip_next_page())?;
-            Ok(pages)
-        })?;
+        let mut pages = guarded(|| self.pages())?;
+        let skipped = usize::from(self.has_dictionary) + first;
+        guarded(|| (0..skipped).try_for_each(|_| pages.skip_next_page()))?;
         let decoded = (first..=last).map(|index| {
             let page =
                 guarded(|| pages.get_next_page()?.ok_or_else(|| damaged("a page is missing")))?;
@@ -100,15 +92,14 @@ impl Chunk {
 
     fn dictionary(&self) -> Result<&Dictionary, Error> {
         let decode = || {
-            let Some(Page::DictionaryPage { buf, num_values, .. }) =
-                self.pages()?.get_next_page()?
-            else {
+            let page = self.pages()?.get_next_page()?;
+            let Some(Page::DictionaryPage { buf: bytes, num_values, .. }) = page else {
                 return Err(damaged("a column lacks its dictionary"));
             };
             let (column, count) = (self.metadata.column_descr(), num_values as usize);
-            Encoded { column, bytes: buf, encoding: Encoding::PLAIN, count }
-                .decode()
-                .map(Dictionary::new)
+            Ok(Dictionary::new(
+                Encoded { column, bytes, encoding: Encoding::PLAIN, count }.decode()?,
+            ))
         };
         self.dictionary.get_or_init(|| guarded(decode)).as_ref().map_err(Error::clone)
     }

@@ -10,7 +10,7 @@ use super::rows::Rows;
 use super::storage::Storage;
 use super::{Result, damaged};
 use crate::Error;
-use crate::layout::{Layout, Records};
+use crate::layout::Records;
 use crate::parse::{ColumnValues, Parsed, parse_rows};
 
 /// Each slice reads the headers of the pages before it, so a huge group must not have many.
@@ -26,15 +26,14 @@ pub(super) struct Group {
 
 impl Group {
     pub(super) fn new(
-        storage: &Arc<Storage>,
+        file: &Arc<Storage>,
         metadata: &RowGroupMetaData,
-        columns: &[usize],
+        read: &[usize],
     ) -> Result<Self> {
         let rows = metadata.num_rows().try_into()?;
-        let chunks = columns.iter().filter(|_| rows > 0).map(|&column| {
-            let chunk =
-                metadata.columns().get(column).ok_or_else(|| damaged("a column is missing"))?;
-            Ok((column, Chunk::new(storage, chunk, rows)?))
+        let chunks = read.iter().filter(|_| rows > 0).map(|&at| {
+            let chunk = metadata.columns().get(at).ok_or_else(|| damaged("a column is missing"))?;
+            Ok((at, Chunk::new(file, chunk, rows)?))
         });
         Ok(Self { chunks: chunks.collect::<Result<_>>()?, rows })
     }
@@ -67,13 +66,12 @@ impl Group {
     pub(super) fn parse(
         &self,
         rows: Range<usize>,
-        layout: &Layout,
+        Records { selection, names }: &Records,
         out: &mut Parsed,
     ) -> Result<(), Error> {
-        let Records { selection, names } = layout.records();
         let pages = self.chunks.iter().map(|(column, chunk)| Ok((*column, chunk.decode(&rows)?)));
         let pages: Vec<_> = pages.collect::<Result<_, Error>>()?;
-        out.expect(rows.len());
+        out.expected_edges = rows.len();
         for (column, pages) in &pages {
             let Some(ids) = pages.iter().find_map(Rows::entry_ids) else { continue };
             let ends =
@@ -88,7 +86,7 @@ impl Group {
                 let page = &pages[pages.partition_point(|page| page.range.end <= start)];
                 (columns[*column], end) = (Some(page), end.min(page.range.end));
             }
-            parse_rows(start..end, &columns, selection, layout, out)?;
+            parse_rows(start..end, &columns, selection, out)?;
             start = end;
         }
         Ok(())

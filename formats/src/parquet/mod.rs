@@ -140,8 +140,8 @@ impl RecordReader for File {
         self.rows_read += rows.unwrap_or(0);
         self.progress.add(self.bytes_read().saturating_sub(before));
         block.text.ends_file = rows.is_none();
-        block.task = Some(AssertUnwindSafe(Box::new(move |layout, out| {
-            slice?.map_or(Ok(()), |(group, rows)| group.parse(rows, layout, out))
+        block.task = Some(AssertUnwindSafe(Box::new(move |records, out| {
+            slice?.map_or(Ok(()), |(group, rows)| group.parse(rows, records, out))
         })));
     }
 }

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Parsed, skip};
-use crate::layout::Layout;
+use super::Parsed;
 use crate::select::{Cell, End, Selection, Sieve, Type};
 use crate::{Error, Side};
 
@@ -64,7 +63,6 @@ pub(crate) fn parse_rows(
     rows: Range<usize>,
     columns: &[Option<impl ColumnValues>],
     selection: &Selection,
-    layout: &Layout,
     out: &mut Parsed,
 ) -> Result<(), Error> {
     let is_plain = selection.reads_only(2) && selection.nulls.is_empty();
@@ -77,7 +75,7 @@ pub(crate) fn parse_rows(
         let read = selection.read(false, cell, &mut scratch);
         if let Err(line_error) = read.and_then(|row| out.push_row(&row)) {
             let shown = Vec::from_iter(columns.iter().flatten().map(|it| it.cell(row).to_string()));
-            skip(layout, line_error, shown.join(",").as_bytes(), 1, out)?;
+            out.skip(line_error, shown.join(",").as_bytes(), 1)?;
         }
         out.counts.lines += 1;
     }

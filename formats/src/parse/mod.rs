@@ -28,7 +28,7 @@ pub(crate) use parsed::{Mark, PENDING, Parsed, Remark, RemarkKind};
 pub(crate) use table::{comment_or_row, ends_columns, reach, uneven};
 
 use self::coordinates::{Dimacs, MatrixMarket};
-use self::kernel::Shape;
+use self::kernel::{Line, Shape};
 use self::pajek::Network;
 use crate::Error;
 use crate::layout::{Body, Layout};
@@ -131,42 +131,21 @@ pub(crate) fn parse(
     out: &mut Parsed,
 ) {
     out.reset(layout, text.records());
-    let kernel = kernel
-        .filter(|_| layout.options.time_column.is_none() && layout.weight_conditions.is_empty());
+    let suits_kernel = layout.options.time_column.is_none() && layout.weight_conditions.is_empty();
+    let kernel = kernel.filter(|_| suits_kernel);
     let (parser, rows) = (Parser { text, layout, kernel }, position.rows);
     let result = match layout.body {
         Body::Empty | Body::Records(_) => Ok(()),
         Body::Lists(ref lists) => parser.run(lists::ListRows { layout, lists }, out),
         Body::Matrix(ref matrix) => parser.run(lists::MatrixRows { layout, matrix, rows }, out),
         Body::Table(ref table) => parser.run(table::Rows::new(table, text.records()), out),
-        Body::Objects(ref keys) => {
-            parser.run(objects::Objects::new(keys, layout.options.is_live), out)
-        }
+        Body::Objects(ref records) => parser.run(objects::Objects::new(records), out),
         Body::MatrixMarket { values } => parser.run(MatrixMarket { layout, values }, out),
         Body::Dimacs { bounds } => parser.run(Dimacs { layout, bounds }, out),
         Body::Metis(metis) => parser.run(metis::Rows { layout, metis, rows }, out),
         Body::Pajek { first_mode } => parser.run(Network { layout, first_mode, position }, out),
     };
     out.finish(layout, result);
-}
-
-/// Counts a bad record of so many lines, if those may be skipped, and otherwise gives its error.
-#[cold]
-pub(crate) fn skip(
-    layout: &Layout,
-    line_error: LineError,
-    line: &[u8],
-    lines: u64,
-    out: &mut Parsed,
-) -> Result<(), Error> {
-    if !(layout.options.skip_bad_lines && line_error.can_be_skipped()) {
-        return Err(line_error.into_error(line).at_line(out.counts.lines + 1));
-    }
-    out.remark(RemarkKind::SkippedLine, || {
-        format!("first skipped line: {}", line_error.describe(line))
-    });
-    out.counts.skipped_lines += lines;
-    Ok(())
 }
 
 struct Parser<'a> {
@@ -183,9 +162,9 @@ impl Parser<'_> {
         let (mut wait, mut backoff) = (0u32, 1);
         while cursor.at < text.len() {
             let start = cursor.at;
-            let ends = grammar.record(&mut cursor, out).or_else(|fault| {
-                skip(self.layout, fault, line_at(text, start).0, cursor.lines, out).map(|()| None)
-            })?;
+            let outcome = grammar.record(&mut cursor, out);
+            let skip = |fault| out.skip(fault, line_at(text, start).0, cursor.lines).map(|()| None);
+            let ends = outcome.or_else(skip)?;
             out.counts.lines += cursor.lines;
             wait = wait.saturating_sub(1);
             let (0, Some(kernel), Some(ends)) = (wait, self.kernel, ends) else { continue };
@@ -193,14 +172,15 @@ impl Parser<'_> {
             if has_weights && weight.is_none() {
                 continue;
             }
-            let (line, rest) = (&text[start..cursor.at], cursor.rest());
-            let in_line = |part| span_in(line, part);
-            let (ends, weight, mark) = (ends.map(in_line), weight.map(in_line), grammar.mark(line));
-            let shape = Shape::of_integers(line, &ends, weight.clone(), mark);
-            let mut taken = shape.map_or(0, |shape| self.race(kernel, &shape, rest, out));
+            let (text, rest) = (&text[start..cursor.at], cursor.rest());
+            let (ends, weight) =
+                (ends.map(|it| span_in(text, it)), weight.map(|it| span_in(text, it)));
+            let line = Line { text, ends, weight, extra_mark: grammar.mark(text) };
+            let mut taken =
+                Shape::of_integers(&line).map_or(0, |it| self.race(kernel, &it, rest, out));
             if G::HAS_NAMES
                 && taken <= GOOD_RUN_BYTES
-                && let Some(shape) = Shape::of_names(line, &ends, weight, mark)
+                && let Some(shape) = Shape::of_names(&line)
             {
                 let race = if has_weights { race_names::<true> } else { race_names::<false> };
                 taken += race(kernel, &shape, &rest[taken..], &grammar, out);
@@ -208,30 +188,26 @@ impl Parser<'_> {
             backoff = if taken > GOOD_RUN_BYTES { 1 } else { (2 * backoff).min(1024) };
             (cursor.at, wait) = (cursor.at + taken, backoff);
         }
-        match &self.text.failure {
-            Some(failure) => Err(failure.clone().at_line(out.counts.lines + 1)),
-            None if self.text.ends_file => {
-                grammar.end().map_err(|error| error.at_line(out.counts.lines))
-            }
-            None => Ok(()),
+        if let Some(failure) = &self.text.failure {
+            return Err(failure.clone().at_line(out.counts.lines + 1));
         }
+        let ended = if self.text.ends_file { grammar.end() } else { Ok(()) };
+        ended.map_err(|error| error.at_line(out.counts.lines))
     }
 
     /// Runs the kernel for as long as it goes, and returns the bytes that it took.
     fn race(&self, kernel: Kernel, shape: &Shape, text: &[u8], out: &mut Parsed) -> usize {
         const BATCH: usize = 2048;
-        let mut at = 0;
+        let (mut at, declared) = (0, self.layout.declared);
         // Only batches that pass the range check count, and the grammar finds the line in one that
         // fails. They start small, so that a file full of such lines wastes little.
-        let checked = self.layout.declared != [0; 2];
+        let checked = declared != [0; 2];
         let mut batch = if checked { 4 * kernel::SLACK } else { BATCH };
         let mut weights = vec![0.0; if self.layout.options.weighted { BATCH } else { 0 }];
         loop {
             let room = &mut out.room(batch)[..batch];
             let run = kernel.parse(shape, &text[at..], room, &mut weights);
-            if run.edges == 0
-                || (checked && !all_declared(&room[..run.edges], self.layout.declared))
-            {
+            if run.edges == 0 || (checked && !all_declared(&room[..run.edges], declared)) {
                 return at;
             }
             out.commit(run.edges, run.max);

@@ -52,34 +52,30 @@ pub(super) struct Objects<'a> {
     records: &'a Records,
     /// The columns that are read, with their keys.
     wanted: Vec<(usize, &'a [u8])>,
-    is_live: bool,
     scratch: [Vec<u8>; 2],
 }
 
 impl<'a> Objects<'a> {
-    pub(super) fn new(records: &'a Records, is_live: bool) -> Self {
+    pub(super) fn new(records: &'a Records) -> Self {
         let key = |at: usize| Some((at, &records.names.get(at)?[..]));
         let wanted = records.selection.all_columns().filter_map(key);
-        Self { records, wanted: wanted.collect(), is_live, scratch: Default::default() }
+        Self { records, wanted: wanted.collect(), scratch: Default::default() }
     }
 
     fn row(&mut self, line: &[u8], out: &mut Parsed) -> Result<(), LineError> {
         let Self { records, wanted, scratch, .. } = self;
         let (mut cells, mut is_nested) = (Vec::with_capacity(wanted.len()), false);
         let is_object = for_each_member(line, |key, value| {
-            if let Some(&(column, _)) = wanted.iter().find(|(_, wanted)| *wanted == key.as_bytes())
-            {
-                cell_of(value).map_or_else(|| is_nested = true, |cell| cells.push((column, cell)));
-            }
+            let Some((column, _)) = wanted.iter().find(|it| it.1 == key.as_bytes()) else { return };
+            cell_of(value).map_or_else(|| is_nested = true, |cell| cells.push((*column, cell)));
         });
         let find = |column| cells.iter().rfind(|(at, _)| *at == column);
+        let has_end = records.selection.columns().iter().any(|&column| find(column).is_some());
         if !is_object {
             return Err(LineError::Malformed("is not one JSON object"));
         } else if is_nested {
             return Err(LineError::Malformed("has a list or an object where a value is read"));
-        } else if records.selection.constants.is_empty()
-            && records.selection.columns().iter().all(|&it| find(it).is_none())
-        {
+        } else if !has_end && records.selection.constants.is_empty() {
             return Err(LineError::Malformed("has neither key of the vertices"));
         }
         let cell =
@@ -91,7 +87,7 @@ impl<'a> Objects<'a> {
 impl Grammar for Objects<'_> {
     fn record<'t>(&mut self, from: &mut Cursor<'t>, out: &mut Parsed) -> Outcome<'t> {
         match from.line() {
-            line if self.is_live && is_report(line) => out.mark(Mark::Report),
+            line if out.is_live && is_report(line) => out.mark(Mark::Report),
             line if line.trim_ascii().is_empty() => {}
             line => self.row(line, out)?,
         }

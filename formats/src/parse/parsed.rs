@@ -22,7 +22,8 @@ pub(crate) struct Parsed {
     /// Initialised throughout, so that a kernel can write past `len`.
     edges: Vec<Edge>,
     len: usize,
-    expected_edges: usize,
+    /// Room is made for so many at once.
+    pub expected_edges: usize,
     pub bipartite: bool,
     /// Either is empty, or has an entry for each edge once the block is parsed.
     pub weights: Vec<f64>,
@@ -35,7 +36,8 @@ pub(crate) struct Parsed {
     /// By end, those that name an entry of a dictionary.
     pub entries: [EntryEnds; 2],
     weight_conditions: Vec<Condition>,
-    is_live: bool,
+    pub is_live: bool,
+    skips_bad_lines: bool,
     /// For updates with times: the line of each edge.
     pub lines: Vec<u64>,
     /// The least of a sample of the ends.
@@ -99,6 +101,7 @@ impl Parsed {
         self.expected_edges = lines + lines / 16;
         (self.len, self.bound, self.bipartite) = (0, 0, layout.report.bipartite);
         self.is_live = layout.options.is_live;
+        self.skips_bad_lines = layout.options.skip_bad_lines;
         self.lines.clear();
         self.weight_conditions.clone_from(&layout.weight_conditions);
         self.entries.iter_mut().for_each(|ends| ends.reset(Default::default()));
@@ -131,11 +134,6 @@ impl Parsed {
         self.entries.iter().for_each(|entries| entries.complete(ends));
     }
 
-    /// Makes room for so many edges at once.
-    pub(crate) fn expect(&mut self, edges: usize) {
-        self.expected_edges = edges;
-    }
-
     pub(crate) fn edges(&self) -> &[Edge] {
         &self.edges[..self.len]
     }
@@ -159,6 +157,18 @@ impl Parsed {
         if self.remarks.iter().all(|remark| remark.kind != kind) {
             self.remarks.push(Remark { kind, line: self.counts.lines + 1, text: text() });
         }
+    }
+
+    /// Counts a bad record of so many lines, if those may be skipped, and otherwise gives its error.
+    #[cold]
+    pub(crate) fn skip(&mut self, fault: LineError, line: &[u8], lines: u64) -> Result<(), Error> {
+        if !(self.skips_bad_lines && fault.can_be_skipped()) {
+            return Err(fault.into_error(line).at_line(self.counts.lines + 1));
+        }
+        let text = || format!("first skipped line: {}", fault.describe(line));
+        self.remark(RemarkKind::SkippedLine, text);
+        self.counts.skipped_lines += lines;
+        Ok(())
     }
 
     /// Adds an edge for each row of two columns if all their numbers are small, and says whether they are.
@@ -185,9 +195,7 @@ impl Parsed {
     /// Tests the weight of an edge in a format without columns, and counts a failure.
     #[inline]
     pub(super) fn passes(&mut self, weight: f64) -> bool {
-        let holds = |condition: &Condition| {
-            condition.holds(Cell::Double(weight), Type::default()) == Some(true)
-        };
+        let holds = |it: &Condition| it.holds(Cell::Double(weight), Type::default()) == Some(true);
         let passes = self.weight_conditions.iter().all(holds);
         self.counts.failed_edges += u64::from(!passes);
         passes

@@ -41,9 +41,8 @@ pub(crate) struct Span {
 }
 
 impl Spans {
-    /// None on a system that cannot read by offset.
-    pub(crate) fn new(file: Arc<File>, whole: Range<u64>, counted: u64) -> Option<Self> {
-        cfg!(unix).then_some(Self { file, next: whole.start, whole, counted })
+    pub(crate) fn new(file: Arc<File>, whole: Range<u64>, counted: u64) -> Self {
+        Self { file, next: whole.start, whole, counted }
     }
 
     pub(crate) fn take(&mut self, bytes: usize, progress: &Progress) -> Span {

@@ -59,8 +59,8 @@ impl<'a> Top<'a> {
             return Ok(State::Top(self));
         }
         let (was_encoded, is_arriving) = (self.was_encoded, !has_ended);
-        let origin = Origin { name: &to.name, was_encoded, is_arriving, ..Origin::default() };
-        let layout = detect(&self.text, &to.options, origin).map(Arc::new);
+        let origin = Origin { was_encoded, is_arriving, ..Origin::new(&to.name, &to.options) };
+        let layout = detect(&self.text, origin).map(Arc::new);
         let is_no_table = |it: &Arc<Layout>| !it.has_rows() && !matches!(it.body, Body::Empty);
         if Frame::find(&self.text).is_some() || layout.as_ref().is_ok_and(is_no_table) {
             return self.read_as_file(to);
@@ -84,7 +84,7 @@ impl<'a> Top<'a> {
             Ok(layout) if layout.is_settled && layout.has_rows() && self.resumed.is_none() => {
                 self.source.prepend(&self.text[self.answered..]);
                 to.tally.iter_mut().for_each(|it| it.lines -= self.earlier_lines.min(it.lines));
-                return Ok(State::Rows(Reader::of_rest(self.source, layout, &to.options)?.into()));
+                return Ok(State::Rows(Reader::of_rest(self.source, layout)?.into()));
             }
             Ok(_) => {}
         }
@@ -202,14 +202,14 @@ impl<'a> Top<'a> {
     }
 }
 
-fn detect(text: &[u8], options: &Options, origin: Origin<'_>) -> Result<Layout, Error> {
-    Detector::default().text(&mut Source::new(Box::new(text)), options, origin)
+fn detect(text: &[u8], origin: Origin<'_>) -> Result<Layout, Error> {
+    Detector::default().text(&mut Source::new(Box::new(text)), origin)
 }
 
 /// Whether a line alone has a known pair of names. Those that the options ask for could be any.
 fn is_header(line: &[u8], options: &Options) -> bool {
     let options = Options { is_live: true, delimiter: options.delimiter, ..Options::default() };
-    let layout = detect(line, &options, Origin::default());
+    let layout = detect(line, Origin::new("", &options));
     layout.is_ok_and(|it| it.report.header.is_some() && it.lines_above > 0)
 }
 

@@ -122,6 +122,32 @@ fn a_word_for_nothing_among_names_is_refused() {
 }
 
 #[test]
+fn no_odd_name_slips_through_a_run_of_plain_lines() {
+    let rows = "mia,una\n".repeat(300);
+    let read = |cell: &str| {
+        let text = format!("from,to\n{rows}mia,{cell}\n{rows}");
+        read_with("g.csv", text, &Options::default().null("nobody"))
+    };
+    for cell in ["nUlL", "N/A", "n.a.", "Unknown", "UNDEFINED", "<NA>", "(empty)", "#REF!", "-99"] {
+        read(cell).refuses("every row");
+    }
+    for cell in ["Total", "Total:", "Subtotal", "Grand total"] {
+        read(cell).refuses("footer");
+    }
+    read("1.5E+17").refuses("rounded");
+    read("al\0").refuses("NUL");
+    for (cell, vertices) in [("\\N", 2), ("nobody", 2), ("una\u{200b}", 2), ("nun", 3), ("ポ", 3)]
+    {
+        assert_eq!(read(cell).unwrap().vertices, vertices, "{cell}");
+    }
+}
+
+#[test]
+fn empty_quotes_are_a_missing_end_between_blanks_too() {
+    assert_eq!(read("g", "1 2\n3 \"\"\n\"\" 4\n").is("1~2, 3~3, 4~4").report.missing_ends, 2);
+}
+
+#[test]
 fn two_likely_spellings_of_one_name_are_refused() {
     for [a, b] in [["004", "4"], ["04", "004"], ["0xAB12", "0xab12"], ["DEADBEEF01", "DeadBeef01"]]
     {

@@ -6,7 +6,7 @@
 use std::arch::x86_64::*;
 
 use super::shape::{FIRST_IN_NAMES, FIRST_ORDINARY, Step};
-use super::{Run, SLACK, Shape, names};
+use super::{Run, SLACK, Shape, Take, names};
 use crate::Edge;
 use crate::syntax::{swar, weight_in};
 
@@ -49,7 +49,7 @@ impl Avx2 {
         self,
         shape: &Shape,
         text: &'a [u8],
-        take: impl FnMut([&'a [u8]; 2], &'a [u8]) -> bool,
+        take: impl Take<'a>,
     ) -> usize {
         // SAFETY: as above.
         unsafe { parse_names(shape, text, take) }
@@ -57,11 +57,7 @@ impl Avx2 {
 }
 
 #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt")]
-fn parse_names<'a>(
-    shape: &Shape,
-    text: &'a [u8],
-    take: impl FnMut([&'a [u8]; 2], &'a [u8]) -> bool,
-) -> usize {
+fn parse_names<'a>(shape: &Shape, text: &'a [u8], take: impl Take<'a>) -> usize {
     let classify = |window: &[u8; 64]| {
         let (marks, quotes) = classify(window, FIRST_IN_NAMES, shape.extra_mark, b'"');
         marks | quotes

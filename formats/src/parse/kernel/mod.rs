@@ -11,7 +11,7 @@ mod shape;
 #[cfg(test)]
 mod tests;
 
-pub(super) use shape::Shape;
+pub(super) use shape::{Line, Shape};
 
 use crate::Edge;
 
@@ -25,6 +25,11 @@ pub(crate) enum Kernel {
     #[cfg(target_arch = "x86_64")]
     Avx2(avx2::Avx2),
 }
+
+/// Takes the two names of a line, and its weight if the shape has one, or else refuses them.
+pub(super) trait Take<'a>: FnMut([&'a [u8]; 2], &'a [u8]) -> bool {}
+
+impl<'a, F: FnMut([&'a [u8]; 2], &'a [u8]) -> bool> Take<'a> for F {}
 
 /// The whole lines that a kernel took.
 #[derive(Debug, Default)]
@@ -66,13 +71,12 @@ impl Kernel {
         }
     }
 
-    /// Hands `take` the names of each line, and its weight if the shape has one, until it refuses some.
-    /// Gives the bytes that it took.
+    /// Hands `take` each line until it refuses one, and gives the bytes that it took.
     pub(super) fn parse_names<'a>(
         self,
         shape: &Shape,
         text: &'a [u8],
-        take: impl FnMut([&'a [u8]; 2], &'a [u8]) -> bool,
+        take: impl Take<'a>,
     ) -> usize {
         match self {
             Self::Portable => portable::parse_names(shape, text, take),

@@ -1,7 +1,7 @@
 //! The kernel for lines whose ends are any names: text, or integers of any size.
 
-use super::Shape;
 use super::shape::{Gap, Step, starts_plainly};
+use super::{Shape, Take};
 
 /// Hands `take` the two names and the weight of each line of the shape until it refuses some, and gives
 /// the bytes of the lines that it took. `classify` gives a bit for each mark in a window.
@@ -10,7 +10,7 @@ pub(super) fn parse<'a>(
     shape: &Shape,
     text: &'a [u8],
     classify: impl Fn(&[u8; 64]) -> u64,
-    take: impl FnMut([&'a [u8]; 2], &'a [u8]) -> bool,
+    take: impl Take<'a>,
 ) -> usize {
     match (shape.steps(), shape.ends) {
         // The most common shape gets a loop of its own, in which the steps are constants.
@@ -30,7 +30,7 @@ fn each_line<'a>(
     weight: Option<usize>,
     text: &'a [u8],
     classify: impl Fn(&[u8; 64]) -> u64,
-    mut take: impl FnMut([&'a [u8]; 2], &'a [u8]) -> bool,
+    mut take: impl Take<'a>,
 ) -> usize {
     let mut windows = text.as_chunks().0.iter().enumerate();
     let (mut window_start, mut marks, mut taken) = (0, 0u64, 0);

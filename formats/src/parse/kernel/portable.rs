@@ -1,7 +1,7 @@
 //! The kernel for any CPU, and the safe twin of the vector one: a line at a time, eight bytes at a time.
 
 use super::shape::{FIRST_IN_NAMES, FIRST_ORDINARY, Gap};
-use super::{Run, Shape, names};
+use super::{Run, Shape, Take, names};
 use crate::Edge;
 use crate::syntax::{swar, weight_in};
 
@@ -16,11 +16,7 @@ pub(super) fn parse(shape: &Shape, text: &[u8], room: &mut [Edge], weights: &mut
     }
 }
 
-pub(super) fn parse_names<'a>(
-    shape: &Shape,
-    text: &'a [u8],
-    take: impl FnMut([&'a [u8]; 2], &'a [u8]) -> bool,
-) -> usize {
+pub(super) fn parse_names<'a>(shape: &Shape, text: &'a [u8], take: impl Take<'a>) -> usize {
     let is_mark = |byte| (byte < FIRST_IN_NAMES) | (byte == b'"') | (byte == shape.extra_mark);
     let classify = |window: &[u8; 64]| {
         let flags = window.map(|byte| u8::from(is_mark(byte)));

@@ -52,37 +52,29 @@ impl Gap {
     }
 }
 
+/// A line with its ending, and what a grammar has found in it.
+pub(in crate::parse) struct Line<'a> {
+    pub text: &'a [u8],
+    pub ends: [Range<usize>; 2],
+    pub weight: Option<Range<usize>>,
+    pub extra_mark: u8,
+}
+
 impl Shape {
-    /// The shape of a line with its ending, if its ends are small integers.
-    pub(in crate::parse) fn of_integers(
-        line: &[u8],
-        ends: &[Range<usize>; 2],
-        weight: Option<Range<usize>>,
-        extra_mark: u8,
-    ) -> Option<Self> {
+    /// The shape of a line, if its ends are small integers.
+    pub(in crate::parse) fn of_integers(line: &Line<'_>) -> Option<Self> {
         let fits = |gap: &[u8], is_end: bool| !is_end || (gap.len() <= MAX_DIGITS && is_plain(gap));
-        Self::of(line, ends, weight, extra_mark, FIRST_ORDINARY, fits)
+        Self::of(line, FIRST_ORDINARY, fits)
     }
 
-    /// The shape of a line with its ending, if no field of it is padded.
-    pub(in crate::parse) fn of_names(
-        line: &[u8],
-        ends: &[Range<usize>; 2],
-        weight: Option<Range<usize>>,
-        extra_mark: u8,
-    ) -> Option<Self> {
-        Self::of(line, ends, weight, extra_mark, FIRST_IN_NAMES, |gap, _| starts_plainly(gap))
+    /// The shape of a line, if no field of it is padded.
+    pub(in crate::parse) fn of_names(line: &Line<'_>) -> Option<Self> {
+        Self::of(line, FIRST_IN_NAMES, |gap, _| starts_plainly(gap))
     }
 
     /// Every gap that is not empty must fit, as an end or as other text.
-    fn of(
-        line: &[u8],
-        ends: &[Range<usize>; 2],
-        weight: Option<Range<usize>>,
-        extra_mark: u8,
-        first_ordinary: u8,
-        fits: impl Fn(&[u8], bool) -> bool,
-    ) -> Option<Self> {
+    fn of(line: &Line<'_>, first_ordinary: u8, fits: impl Fn(&[u8], bool) -> bool) -> Option<Self> {
+        let Line { text: line, ref ends, ref weight, extra_mark } = *line;
         let steps = [Step { gap: Gap::Empty, mark: 0 }; MAX_MARKS];
         let mut shape = Self { steps, len: 0, ends: [MAX_MARKS; 2], weight: None, extra_mark };
         let mut start = 0;
@@ -102,7 +94,7 @@ impl Shape {
                 }
                 _ => Gap::Text,
             };
-            if gap == Gap::Text && weight == Some(start..at) {
+            if gap == Gap::Text && *weight == Some(start..at) {
                 shape.weight = Some(shape.len);
             }
             *shape.steps.get_mut(shape.len)? = Step { gap, mark };

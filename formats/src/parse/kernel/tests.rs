@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use fastrand::Rng;
 
-use super::{Kernel, SLACK, Shape};
+use super::{Kernel, Line, SLACK, Shape};
 use crate::{Block, Error, Format, Input, Numbering, Options, Reader, Report};
 
 /// A format, the top of a file, and a line in which `<` and `>` stand for the source and the target.
@@ -164,7 +164,9 @@ fn kernels_take_plain_lines_up_to_the_last_window() {
         let mark = line.bytes().find(|byte| b",;|".contains(byte));
         let mark =
             mark.unwrap_or(if line.starts_with(['e', 'a']) { line.as_bytes()[0] } else { b' ' });
-        let shape = Shape::of_integers(fill(line, [1, 2]).as_bytes(), &ends, None, mark).unwrap();
+        let first = fill(line, [1, 2]);
+        let first = Line { text: first.as_bytes(), ends, weight: None, extra_mark: mark };
+        let shape = Shape::of_integers(&first).unwrap();
         for kernel in Kernel::available() {
             let mut room = [[0; 2]; 300 + SLACK];
             let run = kernel.parse(&shape, text.as_bytes(), &mut room, &mut []);
@@ -173,7 +175,7 @@ fn kernels_take_plain_lines_up_to_the_last_window() {
             assert_eq!(text[..run.bytes].lines().count(), run.edges);
             assert_eq!(Some(&run.max), edges[..run.edges].as_flattened().iter().max());
 
-            let shape = Shape::of_names(fill(line, [1, 2]).as_bytes(), &ends, None, mark);
+            let shape = Shape::of_names(&first);
             let mut expected = edges.iter().map(|edge| edge.map(|end| end.to_string()));
             let take =
                 |names: [&[u8]; 2], _| names == expected.next().unwrap().map(String::into_bytes);
@@ -197,7 +199,8 @@ fn kernels_take_plain_weighted_lines_up_to_the_last_window() {
         let text: String = weights.iter().map(weigh).collect();
         let [source, target, weight] = ['<', '>', '='].map(|it| line.find(it).map(|at| at..at + 1));
         let (first, ends) = (fill(line, [1, 2]), [source.unwrap(), target.unwrap()]);
-        let shape = Shape::of_integers(first.as_bytes(), &ends, weight, mark).unwrap();
+        let first = Line { text: first.as_bytes(), ends, weight, extra_mark: mark };
+        let shape = Shape::of_integers(&first).unwrap();
         for kernel in Kernel::available() {
             let (mut room, mut found) = ([[0; 2]; 300 + SLACK], [0.0; 300 + SLACK]);
             let run = kernel.parse(&shape, text.as_bytes(), &mut room, &mut found);
