@@ -1,13 +1,12 @@
 //! The first rows of a table, split one way.
 
-use crate::parse::{Cells, Cursor, ends_columns, for_each_field};
+use crate::parse::{Cells, Cursor, MAX_COLUMNS, ends_columns, for_each_field};
 use crate::syntax::{
     Dialect, is_comment, is_digits, is_empty_cell, is_missing_word, is_number, is_report, line_at,
     sign,
 };
 
 pub(crate) const MAX_ROWS: usize = 200;
-const MAX_COLUMNS: usize = 16_384;
 
 #[derive(Debug)]
 pub(super) struct Row {
@@ -43,12 +42,12 @@ pub(super) fn rows(sample: &[u8], mut line: u64, dialect: Dialect) -> Vec<Row> {
         };
         let sign = sign(text, is_delimiter).filter(|&(_, len)| dialect.has_signs && !is_cell(len));
         cursor.at += sign.map_or(0, |(_, len)| len);
-        cells.split(dialect, &mut cursor);
-        let mut fields = Vec::from_iter(cells.iter(sample).take(MAX_COLUMNS).map(Vec::from));
+        cells.split(dialect, &mut cursor, MAX_COLUMNS);
+        let mut fields = Vec::from_iter(cells.iter(sample).map(Vec::from));
         while fields.pop_if(|field| field.is_empty()).is_some() {}
         let (next_line, sign) = (line + cursor.lines, sign.map(|(sign, _)| sign));
         if !fields.is_empty() {
-            let is_split = if is_delimiter(b' ') { fields.len() > 1 } else { cells.len() > 1 };
+            let is_split = if is_delimiter(b' ') { fields.len() > 1 } else { cells.len > 1 };
             let (text, is_misquoted) = (text[..text.len().min(256)].to_vec(), cells.is_misquoted());
             rows.push(Row { line, next_line, text, fields, is_split, is_misquoted, sign });
         }

@@ -332,7 +332,8 @@ fn grid(rows: &[&[Vec<u8>]]) -> String {
             *line += &format!(" {cell:room$.room$} |");
         }
     }
-    String::from_iter(lines.iter().map(|line| line.trim_end_matches([' ', '|']))).trim_end().into()
+    let text = String::from_iter(lines.iter().map(|line| line.trim_end_matches([' ', '|'])));
+    text.trim_ascii_end().into()
 }
 
 fn is_weight_name(name: &[u8]) -> bool {

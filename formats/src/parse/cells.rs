@@ -7,45 +7,53 @@ use crate::ErrorKind::Malformed;
 use crate::select::LineError;
 use crate::syntax::{Dialect, Field, QuoteFault, line_at, lines, unpad};
 
-/// No more are kept, so that a line of nothing but delimiters takes little memory.
-const MOST_CELLS: usize = 1 << 20;
+/// No more are kept unless they are read, so that a line of nothing but delimiters takes little memory.
+pub(crate) const MAX_COLUMNS: usize = 16_384;
 
 /// The fields of one record. The span of one that had escapes is in `unescaped`, and not in the text.
 #[derive(Default)]
 pub(crate) struct Cells {
+    /// The first few.
     fields: Vec<Field>,
+    /// How many there are, and how many up to the last that is not empty.
+    pub len: usize,
+    pub width: usize,
     unescaped: Vec<u8>,
     /// The fault in the quoting, if any, and how many fields come before it.
     fault: Option<(LineError, usize)>,
 }
 
 impl Cells {
-    /// Splits the next record.
+    /// Splits the next record, and keeps so many of its fields.
     #[inline(always)]
-    pub(crate) fn split(&mut self, dialect: Dialect, cursor: &mut Cursor<'_>) {
-        let (Self { fields, unescaped, fault }, text) = (self, cursor.text);
+    pub(crate) fn split(&mut self, dialect: Dialect, cursor: &mut Cursor<'_>, kept: usize) {
+        let (Self { fields, unescaped, fault, .. }, text) = (&mut *self, cursor.text);
+        let (mut len, mut width) = (0, 0);
         fields.clear();
         unescaped.clear();
         let record = dialect.split(text, cursor.at, |mut field| {
-            if field.escaped {
-                let start = unescaped.len();
-                dialect.unescape(text, &field, unescaped);
-                field.span = start..unescaped.len();
-            }
-            if fields.len() < MOST_CELLS {
+            len += 1;
+            width = if field.span.is_empty() { width } else { len };
+            if len <= kept {
+                if field.escaped {
+                    let start = unescaped.len();
+                    dialect.unescape(text, &field, unescaped);
+                    field.span = start..unescaped.len();
+                }
                 fields.push(field);
             }
         });
         // Blanks at the end of a line do not open a field.
         if dialect.delimiter == b' ' {
             fields.pop_if(|field| field.span.is_empty() && !field.quoted);
+            len = width.max(fields.len());
         }
         *fault = record.fault.map(|(fault, sound)| {
             (quote_flaw(fault, record.spans_lines), if dialect.multiline { 0 } else { sound })
         });
         let record_text = &text[cursor.at..record.next];
         cursor.lines = if record.spans_lines { lines(record_text).count() as u64 } else { 1 };
-        cursor.at = record.next;
+        (cursor.at, self.len, self.width) = (record.next, len, width);
     }
 
     /// Puts the values of these keys in place of the dictionary that follows the two ends.
@@ -72,16 +80,7 @@ impl Cells {
             let span = super::span_in(text, value.unwrap_or(rest));
             self.fields.push(Field { span, ..Field::default() });
         }
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.fields.len()
-    }
-
-    /// The fields up to the last that is not empty.
-    #[inline]
-    pub(super) fn width(&self) -> usize {
-        self.fields.iter().rposition(|field| !field.span.is_empty()).map_or(0, |last| last + 1)
+        self.len = self.fields.len();
     }
 
     pub(crate) fn is_misquoted(&self) -> bool {
@@ -93,7 +92,7 @@ impl Cells {
     pub(super) fn require(&self, column: usize) -> Result<(), LineError> {
         match &self.fault {
             Some((line_error, sound)) if column >= *sound => Err(line_error.clone()),
-            _ if column >= self.len() => Err(LineError::MissingColumn(column + 1)),
+            _ if column >= self.len => Err(LineError::MissingColumn(column + 1)),
             _ => Ok(()),
         }
     }
@@ -112,7 +111,7 @@ impl Cells {
     }
 
     pub(crate) fn iter<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
-        (0..self.len()).map(|column| self.get(text, column))
+        (0..self.fields.len()).map(|column| self.get(text, column))
     }
 }
 

@@ -18,7 +18,7 @@ mod table;
 
 use std::ops::Range;
 
-pub(crate) use cells::{Cells, for_each_field};
+pub(crate) use cells::{Cells, MAX_COLUMNS, for_each_field};
 pub(crate) use columns::{ColumnValues, EndColumn, parse_rows};
 #[cfg(feature = "parquet")]
 pub(crate) use dictionary::EntryIds;

@@ -1,6 +1,6 @@
 //! Edge lists, CSV and TSV: a row names an edge in two of its columns.
 
-use super::{Cells, Cursor, Ends, Grammar, Mark, Outcome, Parsed, RemarkKind};
+use super::{Cells, Cursor, Ends, Grammar, MAX_COLUMNS, Mark, Outcome, Parsed, RemarkKind};
 use crate::layout::{Comments, Table, Width};
 use crate::select::{Cell, Kind, LineError, Type};
 use crate::syntax::{
@@ -16,6 +16,8 @@ pub(super) struct Rows<'a> {
     /// The last column that a row must have for its ends, and for its conditions.
     last_end: usize,
     last_tested: usize,
+    /// How many of its first cells hold all that are read.
+    kept: usize,
     /// Whether two cells are all that is read.
     is_plain: bool,
     /// The column of the weights, if that is all that is read beside those, and a kernel can read it.
@@ -82,6 +84,7 @@ impl<'a> Rows<'a> {
             types: selection.columns().map(|column| selection.type_of(column)),
             last_end: selection.ends.iter().flatten().copied().filter(is_own).max().unwrap_or(0),
             last_tested: selection.tested().filter(is_own).max().unwrap_or(0),
+            kept: selection.all_columns().max().map_or(0, |last| last.saturating_add(1)),
             is_plain: selection.reads_only(2 + idle),
             only_weight: selection.weight.filter(suits_kernel),
             is_tidy: !may_hide(text),
@@ -103,8 +106,8 @@ impl<'a> Rows<'a> {
         out: &mut Parsed,
     ) -> Outcome<'t> {
         let (Table { dialect, selection, attributes, .. }, start) = (self.table, *from);
-        self.cells.split(*dialect, from);
-        let (text, width) = (from.text, self.cells.width());
+        self.cells.split(*dialect, from, self.kept);
+        let (text, width) = (from.text, self.cells.width);
         if width == 0 {
             return Ok(None);
         }
@@ -159,19 +162,21 @@ impl<'a> Rows<'a> {
     /// Holds a row that is not as wide as the first to that row's [`reach`].
     #[cold]
     fn check_reach(
-        &self,
+        &mut self,
         mut row: Cursor<'_>,
         width: usize,
         usual: usize,
     ) -> Result<(), LineError> {
+        let (cells, line) = (&mut self.cells, line_at(row.text, row.at).0);
+        cells.split(self.table.dialect, &mut row, MAX_COLUMNS);
         let are_integers = self.types[1].kind == Kind::Integer;
-        let is_padded = self.cells.len() == width
+        let is_padded = cells.len == width
             && self.table.dialect.delimiter != b' '
             && (usual <= 3 || !are_integers);
-        if is_padded || reach(self.cells.iter(row.text), are_integers) == usual {
+        if is_padded || reach(cells.iter(row.text), are_integers) == usual {
             return Ok(());
         }
-        Err(LineError::Refused(uneven(row.line(), are_integers)))
+        Err(LineError::Refused(uneven(line, are_integers)))
     }
 
     /// Parses a record that starts with `#` or `%`.
@@ -183,10 +188,10 @@ impl<'a> Rows<'a> {
             Comments::Never => return self.row(from, None, out),
             Comments::UnlessRow { width, top } => (*width, top),
         };
-        self.cells.split(*dialect, &mut row);
+        self.cells.split(*dialect, &mut row, MAX_COLUMNS);
         let cell = |column| self.cells.get(row.text, column);
-        let fits = self.cells.len() > self.last_end
-            && (self.cells.len() == width || dialect.multiline || cell(2).starts_with(b"{"));
+        let fits = self.cells.len > self.last_end
+            && (self.cells.len == width || dialect.multiline || cell(2).starts_with(b"{"));
         let is_prose =
             cell(0).iter().find(|byte| !b"#%".contains(byte)).is_none_or(|&byte| is_blank(byte));
         let line = line_at(from.text, from.at).0;

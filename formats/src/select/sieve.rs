@@ -1,13 +1,14 @@
 //! Tells at a glance that a cell is a name just as it stands, which nearly all are.
 
 use super::types::{End, FOOTERS, Kind, Type};
-use crate::syntax::{MISSING_WORDS, may_hide, plain_integer, unpad};
+use crate::syntax::{MISSING_WORDS, is_integer, is_sentinel, may_hide, plain_integer, unpad};
 
-/// The bits of the cells that are odd by one byte alone. Words share the others.
+/// The bits of the cells that are odd by their form. Words share the others.
 const ODD_START: u32 = 1 << 31;
 const ODD_END: u32 = 1 << 30;
 const ROUNDED: u32 = 1 << 29;
-const WORD_BITS: usize = 29;
+const CUT_SHORT: u32 = 1 << 28;
+const WORD_BITS: usize = 28;
 
 /// Catches each cell that needs a closer look, and few others.
 ///
@@ -22,15 +23,15 @@ pub(crate) struct Sieve {
 
 impl Default for Sieve {
     fn default() -> Self {
-        let any = [ODD_END | ROUNDED, ODD_START | ODD_END, ODD_START | ROUNDED];
+        let any = [ODD_END | ROUNDED | CUT_SHORT, ODD_START | ODD_END, ODD_START | ROUNDED];
         let mut tables = Box::new(any.map(|kinds| [kinds; 256]));
-        // Blanks, signs and punctuation.
-        for byte in (0..=b'.').chain(*b":?\\").map(usize::from) {
-            tables[0][byte] |= ODD_START;
-            tables[2][byte] |= ODD_END;
-        }
-        // As in `1.2E+18`.
-        tables[1][usize::from(b'+')] |= ROUNDED;
+        let [first, third_last, last] = &mut *tables;
+        // Blanks, control characters and signs.
+        (0..=b' ').chain(*b"+-?\\").for_each(|byte| first[usize::from(byte)] |= ODD_START);
+        (0..=b' ').for_each(|byte| last[usize::from(byte)] |= ODD_END);
+        // As in `1.2E+18`, and `Smith...`.
+        third_last[usize::from(b'+')] |= ROUNDED;
+        [third_last, last].into_iter().for_each(|table| table[usize::from(b'.')] |= CUT_SHORT);
         let mut sieve = Self { tables, words: 0, reserved: Vec::new() };
         MISSING_WORDS
             .into_iter()
@@ -62,13 +63,17 @@ impl Sieve {
         (is_usual || self.is_usual_after_all(cell, column)).then_some(End::Text(cell))
     }
 
-    #[cold]
+    #[inline(never)]
     fn is_usual_after_all(&self, cell: &[u8], column: &Type) -> bool {
-        let may_be_sign = matches!(cell, [b'+' | b'-' | b'?'] | [b'+' | b'-' | b'?', b' ', ..]);
-        !may_be_sign
-            && unpad(cell.trim_ascii()).len() == cell.len()
-            && self.reserved.iter().all(|word| word != cell)
-            && matches!(column.name(cell), Ok(Some(name)) if *name == *cell)
+        match cell {
+            [b'+' | b'-' | b'?'] | [b'+' | b'-' | b'?', b' ', ..] => false,
+            _ if self.reserved.iter().any(|word| word == cell) => false,
+            // Negative and huge ids, which the other rules would only slow down.
+            _ if is_integer(cell) && !is_sentinel(cell) => true,
+            _ if column.kind == Kind::Integer => false,
+            _ if unpad(cell.trim_ascii()).len() < cell.len() => false,
+            _ => matches!(column.name(cell), Ok(Some(name)) if *name == *cell),
+        }
     }
 
     /// Catches a word in any letter case.

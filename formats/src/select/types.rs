@@ -79,8 +79,6 @@ impl Type {
             {
                 fatal("has a name that was cut short for printing; export the table as CSV")
             }
-            // Negative and huge ids, which the rules below would only slow down.
-            cell if is_integer(cell) && !is_sentinel(cell) => Ok(Some(name)),
             cell if FOOTERS.iter().any(|word| word.as_bytes() == cell) => {
                 Err(LineError::Misfit("looks like a footer"))
             }

@@ -1,8 +1,10 @@
 //! The spellings of a name: those that are certainly one, those that may be, and those that are no name.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::canonical_combining_class;
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
 use super::{BOM, DecimalMark, decode, is_digits};
 
@@ -62,16 +64,45 @@ pub(crate) fn whole_float(cell: &[u8]) -> Option<i64> {
         .then_some(value as i64)
 }
 
-/// Whether [`tidy`] may change some part of a text. Latin, Greek, Cyrillic and Chinese letters alone never do.
+/// Whether [`tidy`] may change some part of a text, or it has the mark of a broken or shortened name.
 #[inline]
 pub(crate) fn may_hide(text: &[u8]) -> bool {
-    // No early exit, so that the loops are vectorised.
+    // Latin, Greek, Cyrillic and Chinese letters need no closer look. The loops have no early exit, and are vectorised.
     let is_lead = |byte: u8| matches!(byte, 0xc2 | 0xcc | 0xcd | 0xd2..=0xe3 | 0xef);
-    !text.is_ascii()
-        && match text.iter().copied().fold(0, u8::max) {
-            ..0xcc => memchr::memchr(0xc2, text).is_some(),
-            _ => text.iter().fold(false, |any, &byte| any | is_lead(byte)),
-        }
+    let has_lead = || match text.iter().copied().fold(0, u8::max) {
+        ..0xcc => memchr::memchr(0xc2, text).is_some(),
+        _ => text.iter().fold(false, |any, &byte| any | is_lead(byte)),
+    };
+    !text.is_ascii() && has_lead() && has_changing_char(text)
+}
+
+/// Unicode's quick check for NFC, from a table that also has the characters that are not [`shown`] as they are.
+fn has_changing_char(text: &[u8]) -> bool {
+    const CHANGES: u8 = u8::MAX;
+    static CLASSES: LazyLock<Vec<u8>> = LazyLock::new(|| {
+        let class = |char: char| match char {
+            '\u{fffd}' | '…' => CHANGES,
+            _ if shown(char) != Some(char) || (char.is_whitespace() && !char.is_ascii()) => CHANGES,
+            _ if is_nfc_quick([char].into_iter()) != IsNormalized::Yes => CHANGES,
+            _ => canonical_combining_class(char),
+        };
+        (0..1 << 16).map(|code| char::from_u32(code).map_or(CHANGES, class)).collect()
+    });
+    let (classes, mut before) = (&CLASSES[..], 0);
+    text.utf8_chunks().flat_map(|chunk| chunk.valid().chars()).any(|char| {
+        let class = classes.get(char as usize).copied().unwrap_or(CHANGES);
+        class == CHANGES || (1..std::mem::replace(&mut before, class)).contains(&class)
+    })
+}
+
+/// The two joiners stay, since they change how Persian and emoji look.
+fn shown(char: char) -> Option<char> {
+    match char {
+        '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' => None,
+        '\u{2060}' | '\u{2066}'..='\u{2069}' | '\u{feff}' => None,
+        '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{205f}' => Some(' '),
+        other => Some(other),
+    }
 }
 
 /// A name without the characters that do not show, with plain blanks, and composed as Unicode's NFC.
@@ -79,14 +110,7 @@ pub(crate) fn tidy(name: &[u8]) -> Cow<'_, [u8]> {
     let Some(text) = may_hide(name).then(|| str::from_utf8(name).ok()).flatten() else {
         return name.trim_ascii().into();
     };
-    // The two joiners stay, since they change how Persian and emoji look.
-    let shown = text.chars().filter_map(|char| match char {
-        '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' => None,
-        '\u{2060}' | '\u{2066}'..='\u{2069}' | '\u{feff}' => None,
-        '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' | '\u{205f}' => Some(' '),
-        other => Some(other),
-    });
-    shown.nfc().collect::<String>().trim().as_bytes().to_vec().into()
+    text.chars().filter_map(shown).nfc().collect::<String>().trim().as_bytes().to_vec().into()
 }
 
 /// Drops what pads a field like a blank: no-break spaces, and the BOM of a concatenated file.
@@ -122,6 +146,7 @@ pub(crate) fn usual_spelling(name: &[u8]) -> Option<Vec<u8>> {
             let zeros = name.iter().take_while(|&&byte| byte == b'0').count();
             Some(name[zeros.min(name.len() - 1)..].into())
         }
+        _ if is_digits(name) => None,
         _ if is_hexadecimal(name) => {
             name.iter().any(u8::is_ascii_uppercase).then(|| name.to_ascii_lowercase())
         }

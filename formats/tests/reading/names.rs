@@ -67,6 +67,7 @@ fn a_null_may_be_a_number_deep_in_plain_lines() {
     let text = format!("{}7 0\n{}", "1 2\n".repeat(200), "1 2\n".repeat(200));
     let graph = read_with("g", text, &Options::default().null("0")).unwrap();
     assert_eq!((&*graph.edges[200], graph.vertices), ("7~7", 3));
+    read_with("g", "1 2\n7 0.0\n", &exact().null("0")).is("1~2, 7~7");
 }
 
 #[test]
@@ -171,6 +172,13 @@ fn names_that_look_equal_are_one() {
             read("g.csv", format!("from,to\n{rows}\"{twin}\",Al\n{rows}")).unwrap().vertices,
             2
         );
+    }
+    // A kana and its voicing mark, Hebrew points in either order, and a wide blank.
+    for [a, b] in
+        [["が", "か\u{3099}"], ["ב\u{5b8}\u{5bc}", "ב\u{5bc}\u{5b8}"], ["ポ", "ポ\u{3000}"]]
+    {
+        let rows = format!("{a},Al\n").repeat(50);
+        assert_eq!(read("g.csv", format!("from,to\n{rows}{b},Al\n{rows}")).unwrap().vertices, 2);
     }
     assert_eq!(read_with("g.csv", "from,to\nZoë,Zoe\u{308}\n", &exact()).unwrap().vertices, 2);
 }
