@@ -12,7 +12,7 @@ pub(crate) enum Cell<'a> {
     Null,
     Text(&'a [u8]),
     /// Text that is the entry with this index in its column's dictionary.
-    #[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "only Parquet has them"))]
+    #[cfg_attr(not(feature = "parquet"), allow(dead_code, reason = "only Parquet has them"))]
     Entry(&'a [u8], u32),
     Signed(i64),
     Unsigned(u64),

@@ -32,7 +32,7 @@ const LEAST_SEEK: u64 = 256 << 10;
 
 /// Reads updates, and yields at once the whole lines that each read brings.
 ///
-/// The input is detected as a [`Reader`](crate::Reader) would detect it, and the same [`Options`]
+/// The input is detected as a [`Reader`] would detect it, and the same [`Options`]
 /// apply. A row of a table may have a sign before it, or say in a column such as `op` that it removes
 /// its edge. Any other format gives its edges a block at a time. An error comes after the updates
 /// above it, and is the last item.
