@@ -6,20 +6,15 @@ use std::sync::Arc;
 
 use crate::block::{Contents, RecordReader};
 use crate::columns::{BYTES_PER_ROW, Columns, Value, Values};
-use crate::layout::{Body, Layout};
-use crate::parse::{Parsed, parse_rows, rows_are_plain};
-use crate::select::{Cell, End, Selection, Type};
+use crate::detect::Typed;
+use crate::layout::{Layout, Records};
+use crate::parse::{ColumnValues, EndColumn, Parsed, parse_rows};
+use crate::select::Cell;
 use crate::stream::Progress;
-use crate::{Error, ErrorKind};
+use crate::{Error, Format};
 
 /// Rows are converted this many at a time, so that their values stay in the cache.
 const ROWS_AT_ONCE: usize = 1024;
-
-/// Empty, unless the value is text.
-#[inline(always)]
-fn text_of_value<'a>(value: &Value<'a>) -> &'a [u8] {
-    if let Value::Text(text) = value { text } else { &[] }
-}
 
 #[inline(always)]
 fn text_of_view<'a>(view: &'a [u8; 16], buffers: &[&'a [u8]]) -> &'a [u8] {
@@ -35,6 +30,22 @@ impl Values<'_> {
             Self::Views { views, .. } => views.len(),
             Self::Any(values) => values.len(),
             Self::Owned(texts) => texts.len(),
+        }
+    }
+}
+
+impl ColumnValues for Values<'_> {
+    fn integers(&self, rows: Range<usize>) -> Option<&[u64]> {
+        if let Self::Unsigned(values) = self { Some(&values[rows]) } else { None }
+    }
+
+    fn names(&self, rows: Range<usize>, ends: EndColumn<'_>) -> Option<()> {
+        match self {
+            Self::Views { views, buffers } => {
+                ends.texts(views[rows].iter().map(|view| text_of_view(view, buffers)), false)
+            }
+            // An empty text is not usual.
+            _ => ends.texts(rows.map(|row| self.cell(row).text().unwrap_or_default()), false),
         }
     }
 
@@ -58,17 +69,6 @@ impl Values<'_> {
     }
 }
 
-/// The first cells of a column, as text.
-pub(crate) fn sample(table: &dyn Columns, column: usize, most: usize) -> Vec<Vec<u8>> {
-    let values = (column < table.names().len())
-        .then(|| table.read(column, 0..most.min(table.rows())).ok())
-        .flatten();
-    values
-        .iter()
-        .flat_map(|values| (0..values.len()).map(|row| values.cell(row).to_sample()))
-        .collect()
-}
-
 /// Cuts a table into blocks of rows.
 pub(crate) struct TableReader {
     table: Arc<dyn Columns>,
@@ -77,19 +77,32 @@ pub(crate) struct TableReader {
 }
 
 impl TableReader {
-    pub(crate) fn new(
-        table: Arc<dyn Columns>,
-        layout: &Layout,
-        progress: Progress,
-    ) -> Result<Self, Error> {
-        if let Body::Records(records) = &layout.body {
-            let [sources, targets] = &records.selection.ends;
-            let mut pairs = sources.iter().zip(targets);
-            pairs
-                .try_for_each(|(&source, &target)| table.check_ends(source, target))
-                .map_err(unsupported)?;
-        }
-        Ok(Self { rows_left: 0..table.rows(), table, progress })
+    pub(crate) fn new(table: &Arc<dyn Columns>, progress: Progress) -> Self {
+        Self { table: Arc::clone(table), rows_left: 0..table.rows(), progress }
+    }
+}
+
+impl Typed for TableReader {
+    const FORMAT: Format = Format::Columns;
+
+    fn names(&self) -> Vec<Vec<u8>> {
+        self.table.names().into_iter().map(Vec::from).collect()
+    }
+
+    fn rows(&self) -> usize {
+        self.table.rows()
+    }
+
+    fn sample(&self, column: usize, most: usize) -> Vec<Vec<u8>> {
+        let read = || self.table.read(column, 0..most.min(self.rows()));
+        let Some(Ok(values)) = (column < self.names().len()).then(read) else { return Vec::new() };
+        (0..values.len()).map(|row| values.cell(row).to_sample()).collect()
+    }
+
+    fn check(&self, records: &Records) -> Result<(), Error> {
+        let [sources, targets] = &records.selection.ends;
+        let mut pairs = sources.iter().zip(targets);
+        pairs.try_for_each(|(&a, &b)| self.table.check_ends(a, b)).map_err(Error::unsupported)
     }
 }
 
@@ -101,97 +114,32 @@ impl RecordReader for TableReader {
         self.progress.add((rows.len() * BYTES_PER_ROW) as u64);
         block.text.ends_file = self.rows_left.is_empty();
         let table = Arc::clone(&self.table);
-        block.task = Some(AssertUnwindSafe(Box::new(move |layout, out| {
-            parse_block(&*table, rows, layout, out)
-        })));
+        let task = move |records: &_, out: &mut _| parse_block(&*table, rows, records, out);
+        block.task = Some(AssertUnwindSafe(Box::new(task)));
     }
-}
-
-fn unsupported(cause: String) -> Error {
-    Error::new(ErrorKind::Unsupported, cause)
 }
 
 fn parse_block(
     table: &dyn Columns,
     rows: Range<usize>,
-    layout: &Layout,
+    Records { selection, names }: &Records,
     out: &mut Parsed,
 ) -> Result<(), Error> {
-    let Body::Records(records) = &layout.body else { return Ok(()) };
-    let selection = &records.selection;
-    out.expect(rows.len());
-    let mut columns = vec![None; records.names.len()];
+    out.expected_edges = rows.len();
+    let mut columns = vec![None; names.len()];
     for start in rows.clone().step_by(ROWS_AT_ONCE) {
         let rows = start..rows.end.min(start + ROWS_AT_ONCE);
         for column in selection.all_columns() {
-            let values = table.read(column, rows.clone()).map_err(unsupported)?;
+            let values = table.read(column, rows.clone()).map_err(Error::unsupported)?;
             if values.len() != rows.len() {
-                return Err(unsupported(format!("column {} has the wrong length", column + 1)));
+                return Err(Error::unsupported(format!(
+                    "column {} has the wrong length",
+                    column + 1
+                )));
             }
             columns[column] = Some(values);
         }
-        let done = push_plain_edges(&columns, selection, out);
-        parse_rows(done..rows.len(), &columns, Values::cell, selection, layout, out)?;
+        parse_rows(0..rows.len(), &columns, selection, out)?;
     }
     Ok(())
-}
-
-/// The fast path, for rows that are two usual names and nothing else. Returns how many it took.
-fn push_plain_edges(
-    columns: &[Option<Values<'_>>],
-    selection: &Selection,
-    out: &mut Parsed,
-) -> usize {
-    if !rows_are_plain(selection) {
-        return 0;
-    }
-    let (before, types) =
-        (out.edges().len(), selection.columns().map(|column| selection.type_of(column)));
-    match selection.columns().map(|column| columns[column].as_ref()) {
-        [Some(Values::Unsigned(sources)), Some(Values::Unsigned(targets))] => {
-            out.push_integers(sources, targets);
-        }
-        [
-            Some(Values::Views { views: sources, buffers: left }),
-            Some(Values::Views { views: targets, buffers: right }),
-        ] => {
-            let columns = [(sources, &left[..]), (targets, &right[..])];
-            push_text_rows(
-                columns.map(|(views, buffers)| views.iter().map(|it| text_of_view(it, buffers))),
-                types,
-                out,
-            );
-        }
-        [Some(Values::Any(sources)), Some(Values::Any(targets))] => {
-            push_text_rows(
-                [sources, targets].map(|values| values.iter().map(text_of_value)),
-                types,
-                out,
-            );
-        }
-        _ => {}
-    }
-    out.edges().len() - before
-}
-
-/// Takes rows for as long as both names are usual.
-fn push_text_rows<'a>(
-    columns: [impl ExactSizeIterator<Item = &'a [u8]> + Clone; 2],
-    types: [Type; 2],
-    out: &mut Parsed,
-) {
-    out.expect_names();
-    if out.try_push_texts(columns.clone(), types) {
-        return;
-    }
-    let [sources, targets] = columns;
-    for (source, target) in sources.zip(targets) {
-        let Some(ends) =
-            End::of_usual(source, types[0], false).zip(End::of_usual(target, types[1], false))
-        else {
-            break;
-        };
-        out.push_ends(ends.into());
-        out.counts.lines += 1;
-    }
 }

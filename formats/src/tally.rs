@@ -1,11 +1,10 @@
 //! Adds up the blocks of one file, and holds it to the counts that its top stated.
 
-use std::mem;
 use std::sync::Arc;
 
+use crate::Error;
 use crate::layout::{Body, Layout, StatedCount};
-use crate::parse::{Parsed, REMARK_KINDS};
-use crate::{Error, ErrorKind};
+use crate::parse::{Parsed, Remark, RemarkKind};
 
 pub(crate) struct Tally {
     pub layout: Arc<Layout>,
@@ -17,34 +16,23 @@ pub(crate) struct Tally {
     pub skipped_lines: u64,
     /// Those of the layout, and then the first remark of each kind.
     pub notes: Vec<String>,
-    has_remarked: [bool; REMARK_KINDS],
+    remarked: Vec<RemarkKind>,
 }
 
 impl Tally {
     pub(crate) fn new(layout: Arc<Layout>) -> Self {
         let (lines, notes) = (layout.lines_above, layout.warnings.clone());
-        Self {
-            layout,
-            lines,
-            edges: 0,
-            other_rows: 0,
-            skipped_lines: 0,
-            notes,
-            has_remarked: Default::default(),
-        }
+        Self { layout, lines, edges: 0, other_rows: 0, skipped_lines: 0, notes, remarked: vec![] }
     }
 
     /// Takes in the next block, and gives its fault.
     pub(crate) fn add(&mut self, parsed: &mut Parsed) -> Result<(), Error> {
-        let remarks = parsed.remarks.iter_mut().zip(&mut self.has_remarked);
-        let mut first = Vec::from_iter(
-            remarks.filter_map(|(it, has)| it.take().filter(|_| !mem::replace(has, true))),
-        );
-        first.sort_by_key(|remark| remark.line);
-        let name = &self.layout.report.name;
-        self.notes.extend(
-            first.iter().map(|it| format!("{name}: line {}: {}", self.lines + it.line, it.text)),
-        );
+        for Remark { kind, line, text } in parsed.remarks.drain(..) {
+            if !self.remarked.contains(&kind) {
+                self.remarked.push(kind);
+                self.notes.push(self.layout.note(self.lines + line, &text));
+            }
+        }
         self.skipped_lines += parsed.counts.skipped_lines;
         if let Some(fault) = parsed.fault.take() {
             return Err(fault.after_lines(self.lines));
@@ -69,32 +57,25 @@ impl Tally {
         };
         // A skipped line may have been an entry.
         let fits = |expected: u64| (found..=found + skipped).contains(&expected);
+        let ends = entries.saturating_mul(2);
         let (holds, stated) = match layout.body {
             Body::MatrixMarket { .. } => (fits(entries), format!("{entries} entries")),
             // Writers disagree on whether an edge listed in both directions counts once or twice.
             Body::Dimacs { .. } => {
-                let holds = fits(entries)
-                    || fits(entries.saturating_mul(2))
-                    || (entries % 2 == 0 && fits(entries / 2));
-                (holds, format!("{entries} edges"))
+                let fits_half = entries % 2 == 0 && fits(entries / 2);
+                (fits(entries) || fits(ends) || fits_half, format!("{entries} edges"))
             }
             Body::Metis(_) => {
-                let ends = entries.saturating_mul(2);
-                (
-                    found == ends || (skipped > 0 && found < ends),
-                    format!("{entries} edges, so {ends} neighbours"),
-                )
+                let holds = found == ends || (skipped > 0 && found < ends);
+                (holds, format!("{entries} edges, so {ends} neighbours"))
             }
             _ => {
                 let cause =
                     format!("the comment states {entries} edges, but the file has only {found}");
-                let error = Error::new(ErrorKind::Mismatch, cause)
-                    .remedy(&["partial"], "if it is meant to be a part");
+                let error = Error::mismatch(cause).remedy("partial", "if it is meant to be a part");
+                let error = error.at_line(line).in_file(&layout.report.name);
                 let surplus = rows - i128::from(entries);
-                return Ok((
-                    surplus.min(0),
-                    (surplus < 0).then(|| error.at_line(line).in_file(&layout.report.name)),
-                ));
+                return Ok((surplus.min(0), (surplus < 0).then_some(error)));
             }
         };
         if holds {
@@ -102,8 +83,8 @@ impl Tally {
         }
         let cause = format!(
             "the header declares {stated}, but the file has {found}; it is truncated or damaged, or \
-         needs another --format"
+             needs another --format"
         );
-        Err(Error::new(ErrorKind::Mismatch, cause).at_line(line))
+        Err(Error::mismatch(cause).at_line(line))
     }
 }

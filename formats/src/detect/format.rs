@@ -2,7 +2,9 @@
 
 use super::{Comments, Detection, SAMPLE_BYTES, foreign};
 use crate::parse::{cell_of, for_each_member};
-use crate::syntax::{integer, is_comment, is_digits, lines, sign, trim, words};
+use crate::syntax::{
+    contains, integer, is_comment, is_digits, is_row, line_at, lines, sign, trim, words,
+};
 use crate::{Error, Format};
 
 /// How far to look for a DIMACS problem line through what could be its comments.
@@ -15,58 +17,65 @@ pub(super) fn extension(name: &str) -> String {
     extensions.rsplit('.').find(|part| !is_archive(part)).unwrap_or_default().to_owned()
 }
 
-/// The format, unless it is a table.
-pub(super) fn unless_table(
-    detection: &mut Detection<'_, '_>,
-    comments: &Comments,
-) -> Result<Option<Format>, Error> {
-    match detection.options.format {
-        Some(Format::Edges | Format::Csv | Format::Tsv) => return Ok(None),
-        Some(Format::Parquet) => return Err(foreign::parquet_needs_file()),
-        Some(Format::Columns) => {
-            return Err(Error::new(crate::ErrorKind::Options, "`columns` is no format of a file"));
+impl Detection<'_, '_> {
+    /// None for a table.
+    pub(super) fn format(&mut self, comments: &Comments) -> Result<Option<Format>, Error> {
+        let Self { source, options, extension, .. } = self;
+        match options.format {
+            Some(Format::Edges | Format::Csv | Format::Tsv) => return Ok(None),
+            Some(Format::Parquet) => return Err(foreign::parquet_needs_file()),
+            Some(Format::Columns) => {
+                return Err(Error::options("`columns` is no format of a file"));
+            }
+            Some(format) => return Ok(Some(format)),
+            None if comments.banner.is_some() => return Ok(Some(Format::Mtx)),
+            None => {}
         }
-        Some(format) => return Ok(Some(format)),
-        None if comments.banner.is_some() => return Ok(Some(Format::Mtx)),
-        None => {}
-    }
-    let mut len = SAMPLE_BYTES;
-    while len < MAX_DIMACS_COMMENT_BYTES
-        && first_dimacs_line(detection.source.peek_lines(len)?).is_none()
-    {
-        if detection.source.peek(len)?.len() < len {
-            break;
+        let mut len = SAMPLE_BYTES;
+        while len < MAX_DIMACS_COMMENT_BYTES
+            && lines(source.peek_lines(len)?).all(is_dimacs_comment)
+            && source.peek(len)?.len() == len
+        {
+            len *= 4;
         }
-        len *= 4;
-    }
-    let sample = detection.source.peek_lines(len)?;
-    let Some(first) = lines(sample).next().map(trim) else { return Ok(None) };
-    if detection.options.is_live && sign(first, |byte| b",;|".contains(&byte)).is_some() {
-        return Ok(None);
-    }
-    if opens_dimacs(lines(sample)) {
-        return Ok(Some(Format::Dimacs));
-    }
-    if opens_pajek(first) {
-        return Ok(Some(Format::Pajek));
-    }
-    if is_json_row(first) {
-        return Ok(Some(Format::Jsonl));
-    }
-    if let Some(format) = foreign::markup_format(sample, &detection.extension) {
-        return Ok(Some(format));
-    }
-    foreign::refuse_markup(sample, &detection.extension)?;
-    let counts = if words(first).all(is_digits) { words(first).count() } else { 0 };
-    // Edge lists go by these names too, so the content must fit.
-    Ok(match (detection.extension.as_str(), counts) {
-        ("mtx" | "mm", 3) => Some(Format::Mtx),
-        ("adjlist" | "sif", _) if detection.options.columns.is_none() => Some(Format::Adjlist),
-        (name, 2..=4) if is_metis_name(name) && !comments.describe_edge_list() => {
-            (!outgrows_first_row(sample)).then_some(Format::Metis)
+        let sample = source.peek_lines(len)?;
+        let first = trim(line_at(sample, 0).0);
+        let has_sign = options.is_live && sign(first, |byte| b",;|".contains(&byte)).is_some();
+        if sample.is_empty() || has_sign {
+            return Ok(None);
+        } else if let Some(format) = by_content(first, sample, extension) {
+            return Ok(Some(format));
         }
+        foreign::refuse_markup(sample, extension)?;
+        let counts = if words(first).all(is_digits) { words(first).count() } else { 0 };
+        // Edge lists go by these names too, so the content must fit.
+        Ok(match (extension.as_str(), counts) {
+            ("mtx" | "mm", 3) => Some(Format::Mtx),
+            ("adjlist" | "sif", _) if options.columns.is_none() => Some(Format::Adjlist),
+            (name, 2..=4) if is_metis_name(name) && !comments.describe_edge_list() => {
+                (!outgrows_first_row(sample)).then_some(Format::Metis)
+            }
+            _ => None,
+        })
+    }
+}
+
+/// GraphML and GML may be told by their name instead.
+fn by_content(first: &[u8], sample: &[u8], extension: &str) -> Option<Format> {
+    let word = lines(sample).flat_map(words).next().unwrap_or_default().to_ascii_lowercase();
+    let is_graphml = || contains(sample, "<graphml") || contains(sample, ":graphml");
+    let is_gml = || contains(&foreign::without_blanks(sample), "graph[");
+    match (&word[..], extension) {
+        _ if opens_dimacs(lines(sample)) => Some(Format::Dimacs),
+        _ if opens_pajek(first) => Some(Format::Pajek),
+        _ if is_json_row(first) => Some(Format::Jsonl),
+        ([b'<', ..], _) if is_graphml() => Some(Format::Graphml),
+        (b"graph" | b"graph[" | b"creator" | b"version", _) if is_gml() => Some(Format::Gml),
+        ([b'<', ..], "gml") => None,
+        (_, "graphml") => Some(Format::Graphml),
+        (_, "gml") => Some(Format::Gml),
         _ => None,
-    })
+    }
 }
 
 /// A whole graph on one line, as NetworkX writes it, has its edges in a list.
@@ -85,7 +94,7 @@ pub(super) fn is_metis_name(extension: &str) -> bool {
 
 /// Whether the rows are all as wide as the first, and too many and too high for it to count them.
 fn outgrows_first_row(sample: &[u8]) -> bool {
-    let mut rows = lines(sample).filter(|line| !is_comment(line) && !trim(line).is_empty());
+    let mut rows = lines(sample).filter(|line| is_row(line));
     let first = rows.next().unwrap_or_default();
     let width = words(first).count();
     let vertices = words(first).next().and_then(integer).unwrap_or(u64::MAX);
@@ -96,8 +105,7 @@ fn outgrows_first_row(sample: &[u8]) -> bool {
 }
 
 pub(super) fn opens_pajek(line: &[u8]) -> bool {
-    starts_with_keyword(line, "*vertices")
-        || starts_with_keyword(line, "*network")
+    ["*vertices", "*network"].iter().any(|it| starts_with_keyword(line, it))
         || opens_pajek_attributes(line)
 }
 
@@ -115,10 +123,6 @@ pub(super) fn is_dimacs_comment(line: &[u8]) -> bool {
     matches!(trim(line), [] | [b'c', ..]) || is_comment(line)
 }
 
-fn first_dimacs_line(sample: &[u8]) -> Option<&[u8]> {
-    lines(sample).find(|line| !is_dimacs_comment(line))
-}
-
 /// Whether a problem line follows any comments. `p q 1 2` could also be an edge with two weights, so
 /// either the problem or the next line must be a known one. PACE has a new problem each year, and
 /// edges without a tag.
@@ -130,13 +134,11 @@ pub(super) fn opens_dimacs<'a>(lines: impl Iterator<Item = &'a [u8]>) -> bool {
     let mut lines = lines.filter(|line| !is_dimacs_comment(line));
     let mut next = || words(lines.next().unwrap_or_default()).take(4).collect::<Vec<_>>();
     let [b"p", problem, vertices, edges] = next()[..] else { return false };
-    is_digits(vertices)
-        && is_digits(edges)
-        && !is_digits(problem)
-        && (PROBLEMS.contains(&problem)
-            || match next()[..] {
-                [b"e" | b"a" | b"n", vertex, ..] => is_digits(vertex),
-                [source, target] => is_digits(source) && is_digits(target),
-                _ => false,
-            })
+    let has_edge = match next()[..] {
+        [b"e" | b"a" | b"n", vertex, ..] => is_digits(vertex),
+        [source, target] => is_digits(source) && is_digits(target),
+        _ => false,
+    };
+    [problem, vertices, edges].map(is_digits) == [false, true, true]
+        && (PROBLEMS.contains(&problem) || has_edge)
 }

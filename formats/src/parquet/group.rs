@@ -10,9 +10,8 @@ use super::rows::Rows;
 use super::storage::Storage;
 use super::{Result, damaged};
 use crate::Error;
-use crate::layout::{Body, Layout};
-use crate::parse::{Parsed, parse_rows, rows_are_plain};
-use crate::select::Selection;
+use crate::layout::Records;
+use crate::parse::{ColumnValues, Parsed, parse_rows};
 
 /// Each slice reads the headers of the pages before it, so a huge group must not have many.
 const MOST_SLICES: usize = 256;
@@ -27,15 +26,14 @@ pub(super) struct Group {
 
 impl Group {
     pub(super) fn new(
-        storage: &Arc<Storage>,
+        file: &Arc<Storage>,
         metadata: &RowGroupMetaData,
-        columns: &[usize],
+        read: &[usize],
     ) -> Result<Self> {
         let rows = metadata.num_rows().try_into()?;
-        let chunks = columns.iter().filter(|_| rows > 0).map(|&column| {
-            let chunk =
-                metadata.columns().get(column).ok_or_else(|| damaged("a column is missing"))?;
-            Ok((column, Chunk::new(storage, chunk, rows)?))
+        let chunks = read.iter().filter(|_| rows > 0).map(|&at| {
+            let chunk = metadata.columns().get(at).ok_or_else(|| damaged("a column is missing"))?;
+            Ok((at, Chunk::new(file, chunk, rows)?))
         });
         Ok(Self { chunks: chunks.collect::<Result<_>>()?, rows })
     }
@@ -59,22 +57,21 @@ impl Group {
     /// Those of its first column, as text.
     pub(super) fn first_cells(&self, most: usize) -> Result<Vec<Vec<u8>>, Error> {
         let pages = self.chunks[0].1.decode(&(0..most.min(self.rows)))?;
-        let cells =
-            pages.iter().flat_map(|page| page.range.clone().map(|row| page.cell(row).to_sample()));
+        let cells = pages
+            .iter()
+            .flat_map(|page| page.range.clone().map(move |row| page.cell(row).to_sample()));
         Ok(cells.take(most).collect())
     }
 
     pub(super) fn parse(
         &self,
         rows: Range<usize>,
-        layout: &Layout,
+        Records { selection, names }: &Records,
         out: &mut Parsed,
     ) -> Result<(), Error> {
-        let Body::Records(records) = &layout.body else { return Ok(()) };
-        let selection = &records.selection;
         let pages = self.chunks.iter().map(|(column, chunk)| Ok((*column, chunk.decode(&rows)?)));
         let pages: Vec<_> = pages.collect::<Result<_, Error>>()?;
-        out.expect(rows.len());
+        out.expected_edges = rows.len();
         for (column, pages) in &pages {
             let Some(ids) = pages.iter().find_map(Rows::entry_ids) else { continue };
             let ends =
@@ -82,35 +79,16 @@ impl Group {
             ends.for_each(|(_, entries)| entries.reset(Arc::clone(ids)));
         }
 
-        let (mut columns, mut start) = (vec![None; records.names.len()], rows.start);
+        let (mut columns, mut start) = (vec![None; names.len()], rows.start);
         while start < rows.end {
             let mut end = rows.end;
             for (column, pages) in &pages {
                 let page = &pages[pages.partition_point(|page| page.range.end <= start)];
                 (columns[*column], end) = (Some(page), end.min(page.range.end));
             }
-            parse_pages(start..end, &columns, selection, layout, out)?;
+            parse_rows(start..end, &columns, selection, out)?;
             start = end;
         }
         Ok(())
     }
-}
-
-/// Parses rows that lie within one page of each column that is read.
-fn parse_pages(
-    rows: Range<usize>,
-    columns: &[Option<&Rows<'_>>],
-    selection: &Selection,
-    layout: &Layout,
-    out: &mut Parsed,
-) -> Result<(), Error> {
-    if rows_are_plain(selection)
-        && let [Some(sources), Some(targets)] = selection
-            .columns()
-            .map(|column| columns[column]?.ends(&rows, selection.type_of(column)))
-    {
-        out.push_columns([sources, targets], rows.len());
-        return Ok(());
-    }
-    parse_rows(rows, columns, |page, row| page.cell(row), selection, layout, out)
 }

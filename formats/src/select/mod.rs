@@ -3,6 +3,7 @@
 mod cell;
 mod condition;
 mod line_error;
+mod sieve;
 mod types;
 
 use std::borrow::Cow;
@@ -10,16 +11,17 @@ use std::borrow::Cow;
 pub(crate) use self::cell::Cell;
 use self::cell::Number;
 pub use self::condition::Condition;
-pub(crate) use self::line_error::LineError;
-pub(crate) use self::types::{Kind, Type};
+pub(crate) use self::line_error::{LineError, SKIP_ADVICE};
+pub(crate) use self::sieve::Sieve;
+pub(crate) use self::types::{End, Kind, Type};
 use crate::syntax::{
     DecimalMark, PART_SEPARATOR, TimeFormat, boolean, exact, excerpt, is_integer, is_number,
-    may_delete, operation, plain_integer, whole_float,
+    may_delete, operation, whole_float,
 };
-use crate::{Error, Side};
+use crate::{Error, Options, Side};
 
 /// Which columns of a row matter, counted from 0.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Selection {
     /// The columns that name the source, and as many that name the target.
     pub ends: [Vec<usize>; 2],
@@ -31,6 +33,7 @@ pub(crate) struct Selection {
     pub conditions: Vec<(usize, Condition)>,
     pub operation: Option<(usize, Operations)>,
     pub nulls: Vec<Vec<u8>>,
+    pub sieve: Sieve,
     /// Each row names one vertex of this side, and no edge.
     pub listed_side: Option<Side>,
     /// That of each column that is read.
@@ -53,6 +56,7 @@ pub(crate) enum Operations {
 }
 
 /// What a row says.
+#[derive(Default)]
 pub(crate) struct Row<'a> {
     /// None for a missing value.
     pub ends: [Option<End<'a>>; 2],
@@ -66,43 +70,33 @@ pub(crate) struct Row<'a> {
     pub time: Option<i64>,
 }
 
-/// The name of one end. A text is no plain integer.
-#[derive(Clone, Copy)]
-pub(crate) enum End<'a> {
-    Integer(u64),
-    Text(&'a [u8]),
-    /// See [`Cell::Entry`].
-    Entry(&'a [u8], u32),
-}
-
-impl<'a> End<'a> {
-    #[inline(always)]
-    pub(crate) fn of(name: &'a [u8]) -> Self {
-        plain_integer(name).map_or(Self::Text(name), Self::Integer)
-    }
-
-    /// The end that a cell is just as it stands, if it is [usual](Type::is_usual).
-    #[inline(always)]
-    pub(crate) fn of_usual(cell: &'a [u8], column: Type, is_tidy: bool) -> Option<Self> {
-        // A closure here would not be inlined into the kernel.
-        match plain_integer(cell) {
-            Some(integer) => Some(Self::Integer(integer)),
-            None => column.is_usual(cell, is_tidy).then_some(Self::Text(cell)),
-        }
-    }
-}
-
 impl Selection {
+    /// Nothing but these ends is read yet.
+    pub(crate) fn new(ends: [Vec<usize>; 2], options: &Options) -> Self {
+        let Options { absent_weight, time_format, nulls, .. } = options.clone();
+        let mut sieve = Sieve::default();
+        nulls.iter().for_each(|null| sieve.reserve(null));
+        Self { ends, absent_weight, time_format, nulls, sieve, ..Self::default() }
+    }
+
     /// The first column of each end.
     pub(crate) fn columns(&self) -> [usize; 2] {
         [self.ends[0][0], self.ends[1][0]]
     }
 
+    pub(crate) fn is_end(&self, column: usize) -> bool {
+        self.ends.iter().any(|end| end.contains(&column))
+    }
+
+    /// The columns of the conditions.
+    pub(crate) fn tested(&self) -> impl Iterator<Item = usize> {
+        self.conditions.iter().map(|(column, _)| *column)
+    }
+
     /// Every column that is read.
     pub(crate) fn all_columns(&self) -> impl Iterator<Item = usize> {
-        let tested = self.conditions.iter().map(|(column, _)| *column);
         let others = [self.weight, self.time, self.operation.map(|it| it.0)].into_iter().flatten();
-        self.ends.iter().flatten().copied().chain(tested).chain(others)
+        self.ends.iter().flatten().copied().chain(self.tested()).chain(others)
     }
 
     /// Whether a column is in the file.
@@ -116,29 +110,15 @@ impl Selection {
     }
 
     /// Whether so many cells of the file are all that is read, of which two are the ends.
-    fn reads_only(&self, cells: usize) -> bool {
+    pub(crate) fn reads_only(&self, cells: usize) -> bool {
         self.all_columns().count() == cells
             && self.listed_side.is_none()
             && self.constants.is_empty()
     }
 
-    /// The same without a column that can say nothing about the rows of this text.
-    pub(crate) fn for_text(&self, text: &[u8]) -> Cow<'_, Self> {
-        match self.operation {
-            Some((_, Operations::Deletions)) if !may_delete(text) => {
-                Cow::Owned(Self { operation: None, ..self.clone() })
-            }
-            _ => Cow::Borrowed(self),
-        }
-    }
-
-    pub(crate) fn is_plain(&self) -> bool {
-        self.reads_only(2)
-    }
-
-    /// The column of the weights, if that and two cells are all that is read.
-    pub(crate) fn only_weight(&self) -> Option<usize> {
-        self.weight.filter(|_| self.reads_only(3))
+    /// Whether the column of operations can say nothing about the rows of this text.
+    pub(crate) fn has_idle_operation(&self, text: &[u8]) -> bool {
+        matches!(self.operation, Some((_, Operations::Deletions))) && !may_delete(text)
     }
 
     /// Reads the row whose columns `cell` gives. One with a minus before it removes its edge, and needs no
@@ -162,15 +142,8 @@ impl Selection {
         let has_both = ends.iter().all(Option::is_some);
         let (has_missing_end, is_edge) =
             (!has_both && self.listed_side.is_none(), has_both && self.passes(cell)?);
-        let mut row = Row {
-            ends,
-            has_missing_end,
-            is_edge,
-            is_removal: has_minus,
-            is_absent: false,
-            weight: None,
-            time: None,
-        };
+        let mut row =
+            Row { ends, has_missing_end, is_edge, is_removal: has_minus, ..Row::default() };
         if is_edge {
             if let (Some((column, operations)), false) = (self.operation, has_minus) {
                 row.is_removal = is_removal(cell(column), operations)?;
@@ -200,7 +173,7 @@ impl Selection {
         outcome
     }
 
-    fn is_null(&self, cell: Cell<'_>) -> bool {
+    pub(crate) fn is_null(&self, cell: Cell<'_>) -> bool {
         let is = |text: &[u8]| self.nulls.iter().any(|null| null == text);
         match cell {
             Cell::Null => !self.nulls.is_empty(),
@@ -219,15 +192,12 @@ impl Selection {
 
     /// None if it stands for no edge.
     fn weight(&self, cell: Cell<'_>, mark: DecimalMark) -> Result<Option<f64>, LineError> {
+        let is_long = |number| match number {
+            Number::Integer(value) => exact(value.unsigned_abs() as u64).is_none(),
+            Number::Float(_) => cell.text().is_some_and(|it| it.len() > 19 && is_integer(it)),
+        };
         match cell.number(mark) {
-            Some(Number::Integer(value)) if exact(value.unsigned_abs() as u64).is_none() => {
-                Err(LineError::LONG_WEIGHT)
-            }
-            Some(Number::Float(_))
-                if cell.text().is_some_and(|it| it.len() > 19 && is_integer(it)) =>
-            {
-                Err(LineError::LONG_WEIGHT)
-            }
+            Some(number) if is_long(number) => Err(LineError::LONG_WEIGHT),
             Some(number) if Some(number.value()) == self.absent_weight => Ok(None),
             Some(number) if number.value().is_finite() => Ok(Some(number.value())),
             _ if cell.text() == Some(b"") => Err(LineError::NO_WEIGHT),
@@ -243,16 +213,16 @@ impl Selection {
         scratch: &'a mut Vec<u8>,
     ) -> Result<Option<End<'a>>, LineError> {
         if let [column] = *columns {
+            let pass = |text| self.sieve.pass(text, &self.type_of(column), false);
             let usual = match cell(column) {
                 cell if !self.nulls.is_empty() && (cell.text().is_none() || self.is_null(cell)) => {
                     None
                 }
-                Cell::Text(text) => End::of_usual(text, self.type_of(column), false),
-                Cell::Entry(text, index) => {
-                    End::of_usual(text, self.type_of(column), false).map(|end| {
-                        if let End::Text(text) = end { End::Entry(text, index) } else { end }
-                    })
-                }
+                Cell::Text(text) => pass(text),
+                Cell::Entry(text, index) => match pass(text) {
+                    Some(End::Text(_)) => Some(End::Entry(text, index)),
+                    other => other,
+                },
                 Cell::Unsigned(value) => Some(End::Integer(value)),
                 Cell::Signed(value @ 0..) => Some(End::Integer(value as u64)),
                 _ => None,
@@ -279,12 +249,12 @@ impl Selection {
 
     /// None if the value is missing.
     fn part<'a>(&self, cell: Cell<'a>, column: Type) -> Result<Option<Cow<'a, [u8]>>, LineError> {
+        let is_null = |text: &[u8]| self.is_null(Cell::Text(text));
+        let as_integer = |text: &[u8]| whole_float(text).filter(|_| column.kind == Kind::Integer);
         let is_declared = |text: &[u8]| {
-            self.nulls.iter().any(|null| {
-                null == text
-                    || (column.kind == Kind::Integer
-                        && whole_float(text).is_some_and(|it| it.to_string().as_bytes() == null))
-            })
+            !self.nulls.is_empty()
+                && (is_null(text)
+                    || as_integer(text).is_some_and(|it| is_null(it.to_string().as_ref())))
         };
         match (cell, cell.text()) {
             (_, Some(text)) if is_declared(text) => Ok(None),
@@ -292,9 +262,8 @@ impl Selection {
             (Cell::Single(value), _) if value.abs() >= 2f32.powi(24) => Err(LineError::ROUNDED_ID),
             (Cell::Double(value), _) if value.abs() >= 2f64.powi(53) => Err(LineError::ROUNDED_ID),
             _ if cell.number(column.mark).is_none() => Ok(None),
-            _ => Ok(self
-                .part(Cell::Text(cell.to_string().as_bytes()), column)?
-                .map(|name| name.into_owned().into())),
+            _ if is_declared(cell.to_string().as_bytes()) => Ok(None),
+            _ => column.owned_name(&cell.to_string()),
         }
     }
 }
@@ -302,18 +271,14 @@ impl Selection {
 /// Why a cell could not be read as a number of its column.
 #[cold]
 fn no_number(cell: Cell<'_>, otherwise: LineError) -> LineError {
-    let Some(number) = cell.text().filter(|text| {
-        is_number(text) && DecimalMark::Unknown.read(text).is_none_or(f64::is_finite)
-    }) else {
+    let number = cell.text().unwrap_or_default();
+    if !is_number(number) || DecimalMark::Unknown.read(number).is_some_and(|it| !it.is_finite()) {
         return otherwise;
-    };
-    let cause = format!(
-        "`{}` does not fit one decimal mark and one separator of thousands for its column",
-        excerpt(number)
-    );
-    let error =
-        Error::ambiguous(cause).remedy(&["decimal-mark=point"], "if 1,250 is over a thousand");
-    LineError::Refused(error.remedy(&["decimal-mark=comma"], "if 1.250 is"))
+    }
+    let misfit = "does not fit one decimal mark and one separator of thousands for its column";
+    let error = Error::ambiguous(format!("`{}` {misfit}", excerpt(number)));
+    let error = error.remedy("decimal-mark=point", "if 1,250 is over a thousand");
+    LineError::Refused(error.remedy("decimal-mark=comma", "if 1.250 is"))
 }
 
 fn is_removal(cell: Cell<'_>, operations: Operations) -> Result<bool, LineError> {

@@ -6,8 +6,8 @@
 use std::io::{self, BufRead, Cursor, Read};
 
 use super::source::{MAX_LINE_BYTES, too_long};
-use crate::syntax::{excerpt, integer, is_comment, is_number, lines, words};
-use crate::{Error, ErrorKind};
+use crate::Error;
+use crate::syntax::{excerpt, integer, is_comment, lines, loose_cells, starts_with_numbers, words};
 
 /// How many lines of prose or of a query may stand above the table.
 const MOST_LINES_ABOVE: usize = 12;
@@ -41,22 +41,13 @@ impl Frame {
                 (frame.rule, is_boxed, above) = (Some(number), true, Vec::new());
             } else if is_boxed && (is_types(&line) || line.starts_with(b"| ---")) {
             } else if is_rule(&line) {
-                if let Some((header, text)) = above.last().filter(|_| !is_boxed || above.len() == 1)
-                {
-                    frame.gaps = if line.contains(&b'+') || line.contains(&b'|') {
-                        Vec::new()
-                    } else {
-                        gaps(&line)
-                    };
-                    let is_parted = |&gap: &usize| text.get(gap) == Some(&b' ');
-                    if text.contains(&b'|')
-                        || (!frame.gaps.is_empty() && frame.gaps.iter().all(is_parted))
-                    {
-                        (frame.header_line, frame.rule) =
-                            (Some(*header), frame.rule.or(Some(number)));
-                        break;
-                    }
-                    frame.gaps.clear();
+                let header = above.last().filter(|_| !is_boxed || above.len() == 1);
+                let Some((header, text)) = header else { continue };
+                let gaps = gaps(&line);
+                let is_parted = |&gap: &usize| text.get(gap) == Some(&b' ');
+                if text.contains(&b'|') || (!gaps.is_empty() && gaps.iter().all(is_parted)) {
+                    let rule = frame.rule.or(Some(number));
+                    return Some(Self { header_line: Some(*header), rule, gaps, ..frame });
                 }
             } else if starts_with_numbers(&line) || opens_field(&line) {
                 break;
@@ -94,23 +85,15 @@ pub(crate) struct Unframed<R> {
 impl<R: BufRead> Unframed<R> {
     pub(crate) fn new(source: R, frame: Frame) -> Self {
         let is_in_rows = frame.header_line.is_none();
-        Self {
-            source,
-            frame,
-            ready: Cursor::default(),
-            line_number: 0,
-            has_left_fence: false,
-            is_in_rows,
-            rows: 0,
-        }
+        let (ready, line_number, has_left_fence, rows) = Default::default();
+        Self { source, frame, ready, line_number, has_left_fence, is_in_rows, rows }
     }
 
     /// What is left of the next line.
     fn strip(&mut self, line: &[u8]) -> Result<Vec<u8>, Error> {
         let (frame, number) = (&self.frame, self.line_number);
         let refuse = |cause: &str| {
-            Err(Error::new(ErrorKind::Mismatch, format!("`{}` {cause}", excerpt(line)))
-                .at_line(number))
+            Err(Error::mismatch(format!("`{}` {cause}", excerpt(line))).at_line(number))
         };
         match frame.fence {
             Some(fence) if number <= fence => return Ok(Vec::new()),
@@ -158,9 +141,8 @@ impl<R: BufRead> Read for Unframed<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.ready.fill_buf()?.is_empty() {
             let (mut text, mut stripped) = (Vec::new(), Vec::new());
-            if self.source.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut text)?
-                == MAX_LINE_BYTES
-            {
+            let mut source = self.source.by_ref().take(MAX_LINE_BYTES as u64);
+            if source.read_until(b'\n', &mut text)? == MAX_LINE_BYTES {
                 return Err(io::Error::other(too_long()));
             }
             for line in lines(&text) {
@@ -197,18 +179,11 @@ fn is_rule(line: &[u8]) -> bool {
         && line.windows(3).any(|bytes| matches!(bytes, b"---" | b"===" | b"-+-" | b"-|-"))
 }
 
-/// Where each run of dashes but the last ends.
+/// Where each run of dashes but the last ends, unless the rule has borders.
 fn gaps(rule: &[u8]) -> Vec<usize> {
-    let rule = rule.trim_ascii_end();
+    let rule =
+        if rule.iter().any(|byte| b"+|".contains(byte)) { &[] } else { rule.trim_ascii_end() };
     (1..rule.len()).filter(|&at| rule[at] == b' ' && rule[at - 1] != b' ').collect()
-}
-
-fn cells(line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    line.split(|byte| b"|,;\t ".contains(byte)).filter(|cell| !cell.is_empty())
-}
-
-fn starts_with_numbers(line: &[u8]) -> bool {
-    cells(line).take(2).filter(|cell| is_number(cell)).count() == 2
 }
 
 /// Whether it is the row of types that DuckDB and Polars print under the names.
@@ -229,7 +204,7 @@ fn trim_border(line: &[u8]) -> &[u8] {
 
 fn is_cut_short(text: &[u8]) -> bool {
     let is_ellipsis = |cell: &[u8]| ["…", "·", "..."].iter().any(|dots| cell == dots.as_bytes());
-    text.starts_with(b"only showing top") || cells(text).all(is_ellipsis)
+    text.starts_with(b"only showing top") || loose_cells(text).all(is_ellipsis)
 }
 
 /// The count in a footer such as `(3 rows)` or `3 rows in set (0.01 sec)`.

@@ -41,9 +41,8 @@ pub(crate) struct Span {
 }
 
 impl Spans {
-    /// None on a system that cannot read by offset.
-    pub(crate) fn new(file: Arc<File>, whole: Range<u64>, counted: u64) -> Option<Self> {
-        cfg!(unix).then_some(Self { file, next: whole.start, whole, counted })
+    pub(crate) fn new(file: Arc<File>, whole: Range<u64>, counted: u64) -> Self {
+        Self { file, next: whole.start, whole, counted }
     }
 
     pub(crate) fn take(&mut self, bytes: usize, progress: &Progress) -> Span {
@@ -61,7 +60,7 @@ impl Span {
     pub(crate) fn load(&self, text: &mut Text) {
         (text.ends_file, text.failure) = (self.is_last, None);
         text.records = self.find_lines(text).unwrap_or_else(|error| {
-            text.failure = Some(Error::io(&error));
+            text.failure = Some(Error::io(error));
             0..0
         });
     }

@@ -11,12 +11,9 @@ mod time;
 use std::borrow::Cow;
 
 pub(crate) use dialect::{Dialect, Field, QuoteFault};
-pub(crate) use lines::{is_blank, is_comment, last_line_end, line_at, lines, trim, words};
+pub(crate) use lines::*;
 pub(crate) use names::*;
-pub(crate) use numbers::{
-    DecimalMark, boolean, exact, integer, is_digits, is_number, is_plain, plain_integer, weight,
-    weight_in,
-};
+pub(crate) use numbers::*;
 pub(crate) use operations::{is_report, may_delete, operation, sign};
 pub use time::TimeFormat;
 pub(crate) use time::is_unix_time;
@@ -25,6 +22,10 @@ pub(crate) const BOM: &[u8] = b"\xef\xbb\xbf";
 
 /// Stands between the parts of a name that several columns make up.
 pub(crate) const PART_SEPARATOR: u8 = 0x1f;
+
+pub(crate) fn contains(text: &[u8], part: &str) -> bool {
+    memchr::memmem::find(text, part.as_bytes()).is_some()
+}
 
 /// Bytes as text: UTF-8 if they are that, or else Latin-1 as Windows extends it.
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {

@@ -67,6 +67,7 @@ fn a_null_may_be_a_number_deep_in_plain_lines() {
     let text = format!("{}7 0\n{}", "1 2\n".repeat(200), "1 2\n".repeat(200));
     let graph = read_with("g", text, &Options::default().null("0")).unwrap();
     assert_eq!((&*graph.edges[200], graph.vertices), ("7~7", 3));
+    read_with("g", "1 2\n7 0.0\n", &exact().null("0")).is("1~2, 7~7");
 }
 
 #[test]
@@ -122,6 +123,32 @@ fn a_word_for_nothing_among_names_is_refused() {
 }
 
 #[test]
+fn no_odd_name_slips_through_a_run_of_plain_lines() {
+    let rows = "mia,una\n".repeat(300);
+    let read = |cell: &str| {
+        let text = format!("from,to\n{rows}mia,{cell}\n{rows}");
+        read_with("g.csv", text, &Options::default().null("nobody"))
+    };
+    for cell in ["nUlL", "N/A", "n.a.", "Unknown", "UNDEFINED", "<NA>", "(empty)", "#REF!", "-99"] {
+        read(cell).refuses("every row");
+    }
+    for cell in ["Total", "Total:", "Subtotal", "Grand total"] {
+        read(cell).refuses("footer");
+    }
+    read("1.5E+17").refuses("rounded");
+    read("al\0").refuses("NUL");
+    for (cell, vertices) in [("\\N", 2), ("nobody", 2), ("una\u{200b}", 2), ("nun", 3), ("ポ", 3)]
+    {
+        assert_eq!(read(cell).unwrap().vertices, vertices, "{cell}");
+    }
+}
+
+#[test]
+fn empty_quotes_are_a_missing_end_between_blanks_too() {
+    assert_eq!(read("g", "1 2\n3 \"\"\n\"\" 4\n").is("1~2, 3~3, 4~4").report.missing_ends, 2);
+}
+
+#[test]
 fn two_likely_spellings_of_one_name_are_refused() {
     for [a, b] in [["004", "4"], ["04", "004"], ["0xAB12", "0xab12"], ["DEADBEEF01", "DeadBeef01"]]
     {
@@ -145,6 +172,13 @@ fn names_that_look_equal_are_one() {
             read("g.csv", format!("from,to\n{rows}\"{twin}\",Al\n{rows}")).unwrap().vertices,
             2
         );
+    }
+    // A kana and its voicing mark, Hebrew points in either order, and a wide blank.
+    for [a, b] in
+        [["が", "か\u{3099}"], ["ב\u{5b8}\u{5bc}", "ב\u{5bc}\u{5b8}"], ["ポ", "ポ\u{3000}"]]
+    {
+        let rows = format!("{a},Al\n").repeat(50);
+        assert_eq!(read("g.csv", format!("from,to\n{rows}{b},Al\n{rows}")).unwrap().vertices, 2);
     }
     assert_eq!(read_with("g.csv", "from,to\nZoë,Zoe\u{308}\n", &exact()).unwrap().vertices, 2);
 }
