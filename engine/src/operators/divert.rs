@@ -49,6 +49,19 @@ struct Aside<T> {
 }
 
 impl<T> Aside<T> {
+    #[inline(always)]
+    fn push(&mut self, result: T) {
+        self.add_watermark();
+        self.batch.items.push_back(result);
+    }
+
+    /// For what is seldom needed, and should take no registers from the loop.
+    #[cold]
+    #[inline(never)]
+    fn push_apart(&mut self, result: T) {
+        self.push(result);
+    }
+
     #[inline]
     fn add_watermark(&mut self) {
         if self.watermark != NO_WATERMARK {
@@ -76,13 +89,14 @@ impl<T> Diverted for Aside<T> {
 /// Turns an item into a result, a result `E` for the side output, or both.
 pub(crate) struct Divert<F, I, E> {
     split: F,
-    aside: Aside<E>,
+    /// Boxed, so that the compiler knows that pushing to it leaves the other steps as they are.
+    aside: Box<Aside<E>>,
     items: PhantomData<fn(I)>,
 }
 
 impl<F, I, E> Divert<F, I, E> {
     pub(crate) fn new(split: F, tray: Arc<Tray<E>>) -> Self {
-        let aside = Aside { batch: Batch::default(), watermark: NO_WATERMARK, tray };
+        let aside = Box::new(Aside { batch: Batch::default(), watermark: NO_WATERMARK, tray });
         Self { split, aside, items: PhantomData }
     }
 }
@@ -101,8 +115,11 @@ impl<I, O, E, F: Fn(I) -> (Option<O>, Option<E>)> Steps for Divert<F, I, E> {
     fn push(&mut self, item: I, sink: &mut impl Sink<O>) -> Flow {
         let (result, diverted) = (self.split)(item);
         if let Some(diverted) = diverted {
-            self.aside.add_watermark();
-            self.aside.batch.items.push_back(diverted);
+            if result.is_some() {
+                self.aside.push(diverted)
+            } else {
+                self.aside.push_apart(diverted)
+            }
         }
         if let Some(result) = result { sink.push(result) } else { sink.skip() }
     }
@@ -118,6 +135,6 @@ impl<I, O, E, F: Fn(I) -> (Option<O>, Option<E>)> Steps for Divert<F, I, E> {
     }
 
     fn each_side(&mut self, visit: &mut dyn FnMut(&mut dyn Diverted)) {
-        visit(&mut self.aside);
+        visit(&mut *self.aside);
     }
 }
