@@ -235,6 +235,8 @@ pub enum TraceKind {
         shard: usize,
         /// The worker.
         worker: usize,
+        /// Whether it has not run before, so that this is no migration.
+        is_first: bool,
     },
     /// A sender asked for a checkpoint. The event has only its time.
     Checkpoint,

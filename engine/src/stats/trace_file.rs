@@ -60,8 +60,9 @@ pub fn write_trace(events: &[TraceEvent], out: &mut impl Write) -> io::Result<()
             TraceKind::Moved { to } => {
                 add(instant("migration", format!(r#""filters":"{filters:?}","to_worker":{to}"#)))?;
             }
-            TraceKind::ShardRuns { shard, worker } => {
-                add(instant("shard", format!(r#""shard":{shard},"to_worker":{worker}"#)))?;
+            TraceKind::ShardRuns { shard, worker, is_first } => {
+                let name = if is_first { "shard" } else { "migration" };
+                add(instant(name, format!(r#""shard":{shard},"to_worker":{worker}"#)))?;
             }
             TraceKind::Checkpoint => {}
         }

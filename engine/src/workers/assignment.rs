@@ -220,8 +220,11 @@ impl<'a> Assignment<'a> {
     fn trace_shards(&mut self, segment: usize, now: Instant) {
         while let Some((shard, lane)) = self.segments[segment].segment.moved_shard() {
             let worker = lane.map_or(self.worker, |lane| self.run.settings.worker_for_lane(lane));
-            let kind = TraceKind::ShardRuns { shard, worker };
-            self.record(segment, now, self.run.counters.filters_alive(), kind);
+            let before = self.segments[segment].shard_workers.insert(shard, worker);
+            if before != Some(worker) {
+                let kind = TraceKind::ShardRuns { shard, worker, is_first: before.is_none() };
+                self.record(segment, now, self.run.counters.filters_alive(), kind);
+            }
         }
     }
 

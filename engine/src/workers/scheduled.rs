@@ -1,5 +1,6 @@
 //! A segment in a worker's hands, with the record of its recent turns.
 
+use std::collections::BTreeMap;
 use std::mem;
 use std::time::Duration;
 
@@ -30,6 +31,8 @@ pub(super) struct Scheduled<'a> {
     /// What it has waited for since its last turn, and since when.
     wait: Option<(Wait, Instant)>,
     next_measure: Option<Instant>,
+    /// For the trace: where each of its shards last ran.
+    pub(super) shard_workers: BTreeMap<usize, usize>,
 }
 
 /// The turns since a segment last reported.
@@ -69,6 +72,7 @@ impl<'a> Scheduled<'a> {
             period: Period::default(),
             is_mid_batch: false,
             next_measure: None,
+            shard_workers: BTreeMap::new(),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Every experiment within a budget of time. Each step is a process, which can be stopped.
 
+use std::io::{self, BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -43,12 +44,23 @@ pub(super) struct Options {
     data: Option<PathBuf>,
 }
 
-/// `None` if it had to be stopped. Its results are written at its end, so it then leaves none.
-fn run(command: &mut Command, allowed: Duration) -> Result<Option<bool>> {
-    let (began, mut step) = (Instant::now(), command.spawn()?);
+/// Passes on what a step says, and gives the last of that if it has failed. `None` if it had to be stopped.
+fn run(
+    command: &mut Command,
+    allowed: Duration,
+) -> Result<Option<std::result::Result<(), String>>> {
+    let (began, mut step) = (Instant::now(), command.stderr(Stdio::piped()).spawn()?);
+    let lines = BufReader::new(step.stderr.take().ok_or("no pipe from a step")?).lines();
+    let last =
+        thread::spawn(|| lines.map_while(io::Result::ok).inspect(|it| eprintln!("{it}")).last());
     while began.elapsed() < allowed {
         if let Some(status) = step.try_wait()? {
-            return Ok(Some(status.success()));
+            let last = last.join().ok().flatten().unwrap_or_default();
+            return Ok(Some(if status.success() {
+                Ok(())
+            } else {
+                Err(format!("{last} ({status})"))
+            }));
         }
         thread::sleep(Duration::from_millis(50));
     }
@@ -83,17 +95,15 @@ pub(super) fn measure(options: &Options, common: &Common) -> Result<(Part, bool)
         }
         let is_full = options.minutes >= LEAST_FULL_MINUTES && !common.quick;
         let full = if is_full { run(&mut command, allowed())? } else { None };
-        let outcome =
-            match full.map_or_else(|| run(command.arg("--quick"), allowed()), |it| Ok(Some(it)))? {
-                Some(true) if full.is_some() => "done",
-                Some(true) => "done with --quick",
-                Some(false) => "failed",
-                None => "out of time",
-            };
-        has_failed |= outcome == "failed";
-        part.warn(
-            (!outcome.starts_with("done")).then(|| format!("`{step}` has no results: {outcome}.")),
-        );
+        let remark = if full.is_some() { "" } else { " with --quick" };
+        let ending = if full.is_some() { full } else { run(command.arg("--quick"), allowed())? };
+        let outcome = match &ending {
+            Some(Ok(())) => format!("done{remark}"),
+            Some(Err(cause)) => format!("failed: {cause}"),
+            None => "out of time".into(),
+        };
+        has_failed |= matches!(ending, Some(Err(_)));
+        part.warn((ending != Some(Ok(()))).then(|| format!("`{step}` did not finish: {outcome}.")));
         row!(table, step, outcome, started.elapsed().as_secs_f64());
     }
     part.table(table);

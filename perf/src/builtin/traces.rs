@@ -24,15 +24,15 @@ impl Traces {
         }
     }
 
-    /// Adds the traces of one graph, and gives their plot.
+    /// Adds the traces of one test, and gives their plot. dief@t is taken at their last answer, or at `least_t`.
     pub(super) fn add(
         &mut self,
         test: &str,
         answers: &str,
-        traces: &[(String, Limited<Vec<f64>>)],
+        (traces, least_t): (&[(String, Limited<Vec<f64>>)], f64),
     ) -> Result<Plot> {
         let finished = || traces.iter().filter_map(|(_, trace)| trace.as_ref().ok());
-        let t = finished().filter_map(|trace| trace.last().copied()).fold(0.0, f64::max);
+        let t = finished().filter_map(|trace| trace.last().copied()).fold(least_t, f64::max);
         let k = finished().map(Vec::len).min().unwrap_or(0);
         let title = format!("Answers over time: {answers} of {test}");
         let mut plot = Plot::new(&title, Axis::log("seconds"), Axis::linear(answers), Style::Steps)

@@ -14,7 +14,7 @@ pub(crate) mod runs;
 pub(crate) mod scale;
 
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, Command, FromArgMatches, Subcommand};
@@ -149,7 +149,19 @@ pub(crate) fn sweep(
 ) -> Result<ExitCode> {
     match options.emulate {
         Some(cores) if !emulate::is_loaded() => emulate::restart(cores),
-        _ => record(experiment, common, commit, || scale::measure(options, jobs, common)),
+        // Each job is saved when it is done, so a sweep that is stopped keeps those.
+        _ => {
+            let save_job = |job| {
+                save(experiment, common, commit, || Ok(vec![scale::measure(options, job, common)?]))
+            };
+            let reports = scale::choose(options, jobs)?.into_iter().map(save_job);
+            reports
+                .collect::<Result<Vec<_>>>()?
+                .last()
+                .iter()
+                .for_each(|it| println!("{}", it.display()));
+            Ok(ExitCode::SUCCESS)
+        }
     }
 }
 
@@ -160,6 +172,17 @@ pub(crate) fn record(
     commit: &str,
     measure: impl FnOnce() -> Result<Vec<Part>>,
 ) -> Result<ExitCode> {
+    println!("{}", save(experiment, common, commit, measure)?.display());
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Gives the path of the report.
+fn save(
+    experiment: &str,
+    common: &Common,
+    commit: &str,
+    measure: impl FnOnce() -> Result<Vec<Part>>,
+) -> Result<PathBuf> {
     let folder = Folder::open(&common.out, experiment)?;
     let (machine, load) = (host::Machine::this(commit), host::Load::now());
     let mut parts = measure()?;
@@ -171,8 +194,7 @@ pub(crate) fn record(
         part.draw(part.origin(common.workers()))?;
     }
     report::print_summary(&parts);
-    println!("{}", folder.add(parts)?.display());
-    Ok(ExitCode::SUCCESS)
+    folder.add(parts)
 }
 
 /// Reads the program's arguments. A wrong one, or `--help`, ends the process.

@@ -225,7 +225,7 @@ fn hardware_gives_a_bandwidth_and_all_keeps_to_its_budget() {
     assert!(folder.rows("hardware-bandwidth.csv")[0]["median"].parse::<f64>().unwrap() > 0.0);
     let folder = folder.run("all --minutes 0.000000001");
     assert_eq!(column(&folder.rows("all-steps.csv"), "outcome"), ["out of time"; 14]);
-    assert!(folder.text("report.html").contains("`paper` has no results"));
+    assert!(folder.text("report.html").contains("`paper` did not finish"));
 }
 
 #[test]

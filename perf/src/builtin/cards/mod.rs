@@ -61,7 +61,7 @@ pub(super) fn measure(common: &Common) -> Result<Part> {
     let mut part = Part::about(&title);
     part.note(format!(
         "{} runs of each case, from events in memory. Each run's alerts are the {} frauds that were planted. \
-         Traces are those of the median run, and dief@t is taken at the last alert of the slowest program.",
+         Traces are those of the median run, and dief@t is taken at the last alert of the slowest case.",
         common.runs(),
         bank.frauds.len()
     ));
@@ -93,11 +93,14 @@ pub(super) fn measure(common: &Common) -> Result<Part> {
     part.plot("times", plot);
     part.table(table);
 
-    let mut traces = Traces::new();
+    let last_alerts =
+        medians.iter().filter_map(|(_, (_, trace))| trace.as_ref().ok()?.last().copied());
+    let (mut traces, t) = (Traces::new(), last_alerts.fold(0.0, f64::max));
     for workers in counts {
         let shown = medians.iter().enumerate().filter(|(at, it)| *at == 0 || it.0 == workers);
         let shown = Vec::from_iter(shown.map(|(_, it)| it.1.clone()));
-        let plot = traces.add(&format!("cloned cards on {workers} worker(s)"), "alerts", &shown)?;
+        let plot =
+            traces.add(&format!("cloned cards on {workers} worker(s)"), "alerts", (&shown, t))?;
         part.plot(&format!("trace-{workers}"), plot);
     }
     traces.finish(&mut part);

@@ -12,6 +12,7 @@ use clap::Args;
 use self::cases::Results;
 use super::flamegraph::folded;
 use super::host::{self, Machine};
+use super::latency::CONFIGURED;
 use super::options::positive;
 use super::report::{self, Axis, Folder, Part, Plot, Style, Table, row};
 use super::runs::Spread;
@@ -98,10 +99,13 @@ pub(super) fn run(options: &Options) -> Result<ExitCode> {
         plots += 1;
         part.plot(&format!("ratios-{plots}"), plot);
     }
-    part.table(table);
+    if !pairs.is_empty() {
+        part.table(table);
+    }
     for (subject, new) in profiles {
-        let title =
-            format!("{subject} in {b_name}: red takes longer than in {a_name}, and blue less");
+        let title = format!(
+            "{subject} in {b_name}: a red frame's own time is longer than in {a_name}, a blue one's shorter"
+        );
         folded::add_difference(&mut part, title, &old[&subject], &new);
     }
     part.describe_run(&Machine::this(&host::commit_of_working_directory()), None, &[]);
@@ -155,6 +159,15 @@ fn explain(part: &mut Part, sides: [&Results; 2], pairs: usize, threshold: f64) 
         if side.cases.len() > pairs {
             part.warn([format!("{} case(s) are only in {name}.", side.cases.len() - pairs)]);
         }
+    }
+    let has_migration = |side: &Results| {
+        let mut latencies = side.cases.iter().filter(|it| it.experiment == "latency").peekable();
+        latencies.peek().is_some().then(|| latencies.any(|it| it.setting.starts_with(CONFIGURED)))
+    };
+    if has_migration(sides[0]).zip(has_migration(sides[1])).is_some_and(|(a, b)| a != b) {
+        part.warn([
+            "One side's latencies are from a release that measured them without migration.".into(),
+        ]);
     }
     let machines = sides.iter().flat_map(|side| &side.parts).map(|it| &it.machine);
     if BTreeSet::from_iter(machines.map(|it| (&it.processor, it.cores))).len() > 1 {

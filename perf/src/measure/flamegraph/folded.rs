@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use inferno::flamegraph::{self, Options};
 
 use crate::Result;
-use crate::measure::report::Part;
+use crate::measure::report::{Part, Table, row};
 
 /// The microseconds of CPU time that one run spends in each stack.
 pub(crate) type Folded = BTreeMap<String, u64>;
@@ -22,28 +22,60 @@ pub(crate) fn of(part: &Part) -> Option<Folded> {
 /// Adds the stacks and their picture.
 #[cfg(has_profiler)]
 pub(super) fn add(part: &mut Part, title: &str, stacks: &Folded) {
-    let lines = stacks.iter().map(|(stack, micros)| format!("{stack} {micros}\n"));
-    let text = String::from_iter(lines);
-    part.file("profile.folded", text.clone());
-    draw(part, "profile.svg", title.into(), text);
+    add_files(
+        part,
+        "profile",
+        title.into(),
+        stacks.iter().map(|(stack, it)| (&**stack, it.to_string())),
+    );
 }
 
-/// Adds a picture with the widths of `after`: red where it takes more time than `before`, and blue where less.
+/// Adds each stage's times, and a picture with the widths of `after`. There a frame is red if its own time is
+/// longer than in `before`, and blue if it is shorter.
 pub(crate) fn add_difference(part: &mut Part, title: String, before: &Folded, after: &Folded) {
-    let mut both = BTreeMap::<_, [u64; 2]>::new();
-    for (side, stacks) in [before, after].into_iter().enumerate() {
-        stacks.iter().for_each(|(stack, &micros)| both.entry(stack).or_default()[side] = micros);
+    let [mut stacks, mut stages] = [(); 2].map(|()| BTreeMap::<&str, [u64; 2]>::new());
+    for (side, folded) in [before, after].into_iter().enumerate() {
+        for (stack, &micros) in folded {
+            stacks.entry(stack).or_default()[side] = micros;
+            stages.entry(stack.split(';').next().unwrap_or(stack)).or_default()[side] += micros;
+        }
     }
-    let text = String::from_iter(both.iter().map(|(stack, [a, b])| format!("{stack} {a} {b}\n")));
-    part.file("difference.folded", text.clone());
-    draw(part, "difference.svg", title, text);
+    let mut table = Table::new("stages", "CPU time of one run, by stage", "stage,a_s,b_s,ratio");
+    for (stage, [a, b]) in
+        stages.into_iter().map(|(stage, it)| (stage, it.map(|it| it as f64 / 1e6)))
+    {
+        row!(table, stage, a, b, (a > 0.0).then(|| b / a));
+    }
+    part.table(table);
+    add_files(
+        part,
+        "difference",
+        title,
+        stacks.into_iter().map(|(stack, [a, b])| (stack, format!("{a} {b}"))),
+    );
 }
 
-fn draw(part: &mut Part, name: &str, title: String, text: String) {
-    part.picture(name, move |footer| -> Result<String> {
+fn add_files<'s>(
+    part: &mut Part,
+    name: &str,
+    title: String,
+    stacks: impl Iterator<Item = (&'s str, String)>,
+) {
+    // Sorted as text, `map.map` would come between `map` and its callees.
+    let mut stacks = Vec::from_iter(stacks);
+    stacks.sort_by(|a, b| a.0.split(';').cmp(b.0.split(';')));
+    let text =
+        String::from_iter(stacks.iter().map(|(stack, weights)| format!("{stack} {weights}\n")));
+    part.file(&format!("{name}.folded"), text.clone());
+    part.picture(&format!("{name}.svg"), move |footer| -> Result<String> {
+        // It has one line, so each warning is cut to its first clause.
+        let clauses = footer.iter().skip(1).filter_map(|it| it.split(", so ").next());
+        let subtitle = clauses.fold(footer[0].clone(), |line, clause| {
+            format!("{line} {}.", clause.trim_end_matches('.'))
+        });
         let (mut svg, mut style) = (Vec::new(), Options::default());
-        (style.title, style.subtitle) = (title, Some(footer.join(" ")));
-        (style.image_width, style.count_name, style.hash) = (Some(1200), "µs a run".into(), true);
+        (style.title, style.subtitle, style.image_width) = (title, Some(subtitle), Some(1200));
+        (style.count_name, style.hash, style.no_sort) = ("µs a run".into(), true, true);
         flamegraph::from_lines(&mut style, text.lines(), &mut svg)?;
         Ok(String::from_utf8(svg)?)
     });

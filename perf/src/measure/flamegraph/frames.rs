@@ -50,8 +50,21 @@ pub(super) enum Owner {
     Others,
 }
 
+fn is_timed(symbol: &Symbol) -> bool {
+    symbol.name().contains("job::timed") || symbol.name().starts_with("timed<")
+}
+
+/// Whether only the calling thread can have this stack.
+pub(super) fn is_of_caller(sample: &Frames) -> bool {
+    sample.frames.iter().flatten().any(is_timed)
+}
+
 /// The owner of a sample, and its frames from the outermost on.
-pub(super) fn read(sample: &Frames, caller: &str, keeps_engine: bool) -> (Owner, Vec<String>) {
+pub(super) fn read(
+    sample: &Frames,
+    caller: Option<u64>,
+    keeps_engine: bool,
+) -> (Owner, Vec<String>) {
     // Of the symbols of one frame, the last is the function and the others are inlined into it.
     let mut frames = Vec::from_iter(sample.frames.iter().rev().map(Vec::as_slice));
     let function = |frame: &[Symbol]| frame.last().map(Symbol::name).unwrap_or_default();
@@ -64,10 +77,10 @@ pub(super) fn read(sample: &Frames, caller: &str, keeps_engine: bool) -> (Owner,
         |name: &str| frames.iter().rposition(|it| function(it).contains(name)).map(|at| at + 1);
     let (owner, first) = match (bits >> TURN_BITS).checked_sub(1) {
         Some(stage) => (Owner::Stage(stage as usize), after("stage_bit_")),
-        None if sample.thread_name != caller => {
+        None if Some(sample.thread_id) != caller => {
             (Owner::Others, after("__rust_begin_short_backtrace"))
         }
-        None => match after("job::timed").or(after("timed<")) {
+        None => match frames.iter().rposition(|it| it.iter().any(is_timed)).map(|at| at + 1) {
             None => return (Owner::Harness, Vec::new()),
             first => (Owner::Caller, first),
         },
@@ -98,7 +111,7 @@ fn is_from(symbol: &Symbol, crates: &[&str], folders: &[&str]) -> bool {
     let is_method_of = |own: &&str| !path.contains("::") && name.contains(&format!(" as {own}"));
     crates.iter().any(|own| path.starts_with(own) || is_method_of(own))
         || (!name.contains("::") || name.contains('<'))
-            && folders.iter().any(|it| file.contains(it))
+            && folders.iter().any(|it| format!("/{file}").contains(it))
 }
 
 fn is_profiler(symbol: &Symbol) -> bool {
@@ -110,7 +123,7 @@ fn is_engine(symbol: &Symbol) -> bool {
         .name()
         .split_once(" as ")
         .is_some_and(|(own, rest)| !own.contains("::") && rest.starts_with("dynpipe::"));
-    is_blanket || is_from(symbol, &["dynpipe::"], &["engine/src/", "/dynpipe-0."])
+    is_blanket || is_from(symbol, &["dynpipe::"], &["/engine/src/", "/dynpipe-0."])
 }
 
 fn is_std(symbol: &Symbol) -> bool {
@@ -129,7 +142,17 @@ fn label(symbol: &Symbol) -> String {
     frame(&(name + &place.unwrap_or_default()))
 }
 
-/// Any text as one frame of a folded stack.
+/// Any text as one frame of a folded stack. There a number after a blank is a weight, a line that begins
+/// with `# ` is a comment, and `_[k]` marks the kernel.
 pub(super) fn frame(text: &str) -> String {
-    text.replace(';', ",").replace(char::is_control, " ")
+    let text = text.replace(';', ",").replace(char::is_control, " ").replace("_[", "_\u{200b}[");
+    let is_ambiguous = text.starts_with('#')
+        || text.trim_end().ends_with(|it: char| it.is_ascii_digit() || it == '.');
+    if is_ambiguous { text.replace(' ', "\u{a0}") } else { text }
+}
+
+#[test]
+fn a_stage_s_name_cannot_pass_for_a_weight_or_a_comment() {
+    let names = ["top 5", "# first", "a;b\n", "plain name"].map(frame);
+    assert_eq!(names, ["top\u{a0}5", "#\u{a0}first", "a,b ", "plain name"]);
 }

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
-use std::thread;
 use std::time::Instant;
 
 use dynpipe::Config;
@@ -70,23 +69,21 @@ pub(super) fn run(options: &Options, prepared: &Prepared, common: &Common) -> Re
     drop(profiler);
 
     let mut samples = BTreeMap::<Owner, Vec<(Vec<String>, u64)>>::new();
-    let caller = std::fs::read_to_string("/proc/thread-self/comm");
-    let caller = caller.unwrap_or_else(|_| thread::current().name().unwrap_or_default().into());
+    let caller = profile.data.keys().find(|it| frames::is_of_caller(it)).map(|it| it.thread_id);
     for (sample, &count) in &profile.data {
-        let (owner, frames) = frames::read(sample, caller.trim_end(), options.engine_frames);
+        let (owner, frames) = frames::read(sample, caller, options.engine_frames);
         samples.entry(owner).or_default().push((frames, count as u64));
     }
     let count = |owner| samples.get(&owner).into_iter().flatten().map(|it| it.1).sum::<u64>();
     let named = stages.iter().map_while(|it| Some((it.name.get()?, it.nanos.load(Relaxed))));
     let of_stages: u64 = named.clone().map(|(_, nanos)| nanos).sum();
-    let in_job =
-        count(Owner::Caller) as f64 / (count(Owner::Caller) + count(Owner::Harness)).max(1) as f64;
-    let roots =
-        named.enumerate().map(|(at, (name, nanos))| (Owner::Stage(at), &**name, nanos)).chain([
-            (Owner::Caller, CALLER, (of_caller as f64 * in_job) as u64),
-            (Owner::Others, OTHERS, of_all.saturating_sub(of_caller + of_stages)),
-        ]);
-    let roots = Vec::from_iter(roots);
+    let of_job = count(Owner::Caller).max(1) as f64;
+    let in_job = of_job / (of_job + count(Owner::Harness) as f64);
+    let mut roots = Vec::from_iter(
+        named.enumerate().map(|(at, (name, nanos))| (Owner::Stage(at), &**name, nanos)),
+    );
+    roots.push((Owner::Caller, CALLER, (of_caller as f64 * in_job) as u64));
+    roots.push((Owner::Others, OTHERS, of_all.saturating_sub(of_caller + of_stages)));
 
     let mut stacks = Folded::new();
     for &(owner, name, nanos) in &roots {

@@ -22,7 +22,7 @@ const SECONDS_A_RUN: f64 = 3.0;
 const MOST_ITEMS: u64 = 30_000_000;
 /// A percentile is given only if this many items of a run lie beyond it.
 const LEAST_BEYOND: f64 = 10.0;
-const CONFIGURED: &str = "as configured";
+pub(super) const CONFIGURED: &str = "as configured";
 const ALONE: &str = "one thread alone";
 const WAITINGS: [(&str, Waiting); 3] =
     [("adaptive", Waiting::Adaptive), ("spin", Waiting::Spin), ("park", Waiting::Park)];
@@ -50,15 +50,22 @@ pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Resul
     let job = job::find(jobs, options.job.as_ref().or(first).map(String::as_str))?;
     let prepare = job.latency.as_ref().ok_or("latency needs a job that is one pipeline")?;
     let checkpoint_every = options.checkpoint_every.map(Duration::from_secs_f64);
-    let remark = options.checkpoint_every.map(|it| format!(" (a checkpoint every {it} s)"));
-    let name = job.name.clone() + &remark.unwrap_or_default();
+    let list = |cores: &Vec<usize>| Vec::from_iter(cores.iter().map(usize::to_string)).join(" ");
+    let remarks = [
+        options.cores.as_ref().map(|cores| format!(" (cores {})", list(cores))),
+        options.checkpoint_every.map(|it| format!(" (a checkpoint every {it} s)")),
+    ];
+    let name = job.name.clone() + &String::from_iter(remarks.into_iter().flatten());
     let at_rate = |&rate: &u64| {
         let most = scaled(rate, SECONDS_A_RUN * common.size()).min(MOST_ITEMS);
         let mut offer = prepare(common.size(), most as usize);
         if offer.items == 0 {
             return Err(format!("{} has no items", job.name).into());
         }
-        let spare = common.workers().saturating_sub(1).clamp(1, job.most_workers);
+        let spare = common
+            .workers()
+            .saturating_sub(own_threads(checkpoint_every))
+            .clamp(1, job.most_workers);
         offer.config = match (&options.cores, offer.config.chosen_workers()) {
             (Some(cores), _) => offer.config.cores(cores.clone()).workers(cores.len()),
             (None, Some(_)) if !common.has_workers() => offer.config,
@@ -74,10 +81,15 @@ pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Resul
     options.rates.iter().map(at_rate).collect()
 }
 
+/// One sends and receives, and another encodes any checkpoints.
+fn own_threads(checkpoint_every: Option<Duration>) -> usize {
+    1 + usize::from(checkpoint_every.is_some())
+}
+
 fn measure_rate(job: &str, offer: &Offer, pace: Pace, common: &Common) -> Result<Part> {
     let title = format!("Latency of {job} at {} items a second", pace.rate);
     let workers = offer.config.chosen_workers().unwrap_or(1);
-    let mut part = Part::about(&title).on_workers(workers);
+    let mut part = Part::about(&format!("{title}, on {workers} worker(s)")).on_workers(workers);
     let end = if offer.has_one_result_each { "its result" } else { "a beacon sent after it" };
     part.note(format!(
         "{} runs of each case. An item is timed from when it was due until {end} comes out. One more \
@@ -88,7 +100,10 @@ fn measure_rate(job: &str, offer: &Offer, pace: Pace, common: &Common) -> Result
         "\"{CONFIGURED}\" is {:?}. The others change only its waiting.",
         offer.config
     ));
-    part.warn(too_many_workers(workers + 1, Config::new().parallelism()));
+    part.warn(too_many_workers(
+        workers + own_threads(pace.checkpoint_every),
+        Config::new().parallelism(),
+    ));
     let mut cases = vec![(CONFIGURED, Some(offer.config.clone())), (ALONE, None)];
     cases.extend(
         WAITINGS.map(|(name, waiting)| (name, Some(offer.config.clone().waiting(waiting)))),
@@ -156,7 +171,7 @@ fn add_timeline(part: &mut Part, title: &str, offer: &Offer, pace: Pace) -> Resu
         };
         run.worst.into_iter().for_each(|(time, micros)| plot.add(name, time, micros));
         if name == CONFIGURED {
-            life::mark(&mut plot, &life::events(&run.trace));
+            life::mark(&mut plot, &life::events(&run.trace), run.lead);
             life::add_perfetto_file(part, &format!("{}-trace.json", pace.rate), &run.trace)?;
         }
     }

@@ -5,7 +5,7 @@
 
 use std::sync::mpsc;
 use std::task::Poll;
-use std::thread;
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use dynpipe::checkpoint::{Checkpoint, Program};
@@ -46,8 +46,9 @@ pub(super) struct Latencies {
     pub(super) percentiles: [f64; PERCENTILES.len()],
     /// The worst in each slice of the run, after the second at which that began.
     pub(super) worst: Vec<(f64, f64)>,
-    /// Its times count from a little before the first item.
     pub(super) trace: Vec<TraceEvent>,
+    /// The seconds by which the trace begins before the first item.
+    pub(super) lead: f64,
 }
 
 pub(crate) fn offer<In, Out>(workload: OnePipeline<In, Out>) -> Offer
@@ -65,11 +66,11 @@ where
 }
 
 /// Encodes checkpoints on a thread of its own, as a service would.
-fn start_saver() -> mpsc::Sender<Checkpoint> {
+fn start_saver() -> (mpsc::Sender<Checkpoint>, JoinHandle<Result<()>>) {
     let (saver, checkpoints) = mpsc::channel::<Checkpoint>();
     let program = Program::new("latency", 1);
-    thread::spawn(move || checkpoints.iter().for_each(|it| drop(it.to_bytes(&program))));
-    saver
+    let save = move |it: Checkpoint| Ok(it.wait().map(|()| drop(it.to_bytes(&program)))?);
+    (saver, thread::spawn(move || checkpoints.into_iter().try_for_each(save)))
 }
 
 /// One spinning thread both sends and receives, which leaves the other cores to the workers.
@@ -85,13 +86,14 @@ fn run<In: Clone + Send + 'static, Out: PartialEq + Send + 'static>(
     let mut latencies = Histogram::<u64>::new_with_max(1 << 52, 3)?;
     let (slice, mut worst) = (count.div_ceil(SLICES), [0; SLICES]);
     let (mut items, mut expected) = (workload.items.clone().into_iter(), expected.iter());
-    let (saver, pipeline) = (start_saver(), (workload.pipeline)());
+    let ((saver, saving), pipeline) = (start_saver(), (workload.pipeline)());
     let (sender, mut receiver, mut stepper) = match config {
         Some(config) => pipeline.config(config).start().map(|(a, b)| (a, b, None))?,
         None => pipeline.stepper().map(|(a, b, stepper)| (a, b, Some(stepper)))?,
     };
     let (control, mut next_checkpoint) = (sender.control(), checkpoint_every);
     let (mut sender, mut next, mut owes_beacon) = (Some(sender), items.next(), false);
+    let lead = control.stats().elapsed.as_secs_f64();
     let (mut sent, mut done, began) = (0, 0, Instant::now());
     loop {
         stepper.iter_mut().for_each(|stepper| _ = stepper.step());
@@ -105,10 +107,8 @@ fn run<In: Clone + Send + 'static, Out: PartialEq + Send + 'static>(
             Poll::Ready(Some(Token::Item(_))) => !uses_beacons,
             Poll::Ready(Some(Token::Mark(Mark::Beacon(_)))) => uses_beacons,
             Poll::Ready(Some(Token::Mark(Mark::Checkpoint))) => {
-                receiver
-                    .take_checkpoint()
-                    .into_iter()
-                    .try_for_each(|it| saver.send(it).map_err(|_| "saving failed"))?;
+                // If the saver has failed, joining it says why.
+                let _ = receiver.take_checkpoint().map(|it| saver.send(it));
                 false
             }
             _ => false,
@@ -145,12 +145,14 @@ fn run<In: Clone + Send + 'static, Out: PartialEq + Send + 'static>(
         return Err(WRONG.into());
     }
     // The trace is whole once the workers have gone.
-    drop((stepper, receiver));
+    drop((stepper, receiver, saver));
+    saving.join().map_err(|_| "saving a checkpoint panicked")??;
     let slices = (0..count).step_by(slice).zip(worst);
     Ok(Ok(Latencies {
         percentiles: PERCENTILES.map(|it| latencies.value_at_percentile(it) as f64 / 1e3),
         worst: slices.map(|(item, nanos)| (due(item) as f64 / 1e9, nanos as f64 / 1e3)).collect(),
         trace: control.trace(),
+        lead,
     }))
 }
 

@@ -52,13 +52,18 @@ pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Resul
     let config = Config::new().workers(common.workers()).pin(true).trace(true);
     let Measured { stats, trace, .. } = prepared.run_to_end(&options.method, config)?;
     let title = prepared.title_by(&options.method);
-    let mut part = draw(&title, &events(&trace), |worker| stats.workers.get(worker)?.core)?;
+    let events = events(&trace);
+    let checkpoints = events.iter().filter(|it| it.checkpoint).count();
+    let mut part = draw(&title, &events, |worker| stats.workers.get(worker)?.core)?;
     add_perfetto_file(&mut part, "trace.json", &trace)?;
     part.note(format!(
-        "One traced run on pinned workers: {} filters spawned, at most {} alive, and {} migrations.",
-        stats.filters_spawned, stats.filters_peak, stats.migrations
+        "One traced run on pinned workers: {} filters spawned, at most {} alive, {} moves of filters or \
+         shards to another worker, and {checkpoints} checkpoints.",
+        stats.filters_spawned, stats.filters_peak, plots::migrations(&events).count()
     ));
     part.warn(too_many_workers(common.workers(), Config::new().parallelism()));
+    let has_none = options.checkpoint_every.is_some() && checkpoints == 0;
+    part.warn(has_none.then(|| "The input was sent before any checkpoint was due.".into()));
     diagnosis::add(&mut part, &title, &stats);
     Ok(part)
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::trace::Event;
-use crate::measure::report::{Axis, Plot, Style};
+use crate::measure::report::{Axis, MARKS, Plot, Style};
 use crate::measure::runs::Spread;
 
 const FINE_COLUMNS: f64 = 700.0;
@@ -31,24 +31,21 @@ pub(super) fn length(title: &str, events: &[Event]) -> Plot {
             plot.add("filters alive", event.time_s, event.filters_alive as f64);
         }
     }
-    mark(&mut plot, events);
+    mark(&mut plot, events, 0.0);
     plot
 }
 
-/// Marks the migrations and the checkpoints. A shard's first place is no migration.
-pub(crate) fn mark(plot: &mut Plot, events: &[Event]) {
-    let mut places = BTreeMap::new();
-    for event in events {
-        let has_moved = match event.shard {
-            Some(shard) => places
-                .insert((&event.pipe, shard), event.moved_to)
-                .is_some_and(|it| it != event.moved_to),
-            None => event.moved_to.is_some(),
-        };
-        if has_moved || event.checkpoint {
-            plot.mark(if has_moved { "migration" } else { "checkpoint" }, event.time_s);
-        }
-    }
+/// Marks the migrations and the checkpoints, on a plot that begins so many seconds into the trace.
+pub(crate) fn mark(plot: &mut Plot, events: &[Event], from: f64) {
+    migrations(events).for_each(|it| plot.mark(MARKS[0], it.time_s - from));
+    events.iter().filter(|it| it.checkpoint).for_each(|it| plot.mark(MARKS[1], it.time_s - from));
+}
+
+/// A shard's first place is none.
+pub(super) fn migrations(events: &[Event]) -> impl Iterator<Item = &Event> {
+    let mut placed = BTreeSet::new();
+    let moves = events.iter().filter(|it| it.moved_to.is_some());
+    moves.filter(move |it| it.shard.is_none_or(|shard| !placed.insert((&it.pipe, shard))))
 }
 
 /// A row for each shard of each keyed stage, or lane of a partition, in the colour of the worker that last ran it.
@@ -134,7 +131,7 @@ pub(super) fn workers(title: &str, events: &[Event], workers: &[String]) -> Plot
             *below += share;
         }
     }
-    mark(&mut plot, events);
+    mark(&mut plot, events, 0.0);
     plot
 }
 

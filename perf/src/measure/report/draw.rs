@@ -10,7 +10,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::axis::Axis;
-use super::plot::{Plot, Point, Series, Style};
+use super::plot::{MARKS, Plot, Point, Series, Style};
 use crate::Result;
 
 const WIDTH: i32 = 1000;
@@ -213,6 +213,9 @@ impl<'a, 'b> Chart<'a, 'b> {
     }
 
     fn colour(&self, index: usize) -> RGBAColor {
+        if let Some(kind) = MARKS.iter().position(|it| *it == self.plot.series[index].label) {
+            return [BLACK, RGBColor(160, 160, 160)][kind].to_rgba();
+        }
         // Steps of the golden angle keep neighbouring hues apart.
         let look = self.plot.look_of(index);
         let beyond = || HSLColor((look as f64 * 0.382).fract(), 0.6, 0.5).to_rgba();

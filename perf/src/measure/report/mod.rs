@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::axis::Axis;
 pub(super) use self::folder::{Folder, read_parts};
-pub(crate) use self::plot::{Plot, Style};
+pub(crate) use self::plot::{MARKS, Plot, Style};
 pub(crate) use self::table::{Table, row};
 use super::host::Machine;
 use crate::Result;

@@ -15,6 +15,9 @@ pub(crate) enum Style {
     Boxes,
 }
 
+/// The kinds of event, which are black and grey in every plot.
+pub(crate) const MARKS: [&str; 2] = ["migration", "checkpoint"];
+
 pub(super) type Point = (Spread, Spread);
 
 #[derive(Default)]

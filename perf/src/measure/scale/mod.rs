@@ -72,7 +72,8 @@ struct Sweep<'a> {
     counts: Vec<usize>,
 }
 
-pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Result<Vec<Part>> {
+/// The jobs that the options ask for.
+pub(super) fn choose<'j>(options: &Options, jobs: &'j [Job]) -> Result<Vec<&'j Job>> {
     let named = options.jobs.iter().map(|name| job::find(jobs, Some(name)));
     let mut chosen = named.collect::<Result<Vec<_>>>()?;
     if chosen.is_empty() {
@@ -85,8 +86,12 @@ pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Resul
         return Err("scale always runs the sequential program; name a parallel method".into());
     }
     chosen.iter().try_for_each(|job| job.check_method(&options.method))?;
+    Ok(chosen)
+}
+
+pub(super) fn measure(options: &Options, job: &Job, common: &Common) -> Result<Part> {
     let sweep = Sweep::new(options, common)?;
-    chosen.into_iter().map(|job| sweep.report(job, &sweep.run(job)?)).collect()
+    sweep.report(job, &sweep.run(job)?)
 }
 
 impl<'a> Sweep<'a> {
