@@ -19,7 +19,7 @@ const STEPS: [(&str, u32); 14] = [
     ("scale --batches 1024 --jobs components", 6),
     ("scale --batches 1024 --jobs triangles", 12),
     ("scale --batches 1024 --jobs primes", 6),
-    ("latency --job balances --rates 100000 --checkpoint-every 0.5", 2),
+    ("latency --job balances --rates 100000 --checkpoint-every 0.1", 2),
     ("latency", 4),
     ("life", 1),
     ("life --job q5", 1),

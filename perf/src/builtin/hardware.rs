@@ -82,7 +82,10 @@ fn add(
     measure: impl Fn(usize) -> f64,
 ) -> Result<()> {
     let outcomes = interleave(title, places, runs, |&place| Ok(Ok(measure(place))))?;
-    let mut plot = Plot::new(title, Axis::linear(x), Axis::linear(y), Style::Line);
+    // A linear axis of a few would have fractions.
+    let ticks = places.iter().map(|&place| place as f64);
+    let across = if places.len() < 12 { Axis::log_with_ticks(x, ticks) } else { Axis::linear(x) };
+    let mut plot = Plot::new(title, across, Axis::linear(y), Style::Line);
     let mut table = Table::new(name, &format!("{title}, in {y}"), &format!("{x},median,min,max"));
     for (&place, samples) in iter::zip(places, outcomes.into_iter().flatten()) {
         let figure = Spread::of(samples);

@@ -29,7 +29,8 @@ impl Traces {
         &mut self,
         test: &str,
         answers: &str,
-        (traces, least_t): (&[(String, Limited<Vec<f64>>)], f64),
+        traces: &[(String, Limited<Vec<f64>>)],
+        least_t: f64,
     ) -> Result<Plot> {
         let finished = || traces.iter().filter_map(|(_, trace)| trace.as_ref().ok());
         let t = finished().filter_map(|trace| trace.last().copied()).fold(least_t, f64::max);

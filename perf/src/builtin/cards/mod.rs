@@ -100,7 +100,7 @@ pub(super) fn measure(common: &Common) -> Result<Part> {
         let shown = medians.iter().enumerate().filter(|(at, it)| *at == 0 || it.0 == workers);
         let shown = Vec::from_iter(shown.map(|(_, it)| it.1.clone()));
         let plot =
-            traces.add(&format!("cloned cards on {workers} worker(s)"), "alerts", (&shown, t))?;
+            traces.add(&format!("cloned cards on {workers} worker(s)"), "alerts", &shown, t)?;
         part.plot(&format!("trace-{workers}"), plot);
     }
     traces.finish(&mut part);

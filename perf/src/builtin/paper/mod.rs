@@ -153,7 +153,8 @@ pub(crate) fn measure(options: &Options, common: &Common) -> Result<Part> {
                 let plot = traces.add(
                     &graph.label,
                     problem.answers(),
-                    (&traced.collect::<Result<Vec<_>>>()?, 0.0),
+                    &traced.collect::<Result<Vec<_>>>()?,
+                    0.0,
                 )?;
                 trace_plots
                     .push((format!("trace-{}", graph.label), plot.with_palette(Approach::names())));

@@ -108,7 +108,7 @@ fn run<In: Clone + Send + 'static, Out: PartialEq + Send + 'static>(
             Poll::Ready(Some(Token::Mark(Mark::Beacon(_)))) => uses_beacons,
             Poll::Ready(Some(Token::Mark(Mark::Checkpoint))) => {
                 // If the saver has failed, joining it says why.
-                let _ = receiver.take_checkpoint().map(|it| saver.send(it));
+                receiver.take_checkpoint().into_iter().for_each(|it| _ = saver.send(it));
                 false
             }
             _ => false,

@@ -53,9 +53,11 @@ pub(super) fn shards(title: &str, events: &[Event], workers: &[String]) -> Plot 
     let placed =
         events.iter().filter_map(|it| Some(((&it.pipe, it.shard?), it.time_s, it.moved_to?)));
     let rows = Vec::from_iter(BTreeSet::from_iter(placed.clone().map(|it| it.0)));
-    let names = rows
-        .iter()
-        .map(|(pipe, shard)| format!("{} {shard}", pipe.rsplit('.').next().unwrap_or(pipe)));
+    // Default names differ most at their ends.
+    let names = rows.iter().map(|(pipe, shard)| match pipe.char_indices().nth_back(24) {
+        Some((cut @ 1.., _)) => format!("…{} {shard}", &pipe[cut..]),
+        _ => format!("{pipe} {shard}"),
+    });
     let mut plot = Plot::new(
         "Which worker ran which shards",
         Axis::linear("seconds"),

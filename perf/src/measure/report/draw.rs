@@ -25,8 +25,8 @@ const LINE_SPACING: i32 = 9;
 /// The width of the strip, beside a plot of dots, that holds the runs over the limit.
 const LIMIT_STRIP: i32 = 28;
 const GREY: RGBColor = RGBColor(110, 110, 110);
-/// Okabe and Ito's colours, which the colour-blind can tell apart.
-const COLOURS: [RGBColor; 8] = [
+/// Okabe and Ito's colours, which the colour-blind can tell apart, and two darker ones.
+const COLOURS: [RGBColor; 10] = [
     RGBColor(0, 114, 178),
     RGBColor(230, 159, 0),
     RGBColor(0, 158, 115),
@@ -35,6 +35,8 @@ const COLOURS: [RGBColor; 8] = [
     RGBColor(86, 180, 233),
     RGBColor(0, 0, 0),
     RGBColor(200, 190, 40),
+    RGBColor(100, 50, 160),
+    RGBColor(110, 70, 30),
 ];
 /// The corners of each marker but the first, a circle. Shapes tell series apart in grey print.
 const SHAPES: [&[Pixel]; 4] = [
