@@ -71,7 +71,8 @@ pub(crate) fn produce<T: Send + 'static>(
         switch.input().send((at, text))?;
         if let (0, 6500 | 12_500) = (index, at) {
             let version = if at == 6500 { 2 } else { 3 };
-            println!("upgrade to {version}: {:?}", switch.upgrade(flow(version)));
+            let outcome = switch.upgrade(flow(version)).map_err(|error| error.to_string());
+            println!("upgrade to {version}: {outcome:?}");
         } else if index == 0 && at % 2000 == 0 {
             switch.input().checkpoint([])?;
         }

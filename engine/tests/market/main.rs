@@ -74,7 +74,7 @@ fn survives_kills(regions: usize) {
     let said = command(unbroken.path(), regions, 0).output().unwrap();
     let text = String::from_utf8_lossy(&said.stdout);
     assert!(
-        text.contains("upgrade to 2: Err(Start(") && text.contains("upgrade to 3: Ok"),
+        text.contains("version 2 could not start") && text.contains("upgrade to 3: Ok"),
         "{said:?}"
     );
     let expected = outputs(unbroken.path());

@@ -95,7 +95,7 @@ impl Common {
 /// A warning, if there are more workers than cores.
 pub(crate) fn too_many_workers(workers: usize, cores: usize) -> Option<String> {
     (workers > cores).then(|| {
-        format!("There are more workers ({workers}) than cores ({cores}), so they took turns.")
+        format!("There are more busy threads ({workers}) than cores ({cores}), so they took turns.")
     })
 }
 

@@ -33,7 +33,7 @@ fn weak_scaling_grows_the_input_with_each_listed_count() {
     rows.retain(|row| row["default"] == "true");
     assert_eq!(column(&rows, "workers"), ["1", "3", "500"]);
     assert_eq!(rows[1]["job"], "sort-lines of 90 lines (weak scaling) (scatter placement)");
-    assert!(folder.text("report.html").contains("more workers (500) than cores"));
+    assert!(folder.text("report.html").contains("more busy threads (500) than cores"));
 }
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]

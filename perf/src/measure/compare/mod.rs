@@ -68,8 +68,11 @@ pub(super) fn run(options: &Options) -> Result<ExitCode> {
     let (mut has_regression, mut plots) = (false, 0);
     for group in pairs.chunk_by(|x, y| x.1.subject == y.1.subject) {
         let y = Axis::names("", group.iter().rev().map(|(_, b)| &b.setting));
-        let mut plot = Plot::new(&title, Axis::log("ratio of times"), y, Style::Dots)
-            .caption(&format!("{}; whiskers are confidence intervals", group[0].1.subject));
+        let mut plot =
+            Plot::new(&title, Axis::log("ratio of times"), y, Style::Dots).caption(&format!(
+                "{}; whiskers are confidence intervals, cut off at tenfold",
+                group[0].1.subject
+            ));
         plot.guide("no change", [(1.0, -0.5), (1.0, group.len() as f64 - 0.5)]);
         for (&(a, b), y) in group.iter().zip((0..group.len()).rev()) {
             let ratio = interval::ratio(&a.samples, &b.samples, RISK / pairs.len() as f64);
@@ -91,7 +94,10 @@ pub(super) fn run(options: &Options) -> Result<ExitCode> {
                 verdict,
             );
             match ratio {
-                Some(ratio) => plot.add("ratio", ratio, y as f64),
+                Some(Spread { median, min, max }) => {
+                    let (min, max) = (min.max(median / 10.0), max.min(median * 10.0));
+                    plot.add("ratio", Spread { median, min, max }, y as f64);
+                }
                 None if b.samples.is_empty() => plot.over_limit("ratio", y as f64),
                 None => {}
             }

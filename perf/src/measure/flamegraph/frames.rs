@@ -59,12 +59,12 @@ pub(super) fn is_of_caller(sample: &Frames) -> bool {
     sample.frames.iter().flatten().any(is_timed)
 }
 
-/// The owner of a sample, and its frames from the outermost on.
+/// The owner of a sample, and its frames from the outermost on, unless it is left out.
 pub(super) fn read(
     sample: &Frames,
     caller: Option<u64>,
     keeps_engine: bool,
-) -> (Owner, Vec<String>) {
+) -> (Owner, Option<Vec<String>>) {
     // Of the symbols of one frame, the last is the function and the others are inlined into it.
     let mut frames = Vec::from_iter(sample.frames.iter().rev().map(Vec::as_slice));
     let function = |frame: &[Symbol]| frame.last().map(Symbol::name).unwrap_or_default();
@@ -81,27 +81,35 @@ pub(super) fn read(
             (Owner::Others, after("__rust_begin_short_backtrace"))
         }
         None => match frames.iter().rposition(|it| it.iter().any(is_timed)).map(|at| at + 1) {
-            None => return (Owner::Harness, Vec::new()),
+            None => return (Owner::Harness, None),
             first => (Owner::Caller, first),
         },
     };
     // Outside a stage, the inlined functions would be those of the first sample alone.
     let depth = if let Owner::Stage(_) = owner { usize::MAX } else { 1 };
     let symbols = frames[first.unwrap_or(0)..].iter().flat_map(|it| it.iter().rev().take(depth));
-    let mut symbols = Vec::from_iter(symbols);
-    if !keeps_engine {
-        // What the innermost of the user's functions has called is worth seeing, and so is the C library.
-        let last_own = symbols.iter().rposition(|it| !is_engine(it) && !is_std(it) && is_rust(it));
-        let last_engine = symbols.iter().rposition(|it| is_engine(it));
-        let callees = last_own.filter(|&own| Some(own) > last_engine).unwrap_or(usize::MAX);
-        // Where inlined functions are left out, the user's loop may be within one of the library's.
-        let has_hidden_own = depth == 1 && last_engine.is_none();
-        let callees =
-            if has_hidden_own { callees.min(symbols.len().saturating_sub(2)) } else { callees };
-        let mut at = 0..;
-        symbols.retain(|it| at.next() > Some(callees) || !(is_engine(it) || is_std(it)));
-    }
-    (owner, symbols.into_iter().map(label).collect())
+    let symbols = Vec::from_iter(symbols);
+    let shown = if keeps_engine { Some(symbols) } else { without_engine(symbols, owner) };
+    (owner, shown.map(|symbols| symbols.into_iter().map(label).collect()))
+}
+
+/// None for the engine's own waiting and scheduling.
+fn without_engine(mut symbols: Vec<&Symbol>, owner: Owner) -> Option<Vec<&Symbol>> {
+    let last_own = symbols.iter().rposition(|it| !is_engine(it) && !is_std(it) && is_rust(it));
+    let last_engine = symbols.iter().rposition(|it| is_engine(it));
+    // What the innermost of the user's functions has called is worth seeing, and so is the C library.
+    let first_callee = match (last_own > last_engine, owner) {
+        (true, _) => last_own,
+        (false, Owner::Stage(_)) => None,
+        _ if last_engine.is_some() => return None,
+        // The user's loop has been inlined into one of the library's.
+        _ => Some(0),
+    };
+    let mut at = 0..;
+    symbols.retain(|it| {
+        at.next() >= first_callee.or(Some(usize::MAX)) || !(is_engine(it) || is_std(it))
+    });
+    Some(symbols)
 }
 
 /// With line tables alone, an inlined function has a file but no path of modules.
@@ -123,7 +131,8 @@ fn is_engine(symbol: &Symbol) -> bool {
         .name()
         .split_once(" as ")
         .is_some_and(|(own, rest)| !own.contains("::") && rest.starts_with("dynpipe::"));
-    is_blanket || is_from(symbol, &["dynpipe::"], &["/engine/src/", "/dynpipe-0."])
+    let is_hook = symbol.name().ends_with("take_turn");
+    is_blanket || is_hook || is_from(symbol, &["dynpipe::"], &["/engine/src/", "/dynpipe-0."])
 }
 
 fn is_std(symbol: &Symbol) -> bool {

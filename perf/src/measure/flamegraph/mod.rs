@@ -24,7 +24,8 @@ pub(crate) struct Options {
     /// Repeat the job for at least this long, since a profile of a few samples says nothing
     #[arg(long, default_value_t = 5.0, value_parser = positive::<100_000>)]
     seconds: f64,
-    /// Keep the frames of the engine and of the standard library between a stage and your code
+    /// Keep the frames of the engine and of the standard library between a stage and your code, and the
+    /// engine's waiting
     #[arg(long)]
     engine_frames: bool,
 }

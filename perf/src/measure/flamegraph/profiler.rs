@@ -68,7 +68,7 @@ pub(super) fn run(options: &Options, prepared: &Prepared, common: &Common) -> Re
     let profile = profiler.report().build()?;
     drop(profiler);
 
-    let mut samples = BTreeMap::<Owner, Vec<(Vec<String>, u64)>>::new();
+    let mut samples = BTreeMap::<Owner, Vec<(Option<Vec<String>>, u64)>>::new();
     let caller = profile.data.keys().find(|it| frames::is_of_caller(it)).map(|it| it.thread_id);
     for (sample, &count) in &profile.data {
         let (owner, frames) = frames::read(sample, caller, options.engine_frames);
@@ -87,8 +87,9 @@ pub(super) fn run(options: &Options, prepared: &Prepared, common: &Common) -> Re
 
     let mut stacks = Folded::new();
     for &(owner, name, nanos) in &roots {
-        let unsampled = [(Vec::new(), 1)];
+        let unsampled = [((owner < Owner::Caller).then(Vec::new), 1)];
         for (frames, share) in samples.get(&owner).map_or(&unsampled[..], Vec::as_slice) {
+            let Some(frames) = frames else { continue };
             let stack = frames.iter().fold(frames::frame(name), |stack, it| stack + ";" + it);
             let micros =
                 nanos as f64 / 1e3 / runs as f64 * *share as f64 / count(owner).max(1) as f64;
@@ -102,7 +103,8 @@ pub(super) fn run(options: &Options, prepared: &Prepared, common: &Common) -> Re
 
     let mut part = Part::about(&title);
     part.note(format!(
-        "All the CPU time of {runs} runs, with that in the kernel, divided by {} samples. Open the SVG \
+        "The CPU time of {runs} runs, with that in the kernel, divided by {} samples. The engine's waiting \
+         and scheduling are in the picture only with --engine-frames. Open the SVG \
          file itself to zoom and search.",
         profile.data.values().sum::<isize>()
     ));

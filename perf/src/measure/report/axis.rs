@@ -46,7 +46,8 @@ impl Axis {
     pub(super) fn fit(&self, values: impl Iterator<Item = f64>) -> Self {
         let ticks = if let Scale::Log(ticks) = &self.scale { &ticks[..] } else { &[] };
         let values = values.chain(ticks.iter().copied());
-        let positive = values.filter(|&value| value > 0.0).map(|value| (value, value));
+        // The confidence interval of two runs can reach to infinity. Its whisker then ends at the edge.
+        let positive = values.filter(|it| (1e-12..1e12).contains(it)).map(|value| (value, value));
         let (least, most) =
             positive.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((1.0, 1.0));
         let range = match &self.scale {
@@ -107,7 +108,7 @@ impl Ranged for Axis {
             Scale::Log(_) => (value.max(start) / start).ln() / (end / start).ln(),
             _ => (value - start) / (end - start),
         };
-        from + (share * f64::from(to - from)).round() as i32
+        from + (share.clamp(0.0, 1.0) * f64::from(to - from)).round() as i32
     }
 
     fn key_points<Hint: KeyPointHint>(&self, _: Hint) -> Vec<f64> {
@@ -126,4 +127,10 @@ impl ValueFormatter<f64> for Axis {
             _ => round(value, 6),
         }
     }
+}
+
+#[test]
+fn an_endless_value_is_drawn_at_the_edge() {
+    let axis = Axis::log("").fit([0.0, 1.0, 10.0, 1e300, f64::INFINITY].into_iter());
+    assert_eq!((axis.ticks(), axis.map(&f64::INFINITY, (5, 90))), (vec![1.0, 2.0, 5.0, 10.0], 90));
 }
