@@ -61,12 +61,14 @@ fn add_files<'s>(
     title: String,
     stacks: impl Iterator<Item = (&'s str, String)>,
 ) {
-    // Sorted as text, `map.map` would come between `map` and its callees.
-    let mut stacks = Vec::from_iter(stacks);
-    stacks.sort_by(|a, b| a.0.split(';').cmp(b.0.split(';')));
-    let text =
-        String::from_iter(stacks.iter().map(|(stack, weights)| format!("{stack} {weights}\n")));
-    part.file(&format!("{name}.folded"), text.clone());
+    let (mut file, mut text) = (String::new(), String::new());
+    for (stack, weights) in stacks {
+        file += &format!("{stack} {weights}\n");
+        // Lines are sorted as text. Without an invisible end to each frame, `map.map` would come between
+        // `map` and its callees.
+        text += &format!("{}\u{200b} {weights}\n", stack.replace(';', "\u{200b};"));
+    }
+    part.file(&format!("{name}.folded"), file);
     part.picture(&format!("{name}.svg"), move |footer| -> Result<String> {
         // It has one line, so each warning is cut to its first clause.
         let clauses = footer.iter().skip(1).filter_map(|it| it.split(", so ").next());
@@ -75,8 +77,16 @@ fn add_files<'s>(
         });
         let (mut svg, mut style) = (Vec::new(), Options::default());
         (style.title, style.subtitle, style.image_width) = (title, Some(subtitle), Some(1200));
-        (style.count_name, style.hash, style.no_sort) = ("µs a run".into(), true, true);
+        (style.count_name, style.hash) = ("µs a run".into(), true);
         flamegraph::from_lines(&mut style, text.lines(), &mut svg)?;
         Ok(String::from_utf8(svg)?)
     });
+}
+
+#[test]
+fn a_stage_is_one_bar_beside_one_whose_name_begins_the_same() {
+    let (stacks, mut part) = (["map", "map.map", "map;malloc"], Part::default());
+    add_files(&mut part, "p", String::new(), stacks.into_iter().map(|it| (it, "500".into())));
+    part.draw(String::new()).unwrap();
+    assert_eq!(part.content_of(".svg").unwrap().matches("<title>map\u{200b} (").count(), 1);
 }
