@@ -1,7 +1,7 @@
 //! A feed handler with alerts, an archive, dead letters, a control input and a live upgrade.
 //!
-//! `market FOLDER` writes the three outputs there. Kill it at any moment and start it again: it goes on
-//! from its last checkpoint, and the files end up as those of an unbroken run.
+//! `market FOLDER` writes the three outputs there, or else to a temporary folder. Kill it at any moment and
+//! start it again: it goes on from its last checkpoint, and the files end up as in an unbroken run.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -136,5 +136,6 @@ pub(crate) fn serve(folder: &Path, config: Config) -> Done {
 }
 
 fn main() -> Done {
-    serve(std::env::args_os().nth(1).ok_or("usage: market FOLDER")?.as_ref(), Config::new())
+    let (folder, temporary) = (std::env::args_os().nth(1), tempfile::tempdir()?);
+    serve(folder.as_ref().map_or(temporary.path(), Path::new), Config::new())
 }
