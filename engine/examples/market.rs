@@ -11,7 +11,7 @@ use std::thread::{self, JoinHandle};
 use dynpipe::checkpoint::{Checkpoint, Program, Store};
 use dynpipe::layers::Windows;
 use dynpipe::methods::{Call, To};
-use dynpipe::switch::{Event, Flow, Switch, Version};
+use dynpipe::switch::{Event, Flow, Outputs, Switch, Version};
 use dynpipe::{Branch, Config, Fault, Mark, Pipeline, Producers, Token};
 
 /// A line of text, after the millisecond at which it arrived.
@@ -88,7 +88,7 @@ pub(crate) fn open(path: &Path) -> io::Result<(BufWriter<File>, u64)> {
     Ok((BufWriter::new(file), text.iter().filter(|&&byte| byte == b'\n').count() as u64))
 }
 
-pub(crate) fn sync(file: &mut BufWriter<File>) -> Done {
+fn sync(file: &mut BufWriter<File>) -> Done {
     Ok(file.flush().and_then(|()| file.get_ref().sync_data())?)
 }
 
@@ -107,22 +107,12 @@ pub(crate) fn side(folder: &Path, name: &str) -> io::Result<(Branch<Line>, JoinH
     Ok((branch, thread::spawn(write)))
 }
 
-pub(crate) fn serve(folder: &Path, config: Config) -> Done {
-    let (mut store, saved) = Store::open(folder.join("state"), Program::new("market", 3))?;
-    let ((archive, archiving), (dead, burying)) = (side(folder, "archive")?, side(folder, "dead")?);
-    let (mut file, lines) = open(&folder.join("alerts"))?;
-    let version = saved.as_ref().and_then(Checkpoint::version).unwrap_or(1);
-    let firsts = [0, 1, 2].map(|at| (at, saved.as_ref().map_or(0, |it| it.inputs()[at].items)));
-
-    let chain = move |it| alerts(it, [archive.clone(), dead.clone()]).config(config.clone());
-    let producers = Producers::by_time(3, |line: &Line| line.0).watermarks(|line| line.0, 0);
-    let flow = Flow::new(version, chain(version).resume(saved, lines));
-    let (switches, mut outputs) = Switch::start_many(flow, producers)?;
-    let mut tasks = vec![archiving, burying];
-    for (first, switch) in firsts.into_iter().zip(switches) {
-        let chain = chain.clone();
-        tasks.push(thread::spawn(move || produce(first, switch, |it| Flow::new(it, chain(it)))));
-    }
+/// Writes the alerts, and saves each checkpoint once those before it are on the disk.
+pub(crate) fn deliver(
+    mut outputs: Outputs<String>,
+    mut file: BufWriter<File>,
+    mut store: Store,
+) -> Done {
     while let Some(event) = outputs.recv()? {
         if let Event::Record(_, alert) = event {
             writeln!(file, "{alert}")?;
@@ -131,7 +121,26 @@ pub(crate) fn serve(folder: &Path, config: Config) -> Done {
             store.save(&checkpoint)?;
         }
     }
-    sync(&mut file)?;
+    sync(&mut file)
+}
+
+pub(crate) fn serve(folder: &Path, config: Config) -> Done {
+    let (store, saved) = Store::open(folder.join("state"), Program::new("market", 3))?;
+    let ((archive, archiving), (dead, burying)) = (side(folder, "archive")?, side(folder, "dead")?);
+    let (file, lines) = open(&folder.join("alerts"))?;
+    let version = saved.as_ref().and_then(Checkpoint::version).unwrap_or(1);
+    let firsts = [0, 1, 2].map(|at| (at, saved.as_ref().map_or(0, |it| it.inputs()[at].items)));
+
+    let chain = move |it| alerts(it, [archive.clone(), dead.clone()]).config(config.clone());
+    let producers = Producers::by_time(3, |line: &Line| line.0).watermarks(|line| line.0, 0);
+    let flow = Flow::new(version, chain(version).resume(saved, lines));
+    let (switches, outputs) = Switch::start_many(flow, producers)?;
+    let mut tasks = vec![archiving, burying];
+    for (first, switch) in firsts.into_iter().zip(switches) {
+        let chain = chain.clone();
+        tasks.push(thread::spawn(move || produce(first, switch, |it| Flow::new(it, chain(it)))));
+    }
+    deliver(outputs, file, store)?;
     tasks.into_iter().try_for_each(|task| task.join().expect("it has not panicked"))
 }
 

@@ -1,14 +1,14 @@
 //! The same service in the cloud, behind an edge that has state of its own.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::thread;
 
 use dynpipe::checkpoint::{Checkpoint, Program, Store};
-use dynpipe::switch::{Demultiplexer, Event, Flow, Multiplexer, Router, Switch, Tagging, Version};
+use dynpipe::switch::{Demultiplexer, Flow, Multiplexer, Router, Switch, Tagging, Version};
 use dynpipe::{Config, Fault, Pipeline, Producers};
 
-use crate::market::{Line, alerts, open, produce, side, sync};
+use crate::market::{Line, alerts, deliver, open, produce, side};
 
 /// Drops every few lines of each symbol. Version 2 has no stage for the counts, so it is refused.
 fn edge(version: Version, config: &Config) -> Pipeline<'static, Line, Line> {
@@ -31,9 +31,9 @@ fn decode(bytes: &[u8]) -> Line {
 }
 
 pub(crate) fn serve(folder: &Path, config: Config) -> Result<(), Fault> {
-    let (mut store, saved) = Store::open(folder.join("state"), Program::new("market", 3))?;
+    let (store, saved) = Store::open(folder.join("state"), Program::new("market", 3))?;
     let ((archive, archiving), (dead, burying)) = (side(folder, "archive")?, side(folder, "dead")?);
-    let (mut file, lines) = open(&folder.join("alerts"))?;
+    let (file, lines) = open(&folder.join("alerts"))?;
     let (reader, writer) = io::pipe()?;
     let mut tasks = vec![archiving, burying];
 
@@ -56,7 +56,7 @@ pub(crate) fn serve(folder: &Path, config: Config) -> Result<(), Fault> {
     }));
 
     let mut start = Some(saved);
-    let (mut router, mut outputs) = Router::new(move |version| {
+    let (mut router, outputs) = Router::new(move |version| {
         let cloud = alerts(version, [archive.clone(), dead.clone()]).config(config.clone());
         Ok(if let Some(saved) = start.take() { cloud.resume(saved, lines) } else { cloud })
     });
@@ -64,14 +64,6 @@ pub(crate) fn serve(folder: &Path, config: Config) -> Result<(), Fault> {
         Demultiplexer::new(reader).forward(&mut router, decode)?;
         Ok(router.finish()?)
     }));
-    while let Some(event) = outputs.recv()? {
-        if let Event::Record(_, alert) = event {
-            writeln!(file, "{alert}")?;
-        } else if let Some(checkpoint) = outputs.take_checkpoint() {
-            sync(&mut file)?;
-            store.save(&checkpoint)?;
-        }
-    }
-    sync(&mut file)?;
+    deliver(outputs, file, store)?;
     tasks.into_iter().try_for_each(|task| task.join().unwrap())
 }

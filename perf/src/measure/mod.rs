@@ -147,22 +147,17 @@ pub(crate) fn sweep(
     jobs: &[Job],
     (common, commit): (&Common, &str),
 ) -> Result<ExitCode> {
-    match options.emulate {
-        Some(cores) if !emulate::is_loaded() => emulate::restart(cores),
-        // Each job is saved when it is done, so a sweep that is stopped keeps those.
-        _ => {
-            let save_job = |job| {
-                save(experiment, common, commit, || Ok(vec![scale::measure(options, job, common)?]))
-            };
-            let reports = scale::choose(options, jobs)?.into_iter().map(save_job);
-            reports
-                .collect::<Result<Vec<_>>>()?
-                .last()
-                .iter()
-                .for_each(|it| println!("{}", it.display()));
-            Ok(ExitCode::SUCCESS)
-        }
+    if let Some(cores) = options.emulate.filter(|_| !emulate::is_loaded()) {
+        return emulate::restart(cores);
     }
+    // Each job is saved when it is done, so a sweep that is stopped keeps those.
+    let mut report = PathBuf::new();
+    for job in scale::choose(options, jobs)? {
+        report =
+            save(experiment, common, commit, || Ok(vec![scale::measure(options, job, common)?]))?;
+    }
+    println!("{}", report.display());
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Runs an experiment, and adds its parts to the result folder.

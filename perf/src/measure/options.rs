@@ -92,6 +92,11 @@ impl Common {
     }
 }
 
+/// For a title, so that results on other cores are kept apart.
+pub(super) fn describe_cores(cores: &[usize]) -> String {
+    format!("cores {}", Vec::from_iter(cores.iter().map(usize::to_string)).join(" "))
+}
+
 /// A warning, if there are more workers than cores.
 pub(crate) fn too_many_workers(workers: usize, cores: usize) -> Option<String> {
     (workers > cores).then(|| {

@@ -12,7 +12,7 @@ pub(super) use self::offer::{Offer, offer};
 use self::offer::{PERCENTILES, Pace};
 use super::job::{self, Job};
 use super::life;
-use super::options::{Common, positive, scaled, too_many_workers};
+use super::options::{Common, describe_cores, positive, scaled, too_many_workers};
 use super::report::{Axis, Part, Plot, Style, Table, row};
 use super::runs::{Spread, interleave, status};
 use crate::Result;
@@ -50,9 +50,8 @@ pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Resul
     let job = job::find(jobs, options.job.as_ref().or(first).map(String::as_str))?;
     let prepare = job.latency.as_ref().ok_or("latency needs a job that is one pipeline")?;
     let checkpoint_every = options.checkpoint_every.map(Duration::from_secs_f64);
-    let list = |cores: &Vec<usize>| Vec::from_iter(cores.iter().map(usize::to_string)).join(" ");
     let remarks = [
-        options.cores.as_ref().map(|cores| format!(" (cores {})", list(cores))),
+        options.cores.as_ref().map(|cores| format!(" ({})", describe_cores(cores))),
         options.checkpoint_every.map(|it| format!(" (a checkpoint every {it} s)")),
     ];
     let name = job.name.clone() + &String::from_iter(remarks.into_iter().flatten());

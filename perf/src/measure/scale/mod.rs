@@ -10,7 +10,7 @@ use dynpipe::{Config, Migration, Stats};
 use super::emulate;
 use super::host::topology::{Placement, Topology};
 use super::job::{self, Job, PIPE, Prepared, SEQUENTIAL};
-use super::options::{Common, worker_count};
+use super::options::{Common, describe_cores, worker_count};
 use super::report::Part;
 use super::runs::{Limited, Spread, interleave};
 use crate::Result;
@@ -156,9 +156,7 @@ impl<'a> Sweep<'a> {
         let placement = placement.and_then(|it| it.to_possible_value());
         let remarks = [
             weak.then(|| "weak scaling".into()),
-            cores.as_ref().map(|cores| {
-                format!("cores {}", Vec::from_iter(cores.iter().map(usize::to_string)).join(" "))
-            }),
+            cores.as_deref().map(describe_cores),
             placement.map(|placement| format!("{} placement", placement.get_name())),
             emulate.map(|cores| format!("emulated on {cores} cores")),
         ];
