@@ -81,6 +81,49 @@ pub fn gnp(vertices: u32, probability: f64, seed: u64) -> impl Iterator<Item = E
     })
 }
 
+/// Separate groups of friends, as in the schools of a social network. Each group has consecutive ids, and
+/// from half to one and a half times `size` of them. Degrees are skewed around their mean, and friends
+/// of friends are often friends. The edges are distinct, and sorted by their second end.
+///
+/// Memory follows the edges of one group. The graph ends where the ids run out.
+pub fn social(groups: u32, size: u16, degree: u8, seed: u64) -> impl Iterator<Item = Edge> + Send {
+    let (mut random, mut end, size) = (Random(seed), 0u32, u32::from(size));
+    let groups = (0..groups).map_while(move |_| {
+        let (first, people) = (end, size.div_ceil(2) + random.below(size));
+        end = first.checked_add(people)?;
+        let pairs = friendships(people, degree.into(), &mut random).into_iter();
+        Some(pairs.map(move |[lesser, greater]| [first + greater, first + lesser]))
+    });
+    groups.flatten()
+}
+
+/// People stand in a ring in a random order, where a sociable one takes more places. An edge joins two
+/// places, which are mostly within `degree` people of each other.
+fn friendships(people: u32, degree: usize, random: &mut Random) -> Vec<Edge> {
+    /// It gives the transitivity of real networks, 0.15.
+    const NEAR_SHARE: f64 = 0.74;
+    /// Each round draws as many edges as repeats and loops have taken away.
+    const ROUNDS: usize = 8;
+    let mut order = Vec::from_iter(0..people);
+    (1..people).for_each(|last| order.swap(last as usize, random.below(last + 1) as usize));
+    let places =
+        |person| iter::repeat_n(person, 6 + (random.below(16) * random.below(16)) as usize);
+    let ring = Vec::from_iter(order.into_iter().flat_map(places));
+    let (places, mut pairs) = (ring.len() as u32, Vec::new());
+    let near = places / people.max(1) * degree as u32;
+    for _ in 0..ROUNDS {
+        for _ in pairs.len()..people as usize * degree / 2 {
+            let (from, reach) =
+                (random.below(places), if random.is_under(NEAR_SHARE) { near } else { places });
+            let [a, b] = [from, (from + random.below(reach)) % places].map(|at| ring[at as usize]);
+            pairs.extend((a != b).then_some([a.min(b), a.max(b)]));
+        }
+        pairs.sort();
+        pairs.dedup();
+    }
+    pairs
+}
+
 /// SplitMix64. It is written out because a crate may change its stream between versions.
 struct Random(u64);
 

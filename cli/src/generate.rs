@@ -63,6 +63,18 @@ enum Kind {
         #[arg(long, value_name = "P", default_value_t = 0.05, value_parser = parse_probability)]
         diagonals: f64,
     },
+    /// Separate groups of friends, with skewed degrees and many triangles
+    Social {
+        /// The number of groups
+        #[arg(long, value_name = "N", default_value_t = 89)]
+        groups: u32,
+        /// The mean number of ids in a group
+        #[arg(long, value_name = "N", default_value_t = 10_000)]
+        size: u16,
+        /// The mean number of friends
+        #[arg(long, value_name = "N", default_value_t = 77)]
+        degree: u8,
+    },
     /// G(n, p): every pair of vertices is an edge with the same probability
     Gnp {
         /// The number of ids
@@ -86,6 +98,9 @@ impl Arguments {
             }
             Kind::Grid { width, height, sides, diagonals } => {
                 print(generate::grid([width, height.unwrap_or(width)], sides, diagonals, seed))
+            }
+            Kind::Social { groups, size, degree } => {
+                print(generate::social(groups, size, degree, seed))
             }
             Kind::Gnp { vertices, probability } => {
                 print(generate::gnp(vertices, probability, seed))
