@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::Error;
 use crate::layout::{Body, Layout, StatedCount};
-use crate::parse::{Parsed, Remark, RemarkKind};
+use crate::parse::{Parsed, Remark};
 
 pub(crate) struct Tally {
     pub layout: Arc<Layout>,
@@ -16,7 +16,7 @@ pub(crate) struct Tally {
     pub skipped_lines: u64,
     /// Those of the layout, and then the first remark of each kind.
     pub notes: Vec<String>,
-    remarked: Vec<RemarkKind>,
+    remarked: Vec<&'static str>,
 }
 
 impl Tally {
@@ -30,7 +30,7 @@ impl Tally {
         for Remark { kind, line, text } in parsed.remarks.drain(..) {
             if !self.remarked.contains(&kind) {
                 self.remarked.push(kind);
-                self.notes.push(self.layout.note(self.lines + line, &text));
+                self.notes.push(self.layout.note(self.lines + line, &format!("{kind}{text}")));
             }
         }
         self.skipped_lines += parsed.counts.skipped_lines;

@@ -8,7 +8,7 @@ mod labels;
 use self::labels::Labels;
 use crate::block::{Contents, RecordReader, Step};
 use crate::layout::{Layout, Records};
-use crate::parse::{Parsed, RemarkKind};
+use crate::parse::Parsed;
 use crate::select::Cell;
 use crate::stream::Source;
 use crate::syntax::excerpt;
@@ -103,11 +103,9 @@ impl Markup<'_> {
                     let cause = format!("a second node has the id `{}`", excerpt(&id));
                     return Err(Error::malformed(cause).at_line(out.counts.lines + 1));
                 };
-                let text = || {
-                    format!("two nodes have one label, so this one is called `{}`", excerpt(name))
-                };
                 if is_changed {
-                    out.remark(RemarkKind::RepeatedLabel, text);
+                    let name = || format!("`{}`", excerpt(name));
+                    out.remark("two nodes have one label, so this one is called ", name);
                 }
                 out.push_vertex(name, Side::Left);
             }

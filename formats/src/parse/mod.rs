@@ -6,13 +6,10 @@
 
 mod cells;
 mod columns;
-mod coordinates;
 mod dictionary;
 mod kernel;
-mod lists;
-mod metis;
+mod lines;
 mod objects;
-mod pajek;
 mod parsed;
 mod table;
 
@@ -23,41 +20,21 @@ pub(crate) use columns::{ColumnValues, EndColumn, parse_rows};
 #[cfg(feature = "parquet")]
 pub(crate) use dictionary::EntryIds;
 pub(crate) use kernel::Kernel;
+pub(crate) use lines::Position;
 pub(crate) use objects::{cell_of, for_each_member};
-pub(crate) use parsed::{Mark, PENDING, Parsed, Remark, RemarkKind};
+pub(crate) use parsed::{Mark, PENDING, Parsed, Remark};
 pub(crate) use table::{comment_or_row, ends_columns, reach, uneven};
 
-use self::coordinates::{Dimacs, MatrixMarket};
 use self::kernel::{Line, Shape};
-use self::pajek::Network;
+use self::lines::Lines;
 use crate::Error;
 use crate::layout::{Body, Layout};
 use crate::select::LineError;
 use crate::stream::Text;
-use crate::syntax::{integer, is_comment, is_integer, is_row, line_at, lines, weight, words};
+use crate::syntax::{line_at, weight, words};
 
 /// A kernel that takes more than this has paid for its start.
 const GOOD_RUN_BYTES: usize = 512;
-
-/// What the meaning of a line depends on, in the formats where it depends on the lines above.
-#[derive(Debug, Default, Clone, Copy)]
-pub(crate) struct Position {
-    section: pajek::Section,
-    /// The rows so far of a METIS file or of a matrix.
-    rows: u64,
-}
-
-impl Position {
-    /// Moves past a block without parsing it, so that the next block need not wait for this one.
-    pub(crate) fn advance(&mut self, body: &Body, text: &[u8]) {
-        match body {
-            Body::Metis(_) => self.rows += lines(text).filter(|it| !is_comment(it)).count() as u64,
-            Body::Matrix(_) => self.rows += lines(text).filter(|it| is_row(it)).count() as u64,
-            Body::Pajek { .. } => pajek::advance(self, text),
-            _ => {}
-        }
-    }
-}
 
 /// A text, and how far it has been parsed.
 #[derive(Clone, Copy)]
@@ -133,17 +110,12 @@ pub(crate) fn parse(
     out.reset(layout, text.records());
     let suits_kernel = layout.options.time_column.is_none() && layout.weight_conditions.is_empty();
     let kernel = kernel.filter(|_| suits_kernel);
-    let (parser, rows) = (Parser { text, layout, kernel }, position.rows);
+    let parser = Parser { text, layout, kernel };
     let result = match layout.body {
         Body::Empty | Body::Records(_) => Ok(()),
-        Body::Lists(ref lists) => parser.run(lists::ListRows { layout, lists }, out),
-        Body::Matrix(ref matrix) => parser.run(lists::MatrixRows { layout, matrix, rows }, out),
         Body::Table(ref table) => parser.run(table::Rows::new(table, text.records()), out),
         Body::Objects(ref records) => parser.run(objects::Objects::new(records), out),
-        Body::MatrixMarket { values } => parser.run(MatrixMarket { layout, values }, out),
-        Body::Dimacs { bounds } => parser.run(Dimacs { layout, bounds }, out),
-        Body::Metis(metis) => parser.run(metis::Rows { layout, metis, rows }, out),
-        Body::Pajek { first_mode } => parser.run(Network { layout, first_mode, position }, out),
+        _ => parser.run(Lines { layout, position }, out),
     };
     out.finish(layout, result);
 }
@@ -258,40 +230,4 @@ fn all_declared(edges: &[crate::Edge], declared: [u64; 2]) -> bool {
 fn span_in(text: &[u8], part: &[u8]) -> Range<usize> {
     let start = part.as_ptr().addr() - text.as_ptr().addr();
     start..start + part.len()
-}
-
-/// The number of a vertex that a header has declared.
-#[inline]
-fn declared_vertex(word: &[u8], declared: u64) -> Result<u64, LineError> {
-    match integer(word) {
-        Some(number) if (1..=declared).contains(&number) => Ok(number),
-        Some(number) => Err(LineError::OutOfRange { number, declared }),
-        None => Err(LineError::Malformed("has something else where a vertex number should be")),
-    }
-}
-
-/// The weight that a word spells, if weights are read.
-#[inline]
-fn edge_weight(word: Option<&[u8]>, layout: &Layout) -> Result<Option<f64>, LineError> {
-    match word {
-        _ if !layout.reads_weights() => Ok(None),
-        None => Err(LineError::NO_WEIGHT),
-        Some(word) if let Some(weight) = weight(word) => Ok(Some(weight)),
-        Some(word) if is_integer(word) => Err(LineError::LONG_WEIGHT),
-        Some(_) => Err(LineError::BAD_WEIGHT),
-    }
-}
-
-/// Adds the edge between the vertices that two words number. Any weight is the word after them.
-#[inline]
-fn declared_edge<'t>(
-    mut words: impl Iterator<Item = &'t [u8]>,
-    layout: &Layout,
-    out: &mut Parsed,
-) -> Outcome<'t> {
-    let (source, target) = words.next().zip(words.next()).ok_or(LineError::NO_VERTEX)?;
-    let [sources, targets] = layout.declared;
-    let ends = [declared_vertex(source, sources)?, declared_vertex(target, targets)?];
-    out.push_weighted(ends, edge_weight(words.next(), layout)?);
-    Ok(Some([source, target]))
 }

@@ -80,16 +80,10 @@ pub(crate) struct Label {
 }
 
 pub(crate) struct Remark {
-    pub kind: RemarkKind,
+    /// The words with which each of its kind opens.
+    pub kind: &'static str,
     pub line: u64,
     pub text: String,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum RemarkKind {
-    SkippedLine,
-    RepeatedHeader,
-    RepeatedLabel,
 }
 
 impl Parsed {
@@ -153,7 +147,7 @@ impl Parsed {
     }
 
     /// Notes something about the current line, unless the block has such a remark already.
-    pub(crate) fn remark(&mut self, kind: RemarkKind, text: impl FnOnce() -> String) {
+    pub(crate) fn remark(&mut self, kind: &'static str, text: impl FnOnce() -> String) {
         if self.remarks.iter().all(|remark| remark.kind != kind) {
             self.remarks.push(Remark { kind, line: self.counts.lines + 1, text: text() });
         }
@@ -165,8 +159,7 @@ impl Parsed {
         if !(self.skips_bad_lines && fault.can_be_skipped()) {
             return Err(fault.into_error(line).at_line(self.counts.lines + 1));
         }
-        let text = || format!("first skipped line: {}", fault.describe(line));
-        self.remark(RemarkKind::SkippedLine, text);
+        self.remark("first skipped line: ", || fault.describe(line));
         self.counts.skipped_lines += lines;
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Edge lists, CSV and TSV: a row names an edge in two of its columns.
 
-use super::{Cells, Cursor, Ends, Grammar, MAX_COLUMNS, Mark, Outcome, Parsed, RemarkKind};
+use super::{Cells, Cursor, Ends, Grammar, MAX_COLUMNS, Mark, Outcome, Parsed};
 use crate::layout::{Comments, Table, Width};
 use crate::select::{Cell, Kind, LineError, Type};
 use crate::syntax::{
@@ -136,7 +136,7 @@ impl<'a> Rows<'a> {
             self.cells.take_attributes(text, attributes);
         }
         if self.repeats_header(text)? {
-            out.remark(RemarkKind::RepeatedHeader, || "skipped a repeat of the header row".into());
+            out.remark("skipped a repeat of the header row", String::new);
             return Ok(None);
         }
         self.cells.require(self.last_tested)?;

@@ -2,11 +2,11 @@
 
 use memchr::memchr;
 
-use super::{Cursor, Grammar, LineError, Outcome, Parsed, Position, declared_vertex, edge_weight};
+use super::{Checked, LineError, Lines, Outcome, Parsed, Position};
 use crate::ErrorKind::{Mismatch, Unsupported};
-use crate::layout::Layout;
+use crate::Side;
+use crate::layout::Body;
 use crate::syntax::{float, is_blank, is_row, lines, trim, words};
-use crate::{Error, Side};
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Section {
@@ -53,46 +53,56 @@ pub(super) fn advance(position: &mut Position, text: &[u8]) {
     }
 }
 
-pub(super) struct Network<'a> {
-    pub layout: &'a Layout,
-    pub first_mode: Option<u64>,
-    pub position: Position,
-}
-
-impl Network<'_> {
-    fn number(&self, word: &[u8]) -> Result<u64, LineError> {
-        declared_vertex(word, self.layout.declared[1])
+impl Lines<'_> {
+    pub(super) fn pajek<'t>(&mut self, line: &'t [u8], out: &mut Parsed) -> Outcome<'t> {
+        if line[0] == b'*' && self.lacks_pajek_rows() {
+            return Err(LineError::Fatal(Mismatch, "comes before the matrix has all its rows"));
+        } else if line[0] == b'*' {
+            self.position = Position { section: self.position.section.then(line)?, rows: 0 };
+            return Ok(None);
+        }
+        self.position.rows += 1;
+        match self.position.section {
+            Section::Pairs => return self.arc(line, out),
+            Section::Vertices => self.label(line, out)?,
+            Section::Lists => out.all_or_nothing(|out| self.neighbours(line, out))?,
+            Section::Matrix => out.all_or_nothing(|out| self.entries(line, out))?,
+            Section::Attributes => {}
+        }
+        Ok(None)
     }
 
-    fn matrix_rows(&self) -> u64 {
-        self.first_mode.unwrap_or(self.layout.declared[1])
+    fn first_mode(&self) -> Option<u64> {
+        if let Body::Pajek { first_mode } = self.layout.body { first_mode } else { None }
+    }
+
+    pub(super) fn pajek_rows(&self) -> u64 {
+        self.first_mode().unwrap_or(self.layout.declared[1])
     }
 
     fn side(&self, number: u64) -> Side {
-        if self.first_mode.is_some_and(|last| number > last) { Side::Right } else { Side::Left }
+        if self.first_mode().is_some_and(|last| number > last) { Side::Right } else { Side::Left }
     }
 
     /// Adds an edge. Between two sides, it goes from the first mode to the second.
-    fn edge(&self, mut ends: [u64; 2], value: &[u8], out: &mut Parsed) -> Result<(), LineError> {
-        let weight = edge_weight(Some(value), self.layout)?;
+    fn edge(&self, mut ends: [u64; 2], value: &[u8], out: &mut Parsed) -> Checked {
         if self.layout.report.bipartite {
             ends.sort_unstable();
             if self.side(ends[0]) == self.side(ends[1]) {
                 return Err(LineError::Malformed("joins two vertices of one mode"));
             }
         }
-        out.push_weighted(ends, weight);
-        Ok(())
+        self.push(ends, Some(value), out)
     }
 
-    fn lacks_matrix_rows(&self) -> bool {
-        self.position.section == Section::Matrix && self.position.rows < self.matrix_rows()
+    pub(super) fn lacks_pajek_rows(&self) -> bool {
+        self.position.section == Section::Matrix && self.position.rows < self.pajek_rows()
     }
 
-    fn vertex(&self, line: &[u8], out: &mut Parsed) -> Result<(), LineError> {
+    fn label(&self, line: &[u8], out: &mut Parsed) -> Checked {
         let (number, rest) =
             line.split_at(line.iter().position(|&byte| is_blank(byte)).unwrap_or(line.len()));
-        let number = self.number(number)?;
+        let number = self.vertex(number, 1)?;
         let label = match trim(rest) {
             [b'"', quoted @ ..] => {
                 // Labels have no escapes, so an inner quote is told by the text right after it.
@@ -109,19 +119,20 @@ impl Network<'_> {
         Ok(())
     }
 
-    fn pair<'t>(&self, line: &'t [u8], out: &mut Parsed) -> Outcome<'t> {
+    fn arc<'t>(&self, line: &'t [u8], out: &mut Parsed) -> Outcome<'t> {
         // In a network of several relations, `2: 7 8` is an edge of the second.
         let mut words = words(line).peekable();
         let relation = words.next_if(|word| word.ends_with(b":"));
         let (source, target) = words.next().zip(words.next()).ok_or(LineError::NO_VERTEX)?;
+        let ends = [self.vertex(source, 1)?, self.vertex(target, 1)?];
         // In Pajek an edge without a value has the value 1.
-        self.edge([self.number(source)?, self.number(target)?], words.next().unwrap_or(b"1"), out)?;
+        self.edge(ends, words.next().unwrap_or(b"1"), out)?;
         Ok((relation.is_none() && !self.layout.report.bipartite).then_some([source, target]))
     }
 
-    fn list(&self, line: &[u8], out: &mut Parsed) -> Result<(), LineError> {
+    fn neighbours(&self, line: &[u8], out: &mut Parsed) -> Checked {
         // In a list, a minus sign is that of the edge's value, and no part of the number.
-        let number = |word: &[u8]| self.number(word.strip_prefix(b"-").unwrap_or(word));
+        let number = |word: &[u8]| self.vertex(word.strip_prefix(b"-").unwrap_or(word), 1);
         let mut words = words(line);
         let source = number(words.next().unwrap_or_default())?;
         words.try_for_each(|word| {
@@ -129,53 +140,18 @@ impl Network<'_> {
         })
     }
 
-    fn matrix_row(&self, line: &[u8], out: &mut Parsed) -> Result<(), LineError> {
-        if self.position.rows > self.matrix_rows() {
+    fn entries(&self, line: &[u8], out: &mut Parsed) -> Checked {
+        if self.position.rows > self.pajek_rows() {
             return Err(LineError::Fatal(Mismatch, "is a row beyond the end of the matrix"));
         }
-        let mut column = self.first_mode.unwrap_or(0);
+        let mut column = self.first_mode().unwrap_or(0);
         for word in words(line) {
             column += 1;
             let no_number = LineError::Malformed("has a matrix entry that is not a number");
             if word != b"0" && float(word).ok_or(no_number)? != 0.0 {
-                out.push_weighted(
-                    [self.position.rows, column],
-                    edge_weight(Some(word), self.layout)?,
-                );
+                self.push([self.position.rows, column], Some(word), out)?;
             }
         }
         if column == self.layout.declared[1] { Ok(()) } else { Err(LineError::SHORT_MATRIX_ROW) }
-    }
-}
-
-impl Grammar for Network<'_> {
-    fn record<'t>(&mut self, from: &mut Cursor<'t>, out: &mut Parsed) -> Outcome<'t> {
-        let line = trim(from.line());
-        if !is_row(line) {
-            return Ok(None);
-        } else if line[0] == b'*' && self.lacks_matrix_rows() {
-            return Err(LineError::Fatal(Mismatch, "comes before the matrix has all its rows"));
-        } else if line[0] == b'*' {
-            self.position = Position { section: self.position.section.then(line)?, rows: 0 };
-            return Ok(None);
-        }
-        self.position.rows += 1;
-        match self.position.section {
-            Section::Pairs => return self.pair(line, out),
-            Section::Vertices => self.vertex(line, out)?,
-            Section::Lists => out.all_or_nothing(|out| self.list(line, out))?,
-            Section::Matrix => out.all_or_nothing(|out| self.matrix_row(line, out))?,
-            Section::Attributes => {}
-        }
-        Ok(None)
-    }
-
-    fn end(&self) -> Result<(), Error> {
-        if self.lacks_matrix_rows() {
-            let (rows, declared) = (self.position.rows, self.matrix_rows());
-            let cause = format!("the file ends after {rows} of the matrix's {declared} rows");
-            return Err(Error::mismatch(cause));
-        }
-        Ok(())
     }
 }
