@@ -28,7 +28,7 @@ enum Token {
 type Pair = (Vec<u8>, Option<Vec<u8>>);
 
 impl super::Parser for Parser<'_> {
-    fn next(&mut self) -> Result<Option<(Element, u64)>, Error> {
+    fn next(&mut self) -> Result<Option<Element>, Error> {
         loop {
             let Some((key, value)) = self.pair(self.is_in_graph)? else {
                 if std::mem::take(&mut self.is_in_graph) {
@@ -44,8 +44,8 @@ impl super::Parser for Parser<'_> {
                     return Err(self.refuse(SECOND_GRAPH));
                 }
                 (b"graph", _, false) => (self.is_in_graph, self.has_had_graph) = (true, true),
-                (b"node", _, true) => return Ok(Some((self.node()?, line))),
-                (b"edge", _, true) => return Ok(Some((self.edge()?, line))),
+                (b"node", _, true) => return self.node(line).map(Some),
+                (b"edge", _, true) => return self.edge(line).map(Some),
                 _ => self.skip_list()?,
             }
         }
@@ -62,15 +62,16 @@ impl<'a> Parser<'a> {
     }
 
     /// NetworkX puts a node's name in `label`, and igraph in `name`.
-    fn node(&mut self) -> Result<Element, Error> {
+    fn node(&mut self, line: u64) -> Result<Element, Error> {
         let attributes = self.attributes()?;
         let last = |key: &[u8]| attributes.iter().rfind(|it| it[0] == key).map(|it| it[1].clone());
         let get = |key: &[u8]| last(key).filter(|value| !value.is_empty());
         let id = get(b"id").ok_or_else(|| self.refuse("this node has no id"))?;
-        Ok(Element::Node { id, label: get(b"label").or_else(|| get(b"name")).unwrap_or_default() })
+        let label = get(b"label").or_else(|| get(b"name")).unwrap_or_default();
+        Ok(Element { is_edge: false, cells: vec![id, label], line })
     }
 
-    fn edge(&mut self) -> Result<Element, Error> {
+    fn edge(&mut self, line: u64) -> Result<Element, Error> {
         let (mut cells, mut value) = (vec![Vec::new(); self.names.len()], Vec::new());
         for [key, text] in self.attributes()? {
             match (&key[..], column_of(&self.names, &key)) {
@@ -88,7 +89,7 @@ impl<'a> Parser<'a> {
         if cells[..2].iter().any(Vec::is_empty) {
             return Err(self.refuse("this edge lacks its source or its target"));
         }
-        Ok(Element::Edge(cells))
+        Ok(Element { is_edge: true, cells, line })
     }
 
     /// Reads to the end of a list, and passes over the lists within it.
@@ -102,11 +103,9 @@ impl<'a> Parser<'a> {
         }
         // `Target` is the key `target`, unless the list has that too.
         let keys = HashSet::from_iter(attributes.iter().map(|[key, _]| key.clone()));
-        for [key, _] in
-            attributes.iter_mut().filter(|it| !keys.contains(&it[0].to_ascii_lowercase()))
-        {
-            key.make_ascii_lowercase();
-        }
+        let is_free = |key: &&mut Vec<u8>| !keys.contains(&key.to_ascii_lowercase());
+        let free = attributes.iter_mut().map(|[key, _]| key).filter(is_free);
+        free.for_each(|key| key.make_ascii_lowercase());
         Ok(attributes)
     }
 

@@ -31,8 +31,8 @@ struct Document {
     name_key: Option<String>,
     /// The elements that are open, outermost first.
     open: Vec<Tag>,
-    /// The node or edge whose data may still follow, with its line.
-    current: Option<(Element, u64)>,
+    /// The node or edge whose data may still follow.
+    current: Option<Element>,
     text: Vec<u8>,
     has_had_graph: bool,
 }
@@ -44,19 +44,12 @@ enum Tag {
     Key(Option<usize>),
     Graph,
     NodeOrEdge,
-    Value(Target),
+    /// Its text fills this cell of the current element, or else of the defaults.
+    Value(usize),
     Other,
 }
 
-/// Where the text of an element goes.
-#[derive(Clone, Copy, PartialEq)]
-enum Target {
-    Default(usize),
-    Cell(usize),
-    Label,
-}
-
-type Found = Option<(Element, u64)>;
+type Found = Option<Element>;
 
 impl<'a> Parser<'a> {
     pub(super) fn new(source: Source<'a>, names: Vec<Vec<u8>>) -> Self {
@@ -129,7 +122,7 @@ impl Document {
             (None, _) => return Err(Error::malformed("the outermost element is not `graphml`")),
             (Some(Tag::Root), "key") if self.has_had_graph => Tag::Other,
             (Some(Tag::Root), "key") => Tag::Key(self.add_key(start)?),
-            (Some(&Tag::Key(Some(column))), "default") => Tag::Value(Target::Default(column)),
+            (Some(&Tag::Key(Some(column))), "default") => Tag::Value(column),
             (Some(Tag::Root), "graph") if self.has_had_graph => {
                 return Err(Error::unsupported(SECOND_GRAPH));
             }
@@ -138,23 +131,22 @@ impl Document {
                 Tag::Graph
             }
             (Some(Tag::Graph), "node") => {
-                self.current =
-                    Some((Element::Node { id: required("id")?, label: Vec::new() }, line));
+                let cells = vec![required("id")?, Vec::new()];
+                self.current = Some(Element { is_edge: false, cells, line });
                 Tag::NodeOrEdge
             }
             (Some(Tag::Graph), "edge") => {
                 let mut cells = self.defaults.clone();
                 (cells[0], cells[1]) = (required("source")?, required("target")?);
-                self.current = Some((Element::Edge(cells), line));
+                self.current = Some(Element { is_edge: true, cells, line });
                 Tag::NodeOrEdge
             }
             (Some(Tag::Graph | Tag::NodeOrEdge), "hyperedge" | "locator") => {
-                return Err(Error::unsupported(
-                    "hyperedges and graphs in other files cannot be read",
-                ));
+                let cause = "hyperedges and graphs in other files cannot be read";
+                return Err(Error::unsupported(cause));
             }
             (Some(Tag::NodeOrEdge), "data") => {
-                optional("key")?.and_then(|key| self.target(&key)).map_or(Tag::Other, Tag::Value)
+                optional("key")?.and_then(|key| self.cell_of(&key)).map_or(Tag::Other, Tag::Value)
             }
             (Some(Tag::Root | Tag::NodeOrEdge), "node" | "edge") => {
                 return Err(Error::malformed("this node or edge is outside a graph"));
@@ -180,30 +172,20 @@ impl Document {
     }
 
     /// igraph numbers its nodes `n0`, `n1` and so on, and keeps their names as data.
-    fn target(&self, key: &str) -> Option<Target> {
-        match &self.current.as_ref()?.0 {
-            Element::Edge(_) => self.columns.get(key).copied().map(Target::Cell),
-            Element::Node { id, .. } => {
-                let is_numbered = id.strip_prefix(b"n").is_some_and(is_digits);
-                (is_numbered && self.name_key.as_deref() == Some(key)).then_some(Target::Label)
-            }
-        }
+    fn cell_of(&self, key: &str) -> Option<usize> {
+        let Element { is_edge, cells, .. } = self.current.as_ref()?;
+        let is_numbered = cells[0].strip_prefix(b"n").is_some_and(is_digits);
+        let is_label = is_numbered && self.name_key.as_deref() == Some(key);
+        if *is_edge { self.columns.get(key).copied() } else { is_label.then_some(1) }
     }
 
     fn close(&mut self) -> Found {
-        let target = match self.open.pop()? {
-            Tag::NodeOrEdge => return self.current.take(),
-            Tag::Value(target) => target,
-            _ => return None,
-        };
-        let text = std::mem::take(&mut self.text).trim_ascii().to_vec();
-        match (target, &mut self.current) {
-            (Target::Default(column), _) => self.defaults[column] = text,
-            (Target::Cell(column), Some((Element::Edge(cells), _))) => cells[column] = text,
-            (Target::Label, Some((Element::Node { label, .. }, _))) => *label = text,
-            _ => {}
+        let tag = self.open.pop()?;
+        if let Tag::Value(cell) = tag {
+            let cells = self.current.as_mut().map_or(&mut self.defaults, |it| &mut it.cells);
+            cells[cell] = std::mem::take(&mut self.text).trim_ascii().to_vec();
         }
-        None
+        self.current.take_if(|_| tag == Tag::NodeOrEdge)
     }
 
     fn end(&self) -> Result<Found, Error> {

@@ -11,19 +11,17 @@ pub(super) struct Labels {
 }
 
 impl Labels {
-    /// Names a node by its label, or by its id if that is empty. Different nodes must stay apart, so
-    /// a name that is taken gets the id after it, and `true` says so. Nothing if the id is not new.
-    pub(super) fn add(&mut self, id: &[u8], label: &[u8]) -> Option<(&[u8], bool)> {
+    /// Names a node, unless its id is not new. Different nodes must stay apart, so a name that is taken gets
+    /// the id after it.
+    pub(super) fn add(&mut self, id: &[u8], wanted: &[u8]) -> Option<&[u8]> {
         if self.by_id.contains_key(id) {
             return None;
         }
-        let wanted = if label.is_empty() { id } else { label };
         let mut name = Arc::<[u8]>::from(wanted);
         while !self.taken.insert(Arc::clone(&name)) {
             name = [&name, &b" ("[..], id, b")"].concat().into();
         }
-        let name = self.by_id.entry(id.into()).or_insert(name);
-        Some((name, name.len() > wanted.len()))
+        Some(self.by_id.entry(id.into()).or_insert(name))
     }
 
     pub(super) fn get(&self, id: &[u8]) -> Option<&[u8]> {

@@ -19,18 +19,18 @@ const BYTES_PER_ELEMENT: usize = 16;
 
 const SECOND_GRAPH: &str = "a second graph starts here; give it a file of its own";
 
-enum Element {
-    Node {
-        id: Vec<u8>,
-        label: Vec<u8>,
-    },
-    /// The ids of its ends, and then the attributes that are read. One that it lacks is empty.
-    Edge(Vec<Vec<u8>>),
+/// A node or an edge.
+struct Element {
+    is_edge: bool,
+    /// A node's id and label. For an edge, the ids of its ends and then the attributes that are read. What it
+    /// lacks is empty.
+    cells: Vec<Vec<u8>>,
+    line: u64,
 }
 
 trait Parser: Send {
-    /// The next element and its line, or nothing at the end of a whole file.
-    fn next(&mut self) -> Result<Option<(Element, u64)>, Error>;
+    /// The next element, or nothing at the end of a whole file.
+    fn next(&mut self) -> Result<Option<Element>, Error>;
 
     /// Whether nodes may be named by labels, so that an edge must wait for its nodes.
     fn has_labels(&self) -> bool;
@@ -75,8 +75,8 @@ impl RecordReader for Markup<'_> {
         let mut outcome = Ok(true);
         for _ in 0..block_bytes.div_ceil(BYTES_PER_ELEMENT) {
             outcome = match self.parser.next() {
-                Ok(Some((element, line))) => {
-                    self.line = self.line.max(line);
+                Ok(Some(element)) => {
+                    self.line = self.line.max(element.line);
                     out.counts.lines = self.line - 1 - lines_above;
                     self.take(element, layout, out).map(|()| true)
                 }
@@ -94,24 +94,26 @@ impl RecordReader for Markup<'_> {
 
 impl Markup<'_> {
     fn take(&mut self, element: Element, layout: &Layout, out: &mut Parsed) -> Result<(), Error> {
-        match element {
-            Element::Node { id, .. } if !self.parser.has_labels() => {
-                out.push_vertex(&id, Side::Left)
-            }
-            Element::Node { id, label } => {
-                let Some((name, is_changed)) = self.labels.add(&id, &label) else {
-                    let cause = format!("a second node has the id `{}`", excerpt(&id));
-                    return Err(Error::malformed(cause).at_line(out.counts.lines + 1));
-                };
-                if is_changed {
-                    let name = || format!("`{}`", excerpt(name));
-                    out.remark("two nodes have one label, so this one is called ", name);
-                }
-                out.push_vertex(name, Side::Left);
-            }
-            Element::Edge(cells) if self.unknown_end(&cells).is_some() => self.waiting.push(cells),
-            Element::Edge(cells) => self.edge(&cells, layout, out)?,
+        match &element.cells[..] {
+            [id, label] if !element.is_edge => self.node(id, label, out)?,
+            cells if self.unknown_end(cells).is_some() => self.waiting.push(element.cells),
+            cells => self.edge(cells, layout, out)?,
         }
+        Ok(())
+    }
+
+    fn node(&mut self, id: &[u8], label: &[u8], out: &mut Parsed) -> Result<(), Error> {
+        let wanted = if label.is_empty() { id } else { label };
+        let named = if self.parser.has_labels() { self.labels.add(id, wanted) } else { Some(id) };
+        let Some(name) = named else {
+            let cause = format!("a second node has the id `{}`", excerpt(id));
+            return Err(Error::malformed(cause).at_line(out.counts.lines + 1));
+        };
+        if name != wanted {
+            let name = || format!("`{}`", excerpt(name));
+            out.remark("two nodes have one label, so this one is called ", name);
+        }
+        out.push_vertex(name, Side::Left);
         Ok(())
     }
 
