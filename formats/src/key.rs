@@ -28,24 +28,18 @@ const KIND: u8 = 0x0f;
 const INTEGER: u8 = 12;
 const LONG: u8 = 13;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Short(usize),
-    Integer,
-    Long,
-}
-
-impl Kind {
-    /// What a key's first byte says, unless it is zero.
+impl<'a> Stored<'a> {
+    /// What the twelve bytes of a key hold, unless they are zeros. `long` finds a long text by its seven bytes.
     #[inline]
-    pub(crate) fn of(first_byte: u8) -> Option<(Self, Side)> {
-        let kind = match first_byte & KIND {
-            INTEGER => Self::Integer,
-            LONG => Self::Long,
-            len => Self::Short(len.into()),
+    pub(crate) fn of(key: &'a [u8], long: impl FnOnce(u64) -> &'a [u8]) -> Option<(Self, Side)> {
+        let (&first_byte, rest) = key.split_first().filter(|(first, _)| **first != 0)?;
+        let number = u64::from_le_bytes(*rest.first_chunk()?);
+        let name = match first_byte & KIND {
+            INTEGER => Self::Integer(number),
+            LONG => Self::Text(long(number << 8 >> 8)),
+            len => Self::Text(&rest[..len.into()]),
         };
-        let side = Side::from_bit((first_byte & RIGHT_SIDE != 0).into());
-        (first_byte != 0).then_some((kind, side))
+        Some((name, Side::from_bit((first_byte & RIGHT_SIDE != 0).into())))
     }
 }
 
@@ -121,13 +115,9 @@ impl Key {
     /// Hands `take` the name.
     #[inline]
     pub(crate) fn with_name<T>(&self, long: &LongTexts, take: impl FnOnce(Stored<'_>) -> T) -> T {
-        let (kind, _) = Kind::of(self.head as u8).expect("the first byte of a key is never zero");
-        let bytes = (u128::from(self.tail) << 64 | u128::from(self.head)) >> 8;
-        match kind {
-            Kind::Short(len) => take(Stored::Text(&bytes.to_le_bytes()[..len])),
-            Kind::Integer => take(Stored::Integer(bytes as u64)),
-            Kind::Long => take(Stored::Text(&cast_slice(long.get(self).1)[..long.get(self).0])),
-        }
+        let bytes = (u128::from(self.tail) << 64 | u128::from(self.head)).to_le_bytes();
+        let name = Stored::of(&bytes, |_| &cast_slice(long.get(self).1)[..long.get(self).0]);
+        take(name.expect("the first byte of a key is never zero").0)
     }
 
     #[inline(always)]

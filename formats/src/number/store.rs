@@ -13,7 +13,7 @@ use bytemuck::{Zeroable, bytes_of, cast_slice, zeroed_vec};
 use prefetch_index::prefetch_index;
 
 use crate::Side;
-use crate::key::{Key, Kind, Stored, is_long};
+use crate::key::{Key, Stored, is_long};
 
 const FIRST_SEGMENT: usize = 1 << 10;
 
@@ -161,14 +161,6 @@ impl Store {
 
     #[inline]
     fn decode<'a>(&'a self, entry: &'a [u32; 3]) -> Option<(Stored<'a>, Side)> {
-        let (&first_byte, rest) = bytes_of(entry).split_first()?;
-        let (kind, side) = Kind::of(first_byte)?;
-        let number = u64::from_le_bytes(*rest.first_chunk()?);
-        let name = match kind {
-            Kind::Short(len) => Stored::Text(&rest[..len]),
-            Kind::Integer => Stored::Integer(number),
-            Kind::Long => Stored::Text(self.text_at((number << 8 >> 8) as usize)),
-        };
-        Some((name, side))
+        Stored::of(bytes_of(entry), |offset| self.text_at(offset as usize))
     }
 }

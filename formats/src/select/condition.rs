@@ -10,19 +10,7 @@ use crate::syntax::{DecimalMark, boolean};
 use crate::{Column, Error};
 
 /// Longer signs come first, so that `<=` is not read as `<`.
-const OPERATORS: [(&str, &[Ordering]); 8] = {
-    use Ordering::{Equal, Greater, Less};
-    [
-        ("<=", &[Less, Equal]),
-        (">=", &[Greater, Equal]),
-        ("!=", &[Less, Greater]),
-        ("<>", &[Less, Greater]),
-        ("==", &[Equal]),
-        ("<", &[Less]),
-        (">", &[Greater]),
-        ("=", &[Equal]),
-    ]
-};
+const SIGNS: [&str; 8] = ["<=", ">=", "!=", "<>", "==", "<", ">", "="];
 
 /// A comparison of a column with a value, such as `score>=0.9` or `kind!=spam`.
 ///
@@ -40,14 +28,15 @@ const OPERATORS: [(&str, &[Ordering]); 8] = {
 pub struct Condition {
     pub(crate) column: Column,
     sign: &'static str,
-    passing: &'static [Ordering],
+    /// Whether a cell passes that is below the value, equal to it, or above it.
+    passing: [bool; 3],
     text: String,
     number: Option<Number>,
 }
 
 impl Condition {
     fn needs_number(&self) -> bool {
-        self.passing.contains(&Ordering::Less) != self.passing.contains(&Ordering::Greater)
+        self.passing[0] != self.passing[2]
     }
 
     /// Nothing if the cell is no number where one is needed.
@@ -63,7 +52,7 @@ impl Condition {
             _ if self.is_same_text(cell, column) => Ordering::Equal,
             _ => Ordering::Less,
         };
-        Some(self.passing.contains(&order))
+        Some(self.passing[(order as isize + 1) as usize])
     }
 
     fn is_same_text(&self, cell: Cell<'_>, column: Type) -> bool {
@@ -84,25 +73,22 @@ impl FromStr for Condition {
 
     fn from_str(whole: &str) -> Result<Self, Error> {
         let refuse = |why: &str| Error::options(format!("`{whole}` {why}"));
-        let found = whole.char_indices().find_map(|(at, _)| {
-            Some((at, OPERATORS.into_iter().find(|(sign, _)| whole[at..].starts_with(sign))?))
-        });
-        let (at, (sign, passing)) = found.ok_or_else(|| {
+        let found = SIGNS.into_iter().filter_map(|sign| Some((whole.find(sign)?, sign)));
+        let (at, sign) = found.min_by_key(|&(at, _)| at).ok_or_else(|| {
             refuse("has none of < <= > >= = !=; in a shell, put the whole condition in quotes")
         })?;
         let value = whole[at + sign.len()..].trim();
         let quoted = unquoted(value);
         if quoted.is_none() && value.contains(['<', '>', '=']) {
-            return Err(refuse(
-                "has two comparisons; give each its own --where, or quote the value",
-            ));
+            let why = "has two comparisons; give each its own --where, or quote the value";
+            return Err(refuse(why));
         }
         let column = whole[..at].trim();
         let condition = Self {
             column: unquoted(column)
                 .map_or_else(|| column.parse(), |it| Ok(Column::Name(it.into())))?,
             sign,
-            passing,
+            passing: ['<', '=', '>'].map(|it| sign.replace("!=", "<>").contains(it)),
             text: quoted.unwrap_or(value).to_owned(),
             number: Number::parse(value.as_bytes(), DecimalMark::Point)
                 .filter(|_| !value.contains(',')),

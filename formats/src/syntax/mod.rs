@@ -42,16 +42,8 @@ pub(crate) fn excerpt(bytes: &[u8]) -> String {
     while end > 4 * CHARS + 4 && bytes.get(end).is_some_and(|byte| byte & 0xc0 == 0x80) {
         end -= 1;
     }
-    let mut shown = String::new();
-    for (index, char) in decode(&bytes[..end]).chars().enumerate() {
-        if index == CHARS {
-            shown.push_str("...");
-            break;
-        } else if char.is_control() {
-            shown.extend(char.escape_default());
-        } else {
-            shown.push(char);
-        }
-    }
-    shown
+    let text = decode(&bytes[..end]);
+    let show = |it: char| if it.is_control() { it.escape_default().collect() } else { it.into() };
+    let shown: Vec<String> = text.chars().take(CHARS).map(show).collect();
+    shown.concat() + if text.chars().count() > CHARS { "..." } else { "" }
 }
