@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::dictionary::EntryEnds;
 use crate::key::{Key, LongTexts};
 use crate::layout::Layout;
-use crate::select::{Cell, End, LineError, Row, Type};
-use crate::{Condition, Edge, Error, ErrorKind, Side};
+use crate::select::{End, LineError, Row};
+use crate::{Edge, Error, ErrorKind, Side};
 
 /// Integers below this are written straight into an edge; doubled for a side, they still fit.
 const SMALL: u64 = 1 << 30;
@@ -35,7 +35,6 @@ pub(crate) struct Parsed {
     pub long_texts: LongTexts,
     /// By end, those that name an entry of a dictionary.
     pub entries: [EntryEnds; 2],
-    weight_conditions: Vec<Condition>,
     pub is_live: bool,
     skips_bad_lines: bool,
     /// For updates with times: the line of each edge.
@@ -97,7 +96,6 @@ impl Parsed {
         self.is_live = layout.options.is_live;
         self.skips_bad_lines = layout.options.skip_bad_lines;
         self.lines.clear();
-        self.weight_conditions.clone_from(&layout.weight_conditions);
         self.entries.iter_mut().for_each(|ends| ends.reset(Default::default()));
         self.marks.clear();
         self.keys.clear();
@@ -175,23 +173,6 @@ impl Parsed {
         }
         // This tests each number, since the limit is a power of two.
         (bits < SMALL).then(|| self.commit(sources.len(), max as u32)).is_some()
-    }
-
-    #[inline]
-    pub(super) fn push_weighted(&mut self, ends: [u64; 2], weight: Option<f64>) {
-        if weight.is_none_or(|weight| self.passes(weight)) {
-            self.push_ends(ends.map(End::Integer));
-            self.set_weights(weight.as_slice());
-        }
-    }
-
-    /// Tests the weight of an edge in a format without columns, and counts a failure.
-    #[inline]
-    pub(super) fn passes(&mut self, weight: f64) -> bool {
-        let holds = |it: &Condition| it.holds(Cell::Double(weight), Type::default()) == Some(true);
-        let passes = self.weight_conditions.iter().all(holds);
-        self.counts.failed_edges += u64::from(!passes);
-        passes
     }
 
     #[inline(always)]

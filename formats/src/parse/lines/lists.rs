@@ -91,10 +91,9 @@ impl Lines<'_> {
             }
             let target =
                 columns.next().ok_or(LineError::Malformed("is wider than the first row"))?;
-            let value = self.entry(field, mark, is_square && *target == source)?;
-            if let Some(value) = value.filter(|&it| out.passes(it)) {
-                out.push_ends([&source[..], target].map(End::of));
-                out.set_weights(self.layout.options.weighted.then_some(value).as_slice());
+            if let Some(value) = self.entry(field, mark, is_square && *target == source)? {
+                let weight = self.layout.reads_weights().then_some(value);
+                self.push_if_passing([&source[..], target].map(End::of), weight, out);
             }
             Ok(())
         })?;

@@ -7,10 +7,10 @@ mod pajek;
 
 use self::pajek::Section;
 use super::{Cursor, Grammar, Outcome, Parsed};
-use crate::Error;
 use crate::layout::{Body, Layout};
-use crate::select::LineError;
+use crate::select::{Cell, End, LineError, Type};
 use crate::syntax::{integer, is_comment, is_integer, is_row, lines, weight};
+use crate::{Condition, Error};
 
 /// What the meaning of a line depends on, in the formats where it depends on the lines above.
 #[derive(Debug, Default, Clone, Copy)]
@@ -100,7 +100,20 @@ impl Lines<'_> {
             Some(word) if is_integer(word) => return Err(LineError::LONG_WEIGHT),
             Some(_) => return Err(LineError::BAD_WEIGHT),
         };
-        out.push_weighted(ends, weight);
+        self.push_if_passing(ends.map(End::Integer), weight, out);
         Ok(())
+    }
+
+    /// Adds an edge, or counts it if its weight fails a condition.
+    #[inline(always)]
+    fn push_if_passing(&self, ends: [End<'_>; 2], weight: Option<f64>, out: &mut Parsed) {
+        let cell = weight.map_or(Cell::Null, Cell::Double);
+        let fails = |it: &Condition| it.holds(cell, Type::default()) != Some(true);
+        if self.layout.weight_conditions.iter().any(fails) {
+            out.counts.failed_edges += 1;
+        } else {
+            out.push_ends(ends);
+            out.set_weights(weight.as_slice());
+        }
     }
 }
