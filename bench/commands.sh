@@ -2,7 +2,7 @@
 # The figures that need whole processes: peak memory, growth with the input, the shell's own tools,
 # and several hosts. It needs Linux, GNU time, and 4 GB in the temporary folder.
 #
-# usage: bench/commands.sh [memory|growth|lines|window|reports|resume|forest|bitriangles|hosts|c]...
+# usage: bench/commands.sh [memory|growth|spellings|lines|window|reports|resume|forest|bitriangles|hosts|c]...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -47,6 +47,14 @@ growth() {
   dynpipe gen uniform --edges $((10 << 24)) >tenfold.txt
   race "dynpipe components "{uniform,tenfold}.txt
   rm tenfold.txt
+}
+
+spellings() {
+  dynpipe gen kron >plain.txt
+  awk '{ print "user_" $1, "user_" $2 }' plain.txt >names.txt
+  awk '{ printf "1234567890%09d,1234567890%09d\n", $1, $2 }' plain.txt >long-ids.csv
+  gzip --keep plain.txt
+  race "dynpipe "{components,triangles}" "{plain.txt,names.txt,long-ids.csv,plain.txt.gz}{," --method sequential"}
 }
 
 lines() {
@@ -155,17 +163,6 @@ c() {
 (($#)) || set -- memory growth lines window reports hosts
 for part; do
   echo "== $part"
-  case $part in
-    memory) memory ;;
-    growth) growth ;;
-    lines) lines ;;
-    window) window ;;
-    reports) reports ;;
-    resume) resume ;;
-    forest) forest ;;
-    bitriangles) bitriangles ;;
-    hosts) hosts ;;
-    c) c ;;
-    *) echo "there is no part named $part" >&2 && exit 2 ;;
-  esac
+  [[ $part != race && $(type -t "$part") == function ]] || { echo "there is no part named $part" >&2 && exit 2; }
+  "$part"
 done

@@ -1,7 +1,6 @@
 //! Several programs that must give one answer.
 
 use std::cell::LazyCell;
-use std::fmt;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -37,6 +36,13 @@ pub(crate) fn timed(run: impl FnOnce() -> u64) -> Sample {
     let start = Instant::now();
     let answer = run();
     Sample { answer, time: start.elapsed() }
+}
+
+/// The median time of so many short runs, each of which is told its number, and the sum of their answers.
+pub(crate) fn median(runs: u64, mut run: impl FnMut(u64) -> u64) -> Sample {
+    let mut samples = Vec::from_iter((0..runs).map(|nth| timed(|| run(nth))));
+    samples.sort_unstable_by_key(|sample| sample.time);
+    Sample { answer: samples.iter().map(|it| it.answer).sum(), ..samples[samples.len() / 2] }
 }
 
 /// Sums up a sequence, so that a change of order changes the answer too.
@@ -120,17 +126,5 @@ impl Comparison {
         let Sample { answer, time } = (contender.run)();
         assert_eq!(answer, expected, "{}: `{}` is wrong", self.name, contender.name);
         time
-    }
-}
-
-impl fmt::Debug for Contender {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Contender").field(&self.name).finish()
-    }
-}
-
-impl fmt::Debug for Comparison {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Comparison").field(&self.name).field(&self.contenders).finish()
     }
 }

@@ -3,6 +3,7 @@
 //! Each [`Comparison`] is described once. criterion drives them from `benches/all.rs`, and the
 //! `dynpipe-bench` binary runs their contenders in turn and prints the ratios of their medians.
 
+#[expect(missing_debug_implementations, reason = "its types hold closures")]
 mod comparison;
 mod cores;
 mod engine;

@@ -4,79 +4,53 @@ mod table;
 
 use std::cell::Cell;
 use std::io::{self, Write};
+use std::num::NonZero;
 use std::path::PathBuf;
-use std::process::ExitCode;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
 use dynpipe_bench::{Comparison, Size, comparisons};
 use dynpipe_perf::race;
 
-const USAGE: &str = "\
-usage: dynpipe-bench [OPTION]... [NAME]...
-
-Runs the comparisons whose names hold any NAME, or all of them.
-
-  --rounds N       runs of each contender [5]
-  --budget SECONDS a contender that has taken this long sits out the other rounds [20]
-  --only TEXT      beside the first, only contenders whose names hold TEXT (repeatable)
-  --skip TEXT      no contender, but for the first, whose name holds TEXT (repeatable)
-  --chart FILE     also draw the ratios, as SVG
-  --quick          one run each on tiny inputs, which checks the answers and measures nothing
-  --list           name the comparisons and their contenders, and run nothing";
-
+#[derive(Parser)]
+#[command(about)]
 struct Options {
+    /// Only the comparisons whose names hold any of these
     names: Vec<String>,
+    /// Runs of each contender
+    #[arg(long, value_name = "N", default_value = "5", default_value_if("quick", "true", "1"))]
+    rounds: NonZero<usize>,
+    /// A contender that has taken this long sits out the other rounds
+    #[arg(long, value_name = "SECONDS", default_value_t = 20.0)]
+    budget: f64,
+    /// Beside the first, only the contenders whose names hold this
+    #[arg(long, value_name = "TEXT")]
     only: Vec<String>,
+    /// No contender, but for the first, whose name holds this
+    #[arg(long, value_name = "TEXT")]
     skip: Vec<String>,
-    rounds: usize,
-    budget: Duration,
-    size: Size,
-    lists: bool,
+    /// Also draw the ratios, as SVG
+    #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
+    /// One run each on tiny inputs, which checks the answers and measures nothing
+    #[arg(long)]
+    quick: bool,
+    /// Name the comparisons and their contenders, and run nothing
+    #[arg(long)]
+    list: bool,
 }
 
 impl Options {
-    fn parse(mut arguments: impl Iterator<Item = String>) -> Option<Self> {
-        let (names, only, skip, budget) = (vec![], vec![], vec![], Duration::from_secs(20));
-        let mut options = Self {
-            names,
-            only,
-            skip,
-            rounds: 5,
-            budget,
-            size: Size::Full,
-            lists: false,
-            chart: None,
-        };
-        while let Some(argument) = arguments.next() {
-            match argument.as_str() {
-                "--rounds" => options.rounds = arguments.next()?.parse().ok().filter(|&n| n > 0)?,
-                "--budget" => {
-                    options.budget =
-                        Duration::try_from_secs_f64(arguments.next()?.parse().ok()?).ok()?;
-                }
-                "--only" => options.only.push(arguments.next()?),
-                "--skip" => options.skip.push(arguments.next()?),
-                "--quick" => (options.size, options.rounds) = (Size::Tiny, 1),
-                "--chart" => options.chart = Some(arguments.next()?.into()),
-                "--list" => options.lists = true,
-                _ if argument.starts_with('-') => return None,
-                _ => options.names.push(argument),
-            }
-        }
-        Some(options)
-    }
-
     fn select(&self) -> Vec<Comparison> {
         let holds = |name: &str, texts: &[String]| texts.iter().any(|text| name.contains(text));
-        let mut selected = comparisons(self.size);
+        let is_wanted = |name: &str| self.only.is_empty() || holds(name, &self.only);
+        let mut selected = comparisons(if self.quick { Size::Tiny } else { Size::Full });
         selected.retain(|comparison| self.names.is_empty() || holds(&comparison.name, &self.names));
-        for comparison in &mut selected {
-            let mut is_first = true;
-            comparison.contenders.retain(|contender| {
-                let is_wanted = self.only.is_empty() || holds(&contender.name, &self.only);
-                std::mem::take(&mut is_first) || (is_wanted && !holds(&contender.name, &self.skip))
-            });
+        for Comparison { contenders, .. } in &mut selected {
+            let others = contenders.split_off(1).into_iter();
+            contenders
+                .extend(others.filter(|it| is_wanted(&it.name) && !holds(&it.name, &self.skip)));
         }
         selected
     }
@@ -84,44 +58,41 @@ impl Options {
     /// The seconds of each contender's runs.
     fn race(&self, comparison: &Comparison) -> Vec<Vec<f64>> {
         let cases = Vec::from_iter(comparison.contenders.iter().map(|it| (it, Cell::new(None))));
-        race::take_turns(&comparison.name, &cases, self.rounds, |(contender, spent)| {
+        race::take_turns(&comparison.name, &cases, self.rounds.get(), |(contender, spent)| {
             let start = (spent.get() < Some(self.budget)).then(Instant::now)?;
-            let time = comparison.measure(contender);
+            let time = comparison.measure(contender).as_secs_f64();
             // The first run may also make the input, which is not its fault.
-            spent.set(Some(spent.get().map_or(time, |spent| spent + start.elapsed())));
-            Some(time.as_secs_f64())
+            spent
+                .set(Some(spent.get().map_or(time, |spent| spent + start.elapsed().as_secs_f64())));
+            Some(time)
         })
     }
 }
 
-fn main() -> io::Result<ExitCode> {
-    let Some(options) = Options::parse(std::env::args().skip(1)) else {
-        eprintln!("{USAGE}");
-        return Ok(ExitCode::from(2));
-    };
+fn main() -> Result<(), dynpipe::Fault> {
+    let options = Options::parse();
     let selected = options.select();
     if selected.is_empty() {
-        eprintln!("no comparison has such a name; see --list");
-        return Ok(ExitCode::from(2));
+        let message = "no comparison has such a name; see --list";
+        Options::command().error(ErrorKind::InvalidValue, message).exit();
     }
-    if cfg!(debug_assertions) && options.size == Size::Full && !options.lists {
+    if cfg!(debug_assertions) && !options.quick && !options.list {
         eprintln!("warning: this is a debug build, so its times mean nothing");
     }
     let (mut out, mut groups) = (io::stdout(), Vec::new());
     for comparison in selected {
-        if options.lists {
-            let names: Vec<_> = comparison.contenders.iter().map(|each| &each.name[..]).collect();
+        let names = Vec::from_iter(comparison.contenders.iter().map(|each| each.name.clone()));
+        if options.list {
             writeln!(out, "{}: {}", comparison.name, names.join("; "))?;
         } else {
-            let ratios = table::write(&mut out, &comparison, options.race(&comparison))?;
-            let names = comparison.contenders.iter().map(|each| each.name.clone());
-            let ratios = names.zip(ratios).skip(1).collect();
+            let ratios = table::write(&mut out, &comparison, &options.race(&comparison))?;
+            let ratios = names.into_iter().zip(ratios).skip(1).collect();
             groups.push((comparison.name.replace("/file/", ", "), ratios));
         }
     }
     if let Some(path) = &options.chart {
         let title = "Each program's time over dynpipe's: above 1, dynpipe is faster";
-        std::fs::write(path, race::ratio_chart(title, &groups).map_err(io::Error::other)?)?;
+        std::fs::write(path, race::ratio_chart(title, &groups)?)?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }

@@ -1,11 +1,9 @@
 //! One item at a time to another core and back, with both sides spinning.
 
-use std::time::Instant;
-
 use dynpipe::{Pipeline, Waiting, layers};
 
 use super::throughput::spin;
-use crate::comparison::{Sample, lazy};
+use crate::comparison::{Sample, lazy, median};
 use crate::cores::Cores;
 use crate::{Comparison, Size};
 
@@ -19,15 +17,9 @@ pub(super) fn comparison(size: Size, cores: Cores) -> Comparison {
 }
 
 /// `echo` must answer each number with the next.
-fn round_trips(trips: u64, mut echo: impl FnMut(u64) -> u64) -> Sample {
-    let (mut times, mut answer) = (Vec::with_capacity(trips as usize), 0);
-    for number in 0..trips {
-        let start = Instant::now();
-        answer += echo(number);
-        times.push(start.elapsed());
-    }
-    times.sort_unstable();
-    Sample { answer, time: times[times.len() / 2] / 2 }
+fn round_trips(trips: u64, echo: impl FnMut(u64) -> u64) -> Sample {
+    let sample = median(trips, echo);
+    Sample { time: sample.time / 2, ..sample }
 }
 
 fn dynpipe(trips: u64, cores: Cores) -> Sample {

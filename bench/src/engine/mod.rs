@@ -5,8 +5,8 @@ mod dedup;
 #[cfg(unix)]
 mod idle;
 mod latency;
+mod par_map;
 mod placement;
-mod scaling;
 mod service;
 mod small;
 mod throughput;
@@ -23,13 +23,13 @@ pub(crate) fn comparisons(size: Size) -> Vec<Comparison> {
         dedup::keyed(size),
         placement::growing(size),
         placement::hot_spot(size),
-        placement::one_core(size, cores),
-        placement::one_core_spread(size, cores),
+        placement::one_core(size, cores, "balanced", 1),
+        placement::one_core(size, cores, "spread", 8),
         #[cfg(unix)]
         idle::comparison(size),
         small::comparison(size),
+        par_map::comparison(size),
     ];
-    all.extend(scaling::comparisons(size));
     all.extend(service::comparisons(size));
     all.extend(checkpoints::comparisons(size));
     all

@@ -153,25 +153,13 @@ pub(super) fn hot_spot(size: Size) -> Comparison {
     load.against_fixed("engine/hot-spot", about, &[12, 16])
 }
 
-fn even_load(size: Size) -> Load {
+/// The balancer leaves spare workers idle. With several fixed `parts`, they are made to take turns.
+pub(super) fn one_core(size: Size, cores: Cores, name: &str, parts: u64) -> Comparison {
     let items = size.pick(1 << 12, 1 << 21);
-    Load { items, filters: 32, grows: false, hot: 32, phases: 1, rounds: 8 }
-}
-
-pub(super) fn one_core(size: Size, cores: Cores) -> Comparison {
-    let load = even_load(size);
-    load.comparison("engine/one-core/balanced", "32 equal filters on one core.".into())
-        .with("8 workers", move || load.run(cores.only(0, 8), &[]))
-        .with("1 worker", move || load.run(cores.only(0, 1), &[]))
-        .target(1.0 / 1.5)
-}
-
-/// The balancer leaves spare workers idle. Here they are made to take turns.
-pub(super) fn one_core_spread(size: Size, cores: Cores) -> Comparison {
-    let load = even_load(size);
-    let about = "32 equal filters on one core, with four fixed to each of 8 workers.";
-    load.comparison("engine/one-core/spread", about.into())
-        .with("8 workers", move || load.run(cores.only(0, 8), &load.parts(8)))
+    let load = Load { items, filters: 32, grows: false, hot: 32, phases: 1, rounds: 8 };
+    let about = format!("32 equal filters on one core, which start in {parts} part(s).");
+    load.comparison(&format!("engine/one-core/{name}"), about)
+        .with("8 workers", move || load.run(cores.only(0, 8), &load.parts(parts)))
         .with("1 worker", move || load.run(cores.only(0, 1), &[]))
         .target(1.0 / 1.5)
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use dynpipe::checkpoint::{Program, Store};
 use dynpipe::{Config, Metrics, Pipe, Pipeline, Token, layers};
 
-use crate::comparison::{Sample, lazy, timed};
+use crate::comparison::{Sample, lazy, median, timed};
 use crate::{Comparison, Size};
 
 const CHUNK: u64 = 1024;
@@ -30,18 +30,13 @@ fn counts(keys: u64) -> Pipeline<'static, (u64, bool), u64> {
 /// The median time from sending an item to its result.
 fn round_trips(keys: u64, trips: u64, has_watermarks: bool) -> Sample {
     let (mut sender, mut receiver) = counts(keys).start().expect("the engine starts");
-    let (mut times, mut answer) = (Vec::new(), 0);
-    for trip in 0..trips {
-        let start = Instant::now();
+    median(trips, |trip| {
         if has_watermarks {
             sender.send_watermark(trip as i64).expect("the pipe runs");
         }
         sender.send((trip * 7919 % keys, true)).expect("the pipe runs");
-        answer += receiver.recv().expect("no stage fails").expect("it asked");
-        times.push(start.elapsed());
-    }
-    times.sort_unstable();
-    Sample { answer, time: times[times.len() / 2] }
+        receiver.recv().expect("no stage fails").expect("it asked")
+    })
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -75,11 +70,10 @@ fn stream(keys: u64, chunks: u64, extra: Extra) -> Sample {
         });
         let mut sum = 0;
         while let Some(token) = receiver.recv_token().expect("no stage fails") {
-            match (token, receiver.take_checkpoint()) {
-                (Token::Item(count), _) => sum += count,
-                (_, saved) => {
-                    saved.iter().for_each(|it| store.save(it).expect("the disk has room"))
-                }
+            if let Token::Item(count) = token {
+                sum += count;
+            } else if let Some(checkpoint) = receiver.take_checkpoint() {
+                store.save(&checkpoint).expect("the disk has room");
             }
         }
         sum
@@ -119,16 +113,15 @@ fn idle_side_output(count: u32) -> Comparison {
     let divert = move |n| if n < limit { Ok(n) } else { Err(n) };
     let expected =
         lazy(move || firsts().flat_map(|first| first..first + SLICE).filter(few).count() as u64);
-    Comparison::new(
-        "engine/service/divert",
-        format!("{count} numbers, none of them diverted."),
-        expected,
-    )
-    .items(count.into())
-    .with_sample("divert", move || {
-        let (kept, _side) = numbers().divert(divert);
-        tally(kept.filter(few).into())
-    })
-    .with_sample("filter", move || tally(numbers().filter(move |n| *n < limit).filter(few).into()))
-    .target(1.0)
+    let about = format!("{count} numbers, none of them diverted.");
+    Comparison::new("engine/service/divert", about, expected)
+        .items(count.into())
+        .with_sample("divert", move || {
+            let (kept, _side) = numbers().divert(divert);
+            tally(kept.filter(few).into())
+        })
+        .with_sample("filter", move || {
+            tally(numbers().filter(move |n| *n < limit).filter(few).into())
+        })
+        .target(1.0)
 }

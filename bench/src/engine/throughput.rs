@@ -7,8 +7,7 @@ use std::rc::Rc;
 
 use disruptor::{BusySpinWithSpinLoopHint, Polling, Producer};
 use dynpipe::{
-    Config, Context, Filter, Generator, Mark, Migration, Outcome, Pipeline, Place, Run, Spawner,
-    Step,
+    Config, Context, Filter, Mark, Migration, Outcome, Pipeline, Place, Run, Spawner, Step, layers,
 };
 use timely::dataflow::channels::pact::Pipeline as SameWorker;
 use timely::dataflow::operators::{Exchange, Input, Operator, Probe};
@@ -72,21 +71,14 @@ impl Filter for Sum {
     }
 }
 
-struct Summing;
-
-impl Generator for Summing {
-    type Filter = Sum;
-
-    fn item(&mut self, number: u64, cx: &mut Spawner<Sum>) -> Outcome {
+fn dynpipe(count: u64, config: Config) -> u64 {
+    let summing = layers::generator(|number, cx: &mut Spawner<Sum>| {
         cx.spawn(Sum(number));
         Ok(Step::Next)
-    }
-}
-
-fn dynpipe(count: u64, config: Config) -> u64 {
+    });
     // The balancer would be right to put both ends on one core, and then nothing would cross.
     let config = config.migration(Migration::Off);
-    let pipeline = Pipeline::new(Summing).config(config).layout([Place::new(0, 0)]);
+    let pipeline = Pipeline::new(summing).config(config).layout([Place::new(0, 0)]);
     pipeline.run(0..count, |sums| sums.sum()).expect("no stage fails")
 }
 
@@ -160,18 +152,15 @@ fn rtrb(count: u64, cores: Cores) -> u64 {
 }
 
 fn rtrb_chunks(count: u64, cores: Cores) -> u64 {
+    const CHUNK: usize = BATCH as usize;
     let (mut producer, mut consumer) = rtrb::RingBuffer::new(CAPACITY);
     let produce = move || {
         for batch in batches(count) {
-            spin(|| {
-                Some(
-                    producer.write_chunk_uninit(BATCH as usize).ok()?.fill_from_iter(batch.clone()),
-                )
-            });
+            spin(|| Some(producer.write_chunk_uninit(CHUNK).ok()?.fill_from_iter(batch.clone())));
         }
     };
     let mut consume = move || {
-        let chunk = consumer.read_chunk(BATCH as usize).ok()?;
+        let chunk = consumer.read_chunk(CHUNK).ok()?;
         let (front, back) = chunk.as_slices();
         let sum = front.iter().chain(back).sum::<u64>();
         chunk.commit_all();

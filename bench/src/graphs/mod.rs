@@ -1,17 +1,16 @@
 //! Components and triangles, from the input to the count.
 
-mod inputs;
 mod peer;
 mod textbook;
 
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::rc::Rc;
 
-use dynpipe_algos::{Graph, Method, Runner, components, triangles};
+use dynpipe_algos::{Graph, Method, Runner, components, generate, triangles};
 use dynpipe_formats::Edge;
-use tempfile::TempPath;
+use tempfile::{NamedTempFile, TempPath};
 
-use self::inputs::{Kind, Spelling};
 use crate::comparison::{Lazy, lazy};
 use crate::cores::pinned;
 use crate::{Comparison, Size};
@@ -22,29 +21,13 @@ enum Source<'a> {
     File(&'a Path),
 }
 
-trait Input: 'static {
-    fn source(&self) -> Source<'_>;
-}
-
-impl Input for Vec<Edge> {
-    fn source(&self) -> Source<'_> {
-        Source::Memory(self)
-    }
-}
-
-impl Input for TempPath {
-    fn source(&self) -> Source<'_> {
-        Source::File(self)
-    }
-}
-
 #[derive(Clone, Copy)]
 struct Job {
     name: &'static str,
     ours: fn(Graph<'_>, &mut Runner) -> Result<u64, dynpipe_algos::Error>,
     textbook: fn(&[Edge]) -> u64,
     peer: fn(Source<'_>) -> u64,
-    /// Over the peer, from a file, for each kind of graph.
+    /// Over the peer, from a file, for each of the graphs.
     targets: [Option<f64>; 4],
 }
 
@@ -75,50 +58,50 @@ impl Job {
             .expect("the graph is sound")
     }
 
-    fn against_all<I: Input>(self, comparison: Comparison, input: &Lazy<I>) -> Comparison {
+    fn against_all<T: 'static>(
+        self,
+        comparison: Comparison,
+        input: &Lazy<T>,
+        source: fn(&T) -> Source<'_>,
+    ) -> Comparison {
+        let ours = |method, workers| move |input: &T| self.run(source(input), method, workers);
         comparison
-            .with_input("pipe, 2 workers", input, move |input| {
-                self.run(input.source(), Method::Pipe, 2)
-            })
-            .with_input("pipe, 1 worker", input, move |input| {
-                self.run(input.source(), Method::Pipe, 1)
-            })
-            .with_input("sequential", input, move |input| {
-                self.run(input.source(), Method::Sequential, 1)
-            })
-            .with_input("textbook", input, move |input| match input.source() {
+            .with_input("pipe, 2 workers", input, ours(Method::Pipe, 2))
+            .with_input("pipe, 1 worker", input, ours(Method::Pipe, 1))
+            .with_input("sequential", input, ours(Method::Sequential, 1))
+            .with_input("textbook", input, move |input| match source(input) {
                 Source::Memory(edges) => (self.textbook)(edges),
                 Source::File(path) => (self.textbook)(&textbook::read(path)),
             })
-            .with_input("graph crate", input, move |input| (self.peer)(input.source()))
+            .with_input("graph crate", input, move |input| (self.peer)(source(input)))
     }
+}
 
-    fn in_each_spelling(
-        self,
-        mut comparison: Comparison,
-        files: &[(&str, Lazy<TempPath>)],
-    ) -> Comparison {
-        for (spelling, file) in files {
-            for (way, method) in [("2 workers", Method::Pipe), ("sequential", Method::Sequential)] {
-                let run = move |file: &TempPath| self.run(file.source(), method, 2);
-                comparison = comparison.with_input(&format!("{spelling}, {way}"), file, run);
-            }
-        }
-        comparison
-    }
+fn graphs(size: Size) -> [(&'static str, Lazy<Vec<Edge>>); 4] {
+    let (scale, side, vertices) = size.pick((9, 60, 100), (20, 2500, 3000));
+    [
+        ("kron", lazy(move || generate::kron(scale, 16 << scale, 1).collect())),
+        ("uniform", lazy(move || generate::uniform(2 << scale, 16 << scale, 1).collect())),
+        ("grid", lazy(move || generate::grid([side; 2], 0.65, 0.05, 1).collect())),
+        ("dense", lazy(move || generate::gnp(vertices, 0.5, 1).collect())),
+    ]
+}
+
+/// A temporary file. Having just been written, it is in the page cache.
+fn save(edges: &[Edge]) -> io::Result<TempPath> {
+    let (file, path) = NamedTempFile::new()?.into_parts();
+    let mut text = BufWriter::new(file);
+    edges.iter().try_for_each(|[a, b]| writeln!(text, "{a} {b}"))?;
+    // Otherwise the system would write it back while the clock runs.
+    text.into_inner()?.sync_all()?;
+    Ok(path)
 }
 
 pub(crate) fn comparisons(size: Size) -> Vec<Comparison> {
     let mut all = Vec::new();
-    for kind in Kind::ALL {
-        let (edges, graph) = (kind.edges(size), kind.name());
-        let spellings = [
-            ("plain", Spelling::Plain),
-            ("64-bit ids", Spelling::LargeIds),
-            ("text names", Spelling::Names),
-            ("gzip", Spelling::Gzip),
-        ];
-        let files = spellings.map(|(name, spelling)| (name, inputs::file(&edges, spelling)));
+    for (index, (graph, edges)) in graphs(size).into_iter().enumerate() {
+        let saved = Rc::clone(&edges);
+        let file = lazy(move || save(&saved).expect("the temporary folder takes the graph"));
         for job in JOBS {
             // The textbook program and the peer, which share nothing with it, must agree.
             let known = Rc::clone(&edges);
@@ -127,15 +110,11 @@ pub(crate) fn comparisons(size: Size) -> Vec<Comparison> {
                 let about = format!("The {} of {graph}, {about}.", job.name);
                 Comparison::new(format!("{}/{from}/{graph}", job.name), about, Rc::clone(&expected))
             };
-            all.push(job.against_all(new("memory", "from edges in memory"), &edges));
-            let from_file =
-                job.against_all(new("file", "from a text file in the page cache"), &files[0].1);
-            all.push(from_file.target(job.targets[kind as usize]));
-            if kind == Kind::Kron {
-                all.push(
-                    job.in_each_spelling(new("formats", "from files written four ways"), &files),
-                );
-            }
+            let in_memory = new("memory", "from edges in memory");
+            all.push(job.against_all(in_memory, &edges, |edges| Source::Memory(edges)));
+            let from_file = new("file", "from a text file in the page cache");
+            let from_file = job.against_all(from_file, &file, |path| Source::File(path));
+            all.push(from_file.target(job.targets[index]));
         }
     }
     all
