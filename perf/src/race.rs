@@ -1,7 +1,7 @@
 //! The harness's runner and chart, for a benchmark of your own.
 
 use crate::Result;
-use crate::measure::report::{Axis, Plot, Style, svg_here};
+use crate::measure::report::{Plot, svg_here};
 pub use crate::measure::runs::Spread;
 use crate::measure::runs::interleave;
 
@@ -24,9 +24,7 @@ pub fn take_turns<Case, T>(
 ///
 /// If the chart cannot be laid out.
 pub fn ratio_chart(title: &str, rows: &[(String, Vec<(String, Spread)>)]) -> Result<String> {
-    let names = Axis::names("", rows.iter().rev().map(|(name, _)| name));
-    let mut plot = Plot::new(title, Axis::log("ratio of times"), names, Style::Dots);
-    plot.guide("level", [(1.0, -0.5), (1.0, rows.len() as f64 - 0.5)]);
+    let mut plot = Plot::of_ratios(title, rows.iter().rev().map(|(name, _)| name));
     for ((_, ratios), y) in rows.iter().zip((0..rows.len()).rev()) {
         ratios.iter().for_each(|(contender, ratio)| plot.add(contender, *ratio, y as f64));
     }

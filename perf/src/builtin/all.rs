@@ -69,12 +69,12 @@ fn run(
     Ok(None)
 }
 
-/// Also tells whether any step has failed.
-pub(super) fn measure(options: &Options, common: &Common) -> Result<(Part, bool)> {
+/// Sets `has_failed` if any step fails.
+pub(super) fn measure(options: &Options, common: &Common, has_failed: &mut bool) -> Result<Part> {
     let (began, budget) = (Instant::now(), Duration::from_secs_f64(60.0 * options.minutes));
     let left = || budget.saturating_sub(began.elapsed());
     let mut table = Table::new("steps", "The steps", "step,outcome,seconds");
-    let (mut part, mut has_failed) = (Part::about("every experiment"), false);
+    let mut part = Part::about("every experiment");
     for (index, (step, weight)) in STEPS.into_iter().enumerate() {
         let minutes = left().as_secs_f64() / 60.0;
         eprintln!(
@@ -102,10 +102,10 @@ pub(super) fn measure(options: &Options, common: &Common) -> Result<(Part, bool)
             Some(Err(cause)) => format!("failed: {cause}"),
             None => "out of time".into(),
         };
-        has_failed |= matches!(ending, Some(Err(_)));
+        *has_failed |= matches!(ending, Some(Err(_)));
         part.warn((ending != Some(Ok(()))).then(|| format!("`{step}` did not finish: {outcome}.")));
         row!(table, step, outcome, started.elapsed().as_secs_f64());
     }
     part.table(table);
-    Ok((part, has_failed))
+    Ok(part)
 }

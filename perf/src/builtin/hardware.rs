@@ -89,7 +89,7 @@ fn add(
     let mut table = Table::new(name, &format!("{title}, in {y}"), &format!("{x},median,min,max"));
     for (&place, samples) in iter::zip(places, outcomes.into_iter().flatten()) {
         let figure = Spread::of(samples);
-        row!(table, place, figure.median, figure.min, figure.max);
+        row!(table, place, figure.cells());
         plot.add(name, place as f64, figure);
     }
     part.plot(name, plot);

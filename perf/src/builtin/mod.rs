@@ -1,5 +1,6 @@
 //! The `dynpipe-perf` program: the harness with our own jobs, and more experiments.
 
+mod algos;
 mod all;
 mod cards;
 mod dief;
@@ -16,12 +17,11 @@ use std::process::ExitCode;
 
 use clap::{Args, Subcommand, value_parser};
 use dynpipe::{Pipe, Pipeline, layers};
-use dynpipe_algos::{Method, Runner};
 
 use self::graphs::GraphFlags;
 use crate::Result;
 use crate::measure::options::{Common, scaled};
-use crate::measure::{self, Experiments, Job, Jobs, Trial, scale};
+use crate::measure::{self, Experiments, Flags, Job, record, scale};
 
 const PAPER: &str = "paper";
 
@@ -31,37 +31,17 @@ enum Command {
     #[command(flatten)]
     OnJobs(Experiments<GraphFlags, RelayFlags>),
     /// NEXMark, word count and the Yahoo benchmark: speed-up over a plain loop
-    Streams {
-        #[command(flatten)]
-        options: scale::Options,
-        #[command(flatten)]
-        common: Common,
-    },
+    Streams(Flags<scale::Options>),
     /// Cloned cards at ATMs, by the filters' capacity and the cores, with answer traces
     Cards(Common),
     /// This host's memory bandwidth, and the latency between its cores
     Hardware(Common),
     /// Every experiment within a budget of time, for one report
-    All {
-        #[command(flatten)]
-        options: all::Options,
-        #[command(flatten)]
-        common: Common,
-    },
+    All(Flags<all::Options>),
     /// The experiments of the Dynamic Pipeline papers, with answer traces and diefficiency
-    Paper {
-        #[command(flatten)]
-        options: paper::Options,
-        #[command(flatten)]
-        common: Common,
-    },
+    Paper(Flags<paper::Options>),
     /// The cost of a live switch: bytes on the wire, and the gap in the output
-    Switch {
-        #[command(flatten)]
-        options: switch::Options,
-        #[command(flatten)]
-        common: Common,
-    },
+    Switch(Flags<switch::Options>),
     /// One run of `paper`, in a process that can be killed
     #[command(hide = true)]
     Trial { trial: String },
@@ -74,25 +54,19 @@ struct RelayFlags {
     stages: u16,
 }
 
-struct Builtin;
+fn jobs(flags: &GraphFlags) -> Vec<Job> {
+    let jobs = [primes::job()].into_iter().chain(graphs::jobs(flags)).chain(lists::jobs());
+    jobs.chain(streams::jobs()).chain([balances()]).collect()
+}
 
-impl Jobs for Builtin {
-    type InputFlags = GraphFlags;
-    type LatencyFlags = RelayFlags;
-
-    fn all(&self, flags: &GraphFlags) -> Vec<Job> {
-        let jobs = [primes::job()].into_iter().chain(graphs::jobs(flags)).chain(lists::jobs());
-        jobs.chain(streams::jobs()).chain([balances()]).collect()
-    }
-
-    fn for_latency(&self, &RelayFlags { stages }: &RelayFlags) -> Vec<Job> {
-        let stage = || Pipe::new(layers::map(|number: u64| number)).stateless();
-        let chain = move || (1..stages).fold(Pipeline::new(stage()), |all, _| all.then(stage()));
-        let name = if stages == 1 { "one stage".into() } else { format!("{stages} stages") };
-        let mut relay = Job::pipeline(&name, |_| 0.., chain, <[u64]>::to_vec);
-        relay.most_workers = stages.into();
-        vec![relay, balances()]
-    }
+/// The first is the default.
+fn latency_jobs(&RelayFlags { stages }: &RelayFlags) -> Vec<Job> {
+    let stage = || Pipe::new(layers::map(|number: u64| number)).stateless();
+    let chain = move || (1..stages).fold(Pipeline::new(stage()), |all, _| all.then(stage()));
+    let name = if stages == 1 { "one stage".into() } else { format!("{stages} stages") };
+    let mut relay = Job::pipeline(&name, |_| 0.., chain, <[u64]>::to_vec);
+    relay.most_workers = stages.into();
+    vec![relay, balances()]
 }
 
 /// A service with state to save: the running balances of 100,000 accounts.
@@ -116,7 +90,7 @@ fn balances() -> Job {
 
 /// The `dynpipe-perf` program.
 pub fn main() -> ExitCode {
-    let jobs = Builtin.all(&GraphFlags::default());
+    let jobs = jobs(&GraphFlags::default());
     let command = clap::Command::new("").version(env!("CARGO_PKG_VERSION"));
     measure::exit_code(measure::parse(&jobs, command).and_then(run))
 }
@@ -124,49 +98,27 @@ pub fn main() -> ExitCode {
 fn run(command: Command) -> Result<ExitCode> {
     let commit = env!("BUILT_COMMIT");
     match command {
-        Command::OnJobs(experiment) => experiment.run(&Builtin, commit),
-        Command::Streams { options, common } => {
+        Command::OnJobs(experiment) => experiment.run(jobs, latency_jobs, commit),
+        Command::Streams(Flags { options, common, .. }) => {
             let mut jobs = streams::jobs();
             jobs.iter_mut().for_each(|job| (job.is_default, job.tries_settings) = (true, false));
-            measure::sweep("streams", &options, &jobs, (&common, commit))
+            measure::sweep("streams", &options, &jobs, &common, commit)
         }
-        Command::Cards(common) => {
-            measure::record("cards", &common, commit, || Ok(vec![cards::measure(&common)?]))
-        }
+        Command::Cards(common) => record("cards", &common, commit, [|| cards::measure(&common)]),
         Command::Hardware(common) => {
-            measure::record("hardware", &common, commit, || Ok(vec![hardware::measure(&common)?]))
+            record("hardware", &common, commit, [|| hardware::measure(&common)])
         }
-        Command::All { options, common } => {
-            let mut code = ExitCode::SUCCESS;
-            measure::record("all", &common, commit, || {
-                let (part, has_failed) = all::measure(&options, &common)?;
-                code = u8::from(has_failed).into();
-                Ok(vec![part])
-            })?;
-            Ok(code)
+        Command::All(Flags { options, common, .. }) => {
+            let mut has_failed = false;
+            record("all", &common, commit, [|| all::measure(&options, &common, &mut has_failed)])?;
+            Ok(u8::from(has_failed).into())
         }
-        Command::Paper { options, common } => measure::record("paper", &common, commit, || {
-            Ok(vec![paper::measure(&options, &common)?])
-        }),
-        Command::Switch { options, common } => measure::record("switch", &common, commit, || {
-            Ok(vec![switch::measure(&options, &common)?])
-        }),
+        Command::Paper(Flags { options, common, .. }) => {
+            record("paper", &common, commit, [|| paper::measure(&options, &common)])
+        }
+        Command::Switch(Flags { options, common, .. }) => {
+            record("switch", &common, commit, [|| switch::measure(&options, &common)])
+        }
         Command::Trial { trial } => paper::serve_trial(&trial).map(|()| ExitCode::SUCCESS),
     }
-}
-
-/// Runs one of the jobs of `dynpipe-algos` by the trial's method.
-fn with_runner<T>(
-    trial: &mut Trial,
-    job: impl FnOnce(&mut Runner) -> std::result::Result<T, dynpipe_algos::Error>,
-) -> Result<T> {
-    let method = match trial.method() {
-        PAPER => Method::Paper,
-        "sequential" => Method::Sequential,
-        _ => Method::Pipe,
-    };
-    let mut runner = Runner::new(method).config(trial.config());
-    let answer = job(&mut runner)?;
-    trial.record(runner.stats().clone(), runner.trace().into());
-    Ok(answer)
 }

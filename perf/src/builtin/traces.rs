@@ -40,18 +40,9 @@ impl Traces {
             .with_series(traces.iter().map(|(name, _)| name));
         for (name, outcome) in traces {
             let trace = outcome.as_ref().ok();
-            row!(
-                self.table,
-                test,
-                name,
-                status(outcome),
-                trace.and_then(|trace| trace.first()),
-                trace.and_then(|trace| trace.last()),
-                t,
-                trace.map(|trace| dief::at_time(trace, t)),
-                k,
-                trace.map(|trace| dief::at_answer(trace, k)),
-            );
+            let ends = [trace.and_then(|it| it.first()), trace.and_then(|it| it.last())];
+            let areas = trace.map(|it| (dief::at_time(it, t), dief::at_answer(it, k))).unzip();
+            row!(self.table, test, name, status(outcome), ends, t, areas.0, k, areas.1);
             let Some(trace) = trace else {
                 plot.over_limit(name, t);
                 continue;

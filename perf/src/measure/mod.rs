@@ -14,7 +14,7 @@ pub(crate) mod runs;
 pub(crate) mod scale;
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{Args, Command, FromArgMatches, Subcommand};
@@ -56,37 +56,12 @@ impl Harness {
         let parsed = parse::<Experiments<NoFlags, NoFlags>>(&self.jobs, Command::new(""));
         // The library's own commit says nothing about the program that uses it.
         let commit = host::commit_of_working_directory();
-        exit_code(parsed.and_then(|experiment| experiment.run(&self, &commit)))
+        let jobs = |_: &NoFlags| self.jobs.clone();
+        exit_code(parsed.and_then(|experiment| experiment.run(jobs, jobs, &commit)))
     }
 }
 
-/// The jobs of a program. They may depend on flags that only this program has.
-pub(crate) trait Jobs {
-    type InputFlags: Args;
-    type LatencyFlags: Args;
-
-    fn all(&self, flags: &Self::InputFlags) -> Vec<Job>;
-
-    /// The first is the default.
-    fn for_latency(&self, flags: &Self::LatencyFlags) -> Vec<Job>;
-}
-
-#[derive(Args)]
-pub(crate) struct NoFlags;
-
-impl Jobs for Harness {
-    type InputFlags = NoFlags;
-    type LatencyFlags = NoFlags;
-
-    fn all(&self, _: &NoFlags) -> Vec<Job> {
-        self.jobs.clone()
-    }
-
-    fn for_latency(&self, _: &NoFlags) -> Vec<Job> {
-        self.jobs.clone()
-    }
-}
-
+/// The experiments on jobs. Each program has flags of its own, on which its jobs may depend.
 #[derive(Subcommand)]
 pub(crate) enum Experiments<Input: Args, Latency: Args> {
     /// Speed-up from one worker to all cores, by batch size, pinning and migration
@@ -102,12 +77,15 @@ pub(crate) enum Experiments<Input: Args, Latency: Args> {
 }
 
 #[derive(Args)]
+pub(crate) struct NoFlags;
+
+#[derive(Args)]
 #[group(skip)]
-pub(crate) struct Flags<Options: Args, Own: Args> {
+pub(crate) struct Flags<Options: Args, Own: Args = NoFlags> {
     #[command(flatten)]
-    options: Options,
+    pub(crate) options: Options,
     #[command(flatten)]
-    common: Common,
+    pub(crate) common: Common,
     #[command(flatten)]
     own: Own,
 }
@@ -115,27 +93,27 @@ pub(crate) struct Flags<Options: Args, Own: Args> {
 impl<Input: Args, Latency: Args> Experiments<Input, Latency> {
     pub(crate) fn run(
         self,
-        jobs: &impl Jobs<InputFlags = Input, LatencyFlags = Latency>,
+        jobs: impl Fn(&Input) -> Vec<Job>,
+        latency_jobs: impl Fn(&Latency) -> Vec<Job>,
         commit: &str,
     ) -> Result<ExitCode> {
-        match self {
+        match &self {
             Self::Scale(Flags { options, common, own }) => {
-                sweep("scale", &options, &jobs.all(&own), (&common, commit))
+                sweep("scale", options, &jobs(own), common, commit)
             }
             Self::Latency(Flags { options, common, own }) => {
-                record("latency", &common, commit, || {
-                    latency::measure(&options, &jobs.for_latency(&own), &common)
-                })
+                let jobs = &latency_jobs(own);
+                let at = |&rate| move || latency::measure(options, rate, jobs, common);
+                record("latency", common, commit, options.rates.iter().map(at))
             }
-            Self::Life(Flags { options, common, own }) => record("life", &common, commit, || {
-                Ok(vec![life::measure(&options, &jobs.all(&own), &common)?])
-            }),
+            Self::Life(Flags { options, common, own }) => {
+                record("life", common, commit, [|| life::measure(options, &jobs(own), common)])
+            }
             Self::Flamegraph(Flags { options, common, own }) => {
-                record("flamegraph", &common, commit, || {
-                    Ok(vec![flamegraph::measure(&options, &jobs.all(&own), &common)?])
-                })
+                let measure = || flamegraph::measure(options, &jobs(own), common);
+                record("flamegraph", common, commit, [measure])
             }
-            Self::Compare(options) => compare::run(&options),
+            Self::Compare(options) => compare::run(options),
         }
     }
 }
@@ -145,51 +123,39 @@ pub(crate) fn sweep(
     experiment: &str,
     options: &scale::Options,
     jobs: &[Job],
-    (common, commit): (&Common, &str),
+    common: &Common,
+    commit: &str,
 ) -> Result<ExitCode> {
     if let Some(cores) = options.emulate.filter(|_| !emulate::is_loaded()) {
         return emulate::restart(cores);
     }
-    // Each job is saved when it is done, so a sweep that is stopped keeps those.
-    let mut report = PathBuf::new();
-    for job in scale::choose(options, jobs)? {
-        report =
-            save(experiment, common, commit, || Ok(vec![scale::measure(options, job, common)?]))?;
-    }
-    println!("{}", report.display());
-    Ok(ExitCode::SUCCESS)
+    let of = |job| move || scale::measure(options, job, common);
+    record(experiment, common, commit, scale::choose(options, jobs)?.into_iter().map(of))
 }
 
-/// Runs an experiment, and adds its parts to the result folder.
+/// Measures each part of an experiment, and adds it to the result folder at once, so that a run that
+/// is stopped keeps what it has.
 pub(crate) fn record(
     experiment: &str,
     common: &Common,
     commit: &str,
-    measure: impl FnOnce() -> Result<Vec<Part>>,
+    parts: impl IntoIterator<Item = impl FnOnce() -> Result<Part>>,
 ) -> Result<ExitCode> {
-    println!("{}", save(experiment, common, commit, measure)?.display());
-    Ok(ExitCode::SUCCESS)
-}
-
-/// Gives the path of the report.
-fn save(
-    experiment: &str,
-    common: &Common,
-    commit: &str,
-    measure: impl FnOnce() -> Result<Vec<Part>>,
-) -> Result<PathBuf> {
     let folder = Folder::open(&common.out, experiment)?;
-    let (machine, load) = (host::Machine::this(commit), host::Load::now());
-    let mut parts = measure()?;
-    let is_debug = env!("BUILT_OPT_LEVEL") != "3";
-    let debug = is_debug.then(|| "This is not a release build, so its times mean little.".into());
-    let warnings = Vec::from_iter(debug.into_iter().chain(load.and_then(host::Load::warning)));
-    for part in &mut parts {
-        part.describe_run(&machine, common.label.as_deref(), &warnings);
+    for measure in parts {
+        let (machine, load) = (host::Machine::this(commit), host::Load::now());
+        let mut part = measure()?;
+        let is_debug = env!("BUILT_OPT_LEVEL") != "3";
+        part.warn(
+            is_debug.then(|| "This is not a release build, so its times mean little.".into()),
+        );
+        part.warn(load.and_then(host::Load::warning));
+        part.describe_run(machine, common.label.clone());
         part.draw(part.origin(common.workers()))?;
+        folder.add(part)?;
     }
-    report::print_summary(&parts);
-    folder.add(parts)
+    println!("{}", folder.report().display());
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Reads the program's arguments. A wrong one, or `--help`, ends the process.

@@ -83,6 +83,11 @@ impl Spread {
         let median = sorted[last / 2].midpoint(sorted[last.div_ceil(2)]);
         Self { median, min: sorted[0], max: sorted[last] }
     }
+
+    /// For the columns median, min and max of a table.
+    pub(crate) fn cells(self) -> [f64; 3] {
+        [self.median, self.min, self.max]
+    }
 }
 
 impl From<f64> for Spread {

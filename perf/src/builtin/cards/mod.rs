@@ -15,7 +15,7 @@ use super::traces::Traces;
 use crate::Result;
 use crate::measure::options::{Common, scaled, too_many_workers};
 use crate::measure::report::{Axis, Part, Plot, Style, Table, row};
-use crate::measure::runs::{Limit, Limited, Spread, interleave, status};
+use crate::measure::runs::{Limit, Limited, interleave, status};
 
 const CARDS: u64 = 10_000;
 const TRANSACTIONS_EACH: u32 = 50;
@@ -73,17 +73,10 @@ pub(super) fn measure(common: &Common) -> Result<Part> {
     let mut table = Table::new("times", "Time by the filters' capacity and the workers", columns);
     let mut medians = Vec::new();
     for ((program, workers), outcome) in iter::zip(cases, outcomes) {
-        let seconds = || outcome.iter().flatten().map(|run| run.0);
-        let (name, time) = (program.name(), outcome.is_ok().then(|| Spread::of(seconds())));
-        let [median, min, max] =
-            [time.map(|it| it.median), time.map(|it| it.min), time.map(|it| it.max)];
-        let rate = median.map(|median| bank.events.len() as f64 / median);
-        row!(table, title, name, workers, status(&outcome), median, min, max, rate);
-        table.keep_samples(seconds());
-        match time {
-            Some(time) => plot.add(&name, workers as f64, time),
-            None => plot.over_limit(&name, workers as f64),
-        }
+        let (name, time) = (program.name(), table.sum_up(outcome.iter().flatten().map(|it| it.0)));
+        let rate = bank.events.len() as f64 / time.median;
+        row!(table, title, name, workers, status(&outcome), time.cells(), rate);
+        plot.add_runs(&name, workers as f64, time);
         let trace = outcome.map(|mut runs| {
             runs.sort_by(|a, b| a.0.total_cmp(&b.0));
             runs.swap_remove(runs.len() / 2).1

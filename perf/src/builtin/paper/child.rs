@@ -1,6 +1,7 @@
 //! Each run in a process of its own, so that one that is too slow or too large can be killed.
 //!
-//! The child gets its trial as an argument and its edges on standard input, and answers in JSON.
+//! The child gets its trial and a count of edges as an argument, and the edges on standard input,
+//! and answers in JSON.
 
 use std::io::{self, BufReader, Read, Write};
 use std::process::{self, Child, Command, Stdio};
@@ -40,16 +41,14 @@ pub(super) struct Limits {
 /// The parent's side.
 pub(super) fn run(trial: Trial, edges: &[Edge], limits: Limits) -> Result<Limited<Finished>> {
     let mut child = Command::new(env::current_exe()?)
-        .args(["trial", &serde_json::to_string(&trial)?])
+        .args(["trial", &serde_json::to_string(&(trial, edges.len()))?])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()?;
     let (mut input, output) =
         child.stdin.take().zip(child.stdout.take()).ok_or("no pipe to a trial")?;
-    let ends = edges.as_flattened().iter().flat_map(|end| end.to_le_bytes());
-    let bytes: Vec<_> = (edges.len() as u64).to_le_bytes().into_iter().chain(ends).collect();
     // This fails only if the child has died, which its exit status tells better.
-    let _ = input.write_all(&bytes);
+    let _ = input.write_all(bytemuck::cast_slice(edges));
 
     let reading = thread::spawn(|| serde_json::from_reader::<_, Reply>(BufReader::new(output)));
     if let Err(limit) = watch(&mut child, limits)? {
@@ -93,8 +92,9 @@ fn was_killed(status: process::ExitStatus) -> bool {
 
 /// The child's side.
 pub(crate) fn serve_trial(trial: &str) -> Result<()> {
-    let trial: Trial = serde_json::from_str(trial)?;
-    let edges = read_edges(&mut io::stdin().lock())?;
+    let (trial, count): (Trial, usize) = serde_json::from_str(trial)?;
+    let mut edges = vec![Edge::default(); count];
+    io::stdin().read_exact(bytemuck::cast_slice_mut(&mut edges))?;
     // The parent holds the pipe open, so its end means that nobody is left to enforce the limits.
     thread::spawn(|| {
         let _ = io::stdin().read(&mut [0]);
@@ -117,14 +117,4 @@ pub(crate) fn serve_trial(trial: &str) -> Result<()> {
         },
     };
     Ok(io::stdout().write_all(&serde_json::to_vec(&reply)?).and_then(|()| io::stdout().flush())?)
-}
-
-fn read_edges(input: &mut impl Read) -> io::Result<Vec<Edge>> {
-    let mut count = [0; 8];
-    input.read_exact(&mut count)?;
-    let mut end = || {
-        let mut bytes = [0; 4];
-        input.read_exact(&mut bytes).map(|()| u32::from_le_bytes(bytes))
-    };
-    (0..u64::from_le_bytes(count)).map(|_| Ok([end()?, end()?])).collect()
 }

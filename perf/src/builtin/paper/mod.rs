@@ -23,7 +23,7 @@ use super::traces::Traces;
 use crate::Result;
 use crate::measure::options::{Common, too_many_workers};
 use crate::measure::report::{Axis, Part, Plot, Style, Table, row};
-use crate::measure::runs::{Limited, Spread, interleave, status};
+use crate::measure::runs::{Limited, interleave, status};
 
 /// A trace has a line for each answer of each approach.
 const MOST_TRACED_ANSWERS: u64 = 200_000;
@@ -76,13 +76,12 @@ impl<'a> Bench<'a> {
 
     fn run(&self, approach: Approach, is_traced: bool) -> Result<Limited<Finished>> {
         let trial = Trial { approach, is_traced, ..self.sequential };
+        let (name, graph, expected) = (approach.name(), &self.graph.label, self.expected);
         match child::run(trial, &self.graph.edges, self.limits)? {
-            Ok(Finished { answers, .. }) if answers != self.expected => {
-                let (name, graph, expected) = (approach.name(), &self.graph.label, self.expected);
+            Ok(Finished { answers, .. }) if answers != expected => {
                 Err(format!("{name} found {answers} answers in {graph}, and not {expected}").into())
             }
             Ok(Finished { weight, .. }) if weight != self.expected_weight => {
-                let (name, graph) = (approach.name(), &self.graph.label);
                 Err(format!("{name} found a forest of the wrong weight in {graph}").into())
             }
             outcome => Ok(outcome),
@@ -114,50 +113,28 @@ pub(crate) fn measure(options: &Options, common: &Common) -> Result<Part> {
         for (graph, y) in iter::zip(&graphs, (0..graphs.len()).rev()) {
             eprintln!("{}", graph.origin);
             part.note(&graph.origin);
-            part.add_subject(&graph.label);
+            part.subjects.push(graph.label.clone());
             let bench = Bench::new(graph, problem, options, common)?;
-            let outcomes = interleave(&graph.label, approaches, common.runs(), |&each| {
-                bench.run(each, false)
-            })?;
+            let run = |&approach: &Approach| bench.run(approach, false);
+            let outcomes = interleave(&graph.label, approaches, common.runs(), run)?;
+            let what = (problem.name(), &graph.label, graph.edges.len(), bench.expected);
             for (approach, outcome) in iter::zip(approaches, &outcomes) {
-                let runs = outcome.as_ref().ok();
-                let time = runs.map(|runs| Spread::of(runs.iter().map(|run| run.seconds)));
-                row!(
-                    table,
-                    problem.name(),
-                    graph.label,
-                    graph.edges.len(),
-                    bench.expected,
-                    approach.name(),
-                    status(outcome),
-                    time.map(|time| time.median),
-                    time.map(|time| time.min),
-                    time.map(|time| time.max),
-                    runs.and_then(|runs| runs
-                        .iter()
-                        .filter_map(|run| run.peak_mib)
-                        .reduce(f64::max)),
-                );
-                table.keep_samples(runs.into_iter().flatten().map(|run| run.seconds));
-                match time {
-                    Some(time) => plot.add(approach.name(), time, y as f64),
-                    None => plot.over_limit(approach.name(), y as f64),
-                }
+                let runs = outcome.iter().flatten();
+                let time = table.sum_up(runs.clone().map(|run| run.seconds));
+                let peak = runs.filter_map(|run| run.peak_mib).reduce(f64::max);
+                row!(table, what, approach.name(), status(outcome), time.cells(), peak);
+                plot.add_runs(approach.name(), y as f64, time);
             }
             if problem != Problem::Forests && bench.expected <= MOST_TRACED_ANSWERS {
-                let traced = iter::zip(approaches, outcomes).map(|(&approach, outcome)| {
+                let mut traced = Vec::new();
+                for (&approach, outcome) in iter::zip(approaches, outcomes) {
                     let run =
-                        outcome.map_or_else(|limit| Ok(Err(limit)), |_| bench.run(approach, true));
-                    Ok((approach.name().into(), run?.map(|finished| finished.times)))
-                });
-                let plot = traces.add(
-                    &graph.label,
-                    problem.answers(),
-                    &traced.collect::<Result<Vec<_>>>()?,
-                    0.0,
-                )?;
-                trace_plots
-                    .push((format!("trace-{}", graph.label), plot.with_palette(Approach::names())));
+                        outcome.map_or_else(|it| Ok(Err(it)), |_| bench.run(approach, true))?;
+                    traced.push((approach.name().into(), run.map(|finished| finished.times)));
+                }
+                let plot = traces.add(&graph.label, problem.answers(), &traced, 0.0)?;
+                let plot = plot.with_palette(Approach::names());
+                trace_plots.push((format!("trace-{}", graph.label), plot));
             }
         }
         part.plot(problem.name(), plot);

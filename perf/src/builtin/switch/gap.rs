@@ -12,7 +12,7 @@ use dynpipe::{Config, Context, Filter, Generator, Outcome, Pipe, Pipeline, Spawn
 use crate::Result;
 use crate::measure::options::{Common, scaled};
 use crate::measure::report::{Axis, Part, Plot, Style, Table, row};
-use crate::measure::runs::{Spread, interleave};
+use crate::measure::runs::interleave;
 
 const INTERVAL: Duration = Duration::from_micros(100);
 const SENSORS: u32 = 1000;
@@ -198,9 +198,8 @@ pub(super) fn measure(switches: u32, common: &Common, part: &mut Part) -> Result
     let mut table = Table::new("gap", "The longest gap in the output, over all switches", columns);
     for (y, ((name, _), runs)) in KINDS.into_iter().zip(outcomes).enumerate() {
         let gaps = runs.unwrap_or_default().concat();
-        let gap = Spread::of(gaps.iter().copied());
-        row!(table, name, gaps.len(), gap.median, gap.min, gap.max);
-        table.keep_samples(gaps);
+        let gap = table.sum_up(gaps.iter().copied());
+        row!(table, name, gaps.len(), gap.cells());
         plot.add("median and range", gap, y as f64);
     }
     part.table(table);

@@ -100,18 +100,10 @@ pub(super) fn measure(options: &Options, part: &mut Part) -> Result<()> {
             let (stats, between_switches) = transmit(&script, batch, tagging)?;
             let extra = stats.tag_bytes + stats.control_bytes;
             let percent = 100.0 * extra as f64 / stats.record_bytes as f64;
-            row!(
-                table,
-                batch,
-                mix_name,
-                policy,
-                stats.record_bytes + extra,
-                stats.tag_bytes,
-                stats.control_bytes,
-                percent,
-                between_switches,
-                matches!(tagging, Tagging::Learning(_)).then_some(stats.misroutes_avoided),
-            );
+            let bytes = [stats.record_bytes + extra, stats.tag_bytes, stats.control_bytes];
+            let misroutes =
+                matches!(tagging, Tagging::Learning(_)).then_some(stats.misroutes_avoided);
+            row!(table, batch, mix_name, policy, bytes, percent, between_switches, misroutes);
             plot.add(policy, percent, y as f64);
         }
     }

@@ -1,10 +1,12 @@
 //! The timed rows of a result folder, and finding the same row in another.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::Value;
 
 use crate::Result;
+use crate::measure::flamegraph::folded::{self, Folded};
 use crate::measure::report::table::text;
 use crate::measure::report::{Part, Table, read_parts};
 
@@ -55,6 +57,11 @@ impl Results {
             return Err(format!("{folder} has no results that can be compared").into());
         }
         Ok(Self { parts: all, cases })
+    }
+
+    /// The stacks of each job that has a flamegraph.
+    pub(super) fn profiles(&self) -> BTreeMap<String, Folded> {
+        self.parts.iter().filter_map(|it| Some((it.subjects.join(", "), folded::of(it)?))).collect()
     }
 
     pub(super) fn find(&self, other: &Case) -> Option<&Case> {

@@ -3,7 +3,7 @@
 mod cases;
 mod interval;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -14,7 +14,7 @@ use super::flamegraph::folded;
 use super::host::{self, Machine};
 use super::latency::CONFIGURED;
 use super::options::positive;
-use super::report::{self, Axis, Folder, Part, Plot, Style, Table, row};
+use super::report::{Folder, Part, Plot, Table, row};
 use super::runs::Spread;
 use crate::Result;
 
@@ -44,18 +44,12 @@ pub(crate) struct Options {
 pub(super) fn run(options: &Options) -> Result<ExitCode> {
     let (before, after) = (Results::read(&options.before)?, Results::read(&options.after)?);
     let pairs = Vec::from_iter(after.cases.iter().filter_map(|b| Some((before.find(b)?, b))));
-    let profiles = |results: &Results| {
-        BTreeMap::from_iter(
-            results.parts.iter().filter_map(|it| Some((it.subjects.join(", "), folded::of(it)?))),
-        )
-    };
-    let (old, mut profiles) = (profiles(&before), profiles(&after));
+    let (old, mut profiles) = (before.profiles(), after.profiles());
     profiles.retain(|subject, _| old.contains_key(subject));
     if pairs.is_empty() && profiles.is_empty() {
         let (a, b) = (options.before.display(), options.after.display());
-        return Err(
-            format!("{a} and {b} have no case in common; use the same jobs and --size").into()
-        );
+        let advice = "use the same jobs and --size";
+        return Err(format!("{a} and {b} have no case in common; {advice}").into());
     }
     let folder = Folder::open(&options.out, "compare")?;
     let (a_name, b_name) = (name(&options.before, &before), name(&options.after, &after));
@@ -65,34 +59,18 @@ pub(super) fn run(options: &Options) -> Result<ExitCode> {
 
     let columns = "experiment,subject,case,a_median,b_median,unit,ratio,low,high,verdict";
     let mut table = Table::new("ratios", &title, columns);
-    let (mut has_regression, mut plots) = (false, 0);
-    for group in pairs.chunk_by(|x, y| x.1.subject == y.1.subject) {
-        let y = Axis::names("", group.iter().rev().map(|(_, b)| &b.setting));
-        let mut plot =
-            Plot::new(&title, Axis::log("ratio of times"), y, Style::Dots).caption(&format!(
-                "{}; whiskers are confidence intervals, cut off at tenfold",
-                group[0].1.subject
-            ));
-        plot.guide("no change", [(1.0, -0.5), (1.0, group.len() as f64 - 0.5)]);
+    let mut has_regression = false;
+    for (group, number) in pairs.chunk_by(|x, y| x.1.subject == y.1.subject).zip(1..) {
+        let caption = "whiskers are confidence intervals, cut off at tenfold";
+        let mut plot = Plot::of_ratios(&title, group.iter().rev().map(|(_, b)| &b.setting))
+            .caption(&format!("{}; {caption}", group[0].1.subject));
         for (&(a, b), y) in group.iter().zip((0..group.len()).rev()) {
             let ratio = interval::ratio(&a.samples, &b.samples, RISK / pairs.len() as f64);
             let verdict = verdict(&a.samples, &b.samples, ratio, 1.0 + options.threshold / 100.0);
             has_regression |= verdict == SLOWER;
-            let median =
-                |samples: &[f64]| samples.first().map(|_| Spread::of(samples.to_vec()).median);
-            row!(
-                table,
-                b.experiment,
-                b.subject,
-                b.setting,
-                median(&a.samples),
-                median(&b.samples),
-                b.unit,
-                ratio.map(|ratio| ratio.median),
-                ratio.map(|ratio| ratio.min),
-                ratio.map(|ratio| ratio.max),
-                verdict,
-            );
+            let medians = [a, b].map(|side| Spread::of(side.samples.clone()).median);
+            let interval = ratio.unwrap_or(f64::NAN.into()).cells();
+            row!(table, b.experiment, b.subject, b.setting, medians, b.unit, interval, verdict);
             match ratio {
                 Some(Spread { median, min, max }) => {
                     let (min, max) = (min.max(median / 10.0), max.min(median * 10.0));
@@ -102,8 +80,7 @@ pub(super) fn run(options: &Options) -> Result<ExitCode> {
                 None => {}
             }
         }
-        plots += 1;
-        part.plot(&format!("ratios-{plots}"), plot);
+        part.plot(&format!("ratios-{number}"), plot);
     }
     if !pairs.is_empty() {
         part.table(table);
@@ -114,13 +91,12 @@ pub(super) fn run(options: &Options) -> Result<ExitCode> {
         );
         folded::add_difference(&mut part, title, &old[&subject], &new);
     }
-    part.describe_run(&Machine::this(&host::commit_of_working_directory()), None, &[]);
+    part.describe_run(Machine::this(&host::commit_of_working_directory()), None);
     let hosts =
         BTreeSet::from_iter(before.parts.iter().chain(&after.parts).map(|it| it.machine.name()));
     part.draw(format!("Measured on {}.", Vec::from_iter(hosts).join(", and on ")))?;
-    let parts = vec![part];
-    report::print_summary(&parts);
-    println!("{}", folder.add(parts)?.display());
+    folder.add(part)?;
+    println!("{}", folder.report().display());
     Ok(ExitCode::from(u8::from(has_regression && options.fail_on_regression)))
 }
 

@@ -1,6 +1,7 @@
 //! Folded stacks: a line for each stack, with its frames between semicolons and then its weight.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use inferno::flamegraph::{self, Options};
 
@@ -19,17 +20,6 @@ pub(crate) fn of(part: &Part) -> Option<Folded> {
     part.content_of(".folded")?.lines().map(weighed).collect()
 }
 
-/// Adds the stacks and their picture.
-#[cfg(has_profiler)]
-pub(super) fn add(part: &mut Part, title: &str, stacks: &Folded) {
-    add_files(
-        part,
-        "profile",
-        title.into(),
-        stacks.iter().map(|(stack, it)| (&**stack, it.to_string())),
-    );
-}
-
 /// Adds each stage's times, and a picture with the widths of `after`. There a frame is red if its own time is
 /// longer than in `before`, and blue if it is shorter.
 pub(crate) fn add_difference(part: &mut Part, title: String, before: &Folded, after: &Folded) {
@@ -41,28 +31,25 @@ pub(crate) fn add_difference(part: &mut Part, title: String, before: &Folded, af
         }
     }
     let mut table = Table::new("stages", "CPU time of one run, by stage", "stage,a_s,b_s,ratio");
-    for (stage, [a, b]) in
-        stages.into_iter().map(|(stage, it)| (stage, it.map(|it| it as f64 / 1e6)))
-    {
+    for (stage, micros) in stages {
+        let [a, b] = micros.map(|it| it as f64 / 1e6);
         row!(table, stage, a, b, (a > 0.0).then(|| b / a));
     }
     part.table(table);
-    add_files(
-        part,
-        "difference",
-        title,
-        stacks.into_iter().map(|(stack, [a, b])| (stack, format!("{a} {b}"))),
-    );
+    let weights = stacks.into_iter().map(|(stack, [a, b])| (stack, format!("{a} {b}")));
+    add(part, "difference", title, weights);
 }
 
-fn add_files<'s>(
+/// Adds the stacks, each with its weight or its two, and their picture.
+pub(super) fn add(
     part: &mut Part,
     name: &str,
     title: String,
-    stacks: impl Iterator<Item = (&'s str, String)>,
+    stacks: impl IntoIterator<Item = (impl AsRef<str>, impl Display)>,
 ) {
     let (mut file, mut text) = (String::new(), String::new());
     for (stack, weights) in stacks {
+        let stack = stack.as_ref();
         file += &format!("{stack} {weights}\n");
         // Lines are sorted as text. Without an invisible end to each frame, `map.map` would come between
         // `map` and its callees.
@@ -86,7 +73,7 @@ fn add_files<'s>(
 #[test]
 fn a_stage_is_one_bar_beside_one_whose_name_begins_the_same() {
     let (stacks, mut part) = (["map", "map.map", "map;malloc"], Part::default());
-    add_files(&mut part, "p", String::new(), stacks.into_iter().map(|it| (it, "500".into())));
+    add(&mut part, "p", String::new(), stacks.map(|it| (it, 500)));
     part.draw(String::new()).unwrap();
     assert_eq!(part.content_of(".svg").unwrap().matches("<title>map\u{200b} (").count(), 1);
 }

@@ -109,7 +109,7 @@ pub(super) fn run(options: &Options, prepared: &Prepared, common: &Common) -> Re
         profile.data.values().sum::<isize>()
     ));
     part.warn(too_many_workers(common.workers(), Config::new().parallelism()));
-    folded::add(&mut part, &title, &stacks);
+    folded::add(&mut part, "profile", title, &stacks);
     part.table(shares(roots, runs, of_stages));
     part.table(hottest(&stacks));
     Ok(part)
@@ -139,12 +139,8 @@ fn hottest(stacks: &Folded) -> Table {
     let mut table = Table::new("functions", "The hottest functions", "function,percent,stage");
     let all = stacks.values().sum::<u64>() as f64;
     for ((stage, function), micros) in hottest.into_iter().take(25) {
-        row!(
-            table,
-            function.unwrap_or("(the stage's own loop)"),
-            100.0 * micros as f64 / all,
-            stage
-        );
+        let function = function.unwrap_or("(the stage's own loop)");
+        row!(table, function, 100.0 * micros as f64 / all, stage);
     }
     table
 }

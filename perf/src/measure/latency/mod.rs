@@ -14,7 +14,7 @@ use super::job::{self, Job};
 use super::life;
 use super::options::{Common, describe_cores, positive, scaled, too_many_workers};
 use super::report::{Axis, Part, Plot, Style, Table, row};
-use super::runs::{Spread, interleave, status};
+use super::runs::{interleave, status};
 use crate::Result;
 
 const SECONDS_A_RUN: f64 = 3.0;
@@ -35,7 +35,7 @@ pub(crate) struct Options {
     /// Items a second
     #[arg(long, value_delimiter = ',', default_value = "10000,100000,1000000")]
     #[arg(value_parser = value_parser!(u64).range(1..=1_000_000_000))]
-    rates: Vec<u64>,
+    pub(super) rates: Vec<u64>,
     /// Pin a worker to each of these cores, such as 2-5
     #[arg(long, value_name = "LIST", value_parser = Config::parse_cores)]
     // With its full path, clap takes the list as one value.
@@ -45,7 +45,7 @@ pub(crate) struct Options {
     checkpoint_every: Option<f64>,
 }
 
-pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Result<Vec<Part>> {
+pub(super) fn measure(options: &Options, rate: u64, jobs: &[Job], common: &Common) -> Result<Part> {
     let first = jobs.iter().find(|job| job.latency.is_some()).map(|job| &job.name);
     let job = job::find(jobs, options.job.as_ref().or(first).map(String::as_str))?;
     let prepare = job.latency.as_ref().ok_or("latency needs a job that is one pipeline")?;
@@ -55,106 +55,73 @@ pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Resul
         options.checkpoint_every.map(|it| format!(" (a checkpoint every {it} s)")),
     ];
     let name = job.name.clone() + &String::from_iter(remarks.into_iter().flatten());
-    let at_rate = |&rate: &u64| {
-        let most = scaled(rate, SECONDS_A_RUN * common.size()).min(MOST_ITEMS);
-        let mut offer = prepare(common.size(), most as usize);
-        if offer.items == 0 {
-            return Err(format!("{} has no items", job.name).into());
-        }
-        let spare = common
-            .workers()
-            .saturating_sub(own_threads(checkpoint_every))
-            .clamp(1, job.most_workers);
-        offer.config = match (&options.cores, offer.config.chosen_workers()) {
-            (Some(cores), _) => offer.config.cores(cores.clone()).workers(cores.len()),
-            (None, Some(_)) if !common.has_workers() => offer.config,
-            (None, _) => offer.config.workers(spare),
-        };
-        measure_rate(
-            &name,
-            &offer,
-            Pace { rate, limit: common.time_limit(), checkpoint_every },
-            common,
-        )
+    let most = scaled(rate, SECONDS_A_RUN * common.size()).min(MOST_ITEMS);
+    let mut offer = prepare(common.size(), most as usize);
+    if offer.items == 0 {
+        return Err(format!("{} has no items", job.name).into());
+    }
+    // One sends and receives, and another encodes any checkpoints.
+    let own_threads = 1 + usize::from(checkpoint_every.is_some());
+    let spare = common.workers().saturating_sub(own_threads).clamp(1, job.most_workers);
+    offer.config = match (&options.cores, offer.config.chosen_workers()) {
+        (Some(cores), _) => offer.config.cores(cores.clone()).workers(cores.len()),
+        (None, Some(_)) if !common.has_workers() => offer.config,
+        (None, _) => offer.config.workers(spare),
     };
-    options.rates.iter().map(at_rate).collect()
-}
-
-/// One sends and receives, and another encodes any checkpoints.
-fn own_threads(checkpoint_every: Option<Duration>) -> usize {
-    1 + usize::from(checkpoint_every.is_some())
-}
-
-fn measure_rate(job: &str, offer: &Offer, pace: Pace, common: &Common) -> Result<Part> {
-    let title = format!("Latency of {job} at {} items a second", pace.rate);
     let workers = offer.config.chosen_workers().unwrap_or(1);
-    let mut part = Part::about(&format!("{title}, on {workers} worker(s)")).on_workers(workers);
+
+    let title = format!("Latency of {name} at {rate} items a second");
+    let mut part = Part::about(&format!("{title}, on {workers} worker(s)"));
+    part.workers = Some(workers);
     let end = if offer.has_one_result_each { "its result" } else { "a beacon sent after it" };
     part.note(format!(
         "{} runs of each case. An item is timed from when it was due until {end} comes out. One more \
          thread spins to send and receive, and as \"{ALONE}\" it does the pipeline's work too.",
         common.runs()
     ));
-    part.note(format!(
-        "\"{CONFIGURED}\" is {:?}. The others change only its waiting.",
-        offer.config
-    ));
-    part.warn(too_many_workers(
-        workers + own_threads(pace.checkpoint_every),
-        Config::new().parallelism(),
-    ));
-    let mut cases = vec![(CONFIGURED, Some(offer.config.clone())), (ALONE, None)];
-    cases.extend(
-        WAITINGS.map(|(name, waiting)| (name, Some(offer.config.clone().waiting(waiting)))),
-    );
-    let outcomes =
-        interleave(&title, &cases, common.runs(), |(_, config)| (offer.run)(config.clone(), pace))?;
+    let config = &offer.config;
+    part.note(format!("\"{CONFIGURED}\" is {config:?}. The others change only its waiting."));
+    part.warn(too_many_workers(workers + own_threads, Config::new().parallelism()));
+    let pace = Pace { rate, limit: common.time_limit(), checkpoint_every };
+    add_percentiles(&mut part, [&name, &title], &offer, pace, common.runs())?;
+    add_timeline(&mut part, &title, &offer, pace)?;
+    Ok(part)
+}
 
-    let is_supported = |percentile: &f64| {
-        *percentile == 100.0
-            || (offer.items as f64 * (100.0 - percentile)).round() >= 100.0 * LEAST_BEYOND
-    };
-    let shown = PERCENTILES.into_iter().filter(is_supported);
+fn add_percentiles(
+    part: &mut Part,
+    [job, title]: [&str; 2],
+    offer: &Offer,
+    pace: Pace,
+    runs: usize,
+) -> Result<()> {
+    let configured = || offer.config.clone();
+    let mut cases = vec![(CONFIGURED, Some(configured())), (ALONE, None)];
+    cases.extend(WAITINGS.map(|(name, waiting)| (name, Some(configured().waiting(waiting)))));
+    let outcomes = interleave(title, &cases, runs, |case| (offer.run)(case.1.clone(), pace))?;
+
+    let beyond = |percentile: f64| (offer.items as f64 * (100.0 - percentile)).round() / 100.0;
+    let shown = PERCENTILES.into_iter().filter(|&it| it == 100.0 || beyond(it) >= LEAST_BEYOND);
     let names = shown.clone().map(|it| if it == 100.0 { "maximum".into() } else { it.to_string() });
     let (x, y) = (Axis::names("percentile", names), Axis::log("microseconds"));
-    let mut plot = Plot::new(&title, x, y, Style::Line);
+    let mut plot = Plot::new(title, x, y, Style::Line);
     let columns = "rate,waiting,items,status,percentile,median_us,min_us,max_us,job";
     let mut table = Table::new("percentiles", "Latency in microseconds", columns);
     for ((name, _), outcome) in iter::zip(cases, &outcomes) {
         for (index, percentile) in PERCENTILES.into_iter().enumerate() {
             let x = shown.clone().position(|shown| shown == percentile);
-            let samples = || {
-                outcome.iter().flatten().filter(|_| x.is_some()).map(|run| run.percentiles[index])
-            };
-            let latency = samples().next().map(|_| Spread::of(samples()));
-            row!(
-                table,
-                pace.rate,
-                name,
-                offer.items,
-                if x.is_none() && outcome.is_ok() {
-                    "too few items".into()
-                } else {
-                    status(outcome)
-                },
-                percentile.to_string(),
-                latency.map(|latency| latency.median),
-                latency.map(|latency| latency.min),
-                latency.map(|latency| latency.max),
-                job,
-            );
-            table.keep_samples(samples());
-            match (x, latency) {
-                (Some(x), Some(latency)) => plot.add(name, x as f64, latency),
-                (Some(x), None) => plot.over_limit(name, x as f64),
-                (None, _) => {}
-            }
+            let runs = outcome.iter().flatten().filter(|_| x.is_some());
+            let latency = table.sum_up(runs.map(|run| run.percentiles[index]));
+            let is_too_few = x.is_none() && outcome.is_ok();
+            let status = if is_too_few { "too few items".into() } else { status(outcome) };
+            let percentile = percentile.to_string();
+            row!(table, pace.rate, name, offer.items, status, percentile, latency.cells(), job);
+            x.into_iter().for_each(|x| plot.add_runs(name, x as f64, latency));
         }
     }
     part.plot(&pace.rate.to_string(), plot);
     part.table(table);
-    add_timeline(&mut part, &title, offer, pace)?;
-    Ok(part)
+    Ok(())
 }
 
 /// From runs of their own, since a trace costs a little.
@@ -170,8 +137,8 @@ fn add_timeline(part: &mut Part, title: &str, offer: &Offer, pace: Pace) -> Resu
         };
         run.worst.into_iter().for_each(|(time, micros)| plot.add(name, time, micros));
         if name == CONFIGURED {
-            life::mark(&mut plot, &life::events(&run.trace), run.lead);
-            life::add_perfetto_file(part, &format!("{}-trace.json", pace.rate), &run.trace)?;
+            let events = life::add_trace(part, &format!("{}-trace.json", pace.rate), &run.trace)?;
+            life::mark(&mut plot, &events, run.lead);
         }
     }
     part.plot(&format!("{}-over-time", pace.rate), plot);

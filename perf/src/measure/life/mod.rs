@@ -3,6 +3,7 @@
 mod plots;
 mod trace;
 
+use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -35,10 +36,11 @@ pub(crate) struct Options {
 
 pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Result<Part> {
     if let Some(path) = &options.trace {
-        let events = trace::read(path)
-            .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+        let read = || trace::parse(&fs::read_to_string(path)?);
+        let events = read().map_err(|error| format!("cannot read {}: {error}", path.display()))?;
         let title = path.file_name().unwrap_or_default().to_string_lossy();
-        let mut part = draw(&title, &events, |_| None)?;
+        let mut part = Part::about(&title);
+        draw(&mut part, &events, &[])?;
         part.note("Drawn from a saved trace, which may come from another host.");
         return Ok(part);
     }
@@ -52,10 +54,10 @@ pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Resul
     let config = Config::new().workers(common.workers()).pin(true).trace(true);
     let Measured { stats, trace, .. } = prepared.run_to_end(&options.method, config)?;
     let title = prepared.title_by(&options.method);
-    let events = events(&trace);
+    let mut part = Part::about(&title);
+    let events = add_trace(&mut part, "trace.json", &trace)?;
     let checkpoints = events.iter().filter(|it| it.checkpoint).count();
-    let mut part = draw(&title, &events, |worker| stats.workers.get(worker)?.core)?;
-    add_perfetto_file(&mut part, "trace.json", &trace)?;
+    draw(&mut part, &events, &Vec::from_iter(stats.workers.iter().map(|it| it.core)))?;
     part.note(format!(
         "One traced run on pinned workers: {} filters spawned, at most {} alive, {} moves of filters or \
          shards to another worker, and {checkpoints} checkpoints.",
@@ -68,33 +70,34 @@ pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Resul
     Ok(part)
 }
 
-pub(super) fn events(trace: &[TraceEvent]) -> Vec<Event> {
-    trace.iter().filter_map(Event::new).collect()
-}
-
-pub(super) fn add_perfetto_file(part: &mut Part, name: &str, trace: &[TraceEvent]) -> Result<()> {
+/// Adds the file for Perfetto, and gives its events.
+pub(super) fn add_trace(part: &mut Part, name: &str, trace: &[TraceEvent]) -> Result<Vec<Event>> {
     let mut json = Vec::new();
     dynpipe::write_trace(trace, &mut json)?;
-    part.file(name, String::from_utf8(json)?);
-    Ok(())
+    let json = String::from_utf8(json)?;
+    let events = trace::parse(&json)?;
+    part.file(name, json);
+    Ok(events)
 }
 
-fn draw(title: &str, events: &[Event], core: impl Fn(usize) -> Option<usize>) -> Result<Part> {
+/// `cores` are those of the workers, so far as they are known.
+fn draw(part: &mut Part, events: &[Event], cores: &[Option<usize>]) -> Result<()> {
     let last = events.iter().map(|event| event.worker.max(event.moved_to.unwrap_or(0))).max();
     let last =
         last.ok_or("there is no pipe to draw: the trace is empty, as a sequential run's is")?;
     let mut table = Table::new("workers", "Time spent running segments", "worker,core,busy_s");
     for worker in 0..=last {
         let own = events.iter().filter(|event| event.worker == worker);
-        row!(table, worker, core(worker), own.filter_map(|event| event.busy_s).sum::<f64>());
+        row!(table, worker, cores.get(worker), own.filter_map(|event| event.busy_s).sum::<f64>());
     }
     let workers = Vec::from_iter((0..=last).map(|worker| format!("worker {worker}")));
-    let mut part = Part::about(title).on_workers(last + 1);
+    let title = &part.subjects.join(", ");
+    part.workers = Some(last + 1);
     part.plot("length", plots::length(title, events));
     part.plot("filters", plots::filters(title, events, &workers));
     part.plot("shards", plots::shards(title, events, &workers));
     part.plot("workers", plots::workers(title, events, &workers));
     part.file("trace.csv", trace::to_csv(events)?);
     part.table(table);
-    Ok(part)
+    Ok(())
 }

@@ -41,31 +41,25 @@ pub(crate) fn mark(plot: &mut Plot, events: &[Event], from: f64) {
     events.iter().filter(|it| it.checkpoint).for_each(|it| plot.mark(MARKS[1], it.time_s - from));
 }
 
-/// A shard's first place is none.
 pub(super) fn migrations(events: &[Event]) -> impl Iterator<Item = &Event> {
-    let mut placed = BTreeSet::new();
-    let moves = events.iter().filter(|it| it.moved_to.is_some());
-    moves.filter(move |it| it.shard.is_none_or(|shard| !placed.insert((&it.pipe, shard))))
+    events.iter().filter(|it| it.moved_to.is_some())
 }
 
 /// A row for each shard of each keyed stage, or lane of a partition, in the colour of the worker that last ran it.
 pub(super) fn shards(title: &str, events: &[Event], workers: &[String]) -> Plot {
+    let worker = |event: &Event| event.moved_to.unwrap_or(event.worker);
     let placed =
-        events.iter().filter_map(|it| Some(((&it.pipe, it.shard?), it.time_s, it.moved_to?)));
+        events.iter().filter_map(|it| Some(((&it.pipe, it.shard?), it.time_s, worker(it))));
     let rows = Vec::from_iter(BTreeSet::from_iter(placed.clone().map(|it| it.0)));
     // Default names differ most at their ends.
     let names = rows.iter().map(|(pipe, shard)| match pipe.char_indices().nth_back(24) {
         Some((cut @ 1.., _)) => format!("…{} {shard}", &pipe[cut..]),
         _ => format!("{pipe} {shard}"),
     });
-    let mut plot = Plot::new(
-        "Which worker ran which shards",
-        Axis::linear("seconds"),
-        Axis::names("", names),
-        Style::Boxes,
-    )
-    .caption(title)
-    .with_series(workers);
+    let (x, y) = (Axis::linear("seconds"), Axis::names("", names));
+    let mut plot = Plot::new("Which worker ran which shards", x, y, Style::Boxes)
+        .caption(title)
+        .with_series(workers);
     let step = end(events) / FINE_COLUMNS;
     for (row, y) in rows.iter().zip(0..) {
         let moves = placed.clone().filter(|it| it.0 == *row);

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
+use plotters::coord::types::RangedCoordf64;
 
 use super::table::round;
 
@@ -72,17 +73,8 @@ impl Axis {
 
     fn ticks(&self) -> Vec<f64> {
         let Range { start, end } = self.range;
-        let round_numbers = |from: f64, digits: &'static [f64]| {
-            let powers = (from.log10().floor() as i32..).map(|power| 10f64.powi(power));
-            powers.flat_map(move |power| digits.iter().map(move |digit| digit * power))
-        };
         match &self.scale {
-            Scale::Linear => {
-                let least = end / 8.0;
-                let step = round_numbers(least, &[1.0, 2.0, 5.0]).find(|&step| step >= least);
-                let ticks = (0..).map(|index| f64::from(index) * step.unwrap_or(end));
-                ticks.take_while(|&tick| tick <= end).collect()
-            }
+            Scale::Linear => RangedCoordf64::from(start..end).key_points(10),
             Scale::Log(ticks) if !ticks.is_empty() => ticks.clone(),
             Scale::Log(_) => {
                 let digits: &[f64] = match end / start {
@@ -90,8 +82,9 @@ impl Axis {
                     8.0.. => &[1.0, 2.0, 5.0],
                     _ => &[1.0, 1.2, 1.5, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0],
                 };
-                let ticks = round_numbers(start, digits).take_while(|&tick| tick <= end);
-                ticks.filter(|&tick| tick >= start).collect()
+                let powers = (start.log10().floor() as i32..).map(|power| 10f64.powi(power));
+                let ticks = powers.flat_map(|power| digits.iter().map(move |digit| digit * power));
+                ticks.skip_while(|&tick| tick < start).take_while(|&tick| tick <= end).collect()
             }
             Scale::Names(names) => (0..names.len()).map(|index| index as f64).collect(),
         }

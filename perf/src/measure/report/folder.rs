@@ -1,15 +1,16 @@
 //! A result folder. Each experiment has one JSON file, which lists its other files.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use super::table::text;
+use super::table::{text, to_csv};
 use super::{Part, Table, html, plain_name};
 use crate::Result;
 
+const REPORT: &str = "report.html";
 /// In the order of the report.
 const EXPERIMENTS: [&str; 11] = [
     "all",
@@ -24,18 +25,6 @@ const EXPERIMENTS: [&str; 11] = [
     "life",
     "flamegraph",
 ];
-
-/// An experiment's JSON file.
-#[derive(Serialize, Deserialize)]
-struct Stored {
-    experiment: String,
-    /// All parts in one, with the command and machine of the last. The first version of the format
-    /// has only this.
-    #[serde(flatten)]
-    merged: Part,
-    #[serde(default)]
-    parts: Vec<Part>,
-}
 
 /// One experiment's share of a folder.
 pub(crate) struct Folder<'a> {
@@ -52,28 +41,34 @@ impl<'a> Folder<'a> {
         Ok(Self { path, experiment })
     }
 
-    /// Adds these parts in place of those that they repeat, and gives the path of the report.
-    pub(crate) fn add(&self, mut new: Vec<Part>) -> Result<PathBuf> {
+    pub(crate) fn report(&self) -> PathBuf {
+        self.path.join(REPORT)
+    }
+
+    /// Sums up a part on the terminal, and adds it in place of those that it repeats.
+    pub(crate) fn add(&self, mut new: Part) -> Result<()> {
+        new.print_summary();
         let mut parts = read_parts(self.path, self.experiment)?;
         let old_files = self.files_of(&parts);
-        let measured = BTreeSet::from_iter(new.iter().flat_map(|part| &part.subjects));
-        let is_repeated = |part: &mut Part| part.subjects.iter().all(|it| measured.contains(it));
+        let is_repeated =
+            |part: &mut Part| part.subjects.iter().all(|it| new.subjects.contains(it));
         for replaced in parts.extract_if(.., is_repeated) {
             eprintln!("replacing the earlier results for {}", replaced.subjects.join(", "));
         }
-        for name in new.iter_mut().flat_map(|part| &mut part.files) {
-            *name = format!("{}-{name}", self.experiment);
-        }
-        parts.append(&mut new);
+        new.files.iter_mut().for_each(|name| *name = format!("{}-{name}", self.experiment));
+        parts.push(new);
         rename_clashes(&mut parts);
 
-        let new_files = self.files_of(&parts);
-        self.write_parts(parts)?;
-        for orphan in old_files.difference(&new_files) {
+        self.write_parts(&parts)?;
+        for orphan in old_files.difference(&self.files_of(&parts)) {
             // It may have been removed by hand.
             let _ = fs::remove_file(self.path.join(orphan));
         }
-        self.write_report()
+        let experiments = EXPERIMENTS.map(|name| {
+            let parts = read_parts(self.path, name);
+            (name, parts.inspect_err(|error| eprintln!("left out: {error}")).unwrap_or_default())
+        });
+        self.write(REPORT, &html::page(&experiments))
     }
 
     fn files_of(&self, parts: &[Part]) -> BTreeSet<String> {
@@ -82,25 +77,18 @@ impl<'a> Folder<'a> {
         tables.map(|table| table.file(self.experiment)).chain(others).collect()
     }
 
-    fn write_parts(&self, parts: Vec<Part>) -> Result<()> {
+    /// The tables of one name share a CSV file.
+    fn write_parts(&self, parts: &[Part]) -> Result<()> {
         for (name, content) in parts.iter().flat_map(|part| part.files.iter().zip(&part.contents)) {
             self.write(name, content)?;
         }
-        let merged = merge(&parts);
-        for table in &merged.tables {
-            self.write(&table.file(self.experiment), &table.to_csv())?;
+        let mut tables = BTreeMap::<String, Vec<&Table>>::new();
+        for table in parts.iter().flat_map(|part| &part.tables) {
+            tables.entry(table.file(self.experiment)).or_default().push(table);
         }
-        let stored = Stored { experiment: self.experiment.into(), merged, parts };
-        self.write(&format!("{}.json", self.experiment), &serde_json::to_string_pretty(&stored)?)
-    }
-
-    fn write_report(&self) -> Result<PathBuf> {
-        let experiments = EXPERIMENTS.map(|name| {
-            let parts = read_parts(self.path, name);
-            (name, parts.inspect_err(|error| eprintln!("left out: {error}")).unwrap_or_default())
-        });
-        self.write("report.html", &html::page(&experiments))?;
-        Ok(self.path.join("report.html"))
+        tables.iter().try_for_each(|(file, tables)| self.write(file, &to_csv(tables)?))?;
+        let stored = json!({ "experiment": self.experiment, "parts": parts });
+        self.write(&format!("{}.json", self.experiment), &format!("{stored:#}"))
     }
 
     /// A file is replaced in one step, so that an interrupted run leaves the earlier results.
@@ -116,13 +104,9 @@ pub(crate) fn read_parts(folder: &Path, experiment: &str) -> Result<Vec<Part>> {
     let path = folder.join(format!("{experiment}.json"));
     let stored = match fs::read(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-        bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
+        bytes => bytes.and_then(|bytes| Ok(parse_parts(&bytes)?)),
     };
-    let Stored { merged, mut parts, .. } =
-        stored.map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    if parts.is_empty() {
-        parts.push(merged);
-    }
+    let mut parts = stored.map_err(|error| format!("cannot read {}: {error}", path.display()))?;
     for part in &mut parts {
         let fits = |table: &Table| table.rows.iter().all(|row| row.len() == table.columns.len());
         if !part.tables.iter().all(fits) {
@@ -138,6 +122,13 @@ pub(crate) fn read_parts(folder: &Path, experiment: &str) -> Result<Vec<Part>> {
         (part.files, part.contents) = found.collect::<(Vec<_>, Vec<_>)>();
     }
     Ok(parts)
+}
+
+/// In the first version of the format, the whole file is one part.
+fn parse_parts(bytes: &[u8]) -> serde_json::Result<Vec<Part>> {
+    let mut stored: Value = serde_json::from_slice(bytes)?;
+    let parts = stored.get_mut("parts").map(Value::take);
+    serde_json::from_value(parts.unwrap_or_else(|| json!([stored])))
 }
 
 /// That version names no subjects. They are the jobs or graphs of its main table, or its command.
@@ -161,31 +152,6 @@ fn rename_clashes(parts: &mut [Part]) {
             *name = numbered.find(|it| in_use.insert(it.clone())).expect("the numbers never end");
         }
     }
-}
-
-fn merge(parts: &[Part]) -> Part {
-    let mut all = Part::default();
-    for part in parts {
-        all.command.clone_from(&part.command);
-        all.machine.clone_from(&part.machine);
-        all.label.clone_from(&part.label);
-        all.files.extend_from_slice(&part.files);
-        let lists = [
-            (&mut all.subjects, &part.subjects),
-            (&mut all.notes, &part.notes),
-            (&mut all.warnings, &part.warnings),
-        ];
-        for (known, more) in lists {
-            known.extend(Vec::from_iter(more.iter().filter(|it| !known.contains(it)).cloned()));
-        }
-        for table in &part.tables {
-            match all.tables.iter_mut().find(|known| known.name == table.name) {
-                Some(known) => known.merge(table),
-                None => all.tables.push(table.clone()),
-            }
-        }
-    }
-    all
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! The report: one page that needs no other file.
 
+use maud::{Markup, PreEscaped, html};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+
 use super::Part;
 use super::table::{Table, text};
 
@@ -20,76 +23,46 @@ td.number { text-align: right }
 <p>Figures are medians of interleaved runs. The columns min and max, and the whiskers of the plots,
 show the spread of those runs.</p>
 ";
+const NOT_IN_A_URL: &AsciiSet = &CONTROLS.add(b'"').add(b'#').add(b'%').add(b'<').add(b'>');
 
 pub(super) fn page(experiments: &[(&str, Vec<Part>)]) -> String {
-    let mut html = HEAD.to_owned();
-    for (experiment, parts) in experiments.iter().filter(|(_, parts)| !parts.is_empty()) {
-        html += &element("h2", experiment);
-        html.extend(parts.iter().map(|each| part(experiment, each)));
-    }
-    html + "</html>\n"
-}
-
-fn part(experiment: &str, part: &Part) -> String {
-    let label = part.label.as_ref().map(|label| format!("{label}: ")).unwrap_or_default();
-    let mut html = element("h3", &(label + &part.subjects.join(", ")));
-    html += &element("pre", &part.command);
-    html += &element("p", &part.machine.describe());
-    html.extend(
-        part.warnings.iter().map(|it| format!("<p class=\"warning\">{}</p>\n", escape(it))),
-    );
-    html += &format!("<ul>\n{}</ul>\n", elements("li", &part.notes));
-    for (name, content) in part.files.iter().zip(&part.contents) {
-        if name.ends_with(".svg") {
-            html += &format!("<img alt=\"{}\" src=\"{}\">\n", escape(name), data_url(content));
+    let page = html! {
+        (PreEscaped(HEAD))
+        @for (experiment, parts) in experiments.iter().filter(|(_, parts)| !parts.is_empty()) {
+            h2 { (experiment) }
+            @for each in parts { (part(experiment, each)) }
         }
-        html += &format!("<p>{}</p>\n", link(name));
-    }
-    for each in &part.tables {
-        html += &element("h4", &each.title);
-        html += &format!("{}<p>{}</p>\n", table(each), link(&each.file(experiment)));
-    }
-    html
+    };
+    page.into_string() + "</html>\n"
 }
 
-fn table(table: &Table) -> String {
-    let titles: Vec<_> = table.columns.iter().map(|column| column.replace('_', " ")).collect();
-    let rows = table.rows.iter().map(|row| {
-        let cells = row.iter().map(|cell| {
-            let class = if cell.is_number() { " class=\"number\"" } else { "" };
-            format!("<td{class}>{}</td>", escape(&text(cell, 3)))
-        });
-        format!("<tr>{}</tr>\n", cells.collect::<String>())
-    });
-    format!("<table>\n<tr>{}</tr>\n{}</table>\n", elements("th", &titles), rows.collect::<String>())
-}
-
-/// As an image, a flamegraph's script and styles stay out of the page.
-fn data_url(svg: &str) -> String {
-    let mut url = String::from("data:image/svg+xml,");
-    for byte in svg.bytes() {
-        match byte {
-            b'"' | b'#' | b'%' | b'&' | b'<' | b'>' | ..b' ' | 0x7f.. => {
-                url += &format!("%{byte:02X}")
+fn part(experiment: &str, part: &Part) -> Markup {
+    let link = |file: &str| html! { p { a href=(file) { (file) } } };
+    html! {
+        h3 { @if let Some(label) = &part.label { (label) ": " } (part.subjects.join(", ")) }
+        pre { (part.command) }
+        p { (part.machine.describe()) }
+        @for warning in &part.warnings { p.warning { (warning) } }
+        ul { @for note in &part.notes { li { (note) } } }
+        @for (name, content) in part.files.iter().zip(&part.contents) {
+            // As an image, a flamegraph's script and styles stay out of the page.
+            @if name.ends_with(".svg") {
+                img alt=(name) src={ "data:image/svg+xml," (utf8_percent_encode(content, NOT_IN_A_URL)) };
             }
-            _ => url.push(byte.into()),
+            (link(name))
+        }
+        @for each in &part.tables { (table(each)) (link(&each.file(experiment))) }
+    }
+}
+
+fn table(table: &Table) -> Markup {
+    html! {
+        h4 { (table.title) }
+        table {
+            tr { @for column in &table.columns { th { (column.replace('_', " ")) } } }
+            @for row in &table.rows {
+                tr { @for cell in row { td.number[cell.is_number()] { (text(cell, 3)) } } }
+            }
         }
     }
-    url
-}
-
-fn link(file: &str) -> String {
-    format!("<a href=\"{0}\">{0}</a>", escape(file))
-}
-
-fn elements(tag: &str, texts: &[String]) -> String {
-    texts.iter().map(|text| element(tag, text)).collect()
-}
-
-fn element(tag: &str, text: &str) -> String {
-    format!("<{tag}>{}</{tag}>\n", escape(text))
-}
-
-fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;")
 }

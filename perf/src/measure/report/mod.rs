@@ -7,7 +7,6 @@ mod html;
 mod plot;
 pub(super) mod table;
 
-use std::collections::BTreeSet;
 use std::env;
 
 use serde::{Deserialize, Serialize};
@@ -24,7 +23,7 @@ use crate::Result;
 pub(crate) struct Part {
     /// What was measured, such as a job with its input.
     #[serde(default)]
-    pub(super) subjects: Vec<String>,
+    pub(crate) subjects: Vec<String>,
     #[serde(default)]
     pub(super) label: Option<String>,
     command: String,
@@ -43,7 +42,7 @@ pub(crate) struct Part {
     pictures: Vec<(usize, Box<Draw>)>,
     /// For their small print, if that is not the most that the command line allows.
     #[serde(skip)]
-    workers: Option<usize>,
+    pub(super) workers: Option<usize>,
 }
 
 /// From the lines of small print to SVG.
@@ -52,15 +51,6 @@ type Draw = dyn FnOnce(&[String]) -> Result<String>;
 impl Part {
     pub(crate) fn about(subject: &str) -> Self {
         Self { subjects: vec![subject.into()], ..Self::default() }
-    }
-
-    pub(super) fn on_workers(self, workers: usize) -> Self {
-        Self { workers: Some(workers), ..self }
-    }
-
-    #[cfg(feature = "harness")]
-    pub(crate) fn add_subject(&mut self, subject: &str) {
-        self.subjects.push(subject.into());
     }
 
     pub(crate) fn note(&mut self, note: impl Into<String>) {
@@ -102,11 +92,10 @@ impl Part {
         Some(self.contents.get(self.files.iter().position(|name| name.ends_with(ending))?)?)
     }
 
-    pub(super) fn describe_run(&mut self, machine: &Machine, label: Option<&str>, all: &[String]) {
+    pub(super) fn describe_run(&mut self, machine: Machine, label: Option<String>) {
         let arguments = env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
         self.command = format!("{} {}", super::program_name(), Vec::from_iter(arguments).join(" "));
-        (self.machine, self.label) = (machine.clone(), label.map(Into::into));
-        self.warnings.extend_from_slice(all);
+        (self.machine, self.label) = (machine, label);
     }
 
     /// The first line of a picture's small print, given the most workers that the command line allows.
@@ -123,6 +112,16 @@ impl Part {
         }
         Ok(())
     }
+
+    /// The main table and the warnings go to standard error, since scripts read the report's path.
+    fn print_summary(&self) {
+        if let Some(table) = self.tables.first() {
+            eprintln!("\n{}\n{}", table.title, table.to_text());
+        }
+        let diagnoses = self.notes.iter().filter(|note| note.starts_with("Diagnosis"));
+        diagnoses.for_each(|diagnosis| eprintln!("{diagnosis}"));
+        self.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    }
 }
 
 /// A plot outside any result folder.
@@ -133,18 +132,4 @@ pub(crate) fn svg_here(plot: &Plot) -> Result<String> {
 /// A name that cannot lead out of the folder.
 fn plain_name(name: &str) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric() && !"._".contains(c), "-")
-}
-
-/// The main tables and the warnings go to standard error, since scripts read the report's path.
-pub(super) fn print_summary(parts: &[Part]) {
-    for part in parts {
-        if let Some(table) = part.tables.first() {
-            eprintln!("\n{}\n{}", table.title, table.to_text());
-        }
-        let diagnoses = part.notes.iter().filter(|note| note.starts_with("Diagnosis"));
-        diagnoses.for_each(|diagnosis| eprintln!("{diagnosis}"));
-    }
-    for warning in BTreeSet::from_iter(parts.iter().flat_map(|part| &part.warnings)) {
-        eprintln!("warning: {warning}");
-    }
 }

@@ -56,6 +56,14 @@ impl Plot {
         Self { title, caption, axes: (x, y), style, series, guides, palette }
     }
 
+    /// Dots in rows, with the first name at the bottom, to be judged by a line at 1.
+    pub(crate) fn of_ratios(title: &str, names: impl IntoIterator<Item: ToString>) -> Self {
+        let (x, y) = (Axis::log("ratio of times"), Axis::names("", names));
+        let mut plot = Self::new(title, x, y, Style::Dots);
+        plot.guide("equal times", [(1.0, -0.5), (1.0, plot.axes.1.name_count() as f64 - 0.5)]);
+        plot
+    }
+
     /// Sets a line of small print under the title.
     pub(crate) fn caption(self, caption: &str) -> Self {
         Self { caption: caption.into(), ..self }
@@ -79,6 +87,15 @@ impl Plot {
 
     pub(crate) fn add(&mut self, label: &str, x: impl Into<Spread>, y: impl Into<Spread>) {
         self.series_named(label).points.push((x.into(), y.into()));
+    }
+
+    /// Adds what the runs of a case come to, in this row or at this x. A case with none has passed a limit.
+    pub(crate) fn add_runs(&mut self, label: &str, at: f64, runs: Spread) {
+        match self.style {
+            _ if runs.median.is_nan() => self.over_limit(label, at),
+            Style::Dots => self.add(label, runs, at),
+            _ => self.add(label, at, runs),
+        }
     }
 
     /// Marks a run that was given up, in this row or at this x.

@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-#[derive(Clone, Serialize, Deserialize)]
+use crate::Result;
+use crate::measure::runs::Spread;
+
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Table {
     pub(crate) name: String,
     pub(crate) title: String,
@@ -14,7 +17,7 @@ pub(crate) struct Table {
     pub(crate) samples: Vec<Vec<f64>>,
 }
 
-/// Adds a row of anything that JSON can hold. `None` is an empty cell.
+/// Adds a row of anything that JSON can hold. `None` and NaN are empty cells, and an array or a tuple fills several.
 macro_rules! row {
     ($table:expr, $($cell:expr),+ $(,)?) => { $table.push(vec![$(serde_json::json!($cell)),+]) };
 }
@@ -24,46 +27,26 @@ impl Table {
     /// `columns` is the header line of its CSV file.
     pub(crate) fn new(name: &str, title: &str, columns: &str) -> Self {
         let columns = columns.split(',').map(Into::into).collect();
-        Self {
-            name: name.into(),
-            title: title.into(),
-            columns,
-            rows: Vec::new(),
-            samples: Vec::new(),
-        }
+        Self { name: name.into(), title: title.into(), columns, ..Self::default() }
     }
 
-    pub(crate) fn push(&mut self, row: Vec<Value>) {
+    pub(crate) fn push(&mut self, cells: Vec<Value>) {
+        let flatten = |cell: Value| cell.as_array().cloned().unwrap_or_else(|| vec![cell]);
+        let row = Vec::from_iter(cells.into_iter().flat_map(flatten));
         assert_eq!(row.len(), self.columns.len(), "a row of {} does not fit", self.name);
         self.rows.push(row);
     }
 
-    /// Keeps the figures behind the last row.
-    pub(crate) fn keep_samples(&mut self, samples: impl IntoIterator<Item = f64>) {
-        self.samples.resize(self.rows.len() - 1, Vec::new());
-        self.samples.push(samples.into_iter().collect());
+    /// Keeps the figures behind the next row, and gives what they come to.
+    pub(crate) fn sum_up(&mut self, samples: impl IntoIterator<Item = f64>) -> Spread {
+        let samples = Vec::from_iter(samples);
+        self.samples.resize(self.rows.len(), Vec::new());
+        self.samples.push(samples.clone());
+        Spread::of(samples)
     }
 
     pub(crate) fn cell(&self, row: usize, column: &str) -> Option<&Value> {
         self.rows[row].get(self.columns.iter().position(|known| known == column)?)
-    }
-
-    /// Adds the rows that this table lacks, and any columns that they need.
-    pub(super) fn merge(&mut self, other: &Self) {
-        let added = other.columns.iter().filter(|column| !self.columns.contains(column));
-        self.columns.extend(Vec::from_iter(added.cloned()));
-        self.rows.iter_mut().for_each(|row| row.resize(self.columns.len(), Value::Null));
-        let earlier = self.rows.len();
-        for index in 0..other.rows.len() {
-            let cell = |column: &String| other.cell(index, column).cloned().unwrap_or_default();
-            let row = self.columns.iter().map(cell).collect();
-            if !self.rows[..earlier].contains(&row) {
-                self.rows.push(row);
-                if let Some(samples) = other.samples.get(index) {
-                    self.keep_samples(samples.iter().copied());
-                }
-            }
-        }
     }
 
     /// For a terminal: aligned, and without the columns that are empty.
@@ -84,17 +67,25 @@ impl Table {
     pub(super) fn file(&self, experiment: &str) -> String {
         format!("{experiment}-{}.csv", self.name)
     }
+}
 
-    pub(crate) fn to_csv(&self) -> String {
-        let field = |cell| match text(cell, 7) {
-            text if text.contains([',', '"', '\n', '\r']) => {
-                format!("\"{}\"", text.replace('"', "\"\""))
-            }
-            text => text,
-        };
-        let lines = self.rows.iter().map(|row| row.iter().map(field).collect::<Vec<_>>().join(","));
-        [self.columns.join(",")].into_iter().chain(lines).map(|line| line + "\n").collect()
+/// Several tables as one, with the columns of all. A row that an earlier table has is left out.
+pub(super) fn to_csv(tables: &[&Table]) -> Result<String> {
+    let mut columns = Vec::new();
+    for column in tables.iter().flat_map(|table| &table.columns) {
+        columns.extend((!columns.contains(column)).then(|| column.clone()));
     }
+    let (mut writer, mut earlier) = (csv::Writer::from_writer(Vec::new()), Vec::new());
+    writer.write_record(&columns)?;
+    for table in tables {
+        let field = |row, column: &str| table.cell(row, column).map_or("".into(), |it| text(it, 7));
+        let line = |row| Vec::from_iter(columns.iter().map(|column| field(row, column)));
+        let lines =
+            Vec::from_iter((0..table.rows.len()).map(line).filter(|it| !earlier.contains(it)));
+        lines.iter().try_for_each(|line| writer.write_record(line))?;
+        earlier.extend(lines);
+    }
+    Ok(String::from_utf8(writer.into_inner()?)?)
 }
 
 /// A cell, with a fraction rounded to this many significant digits.
@@ -112,14 +103,10 @@ pub(super) fn round(number: f64, digits: i32) -> String {
     if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.').into() } else { text }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn csv_quotes_text_and_rounds_only_fractions() {
-        let mut table = Table::new("t", "", "a,b,c,d,e");
-        row!(table, "x, \"y\"", 123_456_789_012u64, 1.0 / 300.0, None::<f64>, 100.0);
-        assert_eq!(table.to_csv(), "a,b,c,d,e\n\"x, \"\"y\"\"\",123456789012,0.003333333,,100\n");
-    }
+#[test]
+fn csv_quotes_text_and_rounds_only_fractions() {
+    let mut table = Table::new("t", "", "a,b,c,d,e");
+    row!(table, "x, \"y\"", 123_456_789_012u64, 1.0 / 300.0, None::<f64>, 100.0);
+    let expected = "a,b,c,d,e\n\"x, \"\"y\"\"\",123456789012,0.003333333,,100\n";
+    assert_eq!(to_csv(&[&table, &table]).unwrap(), expected);
 }

@@ -34,12 +34,12 @@ impl Sweep<'_> {
             samples.sort_by(|a, b| a.0.total_cmp(&b.0));
             diagnosis::add(&mut part, title, &samples[samples.len() / 2].1);
         }
-        part.plot(&job.name, self.plot(title, cases, |setting| self.placement_labels(setting)));
+        part.plot(&job.name, self.plot(title, cases, |setting| self.placement_label(setting)));
         if cases.iter().any(|case| case.setting.is_some_and(|it| it.batch != DEFAULT_BATCH)) {
             let label = |it: Setting| {
                 let is_shown = it.batch != DEFAULT_BATCH || self.is_default(it);
                 let remark = if it.batch == DEFAULT_BATCH { " (default)" } else { "" };
-                Vec::from_iter(is_shown.then(|| format!("batches of {}{remark}", it.batch)))
+                is_shown.then(|| format!("batches of {}{remark}", it.batch))
             };
             part.plot(&format!("{}-batches", job.name), self.plot(title, cases, label));
         }
@@ -53,42 +53,30 @@ impl Sweep<'_> {
         let title = format!("Time by workers and settings{}", caveat.unwrap_or_default());
         let mut table = Table::new("times", &title, columns);
         for Case { title, setting, outcome, baseline } in cases {
-            let seconds = || outcome.iter().flatten().map(|sample| sample.0);
-            let time = outcome.is_ok().then(|| Spread::of(seconds()));
-            row!(
-                table,
-                title,
-                setting.map_or(SEQUENTIAL, |_| &self.options.method),
-                setting.map(|setting| setting.workers),
-                setting.map(|setting| setting.is_pinned),
-                setting.map(|setting| setting.migrates),
-                setting.filter(|_| job.uses_batch_size).map(|setting| setting.batch),
-                status(outcome),
-                time.map(|time| time.median),
-                time.map(|time| time.min),
-                time.map(|time| time.max),
-                time.map(|time| baseline / time.median),
-                setting.map(|setting| self.is_default(setting)),
-            );
-            table.keep_samples(seconds());
+            let time = table.sum_up(outcome.iter().flatten().map(|sample| sample.0));
+            let method = setting.map_or(SEQUENTIAL, |_| &self.options.method);
+            let workers = setting.map(|it| it.workers);
+            let (pinned, migration) = setting.map(|it| (it.is_pinned, it.migrates)).unzip();
+            let batch = setting.filter(|_| job.uses_batch_size).map(|it| it.batch);
+            let how = (title, method, workers, pinned, migration, batch);
+            let is_default = setting.map(|it| self.is_default(it));
+            row!(table, how, status(outcome), time.cells(), baseline / time.median, is_default);
         }
         table
     }
 
-    fn placement_labels(&self, setting: Setting) -> Vec<String> {
-        let is_chosen = setting.is_pinned && self.placed(1).is_none();
-        let labels = [
-            ("default", self.is_default(setting)),
-            ("pinned", is_chosen && setting.migrates),
-            (
-                "no migration",
-                !setting.migrates && self.is_default(Setting { migrates: true, ..setting }),
-            ),
-        ];
-        labels.into_iter().filter(|label| label.1).map(|label| label.0.into()).collect()
+    /// For the default, and for each setting that differs from it in one way.
+    fn placement_label(&self, setting: Setting) -> Option<String> {
+        let label = match setting {
+            _ if self.is_default(setting) => "default",
+            _ if self.is_default(Setting { is_pinned: false, ..setting }) => "pinned",
+            _ if self.is_default(Setting { migrates: true, ..setting }) => "no migration",
+            _ => return None,
+        };
+        Some(label.into())
     }
 
-    fn plot(&self, title: &str, cases: &[Case], labels: impl Fn(Setting) -> Vec<String>) -> Plot {
+    fn plot(&self, title: &str, cases: &[Case], label: impl Fn(Setting) -> Option<String>) -> Plot {
         let counts = self.counts.iter().map(|&count| count as f64);
         let x = Axis::log_with_ticks("workers", counts.clone());
         let caption = if self.options.emulate.is_some() { emulate::CAVEAT } else { "" };
@@ -100,15 +88,9 @@ impl Sweep<'_> {
         plot.guide("sequential", [(first, 1.0), (last, 1.0)]);
         plot.guide("ideal", [(first, first), (last, last)]);
         for Case { setting, outcome, baseline, .. } in cases {
-            let Some(setting) = *setting else { continue };
-            for label in labels(setting) {
-                let x = setting.workers as f64;
-                match outcome {
-                    Ok(runs) => {
-                        plot.add(&label, x, Spread::of(runs.iter().map(|run| baseline / run.0)))
-                    }
-                    Err(_) => plot.over_limit(&label, x),
-                }
+            if let Some((setting, label)) = setting.and_then(|it| Some((it, label(it)?))) {
+                let speedups = outcome.iter().flatten().map(|run| baseline / run.0);
+                plot.add_runs(&label, setting.workers as f64, Spread::of(speedups));
             }
         }
         plot
