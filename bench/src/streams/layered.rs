@@ -1,10 +1,10 @@
 //! Some of the queries, written with layers and partitions over single events.
 
-use dynpipe::Pipeline;
 use dynpipe::layers::{self, Windows};
+use dynpipe::{Config, Pipeline};
 
 use super::inputs::{Auction, Bid, Event};
-use super::methods::{Run, closed, millis, sum};
+use super::methods::{Answer, closed, millis, sum};
 use super::plain::{auction_of, person_of, sale};
 use super::{SLIDE, WINDOW, mix};
 
@@ -18,7 +18,7 @@ fn lane<T>((key, _): &(u32, T)) -> u64 {
     dynpipe::key(key)
 }
 
-pub(super) fn q4(events: &[Event], run: &mut Run) -> u64 {
+pub(super) fn q4(events: &[Event], config: Config) -> Answer {
     let step = |_: &u32, open: &mut Option<(Auction, u64)>, event| {
         match (event, &mut *open) {
             (Event::Auction(auction), _) => *open = Some((auction, 0)),
@@ -39,10 +39,10 @@ pub(super) fn q4(events: &[Event], run: &mut Run) -> u64 {
         .then(layers::filter_map(|event| Some((auction_of(&event)?, event))))
         .then(layers::partition(LANES, lane, |_| layers::keyed_expiring(None, step, expiry, last)))
         .then(layers::keyed_expiring(0, add, |_| i64::MAX, |key, sum| Some(mix(*key, *sum))));
-    sum(categories, |value| value, (events.iter().copied(), run))
+    sum(categories, |value| value, events.iter().copied(), config)
 }
 
-pub(super) fn q5(events: &[Event], run: &mut Run) -> u64 {
+pub(super) fn q5(events: &[Event], config: Config) -> Answer {
     let (sliding, slides) =
         (Windows::sliding(millis(WINDOW), millis(SLIDE)), Windows::tumbling(millis(SLIDE)));
     let count = |_| layers::windows(sliding, |bid: &Bid| bid.time, 0, |count, _| *count += 1);
@@ -53,10 +53,10 @@ pub(super) fn q5(events: &[Event], run: &mut Run) -> u64 {
         .then(layers::map(|window| ((), closed(window))))
         .then(layers::windows(slides, |(_, end, _)| end - 1, 0, most))
         .then(layers::map(closed));
-    sum(hottest, |((), end, most)| mix(end as u64, most), (events.iter().copied(), run))
+    sum(hottest, |((), end, most)| mix(end as u64, most), events.iter().copied(), config)
 }
 
-pub(super) fn q8(events: &[Event], run: &mut Run) -> u64 {
+pub(super) fn q8(events: &[Event], config: Config) -> Answer {
     let note = |(has_come, auctions): &mut (bool, Vec<u32>), (auction, _): &(Option<u32>, i64)| {
         *has_come |= auction.is_none();
         auctions.extend(auction);
@@ -71,10 +71,10 @@ pub(super) fn q8(events: &[Event], run: &mut Run) -> u64 {
         let pairs = auctions.into_iter().filter(|_| has_come);
         pairs.map(|auction| mix(person.into(), auction.into())).fold(0, u64::wrapping_add)
     };
-    mix(0, sum(people, value, (events.iter().copied(), run)))
+    sum(people, value, events.iter().copied(), config)
 }
 
-pub(super) fn q11(events: &[Event], run: &mut Run) -> u64 {
+pub(super) fn q11(events: &[Event], config: Config) -> Answer {
     let step = |_: &u32, (end, bids): &mut (i64, u64), time: i64| {
         (*end, *bids) = (time + WINDOW, *bids + 1);
         None
@@ -86,5 +86,5 @@ pub(super) fn q11(events: &[Event], run: &mut Run) -> u64 {
     let values = timed()
         .then(layers::filter_map(|event: Event| event.bid().map(|bid| (bid.bidder, bid.time))))
         .then(layers::partition(LANES, lane, sessions));
-    mix(0, sum(values, |value| value, (events.iter().copied(), run)))
+    sum(values, |value| value, events.iter().copied(), config)
 }

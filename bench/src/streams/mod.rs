@@ -9,17 +9,14 @@ use std::rc::Rc;
 
 use dynpipe::Config;
 
-use self::queries::methods::{self, Pipelined, Run};
+use self::queries::methods::{self, Pipelined};
 use self::queries::plain::{self, Query};
 use self::queries::{SLICE, SLIDE, WINDOW, inputs, mix};
 use crate::comparison::{Lazy, lazy};
 use crate::{Comparison, Size};
 
 fn run<T>(query: Pipelined<T>, input: &[T], config: Config) -> u64 {
-    let mut run = Run::new(config);
-    let answer = query(input, &mut run);
-    run.ending.transpose().expect("the run succeeds");
-    answer
+    query(input, config).expect("the run succeeds").0
 }
 
 struct Stream<T: 'static> {

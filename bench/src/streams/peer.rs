@@ -45,8 +45,10 @@ pub(super) fn run<Q: Query>(input: &'static [Q::Input], workers: usize) -> u64 {
             (Rc::clone(&state), BTreeMap::<usize, Vec<Vec<InProcess<Q::Item>>>>::new());
         worker.dataflow::<usize, _, _>(|scope| {
             let items = scope.input_from(&mut sender).container::<Vec<InProcess<Q::Item>>>();
-            if Q::EXCHANGES && workers > 1 {
-                let by_key = Exchange::new(|item: &InProcess<Q::Item>| Q::key(&item.0));
+            if Q::KEY.is_some() && workers > 1 {
+                // The constant is named here, and not captured, so that its function is inlined.
+                let key = |item: &InProcess<Q::Item>| Q::KEY.map_or(0, |key| key(&item.0));
+                let by_key = Exchange::new(key);
                 items
                     .unary_frontier::<NoResults, _, _, _>(by_key, "query", |_, _| {
                         move |(input, frontier), _| {
@@ -58,11 +60,8 @@ pub(super) fn run<Q: Query>(input: &'static [Q::Input], workers: usize) -> u64 {
                             while let Some(first) =
                                 held.first_entry().filter(|it| !frontier.less_equal(it.key()))
                             {
-                                first
-                                    .remove()
-                                    .into_iter()
-                                    .flatten()
-                                    .for_each(|it| state.take(it.0));
+                                let items = first.remove().into_iter().flatten();
+                                items.for_each(|it| state.take(it.0));
                             }
                         }
                     })

@@ -1,6 +1,6 @@
 //! The prime sieve: a pipe without keys that grows all the time, and so has to be balanced.
 
-use dynpipe::{Context, Filter, Generator, Outcome, Pipe, Pipeline, Run, Spawner, Step};
+use dynpipe::{Context, Filter, Outcome, Pipe, Pipeline, Run, Spawner, Step, layers};
 
 use crate::measure::options::scaled;
 use crate::{Job, Result, Trial, Workload};
@@ -28,18 +28,6 @@ impl Filter for Sieve {
     }
 }
 
-struct Primes;
-
-impl Generator for Primes {
-    type Filter = Sieve;
-
-    fn item(&mut self, prime: u32, cx: &mut Spawner<Sieve>) -> Outcome {
-        cx.spawn(Sieve(prime));
-        cx.emit(prime);
-        Ok(Step::Next)
-    }
-}
-
 struct Below(u32);
 
 impl Workload for Below {
@@ -61,7 +49,12 @@ impl Workload for Below {
     }
 
     fn parallel(&self, trial: &mut Trial) -> Result<Vec<u32>> {
-        let pipeline = Pipeline::new(Pipe::new(Primes).named("sieve")).config(trial.config());
+        let generator = layers::generator(|prime, cx: &mut Spawner<Sieve>| {
+            cx.spawn(Sieve(prime));
+            cx.emit(prime);
+            Ok(Step::Next)
+        });
+        let pipeline = Pipeline::new(Pipe::new(generator).named("sieve")).config(trial.config());
         let (control, primes) = pipeline.run(2..self.0, |all| (all.control(), all.collect()))?;
         trial.record(control.stats(), control.trace());
         Ok(primes)

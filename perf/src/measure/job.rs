@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
 use dynpipe::{Config, Control, Fault, Pipeline, Stats, TraceEvent};
+use itertools::Itertools;
 
 use super::latency::{self, Offer};
 use super::options::Common;
@@ -32,8 +33,8 @@ pub struct Job {
 
 /// From a size to the words for the input, and a function that runs a trial on it.
 type Prepare = dyn Fn(f64) -> Result<(String, Box<RunTrial>)>;
-/// Gives the time, and whether the answer was right.
-type RunTrial = dyn Fn(&mut Trial) -> Result<(Duration, bool)>;
+/// Tells whether the answer was right.
+type RunTrial = dyn Fn(&mut Trial) -> Result<bool>;
 /// Takes a size, and the most items to offer.
 type PrepareOffer = dyn Fn(f64, usize) -> Offer;
 
@@ -59,21 +60,16 @@ pub struct Trial {
     config: Config,
     checkpoint_every: Option<Duration>,
     began: Instant,
-    stats: Stats,
-    trace: Vec<TraceEvent>,
+    pub(super) seconds: f64,
+    pub(super) stats: Stats,
+    pub(super) trace: Vec<TraceEvent>,
 }
 
 impl Trial {
     fn new(method: &str, config: Config) -> Self {
-        let (stats, trace) = Default::default();
-        Self {
-            method: method.into(),
-            config,
-            checkpoint_every: None,
-            began: Instant::now(),
-            stats,
-            trace,
-        }
+        let (method, began) = (method.into(), Instant::now());
+        let (checkpoint_every, seconds, stats, trace) = Default::default();
+        Self { method, config, checkpoint_every, began, seconds, stats, trace }
     }
 
     /// The value of `--method`: `pipe`, `sequential`, or one that the job [has added](Job::method).
@@ -138,10 +134,7 @@ impl Job {
             let workload = prepare(size)?;
             let expected = workload.sequential(&mut Trial::new(SEQUENTIAL, Config::new()))?;
             let input = workload.input();
-            let run = move |trial: &mut Trial| {
-                let (answer, time) = timed(&workload, trial)?;
-                Ok((time, answer == expected))
-            };
+            let run = move |trial: &mut Trial| Ok(timed(&workload, trial)? == expected);
             Ok((input, Box::new(run) as Box<RunTrial>))
         };
         Self {
@@ -196,10 +189,10 @@ impl fmt::Debug for Job {
 
 /// The flamegraph cuts its stacks at this function, by name.
 #[inline(never)]
-fn timed<W: Workload>(workload: &W, trial: &mut Trial) -> Result<(W::Answer, Duration)> {
+fn timed<W: Workload>(workload: &W, trial: &mut Trial) -> Result<W::Answer> {
     trial.restart_timer();
     let program = if trial.method == SEQUENTIAL { W::sequential } else { W::parallel };
-    Ok((program(workload, trial)?, trial.began.elapsed()))
+    program(workload, trial).inspect(|_| trial.seconds = trial.began.elapsed().as_secs_f64())
 }
 
 /// The job of this name, or else the first.
@@ -212,7 +205,7 @@ pub(super) fn find<'a>(jobs: &'a [Job], name: Option<&str>) -> Result<&'a Job> {
 }
 
 pub(super) fn names(jobs: &[Job]) -> String {
-    Vec::from_iter(jobs.iter().map(|job| job.name.as_str())).join(", ")
+    jobs.iter().map(|job| &job.name).join(", ")
 }
 
 /// A job with its input and the right answer.
@@ -224,24 +217,15 @@ pub(super) struct Prepared {
     pub(super) checkpoint_every: Option<Duration>,
 }
 
-pub(super) struct Measured {
-    pub(super) seconds: f64,
-    pub(super) stats: Stats,
-    pub(super) trace: Vec<TraceEvent>,
-}
-
 impl Prepared {
     /// Runs it once, and checks the answer. The time limit applies to each of the job's pipelines.
-    pub(super) fn run(&self, method: &str, config: Config) -> Result<Limited<Measured>> {
+    pub(super) fn run(&self, method: &str, config: Config) -> Result<Limited<Trial>> {
         let mut trial = Trial::new(method, config.timeout(self.limit));
         trial.checkpoint_every = self.checkpoint_every;
         let began = Instant::now();
         match (self.run)(&mut trial) {
-            Ok((time, true)) => {
-                let Trial { stats, trace, .. } = trial;
-                Ok(Ok(Measured { seconds: time.as_secs_f64(), stats, trace }))
-            }
-            Ok((_, false)) => {
+            Ok(true) => Ok(Ok(trial)),
+            Ok(false) => {
                 Err(format!("{}: the answer differs from the sequential one", self.title).into())
             }
             // A workload may wrap the engine's timeout in an error of any type.
@@ -251,7 +235,7 @@ impl Prepared {
     }
 
     /// For an experiment that has nothing to show without this one run.
-    pub(super) fn run_to_end(&self, method: &str, config: Config) -> Result<Measured> {
+    pub(super) fn run_to_end(&self, method: &str, config: Config) -> Result<Trial> {
         let advise = |limit| format!("{}: {limit}; lower --size or raise --time-limit", self.title);
         Ok(self.run(method, config)?.map_err(advise)?)
     }

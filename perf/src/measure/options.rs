@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, value_parser};
 use dynpipe::Config;
+use itertools::Itertools;
 
 #[derive(Args)]
 pub(crate) struct Common {
@@ -62,12 +63,11 @@ impl Common {
     /// The same for another process, but for `--quick`.
     #[cfg(feature = "harness")]
     pub(crate) fn flags(&self) -> Vec<std::ffi::OsString> {
-        let workers = Vec::from_iter(self.workers.iter().map(usize::to_string)).join(",");
         let values = [
             ("label", self.label.clone()),
             ("runs", self.runs.map(|it| it.to_string())),
             ("size", self.size.map(|it| it.to_string())),
-            ("workers", self.has_workers().then_some(workers)),
+            ("workers", self.has_workers().then(|| self.workers.iter().join(","))),
             ("time-limit", self.time_limit.map(|it| it.to_string())),
         ];
         let flags =
@@ -82,9 +82,7 @@ impl Common {
             let most = counts.pop().unwrap_or(cores);
             counts.extend(iter::successors(Some(1), |&n| (n < most).then(|| most.min(2 * n))));
         }
-        counts.sort_unstable();
-        counts.dedup();
-        counts
+        counts.into_iter().sorted().dedup().collect()
     }
 
     pub(crate) fn time_limit(&self) -> Duration {
@@ -94,7 +92,7 @@ impl Common {
 
 /// For a title, so that results on other cores are kept apart.
 pub(super) fn describe_cores(cores: &[usize]) -> String {
-    format!("cores {}", Vec::from_iter(cores.iter().map(usize::to_string)).join(" "))
+    format!("cores {}", cores.iter().join(" "))
 }
 
 /// A warning, if there are more workers than cores.

@@ -2,20 +2,19 @@
 
 use std::iter;
 
-use crate::ThreadPerFilter;
 use dynpipe::{Config, Mark, Pipeline, Token, layers};
 use dynpipe_algos::components::paper::{Message, Seeds};
-use dynpipe_algos::components::{self};
 use dynpipe_algos::triangles::paper::{Appointer, Found};
 use dynpipe_algos::triangles::{self, Query};
-use dynpipe_algos::{Method, Runner, bitriangles};
+use dynpipe_algos::{Method, Runner, bitriangles, components};
 use dynpipe_formats::Edge;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::forests::{self, Capacity};
 use super::kruskal::Solver;
 use super::mapreduce;
-use crate::Result;
+use crate::{Result, ThreadPerFilter};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Problem {
@@ -90,12 +89,9 @@ impl Problem {
 
 impl Approach {
     /// Each once. The sequential program is first, as in the other experiments.
-    pub(super) fn names() -> Vec<&'static str> {
-        let mut names = vec![Self::Sequential.name()];
-        for name in Problem::ALL.iter().flat_map(|it| it.approaches()).map(|it| it.name()) {
-            names.extend((!names.contains(&name)).then_some(name));
-        }
-        names
+    pub(super) fn names() -> impl Iterator<Item = &'static str> {
+        let all = Problem::ALL.iter().flat_map(|problem| problem.approaches());
+        iter::once(&Self::Sequential).chain(all).map(|approach| approach.name()).unique()
     }
 
     pub(super) fn name(self) -> &'static str {
@@ -132,8 +128,8 @@ impl Trial {
             Problem::Components => self.components(edges, found).map(|()| 0),
             Problem::Triangles => self.triangles(edges, found).map(|()| 0),
             Problem::Bitriangles => self.bitriangles(edges, found).map(|()| 0),
-            Problem::Forests => self.forest(edges, found),
-            Problem::Streams => self.stream(edges, found),
+            Problem::Forests => forests::one(self, edges, found),
+            Problem::Streams => forests::each(self, edges, found),
         }
     }
 
@@ -195,42 +191,15 @@ impl Trial {
         Ok(())
     }
 
-    fn forest(self, edges: &[Edge], found: &mut dyn FnMut(u64)) -> Result<u64> {
-        let (count, weight) = match self.approach {
-            Approach::DpKruskal(capacity) => forests::by_paper(capacity, edges, self.config())?,
-            Approach::Solver(solver) => forests::by_solver(solver, edges),
-            _ => forests::by_runner(&mut self.runner(), edges)?,
-        };
-        found(count);
-        Ok(weight)
-    }
-
-    fn stream(self, edges: &[Edge], found: &mut dyn FnMut(u64)) -> Result<u64> {
-        let mut total = 0u64;
-        let each = |weight| {
-            total = total.wrapping_add(weight);
-            found(1);
-        };
-        match self.approach {
-            Approach::DpKruskal(capacity) => {
-                forests::each_by_paper(capacity, edges, self.config(), each)?;
-            }
-            Approach::Solver(solver) => forests::each_by_solver(solver, edges, each),
-            Approach::Tuned => forests::each_by_pipe(edges, self.config(), each)?,
-            _ => forests::each_sequentially(edges, each)?,
-        }
-        Ok(total)
-    }
-
     fn threads(self) -> ThreadPerFilter {
         ThreadPerFilter::new().most_filters(self.most_threads)
     }
 
-    fn config(self) -> Config {
+    pub(super) fn config(self) -> Config {
         Config::new().workers(self.workers)
     }
 
-    fn runner(self) -> Runner {
+    pub(super) fn runner(self) -> Runner {
         let method = match self.approach {
             Approach::Tuned => Method::Pipe,
             Approach::Engine => Method::Paper,

@@ -6,14 +6,15 @@
 use std::collections::VecDeque;
 use std::num::NonZeroU64;
 
-use dynpipe::{Config, Pipeline};
+use dynpipe::Pipeline;
 use dynpipe_algos::forest::paper::{Message, Owners, Spanning};
 use dynpipe_algos::live::{Watch, WeightedUpdate};
-use dynpipe_algos::{Graph, Runner, forest};
+use dynpipe_algos::{Graph, forest};
 use dynpipe_formats::Edge;
 use serde::{Deserialize, Serialize};
 
-use super::kruskal::{Solver, Weighted};
+use super::approach::{Approach, Trial};
+use super::kruskal::Weighted;
 use crate::Result;
 
 /// How many roots a filter of DP_Kruskal may own, in a graph of n vertices.
@@ -71,71 +72,74 @@ fn query() -> Message<()> {
     Message::Query((), Spanning::default())
 }
 
-/// The number of edges in the forest, and its weight.
-pub(super) fn by_solver(solver: Solver, edges: &[Edge]) -> (u64, u64) {
-    solver.span(&mut Vec::from_iter(edges.iter().copied().map(weighted)), id_bound(edges))
-}
-
-pub(super) fn by_paper(capacity: Capacity, edges: &[Edge], config: Config) -> Result<(u64, u64)> {
-    let messages = edges.iter().copied().map(insert).chain([query()]);
-    let found: Vec<_> = Pipeline::new(capacity.owners(edges)).config(config).collect(messages)?;
-    let ((), forest) = found.first().ok_or("the query had no answer")?;
-    Ok((forest.edges().len() as u64, forest.weight() as u64))
-}
-
-pub(super) fn by_runner(runner: &mut Runner, edges: &[Edge]) -> Result<(u64, u64)> {
-    let weights = Vec::from_iter(edges.iter().map(|&edge| f64::from(weight(edge))));
-    let forest = forest::minimum(Graph::weighted(edges, &weights)?, runner)?;
-    Ok((forest.edge_count(), forest.weight() as u64))
-}
-
-/// Starts again after each operation. Like the next three, it hands `found` each forest's weight.
-pub(super) fn each_by_solver(solver: Solver, edges: &[Edge], mut found: impl FnMut(u64)) {
-    let (bound, mut present) = (id_bound(edges), VecDeque::new());
-    for operation in stream(edges) {
-        match operation {
-            Operation::Insert(edge) => present.push_back(weighted(edge)),
-            Operation::Delete(_) => _ = present.pop_front(),
+/// The forest of the whole graph. Each of its edges is an answer.
+pub(super) fn one(trial: Trial, edges: &[Edge], found: &mut dyn FnMut(u64)) -> Result<u64> {
+    let (count, weight) = match trial.approach {
+        Approach::DpKruskal(capacity) => {
+            let messages = edges.iter().copied().map(insert).chain([query()]);
+            let pipeline = Pipeline::new(capacity.owners(edges)).config(trial.config());
+            let forests: Vec<_> = pipeline.collect(messages)?;
+            let ((), forest) = forests.first().ok_or("the query had no answer")?;
+            (forest.edges().len() as u64, forest.weight() as u64)
         }
-        found(solver.span(&mut Vec::from(present.clone()), bound).1);
-    }
+        Approach::Solver(solver) => {
+            solver.span(&mut Vec::from_iter(edges.iter().copied().map(weighted)), id_bound(edges))
+        }
+        _ => {
+            let weights = Vec::from_iter(edges.iter().map(|&edge| f64::from(weight(edge))));
+            let forest = forest::minimum(Graph::weighted(edges, &weights)?, &mut trial.runner())?;
+            (forest.edge_count(), forest.weight() as u64)
+        }
+    };
+    found(count);
+    Ok(weight)
 }
 
-pub(super) fn each_by_paper(
-    capacity: Capacity,
-    edges: &[Edge],
-    config: Config,
-    found: impl FnMut(u64),
-) -> Result<()> {
-    let messages = stream(edges).flat_map(|operation| match operation {
-        Operation::Insert(edge) => [insert(edge), query()],
-        Operation::Delete(edge) => [Message::Delete(edge), query()],
-    });
-    Ok(Pipeline::new(capacity.owners(edges)).config(config).run(messages, |forests| {
-        forests.map(|((), forest)| forest.weight() as u64).for_each(found);
-    })?)
-}
-
-pub(super) fn each_by_pipe(edges: &[Edge], config: Config, found: impl FnMut(u64)) -> Result<()> {
-    Ok(watch().config(config).run_weighted(updates(edges), |reports| {
-        // The pipe reports once more at the end.
-        let weights = reports.take(stream(edges).count()).filter_map(|report| report.weight());
-        weights.map(|weight| weight as u64).for_each(found);
-    })?)
-}
-
-pub(super) fn each_sequentially(edges: &[Edge], mut found: impl FnMut(u64)) -> Result<()> {
-    let mut graph = watch().sequential();
-    for update in updates(edges) {
-        if let Some(weight) = graph.apply_weighted(update)?.and_then(|report| report.weight()) {
-            found(weight as u64);
+/// A forest after each operation, which is one answer.
+pub(super) fn each(trial: Trial, edges: &[Edge], found: &mut dyn FnMut(u64)) -> Result<u64> {
+    let (watch, mut total) = (Watch::minimum_forest().every(NonZeroU64::MIN), 0u64);
+    let mut add = |weight: f64| {
+        total = total.wrapping_add(weight as u64);
+        found(1);
+    };
+    match trial.approach {
+        Approach::DpKruskal(capacity) => {
+            let messages = stream(edges).flat_map(|operation| match operation {
+                Operation::Insert(edge) => [insert(edge), query()],
+                Operation::Delete(edge) => [Message::Delete(edge), query()],
+            });
+            let pipeline = Pipeline::new(capacity.owners(edges)).config(trial.config());
+            pipeline
+                .run(messages, |forests| forests.for_each(|((), forest)| add(forest.weight())))?;
+        }
+        // It starts again after each operation.
+        Approach::Solver(solver) => {
+            let (bound, mut present) = (id_bound(edges), VecDeque::new());
+            for operation in stream(edges) {
+                match operation {
+                    Operation::Insert(edge) => present.push_back(weighted(edge)),
+                    Operation::Delete(_) => _ = present.pop_front(),
+                }
+                add(solver.span(&mut Vec::from(present.clone()), bound).1 as f64);
+            }
+        }
+        Approach::Tuned => {
+            watch.config(trial.config()).run_weighted(updates(edges), |reports| {
+                // The pipe reports once more at the end.
+                reports
+                    .take(stream(edges).count())
+                    .filter_map(|report| report.weight())
+                    .for_each(add);
+            })?
+        }
+        _ => {
+            let mut graph = watch.sequential();
+            for update in updates(edges) {
+                graph.apply_weighted(update)?.and_then(|report| report.weight()).map(&mut add);
+            }
         }
     }
-    Ok(())
-}
-
-fn watch() -> Watch {
-    Watch::minimum_forest().every(NonZeroU64::MIN)
+    Ok(total)
 }
 
 fn updates(edges: &[Edge]) -> impl Iterator<Item = WeightedUpdate<u32>> + Send {

@@ -45,47 +45,22 @@ pub(crate) struct Options {
     thread_limit: usize,
 }
 
-/// Runs the approaches on one graph.
-struct Bench<'a> {
-    graph: &'a Loaded,
-    sequential: Trial,
+/// Runs a trial in a process of its own. It must give the `expected` count of answers, and their weight.
+fn check(
+    trial: Trial,
+    graph: &Loaded,
     limits: Limits,
-    expected: u64,
-    expected_weight: u64,
-}
-
-impl<'a> Bench<'a> {
-    fn new(
-        graph: &'a Loaded,
-        problem: Problem,
-        options: &Options,
-        common: &Common,
-    ) -> Result<Self> {
-        let sequential = Trial {
-            problem,
-            approach: Approach::Sequential,
-            workers: common.workers(),
-            most_threads: options.thread_limit,
-            is_traced: false,
-        };
-        let mut expected = 0;
-        let expected_weight = sequential.run(&graph.edges, &mut |count| expected += count)?;
-        let limits = Limits { time: common.time_limit(), memory_mib: options.memory_limit };
-        Ok(Self { graph, sequential, limits, expected, expected_weight })
-    }
-
-    fn run(&self, approach: Approach, is_traced: bool) -> Result<Limited<Finished>> {
-        let trial = Trial { approach, is_traced, ..self.sequential };
-        let (name, graph, expected) = (approach.name(), &self.graph.label, self.expected);
-        match child::run(trial, &self.graph.edges, self.limits)? {
-            Ok(Finished { answers, .. }) if answers != expected => {
-                Err(format!("{name} found {answers} answers in {graph}, and not {expected}").into())
-            }
-            Ok(Finished { weight, .. }) if weight != self.expected_weight => {
-                Err(format!("{name} found a forest of the wrong weight in {graph}").into())
-            }
-            outcome => Ok(outcome),
+    expected: (u64, u64),
+) -> Result<Limited<Finished>> {
+    let (name, label, (count, weight)) = (trial.approach.name(), &graph.label, expected);
+    match child::run(trial, &graph.edges, limits)? {
+        Ok(Finished { answers, .. }) if answers != count => {
+            Err(format!("{name} found {answers} answers in {label}, and not {count}").into())
         }
+        Ok(finished) if finished.weight != weight => {
+            Err(format!("{name} found a forest of the wrong weight in {label}").into())
+        }
+        outcome => Ok(outcome),
     }
 }
 
@@ -96,11 +71,14 @@ pub(crate) fn measure(options: &Options, common: &Common) -> Result<Part> {
     let columns = "problem,graph,edges,answers,approach,status,median_s,min_s,max_s,peak_mib";
     let mut table = Table::new("times", "From edges in memory to the last answer", columns);
     let (mut traces, mut trace_plots) = (Traces::new(), Vec::new());
+    let mut chosen = Vec::from(DATASETS);
+    chosen.retain(|it| options.graphs.is_empty() || options.graphs.contains(&it.name.into()));
+    let limits = Limits { time: common.time_limit(), memory_mib: options.memory_limit };
+    let (workers, most_threads) = (common.workers(), options.thread_limit);
     for problem in Problem::ALL {
-        let is_chosen =
-            |name| options.graphs.is_empty() || options.graphs.iter().any(|n| n == name);
-        let datasets =
-            DATASETS.iter().filter(|each| each.problem == problem && is_chosen(each.name));
+        let trial =
+            |approach, is_traced| Trial { problem, approach, workers, most_threads, is_traced };
+        let datasets = chosen.iter().filter(|dataset| dataset.problem == problem);
         let graphs = datasets.map(|dataset| dataset.load(options.data.as_deref(), common.size()));
         let graphs = graphs.collect::<Result<Vec<_>>>()?;
         let approaches = problem.approaches();
@@ -114,10 +92,12 @@ pub(crate) fn measure(options: &Options, common: &Common) -> Result<Part> {
             eprintln!("{}", graph.origin);
             part.note(&graph.origin);
             part.subjects.push(graph.label.clone());
-            let bench = Bench::new(graph, problem, options, common)?;
-            let run = |&approach: &Approach| bench.run(approach, false);
-            let outcomes = interleave(&graph.label, approaches, common.runs(), run)?;
-            let what = (problem.name(), &graph.label, graph.edges.len(), bench.expected);
+            let (sequential, mut answers) = (trial(Approach::Sequential, false), 0);
+            let weight = sequential.run(&graph.edges, &mut |count| answers += count)?;
+            let run = |trial| check(trial, graph, limits, (answers, weight));
+            let timed = |&approach: &Approach| run(trial(approach, false));
+            let outcomes = interleave(&graph.label, approaches, common.runs(), timed)?;
+            let what = (problem.name(), &graph.label, graph.edges.len(), answers);
             for (approach, outcome) in iter::zip(approaches, &outcomes) {
                 let runs = outcome.iter().flatten();
                 let time = table.sum_up(runs.clone().map(|run| run.seconds));
@@ -125,11 +105,11 @@ pub(crate) fn measure(options: &Options, common: &Common) -> Result<Part> {
                 row!(table, what, approach.name(), status(outcome), time.cells(), peak);
                 plot.add_runs(approach.name(), y as f64, time);
             }
-            if problem != Problem::Forests && bench.expected <= MOST_TRACED_ANSWERS {
+            if problem != Problem::Forests && answers <= MOST_TRACED_ANSWERS {
                 let mut traced = Vec::new();
                 for (&approach, outcome) in iter::zip(approaches, outcomes) {
                     let run =
-                        outcome.map_or_else(|it| Ok(Err(it)), |_| bench.run(approach, true))?;
+                        outcome.map_or_else(|it| Ok(Err(it)), |_| run(trial(approach, true)))?;
                     traced.push((approach.name().into(), run.map(|finished| finished.times)));
                 }
                 let plot = traces.add(&graph.label, problem.answers(), &traced, 0.0)?;

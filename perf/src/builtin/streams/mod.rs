@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use self::queries::inputs;
-use self::queries::methods::{self, Pipelined, Run};
+use self::queries::methods::{self, Pipelined};
 use self::queries::plain::{
     self, Arithmetic, Q1, Q4, Q5, Q7, Q11, Query, Sellers, Sums, Words, Yahoo,
 };
@@ -45,9 +45,7 @@ impl<Q: Query> Workload for Stream<Q> {
     }
 
     fn parallel(&self, trial: &mut Trial) -> Result<u64> {
-        let mut run = Run::new(trial.config());
-        let answer = (self.pipelined)(self.input.0, &mut run);
-        let control = run.ending.ok_or("it ran no pipeline")??;
+        let (answer, control) = (self.pipelined)(self.input.0, trial.config())?;
         trial.record(control.stats(), control.trace());
         Ok(answer)
     }

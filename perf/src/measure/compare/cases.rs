@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use crate::Result;
@@ -79,13 +80,11 @@ impl Case {
             return None;
         }
         let words = |columns: &[&str]| {
-            let words = columns.iter().filter_map(|&column| describe(column, cell(column)?));
-            Vec::from_iter(words).join(", ")
+            columns.iter().filter_map(|&column| describe(column, cell(column)?)).join(", ")
         };
         let figure = |name| cell(&format!("{name}_{unit}"))?.as_f64();
-        let mut summary = Vec::from_iter(["min", "median", "max"].into_iter().filter_map(figure));
         // Three equal figures were one run.
-        summary.dedup();
+        let summary = ["min", "median", "max"].into_iter().filter_map(figure).dedup().collect();
         let samples = table.samples.get(row);
         Some(Self {
             experiment,

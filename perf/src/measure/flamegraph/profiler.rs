@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use dynpipe::Config;
+use itertools::Itertools;
 use pprof::ProfilerGuardBuilder;
 use rustix::time::{ClockId, clock_gettime};
 
@@ -134,11 +135,10 @@ fn hottest(stacks: &Folded) -> Table {
         let mut frames = stack.split(';');
         *own_time.entry((frames.next(), frames.next_back())).or_default() += micros;
     }
-    let mut hottest = Vec::from_iter(own_time);
-    hottest.sort_by_key(|(_, micros)| std::cmp::Reverse(*micros));
+    let hottest = own_time.into_iter().sorted_by_key(|(_, micros)| std::cmp::Reverse(*micros));
     let mut table = Table::new("functions", "The hottest functions", "function,percent,stage");
     let all = stacks.values().sum::<u64>() as f64;
-    for ((stage, function), micros) in hottest.into_iter().take(25) {
+    for ((stage, function), micros) in hottest.take(25) {
         let function = function.unwrap_or("(the stage's own loop)");
         row!(table, function, 100.0 * micros as f64 / all, stage);
     }

@@ -1,11 +1,11 @@
 //! Which logical cores share a physical core, a NUMA node or a socket, and placing workers by that.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::{fmt, fs};
 
 use clap::ValueEnum;
 use dynpipe::Config;
+use itertools::Itertools;
 
 use super::status_field;
 
@@ -59,9 +59,7 @@ impl Topology {
         // The mask may name cores that are offline, or that could be plugged in.
         let is_online =
             |id: &&usize| !root.exists() || root.join(format!("cpu{id}/topology")).exists();
-        let mut cores = Vec::from_iter(allowed.iter().filter(is_online).map(describe));
-        cores.sort();
-        Self(cores)
+        Self(allowed.iter().filter(is_online).map(describe).sorted().collect())
     }
 
     pub(crate) fn ids(&self) -> Vec<usize> {
@@ -88,7 +86,7 @@ impl Topology {
             chosen.sort_by_cached_key(|core| {
                 let rank = |is_peer: &dyn Fn(&Core) -> bool, number: fn(&Core) -> usize| {
                     let peers = self.0.iter().filter(|other| is_peer(other)).map(number);
-                    BTreeSet::from_iter(peers).range(..number(core)).count()
+                    peers.filter(|&peer| peer < number(core)).unique().count()
                 };
                 (
                     rank(&|other| other.physical == core.physical, |it| it.id),
@@ -97,33 +95,22 @@ impl Topology {
                 )
             });
         }
-        chosen.truncate(count);
-        chosen.sort();
-        chosen.into_iter().map(|core| core.id).collect()
+        chosen.into_iter().take(count).sorted().map(|core| core.id).collect()
     }
 
     pub(super) fn governors(&self) -> Option<String> {
-        let mut counts = BTreeMap::<&str, usize>::new();
-        for governor in self.0.iter().filter_map(|core| core.governor.as_deref()) {
-            *counts.entry(governor).or_default() += 1;
-        }
-        let each = counts.into_iter().map(|(name, count)| format!("{name} on {count} cores"));
+        let governors = self.0.iter().filter_map(|core| core.governor.as_deref()).sorted();
+        let each =
+            governors.dedup_with_count().map(|(count, name)| format!("{name} on {count} cores"));
         each.reduce(|all, next| format!("{all}, {next}"))
     }
 }
 
 impl fmt::Display for Topology {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let count =
-            |number: fn(&Core) -> usize| BTreeSet::from_iter(self.0.iter().map(number)).len();
-        write!(
-            f,
-            "sockets {}, NUMA nodes {}, physical cores {}, threads {}",
-            count(|core| core.socket),
-            count(|core| core.node),
-            count(|core| core.physical),
-            self.0.len()
-        )
+        let count = |number: fn(&Core) -> usize| self.0.iter().map(number).unique().count();
+        write!(f, "sockets {}, NUMA nodes {}, ", count(|it| it.socket), count(|it| it.node))?;
+        write!(f, "physical cores {}, threads {}", count(|it| it.physical), self.0.len())
     }
 }
 

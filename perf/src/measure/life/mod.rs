@@ -13,7 +13,7 @@ use dynpipe::{Config, TraceEvent};
 pub(super) use self::plots::mark;
 use self::trace::Event;
 use super::diagnosis;
-use super::job::{self, Job, Measured, PIPE};
+use super::job::{self, Job, PIPE, Trial};
 use super::options::{Common, positive, too_many_workers};
 use super::report::{Part, Table, row};
 use crate::Result;
@@ -52,7 +52,7 @@ pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Resul
     let mut prepared = job.prepare(common.size(), common)?;
     prepared.checkpoint_every = options.checkpoint_every.map(Duration::from_secs_f64);
     let config = Config::new().workers(common.workers()).pin(true).trace(true);
-    let Measured { stats, trace, .. } = prepared.run_to_end(&options.method, config)?;
+    let Trial { stats, trace, .. } = prepared.run_to_end(&options.method, config)?;
     let title = prepared.title_by(&options.method);
     let mut part = Part::about(&title);
     let events = add_trace(&mut part, "trace.json", &trace)?;

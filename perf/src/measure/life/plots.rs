@@ -1,7 +1,9 @@
 //! Pictures of a trace. Each draws time in columns, so its size does not grow with the trace.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
+
+use itertools::Itertools;
 
 use super::trace::Event;
 use crate::measure::report::{Axis, MARKS, Plot, Style};
@@ -47,12 +49,10 @@ pub(super) fn migrations(events: &[Event]) -> impl Iterator<Item = &Event> {
 
 /// A row for each shard of each keyed stage, or lane of a partition, in the colour of the worker that last ran it.
 pub(super) fn shards(title: &str, events: &[Event], workers: &[String]) -> Plot {
-    let worker = |event: &Event| event.moved_to.unwrap_or(event.worker);
-    let placed =
-        events.iter().filter_map(|it| Some(((&it.pipe, it.shard?), it.time_s, worker(it))));
-    let rows = Vec::from_iter(BTreeSet::from_iter(placed.clone().map(|it| it.0)));
+    let placed = events.iter().filter_map(|event| Some(((&event.pipe, event.shard?), event)));
+    let rows = BTreeMap::from_iter(placed.into_group_map());
     // Default names differ most at their ends.
-    let names = rows.iter().map(|(pipe, shard)| match pipe.char_indices().nth_back(24) {
+    let names = rows.keys().map(|(pipe, shard)| match pipe.char_indices().nth_back(24) {
         Some((cut @ 1.., _)) => format!("…{} {shard}", &pipe[cut..]),
         _ => format!("{pipe} {shard}"),
     });
@@ -61,12 +61,10 @@ pub(super) fn shards(title: &str, events: &[Event], workers: &[String]) -> Plot 
         .caption(title)
         .with_series(workers);
     let step = end(events) / FINE_COLUMNS;
-    for (row, y) in rows.iter().zip(0..) {
-        let moves = placed.clone().filter(|it| it.0 == *row);
-        let mut columns =
-            Vec::from_iter(moves.map(|(_, time, worker)| ((time / step).floor(), worker)));
-        columns.dedup_by_key(|it| it.0);
-        columns.dedup_by_key(|it| it.1);
+    let place = |it: &&Event| ((it.time_s / step).floor(), it.moved_to.unwrap_or(it.worker));
+    for (events, y) in rows.values().zip(0..) {
+        let columns = events.iter().map(place).dedup_by(|a, b| a.0 == b.0);
+        let columns = Vec::from_iter(columns.dedup_by(|a, b| a.1 == b.1));
         let ends = columns.iter().skip(1).map(|it| it.0).chain([FINE_COLUMNS]);
         for (&(start, worker), end) in columns.iter().zip(ends) {
             let heights = [-0.4, 0.4].map(|it| f64::from(y) + it);
@@ -106,12 +104,7 @@ pub(super) fn filters(title: &str, events: &[Event], workers: &[String]) -> Plot
 /// A row for each worker, in which a bar's height is the share of the time that it worked.
 pub(super) fn workers(title: &str, events: &[Event], workers: &[String]) -> Plot {
     let step = end(events) / BAR_COLUMNS;
-    let mut pipes = Vec::new();
-    for (_, event) in periods(events) {
-        if !pipes.contains(&&event.pipe) {
-            pipes.push(&event.pipe);
-        }
-    }
+    let pipes = Vec::from_iter(periods(events).map(|(_, event)| &event.pipe).unique());
     let (x, y) = (Axis::linear("seconds"), Axis::names("", workers));
     let mut plot = Plot::new("How busy each worker was, and in which stage", x, y, Style::Boxes)
         .caption(&format!("{title}; a bar as high as its row is a worker that never waits"))

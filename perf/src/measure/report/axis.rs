@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
 use plotters::coord::types::RangedCoordf64;
 
@@ -48,9 +49,8 @@ impl Axis {
         let ticks = if let Scale::Log(ticks) = &self.scale { &ticks[..] } else { &[] };
         let values = values.chain(ticks.iter().copied());
         // The confidence interval of two runs can reach to infinity. Its whisker then ends at the edge.
-        let positive = values.filter(|it| (1e-12..1e12).contains(it)).map(|value| (value, value));
-        let (least, most) =
-            positive.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((1.0, 1.0));
+        let drawable = values.filter(|it| (1e-12..1e12).contains(it));
+        let (least, most) = drawable.minmax().into_option().unwrap_or((1.0, 1.0));
         let range = match &self.scale {
             Scale::Linear => 0.0..most * 1.04,
             Scale::Log(_) => {

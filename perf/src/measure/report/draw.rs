@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use plotters::coord::Shift;
-use plotters::coord::ranged1d::Ranged;
+use plotters::coord::{CoordTranslate, Shift};
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
@@ -79,7 +78,9 @@ pub(super) fn svg(plot: &Plot, footer: &[String]) -> Result<String> {
     page.draw_text(&plot.title, &centred(fitting), (WIDTH / 2, 20))?;
     page.draw_text(&plot.caption, &centred(15).color(&GREY), (WIDTH / 2, 44))?;
     let chart = Chart::new(plot, &page, top, legend_width)?;
-    chart.draw_guides()?;
+    for (index, guide) in plot.guides.iter().enumerate() {
+        chart.dashes(index, guide.ends.map(|(x, y)| chart.pixel(x, y)))?;
+    }
     legend.iter().try_for_each(|&(index, series)| chart.draw_series(index, series))?;
     chart.draw_marks()?;
     chart.draw_legend(&legend, (WIDTH - legend_width + 4, top + 24))?;
@@ -92,7 +93,7 @@ pub(super) fn svg(plot: &Plot, footer: &[String]) -> Result<String> {
 struct Chart<'a, 'b> {
     plot: &'a Plot,
     page: &'a Page<'b>,
-    axes: (Axis, Axis),
+    axes: Cartesian2d<Axis, Axis>,
     pixels: (Range<i32>, Range<i32>),
 }
 
@@ -111,23 +112,24 @@ impl<'a, 'b> Chart<'a, 'b> {
             .x_label_area_size(48)
             .y_label_area_size(38 + LETTER_WIDTH * y.longest_label() as i32)
             .build_cartesian_2d(x.clone(), y.clone())?;
-        let this =
-            Self { plot, page, axes: (x, y), pixels: chart.plotting_area().get_pixel_range() };
+        let (axes, pixels) =
+            (chart.as_coord_spec().clone(), chart.plotting_area().get_pixel_range());
+        let this = Self { plot, page, axes, pixels };
         let right = this.pixels.0.end + if has_strip { LIMIT_STRIP } else { 0 };
-        for row in (0..this.axes.1.name_count()).step_by(2) {
+        for row in (0..y.name_count()).step_by(2) {
             let edge = |offset| this.pixel(0.0, row as f64 + offset).1;
             let band = [(this.pixels.0.start, edge(0.5)), (right, edge(-0.5))];
             page.draw(&Rectangle::new(band, RGBColor(240, 240, 240).filled()))?;
         }
         let mut mesh = chart.configure_mesh();
-        if this.axes.1.name_count() > 0 {
+        if y.name_count() > 0 {
             mesh.disable_y_mesh();
         }
         mesh.light_line_style(TRANSPARENT)
             .bold_line_style(BLACK.mix(0.12))
             .label_style(FONT)
-            .x_desc(&this.axes.0.title)
-            .y_desc(&this.axes.1.title)
+            .x_desc(&x.title)
+            .y_desc(&y.title)
             .draw()?;
         if has_strip {
             let (x, y) = &this.pixels;
@@ -137,21 +139,11 @@ impl<'a, 'b> Chart<'a, 'b> {
     }
 
     fn pixel(&self, x: f64, y: f64) -> Pixel {
-        let (across, down) = &self.pixels;
-        (
-            self.axes.0.map(&x, (across.start, across.end - 1)),
-            self.axes.1.map(&y, (down.end - 1, down.start)),
-        )
+        self.axes.translate(&(x, y))
     }
 
     fn line(&self, corners: Vec<Pixel>, style: ShapeStyle) -> Result<()> {
         Ok(self.page.draw(&PathElement::new(corners, style))?)
-    }
-
-    fn draw_guides(&self) -> Result<()> {
-        self.plot.guides.iter().enumerate().try_for_each(|(index, guide)| {
-            self.dashes(index, guide.ends.map(|(x, y)| self.pixel(x, y)))
-        })
     }
 
     fn dashes(&self, index: usize, ends: [Pixel; 2]) -> Result<()> {

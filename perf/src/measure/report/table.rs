@@ -1,5 +1,6 @@
 //! Rows of figures.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -71,10 +72,7 @@ impl Table {
 
 /// Several tables as one, with the columns of all. A row that an earlier table has is left out.
 pub(super) fn to_csv(tables: &[&Table]) -> Result<String> {
-    let mut columns = Vec::new();
-    for column in tables.iter().flat_map(|table| &table.columns) {
-        columns.extend((!columns.contains(column)).then(|| column.clone()));
-    }
+    let columns = Vec::from_iter(tables.iter().flat_map(|table| &table.columns).unique());
     let (mut writer, mut earlier) = (csv::Writer::from_writer(Vec::new()), Vec::new());
     writer.write_record(&columns)?;
     for table in tables {

@@ -5,11 +5,11 @@ mod report;
 use std::iter;
 
 use clap::{Args, ValueEnum};
-use dynpipe::{Config, Migration, Stats};
+use dynpipe::{Config, Migration};
 
 use super::emulate;
 use super::host::topology::{Placement, Topology};
-use super::job::{self, Job, PIPE, Prepared, SEQUENTIAL};
+use super::job::{self, Job, PIPE, Prepared, SEQUENTIAL, Trial};
 use super::options::{Common, describe_cores, worker_count};
 use super::report::Part;
 use super::runs::{Limited, Spread, interleave};
@@ -52,14 +52,11 @@ struct Setting {
     batch: usize,
 }
 
-/// The time of one run, and what the engine did in it.
-type Sample = (f64, Stats);
-
 /// One setting, or the sequential program, with its runs.
 struct Case {
     title: String,
     setting: Option<Setting>,
-    outcome: Limited<Vec<Sample>>,
+    outcome: Limited<Vec<Trial>>,
     /// The median time of the sequential program on the same input.
     baseline: f64,
 }
@@ -176,7 +173,7 @@ impl<'a> Sweep<'a> {
                 self.sample(&prepared, setting)
             })?;
             let baseline = match &outcomes[0] {
-                Ok(samples) => Spread::of(samples.iter().map(|sample| sample.0)).median,
+                Ok(samples) => Spread::of(samples.iter().map(|sample| sample.seconds)).median,
                 Err(limit) => return Err(format!("{title}: the baseline is {limit}").into()),
             };
             cases.extend(iter::zip(settings, outcomes).map(|(setting, outcome)| Case {
@@ -189,15 +186,14 @@ impl<'a> Sweep<'a> {
         Ok(cases)
     }
 
-    fn sample(&self, prepared: &Prepared, setting: Option<Setting>) -> Result<Limited<Sample>> {
+    fn sample(&self, prepared: &Prepared, setting: Option<Setting>) -> Result<Limited<Trial>> {
         let run = || match setting {
             Some(setting) => prepared.run(&self.options.method, self.config(setting)),
             None => prepared.run(SEQUENTIAL, Config::new()),
         };
-        let measured = match self.options.emulate {
-            Some(_) => emulate::slowed(setting.map_or(1, |setting| setting.workers), run)??,
-            None => run()?,
-        };
-        Ok(measured.map(|measured| (measured.seconds, measured.stats)))
+        match self.options.emulate {
+            Some(_) => emulate::slowed(setting.map_or(1, |setting| setting.workers), run)?,
+            None => run(),
+        }
     }
 }

@@ -31,8 +31,8 @@ impl Sweep<'_> {
         let widest = cases.iter().find(|case| case.setting.is_some_and(is_widest));
         if let Some(Case { title, outcome: Ok(samples), .. }) = widest {
             let mut samples = Vec::from_iter(samples);
-            samples.sort_by(|a, b| a.0.total_cmp(&b.0));
-            diagnosis::add(&mut part, title, &samples[samples.len() / 2].1);
+            samples.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+            diagnosis::add(&mut part, title, &samples[samples.len() / 2].stats);
         }
         part.plot(&job.name, self.plot(title, cases, |setting| self.placement_label(setting)));
         if cases.iter().any(|case| case.setting.is_some_and(|it| it.batch != DEFAULT_BATCH)) {
@@ -53,7 +53,7 @@ impl Sweep<'_> {
         let title = format!("Time by workers and settings{}", caveat.unwrap_or_default());
         let mut table = Table::new("times", &title, columns);
         for Case { title, setting, outcome, baseline } in cases {
-            let time = table.sum_up(outcome.iter().flatten().map(|sample| sample.0));
+            let time = table.sum_up(outcome.iter().flatten().map(|sample| sample.seconds));
             let method = setting.map_or(SEQUENTIAL, |_| &self.options.method);
             let workers = setting.map(|it| it.workers);
             let (pinned, migration) = setting.map(|it| (it.is_pinned, it.migrates)).unzip();
@@ -89,7 +89,7 @@ impl Sweep<'_> {
         plot.guide("ideal", [(first, first), (last, last)]);
         for Case { setting, outcome, baseline, .. } in cases {
             if let Some((setting, label)) = setting.and_then(|it| Some((it, label(it)?))) {
-                let speedups = outcome.iter().flatten().map(|run| baseline / run.0);
+                let speedups = outcome.iter().flatten().map(|run| baseline / run.seconds);
                 plot.add_runs(&label, setting.workers as f64, Spread::of(speedups));
             }
         }

@@ -10,37 +10,26 @@ use super::inputs::{AdEvent, Bid, Event};
 use super::plain::{auction_of, campaigns, is_local, person_of, sale, word_value};
 use super::{SLICE, SLIDE, WINDOW, mix};
 
-/// A query, which gives the sum of its results' values.
-pub(crate) type Pipelined<T> = fn(&[T], &mut Run) -> u64;
-
-/// How a query is to run, and then how it has ended.
-pub(crate) struct Run {
-    config: Config,
-    pub(crate) ending: Option<Result<Control, Error>>,
-}
-
-impl Run {
-    pub(crate) fn new(config: Config) -> Self {
-        Self { config, ending: None }
-    }
-}
+/// A query, which runs on an input with these settings.
+pub(crate) type Pipelined<T> = fn(&[T], Config) -> Answer;
+/// The sum of the results' values, and the run that gave them.
+pub(crate) type Answer = Result<(u64, Control), Error>;
 
 pub(crate) fn millis(time: i64) -> NonZeroU64 {
     NonZeroU64::new(time as u64).expect("a window is not empty")
 }
 
-/// The sum of the results' values.
 pub(crate) fn sum<'a, T: Send + 'a, O: Send + 'a>(
     pipeline: impl Into<Pipeline<'a, T, O>>,
     value: impl Fn(O) -> u64 + Send + 'a,
-    (source, run): (impl Iterator<Item = T> + Send + 'a, &mut Run),
-) -> u64 {
+    source: impl Iterator<Item = T> + Send + 'a,
+    config: Config,
+) -> Answer {
     let (sender, receiver) = std::sync::mpsc::channel();
     let mut total = Total(0, sender);
-    let add = move |result| total.add(value(result));
-    let pipeline = pipeline.into().for_each(add).config(run.config.clone());
-    run.ending = Some(pipeline.run(source, |none| (none.control(), none.count()).0));
-    receiver.recv().expect("the stage has been dropped")
+    let pipeline = pipeline.into().for_each(move |result| total.add(value(result))).config(config);
+    let control = pipeline.run(source, |none| (none.control(), none.count()).0)?;
+    Ok((receiver.recv().expect("the stage has been dropped"), control))
 }
 
 /// A sum that a stage owns, and sends when it ends.
@@ -78,15 +67,15 @@ fn max(most: &mut u64, other: &u64) {
     *most = (*most).max(*other);
 }
 
-pub(crate) fn q1(events: &[Event], run: &mut Run) -> u64 {
+pub(crate) fn q1(events: &[Event], config: Config) -> Answer {
     let converted = input::<&[Event]>()
         .flat_map(|slice| slice)
         .filter_map(|event| event.bid())
         .map(|bid| Bid { price: bid.price * 908 / 1000, ..bid });
-    mix(0, sum(converted, |bid| bid.price ^ u64::from(bid.auction), (events.chunks(SLICE), run)))
+    sum(converted, |bid| bid.price ^ u64::from(bid.auction), events.chunks(SLICE), config)
 }
 
-pub(crate) fn q3(events: &[Event], run: &mut Run) -> u64 {
+pub(crate) fn q3(events: &[Event], config: Config) -> Answer {
     let pairs = input::<&[Event]>()
         .flat_map(|slice| slice)
         .filter(|event| is_local(event))
@@ -94,10 +83,10 @@ pub(crate) fn q3(events: &[Event], run: &mut Run) -> u64 {
         .key_by(|(person, ..)| *person)
         .join(side);
     let value = |(person, ((), auction)): (u32, ((), u32))| mix(person.into(), auction.into());
-    mix(0, sum(pairs, value, (events.chunks(SLICE), run)))
+    sum(pairs, value, events.chunks(SLICE), config)
 }
 
-pub(crate) fn q4(events: &[Event], run: &mut Run) -> u64 {
+pub(crate) fn q4(events: &[Event], config: Config) -> Answer {
     let categories = input::<&[Event]>()
         .flat_map(|slice| slice)
         .watermarks(|event| event.time(), 0)
@@ -121,10 +110,10 @@ pub(crate) fn q4(events: &[Event], run: &mut Run) -> u64 {
         })
         .key_by(|(category, _)| *category)
         .aggregate(0, |sum, (_, value)| add(sum, value), add);
-    sum(categories, |(category, value)| mix(category, value), (events.chunks(SLICE), run))
+    sum(categories, |(category, value)| mix(category, value), events.chunks(SLICE), config)
 }
 
-pub(crate) fn q5(events: &[Event], run: &mut Run) -> u64 {
+pub(crate) fn q5(events: &[Event], config: Config) -> Answer {
     let hottest = input::<&[Event]>()
         .flat_map(|slice| slice)
         .filter_map(|event| event.bid())
@@ -137,10 +126,10 @@ pub(crate) fn q5(events: &[Event], run: &mut Run) -> u64 {
         .window(Windows::tumbling(millis(SLIDE)), |(_, end, _)| end - 1)
         .aggregate(0, |most, (.., count)| max(most, count), max)
         .map(closed);
-    sum(hottest, |((), end, most)| mix(end as u64, most), (events.chunks(SLICE), run))
+    sum(hottest, |((), end, most)| mix(end as u64, most), events.chunks(SLICE), config)
 }
 
-pub(crate) fn q7(events: &[Event], run: &mut Run) -> u64 {
+pub(crate) fn q7(events: &[Event], config: Config) -> Answer {
     let highest = input::<&[Event]>()
         .flat_map(|slice| slice)
         .filter_map(|event| event.bid())
@@ -149,10 +138,10 @@ pub(crate) fn q7(events: &[Event], run: &mut Run) -> u64 {
         .window(Windows::tumbling(millis(WINDOW)), |bid| bid.time)
         .aggregate(0, |best, bid| max(best, &bid.price), max)
         .map(closed);
-    sum(highest, |((), end, best)| mix(end as u64, best), (events.chunks(SLICE), run))
+    sum(highest, |((), end, best)| mix(end as u64, best), events.chunks(SLICE), config)
 }
 
-pub(crate) fn q8(events: &[Event], run: &mut Run) -> u64 {
+pub(crate) fn q8(events: &[Event], config: Config) -> Answer {
     let pairs = input::<&[Event]>()
         .flat_map(|slice| slice)
         .filter_map(person_of)
@@ -163,10 +152,10 @@ pub(crate) fn q8(events: &[Event], run: &mut Run) -> u64 {
         .map(closed);
     let value =
         |(person, _, ((), auction)): (u32, _, ((), u32))| mix(person.into(), auction.into());
-    mix(0, sum(pairs, value, (events.chunks(SLICE), run)))
+    sum(pairs, value, events.chunks(SLICE), config)
 }
 
-pub(crate) fn q11(events: &[Event], run: &mut Run) -> u64 {
+pub(crate) fn q11(events: &[Event], config: Config) -> Answer {
     let sessions = input::<&[Event]>()
         .flat_map(|slice| slice)
         .filter_map(|event| event.bid())
@@ -176,37 +165,37 @@ pub(crate) fn q11(events: &[Event], run: &mut Run) -> u64 {
         .aggregate(0, |bids, _| *bids += 1, add)
         .map(closed);
     let value = |(bidder, end, bids): (u32, i64, u64)| mix(bidder.into(), bids ^ end as u64);
-    mix(0, sum(sessions, value, (events.chunks(SLICE), run)))
+    sum(sessions, value, events.chunks(SLICE), config)
 }
 
-pub(crate) fn words(lines: &[String], run: &mut Run) -> u64 {
+pub(crate) fn words(lines: &[String], config: Config) -> Answer {
     let counts = input::<&[String]>()
         .flat_map(|slice| slice)
         .flat_map(|line| line.split_ascii_whitespace())
         .key_by(|word| *word)
         .aggregate(0, |count, _| *count += 1, add);
-    mix(0, sum(counts, |(word, count)| word_value(word, count), (lines.chunks(SLICE / 10), run)))
+    sum(counts, |(word, count)| word_value(word, count), lines.chunks(SLICE / 10), config)
 }
 
-pub(crate) fn sums(pairs: &[(u64, u64)], run: &mut Run) -> u64 {
+pub(crate) fn sums(pairs: &[(u64, u64)], config: Config) -> Answer {
     let running = input::<&[(u64, u64)]>().flat_map(|slice| slice.iter().copied());
     let running = running.key_by(|(key, _)| *key).scan(0, |_, sum, (_, amount)| {
         *sum += amount;
         Some(*sum)
     });
-    mix(0, sum(running, |sum| sum, (pairs.chunks(SLICE), run)))
+    sum(running, |sum| sum, pairs.chunks(SLICE), config)
 }
 
-pub(crate) fn arithmetic(numbers: &[u64], run: &mut Run) -> u64 {
+pub(crate) fn arithmetic(numbers: &[u64], config: Config) -> Answer {
     let results = input::<&[u64]>()
         .flat_map(|slice| slice)
         .map(|number| number * 3)
         .filter(|number| number % 2 == 0)
         .map(|number| number ^ number >> 7);
-    mix(0, sum(results, |number| number, (numbers.chunks(SLICE), run)))
+    sum(results, |number| number, numbers.chunks(SLICE), config)
 }
 
-pub(crate) fn yahoo(events: &[AdEvent], run: &mut Run) -> u64 {
+pub(crate) fn yahoo(events: &[AdEvent], config: Config) -> Answer {
     let campaigns = campaigns();
     let views = input::<&[AdEvent]>()
         .flat_map(|slice| slice)
@@ -217,5 +206,5 @@ pub(crate) fn yahoo(events: &[AdEvent], run: &mut Run) -> u64 {
         .window(Windows::tumbling(millis(WINDOW)), |(_, time)| *time)
         .aggregate(0, |views, _| *views += 1, add)
         .map(closed);
-    sum(views, |(id, end, views)| mix(end as u64 + id, views), (events.chunks(SLICE), run))
+    sum(views, |(id, end, views)| mix(end as u64 + id, views), events.chunks(SLICE), config)
 }

@@ -8,36 +8,35 @@ use hashbrown::HashMap;
 use super::inputs::{ADS, AdEvent, Auction, Bid, Event};
 use super::{CATEGORY, SLIDE, WINDOW, mix};
 
+/// The one group of a query that has mixed its results already.
+const WHOLE: u64 = u64::MAX;
+
+type Key<Q> = Option<fn(&<Q as Query>::Item) -> u64>;
+
 /// A query in two parts, so that timely can run the same code with an exchange between them.
 pub(crate) trait Query: Default + 'static {
     type Input: Sync + 'static;
     type Item: Send + Clone + 'static;
-    /// Whether all the items of a key must meet in one state.
-    const EXCHANGES: bool = true;
+    /// An item's key, if all the items of a key must meet in one state.
+    const KEY: Key<Self> = None;
+    /// Joins two states' values for one group.
+    const JOIN: fn(u64, u64) -> u64 = u64::wrapping_add;
 
     fn select(&self, input: &'static Self::Input, take: impl FnMut(Self::Item));
-
-    fn key(_: &Self::Item) -> u64 {
-        0
-    }
 
     fn take(&mut self, item: Self::Item);
 
     /// A value for each group of results.
     fn finish(self) -> Vec<(u64, u64)>;
-
-    /// Joins two states' values for one group.
-    fn join(one: u64, other: u64) -> u64 {
-        one.wrapping_add(other)
-    }
 }
 
 pub(crate) fn answer<Q: Query>(groups: impl IntoIterator<Item = (u64, u64)>) -> u64 {
     let mut joined = HashMap::new();
     for (group, value) in groups {
-        joined.entry(group).and_modify(|it| *it = Q::join(*it, value)).or_insert(value);
+        joined.entry(group).and_modify(|it| *it = Q::JOIN(*it, value)).or_insert(value);
     }
-    joined.into_iter().map(|(group, value)| mix(group, value)).fold(0, u64::wrapping_add)
+    let value = |(group, value)| if group == WHOLE { value } else { mix(group, value) };
+    joined.into_iter().map(value).fold(0, u64::wrapping_add)
 }
 
 pub(crate) fn run<Q: Query>(input: &'static [Q::Input]) -> u64 {
@@ -53,7 +52,6 @@ pub(crate) struct Q1(u64);
 impl Query for Q1 {
     type Input = Event;
     type Item = Bid;
-    const EXCHANGES: bool = false;
 
     fn select(&self, event: &Event, take: impl FnMut(Bid)) {
         event.bid().map(|bid| Bid { price: bid.price * 908 / 1000, ..bid }).map(take);
@@ -64,7 +62,7 @@ impl Query for Q1 {
     }
 
     fn finish(self) -> Vec<(u64, u64)> {
-        vec![(0, self.0)]
+        vec![(WHOLE, self.0)]
     }
 }
 
@@ -99,13 +97,10 @@ pub(crate) struct Sellers<const IS_WINDOWED: bool> {
 impl<const IS_WINDOWED: bool> Query for Sellers<IS_WINDOWED> {
     type Input = Event;
     type Item = (u32, Option<u32>, i64);
+    const KEY: Key<Self> = Some(|item| item.0.into());
 
     fn select(&self, event: &Event, take: impl FnMut(Self::Item)) {
         person_of(event).filter(|_| IS_WINDOWED || is_local(event)).map(take);
-    }
-
-    fn key(item: &Self::Item) -> u64 {
-        item.0.into()
     }
 
     fn take(&mut self, (person, auction, time): Self::Item) {
@@ -127,7 +122,7 @@ impl<const IS_WINDOWED: bool> Query for Sellers<IS_WINDOWED> {
     }
 
     fn finish(self) -> Vec<(u64, u64)> {
-        vec![(0, self.sum)]
+        vec![(WHOLE, self.sum)]
     }
 }
 
@@ -171,13 +166,10 @@ impl Q4 {
 impl Query for Q4 {
     type Input = Event;
     type Item = Event;
+    const KEY: Key<Self> = Some(|event| auction_of(event).unwrap_or(0).into());
 
     fn select(&self, event: &Event, take: impl FnMut(Event)) {
         auction_of(event).map(|_| *event).map(take);
-    }
-
-    fn key(event: &Event) -> u64 {
-        auction_of(event).unwrap_or(0).into()
     }
 
     fn take(&mut self, event: Event) {
@@ -229,13 +221,11 @@ impl Q5 {
 impl Query for Q5 {
     type Input = Event;
     type Item = (u32, i64);
+    const KEY: Key<Self> = Some(|item| item.0.into());
+    const JOIN: fn(u64, u64) -> u64 = u64::max;
 
     fn select(&self, event: &Event, take: impl FnMut((u32, i64))) {
         event.bid().map(|bid| (bid.auction, bid.time)).map(take);
-    }
-
-    fn key(item: &(u32, i64)) -> u64 {
-        item.0.into()
     }
 
     fn take(&mut self, (auction, time): (u32, i64)) {
@@ -248,10 +238,6 @@ impl Query for Q5 {
     fn finish(mut self) -> Vec<(u64, u64)> {
         (0..WINDOW / SLIDE).for_each(|_| self.slide());
         self.most
-    }
-
-    fn join(one: u64, other: u64) -> u64 {
-        one.max(other)
     }
 }
 
@@ -266,7 +252,7 @@ pub(crate) struct Q7 {
 impl Query for Q7 {
     type Input = Event;
     type Item = Bid;
-    const EXCHANGES: bool = false;
+    const JOIN: fn(u64, u64) -> u64 = u64::max;
 
     fn select(&self, event: &Event, take: impl FnMut(Bid)) {
         event.bid().map(take);
@@ -283,10 +269,6 @@ impl Query for Q7 {
     fn finish(mut self) -> Vec<(u64, u64)> {
         self.closed.extend((self.end > 0).then_some((self.end as u64, self.best)));
         self.closed
-    }
-
-    fn join(one: u64, other: u64) -> u64 {
-        one.max(other)
     }
 }
 
@@ -320,13 +302,10 @@ impl Q11 {
 impl Query for Q11 {
     type Input = Event;
     type Item = (u32, i64);
+    const KEY: Key<Self> = Some(|item| item.0.into());
 
     fn select(&self, event: &Event, take: impl FnMut((u32, i64))) {
         event.bid().map(|bid| (bid.bidder, bid.time)).map(take);
-    }
-
-    fn key(item: &(u32, i64)) -> u64 {
-        item.0.into()
     }
 
     fn take(&mut self, (bidder, time): (u32, i64)) {
@@ -340,7 +319,7 @@ impl Query for Q11 {
 
     fn finish(mut self) -> Vec<(u64, u64)> {
         self.close(i64::MAX);
-        vec![(0, self.sum)]
+        vec![(WHOLE, self.sum)]
     }
 }
 
@@ -355,13 +334,11 @@ pub(crate) struct Words(HashMap<&'static [u8], u64>);
 impl Query for Words {
     type Input = String;
     type Item = &'static str;
+    const KEY: Key<Self> =
+        Some(|word| word.bytes().take(3).fold(0, |key, byte| key * 31 + u64::from(byte)));
 
     fn select(&self, line: &'static String, take: impl FnMut(&'static str)) {
         line.split_ascii_whitespace().for_each(take);
-    }
-
-    fn key(word: &&str) -> u64 {
-        word.bytes().take(3).fold(0, |key, byte| key * 31 + u64::from(byte))
     }
 
     fn take(&mut self, word: &'static str) {
@@ -370,7 +347,7 @@ impl Query for Words {
 
     fn finish(self) -> Vec<(u64, u64)> {
         let value = |(word, count)| word_value(str::from_utf8(word).unwrap_or_default(), count);
-        vec![(0, self.0.into_iter().map(value).fold(0, u64::wrapping_add))]
+        vec![(WHOLE, self.0.into_iter().map(value).fold(0, u64::wrapping_add))]
     }
 }
 
@@ -381,13 +358,10 @@ pub(crate) struct Sums(HashMap<u64, u64>, u64);
 impl Query for Sums {
     type Input = (u64, u64);
     type Item = (u64, u64);
+    const KEY: Key<Self> = Some(|item| item.0);
 
     fn select(&self, pair: &(u64, u64), mut take: impl FnMut((u64, u64))) {
         take(*pair);
-    }
-
-    fn key(item: &(u64, u64)) -> u64 {
-        item.0
     }
 
     fn take(&mut self, (key, amount): (u64, u64)) {
@@ -397,7 +371,7 @@ impl Query for Sums {
     }
 
     fn finish(self) -> Vec<(u64, u64)> {
-        vec![(0, self.1)]
+        vec![(WHOLE, self.1)]
     }
 }
 
@@ -408,7 +382,6 @@ pub(crate) struct Arithmetic(u64);
 impl Query for Arithmetic {
     type Input = u64;
     type Item = u64;
-    const EXCHANGES: bool = false;
 
     fn select(&self, number: &u64, take: impl FnMut(u64)) {
         Some(number * 3).filter(|n| n % 2 == 0).map(|n| n ^ n >> 7).map(take);
@@ -419,7 +392,7 @@ impl Query for Arithmetic {
     }
 
     fn finish(self) -> Vec<(u64, u64)> {
-        vec![(0, self.0)]
+        vec![(WHOLE, self.0)]
     }
 }
 
@@ -450,7 +423,6 @@ impl Yahoo {
 impl Query for Yahoo {
     type Input = AdEvent;
     type Item = (u64, i64);
-    const EXCHANGES: bool = false;
 
     fn select(&self, event: &AdEvent, take: impl FnMut((u64, i64))) {
         event.is_view.then(|| (self.campaigns[&event.ad], event.time)).map(take);
