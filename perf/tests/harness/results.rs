@@ -40,6 +40,15 @@ fn a_folder_of_the_first_release_is_kept_whole_and_can_be_compared() {
 }
 
 #[test]
+fn each_kind_of_switch_is_compared_under_either_name_of_its_column() {
+    let folder = Folder::new().run("switch --readings 100 --switches 2 --out new");
+    let old = folder.text("new/switch.json").replace("\"kind\"", "\"way\"");
+    let rows =
+        folder.with("old/switch.json", &old).run("compare old new").rows("compare-ratios.csv");
+    assert_eq!(column(&rows, "case"), ["no switch", "replace", "inherit", "replace across TCP"]);
+}
+
+#[test]
 fn results_that_cannot_be_read_are_not_overwritten() {
     let folder = Folder::new().with("scale.json", &FIRST_SCALE[..100]);
     let said = String::from_utf8(folder.try_run("scale").stderr).unwrap();

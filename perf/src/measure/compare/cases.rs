@@ -19,7 +19,7 @@ const KEYS: [(&str, &[&str], &[&str]); 7] = [
     ("scale", &["job"], &["method", "workers", "pinned", "migration", "batch"]),
     ("latency", &["job", "rate"], &["waiting", "percentile"]),
     ("paper", &["problem", "graph", "edges"], &["approach"]),
-    ("switch", &[], &["way"]),
+    ("switch", &[], &["kind"]),
 ];
 
 pub(super) struct Case {
@@ -73,7 +73,9 @@ impl Results {
 impl Case {
     fn new(keys: (&'static str, &[&str], &[&str]), table: &Table, row: usize) -> Option<Self> {
         let (experiment, what, how) = keys;
-        let cell = |column: &str| table.cell(row, column);
+        // The first release called the kind of a switch its way.
+        let old_name = |column: &str| table.cell(row, "way").filter(|_| column == "kind");
+        let cell = |column: &str| table.cell(row, column).or(old_name(column));
         let unit =
             ["s", "us"].into_iter().find(|unit| cell(&format!("median_{unit}")).is_some())?;
         if cell("status").is_some_and(|status| status == "too few items") {
