@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::{fmt, io, iter, mem, thread};
+use std::{io, iter, mem, thread};
 
 use dynpipe::reference::{LoneFilter, LoneGenerator, Said};
 use dynpipe::{Fault, Filter, Generator, ItemOf, Mark, OutOf, Token};
@@ -12,14 +12,17 @@ const CHANNEL_ITEMS: usize = 256;
 const STACK_BYTES: usize = 256 << 10;
 
 /// Why a run did not reach its end.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A filter or the generator returned an error.
+    #[error("a stage failed: {0}")]
     Stage(Fault),
     /// The pipe would have grown beyond this many filters.
+    #[error("the pipe needs more than {0} threads")]
     TooLong(usize),
     /// The system refused another thread.
+    #[error("cannot start a thread: {0}")]
     Spawn(io::Error),
 }
 
@@ -179,15 +182,3 @@ fn live<F: Filter>(
     alive.fetch_sub(1, Relaxed);
     let _ = to.send(Message::Bypass(from));
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Stage(fault) => write!(f, "a stage failed: {fault}"),
-            Self::TooLong(limit) => write!(f, "the pipe needs more than {limit} threads"),
-            Self::Spawn(error) => write!(f, "cannot start a thread: {error}"),
-        }
-    }
-}
-
-impl std::error::Error for Error {}

@@ -1,7 +1,7 @@
 //! The paper's duplicate elimination: a filter for each value. The answer is the digest of the
 //! distinct values in order.
 
-use dynpipe::{Context, Filter, Generator, Outcome, Pipeline, Run, Spawner, Step, Token};
+use dynpipe::{Context, Filter, Generator, Outcome, Pipeline, Run, Spawner, Step, Token, layers};
 use dynpipe_perf::ThreadPerFilter;
 use hashbrown::HashSet;
 
@@ -31,28 +31,24 @@ impl<const KEYED: bool> Filter for Seen<KEYED> {
     }
 }
 
-struct Distinct<const KEYED: bool>;
-
-impl<const KEYED: bool> Generator for Distinct<KEYED> {
-    type Filter = Seen<KEYED>;
-
-    fn item(&mut self, value: u64, cx: &mut Spawner<Seen<KEYED>>) -> Outcome {
+fn distinct<const KEYED: bool>() -> impl Generator<Filter = Seen<KEYED>> {
+    layers::generator(|value, cx: &mut Spawner<Seen<KEYED>>| {
         cx.spawn_watching(Seen(value), KEYED.then_some(value));
         cx.emit(value);
         Ok(Step::Next)
-    }
+    })
 }
 
 fn piped<const KEYED: bool>(values: &[u64], workers: usize) -> u64 {
-    let pipeline = Pipeline::new(Distinct::<KEYED>).config(pinned(workers));
+    let pipeline = Pipeline::new(distinct::<KEYED>()).config(pinned(workers));
     pipeline.run(values.iter().copied(), |distinct| digest(distinct)).expect("no stage fails")
 }
 
 fn threads(values: &[u64]) -> u64 {
-    let (input, mut distinct) = (values.iter().copied().map(Token::Item), Vec::new());
-    (ThreadPerFilter::new().run(Distinct::<false>, input, |value| distinct.push(value)))
+    let (input, mut found) = (values.iter().copied().map(Token::Item), Vec::new());
+    (ThreadPerFilter::new().run(distinct::<false>(), input, |value| found.push(value)))
         .expect("the system has enough threads");
-    digest(distinct)
+    digest(found)
 }
 
 fn plain_set(values: &[u64]) -> u64 {

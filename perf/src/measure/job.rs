@@ -174,9 +174,12 @@ impl Job {
         Err(format!("{name} has no method `{method}`; it has {known}").into())
     }
 
-    pub(super) fn prepare(&self, size: f64, common: &Common) -> Result<Prepared> {
+    /// The title names the method, unless that is the usual one.
+    pub(super) fn prepare(&self, method: &str, size: f64, common: &Common) -> Result<Prepared> {
+        self.check_method(method)?;
         let (input, run) = (self.prepare)(size)?;
-        let title = format!("{} of {input}", self.name);
+        let remark = if method == PIPE { String::new() } else { format!(", method {method}") };
+        let title = format!("{} of {input}{remark}", self.name);
         Ok(Prepared { title, run, limit: common.time_limit(), checkpoint_every: None })
     }
 }
@@ -238,11 +241,6 @@ impl Prepared {
     pub(super) fn run_to_end(&self, method: &str, config: Config) -> Result<Trial> {
         let advise = |limit| format!("{}: {limit}; lower --size or raise --time-limit", self.title);
         Ok(self.run(method, config)?.map_err(advise)?)
-    }
-
-    /// The title, with the method unless that is the usual one.
-    pub(super) fn title_by(&self, method: &str) -> String {
-        if method == PIPE { self.title.clone() } else { format!("{}, method {method}", self.title) }
     }
 }
 

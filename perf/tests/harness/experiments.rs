@@ -180,18 +180,8 @@ fn checkpoints_and_shards_are_on_the_plots_and_in_the_trace() {
     let folder = Folder::new().run("life --job balances --checkpoint-every 0.000001");
     assert!(folder.text("life-shards.svg").contains("balances 3"));
     assert!(folder.text("life-workers.svg").contains("checkpoint"));
-    let kinds = |rows: Vec<std::collections::HashMap<String, String>>| {
-        let mut kinds = Vec::from_iter(
-            rows.iter().map(|it| ["shard", "moved_to", "checkpoint"].map(|name| it[name].clone())),
-        );
-        kinds.sort();
-        kinds
-    };
-    let first = kinds(folder.rows("life-trace.csv"));
-    assert_eq!(
-        kinds(folder.run("life --trace life-trace.json --out again").rows("again/life-trace.csv")),
-        first
-    );
+    let folder = folder.run("life --trace life-trace.json --out again");
+    assert_eq!(folder.text("again/life-trace.csv"), folder.text("life-trace.csv"));
 
     let folder =
         Folder::new().run("latency --job balances --rates 100000 --checkpoint-every 0.0001");

@@ -11,6 +11,7 @@ use dynpipe_formats::Edge;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::datasets::DATASETS;
 use super::forests::{self, Capacity};
 use super::kruskal::Solver;
 use super::mapreduce;
@@ -38,24 +39,15 @@ pub(super) enum Approach {
 }
 
 impl Problem {
-    pub(super) const ALL: [Self; 5] =
-        [Self::Triangles, Self::Components, Self::Bitriangles, Self::Forests, Self::Streams];
-
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Triangles => "triangles",
-            Self::Components => "components",
-            Self::Bitriangles => "bitriangles",
-            Self::Forests => "forests",
-            Self::Streams => "streams",
-        }
+    pub(super) fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
     }
 
     /// What its answers are, in the plural.
-    pub(super) fn answers(self) -> &'static str {
+    pub(super) fn answers(self) -> String {
         match self {
-            Self::Forests => "edges of the forest",
-            Self::Streams => "forests",
+            Self::Forests => "edges of the forest".into(),
+            Self::Streams => "forests".into(),
             _ => self.name(),
         }
     }
@@ -90,7 +82,7 @@ impl Problem {
 impl Approach {
     /// Each once. The sequential program is first, as in the other experiments.
     pub(super) fn names() -> impl Iterator<Item = &'static str> {
-        let all = Problem::ALL.iter().flat_map(|problem| problem.approaches());
+        let all = DATASETS.iter().flat_map(|dataset| dataset.problem.approaches());
         iter::once(&Self::Sequential).chain(all).map(|approach| approach.name()).unique()
     }
 
@@ -167,11 +159,7 @@ impl Trial {
             }
             Approach::MapReduce => mapreduce::triangles(edges, self.workers, found),
             _ if self.is_traced => {
-                let query = Query::new().list(|_| {
-                    found(1);
-                    Ok(())
-                });
-                query.run(edges, &mut self.runner())?;
+                Query::new().list(|_| one_more(found)).run(edges, &mut self.runner())?;
             }
             _ => found(triangles::count(edges, &mut self.runner())?.count()),
         }
@@ -180,11 +168,7 @@ impl Trial {
 
     fn bitriangles(self, edges: &[Edge], found: &mut dyn FnMut(u64)) -> Result<()> {
         if self.is_traced {
-            let query = bitriangles::Query::new().list(|_| {
-                found(1);
-                Ok(())
-            });
-            query.run(edges, &mut self.runner())?;
+            bitriangles::Query::new().list(|_| one_more(found)).run(edges, &mut self.runner())?;
         } else {
             found(bitriangles::count(edges, &mut self.runner())?.count().try_into()?);
         }
@@ -207,4 +191,10 @@ impl Trial {
         };
         Runner::new(method).config(self.config())
     }
+}
+
+/// For a query that lists its answers.
+fn one_more<E>(found: &mut dyn FnMut(u64)) -> std::result::Result<(), E> {
+    found(1);
+    Ok(())
 }

@@ -34,19 +34,15 @@ enum StandIn {
 pub(super) struct Dataset {
     pub(super) name: &'static str,
     pub(super) problem: Problem,
-    site: &'static str,
-    stem: &'static str,
-    ending: &'static str,
+    file: File,
     stand_in: StandIn,
 }
 
-const fn dataset(
-    name: &'static str,
-    problem: Problem,
-    [site, stem, ending]: [&'static str; 3],
-    stand_in: StandIn,
-) -> Dataset {
-    Dataset { name, problem, site, stem, ending, stand_in }
+/// The site that has it, the stem of its name, and its ending.
+type File = [&'static str; 3];
+
+const fn dataset(name: &'static str, problem: Problem, file: File, stand_in: StandIn) -> Dataset {
+    Dataset { name, problem, file, stand_in }
 }
 
 /// G(n, p), which has no file.
@@ -54,6 +50,7 @@ const fn random(name: &'static str, n: u64, p: f64) -> Dataset {
     dataset(name, Forests, [""; 3], StandIn::Dense(n, p))
 }
 
+/// Those of one problem are side by side.
 #[rustfmt::skip]
 pub(super) const DATASETS: [Dataset; 20] = [
     dataset("DSJC1000.1", Triangles, [COLOURING, "DSJC1000.1", "col"], StandIn::Dense(1000, 0.1)),
@@ -88,7 +85,7 @@ pub(super) struct Loaded {
 
 impl Dataset {
     pub(super) fn load(&self, data: Option<&Path>, size: f64) -> Result<Loaded> {
-        let Self { name, site, stem, ending, .. } = self;
+        let Self { name, file: [site, stem, ending], .. } = self;
         if let (Forests, StandIn::Dense(n, p)) = (self.problem, self.stand_in) {
             let label = format!("G({}; {p})", scaled(n, size.sqrt()));
             let origin = format!("{label} is generated.");

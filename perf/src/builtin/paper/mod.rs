@@ -75,18 +75,16 @@ pub(crate) fn measure(options: &Options, common: &Common) -> Result<Part> {
     chosen.retain(|it| options.graphs.is_empty() || options.graphs.contains(&it.name.into()));
     let limits = Limits { time: common.time_limit(), memory_mib: options.memory_limit };
     let (workers, most_threads) = (common.workers(), options.thread_limit);
-    for problem in Problem::ALL {
+    for datasets in chosen.chunk_by(|a, b| a.problem == b.problem) {
+        let problem = datasets[0].problem;
         let trial =
             |approach, is_traced| Trial { problem, approach, workers, most_threads, is_traced };
-        let datasets = chosen.iter().filter(|dataset| dataset.problem == problem);
-        let graphs = datasets.map(|dataset| dataset.load(options.data.as_deref(), common.size()));
+        let graphs = datasets.iter().map(|it| it.load(options.data.as_deref(), common.size()));
         let graphs = graphs.collect::<Result<Vec<_>>>()?;
         let approaches = problem.approaches();
         let y = Axis::names("", graphs.iter().rev().map(|graph| &graph.label));
-        let title = problem.title();
-        let mut plot = Plot::new(&title, Axis::log("seconds"), y, Style::Dots)
-            .with_series(approaches.iter().map(|approach| approach.name()))
-            .with_palette(Approach::names());
+        let mut plot = Plot::new(&problem.title(), Axis::log("seconds"), y, Style::Dots)
+            .with_series(Approach::names());
 
         for (graph, y) in iter::zip(&graphs, (0..graphs.len()).rev()) {
             eprintln!("{}", graph.origin);
@@ -112,12 +110,12 @@ pub(crate) fn measure(options: &Options, common: &Common) -> Result<Part> {
                         outcome.map_or_else(|it| Ok(Err(it)), |_| run(trial(approach, true)))?;
                     traced.push((approach.name().into(), run.map(|finished| finished.times)));
                 }
-                let plot = traces.add(&graph.label, problem.answers(), &traced, 0.0)?;
-                let plot = plot.with_palette(Approach::names());
+                let plot = traces.add(&graph.label, &problem.answers(), &traced, 0.0)?;
+                let plot = plot.with_series(Approach::names());
                 trace_plots.push((format!("trace-{}", graph.label), plot));
             }
         }
-        part.plot(problem.name(), plot);
+        part.plot(&problem.name(), plot);
     }
     trace_plots.into_iter().for_each(|(name, plot)| part.plot(&name, plot));
     part.table(table);

@@ -1,7 +1,7 @@
 //! The longest silence in a flow's output while it is switched.
 
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
-use std::thread::{self, ScopedJoinHandle};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use dynpipe::switch::{
@@ -121,18 +121,11 @@ impl Plan {
     /// Gives the longest gap of each switch, in microseconds.
     fn run(self) -> Result<Vec<f64>> {
         let (switch, outputs) = Switch::start(flow(0, &[]))?;
-        let (switched, arrivals) = thread::scope(|scope| -> Result<_> {
-            let (outputs, link) = if self.kind == SwitchKind::AcrossTcp {
-                cross(scope, outputs)?
-            } else {
-                (outputs, Vec::new())
-            };
-            let collecting = scope.spawn(move || self.collect(outputs));
-            let (switched, arrivals) = (self.feed(switch), join(collecting));
-            let linked: Vec<_> = link.into_iter().map(join).collect();
-            let found = (switched?, arrivals?);
-            linked.into_iter().collect::<Result<()>>().map(|()| found)
-        })?;
+        let is_remote = self.kind == SwitchKind::AcrossTcp;
+        let (outputs, link) = if is_remote { cross(outputs)? } else { (outputs, Vec::new()) };
+        let collecting = thread::spawn(move || self.collect(outputs));
+        let (switched, arrivals) = (self.feed(switch)?, join(collecting)?);
+        link.into_iter().try_for_each(join)?;
         let mut in_order = arrivals.clone();
         in_order.sort_unstable();
         let firsts = (1..).map(|stretch| stretch * self.length as usize);
@@ -146,13 +139,10 @@ impl Plan {
     }
 }
 
-type Helper<'scope> = ScopedJoinHandle<'scope, Result<()>>;
+type Helper = JoinHandle<Result<()>>;
 
 /// Carries the outputs over loopback to a second region, and gives that one's.
-fn cross<'scope>(
-    scope: &'scope thread::Scope<'scope, '_>,
-    mut edge: Outputs<u32>,
-) -> Result<(Outputs<u32>, Vec<Helper<'scope>>)> {
+fn cross(mut edge: Outputs<u32>) -> Result<(Outputs<u32>, Vec<Helper>)> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     let connection = TcpStream::connect(listener.local_addr()?)?;
     connection.set_nodelay(true)?;
@@ -162,11 +152,11 @@ fn cross<'scope>(
         let decode = layers::try_map(|bytes: Vec<u8>| bytes[..].try_into().map(u32::from_le_bytes));
         Ok(Pipeline::new(decode).config(one_worker()))
     });
-    let sending = scope.spawn(move || {
+    let sending = thread::spawn(move || {
         mux.forward(&mut edge, u32::to_le_bytes)?;
         Ok(mux.finish().map(drop)?)
     });
-    let receiving = scope.spawn(move || {
+    let receiving = thread::spawn(move || {
         while let Some(event) = demux.recv()? {
             router.route(event.map(<[u8]>::to_vec))?;
         }
@@ -175,7 +165,7 @@ fn cross<'scope>(
     Ok((cloud, vec![sending, receiving]))
 }
 
-fn join<T>(thread: ScopedJoinHandle<'_, Result<T>>) -> Result<T> {
+fn join<T>(thread: JoinHandle<Result<T>>) -> Result<T> {
     thread.join().map_err(|_| "a thread panicked")?
 }
 

@@ -32,9 +32,8 @@ pub(crate) struct Options {
 
 pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Result<Part> {
     let job = job::find(jobs, options.job.as_deref())?;
-    job.check_method(&options.method)?;
     #[cfg(has_profiler)]
-    return profiler::run(options, &job.prepare(common.size(), common)?, common);
+    return profiler::run(options, &job.prepare(&options.method, common.size(), common)?, common);
     #[cfg(not(has_profiler))]
     return Err("flamegraphs need Unix on x86-64, AArch64, RISC-V or LoongArch".into());
 }

@@ -50,7 +50,7 @@ fn take_turn(stages: &[Stage], name: &str, turn: &mut dyn FnMut()) {
 }
 
 pub(super) fn run(options: &Options, prepared: &Prepared, common: &Common) -> Result<Part> {
-    let title = prepared.title_by(&options.method);
+    let title = prepared.title.clone();
     eprintln!("{title}: sampling for {} s", options.seconds);
     let stages: Arc<[Stage]> = (0..MOST_STAGES).map(|_| Stage::default()).collect();
     let shared = Arc::clone(&stages);

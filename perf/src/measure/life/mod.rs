@@ -45,15 +45,14 @@ pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Resul
         return Ok(part);
     }
     let job = job::find(jobs, options.job.as_deref())?;
-    job.check_method(&options.method)?;
     if options.checkpoint_every.is_some() && job.latency.is_none() {
         return Err("--checkpoint-every needs a job that is one pipeline".into());
     }
-    let mut prepared = job.prepare(common.size(), common)?;
+    let mut prepared = job.prepare(&options.method, common.size(), common)?;
     prepared.checkpoint_every = options.checkpoint_every.map(Duration::from_secs_f64);
     let config = Config::new().workers(common.workers()).pin(true).trace(true);
     let Trial { stats, trace, .. } = prepared.run_to_end(&options.method, config)?;
-    let title = prepared.title_by(&options.method);
+    let title = prepared.title;
     let mut part = Part::about(&title);
     let events = add_trace(&mut part, "trace.json", &trace)?;
     let checkpoints = events.iter().filter(|it| it.checkpoint).count();

@@ -55,7 +55,7 @@ pub(super) fn svg(plot: &Plot, footer: &[String]) -> Result<String> {
     let legend_width = 56 + LETTER_WIDTH * labels.max().unwrap_or(0).clamp(14, 44);
     let rows = plot.axes.1.name_count() as i32;
     let body = match plot.style {
-        Style::Dots => 80 + rows * (22 + DOT_SPACING * plot.series.len() as i32),
+        Style::Dots => 80 + rows * (22 + DOT_SPACING * legend.len() as i32),
         _ => 430.max(80 + rows * 26),
     };
     let marked = plot.series.iter().filter(|series| !series.marks.is_empty()).count() as i32;
@@ -78,10 +78,14 @@ pub(super) fn svg(plot: &Plot, footer: &[String]) -> Result<String> {
     page.draw_text(&plot.title, &centred(fitting), (WIDTH / 2, 20))?;
     page.draw_text(&plot.caption, &centred(15).color(&GREY), (WIDTH / 2, 44))?;
     let chart = Chart::new(plot, &page, top, legend_width)?;
-    for (index, guide) in plot.guides.iter().enumerate() {
-        chart.dashes(index, guide.ends.map(|(x, y)| chart.pixel(x, y)))?;
+    for (index, (_, ends)) in plot.guides.iter().enumerate() {
+        chart.dashes(index, ends.map(|(x, y)| chart.pixel(x, y)))?;
     }
-    legend.iter().try_for_each(|&(index, series)| chart.draw_series(index, series))?;
+    // Series are shifted apart, so that their whiskers do not cover each other.
+    for (&(index, series), from_middle) in legend.iter().zip((1 - legend.len() as i32..).step_by(2))
+    {
+        chart.draw_series(index, series, from_middle)?;
+    }
     chart.draw_marks()?;
     chart.draw_legend(&legend, (WIDTH - legend_width + 4, top + 24))?;
     page.present()?;
@@ -101,7 +105,7 @@ impl<'a, 'b> Chart<'a, 'b> {
     fn new(plot: &'a Plot, page: &'a Page<'b>, top: i32, legend_width: i32) -> Result<Self> {
         let points = plot.series.iter().flat_map(|series| &series.points);
         let corners = points.flat_map(|(x, y)| [(x.min, y.min), (x.max, y.max)]);
-        let corners = corners.chain(plot.guides.iter().flat_map(|guide| guide.ends));
+        let corners = corners.chain(plot.guides.iter().flat_map(|(_, ends)| *ends));
         let x = plot.axes.0.fit(corners.clone().map(|corner| corner.0));
         let y = plot.axes.1.fit(corners.map(|corner| corner.1));
         let has_strip = plot.style == Style::Dots && is_any_over_limit(plot);
@@ -151,10 +155,8 @@ impl<'a, 'b> Chart<'a, 'b> {
         Ok(self.page.draw(&DashedPathElement::new(ends, length, 4, GREY.stroke_width(2)))?)
     }
 
-    fn draw_series(&self, index: usize, series: &Series) -> Result<()> {
+    fn draw_series(&self, index: usize, series: &Series, from_middle: i32) -> Result<()> {
         let (colour, style) = (self.colour(index), self.plot.style);
-        // Series are shifted apart, so that their whiskers do not cover each other.
-        let from_middle = 2 * index as i32 + 1 - self.plot.series.len() as i32;
         let shift = match style {
             Style::Dots => (0, from_middle * DOT_SPACING / 2),
             Style::Line => (from_middle * LINE_SPACING / 2, 0),
@@ -211,14 +213,13 @@ impl<'a, 'b> Chart<'a, 'b> {
             return [BLACK, RGBColor(160, 160, 160)][kind].to_rgba();
         }
         // Steps of the golden angle keep neighbouring hues apart.
-        let look = self.plot.look_of(index);
-        let beyond = || HSLColor((look as f64 * 0.382).fract(), 0.6, 0.5).to_rgba();
-        COLOURS.get(look).map_or_else(beyond, Color::to_rgba)
+        let beyond = || HSLColor((index as f64 * 0.382).fract(), 0.6, 0.5).to_rgba();
+        COLOURS.get(index).map_or_else(beyond, Color::to_rgba)
     }
 
     fn marker(&self, index: usize, at: Pixel) -> Result<()> {
         let fill = self.colour(index).filled();
-        match (self.plot.look_of(index) % (SHAPES.len() + 1)).checked_sub(1) {
+        match (index % (SHAPES.len() + 1)).checked_sub(1) {
             None => self.page.draw(&Circle::new(at, 4, fill))?,
             Some(shape) => {
                 let corners = Vec::from_iter(SHAPES[shape].iter().map(|&corner| plus(at, corner)));
@@ -254,8 +255,8 @@ impl<'a, 'b> Chart<'a, 'b> {
                 }
             }
         }
-        for (index, guide) in self.plot.guides.iter().enumerate() {
-            let at = label(&guide.label)?;
+        for (index, (name, _)) in self.plot.guides.iter().enumerate() {
+            let at = label(name)?;
             self.dashes(index, [plus(at, (-11, 0)), plus(at, (11, 0))])?;
         }
         if is_any_over_limit(self.plot) {

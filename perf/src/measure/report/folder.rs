@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::{fs, io, iter};
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::table::{text, to_csv};
@@ -49,7 +50,7 @@ impl<'a> Folder<'a> {
     pub(crate) fn add(&self, mut new: Part) -> Result<()> {
         new.print_summary();
         let mut parts = read_parts(self.path, self.experiment)?;
-        let old_files = self.files_of(&parts);
+        let old_files = self.files_of(&parts)?;
         let is_repeated =
             |part: &mut Part| part.subjects.iter().all(|it| new.subjects.contains(it));
         for replaced in parts.extract_if(.., is_repeated) {
@@ -59,8 +60,11 @@ impl<'a> Folder<'a> {
         parts.push(new);
         rename_clashes(&mut parts);
 
-        self.write_parts(&parts)?;
-        for orphan in old_files.difference(&self.files_of(&parts)) {
+        let files = self.files_of(&parts)?;
+        files.iter().try_for_each(|(name, content)| self.write(name, content))?;
+        let stored = json!({ "experiment": self.experiment, "parts": parts });
+        self.write(&format!("{}.json", self.experiment), &format!("{stored:#}"))?;
+        for orphan in old_files.keys().filter(|name| !files.contains_key(*name)) {
             // It may have been removed by hand.
             let _ = fs::remove_file(self.path.join(orphan));
         }
@@ -71,24 +75,14 @@ impl<'a> Folder<'a> {
         self.write(REPORT, &html::page(&experiments))
     }
 
-    fn files_of(&self, parts: &[Part]) -> BTreeSet<String> {
+    /// By name, the content of each file that the JSON file lists. The tables of one name share one.
+    fn files_of(&self, parts: &[Part]) -> Result<BTreeMap<String, String>> {
         let tables = parts.iter().flat_map(|part| &part.tables);
-        let others = parts.iter().flat_map(|part| part.files.clone());
-        tables.map(|table| table.file(self.experiment)).chain(others).collect()
-    }
-
-    /// The tables of one name share a CSV file.
-    fn write_parts(&self, parts: &[Part]) -> Result<()> {
-        for (name, content) in parts.iter().flat_map(|part| part.files.iter().zip(&part.contents)) {
-            self.write(name, content)?;
-        }
-        let mut tables = BTreeMap::<String, Vec<&Table>>::new();
-        for table in parts.iter().flat_map(|part| &part.tables) {
-            tables.entry(table.file(self.experiment)).or_default().push(table);
-        }
-        tables.iter().try_for_each(|(file, tables)| self.write(file, &to_csv(tables)?))?;
-        let stored = json!({ "experiment": self.experiment, "parts": parts });
-        self.write(&format!("{}.json", self.experiment), &format!("{stored:#}"))
+        let tables = tables.into_group_map_by(|table| table.file(self.experiment));
+        let tables = tables.into_iter().map(|(name, tables)| Ok((name, to_csv(&tables)?)));
+        let others =
+            parts.iter().flat_map(|part| iter::zip(part.files.clone(), part.contents.clone()));
+        tables.chain(others.map(Ok)).collect()
     }
 
     /// A file is replaced in one step, so that an interrupted run leaves the earlier results.

@@ -30,21 +30,14 @@ pub(super) struct Series {
     pub(super) marks: Vec<f64>,
 }
 
-/// A grey line to judge the series by.
-pub(super) struct Guide {
-    pub(super) label: String,
-    pub(super) ends: [(f64, f64); 2],
-}
-
 pub(crate) struct Plot {
     pub(super) title: String,
     pub(super) caption: String,
     pub(super) axes: (Axis, Axis),
     pub(super) style: Style,
     pub(super) series: Vec<Series>,
-    pub(super) guides: Vec<Guide>,
-    /// The labels that have the first colours, in this plot and in others.
-    pub(super) palette: Vec<String>,
+    /// Grey lines to judge the series by, each with its label and its ends.
+    pub(super) guides: Vec<(String, [(f64, f64); 2])>,
 }
 
 impl Plot {
@@ -52,8 +45,8 @@ impl Plot {
         let mut letters = title.chars();
         let title =
             letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
-        let (caption, series, guides, palette) = Default::default();
-        Self { title, caption, axes: (x, y), style, series, guides, palette }
+        let (caption, series, guides) = Default::default();
+        Self { title, caption, axes: (x, y), style, series, guides }
     }
 
     /// Dots in rows, with the first name at the bottom, to be judged by a line at 1.
@@ -69,16 +62,12 @@ impl Plot {
         Self { caption: caption.into(), ..self }
     }
 
-    /// Gives these series the first colours, whether or not they get any points.
+    /// Gives these series the first colours, whether or not they have any points.
     pub(crate) fn with_series(mut self, labels: impl IntoIterator<Item: ToString>) -> Self {
-        labels.into_iter().for_each(|label| _ = self.series_named(&label.to_string()));
+        let labels = Vec::from_iter(labels.into_iter().map(|label| label.to_string()));
+        labels.iter().for_each(|label| _ = self.series_named(label));
+        self.series.sort_by_key(|it| labels.iter().take_while(|&label| *label != it.label).count());
         self
-    }
-
-    /// Has each of these labels keep its colour, whichever others the plot has.
-    #[cfg(feature = "harness")]
-    pub(crate) fn with_palette(self, labels: impl IntoIterator<Item: ToString>) -> Self {
-        Self { palette: labels.into_iter().map(|label| label.to_string()).collect(), ..self }
     }
 
     pub(crate) fn mark(&mut self, label: &str, x: f64) {
@@ -104,17 +93,11 @@ impl Plot {
     }
 
     pub(crate) fn guide(&mut self, label: &str, ends: [(f64, f64); 2]) {
-        self.guides.push(Guide { label: label.into(), ends });
+        self.guides.push((label.into(), ends));
     }
 
     pub(super) fn is_empty(&self) -> bool {
         self.series.iter().all(Series::is_empty)
-    }
-
-    /// The number of the colour and of the marker of a series.
-    pub(super) fn look_of(&self, series: usize) -> usize {
-        let known = self.palette.iter().position(|it| *it == self.series[series].label);
-        known.unwrap_or(self.palette.len() + series)
     }
 
     fn series_named(&mut self, label: &str) -> &mut Series {

@@ -149,7 +149,7 @@ impl<'a> Sweep<'a> {
 
     /// Says all that makes these times differ from those of a plain run, so that no row hides it.
     fn title(&self, prepared: &Prepared) -> String {
-        let Options { method, cores, placement, weak, emulate, .. } = self.options;
+        let Options { cores, placement, weak, emulate, .. } = self.options;
         let placement = placement.and_then(|it| it.to_possible_value());
         let remarks = [
             weak.then(|| "weak scaling".into()),
@@ -157,7 +157,7 @@ impl<'a> Sweep<'a> {
             placement.map(|placement| format!("{} placement", placement.get_name())),
             emulate.map(|cores| format!("emulated on {cores} cores")),
         ];
-        let title = prepared.title_by(method);
+        let title = prepared.title.clone();
         remarks.into_iter().flatten().fold(title, |title, remark| format!("{title} ({remark})"))
     }
 
@@ -165,7 +165,8 @@ impl<'a> Sweep<'a> {
         let mut cases = Vec::new();
         for counts in self.counts.chunks(if self.options.weak { 1 } else { self.counts.len() }) {
             let factor = if self.options.weak { counts[0] as f64 } else { 1.0 };
-            let prepared = job.prepare(self.common.size() * factor, self.common)?;
+            let prepared =
+                job.prepare(&self.options.method, self.common.size() * factor, self.common)?;
             let title = self.title(&prepared);
             let parallel = counts.iter().flat_map(|&workers| self.settings(job, workers));
             let settings = Vec::from_iter(iter::once(None).chain(parallel.map(Some)));
