@@ -180,6 +180,9 @@ fn checkpoints_and_shards_are_on_the_plots_and_in_the_trace() {
     let folder = Folder::new().run("life --job balances --checkpoint-every 0.000001");
     assert!(folder.text("life-shards.svg").contains("balances 3"));
     assert!(folder.text("life-workers.svg").contains("checkpoint"));
+    let rows = folder.rows("life-trace.csv");
+    let first_places = rows.iter().filter(|it| it["shard"] == "3" && it["moved_to"].is_empty());
+    assert_eq!(first_places.count(), 1);
     let folder = folder.run("life --trace life-trace.json --out again");
     assert_eq!(folder.text("again/life-trace.csv"), folder.text("life-trace.csv"));
 

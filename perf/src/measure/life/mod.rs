@@ -60,7 +60,7 @@ pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Resul
     part.note(format!(
         "One traced run on pinned workers: {} filters spawned, at most {} alive, {} moves of filters or \
          shards to another worker, and {checkpoints} checkpoints.",
-        stats.filters_spawned, stats.filters_peak, plots::migrations(&events).count()
+        stats.filters_spawned, stats.filters_peak, events.iter().flat_map(|it| it.moved_to).count()
     ));
     part.warn(too_many_workers(common.workers(), Config::new().parallelism()));
     let has_none = options.checkpoint_every.is_some() && checkpoints == 0;

@@ -39,12 +39,9 @@ pub(super) fn length(title: &str, events: &[Event]) -> Plot {
 
 /// Marks the migrations and the checkpoints, on a plot that begins so many seconds into the trace.
 pub(crate) fn mark(plot: &mut Plot, events: &[Event], from: f64) {
-    migrations(events).for_each(|it| plot.mark(MARKS[0], it.time_s - from));
-    events.iter().filter(|it| it.checkpoint).for_each(|it| plot.mark(MARKS[1], it.time_s - from));
-}
-
-pub(super) fn migrations(events: &[Event]) -> impl Iterator<Item = &Event> {
-    events.iter().filter(|it| it.moved_to.is_some())
+    for event in events.iter().filter(|it| it.moved_to.is_some() || it.checkpoint) {
+        plot.mark(MARKS[usize::from(event.checkpoint)], event.time_s - from);
+    }
 }
 
 /// A row for each shard of each keyed stage, or lane of a partition, in the colour of the worker that last ran it.
