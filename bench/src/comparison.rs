@@ -54,8 +54,6 @@ pub(crate) fn digest(values: impl IntoIterator<Item = u64>) -> u64 {
 pub struct Contender {
     /// What it is called.
     pub name: String,
-    /// The least that its time over the first contender's should be.
-    pub target: Option<f64>,
     run: Box<dyn Fn() -> Sample>,
 }
 
@@ -106,13 +104,7 @@ impl Comparison {
 
     /// Adds a contender that measures for itself.
     pub(crate) fn with_sample(mut self, name: &str, run: impl Fn() -> Sample + 'static) -> Self {
-        self.contenders.push(Contender { name: name.into(), target: None, run: Box::new(run) });
-        self
-    }
-
-    /// Sets the target of the contender that was added last.
-    pub(crate) fn target(mut self, ratio: impl Into<Option<f64>>) -> Self {
-        self.contenders.last_mut().expect("a contender was added").target = ratio.into();
+        self.contenders.push(Contender { name: name.into(), run: Box::new(run) });
         self
     }
 

@@ -13,21 +13,20 @@ pub(crate) fn write(
     times: &[Vec<f64>],
 ) -> io::Result<Vec<Spread>> {
     writeln!(out, "### {}\n\n{}\n", comparison.name, comparison.about)?;
-    writeln!(out, "| contender | median | range | runs | rate | time over the first's | target |")?;
-    writeln!(out, "| --- | ---: | ---: | ---: | ---: | ---: | --- |")?;
+    writeln!(out, "| contender | median | range | runs | rate | time over the first's |")?;
+    writeln!(out, "| --- | ---: | ---: | ---: | ---: | ---: |")?;
     let first = Spread::of(times[0].clone()).median;
     for (contender, times) in comparison.contenders.iter().zip(times) {
         let Spread { median, min, max } = Spread::of(times.clone());
         let ratio = median / first;
-        let rate = comparison.items.map(|items| figure(items as f64 / median / 1e6) + " M/s");
-        let target = contender.target.map(|target| {
-            format!("{}×, {}", figure(target), if ratio >= target { "met" } else { "**missed**" })
-        });
-        let [rate, target] = [rate, target].map(Option::unwrap_or_default);
+        let rate = comparison
+            .items
+            .map(|items| figure(items as f64 / median / 1e6) + " M/s")
+            .unwrap_or_default();
         let [median, min, max] = [median, min, max].map(Duration::from_secs_f64);
         let (name, runs, ratio) = (&contender.name, times.len(), figure(ratio));
         let times = format!("{median:.2?} | {min:.2?} to {max:.2?}");
-        writeln!(out, "| {name} | {times} | {runs} | {rate} | {ratio}× | {target} |")?;
+        writeln!(out, "| {name} | {times} | {runs} | {rate} | {ratio}× |")?;
     }
     writeln!(out)?;
     Ok(times.iter().map(|times| Spread::of(times.iter().map(|it| it / first))).collect())

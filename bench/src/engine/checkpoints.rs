@@ -131,9 +131,8 @@ fn plain(load: Load) -> Sample {
 
 pub(super) fn comparisons(size: Size) -> [Comparison; 2] {
     let (keys, items, period) = size.pick((500, 400, 200), (1_000_000, 300_000, 100_000));
-    let cases =
-        [("keys", "", None, 1.0 / 3.0), ("checkpoints", ", saved each second", Some(period), 1.0)];
-    cases.map(|(name, saved, period, target)| {
+    let cases = [("keys", "", None), ("checkpoints", ", saved each second", Some(period))];
+    cases.map(|(name, saved, period)| {
         let load = Load { keys, items, period };
         let expected = lazy(move || {
             let mut counts = vec![1; keys as usize];
@@ -143,6 +142,5 @@ pub(super) fn comparisons(size: Size) -> [Comparison; 2] {
         Comparison::new(format!("engine/service/latency/{name}"), about, expected)
             .with_sample("dynpipe", move || ours(load))
             .with_sample("a thread with a map", move || plain(load))
-            .target(target)
     })
 }

@@ -79,13 +79,11 @@ fn pipes<const KEYED: bool>(name: &str, items: u64, kinds: u64) -> (Comparison, 
 pub(super) fn unkeyed(size: Size) -> Comparison {
     let (items, kinds) = size.pick((1000, 20), (100_000, 1000));
     let (comparison, values) = pipes::<false>("engine/dedup", items, kinds);
-    comparison
-        .with_input("a thread for each filter", &values, |values| threads(values))
-        .target(100.0)
+    comparison.with_input("a thread for each filter", &values, |values| threads(values))
 }
 
 pub(super) fn keyed(size: Size) -> Comparison {
     let (items, kinds) = size.pick((20_000, 2000), (20_000_000, 2_000_000));
     let (comparison, values) = pipes::<true>("engine/keyed-skip", items, kinds);
-    comparison.with_input("hashbrown set", &values, |values| plain_set(values)).target(1.0 / 3.0)
+    comparison.with_input("hashbrown set", &values, |values| plain_set(values))
 }

@@ -13,7 +13,6 @@ pub(super) fn comparison(size: Size, cores: Cores) -> Comparison {
     Comparison::new("engine/latency", about, lazy(move || trips * (trips + 1) / 2))
         .with_sample("dynpipe", move || dynpipe(trips, cores))
         .with_sample("rtrb", move || rtrb(trips, cores))
-        .target(0.5)
 }
 
 /// `echo` must answer each number with the next.

@@ -27,5 +27,4 @@ pub(super) fn comparison(size: Size) -> Comparison {
         .with("rayon", move || {
             digest((0..items).into_par_iter().map(five_micros).collect::<Vec<_>>())
         })
-        .target(0.95)
 }

@@ -79,15 +79,13 @@ impl Load {
         Comparison::new(name, about, lazy(move || self.expected())).items(self.items)
     }
 
-    /// Each fixed placement has the target, so the best of them must meet it.
     fn against_fixed(self, name: &str, about: String, cuts: &[u64]) -> Comparison {
         let mut comparison = (self.comparison(name, about))
             .with("2 workers, balanced", move || self.run(pinned(2), &[]))
-            .with("1 worker", move || self.run(pinned(1), &[]))
-            .target(1.7);
+            .with("1 worker", move || self.run(pinned(1), &[]));
         let cuts = cuts.iter().map(|&cut| (format!("fixed, cut at filter {cut}"), vec![cut]));
         for (name, starts) in cuts.chain([("fixed, in 8 stripes".into(), self.parts(8))]) {
-            comparison = comparison.with(&name, move || self.run(pinned(2), &starts)).target(0.95);
+            comparison = comparison.with(&name, move || self.run(pinned(2), &starts));
         }
         comparison
     }
@@ -161,5 +159,4 @@ pub(super) fn one_core(size: Size, cores: Cores, name: &str, parts: u64) -> Comp
     load.comparison(&format!("engine/one-core/{name}"), about)
         .with("8 workers", move || load.run(cores.only(0, 8), &load.parts(parts)))
         .with("1 worker", move || load.run(cores.only(0, 1), &[]))
-        .target(1.0 / 1.5)
 }

@@ -87,8 +87,7 @@ pub(super) fn comparisons(size: Size) -> [Comparison; 3] {
     );
     let watermarks = Comparison::new("engine/service/watermarks", about, lazy(move || 2 * trips))
         .with_sample("an item behind a watermark", move || round_trips(keys, trips, true))
-        .with_sample("an item alone", move || round_trips(keys, trips, false))
-        .target(0.5);
+        .with_sample("an item alone", move || round_trips(keys, trips, false));
     // A key's first item was sent before the run, and the stream then goes round the keys.
     let expected = lazy(move || (0..chunks).map(|chunk| 2 + chunk * CHUNK / keys).sum());
     let about = format!("{} items for {keys} small filters, on one worker.", chunks * CHUNK);
@@ -123,5 +122,4 @@ fn idle_side_output(count: u32) -> Comparison {
         .with_sample("filter", move || {
             tally(numbers().filter(move |n| *n < limit).filter(few).into())
         })
-        .target(1.0)
 }

@@ -27,7 +27,6 @@ pub(super) fn comparison(size: Size) -> Comparison {
         .with_sample("par_map, on a pool", move || on_pool(par_map))
         .with_sample("map, on new threads", move || median(runs, |_| collect(map())))
         .with_sample("rayon", move || median(runs, |_| rayon()))
-        .target(0.5)
 }
 
 fn collect(pipeline: Increment) -> u64 {

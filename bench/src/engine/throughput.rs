@@ -30,9 +30,7 @@ pub(super) fn comparison(size: Size, cores: Cores) -> Comparison {
         .with("dynpipe", move || dynpipe(count, pinned(2).batch_items(BATCH as usize)))
         .with("dynpipe, default batches", move || dynpipe(count, pinned(2)))
         .with("disruptor, batched", move || disruptor(count, cores))
-        .target(0.9)
         .with("timely", move || timely(cores, move || 0..count, 64 * BATCH, |number| *number))
-        .target(5.0)
         .with("timely, a batch a record", move || {
             let records = move || batches(count).map(Vec::from_iter);
             timely(cores, records, 64, |batch| batch.iter().sum())

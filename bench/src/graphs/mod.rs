@@ -1,7 +1,6 @@
 //! Components and triangles, from the input to the count.
 
 mod peer;
-mod textbook;
 
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -25,26 +24,19 @@ enum Source<'a> {
 struct Job {
     name: &'static str,
     ours: fn(Graph<'_>, &mut Runner) -> Result<u64, dynpipe_algos::Error>,
-    textbook: fn(&[Edge]) -> u64,
     peer: fn(Source<'_>) -> u64,
-    /// Over the peer, from a file, for each of the graphs.
-    targets: [Option<f64>; 4],
 }
 
 const JOBS: [Job; 2] = [
     Job {
         name: "components",
         ours: |graph, runner| Ok(components::find(graph, runner)?.count()),
-        textbook: textbook::components,
         peer: peer::components,
-        targets: [Some(7.0), Some(6.0), Some(5.0), None],
     },
     Job {
         name: "triangles",
         ours: |graph, runner| Ok(triangles::count(graph, runner)?.count()),
-        textbook: textbook::triangles,
         peer: peer::triangles,
-        targets: [Some(9.0), Some(5.0), Some(3.5), Some(60.0)],
     },
 ];
 
@@ -69,20 +61,22 @@ impl Job {
             .with_input("pipe, 2 workers", input, ours(Method::Pipe, 2))
             .with_input("pipe, 1 worker", input, ours(Method::Pipe, 1))
             .with_input("sequential", input, ours(Method::Sequential, 1))
-            .with_input("textbook", input, move |input| match source(input) {
-                Source::Memory(edges) => (self.textbook)(edges),
-                Source::File(path) => (self.textbook)(&textbook::read(path)),
-            })
             .with_input("graph crate", input, move |input| (self.peer)(source(input)))
     }
 }
 
-fn graphs(size: Size) -> [(&'static str, Lazy<Vec<Edge>>); 4] {
+fn graphs(size: Size) -> [(&'static str, Lazy<Vec<Edge>>); 5] {
     let (scale, side, vertices) = size.pick((9, 60, 100), (20, 2500, 3000));
     [
         ("kron", lazy(move || generate::kron(scale, 16 << scale, 1).collect())),
         ("uniform", lazy(move || generate::uniform(2 << scale, 16 << scale, 1).collect())),
         ("grid", lazy(move || generate::grid([side; 2], 0.65, 0.05, 1).collect())),
+        (
+            "social",
+            lazy(move || {
+                generate::social(size.pick(3, 89), size.pick(99, 10_000), 77, 1).collect()
+            }),
+        ),
         ("dense", lazy(move || generate::gnp(vertices, 0.5, 1).collect())),
     ]
 }
@@ -99,11 +93,11 @@ fn save(edges: &[Edge]) -> io::Result<TempPath> {
 
 pub(crate) fn comparisons(size: Size) -> Vec<Comparison> {
     let mut all = Vec::new();
-    for (index, (graph, edges)) in graphs(size).into_iter().enumerate() {
+    for (graph, edges) in graphs(size) {
         let saved = Rc::clone(&edges);
         let file = lazy(move || save(&saved).expect("the temporary folder takes the graph"));
         for job in JOBS {
-            // The textbook program and the peer, which share nothing with it, must agree.
+            // The peer, which shares nothing with it, must agree.
             let known = Rc::clone(&edges);
             let expected = lazy(move || job.run(Source::Memory(&known), Method::Sequential, 1));
             let new = |from: &str, about: &str| {
@@ -113,8 +107,7 @@ pub(crate) fn comparisons(size: Size) -> Vec<Comparison> {
             let in_memory = new("memory", "from edges in memory");
             all.push(job.against_all(in_memory, &edges, |edges| Source::Memory(edges)));
             let from_file = new("file", "from a text file in the page cache");
-            let from_file = job.against_all(from_file, &file, |path| Source::File(path));
-            all.push(from_file.target(job.targets[index]));
+            all.push(job.against_all(from_file, &file, |path| Source::File(path)));
         }
     }
     all

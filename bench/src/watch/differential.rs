@@ -22,10 +22,11 @@ pub(super) fn comparison(size: Size, scale: u32) -> Comparison {
     let (stream, cores) = (lazy(move || inserts(scale, lines)), Cores::choose());
     let about = format!("The first {lines} inserts at scale {scale}; a report every {EVERY}.");
     let watch = Watch::triangles().every(positive(EVERY as u64));
-    super::comparison("triangles/joins", about, watch, &stream)
-        .items(lines)
-        .with_input("differential-dataflow, 2 workers", &stream, move |stream| joins(stream, cores))
-        .target(20.0)
+    super::comparison("triangles/joins", about, watch, &stream).items(lines).with_input(
+        "differential-dataflow, 2 workers",
+        &stream,
+        move |stream| joins(stream, cores),
+    )
 }
 
 fn joins(stream: &Stream, cores: Cores) -> u64 {

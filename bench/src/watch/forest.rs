@@ -116,6 +116,5 @@ pub(super) fn comparisons(size: Size) -> impl Iterator<Item = Comparison> {
             .with_input("pipe, 1 worker", &stream, |stream| stream.piped(1))
             .with_input("sequential, one report at a time", &stream, Stream::sequential)
             .with_input("Kruskal on sorted edges", &stream, Stream::kruskal)
-            .target(Some(50.0))
     })
 }

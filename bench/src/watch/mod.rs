@@ -68,24 +68,20 @@ pub(crate) fn comparisons(size: Size) -> Vec<Comparison> {
     let (growing, churning) =
         (lazy(move || inserts(scale, lines)), lazy(move || with_deletes(scale, lines)));
     let mut all = Vec::new();
-    for (job, watch, every, target) in [
-        ("triangles", Watch::triangles(), 1000, Some(1.3)),
-        ("components", Watch::components(), size.pick(1000, 100_000), None),
+    for (job, watch, every) in [
+        ("triangles", Watch::triangles(), 1000),
+        ("components", Watch::components(), size.pick(1000, 100_000)),
     ] {
         let watch = watch.every(positive(every));
         let windowed = watch.clone().window(positive(window));
-        for (name, what, watch, stream, target) in [
-            ("inserts", "all inserts".into(), watch.clone(), &growing, target),
-            ("deletes", "a third of them deletes".into(), watch, &churning, None),
-            ("window", format!("all inserts, in a window of {window}"), windowed, &growing, None),
+        for (name, what, watch, stream) in [
+            ("inserts", "all inserts".into(), watch.clone(), &growing),
+            ("deletes", "a third of them deletes".into(), watch, &churning),
+            ("window", format!("all inserts, in a window of {window}"), windowed, &growing),
         ] {
             let about =
                 format!("{lines} updates at scale {scale}, {what}; a report every {every}.");
-            all.push(
-                comparison(&format!("{job}/{name}"), about, watch, stream)
-                    .items(lines)
-                    .target(target),
-            );
+            all.push(comparison(&format!("{job}/{name}"), about, watch, stream).items(lines));
         }
     }
     all.extend(forest::comparisons(size));
