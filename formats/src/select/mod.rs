@@ -15,7 +15,7 @@ pub(crate) use self::line_error::{LineError, SKIP_ADVICE};
 pub(crate) use self::sieve::Sieve;
 pub(crate) use self::types::{End, Kind, Type};
 use crate::syntax::{
-    DecimalMark, PART_SEPARATOR, TimeFormat, boolean, exact, excerpt, is_integer, is_number,
+    DecimalMark, PART_SEPARATOR, TimeFormat, boolean, exact, excerpt, float, is_integer, is_number,
     may_delete, operation, whole_float,
 };
 use crate::{Error, Options, Side};
@@ -284,7 +284,7 @@ fn no_number(cell: Cell<'_>, otherwise: LineError) -> LineError {
 fn is_removal(cell: Cell<'_>, operations: Operations) -> Result<bool, LineError> {
     let word = cell.to_bytes();
     match (operations, operation(&word)) {
-        (Operations::Flags, _) => Ok(boolean(&word).unwrap_or(*word == *b"1")),
+        (Operations::Flags, _) => Ok(boolean(&word).unwrap_or_else(|| float(&word) == Some(1.0))),
         (Operations::Deletions, is_insert) => Ok(is_insert == Some(false) && may_delete(&word)),
         (Operations::Words, None) if !word.is_empty() => Err(LineError::Malformed(
             "has an operation that is neither an insert nor a delete (--where on its column chooses the rows)",

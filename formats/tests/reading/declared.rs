@@ -112,7 +112,7 @@ fn equal_pajek_labels_stay_separate_vertices() {
 #[test]
 fn pajek_is_held_to_its_header() {
     read("-", "*Vertices 2\n*Edges\n1 3\n").fails(Mismatch, 3, "vertex 3");
-    read("-", "*Vertices 2\n*Matrix\n0 1\n").fails(Mismatch, 3, "1 of the matrix's 2 rows");
+    read("-", "*Vertices 2\n*Matrix\n0 1\n").fails(Mismatch, 3, "1 of the 2 rows");
     read("-", "*Vertices 2\n*Edges\n*Vertices 2\n").fails(Unsupported, 3, "second network");
 }
 

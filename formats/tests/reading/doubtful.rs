@@ -60,6 +60,15 @@ fn further_targets_are_never_dropped_in_silence() {
 }
 
 #[test]
+fn a_declared_null_is_no_vertex_of_an_adjacency_list() {
+    let text = "al NULL bo\ncy NULL\nNULL di\nNULL\n";
+    let options = Options::default().null("NULL");
+    let graph = read_with("g.adjlist", text, &options).is("al~al, al~bo, cy~cy, di~di");
+    assert_eq!(graph.report.missing_ends, 3);
+    read_with("g.adjlist", text, &Options::default()).refuses("--null 'NULL'");
+}
+
+#[test]
 fn a_matrix_may_name_its_rows_and_columns() {
     let matrix = Options::default().format(Format::Matrix);
     assert_eq!(read_with("g", "0 1 0\n1 0 0\n0 0 0\n", &matrix).unwrap().vertices, 3);

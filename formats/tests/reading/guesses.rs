@@ -176,6 +176,7 @@ fn tables_that_are_no_edge_lists_are_refused() {
     read("g", "al 1\nbo {}\nbo 0\n").refuses("multiline");
     read("g.csv", "kind,from,to\nadd,al,bo\ndelete,al,bo\n").refuses("`dynpipe watch`");
     read("g.csv", "from,to,is_deleted\nal,bo,false\nal,bo,true\n").refuses("`dynpipe watch`");
+    read("g.csv", "from,to,is_deleted\nal,bo,0.0\nal,bo,1.0\n").refuses("`dynpipe watch`");
 }
 
 #[test]

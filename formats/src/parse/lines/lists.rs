@@ -1,26 +1,35 @@
 //! Adjacency lists and matrices: a row names a vertex and then all its neighbours.
 
+use std::borrow::Cow;
+
 use super::{Checked, LineError, Lines, Parsed};
 use crate::layout::{Lists, Matrix};
 use crate::parse::for_each_field;
-use crate::select::End;
-use crate::syntax::{DecimalMark, is_integer, is_missing_word, tidy, trim, weight};
+use crate::select::{End, Row, Type};
+use crate::syntax::{DecimalMark, is_digits, is_integer, is_missing_word, trim, weight};
 use crate::{Error, ErrorKind, Options, Side};
 
 impl Lines<'_> {
     pub(super) fn list(&self, line: &[u8], lists: &Lists, out: &mut Parsed) -> Checked {
-        let (mut source, mut names) = (Vec::new(), 0);
-        let mut take = |name: &[u8]| {
-            let name = &*if self.layout.has_exact_names { name.into() } else { tidy(name) };
-            match name {
+        let (mut source, mut names) = (None, 0);
+        let mut take = |cell: &[u8]| {
+            match cell {
                 [] | b":" => return Ok(()),
-                _ if names == 0 => source.extend(name.strip_suffix(b":").unwrap_or(name)),
+                _ if names == 0 => {
+                    source =
+                        self.name(cell.strip_suffix(b":").unwrap_or(cell))?.map(Cow::into_owned);
+                }
                 _ if names == 1 && lists.has_relation => {}
                 [b'{', ..] => {
                     return Err(LineError::Malformed("has attributes among its neighbours"));
                 }
                 _ if self.layout.reads_weights() => return Err(LineError::NO_WEIGHT),
-                _ => out.push_ends([&source, name].map(End::of)),
+                _ => match [source.as_deref(), self.name(cell)?.as_deref()]
+                    .map(|it| it.map(End::of))
+                {
+                    [Some(source), Some(target)] => out.push_ends([source, target]),
+                    ends => out.push_row(&Row { ends, has_missing_end: true, ..Row::default() })?,
+                },
             }
             names += 1;
             Ok(())
@@ -37,12 +46,22 @@ impl Lines<'_> {
             take(trim(head))?;
             for_each_field(lists.dialect, rest, &mut take)?;
         }
-        match names {
-            1 => out.push_vertex(&source, Side::Left),
-            2 if lists.has_relation => return Err(LineError::MissingColumn(3)),
+        match (names, source) {
+            (1, Some(source)) => out.push_vertex(&source, Side::Left),
+            (2, _) if lists.has_relation => return Err(LineError::MissingColumn(3)),
             _ => {}
         }
         Ok(())
+    }
+
+    /// The name that a cell of a list gives, or none for a missing value.
+    #[inline]
+    fn name<'c>(&self, cell: &'c [u8]) -> Result<Option<Cow<'c, [u8]>>, LineError> {
+        match cell {
+            _ if self.layout.options.nulls.iter().any(|null| null == cell) => Ok(None),
+            _ if is_digits(cell) => Ok(Some(cell.into())),
+            _ => Type { is_exact: self.layout.has_exact_names, ..Type::default() }.name(cell),
+        }
     }
 
     pub(super) fn matrix(&mut self, line: &[u8], matrix: &Matrix, out: &mut Parsed) -> Checked {

@@ -65,16 +65,17 @@ impl Grammar for Lines<'_> {
         let (expected, advice) = match body {
             // A blank last row without its newline is no bytes at all. If it was not blank, the count of
             // edges will tell.
-            Body::Metis(_) if rows + 1 < declared[0] => (declared[0], ", or needs --format edges"),
+            Body::Metis(_) if rows + 1 < declared[0] => {
+                (declared[0], "; if it is an edge list, pass --format edges")
+            }
             Body::Matrix(matrix) if !report.bipartite && rows != matrix.names.len() as u64 => {
-                (matrix.names.len() as u64, ", or needs --bipartite")
+                (matrix.names.len() as u64, "; it is truncated, or needs --bipartite")
             }
             _ if self.lacks_pajek_rows() => (self.pajek_rows(), ""),
             _ => return Ok(()),
         };
-        let cause =
-            format!("the file ends after {rows} of {expected} rows; it is truncated{advice}");
-        Err(Error::mismatch(cause))
+        let cause = format!("the file ends after {rows} of the {expected} rows that it declares");
+        Err(Error::mismatch(cause + advice))
     }
 }
 
