@@ -132,6 +132,9 @@ impl Config {
     /// restrict, so a main thread should pin itself only after it has started the pipeline. If even
     /// those are too few, workers share cores, and the run has a
     /// [warning](crate::Warning::WorkersShareCores).
+    ///
+    /// A pipeline that is started by a stage on a pinned worker is pinned to the cores of that
+    /// worker's team, unless it names its own.
     pub fn pin(mut self, pin: bool) -> Self {
         self.pinning = if pin { Pinning::Chosen } else { Pinning::Off };
         self
@@ -340,7 +343,8 @@ impl Config {
 }
 
 fn available_cores() -> usize {
-    crate::sync::available_parallelism().map_or(1, usize::from).min(MOST_WORKERS)
+    let of_thread = || crate::sync::available_parallelism().map_or(1, usize::from);
+    cores::of_team().map_or_else(of_thread, |cores| cores.len()).min(MOST_WORKERS)
 }
 
 impl fmt::Debug for Config {

@@ -1,5 +1,6 @@
 //! Choosing cores, and pinning to them.
 
+use std::cell::OnceCell;
 use std::fs;
 use std::path::Path;
 
@@ -12,9 +13,20 @@ const TOPOLOGY: &str = "/sys/devices/system/cpu";
 /// The size of the mask that `core_affinity` indexes without a check.
 const MOST_CORES: usize = if cfg!(target_os = "linux") { 1024 } else { usize::BITS as usize };
 
-/// Pins the calling thread, and tells whether the system agreed.
-pub(super) fn pin_to(core: usize) -> bool {
-    core < MOST_CORES && core_affinity::set_for_current(CoreId { id: core })
+thread_local! {
+    static TEAM_CORES: OnceCell<Vec<usize>> = const { OnceCell::new() };
+}
+
+/// Pins the calling thread to one of its team's cores, and tells whether the system agreed.
+pub(super) fn pin_to(core: usize, of_team: &[usize]) -> bool {
+    let is_pinned = core < MOST_CORES && core_affinity::set_for_current(CoreId { id: core });
+    is_pinned && TEAM_CORES.with(|cores| cores.set(of_team.into())).is_ok()
+}
+
+/// If the calling thread is a pinned worker, the cores of its team. A pipeline that a stage starts is
+/// spread over those, since its threads would otherwise all inherit the worker's one.
+pub(crate) fn of_team() -> Option<Vec<usize>> {
+    TEAM_CORES.with(|cores| cores.get().cloned())
 }
 
 /// The cores among which the engine chooses.
@@ -27,8 +39,9 @@ pub(crate) struct Allowed {
 
 impl Allowed {
     pub(crate) fn for_workers(workers: usize) -> Self {
-        let of_thread = core_affinity::get_core_ids().unwrap_or_default();
-        let of_thread: Vec<_> = of_thread.into_iter().map(|core| core.id).collect();
+        let of_thread = of_team().unwrap_or_else(|| {
+            core_affinity::get_core_ids().into_iter().flatten().map(|core| core.id).collect()
+        });
         let mut others = if of_thread.len() < workers { of_process() } else { Vec::new() };
         others.retain(|id| !of_thread.contains(id));
         Self { of_thread, others }

@@ -1,5 +1,6 @@
 //! Starting, pinning and joining the threads of a team.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
@@ -76,9 +77,10 @@ struct Startup {
     notifier: Notifier,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Pin {
     core: usize,
+    of_team: Arc<[usize]>,
     is_required: bool,
 }
 
@@ -105,6 +107,9 @@ fn start<'a>(
 
 fn pins(pinning: &Pinning, workers: usize) -> Vec<Pin> {
     let (cores, is_required) = match pinning {
+        Pinning::Off | Pinning::IfFull if cores::of_team().is_some() => {
+            return pins(&Pinning::Chosen, workers);
+        }
         Pinning::Off => (Vec::new(), false),
         Pinning::Chosen => (Allowed::for_workers(workers).choose(workers), false),
         Pinning::IfFull => match Allowed::for_workers(workers) {
@@ -113,7 +118,8 @@ fn pins(pinning: &Pinning, workers: usize) -> Vec<Pin> {
         },
         Pinning::Named(cores) => (cores.clone(), true),
     };
-    cores.into_iter().map(|core| Pin { core, is_required }).collect()
+    let of_team = Arc::from_iter(BTreeSet::from_iter(cores.iter().copied()));
+    cores.into_iter().map(|core| Pin { core, of_team: Arc::clone(&of_team), is_required }).collect()
 }
 
 fn live(team: Arc<Team<'_>>, index: usize, pin: Option<Pin>, startup: &Startup) {
@@ -130,8 +136,10 @@ fn live(team: Arc<Team<'_>>, index: usize, pin: Option<Pin>, startup: &Startup) 
 
 fn prepare(team: &Team<'_>, index: usize, pin: Option<Pin>) -> Result<(), Error> {
     match pin {
-        Some(Pin { core, .. }) if cores::pin_to(core) => drop(team.members[index].core.set(core)),
-        Some(Pin { core, is_required: true }) => {
+        Some(Pin { core, of_team, .. }) if cores::pin_to(core, &of_team) => {
+            _ = team.members[index].core.set(core);
+        }
+        Some(Pin { core, is_required: true, .. }) => {
             let message = format!("core {core} does not exist, or this process may not use it");
             return Err(Error::new(ErrorKind::Setup, message));
         }

@@ -180,6 +180,18 @@ mod linux {
     }
 
     #[test]
+    fn a_pipeline_that_a_pinned_worker_starts_has_the_cores_of_that_team() {
+        let all = Config::parse_cores(&own_cores()).unwrap();
+        for team in [&all[..], &all[all.len() - 1..]] {
+            let nested = dynpipe::input().map(|()| placement(config()).0);
+            let found = nested.config(config().cores(team.to_vec())).run([()], |it| it.next());
+            let mut cores = Vec::from_iter(found.unwrap().unwrap().into_iter().flatten());
+            cores.sort();
+            assert_eq!(cores, team);
+        }
+    }
+
+    #[test]
     fn workers_that_share_a_named_core_are_reported() {
         let core = first_core();
         let shared = (vec![Some(core); 2], vec![Warning::WorkersShareCores]);
