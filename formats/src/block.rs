@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crate::layout::{Layout, Records};
 use crate::name_table::Unresolved;
 use crate::parse::{self, Kernel, Parsed, Position};
-use crate::stream::{MAX_LINE_BYTES, Span, Text, UnpackPermit, too_long};
+use crate::stream::{MAX_LINE_BYTES, Seekable, Span, Text, UnpackPermit, too_long};
 use crate::{Edge, Error, FileReport};
 
 /// A run of whole records from one file, and then their edges.
@@ -59,7 +59,7 @@ impl Block {
     /// Step 2: parses the records. Blocks may be parsed on any thread and in any order; a fault
     /// stays in the block until [`Numbering::number`](crate::Numbering::number) reports it.
     pub fn parse(&mut self) {
-        self.parse_with(Some(Kernel::best()));
+        self.parse_with(Some(Kernel::best()), &[]);
     }
 
     /// Which of the lanes of [`Reader::unpack_in_parallel`](crate::Reader::unpack_in_parallel) must
@@ -79,7 +79,7 @@ impl Block {
         }
     }
 
-    pub(crate) fn parse_with(&mut self, kernel: Option<Kernel>) {
+    pub(crate) fn parse_with(&mut self, kernel: Option<Kernel>, lent: &[&[u8]]) {
         self.unpack();
         let Contents { text, span, task, unfinished, origin, parsed, step, .. } = &mut *self.0;
         if let (Some(AssertUnwindSafe(decode)), Some((layout, _))) = (task.take(), &origin) {
@@ -90,12 +90,14 @@ impl Block {
         } else if let (Step::Read, Some((layout, position))) = (*step, origin) {
             unfinished.clear();
             if let Some(span) = span {
-                span.load(text);
+                span.load(text, lent);
                 let rest = set_aside_unfinished(text, layout);
                 unfinished.extend_from_slice(&text.buffer[rest]);
             }
             parse::parse(text, layout, *position, kernel, parsed);
-            if span.is_some() {
+            // Only a file can be read again, should the block turn out to begin within a record.
+            let is_file = |span: &Span| matches!(span.file, Seekable::File(_));
+            if span.as_ref().is_some_and(|span| is_file(span) || !layout.has_multiline_records()) {
                 // The next block on this thread gets the same memory, while it is in the cache.
                 (text.buffer, text.records) = (Vec::new(), 0..0);
             }
@@ -113,7 +115,10 @@ impl Block {
         if carried.is_empty() {
             return carried.append(unfinished);
         }
-        span.load(text);
+        match span.file {
+            Seekable::File(_) => span.load(text, &[]),
+            Seekable::Bytes(_) => text.records.end += unfinished.len(),
+        }
         let before = carried.len();
         carried.extend_from_slice(text.records());
         // A field that goes on for many blocks is scanned again only each time it has doubled.
@@ -177,6 +182,23 @@ impl Block {
     /// The heap memory that the block holds.
     pub fn bytes(&self) -> usize {
         size_of::<Contents>() + self.0.text.buffer.capacity() + self.0.parsed.bytes()
+    }
+}
+
+/// Parses the blocks of a [`Reader`](crate::Reader) that has [lent](crate::Reader::loader) it the inputs in memory.
+#[derive(Clone)]
+pub struct Loader<'a>(pub(crate) Arc<[&'a [u8]]>);
+
+impl Loader<'_> {
+    /// In place of [`Block::parse`].
+    pub fn parse(&self, block: &mut Block) {
+        block.parse_with(Some(Kernel::best()), &self.0);
+    }
+}
+
+impl fmt::Debug for Loader<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Loader").finish_non_exhaustive()
     }
 }
 

@@ -75,7 +75,7 @@ mod unwind;
 mod updates;
 pub mod write;
 
-pub use block::Block;
+pub use block::{Block, Loader};
 pub use column::Column;
 pub use columns::{Columns, Value, Values};
 pub use error::{Error, ErrorKind, Remedy};

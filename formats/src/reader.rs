@@ -13,9 +13,9 @@ use crate::memory::TableReader;
 use crate::parse::Position;
 use crate::stream::printed::{Frame, Unframed};
 use crate::stream::{
-    Decoded, Input, Packed, Progress, Source, Spans, Stream, decode, folder_columns,
+    Decoded, Input, Packed, Progress, Seekable, Source, Spans, Stream, decode, folder_columns, gzip,
 };
-use crate::{Block, Error, Options, markup};
+use crate::{Block, Error, Loader, Options, markup};
 
 /// Step 1: decompresses, transcodes and detects each input in turn, and cuts it into blocks.
 pub struct Reader<'a> {
@@ -31,7 +31,9 @@ pub struct Reader<'a> {
     progress: Progress,
     vertex_lists: usize,
     defers: bool,
+    has_loader: bool,
     lanes: usize,
+    unpacking_threads: usize,
     /// What had come of a record when a stream of updates failed.
     pub(crate) unread: Vec<u8>,
 }
@@ -96,7 +98,9 @@ impl<'a> Reader<'a> {
             current: None,
             packed: VecDeque::new(),
             defers: false,
+            has_loader: false,
             lanes: 0,
+            unpacking_threads: 0,
             unread: Vec::new(),
             detector: Detector::default(),
             options: options.clone(),
@@ -111,6 +115,25 @@ impl<'a> Reader<'a> {
     #[must_use]
     pub fn read_while_parsing(self) -> Self {
         Self { defers: true, ..self }
+    }
+
+    /// Does the same for [bytes](Input::bytes). The loader must then parse every block.
+    pub fn loader(&mut self) -> Loader<'a> {
+        self.has_loader = true;
+        Loader(
+            self.waiting.iter().rev().map(|input| input.as_bytes().unwrap_or_default()).collect(),
+        )
+    }
+
+    /// Sets the size of blocks, unless the [options](Options::block_bytes) have.
+    pub fn prefer_block_bytes(&mut self, bytes: usize) {
+        self.options.block_bytes.get_or_insert(bytes);
+    }
+
+    /// Lets large gzip files be unpacked by so many threads of their own, in all.
+    #[must_use]
+    pub fn unpacking_threads(self, unpacking_threads: usize) -> Self {
+        Self { unpacking_threads, ..self }
     }
 
     /// Leaves the decompression of files to [`Block::unpack`], for up to `most` files at once, and
@@ -179,10 +202,12 @@ impl<'a> Reader<'a> {
         Ok(true)
     }
 
-    /// Whether [`read`](Self::read) may wait for long: true unless every input is a regular file or
-    /// bytes.
+    /// Whether [`read`](Self::read) may wait for long: true if an input is a stream, or if other
+    /// [threads](Self::unpacking_threads) may have to unpack it.
     pub fn may_block(&self) -> bool {
+        let is_packed = || self.waiting.iter().any(Input::is_named_as_compressed);
         self.progress.bytes_total().is_none()
+            || (self.unpacking_threads > 1 && self.lanes == 0 && is_packed())
     }
 
     /// About how many bytes of text the inputs hold, unless one is a stream. A file whose name says
@@ -269,9 +294,10 @@ impl<'a> Reader<'a> {
     }
 
     fn open_stream(&mut self, input: Input<'a>, origin: Origin<'_>) -> Result<OpenFile<'a>, Error> {
+        let size = input.size.filter(|_| self.has_loader);
         let (stream, _) = input.open().map_err(Error::io)?;
-        let (source, layout, _) = self.detect(stream, origin)?;
-        OpenFile::of_text(source, layout)
+        let detected = self.detect(self.progress.watch(stream), origin)?;
+        self.open_text(detected, size.map(|size| (Seekable::Bytes(self.waiting.len()), size)))
     }
 
     fn open_file(
@@ -281,7 +307,13 @@ impl<'a> Reader<'a> {
         origin: Origin<'_>,
     ) -> Result<Option<OpenFile<'a>>, Error> {
         let file = Arc::new(File::open(path).map_err(Error::io)?);
-        let (source, layout, start) = self.detect(Input::whole(&file, size), origin)?;
+        let threads = self.unpacking_threads / self.lanes.max(1);
+        let (source, layout, start) = match gzip::unpack(&file, size, threads, self.progress()) {
+            Some(text) => {
+                self.detect(text, origin).map(|(source, layout, _)| (source, layout, None))
+            }
+            None => self.detect(self.progress.watch(Input::whole(&file, size)), origin),
+        }?;
         let is_free = |lane: &usize| self.packed.iter().all(|(file, _)| file.lane != *lane);
         let lane = (0..self.lanes).find(is_free);
         if let Some(lane) = lane.filter(|_| start.is_none() && layout.lines_stand_alone()) {
@@ -289,18 +321,29 @@ impl<'a> Reader<'a> {
             self.packed.push_front((Packed::new(source, lane), layout.into()));
             return Ok(None);
         }
+        self.open_text((source, layout, start), Some((Seekable::File(file), size))).map(Some)
+    }
+
+    /// `whole` is where the text can be read by offset, if it can, and its size there.
+    fn open_text(
+        &self,
+        (source, layout, start): Detected<'a>,
+        whole: Option<(Seekable, u64)>,
+    ) -> Result<OpenFile<'a>, Error> {
         let held = start.zip(source.lookahead());
         let mut open = OpenFile::of_text(source, layout)?;
-        if let Some((start, held)) = held {
+        if let Some(((start, held), (file, size))) = held.zip(whole) {
             let rest = start + held.start..size;
             let is_long = rest.start + (self.options.bytes_per_block() as u64) < size;
-            open.plain = Some((Arc::clone(&file), rest.start));
+            if let Seekable::File(file) = &file {
+                open.plain = Some((Arc::clone(file), rest.start));
+            }
             // Only Unix can read by offset.
             if cfg!(unix) && self.defers && is_long && open.layout.lines_stand_alone() {
                 open.content = Content::Spans(Spans::new(file, rest, start + held.end));
             }
         }
-        Ok(Some(open))
+        Ok(open)
     }
 
     fn detect<'s>(
@@ -308,7 +351,7 @@ impl<'a> Reader<'a> {
         stream: Stream<'s>,
         mut origin: Origin<'_>,
     ) -> Result<Detected<'s>, Error> {
-        let decoded = decode(self.progress.watch(stream), self.options.encoding);
+        let decoded = decode(stream, self.options.encoding);
         let Decoded { text, mut start, was_encoded } = decoded.map_err(Error::io)?;
         let mut source = Source::new(text);
         // A failure shows again in detection, which knows its line.

@@ -83,6 +83,12 @@ impl<'a> Name<'a> {
         if let Spelling::Integer(value) = self.spelling { Some(value) } else { None }
     }
 
+    /// Its bytes, if it has one part and is no plain integer of any size. Such names are in their order.
+    #[inline]
+    pub fn as_text(&self) -> Option<&'a [u8]> {
+        if let Spelling::Text(text) = self.spelling { Some(text) } else { None }
+    }
+
     /// Appends the name as the input spelled it, less any quoting. UTF-16 comes out as UTF-8.
     #[inline]
     pub fn write_to(&self, out: &mut Vec<u8>) {

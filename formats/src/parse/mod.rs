@@ -27,6 +27,7 @@ pub(crate) use table::{comment_or_row, ends_columns, reach, uneven};
 
 use self::kernel::{Line, Shape};
 use self::lines::Lines;
+use self::parsed::KERNEL_EDGES;
 use crate::Error;
 use crate::layout::{Body, Layout};
 use crate::select::LineError;
@@ -169,13 +170,12 @@ impl Parser<'_> {
 
     /// Runs the kernel for as long as it goes, and returns the bytes that it took.
     fn race(&self, kernel: Kernel, shape: &Shape, text: &[u8], out: &mut Parsed) -> usize {
-        const BATCH: usize = 2048;
         let (mut at, declared) = (0, self.layout.declared);
         // Only batches that pass the range check count, and the grammar finds the line in one that
         // fails. They start small, so that a file full of such lines wastes little.
         let checked = declared != [0; 2];
-        let mut batch = if checked { 4 * kernel::SLACK } else { BATCH };
-        let mut weights = vec![0.0; if self.layout.options.weighted { BATCH } else { 0 }];
+        let mut batch = if checked { 4 * kernel::SLACK } else { KERNEL_EDGES };
+        let mut weights = vec![0.0; if self.layout.options.weighted { KERNEL_EDGES } else { 0 }];
         loop {
             let room = &mut out.room(batch)[..batch];
             let run = kernel.parse(shape, &text[at..], room, &mut weights);
@@ -188,7 +188,7 @@ impl Parser<'_> {
             if run.edges + kernel::SLACK <= batch {
                 return at;
             }
-            batch = BATCH.min(4 * batch);
+            batch = KERNEL_EDGES.min(4 * batch);
         }
     }
 }

@@ -11,6 +11,9 @@ use crate::{Edge, Error, ErrorKind, Side};
 /// Integers below this are written straight into an edge; doubled for a side, they still fit.
 const SMALL: u64 = 1 << 30;
 
+/// The most room that a kernel is given at a time.
+pub(super) const KERNEL_EDGES: usize = 2048;
+
 const SAMPLE_BYTES: usize = 4 << 10;
 
 /// Stands in an edge until step 3 has looked its name up.
@@ -286,7 +289,7 @@ impl Parsed {
     #[inline]
     pub(super) fn room(&mut self, edges: usize) -> &mut [Edge] {
         if self.edges.len() < self.len + edges {
-            self.edges.resize(self.len.max(self.expected_edges) + edges.max(1024), [0; 2]);
+            self.edges.resize(self.len.max(self.expected_edges) + edges.max(KERNEL_EDGES), [0; 2]);
         }
         &mut self.edges[self.len..]
     }

@@ -91,7 +91,7 @@ fn declared_by_xml(head: &[u8]) -> Option<&'static Encoding> {
     Some(Encoding::for_label(label)?.output_encoding())
 }
 
-fn blame<'a>(layer: &'static str, decoder: impl Read + Send + 'a) -> Stream<'a> {
+pub(super) fn blame<'a>(layer: &'static str, decoder: impl Read + Send + 'a) -> Stream<'a> {
     Box::new(DecoderErrors { layer, decoder: BufReader::with_capacity(BUFFER_BYTES, decoder) })
 }
 

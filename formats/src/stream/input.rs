@@ -81,7 +81,6 @@ impl<'a> Input<'a> {
         if let Source::Columns(table) = &self.source { Some(table) } else { None }
     }
 
-    #[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "the others read in order"))]
     pub(crate) fn as_bytes(&self) -> Option<&'a [u8]> {
         if let Source::Bytes(bytes) = self.source { Some(bytes) } else { None }
     }

@@ -2,6 +2,7 @@
 
 mod decode;
 mod folders;
+pub(crate) mod gzip;
 mod input;
 mod packed;
 mod pipe;
@@ -17,4 +18,4 @@ pub(crate) use packed::{Packed, UnpackPermit};
 pub use pipe::{Interrupt, Pipe};
 pub use progress::Progress;
 pub(crate) use source::{MAX_LINE_BYTES, Source, Text, too_long};
-pub(crate) use span::{Span, Spans, read_at};
+pub(crate) use span::{Seekable, Span, Spans, read_at};

@@ -1,10 +1,10 @@
-//! Reading a regular file by offset, so that each block can be read by whoever parses it.
+//! Reading a regular file or bytes by offset, so that each block can be read by whoever parses it.
 //!
 //! A span is a range of bytes, chosen without a look at them. It owns the lines that *start* in it:
 //! it skips the rest of a line that began earlier, and reads on to the end of its own last line.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -21,9 +21,16 @@ const OVERLAP: usize = 256;
 /// and the destination are a few bytes out of step.
 const ALIGNMENT: u64 = 64;
 
+#[derive(Clone)]
+pub(crate) enum Seekable {
+    File(Arc<File>),
+    /// A block cannot borrow bytes, so it has their index in a [`Loader`](crate::Loader).
+    Bytes(usize),
+}
+
 /// The part of a file that has not been handed out yet.
 pub(crate) struct Spans {
-    file: Arc<File>,
+    file: Seekable,
     /// It starts at the start of a line.
     whole: Range<u64>,
     next: u64,
@@ -32,7 +39,7 @@ pub(crate) struct Spans {
 }
 
 pub(crate) struct Span {
-    file: Arc<File>,
+    pub(crate) file: Seekable,
     range: Range<u64>,
     starts_a_line: bool,
     /// That of the file when the reading began.
@@ -41,7 +48,7 @@ pub(crate) struct Span {
 }
 
 impl Spans {
-    pub(crate) fn new(file: Arc<File>, whole: Range<u64>, counted: u64) -> Self {
+    pub(crate) fn new(file: Seekable, whole: Range<u64>, counted: u64) -> Self {
         Self { file, next: whole.start, whole, counted }
     }
 
@@ -51,27 +58,27 @@ impl Spans {
         (self.next, self.counted) = (range.end, self.counted.max(range.end));
         let (starts_a_line, is_last) =
             (range.start == self.whole.start, range.end == self.whole.end);
-        Span { file: Arc::clone(&self.file), range, starts_a_line, size: self.whole.end, is_last }
+        Span { file: self.file.clone(), range, starts_a_line, size: self.whole.end, is_last }
     }
 }
 
 impl Span {
     /// Fills `text` with the lines that start in the span.
-    pub(crate) fn load(&self, text: &mut Text) {
+    pub(crate) fn load(&self, text: &mut Text, lent: &[&[u8]]) {
         (text.ends_file, text.failure) = (self.is_last, None);
-        text.records = self.find_lines(text).unwrap_or_else(|error| {
+        text.records = self.find_lines(text, lent).unwrap_or_else(|error| {
             text.failure = Some(Error::io(error));
             0..0
         });
     }
 
-    fn find_lines(&self, text: &mut Text) -> io::Result<Range<usize>> {
+    fn find_lines(&self, text: &mut Text, lent: &[&[u8]]) -> io::Result<Range<usize>> {
         // A line starts at the first byte if the byte before that ends one.
         let before = self.range.start - u64::from(!self.starts_a_line);
         let offset = before / ALIGNMENT * ALIGNMENT;
         let [first, last] = [before, self.range.end - 1].map(|at| (at - offset) as usize);
         let mut wanted = last + OVERLAP;
-        let mut len = self.read(text, offset, 0..wanted)?;
+        let mut len = self.read(text, lent, offset, 0..wanted)?;
         let own = text.buffer.get(first..len.min(last)).unwrap_or_default();
         let start = match memchr2(b'\n', b'\r', own) {
             _ if self.starts_a_line => first,
@@ -91,13 +98,19 @@ impl Span {
                 return Ok(start..whole.map_or(start, |end| start + end + 1));
             }
             wanted = (2 * wanted).min(last + MAX_LINE_BYTES);
-            len = self.read(text, offset, len..wanted)?;
+            len = self.read(text, lent, offset, len..wanted)?;
         }
     }
 
     /// Reads a part of the buffer, which begins at `offset` in the file. Gives how far it is filled,
     /// which is less than was asked for only at the end of the file.
-    fn read(&self, text: &mut Text, offset: u64, part: Range<usize>) -> io::Result<usize> {
+    fn read(
+        &self,
+        text: &mut Text,
+        lent: &[&[u8]],
+        offset: u64,
+        part: Range<usize>,
+    ) -> io::Result<usize> {
         if part.start == 0 {
             text.shrink(part.end);
         }
@@ -106,9 +119,19 @@ impl Span {
             text.buffer.resize(part.end, 0);
         }
         let mut len = part.start;
+        let file = match &self.file {
+            Seekable::File(file) => file,
+            &Seekable::Bytes(index) => {
+                let bytes = lent
+                    .get(index)
+                    .ok_or_else(|| io::Error::other("the block needs its loader"))?;
+                let mut rest = bytes.get(offset as usize + len..).unwrap_or_default();
+                return Ok(len + rest.read(&mut text.buffer[part])?);
+            }
+        };
         while len < part.end {
-            match read_at(&self.file, &mut text.buffer[len..part.end], offset + len as u64) {
-                Ok(0) => return shrunk(&self.file, self.size, offset + len as u64).map(|()| len),
+            match read_at(file, &mut text.buffer[len..part.end], offset + len as u64) {
+                Ok(0) => return shrunk(file, self.size, offset + len as u64).map(|()| len),
                 Ok(more) => len += more,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(error) => return Err(error),

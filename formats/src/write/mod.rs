@@ -21,6 +21,7 @@ mod compress;
 mod format;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod part;
 mod row;
 
 use std::fmt;
@@ -32,6 +33,8 @@ use std::sync::atomic::Ordering::Relaxed;
 pub use self::compress::Compressor;
 use self::format::Syntax;
 pub use self::format::TableFormat;
+use self::part::{Encoded, Encoding};
+pub use self::part::{EncodedPart, Part};
 pub use self::row::{Field, Row, RowFormat};
 use crate::Naming;
 
@@ -40,7 +43,7 @@ pub struct Table<'a> {
     output: Compressor<Box<dyn Write + Send + 'a>>,
     format: TableFormat,
     #[cfg(feature = "parquet")]
-    columns: Option<parquet::Columns>,
+    parquet: Option<parquet::File>,
     escaped: Arc<AtomicU64>,
 }
 
@@ -51,7 +54,7 @@ impl<'a> Table<'a> {
             output: Compressor::new(Box::new(output), format.compression),
             format,
             #[cfg(feature = "parquet")]
-            columns: None,
+            parquet: None,
             escaped: Arc::default(),
         }
     }
@@ -69,7 +72,7 @@ impl<'a> Table<'a> {
         }
         #[cfg(feature = "parquet")]
         if self.format.syntax == Syntax::Parquet {
-            self.columns = Some(parquet::Columns::new(rows.columns())?);
+            self.parquet = Some(parquet::File::new(rows.columns())?);
         }
         Ok(rows)
     }
@@ -94,11 +97,39 @@ impl<'a> Table<'a> {
     ///
     /// If the write fails.
     pub fn write(&mut self, rows: &[u8]) -> io::Result<()> {
+        self.gather(rows)?.into_iter().try_for_each(|part| self.append(part.encode()?))
+    }
+
+    /// Like [`write`](Self::write), but leaves the costly step to the caller's threads. Each part that it
+    /// gives must be [encoded](Part::encode), and [appended](Self::append) in order before the end.
+    ///
+    /// # Errors
+    ///
+    /// If the write fails. Plain text has no parts, and is written at once.
+    pub fn gather(&mut self, rows: &[u8]) -> io::Result<Vec<Part>> {
         #[cfg(feature = "parquet")]
-        if let Some(columns) = &mut self.columns {
-            return columns.add(rows, &mut self.output);
+        if let Some(file) = &mut self.parquet {
+            let part = |(columns, rows)| Part { rows, encoding: Encoding::Parquet(columns) };
+            return Ok(Vec::from_iter(file.gather(rows, false).map(part)));
         }
-        self.output.write_all(rows)
+        let part = |(by, rows)| Part { rows, encoding: Encoding::Compressed(by) };
+        Ok(self.output.gather(rows)?.into_iter().map(part).collect())
+    }
+
+    /// Writes the next of the parts that were [gathered](Self::gather).
+    ///
+    /// # Errors
+    ///
+    /// If the write fails.
+    pub fn append(&mut self, part: EncodedPart) -> io::Result<()> {
+        match part.0 {
+            Encoded::Compressed(text) => self.output.append(&text),
+            #[cfg(feature = "parquet")]
+            Encoded::Parquet(chunks) => {
+                let file = self.parquet.as_mut().ok_or(io::ErrorKind::InvalidInput)?;
+                file.append(chunks, &mut self.output)
+            }
+        }
     }
 
     /// Completes the file, and flushes the output.
@@ -108,8 +139,8 @@ impl<'a> Table<'a> {
     /// If the write fails.
     pub fn end(&mut self) -> io::Result<()> {
         #[cfg(feature = "parquet")]
-        if let Some(columns) = self.columns.take() {
-            columns.finish(&mut self.output)?;
+        if let Some(file) = self.parquet.take() {
+            file.finish(&mut self.output)?;
         }
         self.output.finish()
     }

@@ -7,100 +7,112 @@ use std::io::{self, Write};
 use std::mem::take;
 use std::sync::Arc;
 
+use bytemuck::cast_slice;
 use bytes::{Buf, Bytes};
 use parquet::basic::Type::{BYTE_ARRAY, DOUBLE, INT64};
 use parquet::basic::{Compression, LogicalType, Repetition};
-use parquet::data_type::{ByteArray, ByteArrayType, DoubleType, Int64Type};
+use parquet::column::writer::{ColumnCloseResult, ColumnWriter, get_column_writer};
+use parquet::data_type::ByteArray;
 use parquet::file::properties::WriterProperties;
-use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::Type;
+use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
+use parquet::schema::types::{ColumnDescPtr, Type};
 
 use super::row::{Column, Kind};
 
 /// A row group ends once its rows have taken this many bytes.
 const GROUP_BYTES: usize = 8 << 20;
 
-pub(super) struct Columns {
+pub(super) struct File {
     /// It writes to memory, which is emptied after each row group.
     writer: SerializedFileWriter<Vec<u8>>,
-    values: Vec<Values>,
-    bytes: usize,
+    /// Less than a group.
+    rows: Vec<u8>,
 }
 
-enum Values {
-    Text(Vec<ByteArray>),
-    Integer(Vec<i64>),
-    Double(Vec<f64>),
-}
+/// What it takes to encode a row group.
+pub(super) struct Columns(Vec<ColumnDescPtr>, Arc<WriterProperties>);
 
-impl Columns {
+/// The pages of one column of a row group, and what the footer says of them.
+pub(super) type Chunk = (Bytes, ColumnCloseResult);
+
+impl File {
     pub(super) fn new(columns: &[Column]) -> io::Result<Self> {
-        let (mut fields, mut values) = (Vec::new(), Vec::new());
+        let mut fields = Vec::new();
         for Column { name, kind } in columns {
             let unsigned = LogicalType::integer(64, false);
-            let (physical, logical, empty) = match kind {
-                Kind::Text => (BYTE_ARRAY, Some(LogicalType::String), Values::Text(Vec::new())),
-                Kind::Signed => (INT64, None, Values::Integer(Vec::new())),
-                Kind::Unsigned => (INT64, Some(unsigned), Values::Integer(Vec::new())),
-                Kind::Double => (DOUBLE, None, Values::Double(Vec::new())),
+            let (physical, logical) = match kind {
+                Kind::Text => (BYTE_ARRAY, Some(LogicalType::String)),
+                Kind::Signed => (INT64, None),
+                Kind::Unsigned => (INT64, Some(unsigned)),
+                Kind::Double => (DOUBLE, None),
             };
             let field = Type::primitive_type_builder(name, physical).with_logical_type(logical);
             fields.push(Arc::new(field.with_repetition(Repetition::REQUIRED).build()?));
-            values.push(empty);
         }
         let schema = Type::group_type_builder("schema").with_fields(fields).build()?;
         // Most names occur once, so a dictionary would be built only to be given up.
         let properties = WriterProperties::builder().set_dictionary_enabled(false);
         let properties = properties.set_compression(Compression::SNAPPY).build();
         let writer = SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties))?;
-        Ok(Self { writer, values, bytes: 0 })
+        Ok(Self { writer, rows: Vec::new() })
     }
 
-    pub(super) fn add(&mut self, rows: &[u8], output: &mut dyn Write) -> io::Result<()> {
-        self.bytes += rows.len();
-        let mut rows = Bytes::copy_from_slice(rows);
-        while !rows.is_empty() && !self.values.is_empty() {
-            for column in &mut self.values {
-                let word = rows.try_get_u64_le()?;
-                match column {
-                    Values::Integer(values) => values.push(word as i64),
-                    Values::Double(values) => values.push(f64::from_bits(word)),
-                    Values::Text(_) if word > rows.len() as u64 => {
-                        return Err(io::ErrorKind::InvalidInput.into());
-                    }
-                    Values::Text(values) => values.push(rows.split_to(word as usize).into()),
-                }
-            }
-        }
-        if self.bytes >= GROUP_BYTES { self.write_group(output) } else { Ok(()) }
+    /// Gives a group's rows once it is full, or is the last.
+    pub(super) fn gather(&mut self, rows: &[u8], is_last: bool) -> Option<(Columns, Vec<u8>)> {
+        self.rows.extend_from_slice(rows);
+        (self.rows.len() >= if is_last { 1 } else { GROUP_BYTES }).then(|| {
+            let columns = self.writer.schema_descr().columns().to_vec();
+            (Columns(columns, Arc::clone(self.writer.properties())), take(&mut self.rows))
+        })
+    }
+
+    pub(super) fn append(&mut self, chunks: Vec<Chunk>, output: &mut dyn Write) -> io::Result<()> {
+        let mut group = self.writer.next_row_group()?;
+        chunks.into_iter().try_for_each(|(pages, about)| group.append_column(&pages, about))?;
+        group.close()?;
+        output.write_all(&take(self.writer.inner_mut()))
     }
 
     pub(super) fn finish(mut self, output: &mut dyn Write) -> io::Result<()> {
-        if self.bytes > 0 {
-            self.write_group(output)?;
+        if let Some((columns, rows)) = self.gather(&[], true) {
+            self.append(columns.encode(rows)?, output)?;
         }
         output.write_all(&self.writer.into_inner()?)
     }
+}
 
-    fn write_group(&mut self, output: &mut dyn Write) -> io::Result<()> {
-        let mut group = self.writer.next_row_group()?;
-        for values in &mut self.values {
-            let Some(mut column) = group.next_column()? else { break };
-            match values {
-                Values::Text(it) => {
-                    column.typed::<ByteArrayType>().write_batch(&take(it), None, None)
+impl Columns {
+    pub(super) fn encode(self, rows: Vec<u8>) -> io::Result<Vec<Chunk>> {
+        let (Self(columns, properties), mut rows) = (self, Bytes::from(rows));
+        let mut values = vec![(Vec::new(), Vec::<ByteArray>::new()); columns.len()];
+        while !rows.is_empty() && !columns.is_empty() {
+            for (column, (words, texts)) in columns.iter().zip(&mut values) {
+                match rows.try_get_u64_le()? {
+                    word if column.physical_type() != BYTE_ARRAY => words.push(word),
+                    len if len <= rows.len() as u64 => {
+                        texts.push(rows.split_to(len as usize).into())
+                    }
+                    _ => return Err(io::ErrorKind::InvalidInput.into()),
                 }
-                Values::Integer(it) => {
-                    column.typed::<Int64Type>().write_batch(&take(it), None, None)
-                }
-                Values::Double(it) => {
-                    column.typed::<DoubleType>().write_batch(&take(it), None, None)
-                }
-            }?;
-            column.close()?;
+            }
         }
-        group.close()?;
-        self.bytes = 0;
-        output.write_all(&take(self.writer.inner_mut()))
+        let encode = |(column, (words, texts)): (_, (Vec<u64>, Vec<_>))| {
+            let mut pages = TrackedWrite::new(Vec::new());
+            let page_writer = Box::new(SerializedPageWriter::new(&mut pages));
+            let mut writer = get_column_writer(column, Arc::clone(&properties), page_writer);
+            match &mut writer {
+                ColumnWriter::Int64ColumnWriter(it) => {
+                    it.write_batch(cast_slice(&words), None, None)
+                }
+                ColumnWriter::DoubleColumnWriter(it) => {
+                    it.write_batch(cast_slice(&words), None, None)
+                }
+                ColumnWriter::ByteArrayColumnWriter(it) => it.write_batch(&texts, None, None),
+                _ => Ok(0),
+            }?;
+            let about = writer.close()?;
+            Ok((pages.into_inner()?.into(), about))
+        };
+        columns.into_iter().zip(values).map(encode).collect()
     }
 }

@@ -5,6 +5,8 @@
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod names;
 mod portable;
 mod shape;
@@ -24,6 +26,8 @@ pub(crate) enum Kernel {
     Portable,
     #[cfg(target_arch = "x86_64")]
     Avx2(avx2::Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(avx512::Avx512),
 }
 
 /// Takes the two names of a line, and its weight if the shape has one, or else refuses them.
@@ -43,6 +47,8 @@ impl Kernel {
     /// The fastest comes first.
     pub(crate) fn available() -> impl Iterator<Item = Self> {
         [
+            #[cfg(target_arch = "x86_64")]
+            avx512::Avx512::detect().map(Self::Avx512),
             #[cfg(target_arch = "x86_64")]
             avx2::Avx2::detect().map(Self::Avx2),
             Some(Self::Portable),
@@ -67,7 +73,11 @@ impl Kernel {
         match self {
             Self::Portable => portable::parse(shape, text, room, weights),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2(cpu) => cpu.parse(shape, text, room, weights),
+            Self::Avx512(cpu) if shape.weight.is_none() => cpu.parse(shape, text, room),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(cpu) | Self::Avx512(avx512::Avx512(cpu)) => {
+                cpu.parse(shape, text, room, weights)
+            }
         }
     }
 
@@ -81,7 +91,9 @@ impl Kernel {
         match self {
             Self::Portable => portable::parse_names(shape, text, take),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2(cpu) => cpu.parse_names(shape, text, take),
+            Self::Avx2(cpu) | Self::Avx512(avx512::Avx512(cpu)) => {
+                cpu.parse_names(shape, text, take)
+            }
         }
     }
 }

@@ -63,7 +63,7 @@ fn read(text: &[u8], options: &Options, kernel: Option<Kernel>) -> Outcome {
         (Numbering::new(options), Block::default(), Vec::new());
     let mut weights = Vec::new();
     while reader.read(&mut block)? {
-        block.parse_with(kernel);
+        block.parse_with(kernel, &[]);
         numbering.number(&mut block)?;
         edges.extend_from_slice(block.edges());
         weights.extend(block.weights().iter().map(|weight| weight.to_bits()));
