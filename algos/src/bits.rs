@@ -1,5 +1,7 @@
 //! A set of vertex ids.
 
+use std::ops::Range;
+
 /// One bit for each id up to the highest in the set.
 #[derive(Debug, Default)]
 pub(crate) struct Bits(Vec<u64>);
@@ -12,19 +14,11 @@ impl Bits {
 
     #[inline]
     pub(crate) fn insert(&mut self, id: u32) {
-        self.insert_new(id);
-    }
-
-    /// Tells whether the id was new.
-    #[inline]
-    pub(crate) fn insert_new(&mut self, id: u32) -> bool {
-        let (word, bit) = (id as usize / 64, 1 << (id % 64));
+        let word = id as usize / 64;
         if word >= self.0.len() {
             self.0.resize(word + 1, 0);
         }
-        let is_new = self.0[word] & bit == 0;
-        self.0[word] |= bit;
-        is_new
+        self.0[word] |= 1 << (id % 64);
     }
 
     /// Adds the ids of `later`, counted from the end of this set's last word.
@@ -37,23 +31,22 @@ impl Bits {
         self.0.iter_mut().zip(&other.0).for_each(|(word, more)| *word |= more);
     }
 
-    /// Adds each id whose count is not zero.
-    pub(crate) fn insert_nonzero(&mut self, counts: &[u32]) {
-        self.0.resize(self.0.len().max(counts.len().div_ceil(64)), 0);
-        for (word, counts) in self.0.iter_mut().zip(counts.chunks(64)) {
-            let bits = counts.iter().enumerate();
-            *word |= bits.fold(0, |word, (bit, &count)| word | u64::from(count != 0) << bit);
-        }
+    /// The ids whose count is not zero.
+    pub(crate) fn of_nonzero(counts: &[u32]) -> Self {
+        let word = |counts: &[u32]| {
+            let mut bytes = [0; 64];
+            bytes.iter_mut().zip(counts).for_each(|(byte, &count)| *byte = u8::from(count != 0));
+            // The product gathers the low bits of eight bytes in the top one.
+            let gather =
+                |&bytes| u64::from_le_bytes(bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+            bytes.as_chunks().0.iter().rfold(0, |word, bytes| word << 8 | gather(bytes))
+        };
+        Self(counts.chunks(64).map(word).collect())
     }
 
     #[inline]
     pub(crate) fn contains(&self, id: u32) -> bool {
         self.0.get(id as usize / 64).is_some_and(|word| word >> (id % 64) & 1 == 1)
-    }
-
-    #[inline]
-    pub(crate) fn prefetch(&self, id: u32) {
-        prefetch_index::prefetch_index(&self.0, id as usize / 64);
     }
 
     pub(crate) fn len(&self) -> u64 {
@@ -62,7 +55,12 @@ impl Bits {
 
     /// The ids in ascending order.
     pub(crate) fn iter(&self) -> impl Iterator<Item = u32> {
-        let words = self.0.iter().enumerate();
+        self.within(0..64 * self.0.len())
+    }
+
+    /// Those in the words that hold these ids.
+    pub(crate) fn within(&self, ids: Range<usize>) -> impl Iterator<Item = u32> {
+        let words = (ids.start / 64..).zip(&self.0[ids.start / 64..ids.end.div_ceil(64)]);
         words.flat_map(|(index, &word)| ones(word).map(move |bit| index as u32 * 64 + bit))
     }
 }

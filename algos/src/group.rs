@@ -1,24 +1,52 @@
-//! The second half of a counting sort.
+//! A counting sort.
 
-/// Writes each item to the next place of its group in `grouped`, given the size of every group. Gives
-/// where each group starts, and last where they end.
-#[inline(always)]
-pub(crate) fn scatter<T>(
-    sizes: Vec<usize>,
-    items: impl Iterator<Item = (usize, T)>,
-    grouped: &mut [T],
-) -> Vec<usize> {
-    // A group's start is kept one place on, and has become its end once the group is filled.
-    let (mut starts, mut total) = (Vec::with_capacity(sizes.len() + 1), 0);
-    starts.push(0);
-    for size in sizes {
-        starts.push(total);
-        total += size;
+/// Items in the order of their groups, and within a group in the order in which they came.
+#[derive(Default)]
+pub(crate) struct Groups<T> {
+    pub(crate) items: Vec<T>,
+    /// Where each group starts, and last where they end.
+    pub(crate) starts: Vec<usize>,
+}
+
+impl<T: Copy + Default> Groups<T> {
+    /// `items` gives the same each time: every item after its group, which is below `groups`.
+    #[inline(always)]
+    pub(crate) fn new<I: Iterator<Item = (usize, T)>>(
+        groups: usize,
+        items: impl Fn() -> I,
+    ) -> Self {
+        let mut new = Self::default();
+        new.refill(groups, items);
+        new
     }
-    items.for_each(|(group, item)| {
-        let next = &mut starts[group + 1];
-        grouped[*next] = item;
-        *next += 1;
-    });
-    starts
+
+    /// The same, in the memory that it has.
+    #[inline(always)]
+    pub(crate) fn refill<I: Iterator<Item = (usize, T)>>(
+        &mut self,
+        groups: usize,
+        items: impl Fn() -> I,
+    ) {
+        self.starts.clear();
+        self.starts.resize(groups + 1, 0);
+        // A group's size becomes its start, and then its end, which is the start of the next.
+        let (next, mut total) = (&mut self.starts[1..], 0);
+        items().for_each(|(group, _)| next[group] += 1);
+        next.iter_mut().for_each(|size| total += std::mem::replace(size, total));
+        self.items.resize(total, T::default());
+        let places = &mut self.items[..];
+        items().for_each(|(group, item)| {
+            places[next[group]] = item;
+            next[group] += 1;
+        });
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self, group: usize) -> &[T] {
+        &self.items[self.starts[group]..self.starts[group + 1]]
+    }
+
+    pub(crate) fn sizes(&self) -> impl Iterator<Item = usize> {
+        self.starts.array_windows().map(|[start, end]| end - start)
+    }
 }

@@ -10,6 +10,7 @@ use dynpipe::{Config, Control, Fault, Pipe, Pipeline, Pool, Receiver, Results, S
 use dynpipe_formats::write::Table;
 
 use crate::control::{JobControl, Phase};
+use crate::encoder::Encoder;
 use crate::lend::lend;
 use crate::{Error, Method, Runner};
 
@@ -21,7 +22,7 @@ pub(crate) const SMALL_BYTES: u64 = 2 << 20;
 /// What a long stream of lines counts as. One thread reads it, and that keeps 16 workers busy.
 pub(crate) const LONG_STREAM_BYTES: u64 = 16 * 16 * START_BYTES;
 /// The most batches in a link between stages whose items are whole blocks, which bounds memory.
-const BLOCK_SLOTS: usize = 3;
+const BLOCK_SLOTS: usize = 4;
 const STALL_CHECK: Duration = Duration::from_millis(20);
 /// The ids in one task. A multiple of 64, so that a task has whole words of a bit set.
 const TASK_IDS: usize = 1 << 15;
@@ -73,7 +74,7 @@ impl Runner {
     }
 }
 
-impl<'a> Job<'_, 'a> {
+impl<'r, 'a> Job<'r, 'a> {
     pub(crate) fn method(&self) -> Method {
         self.runner.method
     }
@@ -84,6 +85,10 @@ impl<'a> Job<'_, 'a> {
 
     pub(crate) fn control(&self) -> &JobControl {
         &self.runner.control
+    }
+
+    pub(crate) fn encoder(&self) -> Encoder<'r, 'a> {
+        Encoder::new(self.pool, self.config.clone())
     }
 
     /// Runs a job on workers of its own while these wait, so that its stages may borrow what is local.
@@ -314,8 +319,14 @@ impl<'a> Job<'_, 'a> {
             task.into_iter().for_each(|row| render(row, &mut text));
             text
         };
-        self.for_each(Phase::Writing, tasks, move || render_all, |text| table.write(&text))?;
-        Ok(table.end()?)
+        let mut encoder = self.encoder();
+        self.for_each(
+            Phase::Writing,
+            tasks,
+            move || render_all,
+            |text| encoder.write(table, &text),
+        )?;
+        Ok(encoder.end(table)?)
     }
 }
 

@@ -19,11 +19,13 @@
 
 #![forbid(unsafe_code)]
 
+mod ahead;
 pub mod bitriangles;
 mod bits;
 pub mod components;
 mod control;
 pub mod dedup;
+mod encoder;
 mod error;
 pub mod forest;
 pub mod generate;
@@ -42,6 +44,7 @@ mod union;
 pub use control::{JobControl, JobProgress, Phase};
 pub use error::Error;
 pub use graph::{EdgeBlock, Graph, VertexNames};
+pub use lines::LineInput;
 pub use runner::{Method, Runner};
 
 /// The steps that `dynpipe-cluster` shares with the jobs here. They are no part of the API, and may

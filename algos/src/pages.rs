@@ -7,7 +7,8 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-const HUGE_PAGE_BYTES: usize = 2 << 20;
+const PAGE_BYTES: usize = 4 << 10;
+pub(crate) const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 pub(crate) trait Word: Sized {
     /// A write that changes nothing. Adding zero would do, if compilers did not make a load of it.
@@ -26,7 +27,9 @@ impl Word for AtomicU64 {
     }
 }
 
-/// Touches the huge page with the number of this task, if the array has so many.
+/// Touches the huge page with the number of this task, if the array has so many, or else all the small
+/// pages in its place. Reading a page first would cost a second fault at the first write.
 pub(crate) fn touch_page<W: Word>(array: &[W], task: usize) {
-    array.iter().step_by(HUGE_PAGE_BYTES / size_of::<W>()).nth(task).into_iter().for_each(W::touch);
+    let page = array.chunks(HUGE_PAGE_BYTES / size_of::<W>()).nth(task).unwrap_or_default();
+    page.iter().step_by(PAGE_BYTES / size_of::<W>()).for_each(W::touch);
 }

@@ -58,7 +58,9 @@ impl Dedup {
         if let Some(host) = self.hosts.host(&self.lines.engine)? {
             return host.dedup(&self.lines.files, self.lines.json);
         }
-        self.lines.run(dedup::lines)
+        self.lines.run(|inputs, output, runner| {
+            dedup::lines(inputs.into_iter().map(Source::into_lines), output, runner)
+        })
     }
 }
 

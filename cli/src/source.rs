@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use dynpipe_algos::LineInput;
 use dynpipe_formats::Input;
 
 use crate::failure::{Failure, in_file};
@@ -59,6 +60,13 @@ impl Source {
             }
         }
         Ok((sources, origins))
+    }
+
+    pub(crate) fn into_lines(self) -> LineInput<'static> {
+        match self {
+            Self::File { path, .. } => LineInput::path(path),
+            Self::Stdin(_) => self.into(),
+        }
     }
 }
 

@@ -5,11 +5,11 @@ use std::ops::Range;
 use dynpipe_formats::Edge;
 
 use crate::bits::Bits;
-use crate::group::scatter;
+use crate::group::Groups;
 
 pub(super) struct Ranked {
     /// The neighbours of each rank, in ascending order.
-    rows: Rows,
+    rows: Groups<u32>,
     ids: Vec<u32>,
     left_ids: Bits,
     /// The query is about the bitriangles whose top is one of these: all ranks, the last, or none.
@@ -22,13 +22,14 @@ impl Ranked {
     /// The ids to go `through` get the last ranks, so that one is the top of all their bitriangles.
     /// They are the ends of an edge, or a vertex, or none for a vertex that has no id.
     pub(super) fn new(edges: Vec<Edge>, id_bound: usize, through: Option<&[u32]>) -> Self {
-        let (mut lengths, mut left_ids) = (vec![0; id_bound], Bits::default());
-        edges.as_flattened().iter().for_each(|&id| lengths[id as usize] += 1);
+        let mut left_ids = Bits::default();
         edges.iter().for_each(|&[left, _]| left_ids.insert(left));
-        let mut by_id = Rows::new(lengths, edges.into_iter().flat_map(|[a, b]| [[a, b], [b, a]]));
-        by_id.drop_repeats();
+        let ends = || edges.iter().flat_map(|&[a, b]| [(a as usize, b), (b as usize, a)]);
+        let mut by_id = Groups::new(id_bound, ends);
+        drop(edges);
+        drop_repeats(&mut by_id);
 
-        let degree = |id| by_id.row(id).len();
+        let degree = |id| by_id.get(id as usize).len();
         let mut ids = Vec::from_iter((0..id_bound as u32).filter(|&id| degree(id) > 0));
         let is_chosen = |id| through.is_some_and(|chosen| chosen.contains(&id));
         ids.sort_by_cached_key(|&id| if is_chosen(id) { u32::MAX } else { degree(id) as u32 });
@@ -36,10 +37,15 @@ impl Ranked {
         ids.iter().zip(0..).for_each(|(&id, rank)| ranks[id as usize] = rank);
         // Each rank joins the rows of its neighbours in turn, which leaves those sorted.
         let (ranks, by_id) = (&ranks, &by_id);
-        let entries = ids.iter().zip(0..).flat_map(|(&id, rank)| {
-            by_id.row(id).iter().map(move |&other| [ranks[other as usize], rank])
-        });
-        let rows = Rows::new(ids.iter().map(|&id| degree(id)).collect(), entries);
+        let entries = || {
+            ids.iter().zip(0..).flat_map(|(&id, rank)| {
+                by_id
+                    .get(id as usize)
+                    .iter()
+                    .map(move |&other| (ranks[other as usize] as usize, rank))
+            })
+        };
+        let rows = Groups::new(ids.len(), entries);
 
         let end = ids.len() as u32;
         let chosen = u32::from(ids.last().is_some_and(|&id| is_chosen(id)));
@@ -54,7 +60,7 @@ impl Ranked {
     }
 
     pub(super) fn edge_count(&self) -> usize {
-        self.rows.entries.len() / 2
+        self.rows.items.len() / 2
     }
 
     #[inline]
@@ -69,7 +75,7 @@ impl Ranked {
 
     #[inline]
     pub(super) fn neighbours(&self, vertex: u32) -> &[u32] {
-        self.rows.row(vertex)
+        self.rows.get(vertex as usize)
     }
 
     /// The neighbours whose rank is below `bound`.
@@ -80,39 +86,16 @@ impl Ranked {
     }
 }
 
-/// Lists of numbers, end to end.
-struct Rows {
-    /// Where each row starts, and last where they end.
-    starts: Vec<usize>,
-    entries: Vec<u32>,
-}
-
-impl Rows {
-    /// Each pair is a row and its next entry.
-    fn new(lengths: Vec<usize>, pairs: impl Iterator<Item = [u32; 2]>) -> Self {
-        let mut entries = vec![0; lengths.iter().sum()];
-        let starts =
-            scatter(lengths, pairs.map(|[row, entry]| (row as usize, entry)), &mut entries);
-        Self { starts, entries }
-    }
-
-    fn drop_repeats(&mut self) {
-        let rows = self.starts.len() - 1;
-        let (mut last_row_of, mut start, mut kept) = (vec![u32::MAX; rows], 0, 0);
-        for row in 0..rows {
-            let end = self.starts[row + 1];
-            for at in start..end {
-                let entry = self.entries[at];
-                self.entries[kept] = entry;
-                kept += usize::from(last_row_of[entry as usize] != row as u32);
-                last_row_of[entry as usize] = row as u32;
-            }
-            (self.starts[row + 1], start) = (kept, end);
+fn drop_repeats(Groups { items, starts }: &mut Groups<u32>) {
+    let rows = starts.len() - 1;
+    let (mut last_row_of, mut start, mut kept) = (vec![u32::MAX; rows], 0, 0);
+    for (row, end) in (0..).zip(&mut starts[1..]) {
+        for at in start..*end {
+            let entry = items[at];
+            items[kept] = entry;
+            kept += usize::from(last_row_of[entry as usize] != row);
+            last_row_of[entry as usize] = row;
         }
-    }
-
-    #[inline]
-    fn row(&self, row: u32) -> &[u32] {
-        &self.entries[self.starts[row as usize]..self.starts[row as usize + 1]]
+        (*end, start) = (kept, *end);
     }
 }

@@ -2,21 +2,25 @@
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
 use bytemuck::zeroed_slice_box;
 use dynpipe_formats::Edge;
 use prefetch_index::prefetch_index;
 
+use crate::ahead::look_ahead;
 use crate::bits::ones;
 use crate::graph::{EdgeBlock, EdgeSink};
 use crate::job::{Job, id_tasks};
+use crate::pages::{HUGE_PAGE_BYTES, touch_page};
 use crate::union::{parent, unite};
 use crate::{Error, Phase};
 
 /// How many edges ahead the parents are fetched.
 const LOOKAHEAD: usize = 16;
+/// A shorter block is most likely all of a small graph, which needs few pages.
+const LONG_BLOCK_EDGES: usize = 1 << 12;
 const ROOM_TO_GROW: usize = 4;
 /// The first forest has room for an id for every so many bytes of input, within limits.
 const BYTES_PER_ID: u64 = 16;
@@ -29,12 +33,18 @@ pub(super) struct Forest {
     pub(super) distances: Box<[AtomicU32]>,
     /// A bit for each id. It is set for ids that must count as vertices even if they are roots.
     pub(super) marked: Box<[AtomicU64]>,
+    /// How many of the first huge pages of `distances` a lane has set out to touch.
+    touched: AtomicUsize,
 }
 
 impl Forest {
     pub(super) fn new(ids: usize) -> Self {
         let distances: Box<[_]> = zeroed_slice_box(ids);
-        Self { marked: zeroed_slice_box(distances.len().div_ceil(64)), distances }
+        Self {
+            marked: zeroed_slice_box(distances.len().div_ceil(64)),
+            distances,
+            touched: 0.into(),
+        }
     }
 
     #[inline(always)]
@@ -50,12 +60,19 @@ impl Forest {
         }
     }
 
+    /// Where ids rise through the input, one lane faults the next page in before the others need it.
+    fn touch_ahead(&self, id_bound: usize) {
+        let wanted = (id_bound * size_of::<u32>() + HUGE_PAGE_BYTES / 2) / HUGE_PAGE_BYTES;
+        let next = |touched| (touched <= wanted).then_some(touched + 1);
+        if let Ok(page) = self.touched.fetch_update(Relaxed, Relaxed, next) {
+            touch_page(&self.distances, page);
+        }
+    }
+
     fn unite_all<const SHARED: bool>(&self, edges: &[Edge]) {
-        for (index, &[a, b]) in edges.iter().enumerate() {
-            if let Some(&[a, b]) = edges.get(index + LOOKAHEAD) {
-                prefetch_index(&self.distances, a as usize);
-                prefetch_index(&self.distances, b as usize);
-            }
+        let fetch =
+            |edge: &Edge| edge.iter().for_each(|&id| prefetch_index(&self.distances, id as usize));
+        for &[a, b] in look_ahead(edges, LOOKAHEAD, fetch) {
             // A loop leaves no trace in the parents, but makes its id a vertex.
             if a == b {
                 self.mark(a);
@@ -134,6 +151,9 @@ impl EdgeSink for Arc<Forests> {
 
     fn in_parallel(forests: Self, EdgeBlock { edges, id_bound, .. }: EdgeBlock<'_>) {
         let forest = forests.holding(id_bound);
+        if edges.len() >= LONG_BLOCK_EDGES {
+            forest.touch_ahead(id_bound);
+        }
         if forests.is_shared {
             forest.unite_all::<true>(edges)
         } else {

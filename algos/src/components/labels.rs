@@ -5,20 +5,17 @@
 //! the root itself, and any other is a `fetch_max` on the distance. So whichever order they land in,
 //! every vertex ends at its root.
 
-use std::hint::select_unpredictable;
-use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use bytemuck::zeroed_slice_box;
-
 use super::forest::Forest;
-use crate::bits::Bits;
+use super::sizes::most_children;
+use crate::bits::{Bits, ones};
 use crate::job::{Job, id_tasks};
-use crate::pages::touch_page;
 use crate::{Error, Phase};
+
+const SAMPLES: usize = 64;
 
 /// The vertices that are in edges, by component.
 pub(super) struct Labels {
@@ -34,8 +31,8 @@ pub(super) struct Labels {
 struct Part {
     /// A bit for each of its ids, which is set unless that is a root.
     children: Vec<u64>,
-    /// The most children of one root that it has seen counted.
-    most_children: u32,
+    /// How many of them are children of the likely giant.
+    in_giant: u32,
 }
 
 impl Labels {
@@ -59,76 +56,65 @@ impl Labels {
         id_bound: usize,
         job: &mut Job<'_, '_>,
     ) -> Result<Self, Error> {
-        let shared = Arc::new((Arc::clone(&forest), zeroed_slice_box::<AtomicU32>(id_bound)));
-        let new_worker = move || {
-            let shared = Arc::clone(&shared);
-            move |(task, ids)| {
-                touch_page(&shared.1, task);
-                label(&shared.0, &shared.1, ids)
-            }
-        };
-        let Part { children: mut words, most_children } = job.fold(
+        let (shared, giant) = (Arc::clone(&forest), likely_giant(&forest, id_bound));
+        let label = move |ids| label(&shared, ids, giant);
+        let Part { children, in_giant } = job.fold(
             Phase::Labelling,
-            id_tasks(id_bound).enumerate(),
-            new_worker,
+            id_tasks(id_bound),
+            move || label.clone(),
             Part::default(),
             |all, part| {
                 all.children.extend(part.children);
-                all.most_children = all.most_children.max(part.most_children);
+                all.in_giant += part.in_giant;
             },
         )?;
-        let mut components = 0;
-        for (children, marked) in words.iter_mut().zip(&forest.marked) {
-            components += u64::from((marked.load(Relaxed) & !*children).count_ones());
-            *children |= marked.load(Relaxed);
+        if in_giant > 0 {
+            forest.mark(giant);
         }
-        let largest = if components == 0 { 0 } else { u64::from(most_children) + 1 };
-        Ok(Self { forest, vertices: Bits::from_words(words), components, largest })
+        let children = Arc::new(Bits::from_words(children));
+        let (all_children, is_giant) = (children.len(), 2 * u64::from(in_giant) >= children.len());
+        let most =
+            if is_giant { in_giant } else { most_children(&forest, &children, id_bound, job)? };
+        let mut vertices = Arc::into_inner(children).expect("the lanes have been dropped");
+        let marked = forest.marked[..id_bound.div_ceil(64)].iter().map(|word| word.load(Relaxed));
+        vertices.insert_all(&Bits::from_words(marked.collect()));
+        let components = vertices.len() - all_children;
+        let largest = if components == 0 { 0 } else { u64::from(most) + 1 };
+        Ok(Self { forest, vertices, components, largest })
     }
 }
 
-/// Points the ids at their roots, marks those roots, and adds to their numbers of children.
-fn label(forest: &Forest, child_counts: &[AtomicU32], ids: Range<usize>) -> Part {
-    let (mut part, mut latest) = (Part::default(), Tree::default());
-    for first in ids.clone().step_by(64) {
-        let mut children = 0;
-        for id in (first..ids.end.min(first + 64)).map(|id| id as u32) {
-            let parent = forest.parent(id);
-            // The task's earlier ids point at their roots already. Whether an id is a root itself
-            // is hard to predict, so nothing here branches on that.
-            let is_near = (parent >= ids.start as u32) | (parent == latest.root);
-            let root = if is_near { forest.parent(parent) } else { find(forest, parent) };
-            forest.distances[id as usize].store(id - root, Relaxed);
-            children |= u64::from(root != id) << (id % 64);
-            if select_unpredictable(root == id, latest.root, root) != latest.root {
-                let done = mem::replace(&mut latest, Tree { root, children: 0 });
-                part.most_children = part.most_children.max(done.count(forest, child_counts));
-            }
-            latest.children += u32::from(root != id);
+/// The root that is most common in a sample. If most vertices are its, no other tree need be counted.
+fn likely_giant(forest: &Forest, id_bound: usize) -> u32 {
+    let samples = (0..id_bound).step_by((id_bound / SAMPLES) | 1);
+    let mut roots = Vec::from_iter(samples.map(|id| find(forest, id as u32)));
+    roots.sort_unstable();
+    roots.chunk_by(u32::eq).max_by_key(|same| same.len()).map_or(0, |same| same[0])
+}
+
+/// Points the ids at their roots, and marks those roots but for the giant.
+fn label(forest: &Forest, ids: Range<usize>, giant: u32) -> Part {
+    let mut part = Part::default();
+    for (first, distances) in (ids.start..).step_by(64).zip(forest.distances[ids].chunks(64)) {
+        // Gaps among the ids are only read, and so need no memory.
+        if distances.iter().all(|distance| distance.load(Relaxed) == 0) {
+            part.children.push(0);
+            continue;
         }
+        let (mut children, mut in_giant) = (0u64, 0u64);
+        for (bit, distance) in distances.iter().enumerate() {
+            // Earlier ids point at their roots already, so there is seldom more to do.
+            let id = (first + bit) as u32;
+            let root = find(forest, id - distance.load(Relaxed));
+            distance.store(id - root, Relaxed);
+            children |= u64::from(root != id) << bit;
+            in_giant |= u64::from(root == giant) << bit;
+        }
+        ones(children & !in_giant).for_each(|bit| forest.mark(forest.parent(first as u32 + bit)));
+        part.in_giant += (children & in_giant).count_ones();
         part.children.push(children);
     }
-    part.most_children = part.most_children.max(latest.count(forest, child_counts));
     part
-}
-
-/// A root, and its children that are yet to be counted. Most in a row are the giant component's, so
-/// counting them together spares the lanes a cache line that they would all write.
-#[derive(Default)]
-struct Tree {
-    root: u32,
-    children: u32,
-}
-
-impl Tree {
-    /// Gives the root's count so far.
-    fn count(self, forest: &Forest, child_counts: &[AtomicU32]) -> u32 {
-        if self.children == 0 {
-            return 0;
-        }
-        forest.mark(self.root);
-        child_counts[self.root as usize].fetch_add(self.children, Relaxed) + self.children
-    }
 }
 
 /// The root of a tree, with the path to it halved.
@@ -157,19 +143,18 @@ mod tests {
     fn racing_tasks_leave_every_vertex_at_its_root() {
         const IDS: usize = 1 << 12;
         for _ in 0..300 {
-            let (forest, counts) = (Forest::new(IDS), zeroed_slice_box::<AtomicU32>(IDS));
+            let (forest, start) = (Forest::new(IDS), Barrier::new(2));
             forest.distances[2..].iter().for_each(|distance| distance.store(2, Relaxed));
-            let start = Barrier::new(2);
-            thread::scope(|scope| {
-                for ids in [IDS / 2..IDS, 0..IDS / 2] {
-                    scope.spawn(|| {
-                        start.wait();
-                        label(&forest, &counts, ids)
-                    });
-                }
+            let label = |ids| {
+                start.wait();
+                label(&forest, ids, 1).in_giant as usize
+            };
+            let in_giant = thread::scope(|scope| {
+                let later = scope.spawn(|| label(IDS / 2..IDS));
+                label(0..IDS / 2) + later.join().unwrap()
             });
             assert!((0..IDS as u32).all(|id| forest.parent(id) == id % 2));
-            assert_eq!([0, 1].map(|root| counts[root].load(Relaxed) as usize), [IDS / 2 - 1; 2]);
+            assert_eq!((in_giant, forest.marked[0].load(Relaxed)), (IDS / 2 - 1, 1));
         }
     }
 }

@@ -46,15 +46,15 @@ pub fn write_largest<'a>(
     let selector = EdgeSelector { found: &found, root: found.largest_root(), format: &format };
     let ((sender, rows), graph) = (mpsc::channel(), open()?.repeatable());
     let writer = Writer { selector, table, rows, unwritten_edges: 0 };
-    let (mut writer, second) = runner
-        .job(graph.bytes(), |job| graph.stream(job, writer, move |text| _ = sender.send(text)))?;
-    if (second.id_bound(), second.report().edges_read)
-        != (names.id_bound(), names.report().edges_read)
-    {
-        return Err(changed().into());
-    }
-    writer.write()?;
-    writer.table.end()?;
+    runner.job(graph.bytes(), |job| {
+        let (mut writer, second) = graph.stream(job, writer, move |text| _ = sender.send(text))?;
+        let counts = |names: &VertexNames| (names.id_bound(), names.report().edges_read);
+        if counts(&second) != counts(names) {
+            return Err(changed().into());
+        }
+        writer.write(job)?;
+        Ok(writer.table.end()?)
+    })?;
     Ok(found)
 }
 
@@ -78,9 +78,11 @@ struct Writer<'a, 't> {
 }
 
 impl Writer<'_, '_> {
-    fn write(&mut self) -> io::Result<()> {
+    fn write(&mut self, job: &Job<'_, '_>) -> io::Result<()> {
         self.unwritten_edges = 0;
-        self.rows.try_iter().try_for_each(|text| self.table.write(&text?))
+        let mut encoder = job.encoder();
+        self.rows.try_iter().try_for_each(|text| encoder.write(self.table, &text?))?;
+        encoder.flush(self.table)
     }
 }
 
@@ -118,8 +120,8 @@ impl<'a> EdgeSink for Writer<'a, '_> {
     fn make_room(
         &mut self,
         _: impl FnOnce() -> VertexNames,
-        _: &mut Job<'_, '_>,
+        job: &mut Job<'_, '_>,
     ) -> Result<(), Error> {
-        Ok(self.write()?)
+        Ok(self.write(job)?)
     }
 }

@@ -8,6 +8,7 @@ mod forest;
 mod labels;
 mod largest;
 pub mod paper;
+mod sizes;
 
 pub use answer::Components;
 pub use largest::write_largest;

@@ -3,7 +3,7 @@
 //! A block is divided by hash into one share for each lane. A share travels as one item, so the
 //! engine does no work for each line or number in it, and each kind of item can have its own kind of set.
 
-use std::mem;
+use std::{io, mem};
 
 use dynpipe::{Pipe, Pipeline, layers};
 use hashbrown::DefaultHashBuilder;
@@ -55,8 +55,11 @@ impl<S: Seen> Lanes<S> {
         S::join(shares)
     }
 
-    /// The pipeline that does the same for all later blocks.
-    pub(super) fn pipeline<'a>(self) -> Pipeline<'a, S::Block, S::Block>
+    /// The pipeline that does the same for all later blocks, once a lane has loaded each.
+    pub(super) fn pipeline<'a, I: Send + 'a>(
+        self,
+        load: fn(I) -> io::Result<S::Block>,
+    ) -> Pipeline<'a, I, S::Block>
     where
         S: 'a,
     {
@@ -71,6 +74,7 @@ impl<S: Seen> Lanes<S> {
             Pipe::new(sift).named("shards")
         };
         dynpipe::input()
+            .try_map(load)
             .flat_map(move |block| S::divide(block, &hasher, count).into_iter().enumerate())
             .output_bytes(|(_, share)| S::bytes(share))
             .named("hash")

@@ -10,7 +10,7 @@ mod lines;
 pub mod paper;
 
 use std::hash::Hash;
-use std::io::{Read, Write};
+use std::io::Write;
 
 use dynpipe::{Pipe, Pipeline};
 
@@ -19,7 +19,7 @@ use self::lanes::Lanes;
 use self::line_set::LineSet;
 use self::paper::Distinct;
 use crate::job::{LONG_STREAM_BYTES, chunks};
-use crate::lines::{Blocks, split};
+use crate::lines::{LineInput, Piece, split};
 use crate::{Error, Method, Phase, Runner};
 
 /// Enough blocks under way to keep the hashing lanes and the shards busy.
@@ -58,13 +58,14 @@ pub fn distinct<T: Clone + Eq + Hash + Send>(
             })?;
             return Ok(distinct);
         }
-        let pipeline = Lanes::<SeenItems<T>>::new(job.workers).pipeline();
+        let pipeline = Lanes::<SeenItems<T>>::new(job.workers).pipeline(Ok);
         let pipeline = job.of_items(pipeline.input_bytes(|block| size_of_val(&block[..])));
         job.run(Phase::Reading, pipeline, blocks, |new| new.flatten().collect())
     })
 }
 
-/// Writes the first occurrence of each line of the inputs, which may hold any bytes.
+/// Writes the first occurrence of each line of the inputs, which are readers or [files](LineInput::path)
+/// of any bytes.
 ///
 /// A line is flushed as soon as it has arrived, and never by a worker, so an output that stalls holds
 /// none up. Unless the workers were chosen, they start only once the input has proved to be large.
@@ -77,15 +78,15 @@ pub fn distinct<T: Clone + Eq + Hash + Send>(
 /// assert_eq!(output, b"b\na\nc\n");
 /// # Ok::<(), dynpipe_algos::Error>(())
 /// ```
-pub fn lines(
-    inputs: impl IntoIterator<Item: Read + Send, IntoIter: Send>,
+pub fn lines<'a>(
+    inputs: impl IntoIterator<Item: Into<LineInput<'a>>, IntoIter: Send>,
     mut output: impl Write + Send,
     runner: &mut Runner,
 ) -> Result<(), Error> {
-    let mut blocks = Blocks::new(inputs.into_iter());
+    let mut pieces = inputs.into_iter().flat_map(|input| input.into().pieces()).peekable();
     let mut write = move |text: Vec<u8>| output.write_all(&text).and_then(|()| output.flush());
     if runner.method == Method::Paper {
-        let lines = blocks.flat_map(|block| match block {
+        let lines = pieces.flat_map(|piece| match piece.and_then(Piece::load) {
             Ok(block) => split(&block).map(|line| Ok(line.to_vec())).collect(),
             Err(error) => vec![Err(error)],
         });
@@ -94,18 +95,21 @@ pub fn lines(
             .output_bytes(Vec::len);
         return runner.job(None, |job| job.copy(job.of_items(pipeline), lines, None, write));
     }
-    let workers = runner.workers_for(Some(LONG_STREAM_BYTES)).unwrap_or(0);
-    let (mut seen, mut bytes) = (Lanes::<LineSet>::new(workers), 0);
     runner.control.begin(Phase::Reading, None);
+    let known = pieces.peek().into_iter().flatten().map(Piece::input_bytes).sum::<u64>();
+    let work = Some(LONG_STREAM_BYTES.max(known * WORK_PER_LINE_BYTE));
+    let (mut seen, mut bytes) =
+        (Lanes::<LineSet>::new(runner.workers_for(work).unwrap_or(0)), known);
     while runner.workers_for(Some(bytes * WORK_PER_LINE_BYTE)).is_none() {
         runner.control.check()?;
-        let Some(block) = blocks.next().transpose()? else { return Ok(()) };
+        let Some(piece) = pieces.next() else { return Ok(()) };
+        let block = piece?.load()?;
         runner.control.count_task();
         bytes += block.len() as u64;
         write(seen.keep_new(block))?;
     }
-    runner.job(Some(LONG_STREAM_BYTES), |job| {
+    runner.job(work, |job| {
         let most_blocks = BLOCKS_PER_WORKER * (job.workers + 2);
-        job.copy(job.of_items(seen.pipeline()), blocks, Some(most_blocks), write)
+        job.copy(job.of_items(seen.pipeline(Piece::load)), pieces, Some(most_blocks), write)
     })
 }

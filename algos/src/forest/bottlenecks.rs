@@ -7,7 +7,7 @@
 use dynpipe_formats::Edge;
 
 use super::edge::Weighted;
-use crate::group::scatter;
+use crate::group::Groups;
 
 /// By id. The default knows no vertex, and rules nothing out.
 #[derive(Default)]
@@ -25,11 +25,7 @@ impl Bottlenecks {
     /// The forest is in order, so each tree's root is at its lightest edge.
     pub(super) fn new(forest: &[Vec<Weighted>], id_bound: usize) -> Self {
         let ends = || forest.iter().flatten().flat_map(|edge| edge.ends().map(|end| (end, *edge)));
-        let mut degrees = vec![0; id_bound];
-        ends().for_each(|(end, _)| degrees[end as usize] += 1);
-        let mut incident = vec![Weighted::default(); degrees.iter().sum()];
-        let starts =
-            scatter(degrees, ends().map(|(end, edge)| (end as usize, edge)), &mut incident);
+        let incident = Groups::new(id_bound, || ends().map(|(end, edge)| (end as usize, edge)));
 
         let (mut known, mut stack) = (vec![IN_NO_TREE; id_bound], Vec::new());
         for (root, _) in ends() {
@@ -39,7 +35,7 @@ impl Bottlenecks {
                     continue;
                 }
                 known[vertex] = reached;
-                stack.extend(incident[starts[vertex]..starts[vertex + 1]].iter().map(|edge| {
+                stack.extend(incident.get(vertex).iter().map(|edge| {
                     let ([a, b], weight) = (edge.ends(), reached.weight.max(edge.weight()));
                     ((a ^ b) as usize ^ vertex, Bottleneck { root, weight })
                 }));

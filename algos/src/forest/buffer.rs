@@ -7,10 +7,11 @@
 use std::mem;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::bottlenecks::Bottlenecks;
 use super::edge::Weighted;
+use super::kruskal::SLAB_EDGES;
 use super::ranks::Ranks;
 use super::{kruskal, paper};
 use crate::bits::Bits;
@@ -18,22 +19,21 @@ use crate::graph::{EdgeBlock, EdgeSink, VertexNames};
 use crate::job::Job;
 use crate::{Error, Method};
 
-/// So many edges may be stored between two pauses, and so many more for each id.
-const FREE_EDGES: usize = if cfg!(test) { 1 << 10 } else { 1 << 21 };
+/// So many edges may be stored, the forest among them, and so many more for each id.
+const FREE_EDGES: usize = if cfg!(test) { 1 << 10 } else { 1 << 20 };
 const EDGES_PER_ID: usize = 4;
 /// A dense graph pauses sooner, to get its bottlenecks: after this many, and twice as many each time.
 const FIRST_DENSE_EDGES: usize = if cfg!(test) { 1 << 8 } else { 1 << 15 };
-/// A block whose edges are all ruled out still takes the memory of this many.
-const EDGES_PER_SLOT: usize = 8;
 /// With fewer edges read for each id, the bottlenecks would cost more than they save.
 const DENSE_EDGES_PER_ID: usize = 12;
+/// And so they would for more ids, since one thread finds them, and they would not stay in the cache.
+const MOST_DENSE_IDS: usize = 1 << 18;
 
 pub(super) struct Buffer {
-    /// In pieces, and in order.
+    /// In slabs, and in order.
     pub(super) forest: Vec<Vec<Weighted>>,
     /// The ids that have been in a loop. Any other vertex is in the forest.
     pub(super) in_edges: Bits,
-    blocks: Vec<Slot>,
     edges_read: usize,
     dense_edges: usize,
     shared: Arc<Shared>,
@@ -47,24 +47,33 @@ pub(super) struct Shared {
     bottlenecks: Bottlenecks,
     stored: AtomicUsize,
     id_bound: AtomicUsize,
+    /// Locked twice for each block.
+    slabs: Mutex<Slabs>,
 }
 
-/// Handed out in order, and filled by a lane.
-type Slot = Arc<OnceLock<Block>>;
-
-pub(super) struct Block {
-    edges: Vec<Weighted>,
-    loops: Vec<u32>,
+/// The edges since the last pause, in no order. Slabs of one size let the allocator use their memory again.
+#[derive(Default)]
+struct Slabs {
+    full: Vec<Vec<Weighted>>,
+    /// Those that have room, and that no lane is filling.
+    open: Vec<Vec<Weighted>>,
+    in_loops: Bits,
     lacks_weights: bool,
+}
+
+impl Shared {
+    fn slabs(&self) -> MutexGuard<'_, Slabs> {
+        self.slabs.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 impl Buffer {
     /// Each weight is multiplied by `sign`.
     pub(super) fn new(sign: f64, is_bounded: bool) -> Self {
-        let (forest, in_edges, blocks) = Default::default();
+        let (forest, in_edges) = Default::default();
         let (shared, dense_edges) =
             (Arc::new(Shared { sign, ..Shared::default() }), FIRST_DENSE_EDGES);
-        Self { forest, in_edges, blocks, edges_read: 0, dense_edges, shared, is_bounded }
+        Self { forest, in_edges, edges_read: 0, dense_edges, shared, is_bounded }
     }
 
     /// Keeps only the forest.
@@ -73,16 +82,12 @@ impl Buffer {
         names: &VertexNames,
         job: &mut Job<'_, '_>,
     ) -> Result<(), Error> {
-        let mut edges = mem::take(&mut self.forest);
-        for slot in self.blocks.drain(..) {
-            let block = Arc::into_inner(slot).and_then(OnceLock::into_inner);
-            let block = block.expect("a lane has filled it, and has been dropped");
-            if block.lacks_weights {
-                return Err(Error::Query("a spanning forest needs edges with weights".into()));
-            }
-            block.loops.into_iter().for_each(|id| self.in_edges.insert(id));
-            edges.push(block.edges);
+        let Slabs { full, open, in_loops, lacks_weights } = mem::take(&mut *self.shared.slabs());
+        if lacks_weights {
+            return Err(Error::Query("a spanning forest needs edges with weights".into()));
         }
+        self.in_edges.insert_all(&in_loops);
+        let edges = [mem::take(&mut self.forest), full, open].into_iter().flatten().collect();
         let forest = if job.method() == Method::Paper { paper::forest } else { kruskal::forest };
         self.forest = forest(edges, names.id_bound(), Ranks::new(names, job)?, job)?;
         Ok(())
@@ -90,36 +95,39 @@ impl Buffer {
 }
 
 impl EdgeSink for Buffer {
-    type Shared = (Slot, Arc<Shared>);
+    type Shared = Arc<Shared>;
     type Output = ();
 
     const PAUSES_IN_MEMORY: bool = true;
 
     fn in_order(&mut self, edges: usize) -> Self::Shared {
         self.edges_read += edges;
-        let slot = Slot::default();
-        self.blocks.push(Arc::clone(&slot));
-        (slot, Arc::clone(&self.shared))
+        Arc::clone(&self.shared)
     }
 
-    fn in_parallel((slot, shared): Self::Shared, block: EdgeBlock<'_>) {
-        let Shared { sign, bottlenecks, stored, id_bound } = &*shared;
-        let loops = Vec::from_iter(block.edges.iter().filter(|[a, b]| a == b).map(|&[id, _]| id));
-        let mut edges = Vec::with_capacity(block.edges.len() - loops.len());
+    fn in_parallel(shared: Self::Shared, block: EdgeBlock<'_>) {
+        let Shared { sign, bottlenecks, stored, id_bound, .. } = &*shared;
+        let new_slab = || Vec::with_capacity(SLAB_EDGES);
+        let open = shared.slabs().open.pop();
+        let (mut slab, mut full) = (open.unwrap_or_else(new_slab), Vec::new());
+        let before = slab.len();
         for (&[a, b], weight) in block.edges.iter().zip(block.weights) {
             if a != b && !bottlenecks.rule_out([a, b], sign * weight) {
-                edges.push(Weighted::new([a, b], sign * weight));
+                if slab.len() == SLAB_EDGES {
+                    full.push(mem::replace(&mut slab, new_slab()));
+                }
+                slab.push(Weighted::new([a, b], sign * weight));
             }
         }
-        // A copy, because an allocator may keep the whole of a block that is shrunk.
-        if edges.len() < edges.capacity() * 7 / 8 {
-            edges = edges.clone();
-        }
         id_bound.fetch_max(block.id_bound, Relaxed);
-        stored.fetch_add(edges.len() + loops.len() + EDGES_PER_SLOT, Relaxed);
-        let lacks_weights =
+        stored.fetch_add(full.len() * SLAB_EDGES + slab.len() - before, Relaxed);
+        let loops = Vec::from_iter(block.edges.iter().filter(|[a, b]| a == b).map(|&[id, _]| id));
+        let mut slabs = shared.slabs();
+        slabs.lacks_weights |=
             block.weights.len() < block.edges.len() && loops.len() < block.edges.len();
-        slot.get_or_init(|| Block { edges, loops, lacks_weights });
+        loops.into_iter().for_each(|id| slabs.in_loops.insert(id));
+        slabs.full.extend(full);
+        slabs.open.push(slab);
     }
 
     fn is_full(&self) -> bool {
@@ -135,11 +143,14 @@ impl EdgeSink for Buffer {
     ) -> Result<(), Error> {
         let names = names();
         self.reduce(&names, job)?;
-        let bottlenecks = match self.edges_read >= DENSE_EDGES_PER_ID * names.id_bound() {
-            true => Bottlenecks::new(&self.forest, names.id_bound()),
-            false => Bottlenecks::default(),
-        };
-        self.shared = Arc::new(Shared { sign: self.shared.sign, bottlenecks, ..Shared::default() });
+        let bottlenecks =
+            match names.id_bound() <= MOST_DENSE_IDS.min(self.edges_read / DENSE_EDGES_PER_ID) {
+                true => Bottlenecks::new(&self.forest, names.id_bound()),
+                false => Bottlenecks::default(),
+            };
+        let stored = self.forest.iter().map(Vec::len).sum::<usize>().into();
+        let (sign, id_bound) = (self.shared.sign, names.id_bound().into());
+        self.shared = Arc::new(Shared { sign, bottlenecks, stored, id_bound, ..Shared::default() });
         self.dense_edges = FREE_EDGES.min(2 * self.dense_edges);
         Ok(())
     }

@@ -6,89 +6,102 @@
 use std::sync::Arc;
 
 use dynpipe::{Pipe, Pipeline, layers};
+use prefetch_index::prefetch_index;
 
 use super::edge::Weighted;
-use super::range::Range;
+use super::range::{FirstRanges, Range};
 use super::ranks::Ranks;
 use super::sets::Sets;
-use crate::bits::Bits;
-use crate::group::scatter;
+use crate::ahead::look_ahead;
+use crate::graph::append;
+use crate::group::Groups;
 use crate::job::Job;
 use crate::{Error, Method, Phase};
 
 /// A slab and a range each fit the cache.
-const SLAB_EDGES: usize = if cfg!(test) { 1 << 8 } else { 1 << 16 };
-const RANGE_EDGES: usize = SLAB_EDGES / 4;
+pub(super) const SLAB_EDGES: usize = if cfg!(test) { 1 << 8 } else { 7 << 13 };
+/// Ranges that are under way cannot sift one another, so many workers get up to this many in place of one.
+const MOST_SPLITS: usize = 4;
 /// Every slab is cut for every range, so their product must stay small beside the edges.
 const MOST_RANGES: usize = 1 << 10;
 const SAMPLES_PER_RANGE: usize = 8;
 /// How many edges descend the search at once, so that their comparisons overlap.
 const SEARCHES: usize = 8;
 
-/// The forest of some edges, in pieces and in order. Both have ids for their ends.
+/// The forest of some slabs of edges, in slabs and in order. Both have ids for their ends.
 pub(super) fn forest(
-    blocks: Vec<Vec<Weighted>>,
+    slabs: Vec<Vec<Weighted>>,
     vertices: usize,
     ranks: Ranks,
     job: &mut Job<'_, '_>,
 ) -> Result<Vec<Vec<Weighted>>, Error> {
-    let (cuts, ranks) = (cuts(&blocks, &ranks), Arc::new(ranks));
+    let (cuts, ranks) = (cuts(&slabs, &ranks, job.workers), Arc::new(ranks));
     let (ranges, slab_ranks) = (cuts.len(), Arc::clone(&ranks));
     let new_cutter = move || {
         let (cuts, ranks) = (cuts.clone(), Arc::clone(&slab_ranks));
-        move |blocks| Slab::new(blocks, &cuts, &ranks)
+        move |slab| group(slab, &cuts, &ranks)
     };
-    let groups = groups(blocks).into_iter();
-    let slabs = job.fold(Phase::Grouping, groups, new_cutter, Vec::new(), Vec::push)?;
+    let slabs = job.fold(Phase::Grouping, slabs.into_iter(), new_cutter, Vec::new(), Vec::push)?;
 
-    span(slabs, ranges, Sets::new(vertices), ranks, job)
+    span(slabs, ranges, vertices, ranks, job)
 }
 
 /// Takes each range through its steps.
 fn span(
-    slabs: Vec<Slab>,
+    slabs: Vec<Groups<Weighted>>,
     ranges: usize,
-    sets: Sets,
+    vertices: usize,
     ranks: Arc<Ranks>,
     job: &mut Job<'_, '_>,
 ) -> Result<Vec<Vec<Weighted>>, Error> {
-    let (slabs, sets, mut seen) = (Arc::new(slabs), Arc::new(sets), Bits::default());
-    let [sift_sets, attach_sets] = [&sets; 2].map(Arc::clone);
-    let sift = move |all: &mut Vec<Weighted>, range| {
+    let (sets, firsts) = (Arc::new(Sets::new(vertices)), Arc::new(FirstRanges::new(vertices)));
+    let [for_sift, for_attach] = [(); 2].map(|()| (Arc::clone(&sets), Arc::clone(&firsts)));
+    let sift = move |all: &mut Vec<Weighted>, number| {
         all.clear();
+        let pieces = Vec::from_iter(slabs.iter().map(|slab| slab.get(number)));
+        let fetch = |piece: &&[_]| {
+            (0..piece.len().min(64)).step_by(4).for_each(|at| prefetch_index(*piece, at))
+        };
         // No cut can divide the repeats of one edge, which may be most of the input.
-        let runs = slabs.iter().flat_map(|slab| slab.piece(range).chunk_by(Weighted::eq));
+        let runs = look_ahead(&pieces, 2, fetch).flat_map(|piece| piece.chunk_by(Weighted::eq));
         runs.for_each(|repeats| all.push(repeats[0]));
-        Range::sift(all, &sift_sets)
+        Range::sift(number, all, &for_sift.0, &for_sift.1)
     };
-    let mut find_first_edges = move |range: Range| range.find_first_edges(&mut seen);
-    let attach = move |range: Range| range.attach(&attach_sets);
+    let attach = move |range: Range| range.attach(&for_attach.0, &for_attach.1);
     let unite = move |range: Range| range.unite(&sets);
     let finish = move |range: Range| range.finish(&ranks);
 
     if job.method() == Method::Sequential {
         let (mut all, mut forest) = (Vec::new(), Vec::new());
         job.one_by_one(Phase::Spanning, 0..ranges, |range| {
-            forest.push(finish(unite(attach(find_first_edges(sift(&mut all, range))))));
+            append(&mut forest, &finish(unite(attach(sift(&mut all, range)))), SLAB_EDGES);
             Ok(())
         })?;
         return Ok(forest);
     }
     let pipeline = Pipeline::new(Pipe::new(layers::par_map_with(Vec::new, sift)).named("sift"))
-        .then(Pipe::new(layers::map(find_first_edges)).named("first edges"))
+        // A range passes this stage only after all earlier ones have been sifted.
+        .then(Pipe::new(layers::map(|range| range)).named("order"))
         .then(Pipe::new(layers::par_map(attach)).named("attach"))
         .then(Pipe::new(layers::map(unite)).named("unite"))
         .then(Pipe::new(layers::par_map(finish)).named("finish"));
-    job.run(Phase::Spanning, job.of_blocks(pipeline), 0..ranges, |pieces| pieces.collect())
+    job.run(Phase::Spanning, job.of_blocks(pipeline), 0..ranges, |pieces| {
+        pieces.fold(Vec::new(), |mut forest, piece| {
+            append(&mut forest, &piece, SLAB_EDGES);
+            forest
+        })
+    })
 }
 
 /// The edges at which the ranges begin, as a full search tree: its root is at 1, and the children of
 /// `n` are at `2n` and `2n + 1`. There are as many places as ranges.
-fn cuts(blocks: &[Vec<Weighted>], ranks: &Ranks) -> Vec<Weighted> {
-    let edges: usize = blocks.iter().map(Vec::len).sum();
-    let ranges = (edges / RANGE_EDGES).next_power_of_two().min(MOST_RANGES);
+fn cuts(slabs: &[Vec<Weighted>], ranks: &Ranks, workers: usize) -> Vec<Weighted> {
+    let edges: usize = slabs.iter().map(Vec::len).sum();
+    let ranges = (edges * workers.div_ceil(2).min(MOST_SPLITS) / SLAB_EDGES)
+        .next_power_of_two()
+        .min(MOST_RANGES);
     let stride = (edges / (ranges * SAMPLES_PER_RANGE)).max(1);
-    let samples = blocks.iter().flatten().step_by(stride);
+    let samples = slabs.iter().flatten().step_by(stride);
     let mut samples = Vec::from_iter(samples.map(|&edge| ranks.rank(edge)));
     samples.sort_unstable();
     let cut = |node: usize| {
@@ -98,49 +111,14 @@ fn cuts(blocks: &[Vec<Weighted>], ranks: &Ranks) -> Vec<Weighted> {
     [Weighted::default()].into_iter().chain((1..ranges).map(cut)).collect()
 }
 
-/// The blocks, about a slab's worth at a time.
-fn groups(blocks: Vec<Vec<Weighted>>) -> Vec<Vec<Vec<Weighted>>> {
-    let (mut groups, mut edges) = (Vec::<Vec<_>>::new(), SLAB_EDGES);
-    for block in blocks {
-        edges += block.len();
-        match groups.last_mut() {
-            Some(group) if edges <= SLAB_EDGES => group.push(block),
-            _ => {
-                edges = block.len();
-                groups.push(vec![block]);
-            }
-        }
-    }
-    groups
-}
-
-/// Some edges with ranks for their ends, grouped by range.
-struct Slab {
-    edges: Vec<Weighted>,
-    /// Where each range starts, and last where they end.
-    starts: Vec<usize>,
-}
-
-impl Slab {
-    fn new(mut blocks: Vec<Vec<Weighted>>, cuts: &[Weighted], ranks: &Ranks) -> Self {
-        blocks.iter_mut().flatten().for_each(|edge| *edge = ranks.rank(*edge));
-        let mut ranges = Vec::with_capacity(blocks.iter().map(Vec::len).sum());
-        for block in &blocks {
-            let (whole, rest) = block.as_chunks::<SEARCHES>();
-            whole.iter().for_each(|edges| ranges.extend(search(edges, cuts)));
-            rest.iter().for_each(|&edge| ranges.extend(search(&[edge], cuts)));
-        }
-        let mut sizes = vec![0; cuts.len() + 1];
-        ranges.iter().for_each(|&range| sizes[usize::from(range)] += 1);
-        let mut edges = vec![Weighted::default(); ranges.len()];
-        let items = ranges.into_iter().map(usize::from).zip(blocks.iter().flatten().copied());
-        let starts = scatter(sizes, items, &mut edges);
-        Self { edges, starts }
-    }
-
-    fn piece(&self, range: usize) -> &[Weighted] {
-        &self.edges[self.starts[range]..self.starts[range + 1]]
-    }
+/// The edges with ranks for their ends, grouped by range.
+fn group(mut slab: Vec<Weighted>, cuts: &[Weighted], ranks: &Ranks) -> Groups<Weighted> {
+    slab.iter_mut().for_each(|edge| *edge = ranks.rank(*edge));
+    let ((whole, rest), mut ranges) =
+        (slab.as_chunks::<SEARCHES>(), Vec::with_capacity(slab.len()));
+    whole.iter().for_each(|edges| ranges.extend(search(edges, cuts)));
+    rest.iter().for_each(|&edge| ranges.extend(search(&[edge], cuts)));
+    Groups::new(cuts.len(), || ranges.iter().map(|&range| range.into()).zip(slab.iter().copied()))
 }
 
 /// The range of each edge.

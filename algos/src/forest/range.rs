@@ -7,36 +7,72 @@
 //! | step | runs | gives a parent to |
 //! | --- | --- | --- |
 //! | [`sift`](Range::sift) | in lanes | |
-//! | [`find_first_edges`](Range::find_first_edges) | in order | |
 //! | [`attach`](Range::attach) | in lanes | vertices that no earlier range has |
 //! | [`unite`](Range::unite) | in order | roots that this or an earlier range has |
 //!
-//! A range reaches `unite` only after it and all earlier ones have been attached. So no vertex gets two
+//! A range reaches `attach` only after it and all earlier ones have been sifted, and have noted their
+//! ends. It reaches `unite` only after it and all earlier ones have been attached. So no vertex gets two
 //! parents, and that step finds the true roots. A later range that is attached early only adds
 //! vertices that `unite` does not visit yet.
 
+use std::sync::atomic::AtomicU16;
+use std::sync::atomic::Ordering::Relaxed;
+
+use bytemuck::zeroed_vec;
 use dynpipe_formats::Edge;
+use prefetch_index::prefetch_index;
 
 use super::edge::Weighted;
 use super::ranks::Ranks;
 use super::sets::{LOOKAHEAD, Sets};
-use crate::bits::Bits;
+use crate::ahead::look_ahead;
 
 /// No edge is this, since no weight is NaN.
 const DROPPED: Weighted = Weighted::LEAST;
 
+/// For each vertex, the earliest range that is known to have it. An earlier one has a higher priority.
+pub(super) struct FirstRanges(Vec<AtomicU16>);
+
+/// Above every priority: the vertex has had its first edge.
+const TAKEN: u16 = u16::MAX;
+
+impl FirstRanges {
+    pub(super) fn new(vertices: usize) -> Self {
+        Self(zeroed_vec(vertices))
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, edge: &Weighted) {
+        edge.ends().into_iter().for_each(|end| prefetch_index(&self.0, end as usize));
+    }
+
+    #[inline(always)]
+    fn note(&self, vertex: u32, priority: u16) {
+        let first = &self.0[vertex as usize];
+        if first.load(Relaxed) < priority {
+            first.fetch_max(priority, Relaxed);
+        }
+    }
+
+    /// True once for each vertex, in its first range. No earlier range can note it any more.
+    #[inline(always)]
+    fn take(&self, vertex: u32, priority: u16) -> bool {
+        let first = &self.0[vertex as usize];
+        (first.load(Relaxed) == priority).then(|| first.store(TAKEN, Relaxed)).is_some()
+    }
+}
+
 pub(super) struct Range {
+    priority: u16,
     /// In order.
     edges: Vec<Weighted>,
-    /// For each edge, whether it is the first at its lesser end, and at its greater.
-    are_first: Vec<[bool; 2]>,
     /// The edges that may yet close a cycle: ancestors of their ends, and their places.
     undecided: Vec<(Edge, usize)>,
 }
 
 impl Range {
-    /// Sorts those of the edges whose ends may still be apart.
-    pub(super) fn sift(all: &[Weighted], sets: &Sets) -> Self {
+    /// Sorts those of the edges whose ends may still be apart, and notes those ends.
+    pub(super) fn sift(number: usize, all: &[Weighted], sets: &Sets, firsts: &FirstRanges) -> Self {
         let mut edges = Vec::new();
         sets.for_roots(
             all,
@@ -48,26 +84,22 @@ impl Range {
             },
         );
         edges.sort_unstable();
-        Self { edges, are_first: Vec::new(), undecided: Vec::new() }
-    }
-
-    /// `seen` has the ends of all earlier edges.
-    pub(super) fn find_first_edges(mut self, seen: &mut Bits) -> Self {
-        self.are_first.extend(self.edges.iter().enumerate().map(|(at, edge)| {
-            let later = self.edges.get(at + LOOKAHEAD / 2).unwrap_or(edge);
-            later.ends().into_iter().for_each(|end| seen.prefetch(end));
-            edge.ends().map(|end| seen.insert_new(end))
-        }));
-        self
+        let priority = TAKEN - 1 - number as u16;
+        for edge in look_ahead(&edges, LOOKAHEAD / 2, |later| firsts.prefetch(later)) {
+            edge.ends().into_iter().for_each(|end| firsts.note(end, priority));
+        }
+        Self { priority, edges, undecided: Vec::new() }
     }
 
     /// Takes the first edges, and drops the others that are now known to close a cycle.
-    pub(super) fn attach(mut self, sets: &Sets) -> Self {
+    pub(super) fn attach(mut self, sets: &Sets, firsts: &FirstRanges) -> Self {
         let mut others = Vec::new();
-        for (at, (edge, &are_first)) in self.edges.iter().zip(&self.are_first).enumerate() {
-            let later = self.edges.get(at + LOOKAHEAD / 2).unwrap_or(edge);
+        let fetch = |later: &Weighted| {
+            firsts.prefetch(later);
             sets.prefetch_ends(later.ends());
-            match are_first {
+        };
+        for (at, edge) in look_ahead(&self.edges, LOOKAHEAD / 2, fetch).enumerate() {
+            match edge.ends().map(|end| firsts.take(end, self.priority)) {
                 [false, false] => others.push((edge.ends(), at)),
                 [_, is_greater] => sets.attach(edge.ends()[usize::from(is_greater)], edge.ends()),
             }
@@ -98,10 +130,11 @@ impl Range {
 
     /// Its edges of the forest, with ids for their ends.
     pub(super) fn finish(self, ranks: &Ranks) -> Vec<Weighted> {
-        let kept = || self.edges.iter().filter(|&&edge| edge != DROPPED);
-        let mut forest = Vec::with_capacity(kept().count());
-        forest.extend(kept().map(|&edge| ranks.unrank(edge)));
-        forest
+        self.edges
+            .into_iter()
+            .filter(|&edge| edge != DROPPED)
+            .map(|edge| ranks.unrank(edge))
+            .collect()
     }
 }
 
@@ -127,20 +160,20 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..300 {
             let edges = random_edges(&mut random, 60, 120);
-            let (sets, mut seen, mut forest) = (Sets::new(60), Bits::default(), Vec::new());
-            let (mut ranges, mut in_lanes) = (edges.chunks(5), VecDeque::new());
+            let (sets, firsts, mut forest) = (Sets::new(60), FirstRanges::new(60), Vec::new());
+            let (mut ranges, mut in_lanes) = (edges.chunks(5).enumerate(), VecDeque::new());
             while ranges.len() > 0 || !in_lanes.is_empty() {
                 let lane = random.usize(..=in_lanes.len());
                 if random.bool()
-                    && let Some(range) = ranges.next()
+                    && let Some((number, range)) = ranges.next()
                 {
-                    let range = Range::sift(range, &sets).find_first_edges(&mut seen);
+                    let range = Range::sift(number, range, &sets, &firsts);
                     in_lanes.push_back((range, false));
                 } else if let Some((range, is_attached)) = in_lanes.remove(lane) {
                     match (is_attached, lane) {
                         (true, 0) => forest.extend(range.unite(&sets).finish(&Ranks::default())),
                         (true, _) => in_lanes.insert(lane, (range, true)),
-                        (false, _) => in_lanes.insert(lane, (range.attach(&sets), true)),
+                        (false, _) => in_lanes.insert(lane, (range.attach(&sets, &firsts), true)),
                     }
                 }
             }
@@ -156,20 +189,21 @@ mod tests {
             let tree = Sets::span(&random_edges(&mut random, 4000, 8000));
             let (sets, start, (early, late)) =
                 (Sets::new(4000), Barrier::new(2), tree.split_at(3000));
-            let mut seen = Bits::default();
-            let mut span = |edges| {
-                let range = Range::sift(edges, &sets).find_first_edges(&mut seen);
-                range.attach(&sets).unite(&sets).finish(&Ranks::default())
+            let (firsts, unused) = (FirstRanges::new(4000), FirstRanges::new(4000));
+            let span = |number, edges| {
+                let range = Range::sift(number, edges, &sets, &firsts);
+                range.attach(&sets, &firsts).unite(&sets).finish(&Ranks::default())
             };
             thread::scope(|scope| {
                 scope.spawn(|| {
                     start.wait();
-                    (0..3).for_each(|_| assert_eq!(Range::sift(late, &sets).edges, late));
+                    (0..3)
+                        .for_each(|_| assert_eq!(Range::sift(1, late, &sets, &unused).edges, late));
                 });
                 start.wait();
-                assert_eq!(span(early), early);
+                assert_eq!(span(0, early), early);
             });
-            assert_eq!(span(&tree), late);
+            assert_eq!(span(1, &tree), late);
         }
     }
 }

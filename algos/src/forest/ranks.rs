@@ -1,14 +1,21 @@
 //! Numbers for the vertices that have the order of their names.
 
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use bytemuck::zeroed_vec;
+
 use super::edge::Weighted;
-use crate::Error;
 use crate::graph::VertexNames;
-use crate::job::Job;
+use crate::job::{Job, id_tasks};
+use crate::{Error, Phase};
 
 /// Both lists are empty if the ids have that order already.
 #[derive(Default)]
 pub(super) struct Ranks {
-    of_id: Vec<u32>,
+    of_id: Vec<AtomicU32>,
     ids: Vec<u32>,
 }
 
@@ -18,26 +25,30 @@ impl Ranks {
             return Ok(Self::default());
         }
         let ids = names.all_sorted(job)?;
-        let mut of_id = vec![0; ids.len()];
-        ids.iter().zip(0..).for_each(|(&id, rank)| of_id[id as usize] = rank);
-        Ok(Self { of_id, ids })
+        let (tasks, ranks) =
+            (id_tasks(ids.len()), Arc::new(Self { of_id: zeroed_vec(ids.len()), ids }));
+        let shared = Arc::clone(&ranks);
+        let fill = move |task: Range<usize>| {
+            task.for_each(|rank| {
+                shared.of_id[shared.ids[rank] as usize].store(rank as u32, Relaxed)
+            });
+        };
+        job.fold(Phase::Ranking, tasks, move || fill.clone(), (), |(), ()| {})?;
+        Ok(Arc::into_inner(ranks).expect("the lanes have been dropped"))
     }
 
     #[inline]
     pub(super) fn rank(&self, edge: Weighted) -> Weighted {
-        renumber(edge, &self.of_id)
+        self.renumber(edge, |id| self.of_id[id as usize].load(Relaxed))
     }
 
     #[inline]
     pub(super) fn unrank(&self, edge: Weighted) -> Weighted {
-        renumber(edge, &self.ids)
+        self.renumber(edge, |rank| self.ids[rank as usize])
     }
-}
 
-#[inline]
-fn renumber(edge: Weighted, numbers: &[u32]) -> Weighted {
-    if numbers.is_empty() {
-        return edge;
+    #[inline]
+    fn renumber(&self, edge: Weighted, number: impl Fn(u32) -> u32) -> Weighted {
+        if self.ids.is_empty() { edge } else { edge.with_ends(edge.ends().map(number)) }
     }
-    edge.with_ends(edge.ends().map(|end| numbers[end as usize]))
 }

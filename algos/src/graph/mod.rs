@@ -2,6 +2,7 @@
 
 mod fold;
 mod memory;
+mod order;
 mod sink;
 mod slabs;
 mod text;
@@ -12,7 +13,7 @@ use std::path::{Path, PathBuf};
 use dynpipe_formats::{Edge, Input, Numbering, Options, Progress, Reader};
 pub use sink::EdgeBlock;
 pub(crate) use sink::EdgeSink;
-pub(crate) use slabs::{SLAB_EDGES, Slabs};
+pub(crate) use slabs::{SLAB_EDGES, Slabs, append};
 pub use vertices::VertexNames;
 pub(crate) use vertices::{Vertex, Vertices};
 

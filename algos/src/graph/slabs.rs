@@ -72,3 +72,16 @@ impl Slabs {
         slabs
     }
 }
+
+/// Fills the last slab up to `length`, and then new ones.
+pub(crate) fn append<T: Copy>(slabs: &mut Vec<Vec<T>>, mut items: &[T], length: usize) {
+    while !items.is_empty() {
+        if let Some(slab) = slabs.last_mut().filter(|slab| slab.len() < length) {
+            let fitting;
+            (fitting, items) = items.split_at(items.len().min(length - slab.len()));
+            slab.extend_from_slice(fitting);
+        } else {
+            slabs.push(Vec::with_capacity(length));
+        }
+    }
+}

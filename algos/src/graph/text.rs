@@ -7,13 +7,17 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use dynpipe::{Pipe, Pipeline, layers};
-use dynpipe_formats::{Block, Numbering, Reader};
+use dynpipe_formats::{Block, Loader, Numbering, Reader};
 
 use super::sink::{EdgeBlock, EdgeSink};
 use super::vertices::VertexNames;
 use crate::job::Job;
 use crate::lend::lend;
 use crate::{Error, Method, Phase};
+
+/// Larger blocks are handed on less often, and in a sorted input neighbouring ones share fewer vertices.
+const LARGE_BLOCK_BYTES: usize = 256 << 10;
+const LARGE_BLOCKS_PER_WORKER: u64 = 16;
 
 #[derive(Debug)]
 pub(super) struct Text<'a> {
@@ -47,11 +51,26 @@ impl<'a> Text<'a> {
                 }
             }
         } else {
+            // Ids may depend on where blocks end.
+            let blocks = reader.text_bytes_estimate().filter(|_| !is_repeatable).unwrap_or(0)
+                / LARGE_BLOCK_BYTES as u64;
+            if blocks >= LARGE_BLOCKS_PER_WORKER * job.workers as u64 {
+                reader.prefer_block_bytes(LARGE_BLOCK_BYTES);
+            }
             let lanes = if is_repeatable { 0 } else { reader.unpack_in_parallel(job.workers) };
-            let mut stages = Stages { reader: reader.read_while_parsing(), numbering, sink, take };
+            let mut reader = reader.read_while_parsing().unpacking_threads(job.workers);
+            let (loader, may_block) = (reader.loader(), reader.may_block());
+            let mut stages = Stages { reader, numbering, sink, take };
             loop {
                 let is_paused = Arc::new(AtomicBool::new(false));
-                stages = pipe(stages, parser(lanes), is_repeatable, &is_paused, job)?;
+                stages = pipe(
+                    stages,
+                    parser(loader.clone(), lanes),
+                    is_repeatable,
+                    may_block,
+                    &is_paused,
+                    job,
+                )?;
                 if !is_paused.load(Relaxed) {
                     break;
                 }
@@ -69,18 +88,20 @@ fn edges_of(block: &Block) -> EdgeBlock<'_> {
 }
 
 /// Parses blocks, after unpacking them in so many lanes if there are any.
-fn parser<'a>(lanes: usize) -> Pipeline<'a, Block, Block> {
-    let step = |step: fn(&mut Block)| {
-        move |mut block: Block| {
-            step(&mut block);
-            block
-        }
-    };
-    let parse = Pipe::new(layers::par_map(step(Block::parse))).named("parse");
+fn parser<'a>(loader: Loader<'a>, lanes: usize) -> Pipeline<'a, Block, Block> {
+    let parse = layers::par_map(move |mut block| {
+        loader.parse(&mut block);
+        block
+    });
+    let parse = Pipe::new(parse).named("parse");
     if lanes == 0 {
         return Pipeline::new(parse);
     }
-    let unpack = |_| Pipe::new(layers::map(step(Block::unpack))).named("unpack");
+    let unpack = |mut block: Block| {
+        block.unpack();
+        block
+    };
+    let unpack = |_| Pipe::new(layers::map(unpack)).named("unpack");
     Pipeline::new(layers::partition(lanes, |block: &Block| block.lane() as u64, unpack)).then(parse)
 }
 
@@ -97,10 +118,11 @@ fn pipe<'j, 'a: 'j, S: EdgeSink + 'j, T: FnMut(S::Output) + Send + 'j>(
     Stages { reader, numbering, sink, take }: Stages<'a, S, T>,
     parser: Pipeline<'j, Block, Block>,
     is_repeatable: bool,
+    may_block: bool,
     is_paused: &Arc<AtomicBool>,
     job: &mut Job<'_, 'j>,
 ) -> Result<Stages<'a, S, T>, Error> {
-    let (may_block, resolver) = (reader.may_block(), numbering.resolver());
+    let resolver = numbering.resolver();
     let (mut reader, reader_lender) = lend(reader);
     let (mut middle, middle_lender) = lend((numbering, sink));
     let (mut take, take_lender) = lend(take);

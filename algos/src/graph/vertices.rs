@@ -4,9 +4,10 @@ use std::iter;
 
 use dynpipe_formats::{Name, Names, Naming, Numbering, Report};
 
+use super::order;
+use crate::Error;
 use crate::bits::Bits;
 use crate::job::Job;
-use crate::{Error, sort};
 
 /// Sorting and writing a vertex takes about as long as reading this many bytes of edges.
 const BYTES_PER_VERTEX: u64 = 64;
@@ -43,13 +44,7 @@ impl VertexNames {
     /// All ids, in the order of their names.
     pub(crate) fn all_sorted(&self, job: &mut Job<'_, '_>) -> Result<Vec<u32>, Error> {
         let ids = Vec::from_iter(0..self.id_bound as u32);
-        job.nested(ids.len() as u64 * BYTES_PER_VERTEX, |job| self.sort(ids, job))
-    }
-
-    fn sort<'a>(&'a self, ids: Vec<u32>, job: &mut Job<'_, 'a>) -> Result<Vec<u32>, Error> {
-        let named = |ids: Vec<u32>| ids.into_iter().map(|id| (self.name(id), id)).collect();
-        let unnamed = |range: Vec<(Name<'_>, u32)>| range.into_iter().map(|(_, id)| id).collect();
-        sort::items(ids, named, &|a, b| a.0.cmp(&b.0), unnamed, job)
+        job.nested(ids.len() as u64 * BYTES_PER_VERTEX, |job| order::sort(self, ids, job))
     }
 
     pub(super) fn of_memory(direct: usize, large: Vec<u32>, edges: usize) -> Self {
@@ -163,13 +158,17 @@ impl Vertices {
 
     /// The same, sorted by the job's workers.
     pub(crate) fn sort_ids<'a>(&'a self, job: &mut Job<'_, 'a>) -> Result<Vec<u32>, Error> {
-        self.ids_if_sorted().or_else(|ids| self.naming.sort(ids, job))
+        self.ids_if_sorted().or_else(|ids| order::sort(&self.naming, ids, job))
     }
 
     /// Small integers are their own ids, and so need no sorting.
     fn ids_if_sorted(&self) -> Result<Vec<u32>, Vec<u32>> {
         let ids: Vec<_> = self.ids().collect();
-        if ids.is_sorted_by_key(|&id| self.naming.name(id)) { Ok(ids) } else { Err(ids) }
+        if self.naming.ids_are_ordered() || ids.is_sorted_by_key(|&id| self.naming.name(id)) {
+            Ok(ids)
+        } else {
+            Err(ids)
+        }
     }
 
     /// Merges the vertices that are only declared into some sorted `ids`.

@@ -7,6 +7,7 @@ use prefetch_index::prefetch_index;
 
 use super::Order;
 use super::number::Number;
+use crate::ahead::look_ahead;
 
 /// How many lines ahead the text is fetched.
 const LOOKAHEAD: usize = 16;
@@ -51,7 +52,8 @@ pub(super) fn shared_start<'a>(mut lines: impl Iterator<Item = &'a [u8]>) -> usi
     shared.len()
 }
 
-fn first_bytes(text: &[u8]) -> u64 {
+/// The first eight, as a number that has their order.
+pub(crate) fn first_bytes(text: &[u8]) -> u64 {
     u64::from_be_bytes(text.first_chunk().copied().unwrap_or_else(|| {
         let mut padded = [0; 8];
         padded[..text.len()].copy_from_slice(text);
@@ -61,10 +63,7 @@ fn first_bytes(text: &[u8]) -> u64 {
 
 pub(super) fn join(lines: &[Line<'_>]) -> Vec<u8> {
     let mut joined = Vec::with_capacity(lines.iter().map(|line| line.text.len() + 1).sum());
-    for (index, line) in lines.iter().enumerate() {
-        if let Some(later) = lines.get(index + LOOKAHEAD) {
-            prefetch_index(later.text, 0);
-        }
+    for line in look_ahead(lines, LOOKAHEAD, |later| prefetch_index(later.text, 0)) {
         joined.extend_from_slice(line.text);
         joined.push(b'\n');
     }

@@ -13,12 +13,10 @@ use std::cmp::Ordering;
 use std::io::{self, Read, Write};
 
 use self::line::Line;
-use crate::job::Job;
+pub(crate) use self::line::first_bytes;
 use crate::lines::{Blocks, split};
 use crate::{Error, Method, Phase, Runner};
 
-/// A run of this many items is sorted within the cache.
-const RUN_ITEMS: usize = 1 << 15;
 /// Sorting an item takes about as long as a graph job takes over this many bytes.
 const BYTES_PER_ITEM: u64 = 64;
 
@@ -54,28 +52,8 @@ pub fn by<T: Send>(
             let (pipeline, items) = (paper::pipeline(compare), items.into_iter());
             job.run_items(Phase::Sorting, pipeline, items, |all| all.collect())
         }
-        _ => self::items(items, |run| run, compare, |range| range, job),
+        _ => ranges::sort(items, compare, job),
     })
-}
-
-/// Sorts items in the form that `load` gives them, which `unload` takes back.
-pub(crate) fn items<'a, I: Send + 'a, T: Send + 'a>(
-    items: Vec<I>,
-    load: impl Fn(Vec<I>) -> Vec<T> + Copy + Send + Sync + 'a,
-    compare: &'a (impl Fn(&T, &T) -> Ordering + Sync),
-    unload: fn(Vec<T>) -> Vec<I>,
-    job: &mut Job<'_, 'a>,
-) -> Result<Vec<I>, Error> {
-    let (count, mut items) = (items.len(), items.into_iter());
-    let length = count.div_ceil(ranges::MOST_RUNS).max(RUN_ITEMS);
-    let groups = (0..count.div_ceil(length)).map(move |_| items.by_ref().take(length).collect());
-    let runs = ranges::sort_runs(groups, load, compare, job)?;
-    let mut sorted = Vec::with_capacity(count);
-    ranges::merge(runs, compare, unload, job, |range| {
-        sorted.extend(range);
-        Ok(())
-    })?;
-    Ok(sorted)
 }
 
 /// Writes the lines of the inputs in order. They may hold any bytes.

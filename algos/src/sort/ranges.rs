@@ -1,37 +1,29 @@
-//! The two steps of the sample sort.
+//! The sample sort for items of any type.
 
 use std::cmp::Ordering;
-use std::io;
 
 use crate::job::Job;
 use crate::{Error, Phase};
 
+/// A run of this many items is sorted within the cache.
+const RUN_ITEMS: usize = 1 << 15;
 /// Every run is cut for every range, so their product must stay small beside the input.
-pub(super) const MOST_RUNS: usize = 512;
+const MOST_RUNS: usize = 512;
 
-/// Makes a sorted run of each group's items.
-pub(super) fn sort_runs<'a, G: Send + 'a, T: Send + 'a>(
-    groups: impl Iterator<Item = G> + Send + 'a,
-    load: impl Fn(G) -> Vec<T> + Copy + Send + Sync + 'a,
+pub(super) fn sort<'a, T: Send + 'a>(
+    items: Vec<T>,
     compare: &'a (impl Fn(&T, &T) -> Ordering + Sync),
     job: &mut Job<'_, 'a>,
-) -> Result<Vec<Vec<T>>, Error> {
-    let sort = move |group| {
-        let mut run = load(group);
-        run.sort_by(compare);
-        run
+) -> Result<Vec<T>, Error> {
+    let (count, mut items) = (items.len(), items.into_iter());
+    let length = count.div_ceil(MOST_RUNS).max(RUN_ITEMS);
+    let groups = (0..count.div_ceil(length)).map(move |_| items.by_ref().take(length).collect());
+    let sort = move |mut items: Vec<T>| {
+        items.sort_by(compare);
+        items
     };
-    job.fold(Phase::Sorting, groups, move || sort, Vec::new(), Vec::push)
-}
+    let runs = job.fold(Phase::Sorting, groups, move || sort, Vec::new(), Vec::push)?;
 
-/// Hands `take` what `render` makes of each range of the sorted items, in order.
-pub(super) fn merge<'a, T: Send + 'a, O: Send + 'a>(
-    runs: Vec<Vec<T>>,
-    compare: &'a (impl Fn(&T, &T) -> Ordering + Sync),
-    render: fn(Vec<T>) -> O,
-    job: &mut Job<'_, 'a>,
-    take: impl FnMut(O) -> io::Result<()>,
-) -> Result<(), Error> {
     let cuts = cuts(&runs, compare);
     let mut runs: Vec<_> = runs.into_iter().map(Vec::into_iter).collect();
     let ranges = cuts.into_iter().map(move |lengths| {
@@ -39,11 +31,7 @@ pub(super) fn merge<'a, T: Send + 'a, O: Send + 'a>(
         runs.iter_mut().zip(lengths).for_each(|(run, length)| range.extend(run.take(length)));
         range
     });
-    let merge = move |mut range: Vec<T>| {
-        range.sort_by(compare);
-        render(range)
-    };
-    job.for_each(Phase::Merging, ranges, move || merge, take)
+    job.fold(Phase::Merging, ranges, move || sort, Vec::with_capacity(count), Vec::extend)
 }
 
 /// For each range, how many items it takes from each run. Equal items fall in one range, and there

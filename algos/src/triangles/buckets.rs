@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use dynpipe_formats::Edge;
 
-use crate::group::scatter;
+use crate::group::Groups;
 use crate::job::Job;
 use crate::{Error, Phase};
 
@@ -16,19 +16,12 @@ const MOST_BUCKETS: usize = 1 << 10;
 const EDGES_PER_BUCKET: usize = 1 << 13;
 
 pub(super) struct Buckets {
-    slabs: Vec<Slab>,
+    slabs: Vec<Groups<Edge>>,
     /// A rank shifted by this is its bucket.
     pub(super) shift: u32,
     pub(super) ranks: usize,
     /// The number of edges in each bucket.
     pub(super) sizes: Vec<usize>,
-}
-
-/// Some edges, sorted by bucket.
-pub(super) struct Slab {
-    edges: Vec<Edge>,
-    /// Where each bucket's piece begins, and last where they end.
-    starts: Vec<usize>,
 }
 
 impl Buckets {
@@ -46,20 +39,24 @@ impl Buckets {
             let (ranking, mut scratch) = (Arc::clone(&ranking), Vec::new());
             move |mut edges: Vec<Edge>| {
                 orient(&mut edges, (*ranking).as_ref());
-                Slab::sort(edges, &mut scratch, count, |[a, _]| a as usize >> shift)
+                sort_slab(edges, &mut scratch, count, |[a, _]| a as usize >> shift)
             }
         };
         let empty = Self { slabs: Vec::new(), shift, ranks, sizes: vec![0; count] };
-        job.fold(Phase::Grouping, unsorted.into_iter(), new_worker, empty, |buckets, slab: Slab| {
-            for (size, piece) in buckets.sizes.iter_mut().zip(slab.starts.windows(2)) {
-                *size += piece[1] - piece[0];
-            }
-            buckets.slabs.push(slab);
-        })
+        job.fold(
+            Phase::Grouping,
+            unsorted.into_iter(),
+            new_worker,
+            empty,
+            |buckets, slab: Groups<_>| {
+                buckets.sizes.iter_mut().zip(slab.sizes()).for_each(|(size, piece)| *size += piece);
+                buckets.slabs.push(slab);
+            },
+        )
     }
 
     pub(super) fn pieces(&self, bucket: usize) -> impl Iterator<Item = &[Edge]> {
-        self.slabs.iter().map(move |slab| slab.piece(bucket))
+        self.slabs.iter().map(move |slab| slab.get(bucket))
     }
 }
 
@@ -76,23 +73,15 @@ fn orient(edges: &mut [Edge], ranks: &[u32]) {
     }
 }
 
-impl Slab {
-    #[inline]
-    pub(super) fn piece(&self, bucket: usize) -> &[Edge] {
-        &self.edges[self.starts[bucket]..self.starts[bucket + 1]]
-    }
-
-    /// A counting sort, whose input becomes the next one's scratch.
-    pub(super) fn sort(
-        edges: Vec<Edge>,
-        scratch: &mut Vec<Edge>,
-        buckets: usize,
-        bucket: impl Fn(Edge) -> usize,
-    ) -> Self {
-        let mut sizes = vec![0; buckets];
-        edges.iter().for_each(|&edge| sizes[bucket(edge)] += 1);
-        scratch.resize(edges.len(), [0; 2]);
-        let starts = scatter(sizes, edges.iter().map(|&edge| (bucket(edge), edge)), scratch);
-        Self { edges: mem::replace(scratch, edges), starts }
-    }
+/// The edges' memory becomes the scratch of the next call.
+pub(super) fn sort_slab(
+    edges: Vec<Edge>,
+    scratch: &mut Vec<Edge>,
+    buckets: usize,
+    bucket: impl Fn(Edge) -> usize,
+) -> Groups<Edge> {
+    let mut slab = Groups { items: mem::take(scratch), starts: Vec::new() };
+    slab.refill(buckets, || edges.iter().map(|&edge| (bucket(edge), edge)));
+    *scratch = edges;
+    slab
 }

@@ -53,28 +53,32 @@ fn credit(counter: &mut PerVertexCounter, task: Task) -> (u64, Vec<Credit>) {
         }
         slot.1 += triangles;
     };
-    walker.walk(Work::Own(task), |ends, marks, row| {
-        let mut found = 0;
-        for (index, (&a, &b)) in marks.blocks().iter().zip(row.bits).enumerate() {
-            let [a, b] = [a, b].map(cast::<Block, WideBlock>);
-            let common: WideBlock = std::array::from_fn(|word| a[word] & b[word]);
-            let count = common.iter().map(|word| word.count_ones()).sum::<u32>();
-            if count > FEW_BITS {
-                columns.add(index, common, &mut add);
-            } else if count > 0 {
-                for_each_rank(index, common, |third| add(third, 1));
+    walker.walk(
+        Work::Own(task),
+        |count| count == 0,
+        |ends, marks, row| {
+            let mut found = 0;
+            for (index, (&a, &b)) in marks.blocks().iter().zip(row.bits).enumerate() {
+                let [a, b] = [a, b].map(cast::<Block, WideBlock>);
+                let common: WideBlock = std::array::from_fn(|word| a[word] & b[word]);
+                let count = common.iter().map(|word| word.count_ones()).sum::<u32>();
+                if count > FEW_BITS {
+                    columns.add(index, common, &mut add);
+                } else if count > 0 {
+                    for_each_rank(index, common, |third| add(third, 1));
+                }
+                found += u64::from(count);
             }
-            found += u64::from(count);
-        }
-        marks.for_each_in(Row { bits: &[], ..row }, |third| {
-            add(third, 1);
-            found += 1;
-        });
-        if found > 0 {
-            ends.into_iter().for_each(|end| add(end, found));
-            total += found;
-        }
-    });
+            marks.for_each_in(Row { bits: &[], ..row }, |third| {
+                add(third, 1);
+                found += 1;
+            });
+            if found > 0 {
+                ends.into_iter().for_each(|end| add(end, found));
+                total += found;
+            }
+        },
+    );
     if total > 0 {
         columns.drain(add);
         let held = cache.iter_mut().filter(|slot| slot.1 > 0);

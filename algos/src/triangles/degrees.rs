@@ -1,22 +1,26 @@
 //! How often each vertex occurs in the edges, counted by many lanes at once.
 //!
-//! A few lanes each count in an array of their own, and the arrays are added up. For more, that
+//! A slab whose ids lie close together is counted in a [`Window`] of its own. For the other ends,
+//! a few lanes each count in an array of their own, and the arrays are added up. For more, that
 //! would take too much memory, so they share one and add with `fetch_add`, which loses no count. They
 //! would all fight over the cache lines of the hubs, so each also has a small cache of counts, in
 //! which a hub stays.
 
 use std::mem;
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::sync::{Arc, OnceLock};
 
 use bytemuck::zeroed_vec;
 use dynpipe_formats::Edge;
 use prefetch_index::prefetch_index;
 
 use super::answer::Sums;
+use super::window::{Window, Windows};
+use crate::ahead::look_ahead;
 use crate::bits::Bits;
+use crate::graph::SLAB_EDGES;
 use crate::job::{Job, id_tasks};
 use crate::pages::touch_page;
 use crate::{Error, Phase};
@@ -50,85 +54,110 @@ impl Degrees {
         id_bound: usize,
         job: &mut Job<'_, '_>,
     ) -> Result<Counted, Error> {
-        let is_shared = job.workers > MOST_ARRAYS;
-        let arrays = (0..if is_shared { 1 } else { job.workers }).map(|_| zeroed_vec(id_bound));
-        let arrays = Arc::new(Vec::<Vec<AtomicU32>>::from_iter(arrays));
-        let (shared, lanes) = (Arc::clone(&arrays), AtomicUsize::new(0));
+        let (is_shared, degrees) =
+            (job.workers > MOST_ARRAYS, Self(Arc::new(zeroed_vec(id_bound))));
+        let others: Arc<[OnceLock<Vec<AtomicU32>>; MOST_ARRAYS - 1]> = Arc::default();
+        let (shared, lanes) = ((degrees.clone(), Arc::clone(&others)), AtomicUsize::new(0));
         let new_worker = move || {
-            let own = if is_shared { 0 } else { lanes.fetch_add(1, Relaxed) };
-            let arrays = Arc::clone(&shared);
+            let own = if is_shared { None } else { lanes.fetch_add(1, Relaxed).checked_sub(1) };
+            let ((degrees, others), mut done) = (shared.clone(), 0);
             move |(task, mut slab)| {
-                if is_shared {
-                    touch_page(&arrays[own], task);
+                let mut bare = drop_loops(&mut slab);
+                let (window, strays) = Window::count(&slab).unzip();
+                let ends = strays.as_deref().unwrap_or(slab.as_flattened());
+                if !ends.is_empty() {
+                    let array = own.map_or(&*degrees.0, |own| {
+                        others[own].get_or_init(|| zeroed_vec(id_bound))
+                    });
+                    touch_page(array, if is_shared { task } else { done });
+                    count(ends, array, is_shared, &mut bare);
+                    done += 1;
                 }
-                (count(&mut slab, &arrays[own], is_shared), slab)
+                (slab, window, bare)
             }
         };
-        let empty = (Vec::new(), Bits::default());
-        let (slabs, bare) = job.fold(
+        let (slabs, windows, bare) = job.fold(
             Phase::Degrees,
             slabs.into_iter().enumerate(),
             new_worker,
-            empty,
-            |total, (bare, slab)| {
-                bare.into_iter().for_each(|id| total.1.insert(id));
-                total.0.push(slab);
+            (Vec::new(), Vec::new(), Bits::default()),
+            |all, (slab, window, bare)| {
+                all.0.push(slab);
+                all.1.extend(window);
+                bare.into_iter().for_each(|id| all.2.insert(id));
             },
         )?;
 
-        let mut others = Arc::into_inner(arrays).expect("the lanes have been dropped");
-        let degrees = Self(Arc::new(others.swap_remove(0)));
-        let (sums, mut vertices) = degrees.add_up(others, job)?;
-        bare.iter().for_each(|id| vertices.insert(id));
+        let others = Arc::into_inner(others).expect("the lanes have been dropped");
+        let others = others.into_iter().filter_map(OnceLock::into_inner).collect();
+        let (sums, mut vertices) = degrees.merge(others, windows, u32::wrapping_add, job)?;
+        vertices.insert_all(&bare);
         Ok(Counted { slabs, degrees, sums, vertices })
     }
 
-    pub(super) fn sums(&self, job: &mut Job<'_, '_>) -> Result<Sums, Error> {
-        let degrees = self.clone();
-        let new_worker = move || {
-            let degrees = degrees.clone();
-            move |ids| Sums::of(degrees.of(ids))
+    /// Of some edges that were counted twice, takes off the ends that fit no window. The windows
+    /// are for [`subtract`](Self::subtract).
+    pub(super) fn subtract_strays(&self, repeats: &[Edge]) -> Vec<Window> {
+        let subtract = |edges: &[Edge]| {
+            let (window, strays) = Window::count(edges).unzip();
+            let ends = strays.as_deref().unwrap_or(edges.as_flattened());
+            for_each_count(ends, &self.0, |id, count| {
+                _ = self.0[id as usize].fetch_sub(count, Relaxed)
+            });
+            window
         };
-        job.fold(Phase::Degrees, id_tasks(self.len()), new_worker, Sums::default(), Sums::add)
+        repeats.chunks(SLAB_EDGES).filter_map(subtract).collect()
     }
 
-    /// Adds the other lanes' arrays. Gives the sums, and the ids that some array has counted.
-    fn add_up(
+    /// Gives the sums of what is left.
+    pub(super) fn subtract(
+        &self,
+        windows: Vec<Window>,
+        job: &mut Job<'_, '_>,
+    ) -> Result<Sums, Error> {
+        Ok(self.merge(Vec::new(), windows, u32::wrapping_sub, job)?.0)
+    }
+
+    /// Applies other lanes' arrays and some windows to the degrees. Gives the sums, and the ids that any
+    /// of them has counted.
+    fn merge<'a>(
         &self,
         others: Vec<Vec<AtomicU32>>,
-        job: &mut Job<'_, '_>,
+        windows: Vec<Window>,
+        apply: impl Fn(u32, u32) -> u32 + Copy + Send + Sync + 'a,
+        job: &mut Job<'_, 'a>,
     ) -> Result<(Sums, Bits), Error> {
-        let shared = Arc::new((self.clone(), others));
-        let new_worker = move || {
-            let (shared, mut counts) = (Arc::clone(&shared), Vec::new());
-            move |ids: Range<usize>| {
-                let ((degrees, others), mut counted) = (&*shared, Bits::default());
-                counts.clear();
-                counts.extend(degrees.of(ids.clone()));
-                counted.insert_nonzero(&counts);
-                for other in others {
-                    let other: Vec<_> =
-                        other[ids.clone()].iter().map(|it| it.load(Relaxed)).collect();
-                    counted.insert_nonzero(&other);
-                    counts
-                        .iter_mut()
-                        .zip(other)
-                        .for_each(|(sum, more)| *sum = sum.wrapping_add(more));
-                }
-                if !others.is_empty() {
-                    degrees.0[ids]
-                        .iter()
-                        .zip(&counts)
-                        .for_each(|(degree, &sum)| degree.store(sum, Relaxed));
-                }
-                (Sums::of(counts.iter().copied()), counted)
+        let shared = Arc::new((self.clone(), others, Windows::new(windows)));
+        let merge = move |(task, ids): (usize, Range<usize>)| {
+            let (degrees, others, windows) = &*shared;
+            touch_page(&degrees.0, task);
+            let mut counts = Vec::from_iter(degrees.of(ids.clone()));
+            let mut any = counts.clone();
+            let merge = |((count, any), more): ((&mut u32, &mut u32), u32)| {
+                (*count, *any) = (apply(*count, more), *any | more);
+            };
+            for other in others {
+                let more = other[ids.clone()].iter().map(|count| count.load(Relaxed));
+                counts.iter_mut().zip(&mut any).zip(more).for_each(merge);
             }
+            for (at, more) in windows.within(ids.clone()) {
+                let more = more.iter().map(|&count| count.into());
+                counts[at..].iter_mut().zip(&mut any[at..]).zip(more).for_each(merge);
+            }
+            degrees.0[ids].iter().zip(&counts).for_each(|(it, &count)| it.store(count, Relaxed));
+            (Sums::of(counts.into_iter()), Bits::of_nonzero(&any))
         };
-        let empty = (Sums::default(), Bits::default());
-        job.fold(Phase::Degrees, id_tasks(self.len()), new_worker, empty, |all, (sums, counted)| {
-            all.0.add(sums);
-            all.1.append(&counted);
-        })
+        let (tasks, empty) = (id_tasks(self.len()).enumerate(), (Sums::default(), Bits::default()));
+        job.fold(
+            Phase::Degrees,
+            tasks,
+            move || merge.clone(),
+            empty,
+            |all, (sums, counted)| {
+                all.0.add(sums);
+                all.1.append(&counted);
+            },
+        )
     }
 
     pub(super) fn len(&self) -> usize {
@@ -139,54 +168,48 @@ impl Degrees {
         self.0[ids].iter().map(|degree| degree.load(Relaxed))
     }
 
-    /// Takes off some edges that were counted twice.
-    pub(super) fn subtract(&self, repeats: &[Edge]) {
-        for_each_count(repeats, &self.0, |id, count| {
-            _ = self.0[id as usize].fetch_sub(count, Relaxed)
-        });
-    }
-
     pub(super) fn into_vec(self) -> Vec<u32> {
         let degrees = Arc::into_inner(self.0).expect("the lanes have been dropped");
         degrees.into_iter().map(AtomicU32::into_inner).collect()
     }
 }
 
-/// Drops the loops of a slab, and counts its other edges. Gives vertices whose count may be zero.
-fn count(slab: &mut Vec<Edge>, degrees: &[AtomicU32], is_shared: bool) -> Vec<u32> {
-    let mut bare = Vec::new();
+/// Gives the ids that they were at.
+fn drop_loops(slab: &mut Vec<Edge>) -> Vec<u32> {
     // No early exit, so that the search is vectorised.
-    if slab.iter().fold(false, |has_loop, [a, b]| has_loop | (a == b)) {
-        bare.extend(slab.extract_if(.., |[a, b]| a == b).map(|[id, _]| id));
-    }
-    if !is_shared {
-        for_each_end(slab, degrees, |id| {
-            let degree = degrees[id as usize].load(Relaxed).wrapping_add(1);
-            degrees[id as usize].store(degree, Relaxed);
-            if degree == 0 {
-                bare.push(id);
+    let has_loop = slab.iter().fold(false, |has_loop, [a, b]| has_loop | (a == b));
+    let searched = if has_loop { slab.len() } else { 0 };
+    slab.extract_if(..searched, |[a, b]| a == b).map(|[id, _]| id).collect()
+}
+
+/// Notes in `wrapped` the ids whose count may have come back to zero.
+fn count(ends: &[u32], degrees: &[AtomicU32], is_shared: bool, wrapped: &mut Vec<u32>) {
+    if is_shared {
+        return for_each_count(ends, degrees, |id, count| {
+            if degrees[id as usize].fetch_add(count, Relaxed).checked_add(count).is_none() {
+                wrapped.push(id);
             }
         });
-        return bare;
     }
-    for_each_count(slab, degrees, |id, count| {
-        if degrees[id as usize].fetch_add(count, Relaxed).checked_add(count).is_none() {
-            bare.push(id);
+    for id in fetched(ends, degrees) {
+        let degree = degrees[id as usize].load(Relaxed).wrapping_add(1);
+        degrees[id as usize].store(degree, Relaxed);
+        if degree == 0 {
+            wrapped.push(id);
         }
-    });
-    bare
+    }
 }
 
 /// Visits the ids of the ends with counts that add up to how often they occur, a hub's only once.
 #[inline(always)]
-fn for_each_count(slab: &[Edge], degrees: &[AtomicU32], mut visit: impl FnMut(u32, u32)) {
+fn for_each_count(ends: &[u32], degrees: &[AtomicU32], mut visit: impl FnMut(u32, u32)) {
     let mut add = |(id, count): (u32, u32)| {
         if count > 0 {
             visit(id, count);
         }
     };
     let mut cache = [(0, 0); CACHE_SLOTS];
-    for_each_end(slab, degrees, |id| match &mut cache[id as usize % CACHE_SLOTS] {
+    fetched(ends, degrees).for_each(|id| match &mut cache[id as usize % CACHE_SLOTS] {
         (cached, count) if *cached == id => *count += 1,
         // An id that has come twice may be a hub, so it stays for the rest of the slab.
         (_, 2..) => add((id, 1)),
@@ -196,14 +219,8 @@ fn for_each_count(slab: &[Edge], degrees: &[AtomicU32], mut visit: impl FnMut(u3
 }
 
 #[inline(always)]
-fn for_each_end(slab: &[Edge], degrees: &[AtomicU32], mut visit: impl FnMut(u32)) {
-    let ends = slab.as_flattened();
-    for (index, &id) in ends.iter().enumerate() {
-        if let Some(&later) = ends.get(index + LOOKAHEAD) {
-            prefetch_index(degrees, later as usize);
-        }
-        visit(id);
-    }
+fn fetched(ends: &[u32], degrees: &[AtomicU32]) -> impl Iterator<Item = u32> {
+    look_ahead(ends, LOOKAHEAD, move |&later| prefetch_index(degrees, later as usize)).copied()
 }
 
 #[cfg(test)]
@@ -225,7 +242,8 @@ mod tests {
                     let (degrees, start) = (&degrees, &start);
                     scope.spawn(move || {
                         start.wait();
-                        count(&mut slab, degrees, true)
+                        drop_loops(&mut slab);
+                        count(slab.as_flattened(), degrees, true, &mut Vec::new())
                     });
                 }
             });

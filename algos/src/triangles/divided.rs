@@ -5,6 +5,7 @@
 //! complete rows are put together as [`Lists`], a few at a time, and each host counts its own edges that
 //! lie within one.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 use std::{fmt, mem};
@@ -21,6 +22,7 @@ use super::rank::Ranking;
 use super::rows::Rows;
 use super::sketch::Sketch;
 use super::walk::{Walker, Work};
+use crate::ahead::look_ahead;
 use crate::{EdgeBlock, Error, Graph, Runner};
 
 /// The most numbers in one [`Lists`], apart from its last row.
@@ -67,7 +69,8 @@ pub fn read_and_rank(
     let declared = names.unused_count(|id| numbers.get(id as usize).is_some_and(|&it| it > 0));
     drop(numbers);
     let (id_bound, report, degrees) = (degrees.len(), names.into_report(), Degrees::new(degrees));
-    let ranking = runner.job(bytes, |job| Ranking::new(&degrees, degrees.sums(job)?, job))?;
+    let ranking =
+        runner.job(bytes, |job| Ranking::new(&degrees, degrees.subtract(Vec::new(), job)?, job))?;
     let (rank_bound, ranges) = (ranking.len(), ranges(&ranking, &degrees.into_vec()));
     let ranks = if let Ranking::ByDegree { ranks, .. } = ranking { ranks } else { Vec::new() };
     let (vertices, edges) = (id_bound as u64 + declared, sketch.distinct().min(sketch.added()));
@@ -116,9 +119,9 @@ impl DenseIds {
 }
 
 fn add_to_degrees(degrees: &mut [u32], ends: &[u32]) {
-    for (at, &end) in ends.iter().enumerate() {
-        prefetch_index(&*degrees, ends.get(at + LOOKAHEAD).map_or(0, |&later| later as usize));
-        degrees[end as usize] = degrees[end as usize].saturating_add(1);
+    let degrees = Cell::from_mut(degrees).as_slice_of_cells();
+    for &end in look_ahead(ends, LOOKAHEAD, |&later| prefetch_index(degrees, later as usize)) {
+        degrees[end as usize].update(|degree| degree.saturating_add(1));
     }
 }
 
@@ -136,7 +139,7 @@ impl RowShare {
         let bytes = slabs.iter().map(|slab| size_of_val(&slab[..]) as u64).sum();
         runner.job(Some(bytes), |job| {
             let buckets = Buckets::new(slabs, Arc::new(ranks), rank_bound, job)?;
-            Ok(Self(Arc::new(Rows::new(buckets, job, drop)?)))
+            Ok(Self(Arc::new(Rows::new(buckets, job, drop)?.0)))
         })
     }
 

@@ -10,9 +10,9 @@ use std::sync::Arc;
 use dynpipe_formats::Edge;
 use hashbrown::HashSet;
 
-use super::buckets::{Slab, bucket_count};
+use super::buckets::{bucket_count, sort_slab};
 use super::sketch::Sketch;
-use crate::graph::{EdgeBlock, EdgeSink, SLAB_EDGES, Slabs, VertexNames, key};
+use crate::graph::{EdgeBlock, EdgeSink, SLAB_EDGES, Slabs, VertexNames, append, key};
 use crate::job::Job;
 use crate::{Error, Phase};
 
@@ -92,7 +92,7 @@ pub(super) fn drop_repeats(
     let bucket = move |edge| (((hash(edge) >> 32) * count as u64) >> 32) as usize;
     let new_sorter = move || {
         let mut scratch = Vec::new();
-        move |edges| Slab::sort(edges, &mut scratch, count, bucket)
+        move |edges| sort_slab(edges, &mut scratch, count, bucket)
     };
     let slabs =
         job.fold(Phase::Deduplicating, slabs.into_iter(), new_sorter, Vec::new(), Vec::push)?;
@@ -102,7 +102,7 @@ pub(super) fn drop_repeats(
         let (slabs, mut seen) = (Arc::clone(&slabs), HashSet::new());
         move |bucket| {
             seen.clear();
-            let edges = slabs.iter().flat_map(|slab| slab.piece(bucket)).copied();
+            let edges = slabs.iter().flat_map(|slab| slab.get(bucket)).copied();
             let mut distinct: Vec<_> = edges.filter(|&edge| seen.insert(key(edge))).collect();
             if are_ordered {
                 distinct.sort_unstable_by_key(|&edge| hash(edge));
@@ -111,20 +111,8 @@ pub(super) fn drop_repeats(
         }
     };
     job.fold(Phase::Deduplicating, 0..count, new_worker, Vec::new(), |slabs, edges| {
-        append(slabs, &edges)
+        append(slabs, &edges, SLAB_EDGES)
     })
-}
-
-fn append(slabs: &mut Vec<Vec<Edge>>, mut edges: &[Edge]) {
-    while !edges.is_empty() {
-        if let Some(slab) = slabs.last_mut().filter(|slab| slab.len() < SLAB_EDGES) {
-            let fitting;
-            (fitting, edges) = edges.split_at(edges.len().min(SLAB_EDGES - slab.len()));
-            slab.extend_from_slice(fitting);
-        } else {
-            slabs.push(Vec::with_capacity(SLAB_EDGES));
-        }
-    }
 }
 
 #[cfg(test)]

@@ -53,8 +53,12 @@ fn avx2(walker: &mut Walker, work: Work) -> u64 {
 /// One sum for each word of a block, so that the sums can stay in a vector.
 #[inline(always)]
 fn portable(walker: &mut Walker, work: Work) -> u64 {
-    let (mut in_lists, mut in_bits) = (0, [0; BLOCK_WORDS / 2]);
-    walker.walk(work, |_, marks, row| {
+    let (mut in_short, mut in_lists, mut in_bits) = (0, 0, [0; BLOCK_WORDS / 2]);
+    let add = |count| {
+        in_short += u64::from(count);
+        true
+    };
+    walker.walk(work, add, |_, marks, row| {
         for (&a, &b) in marks.blocks().iter().zip(row.bits) {
             let [a, b] = [a, b].map(cast::<Block, [u64; BLOCK_WORDS / 2]>);
             for (sum, (a, b)) in in_bits.iter_mut().zip(a.into_iter().zip(b)) {
@@ -63,5 +67,5 @@ fn portable(walker: &mut Walker, work: Work) -> u64 {
         }
         in_lists += u64::from(marks.count(row.list));
     });
-    in_lists + in_bits.iter().sum::<u64>()
+    in_short + in_lists + in_bits.iter().sum::<u64>()
 }

@@ -5,6 +5,7 @@ use std::io;
 use dynpipe_formats::write::{Field, RowFormat, Table};
 use dynpipe_formats::{Name, Naming};
 
+use crate::encoder::Encoder;
 use crate::graph::VertexNames;
 
 pub(super) trait List {
@@ -14,9 +15,15 @@ pub(super) trait List {
     }
 
     /// Takes some triangles by id, and what they have been rendered as.
-    fn take(&mut self, triangles: &[[u32; 3]], text: &[u8], names: &VertexNames) -> io::Result<()>;
+    fn take(
+        &mut self,
+        triangles: &[[u32; 3]],
+        text: &[u8],
+        names: &VertexNames,
+        encoder: &mut Encoder<'_, '_>,
+    ) -> io::Result<()>;
 
-    fn end(&mut self) -> io::Result<()> {
+    fn end(&mut self, _: &mut Encoder<'_, '_>) -> io::Result<()> {
         Ok(())
     }
 }
@@ -24,7 +31,13 @@ pub(super) trait List {
 pub(super) struct Each<F>(pub(super) F);
 
 impl<F: FnMut([Name<'_>; 3]) -> io::Result<()>> List for Each<F> {
-    fn take(&mut self, triangles: &[[u32; 3]], _: &[u8], names: &VertexNames) -> io::Result<()> {
+    fn take(
+        &mut self,
+        triangles: &[[u32; 3]],
+        _: &[u8],
+        names: &VertexNames,
+        _: &mut Encoder<'_, '_>,
+    ) -> io::Result<()> {
         triangles.iter().try_for_each(|&ids| self.0(corners(ids, names)))
     }
 }
@@ -34,12 +47,18 @@ impl List for &mut Table<'_> {
         Table::begin(self, &["a", "b", "c"].map(Field::Name), naming).map(Some)
     }
 
-    fn take(&mut self, _: &[[u32; 3]], text: &[u8], _: &VertexNames) -> io::Result<()> {
-        self.write(text)
+    fn take(
+        &mut self,
+        _: &[[u32; 3]],
+        text: &[u8],
+        _: &VertexNames,
+        encoder: &mut Encoder<'_, '_>,
+    ) -> io::Result<()> {
+        encoder.write(self, text)
     }
 
-    fn end(&mut self) -> io::Result<()> {
-        Table::end(self)
+    fn end(&mut self, encoder: &mut Encoder<'_, '_>) -> io::Result<()> {
+        encoder.end(self)
     }
 }
 

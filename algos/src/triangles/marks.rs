@@ -35,8 +35,14 @@ impl Marks {
     #[inline(always)]
     pub(super) fn clear(&mut self, row: Row<'_>) {
         self.0.iter_mut().zip(row.bits).for_each(|(marks, _)| *marks = [0; BLOCK_WORDS]);
+        self.clear_ranks(row.list.iter().copied());
+    }
+
+    /// Removes the marks of these ranks, and of those near them.
+    #[inline(always)]
+    pub(super) fn clear_ranks(&mut self, ranks: impl Iterator<Item = u32>) {
         let words = self.0.as_flattened_mut();
-        row.list.iter().for_each(|&rank| words[rank as usize / 32] = 0);
+        ranks.for_each(|rank| words[rank as usize / 32] = 0);
     }
 
     #[inline(always)]

@@ -7,11 +7,11 @@
 //! | step | module | in lanes |
 //! | --- | --- | --- |
 //! | keep the edges, and drop repeats if there are many | `edges`, `sketch` | a share of the edges |
-//! | count degrees | `degrees` | a share of the edges |
+//! | count degrees | `degrees`, `window` | a share of the edges |
 //! | rank the vertices | `rank` | a share of the vertices |
 //! | point each edge at its better end, and group by the other | `buckets` | a share of the edges |
 //! | drop repeats, and pack the rows | `rows` | a share of the buckets |
-//! | intersect rows | `walk`, `kernel`, `credit` | a share of the rows |
+//! | intersect rows | `walk`, `short`, `kernel`, `credit` | a share of the rows |
 
 mod answer;
 mod buckets;
@@ -28,9 +28,11 @@ pub mod paper;
 mod rank;
 mod row;
 mod rows;
+mod short;
 mod sketch;
 mod tuned;
 mod walk;
+mod window;
 
 use std::{fmt, io};
 
@@ -144,12 +146,14 @@ impl<'q> Query<'q> {
             .then(paper::two_rounds(lists));
         let (mut counts, mut list) = (TriangleCounts::new(self.per_vertex, id_bound), self.list);
         let format = list.as_mut().map_or(Ok(None), |list| list.begin(naming.naming()))?;
+        let mut encoder = job.encoder();
         job.run_items(Phase::Counting, pipeline, edges.into_iter(), |results| {
             results.try_for_each(|found| match found {
                 paper::Found::Triangle(corners) => {
                     counts.add_triangle(corners);
                     let text = render(format.as_ref(), &[corners], &naming);
-                    list.as_mut().map_or(Ok(()), |list| list.take(&[corners], &text, &naming))
+                    list.as_mut()
+                        .map_or(Ok(()), |list| list.take(&[corners], &text, &naming, &mut encoder))
                 }
                 paper::Found::Count(count) => {
                     counts.count += count;
@@ -157,7 +161,7 @@ impl<'q> Query<'q> {
                 }
             })
         })??;
-        list.map_or(Ok(()), |mut list| list.end())?;
+        list.map_or(Ok(()), |mut list| list.end(&mut encoder))?;
         let degrees = degrees_lender.take_back();
         let sums = Sums::of(degrees.iter().copied());
         Ok(Triangles::new(Vertices::new(naming, in_edges), counts, sums, degrees))

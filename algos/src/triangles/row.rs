@@ -25,6 +25,12 @@ impl Row<'_> {
     }
 
     #[inline(always)]
+    pub(super) fn contains(self, rank: u32) -> bool {
+        let word = self.bits.as_flattened().get(rank as usize / 32);
+        word.map_or_else(|| self.list.contains(&rank), |word| word >> (rank % 32) & 1 == 1)
+    }
+
+    #[inline(always)]
     pub(super) fn append_to(self, neighbours: &mut Vec<u32>) {
         for (index, word) in wide_words(self.bits).enumerate() {
             neighbours.extend(ones(word).map(|bit| index as u32 * 64 + bit));

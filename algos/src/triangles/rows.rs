@@ -3,19 +3,23 @@
 //! A row never needs more words than it had edges, so each bucket's place is known beforehand, and
 //! lanes fill those places side by side. Repeats leave a gap at the end of their bucket.
 
-use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use bytemuck::zeroed_vec;
+use bytemuck::{cast, zeroed_vec};
 use dynpipe_formats::Edge;
+use multiversion::multiversion;
 use prefetch_index::prefetch_index;
 
 use super::buckets::Buckets;
 use super::marks::Marks;
 use super::row::{BLOCK_WORDS, Block, Row, wide_words};
+use super::short::SHORT;
+use crate::ahead::look_ahead;
+use crate::bits::Bits;
+use crate::group::Groups;
 use crate::job::Job;
 use crate::pages::touch_page;
 use crate::{Error, Phase};
@@ -44,12 +48,12 @@ struct Unfinished {
 }
 
 impl Rows {
-    /// Builds the rows. The lanes hand `repeated` the edges that were there already, by rank.
-    pub(super) fn new<'a>(
+    /// Builds the rows. The lanes hand `repeated` the edges of each bucket that were there already, by rank.
+    pub(super) fn new<'a, R: Send + 'a>(
         buckets: Buckets,
         job: &mut Job<'_, 'a>,
-        repeated: impl Fn(Vec<Edge>) + Clone + Send + Sync + 'a,
-    ) -> Result<Self, Error> {
+        repeated: impl Fn(Vec<Edge>) -> R + Clone + Send + Sync + 'a,
+    ) -> Result<(Self, Vec<R>), Error> {
         let mut edges = 0;
         let first_words: Vec<_> = buckets
             .sizes
@@ -67,18 +71,13 @@ impl Rows {
             let repeated = repeated.clone();
             move |(bucket, first_word)| repeated(builder.build(&rows, bucket, first_word))
         };
-        job.fold(
-            Phase::Indexing,
-            first_words.into_iter().enumerate(),
-            new_worker,
-            (),
-            |(), ()| {},
-        )?;
+        let tasks = first_words.into_iter().enumerate();
+        let repeats = job.fold(Phase::Indexing, tasks, new_worker, Vec::new(), Vec::push)?;
         let Unfinished { buckets: Buckets { shift, ranks, sizes, .. }, headers, words } =
             Arc::into_inner(unfinished).expect("the lanes have been dropped");
         let headers = headers.into_iter().map(AtomicU64::into_inner).collect();
         let words = words.into_iter().map(AtomicU32::into_inner).collect();
-        Ok(Self { headers, words, shift, ranks, sizes })
+        Ok((Self { headers, words, shift, ranks, sizes }, repeats))
     }
 
     #[inline(always)]
@@ -100,6 +99,29 @@ impl Rows {
         let (words, blocks) = self.locate(rank);
         let (bits, list) = self.words[words].split_at(blocks * BLOCK_WORDS);
         Row { bits: bits.as_chunks().0, list }
+    }
+
+    /// A row's bits and list as they are stored. With fewer than a block of words, it is all list.
+    #[inline(always)]
+    pub(super) fn words_of(&self, rank: u32) -> &[u32] {
+        &self.words[self.locate(rank).0]
+    }
+
+    /// A short row with the words that follow it, and its length.
+    #[inline(always)]
+    pub(super) fn padded(&self, rank: u32) -> Option<(&[u32; SHORT], usize)> {
+        let (words, _) = self.locate(rank);
+        let length = words.end - words.start;
+        Some((self.words[words.start..].first_chunk().filter(|_| length <= SHORT)?, length))
+    }
+
+    /// The number of words in each of some rows of one bucket.
+    #[inline(always)]
+    pub(super) fn lengths(&self, ranks: Range<usize>) -> impl Iterator<Item = u64> {
+        let headers = &self.headers[self.header_index(ranks.start as u32)..][..=ranks.len()];
+        headers
+            .array_windows()
+            .map(|[own, next]| (next >> BLOCK_COUNT_BITS) - (own >> BLOCK_COUNT_BITS))
     }
 
     #[inline(always)]
@@ -132,16 +154,15 @@ impl Rows {
 
 struct Builder {
     marks: Marks,
-    /// The bucket's neighbours by row, and where each row's end.
-    lists: Vec<u32>,
-    ends: Vec<usize>,
+    /// The bucket's edges by row.
+    edges: Groups<Edge>,
     /// The bucket's rows, before they are copied to their place.
     packed: Vec<u32>,
 }
 
 impl Builder {
     fn new(ranks: usize) -> Self {
-        Self { marks: Marks::new(ranks), lists: Vec::new(), ends: Vec::new(), packed: Vec::new() }
+        Self { marks: Marks::new(ranks), edges: Groups::default(), packed: Vec::new() }
     }
 
     /// Writes the rows of a bucket from `first_word` on, and gives the repeats.
@@ -149,71 +170,90 @@ impl Builder {
         touch_page(&rows.headers, bucket);
         touch_page(&rows.words, bucket);
         let Buckets { shift, ranks, .. } = rows.buckets;
-        let first_rank = bucket << shift;
-        self.group(&rows.buckets, bucket, first_rank, (ranks - first_rank).min(1 << shift));
-        self.packed.resize(self.lists.len(), 0);
-        let (mut repeats, mut start, mut used) = (Vec::new(), 0, 0);
-        let set_header = |row: usize, used, blocks| {
-            let header = ((first_word + used) as u64) << BLOCK_COUNT_BITS | blocks as u64;
-            rows.headers[first_rank + bucket + row].store(header, Relaxed);
+        let (first_rank, Self { marks, edges, packed }) = (bucket << shift, self);
+        let count = (ranks - first_rank).min(1 << shift);
+        let pieces = Vec::from_iter(rows.buckets.pieces(bucket).filter(|piece| !piece.is_empty()));
+        let fetch = |piece: &&[Edge]| {
+            (0..piece.len().min(64)).step_by(8).for_each(|at| prefetch_index(*piece, at))
         };
-        for (row, &end) in self.ends.iter().enumerate() {
-            let (neighbours, room) = (&self.lists[start..end], &mut self.packed[used..]);
-            let repeat = |b| repeats.push([(first_rank + row) as u32, b]);
-            let (blocks, length) = pack(neighbours, room, &mut self.marks, repeat);
-            set_header(row, used, blocks);
-            (start, used) = (end, used + length);
+        edges.refill(count, || {
+            look_ahead(&pieces, 4, fetch)
+                .copied()
+                .flatten()
+                .map(|&edge| (edge[0] as usize - first_rank, edge))
+        });
+
+        let headers = &rows.headers[first_rank + bucket..][..=count];
+        let header =
+            |used, blocks| ((first_word + used) as u64) << BLOCK_COUNT_BITS | blocks as u64;
+        let places = rows.words[first_word..].iter();
+        if let Some(repeats) = drop_repeats_if_short(edges, first_rank) {
+            headers
+                .iter()
+                .zip(&edges.starts)
+                .for_each(|(it, &start)| it.store(header(start, 0), Relaxed));
+            places.zip(&edges.items).for_each(|(place, edge)| place.store(edge[1], Relaxed));
+            return repeats;
         }
-        set_header(self.ends.len(), used, 0);
-        let places = &rows.words[first_word..];
-        places
-            .iter()
-            .zip(&self.packed[..used])
-            .for_each(|(place, &word)| place.store(word, Relaxed));
+        packed.resize(edges.items.len(), 0);
+        let (mut repeats, mut used) = (Vec::new(), 0);
+        for (row, own) in headers[..count].iter().enumerate() {
+            let (blocks, length) = pack(edges.get(row), &mut packed[used..], marks, &mut repeats);
+            own.store(header(used, blocks), Relaxed);
+            used += length;
+        }
+        headers[count].store(header(used, 0), Relaxed);
+        places.zip(&packed[..used]).for_each(|(place, &word)| place.store(word, Relaxed));
         repeats
     }
+}
 
-    /// A counting sort of the bucket's edges by row.
-    fn group(&mut self, buckets: &Buckets, bucket: usize, first_rank: usize, rows: usize) {
-        let Self { lists, ends, .. } = self;
-        ends.clear();
-        ends.resize(rows, 0);
-        let mut ahead = buckets.pieces(bucket).skip(4);
-        for piece in buckets.pieces(bucket) {
-            let later = ahead.next().unwrap_or_default();
-            (0..later.len().min(64)).step_by(8).for_each(|edge| prefetch_index(later, edge));
-            piece.iter().for_each(|&[a, _]| ends[a as usize - first_rank] += 1);
-        }
-        let mut total = 0;
-        for end in ends.iter_mut() {
-            total += mem::replace(end, total);
-        }
-        lists.resize(total, 0);
-        for piece in buckets.pieces(bucket) {
-            for &[a, b] in piece {
-                let end = &mut ends[a as usize - first_rank];
-                lists[*end] = b;
-                *end += 1;
-            }
-        }
+/// If no row is long enough for bits, an edge's repeats are among the next few. Looking for them there
+/// spares a loop for each row, whose end would be hard to predict.
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
+fn drop_repeats_if_short(rows: &mut Groups<Edge>, first_rank: usize) -> Option<Vec<Edge>> {
+    let longest = rows.sizes().fold(0, usize::max);
+    if longest >= BLOCK_WORDS {
+        return None;
     }
+    let (edges, mut is_repeat) = (&rows.items, vec![0u32; rows.items.len()]);
+    for distance in 1..longest {
+        let pairs =
+            edges.iter().zip(&edges[distance..]).map(|(&a, &b)| [a, b].map(cast::<Edge, u64>));
+        is_repeat[distance..]
+            .iter_mut()
+            .zip(pairs)
+            .for_each(|(is, [a, b])| *is |= u32::from(a == b));
+    }
+    let are_repeats = Bits::of_nonzero(&is_repeat);
+    let repeats = Vec::from_iter(are_repeats.iter().map(|at| edges[at as usize]));
+    if !repeats.is_empty() {
+        let (mut distinct, mut kept) = (edges.clone(), 0);
+        for (&edge, is_repeat) in edges.iter().zip(is_repeat) {
+            distinct[kept] = edge;
+            kept += 1 - is_repeat as usize;
+        }
+        let by_row = || distinct[..kept].iter().map(|&edge| (edge[0] as usize - first_rank, edge));
+        rows.refill(rows.starts.len() - 1, by_row);
+    }
+    Some(repeats)
 }
 
 /// Writes a row at the start of `room`, and gives its number of blocks and its length in words.
 #[inline(always)]
 fn pack(
-    neighbours: &[u32],
+    edges: &[Edge],
     room: &mut [u32],
     marks: &mut Marks,
-    mut repeated: impl FnMut(u32),
+    repeats: &mut Vec<Edge>,
 ) -> (usize, usize) {
     let mut distinct = 0;
-    for &neighbour in neighbours {
+    for &[own, neighbour] in edges {
         if marks.insert(neighbour) {
             room[distinct] = neighbour;
             distinct += 1;
         } else {
-            repeated(neighbour);
+            repeats.push([own, neighbour]);
         }
     }
     let blocks = if distinct < BLOCK_WORDS { 0 } else { dense_blocks(marks.blocks(), distinct) };
@@ -228,7 +268,7 @@ fn pack(
         room[..bits.len()].copy_from_slice(bits);
         length = bits.len() + listed;
     }
-    marks.clear(Row { bits: &[], list: neighbours });
+    marks.clear_ranks(edges.iter().map(|edge| edge[1]));
     (blocks, length)
 }
 

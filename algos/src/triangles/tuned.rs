@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use dynpipe_formats::Edge;
 
-use super::answer::TriangleCounts;
+use super::answer::{Sums, TriangleCounts};
 use super::buckets::Buckets;
 use super::credit::PerVertexCounter;
 use super::degrees::{Counted, Degrees};
@@ -38,8 +38,8 @@ pub(super) fn run<'j, 'a: 'j>(
         true => Ranking::ById(degrees.len()),
         false => Ranking::new(&degrees, sums, job)?,
     });
-    let rows = Arc::new(index(slabs, &ranking, &degrees, job)?);
-    let sums = degrees.sums(job)?;
+    let (rows, exact_sums) = index(slabs, &ranking, &degrees, job)?;
+    let (rows, sums) = (Arc::new(rows), exact_sums.unwrap_or(sums));
 
     let (counts, names) = (TriangleCounts::new(query.per_vertex, degrees.len()), Arc::new(names));
     let counts = match query.list {
@@ -51,21 +51,23 @@ pub(super) fn run<'j, 'a: 'j>(
     Ok(Triangles::new(Vertices::new(names, vertices), counts, sums, degrees.into_vec()))
 }
 
-/// Builds the rows, and takes the repeats off the degrees.
+/// Builds the rows, and takes any repeats off the degrees, which then have new sums.
 fn index(
     slabs: Vec<Vec<Edge>>,
     ranking: &Arc<Ranking>,
     degrees: &Degrees,
     job: &mut Job<'_, '_>,
-) -> Result<Rows, Error> {
+) -> Result<(Rows, Option<Sums>), Error> {
     let buckets = Buckets::new(slabs, Arc::clone(ranking), ranking.len(), job)?;
-    let (ranking, degrees) = (Arc::clone(ranking), degrees.clone());
-    Rows::new(buckets, job, move |mut repeats| {
-        if !repeats.is_empty() {
-            repeats.as_flattened_mut().iter_mut().for_each(|end| *end = ranking.id(*end));
-            degrees.subtract(&repeats);
-        }
-    })
+    let (ranking, shared) = (Arc::clone(ranking), degrees.clone());
+    let (rows, repeats) = Rows::new(buckets, job, move |mut repeats| {
+        repeats.as_flattened_mut().iter_mut().for_each(|end| *end = ranking.id(*end));
+        (!repeats.is_empty()).then(|| shared.subtract_strays(&repeats))
+    })?;
+    if repeats.iter().all(Option::is_none) {
+        return Ok((rows, None));
+    }
+    Ok((rows, Some(degrees.subtract(repeats.into_iter().flatten().flatten().collect(), job)?)))
 }
 
 fn count(rows: Arc<Rows>, kernel: Kernel, job: &mut Job<'_, '_>) -> Result<u64, Error> {
@@ -121,11 +123,12 @@ fn list(
             (render(format.as_ref(), &found, &names), found)
         }
     };
+    let mut encoder = job.encoder();
     job.for_each(Phase::Counting, tasks, new_worker, |(text, found)| {
         found.iter().for_each(|&corners| counts.add_triangle(corners));
-        list.take(&found, &text, names)
+        list.take(&found, &text, names, &mut encoder)
     })?;
-    list.end()?;
+    list.end(&mut encoder)?;
     Ok(counts)
 }
 

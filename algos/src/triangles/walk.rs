@@ -22,6 +22,8 @@ pub(super) struct Task {
     ranks: Range<usize>,
     /// Which neighbours of each row to visit: all, unless one row is too much for a task.
     neighbours: Range<usize>,
+    /// Whether the ranks are of one bucket, and all their neighbours are visited.
+    is_whole: bool,
 }
 
 /// The rows whose edges a walk visits.
@@ -41,8 +43,11 @@ impl Rows {
                 let (first, end) =
                     (bucket << self.shift, self.ranks.min((bucket + 1) << self.shift));
                 let rows = (end - first).div_ceil(edges.div_ceil(TASK_EDGES));
-                let task =
-                    move |first| Task { ranks: first..end.min(first + rows), neighbours: ALL };
+                let task = move |first| Task {
+                    ranks: first..end.min(first + rows),
+                    neighbours: ALL,
+                    is_whole: true,
+                };
                 (first..end).step_by(rows).map(task)
             },
         )
@@ -63,10 +68,10 @@ impl Rows {
                     let neighbours = visited..visited + TASK_PAIRS.div_ceil(length);
                     let is_done = neighbours.end >= length;
                     (rank, visited) = if is_done { (rank + 1, 0) } else { (rank, neighbours.end) };
-                    return Some(Task { ranks: first..first + 1, neighbours });
+                    return Some(Task { ranks: first..first + 1, neighbours, is_whole: false });
                 }
             }
-            (rank > first).then_some(Task { ranks: first..rank, neighbours: ALL })
+            (rank > first).then_some(Task { ranks: first..rank, neighbours: ALL, is_whole: false })
         })
     }
 }
@@ -85,11 +90,17 @@ impl Walker {
         Self { marks: Marks::new(rows.ranks), rows, neighbours: Vec::new(), parts: Vec::new() }
     }
 
-    /// Calls `visit` with each edge `[a, b]`, the marks of the row of `a`, and the row of `b`.
+    /// Calls `visit` with each edge `[a, b]`, the marks of the row of `a`, and the row of `b`. A row's
+    /// triangles may be counted beforehand, and it is then left out if that number `is_enough`.
     #[inline(always)]
-    pub(super) fn walk(&mut self, work: Work, mut visit: impl FnMut([u32; 2], &Marks, Row<'_>)) {
+    pub(super) fn walk(
+        &mut self,
+        work: Work,
+        is_enough: impl FnMut(u32) -> bool,
+        mut visit: impl FnMut([u32; 2], &Marks, Row<'_>),
+    ) {
         let is_own = matches!(work, Work::Own(_));
-        self.list_neighbours(work);
+        self.list_neighbours(work, is_enough);
         let Self { rows, marks, neighbours, parts } = self;
         let rows: &Rows = rows;
         for (a, part) in parts.drain(..) {
@@ -111,11 +122,24 @@ impl Walker {
 
     /// A row of fewer than two neighbours has no triangle, and is left out.
     #[inline(always)]
-    fn list_neighbours(&mut self, work: Work) {
+    fn list_neighbours(&mut self, work: Work, mut is_enough: impl FnMut(u32) -> bool) {
         let Self { rows, neighbours, parts, .. } = self;
         neighbours.clear();
         parts.clear();
         match work {
+            Work::Own(task) if task.is_whole && rows.are_short(task.ranks.clone()) => {
+                rows.count_short(
+                    task.ranks,
+                    #[inline(always)]
+                    |a, triangles| {
+                        if !triangles.is_some_and(&mut is_enough) {
+                            let start = neighbours.len();
+                            rows.get(a).append_to(neighbours);
+                            parts.push((a, start..neighbours.len()));
+                        }
+                    },
+                );
+            }
             Work::Own(task) => {
                 for a in task.ranks.map(|rank| rank as u32) {
                     let (row, start) = (rows.get(a), neighbours.len());
@@ -137,9 +161,11 @@ impl Walker {
     /// The triangles of a task, by rank.
     pub(super) fn list(&mut self, task: Task) -> Vec<[u32; 3]> {
         let mut found = Vec::new();
-        self.walk(Work::Own(task), |[a, b], marks, row| {
-            marks.for_each_in(row, |c| found.push([a, b, c]))
-        });
+        self.walk(
+            Work::Own(task),
+            |count| count == 0,
+            |[a, b], marks, row| marks.for_each_in(row, |c| found.push([a, b, c])),
+        );
         found
     }
 }

@@ -1,6 +1,6 @@
 use std::collections::HashSet;
 
-use dynpipe_algos::generate;
+use dynpipe_algos::{Runner, components, generate, triangles};
 use dynpipe_formats::Edge;
 
 fn digest(edges: impl Iterator<Item = Edge>) -> u64 {
@@ -42,6 +42,19 @@ fn the_shuffle_of_kron_reaches_every_id() {
         let ids: HashSet<_> = generate::kron(scale, 20_000, 3).flatten().collect();
         assert_eq!(ids, (0..1 << scale).collect());
     }
+}
+
+#[test]
+fn social_groups_are_separate_and_rich_in_triangles() {
+    let (edges, runner) =
+        (Vec::from_iter(generate::social(3, 3000, 30, 1)), &mut Runner::default());
+    assert_eq!(digest(edges.iter().copied()), 1258183171448322248);
+    assert!(edges.is_sorted_by(|[a, b], [c, d]| (b, a) < (d, c)));
+    let found = triangles::count(&edges, runner).unwrap();
+    assert!((29..=30).contains(&(2 * found.edges() / found.vertices())));
+    assert!((0.1..0.2).contains(&found.transitivity()));
+    assert_eq!(components::find(&edges, runner).unwrap().count(), 3);
+    assert_eq!([0, 1, 2].map(|size| generate::social(9, size, 255, 1).count() <= 9), [true; 3]);
 }
 
 #[test]

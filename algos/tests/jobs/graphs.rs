@@ -15,10 +15,17 @@ type Neighbours = BTreeMap<u32, BTreeSet<u32>>;
 fn random_edges(random: &mut Rng, size: u64) -> Vec<Edge> {
     let (seed, edges) = (random.u64(..), random.u64(..size));
     let side = edges.isqrt() as u16;
-    let mut graph: Vec<_> = match random.u8(..4) {
+    let mut graph: Vec<_> = match random.u8(..6) {
         0 => generate::kron(random.u32(4..13), edges, seed).collect(),
         1 => generate::uniform(random.u32(1..size as u32), edges, seed).collect(),
         2 => generate::grid([side, side], random.f64(), random.f64(), seed).collect(),
+        3 => generate::social(random.u32(1..9), side, random.u8(..=side.min(60) as u8), seed)
+            .collect(),
+        // Short rows beside long ones, and near ends beside far ones.
+        4 => {
+            let roads = generate::grid([side, side], 0.9, 0.5, seed);
+            roads.chain(generate::kron(random.u32(4..19), edges / 20, seed)).collect()
+        }
         _ => generate::gnp(side.into(), random.f64(), seed).collect(),
     };
     graph.extend_from_within(..random.usize(..=graph.len()) / 2);
@@ -41,7 +48,7 @@ fn for_each_case(
     mut check: impl FnMut(&Neighbours, &dyn Fn() -> Graph<'static>, &mut Runner),
 ) {
     let mut random = Rng::with_seed(seed);
-    for size in [4, 40, 400, 4000].repeat(8).into_iter().chain([90_000; 2]) {
+    for size in [4, 40, 400, 4000].repeat(12).into_iter().chain([90_000; 3]) {
         let edges = &*random_edges(&mut random, size).leak();
         let expected = neighbours(edges);
         let text = &*edges.iter().map(|[a, b]| format!("{a} {b}\n")).collect::<String>().leak();

@@ -113,6 +113,79 @@ fn compressed_parts_give_the_same_reports_and_the_earliest_fault() {
     assert!((5..25).contains(&errors), "{errors} errors");
 }
 
+#[test]
+fn bytes_read_the_same_as_a_stream_wherever_their_blocks_are_cut() {
+    let random = &mut Rng::with_seed(6);
+    for _ in 0..30 {
+        let (text, options) = (random_table(random, 300), random_options(random));
+        let mut labels = |input| {
+            let found = components::find(
+                Graph::read([input], &options)?,
+                &mut random_runner(Method::Pipe, random),
+            )?;
+            let labels =
+                Vec::from_iter(found.labels().map(|(vertex, least)| format!("{vertex} {least}")));
+            Ok::<_, Error>((labels, found.report().clone()))
+        };
+        let [bytes, stream] =
+            [Input::bytes("g.csv", text.as_bytes()), Input::reader("g.csv", text.as_bytes())]
+                .map(|input| labels(input).map_err(|error| error.to_string()));
+        assert_eq!(bytes, stream);
+    }
+}
+
+#[test]
+fn a_lone_gzip_file_is_unpacked_by_many_threads_and_checked() {
+    let (folder, edges) =
+        (tempfile::tempdir().unwrap(), Vec::from_iter(generate::uniform(1 << 20, 500_000, 1)));
+    let file = folder.path().join("g.gz");
+    pack(&file, &edges.iter().map(|[a, b]| format!("{a} {b}\n")).collect::<String>());
+    let (mut bytes, runner) =
+        (fs::read(&file).unwrap(), &mut Runner::default().config(Config::new().workers(4)));
+    assert!(bytes.len() > 3 << 20);
+    let graph = Graph::open(&file).unwrap();
+    let (progress, copy) = (graph.progress().unwrap(), |block: EdgeBlock<'_>| block.edges.to_vec());
+    assert!(graph.fold(runner, copy, Vec::new(), Vec::extend).unwrap().0 == edges);
+    assert_eq!(progress.bytes_read(), bytes.len() as u64);
+
+    let checksum = bytes.len() - 8;
+    bytes[checksum] ^= 1;
+    for (damaged, cause) in [(&bytes[..], "corrupt"), (&bytes[..checksum - 999], "is truncated")] {
+        fs::write(&file, damaged).unwrap();
+        let error = components::find(Graph::open(&file).unwrap(), runner).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn an_output_of_many_parts_has_the_same_bytes_on_any_workers() {
+    let edges = Vec::from_iter((0..300_000).map(|pair| [2 * pair, 2 * pair + 1]));
+    let found = components::find(&edges, &mut Runner::default()).unwrap();
+    let write = |name, workers| {
+        let (mut file, mut runner) =
+            (Vec::new(), Runner::default().config(Config::new().workers(workers)));
+        found
+            .write_labels(
+                &mut Table::new(&mut file, TableFormat::of_name(name).unwrap()),
+                &mut runner,
+            )
+            .unwrap();
+        file
+    };
+    for name in ["t.gz", "t.zst", "t.parquet"] {
+        let file = write(name, 3);
+        assert!(file == write(name, 1), "{name}");
+        let columns =
+            Options::default().columns("vertex".parse().unwrap(), "component".parse().unwrap());
+        let graph = Graph::read([Input::bytes(name, &file)], &columns.no_bipartite(true)).unwrap();
+        let again = components::find(graph, &mut Runner::default()).unwrap();
+        assert_eq!((again.count(), again.report().edges_read), (300_000, 600_000), "{name}");
+    }
+    let mut first_member = Vec::new();
+    flate2::read::GzDecoder::new(&write("t.gz", 2)[..]).read_to_end(&mut first_member).unwrap();
+    assert!(first_member == write("t", 2));
+}
+
 fn pack(file: &Path, text: &str) {
     let mut packer = GzEncoder::new(fs::File::create(file).unwrap(), Compression::fast());
     packer.write_all(text.as_bytes()).unwrap();

@@ -12,6 +12,7 @@
 
 use std::ops::Range;
 
+use crate::ahead::look_ahead;
 use crate::forest::{Sets, Sum, Total, Weighted};
 
 const NO_NUMBER: u32 = u32::MAX;
@@ -126,8 +127,9 @@ impl Solver {
     ) {
         self.sets.reset(vertices);
         kept.clear();
-        for (at, version) in edges.iter().enumerate() {
-            self.sets.prefetch_ends(edges.get(at + LOOKAHEAD).unwrap_or(version).edge.ends());
+        for version in
+            look_ahead(edges, LOOKAHEAD, |later| self.sets.prefetch_ends(later.edge.ends()))
+        {
             if version.from.max(moments.start) >= version.until.min(moments.end) {
                 continue;
             }

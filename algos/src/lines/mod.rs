@@ -1,7 +1,12 @@
 //! Bytes as blocks of whole lines. Only a line feed ends a line, and nothing is decoded.
 
+mod input;
+
 use std::io::{self, Read};
 use std::mem;
+
+pub use input::LineInput;
+pub(crate) use input::Piece;
 
 const READ_BYTES: usize = 128 << 10;
 /// Some AMD processors make a longer copy several times as slowly when its target is at an odd address.

@@ -1,0 +1,183 @@
+//! Inputs of lines, in pieces. A piece of a large file is read by whoever gets it.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fmt, iter};
+
+use memchr::memchr;
+
+use super::{Blocks, READ_BYTES};
+
+/// A smaller file is read to its end, since those of the kernel do not know their sizes.
+const LARGE_BYTES: u64 = 1 << 20;
+/// How far past its range a span reads at first, for the end of its last line.
+const OVERLAP: usize = 256;
+
+/// A file of lines, or any reader, which converts into this.
+pub struct LineInput<'a>(Source<'a>);
+
+enum Source<'a> {
+    Path(PathBuf),
+    Reader(Box<dyn Read + Send + 'a>),
+}
+
+impl LineInput<'_> {
+    /// A file, which is opened at its turn. All the workers read a large one.
+    pub fn path(path: impl AsRef<Path>) -> Self {
+        Self(Source::Path(path.as_ref().into()))
+    }
+}
+
+impl<'a, R: Read + Send + 'a> From<R> for LineInput<'a> {
+    fn from(reader: R) -> Self {
+        Self(Source::Reader(Box::new(reader)))
+    }
+}
+
+impl fmt::Debug for LineInput<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LineInput").finish_non_exhaustive()
+    }
+}
+
+/// Some whole lines.
+pub(crate) enum Piece {
+    Text(Vec<u8>),
+    /// The lines that start in this range of a file.
+    Span(Arc<OpenFile>, Range<u64>),
+}
+
+pub(crate) struct OpenFile {
+    file: File,
+    path: PathBuf,
+    size: u64,
+}
+
+type Pieces<'a> = Box<dyn Iterator<Item = io::Result<Piece>> + Send + 'a>;
+
+impl<'a> LineInput<'a> {
+    pub(crate) fn pieces(self) -> Pieces<'a> {
+        let reader: Box<dyn Read + Send> = match self.0 {
+            Source::Reader(reader) => reader,
+            Source::Path(path) => match OpenFile::new(&path) {
+                Ok(file) if cfg!(unix) && file.size >= LARGE_BYTES => return file.spans(),
+                Ok(file) => Box::new(file),
+                Err(error) => return Box::new(iter::once(Err(in_file(&path, &error)))),
+            },
+        };
+        Box::new(Blocks::new(iter::once(reader)).map(|block| block.map(Piece::Text)))
+    }
+}
+
+impl Piece {
+    /// Each line ends with a line feed.
+    pub(crate) fn load(self) -> io::Result<Vec<u8>> {
+        match self {
+            Self::Text(text) => Ok(text),
+            Self::Span(file, range) => {
+                file.lines(range).map_err(|error| in_file(&file.path, &error))
+            }
+        }
+    }
+
+    /// The least that its input has.
+    pub(crate) fn input_bytes(&self) -> u64 {
+        if let Self::Span(file, _) = self { file.size } else { 0 }
+    }
+}
+
+impl OpenFile {
+    fn new(path: &Path) -> io::Result<Self> {
+        let file = File::open(path)?;
+        let size =
+            Some(file.metadata()?).filter(|about| about.is_file()).map_or(0, |about| about.len());
+        Ok(Self { file, path: path.into(), size })
+    }
+
+    fn spans(self) -> Pieces<'static> {
+        let (size, file) = (self.size, Arc::new(self));
+        let span =
+            move |start| Piece::Span(Arc::clone(&file), start..size.min(start + READ_BYTES as u64));
+        Box::new((0..size).step_by(READ_BYTES).map(span).map(Ok))
+    }
+
+    fn lines(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
+        // A line starts at a byte if the byte before that ends one.
+        let (offset, mut text) = (range.start.saturating_sub(1), Vec::new());
+        let last = (range.end - 1 - offset) as usize;
+        self.read_more(&mut text, offset, last + OVERLAP)?;
+        let first = if range.start == 0 {
+            Some(0)
+        } else {
+            memchr(b'\n', &text[..last]).map(|end| end + 1)
+        };
+        let (Some(first), mut searched) = (first, last) else { return Ok(Vec::new()) };
+        let end = loop {
+            if let Some(end) = memchr(b'\n', &text[searched..]) {
+                break searched + end;
+            }
+            searched = text.len();
+            if self.read_more(&mut text, offset, searched)? == 0 {
+                text.push(b'\n');
+            }
+        };
+        text.truncate(end + 1);
+        text.drain(..first);
+        Ok(text)
+    }
+
+    /// Adds up to `bytes` to a text that began at `offset`, and gives how many.
+    fn read_more(&self, text: &mut Vec<u8>, offset: u64, bytes: usize) -> io::Result<usize> {
+        let (start, offset) = (text.len(), offset + text.len() as u64);
+        let bytes = (self.size - offset).min(bytes as u64) as usize;
+        text.try_reserve_exact(bytes + 1)?;
+        text.resize(start + bytes, 0);
+        match read_exact_at(&self.file, &mut text[start..], offset) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                Err(io::Error::other("the file was truncated while it was read"))
+            }
+            read => read.map(|()| bytes),
+        }
+    }
+}
+
+impl Read for OpenFile {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.file.read(buffer).map_err(|error| in_file(&self.path, &error))
+    }
+}
+
+fn in_file(path: &Path, error: &io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+}
+
+#[cfg(unix)]
+fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset)
+}
+
+#[cfg(not(unix))]
+fn read_exact_at(_: &File, _: &mut [u8], _: u64) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+#[cfg(all(test, unix))]
+#[test]
+fn spans_have_each_line_once_wherever_they_are_cut() {
+    let (mut random, file) = (fastrand::Rng::with_seed(1), tempfile::NamedTempFile::new().unwrap());
+    for _ in 0..200 {
+        let line = |_| "x".repeat([0, 1, 9, 700][random.usize(..4)]) + "\n";
+        let whole = String::from_iter((0..20).map(line)) + "end\n";
+        std::fs::write(&file, &whole[..whole.len() - random.usize(..2)]).unwrap();
+        let (open, step) = (OpenFile::new(file.path()).unwrap(), random.u64(1..40));
+        let span = |start| open.lines(start..open.size.min(start + step)).unwrap();
+        let spans = Vec::from_iter((0..open.size).step_by(step as usize).map(span));
+        assert!(spans.iter().all(|text| text.last().is_none_or(|&last| last == b'\n')));
+        assert_eq!(spans.concat(), whole.as_bytes());
+        file.as_file().set_len(1).unwrap();
+        assert!(open.lines(2..3).unwrap_err().to_string().contains("truncated"));
+    }
+}
