@@ -47,11 +47,11 @@ pub(crate) struct Placement {
     #[arg(long, value_name = "LIST", value_parser = |list: &str| Config::parse_cores(list).map(Cores), conflicts_with = "no_pin")]
     cores: Option<Cores>,
 
-    /// Pin the workers even if they are fewer than the cores [default: only if there is one for each]
+    /// Pin the workers to cores that dynpipe chooses; best on a host that runs nothing else
     #[arg(long, conflicts_with = "no_pin")]
     pin: bool,
 
-    /// Leave the placement of workers to the operating system
+    /// Leave the placement of workers to the operating system [default]
     #[arg(long)]
     no_pin: bool,
 
@@ -78,8 +78,7 @@ impl Placement {
     pub(crate) fn config(&self) -> Config {
         let mut config = match &self.cores {
             Some(Cores(cores)) => Config::new().cores(cores.iter().copied()),
-            None if self.pin || self.no_pin => Config::new().pin(self.pin),
-            None => Config::new().pin_if_full(),
+            None => Config::new().pin(self.pin && !self.no_pin),
         };
         if let Some(workers) = self.workers {
             config = config.workers(workers.into());

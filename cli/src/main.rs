@@ -37,7 +37,7 @@ Examples:
 
 Exit status: 0 on success, 2 for a wrong call, 1 for anything else.";
 
-/// Components, triangles, spanning forests, distinct lines and sorting, as Dynamic Pipelines on pinned workers
+/// Components, triangles, spanning forests, distinct lines and sorting, as Dynamic Pipelines
 #[derive(Parser)]
 #[command(name = "dynpipe", version, after_help = EXAMPLES)]
 struct Arguments {
@@ -81,7 +81,7 @@ impl Command {
 fn main() -> ExitCode {
     let command = Arguments::parse().command;
     failure::silence_caught_panics();
-    memory::advise(command.advice());
+    memory::set_up(command.advice());
     let outcome = match command {
         Command::Components(arguments) => arguments.run(),
         Command::Triangles(arguments) => arguments.run(),

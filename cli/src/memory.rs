@@ -1,7 +1,8 @@
-//! The allocator: mimalloc, with three changes.
+//! The allocator: mimalloc, with four changes.
 //!
 //! - When memory runs out, it ends the command with advice, where Rust would abort.
 //! - Only large allocations get huge pages.
+//! - The C library's own allocator, which only starts threads and serves zstd, keeps to one arena.
 //! - At the exit it does not give memory back piece by piece, since the system takes all of it anyway.
 
 #![allow(unsafe_code)]
@@ -18,9 +19,15 @@ static ALLOCATOR: HugePages<MiMalloc> = HugePages::with_failure_handler(MiMalloc
 
 static ADVICE: OnceLock<&str> = OnceLock::new();
 
-/// Says what would make this command take less memory.
-pub(crate) fn advise(advice: &'static str) {
+/// Call it before any thread starts. The advice says what would make this command take less memory.
+pub(crate) fn set_up(advice: &'static str) {
     ADVICE.get_or_init(|| advice);
+    // An arena for each thread would take 64 MB of the addresses that `ulimit -v` allows.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes no pointer, and no other thread allocates yet.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
 }
 
 /// `mi_option_purge_delay`, for which the crate has no constant.

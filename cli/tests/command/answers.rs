@@ -101,16 +101,15 @@ fn stats_and_the_trace_show_the_engine() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn workers_are_pinned_only_if_they_fill_the_cores_or_are_told_to() {
+fn workers_are_pinned_only_if_they_are_told_to() {
     let folder = Folder::with(&[("g", "1 2\n")]);
     let is_pinned = |flags: String| {
         let summary = folder.run(&format!("components g --json --stats {flags}")).json();
         !summary["engine"]["workers"][0]["core"].is_null()
     };
     let cores = core_affinity::get_core_ids().unwrap().len();
-    assert!(is_pinned(format!("--workers {cores}")));
     assert!(is_pinned("--workers 1 --pin".into()));
-    assert_eq!(is_pinned("--workers 1".into()), cores == 1);
+    assert!(!is_pinned(format!("--workers {cores}")));
     assert!(!is_pinned(format!("--workers {cores} --no-pin")));
 }
 

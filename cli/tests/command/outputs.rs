@@ -37,6 +37,13 @@ fn running_out_of_memory_is_an_error_with_advice() {
 }
 
 #[test]
+fn threads_take_few_of_the_addresses_that_a_limit_allows() {
+    let folder = Folder::with(&[]);
+    let script = "\"$0\" gen uniform --vertices 99 --edges 9999 | sed 's/$/ 1/' > g; ulimit -v 400000; \"$0\" forest g --workers 8";
+    assert!(folder.shell(script).ok().contains("98"));
+}
+
+#[test]
 fn an_interrupt_in_the_middle_of_a_write_leaves_no_file() {
     let folder = Folder::with(&[]);
     let graph = folder.run("gen grid --width 300").ok();
