@@ -5,9 +5,9 @@ use std::iter;
 use dynpipe_formats::{Name, Names, Naming, Numbering, Report};
 
 use super::order;
-use crate::Error;
 use crate::bits::Bits;
 use crate::job::Job;
+use crate::{Error, Method, Runner};
 
 /// Sorting and writing a vertex takes about as long as reading this many bytes of edges.
 const BYTES_PER_VERTEX: u64 = 64;
@@ -150,25 +150,14 @@ impl Vertices {
 
     /// The ids of the vertices that are in edges, in the order of their names.
     pub(crate) fn sorted_ids(&self) -> Vec<u32> {
-        self.ids_if_sorted().unwrap_or_else(|mut ids| {
-            ids.sort_by_cached_key(|&id| self.naming.name(id));
-            ids
-        })
+        let sorted = Runner::new(Method::Sequential).job(None, |job| self.sort_ids(job));
+        sorted.expect("nobody can cancel this runner")
     }
 
     /// The same, sorted by the job's workers.
     pub(crate) fn sort_ids<'a>(&'a self, job: &mut Job<'_, 'a>) -> Result<Vec<u32>, Error> {
-        self.ids_if_sorted().or_else(|ids| order::sort(&self.naming, ids, job))
-    }
-
-    /// Small integers are their own ids, and so need no sorting.
-    fn ids_if_sorted(&self) -> Result<Vec<u32>, Vec<u32>> {
-        let ids: Vec<_> = self.ids().collect();
-        if self.naming.ids_are_ordered() || ids.is_sorted_by_key(|&id| self.naming.name(id)) {
-            Ok(ids)
-        } else {
-            Err(ids)
-        }
+        let ids = Vec::from_iter(self.ids());
+        if self.naming.ids_are_ordered() { Ok(ids) } else { order::sort(&self.naming, ids, job) }
     }
 
     /// Merges the vertices that are only declared into some sorted `ids`.

@@ -177,7 +177,8 @@ fn an_output_of_many_parts_has_the_same_bytes_on_any_workers() {
         assert!(file == write(name, 1), "{name}");
         let columns =
             Options::default().columns("vertex".parse().unwrap(), "component".parse().unwrap());
-        let graph = Graph::read([Input::bytes(name, &file)], &columns.no_bipartite(true)).unwrap();
+        let graph = Graph::read([Input::bytes(name, &file)], &columns.set("no-bipartite").unwrap())
+            .unwrap();
         let again = components::find(graph, &mut Runner::default()).unwrap();
         assert_eq!((again.count(), again.report().edges_read), (300_000, 600_000), "{name}");
     }
