@@ -1,12 +1,15 @@
 //! Writing a table whose parts the workers compress, or encode as Parquet.
 //!
-//! They do so in rounds, with a part each. Beside the lanes that render the rows, a part would hold
-//! up one of those for long, and so all the rows after it.
+//! They do so in rounds, with a part each. On a lane that also renders rows, a part would stall the
+//! ordered output behind it.
 
 use std::{io, mem};
 
 use dynpipe::{Config, Pipe, Pipeline, Pool, layers};
 use dynpipe_formats::write::{Part, Table};
+
+/// This bounds the memory of a round: a part of a Parquet file takes about 14 MB while it is encoded.
+const MOST_PARTS: usize = 12;
 
 pub(crate) struct Encoder<'r, 'a> {
     /// None on the calling thread.
@@ -21,9 +24,10 @@ impl<'r, 'a> Encoder<'r, 'a> {
     }
 
     pub(crate) fn write(&mut self, table: &mut Table<'_>, rows: &[u8]) -> io::Result<()> {
-        self.parts.extend(table.gather(rows)?);
         let workers = self.pool.and(self.config.chosen_workers()).unwrap_or(1);
-        if self.parts.len() >= workers { self.flush(table) } else { Ok(()) }
+        table.set_zstd_threads(workers);
+        self.parts.extend(table.gather(rows)?);
+        if self.parts.len() >= workers.min(MOST_PARTS) { self.flush(table) } else { Ok(()) }
     }
 
     /// Gives the table all the parts that are waiting.

@@ -9,7 +9,7 @@ pub(crate) struct Groups<T> {
 }
 
 impl<T: Copy + Default> Groups<T> {
-    /// `items` gives the same each time: every item after its group, which is below `groups`.
+    /// `items` is called twice, and must give the same `(group, item)` pairs. Each group is below `groups`.
     #[inline(always)]
     pub(crate) fn new<I: Iterator<Item = (usize, T)>>(
         groups: usize,

@@ -4,7 +4,7 @@
 //! by their content, through gzip, zstd, bzip2 and UTF-16. A table in memory is read through [`Columns`].
 //! The module [`write`](mod@write) has tables of names.
 //!
-//! The crate starts no thread. Reading has three steps, so that the caller can run the costly middle
+//! Reading starts no thread unless it is [asked to](Reader::unpacking_threads). It has three steps, so that the caller can run the costly middle
 //! one in parallel:
 //!
 //! 1. [`Reader::read`], in order, fills a [`Block`] with whole records.

@@ -157,8 +157,8 @@ impl Options {
         Self { skip_bad_lines, ..self }
     }
 
-    /// Aims at blocks of this size, from 1 byte to 16 MiB; the default is 128 KiB. A block grows to
-    /// hold a longer record.
+    /// Aims at blocks of this size, from 1 byte to 16 MiB; the default is 128 or 256 KiB. A block
+    /// grows to hold a longer record.
     #[must_use]
     pub fn block_bytes(self, bytes: usize) -> Self {
         Self { block_bytes: Some(bytes.clamp(1, 16 << 20)), ..self }

@@ -117,7 +117,7 @@ impl<'a> Reader<'a> {
         Self { defers: true, ..self }
     }
 
-    /// Does the same for [bytes](Input::bytes). The loader must then parse every block.
+    /// Extends [`read_while_parsing`](Self::read_while_parsing) to [bytes](Input::bytes). The loader must then parse every block.
     pub fn loader(&mut self) -> Loader<'a> {
         self.has_loader = true;
         Loader(
@@ -130,7 +130,7 @@ impl<'a> Reader<'a> {
         self.options.block_bytes.get_or_insert(bytes);
     }
 
-    /// Lets large gzip files be unpacked by so many threads of their own, in all.
+    /// Lets a lone large gzip file be unpacked by up to so many threads of its own.
     #[must_use]
     pub fn unpacking_threads(self, unpacking_threads: usize) -> Self {
         Self { unpacking_threads, ..self }
@@ -264,7 +264,10 @@ impl<'a> Reader<'a> {
         } else if input.is_parquet(options.format.filter(|_| !lists_vertices)) {
             self.open_parquet(&input, origin).map(Some)
         } else if let Some((path, size)) = input.as_path().zip(input.size) {
-            self.open_file(path, size, origin)
+            // Only then does a thread that may wait, and that is not pinned, do the reading.
+            let is_lone_archive = self.lanes == 0 && input.is_named_as_compressed();
+            let threads = if is_lone_archive { self.unpacking_threads } else { 0 };
+            self.open_file(path, size, threads, origin)
         } else {
             self.open_stream(input, origin).map(Some)
         };
@@ -304,10 +307,10 @@ impl<'a> Reader<'a> {
         &mut self,
         path: &Path,
         size: u64,
+        threads: usize,
         origin: Origin<'_>,
     ) -> Result<Option<OpenFile<'a>>, Error> {
         let file = Arc::new(File::open(path).map_err(Error::io)?);
-        let threads = self.unpacking_threads / self.lanes.max(1);
         let (source, layout, start) = match gzip::unpack(&file, size, threads, self.progress()) {
             Some(text) => {
                 self.detect(text, origin).map(|(source, layout, _)| (source, layout, None))

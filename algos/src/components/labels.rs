@@ -84,7 +84,7 @@ impl Labels {
     }
 }
 
-/// The root that is most common in a sample. If most vertices are its, no other tree need be counted.
+/// The root that is most common in a sample. If its tree has most vertices, no other need be counted.
 fn likely_giant(forest: &Forest, id_bound: usize) -> u32 {
     let samples = (0..id_bound).step_by((id_bound / SAMPLES) | 1);
     let mut roots = Vec::from_iter(samples.map(|id| find(forest, id as u32)));

@@ -1,4 +1,4 @@
-//! The size of the largest component, where no one is known to be that.
+//! The size of the largest component, when the sampled one does not hold most vertices.
 
 use std::mem;
 use std::sync::Arc;

@@ -26,7 +26,7 @@ const EDGES_PER_ID: usize = 4;
 const FIRST_DENSE_EDGES: usize = if cfg!(test) { 1 << 8 } else { 1 << 15 };
 /// With fewer edges read for each id, the bottlenecks would cost more than they save.
 const DENSE_EDGES_PER_ID: usize = 12;
-/// And so they would for more ids, since one thread finds them, and they would not stay in the cache.
+/// Above this many ids, bottlenecks cost more than they save: one thread finds them, and they miss the cache.
 const MOST_DENSE_IDS: usize = 1 << 18;
 
 pub(super) struct Buffer {

@@ -20,7 +20,7 @@ use crate::{Error, Method, Phase};
 
 /// A slab and a range each fit the cache.
 pub(super) const SLAB_EDGES: usize = if cfg!(test) { 1 << 8 } else { 7 << 13 };
-/// Ranges that are under way cannot sift one another, so many workers get up to this many in place of one.
+/// Ranges under way cannot sift one another, so with more workers they are up to this many times smaller.
 const MOST_SPLITS: usize = 4;
 /// Every slab is cut for every range, so their product must stay small beside the edges.
 const MOST_RANGES: usize = 1 << 10;

@@ -1,13 +1,13 @@
 //! Inputs of lines, in pieces. A piece of a large file is read by whoever gets it.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, iter};
 
-use memchr::memchr;
+use memchr::{memchr, memrchr};
 
 use super::{Blocks, READ_BYTES};
 
@@ -60,16 +60,19 @@ type Pieces<'a> = Box<dyn Iterator<Item = io::Result<Piece>> + Send + 'a>;
 
 impl<'a> LineInput<'a> {
     pub(crate) fn pieces(self) -> Pieces<'a> {
-        let reader: Box<dyn Read + Send> = match self.0 {
-            Source::Reader(reader) => reader,
-            Source::Path(path) => match OpenFile::new(&path) {
-                Ok(file) if cfg!(unix) && file.size >= LARGE_BYTES => return file.spans(),
-                Ok(file) => Box::new(file),
-                Err(error) => return Box::new(iter::once(Err(in_file(&path, &error)))),
-            },
+        let path = match self.0 {
+            Source::Reader(reader) => return texts(reader),
+            Source::Path(path) => path,
         };
-        Box::new(Blocks::new(iter::once(reader)).map(|block| block.map(Piece::Text)))
+        let pieces = OpenFile::new(&path).and_then(|file| {
+            if cfg!(unix) && file.size >= LARGE_BYTES { file.spans() } else { Ok(texts(file)) }
+        });
+        pieces.unwrap_or_else(|error| Box::new(iter::once(Err(in_file(&path, &error)))))
     }
+}
+
+fn texts<'a>(reader: impl Read + Send + 'a) -> Pieces<'a> {
+    Box::new(Blocks::new(iter::once(reader)).map(|block| block.map(Piece::Text)))
 }
 
 impl Piece {
@@ -83,7 +86,7 @@ impl Piece {
         }
     }
 
-    /// The least that its input has.
+    /// The size of its file, or 0 if that is unknown.
     pub(crate) fn input_bytes(&self) -> u64 {
         if let Self::Span(file, _) = self { file.size } else { 0 }
     }
@@ -97,11 +100,22 @@ impl OpenFile {
         Ok(Self { file, path: path.into(), size })
     }
 
-    fn spans(self) -> Pieces<'static> {
+    /// The file may be growing, so what follows its last line end is read as a stream.
+    fn spans(mut self) -> io::Result<Pieces<'static>> {
+        let mut last = Vec::new();
+        while self.size > 0 && last.last() != Some(&b'\n') {
+            let offset = self.size.saturating_sub(READ_BYTES as u64);
+            last.clear();
+            self.read_more(&mut last, offset, READ_BYTES)?;
+            last.truncate(memrchr(b'\n', &last).map_or(0, |end| end + 1));
+            self.size = offset + last.len() as u64;
+        }
+        let mut rest = Self { file: self.file.try_clone()?, path: self.path.clone(), size: 0 };
+        rest.file.seek(SeekFrom::Start(self.size))?;
         let (size, file) = (self.size, Arc::new(self));
         let span =
             move |start| Piece::Span(Arc::clone(&file), start..size.min(start + READ_BYTES as u64));
-        Box::new((0..size).step_by(READ_BYTES).map(span).map(Ok))
+        Ok(Box::new((0..size).step_by(READ_BYTES).map(span).map(Ok).chain(texts(rest))))
     }
 
     fn lines(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
@@ -180,4 +194,15 @@ fn spans_have_each_line_once_wherever_they_are_cut() {
         file.as_file().set_len(1).unwrap();
         assert!(open.lines(2..3).unwrap_err().to_string().contains("truncated"));
     }
+}
+
+#[cfg(all(test, unix))]
+#[test]
+fn a_line_that_is_completed_while_the_file_is_read_comes_whole() {
+    let (mut file, lines) = (tempfile::NamedTempFile::new().unwrap(), "line\n".repeat(300_000));
+    io::Write::write_all(&mut file, format!("{lines}ha").as_bytes()).unwrap();
+    let pieces = LineInput::path(&file).pieces();
+    io::Write::write_all(&mut file, b"lf\nmore").unwrap();
+    let read = Vec::from_iter(pieces.flat_map(|piece| piece.unwrap().load().unwrap()));
+    assert!(read == format!("{lines}half\nmore\n").as_bytes());
 }

@@ -136,13 +136,22 @@ fn bytes_read_the_same_as_a_stream_wherever_their_blocks_are_cut() {
 
 #[test]
 fn a_lone_gzip_file_is_unpacked_by_many_threads_and_checked() {
-    let (folder, edges) =
-        (tempfile::tempdir().unwrap(), Vec::from_iter(generate::uniform(1 << 20, 500_000, 1)));
-    let file = folder.path().join("g.gz");
-    pack(&file, &edges.iter().map(|[a, b]| format!("{a} {b}\n")).collect::<String>());
-    let (mut bytes, runner) =
-        (fs::read(&file).unwrap(), &mut Runner::default().config(Config::new().workers(4)));
-    assert!(bytes.len() > 3 << 20);
+    // One member above 16 MiB, which repeats a part, since compressing is slow in a test.
+    let part = Vec::from_iter(generate::uniform(1 << 20, 50_000, 1));
+    let text = String::from_iter(part.iter().map(|[a, b]| format!("{a} {b}\n")));
+    let mut encoder = flate2::write::DeflateEncoder::new(Vec::new(), Default::default());
+    encoder.write_all(text.as_bytes()).unwrap();
+    let (deflated, mut crc) = (encoder.flush_finish().unwrap(), flate2::Crc::new());
+    let repeats = (17 << 20) / deflated.len();
+    (0..repeats).for_each(|_| crc.update(text.as_bytes()));
+    let (header, last_block) = ([0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff], [3, 0]);
+    let trailer = [crc.sum(), crc.amount()].map(u32::to_le_bytes);
+    let mut bytes =
+        [&header[..], &deflated.repeat(repeats), &last_block, trailer.as_flattened()].concat();
+    let (folder, edges) = (tempfile::tempdir().unwrap(), part.repeat(repeats));
+    let (file, runner) =
+        (folder.path().join("g.gz"), &mut Runner::default().config(Config::new().workers(4)));
+    fs::write(&file, &bytes).unwrap();
     let graph = Graph::open(&file).unwrap();
     let (progress, copy) = (graph.progress().unwrap(), |block: EdgeBlock<'_>| block.edges.to_vec());
     assert!(graph.fold(runner, copy, Vec::new(), Vec::extend).unwrap().0 == edges);

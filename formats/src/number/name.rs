@@ -83,7 +83,7 @@ impl<'a> Name<'a> {
         if let Spelling::Integer(value) = self.spelling { Some(value) } else { None }
     }
 
-    /// Its bytes, if it has one part and is no plain integer of any size. Such names are in their order.
+    /// Its bytes, if it has one part and is no plain integer of any size. Such names sort as their bytes do.
     #[inline]
     pub fn as_text(&self) -> Option<&'a [u8]> {
         if let Spelling::Text(text) = self.spelling { Some(text) } else { None }

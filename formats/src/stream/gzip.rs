@@ -1,22 +1,24 @@
 //! One gzip file, unpacked by several threads.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rapidgzip_core::{Decoder, ReadAt};
+use rapidgzip_core::{DecodeError, Decoder, DecoderReader, ReadAt};
 
 use super::decode::{Stream, blame};
 use super::progress::Progress;
 use super::span::read_at;
 use crate::Error;
 
-/// Each thread takes a part of about this size.
-const BYTES_PER_THREAD: u64 = 1 << 20;
+/// The decoder leaves a smaller file to one thread.
+const FEWEST_BYTES: u64 = 16 << 20;
 /// Unpacking from the middle of a file takes half as long again, so two threads gain nothing.
 const FEWEST_THREADS: usize = 3;
+/// Each takes about 14 MB, and more would outrun the stage that takes their text.
+const MOST_THREADS: usize = 12;
 
 /// The text of a file, if it is gzip and large enough for several threads.
 pub(crate) fn unpack(
@@ -25,14 +27,30 @@ pub(crate) fn unpack(
     threads: usize,
     progress: Progress,
 ) -> Option<Stream<'static>> {
-    let (threads, mut magic) = (threads.min((size / BYTES_PER_THREAD) as usize), [0; 2]);
-    if threads < FEWEST_THREADS || read_at(file, &mut magic, 0).is_err() || magic != [0x1f, 0x8b] {
+    let (threads, mut magic) = (threads.min(MOST_THREADS), [0; 2]);
+    let is_worth_it = threads >= FEWEST_THREADS && size >= FEWEST_BYTES;
+    if !is_worth_it || read_at(file, &mut magic, 0).is_err() || magic != [0x1f, 0x8b] {
         return None;
     }
     let file = Watched { file: Arc::clone(file), size, reached: AtomicU64::new(0), progress };
     let text = Decoder::builder().decoder_threads(threads).build().ok()?.reader(file).ok()?;
     text.request_workers(threads).ok()?;
-    Some(blame("gzip", text))
+    Some(blame("gzip", Unpacked(text)))
+}
+
+struct Unpacked(DecoderReader);
+
+impl Read for Unpacked {
+    /// A failure of the disk or of a thread is no fault of the data.
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|error| match error.get_ref().and_then(|it| it.downcast_ref()) {
+            Some(DecodeError::Io { source, .. }) if source.raw_os_error().is_some() => {
+                io::Error::other(Error::io(io::Error::new(source.kind(), source.to_string())))
+            }
+            Some(DecodeError::WorkerPanicked) => io::Error::other(Error::io(error)),
+            _ => error,
+        })
+    }
 }
 
 struct Watched {
@@ -49,8 +67,7 @@ impl ReadAt for Watched {
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        let len =
-            read_at(&self.file, buffer, offset).map_err(|it| io::Error::other(Error::io(it)))?;
+        let len = read_at(&self.file, buffer, offset)?;
         let end = self.size.min(offset + len as u64);
         self.progress.add(end.saturating_sub(self.reached.fetch_max(end, Relaxed)));
         Ok(len)

@@ -38,6 +38,9 @@ pub use self::part::{EncodedPart, Part};
 pub use self::row::{Field, Row, RowFormat};
 use crate::Naming;
 
+/// More would outrun the rows, and each holds several megabytes.
+const MOST_ZSTD_THREADS: usize = 8;
+
 /// One table on its way to an output, which needs no buffering.
 pub struct Table<'a> {
     output: Compressor<Box<dyn Write + Send + 'a>>,
@@ -57,6 +60,12 @@ impl<'a> Table<'a> {
             parquet: None,
             escaped: Arc::default(),
         }
+    }
+
+    /// Lets zstd compress on so many threads of its own, if it is called before the first rows. The
+    /// bytes are the same as on one.
+    pub fn set_zstd_threads(&mut self, threads: usize) {
+        self.output.zstd_threads = threads.clamp(1, MOST_ZSTD_THREADS) as u32;
     }
 
     /// Writes the header, and gives the format of the rows.
@@ -105,14 +114,14 @@ impl<'a> Table<'a> {
     ///
     /// # Errors
     ///
-    /// If the write fails. Plain text has no parts, and is written at once.
+    /// If the write fails. Only gzip and Parquet have parts, and the rest is written at once.
     pub fn gather(&mut self, rows: &[u8]) -> io::Result<Vec<Part>> {
         #[cfg(feature = "parquet")]
         if let Some(file) = &mut self.parquet {
             let part = |(columns, rows)| Part { rows, encoding: Encoding::Parquet(columns) };
             return Ok(Vec::from_iter(file.gather(rows, false).map(part)));
         }
-        let part = |(by, rows)| Part { rows, encoding: Encoding::Compressed(by) };
+        let part = |rows| Part { rows, encoding: Encoding::Gzip };
         Ok(self.output.gather(rows)?.into_iter().map(part).collect())
     }
 
@@ -123,7 +132,7 @@ impl<'a> Table<'a> {
     /// If the write fails.
     pub fn append(&mut self, part: EncodedPart) -> io::Result<()> {
         match part.0 {
-            Encoded::Compressed(text) => self.output.append(&text),
+            Encoded::Gzip(text) => self.output.append(&text),
             #[cfg(feature = "parquet")]
             Encoded::Parquet(chunks) => {
                 let file = self.parquet.as_mut().ok_or(io::ErrorKind::InvalidInput)?;

@@ -1,8 +1,8 @@
-//! The parts of a compressed or Parquet file, which any thread can encode.
+//! The parts of a gzip or Parquet file, which any thread can encode.
 
 use std::{fmt, io};
 
-use super::compress::{Compression, Packed};
+use super::compress::{Deflated, deflate};
 #[cfg(feature = "parquet")]
 use super::parquet::{Chunk, Columns};
 
@@ -13,7 +13,7 @@ pub struct Part {
 }
 
 pub(super) enum Encoding {
-    Compressed(Compression),
+    Gzip,
     #[cfg(feature = "parquet")]
     Parquet(Columns),
 }
@@ -22,7 +22,7 @@ pub(super) enum Encoding {
 pub struct EncodedPart(pub(super) Encoded);
 
 pub(super) enum Encoded {
-    Compressed(Packed),
+    Gzip(Deflated),
     #[cfg(feature = "parquet")]
     Parquet(Vec<Chunk>),
 }
@@ -35,7 +35,7 @@ impl Part {
     /// If they are not what the table's [`RowFormat`](super::RowFormat) writes.
     pub fn encode(self) -> io::Result<EncodedPart> {
         Ok(EncodedPart(match self.encoding {
-            Encoding::Compressed(by) => Encoded::Compressed(by.pack(&self.rows, false)?),
+            Encoding::Gzip => Encoded::Gzip(deflate(&self.rows, false)?),
             #[cfg(feature = "parquet")]
             Encoding::Parquet(columns) => Encoded::Parquet(columns.encode(self.rows)?),
         }))
