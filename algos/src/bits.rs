@@ -12,6 +12,12 @@ impl Bits {
         Self(words)
     }
 
+    /// The words of all ids below a bound.
+    pub(crate) fn words_below(&mut self, id_bound: usize) -> &mut [u64] {
+        self.0.resize(id_bound.div_ceil(64), 0);
+        &mut self.0
+    }
+
     #[inline]
     pub(crate) fn insert(&mut self, id: u32) {
         let word = id as usize / 64;

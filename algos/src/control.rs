@@ -28,6 +28,7 @@ pub struct JobControl(Arc<State>);
 struct State {
     is_cancelled: AtomicBool,
     done: AtomicU64,
+    spilled_bytes: AtomicU64,
     /// Locked once for each phase, and by whoever watches.
     current: Mutex<Current>,
 }
@@ -35,6 +36,7 @@ struct State {
 #[derive(Default)]
 struct Current {
     phase: Option<(Phase, Option<u64>)>,
+    part: Option<(u64, u64)>,
     run: Option<Control>,
 }
 
@@ -66,6 +68,8 @@ pub enum Phase {
     Writing,
     /// Choosing the edges of a spanning forest.
     Spanning,
+    /// Moving data to a temporary file.
+    Spilling,
 }
 
 /// How far a job has come.
@@ -78,6 +82,8 @@ pub struct JobProgress {
     pub done: u64,
     /// How many it has, if that is known.
     pub total: Option<u64>,
+    /// If the job is cut into parts that fit its memory: which it is in, from 1, and how many there are.
+    pub part: Option<(u64, u64)>,
 }
 
 impl JobControl {
@@ -92,7 +98,20 @@ impl JobControl {
     pub fn progress(&self) -> Option<JobProgress> {
         let current = self.current();
         let (phase, total) = current.phase?;
-        Some(JobProgress { phase, done: self.0.done.load(Relaxed), total })
+        Some(JobProgress { phase, done: self.0.done.load(Relaxed), total, part: current.part })
+    }
+
+    /// The bytes that this runner's jobs have written to temporary files.
+    pub fn spilled_bytes(&self) -> u64 {
+        self.0.spilled_bytes.load(Relaxed)
+    }
+
+    pub(crate) fn count_spilled(&self, bytes: usize) {
+        self.0.spilled_bytes.fetch_add(bytes as u64, Relaxed);
+    }
+
+    pub(crate) fn set_part(&self, part: Option<(u64, u64)>) {
+        self.current().part = part;
     }
 
     pub(crate) fn begin(&self, phase: Phase, total: Option<usize>) {
@@ -145,6 +164,7 @@ impl fmt::Display for Phase {
             Self::Merging => "merging",
             Self::Writing => "writing",
             Self::Spanning => "spanning",
+            Self::Spilling => "spilling",
         })
     }
 }

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::{fmt, io};
 
+use crate::TempFileError;
+
 /// Why a job gave no answer.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -17,6 +19,8 @@ pub enum Error {
     Cancelled,
     /// The [state](crate::live::State) in this folder could not be read or saved.
     State(PathBuf, dynpipe::checkpoint::Error),
+    /// The job outgrew its [memory](crate::Runner::memory), and the disk failed it.
+    TempFile(TempFileError),
     /// What was asked does not fit the graph, for this reason.
     Query(String),
 }
@@ -29,7 +33,7 @@ impl From<dynpipe_formats::Error> for Error {
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
-        Self::Io(error)
+        error.downcast().map_or_else(Self::Io, Self::TempFile)
     }
 }
 
@@ -54,6 +58,7 @@ impl fmt::Display for Error {
             Self::Engine(error) => error.fmt(f),
             Self::Cancelled => f.write_str("the job was cancelled"),
             Self::State(folder, error) => write!(f, "{}: {error}", folder.display()),
+            Self::TempFile(error) => error.fmt(f),
             Self::Query(reason) => f.write_str(reason),
         }
     }
@@ -66,7 +71,7 @@ impl std::error::Error for Error {
             Self::Io(error) => error.source(),
             Self::Engine(error) => error.source(),
             Self::State(_, error) => error.source(),
-            Self::Cancelled | Self::Query(_) => None,
+            Self::Cancelled | Self::TempFile(_) | Self::Query(_) => None,
         }
     }
 }

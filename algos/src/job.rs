@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 use std::{io, iter, panic, thread};
@@ -11,6 +12,7 @@ use dynpipe_formats::write::Table;
 
 use crate::control::{JobControl, Phase};
 use crate::encoder::Encoder;
+use crate::hosts::Hosts;
 use crate::lend::lend;
 use crate::{Error, Method, Runner};
 
@@ -20,7 +22,7 @@ const START_BYTES: u64 = 256 << 10;
 /// Below this much input, a job runs on the calling thread.
 pub(crate) const SMALL_BYTES: u64 = 2 << 20;
 /// What a long stream of lines counts as. One thread reads it, and that keeps 16 workers busy.
-pub(crate) const LONG_STREAM_BYTES: u64 = 16 * 16 * START_BYTES;
+pub(crate) const LONG_STREAM_BYTES: u64 = bytes_for_workers(16);
 /// The most batches in a link between stages whose items are whole blocks, which bounds memory.
 const BLOCK_SLOTS: usize = 4;
 const STALL_CHECK: Duration = Duration::from_millis(20);
@@ -28,6 +30,11 @@ const STALL_CHECK: Duration = Duration::from_millis(20);
 const TASK_IDS: usize = 1 << 15;
 /// The rows of an output in one task.
 const TASK_ROWS: usize = 1 << 11;
+
+/// The input for which a job starts so many workers.
+pub(crate) const fn bytes_for_workers(workers: usize) -> u64 {
+    (workers * workers) as u64 * START_BYTES
+}
 
 /// Its stages may borrow only what outlives `'a`. Phases share their data through `Arc`.
 pub(crate) struct Job<'r, 'a> {
@@ -85,6 +92,10 @@ impl<'r, 'a> Job<'r, 'a> {
 
     pub(crate) fn control(&self) -> &JobControl {
         &self.runner.control
+    }
+
+    pub(crate) fn hosts(&self) -> Hosts {
+        self.runner.hosts.clone()
     }
 
     pub(crate) fn encoder(&self) -> Encoder<'r, 'a> {
@@ -292,6 +303,26 @@ impl<'r, 'a> Job<'r, 'a> {
         }
         let pipeline = self.of_blocks(in_lanes(phase, new_worker));
         Ok(self.run(phase, pipeline, tasks, |results| results.try_for_each(take))??)
+    }
+
+    /// Does tasks that may fail in parallel, and gives their results in order.
+    pub(crate) fn try_map<I: Send + 'a, O: Send + 'a>(
+        &mut self,
+        phase: Phase,
+        tasks: Vec<I>,
+        work: impl Fn(I) -> io::Result<O> + Send + Sync + 'a,
+    ) -> Result<Vec<O>, Error> {
+        if tasks.len() < 2 {
+            self.control().check()?;
+            return Ok(tasks.into_iter().map(work).collect::<io::Result<_>>()?);
+        }
+        let work = Arc::new(work);
+        let new_worker = move || {
+            let work = Arc::clone(&work);
+            move |task| work(task)
+        };
+        let results = self.fold(phase, tasks.into_iter(), new_worker, Vec::new(), Vec::push)?;
+        Ok(results.into_iter().collect::<io::Result<_>>()?)
     }
 
     /// Does the tasks on this thread, with no engine.

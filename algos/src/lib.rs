@@ -31,6 +31,7 @@ pub mod forest;
 pub mod generate;
 mod graph;
 mod group;
+mod hosts;
 mod job;
 mod lend;
 mod lines;
@@ -38,25 +39,17 @@ pub mod live;
 mod pages;
 mod runner;
 pub mod sort;
+mod spill;
 pub mod triangles;
 mod union;
 
 pub use control::{JobControl, JobProgress, Phase};
 pub use error::Error;
 pub use graph::{EdgeBlock, Graph, VertexNames};
+pub use hosts::{Packets, Peers};
 pub use lines::LineInput;
 pub use runner::{Method, Runner};
-
-/// The steps that `dynpipe-cluster` shares with the jobs here. They are no part of the API, and may
-/// change in any release.
-#[doc(hidden)]
-pub mod __cluster {
-    pub use crate::dedup::line_set::LineSet;
-    pub use crate::lines::{Blocks, split};
-    pub use crate::triangles::divided::{
-        ExactDegrees, ListCounter, Lists, RankedGraph, RowShare, read_and_rank,
-    };
-}
+pub use spill::{TempFileError, free_memory};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]

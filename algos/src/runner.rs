@@ -1,10 +1,12 @@
 //! How a job is run, and what the engine did for it.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use dynpipe::{Config, Control, Stats, TraceEvent, TraceKind, Warning};
 
 use crate::control::JobControl;
+use crate::hosts::{Hosts, Peers};
 
 /// The three programs for each problem. They give the same answers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -36,6 +38,9 @@ pub struct Runner {
     pub(crate) method: Method,
     pub(crate) config: Config,
     pub(crate) control: JobControl,
+    pub(crate) memory: Option<u64>,
+    pub(crate) temp_dir: Option<PathBuf>,
+    pub(crate) hosts: Hosts,
     stats: Stats,
     trace: Vec<TraceEvent>,
     began: Option<Instant>,
@@ -56,6 +61,36 @@ impl Runner {
     /// and a small one runs on the calling thread.
     pub fn config(self, config: Config) -> Self {
         Self { config, ..self }
+    }
+
+    /// Sets how many bytes triangles, `dedup::lines` and `sort::lines` may hold. The rest goes to
+    /// disk. By default it is most of the [free memory](crate::free_memory) when the job starts.
+    ///
+    /// The names of vertices, the counts of each vertex and any one line stay in memory, even beyond this.
+    ///
+    /// ```
+    /// use dynpipe_algos::{Runner, generate, triangles};
+    ///
+    /// let edges: Vec<_> = generate::gnp(200, 1.0, 1).collect();
+    /// let mut runner = Runner::default().memory(50_000);
+    /// assert_eq!(triangles::count(&edges, &mut runner)?.count(), 200 * 199 * 198 / 6);
+    /// assert!(runner.control().spilled_bytes() > 0);
+    /// # Ok::<(), dynpipe_algos::Error>(())
+    /// ```
+    pub fn memory(self, bytes: u64) -> Self {
+        Self { memory: Some(bytes), ..self }
+    }
+
+    /// Sets the folder for what does not fit. By default it is the system's, or `/var/tmp` if that
+    /// lies in memory. The files have no names there, and end with the job or the process.
+    pub fn temp_dir(self, folder: impl Into<PathBuf>) -> Self {
+        Self { temp_dir: Some(folder.into()), ..self }
+    }
+
+    /// Shares the components, forests, triangles and `dedup::lines` that follow with other hosts, or
+    /// with none again. All hosts must run the same jobs, and only the first gets their answers.
+    pub fn set_peers(&mut self, peers: Option<Box<dyn Peers>>) {
+        self.hosts = Hosts::new(peers);
     }
 
     /// The sum over every pipeline so far. The peak is that of the longest. Each stage's name begins

@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use dynpipe_algos::components;
+use dynpipe_algos::{Runner, components};
 
+use crate::budget::Budget;
 use crate::engine::Engine;
 use crate::failure::Failure;
+use crate::hosts::{Hosts, or_none};
 use crate::memory;
 use crate::output::{self, Outputs, Request};
 use crate::progress::with_progress;
@@ -36,7 +38,7 @@ pub(crate) struct Arguments {
     sizes: Option<PathBuf>,
 
     /// Write the edges of the largest component; this reads the input twice, so it cannot be a pipe
-    #[arg(long, value_name = "OUT")]
+    #[arg(long, value_name = "OUT", conflicts_with = "hosts")]
     largest: Option<PathBuf>,
 
     /// In CSV, do not escape names that a spreadsheet would run as a formula
@@ -52,43 +54,60 @@ pub(crate) struct Arguments {
 
     #[command(flatten)]
     engine: Engine,
+
+    #[command(flatten)]
+    hosts: Hosts,
 }
 
 impl Arguments {
     pub(crate) fn run(self) -> Result<(), Failure> {
         let options = self.graph.options()?;
-        let graph = self.graph.open(&options)?;
-        let progress = graph.progress();
-        if self.largest.is_some() && progress.as_ref().is_none_or(|it| it.bytes_total().is_none()) {
-            let cause = "--largest reads the input twice, so it needs files and not a pipe";
-            return Err(Failure::WrongCall(cause.into()));
-        }
-        let requests = [
-            Request::Table(&self.labels),
-            Request::Lists(&self.members),
-            Request::Table(&self.sizes),
-            Request::Table(&self.largest),
-            Request::Trace(&self.engine.trace),
-        ];
-        let (mut outputs, [labels, members, sizes, largest, trace]) =
-            Outputs::open(requests, &self.graph.origins(&graph))?;
-        // A bar would be torn by rows that go to the same terminal.
-        let progress = progress.filter(|_| !largest.as_ref().is_some_and(|out| out.is_terminal()));
-        let (mut runner, raw) = (self.engine.runner(), self.raw_names);
-        let found = with_progress(progress, runner.control(), || match largest {
-            Some(output) => outputs.add_table(output, raw, |table| {
-                let mut first = Some(graph);
-                let open = || first.take().map_or_else(|| self.graph.open(&options), Ok);
-                components::write_largest(open, table, &mut runner)
-            }),
-            None => Ok(components::find(graph, &mut runner)?),
-        })?;
+        let (mut host, raw) = (self.hosts.host(&self.engine, &Budget::default())?, self.raw_names);
+        let lead = |runner: &mut Runner| {
+            let graph = self.graph.open(&options)?;
+            let progress = graph.progress();
+            if self.largest.is_some()
+                && progress.as_ref().is_none_or(|it| it.bytes_total().is_none())
+            {
+                let cause = "--largest reads the input twice, so it needs files and not a pipe";
+                return Err(Failure::WrongCall(cause.into()));
+            }
+            let requests = [
+                Request::Table(&self.labels),
+                Request::Lists(&self.members),
+                Request::Table(&self.sizes),
+                Request::Table(&self.largest),
+                Request::Trace(&self.engine.trace),
+            ];
+            let (mut outputs, [labels, members, sizes, largest, trace]) =
+                Outputs::open(requests, &self.graph.origins(&graph))?;
+            // A bar would be torn by rows that go to the same terminal.
+            let progress =
+                progress.filter(|_| !largest.as_ref().is_some_and(|out| out.is_terminal()));
+            let found = with_progress(progress, runner.control(), || match largest {
+                Some(output) => outputs.add_table(output, raw, |table| {
+                    let mut first = Some(graph);
+                    let open = || first.take().map_or_else(|| self.graph.open(&options), Ok);
+                    components::write_largest(open, table, runner)
+                }),
+                None => Ok(components::find(graph, runner)?),
+            })?;
+            Ok((found, outputs, [labels, members, sizes, trace]))
+        };
+        let help =
+            |runner: &mut _| components::find(or_none(self.graph.open(&options)), runner).map(drop);
+        let Some((found, mut outputs, [labels, members, sizes, trace])) =
+            host.run("components", lead, help)?
+        else {
+            return host.tell_stats(self.json);
+        };
+        let runner = &mut host.runner;
 
         if let Some(output) = labels {
-            outputs.add_table(output, raw, |table| found.write_labels(table, &mut runner))?;
+            outputs.add_table(output, raw, |table| found.write_labels(table, runner))?;
         }
         if let Some(output) = members {
-            outputs.add_table(output, raw, |table| found.write_members(table, &mut runner))?;
+            outputs.add_table(output, raw, |table| found.write_members(table, runner))?;
         }
         if let Some(output) = sizes {
             outputs.add_table(output, raw, |table| found.write_sizes(table))?;
@@ -100,8 +119,7 @@ impl Arguments {
             .with("edges_read", found.report().edges_read)
             .with("components", found.count())
             .with("largest", found.largest())
-            .with_report(found.report())
-            .with_engine(runner.stats(), self.engine.stats);
-        outputs.finish(summary, self.json)
+            .with_report(found.report());
+        outputs.finish(host.with_stats(summary), self.json)
     }
 }

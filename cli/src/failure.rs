@@ -70,6 +70,9 @@ impl From<dynpipe_algos::Error> for Failure {
             Error::Input(error) if error.kind() == dynpipe_formats::ErrorKind::Options => {
                 Self::WrongCall(error.to_string())
             }
+            Error::TempFile(_) => {
+                Self::Other(format!("{error}; --temp-dir chooses another folder"))
+            }
             error => Self::Other(error.to_string()),
         }
     }

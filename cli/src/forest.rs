@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use dynpipe_algos::forest;
+use dynpipe_algos::{Runner, forest};
 use dynpipe_formats::{Column, Options};
 
+use crate::budget::Budget;
 use crate::engine::Engine;
 use crate::failure::Failure;
+use crate::hosts::{Hosts, or_none};
 use crate::memory;
 use crate::output::{self, Outputs, Request};
 use crate::progress::with_progress;
@@ -48,6 +50,9 @@ pub(crate) struct Arguments {
 
     #[command(flatten)]
     engine: Engine,
+
+    #[command(flatten)]
+    hosts: Hosts,
 }
 
 impl Arguments {
@@ -57,17 +62,24 @@ impl Arguments {
             .options()?
             .weighted(true)
             .absent_weight(dynpipe_algos::forest::absent_weight(self.maximum));
-        let graph =
-            self.graph.open(&self.weight.into_iter().fold(options, Options::weight_column))?;
-        let requests = [Request::Table(&self.edges), Request::Trace(&self.engine.trace)];
-        let (mut outputs, [edges, trace]) = Outputs::open(requests, &self.graph.origins(&graph))?;
-        let (mut runner, progress) = (self.engine.runner(), graph.progress());
+        let options = self.weight.into_iter().fold(options, Options::weight_column);
+        let mut host = self.hosts.host(&self.engine, &Budget::default())?;
         let find = if self.maximum { forest::maximum } else { forest::minimum };
-        let found = with_progress(progress, runner.control(), || find(graph, &mut runner))?;
+        let lead = |runner: &mut Runner| {
+            let graph = self.graph.open(&options)?;
+            let requests = [Request::Table(&self.edges), Request::Trace(&self.engine.trace)];
+            let opened = Outputs::open(requests, &self.graph.origins(&graph))?;
+            Ok((with_progress(graph.progress(), runner.control(), || find(graph, runner))?, opened))
+        };
+        let help = |runner: &mut _| find(or_none(self.graph.open(&options)), runner).map(drop);
+        let name = if self.maximum { "maximum forest" } else { "forest" };
+        let Some((found, (mut outputs, [edges, trace]))) = host.run(name, lead, help)? else {
+            return host.tell_stats(self.json);
+        };
+        let runner = &mut host.runner;
 
         if let Some(output) = edges {
-            outputs
-                .add_table(output, self.raw_names, |table| found.write_edges(table, &mut runner))?;
+            outputs.add_table(output, self.raw_names, |table| found.write_edges(table, runner))?;
         }
         outputs.add_trace(trace, runner.trace())?;
         memory::prepare_exit();
@@ -81,6 +93,6 @@ impl Arguments {
             None => summary.with("weight", found.weight()),
         };
         let summary = summary.with_report(found.report());
-        outputs.finish(summary.with_engine(runner.stats(), self.engine.stats), self.json)
+        outputs.finish(host.with_stats(summary), self.json)
     }
 }

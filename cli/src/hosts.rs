@@ -1,27 +1,26 @@
-//! `triangles` and `dedup` over several hosts.
+//! Running a job on this host alone, or with others.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io, process, thread};
 
 use clap::Args;
-use dynpipe_cluster::{Cluster, ErrorKind, Finished};
+use dynpipe_algos::{Graph, Runner};
+use dynpipe_cluster::{Cluster, ErrorKind};
 
+use crate::budget::Budget;
 use crate::engine::{Engine, Method};
 use crate::failure::{Failure, in_file, warn};
-use crate::output::{Outputs, Request};
-use crate::reading::GraphFiles;
-use crate::source::Source;
 use crate::summary::Summary;
 
 /// Long enough for a failed run to return by itself, which takes at most two seconds.
 const STALL: Duration = Duration::from_secs(4);
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[group(skip)]
 #[command(next_help_heading = "Several hosts (start the same command on each)")]
 pub(crate) struct Hosts {
-    /// The hosts, one address:port a line; the first reads the input and prints the answer
+    /// The hosts, one address:port a line; each reads a share of the files, and the first gives the answer
     #[arg(long, value_name = "FILE", requires = "host_index", conflicts_with = "trace")]
     hosts: Option<PathBuf>,
 
@@ -29,38 +28,51 @@ pub(crate) struct Hosts {
     #[arg(long, value_name = "I", requires = "hosts")]
     host_index: Option<usize>,
 
-    /// The secret that hosts prove to each other; required unless every address is loopback
+    /// The secret that keys the traffic; required unless every address is loopback
     #[arg(long, value_name = "FILE", requires = "hosts")]
     secret_file: Option<PathBuf>,
 
-    /// The budget for this host's filters, such as 512M or 8G
-    #[arg(long, value_name = "SIZE", requires = "hosts", value_parser = parse_size)]
-    host_memory: Option<u64>,
+    /// Where this host listens, such as 0.0.0.0 for every interface [default: its address in the list]
+    #[arg(long, value_name = "ADDRESS", requires = "hosts")]
+    listen: Option<String>,
 
     /// How long to wait for the other hosts at the start [default: 10]
     #[arg(long, value_name = "SECONDS", requires = "hosts", value_parser = clap::value_parser!(u32).range(1..))]
     host_wait: Option<u32>,
 }
 
-/// This process as one of the hosts.
+/// This process, as the only host or as one of several.
 pub(crate) struct Host {
-    cluster: Cluster,
+    pub(crate) runner: Runner,
+    cluster: Option<Cluster>,
     is_first: bool,
+    bytes_sent: Option<u64>,
     shows_stats: bool,
 }
 
 impl Hosts {
-    /// None without `--hosts`.
-    pub(crate) fn host(&self, engine: &Engine) -> Result<Option<Host>, Failure> {
+    pub(crate) fn host(&self, engine: &Engine, budget: &Budget) -> Result<Host, Failure> {
+        let cluster = self.cluster(engine)?;
+        Ok(Host {
+            runner: budget.limit(cluster.as_ref().map_or_else(|| engine.runner(), Cluster::runner)),
+            cluster,
+            is_first: self.host_index.unwrap_or(0) == 0,
+            bytes_sent: None,
+            shows_stats: engine.stats,
+        })
+    }
+
+    fn cluster(&self, engine: &Engine) -> Result<Option<Cluster>, Failure> {
         let (Some(list), Some(index)) = (&self.hosts, self.host_index) else { return Ok(None) };
         if engine.method != Method::Pipe {
             return Err(Failure::WrongCall("only `--method pipe` runs on several hosts".into()));
         }
         let text = fs::read_to_string(list).map_err(|error| in_file(list.display(), error))?;
-        let mut cluster = Cluster::new(addresses(&text), index)
+        let cluster = Cluster::new(addresses(&text), index)
             .map_err(|error| Failure::WrongCall(format!("{}: {error}", list.display())))?
             .config(engine.placement.config())
             .on_failure(exit_if_stalled);
+        let mut cluster = self.listen.iter().try_fold(cluster, |it, address| it.listen(address))?;
         match &self.secret_file {
             Some(path) => cluster = cluster.secret(read_secret(path)?),
             None if cluster.needs_secret() => {
@@ -69,46 +81,49 @@ impl Hosts {
             }
             None => {}
         }
-        let cluster = self.host_memory.into_iter().fold(cluster, Cluster::memory);
         let patience = self.host_wait.map(|seconds| Duration::from_secs(seconds.into()));
-        let cluster = patience.into_iter().fold(cluster, Cluster::patience);
-        Ok(Some(Host { cluster, is_first: index == 0, shows_stats: engine.stats }))
+        Ok(Some(patience.into_iter().fold(cluster, Cluster::patience)))
     }
 }
 
 impl Host {
-    pub(crate) fn triangles(self, graph: &GraphFiles, as_json: bool) -> Result<(), Failure> {
-        let finished = self.cluster.triangles(graph.inputs(), &graph.options()?)?;
-        let Some(found) = &finished.answer else { return self.tell_stats(&finished, as_json) };
-        let summary = Summary::default()
-            .with("vertices", found.vertices)
-            .with("edges_read", found.report.edges_read)
-            .with("edges", found.edges)
-            .with("triangles", found.triangles)
-            .with("transitivity", found.transitivity)
-            .with_report(&found.report);
-        Outputs::default().finish(self.with_stats(summary, &finished), as_json)
+    /// Runs a job. The first host `leads` it and gets the answer. The others `help`, and get none.
+    pub(crate) fn run<R>(
+        &mut self,
+        name: &str,
+        lead: impl FnOnce(&mut Runner) -> Result<R, Failure>,
+        help: impl FnOnce(&mut Runner) -> Result<(), dynpipe_algos::Error>,
+    ) -> Result<Option<R>, Failure> {
+        let Some(cluster) = &self.cluster else { return lead(&mut self.runner).map(Some) };
+        let mut wrong_call = None;
+        let finished = cluster.job(name, &mut self.runner, |runner| {
+            let outcome = match self.is_first {
+                true => lead(runner).map(Some),
+                false => help(runner).map(|()| None).map_err(Failure::from),
+            };
+            match outcome {
+                Ok(answer) => Ok(answer),
+                Err(Failure::ClosedPipe) => Ok(None),
+                Err(Failure::WrongCall(message)) => Err(wrong_call.insert(message).clone().into()),
+                Err(Failure::Other(message)) => Err(message.into()),
+            }
+        });
+        let finished = finished.map_err(|it| wrong_call.map_or(it.into(), Failure::WrongCall))?;
+        self.bytes_sent = Some(finished.bytes_sent);
+        Ok(finished.answer.flatten())
     }
 
-    pub(crate) fn dedup(self, files: &[PathBuf], as_json: bool) -> Result<(), Failure> {
-        // The files need not exist on the other hosts.
-        let (inputs, origins) =
-            if self.is_first { Source::all(files)? } else { Default::default() };
-        let (_, [Some(stdout)]) = Outputs::open([Request::Stdout], &origins)? else {
-            return Ok(());
-        };
-        self.tell_stats(&self.cluster.dedup(inputs, stdout)?, as_json)
-    }
-
-    fn with_stats<'a, R>(&self, summary: Summary<'a>, finished: &'a Finished<R>) -> Summary<'a> {
+    pub(crate) fn with_stats<'a>(&'a self, summary: Summary<'a>) -> Summary<'a> {
+        let spilled = Some(self.runner.control().spilled_bytes()).filter(|&bytes| bytes > 0);
         summary
-            .with_any("bytes_sent", self.shows_stats.then_some(finished.bytes_sent))
-            .with_engine(&finished.stats, self.shows_stats)
+            .with_any("bytes_sent", self.bytes_sent.filter(|_| self.shows_stats))
+            .with_any("bytes_spilled", spilled.filter(|_| self.shows_stats))
+            .with_engine(self.runner.stats(), self.shows_stats)
     }
 
-    /// Standard output is for the answer alone.
-    fn tell_stats<R>(&self, finished: &Finished<R>, as_json: bool) -> Result<(), Failure> {
-        let (summary, out) = (self.with_stats(Summary::default(), finished), &mut io::stderr());
+    /// For a host without an answer. Standard output is for that alone.
+    pub(crate) fn tell_stats(&self, as_json: bool) -> Result<(), Failure> {
+        let (summary, out) = (self.with_stats(Summary::default()), &mut io::stderr());
         summary.warnings.iter().for_each(warn);
         Ok(if as_json && self.shows_stats {
             summary.write_json(out)
@@ -118,17 +133,21 @@ impl Host {
     }
 }
 
+/// A host that cannot open the graph lets the first read for it.
+pub(crate) fn or_none<E>(graph: Result<Graph<'static>, E>) -> Graph<'static> {
+    graph.unwrap_or_else(|_| Graph::from(&[]))
+}
+
 impl From<dynpipe_cluster::Error> for Failure {
     fn from(error: dynpipe_cluster::Error) -> Self {
         match error.kind() {
             ErrorKind::Setup => Self::WrongCall(error.to_string()),
-            ErrorKind::Full => Self::Other(format!("{error}; --host-memory sets a budget")),
             _ => Self::Other(error.to_string()),
         }
     }
 }
 
-/// Ends the process if a failed run does not return, because nobody reads its output.
+/// Ends the process if a failed run does not return, because its input or its output is stalled.
 fn exit_if_stalled(error: &dynpipe_cluster::Error) {
     thread::sleep(STALL);
     // On a thread, since standard error may go to the same stalled pipe.
@@ -149,25 +168,6 @@ fn read_secret(path: &Path) -> Result<Vec<u8>, Failure> {
     match fs::read(path).map_err(|error| in_file(path.display(), error))?.trim_ascii_end() {
         [] => Err(Failure::WrongCall(format!("{}: the secret is empty", path.display()))),
         secret => Ok(secret.into()),
-    }
-}
-
-fn parse_size(text: &str) -> Result<u64, &'static str> {
-    let text = text.to_ascii_uppercase();
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let prefix = unit.strip_suffix("IB").or(unit.strip_suffix('B')).unwrap_or(unit);
-    let power = ["", "K", "M", "G", "T"].iter().position(|known| *known == prefix);
-    let bytes = number.trim().parse::<f64>().ok().zip(power);
-    let bytes = bytes.map(|(number, power)| (number * 1024_f64.powi(power as i32)) as u64);
-    bytes.filter(|&bytes| bytes > 0).ok_or("expected a size such as 512M or 8G")
-}
-
-#[test]
-fn sizes_are_bytes_or_binary_multiples() {
-    let sizes = ["100", "2k", "3MB", "1.5GiB", "1 T"].map(|size| parse_size(size).unwrap());
-    assert_eq!(sizes, [100, 2 << 10, 3 << 20, 3 << 29, 1 << 40]);
-    for wrong in ["", "0", "-1M", "G", "1X", "1e3", "inf"] {
-        assert!(parse_size(wrong).is_err(), "{wrong}");
     }
 }
 

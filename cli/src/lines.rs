@@ -1,16 +1,19 @@
 //! `dynpipe dedup` and `dynpipe sort`.
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
 use dynpipe_algos::sort::{self, Order};
 use dynpipe_algos::{Runner, dedup};
 
+use crate::budget::Budget;
 use crate::engine::Engine;
 use crate::failure::Failure;
 use crate::hosts::Hosts;
 use crate::memory;
-use crate::output::{Output, Outputs, Request};
+use crate::output::{Outputs, Request};
+use crate::progress::with_spill_progress;
 use crate::source::Source;
 use crate::summary::Summary;
 
@@ -51,14 +54,14 @@ struct Lines {
 
     #[command(flatten)]
     engine: Engine,
+
+    #[command(flatten)]
+    budget: Budget,
 }
 
 impl Dedup {
     pub(crate) fn run(self) -> Result<(), Failure> {
-        if let Some(host) = self.hosts.host(&self.lines.engine)? {
-            return host.dedup(&self.lines.files, self.lines.json);
-        }
-        self.lines.run(|inputs, output, runner| {
+        self.lines.run("dedup", &self.hosts, |inputs, output, runner| {
             dedup::lines(inputs.into_iter().map(Source::into_lines), output, runner)
         })
     }
@@ -67,25 +70,46 @@ impl Dedup {
 impl Sort {
     pub(crate) fn run(self) -> Result<(), Failure> {
         let order = if self.numeric { Order::Numeric } else { Order::Bytes };
-        self.lines.run(|inputs, output, runner| sort::lines(inputs, order, output, runner))
+        self.lines.run("sort", &Hosts::default(), |inputs, output, runner| {
+            sort::lines(inputs, order, output, runner)
+        })
     }
 }
 
 impl Lines {
     fn run(
         self,
-        job: impl FnOnce(Vec<Source>, Output, &mut Runner) -> Result<(), dynpipe_algos::Error>,
+        name: &str,
+        hosts: &Hosts,
+        job: impl Fn(
+            Vec<Source>,
+            &mut (dyn Write + Send),
+            &mut Runner,
+        ) -> Result<(), dynpipe_algos::Error>,
     ) -> Result<(), Failure> {
-        let (inputs, origins) = Source::all(&self.files)?;
-        let requests = [Request::Stdout, Request::Trace(&self.engine.trace)];
-        let (mut outputs, [stdout, trace]) = Outputs::open(requests, &origins)?;
-        let mut runner = self.engine.runner();
-        if let Some(stdout) = stdout {
-            job(inputs, stdout, &mut runner)?;
-        }
-        outputs.add_trace(trace, runner.trace())?;
+        let mut host = hosts.host(&self.engine, &self.budget)?;
+        let lead = |runner: &mut Runner| {
+            let (inputs, origins) = Source::all(&self.files)?;
+            let requests = [Request::Stdout, Request::Trace(&self.engine.trace)];
+            let (outputs, [stdout, trace]) = Outputs::open(requests, &origins)?;
+            if let Some(mut stdout) = stdout {
+                with_spill_progress(runner.control(), || job(inputs, &mut stdout, runner))?;
+            }
+            Ok((outputs, trace))
+        };
+        // The files need not exist on the other hosts.
+        let help = |runner: &mut _| {
+            job(
+                Source::all(&self.files).map(|it| it.0).unwrap_or_default(),
+                &mut io::sink(),
+                runner,
+            )
+        };
+        let Some((mut outputs, trace)) = host.run(name, lead, help)? else {
+            return host.tell_stats(self.json);
+        };
+        outputs.add_trace(trace, host.runner.trace())?;
         memory::prepare_exit();
-        let summary = Summary::default().with_engine(runner.stats(), self.engine.stats);
-        outputs.finish(summary, self.json && self.engine.stats)
+        outputs.finish(host.with_stats(Summary::default()), self.json && self.engine.stats)
     }
 }

@@ -3,6 +3,7 @@
 #![deny(unsafe_code)]
 
 mod bitriangles;
+mod budget;
 mod components;
 mod engine;
 mod failure;
@@ -67,11 +68,10 @@ impl Command {
     fn advice(&self) -> &'static str {
         match self {
             Self::Components(_) | Self::Forest(_) => "small integer ids take less than names, ",
-            Self::Triangles(_) | Self::Dedup(_) => {
-                "--hosts spreads the job over several machines, "
+            Self::Triangles(_) | Self::Dedup(_) | Self::Sort(_) => {
+                "a smaller --host-memory puts more on disk, "
             }
             Self::Bitriangles(_) => "fewer --workers take less, ",
-            Self::Sort(_) => "sort the input in parts and merge those with sort -m, ",
             Self::Watch(_) => "--window bounds the graph, ",
             Self::Gen(_) | Self::Completions { .. } => "",
         }

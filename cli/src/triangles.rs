@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use dynpipe_algos::triangles::Query;
+use dynpipe_algos::Runner;
+use dynpipe_algos::triangles::{self, Query};
 
+use crate::budget::Budget;
 use crate::engine::Engine;
 use crate::failure::Failure;
-use crate::hosts::Hosts;
+use crate::hosts::{Hosts, or_none};
 use crate::memory;
 use crate::output::{self, Outputs, Request};
 use crate::progress::with_progress;
@@ -25,7 +27,7 @@ Examples:
 #[command(after_help = format!("{EXAMPLES}\n\n{}", output::FORMATS))]
 pub(crate) struct Arguments {
     /// Write each vertex with its triangles, its clustering coefficient and its degree
-    #[arg(long, value_name = "OUT", conflicts_with = "hosts")]
+    #[arg(long, value_name = "OUT")]
     per_vertex: Option<PathBuf>,
 
     /// Write each triangle on a line, in no promised order
@@ -33,7 +35,7 @@ pub(crate) struct Arguments {
     list: Option<PathBuf>,
 
     /// Report the average clustering coefficient, as --per-vertex also does
-    #[arg(long, conflicts_with = "hosts")]
+    #[arg(long)]
     clustering: bool,
 
     /// In CSV, do not escape names that a spreadsheet would run as a formula
@@ -51,36 +53,46 @@ pub(crate) struct Arguments {
     engine: Engine,
 
     #[command(flatten)]
+    budget: Budget,
+
+    #[command(flatten)]
     hosts: Hosts,
 }
 
 impl Arguments {
     pub(crate) fn run(self) -> Result<(), Failure> {
-        if let Some(host) = self.hosts.host(&self.engine)? {
-            return host.triangles(&self.graph, self.json);
-        }
-        let graph = self.graph.open(&self.graph.options()?)?;
-        let requests = [
-            Request::Table(&self.per_vertex),
-            Request::Table(&self.list),
-            Request::Trace(&self.engine.trace),
-        ];
-        let (mut outputs, [per_vertex, list, trace]) =
-            Outputs::open(requests, &self.graph.origins(&graph))?;
-        // A bar would be torn by rows that go to the same terminal.
-        let progress =
-            graph.progress().filter(|_| !list.as_ref().is_some_and(|out| out.is_terminal()));
-        let (mut runner, raw) = (self.engine.runner(), self.raw_names);
-        let counts_per_vertex = self.clustering || per_vertex.is_some();
-        let found = with_progress(progress, runner.control(), || match list {
-            Some(output) => outputs.add_table(output, raw, |table| {
-                Query::new().per_vertex(counts_per_vertex).write_list(table).run(graph, &mut runner)
-            }),
-            None => Ok(Query::new().per_vertex(counts_per_vertex).run(graph, &mut runner)?),
-        })?;
+        let (options, raw) = (self.graph.options()?, self.raw_names);
+        let mut host = self.hosts.host(&self.engine, &self.budget)?;
+        let lead = |runner: &mut Runner| {
+            let graph = self.graph.open(&options)?;
+            let requests = [
+                Request::Table(&self.per_vertex),
+                Request::Table(&self.list),
+                Request::Trace(&self.engine.trace),
+            ];
+            let (mut outputs, [per_vertex, list, trace]) =
+                Outputs::open(requests, &self.graph.origins(&graph))?;
+            // A bar would be torn by rows that go to the same terminal.
+            let progress =
+                graph.progress().filter(|_| !list.as_ref().is_some_and(|out| out.is_terminal()));
+            let query = Query::new().per_vertex(self.clustering || per_vertex.is_some());
+            let found = with_progress(progress, runner.control(), || match list {
+                Some(output) => outputs
+                    .add_table(output, raw, |table| query.write_list(table).run(graph, runner)),
+                None => Ok(query.run(graph, runner)?),
+            })?;
+            Ok((found, outputs, per_vertex, trace))
+        };
+        let help =
+            |runner: &mut _| triangles::count(or_none(self.graph.open(&options)), runner).map(drop);
+        let Some((found, mut outputs, per_vertex, trace)) = host.run("triangles", lead, help)?
+        else {
+            return host.tell_stats(self.json);
+        };
+        let runner = &mut host.runner;
 
         if let Some(output) = per_vertex {
-            outputs.add_table(output, raw, |table| found.write_per_vertex(table, &mut runner))?;
+            outputs.add_table(output, raw, |table| found.write_per_vertex(table, runner))?;
         }
         outputs.add_trace(trace, runner.trace())?;
         memory::prepare_exit();
@@ -91,8 +103,7 @@ impl Arguments {
             .with("triangles", found.count())
             .with("transitivity", found.transitivity())
             .with_any("average_clustering", found.average_clustering())
-            .with_report(found.report())
-            .with_engine(runner.stats(), self.engine.stats);
-        outputs.finish(summary, self.json)
+            .with_report(found.report());
+        outputs.finish(host.with_stats(summary), self.json)
     }
 }

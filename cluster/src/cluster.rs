@@ -1,6 +1,7 @@
 //! The hosts of a run, and running a pipe on them.
 
 use std::fmt;
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,12 +10,12 @@ use dynpipe::{Config, Fault, OutOf, Stats};
 
 use crate::ends::{Ending, Input, Output};
 use crate::error::{Error, SerializedError};
-use crate::host::Host;
-use crate::local::{
-    EngineHandle, Growth, HostContext, LocalPipe, Message, MessageReader, Portable,
-};
-use crate::memory;
+use crate::host::{Host, is_loopback};
+use crate::local::{EngineHandle, HostContext, LocalPipe, Message, MessageReader, Portable};
 use crate::net::{Credentials, Mesh};
+
+/// What a system that does not tell is taken to have free.
+const GUESSED_MEMORY: u64 = 2 << 30;
 
 /// A list of hosts, and the settings of the one that this process is.
 ///
@@ -30,9 +31,10 @@ use crate::net::{Credentials, Mesh};
 #[must_use]
 pub struct Cluster {
     hosts: Vec<Host>,
-    index: usize,
+    pub(crate) index: usize,
     secret: Vec<u8>,
-    memory: Option<u64>,
+    pub(crate) memory: Option<u64>,
+    listening: Option<Vec<SocketAddr>>,
     patience: Duration,
     pub(crate) config: Config,
     on_failure: Option<Arc<AssertUnwindSafe<Box<FailureHook>>>>,
@@ -50,16 +52,6 @@ pub struct Finished<R> {
     pub bytes_sent: u64,
     /// What this host's engine did.
     pub stats: Stats,
-}
-
-/// A pipe, and how it is to be run.
-pub(crate) struct Plan<'a, G: Portable> {
-    pub(crate) job: &'a str,
-    pub(crate) generator: G,
-    pub(crate) growth: Growth<G>,
-    /// The budget if the user gave none.
-    pub(crate) budget: u64,
-    pub(crate) config: Config,
 }
 
 impl Cluster {
@@ -95,13 +87,14 @@ impl Cluster {
             index,
             secret,
             memory: None,
+            listening: None,
             patience,
             config: Config::new(),
             on_failure: None,
         })
     }
 
-    /// What hosts prove to each other. It is required unless every address is loopback.
+    /// What keys the encryption, and so what hosts prove to each other. It is required unless every address is loopback.
     pub fn secret(mut self, secret: impl Into<Vec<u8>>) -> Self {
         self.secret = secret.into();
         self
@@ -109,11 +102,30 @@ impl Cluster {
 
     /// Whether any address is not loopback, so that a run without a secret is refused.
     pub fn needs_secret(&self) -> bool {
-        !self.hosts.iter().all(Host::is_loopback)
+        let mut listening = self.listening.iter().flatten();
+        !(self.hosts.iter().all(Host::is_loopback) && listening.all(is_loopback))
     }
 
-    /// The budget for this host's filters, in bytes. By default half of the free memory, shared
-    /// among the hosts that have this one's IP address.
+    /// Where this host listens, if not on its address in the list: an IP address, which takes the
+    /// list's port, or an `address:port`. `0.0.0.0` is every interface.
+    ///
+    /// # Errors
+    ///
+    /// If it does not resolve.
+    pub fn listen(mut self, address: &str) -> Result<Self, Error> {
+        let port = self.hosts[self.index].addresses[0].port();
+        let addresses = match address.trim_matches(['[', ']']).parse::<IpAddr>() {
+            Ok(ip) => Ok(vec![(ip, port).into()]),
+            Err(_) => address.to_socket_addrs().map(Vec::from_iter),
+        };
+        let refuse = |error| Error::setup(format!("cannot listen on `{address}`: {error}"));
+        self.listening = Some(addresses.map_err(refuse)?);
+        Ok(self)
+    }
+
+    /// This host's budget in bytes. The filters of a [pipe](Self::run) stay within it, and a
+    /// [job](Self::job) puts the rest on disk. By default it is half of the free memory for a pipe and
+    /// most of it for a job, shared among the hosts that have this one's IP address.
     pub fn memory(mut self, bytes: u64) -> Self {
         self.memory = Some(bytes);
         self
@@ -161,52 +173,19 @@ impl Cluster {
         feed: impl FnOnce(&mut Input<G>) -> Result<(), Fault> + Send + 'static,
         consume: impl FnOnce(&mut dyn Iterator<Item = OutOf<G>>) -> Result<R, Fault>,
     ) -> Result<Finished<R>, Error> {
-        let (budget, config) = (self.share_of_free_memory(), self.config.clone());
-        self.run_plan(
-            Plan { job, generator, growth: Growth::Measured, budget, config },
-            feed,
-            consume,
-        )
-    }
-
-    pub(crate) fn share_of_free_memory(&self) -> u64 {
-        let here = &self.hosts[self.index];
-        let neighbours = self.hosts.iter().filter(|host| host.shares_machine_with(here)).count();
-        memory::free() / 2 / neighbours as u64
-    }
-
-    /// For pipes whose every item is a batch's worth of work.
-    pub(crate) fn config_for_large_items(&self) -> Config {
-        self.config.clone().batch_items(1).ring_slots(4)
-    }
-
-    pub(crate) fn run_plan<G: Portable, R>(
-        &self,
-        plan: Plan<G>,
-        feed: impl FnOnce(&mut Input<G>) -> Result<(), Fault> + Send + 'static,
-        consume: impl FnOnce(&mut dyn Iterator<Item = OutOf<G>>) -> Result<R, Fault>,
-    ) -> Result<Finished<R>, Error> {
-        let Plan { job, generator, growth, budget, config } = plan;
-        if self.secret.is_empty() && self.needs_secret() {
-            return Err(Error::setup("a secret is required unless every address is loopback"));
-        }
-        let budget = self.memory.unwrap_or(budget);
-        let credentials = Credentials::new(&self.hosts, self.index, &self.secret, job, budget);
-        let (mesh, inlet, outlet) = Mesh::join(&self.hosts, credentials, self.patience)?;
+        let mut mesh = self.join(job)?;
+        let (inlet, outlet) = mesh.ring()?;
         let status = &mesh.status;
-        if let Some(hook) = self.on_failure.clone() {
-            let watched = Arc::clone(status);
-            status
-                .spawn("failure", move || watched.wait().unwrap_or_else(|error| hook.0(&error)))?;
-        }
+        let default_budget = || self.share_of_free_memory().unwrap_or(GUESSED_MEMORY) / 2;
         let host = Arc::new(HostContext {
             job: job.into(),
-            config,
-            budgets: mesh.budgets.clone(),
+            config: self.config.clone(),
+            budget: self.memory.unwrap_or_else(default_budget),
+            is_last: self.index + 1 == self.hosts.len(),
             status: Arc::clone(status),
             engine: EngineHandle::default(),
         });
-        let local_pipe = LocalPipe::new(Arc::clone(&host), growth, outlet);
+        let local_pipe = LocalPipe::new(Arc::clone(&host), outlet);
 
         let mut answer = None;
         if self.index == 0 {
@@ -237,6 +216,32 @@ impl Cluster {
             stats: host.engine.stats(),
         })
     }
+
+    /// Waits for all the hosts of a job.
+    pub(crate) fn join(&self, job: &str) -> Result<Mesh, Error> {
+        if self.secret.is_empty() && self.needs_secret() {
+            return Err(Error::setup("a secret is required unless every address is loopback"));
+        }
+        let own = || self.hosts[self.index].own_addresses(&self.hosts);
+        let listening = self.listening.clone().map_or_else(own, Ok)?;
+        let credentials = Credentials::new(&self.hosts, self.index, &self.secret, job);
+        let mesh = Mesh::join(&self.hosts, &listening, credentials, self.patience)?;
+        if let Some(hook) = self.on_failure.clone() {
+            let status = Arc::clone(&mesh.status);
+            mesh.status.spawn("failure", move || status.wait().unwrap_or_else(|it| hook.0(&it)))?;
+        }
+        Ok(mesh)
+    }
+
+    /// The hosts on this machine.
+    pub(crate) fn neighbours(&self) -> u64 {
+        self.hosts.iter().filter(|host| host.shares_machine_with(&self.hosts[self.index])).count()
+            as u64
+    }
+
+    pub(crate) fn share_of_free_memory(&self) -> Option<u64> {
+        Some(dynpipe_algos::free_memory()? / self.neighbours())
+    }
 }
 
 /// Starts the pipe on host 0, and feeds it.
@@ -248,22 +253,9 @@ fn feed_pipe<G: Portable>(
 ) {
     if local_pipe.take(Message::Generator(Box::new(generator))).is_ok() {
         let mut input = Input(local_pipe);
-        let failed = |fault: Fault| Message::Failed(SerializedError(input_error(&fault, here)));
+        let failed = |fault: Fault| Message::Failed(SerializedError(here.failed_input(&fault)));
         let last = feed(&mut input).map_or_else(failed, |()| Message::End);
         let _ = input.0.take(last);
-    }
-}
-
-fn input_error(fault: &Fault, here: &Host) -> Error {
-    let input = match fault.downcast_ref() {
-        Some(dynpipe_algos::Error::Input(error)) => Some(error),
-        _ => fault.downcast_ref::<dynpipe_formats::Error>(),
-    };
-    match input {
-        Some(error) if error.kind() == dynpipe_formats::ErrorKind::Options => {
-            Error::setup(error.to_string())
-        }
-        _ => here.failed(fault),
     }
 }
 

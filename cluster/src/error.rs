@@ -14,7 +14,7 @@ pub enum ErrorKind {
     Missing,
     /// A host died or fell silent.
     Lost,
-    /// The job does not fit the hosts' memory budgets. The message says what it needs.
+    /// A pipe has used the memory budget of every host.
     Full,
     /// The input, a stage, the output or the system failed on some host.
     Failed,

@@ -1,7 +1,9 @@
 //! The entries of the list of hosts.
 
 use std::fmt;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::net::{SocketAddr, ToSocketAddrs};
+
+use dynpipe::Fault;
 
 use crate::error::{Error, ErrorKind};
 
@@ -30,26 +32,25 @@ impl Host {
     }
 
     pub(crate) fn is_loopback(&self) -> bool {
-        self.addresses.iter().all(|address| address.ip().to_canonical().is_loopback())
+        self.addresses.iter().all(is_loopback)
     }
 
-    /// Where this host listens: at its own address, unless the others cannot reach that.
+    /// Where this host listens unless it is told, if the later hosts can reach that.
     ///
     /// Debian resolves a machine's own name to 127.0.1.1, while other machines resolve it to an address
-    /// that this one cannot know. Such a host listens on every interface.
-    pub(crate) fn listening_addresses(&self, hosts: &[Self]) -> Vec<SocketAddr> {
+    /// that this one cannot know.
+    pub(crate) fn own_addresses(&self, hosts: &[Self]) -> Result<Vec<SocketAddr>, Error> {
         // A tunnel ends at a loopback address, so one that is spelled out is meant.
         let is_meant =
             self.name.parse::<SocketAddr>().is_ok() || self.name.starts_with("localhost:");
-        let remote = hosts.iter().find(|host| !host.is_loopback());
-        let Some(remote) = remote.filter(|_| self.is_loopback() && !is_meant) else {
-            return self.addresses.clone();
-        };
-        let any: IpAddr = match remote.addresses[0] {
-            SocketAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
-            SocketAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
-        };
-        vec![SocketAddr::new(any, self.addresses[0].port())]
+        if self.is_loopback() && !is_meant && !hosts[self.index..].iter().all(Self::is_loopback) {
+            return Err(Error::setup(format!(
+                "{self} is {} here, which other machines cannot reach; list its IP address, or say \
+                 where it listens with --listen",
+                self.addresses[0].ip()
+            )));
+        }
+        Ok(self.addresses.clone())
     }
 
     pub(crate) fn shares_machine_with(&self, other: &Self) -> bool {
@@ -65,6 +66,22 @@ impl Host {
     pub(crate) fn failed(&self, cause: impl fmt::Display) -> Error {
         self.error(ErrorKind::Failed, format_args!("failed: {cause}"))
     }
+
+    /// The same, unless the options for reading are at fault.
+    pub(crate) fn failed_input(&self, fault: &Fault) -> Error {
+        let input = match fault.downcast_ref() {
+            Some(dynpipe_algos::Error::Input(error)) => Some(error),
+            _ => fault.downcast_ref::<dynpipe_formats::Error>(),
+        };
+        match input.filter(|error| error.kind() == dynpipe_formats::ErrorKind::Options) {
+            Some(error) => Error::setup(error.to_string()),
+            None => self.failed(fault),
+        }
+    }
+}
+
+pub(crate) fn is_loopback(address: &SocketAddr) -> bool {
+    address.ip().to_canonical().is_loopback()
 }
 
 impl fmt::Display for Host {
@@ -74,21 +91,22 @@ impl fmt::Display for Host {
 }
 
 #[test]
-fn a_name_that_is_loopback_only_here_listens_on_every_interface() {
+fn a_name_that_is_loopback_only_here_is_refused() {
     let host = |name: &str, address: &str| Host {
         index: 0,
         name: name.into(),
         addresses: vec![address.parse().unwrap()],
     };
-    for (name, own, other, expected) in [
-        ("alpha:7", "127.0.1.1:7", "192.0.2.2:8", "0.0.0.0:7"),
-        ("alpha:7", "127.0.1.1:7", "[2001:db8::2]:8", "[::]:7"),
-        ("alpha:7", "127.0.1.1:7", "127.0.0.1:8", "127.0.1.1:7"),
-        ("alpha:7", "192.0.2.1:7", "192.0.2.2:8", "192.0.2.1:7"),
-        ("127.0.1.1:7", "127.0.1.1:7", "192.0.2.2:8", "127.0.1.1:7"),
-        ("localhost:7", "127.0.0.1:7", "192.0.2.2:8", "127.0.0.1:7"),
+    for (name, own, other, is_refused) in [
+        ("alpha:7", "127.0.1.1:7", "192.0.2.2:8", true),
+        ("alpha:7", "127.0.1.1:7", "[2001:db8::2]:8", true),
+        ("alpha:7", "127.0.1.1:7", "127.0.0.1:8", false),
+        ("alpha:7", "192.0.2.1:7", "192.0.2.2:8", false),
+        ("127.0.1.1:7", "127.0.1.1:7", "192.0.2.2:8", false),
+        ("localhost:7", "127.0.0.1:7", "192.0.2.2:8", false),
     ] {
         let hosts = [host(name, own), host("beta:8", other)];
-        assert_eq!(hosts[0].listening_addresses(&hosts), [expected.parse().unwrap()], "{name}");
+        let expected = (!is_refused).then(|| hosts[0].addresses.clone());
+        assert_eq!(hosts[0].own_addresses(&hosts).ok(), expected, "{name}");
     }
 }

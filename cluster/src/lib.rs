@@ -3,10 +3,13 @@
 //! The pipe starts on host 0. When the filters there have used the host's memory budget, the
 //! generator moves to the next host, and the pipe grows on. Results come back to host 0, in the
 //! order that they have on one host. [`Cluster::run`] takes any pipe whose items, results and
-//! generator serialise; [`Cluster::triangles`] and [`Cluster::dedup`] are ready-made.
+//! generator serialise.
 //!
-//! Hosts prove a shared secret to each other, but traffic is not encrypted. A host that dies or
-//! falls silent ends the run on all the others.
+//! [`Cluster::job`] shares the components, forests, triangles and distinct lines of `dynpipe-algos`
+//! among the hosts, each of which reads its own part of the input.
+//!
+//! Traffic is encrypted and authenticated, keyed by a shared secret. A host that dies or falls
+//! silent ends the run on all the others.
 //!
 //! Two hosts, here as two threads, find the distinct values of a stream:
 //!
@@ -55,17 +58,15 @@
 #![forbid(unsafe_code)]
 
 mod cluster;
-mod dedup;
 mod ends;
 mod error;
 mod host;
+mod jobs;
 mod local;
-mod memory;
 mod net;
-mod triangles;
 
 pub use cluster::{Cluster, Finished};
 pub use ends::Input;
 pub use error::{Error, ErrorKind, Stopped};
+pub use jobs::Triangles;
 pub use local::Portable;
-pub use triangles::Triangles;

@@ -453,6 +453,9 @@ typedef struct dynpipe_stats {
 // A checkpoint cannot be taken, saved or read, or does not fit the chain.
 #define DYNPIPE_ERROR_CHECKPOINT -10
 
+// A job outgrew its memory, and a temporary file could not be written or read.
+#define DYNPIPE_ERROR_TEMP_FILE -11
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -613,6 +616,12 @@ dynpipe_step dynpipe_fail(struct dynpipe_context *context, const char *message);
 // takes null for a runner with the default settings.
 dynpipe_status dynpipe_runner_new(const struct dynpipe_settings *settings,
                                   struct dynpipe_runner **runner);
+
+// Sets how many bytes a count of triangles may hold, and the folder for the rest. Zero and null leave
+// them as they are: at first most of the free memory, and the system's folder.
+dynpipe_status dynpipe_runner_set_memory(struct dynpipe_runner *runner,
+                                         uint64_t bytes,
+                                         const char *temp_dir);
 
 // From any thread: makes the running job, and every later one, return `DYNPIPE_ERROR_CANCELLED`.
 dynpipe_status dynpipe_runner_cancel(struct dynpipe_runner *runner);

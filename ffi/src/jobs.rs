@@ -1,6 +1,7 @@
 //! The graph jobs.
 
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
+use std::mem;
 use std::sync::Mutex;
 
 use dynpipe::Config;
@@ -133,6 +134,26 @@ pub unsafe extern "C" fn dynpipe_runner_new(
         let runner = Out::new(runner, "runner")?;
         runner.set(std::ptr::null_mut());
         runner.set(Box::into_raw(Box::new(Runner::new(settings::config(settings)?))));
+        Ok(DYNPIPE_OK)
+    })
+}
+
+/// Sets how many bytes a count of triangles may hold, and the folder for the rest. Zero and null leave
+/// them as they are: at first most of the free memory, and the system's folder.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn dynpipe_runner_set_memory(
+    runner: *mut Runner,
+    bytes: u64,
+    temp_dir: *const c_char,
+) -> Status {
+    // SAFETY: the program keeps the header's rules.
+    guard(|| unsafe {
+        let folder = arguments::text(temp_dir, "temp_dir")?;
+        let mut jobs = lock(&arguments::reference(runner, "runner")?.jobs, "running a job")?;
+        if bytes > 0 {
+            *jobs = mem::take(&mut *jobs).memory(bytes);
+        }
+        *jobs = folder.into_iter().fold(mem::take(&mut *jobs), dynpipe_algos::Runner::temp_dir);
         Ok(DYNPIPE_OK)
     })
 }

@@ -40,6 +40,8 @@ pub const DYNPIPE_ERROR_VERSION: Status = -8;
 pub const DYNPIPE_ERROR_INTERNAL: Status = -9;
 /// A checkpoint cannot be taken, saved or read, or does not fit the chain.
 pub const DYNPIPE_ERROR_CHECKPOINT: Status = -10;
+/// A job outgrew its memory, and a temporary file could not be written or read.
+pub const DYNPIPE_ERROR_TEMP_FILE: Status = -11;
 
 thread_local! {
     static MESSAGE: RefCell<CString> = RefCell::default();
@@ -101,6 +103,7 @@ impl From<dynpipe_algos::Error> for Error {
             dynpipe_algos::Error::Engine(error) => error.into(),
             dynpipe_algos::Error::Input(error) => error.into(),
             dynpipe_algos::Error::Cancelled => Self::new(DYNPIPE_ERROR_CANCELLED, error),
+            dynpipe_algos::Error::TempFile(_) => Self::new(DYNPIPE_ERROR_TEMP_FILE, error),
             _ => Self::new(DYNPIPE_ERROR_INPUT, error),
         }
     }

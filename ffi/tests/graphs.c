@@ -123,6 +123,28 @@ static void wrong_graphs_get_errors(void) {
     CHECK_ERROR(dynpipe_find_forest(NULL, &arrays, NULL, NULL, NULL), wrong, "`found` is null");
 }
 
+static void triangles_beyond_their_memory_go_to_disk(void) {
+    enum { VERTICES = 100, EDGES = VERTICES * (VERTICES - 1) / 2 };
+    static uint64_t from[EDGES], to[EDGES];
+    size_t count = 0;
+    for (uint64_t a = 0; a < VERTICES; a++) {
+        for (uint64_t b = 0; b < a; b++, count++) {
+            from[count] = a;
+            to[count] = b;
+        }
+    }
+    const dynpipe_graph clique = {.sources = from, .targets = to, .edge_count = count};
+    dynpipe_runner *runner;
+    dynpipe_triangles found;
+    CHECK_OK(dynpipe_runner_new(NULL, &runner));
+    CHECK_OK(dynpipe_runner_set_memory(runner, 10000, NULL));
+    CHECK_OK(dynpipe_count_triangles(runner, &clique, &found, NULL, NULL));
+    CHECK(found.count == EDGES * (VERTICES - 2) / 3);
+    CHECK_OK(dynpipe_runner_set_memory(runner, 0, "absent"));
+    CHECK(dynpipe_count_triangles(runner, &clique, &found, NULL, NULL) == DYNPIPE_ERROR_TEMP_FILE);
+    dynpipe_runner_free(runner);
+}
+
 static void a_runner_works_until_it_is_cancelled(void) {
     dynpipe_runner *runner;
     dynpipe_triangles found;
@@ -161,6 +183,7 @@ int main(void) {
     jobs_read_arrays();
     jobs_read_files();
     wrong_graphs_get_errors();
+    triangles_beyond_their_memory_go_to_disk();
     a_runner_works_until_it_is_cancelled();
     workers_that_share_a_core_are_reported();
 }

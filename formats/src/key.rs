@@ -8,11 +8,12 @@ use std::hash::Hasher;
 use bytemuck::cast_slice;
 use foldhash::SharedSeed;
 use foldhash::quality::FoldHasher;
+use serde::{Deserialize, Serialize};
 
 use crate::Side;
 
 /// A name as a key or the store holds it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Stored<'a> {
     Integer(u64),
     Text(&'a [u8]),

@@ -67,6 +67,7 @@ mod parse;
 mod reader;
 mod report;
 mod select;
+mod share;
 mod side;
 mod stream;
 mod syntax;
@@ -82,7 +83,7 @@ pub use error::{Error, ErrorKind, Remedy};
 #[cfg(feature = "clap")]
 pub use flags::Flags;
 pub use format::Format;
-pub use number::{Name, Names, Naming, Numbering, Resolver};
+pub use number::{Name, Names, Naming, Numbering, Renumbering, Resolver};
 pub use options::Options;
 pub use reader::Reader;
 pub use report::{FileReport, Report};

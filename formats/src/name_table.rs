@@ -63,6 +63,10 @@ impl Default for Table {
 }
 
 impl Table {
+    pub(crate) fn bytes(&self) -> usize {
+        size_of_val(&*self.slots)
+    }
+
     fn with_slots(slots: usize) -> Self {
         Self {
             slots: zeroed_slice_box(slots),

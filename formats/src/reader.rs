@@ -11,6 +11,7 @@ use crate::detect::{Detector, Origin, SAMPLE_BYTES, Typed};
 use crate::layout::{Body, Layout};
 use crate::memory::TableReader;
 use crate::parse::Position;
+use crate::share::{Elsewhere, Share};
 use crate::stream::printed::{Frame, Unframed};
 use crate::stream::{
     Decoded, Input, Packed, Progress, Seekable, Source, Spans, Stream, decode, folder_columns, gzip,
@@ -34,6 +35,7 @@ pub struct Reader<'a> {
     has_loader: bool,
     lanes: usize,
     unpacking_threads: usize,
+    share: Share,
     /// What had come of a record when a stream of updates failed.
     pub(crate) unread: Vec<u8>,
 }
@@ -101,10 +103,38 @@ impl<'a> Reader<'a> {
             has_loader: false,
             lanes: 0,
             unpacking_threads: 0,
+            share: Share::WHOLE,
             unread: Vec::new(),
             detector: Detector::default(),
             options: options.clone(),
         })
+    }
+
+    /// A reader of one of `count` shares of the same inputs, if those are regular files that have yet
+    /// to be read. Its blocks are for a [`Numbering::of_share`](crate::Numbering::of_share).
+    ///
+    /// Uncompressed text is divided by bytes, and any other file falls to one share.
+    pub fn share(&self, index: usize, count: usize) -> Option<Self> {
+        let again = |input: &Input<'_>| {
+            let mut again = Input::path(input.as_path()?);
+            again.size = Some(input.size?);
+            Some(again)
+        };
+        Some(Self {
+            waiting: self.waiting.iter().map(again).collect::<Option<_>>()?,
+            files: self.files.clone(),
+            progress: self.progress(),
+            vertex_lists: self.vertex_lists,
+            options: self.options.clone(),
+            defers: true,
+            share: (index < count).then_some(Share { index, count })?,
+            ..Self::new([], &Options::default()).ok()?
+        })
+    }
+
+    /// The options that it reads with.
+    pub fn options(&self) -> &Options {
+        &self.options
     }
 
     /// Leaves the reading of a regular file to [`Block::parse`], so that it too can run in parallel.
@@ -178,6 +208,9 @@ impl<'a> Reader<'a> {
         let block_bytes = self.options.bytes_per_block();
         (*origin, *step, text.failure) = (Some((Arc::clone(layout), *position)), Step::Read, None);
         match content {
+            Content::Spans(spans) if spans.is_empty() => {
+                Elsewhere.read(layout, &mut block.0, block_bytes);
+            }
             Content::Spans(spans) => {
                 text.ends_file = span.insert(spans.take(block_bytes, &self.progress)).is_last;
             }
@@ -271,7 +304,13 @@ impl<'a> Reader<'a> {
         } else {
             self.open_stream(input, origin).map(Some)
         };
-        opened.map_err(|error| error.in_file(name))
+        let mut opened = opened.map_err(|error| error.in_file(name))?;
+        match &mut opened {
+            Some(OpenFile { content: Content::Spans(_), .. }) | None => {}
+            Some(file) if self.share.has_file(self.waiting.len(), &file.layout) => {}
+            Some(file) => file.content = Content::Records(Box::new(Elsewhere)),
+        }
+        Ok(opened)
     }
 
     fn open_typed<T>(&mut self, table: T, origin: Origin<'_>) -> Result<OpenFile<'a>, Error>
@@ -320,6 +359,8 @@ impl<'a> Reader<'a> {
         let is_free = |lane: &usize| self.packed.iter().all(|(file, _)| file.lane != *lane);
         let lane = (0..self.lanes).find(is_free);
         if let Some(lane) = lane.filter(|_| start.is_none() && layout.lines_stand_alone()) {
+            let is_own = self.share.has_file(self.waiting.len(), &layout);
+            let source = if is_own { source } else { Source::default() };
             // Its first block comes next, so that files begin in their order.
             self.packed.push_front((Packed::new(source, lane), layout.into()));
             return Ok(None);
@@ -343,7 +384,8 @@ impl<'a> Reader<'a> {
             }
             // Only Unix can read by offset.
             if cfg!(unix) && self.defers && is_long && open.layout.lines_stand_alone() {
-                open.content = Content::Spans(Spans::new(file, rest, start + held.end));
+                let spans = Spans::new(file, rest, start + held.end);
+                open.content = Content::Spans(spans.share(self.share.index, self.share.count));
             }
         }
         Ok(open)

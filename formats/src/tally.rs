@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Error;
 use crate::layout::{Body, Layout, StatedCount};
 use crate::parse::{Parsed, Remark};
@@ -16,22 +18,29 @@ pub(crate) struct Tally {
     pub skipped_lines: u64,
     /// Those of the layout, and then the first remark of each kind.
     pub notes: Vec<String>,
-    remarked: Vec<&'static str>,
+    /// Those remarks: each one's kind, line and text.
+    remarks: Vec<(String, u64, String)>,
+}
+
+/// The tally of one share of a file. Its lines count from the start of the share.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ShareTally {
+    lines: u64,
+    edges: u64,
+    other_rows: u64,
+    remarks: Vec<(String, u64, String)>,
 }
 
 impl Tally {
     pub(crate) fn new(layout: Arc<Layout>) -> Self {
         let (lines, notes) = (layout.lines_above, layout.warnings.clone());
-        Self { layout, lines, edges: 0, other_rows: 0, skipped_lines: 0, notes, remarked: vec![] }
+        Self { layout, lines, edges: 0, other_rows: 0, skipped_lines: 0, notes, remarks: vec![] }
     }
 
     /// Takes in the next block, and gives its fault.
     pub(crate) fn add(&mut self, parsed: &mut Parsed) -> Result<(), Error> {
         for Remark { kind, line, text } in parsed.remarks.drain(..) {
-            if !self.remarked.contains(&kind) {
-                self.remarked.push(kind);
-                self.notes.push(self.layout.note(self.lines + line, &format!("{kind}{text}")));
-            }
+            self.remark(kind, line, text);
         }
         self.skipped_lines += parsed.counts.skipped_lines;
         if let Some(fault) = parsed.fault.take() {
@@ -42,6 +51,27 @@ impl Tally {
         self.edges += parsed.edges().len() as u64 - counts.lone_vertices;
         self.other_rows += counts.skipped_lines + counts.lone_vertices + counts.failed_edges;
         Ok(())
+    }
+
+    /// `line` counts from the end of the lines so far.
+    fn remark(&mut self, kind: &str, line: u64, text: String) {
+        if self.remarks.iter().all(|(known, ..)| known != kind) {
+            self.notes.push(self.layout.note(self.lines + line, &format!("{kind}{text}")));
+            self.remarks.push((kind.into(), self.lines + line - self.layout.lines_above, text));
+        }
+    }
+
+    pub(crate) fn into_share(self) -> ShareTally {
+        let Self { layout, lines, edges, other_rows, remarks, .. } = self;
+        ShareTally { lines: lines - layout.lines_above, edges, other_rows, remarks }
+    }
+
+    /// Takes in the next share of the file.
+    pub(crate) fn append(&mut self, share: ShareTally) {
+        share.remarks.into_iter().for_each(|(kind, line, text)| self.remark(&kind, line, text));
+        self.lines += share.lines;
+        self.edges += share.edges;
+        self.other_rows += share.other_rows;
     }
 
     /// Checks the file at its end. Gives how many rows it has beyond those that a comment states, and the

@@ -1,7 +1,7 @@
 //! The jobs that read a whole graph.
 
 use arrow_array::{Float64Array, UInt64Array};
-use dynpipe_algos::{Error, Graph, Method, Runner};
+use dynpipe_algos::{Error, Graph, Runner};
 use dynpipe_formats::Options;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -17,7 +17,7 @@ fn run<T: Send + 'static>(
     job: impl FnOnce(Graph<'static>, &mut Runner) -> Result<T, Error> + Send + 'static,
 ) -> PyResult<T> {
     let inputs = request.inputs()?;
-    let mut runner = Runner::new(Method::Pipe).config(request.config());
+    let mut runner = request.runner();
     let control = runner.control();
     let job = move || job(Graph::read(inputs, &options)?, &mut runner);
     wait::interruptibly(py, job, move || control.cancel())

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use dynpipe::Config;
+use dynpipe_algos::Runner;
 use dynpipe_algos::forest::absent_weight;
 use dynpipe_formats::{Column, Input, Options};
 use pyo3::exceptions::PyValueError;
@@ -27,6 +28,8 @@ pub(crate) struct Request<'py> {
     vertices: Option<PathBuf>,
     bipartite: bool,
     workers: Option<usize>,
+    host_memory: Option<u64>,
+    temp_dir: Option<PathBuf>,
 }
 
 #[derive(FromPyObject)]
@@ -96,6 +99,12 @@ impl Request<'_> {
     /// Workers are never pinned, since the process has other work for its cores.
     pub(crate) fn config(&self) -> Config {
         self.workers.into_iter().fold(Config::new(), Config::workers)
+    }
+
+    pub(crate) fn runner(&self) -> Runner {
+        let runner = Runner::default().config(self.config());
+        let runner = self.host_memory.into_iter().fold(runner, Runner::memory);
+        self.temp_dir.iter().fold(runner, Runner::temp_dir)
     }
 }
 

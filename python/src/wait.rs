@@ -58,6 +58,9 @@ pub(crate) fn exception(error: Error) -> PyErr {
             }
             _ => PyValueError::new_err(message),
         },
+        Error::TempFile(_) => {
+            PyOSError::new_err(format!("{message}; temp_dir chooses another folder"))
+        }
         Error::Engine(error) if error.kind() != dynpipe::ErrorKind::Setup => {
             PyRuntimeError::new_err(message)
         }

@@ -117,3 +117,13 @@ def test_the_backend_answers_as_networkx_does(seed):
 def test_the_backend_declines(function, graph, options):
     with pytest.raises(NotImplementedError):
         function(graph([(1, 2)]), backend="dynpipe", **options)
+
+
+def test_triangles_beyond_their_memory_go_to_disk(tmp_path):
+    ends = np.random.default_rng(1).integers(2000, size=(2, 300_000))
+    ample = dynpipe.triangles(*ends, per_vertex=True)
+    tight = dynpipe.triangles(*ends, per_vertex=True, host_memory=200_000, temp_dir=tmp_path)
+    assert tight.count == ample.count > 0
+    assert tight.per_vertex() == ample.per_vertex()
+    with pytest.raises(OSError, match="temp_dir"):
+        dynpipe.triangles(*ends, host_memory=200_000, temp_dir=tmp_path / "absent")

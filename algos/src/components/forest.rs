@@ -69,6 +69,11 @@ impl Forest {
         }
     }
 
+    /// It `is_shared` if other lanes may do the same meanwhile.
+    pub(super) fn unite(&self, edges: &[Edge], is_shared: bool) {
+        if is_shared { self.unite_all::<true>(edges) } else { self.unite_all::<false>(edges) }
+    }
+
     fn unite_all<const SHARED: bool>(&self, edges: &[Edge]) {
         let fetch =
             |edge: &Edge| edge.iter().for_each(|&id| prefetch_index(&self.distances, id as usize));
@@ -154,11 +159,7 @@ impl EdgeSink for Arc<Forests> {
         if edges.len() >= LONG_BLOCK_EDGES {
             forest.touch_ahead(id_bound);
         }
-        if forests.is_shared {
-            forest.unite_all::<true>(edges)
-        } else {
-            forest.unite_all::<false>(edges)
-        }
+        forest.unite(edges, forests.is_shared);
     }
 }
 

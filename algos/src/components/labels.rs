@@ -85,7 +85,7 @@ impl Labels {
 }
 
 /// The root that is most common in a sample. If its tree has most vertices, no other need be counted.
-fn likely_giant(forest: &Forest, id_bound: usize) -> u32 {
+pub(super) fn likely_giant(forest: &Forest, id_bound: usize) -> u32 {
     let samples = (0..id_bound).step_by((id_bound / SAMPLES) | 1);
     let mut roots = Vec::from_iter(samples.map(|id| find(forest, id as u32)));
     roots.sort_unstable();
@@ -119,7 +119,7 @@ fn label(forest: &Forest, ids: Range<usize>, giant: u32) -> Part {
 
 /// The root of a tree, with the path to it halved.
 #[inline]
-fn find(forest: &Forest, mut id: u32) -> u32 {
+pub(super) fn find(forest: &Forest, mut id: u32) -> u32 {
     loop {
         let parent = forest.parent(id);
         let grandparent = forest.parent(parent);

@@ -39,6 +39,9 @@ pub fn write_largest<'a>(
     table: &mut Table<'_>,
     runner: &mut Runner,
 ) -> Result<Components, Error> {
+    if !runner.hosts.is_alone() {
+        return Err(Error::Query("the edges of the largest component need a single host".into()));
+    }
     // Both passes then give each vertex the same id.
     let found = find(open()?.repeatable(), runner)?;
     let names = &found.vertices.naming;

@@ -5,6 +5,7 @@
 
 mod answer;
 mod forest;
+mod hosts;
 mod labels;
 mod largest;
 pub mod paper;
@@ -15,6 +16,7 @@ pub use largest::write_largest;
 
 use self::forest::Forests;
 use self::labels::Labels;
+use crate::graph::Share;
 use crate::{Error, Graph, Method, Phase, Runner};
 
 /// Finds the connected components of a graph.
@@ -38,9 +40,13 @@ pub fn find<'a>(graph: impl Into<Graph<'a>>, runner: &mut Runner) -> Result<Comp
                 })?;
             return Ok(Components::new(labels, naming));
         }
-        let (forests, naming) = graph.stream(job, Forests::new(bytes, job.workers > 1), drop)?;
-        let labels =
-            Labels::of_forest(forests.merge(naming.id_bound(), job)?, naming.id_bound(), job)?;
-        Ok(Components::new(labels, naming))
+        let is_shared = job.workers > 1;
+        let Share { sink, names, own_id_bound, renumberings } =
+            graph.stream_share(job, || Forests::new(bytes, is_shared), |_, _, _| Ok(()))?;
+        let mut forest = sink.merge(own_id_bound, job)?;
+        if !job.hosts().is_alone() {
+            forest = hosts::merge(forest, own_id_bound, renumberings, names.id_bound(), job)?;
+        }
+        Ok(Components::new(Labels::of_forest(forest, names.id_bound(), job)?, names))
     })
 }

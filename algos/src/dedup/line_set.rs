@@ -9,12 +9,10 @@ pub(super) const LOOKAHEAD: usize = 64;
 const PAGE_FRACTION: usize = 16;
 const LEAST_PAGE_BYTES: usize = 1 << 10;
 const MOST_PAGE_BYTES: usize = 1 << 20;
-/// At least what the first table takes.
-const FIRST_TABLE_BYTES: usize = 128;
 
 /// Every line ends with its line feed, and comes with its hash.
 #[derive(Debug, Default)]
-pub struct LineSet {
+pub(super) struct LineSet {
     table: HashTable<Entry>,
     /// The lines, end to end. A page is never reallocated, so growing copies no text.
     pages: Vec<Vec<u8>>,
@@ -52,14 +50,9 @@ fn new_page_for(length: usize, pages: &[Vec<u8>], page_bytes: usize) -> usize {
 }
 
 impl LineSet {
-    /// Whether the line has been inserted.
-    pub fn contains(&self, line: &[u8], hash: u32) -> bool {
-        self.table.find(widen(hash), |entry| entry.is(line, hash, &self.pages)).is_some()
-    }
-
     /// Adds a line, and says whether it is new.
     #[inline]
-    pub fn insert(&mut self, line: &[u8], hash: u32) -> bool {
+    pub(super) fn insert(&mut self, line: &[u8], hash: u32) -> bool {
         let Self { table, pages, page_bytes } = self;
         let entry = table.entry(widen(hash), |it| it.is(line, hash, pages), |it| widen(it.hash));
         let hash_table::Entry::Vacant(vacant) = entry else { return false };
@@ -73,18 +66,21 @@ impl LineSet {
         true
     }
 
-    /// The memory that it takes now.
-    pub fn bytes(&self) -> usize {
-        self.page_bytes + self.table.allocation_size()
+    pub(super) fn len(&self) -> usize {
+        self.table.len()
     }
 
-    /// The most that it takes while a line of this length is inserted. A table that doubles is held
-    /// in both sizes for a moment.
-    pub fn bytes_during_insert(&self, length: usize) -> usize {
-        let is_full = self.table.len() == self.table.capacity();
-        let doubled = FIRST_TABLE_BYTES.max(2 * self.table.allocation_size());
-        let new_page = new_page_for(length, &self.pages, self.page_bytes);
-        self.bytes() + new_page + if is_full { doubled } else { 0 }
+    /// The memory that it takes. A table that is about to double counts as doubled, and half of it is
+    /// added for the moment in which both are held.
+    pub(super) fn bytes_soon(&self) -> usize {
+        let (table, is_filling) =
+            (self.table.allocation_size(), 16 * self.len() > 15 * self.table.capacity());
+        self.page_bytes + if is_filling { table * 5 / 2 } else { table }
+    }
+
+    /// Its lines, in blocks.
+    pub(super) fn into_pages(self) -> Vec<Vec<u8>> {
+        self.pages
     }
 
     /// Fetches the stored lines that probably have these hashes, of which there are at most
@@ -106,13 +102,11 @@ impl LineSet {
 }
 
 #[test]
-fn lines_of_one_hash_are_told_apart_and_memory_is_as_predicted() {
+fn lines_of_one_hash_are_told_apart() {
     let line = |n: u32| format!("{n:0width$}\n", width = if n == 50 { 5000 } else { 1 });
     let mut set = LineSet::default();
     for n in 0..2000 {
-        let predicted = set.bytes_during_insert(line(n).len());
-        assert!(!set.contains(line(n).as_bytes(), n % 7) && set.insert(line(n).as_bytes(), n % 7));
-        assert!(set.bytes() <= predicted);
+        assert!(set.insert(line(n).as_bytes(), n % 7));
     }
     assert!((0..2000).all(|n| !set.insert(line(n).as_bytes(), n % 7)));
 }

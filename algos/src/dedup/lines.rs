@@ -76,4 +76,8 @@ impl Seen for LineSet {
     fn bytes(share: &Share) -> usize {
         size_of_val(&share.lines[..])
     }
+
+    fn footprint(&self) -> usize {
+        self.bytes_soon()
+    }
 }

@@ -1,16 +1,20 @@
 //! Duplicate elimination: the first occurrence of each item, in input order.
 //!
 //! The tuned pipe is `Input → hashing → a partition → Output`. Each lane of the partition has the set
-//! of the items of some hashes.
+//! of the items of some hashes. Lines that exceed the memory, or lie on several hosts, go on in `divided`.
 
+mod divided;
 mod items;
 mod lanes;
-pub(crate) mod line_set;
+mod line_set;
 mod lines;
 pub mod paper;
 
 use std::hash::Hash;
 use std::io::Write;
+use std::iter;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use dynpipe::{Pipe, Pipeline};
 
@@ -19,6 +23,7 @@ use self::lanes::Lanes;
 use self::line_set::LineSet;
 use self::paper::Distinct;
 use crate::job::{LONG_STREAM_BYTES, chunks};
+use crate::lend::Lender;
 use crate::lines::{LineInput, Piece, split};
 use crate::{Error, Method, Phase, Runner};
 
@@ -58,7 +63,7 @@ pub fn distinct<T: Clone + Eq + Hash + Send>(
             })?;
             return Ok(distinct);
         }
-        let pipeline = Lanes::<SeenItems<T>>::new(job.workers).pipeline(Ok);
+        let (pipeline, _) = Lanes::<SeenItems<T>>::new(job.workers).pipeline(Ok);
         let pipeline = job.of_items(pipeline.input_bytes(|block| size_of_val(&block[..])));
         job.run(Phase::Reading, pipeline, blocks, |new| new.flatten().collect())
     })
@@ -69,6 +74,9 @@ pub fn distinct<T: Clone + Eq + Hash + Send>(
 ///
 /// A line is flushed as soon as it has arrived, and never by a worker, so an output that stalls holds
 /// none up. Unless the workers were chosen, they start only once the input has proved to be large.
+///
+/// Once the distinct lines exceed the runner's [memory](Runner::memory), they go to disk. Answers then
+/// come in bursts, and whenever the input pauses.
 ///
 /// ```
 /// use dynpipe_algos::{Runner, dedup};
@@ -83,8 +91,14 @@ pub fn lines<'a>(
     mut output: impl Write + Send,
     runner: &mut Runner,
 ) -> Result<(), Error> {
-    let mut pieces = inputs.into_iter().flat_map(|input| input.into().pieces()).peekable();
+    let inputs = inputs.into_iter().map(Into::into);
     let mut write = move |text: Vec<u8>| output.write_all(&text).and_then(|()| output.flush());
+    if !runner.hosts.is_alone() {
+        let (budget, work) = runner.budget(None);
+        return runner
+            .job(work, |job| divided::on_hosts(inputs.collect(), &budget, &mut write, job));
+    }
+    let mut pieces = inputs.flat_map(LineInput::pieces).peekable();
     if runner.method == Method::Paper {
         let lines = pieces.flat_map(|piece| match piece.and_then(Piece::load) {
             Ok(block) => split(&block).map(|line| Ok(line.to_vec())).collect(),
@@ -97,10 +111,11 @@ pub fn lines<'a>(
     }
     runner.control.begin(Phase::Reading, None);
     let known = pieces.peek().into_iter().flatten().map(Piece::input_bytes).sum::<u64>();
-    let work = Some(LONG_STREAM_BYTES.max(known * WORK_PER_LINE_BYTE));
-    let (mut seen, mut bytes) =
-        (Lanes::<LineSet>::new(runner.workers_for(work).unwrap_or(0)), known);
-    while runner.workers_for(Some(bytes * WORK_PER_LINE_BYTE)).is_none() {
+    let (budget, work) = runner.budget(Some(LONG_STREAM_BYTES.max(known * WORK_PER_LINE_BYTE)));
+    let (mut seen, mut bytes) = (Lanes::<LineSet>::new(runner.workers_for(work).unwrap_or(0)), 0);
+    let footprint = Arc::clone(&seen.footprint);
+    let fits = |bytes: u64| footprint.load(Relaxed) <= budget.room(bytes.max(known));
+    while runner.workers_for(Some((known + bytes) * WORK_PER_LINE_BYTE)).is_none() && fits(bytes) {
         runner.control.check()?;
         let Some(piece) = pieces.next() else { return Ok(()) };
         let block = piece?.load()?;
@@ -109,7 +124,24 @@ pub fn lines<'a>(
         write(seen.keep_new(block))?;
     }
     runner.job(work, |job| {
-        let most_blocks = BLOCKS_PER_WORKER * (job.workers + 2);
-        job.copy(job.of_items(seen.pipeline(Piece::load)), pieces, Some(most_blocks), write)
+        let mut is_done = false;
+        let sets = if fits(bytes) {
+            let while_they_fit = iter::from_fn(|| {
+                let piece = fits(bytes).then(|| pieces.next())?;
+                bytes += piece.iter().flatten().map(Piece::len).sum::<usize>() as u64;
+                is_done = piece.is_none();
+                piece
+            });
+            let (pipeline, sets) = seen.pipeline(Piece::load);
+            let most_blocks = BLOCKS_PER_WORKER * (job.workers + 2);
+            job.copy(job.of_items(pipeline), while_they_fit, Some(most_blocks), &mut write)?;
+            sets.into_iter().map(Lender::take_back).collect()
+        } else {
+            seen.sets
+        };
+        if is_done {
+            return Ok(());
+        }
+        divided::go_on(sets, pieces, (&budget, bytes.max(known)), &mut write, job)
     })
 }

@@ -76,6 +76,11 @@ impl Buffer {
         Self { forest, in_edges, edges_read: 0, dense_edges, shared, is_bounded }
     }
 
+    /// Takes some edges whose weights have their sign already.
+    pub(super) fn add(&mut self, slabs: Vec<Vec<Weighted>>) {
+        self.shared.slabs().full.extend(slabs);
+    }
+
     /// Keeps only the forest.
     pub(super) fn reduce(
         &mut self,
@@ -87,6 +92,9 @@ impl Buffer {
             return Err(Error::Query("a spanning forest needs edges with weights".into()));
         }
         self.in_edges.insert_all(&in_loops);
+        if full.is_empty() && open.is_empty() {
+            return Ok(());
+        }
         let edges = [mem::take(&mut self.forest), full, open].into_iter().flatten().collect();
         let forest = if job.method() == Method::Paper { paper::forest } else { kruskal::forest };
         self.forest = forest(edges, names.id_bound(), Ranks::new(names, job)?, job)?;

@@ -9,6 +9,14 @@ const SIGN: u64 = 1 << 63;
 pub(crate) struct Weighted(u128);
 
 impl Weighted {
+    pub(super) fn to_bytes(self) -> [u8; 16] {
+        self.0.to_le_bytes()
+    }
+
+    pub(super) fn from_bytes(bytes: [u8; 16]) -> Self {
+        Self(u128::from_le_bytes(bytes))
+    }
+
     /// Below every edge.
     pub(super) const LEAST: Self = Self(0);
 

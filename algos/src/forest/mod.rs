@@ -7,6 +7,7 @@ mod answer;
 mod bottlenecks;
 mod buffer;
 mod edge;
+mod hosts;
 mod kruskal;
 pub mod paper;
 mod range;
@@ -20,6 +21,7 @@ pub(crate) use sets::Sets;
 pub(crate) use sum::{Sum, Total};
 
 use self::buffer::Buffer;
+use crate::graph::Share;
 use crate::{Error, Graph, Method, Runner};
 
 /// A byte of input takes at least this many times as long as in a job that only reads it.
@@ -71,8 +73,15 @@ pub fn absent_weight(is_maximum: bool) -> f64 {
 fn find(graph: Graph<'_>, sign: f64, runner: &mut Runner) -> Result<Forest, Error> {
     runner.job(graph.bytes().map(|bytes| bytes.saturating_mul(WORK_PER_BYTE)), |job| {
         let is_paper = job.method() == Method::Paper;
-        let (mut buffer, names) = graph.stream(job, Buffer::new(sign, !is_paper), drop)?;
+        let Share { sink: mut buffer, names, renumberings, .. } = graph.stream_share(
+            job,
+            || Buffer::new(sign, !is_paper),
+            |buffer, names, job| buffer.reduce(&names(), job),
+        )?;
         buffer.reduce(&names, job)?;
+        if !job.hosts().is_alone() {
+            buffer = hosts::merge(buffer, sign, &renumberings, &names, job)?;
+        }
         Forest::new(buffer.forest, buffer.in_edges, names, sign, job)
     })
 }

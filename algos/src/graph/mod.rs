@@ -3,6 +3,7 @@
 mod fold;
 mod memory;
 mod order;
+mod shares;
 mod sink;
 mod slabs;
 mod text;
@@ -11,6 +12,7 @@ mod vertices;
 use std::path::{Path, PathBuf};
 
 use dynpipe_formats::{Edge, Input, Numbering, Options, Progress, Reader};
+pub(crate) use shares::Share;
 pub use sink::EdgeBlock;
 pub(crate) use sink::EdgeSink;
 pub(crate) use slabs::{SLAB_EDGES, Slabs, append};
@@ -132,7 +134,10 @@ impl<'a> Graph<'a> {
         'a: 'j,
     {
         match self.0 {
-            Source::Text(text) => text.stream(job, sink, take),
+            Source::Text(text) => {
+                let (sink, numbering) = text.stream(job, sink, take)?;
+                Ok((sink, VertexNames::of_text(numbering)?))
+            }
             Source::Memory(edges, weights) => memory::stream(edges, weights, job, sink, take),
         }
     }

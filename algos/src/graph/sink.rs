@@ -31,6 +31,9 @@ pub(crate) trait EdgeSink: Send {
     /// Whether it is worth asking [`is_full`](Self::is_full) even of edges that are in memory.
     const PAUSES_IN_MEMORY: bool = false;
 
+    /// The names so far take so many bytes.
+    fn note_names(&mut self, _: usize) {}
+
     /// The next block has so many edges.
     fn in_order(&mut self, edges: usize) -> Self::Shared;
 

@@ -32,7 +32,7 @@ impl<'a> Text<'a> {
         job: &mut Job<'_, 'j>,
         mut sink: S,
         mut take: impl FnMut(S::Output) + Send + 'j,
-    ) -> Result<(S, VertexNames), Error>
+    ) -> Result<(S, Numbering), Error>
     where
         'a: 'j,
     {
@@ -42,6 +42,7 @@ impl<'a> Text<'a> {
             job.control().begin(Phase::Reading, None);
             while reader.read(&mut block)? {
                 numbering.number(&mut block)?;
+                sink.note_names(numbering.bytes());
                 take(sink.take(edges_of(&block)));
                 job.control().count_task();
                 job.control().check()?;
@@ -78,7 +79,7 @@ impl<'a> Text<'a> {
             }
             Stages { numbering, sink, .. } = stages;
         }
-        Ok((sink, VertexNames::of_text(numbering)?))
+        Ok((sink, numbering))
     }
 }
 
@@ -136,6 +137,7 @@ fn pipe<'j, 'a: 'j, S: EdgeSink + 'j, T: FnMut(S::Output) + Send + 'j>(
         let (numbering, sink) = &mut *middle;
         let number = if is_repeatable { Numbering::number } else { Numbering::number_in_order };
         number(numbering, &mut block)?;
+        sink.note_names(numbering.bytes());
         let shared = sink.in_order(block.edge_count());
         if sink.is_full() {
             pause.store(true, Relaxed);

@@ -83,10 +83,6 @@ impl VertexNames {
         self.names.unused_count(is_used)
     }
 
-    pub(crate) fn into_report(self) -> Report {
-        self.report
-    }
-
     /// How the input was read.
     pub fn report(&self) -> &Report {
         &self.report

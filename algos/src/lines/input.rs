@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::{fmt, iter};
 
 use memchr::{memchr, memrchr};
+use positioned_io::ReadAt;
 
 use super::{Blocks, READ_BYTES};
 
@@ -59,6 +60,11 @@ pub(crate) struct OpenFile {
 type Pieces<'a> = Box<dyn Iterator<Item = io::Result<Piece>> + Send + 'a>;
 
 impl<'a> LineInput<'a> {
+    /// Its path, if that is a regular file.
+    pub(crate) fn file(&self) -> Option<PathBuf> {
+        if let Source::Path(path) = &self.0 { path.is_file().then(|| path.clone()) } else { None }
+    }
+
     pub(crate) fn pieces(self) -> Pieces<'a> {
         let path = match self.0 {
             Source::Reader(reader) => return texts(reader),
@@ -86,6 +92,14 @@ impl Piece {
         }
     }
 
+    /// About how many bytes it has.
+    pub(crate) fn len(&self) -> usize {
+        match self {
+            Self::Text(text) => text.len(),
+            Self::Span(_, range) => (range.end - range.start) as usize,
+        }
+    }
+
     /// The size of its file, or 0 if that is unknown.
     pub(crate) fn input_bytes(&self) -> u64 {
         if let Self::Span(file, _) = self { file.size } else { 0 }
@@ -98,6 +112,11 @@ impl OpenFile {
         let size =
             Some(file.metadata()?).filter(|about| about.is_file()).map_or(0, |about| about.len());
         Ok(Self { file, path: path.into(), size })
+    }
+
+    /// For the spans of a file that another host has found to have this size.
+    pub(crate) fn with_size(path: &Path, size: u64) -> io::Result<Self> {
+        Ok(Self { size, ..Self::new(path).map_err(|error| in_file(path, &error))? })
     }
 
     /// The file may be growing, so what follows its last line end is read as a stream.
@@ -149,7 +168,7 @@ impl OpenFile {
         let bytes = (self.size - offset).min(bytes as u64) as usize;
         text.try_reserve_exact(bytes + 1)?;
         text.resize(start + bytes, 0);
-        match read_exact_at(&self.file, &mut text[start..], offset) {
+        match self.file.read_exact_at(offset, &mut text[start..]) {
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
                 Err(io::Error::other("the file was truncated while it was read"))
             }
@@ -164,18 +183,8 @@ impl Read for OpenFile {
     }
 }
 
-fn in_file(path: &Path, error: &io::Error) -> io::Error {
+pub(crate) fn in_file(path: &Path, error: &io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("{}: {error}", path.display()))
-}
-
-#[cfg(unix)]
-fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-    std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset)
-}
-
-#[cfg(not(unix))]
-fn read_exact_at(_: &File, _: &mut [u8], _: u64) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
 }
 
 #[cfg(all(test, unix))]

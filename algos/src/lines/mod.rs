@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::mem;
 
 pub use input::LineInput;
-pub(crate) use input::Piece;
+pub(crate) use input::{OpenFile, Piece, in_file};
 
 const READ_BYTES: usize = 128 << 10;
 /// Some AMD processors make a longer copy several times as slowly when its target is at an odd address.
@@ -15,7 +15,7 @@ const COPY_BYTES: usize = 1 << 10;
 /// Gives whatever whole lines each read completes, so none waits for a block to fill. An input's
 /// last line gets a line feed if it has none.
 #[derive(Debug)]
-pub struct Blocks<I: Iterator> {
+pub(crate) struct Blocks<I: Iterator> {
     inputs: I,
     input: Option<I::Item>,
     /// The start of a line whose end has not come yet.
@@ -26,7 +26,7 @@ pub struct Blocks<I: Iterator> {
 
 impl<I: Iterator<Item: Read>> Blocks<I> {
     /// Reads the inputs one after another.
-    pub fn new(mut inputs: I) -> Self {
+    pub(crate) fn new(mut inputs: I) -> Self {
         Self { input: inputs.next(), inputs, held: Vec::new(), buffer: vec![0; READ_BYTES] }
     }
 
@@ -63,7 +63,7 @@ impl<I: Iterator<Item: Read>> Iterator for Blocks<I> {
 }
 
 /// The lines of a block, each with its line feed.
-pub fn split(block: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(crate) fn split(block: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut start = 0;
     memchr::memchr_iter(b'\n', block).map(move |last| {
         let line = &block[start..=last];

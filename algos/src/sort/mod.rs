@@ -1,4 +1,4 @@
-//! Stable sorting, in memory.
+//! Stable sorting.
 //!
 //! The tuned pipe is a sample sort: lanes sort runs of the input, samples cut the runs into
 //! ranges of keys, and lanes merge each range.
@@ -7,6 +7,8 @@ mod line;
 mod number;
 pub mod paper;
 mod ranges;
+mod runs;
+mod spilled;
 mod text;
 
 use std::cmp::Ordering;
@@ -56,7 +58,8 @@ pub fn by<T: Send>(
     })
 }
 
-/// Writes the lines of the inputs in order. They may hold any bytes.
+/// Writes the lines of the inputs in order. They may hold any bytes, and what exceeds the runner's
+/// [memory](Runner::memory) goes to disk.
 ///
 /// ```
 /// use dynpipe_algos::{Runner, sort};

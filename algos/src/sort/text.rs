@@ -1,41 +1,26 @@
-//! The sample sort for lines. A run is kept as its sorted text alone, so memory follows the bytes
-//! and not the number of lines, and the merge reads each run from front to back.
+//! The sample sort for lines: reading them into sorted runs, for as long as those fit.
 
-use std::cmp::Ordering;
 use std::io::{self, Write};
 use std::iter;
-use std::sync::Arc;
 
 use dynpipe::{Pipe, Pipeline, layers};
-use memchr::{memchr, memchr_iter, memrchr};
+use memchr::memchr_iter;
 
 use super::Order;
 use super::line::{Line, join, shared_start};
-use crate::job::{LONG_STREAM_BYTES, SMALL_BYTES};
+use super::runs::{CACHED_SIZE, LINE_SIZE, Run, SAMPLES_PER_RUN, merge};
+use super::spilled::Spilled;
+use crate::job::{Job, LONG_STREAM_BYTES, SMALL_BYTES};
 use crate::lines::split;
 use crate::{Error, Phase, Runner};
 
-/// The *size* of some lines is what sorting them takes: their bytes, and this many for each.
-const LINE_SIZE: usize = size_of::<Line<'_>>();
-/// A run or a range of this size is sorted within the cache.
-const LEAST_RUN_SIZE: usize = if cfg!(test) { 1 << 9 } else { 1 << 20 };
 /// Every run is cut for every range, so runs grow with the input, to a part of all before them.
 const RUNS_PER_STEP: usize = 256;
-const SAMPLES_PER_RUN: usize = 32;
+/// All the workers together sort at most this fraction of the room at a time.
+const SORTING_FRACTION: usize = 32;
 
 /// Blocks of whole lines, and the size of the runs that they are to make.
 type Group = (Vec<Vec<u8>>, usize);
-
-struct Run {
-    text: Vec<u8>,
-    size: usize,
-    /// Where some lines start, evenly spread over the size.
-    samples: Vec<usize>,
-}
-
-/// A line, by its run and its start there. Equal lines are in that order, which keeps the sort
-/// stable, and lets a range end between them.
-type Position = (usize, usize);
 
 pub(super) fn sort(
     blocks: impl Iterator<Item = io::Result<Vec<u8>>>,
@@ -43,62 +28,92 @@ pub(super) fn sort(
     output: &mut dyn Write,
     runner: &mut Runner,
 ) -> Result<(), Error> {
-    let mut groups = groups(blocks).fuse();
+    let mut blocks = blocks.fuse();
     // Enough is read to tell a short input from a long one.
-    let enough = 2 * SMALL_BYTES as usize;
-    let (mut first, mut size) = (Vec::new(), 0);
-    while size < enough
-        && let Some((group, more)) = groups.next().transpose()?
-    {
-        first.push(Ok(group));
-        size += more;
+    let (mut first, mut size, mut is_long) = (Vec::new(), 0, false);
+    while !is_long && let Some(block) = blocks.next().transpose()? {
+        size += size_of(&block) as u64;
+        is_long = size >= 2 * SMALL_BYTES;
+        first.push(Ok(block));
     }
-    let groups = first.into_iter().chain(groups.map(|group| group.map(|(group, _)| group)));
-    runner.job(Some(if size < enough { size as u64 } else { LONG_STREAM_BYTES }), |job| {
-        let mut runs = Vec::new();
-        if !job.has_threads() {
-            job.one_by_one(Phase::Sorting, groups, |group| {
-                runs.extend(sort_group(group?, order));
-                Ok(())
-            })?;
-        } else {
-            let sort = Pipe::new(layers::par_map(move |group| sort_group(group, order)));
-            let pipeline = job.of_blocks(Pipeline::new(sort.named("sorting")));
-            job.copy(pipeline, groups, Some(2 * job.workers + 2), |sorted| {
-                runs.extend(sorted);
-                Ok(())
-            })?;
+    let mut blocks = first.into_iter().chain(blocks).peekable();
+    let (budget, work) = runner.budget(Some(if is_long { LONG_STREAM_BYTES } else { size }));
+    runner.job(work, |job| {
+        let (mut spilled, mut bytes) = (None, size);
+        loop {
+            let room = budget.room(bytes);
+            let runs = sort_runs(&mut blocks, order, room, job)?;
+            bytes += runs.iter().map(|run| run.text.len() as u64).sum::<u64>();
+            let is_last = blocks.peek().is_none();
+            let mut long = match spilled.take() {
+                Some(long) => long,
+                None if is_last => {
+                    return merge(runs, None, order, job, join, |it| output.write_all(&it))
+                        .map(drop);
+                }
+                None => Spilled::new(order, &budget)?,
+            };
+            long.add(runs, room, job)?;
+            if is_last {
+                return long.write((&budget, room), output, job);
+            }
+            spilled = Some(long);
         }
-        let (ranges, runs) = (ranges(&runs, order), Arc::new(runs));
-        let new_worker = move || {
-            let runs = Arc::clone(&runs);
-            move |range| merge(&runs, range, order)
-        };
-        job.for_each(Phase::Merging, ranges.into_iter(), new_worker, |text| output.write_all(&text))
     })
 }
 
-/// Gathers blocks into groups, each with its size.
+fn size_of(block: &[u8]) -> usize {
+    block.len() + LINE_SIZE * memchr_iter(b'\n', block).count()
+}
+
+/// Sorts as many blocks as leave room to merge them.
+fn sort_runs(
+    blocks: impl Iterator<Item = io::Result<Vec<u8>>>,
+    order: Order,
+    room: usize,
+    job: &mut Job<'_, '_>,
+) -> Result<Vec<Run>, Error> {
+    let most_size = CACHED_SIZE.max(room / SORTING_FRACTION / job.workers);
+    let (groups, mut runs) = (groups(blocks, room / 4 * 3, most_size), Vec::new());
+    if !job.has_threads() {
+        job.one_by_one(Phase::Sorting, groups, |group| {
+            runs.extend(sort_group(group?, order));
+            Ok(())
+        })?;
+    } else {
+        let sort = Pipe::new(layers::par_map(move |group| sort_group(group, order)));
+        let pipeline = job.of_blocks(Pipeline::new(sort.named("sorting")));
+        job.copy(pipeline, groups, Some(2 * job.workers + 2), |sorted| {
+            runs.extend(sorted);
+            Ok(())
+        })?;
+    }
+    Ok(runs)
+}
+
+/// Gathers blocks into groups, until they have so many bytes in all.
 fn groups(
     mut blocks: impl Iterator<Item = io::Result<Vec<u8>>>,
-) -> impl Iterator<Item = io::Result<(Group, usize)>> {
+    mut bytes: usize,
+    most_size: usize,
+) -> impl Iterator<Item = io::Result<Group>> {
     let mut total = 0;
     iter::from_fn(move || {
-        let (run_size, mut group, mut size) =
-            (LEAST_RUN_SIZE.max(total / RUNS_PER_STEP), Vec::new(), 0);
-        while size < run_size {
+        let run_size = (total / RUNS_PER_STEP).clamp(CACHED_SIZE, most_size);
+        let (mut group, mut size) = (Vec::new(), 0);
+        while size < run_size && bytes > 0 {
             match blocks.next() {
                 Some(Ok(block)) => {
-                    size += block.len() + LINE_SIZE * memchr_iter(b'\n', &block).count();
+                    (size, bytes) = (size + size_of(&block), bytes.saturating_sub(block.len()));
                     group.push(block);
                 }
                 Some(Err(error)) => return Some(Err(error)),
-                None => break,
+                None => bytes = 0,
             }
         }
         total += size;
         // The last block overshoots, and that should make no second run unless its lines are tiny.
-        (size > 0).then_some(Ok(((group, 2 * run_size), size)))
+        (size > 0).then_some(Ok((group, 2 * run_size)))
     })
 }
 
@@ -122,92 +137,9 @@ fn sort_group((blocks, run_size): Group, order: Order) -> Vec<Run> {
             return runs;
         }
         sorted.sort_by(|a, b| a.compare(b, order));
-        runs.push(Run { text: join(&sorted), size, samples: samples(&sorted, size) });
+        runs.push(Run::new(&sorted, size.div_ceil(SAMPLES_PER_RUN)));
         sorted.clear();
     }
-}
-
-fn samples(lines: &[Line<'_>], size: usize) -> Vec<usize> {
-    let step = size.div_ceil(SAMPLES_PER_RUN);
-    // Each run starts at another offset, or the samples of like runs would bunch.
-    let (mut next, mut start, mut samples) = (size.wrapping_mul(0x9e37_79b9) % step, 0, Vec::new());
-    for (index, line) in lines.iter().enumerate() {
-        let end = start + line.text.len() + 1;
-        while next < end + (index + 1) * LINE_SIZE {
-            samples.push(start);
-            next += step;
-        }
-        start = end;
-    }
-    samples
-}
-
-/// The line that starts at `start`, with its line feed.
-fn line_at(text: &[u8], start: usize) -> &[u8] {
-    memchr(b'\n', &text[start..]).map_or(&text[start..], |last| &text[start..=start + last])
-}
-
-/// Ranges of about one size, each from its first line to the next one's.
-fn ranges(runs: &[Run], order: Order) -> Vec<[Option<Position>; 2]> {
-    let positions = runs
-        .iter()
-        .enumerate()
-        .flat_map(|(index, run)| run.samples.iter().map(move |&start| (index, start)));
-    let sample = |(run, start): Position| {
-        (Line::new(line_at(&runs[run].text, start), order, 0), (run, start))
-    };
-    let mut samples: Vec<_> = positions.map(sample).collect();
-    samples.sort_by(|a, b| a.0.compare(&b.0, order));
-    let range_size = runs.iter().map(|run| run.size).sum::<usize>() / runs.len().max(1);
-    let (mut bounds, mut size) = (vec![None], 0);
-    for (_, position) in samples {
-        if size >= range_size {
-            bounds.push(Some(position));
-            size = 0;
-        }
-        size += runs[position.0].size.div_ceil(SAMPLES_PER_RUN);
-    }
-    bounds.push(None);
-    bounds.array_windows().copied().collect()
-}
-
-/// The sorted text of a range.
-fn merge(runs: &[Run], [first, end]: [Option<Position>; 2], order: Order) -> Vec<u8> {
-    let pieces = runs.iter().enumerate().map(|(index, run)| {
-        let start = first.map_or(0, |first| cut(runs, index, 0, first, order));
-        &run.text[start..end.map_or(run.text.len(), |end| cut(runs, index, start, end, order))]
-    });
-    let pieces: Vec<_> = pieces.collect();
-    // The lines between two share whatever start those two share.
-    let shared = first.zip(end).filter(|_| order == Order::Bytes).map_or(0, |bounds| {
-        shared_start(
-            <[_; 2]>::from(bounds).into_iter().map(|(run, start)| line_at(&runs[run].text, start)),
-        )
-    });
-    let mut lines =
-        Vec::with_capacity(pieces.iter().map(|it| memchr_iter(b'\n', it).count()).sum());
-    lines.extend(pieces.into_iter().flat_map(split).map(|line| Line::new(line, order, shared)));
-    lines.sort_by(|a, b| a.compare(b, order));
-    join(&lines)
-}
-
-/// Where in run `index` the lines from `bound` on begin. That is not before `low`.
-fn cut(runs: &[Run], index: usize, mut low: usize, (run, start): Position, order: Order) -> usize {
-    if index == run {
-        return start;
-    }
-    let (text, bound) = (&runs[index].text, Line::new(line_at(&runs[run].text, start), order, 0));
-    let mut high = text.len();
-    while low < high {
-        let start =
-            memrchr(b'\n', &text[low..low.midpoint(high)]).map_or(low, |last| low + last + 1);
-        let line = line_at(text, start);
-        match Line::new(line, order, 0).compare(&bound, order).then(index.cmp(&run)) {
-            Ordering::Less => low = start + line.len(),
-            _ => high = start,
-        }
-    }
-    low
 }
 
 #[cfg(test)]
@@ -225,16 +157,22 @@ mod tests {
                 _ => format!("{} {}\n", random.u32(..keys), arrival * 7919 % 101),
             };
             let lines: Vec<String> = (0..5000).map(line).collect();
-            for order in [Order::Bytes, Order::Numeric] {
+            let budgets = [1, 20_000, u64::MAX];
+            for (order, budget) in
+                budgets.map(|it| [(Order::Bytes, it), (Order::Numeric, it)]).concat()
+            {
                 let blocks = lines.chunks(40).map(|block| Ok(block.concat().into_bytes()));
                 let (mut output, mut expected) = (Vec::new(), lines.clone());
-                sort(blocks, order, &mut output, &mut Runner::default()).unwrap();
+                sort(blocks, order, &mut output, &mut Runner::default().memory(budget)).unwrap();
                 match order {
                     Order::Bytes => expected.sort(),
                     Order::Numeric => expected
                         .sort_by_key(|line| line.split(' ').next().unwrap().parse().unwrap_or(0)),
                 }
-                assert!(output == expected.concat().as_bytes(), "{order:?}, {keys} keys");
+                assert!(
+                    output == expected.concat().as_bytes(),
+                    "{order:?}, {keys} keys, {budget} bytes"
+                );
             }
         }
     }

@@ -4,11 +4,13 @@ use std::{fmt, io};
 
 use dynpipe_formats::write::{Field, Table};
 use dynpipe_formats::{Name, Report};
+use serde::{Deserialize, Serialize};
 
 use crate::graph::{Vertex, Vertices};
 use crate::{Error, Runner};
 
 /// The triangles that have been found: their number, and that of each id if it was asked for.
+#[derive(Default)]
 pub(super) struct TriangleCounts {
     pub(super) count: u64,
     pub(super) per_vertex: Option<Vec<u64>>,
@@ -29,7 +31,7 @@ impl TriangleCounts {
 }
 
 /// The sum of some degrees, and of their squares.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Sums {
     pub(super) degrees: u64,
     pub(super) squares: u128,

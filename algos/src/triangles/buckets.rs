@@ -3,7 +3,6 @@
 //! Each slab is sorted by bucket on its own, so a bucket is one piece of every slab.
 
 use std::mem;
-use std::sync::Arc;
 
 use dynpipe_formats::Edge;
 
@@ -20,29 +19,31 @@ pub(super) struct Buckets {
     /// A rank shifted by this is its bucket.
     pub(super) shift: u32,
     pub(super) ranks: usize,
+    /// Every second end is below this.
+    pub(super) member_bound: usize,
     /// The number of edges in each bucket.
     pub(super) sizes: Vec<usize>,
 }
 
 impl Buckets {
-    /// `ranking` has the rank of each id, unless it is empty and the ids serve. All are below `ranks`.
+    /// Lanes first `prepare` each slab, after which the two ends are below the two bounds.
     pub(super) fn new<'a>(
         unsorted: Vec<Vec<Edge>>,
-        ranking: Arc<impl AsRef<[u32]> + Send + Sync + 'a>,
-        ranks: usize,
+        prepare: impl Fn(&mut [Edge]) + Clone + Send + Sync + 'a,
+        [ranks, member_bound]: [usize; 2],
         job: &mut Job<'_, 'a>,
     ) -> Result<Self, Error> {
         let wanted = bucket_count(unsorted.iter().map(Vec::len).sum());
         let shift = ranks.div_ceil(wanted).next_power_of_two().ilog2();
         let count = ranks.div_ceil(1 << shift);
         let new_worker = move || {
-            let (ranking, mut scratch) = (Arc::clone(&ranking), Vec::new());
+            let (prepare, mut scratch) = (prepare.clone(), Vec::new());
             move |mut edges: Vec<Edge>| {
-                orient(&mut edges, (*ranking).as_ref());
+                prepare(&mut edges);
                 sort_slab(edges, &mut scratch, count, |[a, _]| a as usize >> shift)
             }
         };
-        let empty = Self { slabs: Vec::new(), shift, ranks, sizes: vec![0; count] };
+        let empty = Self { slabs: Vec::new(), shift, ranks, member_bound, sizes: vec![0; count] };
         job.fold(
             Phase::Grouping,
             unsorted.into_iter(),
@@ -64,7 +65,8 @@ pub(super) fn bucket_count(edges: usize) -> usize {
     (edges / EDGES_PER_BUCKET).clamp(1, MOST_BUCKETS)
 }
 
-fn orient(edges: &mut [Edge], ranks: &[u32]) {
+/// `ranks` has the rank of each id, unless it is empty and the ids serve.
+pub(super) fn orient(edges: &mut [Edge], ranks: &[u32]) {
     if !ranks.is_empty() {
         edges.as_flattened_mut().iter_mut().for_each(|end| *end = ranks[*end as usize]);
     }

@@ -12,7 +12,7 @@ use multiversion::multiversion;
 use super::columns::{Columns, WideBlock, for_each_rank};
 use super::row::{Block, Row};
 use super::rows::Rows;
-use super::walk::{Task, Walker, Work};
+use super::walk::{Walker, Work};
 
 const SLOTS: usize = 1 << 13;
 /// With more common bits than this, a block is counted whole.
@@ -37,13 +37,13 @@ impl PerVertexCounter {
     }
 
     /// The number of triangles in a task, and their corners.
-    pub(super) fn credit(&mut self, task: Task) -> (u64, Vec<Credit>) {
-        credit(self, task)
+    pub(super) fn credit(&mut self, work: Work) -> (u64, Vec<Credit>) {
+        credit(self, work)
     }
 }
 
 #[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
-fn credit(counter: &mut PerVertexCounter, task: Task) -> (u64, Vec<Credit>) {
+fn credit(counter: &mut PerVertexCounter, work: Work) -> (u64, Vec<Credit>) {
     let PerVertexCounter { walker, columns, cache } = counter;
     let (mut total, mut credits) = (0, Vec::new());
     let mut add = |rank: u32, triangles: u64| {
@@ -54,7 +54,7 @@ fn credit(counter: &mut PerVertexCounter, task: Task) -> (u64, Vec<Credit>) {
         slot.1 += triangles;
     };
     walker.walk(
-        Work::Own(task),
+        work,
         |count| count == 0,
         |ends, marks, row| {
             let mut found = 0;

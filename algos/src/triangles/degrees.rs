@@ -45,8 +45,18 @@ pub(super) struct Counted {
 }
 
 impl Degrees {
-    pub(super) fn new(degrees: Vec<u32>) -> Self {
-        Self(Arc::new(degrees.into_iter().map(AtomicU32::new).collect()))
+    pub(super) fn zeroed(len: usize) -> Self {
+        Self(Arc::new(zeroed_vec(len)))
+    }
+
+    /// Only one lane may touch this id meanwhile.
+    pub(super) fn set(&self, id: usize, degree: u32) {
+        self.0[id].store(degree, Relaxed);
+    }
+
+    /// Counts ends that cannot make a degree wrap.
+    pub(super) fn add(&self, ends: &[u32], is_shared: bool) {
+        count(ends, &self.0, is_shared, &mut Vec::new());
     }
 
     pub(super) fn count(
@@ -54,8 +64,7 @@ impl Degrees {
         id_bound: usize,
         job: &mut Job<'_, '_>,
     ) -> Result<Counted, Error> {
-        let (is_shared, degrees) =
-            (job.workers > MOST_ARRAYS, Self(Arc::new(zeroed_vec(id_bound))));
+        let (is_shared, degrees) = (job.workers > MOST_ARRAYS, Self::zeroed(id_bound));
         let others: Arc<[OnceLock<Vec<AtomicU32>>; MOST_ARRAYS - 1]> = Arc::default();
         let (shared, lanes) = ((degrees.clone(), Arc::clone(&others)), AtomicUsize::new(0));
         let new_worker = move || {
@@ -175,7 +184,7 @@ impl Degrees {
 }
 
 /// Gives the ids that they were at.
-fn drop_loops(slab: &mut Vec<Edge>) -> Vec<u32> {
+pub(super) fn drop_loops(slab: &mut Vec<Edge>) -> Vec<u32> {
     // No early exit, so that the search is vectorised.
     let has_loop = slab.iter().fold(false, |has_loop, [a, b]| has_loop | (a == b));
     let searched = if has_loop { slab.len() } else { 0 };

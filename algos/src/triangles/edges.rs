@@ -2,7 +2,8 @@
 //!
 //! Most inputs have few repeats, and the rows drop those at no cost. So edges are simply stored,
 //! while a sketch estimates how many are distinct. When far more than that are stored, the reading
-//! pauses, and lanes drop the repeats.
+//! pauses, and lanes drop the repeats. It also pauses when the edges outgrow the budget, and those go to
+//! disk.
 
 use std::mem;
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use super::buckets::{bucket_count, sort_slab};
 use super::sketch::Sketch;
 use crate::graph::{EdgeBlock, EdgeSink, SLAB_EDGES, Slabs, VertexNames, append, key};
 use crate::job::Job;
+use crate::spill::{Budget, Disk, Stored};
 use crate::{Error, Phase};
 
 /// So many edges may be stored whatever they are.
@@ -21,28 +23,53 @@ const FREE_EDGES: usize = if cfg!(test) { 1 << 10 } else { 1 << 20 };
 /// How many more may be, for each distinct one. A file that lists both directions stays within it.
 const EDGES_PER_DISTINCT: f64 = 2.4;
 
-#[derive(Default)]
+/// What an edge takes at the peak, as its rows are built, and what an id takes if all are at hand.
+pub(super) const EDGE_BYTES: usize = 13;
+const ID_BYTES: usize = 20;
+/// One in so many edges is kept apart when it goes to disk.
+pub(super) const SAMPLE_STEP: usize = 16;
+
 pub(super) struct Edges {
     /// Those that the last pause left, and those that have come since.
     distinct: Vec<Vec<Edge>>,
     recent: Slabs,
+    /// How many these are together.
+    held: usize,
+    /// How many have been dropped, or have gone to disk.
+    gone: usize,
     sketch: Arc<Sketch>,
-    dropped: usize,
-    /// The most that may be stored. It is worked out anew when it is reached.
+    /// The most that may be held before repeats are dropped. It is worked out anew when it is reached.
     limit: usize,
-    is_full: bool,
+    has_many_repeats: bool,
+    pub(super) budget: Budget,
+    pub(super) name_bytes: usize,
+    spilled: Option<Spilled>,
+}
+
+struct Spilled {
+    disk: Arc<Disk>,
+    slabs: Vec<Stored<Edge>>,
+    samples: Vec<Stored<Edge>>,
 }
 
 impl EdgeSink for Edges {
     type Shared = (<Slabs as EdgeSink>::Shared, Arc<Sketch>);
     type Output = ();
 
+    const PAUSES_IN_MEMORY: bool = true;
+
+    fn note_names(&mut self, bytes: usize) {
+        self.name_bytes = bytes;
+    }
+
     fn in_order(&mut self, edges: usize) -> Self::Shared {
-        let stored = self.sketch.added() - self.dropped;
-        if stored > self.limit.max(FREE_EDGES) && !self.is_full {
+        // The sketch has not seen the blocks under way.
+        let seen = self.sketch.added() - self.gone;
+        if seen > self.limit.max(FREE_EDGES) && !self.has_many_repeats {
             self.raise_limit(self.sketch.distinct());
-            self.is_full = stored > self.limit;
+            self.has_many_repeats = seen > self.limit;
         }
+        self.held += edges;
         (self.recent.in_order(edges), Arc::clone(&self.sketch))
     }
 
@@ -52,7 +79,7 @@ impl EdgeSink for Edges {
     }
 
     fn is_full(&self) -> bool {
-        self.is_full
+        self.has_many_repeats || self.held * EDGE_BYTES > self.room()
     }
 
     fn make_room(
@@ -60,19 +87,75 @@ impl EdgeSink for Edges {
         _: impl FnOnce() -> VertexNames,
         job: &mut Job<'_, '_>,
     ) -> Result<(), Error> {
-        self.distinct = drop_repeats(self.take_slabs(), false, job)?;
-        let distinct = self.distinct.iter().map(Vec::len).sum();
-        (self.dropped, self.is_full) = (self.sketch.added() - distinct, false);
-        self.raise_limit(distinct);
+        let most = EDGES_PER_DISTINCT * self.sketch.distinct() as f64;
+        if mem::take(&mut self.has_many_repeats) || self.held as f64 > most {
+            self.distinct = drop_repeats(self.take_slabs(), false, job)?;
+            self.held = self.distinct.iter().map(Vec::len).sum();
+            self.raise_limit(self.held);
+        }
+        if 2 * self.held * EDGE_BYTES > self.room() {
+            self.spill(job)?;
+        }
+        self.gone = self.sketch.added() - self.held;
         Ok(())
     }
 }
 
 impl Edges {
+    pub(super) fn new(budget: Budget) -> Self {
+        Self {
+            distinct: Vec::new(),
+            recent: Slabs::default(),
+            held: 0,
+            gone: 0,
+            sketch: Arc::default(),
+            limit: 0,
+            has_many_repeats: false,
+            budget,
+            name_bytes: 0,
+            spilled: None,
+        }
+    }
+
+    /// Whether the whole graph can be counted in memory.
+    pub(super) fn fit(&self, id_bound: usize) -> bool {
+        self.spilled.is_none() && self.held * EDGE_BYTES + id_bound * ID_BYTES <= self.room()
+    }
+
+    /// Those that are in memory.
     pub(super) fn take_slabs(&mut self) -> Vec<Vec<Edge>> {
         let mut slabs = mem::take(&mut self.distinct);
         slabs.extend(mem::take(&mut self.recent).finish());
         slabs
+    }
+
+    /// All the slabs, those in memory first, and samples of those on disk.
+    pub(super) fn into_stored(mut self) -> [Vec<Stored<Edge>>; 2] {
+        let held = self.take_slabs().into_iter().map(Stored::Memory);
+        let (slabs, samples) = self.spilled.map(|it| (it.slabs, it.samples)).unwrap_or_default();
+        [held.chain(slabs).collect(), samples]
+    }
+
+    fn room(&self) -> usize {
+        self.budget.room_beside(self.name_bytes, (self.sketch.added() * EDGE_BYTES) as u64)
+    }
+
+    fn spill(&mut self, job: &mut Job<'_, '_>) -> Result<(), Error> {
+        let mut spilled = match self.spilled.take() {
+            Some(spilled) => spilled,
+            None => Spilled { disk: self.budget.disk()?, slabs: Vec::new(), samples: Vec::new() },
+        };
+        let disk = Arc::clone(&spilled.disk);
+        let stored = job.try_map(Phase::Spilling, self.take_slabs(), move |slab: Vec<Edge>| {
+            let sample = Vec::from_iter(slab.iter().copied().step_by(SAMPLE_STEP));
+            Ok((disk.write(&slab)?, disk.write(&sample)?))
+        })?;
+        for (slab, sample) in stored {
+            spilled.slabs.push(slab);
+            spilled.samples.push(sample);
+        }
+        (self.spilled, self.held) = (Some(spilled), 0);
+        Ok(())
     }
 
     fn raise_limit(&mut self, distinct: usize) {
@@ -134,8 +217,8 @@ mod tests {
             let (input, options) = (Input::bytes("g", text.as_bytes()), Options::default());
             let graph = Graph::read([input], &options.block_bytes(200)).unwrap();
             let mut runner = Runner::new(method).config(Config::new().workers(workers));
-            let (mut kept, _) =
-                runner.job(None, |job| graph.stream(job, Edges::default(), drop)).unwrap();
+            let sink = Edges::new(runner.budget(None).0);
+            let (mut kept, _) = runner.job(None, |job| graph.stream(job, sink, drop)).unwrap();
             let kept = kept.take_slabs().concat();
             assert!(kept.len() < 20_000, "{} edges are kept", kept.len());
             assert_eq!(kept.into_iter().map(key).collect::<BTreeSet<_>>(), expected);

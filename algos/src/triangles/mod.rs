@@ -12,17 +12,21 @@
 //! | point each edge at its better end, and group by the other | `buckets` | a share of the edges |
 //! | drop repeats, and pack the rows | `rows` | a share of the buckets |
 //! | intersect rows | `walk`, `short`, `kernel`, `credit` | a share of the rows |
+//!
+//! A graph that exceeds the runner's [memory](Runner::memory), or lies on several hosts, takes the
+//! last three steps for one range of ranks at a time (`divided`).
 
 mod answer;
 mod buckets;
 mod columns;
+mod counter;
 mod credit;
 mod degrees;
-pub(crate) mod divided;
+mod divided;
 mod edges;
+mod given;
 mod kernel;
 mod list;
-mod lists;
 mod marks;
 pub mod paper;
 mod rank;
@@ -101,7 +105,8 @@ impl<'q> Query<'q> {
     }
 
     /// Has the calling thread hand each triangle to `take` as it is found, its corners in the order
-    /// of their names. An error from `take` ends the job.
+    /// of their names. An error from `take` ends the job. The triangles come in another order if the graph
+    /// exceeds the runner's [memory](Runner::memory).
     pub fn list(self, take: impl FnMut([Name<'_>; 3]) -> io::Result<()> + 'q) -> Self {
         Self { list: Some(Box::new(Each(take))), ..self }
     }
@@ -121,9 +126,17 @@ impl<'q> Query<'q> {
         // The order of a list follows the ids.
         let graph = if self.list.is_some() { graph.into().repeatable() } else { graph.into() };
         let work = graph.bytes().map(|bytes| bytes.saturating_mul(WORK_PER_BYTE));
-        runner.job(work, |job| match job.method() {
-            Method::Paper => self.by_paper(graph, job),
-            Method::Pipe | Method::Sequential => tuned::run(self, graph, kernel::best(), job),
+        if self.list.is_some() && !runner.hosts.is_alone() {
+            return Err(Error::Query("only a single host lists triangles".into()));
+        }
+        let (budget, most_work) = runner.budget(work);
+        runner.job(if runner.method == Method::Paper { work } else { most_work }, |job| {
+            match job.method() {
+                Method::Paper => self.by_paper(graph, job),
+                Method::Pipe | Method::Sequential => {
+                    tuned::run(self, graph, kernel::best(), &budget, job)
+                }
+            }
         })
     }
 

@@ -20,17 +20,19 @@ const PRECISION: u32 = 5;
 const CLASSES: usize = class(u32::MAX) + 1;
 
 pub(super) enum Ranking {
-    /// The ids below this bound serve as they are.
-    ById(usize),
+    /// The ids serve as they are.
+    ById,
     /// Only the ids that have an edge are ranked.
     ByDegree { ranks: Vec<u32>, ids: Vec<u32> },
+    /// These ids come first, and then all the others in their order.
+    HubsFirst(Vec<u32>),
 }
 
 impl Ranking {
     pub(super) fn new(degrees: &Degrees, sums: Sums, job: &mut Job<'_, '_>) -> Result<Self, Error> {
         let id_bound = degrees.len();
         if is_even(sums, id_bound) {
-            return Ok(Self::ById(id_bound));
+            return Ok(Self::ById);
         }
         let mut first_ranks = class_sizes(degrees.clone(), job)?;
         let mut ranked = 0;
@@ -59,9 +61,10 @@ impl Ranking {
     }
 
     /// Every rank is below this.
-    pub(super) fn len(&self) -> usize {
+    pub(super) fn len(&self, id_bound: usize) -> usize {
         match self {
-            Self::ById(bound) => *bound,
+            Self::ById => id_bound,
+            Self::HubsFirst(hubs) => hubs.len() + id_bound,
             Self::ByDegree { ids, .. } => ids.len(),
         }
     }
@@ -69,7 +72,10 @@ impl Ranking {
     #[inline]
     pub(super) fn id(&self, rank: u32) -> u32 {
         match self {
-            Self::ById(_) => rank,
+            Self::ById => rank,
+            Self::HubsFirst(hubs) => {
+                hubs.get(rank as usize).copied().unwrap_or(rank.wrapping_sub(hubs.len() as u32))
+            }
             Self::ByDegree { ids, .. } => ids[rank as usize],
         }
     }

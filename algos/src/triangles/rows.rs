@@ -35,6 +35,8 @@ pub(super) struct Rows {
     words: Vec<u32>,
     pub(super) shift: u32,
     pub(super) ranks: usize,
+    /// It exceeds the ranks if these are the rows of a part.
+    pub(super) member_bound: usize,
     /// The number of edges that each bucket had, repeats included.
     pub(super) sizes: Vec<usize>,
 }
@@ -67,17 +69,21 @@ impl Rows {
         let unfinished = Arc::new(Unfinished { buckets, headers, words: zeroed_vec(edges) });
         let shared = Arc::clone(&unfinished);
         let new_worker = move || {
-            let (rows, mut builder) = (Arc::clone(&shared), Builder::new(shared.buckets.ranks));
+            let (rows, mut builder) =
+                (Arc::clone(&shared), Builder::new(shared.buckets.member_bound));
             let repeated = repeated.clone();
             move |(bucket, first_word)| repeated(builder.build(&rows, bucket, first_word))
         };
         let tasks = first_words.into_iter().enumerate();
         let repeats = job.fold(Phase::Indexing, tasks, new_worker, Vec::new(), Vec::push)?;
-        let Unfinished { buckets: Buckets { shift, ranks, sizes, .. }, headers, words } =
-            Arc::into_inner(unfinished).expect("the lanes have been dropped");
+        let Unfinished {
+            buckets: Buckets { shift, ranks, member_bound, sizes, .. },
+            headers,
+            words,
+        } = Arc::into_inner(unfinished).expect("the lanes have been dropped");
         let headers = headers.into_iter().map(AtomicU64::into_inner).collect();
         let words = words.into_iter().map(AtomicU32::into_inner).collect();
-        Ok((Self { headers, words, shift, ranks, sizes }, repeats))
+        Ok((Self { headers, words, shift, ranks, member_bound, sizes }, repeats))
     }
 
     #[inline(always)]

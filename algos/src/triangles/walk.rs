@@ -4,7 +4,7 @@ use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::lists::Lists;
+use super::given::Given;
 use super::marks::Marks;
 use super::row::Row;
 use super::rows::Rows;
@@ -12,14 +12,14 @@ use super::rows::Rows;
 /// The size of a task that only counts.
 const TASK_EDGES: usize = 1 << 13;
 /// About the most triangles that a task which lists them can find.
-const TASK_PAIRS: usize = 1 << 14;
+pub(super) const TASK_PAIRS: usize = 1 << 14;
 /// How many edges ahead a row's header is fetched, then its start, and then the rest.
 const HEADER_LOOKAHEAD: usize = 16;
 const START_LOOKAHEAD: usize = 8;
 const REST_LOOKAHEAD: usize = 2;
 
 pub(super) struct Task {
-    ranks: Range<usize>,
+    pub(super) ranks: Range<usize>,
     /// Which neighbours of each row to visit: all, unless one row is too much for a task.
     neighbours: Range<usize>,
     /// Whether the ranks are of one bucket, and all their neighbours are visited.
@@ -27,13 +27,12 @@ pub(super) struct Task {
 }
 
 /// The rows whose edges a walk visits.
-pub(super) enum Work<'a> {
+pub(super) enum Work {
     Own(Task),
-    /// Complete rows, of a graph of which the walker's own rows hold only a share.
-    Given(&'a Lists),
+    Given(Given),
 }
 
-const ALL: Range<usize> = 0..usize::MAX;
+pub(super) const ALL: Range<usize> = 0..usize::MAX;
 
 impl Rows {
     /// Tasks with about the same number of edges.
@@ -87,7 +86,12 @@ pub(super) struct Walker {
 
 impl Walker {
     pub(super) fn new(rows: Arc<Rows>) -> Self {
-        Self { marks: Marks::new(rows.ranks), rows, neighbours: Vec::new(), parts: Vec::new() }
+        Self {
+            marks: Marks::new(rows.member_bound),
+            rows,
+            neighbours: Vec::new(),
+            parts: Vec::new(),
+        }
     }
 
     /// Calls `visit` with each edge `[a, b]`, the marks of the row of `a`, and the row of `b`. A row's
@@ -99,22 +103,22 @@ impl Walker {
         is_enough: impl FnMut(u32) -> bool,
         mut visit: impl FnMut([u32; 2], &Marks, Row<'_>),
     ) {
-        let is_own = matches!(work, Work::Own(_));
-        self.list_neighbours(work, is_enough);
+        self.list_neighbours(&work, is_enough);
+        let given = if let Work::Given(given) = &work { Some(given) } else { None };
+        let mut records = given.map(|it| it.records().filter(|it| it.members.len() >= 2));
         let Self { rows, marks, neighbours, parts } = self;
         let rows: &Rows = rows;
         for (a, part) in parts.drain(..) {
-            let row = if is_own {
-                rows.get(a)
-            } else {
-                Row { bits: &[], list: &neighbours[part.clone()] }
+            let (row, ranks) = match records.as_mut().and_then(Iterator::next) {
+                Some(record) => (Row { bits: &[], list: record.members }, record.pivots),
+                None => (rows.get(a), &neighbours[part.clone()]),
             };
             marks.set(row);
-            for ahead in neighbours[part.start..].windows(HEADER_LOOKAHEAD + 1).take(part.len()) {
+            for (ahead, &b) in neighbours[part.start..].windows(HEADER_LOOKAHEAD + 1).zip(ranks) {
                 rows.prefetch_header(ahead[HEADER_LOOKAHEAD]);
                 rows.prefetch_start(ahead[START_LOOKAHEAD]);
                 rows.prefetch_rest(ahead[REST_LOOKAHEAD]);
-                visit([a, ahead[0]], marks, rows.get(ahead[0]));
+                visit([a, b], marks, rows.get(ahead[0]));
             }
             marks.clear(row);
         }
@@ -122,14 +126,14 @@ impl Walker {
 
     /// A row of fewer than two neighbours has no triangle, and is left out.
     #[inline(always)]
-    fn list_neighbours(&mut self, work: Work, mut is_enough: impl FnMut(u32) -> bool) {
+    fn list_neighbours(&mut self, work: &Work, mut is_enough: impl FnMut(u32) -> bool) {
         let Self { rows, neighbours, parts, .. } = self;
         neighbours.clear();
         parts.clear();
         match work {
             Work::Own(task) if task.is_whole && rows.are_short(task.ranks.clone()) => {
                 rows.count_short(
-                    task.ranks,
+                    task.ranks.clone(),
                     #[inline(always)]
                     |a, triangles| {
                         if !triangles.is_some_and(&mut is_enough) {
@@ -141,7 +145,7 @@ impl Walker {
                 );
             }
             Work::Own(task) => {
-                for a in task.ranks.map(|rank| rank as u32) {
+                for a in task.ranks.clone().map(|rank| rank as u32) {
                     let (row, start) = (rows.get(a), neighbours.len());
                     if row.list.len() >= 2 || !row.bits.is_empty() {
                         row.append_to(neighbours);
@@ -150,19 +154,22 @@ impl Walker {
                     }
                 }
             }
-            Work::Given(lists) => {
-                neighbours.extend_from_slice(&lists.members);
-                parts.extend(lists.spans().filter(|(_, span)| span.len() >= 2));
+            Work::Given(given) => {
+                for record in given.records().filter(|record| record.members.len() >= 2) {
+                    let start = neighbours.len();
+                    neighbours.extend(record.pivots.iter().map(|&rank| given.place.row_of(rank)));
+                    parts.push((record.rank, start..neighbours.len()));
+                }
             }
         }
         neighbours.extend([0; HEADER_LOOKAHEAD]);
     }
 
     /// The triangles of a task, by rank.
-    pub(super) fn list(&mut self, task: Task) -> Vec<[u32; 3]> {
+    pub(super) fn list(&mut self, work: Work) -> Vec<[u32; 3]> {
         let mut found = Vec::new();
         self.walk(
-            Work::Own(task),
+            work,
             |count| count == 0,
             |[a, b], marks, row| marks.for_each_in(row, |c| found.push([a, b, c])),
         );

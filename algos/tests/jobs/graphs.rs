@@ -12,7 +12,7 @@ use crate::{METHODS, random_runner};
 type Neighbours = BTreeMap<u32, BTreeSet<u32>>;
 
 /// Graphs of every shape, with repeats, loops and ids that are dense, spread or huge.
-fn random_edges(random: &mut Rng, size: u64) -> Vec<Edge> {
+pub(crate) fn random_edges(random: &mut Rng, size: u64) -> Vec<Edge> {
     let (seed, edges) = (random.u64(..), random.u64(..size));
     let side = edges.isqrt() as u16;
     let mut graph: Vec<_> = match random.u8(..6) {

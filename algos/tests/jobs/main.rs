@@ -7,6 +7,7 @@ mod generators;
 mod graphs;
 mod lines;
 mod reading;
+mod spilling;
 
 use dynpipe::{Config, Migration};
 use dynpipe_algos::{Method, Runner};

@@ -127,29 +127,52 @@ fn triangles_are_those_of_one_host() {
     assert_eq!(first.finish().json(), expected);
     [second, third].map(Host::finish).into_iter().for_each(assert_quiet);
 
-    let [first, ..] = cluster.run("triangles graph --json --host-memory 150K");
+    let [first, ..] = cluster.run("triangles graph --json --host-memory 20K");
     assert_eq!(first.json(), expected);
-    for run in cluster.run("triangles graph --host-memory 20K") {
-        run.fails(1, "so these hosts need");
-    }
     for run in cluster.run("triangles absent") {
         run.fails(1, "absent");
     }
 }
 
 #[test]
-fn dedup_fills_one_host_after_another() {
+fn outputs_are_those_of_one_host() {
+    let cluster = Cluster::new();
+    cluster.generate("gen kron --scale 11");
+    for line in [
+        "components graph --labels -",
+        "forest graph --weight 2 --columns 1,2 --edges -",
+        "triangles graph --per-vertex -",
+    ] {
+        let [first, second, third] = cluster.run(line);
+        let expected = cluster.folder.run(line);
+        assert!(first.code == Some(0) && first.stdout.len() > 9000, "{first:?}");
+        assert!((first.stdout, first.stderr) == (expected.stdout, expected.stderr), "{line}");
+        [second, third].into_iter().for_each(assert_quiet);
+    }
+}
+
+#[test]
+fn only_the_first_host_needs_the_files_and_writes_outputs() {
+    let cluster = Cluster::new();
+    cluster.generate("gen kron --scale 8");
+    let hosts = [(0, "graph"), (1, "absent"), (2, "graph")].map(|(index, file)| {
+        cluster.start(&format!("components {file} --labels out{index}"), index)
+    });
+    let [first, second, third] = hosts.map(Host::finish);
+    assert_eq!(first.ok(), cluster.folder.run("components graph").ok());
+    [second, third].into_iter().for_each(assert_quiet);
+    let exists = |index| cluster.folder.0.path().join(format!("out{index}")).exists();
+    assert_eq!([0, 1, 2].map(exists), [true, false, false]);
+}
+
+#[test]
+fn dedup_spreads_its_lines_over_the_hosts_and_their_disks() {
     let cluster = Cluster::new();
     cluster.generate("gen uniform --vertices 150 --edges 40000");
-    let [first, _, third] = cluster.run("dedup graph --host-memory 256K --stats --json");
+    let [first, _, third] = cluster.run("dedup graph --host-memory 32K --stats --json");
     assert!(first.ok() == cluster.folder.run("dedup graph").ok());
     let stats: serde_json::Value = serde_json::from_str(&third.stderr).unwrap();
-    assert_eq!(stats["engine"]["filters_spawned"], 1);
-    assert!(stats["bytes_sent"].as_u64() > Some(100_000));
-
-    for run in cluster.run("dedup graph --host-memory 32K") {
-        assert!(run.code == Some(1) && run.stderr.contains("--host-memory"), "{run:?}");
-    }
+    assert!(stats["bytes_sent"].as_u64() > Some(0) && stats["bytes_spilled"].as_u64() > Some(0));
 }
 
 #[test]
@@ -191,9 +214,9 @@ fn wrong_calls_are_refused() {
         ("--hosts none --host-index 0", "empty"),
         ("--hosts near --host-index 1", "no host 1"),
         ("--hosts near", "--host-index"),
-        ("--host-memory 1G", "--hosts"),
+        ("--listen 127.0.0.1", "--hosts"),
+        ("--hosts near --host-index 0 --listen nowhere", "cannot listen"),
         ("--hosts near --host-index 0 --list -", "--list"),
-        ("--hosts near --host-index 0 --per-vertex -", "--per-vertex"),
         ("--hosts near --host-index 0 --method paper", "--method"),
     ] {
         folder.run(&format!("triangles {flags}")).fails(2, says);

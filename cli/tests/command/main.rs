@@ -11,6 +11,8 @@ mod lines;
 #[cfg(target_os = "linux")]
 mod outputs;
 mod published;
+#[cfg(target_os = "linux")]
+mod spilling;
 #[cfg(unix)]
 mod state;
 mod stops;

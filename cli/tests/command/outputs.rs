@@ -32,8 +32,8 @@ fn a_full_disk_leaves_no_file() {
 
 #[test]
 fn running_out_of_memory_is_an_error_with_advice() {
-    let script = "ulimit -v 300000; yes $(printf %4000s | tr ' ' x) | \"$0\" sort --workers 2";
-    Folder::with(&[]).shell(script).fails(1, "out of memory; sort the input in parts");
+    let script = "ulimit -v 300000; yes $(printf %4000s | tr ' ' x) | \"$0\" sort --workers 2 --host-memory 1G";
+    Folder::with(&[]).shell(script).fails(1, "out of memory; a smaller --host-memory");
 }
 
 #[test]

@@ -7,36 +7,10 @@ use std::sync::{Arc, mpsc};
 use dynpipe::{Fault, Generator, ItemOf, Mark, OutOf, Outcome, Spawner, Step};
 
 use super::{HostContext, Message, Portable};
-use crate::error::Error;
-
-/// What decides when the generator moves on.
-pub(crate) enum Growth<G: Generator> {
-    /// The filters are measured now and then.
-    Measured,
-    /// The job knows its own memory. Ahead of each item it may spawn filters for this host, and says
-    /// whether the generator must take the item to the next.
-    ByJob(MoveRule<G>),
-}
-
-type MoveRule<G> = fn(
-    &mut G,
-    &mut ItemOf<G>,
-    &Arc<HostContext>,
-    &mut Spawner<<G as Generator>::Filter>,
-) -> Result<bool, Error>;
-
-impl<G: Generator> Clone for Growth<G> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<G: Generator> Copy for Growth<G> {}
 
 pub(super) struct MovableGenerator<G: Portable> {
     /// None once it has moved on.
     generator: Option<G>,
-    growth: Growth<G>,
     must_leave: Cell<bool>,
     host: Arc<HostContext>,
     leaving: mpsc::Sender<Message<G>>,
@@ -45,11 +19,10 @@ pub(super) struct MovableGenerator<G: Portable> {
 impl<G: Portable> MovableGenerator<G> {
     pub(super) fn new(
         generator: G,
-        growth: Growth<G>,
         host: Arc<HostContext>,
         leaving: mpsc::Sender<Message<G>>,
     ) -> Self {
-        Self { generator: Some(generator), growth, must_leave: Cell::new(false), host, leaving }
+        Self { generator: Some(generator), must_leave: Cell::new(false), host, leaving }
     }
 
     /// Has the generator move on with its next item.
@@ -68,14 +41,9 @@ impl<G: Portable> MovableGenerator<G> {
 impl<G: Portable> Generator for MovableGenerator<G> {
     type Filter = G::Filter;
 
-    fn item(&mut self, mut item: ItemOf<G>, cx: &mut Spawner<G::Filter>) -> Outcome {
-        let must_move = match (&mut self.generator, self.growth) {
-            (None, _) => false,
-            (Some(_), Growth::Measured) => self.must_leave.get(),
-            (Some(generator), Growth::ByJob(rule)) => rule(generator, &mut item, &self.host, cx)?,
-        };
-        if let Some(generator) = self.generator.take_if(|_| must_move) {
-            if self.host.is_last() {
+    fn item(&mut self, item: ItemOf<G>, cx: &mut Spawner<G::Filter>) -> Outcome {
+        if let Some(generator) = self.generator.take_if(|_| self.must_leave.get()) {
+            if self.host.is_last {
                 return Err(self.host.all_full().into());
             }
             self.send_on(Message::Generator(Box::new(generator)), cx);

@@ -17,7 +17,6 @@ use std::sync::Arc;
 use dynpipe::{Filter, ItemOf, OutOf, Pipe, Sender};
 
 pub(crate) use self::context::HostContext;
-pub(crate) use self::generator::Growth;
 use self::generator::MovableGenerator;
 pub(crate) use self::handle::EngineHandle;
 use self::merger::Merger;
@@ -34,7 +33,6 @@ const LEAST_BETWEEN_MEASUREMENTS: u64 = 4 << 10;
 
 pub(crate) struct LocalPipe<G: Portable> {
     host: Arc<HostContext>,
-    growth: Growth<G>,
     state: State<G>,
     /// The bytes to feed before the next measurement, if there is to be one.
     until_measurement: Option<u64>,
@@ -49,9 +47,9 @@ enum State<G: Portable> {
 }
 
 impl<G: Portable> LocalPipe<G> {
-    pub(crate) fn new(host: Arc<HostContext>, growth: Growth<G>, outlet: Outlet) -> Self {
+    pub(crate) fn new(host: Arc<HostContext>, outlet: Outlet) -> Self {
         let state = State::Relaying(MessageWriter::new(outlet, &host.status));
-        Self { host, growth, state, until_measurement: None, results: Vec::new() }
+        Self { host, state, until_measurement: None, results: Vec::new() }
     }
 
     /// Takes what the host before sends, to the end of the stream.
@@ -87,13 +85,12 @@ impl<G: Portable> LocalPipe<G> {
             return Err(Stopped);
         };
         let (merger, results, leaving) = Merger::new();
-        let generator =
-            MovableGenerator::new(generator, self.growth, Arc::clone(&self.host), leaving);
+        let generator = MovableGenerator::new(generator, Arc::clone(&self.host), leaving);
         let pipe = Pipe::new(generator).named(&self.host.job);
         self.state = State::Running(
             EngineRun::start(pipe, merger.into(), results, writer, &self.host)?.into(),
         );
-        self.until_measurement = matches!(self.growth, Growth::Measured).then(|| self.interval());
+        self.until_measurement = Some(self.interval());
         Ok(())
     }
 
@@ -112,13 +109,13 @@ impl<G: Portable> LocalPipe<G> {
         };
         let mut is_full = false;
         let run = run.pause(&self.host, |pipe| {
-            is_full = pipe.bytes() as u64 > self.host.budget();
+            is_full = pipe.bytes() as u64 > self.host.budget;
             if is_full && let Some(generator) = pipe.generator() {
                 generator.ask_to_leave();
             }
         })?;
         self.state = State::Running(run.into());
-        if is_full && self.host.is_last() {
+        if is_full && self.host.is_last {
             let error = self.host.all_full();
             return self.end(|sender| sender.fail(error));
         }
@@ -127,7 +124,7 @@ impl<G: Portable> LocalPipe<G> {
     }
 
     fn interval(&self) -> u64 {
-        (self.host.budget() / MEASUREMENTS_PER_BUDGET).max(LEAST_BETWEEN_MEASUREMENTS)
+        (self.host.budget / MEASUREMENTS_PER_BUDGET).max(LEAST_BETWEEN_MEASUREMENTS)
     }
 
     /// The way into the pipe, once the results that come first have gone in.

@@ -12,7 +12,10 @@ use std::sync::Arc;
 use timely::communication::allocator::zero_copy::stream::Stream;
 use timely::communication::networking::MessageHeader;
 
-use super::link::{Frames, Link, MOST_FRAME_BYTES};
+use super::link::{Frames, Link};
+
+/// The most that is sealed and written at a time.
+const MOST_WRITE_BYTES: usize = 256 << 10;
 
 pub(super) struct Channel {
     link: Arc<Link>,
@@ -57,7 +60,7 @@ const SHUTDOWN: MessageHeader =
 
 impl Write for Channel {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let count = bytes.len().min(MOST_FRAME_BYTES);
+        let count = bytes.len().min(MOST_WRITE_BYTES);
         self.link.send_data(&bytes[..count]);
         Ok(count)
     }

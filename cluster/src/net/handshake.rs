@@ -1,32 +1,37 @@
-//! Two hosts prove the secret to each other, and check that they belong to one run.
+//! Two hosts agree on keys, and check that they belong to one run.
 //!
-//! Each sends a hello of fixed size with a fresh nonce. A proof is the HMAC-SHA256 of the prover's
-//! role and both hellos, so it can be neither replayed nor reflected. The caller proves itself
-//! first, and a stranger who calls gets nothing to guess the secret from.
+//! This is the Noise protocol `NNpsk0`, keyed by the secret, and its two messages each carry a hello.
+//! The first could be a replay, so a caller is admitted only once it has used the fresh keys. A
+//! stranger who calls gets nothing to guess the secret from.
 
 use std::io::{self, Read, Write};
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
-use hmac::{Hmac, KeyInit, Mac};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
+use snow::{Builder, HandshakeState, StatelessTransportState};
 
 use crate::host::Host;
 
 /// For the whole exchange, however slowly its bytes come.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(5);
+/// What sealing adds to a message.
+pub(super) const TAG_BYTES: usize = 16;
 
-const MAGIC: [u8; 8] = *b"dynpipe\x01";
-const HELLO_BYTES: usize = 8 + 3 * 32 + 3 * 8;
+const PROTOCOL: &str = "Noise_NNpsk0_25519_AESGCM_SHA256";
+/// Each side opens with this and its index, in the clear, so that a refusal can name a host.
+const MAGIC: [u8; 8] = *b"dynpipe\x02";
+const OPENING_BYTES: usize = MAGIC.len() + 8;
+/// A public key, and a sealed hello.
+const MESSAGE_BYTES: usize = 32 + (2 * 32 + 2 * 8) + TAG_BYTES;
 
 type Digest = [u8; 32];
 
 /// What this host shows the others.
 pub(crate) struct Credentials {
     pub(super) index: usize,
-    pub(super) budget: u64,
-    secret: Vec<u8>,
+    key: Digest,
     version: Digest,
     job: Digest,
 }
@@ -34,7 +39,8 @@ pub(crate) struct Credentials {
 /// A host that has proved itself.
 pub(super) struct Peer {
     pub(super) index: usize,
-    pub(super) budget: u64,
+    /// Nonce 0 has been used both ways.
+    pub(super) cipher: StatelessTransportState,
 }
 
 /// Why a connection was given up.
@@ -62,32 +68,21 @@ impl Refusal {
 
 #[derive(Serialize, Deserialize)]
 struct Hello {
-    magic: [u8; 8],
-    nonce: [u8; 32],
     version: Digest,
     job: Digest,
     from: usize,
     to: usize,
-    budget: u64,
 }
-
-#[derive(Clone, Copy)]
-enum Role {
-    Caller,
-    Listener,
-}
-
-/// The byte after the listener's proof.
-const ADMITTED: u8 = 1;
 
 impl Credentials {
-    pub(crate) fn new(hosts: &[Host], index: usize, secret: &[u8], job: &str, budget: u64) -> Self {
+    pub(crate) fn new(hosts: &[Host], index: usize, secret: &[u8], job: &str) -> Self {
         let names: Vec<_> = hosts.iter().map(|host| &host.name).collect();
+        // Hosts send each other arrays as they lie in memory.
+        let version = [env!("CARGO_PKG_VERSION").as_bytes(), &1usize.to_ne_bytes()].concat();
         Self {
             index,
-            budget,
-            secret: secret.into(),
-            version: Sha256::digest(env!("CARGO_PKG_VERSION")).into(),
+            key: Sha256::digest(secret).into(),
+            version: Sha256::digest(version).into(),
             job: Sha256::digest(format!("{job:?} {names:?}")).into(),
         }
     }
@@ -96,18 +91,16 @@ impl Credentials {
     pub(super) fn call(&self, socket: &TcpStream, to: usize) -> Result<Peer, Refusal> {
         let exchange = Exchange::new(socket);
         let steps = || {
-            let ours = self.hello(to)?;
-            exchange.write(&ours)?;
-            let (theirs, hello) = exchange.read_hello()?;
-            let mac = |role| self.mac(role, [&ours, &theirs]);
-            exchange.write(&mac(Role::Caller).finalize().into_bytes())?;
-            let [proof @ .., answer] = exchange.read::<33>()?;
-            verify(mac(Role::Listener), &proof)?;
-            let peer = self.check(&hello)?;
-            if answer != ADMITTED || peer.index != to {
-                return Err(io::Error::other("it already has a host with this one's index"));
+            let mut noise = self.noise(Builder::build_initiator)?;
+            exchange.write(&self.greeting(Some(&mut noise), to)?)?;
+            exchange.read_opening()?;
+            self.check(&hello(&mut noise, &exchange.read()?)?, to)?;
+            let cipher = noise.into_stateless_transport_mode().map_err(io::Error::other)?;
+            exchange.confirm(&cipher, true)?;
+            match exchange.read_confirmation(&cipher)? {
+                true => Ok(Peer { index: to, cipher }),
+                false => Err(io::Error::other("it already has a host with this one's index")),
             }
-            Ok(peer)
         };
         steps().map_err(|error| Refusal::new(Some(to), &error))
     }
@@ -118,56 +111,64 @@ impl Credentials {
         socket: &TcpStream,
         admit: impl FnOnce(usize) -> bool,
     ) -> Result<Peer, Refusal> {
-        let (exchange, mut index) = (Exchange::new(socket), None);
+        let (exchange, mut claimed) = (Exchange::new(socket), None);
         let steps = || {
-            let (theirs, hello) = exchange.read_hello()?;
-            index = Some(hello.from);
-            let ours = self.hello(hello.from)?;
-            exchange.write(&ours)?;
-            let mac = |role| self.mac(role, [&theirs, &ours]);
-            if let Err(wrong) = verify(mac(Role::Caller), &exchange.read()?) {
-                // A blank proof tells the caller no more than that it failed.
-                exchange.write(&[0; 33])?;
-                return Err(wrong);
-            }
-            let peer = self.check(&hello).and_then(|peer| {
-                admit(peer.index).then_some(peer).ok_or(io::Error::other("its index is taken"))
-            });
-            let proof = mac(Role::Listener).finalize().into_bytes();
+            let index = *claimed.insert(exchange.read_opening()?);
+            let mut noise = self.noise(Builder::build_responder)?;
+            let hello = hello(&mut noise, &exchange.read()?);
+            exchange.write(&self.greeting(hello.is_ok().then_some(&mut noise), index)?)?;
+            self.check(&hello?, index)?;
+            let cipher = noise.into_stateless_transport_mode().map_err(io::Error::other)?;
+            let is_admitted = exchange.read_confirmation(&cipher)? && admit(index);
             // A host that is admitted and then vanishes is found lost as soon as the run starts.
-            let _ =
-                exchange.write(&[&proof[..], &[if peer.is_ok() { ADMITTED } else { 0 }]].concat());
-            peer
+            let _ = exchange.confirm(&cipher, is_admitted);
+            is_admitted
+                .then_some(Peer { index, cipher })
+                .ok_or(io::Error::other("its index is taken"))
         };
-        steps().map_err(|error| Refusal::new(index, &error))
+        steps().map_err(|error| Refusal::new(claimed, &error))
     }
 
-    fn hello(&self, to: usize) -> io::Result<Vec<u8>> {
-        let Self { index: from, budget, version, job, .. } = *self;
-        let mut nonce = [0; 32];
-        getrandom::fill(&mut nonce).map_err(|error| io::Error::other(error.to_string()))?;
-        let hello = Hello { magic: MAGIC, nonce, version, job, from, to, budget };
-        bincode::serialize(&hello).map_err(io::Error::other)
+    fn noise<'a>(
+        &'a self,
+        build: fn(Builder<'a>) -> Result<HandshakeState, snow::Error>,
+    ) -> io::Result<HandshakeState> {
+        let builder = PROTOCOL.parse().and_then(|it| Builder::new(it).psk(0, &self.key));
+        builder.and_then(build).map_err(io::Error::other)
     }
 
-    fn mac(&self, role: Role, hellos: [&[u8]; 2]) -> Hmac<Sha256> {
-        let mac = Hmac::<Sha256>::new_from_slice(&self.secret).expect("HMAC takes any key");
-        mac.chain_update([role as u8]).chain_update(hellos[0]).chain_update(hellos[1])
+    /// The opening and the message. A blank message tells the caller no more than that it failed.
+    fn greeting(&self, noise: Option<&mut HandshakeState>, to: usize) -> io::Result<Vec<u8>> {
+        let (Self { index: from, version, job, .. }, mut message) = (self, [0; MESSAGE_BYTES]);
+        if let Some(noise) = noise {
+            let hello = Hello { version: *version, job: *job, from: *from, to };
+            let hello = bincode::serialize(&hello).map_err(io::Error::other)?;
+            noise.write_message(&hello, &mut message).map_err(io::Error::other)?;
+        }
+        Ok([&MAGIC[..], &(*from as u64).to_le_bytes(), &message].concat())
     }
 
-    fn check(&self, hello: &Hello) -> io::Result<Peer> {
+    fn check(&self, hello: &Hello, from: usize) -> io::Result<()> {
         if hello.version != self.version {
-            Err(io::Error::other("it runs another version of dynpipe"))
-        } else if hello.job != self.job || hello.to != self.index {
+            Err(another_version())
+        } else if (hello.job, hello.from, hello.to) != (self.job, from, self.index) {
             Err(io::Error::other("it runs another job, or has another list of hosts"))
         } else {
-            Ok(Peer { index: hello.from, budget: hello.budget })
+            Ok(())
         }
     }
 }
 
-fn verify(mac: Hmac<Sha256>, proof: &Digest) -> io::Result<()> {
-    mac.verify_slice(proof).map_err(|_| io::Error::other("it has another secret"))
+fn hello(noise: &mut HandshakeState, message: &[u8; MESSAGE_BYTES]) -> io::Result<Hello> {
+    let mut hello = [0; MESSAGE_BYTES];
+    noise
+        .read_message(message, &mut hello)
+        .map_err(|_| io::Error::other("it has another secret"))?;
+    bincode::deserialize(&hello).map_err(io::Error::other)
+}
+
+fn another_version() -> io::Error {
+    io::Error::other("it runs another version of dynpipe")
 }
 
 /// A socket with a deadline.
@@ -194,10 +195,29 @@ impl<'a> Exchange<'a> {
         })
     }
 
-    fn read_hello(&self) -> io::Result<([u8; HELLO_BYTES], Hello)> {
-        let bytes = self.read()?;
-        let hello = bincode::deserialize(&bytes).ok().filter(|hello: &Hello| hello.magic == MAGIC);
-        Ok((bytes, hello.ok_or(io::Error::other("what answers there is not dynpipe"))?))
+    /// Gives the index that the other end claims.
+    fn read_opening(&self) -> io::Result<usize> {
+        match self.read::<OPENING_BYTES>()? {
+            [b'd', b'y', b'n', b'p', b'i', b'p', b'e', version, index @ ..] => (version
+                == MAGIC[7])
+                .then(|| u64::from_le_bytes(index) as usize)
+                .ok_or_else(another_version),
+            _ => Err(io::Error::other("what answers there is not dynpipe")),
+        }
+    }
+
+    fn confirm(&self, cipher: &StatelessTransportState, yes: bool) -> io::Result<()> {
+        let mut sealed = [0; 1 + TAG_BYTES];
+        cipher.write_message(0, &[yes.into()], &mut sealed).map_err(io::Error::other)?;
+        self.write(&sealed)
+    }
+
+    fn read_confirmation(&self, cipher: &StatelessTransportState) -> io::Result<bool> {
+        let (sealed, mut yes) = (self.read::<{ 1 + TAG_BYTES }>()?, [0; 1 + TAG_BYTES]);
+        cipher
+            .read_message(0, &sealed, &mut yes)
+            .map_err(|_| io::Error::other("it has another secret"))?;
+        Ok(yes[0] == 1)
     }
 }
 
@@ -221,7 +241,7 @@ mod tests {
     fn meet(change: fn(&mut Credentials), is_vacant: bool) -> [Option<String>; 2] {
         let connector = TcpListener::bind("127.0.0.1:0").unwrap();
         let socket = TcpStream::connect(connector.local_addr().unwrap()).unwrap();
-        let [listener, mut caller] = [0, 1].map(|i| Credentials::new(&[], i, b"key", "job", 9));
+        let [listener, mut caller] = [0, 1].map(|i| Credentials::new(&[], i, b"key", "job"));
         change(&mut caller);
         let called = thread::spawn(move || caller.call(&socket, 0));
         let answered = listener.answer(&connector.accept().unwrap().0, |_| is_vacant);
@@ -240,7 +260,7 @@ mod tests {
 
     #[test]
     fn both_sides_learn_what_differs() {
-        both_say("secret", meet(|caller| caller.secret.push(b'!'), true));
+        both_say("secret", meet(|caller| caller.key[0] ^= 1, true));
         both_say("version", meet(|caller| caller.version[0] ^= 1, true));
         both_say("job", meet(|caller| caller.job[0] ^= 1, true));
         both_say("index", meet(|_| {}, false));

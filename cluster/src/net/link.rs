@@ -1,4 +1,4 @@
-//! A checked connection to one other host, in frames: data, a heartbeat, and last how the run ended.
+//! A connection to one other host, in sealed frames: data, a heartbeat, and last how the run ended.
 //!
 //! The heartbeat has a thread of its own, and the peer always reads. So a host that is busy, or blocked
 //! on its input or output, is still heard; only one that is dead, stopped or cut off falls silent.
@@ -13,6 +13,9 @@ use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use snow::StatelessTransportState;
+
+use super::handshake::TAG_BYTES;
 use super::status::RunStatus;
 use crate::error::{Error, ErrorKind, SerializedError};
 use crate::host::Host;
@@ -25,17 +28,25 @@ const TICK: Duration = Duration::from_millis(250);
 /// How long a host waits for the peer's last frame, once the run has ended.
 const LINGER: Duration = Duration::from_secs(2);
 
-pub(super) const MOST_FRAME_BYTES: usize = 1 << 20;
+/// What Noise can seal at once.
+const MOST_FRAME_BYTES: usize = u16::MAX as usize - TAG_BYTES;
 
-/// The first byte of a frame. A length of four bytes follows. An empty data frame is the heartbeat.
+/// A frame's header is its kind and a length of two bytes. It is sealed on its own, so that a changed
+/// length is noticed at once.
+const HEADER_BYTES: usize = 3;
+/// An empty one is the heartbeat.
 const DATA: u8 = 0;
+/// An empty one is the last.
 const ENDING: u8 = 1;
+/// The handshake has used the one before.
+const FIRST_NONCE: u64 = 1;
 
 pub(super) struct Link {
     peer: Host,
     socket: TcpStream,
-    /// Held while a frame is written.
-    frame: Mutex<Vec<u8>>,
+    cipher: StatelessTransportState,
+    /// The next nonce, and a buffer. It is held while frames are written.
+    writer: Mutex<(u64, Vec<u8>)>,
     bytes_sent: AtomicU64,
     status: Arc<RunStatus>,
 }
@@ -45,6 +56,7 @@ impl Link {
     pub(super) fn open(
         peer: &Host,
         socket: TcpStream,
+        cipher: StatelessTransportState,
         status: &Arc<RunStatus>,
     ) -> Result<(Arc<Self>, JoinHandle<()>), Error> {
         socket
@@ -55,7 +67,8 @@ impl Link {
         let link = Arc::new(Self {
             peer: peer.clone(),
             socket,
-            frame: Mutex::default(),
+            cipher,
+            writer: Mutex::new((FIRST_NONCE, Vec::new())),
             bytes_sent: AtomicU64::new(0),
             status: Arc::clone(status),
         });
@@ -82,21 +95,31 @@ impl Link {
             ENDING,
             &bincode::serialize(&ending.map_err(SerializedError)).unwrap_or_default(),
         );
+        self.send(ENDING, &[]);
     }
 
     /// A failure is left for the reading side to find: the peer's last frame may explain it.
     fn send(&self, kind: u8, payload: &[u8]) {
-        let Ok(mut frame) = self.frame.lock() else { return };
+        let Ok(mut writer) = self.writer.lock() else { return };
         if kind == DATA && self.status.has_ended() {
             return;
         }
-        frame.clear();
-        frame.push(kind);
-        frame.extend((payload.len() as u32).to_le_bytes());
-        frame.extend(payload);
-        match (&self.socket).write_all(&frame) {
-            Ok(()) => drop(self.bytes_sent.fetch_add(frame.len() as u64, Relaxed)),
-            Err(_) => drop(self.socket.shutdown(Shutdown::Write)),
+        let ((nonce, sealed), mut used) = (&mut *writer, 0);
+        let mut seal = |plain: &[u8]| {
+            sealed.resize(sealed.len().max(used + plain.len() + TAG_BYTES), 0);
+            used += self.cipher.write_message(*nonce, plain, &mut sealed[used..])?;
+            *nonce += 1;
+            Ok::<_, snow::Error>(())
+        };
+        let mut frames =
+            payload.chunks(MOST_FRAME_BYTES).chain(payload.is_empty().then_some(payload));
+        let is_sealed = frames.all(|frame| {
+            let [low, high] = (frame.len() as u16).to_le_bytes();
+            seal(&[kind, low, high]).and_then(|()| seal(frame)).is_ok()
+        });
+        match is_sealed && (&self.socket).write_all(&sealed[..used]).is_ok() {
+            true => drop(self.bytes_sent.fetch_add(used as u64, Relaxed)),
+            false => drop(self.socket.shutdown(Shutdown::Write)),
         }
     }
 }
@@ -109,17 +132,23 @@ fn lost(peer: &Host, error: &io::Error) -> Error {
 }
 
 /// The reading side of a link.
-pub(super) struct Frames(BufReader<SilenceDetector>);
+pub(super) struct Frames {
+    socket: BufReader<SilenceDetector>,
+    nonce: u64,
+    sealed: Vec<u8>,
+    ending: Vec<u8>,
+}
 
 impl Frames {
     pub(super) fn new(link: Arc<Link>) -> Self {
-        Self(BufReader::new(SilenceDetector { link, leaving_since: None }))
+        let socket = BufReader::new(SilenceDetector { link, leaving_since: None });
+        Self { socket, nonce: FIRST_NONCE, sealed: Vec::new(), ending: Vec::new() }
     }
 
     /// Appends the next frame's data. False when none will come, and then the run has ended.
     pub(super) fn read_into(&mut self, data: &mut Vec<u8>) -> bool {
         let frame = self.read_frame(data);
-        let Link { peer, socket, status, .. } = &*self.0.get_ref().link;
+        let Link { peer, socket, status, .. } = &*self.socket.get_ref().link;
         match frame {
             Ok(None) => return true,
             Ok(Some(ending)) => status.end(ending),
@@ -133,23 +162,34 @@ impl Frames {
     }
 
     fn read_frame(&mut self, data: &mut Vec<u8>) -> io::Result<Option<Result<(), Error>>> {
-        let garbled = || io::Error::other("what it sent is garbled");
-        let mut header = [0; 5];
-        self.0.read_exact(&mut header)?;
-        let [kind, length @ ..] = header;
-        let (start, length) = (data.len(), u32::from_le_bytes(length) as usize);
-        if kind > ENDING || (kind == DATA && length > MOST_FRAME_BYTES) {
-            return Err(garbled());
+        let start = data.len();
+        self.open(HEADER_BYTES, data)?;
+        let (kind, length) = (data[start], u16::from_le_bytes([data[start + 1], data[start + 2]]));
+        data.truncate(start);
+        self.open(length.into(), data)?;
+        if kind != DATA {
+            self.ending.extend(data.drain(start..));
         }
-        if self.0.by_ref().take(length as u64).read_to_end(data)? < length {
-            return Err(io::ErrorKind::UnexpectedEof.into());
-        }
-        if kind == DATA {
+        if kind == DATA || length > 0 {
             return Ok(None);
         }
         let ending: Result<(), SerializedError> =
-            bincode::deserialize(&data[start..]).map_err(|_| garbled())?;
+            bincode::deserialize(&self.ending).map_err(io::Error::other)?;
         Ok(Some(ending.map_err(|error| error.0)))
+    }
+
+    /// Appends the next sealed message, which has so many bytes.
+    fn open(&mut self, length: usize, data: &mut Vec<u8>) -> io::Result<()> {
+        self.sealed.resize(self.sealed.len().max(length + TAG_BYTES), 0);
+        let (sealed, start) = (&mut self.sealed[..length + TAG_BYTES], data.len());
+        self.socket.read_exact(sealed)?;
+        // With room for the tag, the cipher works in place.
+        data.resize(start + sealed.len(), 0);
+        let opened =
+            self.socket.get_ref().link.cipher.read_message(self.nonce, sealed, &mut data[start..]);
+        data.truncate(start + length);
+        self.nonce += 1;
+        opened.map(drop).map_err(|_| io::Error::other("what it sent was changed on the way"))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Connecting every pair of hosts by a deadline. The later host in the list calls the earlier.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::net::{Shutdown, TcpListener, TcpStream};
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak, mpsc};
@@ -16,8 +16,9 @@ use crate::host::Host;
 /// Beyond this many handshakes at once the oldest is closed, so idle connections cannot keep a
 /// host out.
 const MOST_CALLERS: usize = 128;
-/// Between two polls of the listener, and two calls to a host that is not there yet.
-const SHORT_PAUSE: Duration = Duration::from_millis(20);
+/// Between two polls of the listener, and two calls to a host that is not there yet, is an eighth of
+/// the time so far, within these bounds.
+const SHORT_PAUSES: [Duration; 2] = [Duration::from_micros(100), Duration::from_millis(20)];
 /// The same once all hosts have come, and after a refusal.
 const LONG_PAUSE: Duration = Duration::from_millis(250);
 
@@ -40,18 +41,20 @@ struct Connector {
     is_awaited: Vec<AtomicBool>,
     attempts: mpsc::Sender<Attempt>,
     status: Arc<RunStatus>,
+    began: Instant,
 }
 
 impl<'a> Rendezvous<'a> {
     /// Starts to listen and to call. The thread that listens ends with the run.
     pub(super) fn call(
         hosts: &'a [Host],
+        listening: &[SocketAddr],
         credentials: Credentials,
         status: &Arc<RunStatus>,
         patience: Duration,
     ) -> Result<(Self, JoinHandle<()>), Error> {
         let here = &status.here;
-        let listener = TcpListener::bind(&here.listening_addresses(hosts)[..])
+        let listener = TcpListener::bind(listening)
             .and_then(|listener| listener.set_nonblocking(true).map(|()| listener))
             .map_err(|error| here.failed(format_args!("cannot listen on its address: {error}")))?;
         let (sender, attempts) = mpsc::channel();
@@ -60,6 +63,7 @@ impl<'a> Rendezvous<'a> {
             is_awaited: hosts.iter().map(|host| AtomicBool::new(host.index > here.index)).collect(),
             attempts: sender,
             status: Arc::clone(status),
+            began: Instant::now(),
         });
         for host in &hosts[..here.index] {
             let (connector, host) = (Arc::clone(&connector), host.clone());
@@ -103,10 +107,14 @@ impl<'a> Rendezvous<'a> {
 }
 
 impl Connector {
+    fn short_pause(&self) -> Duration {
+        (self.began.elapsed() / 8).clamp(SHORT_PAUSES[0], SHORT_PAUSES[1])
+    }
+
     /// A refusal is not final: the wrong process may yet give way to the right one.
     fn keep_calling(&self, host: &Host) {
         for address in host.addresses.iter().cycle() {
-            let mut pause = SHORT_PAUSE;
+            let mut pause = self.short_pause();
             if let Ok(socket) = TcpStream::connect_timeout(address, handshake::TIMEOUT) {
                 let attempt = self.credentials.call(&socket, host.index);
                 let has_joined = attempt.is_ok();
@@ -141,7 +149,7 @@ impl Connector {
                 }
                 Ok(_) => {}
                 Err(_) => {
-                    self.status.wait_for(if is_open { SHORT_PAUSE } else { LONG_PAUSE });
+                    self.status.wait_for(if is_open { self.short_pause() } else { LONG_PAUSE });
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! The dataflow: a hop from each host to the next, and from the last back to the first.
+//! The dataflow of a pipe: a hop from each host to the next, and from the last back to the first.
 //!
 //! A packet is one epoch of its hop. The receiving operator holds the epoch open until the packet is
 //! taken, and the sender stays within a window of its probe. Each hop has its own window, since a
@@ -10,21 +10,16 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
 use std::thread::{JoinHandle, Thread};
-use std::time::{Duration, Instant};
 
 use serde_bytes::ByteBuf;
-use timely::WorkerConfig;
-use timely::communication::Hooks;
-use timely::communication::allocator::zero_copy::initialize::initialize_networking_from_sockets;
-use timely::communication::allocator::{Allocator, ProcessBuilder};
 use timely::container::CapacityContainerBuilder;
 use timely::dataflow::channels::pact::Exchange;
 use timely::dataflow::operators::{Input, Operator, Probe};
 use timely::worker::Worker;
 
-use super::channel::Channel;
 use super::link::Link;
 use super::status::RunStatus;
+use super::worker;
 use crate::error::{Error, Stopped};
 
 /// The most packets on their way over one hop.
@@ -68,7 +63,6 @@ struct Ports {
     taken: Arc<AtomicU64>,
 }
 
-/// Starts this host's timely worker, which runs until the run has ended.
 pub(super) fn start(
     links: Vec<Option<Arc<Link>>>,
     status: &Arc<RunStatus>,
@@ -76,22 +70,7 @@ pub(super) fn start(
     let ((to_worker, leaving), (arriving, from_worker)) = (mpsc::sync_channel(2), mpsc::channel());
     let taken = Arc::new(AtomicU64::new(0));
     let ports = Ports { leaving, arriving, taken: Arc::clone(&taken) };
-    let shared = Arc::clone(status);
-    let thread = status.spawn("ring", move || {
-        let channels = links.into_iter().map(|link| link.map(Channel::new)).collect();
-        let hooks = Hooks::default();
-        let local = ProcessBuilder::new_typed_vector(1, hooks.refill.clone(), None);
-        match initialize_networking_from_sockets(local, channels, shared.here.index, 1, hooks) {
-            // The guard joins timely's threads, which end once the worker is gone.
-            Ok((mut builders, _guard)) => {
-                let config = WorkerConfig::default().idle_spin(Duration::ZERO);
-                let allocator = Allocator::Tcp(builders.remove(0).build());
-                // A worker without a clock never parks.
-                work(Worker::new(config, allocator, Some(Instant::now())), ports, &shared);
-            }
-            Err(error) => shared.fail(error),
-        }
-    })?;
+    let thread = worker::start(links, status, |worker, status| work(worker, ports, status))?;
     let worker = thread.thread().clone();
     let inlet = Inlet { packets: from_worker, taken, worker: worker.clone() };
     Ok((inlet, Outlet { packets: to_worker, worker }, thread))
@@ -127,7 +106,6 @@ fn work(mut worker: Worker, ports: Ports, status: &RunStatus) {
     // Dropping the inputs of the other hosts' hops closes them here.
     let (mut input, probe) = { hops }.swap_remove(here);
 
-    status.unpark_me();
     while !status.has_ended() {
         let taken = ports.taken.load(Relaxed);
         // An operator reports a closed epoch only when it next runs.

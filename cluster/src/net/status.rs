@@ -52,7 +52,7 @@ impl RunStatus {
         }
     }
 
-    pub(super) fn wait_for(&self, most: Duration) -> Option<Result<(), Error>> {
+    pub(crate) fn wait_for(&self, most: Duration) -> Option<Result<(), Error>> {
         let waited = self.ended.wait_timeout_while(self.lock(), most, |s| s.ending.is_none());
         waited.unwrap_or_else(PoisonError::into_inner).0.ending.clone()
     }

@@ -34,6 +34,7 @@ fn only_loopback_may_do_without_a_secret() {
     let needs_secret = |list: [&str; 2]| Cluster::new(list, 0).unwrap().needs_secret();
     assert!(!needs_secret(["127.0.0.1:1", "[::1]:2"]));
     assert!(needs_secret(["127.0.0.1:1", "192.0.2.1:2"]));
+    assert!(Cluster::new(["127.0.0.1:1"], 0).unwrap().listen("0.0.0.0").unwrap().needs_secret());
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::Cursor;
 
-use dynpipe_cluster::{Error, ErrorKind, Triangles};
+use dynpipe_cluster::{Error, Triangles};
 use dynpipe_formats::{Input, Options};
 
 use crate::on_hosts;
@@ -55,43 +55,9 @@ fn triangles_agree_with_set_intersection() {
 }
 
 #[test]
-fn a_graph_too_large_for_one_budget_fits_in_several() {
+fn hosts_with_small_and_uneven_budgets_use_their_disks() {
     let (edges, text) = graph(7, 1000, 30_000);
-    assert_eq!(triangles(&text, &[Some(200_000)]).unwrap_err().kind(), ErrorKind::Full);
-    assert_eq!(triangles(&text, &[Some(50_000); 3]).unwrap_err().kind(), ErrorKind::Full);
-    check(&edges, &triangles(&text, &[Some(200_000), Some(50_000), Some(200_000)]).unwrap());
-}
-
-/// The number that follows these words in a message.
-fn number_after(error: &Error, words: &str) -> u64 {
-    let text = error.to_string();
-    text.split_once(words).expect(&text).1.split(' ').next().unwrap().parse().unwrap()
-}
-
-#[test]
-fn a_host_that_is_too_small_is_named_with_the_budget_that_would_do() {
-    let (edges, text) = graph(7, 1000, 30_000);
-    let error = triangles(&text, &[Some(1 << 30), Some(5000), Some(1 << 30)]).unwrap_err();
-    assert_eq!((error.kind(), error.host()), (ErrorKind::Full, Some(1)));
-    assert!(!error.to_string().contains("all hosts"), "{error}");
-
-    let (least, enough) =
-        (number_after(&error, "each needs "), number_after(&error, "hosts need "));
-    assert!(triangles(&text, &[Some(1 << 30), Some(least - 1)]).is_err());
-    check(&edges, &triangles(&text, &[Some(enough); 3]).unwrap());
-    assert!(triangles(&text, &[Some(enough / 2); 3]).is_err());
-}
-
-#[test]
-fn a_line_that_fits_no_host_gets_the_budget_that_would_do() {
-    let dedup = |budget| {
-        let line = || [Cursor::new(vec![b'x'; 50_000])];
-        on_hosts(2, |cluster, _| cluster.memory(budget).dedup(line(), Vec::new())).swap_remove(0)
-    };
-    let error = dedup(10_000).unwrap_err();
-    assert!(error.to_string().contains("more hosts would not help"), "{error}");
-    let least = number_after(&error, "budget of ");
-    assert!(dedup(least).is_ok() && dedup(least - 1).is_err());
+    check(&edges, &triangles(&text, &[Some(200_000), Some(5000), None]).unwrap());
 }
 
 #[test]
@@ -103,7 +69,7 @@ fn declared_vertices_count_and_bad_lines_fail() {
 }
 
 #[test]
-fn dedup_moves_on_when_a_host_is_full() {
+fn dedup_keeps_first_occurrences_of_a_stream() {
     let mut rng = fastrand::Rng::with_seed(3);
     let mut lines: Vec<_> =
         (0..60_000).map(|_| rng.u32(..20_000).to_string().into_bytes()).collect();
@@ -114,19 +80,14 @@ fn dedup_moves_on_when_a_host_is_full() {
     let first = lines.iter().filter(|&line| seen.insert(line));
     let expected: Vec<u8> = first.flat_map(|line| line.iter().copied().chain([b'\n'])).collect();
 
-    let dedup = |hosts| {
-        on_hosts(hosts, |cluster, _| {
+    for (hosts, budget) in [(1, 300_000), (2, 10_000), (4, 300_000), (3, u64::MAX)] {
+        let outputs = on_hosts(hosts, |cluster, index| {
             let mut output = Vec::new();
             let finished =
-                cluster.memory(300_000).dedup(files.clone().map(Cursor::new), &mut output);
-            (output, finished)
-        })
-    };
-    let hosts = dedup(4);
-    assert!(hosts[0].0 == expected);
-    assert!(hosts[2].1.as_ref().unwrap().stats.filters_spawned > 0);
-
-    let hosts = dedup(2);
-    assert!(expected.starts_with(&hosts[0].0));
-    assert!(hosts.iter().all(|host| host.1.as_ref().unwrap_err().kind() == ErrorKind::Full));
+                cluster.memory(budget).dedup(files.clone().map(Cursor::new), &mut output);
+            assert_eq!(finished.unwrap().answer.is_some(), index == 0);
+            output
+        });
+        assert!(outputs[0] == expected && outputs[1..].iter().all(Vec::is_empty));
+    }
 }

@@ -3,6 +3,8 @@
 mod faults;
 mod jobs;
 mod pipes;
+mod relay;
+mod shares;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::atomic::AtomicU8;

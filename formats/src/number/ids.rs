@@ -6,6 +6,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Side;
 use crate::parse::Parsed;
 
@@ -16,7 +18,7 @@ const IDS_A_VERTEX: u64 = 4;
 /// Up to this many edges of a file, it costs nothing to know exactly which direct ids occur.
 const WATCHED_EDGES: u64 = 1 << 16;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Ids {
     /// Ids below this are direct.
     pub direct: u32,
@@ -63,11 +65,20 @@ impl Ids {
         (is_unwatched || id < self.direct).then_some(is_unwatched || is_seen)
     }
 
+    /// Takes in the direct ids of another share.
+    pub(super) fn merge(&mut self, other: &Self) {
+        self.direct = self.direct.max(other.direct);
+        self.seen.resize(self.seen.len().max(other.seen.len()), 0);
+        self.seen.iter_mut().zip(&other.seen).for_each(|(word, more)| *word |= more);
+        let ranges = self.unwatched.take().into_iter().chain(other.unwatched.clone());
+        self.unwatched = ranges.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
+    }
+
     fn allowance(&self) -> u64 {
         FREE_RANGE + IDS_A_VERTEX * self.seen_count
     }
 
-    fn notice(&mut self, ends: &[u32], below: u32) {
+    pub(super) fn notice(&mut self, ends: &[u32], below: u32) {
         if below == 0 {
             return;
         }

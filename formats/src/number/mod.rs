@@ -4,6 +4,7 @@ mod ids;
 mod name;
 mod names;
 mod resolver;
+mod shares;
 mod spellings;
 mod store;
 
@@ -13,6 +14,7 @@ use std::sync::Arc;
 pub use name::Name;
 pub use names::{Names, Naming};
 pub use resolver::Resolver;
+pub use shares::Renumbering;
 pub(crate) use spellings::two_spellings;
 
 use self::ids::Ids;
@@ -39,6 +41,8 @@ pub struct Numbering {
     /// The files whose last block has not come yet, in order. Only those that are unpacked in
     /// parallel are open together. Each has its number.
     open: Vec<(usize, Tally)>,
+    /// For a share: the files that have ended, which are checked once all shares are merged.
+    unchecked: Option<Vec<(usize, Tally)>>,
     files_begun: usize,
     /// Each with the number of its file.
     warnings: Vec<(usize, String)>,
@@ -61,6 +65,7 @@ impl Numbering {
             surplus: (0, None),
             has_plain_names: false,
             open: Vec::new(),
+            unchecked: None,
             files_begun: 0,
             warnings: Vec::new(),
             unfinished_record: Vec::new(),
@@ -116,6 +121,11 @@ impl Numbering {
         self.ids.direct as usize + self.resolver.bound()
     }
 
+    /// The memory that the names take so far. Small integers take none.
+    pub fn bytes(&self) -> usize {
+        self.table.bytes() + self.resolver.bytes()
+    }
+
     /// A copy of the names so far, unless a block has yet to be resolved.
     pub fn names_so_far(&self) -> Option<Names> {
         let (direct, store) = (self.ids.direct.into(), self.resolver.copy_store()?);
@@ -130,13 +140,14 @@ impl Numbering {
     /// still alive.
     pub fn finish(self) -> Result<(Names, Report), Error> {
         let id_bound = self.id_bound();
+        let is_complete = self.open.is_empty() && self.unchecked.is_none();
         let Self { ids, resolver, names, mut warnings, mut report, .. } = self;
         if let Some(failure) = self.failure.or(self.surplus.1.filter(|_| self.surplus.0 < 0)) {
             return Err(failure);
         }
         check_vertices(id_bound as u64)?;
-        let Some(dictionary) = resolver.finish(&self.table).filter(|_| self.open.is_empty()) else {
-            return Err(Error::new(ErrorKind::Io, "reading stopped before the end of the input"));
+        let Some(dictionary) = resolver.finish(&self.table).filter(|_| is_complete) else {
+            return Err(stopped_early());
         };
         warnings.sort_by_key(|&(file, _)| file);
         report.warnings.extend(warnings.into_iter().map(|(_, warning)| warning));
@@ -213,6 +224,17 @@ impl Numbering {
 
     fn end(&mut self, at: usize) -> Result<(), Error> {
         let (number, tally) = self.open.remove(at);
+        match &mut self.unchecked {
+            None => return self.check_file(number, tally),
+            Some(_) if !self.unfinished_record.is_empty() => {
+                return Err(Error::unsupported("a share of the file ends within a quoted field"));
+            }
+            Some(unchecked) => unchecked.push((number, tally)),
+        }
+        Ok(())
+    }
+
+    fn check_file(&mut self, number: usize, tally: Tally) -> Result<(), Error> {
         let (surplus, shortage) = tally.end()?;
         if !tally.layout.lists_vertices() {
             self.surplus = (self.surplus.0 + surplus, self.surplus.1.take().or(shortage));
@@ -243,6 +265,10 @@ impl Numbering {
         }
         Ok(())
     }
+}
+
+fn stopped_early() -> Error {
+    Error::new(ErrorKind::Io, "reading stopped before the end of the input")
 }
 
 fn check_vertices(count: u64) -> Result<(), Error> {

@@ -80,6 +80,12 @@ impl Resolver {
         if self.places.end == claimed { self.places.start } else { claimed }
     }
 
+    /// The memory of the stored names.
+    pub(super) fn bytes(&self) -> usize {
+        let SharedStore { entries, words } = &self.shared.store;
+        size_of::<[u32; 3]>() * entries.claimed() + size_of::<u64>() * words.claimed()
+    }
+
     /// Nothing if a block has not been resolved.
     pub(super) fn copy_store(&self) -> Option<Store> {
         let Shared { store, unresolved_blocks, .. } = &*self.shared;
@@ -94,7 +100,7 @@ impl Resolver {
         (unresolved_blocks.into_inner() == 0).then_some(Dictionary { store, table, has_unusual })
     }
 
-    fn resolve_ends(&mut self, parsed: &mut Parsed, mut table: &Arc<Table>, direct: u32) {
+    fn resolve_ends(&mut self, parsed: &mut Parsed, table: &Arc<Table>, direct: u32) {
         let (bound, bipartite) = (parsed.bound, parsed.bipartite);
         let (ends, keys, long) = parsed.ends_and_keys();
         if bound > direct {
@@ -104,7 +110,19 @@ impl Resolver {
                 Key::integer(end, side, number)
             }));
         }
-        self.hashes.iter_mut().zip(&*keys).for_each(|(hash, key)| *hash = key.hash());
+        self.resolve_keys(keys, long, table, direct, ends);
+    }
+
+    /// Sets the end that each key waits for.
+    pub(super) fn resolve_keys(
+        &mut self,
+        keys: &[Key],
+        long: &LongTexts,
+        mut table: &Arc<Table>,
+        direct: u32,
+        ends: &mut [u32],
+    ) {
+        self.hashes.iter_mut().zip(keys).for_each(|(hash, key)| *hash = key.hash());
         let mut at = 0;
         while at < keys.len() {
             table = table.newest();

@@ -43,12 +43,14 @@ struct Unpacked(DecoderReader);
 impl Read for Unpacked {
     /// A failure of the disk or of a thread is no fault of the data.
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).map_err(|error| match error.get_ref().and_then(|it| it.downcast_ref()) {
-            Some(DecodeError::Io { source, .. }) if source.raw_os_error().is_some() => {
-                io::Error::other(Error::io(io::Error::new(source.kind(), source.to_string())))
+        self.0.read(buffer).map_err(|error| {
+            match error.get_ref().and_then(|it| it.downcast_ref()) {
+                Some(DecodeError::Io { source, .. }) if source.raw_os_error().is_some() => {
+                    io::Error::other(Error::io(io::Error::new(source.kind(), source.to_string())))
+                }
+                Some(DecodeError::WorkerPanicked) => io::Error::other(Error::io(error)),
+                _ => error,
             }
-            Some(DecodeError::WorkerPanicked) => io::Error::other(Error::io(error)),
-            _ => error,
         })
     }
 }

@@ -33,7 +33,8 @@ pub(crate) struct Spans {
     file: Seekable,
     /// It starts at the start of a line.
     whole: Range<u64>,
-    next: u64,
+    /// What is still to be read of it.
+    left: Range<u64>,
     /// The bytes up to here have been counted as read.
     counted: u64,
 }
@@ -49,13 +50,24 @@ pub(crate) struct Span {
 
 impl Spans {
     pub(crate) fn new(file: Seekable, whole: Range<u64>, counted: u64) -> Self {
-        Self { file, next: whole.start, whole, counted }
+        Self { file, left: whole.clone(), whole, counted }
+    }
+
+    /// Leaves all but one of `count` equal shares to other readers.
+    pub(crate) fn share(self, index: usize, count: usize) -> Self {
+        let Range { start, end } = self.whole;
+        let cut = |share| start + (u128::from(end - start) * share as u128 / count as u128) as u64;
+        Self { left: cut(index)..cut(index + 1), ..self }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.left.is_empty()
     }
 
     pub(crate) fn take(&mut self, bytes: usize, progress: &Progress) -> Span {
-        let range = self.next..self.whole.end.min(self.next + bytes as u64);
+        let range = self.left.start..self.left.end.min(self.left.start + bytes as u64);
         progress.add(range.end.saturating_sub(self.counted));
-        (self.next, self.counted) = (range.end, self.counted.max(range.end));
+        (self.left.start, self.counted) = (range.end, self.counted.max(range.end));
         let (starts_a_line, is_last) =
             (range.start == self.whole.start, range.end == self.whole.end);
         Span { file: self.file.clone(), range, starts_a_line, size: self.whole.end, is_last }

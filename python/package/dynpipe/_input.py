@@ -67,6 +67,8 @@ class Request:
     workers: int | None
     time: ColumnChoice | None = None
     time_format: str | None = None
+    host_memory: int | None = None
+    temp_dir: str | None = None
 
     def id_types(self, columns: list[int] | None) -> list[pa.DataType]:
         """The types of the columns that were read as vertices. A file has none."""

@@ -1,9 +1,10 @@
 """The jobs that read a whole graph."""
 
+import os
 from typing import Any, Unpack
 
 from . import _native
-from ._input import Options, request
+from ._input import Options, positive, request
 from ._messages import call
 from ._results import Bitriangles, Components, Forest, Triangles
 
@@ -20,14 +21,24 @@ def components(source: Any, target: Any = None, **options: Unpack[Options]) -> C
 
 
 def triangles(
-    source: Any, target: Any = None, *, per_vertex: bool = False, **options: Unpack[Options]
+    source: Any,
+    target: Any = None,
+    *,
+    per_vertex: bool = False,
+    host_memory: int | None = None,
+    temp_dir: str | os.PathLike[str] | None = None,
+    **options: Unpack[Options],
 ) -> Triangles:
     """Counts the triangles of two columns, a table or a path, and if asked those of each vertex.
+
+    What exceeds `host_memory` bytes, by default most of the free memory, goes to disk in `temp_dir`.
 
     >>> triangles([1, 2, 3, 3], [2, 3, 1, 4]).count
     1
     """
     graph = request(source, target, options)
+    graph.host_memory = None if host_memory is None else positive(host_memory, "host_memory")
+    graph.temp_dir = None if temp_dir is None else os.fspath(temp_dir)
     answer = call(_native.triangles, graph, per_vertex)
     return Triangles(answer, graph.id_types(answer.columns), **answer.figures)
 

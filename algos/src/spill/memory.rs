@@ -3,19 +3,25 @@
 use std::fs;
 use std::path::Path;
 
-/// Assumed where the system does not say.
-const GUESS: u64 = 2 << 30;
-
-/// The bytes that can be allocated without swapping or exceeding a control group's limit.
-pub(crate) fn free() -> u64 {
+/// The bytes that this process can still allocate, without swapping and within the limits of its control
+/// groups and of `ulimit`. Only Linux tells.
+pub fn free_memory() -> Option<u64> {
     free_under(Path::new("/"))
 }
 
-fn free_under(root: &Path) -> u64 {
+fn free_under(root: &Path) -> Option<u64> {
     let available = field(&root.join("proc/meminfo"), "MemAvailable:").map(|kib| kib << 10);
     let groups = fs::read_to_string(root.join("proc/self/cgroup")).unwrap_or_default();
     let in_groups = groups.lines().filter_map(|line| free_in_groups(root, line));
-    in_groups.fold(available.unwrap_or(GUESS), u64::min)
+    let limits = [("Max address space", "VmSize:"), ("Max data size", "VmData:")];
+    let in_limits = limits.into_iter().filter_map(|(limit, used)| {
+        let limit = field(&root.join("proc/self/limits"), limit)?;
+        let used = field(&root.join("proc/self/status"), used).unwrap_or(0) << 10;
+        // These limits count addresses. An allocator has reserved some that are still free, and
+        // reserves more than it uses.
+        Some(limit.saturating_sub(used).max(limit / 2) / 2)
+    });
+    in_groups.chain(in_limits).chain(available).min()
 }
 
 /// The least room in the group that a line of `/proc/self/cgroup` names, and in those above it.
@@ -62,13 +68,21 @@ mod tests {
         write("proc/meminfo", "MemFree:  10 kB\nMemAvailable:     2048 kB\n");
         write("proc/self/cgroup", groups);
         files.iter().for_each(|(name, text)| write(&format!("sys/fs/cgroup/{name}"), text));
-        free_under(root.path())
+        free_under(root.path()).unwrap()
     }
 
     #[test]
     fn without_a_limit_it_is_what_is_available() {
         assert_eq!(free_with("0::/job\n", &[("job/memory.max", "max\n")]), 2 << 20);
-        assert_eq!(free_under(Path::new("no such folder")), GUESS);
+        assert_eq!(free_under(Path::new("no such folder")), None);
+    }
+
+    #[test]
+    fn half_of_what_a_limit_on_addresses_leaves_is_free() {
+        let limits = "Max data size  unlimited  unlimited\nMax address space  10240  unlimited\n";
+        let files =
+            [("../../../proc/self/limits", limits), ("../../../proc/self/status", "VmSize: 2 kB")];
+        assert_eq!(free_with("", &files), 4096);
     }
 
     #[test]
