@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use dynpipe_algos::Runner;
+use dynpipe_algos::{Runner, free_memory};
+
+use crate::memory;
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Memory")]
@@ -21,6 +23,11 @@ impl Budget {
     pub(crate) fn limit(&self, runner: Runner) -> Runner {
         let runner = self.host_memory.into_iter().fold(runner, Runner::memory);
         self.temp_dir.iter().fold(runner, Runner::temp_dir)
+    }
+
+    /// Does a job whose runner has been [limited](Self::limit). Freed memory must not exceed the budget either.
+    pub(crate) fn keep<T>(&self, job: impl FnOnce() -> T) -> T {
+        memory::kept_within(|| self.host_memory.or_else(|| Some(free_memory()? / 2)), job)
     }
 }
 

@@ -105,7 +105,7 @@ impl Lines {
                 runner,
             )
         };
-        let Some((mut outputs, trace)) = host.run(name, lead, help)? else {
+        let Some((mut outputs, trace)) = self.budget.keep(|| host.run(name, lead, help))? else {
             return host.tell_stats(self.json);
         };
         outputs.add_trace(trace, host.runner.trace())?;

@@ -1,14 +1,18 @@
-//! The allocator: mimalloc, with four changes.
+//! The allocator: mimalloc, with five changes.
 //!
 //! - When memory runs out, it ends the command with advice, where Rust would abort.
 //! - Only large allocations get huge pages.
 //! - The C library's own allocator, which only starts threads and serves zstd, keeps to one arena.
+//! - Near a budget it gives freed memory back at once, where it would keep that for a second.
 //! - At the exit it does not give memory back piece by piece, since the system takes all of it anyway.
 
 #![allow(unsafe_code)]
 
 use std::io::{self, Write};
 use std::sync::OnceLock;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{fs, thread};
 
 use dynpipe_alloc::HugePages;
 use libmimalloc_sys::mi_option_t;
@@ -28,6 +32,45 @@ pub(crate) fn set_up(advice: &'static str) {
     unsafe {
         libc::mallopt(libc::M_ARENA_MAX, 1);
     }
+}
+
+/// About how fast one core fills new memory, in bytes a millisecond.
+const FILL_RATE: u64 = 4 << 20;
+const PAUSES_MS: [u64; 2] = [2, 200];
+
+/// Does `job`. Whenever the process holds more than the `limit`, another thread gives back what is free.
+pub(crate) fn kept_within<T>(
+    limit: impl FnOnce() -> Option<u64> + Send,
+    job: impl FnOnce() -> T,
+) -> T {
+    thread::scope(|scope| {
+        let (_running, done) = mpsc::channel::<()>();
+        let waits = move |ms| {
+            done.recv_timeout(Duration::from_millis(ms)) == Err(RecvTimeoutError::Timeout)
+        };
+        let watch = move || {
+            let (limit, cores) =
+                (waits(PAUSES_MS[0]).then(limit)??, thread::available_parallelism().ok()?);
+            loop {
+                let room = limit.saturating_sub(resident_bytes()?);
+                if room == 0 {
+                    // SAFETY: it takes no pointer, and any thread may call it.
+                    unsafe { libmimalloc_sys::mi_collect(true) }
+                }
+                waits((room / FILL_RATE / cores.get() as u64).clamp(PAUSES_MS[0], PAUSES_MS[1]))
+                    .then_some(())?;
+            }
+        };
+        drop(thread::Builder::new().spawn_scoped::<_, Option<()>>(scope, watch));
+        job()
+    })
+}
+
+/// Only Linux tells.
+fn resident_bytes() -> Option<u64> {
+    let status = fs::read_to_string("/proc/self/status").ok()?;
+    let kib = status.split_once("RssAnon:")?.1.split_whitespace().next()?.parse::<u64>().ok()?;
+    Some(kib << 10)
 }
 
 /// `mi_option_purge_delay`, for which the crate has no constant.

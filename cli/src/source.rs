@@ -65,7 +65,9 @@ impl Source {
     pub(crate) fn into_lines(self) -> LineInput<'static> {
         match self {
             Self::File { path, .. } => LineInput::path(path),
-            Self::Stdin(_) => self.into(),
+            Self::Stdin(ref stdin) => {
+                stdin.interrupt().into_iter().fold(self.into(), LineInput::interrupted_by)
+            }
         }
     }
 }

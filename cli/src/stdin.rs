@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Read};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use dynpipe_formats::{Input, Pipe};
+use dynpipe_formats::{Input, Interrupt, Pipe};
 use same_file::Handle;
 
 use crate::failure::note;
@@ -44,8 +44,11 @@ impl Stdin {
 
     /// The same, for a run that may have to stop while it waits.
     pub(crate) fn into_stoppable_input(self) -> Input<'static> {
-        let interrupt = self.pipe.as_ref().ok().map(Pipe::interrupt);
-        interrupt.into_iter().fold(self.into_input(), Input::interrupted_by)
+        self.interrupt().into_iter().fold(self.into_input(), Input::interrupted_by)
+    }
+
+    pub(crate) fn interrupt(&self) -> Option<Interrupt> {
+        self.pipe.as_ref().ok().map(Pipe::interrupt)
     }
 }
 

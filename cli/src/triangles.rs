@@ -85,7 +85,8 @@ impl Arguments {
         };
         let help =
             |runner: &mut _| triangles::count(or_none(self.graph.open(&options)), runner).map(drop);
-        let Some((found, mut outputs, per_vertex, trace)) = host.run("triangles", lead, help)?
+        let Some((found, mut outputs, per_vertex, trace)) =
+            self.budget.keep(|| host.run("triangles", lead, help))?
         else {
             return host.tell_stats(self.json);
         };

@@ -98,7 +98,8 @@ pub fn lines<'a>(
         return runner
             .job(work, |job| divided::on_hosts(inputs.collect(), &budget, &mut write, job));
     }
-    let mut pieces = inputs.flat_map(LineInput::pieces).peekable();
+    let interrupts = divided::Interrupts::default();
+    let mut pieces = inputs.flat_map(|input| interrupts.pieces(input)).peekable();
     if runner.method == Method::Paper {
         let lines = pieces.flat_map(|piece| match piece.and_then(Piece::load) {
             Ok(block) => split(&block).map(|line| Ok(line.to_vec())).collect(),
@@ -124,24 +125,25 @@ pub fn lines<'a>(
         write(seen.keep_new(block))?;
     }
     runner.job(work, |job| {
-        let mut is_done = false;
+        // The run owns the input, and hands it back only if it stops for lack of memory.
+        let (mut pieces, mut rest) = (Some(pieces), None);
         let sets = if fits(bytes) {
-            let while_they_fit = iter::from_fn(|| {
-                let piece = fits(bytes).then(|| pieces.next())?;
-                bytes += piece.iter().flatten().map(Piece::len).sum::<usize>() as u64;
-                is_done = piece.is_none();
-                piece
+            let (rest, bytes) = (&mut rest, &mut bytes);
+            let while_they_fit = iter::from_fn(move || {
+                *rest = pieces.take_if(|_| !fits(*bytes));
+                let piece = pieces.as_mut()?.next()?;
+                *bytes += piece.as_ref().map_or(0, Piece::len) as u64;
+                Some(piece)
             });
             let (pipeline, sets) = seen.pipeline(Piece::load);
             let most_blocks = BLOCKS_PER_WORKER * (job.workers + 2);
             job.copy(job.of_items(pipeline), while_they_fit, Some(most_blocks), &mut write)?;
             sets.into_iter().map(Lender::take_back).collect()
         } else {
+            rest = pieces;
             seen.sets
         };
-        if is_done {
-            return Ok(());
-        }
-        divided::go_on(sets, pieces, (&budget, bytes.max(known)), &mut write, job)
+        let Some(rest) = rest else { return Ok(()) };
+        divided::go_on(sets, (rest, &interrupts), (&budget, bytes.max(known)), &mut write, job)
     })
 }

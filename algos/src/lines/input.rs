@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, iter};
 
+use dynpipe_formats::Interrupt;
 use memchr::{memchr, memrchr};
 use positioned_io::ReadAt;
 
@@ -18,7 +19,7 @@ const LARGE_BYTES: u64 = 1 << 20;
 const OVERLAP: usize = 256;
 
 /// A file of lines, or any reader, which converts into this.
-pub struct LineInput<'a>(Source<'a>);
+pub struct LineInput<'a>(Source<'a>, Option<Interrupt>);
 
 enum Source<'a> {
     Path(PathBuf),
@@ -28,13 +29,24 @@ enum Source<'a> {
 impl LineInput<'_> {
     /// A file, which is opened at its turn. All the workers read a large one.
     pub fn path(path: impl AsRef<Path>) -> Self {
-        Self(Source::Path(path.as_ref().into()))
+        Self(Source::Path(path.as_ref().into()), None)
+    }
+
+    /// Says how to end a read of a stream that has a [`Pipe`](dynpipe_formats::Pipe) inside it. A job on
+    /// disk or on several hosts then need not wait for more input before it fails.
+    #[must_use]
+    pub fn interrupted_by(self, interrupt: Interrupt) -> Self {
+        Self(self.0, Some(interrupt))
+    }
+
+    pub(crate) fn interrupt(&self) -> Option<Interrupt> {
+        self.1.clone()
     }
 }
 
 impl<'a, R: Read + Send + 'a> From<R> for LineInput<'a> {
     fn from(reader: R) -> Self {
-        Self(Source::Reader(Box::new(reader)))
+        Self(Source::Reader(Box::new(reader)), None)
     }
 }
 

@@ -30,8 +30,8 @@ pub(super) struct Spilled {
 }
 
 impl Spilled {
-    pub(super) fn new(order: Order, budget: &Budget) -> io::Result<Self> {
-        Ok(Self { runs: Vec::new(), order, disk: budget.disk()? })
+    pub(super) fn new(order: Order, budget: &Budget) -> Self {
+        Self { runs: Vec::new(), order, disk: budget.disk() }
     }
 
     /// Merges some runs into one on disk.
@@ -56,7 +56,7 @@ impl Spilled {
         let Self { mut runs, order, disk } = self;
         drop(disk);
         while fan_in(&runs, room) < runs.len() {
-            let (disk, mut merged) = (budget.disk()?, Vec::new());
+            let (disk, mut merged) = (budget.disk(), Vec::new());
             while !runs.is_empty() {
                 let (group, mut long) =
                     (runs.drain(..fan_in(&runs, room)).collect(), LongRun::new());

@@ -51,7 +51,7 @@ pub(super) fn sort(
                     return merge(runs, None, order, job, join, |it| output.write_all(&it))
                         .map(drop);
                 }
-                None => Spilled::new(order, &budget)?,
+                None => Spilled::new(order, &budget),
             };
             long.add(runs, room, job)?;
             if is_last {

@@ -3,9 +3,7 @@
 //! Such a file has no name, so nobody else can open it, and the system frees it however the process ends.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::{error, fmt, io};
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut, zeroed_vec};
@@ -13,18 +11,20 @@ use positioned_io::{RandomAccessFile, ReadAt, WriteAt};
 
 use crate::JobControl;
 
+/// File systems let one thread at a time write a file, so lanes that meet open more, up to so many.
+const MOST_FILES: usize = 8;
+
 pub(crate) struct Disk {
-    file: RandomAccessFile,
-    /// Each write claims its place here.
-    end: AtomicU64,
+    /// Each with its length, which is locked during a write.
+    files: [(OnceLock<RandomAccessFile>, Mutex<u64>); MOST_FILES],
     folder: PathBuf,
     control: JobControl,
 }
 
-/// Some items, in memory or on a disk. A file lives as long as any of its items.
+/// Some items, in memory or on a disk. A disk's files live as long as any of its items.
 pub(crate) enum Stored<T> {
     Memory(Vec<T>),
-    Disk { disk: Arc<Disk>, offset: u64, len: usize },
+    Disk { disk: Arc<Disk>, file: usize, offset: u64, len: usize },
 }
 
 /// A temporary file could not be made, written or read.
@@ -38,23 +38,36 @@ pub struct TempFileError {
 }
 
 impl Disk {
-    pub(super) fn new(folder: PathBuf, control: JobControl) -> io::Result<Arc<Self>> {
-        let file = tempfile::tempfile_in(&folder).and_then(|file| {
-            // Not every file system has permissions.
-            #[cfg(unix)]
-            drop(file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600)));
-            RandomAccessFile::try_new(file)
-        });
-        let file = file.map_err(|cause| failed(&folder, cause))?;
-        Ok(Arc::new(Self { file, end: AtomicU64::new(0), folder, control }))
+    pub(super) fn new(folder: PathBuf, control: JobControl) -> Arc<Self> {
+        Arc::new(Self { files: Default::default(), folder, control })
     }
 
     pub(crate) fn write<T: Pod>(self: &Arc<Self>, items: &[T]) -> io::Result<Stored<T>> {
         let bytes = cast_slice::<T, u8>(items);
-        let offset = self.end.fetch_add(bytes.len() as u64, Relaxed);
-        (&self.file).write_all_at(offset, bytes).map_err(|cause| failed(&self.folder, cause))?;
+        let idle =
+            (0..MOST_FILES).find_map(|file| Some((file, self.files[file].1.try_lock().ok()?)));
+        let (file, mut end) = idle.unwrap_or_else(|| {
+            let file = bytes.len() % MOST_FILES;
+            (file, self.files[file].1.lock().unwrap_or_else(PoisonError::into_inner))
+        });
+        let offset = *end;
+        let written = self.open(file).and_then(|mut file| file.write_all_at(offset, bytes));
+        written.map_err(|cause| failed(&self.folder, cause))?;
+        *end += bytes.len() as u64;
         self.control.count_spilled(bytes.len());
-        Ok(Stored::Disk { disk: Arc::clone(self), offset, len: items.len() })
+        Ok(Stored::Disk { disk: Arc::clone(self), file, offset, len: items.len() })
+    }
+
+    fn open(&self, number: usize) -> io::Result<&RandomAccessFile> {
+        if let Some(file) = self.files[number].0.get() {
+            return Ok(file);
+        }
+        let file = tempfile::tempfile_in(&self.folder)?;
+        // Not every file system has permissions.
+        #[cfg(unix)]
+        drop(file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600)));
+        let file = RandomAccessFile::try_new(file)?;
+        Ok(self.files[number].0.get_or_init(|| file))
     }
 }
 
@@ -77,9 +90,11 @@ impl<T: Pod> Stored<T> {
     pub(crate) fn load(&self) -> io::Result<Vec<T>> {
         match self {
             Self::Memory(items) => Ok(items.clone()),
-            Self::Disk { disk, offset, len } => {
+            Self::Disk { disk, file, offset, len } => {
                 let mut items = zeroed_vec(*len);
-                let read = disk.file.read_exact_at(*offset, cast_slice_mut(&mut items));
+                let read = disk
+                    .open(*file)
+                    .and_then(|it| it.read_exact_at(*offset, cast_slice_mut(&mut items)));
                 read.map(|()| items).map_err(|cause| failed(&disk.folder, cause))
             }
         }

@@ -4,9 +4,9 @@ mod disk;
 mod memory;
 mod sheet;
 
+use std::env;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::{env, io};
 
 pub use disk::TempFileError;
 pub(crate) use disk::{Disk, Stored};
@@ -29,7 +29,7 @@ const LEAST_ROOM: [u64; 2] = [1 << 10, 12 << 20];
 
 /// A round is held two or three times over.
 const ROUND_FRACTION: usize = 16;
-const ROUND_BYTES_PER_WORKER: usize = 4 << 20;
+const ROUND_BYTES_PER_WORKER: usize = 2 << 20;
 
 #[derive(Clone)]
 pub(crate) struct Budget {
@@ -72,8 +72,8 @@ impl Budget {
         self.room.saturating_sub(fixed_bytes).max(self.bytes / 4).max(least)
     }
 
-    /// A new temporary file.
-    pub(crate) fn disk(&self) -> io::Result<Arc<Disk>> {
+    /// New temporary files, which are opened once they are written.
+    pub(crate) fn disk(&self) -> Arc<Disk> {
         Disk::new(self.folder.clone().unwrap_or_else(default_folder), self.control.clone())
     }
 }

@@ -6,6 +6,7 @@
 //! would all fight over the cache lines of the hubs, so each also has a small cache of counts, in
 //! which a hub stays.
 
+use std::hint::select_unpredictable;
 use std::mem;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
@@ -29,6 +30,7 @@ use crate::{Error, Phase};
 const LOOKAHEAD: usize = 32;
 const MOST_ARRAYS: usize = 3;
 const CACHE_SLOTS: usize = 1 << 11;
+const FIRST_IDS: usize = 1 << 10;
 
 /// The degree of each id. Repeats count too, until the rows find them and take them off. A degree may
 /// wrap meanwhile, but comes back with them.
@@ -54,9 +56,21 @@ impl Degrees {
         self.0[id].store(degree, Relaxed);
     }
 
-    /// Counts ends that cannot make a degree wrap.
-    pub(super) fn add(&self, ends: &[u32], is_shared: bool) {
-        count(ends, &self.0, is_shared, &mut Vec::new());
+    /// Counts ends that cannot make a degree wrap. The first ids may be hubs, and are added up apart.
+    #[inline(always)]
+    pub(super) fn add(&self, ends: &[u32]) {
+        let (mut first, mut others, mut count) = ([0; FIRST_IDS + 64], vec![0; ends.len()], 0);
+        for (at, &id) in ends.iter().enumerate() {
+            // The others count in spare slots, so that no branch is needed.
+            let is_first = (id as usize) < FIRST_IDS;
+            first[select_unpredictable(is_first, id as usize, FIRST_IDS + at % 64)] += 1;
+            others[count] = id;
+            count += usize::from(!is_first);
+        }
+        fetched(&others[..count], &self.0)
+            .for_each(|id| _ = self.0[id as usize].fetch_add(1, Relaxed));
+        let counted = self.0.iter().zip(&first[..FIRST_IDS]).filter(|(_, count)| **count > 0);
+        counted.for_each(|(degree, &count)| _ = degree.fetch_add(count, Relaxed));
     }
 
     pub(super) fn count(

@@ -82,6 +82,8 @@ pub(super) struct Walker {
     neighbours: Vec<u32>,
     /// Each row's rank, and its part of that list.
     parts: Vec<(u32, Range<usize>)>,
+    /// For [`Given::list_pivots`].
+    own: Vec<u64>,
 }
 
 impl Walker {
@@ -91,6 +93,7 @@ impl Walker {
             rows,
             neighbours: Vec::new(),
             parts: Vec::new(),
+            own: Vec::new(),
         }
     }
 
@@ -103,66 +106,54 @@ impl Walker {
         is_enough: impl FnMut(u32) -> bool,
         mut visit: impl FnMut([u32; 2], &Marks, Row<'_>),
     ) {
-        self.list_neighbours(&work, is_enough);
-        let given = if let Work::Given(given) = &work { Some(given) } else { None };
-        let mut records = given.map(|it| it.records().filter(|it| it.members.len() >= 2));
-        let Self { rows, marks, neighbours, parts } = self;
-        let rows: &Rows = rows;
-        for (a, part) in parts.drain(..) {
-            let (row, ranks) = match records.as_mut().and_then(Iterator::next) {
-                Some(record) => (Row { bits: &[], list: record.members }, record.pivots),
-                None => (rows.get(a), &neighbours[part.clone()]),
-            };
-            marks.set(row);
-            for (ahead, &b) in neighbours[part.start..].windows(HEADER_LOOKAHEAD + 1).zip(ranks) {
-                rows.prefetch_header(ahead[HEADER_LOOKAHEAD]);
-                rows.prefetch_start(ahead[START_LOOKAHEAD]);
-                rows.prefetch_rest(ahead[REST_LOOKAHEAD]);
-                visit([a, b], marks, rows.get(ahead[0]));
+        self.neighbours.clear();
+        match work {
+            Work::Own(task) => {
+                self.list_neighbours(task, is_enough);
+                let Self { rows, marks, neighbours, parts, .. } = self;
+                let parts = parts.drain(..).map(|(a, part)| (a, rows.get(a), part));
+                visit_parts(rows, marks, neighbours, parts, visit);
             }
-            marks.clear(row);
+            Work::Given(given) => {
+                let Self { rows, marks, neighbours, own, .. } = self;
+                let parts = given.list_pivots(neighbours, own).into_iter();
+                visit_parts(
+                    rows,
+                    marks,
+                    neighbours,
+                    parts,
+                    #[inline(always)]
+                    |[a, b], marks, row| visit([a, given.place.rank_of(b)], marks, row),
+                );
+            }
         }
     }
 
     /// A row of fewer than two neighbours has no triangle, and is left out.
     #[inline(always)]
-    fn list_neighbours(&mut self, work: &Work, mut is_enough: impl FnMut(u32) -> bool) {
+    fn list_neighbours(&mut self, task: Task, mut is_enough: impl FnMut(u32) -> bool) {
         let Self { rows, neighbours, parts, .. } = self;
-        neighbours.clear();
-        parts.clear();
-        match work {
-            Work::Own(task) if task.is_whole && rows.are_short(task.ranks.clone()) => {
-                rows.count_short(
-                    task.ranks.clone(),
-                    #[inline(always)]
-                    |a, triangles| {
-                        if !triangles.is_some_and(&mut is_enough) {
-                            let start = neighbours.len();
-                            rows.get(a).append_to(neighbours);
-                            parts.push((a, start..neighbours.len()));
-                        }
-                    },
-                );
-            }
-            Work::Own(task) => {
-                for a in task.ranks.clone().map(|rank| rank as u32) {
-                    let (row, start) = (rows.get(a), neighbours.len());
-                    if row.list.len() >= 2 || !row.bits.is_empty() {
-                        row.append_to(neighbours);
-                        let end = start + task.neighbours.end.min(neighbours.len() - start);
-                        parts.push((a, start + task.neighbours.start..end));
+        if task.is_whole && rows.are_short(task.ranks.clone()) {
+            return rows.count_short(
+                task.ranks,
+                #[inline(always)]
+                |a, triangles| {
+                    if !triangles.is_some_and(&mut is_enough) {
+                        let start = neighbours.len();
+                        rows.get(a).append_to(neighbours);
+                        parts.push((a, start..neighbours.len()));
                     }
-                }
-            }
-            Work::Given(given) => {
-                for record in given.records().filter(|record| record.members.len() >= 2) {
-                    let start = neighbours.len();
-                    neighbours.extend(record.pivots.iter().map(|&rank| given.place.row_of(rank)));
-                    parts.push((record.rank, start..neighbours.len()));
-                }
+                },
+            );
+        }
+        for a in task.ranks.map(|rank| rank as u32) {
+            let (row, start) = (rows.get(a), neighbours.len());
+            if row.list.len() >= 2 || !row.bits.is_empty() {
+                row.append_to(neighbours);
+                let end = start + task.neighbours.end.min(neighbours.len() - start);
+                parts.push((a, start + task.neighbours.start..end));
             }
         }
-        neighbours.extend([0; HEADER_LOOKAHEAD]);
     }
 
     /// The triangles of a task, by rank.
@@ -174,5 +165,27 @@ impl Walker {
             |[a, b], marks, row| marks.for_each_in(row, |c| found.push([a, b, c])),
         );
         found
+    }
+}
+
+/// Each part is a rank, its row, and which of the `neighbours` to visit with it.
+#[inline(always)]
+fn visit_parts<'a>(
+    rows: &Rows,
+    marks: &mut Marks,
+    neighbours: &mut Vec<u32>,
+    parts: impl Iterator<Item = (u32, Row<'a>, Range<usize>)>,
+    mut visit: impl FnMut([u32; 2], &Marks, Row<'_>),
+) {
+    neighbours.extend([0; HEADER_LOOKAHEAD]);
+    for (a, row, part) in parts {
+        marks.set(row);
+        for ahead in neighbours[part.start..].windows(HEADER_LOOKAHEAD + 1).take(part.len()) {
+            rows.prefetch_header(ahead[HEADER_LOOKAHEAD]);
+            rows.prefetch_start(ahead[START_LOOKAHEAD]);
+            rows.prefetch_rest(ahead[REST_LOOKAHEAD]);
+            visit([a, ahead[0]], marks, rows.get(ahead[0]));
+        }
+        marks.clear(row);
     }
 }

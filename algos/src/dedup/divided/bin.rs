@@ -193,7 +193,7 @@ impl Sifting<'_> {
     }
 
     fn split(&self, pieces: &[&Stored<u8>], hashing: Hashing, keep: Keep<'_>) -> io::Result<()> {
-        let (disk, hashing) = (self.budget.disk()?, Hashing { seed: hashing.check(), ..hashing });
+        let (disk, hashing) = (self.budget.disk(), Hashing { seed: hashing.check(), ..hashing });
         let mut ways: [(Vec<Stored<u8>>, Vec<u8>); WAYS] = Default::default();
         for piece in pieces {
             for (position, line) in records(&piece.load()?) {

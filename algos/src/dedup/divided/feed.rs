@@ -4,16 +4,17 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
+use dynpipe_formats::Interrupt;
 use serde::{Deserialize, Serialize};
 
 use crate::hosts::{Hosts, out_of_step};
 use crate::job::Job;
-use crate::lines::{OpenFile, Piece};
+use crate::lines::{LineInput, OpenFile, Piece};
 use crate::{Error, JobControl};
 
 const PIECES_AHEAD: usize = 8;
@@ -41,6 +42,24 @@ enum Dealt {
     Span { input: usize, size: u64, range: Range<u64> },
 }
 
+/// What can end the reads of the inputs so far.
+#[derive(Default)]
+pub(in crate::dedup) struct Interrupts(Mutex<Vec<Interrupt>>);
+
+impl Interrupts {
+    pub(in crate::dedup) fn pieces<'a>(
+        &self,
+        input: LineInput<'a>,
+    ) -> impl Iterator<Item = io::Result<Piece>> + use<'a> {
+        self.all().extend(input.interrupt());
+        input.pieces()
+    }
+
+    fn all(&self) -> MutexGuard<'_, Vec<Interrupt>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 pub(super) struct Feed {
     hosts: Hosts,
     pieces: mpsc::Receiver<io::Result<Numbered>>,
@@ -54,9 +73,10 @@ pub(super) struct Feed {
 }
 
 impl Feed {
-    /// It returns only once a read that is under way has.
+    /// It returns only once a read that is under way has returned, or has been interrupted.
     pub(super) fn scope<'r, 'a>(
         mut pieces: impl Iterator<Item = io::Result<Numbered>> + Send,
+        interrupts: &Interrupts,
         shared: Option<Vec<PathBuf>>,
         job: &mut Job<'r, 'a>,
         body: impl FnOnce(&mut Self, &mut Job<'r, 'a>) -> Result<(), Error>,
@@ -72,6 +92,7 @@ impl Feed {
             thread::Builder::new().spawn_scoped(scope, read)?;
             let (hosts, pieces) = (job.hosts(), receiver);
             body(&mut Self { hosts, pieces, shared, open: None, since: None, failure: None }, job)
+                .inspect_err(|_| interrupts.all().iter().for_each(Interrupt::interrupt))
         })
     }
 

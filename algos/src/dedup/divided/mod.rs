@@ -19,6 +19,7 @@ use foldhash::quality::RandomState;
 use memchr::memchr_iter;
 
 use self::bin::{Bin, Hashing, SEEN};
+pub(super) use self::feed::Interrupts;
 use self::feed::{Feed, Round};
 use super::line_set::LineSet;
 use crate::bits::Bits;
@@ -39,7 +40,7 @@ type Write<'w> = &'w mut dyn FnMut(Vec<u8>) -> io::Result<()>;
 /// Goes on with the rest of an input, whose lines so far have filled these sets.
 pub(super) fn go_on(
     sets: Vec<LineSet>,
-    pieces: impl Iterator<Item = io::Result<Piece>> + Send,
+    (pieces, interrupts): (impl Iterator<Item = io::Result<Piece>> + Send, &Interrupts),
     (budget, bytes): (&Budget, u64),
     write: Write<'_>,
     job: &mut Job<'_, '_>,
@@ -48,7 +49,7 @@ pub(super) fn go_on(
     let pages = Vec::from_iter(sets.into_iter().flat_map(LineSet::into_pages));
     divided.move_to_disk(pages, job)?;
     let pieces = pieces.map(|piece| piece.map(|piece| (0, piece)));
-    Feed::scope(pieces, None, job, |feed, job| divided.run(feed, write, job))
+    Feed::scope(pieces, interrupts, None, job, |feed, job| divided.run(feed, write, job))
 }
 
 pub(super) fn on_hosts(
@@ -59,10 +60,12 @@ pub(super) fn on_hosts(
 ) -> Result<(), Error> {
     let files = inputs.iter().map(LineInput::file).collect::<Option<Vec<_>>>().unwrap_or_default();
     let shared = job.hosts().have_same_files(&files, "", job)?.then_some(files);
+    let interrupts = Interrupts::default();
     let inputs = inputs.into_iter().take(if job.hosts().is_first() { usize::MAX } else { 0 });
-    let pieces = inputs.enumerate().flat_map(|(at, it)| it.pieces().map(move |it| Ok((at, it?))));
+    let pieces =
+        inputs.enumerate().flat_map(|(at, it)| interrupts.pieces(it).map(move |it| Ok((at, it?))));
     let mut divided = Divided::new(budget, 0, job)?;
-    Feed::scope(pieces, shared, job, |feed, job| divided.run(feed, write, job))
+    Feed::scope(pieces, &interrupts, shared, job, |feed, job| divided.run(feed, write, job))
 }
 
 struct Divided<'b> {
@@ -138,7 +141,7 @@ impl<'b> Divided<'b> {
     fn move_to_disk(&mut self, pages: Vec<Vec<u8>>, job: &mut Job<'_, '_>) -> Result<(), Error> {
         let (hashing, here) = (self.hashing, self.hosts.index());
         let mut seen = Vec::from_iter(self.bins.iter().map(|_| Vec::new()));
-        self.disk = Some(self.budget.disk()?);
+        self.disk = Some(self.budget.disk());
         let bytes = round_bytes(self.room(), job.workers);
         for round in Hosts::default().rounds(pages, bytes, Vec::len)? {
             let sheet = move |page: Vec<u8>| Ok(hashing.sheets(&page, |_| SEEN).swap_remove(here));
@@ -161,7 +164,7 @@ impl<'b> Divided<'b> {
         let mut next = epoch.lines + all[..self.hosts.index()].iter().map(|it| it.0).sum::<usize>();
         epoch.lines += all.iter().map(|it| it.0).sum::<usize>();
         if epoch.disk.is_none() && self.disk.is_some() {
-            epoch.disk = Some(self.budget.disk()?);
+            epoch.disk = Some(self.budget.disk());
         }
         let place = |(lines, text)| {
             next += lines;

@@ -1,8 +1,8 @@
 //! Triangles of a graph that exceeds the memory, or lies on several hosts.
 //!
 //! The ranks are cut into *parts* whose rows fit, and within a part each row belongs to one host. Part
-//! by part, the hosts build those rows. Then every row so far streams past them, cut down to what that
-//! part and that host need. A triangle `c < b < a` is found when the row of `a` meets that of `b` (Cui,
+//! by part, the hosts build those rows. Then every row so far streams past them, on each host
+//! that has one of its members. A triangle `c < b < a` is found when the row of `a` meets that of `b` (Cui,
 //! Xiao and Loguinov, TKDE 2018).
 //!
 //! | step | module |
@@ -62,15 +62,15 @@ pub(super) fn run(
     let [slabs, samples] = edges.into_stored();
     let room = |data_bytes| budget.room_beside(fixed_bytes, data_bytes);
     let plan = Arc::new(Plan::agree([&slabs, &samples], &renumbering, id_bound, room, job)?);
-    let new_disk = || (plan.parts() > 1).then(|| budget.disk()).transpose();
+    let new_disk = || (plan.parts() > 1).then(|| budget.disk());
     drop(samples);
-    let (parts, in_edges) = scatter::scatter(slabs, renumbering, &plan, new_disk()?, job)?;
+    let (parts, in_edges) = scatter::scatter(slabs, renumbering, &plan, new_disk(), job)?;
 
     let ranking = Arc::new(Ranking::HubsFirst(plan.hubs.clone()));
     let mut counter = Counter::new(query, kernel, Arc::clone(&ranking), (names, id_bound), job)?;
     let degrees = vec![0; if per_vertex { id_bound } else { 0 }];
     let mut known = Known { in_edges, sums: Sums::default(), degrees };
-    let mut stream = Stream::new(new_disk()?, plan.round_bytes(job.workers));
+    let mut stream = Stream::new(new_disk(), &plan, job);
     for (part, edges) in parts.into_iter().enumerate().rev() {
         let count = plan.parts() as u64;
         job.control().set_part((count > 1).then_some((count - part as u64, count)));

@@ -8,19 +8,21 @@ use std::ops::Range;
 #[derive(Clone, Copy)]
 pub(super) struct Owners {
     pub(super) hosts: u32,
+    /// Divides by the hosts, as a fraction of 2^64 that is rounded down.
+    reciprocal: u64,
 }
 
 impl Owners {
-    #[inline(always)]
-    pub(super) fn group_of(self, rank: u32) -> u32 {
-        if self.hosts == 1 { rank } else { rank / self.hosts }
+    pub(super) fn new(hosts: usize) -> Self {
+        Self { hosts: hosts as u32, reciprocal: u64::MAX / hosts as u64 }
     }
 
+    /// The group of a rank, and its host.
     #[inline(always)]
-    pub(super) fn host_of(self, rank: u32) -> u32 {
-        let group = self.group_of(rank);
+    pub(super) fn of(self, rank: u32) -> (u32, u32) {
+        let group = ((u128::from(u64::from(rank) + 1) * u128::from(self.reciprocal)) >> 64) as u32;
         let turned = rank - group * self.hosts + self.turn(group);
-        turned.min(turned.wrapping_sub(self.hosts))
+        (group, turned.min(turned.wrapping_sub(self.hosts)))
     }
 
     #[inline(always)]
@@ -49,14 +51,17 @@ impl Place {
         first * hosts..(first + self.rows as u64) * hosts
     }
 
+    /// The row of a rank, and whether it is here at all.
     #[inline(always)]
-    pub(in crate::triangles) fn row_of(self, rank: u32) -> u32 {
-        self.owners.group_of(rank) - self.first_group
+    pub(in crate::triangles) fn row_of(self, rank: u32) -> (u32, bool) {
+        let (group, host) = self.owners.of(rank);
+        let row = group.wrapping_sub(self.first_group);
+        (row, (host == self.host) & ((row as usize) < self.rows))
     }
 
     /// The row must have a vertex.
     #[inline(always)]
-    pub(super) fn rank_of(self, row: u32) -> u32 {
+    pub(in crate::triangles) fn rank_of(self, row: u32) -> u32 {
         let (group, hosts) = (self.first_group + row, self.owners.hosts);
         let within = self.host + hosts - self.owners.turn(group);
         group * hosts + within.min(within.wrapping_sub(hosts))
@@ -65,11 +70,12 @@ impl Place {
 
 #[test]
 fn each_rank_has_one_row_on_one_host() {
-    for owners in (1..=5).map(|hosts| Owners { hosts }) {
+    for owners in (1..=17).map(Owners::new) {
         for rank in (50..2000).chain([u32::MAX - 1]) {
-            let host = owners.host_of(rank);
-            let place = Place::new(owners, host as usize, 7..u32::MAX);
-            assert!(host < owners.hosts && place.rank_of(place.row_of(rank)) == rank);
+            let (group, host) = owners.of(rank);
+            let place = Place::new(owners, host as usize, 2..u32::MAX);
+            assert!(host < owners.hosts && group == rank / owners.hosts);
+            assert_eq!((place.row_of(rank), place.rank_of(group - 2)), ((group - 2, true), rank));
         }
     }
 }

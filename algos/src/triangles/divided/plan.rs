@@ -57,12 +57,12 @@ impl Plan {
         sample.as_flattened_mut().iter_mut().for_each(|id| *id = renumbering.apply(*id));
         let sample = hosts.gather(vec![cast_slice(&sample).to_vec()])?.concat().concat();
 
-        let owners = Owners { hosts: hosts.count() as u32 };
+        let owners = Owners::new(hosts.count());
         let (hubs, bounds) = hosts.of_first(|| {
             let sample = pod_collect_to_vec::<u8, Edge>(&sample);
             let hubs = hubs(&sample, id_bound);
             let ranks = HubRanks::new(&hubs);
-            let group = |&[a, b]: &Edge| owners.group_of(ranks.of(a).max(ranks.of(b)));
+            let group = |&[a, b]: &Edge| owners.of(ranks.of(a).max(ranks.of(b))).0;
             let groups = (hubs.len() + id_bound).div_ceil(hosts.count()).max(1);
             let weight = step * EDGE_BYTES / hosts.count();
             // The rest is for the rounds, and for the error of the sample.
@@ -79,12 +79,16 @@ impl Plan {
         Place::new(self.owners, hosts.index(), self.bounds[part]..self.bounds[part + 1])
     }
 
-    /// Each round makes new marks, so it grows with those.
-    pub(super) fn round_bytes(&self, workers: usize) -> usize {
-        let ranks = self.bounds[self.parts()] as usize * self.owners.hosts as usize;
-        round_bytes(self.room, workers.max((workers * ranks) >> 24))
+    pub(super) fn rank_bound(&self) -> usize {
+        self.bounds[self.parts()] as usize * self.owners.hosts as usize
     }
 
+    /// Each round makes new marks, so it grows with those.
+    pub(super) fn round_bytes(&self, workers: usize) -> usize {
+        round_bytes(self.room, workers.max((workers * self.rank_bound()) >> 24))
+    }
+
+    #[inline(always)]
     pub(super) fn rank_all(&self, ids: &mut [u32]) {
         if !self.hubs.is_empty() {
             ids.iter_mut().for_each(|id| *id = self.ranks.of(*id));
@@ -119,6 +123,10 @@ fn hubs(sample: &[Edge], id_bound: usize) -> Vec<u32> {
     let runs = ends.chunk_by(u32::eq).filter(|run| run.len() >= least);
     let mut hubs = Vec::from_iter(runs.map(|run| (Reverse(run.len()), run[0])));
     hubs.sort_unstable();
+    // In an even graph chance makes a few, and ranking those would only take time.
+    if hubs.iter().map(|(count, _)| count.0).sum::<usize>() < ends.len() / 10 {
+        hubs.retain(|(count, _)| count.0 >= 4 * least);
+    }
     // A hub leaves its own place among the ids empty, and ranks must not run out.
     hubs.into_iter().map(|(_, id)| id).take(u32::MAX as usize - id_bound).collect()
 }

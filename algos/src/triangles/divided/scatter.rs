@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use bytemuck::cast_slice;
 use dynpipe_formats::{Edge, Renumbering};
+use multiversion::multiversion;
 
 use super::plan::Plan;
 use crate::bits::Bits;
 use crate::graph::{SLAB_EDGES, key};
-use crate::group::Groups;
 use crate::job::Job;
 use crate::spill::{Disk, Sheet, Stored, file_by_bin};
 use crate::triangles::degrees::drop_loops;
@@ -47,35 +47,27 @@ pub(super) fn scatter(
 }
 
 /// One for each host.
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+popcnt"))]
 fn sheets(mut edges: Vec<Edge>, plan: &Plan) -> Vec<Vec<u8>> {
-    drop_recent_repeats(&mut edges);
     plan.rank_all(edges.as_flattened_mut());
-    let (owners, parts) = (plan.owners, plan.parts());
-    let bins = Vec::from_iter(edges.iter_mut().map(|edge| {
-        let (worse, better) = (edge[0].max(edge[1]), edge[0].min(edge[1]));
-        let group = owners.group_of(worse);
-        let part = plan.bounds[1..parts].partition_point(|&bound| bound <= group);
-        *edge = [group - plan.bounds[part], better];
-        owners.host_of(worse) * parts as u32 + part as u32
-    }));
-    let by_bin = || bins.iter().map(|&bin| bin as usize).zip(edges.iter().copied());
-    let groups = Groups::new(owners.hosts as usize * parts, by_bin);
-    let sheet = |first: usize| {
-        let bytes = (groups.starts[first + parts] - groups.starts[first]) * size_of::<Edge>();
-        Sheet::packet(parts, bytes, |part, it| it.extend(cast_slice(groups.get(first + part))))
-    };
-    (0..owners.hosts as usize).map(|host| sheet(host * parts)).collect()
-}
-
-/// No part can be smaller than one row, so an edge that makes up much of the input must not pile up.
-fn drop_recent_repeats(edges: &mut Vec<Edge>) {
+    let (owners, parts, bounds) = (plan.owners, plan.parts(), &plan.bounds[..]);
+    let count = owners.hosts as usize * parts;
+    let mut bins =
+        Vec::from_iter((0..count).map(|_| Vec::with_capacity(edges.len() / count * 9 / 8)));
+    // No part can be smaller than one row, so an edge that makes up much of the input must not pile up.
     // Zero is a loop, and those are gone.
-    let (mut recent, mut kept) = ([0; 1 << RECENT_BITS], 0);
-    for at in 0..edges.len() {
-        let key = key(edges[at]);
+    let mut recent = [0; 1 << RECENT_BITS];
+    for key in edges.into_iter().map(key) {
         let slot = key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT_BITS);
-        edges[kept] = edges[at];
-        kept += usize::from(mem::replace(&mut recent[slot as usize], key) != key);
+        if mem::replace(&mut recent[slot as usize], key) != key {
+            let (group, host) = owners.of((key >> 32) as u32);
+            let part = bounds[1..parts].partition_point(|&bound| bound <= group);
+            bins[host as usize * parts + part].push([group - bounds[part], key as u32]);
+        }
     }
-    edges.truncate(kept);
+    let sheet = |bins: &[Vec<Edge>]| {
+        let bytes = bins.iter().map(|bin| size_of_val(&bin[..])).sum();
+        Sheet::packet(parts, bytes, |part, sheet| sheet.extend(cast_slice(&bins[part])))
+    };
+    bins.chunks(parts).map(sheet).collect()
 }

@@ -11,22 +11,24 @@ use bytemuck::{cast_slice, pod_collect_to_vec};
 use dynpipe_formats::Edge;
 
 use super::place::Place;
+use super::plan::Plan;
+use crate::bits::ones;
 use crate::job::Job;
 use crate::spill::{Disk, Stored};
 use crate::triangles::buckets::Buckets;
 use crate::triangles::counter::Counter;
 use crate::triangles::degrees::Degrees;
-use crate::triangles::given::{Given, HEAD_WORDS};
+use crate::triangles::given::{Given, push_record, records};
 use crate::triangles::rows::Rows;
 use crate::{Error, Phase};
 
 /// A row goes to every host that has one of its members. A round allows for so many.
-const USUAL_COPIES: usize = 2;
+const USUAL_COPIES: usize = 4;
 
-/// Some rows, each as its rank, its length and its members.
+/// Some rows, as records.
 struct Chunk {
     words: Stored<u32>,
-    /// Their best member.
+    /// None of their members has a better rank.
     least: u32,
 }
 
@@ -34,11 +36,13 @@ pub(super) struct Stream {
     chunks: Vec<Arc<Chunk>>,
     disk: Option<Arc<Disk>>,
     round_bytes: usize,
+    rank_bound: usize,
 }
 
 impl Stream {
-    pub(super) fn new(disk: Option<Arc<Disk>>, round_bytes: usize) -> Self {
-        Self { chunks: Vec::new(), disk, round_bytes }
+    pub(super) fn new(disk: Option<Arc<Disk>>, plan: &Plan, job: &Job<'_, '_>) -> Self {
+        let round_bytes = plan.round_bytes(job.workers) / job.hosts().count().min(USUAL_COPIES);
+        Self { chunks: Vec::new(), disk, round_bytes, rank_bound: plan.rank_bound() }
     }
 
     /// Counts the triangles whose middle corner has its row in this place. Gives the degrees of those rows.
@@ -49,9 +53,9 @@ impl Stream {
         counter: &mut Counter<'_, 'a, '_>,
         job: &mut Job<'_, 'a>,
     ) -> Result<Degrees, Error> {
-        let (hosts, ranks, is_shared) = (job.hosts(), place.ranks(), job.workers > 1);
+        let hosts = job.hosts();
         let edges = job.try_map(Phase::Grouping, edges, Stored::into_vec)?;
-        let buckets = Buckets::new(edges, |_| {}, [place.rows, ranks.end as usize], job)?;
+        let buckets = Buckets::new(edges, |_| {}, [place.rows, self.rank_bound], job)?;
         let (rows, degrees) =
             (Arc::new(Rows::new(buckets, job, drop)?.0), Degrees::zeroed(place.rows));
 
@@ -62,25 +66,18 @@ impl Stream {
             Chunk::new(rows, task, place, degrees, disk.as_ref()).map(Arc::new)
         })?;
         self.chunks.extend(chunks);
-        self.chunks.retain(|chunk| u64::from(chunk.least) < ranks.end);
+        self.chunks.retain(|chunk| u64::from(chunk.least) < place.ranks().end);
 
-        let most = self.round_bytes / hosts.count().min(USUAL_COPIES);
-        for round in hosts.rounds(self.chunks.clone(), most, |chunk| 4 * chunk.words.len())? {
-            let packets = job.try_map(Phase::Grouping, round, move |chunk: Arc<Chunk>| {
-                Ok(cut(&chunk.words.load()?, place))
-            })?;
-            let degrees = degrees.clone();
-            let tasks =
-                job.try_map(Phase::Degrees, hosts.shuffle(packets)?, move |packet: Vec<u8>| {
-                    let (given, mut ends) =
-                        (Given::new(pod_collect_to_vec(&packet), place), Vec::new());
-                    for record in given.records() {
-                        ends.extend(record.pivots.iter().map(|&rank| place.row_of(rank)));
-                    }
-                    degrees.add(&ends, is_shared);
-                    Ok(given)
-                })?;
-            counter.add_given(Arc::clone(&rows), tasks, job)?;
+        for round in hosts.rounds(self.chunks.clone(), self.round_bytes, |it| 4 * it.words.len())? {
+            let tasks = if hosts.is_alone() {
+                job.try_map(Phase::Counting, round, |chunk: Arc<Chunk>| chunk.words.load())?
+            } else {
+                let route = move |chunk: Arc<Chunk>| Ok(route(&chunk.words.load()?, place));
+                let packets = hosts.shuffle(job.try_map(Phase::Counting, round, route)?)?;
+                job.try_map(Phase::Counting, packets, |it: Vec<u8>| Ok(pod_collect_to_vec(&it)))?
+            };
+            let tasks = tasks.into_iter().map(|words| Given::new(words, place, degrees.clone()));
+            counter.add_given(Arc::clone(&rows), tasks.collect(), job)?;
         }
         Ok(degrees)
     }
@@ -95,69 +92,43 @@ impl Chunk {
         degrees: &Degrees,
         disk: Option<&Arc<Disk>>,
     ) -> io::Result<Self> {
-        let (mut words, mut least) = (Vec::new(), u32::MAX);
-        for row in task.filter(|&row| !rows.words_of(row as u32).is_empty()) {
-            words.extend([place.rank_of(row as u32), 0]);
-            let start = words.len();
-            rows.get(row as u32).append_to(&mut words);
-            words[start - 1] = (words.len() - start) as u32;
-            degrees.set(row, words[start - 1]);
-            least = words[start..].iter().copied().fold(least, u32::min);
-        }
-        if disk.is_none() {
-            words.shrink_to_fit();
+        let lengths =
+            rows.lengths(task.clone()).map(|length| length as usize + 3 * usize::from(length > 0));
+        let (mut words, mut least) = (Vec::with_capacity(lengths.sum()), u32::MAX);
+        for number in task.map(|it| it as u32).filter(|&it| !rows.words_of(it).is_empty()) {
+            let row = rows.get(number);
+            push_record(&mut words, place.rank_of(number), row);
+            degrees.set(number as usize, row.len() as u32);
+            least = row
+                .list
+                .iter()
+                .copied()
+                .fold(if row.bits.is_empty() { least } else { 0 }, u32::min);
         }
         Ok(Self { words: Stored::new(words, disk)?, least })
     }
 }
 
-/// For each host, the [records](crate::triangles::given) of the rows that have a pivot there.
-fn cut(mut words: &[u32], place: Place) -> Vec<Vec<u8>> {
-    let (ranks, owners) = (place.ranks(), place.owners);
-    let mut packets = vec![Vec::new(); owners.hosts as usize];
-    let (mut inside, mut record) = (Vec::new(), Vec::new());
-    // For each host its worst pivot plus one, and the hosts that have any.
-    let (mut ends, mut hosts) = (vec![0; packets.len()], Vec::new());
-    while let Some((&[rank, length], rest)) = words.split_first_chunk() {
-        let members;
-        (members, words) = rest.split_at(length as usize);
-        if inside.len() <= members.len() {
-            inside.resize(members.len() + 1, (0, 0));
-            record.resize(HEAD_WORDS + members.len() + 1, 0);
-        }
-        let mut count = 0;
-        for &member in members {
-            inside[count].0 = member;
-            count += usize::from(ranks.contains(&member.into()));
-        }
-        for (member, host) in &mut inside[..count] {
-            *host = owners.host_of(*member);
-            let end = &mut ends[*host as usize];
-            if *end == 0 {
-                hosts.push(*host);
+/// For each host, the records that may have a pivot there.
+fn route(words: &[u32], place: Place) -> Vec<Vec<u8>> {
+    let (ranks, hosts) = (place.ranks(), place.owners.hosts as usize);
+    let room = 4 * words.len() * USUAL_COPIES.min(hosts) / hosts;
+    let mut packets = Vec::from_iter((0..hosts).map(|_| Vec::with_capacity(room)));
+    for (_, row, record) in records(words) {
+        // Beyond 64 hosts, several share a bit.
+        let has_bits_here = (32 * row.bits.as_flattened().len()) as u64 > ranks.start;
+        let wanted = match has_bits_here {
+            true => u64::MAX >> 64usize.saturating_sub(hosts),
+            false => row.list.iter().fold(0, |wanted, &member| {
+                wanted
+                    | u64::from(ranks.contains(&member.into())) << (place.owners.of(member).1 % 64)
+            }),
+        };
+        for mut host in ones(wanted).map(|bit| bit as usize) {
+            while let Some(packet) = packets.get_mut(host) {
+                packet.extend_from_slice(cast_slice(record));
+                host += 64;
             }
-            *end = (*end).max(*member + 1);
-        }
-        for host in hosts.drain(..) {
-            let (end, mut used) = (std::mem::take(&mut ends[host as usize]), HEAD_WORDS);
-            let mut keep = |member: u32, is_kept: bool| {
-                record[used] = member;
-                used += usize::from(is_kept);
-                used - HEAD_WORDS
-            };
-            let pivots = inside[..count].iter().fold(0, |_, &(it, at)| keep(it, at == host));
-            // A pivot's row has only better ranks, so no worse member can be in it.
-            let mut all = pivots;
-            if pivots < count {
-                all = inside[..count]
-                    .iter()
-                    .fold(0, |_, &(it, at)| keep(it, (at != host) & (it < end)));
-            }
-            if count < members.len() {
-                all = members.iter().fold(0, |_, &it| keep(it, u64::from(it) < ranks.start));
-            }
-            record[..HEAD_WORDS].copy_from_slice(&[rank, pivots as u32, all as u32]);
-            packets[host as usize].extend_from_slice(cast_slice(&record[..HEAD_WORDS + all]));
         }
     }
     packets
