@@ -110,6 +110,22 @@ pub use stats::{StageStats, Stats, TraceEvent, TraceKind, Warning, WorkerStats, 
 struct Guide;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../docs/filters.md")]
+struct Filters;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/actors.md")]
+struct Actors;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct Embedding;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/tuning.md")]
+struct Tuning;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../docs/methods.md")]
 struct Methods;
 

@@ -9,5 +9,5 @@ mod threads;
 #[test]
 fn the_guide_shows_the_example() {
     let (_, program) = include_str!("../../examples/collatz.rs").split_once("\n\n").unwrap();
-    assert!(include_str!("../../../docs/guide.md").contains(program));
+    assert!(include_str!("../../../docs/tuning.md").contains(program));
 }
