@@ -80,3 +80,12 @@ pub(crate) fn ones(mut word: u64) -> impl Iterator<Item = u32> {
         Some(bit)
     })
 }
+
+/// The first eight bytes, as a number that has their order.
+pub(crate) fn first_bytes(text: &[u8]) -> u64 {
+    u64::from_be_bytes(text.first_chunk().copied().unwrap_or_else(|| {
+        let mut padded = [0; 8];
+        padded[..text.len()].copy_from_slice(text);
+        padded
+    }))
+}

@@ -21,11 +21,11 @@ use crate::Error;
 /// assert!(matches!(stop_at_the_first.run(&edges, &mut runner), Err(Error::Cancelled)));
 /// ```
 #[derive(Clone, Default)]
-pub struct JobControl(Arc<State>);
+pub struct JobControl(Arc<Shared>);
 
 /// The atomics are only shown or polled, and guard no other data.
 #[derive(Default)]
-struct State {
+struct Shared {
     is_cancelled: AtomicBool,
     done: AtomicU64,
     spilled_bytes: AtomicU64,
@@ -94,6 +94,11 @@ impl JobControl {
         self.current().run.iter().for_each(Control::cancel);
     }
 
+    /// Whether [`cancel`](Self::cancel) has been called.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.is_cancelled.load(Relaxed)
+    }
+
     /// How far the latest job has come, unless none has begun.
     pub fn progress(&self) -> Option<JobProgress> {
         let current = self.current();
@@ -127,7 +132,7 @@ impl JobControl {
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
-        if self.0.is_cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+        if self.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
     }
 
     /// Has a cancel reach this run, also one that has come already.

@@ -3,8 +3,6 @@
 use std::path::PathBuf;
 use std::{fmt, io};
 
-use crate::TempFileError;
-
 /// Why a job gave no answer.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -23,6 +21,16 @@ pub enum Error {
     TempFile(TempFileError),
     /// What was asked does not fit the graph, for this reason.
     Query(String),
+}
+
+/// A temporary file could not be made, written or read.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct TempFileError {
+    /// Where it was to be.
+    pub folder: PathBuf,
+    /// What the system said.
+    pub cause: io::Error,
 }
 
 impl From<dynpipe_formats::Error> for Error {
@@ -75,3 +83,16 @@ impl std::error::Error for Error {
         }
     }
 }
+
+impl fmt::Display for TempFileError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { folder, cause } = self;
+        write!(
+            f,
+            "the job outgrew its memory, and a temporary file in {} failed: {cause}",
+            folder.display()
+        )
+    }
+}
+
+impl std::error::Error for TempFileError {}

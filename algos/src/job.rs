@@ -33,7 +33,8 @@ const TASK_ROWS: usize = 1 << 11;
 
 /// The input for which a job starts so many workers.
 pub(crate) const fn bytes_for_workers(workers: usize) -> u64 {
-    (workers * workers) as u64 * START_BYTES
+    let bytes = (workers * workers) as u64 * START_BYTES;
+    if bytes < SMALL_BYTES { SMALL_BYTES } else { bytes }
 }
 
 /// Its stages may borrow only what outlives `'a`. Phases share their data through `Arc`.
@@ -409,4 +410,9 @@ fn in_lanes<'a, I: Send + 'a, O: Send + 'a, W: FnMut(I) -> O + Send + 'a>(
 ) -> Pipeline<'a, I, O> {
     let map = layers::par_map_with(new_worker, |work: &mut W, task| work(task));
     Pipeline::new(Pipe::new(map).named(&phase.to_string()))
+}
+
+#[test]
+fn the_input_for_two_workers_starts_threads() {
+    assert!(Runner::default().workers_for(Some(bytes_for_workers(2))).is_some_and(|it| it <= 2));
 }

@@ -38,18 +38,19 @@ mod lines;
 pub mod live;
 mod pages;
 mod runner;
+mod same_files;
 pub mod sort;
 mod spill;
 pub mod triangles;
 mod union;
 
 pub use control::{JobControl, JobProgress, Phase};
-pub use error::Error;
+pub use error::{Error, TempFileError};
 pub use graph::{EdgeBlock, Graph, VertexNames};
 pub use hosts::{Packets, Peers};
 pub use lines::LineInput;
 pub use runner::{Method, Runner};
-pub use spill::{TempFileError, free_memory};
+pub use spill::free_memory;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]

@@ -9,7 +9,7 @@ use crate::memory;
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Memory")]
-pub(crate) struct Budget {
+pub(crate) struct MemoryFlags {
     /// What the job may hold, such as 512M or 8G; the rest goes to disk [default: most of what is free]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     host_memory: Option<u64>,
@@ -19,7 +19,7 @@ pub(crate) struct Budget {
     temp_dir: Option<PathBuf>,
 }
 
-impl Budget {
+impl MemoryFlags {
     pub(crate) fn limit(&self, runner: Runner) -> Runner {
         let runner = self.host_memory.into_iter().fold(runner, Runner::memory);
         self.temp_dir.iter().fold(runner, Runner::temp_dir)

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use clap::Args;
 use dynpipe_algos::{Runner, components};
 
-use crate::budget::Budget;
+use crate::budget::MemoryFlags;
 use crate::engine::Engine;
 use crate::failure::Failure;
-use crate::hosts::{Hosts, or_none};
+use crate::hosts::{HostFlags, or_none};
 use crate::memory;
 use crate::output::{self, Outputs, Request};
 use crate::progress::with_progress;
@@ -56,13 +56,14 @@ pub(crate) struct Arguments {
     engine: Engine,
 
     #[command(flatten)]
-    hosts: Hosts,
+    hosts: HostFlags,
 }
 
 impl Arguments {
     pub(crate) fn run(self) -> Result<(), Failure> {
         let options = self.graph.options()?;
-        let (mut host, raw) = (self.hosts.host(&self.engine, &Budget::default())?, self.raw_names);
+        let (mut host, raw) =
+            (self.hosts.host(&self.engine, &MemoryFlags::default())?, self.raw_names);
         let lead = |runner: &mut Runner| {
             let graph = self.graph.open(&options)?;
             let progress = graph.progress();

@@ -6,10 +6,10 @@ use clap::Args;
 use dynpipe_algos::{Runner, forest};
 use dynpipe_formats::{Column, Options};
 
-use crate::budget::Budget;
+use crate::budget::MemoryFlags;
 use crate::engine::Engine;
 use crate::failure::Failure;
-use crate::hosts::{Hosts, or_none};
+use crate::hosts::{HostFlags, or_none};
 use crate::memory;
 use crate::output::{self, Outputs, Request};
 use crate::progress::with_progress;
@@ -52,7 +52,7 @@ pub(crate) struct Arguments {
     engine: Engine,
 
     #[command(flatten)]
-    hosts: Hosts,
+    hosts: HostFlags,
 }
 
 impl Arguments {
@@ -63,7 +63,7 @@ impl Arguments {
             .weighted(true)
             .absent_weight(dynpipe_algos::forest::absent_weight(self.maximum));
         let options = self.weight.into_iter().fold(options, Options::weight_column);
-        let mut host = self.hosts.host(&self.engine, &Budget::default())?;
+        let mut host = self.hosts.host(&self.engine, &MemoryFlags::default())?;
         let find = if self.maximum { forest::maximum } else { forest::minimum };
         let lead = |runner: &mut Runner| {
             let graph = self.graph.open(&options)?;

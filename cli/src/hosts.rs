@@ -8,7 +8,7 @@ use clap::Args;
 use dynpipe_algos::{Graph, Runner};
 use dynpipe_cluster::{Cluster, ErrorKind};
 
-use crate::budget::Budget;
+use crate::budget::MemoryFlags;
 use crate::engine::{Engine, Method};
 use crate::failure::{Failure, in_file, warn};
 use crate::summary::Summary;
@@ -19,7 +19,7 @@ const STALL: Duration = Duration::from_secs(4);
 #[derive(Args, Default)]
 #[group(skip)]
 #[command(next_help_heading = "Several hosts (start the same command on each)")]
-pub(crate) struct Hosts {
+pub(crate) struct HostFlags {
     /// The hosts, one address:port a line; each reads a share of the files, and the first gives the answer
     #[arg(long, value_name = "FILE", requires = "host_index", conflicts_with = "trace")]
     hosts: Option<PathBuf>,
@@ -50,8 +50,8 @@ pub(crate) struct Host {
     shows_stats: bool,
 }
 
-impl Hosts {
-    pub(crate) fn host(&self, engine: &Engine, budget: &Budget) -> Result<Host, Failure> {
+impl HostFlags {
+    pub(crate) fn host(&self, engine: &Engine, budget: &MemoryFlags) -> Result<Host, Failure> {
         let cluster = self.cluster(engine)?;
         Ok(Host {
             runner: budget.limit(cluster.as_ref().map_or_else(|| engine.runner(), Cluster::runner)),

@@ -7,10 +7,10 @@ use clap::Args;
 use dynpipe_algos::sort::{self, Order};
 use dynpipe_algos::{Runner, dedup};
 
-use crate::budget::Budget;
+use crate::budget::MemoryFlags;
 use crate::engine::Engine;
 use crate::failure::Failure;
-use crate::hosts::Hosts;
+use crate::hosts::HostFlags;
 use crate::memory;
 use crate::output::{Outputs, Request};
 use crate::progress::with_spill_progress;
@@ -27,7 +27,7 @@ pub(crate) struct Dedup {
     lines: Lines,
 
     #[command(flatten)]
-    hosts: Hosts,
+    hosts: HostFlags,
 }
 
 /// Sort lines by their bytes; equal lines keep their order
@@ -56,7 +56,7 @@ struct Lines {
     engine: Engine,
 
     #[command(flatten)]
-    budget: Budget,
+    budget: MemoryFlags,
 }
 
 impl Dedup {
@@ -70,7 +70,7 @@ impl Dedup {
 impl Sort {
     pub(crate) fn run(self) -> Result<(), Failure> {
         let order = if self.numeric { Order::Numeric } else { Order::Bytes };
-        self.lines.run("sort", &Hosts::default(), |inputs, output, runner| {
+        self.lines.run("sort", &HostFlags::default(), |inputs, output, runner| {
             sort::lines(inputs, order, output, runner)
         })
     }
@@ -80,7 +80,7 @@ impl Lines {
     fn run(
         self,
         name: &str,
-        hosts: &Hosts,
+        hosts: &HostFlags,
         job: impl Fn(
             Vec<Source>,
             &mut (dyn Write + Send),

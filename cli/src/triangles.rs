@@ -6,10 +6,10 @@ use clap::Args;
 use dynpipe_algos::Runner;
 use dynpipe_algos::triangles::{self, Query};
 
-use crate::budget::Budget;
+use crate::budget::MemoryFlags;
 use crate::engine::Engine;
 use crate::failure::Failure;
-use crate::hosts::{Hosts, or_none};
+use crate::hosts::{HostFlags, or_none};
 use crate::memory;
 use crate::output::{self, Outputs, Request};
 use crate::progress::with_progress;
@@ -53,10 +53,10 @@ pub(crate) struct Arguments {
     engine: Engine,
 
     #[command(flatten)]
-    budget: Budget,
+    budget: MemoryFlags,
 
     #[command(flatten)]
-    hosts: Hosts,
+    hosts: HostFlags,
 }
 
 impl Arguments {

@@ -169,7 +169,15 @@ impl Cluster {
     fn share(&self, name: &str, runner: &mut Runner) -> Result<Mesh, Error> {
         let mut mesh = self.join(&format!("job: {name}"))?;
         let (status, control) = (Arc::clone(&mesh.status), runner.control());
-        mesh.status.spawn("cancel", move || status.wait().unwrap_or_else(|_| control.cancel()))?;
+        // A job that waits for another host sees its own cancel only as the end of the run.
+        mesh.status.spawn("cancel", move || {
+            while status.wait_for(POLL).is_none() {
+                if control.is_cancelled() {
+                    status.fail(dynpipe_algos::Error::Cancelled);
+                }
+            }
+            status.wait().unwrap_or_else(|_| control.cancel());
+        })?;
         runner.set_peers(Some(Box::new(mesh.exchange()?)));
         Ok(mesh)
     }

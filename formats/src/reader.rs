@@ -125,7 +125,11 @@ impl<'a> Reader<'a> {
             files: self.files.clone(),
             progress: self.progress(),
             vertex_lists: self.vertex_lists,
-            options: self.options.clone(),
+            // The size of blocks decides which files are divided, so no share may prefer its own.
+            options: self
+                .options
+                .clone()
+                .block_bytes(self.options.block_bytes.unwrap_or(256 << 10)),
             defers: true,
             share: (index < count).then_some(Share { index, count })?,
             ..Self::new([], &Options::default()).ok()?

@@ -9,7 +9,7 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::capsule::Rows;
+use crate::capsule::ArrowRows;
 
 pub(crate) type NamedColumns = Vec<(String, ArrayRef)>;
 
@@ -48,9 +48,9 @@ impl Answer {
 
 #[pymethods]
 impl Answer {
-    fn rows(&self, py: Python<'_>) -> PyResult<Rows> {
+    fn rows(&self, py: Python<'_>) -> PyResult<ArrowRows> {
         let batch = py.detach(|| RecordBatch::try_from_iter((self.make_rows)()));
-        batch.map(Rows).map_err(|error| PyRuntimeError::new_err(error.to_string()))
+        batch.map(ArrowRows).map_err(|error| PyRuntimeError::new_err(error.to_string()))
     }
 }
 

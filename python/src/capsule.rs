@@ -24,10 +24,10 @@ pub(crate) fn import(table: &Bound<'_, PyAny>) -> PyResult<(SchemaRef, Vec<Recor
 
 /// A table for `pyarrow.table` to take.
 #[pyclass(frozen)]
-pub(crate) struct Rows(pub RecordBatch);
+pub(crate) struct ArrowRows(pub RecordBatch);
 
 #[pymethods]
-impl Rows {
+impl ArrowRows {
     #[pyo3(signature = (requested_schema=None))]
     fn __arrow_c_stream__<'py>(
         &self,

@@ -21,7 +21,7 @@ mod _native {
     #[pymodule_export]
     use crate::answer::Answer;
     #[pymodule_export]
-    use crate::capsule::Rows;
+    use crate::capsule::ArrowRows;
     #[pymodule_export]
     use crate::jobs::{bitriangles, components, forest, triangles};
     #[pymodule_export]

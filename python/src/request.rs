@@ -11,7 +11,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::capsule;
-use crate::table::Table;
+use crate::table::ArrowColumns;
 
 /// The name of a table in messages.
 pub(crate) const TABLE_NAME: &str = "table";
@@ -60,7 +60,7 @@ impl Request<'_> {
             Data::Paths(paths) => Ok(paths.iter().map(Input::path).collect()),
             Data::Table(table) => {
                 let (schema, batches) = capsule::import(table)?;
-                let table = Table::new(schema, batches, self.bipartite);
+                let table = ArrowColumns::new(schema, batches, self.bipartite);
                 Ok(vec![Input::columns(TABLE_NAME, Arc::new(table))])
             }
         }

@@ -15,7 +15,7 @@ use arrow_array::{
 use arrow_schema::{DataType, SchemaRef};
 use dynpipe_formats::{Columns, Value, Values};
 
-pub(crate) struct Table {
+pub(crate) struct ArrowColumns {
     schema: SchemaRef,
     batches: Vec<RecordBatch>,
     /// The first row of each batch, and then the number of rows.
@@ -31,7 +31,7 @@ enum IdKind {
     Unknown,
 }
 
-impl Table {
+impl ArrowColumns {
     pub(crate) fn new(schema: SchemaRef, batches: Vec<RecordBatch>, is_bipartite: bool) -> Self {
         let mut starts = vec![0];
         for batch in &batches {
@@ -84,7 +84,7 @@ impl Table {
     }
 }
 
-impl Columns for Table {
+impl Columns for ArrowColumns {
     fn names(&self) -> Vec<String> {
         self.schema.fields().iter().map(|field| field.name().clone()).collect()
     }

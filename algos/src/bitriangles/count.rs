@@ -36,7 +36,7 @@ pub(super) fn run(graph: &Ranked, runner: &mut Runner) -> Result<u128, Error> {
         (steps > 0).then_some(vertices.end..end)
     }));
     let new_lane = move || {
-        let mut counter = Counter::new(graph);
+        let mut counter = Scratch::new(graph);
         move |task: Range<u32>| task.map(|vertex| counter.share_of(vertex)).sum::<i128>()
     };
     let add = |total: &mut i128, share| *total += share;
@@ -46,7 +46,7 @@ pub(super) fn run(graph: &Ranked, runner: &mut Runner) -> Result<u128, Error> {
 }
 
 /// One lane's working memory.
-struct Counter<'a> {
+struct Scratch<'a> {
     graph: &'a Ranked,
     /// The walks from the current vertex to each lower one: two edges long to its own side, and
     /// three to the other. All are zero between vertices.
@@ -56,7 +56,7 @@ struct Counter<'a> {
     ends: Vec<u32>,
 }
 
-impl<'a> Counter<'a> {
+impl<'a> Scratch<'a> {
     fn new(graph: &'a Ranked) -> Self {
         Self { graph, walks: Vec::new(), middles: Vec::new(), ends: Vec::new() }
     }

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::Cycle;
-use super::list::{Middle, middles};
+use super::middles::{Middle, middles};
 use super::ranked::Ranked;
 use crate::{Error, Phase, Runner};
 

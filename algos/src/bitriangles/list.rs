@@ -5,12 +5,10 @@ use std::sync::Arc;
 
 use dynpipe_formats::Name;
 
+use super::middles::{Middle, middles};
 use super::ranked::Ranked;
 use super::sides::Sides;
 use super::{Cycle, edge};
-
-/// The second vertex `b` of some paths `top–a–b–end`, and each `a` that leads there.
-pub(super) type Middle = (u32, Arc<[u32]>);
 
 /// Every bitriangle that the query is about.
 pub(super) fn cycles(graph: &Ranked) -> impl Iterator<Item = Cycle> + Send {
@@ -19,15 +17,6 @@ pub(super) fn cycles(graph: &Ranked) -> impl Iterator<Item = Cycle> + Send {
         ends(graph, top).into_iter().flat_map(move |(end, middles)| between(top, end, middles))
     });
     of_tops.chain(graph.edge.into_iter().flat_map(move |ends| edge::cycles(graph, ends)))
-}
-
-/// The middles of the paths `start–a–b` that keep below `bound`. Their `a` are in ascending order.
-pub(super) fn middles(graph: &Ranked, start: u32, bound: u32) -> BTreeMap<u32, Arc<[u32]>> {
-    let mut firsts = BTreeMap::<_, Vec<_>>::new();
-    for &a in graph.below(start, bound) {
-        graph.below(a, bound).iter().for_each(|&b| firsts.entry(b).or_default().push(a));
-    }
-    firsts.into_iter().map(|(b, firsts)| (b, firsts.into())).collect()
 }
 
 /// The middles before each end of a path from `top`.

@@ -6,6 +6,7 @@
 mod count;
 mod edge;
 mod list;
+mod middles;
 mod paper;
 mod ranked;
 mod sides;
@@ -64,7 +65,7 @@ pub fn count<'a>(graph: impl Into<Graph<'a>>, runner: &mut Runner) -> Result<Bit
 #[must_use]
 pub struct Query<'q, 't> {
     through: Option<Through>,
-    list: Option<List<'q, 't>>,
+    list: Option<Listing<'q, 't>>,
 }
 
 #[derive(Debug)]
@@ -75,7 +76,7 @@ enum Through {
 
 type Take<'q> = Box<dyn FnMut([Name<'_>; 6]) -> io::Result<()> + 'q>;
 
-enum List<'q, 't> {
+enum Listing<'q, 't> {
     Each(Take<'q>),
     Table(&'q mut Table<'t>),
 }
@@ -100,12 +101,12 @@ impl<'q, 't> Query<'q, 't> {
     /// Has the calling thread hand each bitriangle to `take` as it is found. It starts at its least
     /// left vertex, and goes on to the lesser neighbour of that. An error from `take` ends the job.
     pub fn list(self, take: impl FnMut([Name<'_>; 6]) -> io::Result<()> + 'q) -> Self {
-        Self { list: Some(List::Each(Box::new(take))), ..self }
+        Self { list: Some(Listing::Each(Box::new(take))), ..self }
     }
 
     /// Like [`list`](Self::list), and in place of it, but writes the columns `a` to `f`.
     pub fn write_list(self, table: &'q mut Table<'t>) -> Self {
-        Self { list: Some(List::Table(table)), ..self }
+        Self { list: Some(Listing::Table(table)), ..self }
     }
 
     /// Runs the query on a graph.
@@ -141,7 +142,7 @@ impl<'q, 't> Query<'q, 't> {
     }
 }
 
-impl List<'_, '_> {
+impl Listing<'_, '_> {
     /// Lists the bitriangles, and gives their number.
     fn fill(self, graph: &Ranked, sides: &Sides, runner: &mut Runner) -> Result<u128, Error> {
         let names = |cycle| list::names(cycle, graph, sides);

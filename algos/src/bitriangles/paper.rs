@@ -27,7 +27,7 @@ pub(super) fn run(
     let lefts = (0..graph.vertex_count() as u32).filter(|&vertex| graph.is_left(vertex));
     let edges =
         lefts.flat_map(|left| graph.neighbours(left).iter().map(move |&right| [left, right]));
-    let query = Query { least_top: graph.tops.start, edge: graph.edge, lists: take.is_some() };
+    let query = Question { least_top: graph.tops.start, edge: graph.edge, lists: take.is_some() };
     runner.job(None, |job| {
         job.scope(
             Phase::Counting,
@@ -45,7 +45,7 @@ pub(super) fn run(
                     }
                 }
                 let _ = sender.send_batch(&mut sets).and_then(|()| sender.end_channel(SETS_AGAIN));
-                let _ = sender.send(Message::Query(query));
+                let _ = sender.send(Message::Question(query));
                 sender.finish();
                 receiver.iter().try_fold(0, |count, found| match (found?, &mut take) {
                     (Found::Cycle(cycle), Some(take)) => Ok(take(cycle).map(|()| count + 1)?),
@@ -66,13 +66,13 @@ struct Set {
 
 /// Asks for the bitriangles that have a vertex of at least this rank, and the edge if there is one.
 #[derive(Clone, Copy, Default)]
-struct Query {
+struct Question {
     least_top: u32,
     edge: Option<[u32; 2]>,
     lists: bool,
 }
 
-impl Query {
+impl Question {
     /// The sets to choose a triple's left vertices from, given what each of its `rights` shares with
     /// the next. An edge's left end must be the choice from one of the two sets beside its right end.
     fn narrow<'a>(
@@ -94,7 +94,7 @@ enum Message {
     Edge([u32; 2]),
     Set(Set),
     SetAgain(Set),
-    Query(Query),
+    Question(Question),
 }
 
 enum Found {
@@ -124,7 +124,7 @@ struct Right {
     neighbours: Vec<u32>,
     pairs: Vec<Pair>,
     triples: Vec<Triple>,
-    query: Query,
+    query: Question,
     /// How many of the triples the query has been answered for, and their bitriangles.
     answered: usize,
     count: u128,
@@ -148,7 +148,7 @@ impl Template for Right {
             Message::Edge(_) => EDGES,
             Message::Set(_) => SETS,
             Message::SetAgain(_) => SETS_AGAIN,
-            Message::Query(_) => QUERIES,
+            Message::Question(_) => QUERIES,
         }
     }
 
@@ -208,7 +208,7 @@ impl Right {
     }
 
     fn ask(&mut self, message: Message, cx: &mut Context<Stack<Self>>) -> Outcome {
-        if let Message::Query(query) = message {
+        if let Message::Question(query) = message {
             (self.query, self.answered) = (query, 0);
         }
         cx.pass(message);
@@ -265,7 +265,7 @@ impl Generator for Rights {
                 cx.spawn_watching(Stack::new(filter), [vertex.into()]);
             }
             Message::Set(set) => cx.emit(Found::Set(set)),
-            Message::SetAgain(_) | Message::Query(_) => {}
+            Message::SetAgain(_) | Message::Question(_) => {}
         }
         Ok(Step::Next)
     }

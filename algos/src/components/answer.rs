@@ -7,7 +7,7 @@ use std::{fmt, iter, mem};
 use dynpipe_formats::write::{Field, Table};
 use dynpipe_formats::{Name, Report};
 
-use super::forest::Forest;
+use super::forest::UnionFind;
 use super::labels::Labels;
 use crate::graph::{Vertex, VertexNames, Vertices};
 use crate::{Error, Runner};
@@ -26,7 +26,7 @@ use crate::{Error, Runner};
 pub struct Components {
     pub(super) vertices: Vertices,
     /// The parent of each vertex stands for its component.
-    pub(super) forest: Arc<Forest>,
+    pub(super) forest: Arc<UnionFind>,
     with_edges: u64,
     largest: u64,
 }

@@ -27,7 +27,7 @@ const BYTES_PER_ID: u64 = 16;
 const FEWEST_FIRST_IDS: u64 = 1 << 10;
 const MOST_FIRST_IDS: u64 = 1 << 23;
 
-pub(super) struct Forest {
+pub(super) struct UnionFind {
     /// How far below each id its parent is. Zeroed memory is thus a forest of roots, and room that is
     /// never used is never touched.
     pub(super) distances: Box<[AtomicU32]>,
@@ -37,7 +37,7 @@ pub(super) struct Forest {
     touched: AtomicUsize,
 }
 
-impl Forest {
+impl UnionFind {
     pub(super) fn new(ids: usize) -> Self {
         let distances: Box<[_]> = zeroed_slice_box(ids);
         Self {
@@ -102,7 +102,7 @@ impl Forest {
 /// one, and the forests are merged at the end.
 pub(super) struct Forests {
     /// Each is `ROOM_TO_GROW` times as large as the one before, and is made when a block needs it.
-    by_size: [OnceLock<Arc<Forest>>; 16],
+    by_size: [OnceLock<Arc<UnionFind>>; 16],
     first_ids: usize,
     is_shared: bool,
 }
@@ -115,12 +115,12 @@ impl Forests {
     }
 
     /// The smallest with room for these ids.
-    fn holding(&self, id_bound: usize) -> &Arc<Forest> {
+    fn holding(&self, id_bound: usize) -> &Arc<UnionFind> {
         let (mut index, mut ids) = (0, self.first_ids);
         while ids < id_bound {
             (index, ids) = (index + 1, ids.saturating_mul(ROOM_TO_GROW));
         }
-        self.by_size[index].get_or_init(|| Arc::new(Forest::new(ids.min(u32::MAX as usize))))
+        self.by_size[index].get_or_init(|| Arc::new(UnionFind::new(ids.min(u32::MAX as usize))))
     }
 
     /// Gives one forest with every edge. All ids are below `id_bound`.
@@ -128,7 +128,7 @@ impl Forests {
         self: Arc<Self>,
         id_bound: usize,
         job: &mut Job<'_, '_>,
-    ) -> Result<Arc<Forest>, Error> {
+    ) -> Result<Arc<UnionFind>, Error> {
         let largest = Arc::clone(self.holding(id_bound));
         let smaller =
             self.by_size.iter().filter_map(OnceLock::get).filter(|it| !Arc::ptr_eq(it, &largest));
@@ -139,7 +139,8 @@ impl Forests {
         let parts: Vec<_> = parts.collect();
         drop(self);
         if !parts.is_empty() {
-            let absorb = |(all, part, ids): (Arc<Forest>, Arc<Forest>, _)| all.absorb(&part, ids);
+            let absorb =
+                |(all, part, ids): (Arc<UnionFind>, Arc<UnionFind>, _)| all.absorb(&part, ids);
             job.fold(Phase::Labelling, parts.into_iter(), move || absorb, (), |(), ()| {})?;
         }
         Ok(largest)
@@ -179,7 +180,7 @@ mod tests {
             random.shuffle(&mut ids);
             let tree: Vec<_> =
                 (1..ids.len()).map(|at| [ids[at], ids[random.usize(..at)]]).collect();
-            let (forest, start) = (Forest::new(ids.len()), Barrier::new(2));
+            let (forest, start) = (UnionFind::new(ids.len()), Barrier::new(2));
             thread::scope(|scope| {
                 for half in tree.chunks(ids.len() / 2) {
                     scope.spawn(|| {

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use bytemuck::{cast_slice, pod_collect_to_vec};
 use dynpipe_formats::{Edge, Renumbering};
 
-use super::forest::Forest;
+use super::forest::UnionFind;
 use super::labels::{find, likely_giant};
 use crate::bits::ones;
 use crate::job::{Job, id_tasks};
@@ -17,12 +17,12 @@ use crate::{Error, Phase};
 
 /// Gives the first host the forest of the whole graph, whose ids are below `id_bound`.
 pub(super) fn merge(
-    own: Arc<Forest>,
+    own: Arc<UnionFind>,
     own_id_bound: usize,
     renumberings: Vec<Renumbering>,
     id_bound: usize,
     job: &mut Job<'_, '_>,
-) -> Result<Arc<Forest>, Error> {
+) -> Result<Arc<UnionFind>, Error> {
     let stays = renumberings.first().is_some_and(Renumbering::is_identity)
         && own.distances.len() >= id_bound;
     let (all, packets) = if stays {
@@ -31,7 +31,7 @@ pub(super) fn merge(
         let (giant, tasks) = (likely_giant(&own, own_id_bound), id_tasks(own_id_bound).collect());
         let packets =
             job.try_map(Phase::Labelling, tasks, move |ids| Ok(pack(&own, ids, giant)))?;
-        (Arc::new(Forest::new(id_bound)), packets)
+        (Arc::new(UnionFind::new(id_bound)), packets)
     };
     let by_host = job.hosts().gather(packets)?.into_iter().enumerate();
     let tasks = by_host.flat_map(|(host, packets)| packets.into_iter().map(move |it| (host, it)));
@@ -49,7 +49,7 @@ pub(super) fn merge(
 
 /// The first id, the giant's root, a count of words, so many with a bit for each id that is in the
 /// giant, and then edges for the rest.
-fn pack(forest: &Forest, ids: Range<usize>, giant: u32) -> Vec<u8> {
+fn pack(forest: &UnionFind, ids: Range<usize>, giant: u32) -> Vec<u8> {
     let mut words = vec![ids.start as u32, giant, ids.len().div_ceil(32) as u32];
     let mut edges = Vec::<Edge>::new();
     for first in ids.clone().step_by(32) {

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::forest::Forest;
+use super::forest::UnionFind;
 use super::sizes::most_children;
 use crate::bits::{Bits, ones};
 use crate::job::{Job, id_tasks};
@@ -20,7 +20,7 @@ const SAMPLES: usize = 64;
 /// The vertices that are in edges, by component.
 pub(super) struct Labels {
     /// The parent of each vertex is its label.
-    pub(super) forest: Arc<Forest>,
+    pub(super) forest: Arc<UnionFind>,
     pub(super) vertices: Bits,
     pub(super) components: u64,
     pub(super) largest: u64,
@@ -28,7 +28,7 @@ pub(super) struct Labels {
 
 /// What a task has found.
 #[derive(Default)]
-struct Part {
+struct Labelled {
     /// A bit for each of its ids, which is set unless that is a root.
     children: Vec<u64>,
     /// How many of them are children of the likely giant.
@@ -37,7 +37,7 @@ struct Part {
 
 impl Labels {
     pub(super) fn of_sets(sets: impl Iterator<Item = Vec<u32>>, id_bound: usize) -> Self {
-        let (forest, vertices) = (Arc::new(Forest::new(id_bound)), Bits::default());
+        let (forest, vertices) = (Arc::new(UnionFind::new(id_bound)), Bits::default());
         let mut labels = Self { forest, vertices, components: 0, largest: 0 };
         for set in sets {
             let root = set.iter().copied().min().unwrap_or_default();
@@ -52,17 +52,17 @@ impl Labels {
     }
 
     pub(super) fn of_forest(
-        forest: Arc<Forest>,
+        forest: Arc<UnionFind>,
         id_bound: usize,
         job: &mut Job<'_, '_>,
     ) -> Result<Self, Error> {
         let (shared, giant) = (Arc::clone(&forest), likely_giant(&forest, id_bound));
         let label = move |ids| label(&shared, ids, giant);
-        let Part { children, in_giant } = job.fold(
+        let Labelled { children, in_giant } = job.fold(
             Phase::Labelling,
             id_tasks(id_bound),
             move || label.clone(),
-            Part::default(),
+            Labelled::default(),
             |all, part| {
                 all.children.extend(part.children);
                 all.in_giant += part.in_giant;
@@ -85,7 +85,7 @@ impl Labels {
 }
 
 /// The root that is most common in a sample. If its tree has most vertices, no other need be counted.
-pub(super) fn likely_giant(forest: &Forest, id_bound: usize) -> u32 {
+pub(super) fn likely_giant(forest: &UnionFind, id_bound: usize) -> u32 {
     let samples = (0..id_bound).step_by((id_bound / SAMPLES) | 1);
     let mut roots = Vec::from_iter(samples.map(|id| find(forest, id as u32)));
     roots.sort_unstable();
@@ -93,8 +93,8 @@ pub(super) fn likely_giant(forest: &Forest, id_bound: usize) -> u32 {
 }
 
 /// Points the ids at their roots, and marks those roots but for the giant.
-fn label(forest: &Forest, ids: Range<usize>, giant: u32) -> Part {
-    let mut part = Part::default();
+fn label(forest: &UnionFind, ids: Range<usize>, giant: u32) -> Labelled {
+    let mut part = Labelled::default();
     for (first, distances) in (ids.start..).step_by(64).zip(forest.distances[ids].chunks(64)) {
         // Gaps among the ids are only read, and so need no memory.
         if distances.iter().all(|distance| distance.load(Relaxed) == 0) {
@@ -119,7 +119,7 @@ fn label(forest: &Forest, ids: Range<usize>, giant: u32) -> Part {
 
 /// The root of a tree, with the path to it halved.
 #[inline]
-pub(super) fn find(forest: &Forest, mut id: u32) -> u32 {
+pub(super) fn find(forest: &UnionFind, mut id: u32) -> u32 {
     loop {
         let parent = forest.parent(id);
         let grandparent = forest.parent(parent);
@@ -143,7 +143,7 @@ mod tests {
     fn racing_tasks_leave_every_vertex_at_its_root() {
         const IDS: usize = 1 << 12;
         for _ in 0..300 {
-            let (forest, start) = (Forest::new(IDS), Barrier::new(2));
+            let (forest, start) = (UnionFind::new(IDS), Barrier::new(2));
             forest.distances[2..].iter().for_each(|distance| distance.store(2, Relaxed));
             let label = |ids| {
                 start.wait();

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use bytemuck::zeroed_vec;
 
-use super::forest::Forest;
+use super::forest::UnionFind;
 use crate::bits::Bits;
 use crate::job::{Job, id_tasks};
 use crate::pages::touch_page;
@@ -18,7 +18,7 @@ const SPARSE: u64 = 256;
 
 /// The most children of any root, in a forest whose `children` all point at their roots.
 pub(super) fn most_children(
-    forest: &Arc<Forest>,
+    forest: &Arc<UnionFind>,
     children: &Arc<Bits>,
     id_bound: usize,
     job: &mut Job<'_, '_>,
@@ -40,7 +40,7 @@ pub(super) fn most_children(
 ///
 /// Children of one root that come in a row are counted together, which spares the lanes a cache line
 /// that they would all write.
-fn count(forest: &Forest, counts: &[AtomicU32], ids: impl Iterator<Item = u32>) -> u32 {
+fn count(forest: &UnionFind, counts: &[AtomicU32], ids: impl Iterator<Item = u32>) -> u32 {
     let add = |root: u32, children| match children {
         0 => 0,
         _ => counts[root as usize].fetch_add(children, Relaxed) + children,

@@ -13,20 +13,20 @@ const MOST_PAGE_BYTES: usize = 1 << 20;
 /// Every line ends with its line feed, and comes with its hash.
 #[derive(Debug, Default)]
 pub(super) struct LineSet {
-    table: HashTable<Entry>,
+    table: HashTable<Slot>,
     /// The lines, end to end. A page is never reallocated, so growing copies no text.
     pages: Vec<Vec<u8>>,
     page_bytes: usize,
 }
 
 #[derive(Debug)]
-struct Entry {
+struct Slot {
     hash: u32,
     page: u32,
     start: u32,
 }
 
-impl Entry {
+impl Slot {
     #[inline]
     fn is(&self, line: &[u8], hash: u32, pages: &[Vec<u8>]) -> bool {
         // The line feed makes a stored line that starts with `line` equal to it.
@@ -61,7 +61,7 @@ impl LineSet {
             *page_bytes += new_page;
         }
         let page = pages.len() - 1;
-        vacant.insert(Entry { hash, page: page as u32, start: pages[page].len() as u32 });
+        vacant.insert(Slot { hash, page: page as u32, start: pages[page].len() as u32 });
         pages[page].extend_from_slice(line);
         true
     }

@@ -10,31 +10,31 @@ use super::lanes::{Seen, lane_of};
 use super::line_set::{LOOKAHEAD, LineSet};
 use crate::lines::split;
 
-struct Block {
+struct HashedLines {
     text: Vec<u8>,
     /// Where each line starts, and last where they end.
     starts: Vec<usize>,
 }
 
-pub(super) struct Share {
-    block: Arc<Block>,
+pub(super) struct SeenLines {
+    block: Arc<HashedLines>,
     /// The number and the hash of each of its lines.
     lines: Vec<(usize, u32)>,
 }
 
 impl Seen for LineSet {
     type Block = Vec<u8>;
-    type Share = Share;
+    type Share = SeenLines;
 
-    fn divide(text: Vec<u8>, hasher: &DefaultHashBuilder, lanes: usize) -> Vec<Share> {
+    fn divide(text: Vec<u8>, hasher: &DefaultHashBuilder, lanes: usize) -> Vec<SeenLines> {
         let (mut starts, mut end) = (vec![0], 0);
         let hashes = Vec::from_iter(split(&text).map(|line| {
             end += line.len();
             starts.push(end);
             hasher.hash_one(line)
         }));
-        let (block, room) = (Arc::new(Block { text, starts }), hashes.len() * 5 / 4 / lanes);
-        let share = |_| Share { block: Arc::clone(&block), lines: Vec::with_capacity(room) };
+        let (block, room) = (Arc::new(HashedLines { text, starts }), hashes.len() * 5 / 4 / lanes);
+        let share = |_| SeenLines { block: Arc::clone(&block), lines: Vec::with_capacity(room) };
         let mut shares = Vec::from_iter((0..lanes).map(share));
         for (line, hash) in hashes.into_iter().enumerate() {
             shares[lane_of(hash, lanes)].lines.push((line, hash as u32));
@@ -42,8 +42,8 @@ impl Seen for LineSet {
         shares
     }
 
-    fn sift(&mut self, share: &mut Share) {
-        let (Block { text, starts }, mut kept) = (&*share.block, 0);
+    fn sift(&mut self, share: &mut SeenLines) {
+        let (HashedLines { text, starts }, mut kept) = (&*share.block, 0);
         for first in (0..share.lines.len()).step_by(LOOKAHEAD) {
             let end = share.lines.len().min(first + LOOKAHEAD);
             let coming = &share.lines[first..end];
@@ -59,11 +59,11 @@ impl Seen for LineSet {
         share.lines.truncate(kept);
     }
 
-    fn join(shares: Vec<Share>) -> Vec<u8> {
+    fn join(shares: Vec<SeenLines>) -> Vec<u8> {
         let mut is_new = vec![false; shares.first().map_or(0, |share| share.block.starts.len())];
         shares.iter().flat_map(|share| &share.lines).for_each(|&(line, _)| is_new[line] = true);
         let last = shares.into_iter().filter_map(|share| Arc::into_inner(share.block)).last();
-        let Block { mut text, starts } = last.expect("only the shares hold their block");
+        let HashedLines { mut text, starts } = last.expect("only the shares hold their block");
         let mut kept = 0;
         for (line, _) in starts.windows(2).zip(is_new).filter(|(_, is_new)| *is_new) {
             text.copy_within(line[0]..line[1], kept);
@@ -73,7 +73,7 @@ impl Seen for LineSet {
         text
     }
 
-    fn bytes(share: &Share) -> usize {
+    fn bytes(share: &SeenLines) -> usize {
         size_of_val(&share.lines[..])
     }
 

@@ -24,7 +24,7 @@ use self::line_set::LineSet;
 use self::paper::Distinct;
 use crate::job::{LONG_STREAM_BYTES, chunks};
 use crate::lend::Lender;
-use crate::lines::{LineInput, Piece, split};
+use crate::lines::{LineInput, Piece, READ_BYTES, split};
 use crate::{Error, Method, Phase, Runner};
 
 /// Enough blocks under way to keep the hashing lanes and the shards busy.
@@ -136,7 +136,9 @@ pub fn lines<'a>(
                 Some(piece)
             });
             let (pipeline, sets) = seen.pipeline(Piece::load);
-            let most_blocks = BLOCKS_PER_WORKER * (job.workers + 2);
+            // The blocks under way still go into the sets once those are full.
+            let affordable = budget.room(known) / (8 * READ_BYTES);
+            let most_blocks = affordable.clamp(job.workers, BLOCKS_PER_WORKER * (job.workers + 2));
             job.copy(job.of_items(pipeline), while_they_fit, Some(most_blocks), &mut write)?;
             sets.into_iter().map(Lender::take_back).collect()
         } else {

@@ -48,12 +48,12 @@ pub(super) struct Shared {
     stored: AtomicUsize,
     id_bound: AtomicUsize,
     /// Locked twice for each block.
-    slabs: Mutex<Slabs>,
+    slabs: Mutex<Unsorted>,
 }
 
 /// The edges since the last pause, in no order. Slabs of one size let the allocator use their memory again.
 #[derive(Default)]
-struct Slabs {
+struct Unsorted {
     full: Vec<Vec<Weighted>>,
     /// Those that have room, and that no lane is filling.
     open: Vec<Vec<Weighted>>,
@@ -62,7 +62,7 @@ struct Slabs {
 }
 
 impl Shared {
-    fn slabs(&self) -> MutexGuard<'_, Slabs> {
+    fn slabs(&self) -> MutexGuard<'_, Unsorted> {
         self.slabs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -87,7 +87,7 @@ impl Buffer {
         names: &VertexNames,
         job: &mut Job<'_, '_>,
     ) -> Result<(), Error> {
-        let Slabs { full, open, in_loops, lacks_weights } = mem::take(&mut *self.shared.slabs());
+        let Unsorted { full, open, in_loops, lacks_weights } = mem::take(&mut *self.shared.slabs());
         if lacks_weights {
             return Err(Error::Query("a spanning forest needs edges with weights".into()));
         }

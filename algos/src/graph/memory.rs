@@ -7,8 +7,8 @@ use dynpipe::{Pipe, Pipeline, layers};
 use dynpipe_formats::Edge;
 use hashbrown::HashMap;
 
+use super::names::VertexNames;
 use super::sink::{EdgeBlock, EdgeSink};
-use super::vertices::VertexNames;
 use crate::job::Job;
 use crate::lend::lend;
 use crate::{Error, Method, Phase};

@@ -2,6 +2,7 @@
 
 mod fold;
 mod memory;
+mod names;
 mod order;
 mod shares;
 mod sink;
@@ -12,11 +13,11 @@ mod vertices;
 use std::path::{Path, PathBuf};
 
 use dynpipe_formats::{Edge, Input, Numbering, Options, Progress, Reader};
+pub use names::VertexNames;
 pub(crate) use shares::Share;
 pub use sink::EdgeBlock;
 pub(crate) use sink::EdgeSink;
 pub(crate) use slabs::{SLAB_EDGES, Slabs, append};
-pub use vertices::VertexNames;
 pub(crate) use vertices::{Vertex, Vertices};
 
 use self::text::Text;

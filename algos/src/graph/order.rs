@@ -9,6 +9,7 @@ use std::sync::Arc;
 use dynpipe_formats::Name;
 
 use super::VertexNames;
+use crate::bits::first_bytes;
 use crate::group::Groups;
 use crate::job::Job;
 use crate::{Error, Phase};
@@ -73,7 +74,7 @@ fn keys(names: &[Name<'_>]) -> Vec<u64> {
     let shared = |a: &[u8], b: &[u8]| iter::zip(a, b).take_while(|(a, b)| a == b).count();
     let first = texts.first().copied().unwrap_or_default();
     let start = texts.iter().fold(first.len(), |start, text| shared(&first[..start], text));
-    texts.into_iter().map(|text| crate::sort::first_bytes(&text[start..])).collect()
+    texts.into_iter().map(|text| first_bytes(&text[start..])).collect()
 }
 
 #[test]

@@ -70,13 +70,17 @@ impl<'a> Graph<'a> {
 }
 
 /// Nothing on any host, unless all have read their shares and those fit together.
-fn merge<S>(read: Option<(S, Numbering)>, job: &Job<'_, '_>) -> Result<Option<Share<S>>, Error> {
-    let (hosts, (sink, mut numbering)) = (job.hosts(), read.unzip());
+fn merge<S: EdgeSink>(
+    read: Option<(S, Numbering)>,
+    job: &Job<'_, '_>,
+) -> Result<Option<Share<S>>, Error> {
+    let (hosts, (mut sink, mut numbering)) = (job.hosts(), read.unzip());
     let own_id_bound = numbering.as_ref().map_or(0, Numbering::id_bound);
     let exported = numbering.take_if(|_| !hosts.is_first()).and_then(|it| it.export().ok());
     let exported = Vec::from_iter(hosts.gather(Vec::from_iter(exported))?.into_iter().flatten());
     let merged = numbering.filter(|_| exported.len() + 1 == hosts.count()).and_then(|mut all| {
         let renumberings = all.merge(&exported).ok()?;
+        sink.as_mut()?.note_names(all.bytes());
         Some((VertexNames::of_text(all).ok()?, renumberings))
     });
     let is_merged = hosts.of_first(|| merged.is_some())?;

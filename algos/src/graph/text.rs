@@ -9,8 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use dynpipe::{Pipe, Pipeline, layers};
 use dynpipe_formats::{Block, Loader, Numbering, Reader};
 
+use super::names::VertexNames;
 use super::sink::{EdgeBlock, EdgeSink};
-use super::vertices::VertexNames;
 use crate::job::Job;
 use crate::lend::lend;
 use crate::{Error, Method, Phase};

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, iter};
 
-use dynpipe_formats::Interrupt;
+use dynpipe_formats::{Interrupt, Pipe};
 use memchr::{memchr, memrchr};
 use positioned_io::ReadAt;
 
@@ -32,15 +32,11 @@ impl LineInput<'_> {
         Self(Source::Path(path.as_ref().into()), None)
     }
 
-    /// Says how to end a read of a stream that has a [`Pipe`](dynpipe_formats::Pipe) inside it. A job on
+    /// Says how to end a read of a stream that has a [`Pipe`] inside it. A job on
     /// disk or on several hosts then need not wait for more input before it fails.
     #[must_use]
     pub fn interrupted_by(self, interrupt: Interrupt) -> Self {
         Self(self.0, Some(interrupt))
-    }
-
-    pub(crate) fn interrupt(&self) -> Option<Interrupt> {
-        self.1.clone()
     }
 }
 
@@ -77,15 +73,23 @@ impl<'a> LineInput<'a> {
         if let Source::Path(path) = &self.0 { path.is_file().then(|| path.clone()) } else { None }
     }
 
-    pub(crate) fn pieces(self) -> Pieces<'a> {
+    /// With what can end a read that waits.
+    pub(crate) fn pieces(self) -> (Pieces<'a>, Option<Interrupt>) {
         let path = match self.0 {
-            Source::Reader(reader) => return texts(reader),
+            Source::Reader(reader) => return (texts(reader), self.1),
             Source::Path(path) => path,
         };
-        let pieces = OpenFile::new(&path).and_then(|file| {
-            if cfg!(unix) && file.size >= LARGE_BYTES { file.spans() } else { Ok(texts(file)) }
+        let opened = OpenFile::new(&path).and_then(|file| match file.size {
+            LARGE_BYTES.. if cfg!(unix) => Ok((file.spans()?, None)),
+            0 if !file.file.metadata()?.is_file() => {
+                let pipe = Pipe::new(file.file)?;
+                let (interrupt, path) = (pipe.interrupt(), file.path);
+                let named = texts(pipe).map(move |it| it.map_err(|error| in_file(&path, &error)));
+                Ok((Box::new(named) as Pieces<'_>, Some(interrupt)))
+            }
+            _ => Ok((texts(file), None)),
         });
-        pieces.unwrap_or_else(|error| Box::new(iter::once(Err(in_file(&path, &error)))))
+        opened.unwrap_or_else(|error| (Box::new(iter::once(Err(in_file(&path, &error)))), None))
     }
 }
 
@@ -222,7 +226,7 @@ fn spans_have_each_line_once_wherever_they_are_cut() {
 fn a_line_that_is_completed_while_the_file_is_read_comes_whole() {
     let (mut file, lines) = (tempfile::NamedTempFile::new().unwrap(), "line\n".repeat(300_000));
     io::Write::write_all(&mut file, format!("{lines}ha").as_bytes()).unwrap();
-    let pieces = LineInput::path(&file).pieces();
+    let pieces = LineInput::path(&file).pieces().0;
     io::Write::write_all(&mut file, b"lf\nmore").unwrap();
     let read = Vec::from_iter(pieces.flat_map(|piece| piece.unwrap().load().unwrap()));
     assert!(read == format!("{lines}half\nmore\n").as_bytes());

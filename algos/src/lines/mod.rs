@@ -8,7 +8,7 @@ use std::mem;
 pub use input::LineInput;
 pub(crate) use input::{OpenFile, Piece, in_file};
 
-const READ_BYTES: usize = 128 << 10;
+pub(crate) const READ_BYTES: usize = 128 << 10;
 /// Some AMD processors make a longer copy several times as slowly when its target is at an odd address.
 const COPY_BYTES: usize = 1 << 10;
 

@@ -1,22 +1,7 @@
 //! What travels from the ledger to the second pipe.
 
-use super::ledger::ChangeSink;
-use super::triangles::Triangles;
-use super::{Edge, Report};
-
-/// Enough to make the cost of an item vanish, and few enough to stay in the nearest cache.
-const CHUNK_CHANGES: usize = 1024;
-
-/// An edge that comes or goes.
-#[derive(Clone, Copy)]
-pub(super) struct Change {
-    pub edge: Edge,
-    /// A small number that the edge has for as long as it lasts.
-    pub slot: u32,
-    pub is_insert: bool,
-    /// For a forest, which alone may get an insert of an edge that it has: that changes the weight.
-    pub weight: f64,
-}
+use super::Report;
+use super::change::Change;
 
 /// Some changes, and perhaps a report that is due after them and lacks only its count.
 pub(super) struct Chunk {
@@ -38,38 +23,5 @@ pub(super) trait HeapSize: Send {
 impl HeapSize for Chunk {
     fn bytes(&self) -> usize {
         self.changes.capacity() * size_of::<Change>()
-    }
-}
-
-/// Gathers changes into chunks.
-pub(super) struct Chunker {
-    triangles: Option<Triangles>,
-    changes: Vec<Change>,
-    shares: u64,
-}
-
-impl Chunker {
-    pub(super) fn new(triangles: Option<Triangles>) -> Self {
-        Self { triangles, changes: Vec::new(), shares: 0 }
-    }
-
-    #[inline]
-    pub(super) fn is_full(&self) -> bool {
-        self.changes.len() >= CHUNK_CHANGES
-    }
-
-    pub(super) fn cut(&mut self, report: Option<Report>) -> Chunk {
-        let (changes, unserved) = (self.changes.clone(), std::mem::take(&mut self.shares));
-        self.changes.clear();
-        Chunk { changes, report, is_flush: false, unserved, gain: 0 }
-    }
-}
-
-impl ChangeSink for Chunker {
-    #[inline]
-    fn change(&mut self, change: Change) -> bool {
-        self.shares |= self.triangles.map_or(0, |triangles| triangles.shares_of(change));
-        self.changes.push(change);
-        true
     }
 }

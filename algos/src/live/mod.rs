@@ -19,7 +19,9 @@
 
 mod backlog;
 mod batch;
+mod change;
 mod chunk;
+mod chunker;
 mod components;
 mod follow;
 mod forest;

@@ -5,11 +5,11 @@ use std::{fmt, io, iter, mem};
 
 use super::backlog::Backlog;
 use super::batch::{Batch, Entry};
-use super::chunk::Change;
+use super::change::{Change, ChangeSink};
 use super::components::Components;
 use super::forest::{Reports, Spanning};
-use super::ledger::{ChangeSink, Ledger};
-use super::triangles::{Neighbours, Triangles};
+use super::ledger::Ledger;
+use super::triangles::{GraphShare, Triangles};
 use super::{Report, Update, WeightedUpdate};
 use crate::Error;
 
@@ -26,18 +26,18 @@ use crate::Error;
 /// ```
 pub struct Sequential<V> {
     ledger: Ledger<V>,
-    counter: Counter,
+    counter: Tracker,
     backlog: Backlog,
 }
 
-enum Counter {
+enum Tracker {
     /// One share owns every vertex, and so knows which edges there are.
-    Triangles(Neighbours),
+    Triangles(GraphShare),
     Components(Components),
     Forest(Spanning),
 }
 
-impl ChangeSink for Counter {
+impl ChangeSink for Tracker {
     #[inline]
     fn change(&mut self, change: Change) -> bool {
         match self {
@@ -49,20 +49,20 @@ impl ChangeSink for Counter {
 }
 
 impl<V: Hash + Eq> Sequential<V> {
-    fn new(ledger: Ledger<V>, counter: Counter) -> Self {
+    fn new(ledger: Ledger<V>, counter: Tracker) -> Self {
         Self { ledger, counter, backlog: Backlog::default() }
     }
 
     pub(super) fn triangles(ledger: Ledger<V>) -> Self {
-        Self::new(ledger.unchecked(), Counter::Triangles(Triangles { shares: 1 }.share(0)))
+        Self::new(ledger.unchecked(), Tracker::Triangles(Triangles { shares: 1 }.share(0)))
     }
 
     pub(super) fn components(ledger: Ledger<V>) -> Self {
-        Self::new(ledger, Counter::Components(Components::default()))
+        Self::new(ledger, Tracker::Components(Components::default()))
     }
 
     pub(super) fn forest(ledger: Ledger<V>, sign: f64) -> Self {
-        Self::new(ledger, Counter::Forest(Spanning::new(sign)))
+        Self::new(ledger, Tracker::Forest(Spanning::new(sign)))
     }
 
     /// Takes one update, and gives the report that it asks for or makes due.
@@ -117,9 +117,9 @@ impl<V: Hash + Eq> Sequential<V> {
     pub fn report(&mut self) -> Report {
         let report = self.ledger.report();
         match &mut self.counter {
-            Counter::Triangles(neighbours) => Report { count: neighbours.balance, ..report },
-            Counter::Components(components) => components.count(report),
-            Counter::Forest(forest) => {
+            Tracker::Triangles(neighbours) => Report { count: neighbours.balance, ..report },
+            Tracker::Components(components) => components.count(report),
+            Tracker::Forest(forest) => {
                 forest.ask(report);
                 forest.flush();
                 let report = forest.released().flat_map(Reports::complete).next();
@@ -139,7 +139,7 @@ impl<V: Hash + Eq> Sequential<V> {
             let mut step = Some(self.ledger.take(entry, &mut self.counter)?);
             while let Some(is_due) = step {
                 match &mut self.counter {
-                    Counter::Forest(forest) if is_due => forest.ask(self.ledger.report()),
+                    Tracker::Forest(forest) if is_due => forest.ask(self.ledger.report()),
                     _ if is_due => give(self.report())?,
                     _ => {}
                 }
@@ -157,7 +157,7 @@ impl<V: Hash + Eq> Sequential<V> {
     }
 
     fn flush(&mut self, give: impl FnMut(Report) -> io::Result<()>) -> io::Result<()> {
-        let Counter::Forest(forest) = &mut self.counter else { return Ok(()) };
+        let Tracker::Forest(forest) = &mut self.counter else { return Ok(()) };
         forest.flush();
         forest.released().flat_map(Reports::complete).try_for_each(give)
     }

@@ -8,7 +8,8 @@ use std::time::Duration;
 use dynpipe::{Config, Metrics, Pipe, Pipeline, Place, Receiver, Results, Sender};
 
 use super::batch::Batch;
-use super::chunk::{Chunk, Chunker, HeapSize};
+use super::chunk::{Chunk, HeapSize};
+use super::chunker::Chunker;
 use super::components::Components;
 use super::forest;
 use super::ledger::{Ledger, LedgerStage};

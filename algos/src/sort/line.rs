@@ -8,6 +8,7 @@ use prefetch_index::prefetch_index;
 use super::Order;
 use super::number::Number;
 use crate::ahead::look_ahead;
+use crate::bits::first_bytes;
 
 /// How many lines ahead the text is fetched.
 const LOOKAHEAD: usize = 16;
@@ -50,15 +51,6 @@ pub(super) fn shared_start<'a>(mut lines: impl Iterator<Item = &'a [u8]>) -> usi
         shared = &shared[..iter::zip(shared, line).take_while(|(a, b)| a == b).count()];
     }
     shared.len()
-}
-
-/// The first eight, as a number that has their order.
-pub(crate) fn first_bytes(text: &[u8]) -> u64 {
-    u64::from_be_bytes(text.first_chunk().copied().unwrap_or_else(|| {
-        let mut padded = [0; 8];
-        padded[..text.len()].copy_from_slice(text);
-        padded
-    }))
 }
 
 pub(super) fn join(lines: &[Line<'_>]) -> Vec<u8> {

@@ -15,7 +15,6 @@ use std::cmp::Ordering;
 use std::io::{self, Read, Write};
 
 use self::line::Line;
-pub(crate) use self::line::first_bytes;
 use crate::lines::{Blocks, split};
 use crate::{Error, Method, Phase, Runner};
 

@@ -29,7 +29,7 @@ pub(super) struct Run<T = Vec<u8>> {
 
 /// A line, by its run and its start there. Equal lines are in that order, which keeps the sort
 /// stable, and lets a range end between them.
-pub(super) type Position = (usize, usize);
+pub(super) type LineAt = (usize, usize);
 
 impl Run {
     pub(super) fn new(lines: &[Line<'_>], step: usize) -> Self {
@@ -60,7 +60,7 @@ impl Run {
 /// ranges, and this thread gets them in order.
 pub(super) fn merge<'a, T: Send + 'a>(
     runs: Vec<Run>,
-    end: Option<Position>,
+    end: Option<LineAt>,
     order: Order,
     job: &mut Job<'_, 'a>,
     finish: impl Fn(&[Line<'_>]) -> T + Clone + Send + Sync + 'a,
@@ -94,15 +94,14 @@ fn line_at(text: &[u8], start: usize) -> &[u8] {
 fn ranges(
     runs: &[Run],
     rests: &[usize],
-    end: Option<Position>,
+    end: Option<LineAt>,
     order: Order,
-) -> Vec<[Option<Position>; 2]> {
+) -> Vec<[Option<LineAt>; 2]> {
     let positions = runs.iter().zip(rests).enumerate().flat_map(|(index, (run, rest))| {
         run.samples.iter().filter(move |&start| start < rest).map(move |&start| (index, start))
     });
-    let sample = |(run, start): Position| {
-        (Line::new(line_at(&runs[run].text, start), order, 0), (run, start))
-    };
+    let sample =
+        |(run, start): LineAt| (Line::new(line_at(&runs[run].text, start), order, 0), (run, start));
     let mut samples: Vec<_> = positions.map(sample).collect();
     samples.sort_by(|a, b| a.0.compare(&b.0, order));
     let total = runs.iter().map(|run| run.step * run.samples.len()).sum::<usize>();
@@ -119,7 +118,7 @@ fn ranges(
     bounds.array_windows().copied().collect()
 }
 
-fn merge_range(runs: &[Run], [first, end]: [Option<Position>; 2], order: Order) -> Vec<Line<'_>> {
+fn merge_range(runs: &[Run], [first, end]: [Option<LineAt>; 2], order: Order) -> Vec<Line<'_>> {
     let pieces = runs.iter().enumerate().map(|(index, run)| {
         let start = first.map_or(0, |first| cut(runs, index, 0, first, order));
         &run.text[start..end.map_or(run.text.len(), |end| cut(runs, index, start, end, order))]
@@ -139,7 +138,7 @@ fn merge_range(runs: &[Run], [first, end]: [Option<Position>; 2], order: Order) 
 }
 
 /// Where in run `index` the lines from `bound` on begin. That is not before `low`.
-fn cut(runs: &[Run], index: usize, mut low: usize, (run, start): Position, order: Order) -> usize {
+fn cut(runs: &[Run], index: usize, mut low: usize, (run, start): LineAt, order: Order) -> usize {
     if index == run {
         return start;
     }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::Order;
 use super::line::{Line, join};
-use super::runs::{CACHED_SIZE, LINE_SIZE, Position, Run, SAMPLES_PER_RUN, merge};
+use super::runs::{CACHED_SIZE, LINE_SIZE, LineAt, Run, SAMPLES_PER_RUN, merge};
 use crate::Error;
 use crate::job::Job;
 use crate::spill::{Budget, Disk, Stored};
@@ -22,14 +22,14 @@ const CHUNK_SIZES: [usize; 2] = [64, 512 << 10];
 
 type LongRun = VecDeque<Run<Stored<u8>>>;
 
-pub(super) struct Spilled {
+pub(super) struct DiskRuns {
     /// In the order of the input.
     runs: Vec<LongRun>,
     order: Order,
     disk: Arc<Disk>,
 }
 
-impl Spilled {
+impl DiskRuns {
     pub(super) fn new(order: Order, budget: &Budget) -> Self {
         Self { runs: Vec::new(), order, disk: budget.disk() }
     }
@@ -113,7 +113,7 @@ fn merge_long<'a, T: Send + 'a>(
     finish: impl Fn(&[Line<'_>]) -> T + Clone + Send + Sync + 'a,
     mut take: impl FnMut(T) -> io::Result<()>,
 ) -> Result<(), Error> {
-    let mut window = Window { loaded: runs.iter().map(|_| Vec::new()).collect(), runs, order };
+    let mut window = Loaded { loaded: runs.iter().map(|_| Vec::new()).collect(), runs, order };
     loop {
         let end = window.fill(WINDOW_DEPTH * FAN_IN * chunk_size(room))?;
         let counts = Vec::from_iter(window.loaded.iter().map(Vec::len));
@@ -128,17 +128,17 @@ fn merge_long<'a, T: Send + 'a>(
     }
 }
 
-struct Window {
+struct Loaded {
     /// What is still on disk.
     runs: Vec<LongRun>,
     loaded: Vec<Vec<Run>>,
     order: Order,
 }
 
-impl Window {
+impl Loaded {
     /// Loads chunks until they have this size, and more if the merge could not move on otherwise. Gives
     /// the line before which all have been loaded, unless nothing is left on disk.
-    fn fill(&mut self, size: usize) -> io::Result<Option<Position>> {
+    fn fill(&mut self, size: usize) -> io::Result<Option<LineAt>> {
         let size_of = |chunk: &Run| chunk.text.len().max(chunk.step * chunk.samples.len());
         let (mut held, mut moves_on) =
             (self.loaded.iter().flatten().map(size_of).sum::<usize>(), false);

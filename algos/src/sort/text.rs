@@ -9,7 +9,7 @@ use memchr::memchr_iter;
 use super::Order;
 use super::line::{Line, join, shared_start};
 use super::runs::{CACHED_SIZE, LINE_SIZE, Run, SAMPLES_PER_RUN, merge};
-use super::spilled::Spilled;
+use super::spilled::DiskRuns;
 use crate::job::{Job, LONG_STREAM_BYTES, SMALL_BYTES};
 use crate::lines::split;
 use crate::{Error, Phase, Runner};
@@ -51,7 +51,7 @@ pub(super) fn sort(
                     return merge(runs, None, order, job, join, |it| output.write_all(&it))
                         .map(drop);
                 }
-                None => Spilled::new(order, &budget),
+                None => DiskRuns::new(order, &budget),
             };
             long.add(runs, room, job)?;
             if is_last {

@@ -2,14 +2,14 @@
 //!
 //! Such a file has no name, so nobody else can open it, and the system frees it however the process ends.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::{error, fmt, io};
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut, zeroed_vec};
 use positioned_io::{RandomAccessFile, ReadAt, WriteAt};
 
-use crate::JobControl;
+use crate::{JobControl, TempFileError};
 
 /// File systems let one thread at a time write a file, so lanes that meet open more, up to so many.
 const MOST_FILES: usize = 8;
@@ -25,16 +25,6 @@ pub(crate) struct Disk {
 pub(crate) enum Stored<T> {
     Memory(Vec<T>),
     Disk { disk: Arc<Disk>, file: usize, offset: u64, len: usize },
-}
-
-/// A temporary file could not be made, written or read.
-#[derive(Debug)]
-#[non_exhaustive]
-pub struct TempFileError {
-    /// Where it was to be.
-    pub folder: PathBuf,
-    /// What the system said.
-    pub cause: io::Error,
 }
 
 impl Disk {
@@ -121,16 +111,3 @@ pub(super) fn is_on_disk(folder: &impl AsRef<Path>) -> bool {
 pub(super) fn is_on_disk(_: &impl AsRef<Path>) -> bool {
     true
 }
-
-impl fmt::Display for TempFileError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { folder, cause } = self;
-        write!(
-            f,
-            "the job outgrew its memory, and a temporary file in {} failed: {cause}",
-            folder.display()
-        )
-    }
-}
-
-impl error::Error for TempFileError {}

@@ -8,7 +8,6 @@ use std::env;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use disk::TempFileError;
 pub(crate) use disk::{Disk, Stored};
 pub use memory::free_memory;
 pub(crate) use sheet::{Sheet, file_by_bin};
@@ -48,8 +47,7 @@ impl Runner {
         let free = || free_memory().map(|free| free.saturating_sub(BASE_BYTES) / 5 * 4);
         let bytes = self.memory.or_else(|| if is_small { None } else { free() });
         let bytes = bytes.and_then(|bytes| bytes.try_into().ok()).unwrap_or(usize::MAX);
-        let most =
-            (bytes / WORKERS_FRACTION / WORKER_BYTES).clamp(2, self.config.parallelism().max(2));
+        let most = (bytes / WORKERS_FRACTION / WORKER_BYTES).max(2);
         let work = match self.workers_for(work) {
             Some(workers) if workers > most => Some(bytes_for_workers(most)),
             _ => work,

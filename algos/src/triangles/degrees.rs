@@ -1,6 +1,6 @@
 //! How often each vertex occurs in the edges, counted by many lanes at once.
 //!
-//! A slab whose ids lie close together is counted in a [`Window`] of its own. For the other ends,
+//! A slab whose ids lie close together is counted in a [`RangeCounts`] of its own. For the other ends,
 //! a few lanes each count in an array of their own, and the arrays are added up. For more, that
 //! would take too much memory, so they share one and add with `fetch_add`, which loses no count. They
 //! would all fight over the cache lines of the hubs, so each also has a small cache of counts, in
@@ -18,7 +18,7 @@ use dynpipe_formats::Edge;
 use prefetch_index::prefetch_index;
 
 use super::answer::Sums;
-use super::window::{Window, Windows};
+use super::window::{RangeCounts, Windows};
 use crate::ahead::look_ahead;
 use crate::bits::Bits;
 use crate::graph::SLAB_EDGES;
@@ -86,7 +86,7 @@ impl Degrees {
             let ((degrees, others), mut done) = (shared.clone(), 0);
             move |(task, mut slab)| {
                 let mut bare = drop_loops(&mut slab);
-                let (window, strays) = Window::count(&slab).unzip();
+                let (window, strays) = RangeCounts::count(&slab).unzip();
                 let ends = strays.as_deref().unwrap_or(slab.as_flattened());
                 if !ends.is_empty() {
                     let array = own.map_or(&*degrees.0, |own| {
@@ -120,9 +120,9 @@ impl Degrees {
 
     /// Of some edges that were counted twice, takes off the ends that fit no window. The windows
     /// are for [`subtract`](Self::subtract).
-    pub(super) fn subtract_strays(&self, repeats: &[Edge]) -> Vec<Window> {
+    pub(super) fn subtract_strays(&self, repeats: &[Edge]) -> Vec<RangeCounts> {
         let subtract = |edges: &[Edge]| {
-            let (window, strays) = Window::count(edges).unzip();
+            let (window, strays) = RangeCounts::count(edges).unzip();
             let ends = strays.as_deref().unwrap_or(edges.as_flattened());
             for_each_count(ends, &self.0, |id, count| {
                 _ = self.0[id as usize].fetch_sub(count, Relaxed)
@@ -135,7 +135,7 @@ impl Degrees {
     /// Gives the sums of what is left.
     pub(super) fn subtract(
         &self,
-        windows: Vec<Window>,
+        windows: Vec<RangeCounts>,
         job: &mut Job<'_, '_>,
     ) -> Result<Sums, Error> {
         Ok(self.merge(Vec::new(), windows, u32::wrapping_sub, job)?.0)
@@ -146,7 +146,7 @@ impl Degrees {
     fn merge<'a>(
         &self,
         others: Vec<Vec<AtomicU32>>,
-        windows: Vec<Window>,
+        windows: Vec<RangeCounts>,
         apply: impl Fn(u32, u32) -> u32 + Copy + Send + Sync + 'a,
         job: &mut Job<'_, 'a>,
     ) -> Result<(Sums, Bits), Error> {

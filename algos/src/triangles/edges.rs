@@ -43,10 +43,10 @@ pub(super) struct Edges {
     has_many_repeats: bool,
     pub(super) budget: Budget,
     pub(super) name_bytes: usize,
-    spilled: Option<Spilled>,
+    spilled: Option<DiskEdges>,
 }
 
-struct Spilled {
+struct DiskEdges {
     disk: Arc<Disk>,
     slabs: Vec<Stored<Edge>>,
     samples: Vec<Stored<Edge>>,
@@ -143,7 +143,7 @@ impl Edges {
     fn spill(&mut self, job: &mut Job<'_, '_>) -> Result<(), Error> {
         let mut spilled = match self.spilled.take() {
             Some(spilled) => spilled,
-            None => Spilled { disk: self.budget.disk(), slabs: Vec::new(), samples: Vec::new() },
+            None => DiskEdges { disk: self.budget.disk(), slabs: Vec::new(), samples: Vec::new() },
         };
         let disk = Arc::clone(&spilled.disk);
         let stored = job.try_map(Phase::Spilling, self.take_slabs(), move |slab: Vec<Edge>| {

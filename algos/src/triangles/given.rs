@@ -8,10 +8,14 @@ use std::sync::Arc;
 use std::{iter, mem};
 
 use super::degrees::Degrees;
-use super::divided::Place;
+use super::place::Place;
 use super::row::{BLOCK_WORDS, Row, wide_words};
-use super::walk::{ALL, TASK_PAIRS};
 use crate::bits::ones;
+
+/// About the most triangles that a task which lists them can find.
+pub(super) const TASK_PAIRS: usize = 1 << 14;
+/// Every member of a row.
+pub(super) const ALL: Range<usize> = 0..usize::MAX;
 
 #[derive(Clone)]
 pub(super) struct Given {

@@ -29,6 +29,7 @@ mod kernel;
 mod list;
 mod marks;
 pub mod paper;
+mod place;
 mod rank;
 mod row;
 mod rows;

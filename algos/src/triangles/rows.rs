@@ -16,7 +16,6 @@ use prefetch_index::prefetch_index;
 use super::buckets::Buckets;
 use super::marks::Marks;
 use super::row::{BLOCK_WORDS, Block, Row, wide_words};
-use super::short::SHORT;
 use crate::ahead::look_ahead;
 use crate::bits::Bits;
 use crate::group::Groups;
@@ -24,6 +23,8 @@ use crate::job::Job;
 use crate::pages::touch_page;
 use crate::{Error, Phase};
 
+/// A short row fits one vector.
+pub(super) const SHORT: usize = 8;
 /// The low bits of a header count the row's blocks, and the others give its first word.
 const BLOCK_COUNT_BITS: u32 = 24;
 /// Beyond this many cache lines of a row, the processor fetches ahead by itself.

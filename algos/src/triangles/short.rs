@@ -5,11 +5,9 @@
 
 use std::ops::Range;
 
-use super::rows::Rows;
+use super::rows::{Rows, SHORT};
 use crate::bits::ones;
 
-/// A short row fits one vector.
-pub(super) const SHORT: usize = 8;
 /// The rows within so many ranks stay in the cache, and need not be fetched ahead.
 const NEAR_RANKS: u32 = 1 << 16;
 const SAMPLES: usize = 16;

@@ -4,15 +4,13 @@ use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::given::Given;
+use super::given::{ALL, Given, TASK_PAIRS};
 use super::marks::Marks;
 use super::row::Row;
 use super::rows::Rows;
 
 /// The size of a task that only counts.
 const TASK_EDGES: usize = 1 << 13;
-/// About the most triangles that a task which lists them can find.
-pub(super) const TASK_PAIRS: usize = 1 << 14;
 /// How many edges ahead a row's header is fetched, then its start, and then the rest.
 const HEADER_LOOKAHEAD: usize = 16;
 const START_LOOKAHEAD: usize = 8;
@@ -31,8 +29,6 @@ pub(super) enum Work {
     Own(Task),
     Given(Given),
 }
-
-pub(super) const ALL: Range<usize> = 0..usize::MAX;
 
 impl Rows {
     /// Tasks with about the same number of edges.

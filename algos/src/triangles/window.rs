@@ -11,12 +11,12 @@ const SAMPLES: usize = 32;
 const _: () = assert!(SLAB_EDGES <= u16::MAX as usize);
 
 /// How often each id of a range occurs in some edges.
-pub(super) struct Window {
+pub(super) struct RangeCounts {
     first: usize,
     counts: Vec<u16>,
 }
 
-impl Window {
+impl RangeCounts {
     /// The most ids in a window. It has no more than its edges have ends.
     const MOST_IDS: usize = 2 * SLAB_EDGES;
 
@@ -47,19 +47,20 @@ impl Window {
 }
 
 /// Windows, in the order of their first ids.
-pub(super) struct Windows(Vec<Window>);
+pub(super) struct Windows(Vec<RangeCounts>);
 
 impl Windows {
-    pub(super) fn new(mut windows: Vec<Window>) -> Self {
+    pub(super) fn new(mut windows: Vec<RangeCounts>) -> Self {
         windows.sort_unstable_by_key(|window| window.first);
         Self(windows)
     }
 
     /// The counts that each has of these ids, with the place among them of the first.
     pub(super) fn within(&self, ids: Range<usize>) -> impl Iterator<Item = (usize, &[u16])> {
-        let early = self.0.partition_point(|window| window.first + Window::MOST_IDS <= ids.start);
+        let early =
+            self.0.partition_point(|window| window.first + RangeCounts::MOST_IDS <= ids.start);
         let near = self.0[early..].iter().take_while(move |window| window.first < ids.end);
-        near.filter_map(move |Window { first, counts }| {
+        near.filter_map(move |RangeCounts { first, counts }| {
             let (start, end) = (ids.start.max(*first), ids.end.min(first + counts.len()));
             Some((start - ids.start, counts.get(start - first..end - first)?))
         })
@@ -70,7 +71,7 @@ impl Windows {
 fn a_window_and_its_strays_have_every_end_once() {
     let far = [[5, 900_000], [700_000, 6]];
     let edges = Vec::from_iter((1000..3000).map(|id| [id, id + 1 + id % 50]).chain(far));
-    let (window, strays) = Window::count(&edges).unwrap();
+    let (window, strays) = RangeCounts::count(&edges).unwrap();
     let (windows, mut found) = (Windows::new(vec![window]), strays);
     for ids in [0..1500, 1500..1501, 1501..9000] {
         for (at, counts) in windows.within(ids.clone()) {
@@ -81,5 +82,7 @@ fn a_window_and_its_strays_have_every_end_once() {
     let mut expected = edges.into_flattened();
     [&mut found, &mut expected].into_iter().for_each(|ends| ends.sort_unstable());
     assert_eq!(found, expected);
-    assert!(Window::count(&Vec::from_iter(crate::generate::uniform(1 << 20, 2000, 1))).is_none());
+    assert!(
+        RangeCounts::count(&Vec::from_iter(crate::generate::uniform(1 << 20, 2000, 1))).is_none()
+    );
 }

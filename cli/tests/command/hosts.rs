@@ -138,9 +138,10 @@ fn triangles_are_those_of_one_host() {
 fn outputs_are_those_of_one_host() {
     let cluster = Cluster::new();
     cluster.generate("gen kron --scale 11");
+    cluster.folder.shell("awk '{ print $0, NR % 97 }' graph > weighted").ok();
     for line in [
         "components graph --labels -",
-        "forest graph --weight 2 --columns 1,2 --edges -",
+        "forest weighted --edges -",
         "triangles graph --per-vertex -",
     ] {
         let [first, second, third] = cluster.run(line);
@@ -181,6 +182,18 @@ fn a_closed_output_ends_every_host_quietly() {
     let mut hosts = cluster.start_all("dedup");
     drop(hosts[0].0.stdout.take());
     hosts[0].send("unread\n");
+    hosts.map(Host::wait).into_iter().for_each(assert_quiet);
+}
+
+#[test]
+fn a_closed_output_does_not_wait_for_a_named_pipe() {
+    let cluster = Cluster::new();
+    cluster.folder.shell("mkfifo fifo").ok();
+    let fifo = cluster.folder.0.path().join("fifo");
+    let mut fifo = std::fs::File::options().read(true).write(true).open(fifo).unwrap();
+    let mut hosts = cluster.start_all("dedup fifo");
+    drop(hosts[0].0.stdout.take());
+    fifo.write_all(b"unread\n").unwrap();
     hosts.map(Host::wait).into_iter().for_each(assert_quiet);
 }
 

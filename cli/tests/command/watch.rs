@@ -147,6 +147,8 @@ fn a_column_may_say_that_a_row_deletes_its_edge() {
         assert_eq!(figures(&folder.run("watch components g").ok(), "components"), [[3, 2, 1]]);
         assert!(folder.run("components g").stderr.contains("`dynpipe watch`"), "{content}");
     }
+    let misspelt = Folder::with(&[("g", &("add a b\n".repeat(300) + "delte a b\n"))]);
+    misspelt.run("watch components g").fails(1, "neither an insert nor a delete");
 }
 
 #[test]

@@ -89,7 +89,7 @@ impl Credentials {
 
     /// The side of the host that connected to host `to`.
     pub(super) fn call(&self, socket: &TcpStream, to: usize) -> Result<Peer, Refusal> {
-        let exchange = Exchange::new(socket);
+        let exchange = TimedSocket::new(socket);
         let steps = || {
             let mut noise = self.noise(Builder::build_initiator)?;
             exchange.write(&self.greeting(Some(&mut noise), to)?)?;
@@ -111,7 +111,7 @@ impl Credentials {
         socket: &TcpStream,
         admit: impl FnOnce(usize) -> bool,
     ) -> Result<Peer, Refusal> {
-        let (exchange, mut claimed) = (Exchange::new(socket), None);
+        let (exchange, mut claimed) = (TimedSocket::new(socket), None);
         let steps = || {
             let index = *claimed.insert(exchange.read_opening()?);
             let mut noise = self.noise(Builder::build_responder)?;
@@ -172,12 +172,12 @@ fn another_version() -> io::Error {
 }
 
 /// A socket with a deadline.
-struct Exchange<'a> {
+struct TimedSocket<'a> {
     socket: &'a TcpStream,
     deadline: Instant,
 }
 
-impl<'a> Exchange<'a> {
+impl<'a> TimedSocket<'a> {
     fn new(socket: &'a TcpStream) -> Self {
         Self { socket, deadline: Instant::now() + TIMEOUT }
     }
@@ -221,7 +221,7 @@ impl<'a> Exchange<'a> {
     }
 }
 
-impl Read for &Exchange<'_> {
+impl Read for &TimedSocket<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         // A timeout of zero is an error, as it should be here.
         let left = self.deadline.saturating_duration_since(Instant::now());
@@ -271,7 +271,7 @@ mod tests {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let socket = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
         drop(listener.accept());
-        let hang_up = || Refusal::new(None, &Exchange::new(&socket).read::<1>().unwrap_err());
+        let hang_up = || Refusal::new(None, &TimedSocket::new(&socket).read::<1>().unwrap_err());
         let mut reason = None;
         hang_up().update(&mut reason);
         assert_eq!(reason.as_deref(), Some("it did not complete the handshake"));

@@ -1,7 +1,8 @@
 //! Hosts that each read a share of some files, against one host.
 
 use std::path::PathBuf;
-use std::{fs, slice};
+use std::time::Duration;
+use std::{fs, io, slice, thread};
 
 use dynpipe::Fault;
 use dynpipe_algos::triangles::Query;
@@ -70,6 +71,9 @@ fn any_hosts_with_any_budgets_give_the_bytes_of_one() {
         texts.iter_mut().for_each(|text| text.insert_str(0, "source target weight\n"));
         let (_folder, paths) = files(&texts);
         let options = Options::default().block_bytes(random.usize(1..4) * edges as usize);
+        // Text among integers is refused otherwise.
+        let is_mixed = answers(&paths, &options, &mut Runner::default()).is_err();
+        let options = options.exact_names(is_mixed);
         let expected = answers(&paths, &options, &mut Runner::default()).unwrap();
 
         let hosts = 1 + (case + 1) % 5;
@@ -105,6 +109,45 @@ fn each_host_reads_its_own_share() {
     });
     let size = fs::metadata(&paths[0]).unwrap().len();
     assert!(read.iter().all(|&bytes| size / 8 < bytes && bytes < size / 2), "{read:?} of {size}");
+}
+
+#[test]
+fn hosts_with_different_workers_read_each_line_once() {
+    // Between the two sizes of blocks, of which a host chooses one by its workers.
+    let text = |file: u32| {
+        String::from_iter((0..14_000).map(|n| format!("{0} {0}\n", 100_000 + 14_000 * file + n)))
+    };
+    let (_folder, paths) = files(&Vec::from_iter((0..30).map(text)));
+    let found = on_hosts(2, |cluster, index| {
+        let cluster = cluster.config(dynpipe::Config::new().workers(1 + index));
+        let find = |runner: &mut Runner| {
+            let graph = Graph::read(paths.iter().map(Input::path), &Options::default())?;
+            Ok(components::find(graph, runner)?.count())
+        };
+        cluster.job("", &mut cluster.runner(), find).unwrap().answer
+    });
+    assert_eq!(found[0], Some(30 * 14_000));
+}
+
+#[test]
+fn a_host_that_waits_for_another_can_be_cancelled() {
+    let outcomes = on_hosts(2, |cluster, index| {
+        let mut runner = cluster.runner();
+        let control = runner.control();
+        cluster.job("", &mut runner, |runner| {
+            if index == 0 {
+                while !control.is_cancelled() {
+                    thread::sleep(Duration::from_millis(5));
+                }
+            } else {
+                thread::spawn(move || {
+                    (thread::sleep(Duration::from_millis(100)), control.cancel())
+                });
+            }
+            Ok(dedup::lines([io::empty()], io::sink(), runner)?)
+        })
+    });
+    assert!(outcomes.into_iter().all(|it| it.unwrap_err().to_string().contains("cancelled")));
 }
 
 #[test]

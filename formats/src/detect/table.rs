@@ -87,9 +87,12 @@ impl Detection<'_, '_> {
         let first = usize::from(starts_with_operation);
         let mut selection =
             self.choose(&columns, header.is_none().then_some([first, first + 1]))?;
-        if starts_with_operation || (comments.is_dynamic && options.format.is_none()) {
-            let column = if starts_with_operation { 0 } else { 2 };
-            selection.operation = Some((column, Operations::Removals));
+        if starts_with_operation {
+            let words =
+                if options.is_vouched_for { Operations::Removals } else { Operations::Words };
+            selection.operation = Some((0, words));
+        } else if comments.is_dynamic && options.format.is_none() {
+            selection.operation = Some((2, Operations::Removals));
         }
 
         let ends = selection.columns();

@@ -43,7 +43,12 @@ impl Pipe {
         Self::new(owned?.into())
     }
 
-    pub(super) fn new(file: File) -> io::Result<Self> {
+    /// An open named pipe, or a device.
+    ///
+    /// # Errors
+    ///
+    /// If the process has no descriptors left.
+    pub fn new(file: File) -> io::Result<Self> {
         let (wake, writer) = io::pipe()?;
         let interrupt = Interrupt(Arc::new(Some(writer).into()));
         Ok(Self { file, wake, interrupt, ends_in_line: false })

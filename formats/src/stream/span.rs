@@ -57,7 +57,7 @@ impl Spans {
     pub(crate) fn share(self, index: usize, count: usize) -> Self {
         let Range { start, end } = self.whole;
         let cut = |share| start + (u128::from(end - start) * share as u128 / count as u128) as u64;
-        Self { left: cut(index)..cut(index + 1), ..self }
+        Self { left: cut(index)..cut(index + 1), counted: self.counted.max(cut(index)), ..self }
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -6,7 +6,7 @@ from ._input import Request
 VERSION: str
 
 @final
-class Rows:
+class ArrowRows:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
 
 @final
@@ -19,7 +19,7 @@ class Answer:
     def missing_ends(self) -> int: ...
     @property
     def columns(self) -> list[int] | None: ...
-    def rows(self) -> Rows: ...
+    def rows(self) -> ArrowRows: ...
 
 @final
 class LiveGraph:

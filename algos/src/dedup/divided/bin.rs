@@ -2,11 +2,12 @@
 //!
 //! They travel and are stored as *records*: a position in four bytes, and then the line.
 
-use std::hash::BuildHasher;
+use std::hash::Hasher;
 use std::sync::Arc;
 use std::{io, iter, mem};
 
-use foldhash::quality::FixedState;
+use foldhash::SharedSeed;
+use foldhash::quality::FoldHasher;
 use memchr::memchr;
 
 use crate::dedup::line_set::{LOOKAHEAD, LineSet};
@@ -31,26 +32,26 @@ pub(super) struct Hashing {
 }
 
 impl Hashing {
-    #[inline]
-    fn hash(self, line: &[u8]) -> u64 {
-        FixedState::with_seed(self.seed).hash_one(line)
+    /// With a fixed shared seed, some lines would collide under every seed, and no split could part them.
+    fn hasher(self) -> impl Fn(&[u8]) -> u64 {
+        let shared = SharedSeed::from_u64(self.seed);
+        move |line| {
+            let mut hasher = FoldHasher::with_seed(self.seed, &shared);
+            hasher.write(line);
+            hasher.finish()
+        }
     }
 
     /// Differs between hosts whose hash functions do.
     pub(super) fn check(self) -> u64 {
-        [3, 12, 100, 1000].iter().fold(0, |all, &length| all ^ self.hash(&vec![b'x'; length]))
-    }
-
-    /// A set takes the low half of a hash, so this takes the high one.
-    #[inline]
-    fn one_of(self, count: usize, line: &[u8]) -> usize {
-        (((self.hash(line) >> 32) * count as u64) >> 32) as usize
+        let hash = self.hasher();
+        [3, 12, 100, 1000].iter().fold(0, |all, &length| all ^ hash(&vec![b'x'; length]))
     }
 
     /// The records of a block, as a sheet for each host. `position` gets the number of a line.
     pub(super) fn sheets(self, text: &[u8], position: impl Fn(u32) -> u32) -> Vec<Vec<u8>> {
-        let count = self.hosts * self.bins;
-        let lines = Vec::from_iter(split(text).map(|line| (self.one_of(count, line), line)));
+        let (count, hash) = (self.hosts * self.bins, self.hasher());
+        let lines = Vec::from_iter(split(text).map(|line| (one_of(count, hash(line)), line)));
         let groups = Groups::new(count, || lines.iter().map(|line| line.0).zip(0u32..));
         let bytes = (text.len() + 4 * lines.len()).div_ceil(self.hosts);
         let sheet = |host: usize| {
@@ -62,6 +63,12 @@ impl Hashing {
         };
         (0..self.hosts).map(sheet).collect()
     }
+}
+
+/// A set takes the low half of a hash, so this takes the high one.
+#[inline]
+fn one_of(count: usize, hash: u64) -> usize {
+    (((hash >> 32) * count as u64) >> 32) as usize
 }
 
 #[inline]
@@ -82,7 +89,8 @@ fn records(mut bytes: &[u8]) -> impl Iterator<Item = (u32, &[u8])> {
 
 /// Inserts the records of a piece, and gives `new` those that the set did not have.
 fn insert(set: &mut LineSet, piece: &[u8], hashing: Hashing, mut new: impl FnMut(u32, &[u8])) {
-    let mut records = records(piece).map(|(at, line)| (at, line, hashing.hash(line) as u32));
+    let hash = hashing.hasher();
+    let mut records = records(piece).map(|(at, line)| (at, line, hash(line) as u32));
     let mut coming = Vec::with_capacity(LOOKAHEAD);
     loop {
         coming.extend(records.by_ref().take(LOOKAHEAD));
@@ -194,10 +202,11 @@ impl Sifting<'_> {
 
     fn split(&self, pieces: &[&Stored<u8>], hashing: Hashing, keep: Keep<'_>) -> io::Result<()> {
         let (disk, hashing) = (self.budget.disk(), Hashing { seed: hashing.check(), ..hashing });
+        let hash = hashing.hasher();
         let mut ways: [(Vec<Stored<u8>>, Vec<u8>); WAYS] = Default::default();
         for piece in pieces {
             for (position, line) in records(&piece.load()?) {
-                let (stored, buffer) = &mut ways[hashing.one_of(WAYS, line)];
+                let (stored, buffer) = &mut ways[one_of(WAYS, hash(line))];
                 push(buffer, position, line);
                 if buffer.len() >= (self.room / WAYS / 4).min(1 << 18) {
                     stored.push(disk.write(&mem::take(buffer))?);

@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
@@ -42,21 +42,25 @@ enum Dealt {
     Span { input: usize, size: u64, range: Range<u64> },
 }
 
-/// What can end the reads of the inputs so far.
+/// What can end the reads of the inputs so far, and whether those are to end.
 #[derive(Default)]
-pub(in crate::dedup) struct Interrupts(Mutex<Vec<Interrupt>>);
+pub(in crate::dedup) struct Interrupts(Mutex<(Vec<Interrupt>, bool)>);
 
 impl Interrupts {
     pub(in crate::dedup) fn pieces<'a>(
         &self,
         input: LineInput<'a>,
     ) -> impl Iterator<Item = io::Result<Piece>> + use<'a> {
-        self.all().extend(input.interrupt());
-        input.pieces()
+        let (pieces, interrupt) = input.pieces();
+        self.add(interrupt, false);
+        pieces
     }
 
-    fn all(&self) -> MutexGuard<'_, Vec<Interrupt>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    fn add(&self, interrupt: Option<Interrupt>, is_end: bool) {
+        let (all, has_ended) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        all.extend(interrupt);
+        *has_ended |= is_end;
+        all.iter().filter(|_| *has_ended).for_each(Interrupt::interrupt);
     }
 }
 
@@ -92,7 +96,7 @@ impl Feed {
             thread::Builder::new().spawn_scoped(scope, read)?;
             let (hosts, pieces) = (job.hosts(), receiver);
             body(&mut Self { hosts, pieces, shared, open: None, since: None, failure: None }, job)
-                .inspect_err(|_| interrupts.all().iter().for_each(Interrupt::interrupt))
+                .inspect_err(|_| interrupts.add(None, true))
         })
     }
 

@@ -71,8 +71,10 @@ pub(super) fn on_hosts(
 struct Divided<'b> {
     hosts: Hosts,
     budget: &'b Budget,
-    /// This host's share of the input so far.
+    /// The mean share of the input so far.
     bytes: u64,
+    /// That of the host which has least.
+    least_room: usize,
     hashing: Hashing,
     bins: Vec<Bin>,
     /// For the distinct lines, once they have left memory.
@@ -94,14 +96,15 @@ struct Epoch {
 impl<'b> Divided<'b> {
     fn new(budget: &'b Budget, bytes: u64, job: &Job<'_, '_>) -> Result<Self, Error> {
         let (hosts, room) = (job.hosts(), budget.room(bytes));
-        let bins = (room / ROOM_PER_BIN).clamp(BIN_COUNTS[0], BIN_COUNTS[1]);
-        let (seed, bins) = hosts.of_first(|| (RandomState::default().hash_one(0), bins))?;
+        let least_room = hosts.of_all(&room)?.into_iter().fold(room, usize::min);
+        let bins = (least_room / ROOM_PER_BIN).clamp(BIN_COUNTS[0], BIN_COUNTS[1]);
+        let seed = hosts.of_first(|| RandomState::default().hash_one(0))?;
         let hashing = Hashing { seed, hosts: hosts.count(), bins };
         if hosts.of_all(&hashing.check())?.into_iter().any(|check| check != hashing.check()) {
             return Err(Error::Query("the hosts hash differently; give all the same build".into()));
         }
-        let bins = (0..bins).map(|_| Bin::default()).collect();
-        Ok(Self { hosts, budget, bytes, hashing, bins, disk: None, epoch: Epoch::default() })
+        let (bins, epoch) = ((0..bins).map(|_| Bin::default()).collect(), Epoch::default());
+        Ok(Self { hosts, budget, bytes, least_room, hashing, bins, disk: None, epoch })
     }
 
     fn room(&self) -> usize {
@@ -116,7 +119,7 @@ impl<'b> Divided<'b> {
     ) -> Result<(), Error> {
         let mut last_took = Duration::ZERO;
         loop {
-            let bytes = round_bytes(self.room(), job.workers);
+            let bytes = round_bytes(self.least_room, job.workers);
             let patience = self.disk.as_ref().map(|_| last_took);
             let Round { pieces, is_due, is_last } = feed.next(bytes, patience, job.control())?;
             let is_long = self.scatter(pieces, job)?;
@@ -156,10 +159,11 @@ impl<'b> Divided<'b> {
     fn scatter(&mut self, pieces: Vec<Piece>, job: &mut Job<'_, '_>) -> Result<bool, Error> {
         let count = |text: Vec<u8>| (memchr_iter(b'\n', &text).count(), text);
         let blocks = job.try_map(Phase::Reading, pieces, move |it: Piece| it.load().map(count))?;
-        self.bytes += blocks.iter().map(|(_, text)| text.len() as u64).sum::<u64>();
-        let own = blocks.iter().map(|(lines, _)| lines).sum::<usize>();
-        // A line takes a bit at the end of its epoch, and those may fill an eighth of the room.
-        let all = self.hosts.of_all(&(own, self.room().min(MOST_LINES)))?;
+        let lines = blocks.iter().map(|(lines, _)| lines).sum::<usize>();
+        let bytes = blocks.iter().map(|(_, text)| text.len() as u64).sum::<u64>();
+        let all = self.hosts.of_all(&(lines, bytes, self.room()))?;
+        self.bytes += all.iter().map(|it| it.1).sum::<u64>() / all.len() as u64;
+        self.least_room = all.iter().map(|it| it.2).fold(usize::MAX, usize::min);
         let (epoch, hashing) = (&mut self.epoch, self.hashing);
         let mut next = epoch.lines + all[..self.hosts.index()].iter().map(|it| it.0).sum::<usize>();
         epoch.lines += all.iter().map(|it| it.0).sum::<usize>();
@@ -179,7 +183,8 @@ impl<'b> Divided<'b> {
         epoch.blocks.push(blocks);
         epoch.records.resize_with(hashing.bins, Vec::new);
         file_by_bin(self.hosts.shuffle(sheets)?, &mut epoch.records, epoch.disk.clone(), job)?;
-        Ok(all.iter().any(|&(_, most)| epoch.lines >= most))
+        // A line takes a bit at the end of its epoch, and those may fill an eighth of the room.
+        Ok(epoch.lines >= self.least_room.min(MOST_LINES))
     }
 
     fn end_epoch(

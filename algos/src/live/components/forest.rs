@@ -35,7 +35,7 @@ struct Link {
 
 /// A vertex's node has the first of its halves as its value, and an arc its slot.
 #[derive(Default)]
-pub(super) struct Forest {
+pub(super) struct DynamicForest {
     tours: Tours,
     /// The node of each vertex at level 0. Each leads to the one `above` it.
     vertices: Vec<NodeId>,
@@ -44,7 +44,7 @@ pub(super) struct Forest {
     tree_edges: u64,
 }
 
-impl Forest {
+impl DynamicForest {
     /// Builds the tours in linear time, by a depth-first search that takes spare edges into the trees.
     pub(super) fn of(edges: &[Edge]) -> Self {
         let links = edges.iter().map(|&ends| Link { ends, ..Link::default() }).collect();
@@ -234,7 +234,7 @@ fn it_spans_what_a_union_find_spans() {
     for _ in 0..30 {
         // Dense clusters with few edges between them make the long searches that raise edges.
         let (vertices, slots) = (random.u32(4..150), random.usize(1..500));
-        let (mut edges, mut forest) = (vec![VACANT; slots], Forest::default());
+        let (mut edges, mut forest) = (vec![VACANT; slots], DynamicForest::default());
         for _ in 0..4000 {
             let (slot, a) = (random.usize(..slots), random.u32(..vertices));
             let reach = if random.u8(..40) == 0 { random.u32(4..7) } else { 3 };
@@ -248,9 +248,9 @@ fn it_spans_what_a_union_find_spans() {
             }
             highest = forest.links.iter().map(|link| link.level).fold(highest, u8::max);
             if random.u16(..2000) == 0 {
-                forest = Forest::of(&edges);
+                forest = DynamicForest::of(&edges);
             }
-            assert_eq!(forest.tree_edges(), super::sets::Sets::of(&edges).unions());
+            assert_eq!(forest.tree_edges(), super::sets::GrowingSets::of(&edges).unions());
         }
     }
     assert!(highest >= 2, "the searches reached only level {highest}");

@@ -1,7 +1,7 @@
 //! Components: the vertices, less the edges of a spanning forest.
 //!
 //! A union-find takes an insert in nanoseconds, but cannot forget: after it has lost an edge that it
-//! needed, the next report rebuilds it from all the edges. A dynamic [`Forest`] needs no rebuilding, but
+//! needed, the next report rebuilds it from all the edges. A dynamic [`DynamicForest`] needs no rebuilding, but
 //! takes a hundred times as long for each change. So this keeps whichever has lately been cheaper: the
 //! union-find while reports are far apart, and the forest while they are close together.
 
@@ -12,10 +12,10 @@ mod tours;
 use dynpipe::layers::NoFilter;
 use dynpipe::{Generator, Outcome, Spawner, Step};
 
-use self::forest::Forest;
-use self::sets::Sets;
-use super::chunk::{Change, Chunk};
-use super::ledger::ChangeSink;
+use self::forest::DynamicForest;
+use self::sets::GrowingSets;
+use super::change::{Change, ChangeSink};
+use super::chunk::Chunk;
 use super::{Edge, Report};
 
 /// Costs, where 1 is that of one slot in a rebuild of the union-find.
@@ -29,22 +29,22 @@ const VACANT: Edge = [0, 0];
 pub(super) struct Components {
     /// By slot.
     edges: Vec<Edge>,
-    method: Method,
+    method: Strategy,
     /// How much more this method has lately cost than the other would have. Once that has paid for a
     /// build of the forest, the other takes over.
     excess: u64,
 }
 
-enum Method {
-    Sets(Sets),
+enum Strategy {
+    GrowingSets(GrowingSets),
     /// The union-find has lost an edge, and awaits the next report.
     Broken,
-    Forest(Box<Forest>),
+    DynamicForest(Box<DynamicForest>),
 }
 
-impl Default for Method {
+impl Default for Strategy {
     fn default() -> Self {
-        Self::Sets(Sets::default())
+        Self::GrowingSets(GrowingSets::default())
     }
 }
 
@@ -53,18 +53,18 @@ impl Components {
     pub(super) fn count(&mut self, report: Report) -> Report {
         let rebuild_cost = self.edges.len() as u64;
         let forest_edges = match &mut self.method {
-            Method::Sets(sets) => sets.unions(),
-            Method::Forest(forest) => {
+            Strategy::GrowingSets(sets) => sets.unions(),
+            Strategy::DynamicForest(forest) => {
                 self.excess = self.excess.saturating_sub(rebuild_cost);
                 forest.tree_edges()
             }
-            Method::Broken => {
+            Strategy::Broken => {
                 self.excess += rebuild_cost;
                 if self.is_switch_due() {
                     (self.method, self.excess) =
-                        (Method::Forest(Forest::of(&self.edges).into()), 0);
+                        (Strategy::DynamicForest(DynamicForest::of(&self.edges).into()), 0);
                 } else {
-                    self.method = Method::Sets(Sets::of(&self.edges));
+                    self.method = Strategy::GrowingSets(GrowingSets::of(&self.edges));
                 }
                 return self.count(report);
             }
@@ -85,10 +85,10 @@ impl ChangeSink for Components {
         }
         self.edges[slot as usize] = if is_insert { edge } else { VACANT };
         match &mut self.method {
-            Method::Sets(sets) if is_insert => sets.add(slot, edge),
-            Method::Sets(sets) if sets.needs(slot) => self.method = Method::Broken,
-            Method::Sets(_) | Method::Broken => {}
-            Method::Forest(forest) => {
+            Strategy::GrowingSets(sets) if is_insert => sets.add(slot, edge),
+            Strategy::GrowingSets(sets) if sets.needs(slot) => self.method = Strategy::Broken,
+            Strategy::GrowingSets(_) | Strategy::Broken => {}
+            Strategy::DynamicForest(forest) => {
                 if is_insert {
                     forest.insert(slot, edge)
                 } else {
@@ -96,7 +96,7 @@ impl ChangeSink for Components {
                 }
                 self.excess += FOREST_CHANGE_COST;
                 if self.is_switch_due() {
-                    (self.method, self.excess) = (Method::Broken, 0);
+                    (self.method, self.excess) = (Strategy::Broken, 0);
                 }
                 return true;
             }

@@ -9,14 +9,14 @@ use crate::live::Edge;
 use crate::union::unite;
 
 #[derive(Default)]
-pub(super) struct Sets {
+pub(super) struct GrowingSets {
     distances: Vec<AtomicU32>,
     /// By slot: whether its edge joined two sets.
     is_needed: Vec<bool>,
     unions: u64,
 }
 
-impl Sets {
+impl GrowingSets {
     pub(super) fn of(edges: &[Edge]) -> Self {
         let id_bound = edges.iter().map(|edge| edge[1] as usize + 1).max().unwrap_or(0);
         let mut sets = Self {

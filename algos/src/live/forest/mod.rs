@@ -19,8 +19,7 @@ use self::dynamic::Dynamic;
 use self::history::{History, Task};
 pub(super) use self::pipe::pipeline;
 use super::Report;
-use super::chunk::Change;
-use super::ledger::ChangeSink;
+use super::change::{Change, ChangeSink};
 use crate::forest::Weighted;
 
 /// What the dynamic forest costs beyond the offline method, where 1 is an edge's part of a pass.
@@ -31,14 +30,14 @@ const BUILD_COST_PER_EDGE: u64 = 10;
 pub(super) struct Spanning {
     /// Each weight is multiplied by this.
     sign: f64,
-    method: Method,
+    method: Strategy,
     /// How much more this method has lately cost than the other would have. Once that has paid for a
     /// build of the dynamic forest, the other takes over.
     excess: u64,
     released: VecDeque<Reports>,
 }
 
-enum Method {
+enum Strategy {
     Offline(History),
     Dynamic(Box<Dynamic>),
 }
@@ -65,15 +64,15 @@ impl Reports {
 
 impl Spanning {
     pub(super) fn new(sign: f64) -> Self {
-        let method = Method::Offline(History::default());
+        let method = Strategy::Offline(History::default());
         Self { sign, method, excess: 0, released: VecDeque::new() }
     }
 
     /// Takes a report of the graph as it is now, to be released by the next flush at the latest.
     pub(super) fn ask(&mut self, report: Report) {
         match &mut self.method {
-            Method::Offline(history) => history.ask(report),
-            Method::Dynamic(forest) => {
+            Strategy::Offline(history) => history.ask(report),
+            Strategy::Dynamic(forest) => {
                 let (edges, total) = forest.edges_and_weight();
                 let report = report.with_forest(edges, total.times_sign(self.sign));
                 self.released.push_back(Reports::Done(report));
@@ -85,17 +84,17 @@ impl Spanning {
     pub(super) fn flush(&mut self) {
         let (pass_cost, build_cost) = (self.edges() as u64, self.build_cost());
         match &mut self.method {
-            Method::Offline(history) if history.has_reports() => {
+            Strategy::Offline(history) if history.has_reports() => {
                 self.excess += if history.needs_a_pass() { pass_cost } else { 0 };
                 let tasks = history.cut().into_iter();
                 self.released.extend(tasks.map(|task| Reports::Left(task, self.sign)));
                 if self.excess > build_cost {
-                    self.method = Method::Dynamic(Dynamic::of(history.edges()).into());
+                    self.method = Strategy::Dynamic(Dynamic::of(history.edges()).into());
                     self.excess = 0;
                 }
             }
-            Method::Offline(_) => {}
-            Method::Dynamic(_) => self.excess = self.excess.saturating_sub(pass_cost),
+            Strategy::Offline(_) => {}
+            Strategy::Dynamic(_) => self.excess = self.excess.saturating_sub(pass_cost),
         }
     }
 
@@ -106,8 +105,8 @@ impl Spanning {
 
     fn edges(&self) -> usize {
         match &self.method {
-            Method::Offline(history) => history.len(),
-            Method::Dynamic(forest) => forest.len(),
+            Strategy::Offline(history) => history.len(),
+            Strategy::Dynamic(forest) => forest.len(),
         }
     }
 
@@ -121,17 +120,17 @@ impl ChangeSink for Spanning {
         let edge = is_insert.then(|| Weighted::new(edge, self.sign * weight));
         let build_cost = self.build_cost();
         match &mut self.method {
-            Method::Offline(history) => {
+            Strategy::Offline(history) => {
                 history.set(slot, edge);
                 self.excess = self.excess.saturating_sub(CHANGE_COST);
             }
-            Method::Dynamic(forest) => {
+            Strategy::Dynamic(forest) => {
                 forest.set(slot, edge);
                 self.excess += CHANGE_COST + SEARCH_ROUND_COST * mem::take(&mut forest.rounds);
                 if self.excess > build_cost {
                     let mut history = History::default();
                     forest.edges().for_each(|(edge, slot)| history.set(slot, Some(edge)));
-                    (self.method, self.excess) = (Method::Offline(history), 0);
+                    (self.method, self.excess) = (Strategy::Offline(history), 0);
                 }
             }
         }
@@ -211,7 +210,7 @@ mod tests {
                 }
                 assert!(expected.is_empty() || !is_flushed);
             }
-            assert_eq!(matches!(forest.method, Method::Dynamic(_)), is_flushed);
+            assert_eq!(matches!(forest.method, Strategy::Dynamic(_)), is_flushed);
         }
     }
 }

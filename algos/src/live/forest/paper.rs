@@ -5,7 +5,8 @@ use dynpipe::{Generator, Outcome, Pipe, Pipeline, Spawner, Step, layers};
 
 use crate::forest::paper::{Message, Owners, Spanning};
 use crate::live::Report;
-use crate::live::chunk::{Change, Chunk};
+use crate::live::change::Change;
+use crate::live::chunk::Chunk;
 
 /// Each weight is multiplied by `sign`.
 pub(in crate::live) fn pipeline<'a>(sign: f64) -> Pipeline<'a, Chunk, Report> {

@@ -7,8 +7,8 @@ use dynpipe::{Generator, Outcome, Pipe, Pipeline, Spawner, Step};
 
 use super::{Reports, Spanning};
 use crate::live::Report;
+use crate::live::change::ChangeSink;
 use crate::live::chunk::Chunk;
-use crate::live::ledger::ChangeSink;
 
 /// Each weight is multiplied by `sign`.
 pub(in crate::live) fn pipeline<'a>(sign: f64) -> Pipeline<'a, Chunk, Report> {

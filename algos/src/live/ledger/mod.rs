@@ -3,10 +3,10 @@
 //! An id is reused once its vertex has left. Nothing flows back up a pipe, so the stage that gives
 //! out the ids must itself know when that happens, and for that it keeps the set of edges.
 
+mod index;
 mod pool;
 mod saved;
 mod stage;
-mod table;
 mod timeline;
 mod vertices;
 mod window;
@@ -14,14 +14,14 @@ mod window;
 use std::hash::Hash;
 use std::{io, mem};
 
+use self::index::SlotIndex;
 use self::pool::{Pool, place};
 pub(super) use self::stage::LedgerStage;
-use self::table::Table;
 use self::timeline::{Tick, Timeline};
 use self::vertices::Vertices;
 use self::window::Window;
 use super::batch::Entry;
-use super::chunk::Change;
+use super::change::{Change, ChangeSink};
 use super::settings::Settings;
 use super::{Edge, Report, Update};
 use crate::graph::key;
@@ -29,16 +29,10 @@ use crate::graph::key;
 /// The most updates whose cache misses [overlap](Ledger::look_ahead).
 const LOOKAHEAD: usize = 32;
 
-/// Where changes go.
-pub(super) trait ChangeSink {
-    /// False if the change made no difference, which only an [unchecked](Ledger::unchecked) one can.
-    fn change(&mut self, change: Change) -> bool;
-}
-
 pub(super) struct Ledger<V> {
     vertices: Vertices<V>,
     /// The slot of each edge. None if the graph tells for itself which edges it has.
-    edges: Option<Table>,
+    edges: Option<SlotIndex>,
     slots: Pool,
     /// By slot, if the graph has weights.
     weights: Option<Vec<f64>>,
@@ -56,7 +50,7 @@ impl<V: Hash + Eq> Ledger<V> {
     pub(super) fn new(settings: Settings) -> Self {
         Self {
             vertices: Vertices::new(),
-            edges: Some(Table::default()),
+            edges: Some(SlotIndex::default()),
             slots: Pool::default(),
             weights: settings.has_weights.then(Vec::new),
             window: settings.window.map(Window::new),

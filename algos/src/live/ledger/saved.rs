@@ -10,7 +10,7 @@ use dynpipe_formats::Side;
 
 use super::{ChangeSink, Ledger};
 use crate::graph::key;
-use crate::live::chunk::Change;
+use crate::live::change::Change;
 use crate::live::{Edge, Label, Update};
 
 /// Whether it is on the right side, and its text.

@@ -11,7 +11,9 @@ use dynpipe::{Fault, Generator, Mark, Outcome, Spawner, Step};
 use super::{ChangeSink, LOOKAHEAD, Ledger};
 use crate::live::backlog::Backlog;
 use crate::live::batch::Batch;
-use crate::live::chunk::{Change, Chunk, Chunker, HeapSize};
+use crate::live::change::Change;
+use crate::live::chunk::{Chunk, HeapSize};
+use crate::live::chunker::Chunker;
 use crate::live::{Label, Update};
 
 /// It takes batches of the form `B`.

@@ -6,15 +6,15 @@ use std::io;
 use hashbrown::DefaultHashBuilder;
 use prefetch_index::prefetch_index;
 
+use super::index::SlotIndex;
 use super::pool::{Pool, place};
-use super::table::Table;
 
 /// One vector of them all would need its memory twice while it grows.
 const PAGE: usize = 1 << 12;
 
 pub(super) struct Vertices<V> {
     /// By the hash of the name.
-    ids: Table,
+    ids: SlotIndex,
     pages: Vec<Vec<Vertex<V>>>,
     len: usize,
     pool: Pool,

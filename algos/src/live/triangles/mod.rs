@@ -8,9 +8,8 @@ mod row;
 mod rows;
 
 pub(super) use self::pipe::TriangleCount;
-use self::rows::Rows;
-use super::chunk::Change;
-use super::ledger::ChangeSink;
+use self::rows::Adjacency;
+use super::change::{Change, ChangeSink};
 
 /// Ids are dealt to the shares in stripes of this many, so a small graph has a single filter.
 const STRIPE: u32 = 64;
@@ -34,8 +33,8 @@ impl Triangles {
     }
 
     /// An empty share.
-    pub(super) fn share(self, index: u32) -> Neighbours {
-        Neighbours { job: self, index, rows: Rows::default(), entries: 0, balance: 0 }
+    pub(super) fn share(self, index: u32) -> GraphShare {
+        GraphShare { job: self, index, rows: Adjacency::default(), entries: 0, balance: 0 }
     }
 
     /// The share that owns a vertex, and the vertex's number among those of that share.
@@ -53,16 +52,16 @@ impl Triangles {
     }
 }
 
-pub(super) struct Neighbours {
+pub(super) struct GraphShare {
     job: Triangles,
     index: u32,
-    rows: Rows,
+    rows: Adjacency,
     entries: u64,
     /// The triangles gained less those lost, modulo 2⁶⁴: one share's sum can be below zero.
     pub balance: u64,
 }
 
-impl Neighbours {
+impl GraphShare {
     #[inline]
     fn prefetch(&self, coming: &[Change]) {
         if let Some(Change { edge, .. }) = coming.get(4 * LOOKAHEAD) {
@@ -78,7 +77,7 @@ impl Neighbours {
     }
 }
 
-impl ChangeSink for Neighbours {
+impl ChangeSink for GraphShare {
     /// Only a share that owns an end can tell that a change makes no difference.
     #[inline]
     fn change(&mut self, Change { edge: [a, b], is_insert, .. }: Change) -> bool {

@@ -2,12 +2,12 @@
 
 use dynpipe::{Context, Filter, Generator, Outcome, Spawner, Step};
 
-use super::{Neighbours, Triangles};
+use super::{GraphShare, Triangles};
 use crate::live::Report;
+use crate::live::change::ChangeSink;
 use crate::live::chunk::{Chunk, HeapSize};
-use crate::live::ledger::ChangeSink;
 
-impl Neighbours {
+impl GraphShare {
     /// Applies a chunk, and tells whether the share still holds anything.
     fn serve(&mut self, chunk: &mut Chunk) -> bool {
         for (index, &change) in chunk.changes.iter().enumerate() {
@@ -20,7 +20,7 @@ impl Neighbours {
     }
 }
 
-impl Filter for Neighbours {
+impl Filter for GraphShare {
     type Item = Chunk;
     type Out = Report;
 
@@ -42,9 +42,9 @@ pub(in crate::live) struct TriangleCount {
 }
 
 impl Generator for TriangleCount {
-    type Filter = Neighbours;
+    type Filter = GraphShare;
 
-    fn item(&mut self, mut chunk: Chunk, cx: &mut Spawner<Neighbours>) -> Outcome {
+    fn item(&mut self, mut chunk: Chunk, cx: &mut Spawner<GraphShare>) -> Outcome {
         while chunk.unserved != 0 {
             let mut share = self.job.share(chunk.unserved.trailing_zeros());
             if share.serve(&mut chunk) {

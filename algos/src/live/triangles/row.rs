@@ -19,7 +19,7 @@ const LINES_AHEAD: usize = 4;
 
 #[derive(Default)]
 #[repr(align(64))]
-pub(super) struct Row {
+pub(super) struct NeighbourSet {
     /// The members below `64 * reach`. It ends at the last word that was ever needed.
     low: Vec<u64>,
     high: Vec<u32>,
@@ -27,7 +27,7 @@ pub(super) struct Row {
     len: u32,
 }
 
-impl Row {
+impl NeighbourSet {
     /// The members are in order.
     pub(super) fn of(members: &[u32]) -> Self {
         let mut row = Self { high: members.to_vec(), len: members.len() as u32, ..Self::default() };

@@ -1,13 +1,13 @@
 //! A share's set of neighbours for every vertex, in little memory.
 //!
 //! Each share has a set for each vertex, and most are empty or tiny. So a vertex has only a
-//! four-byte *handle*: nothing, its one member, or where a short list or a full [`Row`] is.
+//! four-byte *handle*: nothing, its one member, or where a short list or a full [`NeighbourSet`] is.
 
 use std::slice;
 
 use prefetch_index::prefetch_index;
 
-use super::row::{Row, common_in_lists};
+use super::row::{NeighbourSet, common_in_lists};
 
 /// The vertices in a page. Each page has its own lists and rows, so a handle has room to number them.
 const PAGE: usize = 1 << 10;
@@ -21,13 +21,13 @@ const ROW: u32 = 3 << 30;
 const EMPTY: u32 = u32::MAX;
 
 #[derive(Default)]
-pub(super) struct Rows(Vec<Page>);
+pub(super) struct Adjacency(Vec<Page>);
 
 #[derive(Default)]
 struct Page {
     handles: Vec<u32>,
     lists: Arena<List>,
-    rows: Arena<Row>,
+    rows: Arena<NeighbourSet>,
 }
 
 /// In ascending order.
@@ -66,7 +66,7 @@ impl<T: Default> Arena<T> {
 #[derive(Clone, Copy)]
 enum Members<'a> {
     Few(&'a [u32]),
-    Many(&'a Row),
+    Many(&'a NeighbourSet),
 }
 
 impl Page {
@@ -84,7 +84,7 @@ impl Page {
     }
 
     #[inline]
-    fn row(&mut self, at: usize) -> Option<&mut Row> {
+    fn row(&mut self, at: usize) -> Option<&mut NeighbourSet> {
         let handle = self.handles.get(at).filter(|handle| (ROW..EMPTY).contains(handle))?;
         Some(&mut self.rows.values[(handle - ROW) as usize])
     }
@@ -117,12 +117,12 @@ impl Page {
                 list.members[..members.len()].copy_from_slice(members);
                 LIST + self.lists.add(list)
             }
-            _ => ROW + self.rows.add(Row::of(members)),
+            _ => ROW + self.rows.add(NeighbourSet::of(members)),
         };
     }
 }
 
-impl Rows {
+impl Adjacency {
     #[inline]
     fn members(&self, vertex: u32) -> Members<'_> {
         let page = self.0.get(vertex as usize / PAGE);

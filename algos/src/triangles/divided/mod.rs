@@ -11,14 +11,12 @@
 //! | send each edge to the host and the part of its worse end | `scatter` |
 //! | build a part's rows, and stream the others past them | `stream` |
 
-mod place;
 mod plan;
 mod scatter;
 mod stream;
 
 use std::sync::Arc;
 
-pub(super) use self::place::Place;
 use self::plan::Plan;
 use self::stream::Stream;
 use super::answer::{Sums, TriangleCounts};
@@ -26,6 +24,7 @@ use super::counter::Counter;
 use super::degrees::Degrees;
 use super::edges::Edges;
 use super::kernel::Kernel;
+use super::place::Place;
 use super::rank::Ranking;
 use super::{Query, Triangles};
 use crate::bits::Bits;

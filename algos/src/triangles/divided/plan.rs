@@ -9,12 +9,12 @@ use std::io;
 use bytemuck::{cast_slice, pod_collect_to_vec};
 use dynpipe_formats::{Edge, Renumbering};
 
-use super::place::{Owners, Place};
 use crate::Error;
 use crate::hosts::Hosts;
 use crate::job::Job;
 use crate::spill::{Stored, round_bytes};
 use crate::triangles::edges::{EDGE_BYTES, SAMPLE_STEP};
+use crate::triangles::place::{Owners, Place};
 
 /// A sample has so many edges, or this fraction of them if that is more.
 const SAMPLE_EDGES: usize = 1 << 18;

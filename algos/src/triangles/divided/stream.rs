@@ -10,7 +10,6 @@ use std::sync::Arc;
 use bytemuck::{cast_slice, pod_collect_to_vec};
 use dynpipe_formats::Edge;
 
-use super::place::Place;
 use super::plan::Plan;
 use crate::bits::ones;
 use crate::job::Job;
@@ -19,6 +18,7 @@ use crate::triangles::buckets::Buckets;
 use crate::triangles::counter::Counter;
 use crate::triangles::degrees::Degrees;
 use crate::triangles::given::{Given, push_record, records};
+use crate::triangles::place::Place;
 use crate::triangles::rows::Rows;
 use crate::{Error, Phase};
 
@@ -26,14 +26,14 @@ use crate::{Error, Phase};
 const USUAL_COPIES: usize = 4;
 
 /// Some rows, as records.
-struct Chunk {
+struct Records {
     words: Stored<u32>,
     /// None of their members has a better rank.
     least: u32,
 }
 
 pub(super) struct Stream {
-    chunks: Vec<Arc<Chunk>>,
+    chunks: Vec<Arc<Records>>,
     disk: Option<Arc<Disk>>,
     round_bytes: usize,
     rank_bound: usize,
@@ -63,16 +63,16 @@ impl Stream {
         let shared = (Arc::clone(&rows), degrees.clone(), self.disk.clone());
         let chunks = job.try_map(Phase::Indexing, tasks, move |task| {
             let (rows, degrees, disk) = &shared;
-            Chunk::new(rows, task, place, degrees, disk.as_ref()).map(Arc::new)
+            Records::new(rows, task, place, degrees, disk.as_ref()).map(Arc::new)
         })?;
         self.chunks.extend(chunks);
         self.chunks.retain(|chunk| u64::from(chunk.least) < place.ranks().end);
 
         for round in hosts.rounds(self.chunks.clone(), self.round_bytes, |it| 4 * it.words.len())? {
             let tasks = if hosts.is_alone() {
-                job.try_map(Phase::Counting, round, |chunk: Arc<Chunk>| chunk.words.load())?
+                job.try_map(Phase::Counting, round, |chunk: Arc<Records>| chunk.words.load())?
             } else {
-                let route = move |chunk: Arc<Chunk>| Ok(route(&chunk.words.load()?, place));
+                let route = move |chunk: Arc<Records>| Ok(route(&chunk.words.load()?, place));
                 let packets = hosts.shuffle(job.try_map(Phase::Counting, round, route)?)?;
                 job.try_map(Phase::Counting, packets, |it: Vec<u8>| Ok(pod_collect_to_vec(&it)))?
             };
@@ -83,7 +83,7 @@ impl Stream {
     }
 }
 
-impl Chunk {
+impl Records {
     /// Also starts the degrees of these rows at their lengths.
     fn new(
         rows: &Rows,

@@ -13,7 +13,7 @@ use foldhash::quality::FixedState;
 use positioned_io::ReadAt;
 use serde::{Deserialize, Serialize};
 
-use super::Hosts;
+use crate::hosts::Hosts;
 use crate::job::Job;
 use crate::lines::in_file;
 use crate::{Error, Phase};

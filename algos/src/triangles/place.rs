@@ -33,7 +33,7 @@ impl Owners {
 
 /// The rows that one host has of one part.
 #[derive(Clone, Copy)]
-pub(in crate::triangles) struct Place {
+pub(super) struct Place {
     pub(super) owners: Owners,
     host: u32,
     first_group: u32,
@@ -53,7 +53,7 @@ impl Place {
 
     /// The row of a rank, and whether it is here at all.
     #[inline(always)]
-    pub(in crate::triangles) fn row_of(self, rank: u32) -> (u32, bool) {
+    pub(super) fn row_of(self, rank: u32) -> (u32, bool) {
         let (group, host) = self.owners.of(rank);
         let row = group.wrapping_sub(self.first_group);
         (row, (host == self.host) & ((row as usize) < self.rows))
@@ -61,7 +61,7 @@ impl Place {
 
     /// The row must have a vertex.
     #[inline(always)]
-    pub(in crate::triangles) fn rank_of(self, row: u32) -> u32 {
+    pub(super) fn rank_of(self, row: u32) -> u32 {
         let (group, hosts) = (self.first_group + row, self.owners.hosts);
         let within = self.host + hosts - self.owners.turn(group);
         group * hosts + within.min(within.wrapping_sub(hosts))

@@ -3,8 +3,6 @@
 //! A single host exchanges with itself, so a job that is cut into pieces has one program for a disk
 //! and for a cluster.
 
-mod files;
-
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::{fmt, io, mem};

@@ -16,13 +16,13 @@ const VACANT: u32 = u32::MAX;
 
 /// Several entries may have one key. The caller then tells them apart by their numbers.
 #[derive(Default)]
-pub(super) struct Table {
-    parts: [Part; PARTS],
+pub(super) struct SlotIndex {
+    parts: [Shard; PARTS],
     hasher: RandomState,
 }
 
 /// Linear probing, at a load of up to 3/4.
-struct Part {
+struct Shard {
     slots: Vec<Slot>,
     len: usize,
 }
@@ -34,13 +34,13 @@ struct Slot {
     number: u32,
 }
 
-impl Default for Part {
+impl Default for Shard {
     fn default() -> Self {
         Self::with_slots(FEWEST_SLOTS)
     }
 }
 
-impl Part {
+impl Shard {
     fn with_slots(slots: usize) -> Self {
         Self { slots: vec![Slot { key: 0, number: VACANT }; slots], len: 0 }
     }
@@ -73,7 +73,7 @@ impl Part {
     }
 }
 
-impl Table {
+impl SlotIndex {
     #[inline]
     fn locate(&self, key: u64) -> (usize, u64) {
         let hash = self.hasher.hash_one(key);
@@ -105,7 +105,7 @@ impl Table {
         let (part, hash) = self.locate(key);
         let part = &mut self.parts[part];
         if 4 * (part.len + 1) > 3 * part.slots.len() {
-            let old = mem::replace(part, Part::with_slots(part.slots.len() * 3 / 2)).slots;
+            let old = mem::replace(part, Shard::with_slots(part.slots.len() * 3 / 2)).slots;
             let entries = old.into_iter().filter(|slot| slot.number != VACANT);
             entries.for_each(|slot| part.put(self.hasher.hash_one(slot.key), slot));
         }
@@ -135,7 +135,7 @@ impl Table {
 
 #[test]
 fn it_holds_what_a_set_of_pairs_holds() {
-    let (mut table, mut pairs) = (Table::default(), std::collections::HashSet::new());
+    let (mut table, mut pairs) = (SlotIndex::default(), std::collections::HashSet::new());
     let mut random = fastrand::Rng::with_seed(1);
     for step in 0..100_000 {
         let (key, number) = (random.u64(..10 + step / 100), random.u32(..3));
