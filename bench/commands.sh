@@ -2,7 +2,7 @@
 # The figures that need whole processes: peak memory, growth with the input, the shell's own tools,
 # and several hosts. It needs Linux, GNU time, and 4 GB in the temporary folder.
 #
-# usage: bench/commands.sh [memory|growth|spellings|lines|window|reports|resume|forest|bitriangles|hosts|c]...
+# usage: bench/commands.sh [memory|growth|spellings|lines|window|reports|resume|forest|bitriangles|spill|hosts|c]...
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -16,7 +16,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-# Runs the commands in turn, and prints the median time and the highest peak memory of each.
+# Runs the commands in turn, and prints the median time, its CPU time and the highest peak memory of each.
 race() {
   local round index began
   sync
@@ -24,14 +24,17 @@ race() {
   for ((round = 0; round < rounds; round++)); do
     for ((index = 1; index <= $#; index++)); do
       began=$EPOCHREALTIME
-      command time -f %M -o peak bash -c "${!index}" >/dev/null
+      command time -f "%M %U %S" -o peak bash -c "${!index}" >/dev/null
       echo "$began $EPOCHREALTIME $(<peak)" >>"times.$index"
     done
   done
   for ((index = 1; index <= $#; index++)); do
-    awk '{ print $2 - $1, $3 }' "times.$index" | sort -n | awk -v name="${!index}" '
-      { seconds[NR] = $1; if ($2 > peak) peak = $2 }
-      END { printf "%8.3f s %7.1f MB  %s\n", seconds[int((NR + 1) / 2)], peak * 1024 / 1e6, name }'
+    awk '{ print $2 - $1, $3, $4 + $5 }' "times.$index" | sort -n | awk -v name="${!index}" '
+      { seconds[NR] = $1; cpu[NR] = $3; if ($2 > peak) peak = $2 }
+      END {
+        middle = int((NR + 1) / 2)
+        printf "%8.3f s %6.2f s of CPU %7.1f MB  %s\n", seconds[middle], cpu[middle], peak * 1024 / 1e6, name
+      }'
   done
 }
 
@@ -126,15 +129,50 @@ bitriangles() {
   race "dynpipe bitriangles hubs-"{100000,1000000}.txt
 }
 
-hosts() {
-  dynpipe gen uniform >uniform.txt
-  printf '127.0.0.1:%s\n' 2710{0..3} >list
-  local host="dynpipe triangles uniform.txt --hosts list --host-index"
-  race "dynpipe triangles uniform.txt" "$host 3 & $host 2 & $host 1 & $host 0; wait"
-  for index in 0 1 2 3; do
-    $host $index --stats 2>&1 | grep "bytes.sent" &
+# Each job with all the memory that it wants, and then with a quarter of that.
+spill() {
+  local job quarter peers
+  for graph in kron uniform grid social; do
+    dynpipe gen "$graph" >"$graph.txt"
   done
-  wait
+  many_lines >lines.txt
+  for job in "triangles "{kron,uniform,grid,social}.txt {dedup,sort}" lines.txt"; do
+    command time -f %M -o peak bash -c "dynpipe $job" >/dev/null
+    quarter=$(($(<peak) / 4096))M
+    case $job in
+    dedup*) peers=("sort -u -S $quarter lines.txt") ;;
+    sort*) peers=("sort -s -S $quarter lines.txt") ;;
+    *) peers=() ;;
+    esac
+    race "dynpipe $job"{," --host-memory $quarter"} "${peers[@]}"
+  done
+}
+
+many_lines() {
+  dynpipe gen uniform --vertices 10000000 --edges 15000000 | awk '{ printf "user%d,%x\n", $1, $1 * 7919 % 1000003 }'
+}
+
+# Prints a command that runs a job on so many hosts. Two are given a core each.
+on_hosts() {
+  local count=$1 job=$2 pin=
+  ((count == 2)) && pin="taskset -c \$i "
+  seq -f 127.0.0.1:%g 27100 $((27099 + count)) >"hosts-$count"
+  echo "for i in {0..$((count - 1))}; do ${pin}dynpipe $job --hosts hosts-$count --host-index \$i & done; wait"
+}
+
+hosts() {
+  local job
+  dynpipe gen kron >kron.txt
+  dynpipe gen uniform >uniform.txt
+  awk '{ print $0, int(rand() * 1e6) }' uniform.txt >weighted.txt
+  many_lines >lines.txt
+  for job in {components,triangles}" "{kron,uniform}.txt "forest weighted.txt" "dedup lines.txt"; do
+    race "taskset -c 0 dynpipe $job" "$(on_hosts 2 "$job")"
+  done
+  for job in "triangles "{kron,uniform}.txt; do
+    race "dynpipe $job" "$(on_hosts 4 "$job")" "$(on_hosts 16 "$job")"
+    bash -c "$(on_hosts 4 "$job --stats")" 2>&1 | grep "bytes sent"
+  done
 }
 
 c() {
@@ -156,11 +194,11 @@ c() {
   cmp <(cut -d' ' -f2 sums-rust.out) <(cut -d' ' -f2 sums-c.out)
   for program in sums-{rust,c}; do
     sort -n "$program.out" | awk -v name="./$program" '
-      { seconds[NR] = $1 } END { printf "%8.3f s %10s  %s\n", seconds[int((NR + 1) / 2)], "", name }'
+      { seconds[NR] = $1 } END { printf "%8.3f s %26s  %s\n", seconds[int((NR + 1) / 2)], "", name }'
   done
 }
 
-(($#)) || set -- memory growth lines window reports hosts
+(($#)) || set -- memory growth lines window reports spill hosts
 for part; do
   echo "== $part"
   [[ $part != race && $(type -t "$part") == function ]] || { echo "there is no part named $part" >&2 && exit 2; }
