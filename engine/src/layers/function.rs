@@ -2,7 +2,7 @@
 
 use super::NoFilter;
 use crate::checkpoint::Persist;
-use crate::operators::form::Form;
+use crate::operators::form::FormVisitor;
 use crate::operators::steps::{Flow, Map, Sink, Steps};
 use crate::operators::watermarks::Watermarks;
 use crate::{Fault, Generator, Outcome, Pipe, Spawner, Step};
@@ -50,8 +50,8 @@ macro_rules! generator_of_steps {
                 answer.1
             }
 
-            fn __form<F: Form<Self>>(form: F) -> F::Output {
-                form.$form()
+            fn visit_form<V: FormVisitor<Self>>(visitor: V) -> V::Output {
+                visitor.$form()
             }
         }
     };

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::NoFilter;
-use crate::operators::form::Form;
+use crate::operators::form::FormVisitor;
 use crate::{Generator, Mark, Outcome, Spawner, Step};
 
 struct EndChannels<T>(usize, PhantomData<fn(T) -> T>);
@@ -23,8 +23,8 @@ impl<T: Send> Generator for EndChannels<T> {
         Ok(Step::Next)
     }
 
-    fn __form<F: Form<Self>>(form: F) -> F::Output {
-        form.stateless()
+    fn visit_form<V: FormVisitor<Self>>(visitor: V) -> V::Output {
+        visitor.stateless()
     }
 }
 

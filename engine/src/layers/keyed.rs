@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::model::batch::{Limits, Weighers};
 use crate::model::step::{NEVER, NO_WATERMARK};
 use crate::operators::emitter::Emitter;
-use crate::operators::form::{Form, KeyedLayer};
+use crate::operators::form::{FormVisitor, KeyedLayer};
 use crate::operators::rules::{Rules, Scan, StateKind};
 use crate::operators::saving::Codec;
 use crate::{Context, Filter, Generator, Mark, Outcome, Pipe, Spawner, Step};
@@ -116,8 +116,8 @@ impl<'a, K: Hash + Eq + Send, T: Send, S: Send, O: Send> Generator for Keyed<'a,
     }
 
     #[expect(private_bounds, private_interfaces, reason = "the private trait seals the method")]
-    fn __form<F: Form<Self>>(form: F) -> F::Output {
-        form.keyed()
+    fn visit_form<V: FormVisitor<Self>>(visitor: V) -> V::Output {
+        visitor.keyed()
     }
 }
 
@@ -217,7 +217,7 @@ where
     }
 
     #[expect(private_interfaces, reason = "the private type seals the method")]
-    fn __persist(&mut self, _: crate::model::persist::Seal) {
+    fn on_persistent(&mut self, _: crate::model::persist::LayersOnly) {
         use crate::operators::saving::{Mode, Persistent};
         self.codec = <Persistent as Mode<K, S>>::CODEC;
     }

@@ -6,7 +6,7 @@ use super::batch::{Batch, Event, Limits, Weigher};
 use super::context::until_full;
 use super::filter::Filter;
 use super::step::{Fault, Mark, NEVER, Outcome, Step, no_resume};
-use crate::operators::form::Form;
+use crate::operators::form::FormVisitor;
 
 /// What travels the pipe of generator `G`.
 pub type ItemOf<G> = <<G as Generator>::Filter as Filter>::Item;
@@ -68,12 +68,12 @@ pub trait Generator: Send + Sized {
         Err("an item arrived after it died, and it does not implement `forward`".into())
     }
 
-    /// Tells the engine which of its own layers this is. Nothing outside can name the bound, so only
-    /// they override it.
-    #[doc(hidden)]
+    /// Tells the engine which of its own [layers](crate::layers) this is, so that it can run a function
+    /// on lanes, or keyed state in shards. The visitor's trait is private: any other generator keeps
+    /// this default, and runs as an ordinary pipe.
     #[expect(private_bounds, private_interfaces, reason = "the private trait seals the method")]
-    fn __form<F: Form<Self>>(form: F) -> F::Output {
-        form.general()
+    fn visit_form<V: FormVisitor<Self>>(visitor: V) -> V::Output {
+        visitor.general()
     }
 }
 

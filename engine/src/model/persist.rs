@@ -39,13 +39,14 @@ pub trait Persist: Generator {
         .into())
     }
 
-    /// Lets a keyed layer note how its keys are saved, which only this impl's bounds allow.
-    #[doc(hidden)]
+    /// Tells a [keyed layer](crate::layers::Keyed) that its pipe has been made persistent, so that it
+    /// notes how its keys are saved. The argument's type is private: any other generator keeps this default.
     #[expect(private_interfaces, reason = "the private type seals the method")]
-    fn __persist(&mut self, _: Seal) {}
+    fn on_persistent(&mut self, _: LayersOnly) {}
 }
 
-pub(crate) struct Seal;
+/// Keeps a method of a public trait for the engine's own layers.
+pub(crate) struct LayersOnly;
 
 pub(crate) type Save<T> = fn(&T, &mut Vec<u8>) -> Result<(), Fault>;
 type Restore<G> =
@@ -73,7 +74,7 @@ impl<G: Generator> Copy for Persistence<G> {}
 
 impl<G: Generator> Persistence<G> {
     pub(crate) fn initial() -> Self {
-        if G::__form(Describe).is_stateless { Self::Stateless } else { Self::Unknown }
+        if G::visit_form(Describe).is_stateless { Self::Stateless } else { Self::Unknown }
     }
 
     pub(crate) fn saved() -> Self

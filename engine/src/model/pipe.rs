@@ -7,7 +7,7 @@ use crossbeam_utils::atomic::AtomicCell;
 
 use super::filter::Filter;
 use super::generator::{Generator, PendingFilters};
-use super::persist::{Persist, Persistence, Seal};
+use super::persist::{LayersOnly, Persist, Persistence};
 use super::saved::SavedPipe;
 use super::step::{Fault, Mark, NO_WATERMARK};
 use super::tally::Tally;
@@ -104,7 +104,7 @@ impl<G: Generator> Pipe<G> {
     where
         G: Persist,
     {
-        self.generator.iter_mut().for_each(|generator| generator.__persist(Seal));
+        self.generator.iter_mut().for_each(|generator| generator.on_persistent(LayersOnly));
         Self { persistence: Persistence::saved(), ..self }
     }
 

@@ -1,6 +1,6 @@
 //! What the engine needs to know of its own layers, which it otherwise sees only as generators.
 //!
-//! A layer calls the method of a [`Form`] that describes it. Only that method is compiled for it, so a
+//! A layer calls the method of a [`FormVisitor`] that describes it. Only that method is compiled for it, so a
 //! plain generator does not pay for the code that runs lanes or shards.
 
 use std::hash::Hash;
@@ -11,7 +11,7 @@ use super::saving::Codec;
 use super::steps::Steps;
 use crate::model::generator::{Generator, ItemOf, OutOf};
 
-pub(crate) trait Form<G: Generator>: Sized {
+pub(crate) trait FormVisitor<G: Generator>: Sized {
     type Output;
 
     fn general(self) -> Self::Output;
@@ -77,7 +77,7 @@ pub(crate) struct Description {
     pub(crate) is_keyed: bool,
 }
 
-impl<G: Generator> Form<G> for Describe {
+impl<G: Generator> FormVisitor<G> for Describe {
     type Output = Description;
 
     fn general(self) -> Description {

@@ -156,14 +156,27 @@ impl<'a, In: 'a, Out: 'a> Linked<'a, In, Out> {
 }
 
 /// The function stages at the end of a [`Pipeline`](crate::Pipeline), which later ones can still join.
-#[expect(private_interfaces, reason = "the private types seal the trait")]
-pub trait Pending<'a>: Steps<In: Send + 'a, Out: Send + 'a> + Clone + Send + 'a {
+#[expect(private_bounds, reason = "the private supertrait seals the trait")]
+pub trait Pending<'a>:
+    Steps<In: Send + 'a, Out: Send + 'a> + Clone + Send + 'a + Erase<'a>
+{
+}
+
+impl<'a, T: Send + 'a> Pending<'a> for NoSteps<T> {}
+
+impl<'a, A, B> Pending<'a> for Then<A, B>
+where
+    A: Pending<'a>,
+    B: Steps<In = A::Out, Out: Send + 'a> + Clone + Send + 'a,
+{
+}
+
+/// How pending stages become a part of a chain.
+pub(super) trait Erase<'a>: Steps {
     /// Erases their type.
-    #[doc(hidden)]
     fn into_mapper(self) -> BoxedMapper<'a, Self::In, Self::Out>;
 
     /// Makes them a pipe after `before`, if there are any.
-    #[doc(hidden)]
     fn follow<In: 'a>(
         self,
         before: Linked<'a, In, Self::In>,
@@ -171,8 +184,7 @@ pub trait Pending<'a>: Steps<In: Send + 'a, Out: Send + 'a> + Clone + Send + 'a 
     ) -> Linked<'a, In, Self::Out>;
 }
 
-#[expect(private_interfaces, reason = "the private types seal the trait")]
-impl<'a, T: Send + 'a> Pending<'a> for NoSteps<T> {
+impl<'a, T: Send + 'a> Erase<'a> for NoSteps<T> {
     fn into_mapper(self) -> BoxedMapper<'a, T, T> {
         Box::new(Unchanged(PhantomData))
     }
@@ -182,8 +194,7 @@ impl<'a, T: Send + 'a> Pending<'a> for NoSteps<T> {
     }
 }
 
-#[expect(private_interfaces, reason = "the private types seal the trait")]
-impl<'a, A, B> Pending<'a> for Then<A, B>
+impl<'a, A, B> Erase<'a> for Then<A, B>
 where
     A: Pending<'a>,
     B: Steps<In = A::Out, Out: Send + 'a> + Clone + Send + 'a,

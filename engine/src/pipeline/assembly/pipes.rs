@@ -15,7 +15,7 @@ use crate::model::persist::Persistence;
 use crate::model::pipe::Pipe;
 use crate::model::saved::Outline;
 use crate::model::step::NO_WATERMARK;
-use crate::operators::form::{Describe, Form, KeyedLayer};
+use crate::operators::form::{Describe, FormVisitor, KeyedLayer};
 use crate::operators::rules::Rules;
 use crate::operators::steps::Steps;
 use crate::reference::Stream;
@@ -39,7 +39,7 @@ impl<'a, G: Generator + 'a> Stages<'a, ItemOf<G>, OutOf<G>> for Pipe<G> {
         assembly: &mut Assembly<'a>,
     ) -> Result<Feed<OutOf<G>>, Error> {
         let (site, results) = Site::prepare(vec![*self], feed, next, assembly)?;
-        let segment = G::__form(AsPipe(site))?;
+        let segment = G::visit_form(AsPipe(site))?;
         assembly.add(segment);
         Ok(results)
     }
@@ -63,7 +63,7 @@ impl<'a, G: Generator + 'a> Stages<'a, ItemOf<G>, OutOf<G>> for Partition<'a, G>
     ) -> Result<Feed<OutOf<G>>, Error> {
         self.check()?;
         let (site, results) = Site::prepare(self.lanes, feed, next, assembly)?;
-        let segment = G::__form(AsPartition(site, self.key))?;
+        let segment = G::visit_form(AsPartition(site, self.key))?;
         assembly.add(segment);
         Ok(results)
     }
@@ -105,7 +105,7 @@ impl<'s, 'a, G: Generator + 'a> Site<'s, 'a, G> {
             }
             lane.cut.iter_mut().for_each(|cut| cut.run = Some(Arc::clone(&assembly.pipes.tally)));
         }
-        let is_keyed = G::__form(Describe).is_keyed;
+        let is_keyed = G::visit_form(Describe).is_keyed;
         let is_saved = |lane: &Pipe<G>| matches!(lane.persistence, Persistence::Saved { .. });
         let has_keys = lanes.iter().any(is_saved) && lanes.iter().all(|it| it.generator.is_some());
         if let Some(state) = state.take_if(|_| !is_keyed || !has_keys) {
@@ -137,7 +137,7 @@ impl<'s, 'a, G: Generator + 'a> Site<'s, 'a, G> {
 
 struct AsPipe<'s, 'a, G: Generator>(Site<'s, 'a, G>);
 
-impl<'a, G: Generator + 'a> Form<G> for AsPipe<'_, 'a, G> {
+impl<'a, G: Generator + 'a> FormVisitor<G> for AsPipe<'_, 'a, G> {
     type Output = Result<BoxedSegment<'a>, Error>;
 
     fn general(self) -> Self::Output {
@@ -188,7 +188,7 @@ impl<'a, G: Generator + 'a> Form<G> for AsPipe<'_, 'a, G> {
 
 struct AsPartition<'s, 'a, G: Generator>(Site<'s, 'a, G>, KeyFunction<'a, ItemOf<G>>);
 
-impl<'a, G: Generator + 'a> Form<G> for AsPartition<'_, 'a, G> {
+impl<'a, G: Generator + 'a> FormVisitor<G> for AsPartition<'_, 'a, G> {
     type Output = Result<BoxedSegment<'a>, Error>;
 
     fn general(self) -> Self::Output {
@@ -228,13 +228,13 @@ impl<'a, G: Generator + 'a> Form<G> for AsPartition<'_, 'a, G> {
 }
 
 pub(crate) fn reads_watermarks<G: Generator>() -> bool {
-    G::__form(Describe).reads_watermarks
+    G::visit_form(Describe).reads_watermarks
 }
 
 /// Asks a keyed layer what gives its states their meaning.
 struct Settings<'p, G: Generator>(&'p [Pipe<G>]);
 
-impl<G: Generator> Form<G> for Settings<'_, G> {
+impl<G: Generator> FormVisitor<G> for Settings<'_, G> {
     type Output = Arc<str>;
 
     fn general(self) -> Arc<str> {
@@ -254,5 +254,5 @@ impl<G: Generator> Form<G> for Settings<'_, G> {
 
 pub(crate) fn outline<G: Generator>(lanes: &[Pipe<G>]) -> Outline {
     let name = lanes.first().and_then(Pipe::given_name);
-    Outline { name, kind: Pipe::<G>::kind().into(), settings: G::__form(Settings(lanes)) }
+    Outline { name, kind: Pipe::<G>::kind().into(), settings: G::visit_form(Settings(lanes)) }
 }
