@@ -7,9 +7,9 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::cores;
 use crate::error::{Error, ErrorKind};
 use crate::model::batch::Limits;
-use crate::workers::cores;
 
 /// A mistyped number must not get as far as starting the threads.
 const MOST_WORKERS: usize = 512;
@@ -166,22 +166,7 @@ impl Config {
     /// # Ok::<(), dynpipe::Error>(())
     /// ```
     pub fn parse_cores(list: &str) -> Result<Vec<usize>, Error> {
-        /// No kernel numbers its cores higher, and a range is expanded in memory.
-        const LONGEST_RANGE: usize = 1 << 16;
-        let mut cores = Vec::new();
-        for range in list.split(',') {
-            let (first, last) = range.split_once('-').unwrap_or((range, range));
-            match (first.trim().parse::<usize>(), last.trim().parse()) {
-                (Ok(first), Ok(last)) if first <= last && last - first < LONGEST_RANGE => {
-                    cores.extend(first..=last);
-                }
-                _ => {
-                    let cause = format!("`{range}` is neither a core nor a range such as 2-5");
-                    return Err(Error::new(ErrorKind::Setup, cause));
-                }
-            }
-        }
-        Ok(cores)
+        cores::parse_list(list)
     }
 
     /// The most items in a batch: 1,024 by default. Costly items get smaller batches by themselves.

@@ -68,6 +68,7 @@
 mod balance;
 pub mod checkpoint;
 mod config;
+mod cores;
 mod ends;
 mod error;
 pub mod layers;
@@ -77,6 +78,7 @@ mod metrics;
 mod model;
 mod operators;
 mod pipeline;
+mod preallocation;
 pub mod reference;
 mod segment;
 mod stats;

@@ -7,10 +7,10 @@ use std::panic::{self, AssertUnwindSafe};
 
 use super::cursor::Reader;
 use super::discard::discard;
-use super::preallocation::touched;
 use super::saved::Barrier;
 use super::step::Mark;
 use crate::error::Error;
+use crate::preallocation::touched;
 
 /// How large a batch may grow.
 #[derive(Clone, Copy, Debug, PartialEq)]

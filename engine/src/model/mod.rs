@@ -9,7 +9,6 @@ pub(crate) mod generator;
 pub(crate) mod partition;
 pub(crate) mod persist;
 pub(crate) mod pipe;
-pub(crate) mod preallocation;
 pub(crate) mod readers;
 pub(crate) mod run;
 pub(crate) mod saved;

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, Weak};
 
 use crate::error::{Error, InputItem};
-use crate::model::preallocation::touched;
+use crate::preallocation::touched;
 use crate::segment::spread::batches::Room;
 use crate::sync::lock;
 

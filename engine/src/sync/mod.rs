@@ -33,7 +33,7 @@ mod real {
     /// Brings the pages of an empty ring into memory.
     pub(crate) fn touch_ring<T>(ring: &mut Producer<T>) {
         if let Ok(mut slots) = ring.write_chunk_uninit(ring.slots()) {
-            crate::model::preallocation::touch(slots.as_mut_slices().0);
+            crate::preallocation::touch(slots.as_mut_slices().0);
         }
     }
 }

@@ -16,7 +16,6 @@
 //! | `launch` | The first placement of a run's segments. |
 
 mod assignment;
-pub(crate) mod cores;
 mod inbox;
 #[cfg(all(test, loom))]
 mod interleavings;

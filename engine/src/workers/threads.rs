@@ -6,10 +6,11 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::{io, thread};
 
-use super::cores::{self, Allowed};
 use super::team::Team;
 use super::worker::Worker;
 use crate::config::{Pinning, Waiting};
+use crate::cores;
+use crate::cores::Allowed;
 use crate::error::{Error, ErrorKind, Failure};
 use crate::link::notifier::{Notifier, WaitLimit, Waiter, fence_after_publishing};
 use crate::sync::{self, AtomicUsize, JoinHandle};

@@ -8,11 +8,11 @@ use super::part::{Marks, Part};
 use crate::model::batch::{Event, weigh};
 use crate::model::cursor::Appender;
 use crate::model::partition::MarkCounts;
-use crate::model::preallocation::touched;
 use crate::model::saved::{Barrier, SavedPipe};
 use crate::model::saved_keys::SavedKeys;
 use crate::model::step::{Mark, NO_WATERMARK, Token};
 use crate::operators::emitter::{Position, Rank};
+use crate::preallocation::touched;
 use crate::segment::spread::batches::Batches;
 use crate::segment::spread::mapper::Format;
 

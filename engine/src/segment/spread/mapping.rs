@@ -13,7 +13,7 @@ use super::mapper::{BoxedMapper, Format};
 use super::onward::Piece;
 use crate::error::Failure;
 use crate::model::batch::{Batch, Event, Limits};
-use crate::model::preallocation::touched;
+use crate::preallocation::touched;
 use crate::segment::clock::TurnClock;
 use crate::segment::side::SideLinks;
 use crate::segment::trail::Tracer;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use core_affinity::CoreId;
 
-use crate::config::Config;
+use crate::error::{Error, ErrorKind};
 
 /// Where Linux describes the cores. Other systems have no such files, and all their cores look alike.
 const TOPOLOGY: &str = "/sys/devices/system/cpu";
@@ -18,7 +18,7 @@ thread_local! {
 }
 
 /// Pins the calling thread to one of its team's cores, and tells whether the system agreed.
-pub(super) fn pin_to(core: usize, of_team: &[usize]) -> bool {
+pub(crate) fn pin_to(core: usize, of_team: &[usize]) -> bool {
     let is_pinned = core < MOST_CORES && core_affinity::set_for_current(CoreId { id: core });
     is_pinned && TEAM_CORES.with(|cores| cores.set(of_team.into())).is_ok()
 }
@@ -52,7 +52,7 @@ impl Allowed {
     }
 
     /// Up to `count` different cores.
-    pub(super) fn choose(&self, count: usize) -> Vec<usize> {
+    pub(crate) fn choose(&self, count: usize) -> Vec<usize> {
         self.choose_in(Path::new(TOPOLOGY), count)
     }
 
@@ -84,7 +84,7 @@ fn of_process() -> Vec<usize> {
     // The file begins with the program's name, which need not be UTF-8.
     let status = String::from_utf8_lossy(&status);
     let list = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
-    let mut cores = list.and_then(|list| Config::parse_cores(list).ok()).unwrap_or_default();
+    let mut cores = list.and_then(|list| parse_list(list).ok()).unwrap_or_default();
     // The mask may name cores that are not plugged in.
     if let Some(online) = read_list(&Path::new(TOPOLOGY).join("online")) {
         cores.retain(|id| online.contains(id));
@@ -92,9 +92,28 @@ fn of_process() -> Vec<usize> {
     cores
 }
 
-/// Reads a file that holds a list such as `0-3,8`.
+/// Reads a list such as `0-3,8`.
+pub(crate) fn parse_list(list: &str) -> Result<Vec<usize>, Error> {
+    /// No kernel numbers its cores higher, and a range is expanded in memory.
+    const LONGEST_RANGE: usize = 1 << 16;
+    let mut cores = Vec::new();
+    for range in list.split(',') {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        match (first.trim().parse::<usize>(), last.trim().parse()) {
+            (Ok(first), Ok(last)) if first <= last && last - first < LONGEST_RANGE => {
+                cores.extend(first..=last);
+            }
+            _ => {
+                let cause = format!("`{range}` is neither a core nor a range such as 2-5");
+                return Err(Error::new(ErrorKind::Setup, cause));
+            }
+        }
+    }
+    Ok(cores)
+}
+
 fn read_list(file: &Path) -> Option<Vec<usize>> {
-    Config::parse_cores(&fs::read_to_string(file).ok()?).ok()
+    parse_list(&fs::read_to_string(file).ok()?).ok()
 }
 
 #[derive(Clone, Copy, Default)]
@@ -132,7 +151,7 @@ mod tests {
     fn choose(host: &[&str], of_thread: &[usize], others: &[usize], count: usize) -> Vec<usize> {
         let topology = tempfile::tempdir().unwrap();
         for siblings in host {
-            for id in Config::parse_cores(siblings).unwrap() {
+            for id in parse_list(siblings).unwrap() {
                 let folder = topology.path().join(format!("cpu{id}/topology"));
                 fs::create_dir_all(&folder).unwrap();
                 fs::write(folder.join("thread_siblings_list"), format!("{siblings}\n")).unwrap();
