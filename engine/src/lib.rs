@@ -71,6 +71,7 @@ mod config;
 mod cores;
 mod ends;
 mod error;
+mod interpreter;
 pub mod layers;
 mod link;
 pub mod methods;

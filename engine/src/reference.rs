@@ -15,19 +15,14 @@
 //! # Ok::<(), dynpipe::Error>(())
 //! ```
 
-mod chain;
-mod interpreter;
-mod keys;
 mod lone;
 mod merge;
-mod partition;
 
-pub(crate) use self::chain::{Stream, links};
-use self::interpreter::Interpreter;
 pub use self::lone::{LoneFilter, LoneGenerator, Said};
 pub use self::merge::merge_by_time;
-pub use self::partition::run_partition;
 use crate::error::{Error, PipeLabel};
+pub use crate::interpreter::partition::run_partition;
+use crate::interpreter::pipe::Interpreter;
 use crate::model::generator::{Generator, ItemOf, OutOf};
 use crate::model::pipe::Pipe;
 use crate::model::step::{Mark, Token};

@@ -6,8 +6,8 @@ use super::assembly::Starts;
 use super::beginning::Beginning;
 use super::chain::Pipeline;
 use crate::error::{Error, ErrorKind};
+use crate::interpreter::chain::Stream;
 use crate::model::step::{Mark, Token};
-use crate::reference::Stream;
 
 /// Runs a whole pipeline over `input` and [`Mark::End`], one pipe after another and one token at a time. Gives
 /// the results and the marks as a receiver would, and the error after them if there is one. Side outputs can be

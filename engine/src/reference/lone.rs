@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::interpreter::{Interests, Piece, visit_filter, visit_generator};
+use crate::interpreter::pipe::{Interests, Piece, visit_filter, visit_generator};
 use crate::model::context::Effects;
 use crate::model::generator::PendingFilters;
 use crate::model::step::NO_WATERMARK;

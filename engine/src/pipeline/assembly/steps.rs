@@ -7,12 +7,12 @@ use std::sync::Arc;
 use super::restoring::Restoring;
 use super::{Assembly, Next, Stages, Starts, restore};
 use crate::error::{Error, ErrorKind, PipeLabel};
+use crate::interpreter::chain::{self, Stream};
 use crate::link::feed::Feed;
 use crate::model::step::NO_WATERMARK;
 use crate::operators::keying::Keying;
 use crate::operators::rules::{Combiner, Rules};
 use crate::operators::saving::Codec;
-use crate::reference::{self, Stream};
 use crate::segment::shards::keys::KeyShard;
 use crate::segment::shards::saving::Saving;
 use crate::segment::shards::sorter::{ByKey, KeyHasher};
@@ -52,7 +52,7 @@ pub(crate) struct FunctionStages<'a, I, O>(pub(crate) BoxedMapper<'a, I, O>, pub
 impl<'a, I, O> FunctionStages<'a, I, O> {
     fn interpret(self, input: Stream<I>, pipes: &mut Starts<'a>) -> (Stream<O>, PipeLabel) {
         let ((label, start), links) =
-            (pipes.next(&self.1), reference::links(1 + pipes.tally.sides.len()));
+            (pipes.next(&self.1), chain::links(1 + pipes.tally.sides.len()));
         let sides = pipes.connect(start.sides, &links);
         (input.through_functions(self.0, sides, &label, &links.signals), label)
     }

@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::Stream;
+use super::chain::Stream;
 use crate::error::{Failure, PipeLabel};
 use crate::model::batch::{Limits, Weighers};
 use crate::model::step::{Fault, Mark, NEVER, Outcome, Step, Token};

@@ -1,7 +1,7 @@
 //! The definition of a keyed partition.
 
-use super::Stream;
-use super::interpreter::Interpreter;
+use super::chain::Stream;
+use super::pipe::Interpreter;
 use crate::error::{Error, PipeLabel};
 use crate::model::filter::Filter;
 use crate::model::generator::{Generator, ItemOf, OutOf};
@@ -9,7 +9,7 @@ use crate::model::partition::{MarkCounts, Partition, lane_of};
 use crate::model::pipe::Pipe;
 use crate::model::step::Token;
 
-/// Like [`run_tokens`](super::run_tokens), for a [partition](crate::layers::partition).
+/// Like [`run_tokens`](crate::reference::run_tokens), for a [partition](crate::layers::partition).
 ///
 /// ```
 /// use dynpipe::{Token, layers, reference};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::interpreter::{Interpreter, pop_token};
+use super::pipe::{Interpreter, pop_token};
 use crate::error::{Error, Failure, InputItem, PipeLabel};
 use crate::link::ring::LinkSettings;
 use crate::link::signals::Signals;
@@ -47,7 +47,7 @@ impl<T> Stream<T> {
     }
 
     /// A stage's own failure is earlier in the stream than that of any stage before it, and so wins.
-    pub(super) fn through<O>(
+    pub(crate) fn through<O>(
         self,
         mut stage: impl FnMut(Token<T>, &mut Vec<Token<O>>) -> Result<(), Error>,
     ) -> Stream<O> {

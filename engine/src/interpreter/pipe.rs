@@ -10,7 +10,7 @@ use crate::model::generator::{Generator, ItemOf, OutOf, PendingFilters, Spawner}
 use crate::model::pipe::Pipe;
 use crate::model::step::{Mark, NEVER, Outcome, Step, Token};
 
-pub(super) struct Interpreter<G: Generator> {
+pub(crate) struct Interpreter<G: Generator> {
     label: PipeLabel,
     generator: Option<G>,
     pending: PendingFilters<G::Filter>,
@@ -21,14 +21,14 @@ pub(super) struct Interpreter<G: Generator> {
 }
 
 /// What a filter is called for, besides the items without keys and the marks that all see.
-pub(super) struct Interests {
+pub(crate) struct Interests {
     keys: HashSet<u64>,
     timer: i64,
 }
 
 impl Interests {
     /// Empties `pending`, and gives each filter with its interests.
-    pub(super) fn of_newborn<F>(pending: &mut PendingFilters<F>) -> Vec<(F, Self)> {
+    pub(crate) fn of_newborn<F>(pending: &mut PendingFilters<F>) -> Vec<(F, Self)> {
         let none = |filter| (filter, Self { keys: HashSet::new(), timer: NEVER });
         let mut newborn: Vec<_> = pending.filters.drain(..).map(none).collect();
         pending.watches.drain(..).for_each(|(index, key)| _ = newborn[index].1.keys.insert(key));
@@ -49,13 +49,13 @@ impl Interests {
 }
 
 impl<G: Generator> Interpreter<G> {
-    pub(super) fn new(pipe: Pipe<G>, label: PipeLabel) -> Self {
+    pub(crate) fn new(pipe: Pipe<G>, label: PipeLabel) -> Self {
         let Pipe { generator, pending, watermark, .. } = pipe;
         Self { label, generator, pending, filters: Vec::new(), watermark }
     }
 
     /// Carries a token, and all that comes of it, through the whole pipe.
-    pub(super) fn feed(
+    pub(crate) fn feed(
         &mut self,
         token: Token<ItemOf<G>>,
         output: &mut Vec<Token<OutOf<G>>>,
@@ -96,13 +96,13 @@ impl<G: Generator> Interpreter<G> {
 
 const ONE_AT_A_TIME: Limits = Limits { count: 1, bytes: usize::MAX };
 
-pub(super) enum Piece<F: Filter> {
+pub(crate) enum Piece<F: Filter> {
     Token(Token<F::Item>),
     Result(F::Out),
     Failed(Error),
 }
 
-pub(super) fn visit_filter<F: Filter>(
+pub(crate) fn visit_filter<F: Filter>(
     slot: &mut Option<F>,
     interests: &mut Interests,
     token: Token<F::Item>,
@@ -157,7 +157,7 @@ fn pop_piece<F: Filter>(batch: &mut Batch<F::Item, F::Out>) -> Option<Piece<F>> 
     }
 }
 
-pub(super) fn pop_token<T>(batch: &mut Batch<T>) -> Option<Token<T>> {
+pub(crate) fn pop_token<T>(batch: &mut Batch<T>) -> Option<Token<T>> {
     if batch.run_len() > 0 {
         return batch.pop_item().map(Token::Item);
     }
@@ -165,7 +165,7 @@ pub(super) fn pop_token<T>(batch: &mut Batch<T>) -> Option<Token<T>> {
     Some(Token::Mark(mark))
 }
 
-pub(super) fn visit_generator<G: Generator>(
+pub(crate) fn visit_generator<G: Generator>(
     slot: &mut Option<G>,
     token: Token<ItemOf<G>>,
     pending: &mut PendingFilters<G::Filter>,
