@@ -7,10 +7,11 @@ use std::sync::Arc;
 use super::chain::Stream;
 use crate::error::{Failure, PipeLabel};
 use crate::model::batch::{Limits, Weighers};
+use crate::model::emitter::Emitter;
+use crate::model::rules::Rules;
 use crate::model::step::{Fault, Mark, NEVER, Outcome, Step, Token};
-use crate::operators::emitter::Emitter;
 use crate::operators::keying::Keying;
-use crate::operators::rules::{Combiner, Rules};
+use crate::operators::rules::Combiner;
 
 /// Every key that has had a state, oldest first. Those that have one no more are empty.
 struct Keys<K, S> {

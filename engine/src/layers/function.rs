@@ -2,8 +2,9 @@
 
 use super::NoFilter;
 use crate::checkpoint::Persist;
-use crate::operators::form::FormVisitor;
-use crate::operators::steps::{Flow, Map, Sink, Steps};
+use crate::model::function_steps::{Flow, Sink, Steps};
+use crate::model::generator::FormVisitor;
+use crate::operators::steps::Map;
 use crate::operators::watermarks::Watermarks;
 use crate::{Fault, Generator, Outcome, Pipe, Spawner, Step};
 

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::NoFilter;
-use crate::operators::form::FormVisitor;
+use crate::model::generator::FormVisitor;
 use crate::{Generator, Mark, Outcome, Spawner, Step};
 
 struct EndChannels<T>(usize, PhantomData<fn(T) -> T>);

@@ -7,11 +7,12 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use crate::model::batch::{Limits, Weighers};
+use crate::model::codec::Codec;
+use crate::model::emitter::Emitter;
+use crate::model::generator::{FormVisitor, KeyedLayer};
+use crate::model::rules::{Rules, StateKind};
 use crate::model::step::{NEVER, NO_WATERMARK};
-use crate::operators::emitter::Emitter;
-use crate::operators::form::{FormVisitor, KeyedLayer};
-use crate::operators::rules::{Rules, Scan, StateKind};
-use crate::operators::saving::Codec;
+use crate::operators::rules::Scan;
 use crate::{Context, Filter, Generator, Mark, Outcome, Pipe, Spawner, Step};
 
 type AnyRules<'a, K, T, S, O> = dyn Rules<K, Item = T, State = S, Out = O> + 'a;

@@ -39,4 +39,5 @@ pub use parallel::{par_map, par_map_with, partition, try_par_map, try_par_map_wi
 pub use stack::Stack;
 pub use windows::{OpenWindows, windows};
 
-pub use crate::operators::windows::{Windowed, Windows};
+pub use crate::model::windows::Windows;
+pub use crate::operators::windows::Windowed;

@@ -1,12 +1,16 @@
 //! The generator: the stage that makes a pipe grow.
 
 use std::fmt;
+use std::hash::Hash;
+use std::sync::Arc;
 
 use super::batch::{Batch, Event, Limits, Weigher};
+use super::codec::Codec;
 use super::context::until_full;
 use super::filter::Filter;
+use super::function_steps::Steps;
+use super::rules::Rules;
 use super::step::{Fault, Mark, NEVER, Outcome, Step, no_resume};
-use crate::operators::form::FormVisitor;
 
 /// What travels the pipe of generator `G`.
 pub type ItemOf<G> = <<G as Generator>::Filter as Filter>::Item;
@@ -75,6 +79,67 @@ pub trait Generator: Send + Sized {
     fn visit_form<V: FormVisitor<Self>>(visitor: V) -> V::Output {
         visitor.general()
     }
+}
+
+/// What the engine needs to know of its own layers, which it otherwise sees only as generators.
+///
+/// A layer calls the method that describes it. Only that method is compiled for it, so a plain
+/// generator does not pay for the code that runs lanes or shards.
+pub(crate) trait FormVisitor<G: Generator>: Sized {
+    type Output;
+
+    fn general(self) -> Self::Output;
+
+    /// It does nothing at a watermark.
+    fn function(self) -> Self::Output {
+        self.general()
+    }
+
+    /// Besides, a fresh instance is as good as one that has run.
+    fn stateless(self) -> Self::Output {
+        self.function()
+    }
+
+    /// Besides, its items may be dealt to any number of clones.
+    fn parallel(self) -> Self::Output
+    where
+        G: Steps<In = ItemOf<G>, Out = OutOf<G>> + Clone,
+    {
+        self.stateless()
+    }
+
+    fn keyed(self) -> Self::Output
+    where
+        G: KeyedLayer,
+    {
+        self.general()
+    }
+}
+
+/// A generator whose pipe can be turned into shards, and back.
+pub(crate) trait KeyedLayer: Generator {
+    type Key: Hash + Eq + Send;
+    type Value: Send;
+    type State: Send;
+    type Rules: ?Sized
+        + Rules<Self::Key, Item = Self::Value, State = Self::State, Out = OutOf<Self>>;
+
+    fn split(item: ItemOf<Self>) -> (Self::Key, Self::Value);
+
+    fn key_of(item: &ItemOf<Self>) -> &Self::Key;
+
+    fn parts(&self) -> (&Arc<Self::Rules>, i64);
+
+    fn set_watermark(&mut self, watermark: i64);
+
+    /// Once its pipe has been made persistent.
+    fn codec(&self) -> Option<Codec<Self::Key, Self::State>>;
+
+    fn filter_of(rules: Arc<Self::Rules>, key: Self::Key, state: Self::State) -> Self::Filter;
+
+    fn rules_of(filter: &Self::Filter) -> &Arc<Self::Rules>;
+
+    fn take_apart(filter: Self::Filter) -> (Self::Key, Self::State);
 }
 
 /// Filters that have not joined a running pipe yet.

@@ -1,10 +1,10 @@
 //! How a pipe's stages are saved and restored.
 
+use super::description::Describe;
 use super::generator::{Generator, PendingFilters};
 use super::saved::SavedPipe;
 use super::step::Fault;
 use crate::error::{Error, ErrorKind, PipeLabel};
-use crate::operators::form::Describe;
 
 /// A generator that can write its state and that of its filters as bytes, and read them back. Opt in
 /// with [`Pipe::persistent`](crate::Pipe::persistent). The engine keeps the filters' keys and timers.

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::emitter::Emitter;
 use super::keying::Keying;
 use super::process::{Call, KeyContext, call_step};
-use super::rules::{Rules, SharedValues, StateKind};
-use super::saving::Codec;
+use crate::model::codec::Codec;
+use crate::model::emitter::Emitter;
+use crate::model::rules::{Rules, SharedValues, StateKind};
 use crate::model::step::{Fault, NEVER, Outcome};
 
 /// Where an item goes in a [`broadcast`](crate::Pipeline::broadcast).

@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use crossbeam_utils::atomic::AtomicCell;
 
-use super::steps::{Flow, Sink, Steps};
 use crate::model::batch::Batch;
+use crate::model::function_steps::{Diverted, Flow, Sink, Steps};
 use crate::model::step::{Mark, NO_WATERMARK};
 
 /// Where the instances of a step meet its side output's link, since the hub between them knows the type of
@@ -27,18 +27,6 @@ impl<T> Tray<T> {
         use_it(&mut batch);
         self.0.store(Some(batch));
     }
-}
-
-/// What a step has set aside.
-pub trait Diverted {
-    /// Whether it has nothing at all.
-    fn is_empty(&self) -> bool;
-
-    /// Whether it has more than a watermark, which takes no room.
-    fn takes_room(&self) -> bool;
-
-    /// Puts it all on the tray.
-    fn hand_over(&mut self);
 }
 
 struct Aside<T> {

@@ -4,9 +4,7 @@ pub(crate) mod broadcast;
 #[cfg(feature = "checkpoint")]
 mod cbor;
 pub(crate) mod divert;
-pub(crate) mod emitter;
 pub(crate) mod few;
-pub(crate) mod form;
 pub(crate) mod join;
 pub(crate) mod keying;
 pub(crate) mod process;

@@ -4,8 +4,8 @@ use std::convert::Infallible;
 use std::marker::PhantomData;
 use std::{fmt, mem};
 
-use super::emitter::{Emitter, Queue};
-use super::rules::{Rules, StateKind};
+use crate::model::emitter::{Emitter, Queue};
+use crate::model::rules::{Rules, StateKind};
 use crate::model::step::{Fault, NEVER, Outcome, Step};
 
 /// Why the step of [`process`](crate::methods::ByKey::process) is called.

@@ -5,9 +5,10 @@ use serde::{Serialize, de::DeserializeOwned};
 
 #[cfg(feature = "checkpoint")]
 use super::cbor;
-use super::rules::StateKind;
 #[cfg(feature = "checkpoint")]
 use super::windows::Panes;
+use crate::model::codec::{Codec, Input};
+use crate::model::rules::StateKind;
 use crate::model::step::Fault;
 
 /// The mode of a [`Pipeline`](crate::Pipeline) whose keyed methods cannot be saved.
@@ -18,14 +19,6 @@ pub struct Volatile;
 #[cfg(feature = "checkpoint")]
 #[derive(Clone, Copy, Debug)]
 pub struct Persistent;
-
-/// Saved values that have yet to be read.
-#[cfg_attr(not(feature = "checkpoint"), expect(dead_code, reason = "there is no codec"))]
-pub(crate) struct Input<'b> {
-    pub(crate) bytes: &'b [u8],
-    /// They are in postcard's encoding, as in format 1, and not in CBOR.
-    pub(crate) is_postcard: bool,
-}
 
 #[cfg(feature = "checkpoint")]
 impl Input<'_> {
@@ -40,16 +33,6 @@ impl Input<'_> {
         self.bytes = rest;
         Ok(value)
     }
-}
-
-pub(crate) type Read<T> = fn(&mut Input) -> Result<T, Fault>;
-
-/// Writes a key and its state, and reads them back.
-#[derive(Debug)]
-pub struct Codec<K, S> {
-    pub(crate) save: fn(&K, &S, &mut Vec<u8>) -> Result<(), Fault>,
-    pub(crate) key: Read<K>,
-    pub(crate) state: Read<S>,
 }
 
 type Convert<'a> = dyn Fn(&mut Input, StateKind, &mut Vec<u8>) -> Result<(), Fault> + Send + 'a;
@@ -126,11 +109,3 @@ where
         state: |input| input.take(cbor::read_whole),
     });
 }
-
-impl<K, S> Clone for Codec<K, S> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<K, S> Copy for Codec<K, S> {}

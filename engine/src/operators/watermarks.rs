@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::mem;
 
-use super::steps::{Flow, Sink, Steps};
+use crate::model::function_steps::{Flow, Sink, Steps};
 use crate::model::step::NO_WATERMARK;
 
 /// How watermarks follow the times of items. A plain number converts to one that follows every jump.

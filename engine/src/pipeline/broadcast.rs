@@ -8,13 +8,14 @@ use std::sync::Arc;
 use super::chain::Pipeline;
 use super::keyed::With;
 use super::linked::Pending;
+use crate::model::function_steps::Steps;
 use crate::model::step::Fault;
 use crate::operators::broadcast::{Broadcasting, Definition, OrAll, To};
 use crate::operators::keying::{Keying, Lent, Owned};
 use crate::operators::process::{Call, KeyContext};
 use crate::operators::rules::Singly;
 use crate::operators::saving::Mode;
-use crate::operators::steps::{Map, Steps, Then};
+use crate::operators::steps::{Map, Then};
 
 impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'a, In, Out, P, M> {
     /// Has some items steer the keyed stage that follows. `route` says where each item [goes](To). `update`

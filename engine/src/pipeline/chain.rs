@@ -12,13 +12,14 @@ use crate::balance::place::Place;
 use crate::config::Config;
 use crate::metrics::Metrics;
 use crate::model::filter::Filter;
+use crate::model::function_steps::Steps;
 use crate::model::generator::{Generator, ItemOf, OutOf};
 use crate::model::partition::Partition;
 use crate::model::pipe::Pipe;
 #[cfg(feature = "checkpoint")]
 use crate::operators::saving::Persistent;
 use crate::operators::saving::Volatile;
-use crate::operators::steps::{NoSteps, Steps, Then};
+use crate::operators::steps::{NoSteps, Then};
 
 /// One or more pipes in a chain, ready to run. The stages may borrow for `'a`.
 ///

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use super::chain::Pipeline;
 use super::linked::{Linked, Pending};
 use crate::layers;
+use crate::model::function_steps::Steps;
 use crate::model::pipe::Pipe;
 use crate::model::step::Fault;
-use crate::operators::steps::{FlatMap, Map, NoSteps, Steps, Then};
+use crate::operators::steps::{FlatMap, Map, NoSteps, Then};
 use crate::operators::watermarks::{Lateness, Watermarks};
 
 /// Begins a pipeline whose input is of type `T`.

@@ -9,15 +9,18 @@ use std::{fmt, mem};
 use super::assembly::steps::{FunctionStages, Keyed};
 use super::chain::Pipeline;
 use super::linked::{Declared, Linked, Pending};
+use crate::model::function_steps::Steps;
+use crate::model::rules::{Rules, StateKind};
 use crate::model::step::{Fault, NEVER};
+use crate::model::windows::Windows;
 use crate::operators::few::Few;
 use crate::operators::join::{Side, Sides};
 use crate::operators::keying::{Keying, Lent, Owned};
 use crate::operators::process::{Call, KeyContext, Process};
-use crate::operators::rules::{Combiner, Folder, Rules, Scan, Singly, StateKind, Total};
+use crate::operators::rules::{Combiner, Folder, Scan, Singly, Total};
 use crate::operators::saving::Mode;
-use crate::operators::steps::{NoSteps, Steps};
-use crate::operators::windows::{Aggregating, Folding, Panes, Windowed, Windows};
+use crate::operators::steps::NoSteps;
+use crate::operators::windows::{Aggregating, Folding, Panes, Windowed};
 
 /// A pipeline that ends in a keyed method with results `O`.
 pub(super) type With<'a, In, O, M> = Pipeline<'a, In, O, NoSteps<O>, M>;

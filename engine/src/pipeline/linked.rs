@@ -9,14 +9,15 @@ use super::setup::Setup;
 use super::sides::BoxedSide;
 use crate::error::PipeLabel;
 use crate::model::batch::Weigher;
+use crate::model::function_steps::Steps;
 use crate::model::generator::Generator;
 use crate::model::persist::Persistence;
 use crate::model::pipe::Pipe;
+use crate::model::rules::StateKind;
 use crate::model::saved::Outline;
 use crate::model::tally::Tally;
-use crate::operators::rules::StateKind;
 use crate::operators::saving::Conversion;
-use crate::operators::steps::{NoSteps, Steps, Then};
+use crate::operators::steps::{NoSteps, Then};
 use crate::segment::spread::mapper::{BoxedMapper, Unchanged};
 use crate::segment::whole::can_spawn;
 

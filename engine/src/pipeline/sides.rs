@@ -11,9 +11,10 @@ use crate::ends::side_run::SideRun;
 use crate::link::ring::{LinkSettings, link};
 use crate::link::signals::Owner;
 use crate::model::batch::Limits;
+use crate::model::function_steps::Steps;
 use crate::model::tally::Tally;
 use crate::operators::divert::{Divert, Tray};
-use crate::operators::steps::{Steps, Then};
+use crate::operators::steps::Then;
 use crate::segment::side::{SideLink, SideOutlet};
 use crate::sync::lock;
 

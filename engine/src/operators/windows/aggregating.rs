@@ -11,11 +11,13 @@
 use std::collections::VecDeque;
 
 use super::stacks::Stacks;
-use super::{Grid, Kind, Windowed, Windows, clamp};
+use super::{Windowed, clamp};
+use crate::model::emitter::Emitter;
+use crate::model::rules::{Rules, StateKind};
 use crate::model::step::{NEVER, Outcome, Step};
-use crate::operators::emitter::Emitter;
+use crate::model::windows::{Grid, Kind, Windows};
 use crate::operators::few::{Few, List};
-use crate::operators::rules::{Combiner, Folder, Partial, Rules, StateKind};
+use crate::operators::rules::{Combiner, Folder, Partial};
 
 /// Up to this many panes, a window merges them afresh.
 const FEW_PANES: usize = 8;

@@ -3,11 +3,12 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use super::{Grid, Kind, Windowed, Windows, clamp};
+use super::{Windowed, clamp};
+use crate::model::emitter::Emitter;
+use crate::model::rules::{Rules, StateKind};
 use crate::model::step::{NEVER, Outcome, Step};
-use crate::operators::emitter::Emitter;
+use crate::model::windows::{Grid, Kind, Windows};
 use crate::operators::few::List;
-use crate::operators::rules::{Rules, StateKind};
 
 const NEEDS_MERGE: &str = "sessions need `aggregate`, since an item may join two of them";
 

@@ -1,11 +1,12 @@
 //! Giving a pipe its saved state.
 
+use crate::model::codec::{Codec, Input, Read};
 use crate::model::generator::Generator;
 use crate::model::pipe::Pipe;
+use crate::model::rules::{Rules, SharedValues, StateKind};
 use crate::model::saved::SavedPipe;
 use crate::model::step::{Fault, NEVER, NO_WATERMARK};
-use crate::operators::rules::{Rules, SharedValues, StateKind};
-use crate::operators::saving::{Codec, Conversion, Input, Read, Target};
+use crate::operators::saving::{Conversion, Target};
 
 /// One pipe's part of a checkpoint.
 pub(crate) struct Restoring<'a> {

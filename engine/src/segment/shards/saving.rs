@@ -9,10 +9,10 @@ use std::mem;
 use std::sync::{Arc, Weak};
 
 use crate::error::{Error, Failure, PipeLabel};
+use crate::model::codec::{Codec, Input};
 use crate::model::saved::InFlight;
 use crate::model::saved_keys::{Promise, ShardKeys};
 use crate::model::step::Fault;
-use crate::operators::saving::{Codec, Input};
 use crate::table::{Entry, Table};
 
 /// What a checkpoint does about a shard.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::part::{Marks, Part, Progress, Shard};
 use crate::model::batch::Limits;
-use crate::operators::emitter::Rank;
+use crate::model::emitter::Rank;
 use crate::segment::clock::TurnClock;
 use crate::segment::spread::cost::Cost;
 use crate::segment::spread::dealer::{Dealer, LEAST_NANOS, Spot};

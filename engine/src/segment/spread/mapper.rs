@@ -8,9 +8,8 @@ use std::mem;
 use crate::link::signals::Signals;
 use crate::model::batch::{Batch, Event, Limits, Weighers, weigh};
 use crate::model::cursor::{Appender, push_in_place};
+use crate::model::function_steps::{Diverted, Flow, Sink, Steps};
 use crate::model::step::{Fault, Mark, NO_WATERMARK};
-use crate::operators::divert::Diverted;
-use crate::operators::steps::{Flow, Sink, Steps};
 
 pub(crate) type BoxedMapper<'a, I, O> = Box<dyn Mapper<'a, I, O> + 'a>;
 

@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::{iter, mem};
 
-use crate::model::batch::{Limits, Weighers};
-use crate::model::cursor::push_in_place;
-use crate::model::discard::discard;
-use crate::model::step::{Mark, NO_WATERMARK, Token};
+use super::batch::{Limits, Weighers};
+use super::cursor::push_in_place;
+use super::discard::discard;
+use super::step::{Mark, NO_WATERMARK, Token};
 
 /// The place of an item or a mark in its block.
 pub(crate) type Position = u16;
@@ -24,7 +24,7 @@ impl Rank {
     pub(crate) const LAST: Self = Self { position: Position::MAX, order: u64::MAX };
 }
 
-pub(super) type Rest<'a, O> = Box<dyn Iterator<Item = O> + Send + 'a>;
+pub(crate) type Rest<'a, O> = Box<dyn Iterator<Item = O> + Send + 'a>;
 
 /// Takes results until it is full. It keeps an iterator that has more, and reads on when there is room.
 pub(crate) struct Emitter<'a, O> {
@@ -157,7 +157,7 @@ impl<'a, O> Emitter<'a, O> {
 }
 
 /// An emitter for a call that may give results after an iterator, which it then has to queue.
-pub(super) trait Queue<'a, O> {
+pub(crate) trait Queue<'a, O> {
     fn add(&mut self, result: O);
 
     fn add_all(&mut self, results: Rest<'a, O>);
