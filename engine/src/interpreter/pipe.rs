@@ -4,8 +4,7 @@ use std::collections::HashSet;
 
 use crate::error::{Error, Failure, PipeLabel, Stage};
 use crate::model::batch::{Batch, Event, Limits};
-use crate::model::context::{Context, Effects, Request};
-use crate::model::filter::{Filter, has_keys};
+use crate::model::filter::{Context, Effects, Filter, Request, has_keys};
 use crate::model::generator::{Generator, ItemOf, OutOf, PendingFilters, Spawner};
 use crate::model::pipe::Pipe;
 use crate::model::step::{Mark, NEVER, Outcome, Step, Token};

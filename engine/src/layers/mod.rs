@@ -26,17 +26,15 @@ mod inputs;
 mod keyed;
 mod no_filter;
 mod parallel;
-mod stack;
 mod windows;
 
-pub use actor::{Actor, Template};
+pub use actor::{Actor, Stack, Template};
 pub use closure::generator;
 pub use function::{filter_map, key_by, map, sink, try_map, try_sink, watermarks};
 pub use inputs::{end_channels, rounds};
 pub use keyed::{KeyState, Keyed, keyed, keyed_expiring};
 pub use no_filter::NoFilter;
 pub use parallel::{par_map, par_map_with, partition, try_par_map, try_par_map_with};
-pub use stack::Stack;
 pub use windows::{OpenWindows, windows};
 
 pub use crate::model::windows::Windows;

@@ -6,8 +6,7 @@ use std::sync::Arc;
 
 use super::batch::{Batch, Event, Limits, Weigher};
 use super::codec::Codec;
-use super::context::until_full;
-use super::filter::Filter;
+use super::filter::{Filter, until_full};
 use super::function_steps::Steps;
 use super::rules::Rules;
 use super::step::{Fault, Mark, NEVER, Outcome, Step, no_resume};

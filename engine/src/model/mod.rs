@@ -2,7 +2,6 @@
 
 pub(crate) mod batch;
 pub(crate) mod codec;
-pub(crate) mod context;
 pub(crate) mod cursor;
 pub(crate) mod description;
 pub(crate) mod discard;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::interpreter::pipe::{Interests, Piece, visit_filter, visit_generator};
-use crate::model::context::Effects;
+use crate::model::filter::Effects;
 use crate::model::generator::PendingFilters;
 use crate::model::step::NO_WATERMARK;
 use crate::{Fault, Filter, Generator, ItemOf, OutOf, Token};

@@ -8,9 +8,8 @@ use std::panic::{self, AssertUnwindSafe};
 use std::{hint, mem};
 
 use super::index::Index;
-use crate::model::context::Request;
 use crate::model::discard::discard;
-use crate::model::filter::Filter;
+use crate::model::filter::{Filter, Request};
 use crate::model::generator::PendingFilters;
 use crate::model::saved::SavedPipe;
 use crate::model::step::NEVER;
