@@ -16,3 +16,11 @@ pub(crate) fn touched<T, Buffer: From<Vec<T>>>(count: usize) -> Buffer {
     touch(&mut values.spare_capacity_mut()[..count]);
     values.into()
 }
+
+/// How much a hub may have under way, for which it allocates if it is to do so before its first item.
+#[derive(Clone, Copy)]
+pub(crate) struct Room {
+    pub(crate) blocks: usize,
+    /// In each block.
+    pub(crate) items: usize,
+}

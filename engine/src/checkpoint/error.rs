@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use super::format::{FORMAT, Program};
+use super::origin::{FORMAT, Program};
 
 /// Whatever can go wrong with a stored checkpoint.
 #[derive(Debug)]

@@ -1,31 +1,14 @@
 //! A checkpoint as bytes. docs/checkpoints.md defines the format.
 
 use super::error::Error;
+use super::origin::{FORMAT, Program};
 use crate::model::saved::{Checkpoint, Outline, Position, SavedPipe, SavedStage, Source};
 use crate::model::saved_keys::SavedKeys;
 use crate::model::step::{Mark, NO_WATERMARK};
 
-pub(super) const FORMAT: u32 = 2;
 const MAGIC: &[u8] = b"dynpipe checkpoint\n";
 /// The body is compressed so many bytes at a time.
 const BLOCK: usize = 1 << 20;
-
-/// Who wrote a checkpoint. Only the same name can read it, at that version or a later one.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Program {
-    /// What the program is called.
-    pub name: String,
-    /// Raise it whenever the program's results or the meaning of any state change, and
-    /// [migrate](crate::Pipeline::migrate) the states that need it.
-    pub version: u32,
-}
-
-impl Program {
-    /// That version of the program with that name.
-    pub fn new(name: impl Into<String>, version: u32) -> Self {
-        Self { name: name.into(), version }
-    }
-}
 
 /// It differs if integers, text or slices are hashed otherwise, as with another byte order.
 fn key_sample() -> u64 {

@@ -54,11 +54,13 @@ mod error;
 #[cfg(feature = "checkpoint")]
 mod format;
 #[cfg(feature = "checkpoint")]
+mod origin;
+#[cfg(feature = "checkpoint")]
 mod store;
 #[cfg(feature = "checkpoint")]
 mod values;
 
 #[cfg(feature = "checkpoint")]
-pub use self::{error::Error, format::Program, store::Store, values::decode, values::encode};
+pub use self::{error::Error, origin::Program, store::Store, values::decode, values::encode};
 pub use crate::model::persist::Persist;
 pub use crate::model::saved::{Checkpoint, Position};

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use super::error::Error;
-use super::format::Program;
+use super::origin::Program;
 use crate::model::saved::Checkpoint;
 
 const LATEST: &str = "checkpoint";

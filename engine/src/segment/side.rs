@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::spread::mapper::BoxedMapper;
 use crate::link::ring::Outlet;
 use crate::link::signals::Owner;
 use crate::model::batch::{Batch, Event};
@@ -168,11 +167,6 @@ impl SideLinks<'_> {
     #[inline]
     pub(crate) fn flush(&mut self) -> bool {
         self.0.iter_mut().fold(false, |any, side| side.flush() | any)
-    }
-
-    pub(crate) fn take_from<I, O>(&mut self, steps: &mut BoxedMapper<I, O>) {
-        steps.each_side(&mut |side| side.hand_over());
-        self.0.iter_mut().for_each(|side| side.take());
     }
 
     pub(crate) fn take_ending(&mut self, ending: &mut Event<Infallible>) {

@@ -12,8 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, Weak};
 
 use crate::error::{Error, InputItem};
-use crate::preallocation::touched;
-use crate::segment::spread::batches::Room;
+use crate::preallocation::{Room, touched};
 use crate::sync::lock;
 
 /// The cause of a result that a mark has caused.

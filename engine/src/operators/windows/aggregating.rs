@@ -10,6 +10,7 @@
 #[cfg(feature = "checkpoint")]
 use std::collections::VecDeque;
 
+use super::pane::{Pane, Span};
 use super::stacks::Stacks;
 use super::{Windowed, clamp};
 use crate::model::emitter::Emitter;
@@ -21,39 +22,6 @@ use crate::operators::rules::{Combiner, Folder, Partial};
 
 /// Up to this many panes, a window merges them afresh.
 const FEW_PANES: usize = 8;
-
-/// A stretch of time, which may reach past `i64::MAX`.
-#[derive(Clone, Copy, Debug)]
-#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Span {
-    start: i64,
-    length: u64,
-}
-
-impl Span {
-    #[inline]
-    fn between(start: i64, end: i128) -> Self {
-        Self { start, length: (end - i128::from(start)).try_into().unwrap_or(u64::MAX) }
-    }
-
-    #[inline]
-    fn end(self) -> i128 {
-        i128::from(self.start) + i128::from(self.length)
-    }
-
-    #[inline]
-    fn holds(self, time: i64) -> bool {
-        time >= self.start && time.abs_diff(self.start) < self.length
-    }
-}
-
-#[derive(Clone, Debug)]
-#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Pane<S> {
-    /// From the pane's start to the end of the next window that holds it.
-    span: Span,
-    pub(super) value: S,
-}
 
 /// One key's panes that have items, in order of time.
 #[derive(Clone, Debug)]

@@ -5,6 +5,7 @@
 
 mod aggregating;
 mod folding;
+mod pane;
 mod stacks;
 
 use std::ops::Range;

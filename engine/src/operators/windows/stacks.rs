@@ -4,7 +4,7 @@
 //! are kept as a queue of two stacks. Each pane at the front holds its own value merged with those
 //! of the later panes at the front. The panes behind them are merged into one more value.
 
-use super::aggregating::Pane;
+use super::pane::Pane;
 use crate::operators::few::{Few, List};
 
 #[derive(Clone, Debug)]

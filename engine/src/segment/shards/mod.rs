@@ -20,6 +20,7 @@ pub(crate) mod saving;
 mod sharded;
 pub(crate) mod sorter;
 mod stations;
+mod tools;
 
 pub(crate) use lane_check::LaneCheck;
 pub(crate) use merge::Order;

@@ -3,21 +3,23 @@
 use std::collections::VecDeque;
 use std::mem;
 
-use super::block::{Block, Share, Tools};
+use super::block::{Block, Share};
 use super::lane_check::{LaneCheck, Regroup};
 use super::merge::Order;
 use super::part::{Part, Shard};
 use super::placement::LaneRule;
 use super::sorter::BoxedSorter;
 use super::stations::{Dealt, Stations};
+use super::tools::Tools;
 use crate::error::{Failure, PipeLabel};
 use crate::link::signals::Owner;
 use crate::model::batch::{Event, Limits};
 use crate::model::emitter::{Position, Rank};
 use crate::model::persist::cannot_restore;
+use crate::preallocation::Room;
 use crate::segment::clock::TurnClock;
 use crate::segment::interface::Turn;
-use crate::segment::spread::batches::{Room, Spares};
+use crate::segment::spread::batches::Spares;
 use crate::segment::spread::cost::Cost;
 use crate::segment::spread::dealer::{Dealer, JOB_NANOS, LEAST_NANOS, Spot};
 use crate::segment::spread::lanes::{Done, Lanes};

@@ -16,14 +16,6 @@ impl<T> Default for Batches<T> {
     }
 }
 
-/// How much a hub may have under way, for which it allocates if it is to do so before its first item.
-#[derive(Clone, Copy)]
-pub(crate) struct Room {
-    pub(crate) blocks: usize,
-    /// In each block.
-    pub(crate) items: usize,
-}
-
 impl<T> Batches<T> {
     /// With batches in memory for so many items.
     pub(crate) fn preallocated(items: usize, limits: Limits) -> Self {

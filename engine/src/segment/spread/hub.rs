@@ -4,7 +4,6 @@ use std::convert::Infallible;
 use std::mem;
 use std::sync::Arc;
 
-use super::batches::Room;
 use super::dealer::{Dealer, SharedLoads};
 use super::mapping::{Functions, Mapping};
 use super::onward::Onward;
@@ -17,6 +16,7 @@ use crate::link::feed::Feed;
 use crate::link::ring::{LinkSettings, Outlet};
 use crate::link::signals::Owner;
 use crate::model::batch::{Batch, Event, Limits};
+use crate::preallocation::Room;
 use crate::segment::clock::TurnClock;
 use crate::segment::interface::{NextStep, Segment, Turn, Wait, Wiring};
 

@@ -10,6 +10,7 @@ use crate::model::batch::{Batch, Event, Limits, Weighers, weigh};
 use crate::model::cursor::{Appender, push_in_place};
 use crate::model::function_steps::{Diverted, Flow, Sink, Steps};
 use crate::model::step::{Fault, Mark, NO_WATERMARK};
+use crate::segment::side::SideLinks;
 
 pub(crate) type BoxedMapper<'a, I, O> = Box<dyn Mapper<'a, I, O> + 'a>;
 
@@ -206,5 +207,13 @@ impl<O> Sink<O> for Filling<'_, O> {
             let position = self.items.len();
             push_in_place(self.events, || (position, Event::Mark(Mark::Watermark(time))));
         }
+    }
+}
+
+impl SideLinks<'_> {
+    /// Takes what the steps have set aside.
+    pub(crate) fn take_from<I, O>(&mut self, steps: &mut BoxedMapper<I, O>) {
+        steps.each_side(&mut |side| side.hand_over());
+        self.0.iter_mut().for_each(|side| side.take());
     }
 }

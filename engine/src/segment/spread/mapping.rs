@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::mem;
 
-use super::batches::{Batches, Room, Spares};
+use super::batches::{Batches, Spares};
 use super::cost::Cost;
 use super::dealer::{Dealer, JOB_NANOS, LEAST_NANOS, NANOS_PER_BYTE};
 use super::lanes::{Done, Lanes};
@@ -13,7 +13,7 @@ use super::mapper::{BoxedMapper, Format};
 use super::onward::Piece;
 use crate::error::Failure;
 use crate::model::batch::{Batch, Event, Limits};
-use crate::preallocation::touched;
+use crate::preallocation::{Room, touched};
 use crate::segment::clock::TurnClock;
 use crate::segment::side::SideLinks;
 use crate::segment::trail::Tracer;

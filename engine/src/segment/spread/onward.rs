@@ -3,13 +3,14 @@
 use std::collections::VecDeque;
 use std::convert::Infallible;
 
-use super::batches::{Batches, Room, Spares};
+use super::batches::{Batches, Spares};
 use super::dealer::{Dealer, Spot};
 use crate::error::Failure;
 use crate::link::signals::Owner;
 use crate::model::batch::Event;
 use crate::model::saved::SavedPipe;
 use crate::model::step::NO_WATERMARK;
+use crate::preallocation::Room;
 use crate::segment::clock::TurnClock;
 use crate::segment::interface::Turn;
 
