@@ -4,8 +4,9 @@ use std::cmp::Ordering;
 use std::mem;
 use std::sync::Arc;
 
+use super::assembly::Start;
 use super::linked::Declared;
-use super::matching::{Saved, Start, match_stages};
+use super::matching::{Saved, match_stages};
 use super::setup::Setup;
 use crate::error::{Error, ErrorKind};
 use crate::model::readers::Readers;

@@ -4,9 +4,9 @@ use std::marker::PhantomData;
 use std::mem;
 use std::sync::Arc;
 
+use super::assembly::sides::BoxedSide;
 use super::assembly::{Assemble, Chained, Nothing, pipes, steps};
 use super::setup::Setup;
-use super::sides::BoxedSide;
 use crate::error::PipeLabel;
 use crate::model::batch::Weigher;
 use crate::model::function_steps::Steps;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use super::assembly::Start;
 use super::assembly::restoring::Restoring;
 use super::linked::Declared;
-use super::sides::BoxedSide;
 use crate::error::{Error, ErrorKind};
 use crate::model::persist::cannot_restore;
 use crate::model::saved::{CANNOT_SKIP, Outline, SavedStage};
@@ -12,16 +12,6 @@ use crate::model::saved::{CANNOT_SKIP, Outline, SavedStage};
 /// The stages that give one result for each item.
 const ONE_FOR_ONE: [&str; 7] =
     ["map", "try_map", "tee", "watermarks", "Transform", "ParMap", "KeyBy"];
-
-/// What one pipe begins with.
-#[derive(Default)]
-pub(super) struct Start<'a> {
-    pub(super) name: Option<Arc<str>>,
-    pub(super) state: Option<Restoring<'a>>,
-    /// For each of its steps that make watermarks, the last one.
-    pub(super) watermarks: Vec<Option<i64>>,
-    pub(super) sides: Vec<BoxedSide<'a>>,
-}
 
 /// A checkpoint's stages, and what else a restore knows.
 pub(super) struct Saved {

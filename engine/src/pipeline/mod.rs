@@ -25,4 +25,6 @@ pub use inputs::Producers;
 pub use interpreting::run_chain;
 pub use keyed::{ByKey, ByWindow};
 pub use pool::Pool;
-pub(crate) use versions::{InSwitch, Merge, start_merge};
+pub(crate) use versions::{Merge, start_merge};
+
+pub(crate) use setup::InSwitch;

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use super::versions::InSwitch;
 use crate::balance::place::Place;
 use crate::config::Config;
 use crate::error::{Error, ErrorKind};
 use crate::metrics::Metrics;
-use crate::model::saved::Checkpoint;
+use crate::model::readers::Readers;
+use crate::model::saved::{Checkpoint, Position};
+use crate::segment::trail::Trail;
 use crate::stats::Warning;
 use crate::workers::team::{Team, TeamKind};
 
@@ -24,6 +25,20 @@ impl PartialEq for Executor<'_> {
             _ => matches!((self, other), (Self::CallingThread, Self::CallingThread)),
         }
     }
+}
+
+/// Where a pipeline stands among the versions of a flow.
+#[derive(Default)]
+pub(crate) struct InSwitch {
+    pub(crate) version: u32,
+    /// How far the input has got, if that is not for the pipeline's own checkpoint to say.
+    pub(crate) position: Option<Position>,
+    /// It goes on from a version that still runs.
+    pub(crate) is_heir: bool,
+    /// That of any merge before it.
+    pub(crate) trail: Trail,
+    /// The side outputs of earlier versions.
+    pub(crate) earlier: Vec<Arc<Readers>>,
 }
 
 #[derive(Default)]

@@ -6,6 +6,7 @@ use super::assembly::{Assembly, Next, Stages, Starts};
 use super::chain::Pipeline;
 use super::inputs::Producers;
 use super::linked::{Declared, Linked};
+use super::setup::InSwitch;
 use crate::config::Config;
 use crate::ends::receiver::Receiver;
 use crate::ends::sender::Sender;
@@ -13,26 +14,11 @@ use crate::error::{Error, ErrorKind, PipeLabel};
 use crate::interpreter::chain::Stream;
 use crate::link::feed::Feed;
 use crate::metrics::Metrics;
-use crate::model::readers::Readers;
-use crate::model::saved::{Checkpoint, Position};
+use crate::model::saved::Checkpoint;
 use crate::segment::single::SingleSegment;
 use crate::segment::spread::mapper::{BoxedMapper, Unchanged};
 use crate::segment::trail::Trail;
 use crate::segment::whole::WholePipe;
-
-/// Where a pipeline stands among the versions of a flow.
-#[derive(Default)]
-pub(crate) struct InSwitch {
-    pub(crate) version: u32,
-    /// How far the input has got, if that is not for the pipeline's own checkpoint to say.
-    pub(crate) position: Option<Position>,
-    /// It goes on from a version that still runs.
-    pub(crate) is_heir: bool,
-    /// That of any merge before it.
-    pub(crate) trail: Trail,
-    /// The side outputs of earlier versions.
-    pub(crate) earlier: Vec<Arc<Readers>>,
-}
 
 impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
     /// Gives it these metrics too unless it has its own, and tells which it has.

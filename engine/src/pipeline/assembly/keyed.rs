@@ -4,9 +4,9 @@ use std::mem;
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use super::pipes::Site;
 use super::restore;
 use super::restoring::Restoring;
+use super::site::Site;
 use super::steps::check;
 use crate::error::{Error, Failure, PipeLabel};
 use crate::model::generator::{ItemOf, KeyedLayer};

@@ -3,6 +3,8 @@
 pub(super) mod keyed;
 pub(super) mod pipes;
 pub(super) mod restoring;
+pub(super) mod sides;
+mod site;
 mod starts;
 pub(super) mod steps;
 
@@ -10,9 +12,8 @@ use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
 
-pub(super) use self::starts::Starts;
-use super::matching::Start;
-use super::sides::BoxedSide;
+use self::sides::BoxedSide;
+pub(super) use self::starts::{Start, Starts};
 use crate::config::Migration;
 use crate::error::{Error, Failure, PipeLabel};
 use crate::interpreter::chain::Stream;

@@ -1,32 +1,27 @@
 //! Assembling a pipe or a partition, in the way that its generator's form calls for.
 
-use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::restoring::Restoring;
-use super::steps::cannot_run;
-use super::{Assembly, Next, Stages, Start, Starts, keyed, restore};
+use super::site::Site;
+use super::{Assembly, Next, Stages, Starts, keyed};
 use crate::error::{Error, PipeLabel};
 use crate::interpreter::chain::Stream;
 use crate::link::feed::Feed;
 use crate::model::description::Describe;
-use crate::model::filter::Filter;
 use crate::model::function_steps::Steps;
 use crate::model::generator::{FormVisitor, Generator, ItemOf, KeyedLayer, OutOf};
 use crate::model::partition::{KeyFunction, MarkCounts, Partition};
-use crate::model::persist::Persistence;
 use crate::model::pipe::Pipe;
 use crate::model::rules::Rules;
 use crate::model::saved::Outline;
 use crate::model::step::NO_WATERMARK;
 use crate::segment::filters::FilterSegment;
-use crate::segment::interface::{BoxedSegment, Wiring};
+use crate::segment::interface::BoxedSegment;
 use crate::segment::shards::pipe::PipeShard;
 use crate::segment::shards::sorter::ByLane;
 use crate::segment::shards::{Left, Order, Sharded};
 use crate::segment::single::SingleSegment;
-use crate::segment::spread::mapper::{BoxedMapper, Format, Unchanged};
-use crate::segment::spread::onward::Onward;
+use crate::segment::spread::mapper::BoxedMapper;
 use crate::segment::spread::{Direct, Hub, HubSettings};
 use crate::segment::trail::Values;
 use crate::segment::whole::{can_spawn, whole_pipe};
@@ -75,63 +70,6 @@ impl<'a, G: Generator + 'a> Stages<'a, ItemOf<G>, OutOf<G>> for Partition<'a, G>
     ) -> Stream<OutOf<G>> {
         let label = pipes.next(&self.lanes.first().map(|it| it.name.clone()).unwrap_or_default()).0;
         input.through_partition(*self, label)
-    }
-}
-
-/// Pipes that have been restored and wired, and have yet to become a segment.
-pub(super) struct Site<'s, 'a, G: Generator> {
-    pub(super) lanes: Vec<Pipe<G>>,
-    pub(super) label: PipeLabel,
-    /// What a keyed layer has yet to restore.
-    pub(super) keys: Option<Restoring<'a>>,
-    wiring: Wiring<ItemOf<G>, OutOf<G>>,
-    next: Next<OutOf<G>>,
-    pub(super) assembly: &'s mut Assembly<'a>,
-}
-
-impl<'s, 'a, G: Generator + 'a> Site<'s, 'a, G> {
-    fn prepare(
-        mut lanes: Vec<Pipe<G>>,
-        feed: Feed<ItemOf<G>>,
-        next: Next<OutOf<G>>,
-        assembly: &'s mut Assembly<'a>,
-    ) -> Result<(Self, Feed<OutOf<G>>), Error> {
-        let (label, Start { mut state, .. }) = assembly.pipes.next(&lanes[0].name);
-        for lane in &mut lanes {
-            if let Some(why) = &lane.problem {
-                return Err(cannot_run(&label, why));
-            } else if !lane.is_named {
-                lane.name = Arc::clone(&label.name);
-            }
-            lane.cut.iter_mut().for_each(|cut| cut.run = Some(Arc::clone(&assembly.pipes.tally)));
-        }
-        let is_keyed = G::visit_form(Describe).is_keyed;
-        let is_saved = |lane: &Pipe<G>| matches!(lane.persistence, Persistence::Saved { .. });
-        let has_keys = lanes.iter().any(is_saved) && lanes.iter().all(|it| it.generator.is_some());
-        if let Some(state) = state.take_if(|_| !is_keyed || !has_keys) {
-            restore(&label, || state.restore_pipes(&mut lanes))?;
-        } else if state.is_some() {
-            let saved = lanes.iter_mut().filter(|lane| is_saved(lane));
-            saved.for_each(|lane| lane.pending = Default::default());
-        }
-        let (wiring, results) = assembly.wire(feed, &label, is_keyed);
-        Ok((Self { lanes, label, keys: state, wiring, next, assembly }, results))
-    }
-
-    pub(super) fn format(&self) -> Format<OutOf<G>> {
-        self.assembly.format(G::Filter::out_bytes, &self.next)
-    }
-
-    /// A hub that hands its input to `shards` as it is.
-    pub(super) fn into_hub(
-        self,
-        shards: Box<dyn Onward<'a, ItemOf<G>, OutOf<G>> + 'a>,
-    ) -> BoxedSegment<'a> {
-        let format = self.assembly.format(|_| 0, &Next { weigher: |_| 0, reads_watermarks: true });
-        let settings = self.assembly.hub_settings(self.label);
-        let mapper = Box::new(Unchanged(PhantomData));
-        let functions = self.assembly.functions((mapper, Vec::new()), format);
-        Box::new(Hub::new(functions, shards, self.wiring, settings))
     }
 }
 

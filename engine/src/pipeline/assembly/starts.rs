@@ -4,13 +4,23 @@ use std::iter::Enumerate;
 use std::sync::Arc;
 use std::vec;
 
+use super::restoring::Restoring;
+use super::sides::{Attach, BoxedSide};
 use crate::ends::control::Control;
 use crate::error::PipeLabel;
 use crate::link::ring::LinkSettings;
 use crate::model::tally::Tally;
-use crate::pipeline::matching::Start;
-use crate::pipeline::sides::{Attach, BoxedSide};
 use crate::segment::side::SideLinks;
+
+/// What one pipe begins with.
+#[derive(Default)]
+pub(in crate::pipeline) struct Start<'a> {
+    pub(in crate::pipeline) name: Option<Arc<str>>,
+    pub(in crate::pipeline) state: Option<Restoring<'a>>,
+    /// For each of its steps that make watermarks, the last one.
+    pub(in crate::pipeline) watermarks: Vec<Option<i64>>,
+    pub(in crate::pipeline) sides: Vec<BoxedSide<'a>>,
+}
 
 pub(in crate::pipeline) struct Starts<'a> {
     rest: Enumerate<vec::IntoIter<Start<'a>>>,
