@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
+use super::candidates::Columns;
 use super::columns::{simplify, twins};
 use super::sample::Row;
-use super::selection::Columns;
 use super::values::Values;
 use crate::Error;
 use crate::select::Kind;

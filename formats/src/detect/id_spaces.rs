@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::Detection;
+use super::candidates::Columns;
 use super::columns::{known_pair, simplify, twins};
-use super::selection::Columns;
 use crate::select::Kind;
 use crate::syntax::{decode, excerpt};
 use crate::{Error, Options};

@@ -3,6 +3,7 @@
 //! Detection looks at a fixed amount of text, so its verdict does not depend on the block size or on how reads
 //! are split. It reads what the file shows, and otherwise refuses. docs/formats.md has the rules.
 
+mod candidates;
 mod columns;
 mod comments;
 mod declared;

@@ -1,8 +1,8 @@
 //! Finds the column that says whether a row adds its edge or removes it.
 
+use super::candidates::Columns;
 use super::columns::simplify;
 use super::sample::Row;
-use super::selection::Columns;
 use super::values::Values;
 use crate::select::{Kind, Operations};
 use crate::syntax::operation;

@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+use super::candidates::Columns;
 use super::sample::MAX_ROWS;
-use super::selection::Columns;
 use super::values::Values;
 use super::{Detection, Detector, Origin};
 use crate::layout::{Body, Layout, Records};

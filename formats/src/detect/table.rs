@@ -1,9 +1,9 @@
 //! Lays out an edge list, a CSV or a TSV file.
 
+use super::candidates::Columns;
 use super::columns::{has_column, known_pair};
 use super::first_row::{self, RECURRENCE_BYTES};
 use super::sample::{self, Row};
-use super::selection::Columns;
 use super::values::Values;
 use super::{Comments, Detection, SAMPLE_BYTES, delimiter, ends, header, lookalike, operations};
 use crate::layout::{self, Body, StatedCount, Table, Width};

@@ -1,8 +1,8 @@
 //! Lays out a list of vertices: a name a line, or one column of a table.
 
+use super::candidates::Columns;
 use super::columns::{has_column, is_unnamed, simplify};
 use super::sample::{self, Row};
-use super::selection::Columns;
 use super::titles::MAX_TITLES;
 use super::values::Values;
 use super::{Detection, delimiter, first_row, foreign, format};

@@ -22,7 +22,7 @@ pub(crate) use dictionary::EntryIds;
 pub(crate) use kernel::Kernel;
 pub(crate) use lines::Position;
 pub(crate) use objects::{cell_of, for_each_member};
-pub(crate) use parsed::{Mark, PENDING, Parsed, Remark};
+pub(crate) use parsed::{Mark, Parsed, Remark};
 pub(crate) use table::{comment_or_row, ends_columns, reach, uneven};
 
 use self::kernel::{Line, Shape};
@@ -33,6 +33,9 @@ use crate::layout::{Body, Layout};
 use crate::select::LineError;
 use crate::stream::Text;
 use crate::syntax::{line_at, weight, words};
+
+/// Stands in an edge until step 3 has looked its name up.
+pub(crate) const PENDING: u32 = u32::MAX;
 
 /// A kernel that takes more than this has paid for its start.
 const GOOD_RUN_BYTES: usize = 512;

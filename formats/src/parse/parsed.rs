@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::PENDING;
 use super::dictionary::EntryEnds;
 use crate::key::{Key, LongTexts};
 use crate::layout::Layout;
@@ -15,9 +16,6 @@ const SMALL: u64 = 1 << 30;
 pub(super) const KERNEL_EDGES: usize = 2048;
 
 const SAMPLE_BYTES: usize = 4 << 10;
-
-/// Stands in an edge until step 3 has looked its name up.
-pub(crate) const PENDING: u32 = u32::MAX;
 
 /// Lines count from the start of the block.
 #[derive(Default)]

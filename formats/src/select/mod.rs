@@ -18,7 +18,7 @@ use crate::syntax::{
     DecimalMark, PART_SEPARATOR, TimeFormat, boolean, exact, excerpt, float, is_integer, is_number,
     may_delete, operation, whole_float,
 };
-use crate::{Error, Options, Side};
+use crate::{Error, Side};
 
 /// Which columns of a row matter, counted from 0.
 #[derive(Debug, Default)]
@@ -71,14 +71,6 @@ pub(crate) struct Row<'a> {
 }
 
 impl Selection {
-    /// Nothing but these ends is read yet.
-    pub(crate) fn new(ends: [Vec<usize>; 2], options: &Options) -> Self {
-        let Options { absent_weight, time_format, nulls, .. } = options.clone();
-        let mut sieve = Sieve::default();
-        nulls.iter().for_each(|null| sieve.reserve(null));
-        Self { ends, absent_weight, time_format, nulls, sieve, ..Self::default() }
-    }
-
     /// The first column of each end.
     pub(crate) fn columns(&self) -> [usize; 2] {
         [self.ends[0][0], self.ends[1][0]]
