@@ -9,7 +9,8 @@ use crate::item::{ItemType, Keyed, Pair, Plain, Slot, TimeField};
 use crate::keyed::Keying;
 use crate::keyed::process::Process;
 use crate::keyed::windows::Windowing;
-use crate::stage::{DYNPIPE_MAX_ITEM_SIZE, OwnedStage};
+use crate::owned_stage::OwnedStage;
+use crate::stage::DYNPIPE_MAX_ITEM_SIZE;
 use crate::status::{Error, Result};
 
 /// A stage that has been checked by itself.

@@ -7,11 +7,13 @@ use std::sync::Arc;
 
 use dynpipe::{Mark, Outcome, Pipe, Pipeline, Run, Spawner, Step, layers};
 
+use crate::answer::DYNPIPE_NEXT;
 use crate::context::{self, Action, Target};
 use crate::item::Slot;
+use crate::owned_stage::OwnedStage;
 use crate::stage::{
-    DYNPIPE_MARK_END, DYNPIPE_MARK_ROUND, DYNPIPE_MARK_WATERMARK, DYNPIPE_NEXT, ItemCallback,
-    MarkCallback, OwnedStage, ResumeCallback,
+    DYNPIPE_MARK_END, DYNPIPE_MARK_ROUND, DYNPIPE_MARK_WATERMARK, ItemCallback, MarkCallback,
+    ResumeCallback,
 };
 
 /// A pipeline of this one stage.

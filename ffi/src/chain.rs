@@ -9,9 +9,10 @@ use crate::checkpoint::note::Layout;
 use crate::keyed::process::Process;
 use crate::keyed::windows::{Windowing, Windows};
 use crate::keyed::{KeyedStage, Keying};
+use crate::owned_stage::OwnedStage;
 use crate::pipeline::Pipeline;
 use crate::settings::{self, Settings};
-use crate::stage::{ItemCallback, MarkCallback, OwnedStage, Stage};
+use crate::stage::{ItemCallback, MarkCallback, Stage};
 use crate::status::{DYNPIPE_OK, Error, Result, Status, guard};
 
 /// A pipeline that has not started, for one thread at a time. It keeps the first error of a call with

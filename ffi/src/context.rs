@@ -5,8 +5,8 @@ use std::{fmt, ptr};
 
 use dynpipe::Outcome;
 
+use crate::answer::{DYNPIPE_DIE, DYNPIPE_FAIL, DYNPIPE_MORE, DYNPIPE_NEXT, Step};
 use crate::arguments;
-use crate::stage::{DYNPIPE_DIE, DYNPIPE_FAIL, DYNPIPE_MORE, DYNPIPE_NEXT, Step};
 use crate::status::{DYNPIPE_OK, Error, Result, Status, guard};
 
 /// The time of a timer that is not set.

@@ -10,9 +10,7 @@ use dynpipe_formats::{Columns, Input, Name, Options, Report, Value, Values};
 
 use crate::arguments;
 use crate::status::{Error, Result, c_string};
-
-/// Gets a warning, which is valid during the call.
-pub type WarningCallback = Option<unsafe extern "C" fn(state: *mut c_void, warning: *const c_char)>;
+pub use crate::warnings::WarningCallback;
 
 /// An undirected graph, in a file or in arrays. Set what you do not use to zero.
 #[repr(C)]

@@ -10,7 +10,8 @@ use dynpipe_algos::{JobControl, Method, bitriangles, components, forest, triangl
 use crate::arguments::{self, Out, lock};
 use crate::graph::{Graph, Kind, Vertex};
 use crate::settings::{self, Settings};
-use crate::status::{DYNPIPE_OK, Result, Status, guard, warn};
+use crate::status::{DYNPIPE_OK, Result, Status, guard};
+use crate::warnings::warn;
 
 /// Runs graph jobs with the same settings, and lets another thread cancel them.
 #[derive(Debug)]

@@ -6,6 +6,7 @@
 
 #![expect(clippy::missing_safety_doc, reason = "the header's rules hold for every function")]
 
+mod answer;
 mod arguments;
 mod assembly;
 mod callbacks;
@@ -17,7 +18,9 @@ pub mod graph;
 mod item;
 pub mod jobs;
 pub mod keyed;
+mod owned_stage;
 pub mod pipeline;
 pub mod settings;
 pub mod stage;
 pub mod status;
+mod warnings;

@@ -11,11 +11,11 @@ use crate::arguments::{self, Out, lock};
 use crate::checkpoint::Checkpoint;
 use crate::checkpoint::note::Layout;
 use crate::ends::{Ends, Input, Output};
-use crate::graph::WarningCallback;
 use crate::stage::{
     DYNPIPE_MARK_CHECKPOINT, DYNPIPE_MARK_NONE, DYNPIPE_MARK_ROUND, DYNPIPE_MARK_WATERMARK, Mark,
 };
-use crate::status::{DYNPIPE_OK, Error, Result, Status, guard, warn};
+use crate::status::{DYNPIPE_OK, Error, Result, Status, guard};
+use crate::warnings::{WarningCallback, warn};
 
 /// As a timeout: waits for as long as it takes. A timeout of 0 does not wait at all.
 pub const DYNPIPE_FOREVER: i64 = -1;

@@ -2,27 +2,13 @@
 
 use std::ffi::{c_char, c_void};
 
-use crate::arguments;
+pub use crate::answer::{DYNPIPE_DIE, DYNPIPE_FAIL, DYNPIPE_MORE, DYNPIPE_NEXT, Step};
 use crate::context::Context;
-use crate::item::ItemType;
-use crate::status::Result;
 
 /// The most bytes in an item or a result. For more, send a pointer.
 pub const DYNPIPE_MAX_ITEM_SIZE: usize = 256;
 /// The most keys that an item has.
 pub const DYNPIPE_MAX_KEYS: usize = 2;
-
-/// What a callback wants to happen next.
-pub type Step = i32;
-
-/// The call is complete.
-pub const DYNPIPE_NEXT: Step = 0;
-/// There is more to pass or emit: `resume` is called when there is room, before anything else.
-pub const DYNPIPE_MORE: Step = 1;
-/// The call is complete, and the filter leaves the pipe, or a keyed stage removes the key.
-pub const DYNPIPE_DIE: Step = 2;
-/// Ends the run with an error. `dynpipe_fail` gives it a message.
-pub const DYNPIPE_FAIL: Step = -1;
 
 /// A point in the stream that stages are told about, whatever keys they watch.
 pub type Mark = i32;
@@ -113,52 +99,6 @@ pub struct Stage {
     pub generator: Generator,
     /// The same for every filter of the pipe.
     pub filter: Filter,
-}
-
-/// A stage that the library has taken over, and whose state it frees.
-pub(crate) struct OwnedStage {
-    pub stage: Stage,
-    pub items: ItemType,
-    /// With the keys that the next stage wants.
-    pub results: ItemType,
-}
-
-// SAFETY: the header says that callbacks and states are used on any thread.
-unsafe impl Send for OwnedStage {}
-// SAFETY: the library only reads it. Only a map shares its state, as the header says.
-unsafe impl Sync for OwnedStage {}
-
-impl OwnedStage {
-    pub(crate) fn new(stage: &Stage) -> Self {
-        Self {
-            stage: *stage,
-            items: ItemType { size: stage.item_size, keys: stage.keys },
-            results: ItemType { size: stage.result_size, keys: None },
-        }
-    }
-
-    pub(crate) fn check(&self) -> std::result::Result<(), &'static str> {
-        check_sizes(self.items.size, self.results.size)?;
-        if self.stage.map.is_some() == self.stage.generator.item.is_some() {
-            return Err("needs either `map` or `generator.item`");
-        }
-        Ok(())
-    }
-
-    /// Only during the call that gave the stage, after which the string may be gone.
-    pub(crate) unsafe fn name(&self) -> Result<Option<&str>> {
-        // SAFETY: the program has promised that the string is valid during the call.
-        unsafe { arguments::text(self.stage.name, "name") }
-    }
-}
-
-impl Drop for OwnedStage {
-    fn drop(&mut self) {
-        if let Some(free) = self.stage.free_state {
-            // SAFETY: the state is the stage's own, and no filter is left to use it.
-            unsafe { free(self.stage.state) };
-        }
-    }
 }
 
 pub(crate) fn check_sizes(item: usize, result: usize) -> std::result::Result<(), &'static str> {

@@ -2,11 +2,9 @@
 
 use std::any::Any;
 use std::cell::RefCell;
-use std::ffi::{CStr, CString, c_char, c_void};
+use std::ffi::{CStr, CString, c_char};
 use std::fmt::Display;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-
-use crate::graph::WarningCallback;
 
 /// The version of this interface. It rises when something is added, and nothing is ever taken away.
 pub const DYNPIPE_INTERFACE_VERSION: u32 = 2;
@@ -111,20 +109,6 @@ impl From<dynpipe_algos::Error> for Error {
 
 pub(crate) fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "\\0")).unwrap_or_default()
-}
-
-/// Hands each warning to the program's callback, which must take this `state`.
-pub(crate) unsafe fn warn(
-    warnings: impl IntoIterator<Item: Display>,
-    on_warning: WarningCallback,
-    state: *mut c_void,
-) -> Result<Status> {
-    let on_warning = on_warning.ok_or_else(|| Error::argument("`on_warning` is null"))?;
-    for warning in warnings {
-        // SAFETY: the callback gets its own state, and a string that outlives the call.
-        unsafe { on_warning(state, c_string(&warning.to_string()).as_ptr()) };
-    }
-    Ok(DYNPIPE_OK)
 }
 
 #[cold]

@@ -6,8 +6,8 @@ use std::sync::Mutex;
 
 use super::{Checkpoint, refuse};
 use crate::arguments::{self, Out, lock};
-use crate::graph::WarningCallback;
-use crate::status::{DYNPIPE_OK, Status, guard, warn};
+use crate::status::{DYNPIPE_OK, Status, guard};
+use crate::warnings::{WarningCallback, warn};
 
 /// A folder with the latest two checkpoints of one program. Neither a crash nor a full disk during a
 /// save costs an earlier one.

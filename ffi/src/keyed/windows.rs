@@ -9,10 +9,10 @@ use dynpipe::{Fault, Pipeline};
 
 use super::bytes::{Bytes, TOO_SHORT};
 use super::{Keying, by_key, refuse};
+use crate::answer::Step;
 use crate::arguments;
 use crate::context::{self, Action, Context, Target};
 use crate::item::{Slot, TimeField};
-use crate::stage::Step;
 use crate::status::Result;
 
 /// Adds `other` to `state`. `shared` is that of the stage.
