@@ -18,7 +18,6 @@ pub mod race;
 mod threads;
 
 #[cfg(feature = "harness")]
-#[doc(hidden)]
 pub use builtin::main;
 #[cfg(feature = "measure")]
 pub use measure::{Harness, Job, Trial, Workload};

@@ -88,7 +88,8 @@ fn balances() -> Job {
         .only_on_request()
 }
 
-/// The `dynpipe-perf` program.
+/// Runs the `dynpipe-perf` program, with its own jobs, on the arguments of this process. To measure
+/// other jobs, use a [`Harness`](crate::Harness).
 pub fn main() -> ExitCode {
     let jobs = jobs(&GraphFlags::default());
     let command = clap::Command::new("").version(env!("CARGO_PKG_VERSION"));
