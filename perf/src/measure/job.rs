@@ -7,7 +7,8 @@ use std::{fmt, thread};
 use dynpipe::{Config, Control, Fault, Pipeline, Stats, TraceEvent};
 use itertools::Itertools;
 
-use super::latency::{self, Offer};
+use super::offer::{Offer, offer};
+use super::one_pipeline::OnePipeline;
 use super::options::Common;
 use super::runs::{Limit, Limited};
 use crate::Result;
@@ -120,7 +121,7 @@ impl Job {
         });
         let make_offered = Rc::clone(&make);
         Self {
-            latency: Some(Rc::new(move |size, most| latency::offer(make_offered(size, most)))),
+            latency: Some(Rc::new(move |size, most| offer(make_offered(size, most)))),
             ..Self::new(name, move |size| Ok(make(size, usize::MAX)))
         }
     }
@@ -243,14 +244,6 @@ impl Prepared {
         Ok(self.run(method, config)?.map_err(advise)?)
     }
 }
-
-pub(super) struct OnePipeline<In, Out> {
-    pub(super) items: Vec<In>,
-    pub(super) pipeline: Rc<dyn Fn() -> Pipeline<'static, In, Out>>,
-    pub(super) sequential: Rc<Sequential<In, Out>>,
-}
-
-type Sequential<In, Out> = dyn Fn(&[In]) -> Vec<Out>;
 
 impl<In: Clone + Send + 'static, Out: PartialEq + Send + 'static> Workload
     for OnePipeline<In, Out>

@@ -8,6 +8,8 @@ mod host;
 mod job;
 mod latency;
 mod life;
+mod offer;
+mod one_pipeline;
 pub(crate) mod options;
 pub(crate) mod report;
 pub(crate) mod runs;

@@ -1,12 +1,14 @@
 //! The graphs of the papers: where to find them, and what stands in for one that is missing.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, iter};
 
 use dynpipe_algos::generate;
 use dynpipe_formats::{Block, Edge, Input, Numbering, Options, Reader};
+use itertools::Itertools;
 
+use super::approach::Approach;
 use super::approach::Problem::{self, Bitriangles, Components, Forests, Streams, Triangles};
 use crate::Result;
 use crate::measure::options::scaled;
@@ -171,4 +173,12 @@ fn read(file: &Path) -> Result<Vec<Edge>> {
     }
     numbering.finish()?;
     Ok(edges)
+}
+
+impl Approach {
+    /// Each once. The sequential program is first, as in the other experiments.
+    pub(super) fn names() -> impl Iterator<Item = &'static str> {
+        let all = DATASETS.iter().flat_map(|dataset| dataset.problem.approaches());
+        iter::once(&Self::Sequential).chain(all).map(|approach| approach.name()).unique()
+    }
 }

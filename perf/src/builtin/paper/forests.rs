@@ -11,19 +11,10 @@ use dynpipe_algos::forest::paper::{Message, Owners, Spanning};
 use dynpipe_algos::live::{Watch, WeightedUpdate};
 use dynpipe_algos::{Graph, forest};
 use dynpipe_formats::Edge;
-use serde::{Deserialize, Serialize};
 
-use super::approach::{Approach, Trial};
+use super::approach::{Approach, Capacity, Trial};
 use super::kruskal::Weighted;
 use crate::Result;
-
-/// How many roots a filter of DP_Kruskal may own, in a graph of n vertices.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) enum Capacity {
-    Ten,
-    Log,
-    Root,
-}
 
 impl Capacity {
     fn owners(self, edges: &[Edge]) -> Owners<()> {

@@ -6,6 +6,7 @@ mod datasets;
 mod forests;
 mod kruskal;
 mod mapreduce;
+mod programs;
 mod published;
 
 use std::iter;

@@ -1,17 +1,14 @@
 //! The latency of single items at fixed offered rates.
 
-mod offer;
-
 use std::iter;
 use std::time::Duration;
 
 use clap::{Args, value_parser};
 use dynpipe::{Config, Waiting};
 
-pub(super) use self::offer::{Offer, offer};
-use self::offer::{PERCENTILES, Pace};
 use super::job::{self, Job};
 use super::life;
+use super::offer::{Offer, PERCENTILES, Pace};
 use super::options::{Common, describe_cores, positive, scaled, too_many_workers};
 use super::report::{Axis, Part, Plot, Style, Table, row};
 use super::runs::{interleave, status};

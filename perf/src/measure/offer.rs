@@ -5,16 +5,17 @@
 
 use std::sync::mpsc;
 use std::task::Poll;
-use std::thread::{self, JoinHandle};
+use std::thread;
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use dynpipe::checkpoint::{Checkpoint, Program};
 use dynpipe::{Config, Mark, SendError, Token, TraceEvent};
 use hdrhistogram::Histogram;
 
+use super::one_pipeline::OnePipeline;
+use super::runs::{Limit, Limited};
 use crate::Result;
-use crate::measure::job::OnePipeline;
-use crate::measure::runs::{Limit, Limited};
 
 pub(super) const PERCENTILES: [f64; 6] = [50.0, 90.0, 99.0, 99.9, 99.99, 100.0];
 /// The parts into which a run's items are divided, to show their latency over time.
