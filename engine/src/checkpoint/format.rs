@@ -2,7 +2,7 @@
 
 use super::error::Error;
 use super::origin::{FORMAT, Program};
-use crate::model::saved::{Checkpoint, Outline, Position, SavedPipe, SavedStage, Source};
+use crate::model::saved::{Checkpoint, Outline, Position, Provenance, SavedPipe, SavedStage};
 use crate::model::saved_keys::SavedKeys;
 use crate::model::step::{Mark, NO_WATERMARK};
 
@@ -34,14 +34,14 @@ impl Checkpoint {
     /// It must be whole.
     pub(super) fn encode(&self, program: &Program) -> Vec<u8> {
         let (mut out, version) =
-            (Writer(Vec::new()), self.source.version.unwrap_or(program.version));
+            (FileWriter(Vec::new()), self.source.version.unwrap_or(program.version));
         out.bytes(program.name.as_bytes());
         out.words([version.into(), key_sample(), self.results, self.watermark as u64]);
         out.bytes(&self.note);
         out.list(&self.inputs, |out, it| {
             out.words([it.items, it.marks, it.watermark as u64, it.time as u64])
         });
-        out.list(&self.pipes, Writer::stage);
+        out.list(&self.pipes, FileWriter::stage);
         if !self.sides.is_empty()
             || self.inputs.iter().any(|it| it.is_idle || it.jump != NO_WATERMARK)
         {
@@ -51,7 +51,7 @@ impl Checkpoint {
                 out.words([self.side_results(name).unwrap_or(0)]);
             });
         }
-        let mut file = Writer([MAGIC, &FORMAT.to_le_bytes()].concat());
+        let mut file = FileWriter([MAGIC, &FORMAT.to_le_bytes()].concat());
         file.words([out.0.len() as u64]);
         out.0.chunks(BLOCK).for_each(|block| file.bytes(&lz4_flex::block::compress(block)));
         let checksum = crc32fast::hash(&file.0);
@@ -71,12 +71,12 @@ impl Checkpoint {
         let (format, rest) = checked
             .and_then(|(all, _)| all.strip_prefix(MAGIC)?.split_first_chunk())
             .ok_or(Error::Damaged("it is cut short, or its checksum is wrong"))?;
-        let file = Reader { rest, format: u32::from_le_bytes(*format) };
+        let file = FileReader { rest, format: u32::from_le_bytes(*format) };
         let read = match file.format {
             1 => file.checkpoint(),
-            FORMAT => {
-                file.unpack().and_then(|body| Reader { rest: &body, format: FORMAT }.checkpoint())
-            }
+            FORMAT => file
+                .unpack()
+                .and_then(|body| FileReader { rest: &body, format: FORMAT }.checkpoint()),
             other => return Err(Error::UnknownFormat(other)),
         };
         match read.ok_or(Error::Damaged("it does not follow the format"))? {
@@ -86,16 +86,16 @@ impl Checkpoint {
             (_, sample, _) if sample != key_sample() => Err(Error::OtherKeys),
             (Program { version, .. }, _, checkpoint) => Ok(Self {
                 older_version: (version < program.version).then_some(version),
-                source: Source { version: Some(version), ..Source::default() },
+                source: Provenance { version: Some(version), ..Provenance::default() },
                 ..checkpoint
             }),
         }
     }
 }
 
-struct Writer(Vec<u8>);
+struct FileWriter(Vec<u8>);
 
-impl Writer {
+impl FileWriter {
     #[inline]
     fn words<const N: usize>(&mut self, words: [u64; N]) {
         self.0.extend_from_slice(words.map(u64::to_le_bytes).as_flattened());
@@ -144,12 +144,12 @@ impl Writer {
 }
 
 /// Each method gives nothing if the bytes are malformed. None allocates for a length that it has not seen.
-struct Reader<'a> {
+struct FileReader<'a> {
     rest: &'a [u8],
     format: u32,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> FileReader<'a> {
     fn words<const N: usize>(&mut self) -> Option<[u64; N]> {
         let (words, _) = self.rest.split_off(..8 * N)?.as_chunks();
         Some(std::array::from_fn(|index| u64::from_le_bytes(words[index])))

@@ -14,7 +14,7 @@ use crate::model::step::{Mark, Token};
 use crate::sync::lock;
 
 /// What the two ends share. It is locked only before a run and after one.
-pub(crate) struct Port<T> {
+pub(crate) struct SidePort<T> {
     pub(crate) name: Option<Arc<str>>,
     pub(crate) capacity: Option<usize>,
     /// For the next run: how many results the destination holds.
@@ -28,7 +28,7 @@ pub(crate) struct Port<T> {
     waker: Option<Waker>,
 }
 
-impl<T> Port<T> {
+impl<T> SidePort<T> {
     pub(crate) fn attach(&mut self, run: SideRun<T>) {
         run.presence.has_read.store(self.has_read, Relaxed);
         self.runs.extend(self.is_wanted.then_some(run));
@@ -37,9 +37,9 @@ impl<T> Port<T> {
     }
 }
 
-struct Feeder<T>(Arc<Mutex<Port<T>>>);
+struct SideFeeder<T>(Arc<Mutex<SidePort<T>>>);
 
-impl<T> Drop for Feeder<T> {
+impl<T> Drop for SideFeeder<T> {
     fn drop(&mut self) {
         let mut port = lock(&self.0);
         port.is_closed = true;
@@ -52,7 +52,7 @@ impl<T> Drop for Feeder<T> {
 ///
 /// Give the same one to each version of a [flow](crate::switch), and the reader gets one unbroken stream. That ends
 /// as soon as no version that feeds it is left, and can be read again if a later one starts.
-pub struct Branch<T>(Arc<Feeder<T>>);
+pub struct Branch<T>(Arc<SideFeeder<T>>);
 
 impl<T> Branch<T> {
     /// Both ends. Checkpoints and errors know the side output by its `name`.
@@ -62,7 +62,7 @@ impl<T> Branch<T> {
     }
 
     pub(crate) fn unnamed() -> (Self, SideOutput<T>) {
-        let port = Arc::new(Mutex::new(Port {
+        let port = Arc::new(Mutex::new(SidePort {
             name: None,
             capacity: None,
             delivered: None,
@@ -72,14 +72,14 @@ impl<T> Branch<T> {
             is_closed: false,
             waker: None,
         }));
-        let branch = Self(Arc::new(Feeder(Arc::clone(&port))));
+        let branch = Self(Arc::new(SideFeeder(Arc::clone(&port))));
         (
             branch,
             SideOutput { port, run: None, ending: None, count: None, parker: Parker::default() },
         )
     }
 
-    pub(crate) fn port(&self) -> &Mutex<Port<T>> {
+    pub(crate) fn port(&self) -> &Mutex<SidePort<T>> {
         &self.0.0
     }
 }
@@ -104,7 +104,7 @@ impl<T> Clone for Branch<T> {
 /// - **At a checkpoint** it gives [`Mark::Checkpoint`](crate::Mark::Checkpoint). Flush the destination then:
 ///   the checkpoint is not [whole](crate::checkpoint::Checkpoint::wait) until you ask for more.
 pub struct SideOutput<T> {
-    port: Arc<Mutex<Port<T>>>,
+    port: Arc<Mutex<SidePort<T>>>,
     run: Option<SideRun<T>>,
     /// That of the last run, and the results up to it.
     ending: Option<Result<(), Error>>,

@@ -15,7 +15,7 @@ use crate::segment::side::SideLinks;
 use crate::segment::spread::mapper::{BoxedMapper, map_all};
 
 /// All that has passed between two pipes.
-pub(crate) struct Stream<T> {
+pub(crate) struct Transcript<T> {
     /// Each with the item of the input that has caused it, if one has.
     tokens: Vec<(Token<T>, Option<InputItem>)>,
     ending: Result<(), Error>,
@@ -28,7 +28,7 @@ pub(crate) fn links(others: usize) -> LinkSettings {
     LinkSettings { signals, limits, slots: 1, has_metrics: false, preallocates: false }
 }
 
-impl<T> Stream<T> {
+impl<T> Transcript<T> {
     pub(crate) fn of(input: impl IntoIterator<Item = Token<T>>) -> Self {
         let mut items = (0..).map(|index| InputItem { producer: 0, index });
         let numbered = |token| match token {
@@ -50,7 +50,7 @@ impl<T> Stream<T> {
     pub(crate) fn through<O>(
         self,
         mut stage: impl FnMut(Token<T>, &mut Vec<Token<O>>) -> Result<(), Error>,
-    ) -> Stream<O> {
+    ) -> Transcript<O> {
         let (mut tokens, mut said) = (Vec::new(), Vec::new());
         let ending = self.tokens.into_iter().try_for_each(|(token, item)| {
             let outcome = stage(token, &mut said);
@@ -60,14 +60,14 @@ impl<T> Stream<T> {
             }));
             outcome.map_err(|error| error.met_by(item))
         });
-        Stream { tokens, ending: ending.and(self.ending) }
+        Transcript { tokens, ending: ending.and(self.ending) }
     }
 
     pub(crate) fn through_pipe<G: Generator<Filter: Filter<Item = T>>>(
         self,
         pipe: Pipe<G>,
         label: PipeLabel,
-    ) -> Stream<OutOf<G>> {
+    ) -> Transcript<OutOf<G>> {
         let mut pipe = Interpreter::new(pipe, label);
         self.through(|token, output| pipe.feed(token, output))
     }
@@ -78,7 +78,7 @@ impl<T> Stream<T> {
         mut sides: SideLinks,
         label: &PipeLabel,
         signals: &Signals,
-    ) -> Stream<O> {
+    ) -> Transcript<O> {
         let stream = self.through(|token, output| {
             let (mut input, mut said) = (Batch::default(), Batch::default());
             match token {

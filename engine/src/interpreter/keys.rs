@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::chain::Stream;
+use super::chain::Transcript;
 use crate::error::{Failure, PipeLabel};
 use crate::model::batch::{Limits, Weighers};
 use crate::model::emitter::Emitter;
@@ -91,12 +91,12 @@ impl<K, S> Keys<K, S> {
     }
 }
 
-impl<M> Stream<M> {
+impl<M> Transcript<M> {
     pub(crate) fn through_keys<Y, C, R>(
         self,
         (keying, combiner, mut rules): (&Y, &C, Arc<R>),
         label: &PipeLabel,
-    ) -> Stream<R::Out>
+    ) -> Transcript<R::Out>
     where
         Y: Keying<M>,
         C: Combiner<Y::Item>,

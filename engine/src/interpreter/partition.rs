@@ -1,6 +1,6 @@
 //! The definition of a keyed partition.
 
-use super::chain::Stream;
+use super::chain::Transcript;
 use super::pipe::Interpreter;
 use crate::error::{Error, PipeLabel};
 use crate::model::filter::Filter;
@@ -23,17 +23,17 @@ pub fn run_partition<G: Generator>(
     input: impl IntoIterator<Item = Token<ItemOf<G>>>,
 ) -> (Vec<Token<OutOf<G>>>, Result<(), Error>) {
     let label = PipeLabel { pipe: 0, lane: None, name: Pipe::<G>::kind().into() };
-    Stream::of(input).through_partition(partition, label).into_parts()
+    Transcript::of(input).through_partition(partition, label).into_parts()
 }
 
-impl<T> Stream<T> {
+impl<T> Transcript<T> {
     pub(crate) fn through_partition<G: Generator<Filter: Filter<Item = T>>>(
         self,
         partition: Partition<'_, G>,
         label: PipeLabel,
-    ) -> Stream<OutOf<G>> {
+    ) -> Transcript<OutOf<G>> {
         if let Err(error) = partition.check() {
-            return Stream::failed(error);
+            return Transcript::failed(error);
         }
         let Partition { key, lanes } = partition;
         let (count, mut marks) = (lanes.len(), MarkCounts::of(&lanes));

@@ -22,12 +22,12 @@ const MARKS_PER_SLOT: usize = 16;
 const MOST_CHECKPOINTS: usize = 2;
 
 /// An event, and the number of items sent before it.
-type Placed = (u64, Event<Infallible>);
+type PlacedEvent = (u64, Event<Infallible>);
 
 /// The sender's end.
 pub(crate) struct InputProducer<T> {
     items: Producer<T>,
-    events: Producer<Placed>,
+    events: Producer<PlacedEvent>,
     capacity: usize,
     pub(crate) sent: u64,
     weigher: Weigher<T>,
@@ -58,7 +58,7 @@ impl Drop for Counted {
 /// The worker's end.
 pub(crate) struct InputConsumer<T> {
     items: Consumer<T>,
-    events: Consumer<Placed>,
+    events: Consumer<PlacedEvent>,
     taken: u64,
     weigher: Weigher<T>,
     bytes_taken: Arc<AtomicUsize>,

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use std::mem;
 use std::panic::{self, AssertUnwindSafe};
 
-use super::cursor::Reader;
+use super::cursor::FrontReader;
 use super::discard::discard;
 use super::saved::Barrier;
 use super::step::Mark;
@@ -236,7 +236,7 @@ impl<T, R> Batch<T, R> {
     #[inline(always)]
     pub(crate) fn take_run(&mut self, most: usize, mut take: impl FnMut(T) -> bool) -> usize {
         let (before, rest) = (self.items.len(), self.items.len() - self.run_len().min(most));
-        let mut items = Reader::of(&mut self.items);
+        let mut items = FrontReader::of(&mut self.items);
         while items.values.len() > rest
             && let Some(item) = items.values.pop_front()
             && take(item)

@@ -4,13 +4,13 @@ use super::step::Fault;
 
 /// Saved values that have yet to be read.
 #[cfg_attr(not(feature = "checkpoint"), expect(dead_code, reason = "there is no codec"))]
-pub(crate) struct Input<'b> {
+pub(crate) struct SavedBytes<'b> {
     pub(crate) bytes: &'b [u8],
     /// They are in postcard's encoding, as in format 1, and not in CBOR.
     pub(crate) is_postcard: bool,
 }
 
-pub(crate) type Read<T> = fn(&mut Input) -> Result<T, Fault>;
+pub(crate) type Read<T> = fn(&mut SavedBytes) -> Result<T, Fault>;
 
 /// Writes a key and its state, and reads them back.
 #[derive(Debug)]

@@ -8,19 +8,19 @@ use std::collections::VecDeque;
 use std::mem;
 
 /// Takes values from the front.
-pub(crate) struct Reader<'q, T> {
+pub(crate) struct FrontReader<'q, T> {
     pub(crate) values: VecDeque<T>,
     home: &'q mut VecDeque<T>,
 }
 
-impl<'q, T> Reader<'q, T> {
+impl<'q, T> FrontReader<'q, T> {
     #[inline(always)]
     pub(crate) fn of(home: &'q mut VecDeque<T>) -> Self {
         Self { values: mem::take(home), home }
     }
 }
 
-impl<T> Drop for Reader<'_, T> {
+impl<T> Drop for FrontReader<'_, T> {
     #[inline(always)]
     fn drop(&mut self) {
         // What was left at home has no buffer, and forgetting it spares the call that would check.

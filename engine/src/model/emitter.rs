@@ -9,19 +9,19 @@ use super::discard::discard;
 use super::step::{Mark, NO_WATERMARK, Token};
 
 /// The place of an item or a mark in its block.
-pub(crate) type Position = u16;
+pub(crate) type BlockPosition = u16;
 
 /// Results leave a stage in the order of their ranks. No two shards give results of the same rank.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Rank {
     /// That of the item or the mark that caused them.
-    pub(crate) position: Position,
+    pub(crate) position: BlockPosition,
     /// Zero for an item. At a mark it is the key's birth, or in a partition the lane plus one.
     pub(crate) order: u64,
 }
 
 impl Rank {
-    pub(crate) const LAST: Self = Self { position: Position::MAX, order: u64::MAX };
+    pub(crate) const LAST: Self = Self { position: BlockPosition::MAX, order: u64::MAX };
 }
 
 pub(crate) type Rest<'a, O> = Box<dyn Iterator<Item = O> + Send + 'a>;
@@ -29,7 +29,7 @@ pub(crate) type Rest<'a, O> = Box<dyn Iterator<Item = O> + Send + 'a>;
 /// Takes results until it is full. It keeps an iterator that has more, and reads on when there is room.
 pub(crate) struct Emitter<'a, O> {
     /// What items have caused.
-    pub(crate) results: VecDeque<(Position, O)>,
+    pub(crate) results: VecDeque<(BlockPosition, O)>,
     /// What marks have caused, and whatever follows a mark that an item has caused.
     pub(crate) ranked: VecDeque<(Rank, Token<O>)>,
     /// That of the call under way.
@@ -87,7 +87,7 @@ impl<'a, O> Emitter<'a, O> {
     }
 
     #[inline]
-    pub(crate) fn begin(&mut self, position: Position, order: u64) {
+    pub(crate) fn begin(&mut self, position: BlockPosition, order: u64) {
         (self.rank, self.is_ranked) = (Rank { position, order }, order > 0);
     }
 

@@ -15,20 +15,20 @@ const LONGEST_WAIT: Duration = Duration::from_secs(30);
 const ALL: u64 = u64::MAX;
 
 pub(crate) struct Readers {
-    state: Mutex<State>,
+    state: Mutex<ReadersState>,
     has_changed: Condvar,
     /// Those of earlier versions of a flow, which have yet to be read to their end.
     earlier: Vec<Arc<Readers>>,
 }
 
-struct State {
-    sides: Vec<Reader>,
+struct ReadersState {
+    sides: Vec<SideReader>,
     hold: Hold,
     held: Vec<Waker>,
     has_successor: bool,
 }
 
-struct Reader {
+struct SideReader {
     name: Arc<str>,
     /// The checkpoints that it has read past, or [`ALL`].
     passed: u64,
@@ -50,8 +50,8 @@ pub(crate) enum Hold {
 impl Readers {
     pub(crate) fn new(names: impl Iterator<Item = Arc<str>>, earlier: Vec<Arc<Self>>) -> Self {
         let sides =
-            names.map(|name| Reader { name, passed: 0, offset: 0, is_gone: false }).collect();
-        let state = State { sides, hold: Hold::Off, held: Vec::new(), has_successor: false };
+            names.map(|name| SideReader { name, passed: 0, offset: 0, is_gone: false }).collect();
+        let state = ReadersState { sides, hold: Hold::Off, held: Vec::new(), has_successor: false };
         Self { state: state.into(), has_changed: Condvar::new(), earlier }
     }
 
@@ -98,10 +98,12 @@ impl Readers {
     }
 
     fn wait_for_own(&self, count: u64) -> Result<(), Error> {
-        let is_due = |it: &mut State| it.sides.iter().any(|it| it.passed < count && !it.is_gone);
+        let is_due =
+            |it: &mut ReadersState| it.sides.iter().any(|it| it.passed < count && !it.is_gone);
         let waited = self.has_changed.wait_timeout_while(lock(&self.state), LONGEST_WAIT, is_due);
         let (state, _) = waited.unwrap_or_else(PoisonError::into_inner);
-        let Some(Reader { name, is_gone, .. }) = state.sides.iter().find(|it| it.passed < count)
+        let Some(SideReader { name, is_gone, .. }) =
+            state.sides.iter().find(|it| it.passed < count)
         else {
             return Ok(());
         };
@@ -124,7 +126,7 @@ impl Readers {
 
     /// Whether side outputs may go on, once that is known.
     pub(crate) fn poll_hold(&self, cx: &mut Context<'_>) -> Poll<bool> {
-        let State { hold, held, .. } = &mut *lock(&self.state);
+        let ReadersState { hold, held, .. } = &mut *lock(&self.state);
         if *hold != Hold::On {
             return Poll::Ready(*hold == Hold::Off);
         } else if !held.iter().any(|known| known.will_wake(cx.waker())) {

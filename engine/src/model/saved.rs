@@ -27,12 +27,12 @@ pub struct Checkpoint {
     /// The version that saved it, if a later one has read it.
     pub(crate) older_version: Option<u32>,
     pub(crate) keeps_lanes: bool,
-    pub(crate) source: Source,
+    pub(crate) source: Provenance,
 }
 
 /// Where a checkpoint comes from. Two from different sources may be equal.
 #[derive(Clone, Default)]
-pub(crate) struct Source {
+pub(crate) struct Provenance {
     /// That of its file, or of the flow that it was taken from.
     pub(crate) version: Option<u32>,
     /// The readers of its run's side outputs, and how many checkpoints they must have passed.
@@ -41,13 +41,13 @@ pub(crate) struct Source {
     pub(crate) on_saved: Option<Arc<dyn Fn(usize) + Send + Sync + RefUnwindSafe>>,
 }
 
-impl PartialEq for Source {
+impl PartialEq for Provenance {
     fn eq(&self, _: &Self) -> bool {
         true
     }
 }
 
-impl Eq for Source {}
+impl Eq for Provenance {}
 
 /// How much of one sender's input came before a checkpoint, over all runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,7 +88,7 @@ impl Checkpoint {
             sides: Vec::new(),
             older_version: None,
             keeps_lanes: false,
-            source: Source::default(),
+            source: Provenance::default(),
         }
     }
 

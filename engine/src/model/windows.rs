@@ -13,10 +13,10 @@ use std::num::NonZeroU64;
 /// # Ok::<(), std::num::TryFromIntError>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Windows(pub(crate) Kind);
+pub struct Windows(pub(crate) WindowKind);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum WindowKind {
     Fixed(Grid),
     Session { gap: u64 },
 }
@@ -39,20 +39,20 @@ impl Windows {
     /// One begins at every multiple of `step`. `fold` takes an item once for each window that holds
     /// it, and `aggregate` once in all.
     pub fn sliding(length: NonZeroU64, step: NonZeroU64) -> Self {
-        Self(Kind::Fixed(Grid { length: length.get(), step: step.get(), offset: 0 }))
+        Self(WindowKind::Fixed(Grid { length: length.get(), step: step.get(), offset: 0 }))
     }
 
     /// A session runs from its first item to `gap` after its last, and an item at exactly that end
     /// starts a new one. An item that comes out of order may join two sessions, so they go only with
     /// [`aggregate`](crate::methods::ByWindow::aggregate), which can merge their states.
     pub fn session(gap: NonZeroU64) -> Self {
-        Self(Kind::Session { gap: gap.get() })
+        Self(WindowKind::Session { gap: gap.get() })
     }
 
     /// Has a window begin at `time` in place of 0. Sessions have no fixed starts, and stay as they are.
     #[must_use]
     pub fn offset(mut self, time: i64) -> Self {
-        if let Kind::Fixed(grid) = &mut self.0 {
+        if let WindowKind::Fixed(grid) = &mut self.0 {
             grid.offset = i128::from(time).rem_euclid(grid.step.into()) as u64;
         }
         self
@@ -61,10 +61,10 @@ impl Windows {
     /// What a checkpoint holds of them. A state means something else under other windows.
     pub(crate) fn settings(self) -> String {
         match self.0 {
-            Kind::Fixed(Grid { length, step, offset }) => {
+            WindowKind::Fixed(Grid { length, step, offset }) => {
                 format!("windows of {length} every {step} from {offset}")
             }
-            Kind::Session { gap } => format!("sessions with a gap of {gap}"),
+            WindowKind::Session { gap } => format!("sessions with a gap of {gap}"),
         }
     }
 }

@@ -7,7 +7,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::cbor;
 #[cfg(feature = "checkpoint")]
 use super::windows::Panes;
-use crate::model::codec::{Codec, Input};
+use crate::model::codec::{Codec, SavedBytes};
 use crate::model::rules::StateKind;
 use crate::model::step::Fault;
 
@@ -21,7 +21,7 @@ pub struct Volatile;
 pub struct Persistent;
 
 #[cfg(feature = "checkpoint")]
-impl Input<'_> {
+impl SavedBytes<'_> {
     fn take<T: DeserializeOwned>(
         &mut self,
         cbor: fn(&mut &[u8]) -> Result<T, Fault>,
@@ -35,11 +35,12 @@ impl Input<'_> {
     }
 }
 
-type Convert<'a> = dyn Fn(&mut Input, StateKind, &mut Vec<u8>) -> Result<(), Fault> + Send + 'a;
+type Convert<'a> =
+    dyn Fn(&mut SavedBytes, StateKind, &mut Vec<u8>) -> Result<(), Fault> + Send + 'a;
 
 /// What a conversion is for.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Target {
+pub(crate) enum ConversionTarget {
     Keys,
     States,
     /// The value that all the keys share.
@@ -50,7 +51,7 @@ pub(crate) enum Target {
 pub(crate) struct Conversion<'a> {
     /// The last that had the old type.
     pub(crate) version: u32,
-    pub(crate) target: Target,
+    pub(crate) target: ConversionTarget,
     pub(crate) convert: Box<Convert<'a>>,
 }
 
@@ -58,10 +59,10 @@ pub(crate) struct Conversion<'a> {
 impl<'a> Conversion<'a> {
     pub(crate) fn new<Old: DeserializeOwned, New: Serialize>(
         version: u32,
-        target: Target,
+        target: ConversionTarget,
         convert: impl Fn(Old) -> New + Send + 'a,
     ) -> Self {
-        let convert = move |input: &mut Input, kind, out: &mut Vec<u8>| match kind {
+        let convert = move |input: &mut SavedBytes, kind, out: &mut Vec<u8>| match kind {
             StateKind::Scan | StateKind::Fold => {
                 cbor::write(&convert(input.take(cbor::read)?), out)
             }

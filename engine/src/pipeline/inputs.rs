@@ -13,7 +13,7 @@ use crate::model::saved::{Checkpoint, Position};
 use crate::operators::watermarks::Lateness;
 use crate::segment::producers::{Merging, ProducerSegment};
 use crate::segment::source::{Source, SourceSegment};
-use crate::segment::trail::Values;
+use crate::segment::trail::LogKind;
 
 pub(super) trait Connect<'a, T> {
     /// What the caller gets to feed it with.
@@ -163,7 +163,7 @@ impl<'a, T: Send + 'a> Connect<'a, T> for Producers<'a, T> {
     ) -> (Feed<T>, Self::End) {
         let link = |index| input_link(&assembly.links, weigher, Owner::producer(index));
         let (producers, consumers): (Vec<_>, _) = (0..self.count).map(link).unzip();
-        let (inputs, tracer) = ((consumers, self.merging), assembly.tracer(Values::Producers));
+        let (inputs, tracer) = ((consumers, self.merging), assembly.tracer(LogKind::Producers));
         let (segment, inlet) =
             ProducerSegment::new(inputs, start, (weigher, tracer), &assembly.links);
         assembly.segments.push(Box::new(segment));

@@ -6,7 +6,7 @@ use super::assembly::Starts;
 use super::beginning::Beginning;
 use super::chain::Pipeline;
 use crate::error::{Error, ErrorKind};
-use crate::interpreter::chain::Stream;
+use crate::interpreter::chain::Transcript;
 use crate::model::step::{Mark, Token};
 
 /// Runs a whole pipeline over `input` and [`Mark::End`], one pipe after another and one token at a time. Gives
@@ -42,7 +42,7 @@ pub fn run_chain<'a, In: Send + 'a, Out: Send + 'a>(
         Ok(Beginning { pipes, tally, .. }) => Starts::new(pipes, Arc::new(tally), true),
         Err(error) => return (Vec::new(), Err(error)),
     };
-    let input = Stream::of(input.into_iter().chain([Token::Mark(Mark::End)]));
+    let input = Transcript::of(input.into_iter().chain([Token::Mark(Mark::End)]));
     let (mut tokens, ending) = linked.assemble.interpret(input, &mut pipes).into_parts();
     pipes.attach_sides(None);
     tokens.pop_if(|last| matches!(last, Token::Mark(Mark::End)));

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::{fmt, mem};
 
-use super::assembly::steps::{FunctionStages, Keyed};
+use super::assembly::steps::{FunctionStages, KeyedMethod};
 use super::chain::Pipeline;
 use super::linked::{Declared, Linked, Pending};
 use crate::model::function_steps::Steps;
@@ -75,7 +75,8 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
         declared.can_be_saved = M::CODEC.is_some();
         let has_timers = !matches!(rules.kind(), StateKind::Scan | StateKind::Fold);
         let functions = FunctionStages(mapper, name);
-        let stages = Keyed { functions, keying, combiner, rules, codec: M::CODEC, has_timers };
+        let stages =
+            KeyedMethod { functions, keying, combiner, rules, codec: M::CODEC, has_timers };
         Pipeline::of(linked.then(Linked::new(Box::new(stages), vec![declared], has_timers)))
     }
 }

@@ -4,7 +4,7 @@ use super::chain::Pipeline;
 use super::linked::Pending;
 use crate::model::saved::Checkpoint;
 #[cfg(feature = "checkpoint")]
-use crate::operators::saving::{Conversion, Target};
+use crate::operators::saving::{Conversion, ConversionTarget};
 
 impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'a, In, Out, P, M> {
     /// Goes on from a [checkpoint](crate::checkpoint), on any number of workers. The destination
@@ -83,7 +83,7 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
         Old: serde::de::DeserializeOwned,
         New: serde::Serialize,
     {
-        self.convert(Conversion::new(version, Target::States, convert))
+        self.convert(Conversion::new(version, ConversionTarget::States, convert))
     }
 
     /// Like [`migrate`](Self::migrate), for the keys. No two may become the same.
@@ -96,7 +96,7 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
         Old: serde::de::DeserializeOwned,
         New: serde::Serialize,
     {
-        self.convert(Conversion::new(version, Target::Keys, convert))
+        self.convert(Conversion::new(version, ConversionTarget::Keys, convert))
     }
 
     /// Like [`migrate`](Self::migrate), for the value that the keys [share](Self::broadcast).
@@ -109,7 +109,7 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
         Old: serde::de::DeserializeOwned,
         New: serde::Serialize,
     {
-        self.convert(Conversion::new(version, Target::Shared, convert))
+        self.convert(Conversion::new(version, ConversionTarget::Shared, convert))
     }
 
     fn convert(mut self, conversion: Conversion<'a>) -> Self {

@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::ends::receiver::Receiver;
 use crate::ends::sender::Sender;
 use crate::error::{Error, ErrorKind, PipeLabel};
-use crate::interpreter::chain::Stream;
+use crate::interpreter::chain::Transcript;
 use crate::link::feed::Feed;
 use crate::metrics::Metrics;
 use crate::model::saved::Checkpoint;
@@ -64,7 +64,7 @@ pub(crate) fn start_merge<T: Send + 'static, Out>(
     let (trail, name) = (Arc::default(), "merge".into());
     let mut nothing: BoxedMapper<T, T> = Box::new(Unchanged(Default::default()));
     let declared = Declared::of_methods(&name, (&mut nothing, Vec::new()), None);
-    let stage = Box::new(Relay { relay, name, trail: Arc::clone(&trail) });
+    let stage = Box::new(RelayStage { relay, name, trail: Arc::clone(&trail) });
     let linked =
         Linked { weigher: first.linked.weigher, ..Linked::new(stage, vec![declared], true) };
 
@@ -83,13 +83,13 @@ pub(crate) fn start_merge<T: Send + 'static, Out>(
     Ok(Merge { senders, receiver, trail: trail.get().cloned().unwrap_or_default() })
 }
 
-struct Relay<T> {
+struct RelayStage<T> {
     relay: Box<dyn WholePipe<T, ()>>,
     name: Arc<str>,
     trail: Arc<OnceLock<Trail>>,
 }
 
-impl<T: Send + 'static> Stages<'static, T, ()> for Relay<T> {
+impl<T: Send + 'static> Stages<'static, T, ()> for RelayStage<T> {
     fn assemble(
         self: Box<Self>,
         feed: Feed<T>,
@@ -103,7 +103,7 @@ impl<T: Send + 'static> Stages<'static, T, ()> for Relay<T> {
         Ok(ending)
     }
 
-    fn interpret(self: Box<Self>, _: Stream<T>, _: &mut Starts) -> Stream<()> {
-        Stream::failed(Error::new(ErrorKind::Setup, "only a switch has a relay"))
+    fn interpret(self: Box<Self>, _: Transcript<T>, _: &mut Starts) -> Transcript<()> {
+        Transcript::failed(Error::new(ErrorKind::Setup, "only a switch has a relay"))
     }
 }

@@ -11,7 +11,7 @@ const SHARED: usize = 1 << (usize::BITS - 1);
 
 /// Watchers are slots of one segment. Most keys have a single one, which is stored in the table.
 #[derive(Default)]
-pub(super) struct Index {
+pub(super) struct WatchIndex {
     keys: HashTable<(u64, usize)>,
     hasher: DefaultHashBuilder,
     lists: Vec<Watchers>,
@@ -41,7 +41,7 @@ impl Watchers {
     }
 }
 
-impl Index {
+impl WatchIndex {
     /// The number of pairs of a key and a watcher.
     pub(super) fn len(&self) -> usize {
         self.watches

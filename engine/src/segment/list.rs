@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
 use std::{hint, mem};
 
-use super::index::Index;
+use super::index::WatchIndex;
 use crate::model::discard::discard;
 use crate::model::filter::{Filter, Request};
 use crate::model::generator::PendingFilters;
@@ -31,7 +31,7 @@ pub(super) struct FilterList<F> {
     slots: Vec<Slot<F>>,
     numbers: Vec<u64>,
     /// Holds the watches of dead filters until a lookup or a compaction finds them.
-    index: Index,
+    index: WatchIndex,
     timers: Timers,
     /// How many more items the last look ahead covers.
     looked_ahead: usize,
@@ -56,7 +56,7 @@ impl<F: Filter> FilterList<F> {
         let mut filters = Self {
             slots: Vec::new(),
             numbers: Vec::new(),
-            index: Index::default(),
+            index: WatchIndex::default(),
             timers: Timers::default(),
             looked_ahead: 0,
             dead: 0,

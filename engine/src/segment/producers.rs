@@ -31,7 +31,7 @@ pub(crate) struct Merging<'a, T> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum State {
+enum ProducerState {
     Open,
     Finished,
     Cut,
@@ -42,7 +42,7 @@ struct Producer<T> {
     received: Batch<T>,
     /// What has been merged.
     position: Position,
-    state: State,
+    state: ProducerState,
     /// When it was last seen to have something to merge.
     last_heard: Instant,
 }
@@ -62,7 +62,7 @@ impl<T> Producer<T> {
 
     /// Whether the merge has to reckon with it.
     fn is_active(&self) -> bool {
-        self.state == State::Open && !(self.position.is_idle && self.received.is_empty())
+        self.state == ProducerState::Open && !(self.position.is_idle && self.received.is_empty())
     }
 
     fn next_item(&self) -> Option<&T> {
@@ -111,7 +111,7 @@ impl<'a, T> ProducerSegment<'a, T> {
             link,
             received: links.batch(),
             position,
-            state: State::Open,
+            state: ProducerState::Open,
             last_heard: Instant::now(),
         };
         let segment = Self {
@@ -199,8 +199,8 @@ impl<'a, T> ProducerSegment<'a, T> {
     fn take_event(&mut self, index: usize, event: Event<Infallible>) {
         let Producer { position, state, .. } = &mut self.producers[index];
         match event {
-            Event::Mark(Mark::End) => *state = State::Finished,
-            Event::Cut => *state = State::Cut,
+            Event::Mark(Mark::End) => *state = ProducerState::Finished,
+            Event::Cut => *state = ProducerState::Cut,
             Event::Idle => position.is_idle = true,
             Event::Mark(mark @ Mark::Watermark(_)) => {
                 (position.marks, position.is_idle) = (position.marks + 1, false);
@@ -222,7 +222,7 @@ impl<'a, T> ProducerSegment<'a, T> {
 
     fn send_watermark_or_end(&mut self) {
         // A producer that was cut may go on in another run, so it still holds the watermark back.
-        let unfinished = self.producers.iter().filter(|it| it.state != State::Finished);
+        let unfinished = self.producers.iter().filter(|it| it.state != ProducerState::Finished);
         let watermark = |it: &Producer<T>| it.position.watermark;
         if unfinished.clone().next().is_none() {
             return self.outlet.batch.push_event(Event::Mark(Mark::End));
@@ -234,7 +234,7 @@ impl<'a, T> ProducerSegment<'a, T> {
             self.watermark = raised;
             self.outlet.batch.push_event(Event::Mark(Mark::Watermark(raised)));
         }
-        if unfinished.clone().all(|it| it.state == State::Cut) {
+        if unfinished.clone().all(|it| it.state == ProducerState::Cut) {
             self.outlet.batch.push_event(Event::Cut);
         }
     }

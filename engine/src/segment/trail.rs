@@ -24,7 +24,7 @@ const MOST_BYTES: usize = 30 << 20;
 
 /// What a log's values say. Inputs and results count from the first of their entry.
 #[derive(Clone, Copy)]
-pub(crate) enum Values {
+pub(crate) enum LogKind {
     /// For each input, its first result. That is cheapest where an input has many.
     FirstResults,
     /// For each result, its input.
@@ -39,12 +39,12 @@ pub(crate) enum Trail {
     /// They are the run's input.
     #[default]
     Input,
-    After(Arc<Stage>),
+    After(Arc<TrailStage>),
 }
 
-pub(crate) struct Stage {
+pub(crate) struct TrailStage {
     before: Trail,
-    values: Values,
+    values: LogKind,
     log: Mutex<Log>,
     has_next: AtomicBool,
     /// The inputs whose results are all in the log, the results so far, and the log's first input.
@@ -52,12 +52,12 @@ pub(crate) struct Stage {
     results: AtomicU64,
     oldest: AtomicU64,
     /// Only a merge has several, since it feeds each version of a flow.
-    next: Mutex<Vec<Weak<Stage>>>,
+    next: Mutex<Vec<Weak<TrailStage>>>,
 }
 
 #[derive(Default)]
 struct Log {
-    entries: VecDeque<Entry>,
+    entries: VecDeque<LogEntry>,
     values: VecDeque<u32>,
     /// In a merge, how many items each producer has sent.
     sent: Vec<u64>,
@@ -65,11 +65,11 @@ struct Log {
 
 impl Log {
     fn bytes(&self) -> usize {
-        self.entries.len() * size_of::<Entry>() + self.values.len() * size_of::<u32>()
+        self.entries.len() * size_of::<LogEntry>() + self.values.len() * size_of::<u32>()
     }
 }
 
-struct Entry {
+struct LogEntry {
     first_input: u64,
     results: std::ops::Range<u64>,
     values: usize,
@@ -77,9 +77,9 @@ struct Entry {
 
 impl Trail {
     /// Adds a stage whose first input has this index.
-    pub(crate) fn extend(&mut self, values: Values, first_input: u64) -> Tracer {
-        let first_result = if let Values::Producers = values { first_input } else { 0 };
-        let stage = Arc::new(Stage {
+    pub(crate) fn extend(&mut self, values: LogKind, first_input: u64) -> Tracer {
+        let first_result = if let LogKind::Producers = values { first_input } else { 0 };
+        let stage = Arc::new(TrailStage {
             before: self.clone(),
             values,
             log: Mutex::default(),
@@ -115,20 +115,20 @@ impl Trail {
     }
 }
 
-impl Stage {
+impl TrailStage {
     fn find(&self, result: u64) -> Option<InputItem> {
         let log = lock(&self.log);
         let index = log.entries.iter().position(|entry| entry.results.contains(&result))?;
-        let Entry { first_input, ref results, values } = log.entries[index];
+        let LogEntry { first_input, ref results, values } = log.entries[index];
         let start: usize = log.entries.range(..index).map(|entry| entry.values).sum();
         let nth = (result - results.start) as usize;
         let input = match self.values {
-            Values::FirstResults => {
+            LogKind::FirstResults => {
                 let firsts = log.values.range(start..start + values);
                 firsts.filter(|&&first| first as usize <= nth).count().checked_sub(1)?
             }
-            Values::Causes => Some(log.values[start + nth]).filter(|&it| it != NO_ITEM)? as usize,
-            Values::Producers => {
+            LogKind::Causes => Some(log.values[start + nth]).filter(|&it| it != NO_ITEM)? as usize,
+            LogKind::Producers => {
                 let producer = log.values[start + nth];
                 let since = log.values.range(start + nth..).filter(|&&it| it == producer).count();
                 let producer = producer as usize;
@@ -154,7 +154,7 @@ impl Stage {
 }
 
 /// A stage's hold on its log, unless an earlier stage has lost track of the items.
-pub(crate) struct Tracer(Option<Arc<Stage>>);
+pub(crate) struct Tracer(Option<Arc<TrailStage>>);
 
 impl Tracer {
     pub(crate) const OFF: Self = Self(None);
@@ -199,7 +199,7 @@ impl Tracer {
             }
         }
         let (first_input, end) = (stage.done.load(Relaxed), first + results as u64);
-        log.entries.push_back(Entry { first_input, results: first..end, values: values.len() });
+        log.entries.push_back(LogEntry { first_input, results: first..end, values: values.len() });
         log.values.extend(values);
         also(log);
         stage.oldest.store(log.entries[0].first_input, Release);
@@ -218,7 +218,7 @@ impl Tracer {
     /// stage stays as it is.
     #[cold]
     pub(crate) fn blame(&self, error: &Error, input: Option<usize>) {
-        let find = |(stage, nth): (&Arc<Stage>, usize)| {
+        let find = |(stage, nth): (&Arc<TrailStage>, usize)| {
             stage.before.find(stage.done.load(Relaxed) + nth as u64)
         };
         error.clone().met_by(self.0.as_ref().zip(input).and_then(find));

@@ -17,12 +17,12 @@ pub struct Flow<In, Out> {
     pub(super) note: Vec<u8>,
 }
 
-type Assemble<G, In, Out> = Box<dyn FnMut(Pipe<G>) -> Pipeline<'static, In, Out> + Send>;
+type BuildPipeline<G, In, Out> = Box<dyn FnMut(Pipe<G>) -> Pipeline<'static, In, Out> + Send>;
 
 /// The way to a running version's filters, and the way to run them on.
 pub(super) struct Inheritance<G: Generator, In, Out> {
     pub(super) cut: Cut<G>,
-    assemble: Assemble<G, In, Out>,
+    assemble: BuildPipeline<G, In, Out>,
 }
 
 /// An [`Inheritance`] without its generator's type, which differs between versions.

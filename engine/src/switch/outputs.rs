@@ -17,17 +17,17 @@ use crate::{Mark, Receiver, Token};
 const TURN: usize = 256;
 
 /// What the input side tells the outputs.
-pub(super) enum Update<T> {
+pub(super) enum Notice<T> {
     Started(VersionOutput<T>),
     /// The newest version was cut for an heir that failed, and goes on in another run.
-    Resumed(Version, Run<T>),
+    Resumed(Version, VersionRun<T>),
     Finished,
 }
 
 pub(super) type Started<T> = Result<Receiver<T>, crate::Error>;
 
 /// One run of a version.
-pub(super) enum Run<T> {
+pub(super) enum VersionRun<T> {
     Started(Box<Started<T>>),
     /// It can start only once the run before it is over, and may turn out to be needless.
     Later(Box<dyn FnOnce() -> Option<Started<T>> + Send>),
@@ -35,7 +35,7 @@ pub(super) enum Run<T> {
 
 /// How a version has begun. The results of any version that it names come first.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Start {
+pub(super) enum VersionStart {
     Alone,
     /// It has inherited a pipe.
     After(Version),
@@ -45,8 +45,8 @@ pub(super) enum Start {
 /// The results of one version.
 pub(super) struct VersionOutput<T> {
     version: Version,
-    runs: VecDeque<Run<T>>,
-    start: Start,
+    runs: VecDeque<VersionRun<T>>,
+    start: VersionStart,
     /// One that it has read past, whose mark has yet to be given.
     checkpoint: Option<Checkpoint>,
     /// While this holds, the end of its last run may not be its own.
@@ -54,10 +54,10 @@ pub(super) struct VersionOutput<T> {
 }
 
 impl<T> VersionOutput<T> {
-    pub(super) fn new(version: Version, receiver: Receiver<T>, start: Start) -> Self {
+    pub(super) fn new(version: Version, receiver: Receiver<T>, start: VersionStart) -> Self {
         Self {
             version,
-            runs: [Run::Started(Box::new(Ok(receiver)))].into(),
+            runs: [VersionRun::Started(Box::new(Ok(receiver)))].into(),
             start,
             checkpoint: None,
             may_resume: false,
@@ -66,11 +66,11 @@ impl<T> VersionOutput<T> {
 
     fn poll(&mut self, cx: &mut Context<'_>) -> Result<Poll<Option<Token<T>>>, crate::Error> {
         while let Some(run) = self.runs.front_mut() {
-            let Run::Started(run) = run else {
-                if let Some(Run::Later(start)) = self.runs.pop_front() {
+            let VersionRun::Started(run) = run else {
+                if let Some(VersionRun::Later(start)) = self.runs.pop_front() {
                     start()
                         .into_iter()
-                        .for_each(|run| self.runs.push_front(Run::Started(run.into())));
+                        .for_each(|run| self.runs.push_front(VersionRun::Started(run.into())));
                 }
                 continue;
             };
@@ -89,7 +89,7 @@ impl<T> VersionOutput<T> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Input {
+enum InputStatus {
     Open,
     Finished,
     Abandoned,
@@ -101,8 +101,8 @@ enum Input {
 /// up no other. A version that fails gives [`Error::Failed`] once, in place of its
 /// [end](Event::End), and the others can still be read. Dropping this stops them all.
 pub struct Outputs<T> {
-    updates: QueueReader<Update<T>>,
-    input: Input,
+    updates: QueueReader<Notice<T>>,
+    input: InputStatus,
     /// Oldest first.
     versions: Vec<VersionOutput<T>>,
     /// The version whose turn it is, and how many more records it may deliver.
@@ -114,11 +114,11 @@ pub struct Outputs<T> {
 }
 
 impl<T> Outputs<T> {
-    pub(super) fn new() -> (QueueWriter<Update<T>>, Self) {
+    pub(super) fn new() -> (QueueWriter<Notice<T>>, Self) {
         let (writer, updates) = queue();
         let outputs = Self {
             updates,
-            input: Input::Open,
+            input: InputStatus::Open,
             versions: Vec::new(),
             turn: (0, 0),
             checkpoint: None,
@@ -176,8 +176,8 @@ impl<T> Outputs<T> {
             }
         }
         match self.input {
-            Input::Finished if self.versions.is_empty() => Ok(Poll::Ready(None)),
-            Input::Abandoned if self.versions.iter().all(|output| output.runs.is_empty()) => {
+            InputStatus::Finished if self.versions.is_empty() => Ok(Poll::Ready(None)),
+            InputStatus::Abandoned if self.versions.iter().all(|output| output.runs.is_empty()) => {
                 Err(Error::Abandoned)
             }
             _ => Ok(Poll::Pending),
@@ -186,7 +186,8 @@ impl<T> Outputs<T> {
 
     fn poll_turn(&mut self, cx: &mut Context<'_>) -> Result<Option<Event<T>>, Error> {
         let index = self.turn.0;
-        if let Start::After(first) | Start::Upgrade(first) = self.versions[index].start
+        if let VersionStart::After(first) | VersionStart::Upgrade(first) =
+            self.versions[index].start
             && self.versions[..index].iter().any(|older| older.version == first)
         {
             return Ok(None);
@@ -224,7 +225,7 @@ impl<T> Outputs<T> {
             return Ok(Some(Event::Start(next)));
         }
         let version = self.versions[index].version;
-        let heir = self.versions.iter().find(|it| it.start == Start::Upgrade(version));
+        let heir = self.versions.iter().find(|it| it.start == VersionStart::Upgrade(version));
         let ending = match (heir, ending) {
             // It had delivered everything when its heir started, whatever has become of it since.
             (Some(heir), _) => Ok(Some(Event::Upgrade(version, heir.version))),
@@ -239,30 +240,30 @@ impl<T> Outputs<T> {
 
     /// Reads on until a version has started other than by an upgrade, and gives it.
     fn read_updates(&mut self, cx: &mut Context<'_>) -> Option<Version> {
-        while self.input == Input::Open
+        while self.input == InputStatus::Open
             && let Poll::Ready(update) = self.updates.poll(cx)
         {
             match update {
-                Some(Update::Started(output)) => {
+                Some(Notice::Started(output)) => {
                     self.settle_newest();
                     let VersionOutput { version, start, .. } = output;
                     self.versions.push(output);
-                    if !matches!(start, Start::Upgrade(_)) {
+                    if !matches!(start, VersionStart::Upgrade(_)) {
                         return Some(version);
                     }
                 }
                 // A version that has failed meanwhile stays failed: its new run is dropped.
-                Some(Update::Resumed(version, run)) => {
+                Some(Notice::Resumed(version, run)) => {
                     if let Some(output) = self.versions.last_mut().filter(|l| l.version == version)
                     {
                         output.runs.push_back(run);
                     }
                 }
-                Some(Update::Finished) => {
+                Some(Notice::Finished) => {
                     self.settle_newest();
-                    self.input = Input::Finished;
+                    self.input = InputStatus::Finished;
                 }
-                None => self.input = Input::Abandoned,
+                None => self.input = InputStatus::Abandoned,
             }
         }
         None

@@ -20,14 +20,14 @@ use crate::sync::lock;
 use crate::{ErrorKind, Mark, Sender};
 
 /// What the relay and the producers share. Only one of them wants the lock at a time.
-pub(super) struct Shared<In, Out> {
+pub(super) struct RelayState<In, Out> {
     /// Until the stream has ended.
     pub(super) versions: Mutex<Option<Versions<In, Out>>>,
     /// The current one, which can be read while the relay waits for room.
     version: AtomicU32,
 }
 
-impl<In, Out> Shared<In, Out> {
+impl<In, Out> RelayState<In, Out> {
     pub(super) fn new(version: Version) -> Arc<Self> {
         Arc::new(Self { versions: Mutex::new(None), version: version.into() })
     }
@@ -55,12 +55,12 @@ impl<In, Out> Shared<In, Out> {
 }
 
 pub(super) struct Relay<In, Out> {
-    shared: Arc<Shared<In, Out>>,
+    shared: Arc<RelayState<In, Out>>,
     items: Vec<In>,
 }
 
 impl<In: Send + 'static, Out: Send + 'static> Relay<In, Out> {
-    pub(super) fn new(shared: Arc<Shared<In, Out>>) -> Self {
+    pub(super) fn new(shared: Arc<RelayState<In, Out>>) -> Self {
         Self { shared, items: Vec::new() }
     }
 

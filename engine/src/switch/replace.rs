@@ -7,8 +7,8 @@ use std::time::Duration;
 use super::error::Error;
 use super::event::Version;
 use super::flow::{Flow, build};
-use super::outputs::{Outputs, Start};
-use super::relay::{Relay, Shared};
+use super::outputs::{Outputs, VersionStart};
+use super::relay::{Relay, RelayState};
 use super::versions::Versions;
 use crate::link::notifier::WaitLimit;
 use crate::model::batch::Event;
@@ -27,13 +27,13 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 ///
 /// A version without [metrics](crate::Pipeline::metrics) of its own goes on with those of the one before.
 pub struct Switch<In, Out> {
-    input: Input<In, Out>,
+    input: FlowInput<In, Out>,
     timeout: Duration,
 }
 
-enum Input<In, Out> {
+enum FlowInput<In, Out> {
     Alone(Box<Versions<In, Out>>),
-    OneOfSeveral(Box<Sender<In>>, Arc<Shared<In, Out>>),
+    OneOfSeveral(Box<Sender<In>>, Arc<RelayState<In, Out>>),
 }
 
 impl<In: Send + 'static, Out: Send + 'static> Switch<In, Out> {
@@ -41,7 +41,7 @@ impl<In: Send + 'static, Out: Send + 'static> Switch<In, Out> {
     pub fn start(first: Flow<In, Out>) -> Result<(Self, Outputs<Out>), Error> {
         let (updates, outputs) = Outputs::new();
         let place = InSwitch { version: first.version, ..InSwitch::default() };
-        let input = Input::Alone(Box::new(Versions::start(first, place, updates)?));
+        let input = FlowInput::Alone(Box::new(Versions::start(first, place, updates)?));
         Ok((Self { input, timeout: TIMEOUT }, outputs))
     }
 
@@ -52,7 +52,7 @@ impl<In: Send + 'static, Out: Send + 'static> Switch<In, Out> {
         first: Flow<In, Out>,
         producers: Producers<'static, In>,
     ) -> Result<(Vec<Self>, Outputs<Out>), Error> {
-        let (version, shared) = (first.version, Shared::new(first.version));
+        let (version, shared) = (first.version, RelayState::new(first.version));
         let relay = Box::new(Relay::new(Arc::clone(&shared)));
         let merge = start_merge(producers, &first.pipeline, relay);
         let Merge { senders, receiver, trail } = merge.map_err(|it| Error::start(version, it))?;
@@ -62,7 +62,7 @@ impl<In: Send + 'static, Out: Send + 'static> Switch<In, Out> {
         let place = InSwitch { version, position, trail, ..InSwitch::default() };
         *lock(&shared.versions) = Some(Versions::start(first, place, updates)?);
         outputs.merge = Some(receiver);
-        let input = |sender| Input::OneOfSeveral(Box::new(sender), Arc::clone(&shared));
+        let input = |sender| FlowInput::OneOfSeveral(Box::new(sender), Arc::clone(&shared));
         let switches = senders.into_iter().map(|it| Self { input: input(it), timeout: TIMEOUT });
         Ok((switches.collect(), outputs))
     }
@@ -71,8 +71,8 @@ impl<In: Send + 'static, Out: Send + 'static> Switch<In, Out> {
     #[inline]
     pub fn input(&mut self) -> &mut Sender<In> {
         match &mut self.input {
-            Input::Alone(versions) => &mut versions.current.sender,
-            Input::OneOfSeveral(sender, _) => sender,
+            FlowInput::Alone(versions) => &mut versions.current.sender,
+            FlowInput::OneOfSeveral(sender, _) => sender,
         }
     }
 
@@ -119,7 +119,7 @@ impl<In: Send + 'static, Out: Send + 'static> Switch<In, Out> {
     /// A version that has failed can be replaced too.
     pub fn replace(&mut self, next: Flow<In, Out>) -> Result<(), Error> {
         self.change(WaitLimit::at_most(self.timeout), |versions, _| {
-            versions.replace(next, Start::Alone)
+            versions.replace(next, VersionStart::Alone)
         })
     }
 
@@ -177,7 +177,8 @@ impl<In: Send + 'static, Out: Send + 'static> Switch<In, Out> {
         let (old, versions) = (self.version(), self.alone()?);
         let pipe = versions.take_pipe(WaitLimit::at_most(timeout))?;
         let next = build(|| heir(&pipe)).map_err(|fault| Error::no_heir(old, fault));
-        let Err(error) = next.and_then(|next| versions.replace(next, Start::After(old))) else {
+        let Err(error) = next.and_then(|next| versions.replace(next, VersionStart::After(old)))
+        else {
             return Ok(());
         };
         versions.cut::<G>()?.put(pipe);
@@ -196,7 +197,7 @@ impl<In: Send + 'static, Out: Send + 'static> Switch<In, Out> {
         let (old, versions) = (self.version(), self.alone()?);
         let pipe = versions.take_pipe(WaitLimit::at_most(timeout))?;
         let next = build(|| Ok(heir(pipe))).map_err(|fault| Error::start(old, fault));
-        let outcome = next.and_then(|next| versions.replace(next, Start::After(old)));
+        let outcome = next.and_then(|next| versions.replace(next, VersionStart::After(old)));
         outcome.inspect_err(|error| versions.report_loss(old, error))
     }
 
@@ -210,8 +211,8 @@ impl<In: Send + 'static, Out: Send + 'static> Switch<In, Out> {
     /// Ends the stream, or this producer's part of it. Never blocks.
     pub fn finish(self) {
         match self.input {
-            Input::Alone(versions) => versions.end(Event::Mark(Mark::End)),
-            Input::OneOfSeveral(sender, _) => sender.finish(),
+            FlowInput::Alone(versions) => versions.end(Event::Mark(Mark::End)),
+            FlowInput::OneOfSeveral(sender, _) => sender.finish(),
         }
     }
 
@@ -221,18 +222,18 @@ impl<In: Send + 'static, Out: Send + 'static> Switch<In, Out> {
         change: impl FnOnce(&mut Versions<In, Out>, Checkpoint) -> Result<(), Error>,
     ) -> Result<(), Error> {
         match &mut self.input {
-            Input::Alone(versions) => {
+            FlowInput::Alone(versions) => {
                 let at = versions.current.sender.here();
                 change(versions, at)
             }
-            Input::OneOfSeveral(sender, shared) => shared.stop_for(sender, limit, change),
+            FlowInput::OneOfSeveral(sender, shared) => shared.stop_for(sender, limit, change),
         }
     }
 
     fn alone(&mut self) -> Result<&mut Versions<In, Out>, Error> {
         match &mut self.input {
-            Input::Alone(versions) => Ok(versions),
-            Input::OneOfSeveral(_, shared) => Err(Error::NotInheritable(shared.version())),
+            FlowInput::Alone(versions) => Ok(versions),
+            FlowInput::OneOfSeveral(_, shared) => Err(Error::NotInheritable(shared.version())),
         }
     }
 }
@@ -241,8 +242,8 @@ impl<In, Out> Switch<In, Out> {
     /// The version that takes the input.
     pub fn version(&self) -> Version {
         match &self.input {
-            Input::Alone(versions) => versions.current.version,
-            Input::OneOfSeveral(_, shared) => shared.version(),
+            FlowInput::Alone(versions) => versions.current.version,
+            FlowInput::OneOfSeveral(_, shared) => shared.version(),
         }
     }
 }

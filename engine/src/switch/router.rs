@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::error::{Error, check_newer};
 use super::event::{Event, Version};
 use super::flow::build;
-use super::outputs::{Outputs, Start, Update, VersionOutput};
+use super::outputs::{Notice, Outputs, VersionOutput, VersionStart};
 use super::queue::QueueWriter;
 use super::running::Running;
 use crate::checkpoint::Checkpoint;
@@ -49,7 +49,7 @@ pub struct Router<In, Out> {
     newest: Option<Version>,
     /// The side outputs that the next version's checkpoints must wait for.
     earlier: Vec<Arc<Readers>>,
-    updates: QueueWriter<Update<Out>>,
+    updates: QueueWriter<Notice<Out>>,
 }
 
 impl<In: Send + 'static, Out: Send + 'static> Router<In, Out> {
@@ -107,7 +107,7 @@ impl<In: Send + 'static, Out: Send + 'static> Router<In, Out> {
         if let Some(running) = self.open.first() {
             return Err(Error::StillOpen(running.version));
         }
-        self.updates.push(Update::Finished);
+        self.updates.push(Notice::Finished);
         Ok(())
     }
 
@@ -119,7 +119,7 @@ impl<In: Send + 'static, Out: Send + 'static> Router<In, Out> {
     fn start(&mut self, version: Version) -> Result<(), Error> {
         let place = InSwitch { version, earlier: self.earlier.clone(), ..InSwitch::default() };
         let (running, receiver) = Running::start(self.make(version)?, place, None)?;
-        self.add(running, VersionOutput::new(version, receiver, Start::Alone));
+        self.add(running, VersionOutput::new(version, receiver, VersionStart::Alone));
         Ok(())
     }
 
@@ -134,7 +134,7 @@ impl<In: Send + 'static, Out: Send + 'static> Router<In, Out> {
     fn add(&mut self, running: Running<In>, output: VersionOutput<Out>) {
         (self.newest, self.earlier) = (Some(running.version), running.unread_sides());
         self.open.push(running);
-        self.updates.push(Update::Started(output));
+        self.updates.push(Notice::Started(output));
     }
 
     fn running(&mut self, version: Version) -> Result<&mut Running<In>, Error> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::error::{Error, check_newer};
 use super::event::Version;
 use super::flow::build;
-use super::outputs::{Start, VersionOutput};
+use super::outputs::{VersionOutput, VersionStart};
 use crate::link::notifier::WaitLimit;
 use crate::model::readers::Readers;
 use crate::model::saved::Checkpoint;
@@ -81,7 +81,7 @@ impl<In: Send + 'static> Running<In> {
             (state.results, InSwitch { is_heir: true, ..self.place_for(version) });
         let (heir, receiver) =
             Self::start(pipeline.resume(state, results), place, self.metrics.as_ref())?;
-        let output = VersionOutput::new(version, receiver, Start::Upgrade(old));
+        let output = VersionOutput::new(version, receiver, VersionStart::Upgrade(old));
         Ok((Self { was_saved: self.is_saved(), ..heir }, output))
     }
 

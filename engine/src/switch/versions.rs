@@ -6,7 +6,7 @@ use std::mem;
 use super::error::{Error, check_newer};
 use super::event::Version;
 use super::flow::{AnyInheritance, Flow, Inheritance};
-use super::outputs::{Run, Start, Update, VersionOutput};
+use super::outputs::{Notice, VersionOutput, VersionRun, VersionStart};
 use super::queue::QueueWriter;
 use super::running::Running;
 use crate::error::PipeLabel;
@@ -19,7 +19,7 @@ use crate::{Cut, ErrorKind, Generator, Mark, Pipe};
 pub(super) struct Versions<In, Out> {
     pub(super) current: Running<In>,
     estate: Option<Estate<In, Out>>,
-    updates: QueueWriter<Update<Out>>,
+    updates: QueueWriter<Notice<Out>>,
 }
 
 /// What an [inheritable](Flow::inheritable) version has besides.
@@ -42,22 +42,26 @@ impl<In: Send + 'static, Out: Send + 'static> Versions<In, Out> {
     pub(super) fn start(
         mut first: Flow<In, Out>,
         place: InSwitch,
-        updates: QueueWriter<Update<Out>>,
+        updates: QueueWriter<Notice<Out>>,
     ) -> Result<Self, Error> {
         let estate = Estate::of(&mut first);
         let (current, receiver) = Running::start(first.pipeline, place, None)?;
         let mut versions = Self { current, estate, updates };
-        versions.announce(VersionOutput::new(first.version, receiver, Start::Alone));
+        versions.announce(VersionOutput::new(first.version, receiver, VersionStart::Alone));
         Ok(versions)
     }
 
     fn announce(&mut self, mut output: VersionOutput<Out>) {
         output.may_resume = self.estate.is_some();
-        self.updates.push(Update::Started(output));
+        self.updates.push(Notice::Started(output));
     }
 
     /// Starts a version from nothing, or from what it has inherited.
-    pub(super) fn replace(&mut self, mut next: Flow<In, Out>, start: Start) -> Result<(), Error> {
+    pub(super) fn replace(
+        &mut self,
+        mut next: Flow<In, Out>,
+        start: VersionStart,
+    ) -> Result<(), Error> {
         check_newer(next.version, Some(self.current.version))?;
         let (estate, place) = (Estate::of(&mut next), self.current.place_for(next.version));
         let (mut running, receiver) =
@@ -96,7 +100,7 @@ impl<In: Send + 'static, Out: Send + 'static> Versions<In, Out> {
     pub(super) fn end(mut self, last: Event<std::convert::Infallible>) {
         self.current.sender.end(last);
         self.end_if_cut();
-        self.updates.push(Update::Finished);
+        self.updates.push(Notice::Finished);
     }
 
     /// If the current version has been cut for an heir that never came, its filters get their end in one more run.
@@ -112,7 +116,7 @@ impl<In: Send + 'static, Out: Send + 'static> Versions<In, Out> {
                 receiver
             }))
         };
-        self.updates.push(Update::Resumed(version, Run::Later(Box::new(last_run))));
+        self.updates.push(Notice::Resumed(version, VersionRun::Later(Box::new(last_run))));
     }
 
     pub(super) fn is_draining(&self) -> bool {
@@ -151,7 +155,7 @@ impl<In: Send + 'static, Out: Send + 'static> Versions<In, Out> {
             receiver
         });
         let outcome = if run.is_ok() { Ok(()) } else { Err(Error::Stopped(version)) };
-        self.updates.push(Update::Resumed(version, Run::Started(Box::new(run))));
+        self.updates.push(Notice::Resumed(version, VersionRun::Started(Box::new(run))));
         outcome
     }
 
@@ -159,7 +163,7 @@ impl<In: Send + 'static, Out: Send + 'static> Versions<In, Out> {
     pub(super) fn report_loss(&mut self, version: Version, error: &Error) {
         let lost =
             crate::Error::new(ErrorKind::Setup, format!("its pipe went to an heir, but {error}"));
-        self.updates.push(Update::Resumed(version, Run::Started(Box::new(Err(lost)))));
+        self.updates.push(Notice::Resumed(version, VersionRun::Started(Box::new(Err(lost)))));
     }
 
     pub(super) fn cut<G: Generator + 'static>(&self) -> Result<&Cut<G>, Error> {

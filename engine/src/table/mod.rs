@@ -28,7 +28,7 @@ pub(crate) struct Entry<K, S> {
     pub(crate) birth: NonZeroU64,
 }
 
-pub(crate) struct Table<K, S> {
+pub(crate) struct KeyTable<K, S> {
     slots: Paged<Option<Entry<K, S>>>,
     index: Index,
     /// Each is at or before the earliest time that its slots are due. So an entry whose time moves
@@ -39,20 +39,20 @@ pub(crate) struct Table<K, S> {
     closing: Option<(usize, usize)>,
 }
 
-impl<K, S> Default for Table<K, S> {
+impl<K, S> Default for KeyTable<K, S> {
     fn default() -> Self {
         let (slots, index, timers) = Default::default();
         Self { slots, index, timers, len: 0, closing: None }
     }
 }
 
-impl<K, S> Drop for Table<K, S> {
+impl<K, S> Drop for KeyTable<K, S> {
     fn drop(&mut self) {
         discard(self.drain());
     }
 }
 
-impl<K, S> Table<K, S> {
+impl<K, S> KeyTable<K, S> {
     pub(crate) fn len(&self) -> usize {
         self.len
     }
@@ -223,7 +223,7 @@ mod tests {
     #[test]
     fn a_table_agrees_with_a_list_while_keys_come_and_go() {
         let mut random = fastrand::Rng::with_seed(1);
-        let (mut table, mut list) = (Table::<u32, i64>::default(), Vec::<(u32, i64)>::new());
+        let (mut table, mut list) = (KeyTable::<u32, i64>::default(), Vec::<(u32, i64)>::new());
         let mut is_listed = vec![false; 40_000];
         for now in 0..300 {
             for _ in 0..random.usize(..600) {

@@ -58,19 +58,19 @@ fn count_parts(mut value: &[u8]) -> Result<HashMap<Unseen<'_>, usize>, Error> {
 }
 
 fn take<'de, T: DeserializeOwned>(bytes: &mut &'de [u8]) -> Result<(T, Vec<Unseen<'de>>), Error> {
-    let mut reader = Reader { decoder: Decoder::new(bytes), unseen: Vec::new(), depth: 0 };
+    let mut reader = CborReader { decoder: Decoder::new(bytes), unseen: Vec::new(), depth: 0 };
     let value = T::deserialize(&mut reader)?;
     *bytes = &bytes[reader.decoder.position()..];
     Ok((value, reader.unseen))
 }
 
-struct Reader<'de> {
+struct CborReader<'de> {
     decoder: Decoder<'de>,
     unseen: Vec<Unseen<'de>>,
     depth: u32,
 }
 
-impl<'de> Reader<'de> {
+impl<'de> CborReader<'de> {
     fn take_some(&mut self) -> bool {
         self.decoder.probe().tag().is_ok_and(|tag| tag == SOME) && self.decoder.tag().is_ok()
     }
@@ -151,7 +151,7 @@ macro_rules! exact_integers {
     )*};
 }
 
-impl<'de> Deserializer<'de> for &mut Reader<'de> {
+impl<'de> Deserializer<'de> for &mut CborReader<'de> {
     type Error = Error;
 
     exact_integers!(deserialize_i32 deserialize_i64 deserialize_u32 deserialize_u64);
@@ -229,7 +229,7 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
 
 /// Those of an array or a map.
 struct Elements<'r, 'de> {
-    reader: &'r mut Reader<'de>,
+    reader: &'r mut CborReader<'de>,
     /// None if a break ends them.
     left: Option<u64>,
     fields: &'r [&'r str],
@@ -281,7 +281,7 @@ impl<'de> MapAccess<'de> for Elements<'_, 'de> {
         if !self.has_next()? {
             return Ok(None);
         }
-        let Reader { decoder, unseen, .. } = self.reader;
+        let CborReader { decoder, unseen, .. } = self.reader;
         if decoder.datatype()? == Type::String {
             let name = decoder.probe().str()?;
             unseen.extend((!self.fields.contains(&name)).then_some(Unseen::Field(name)));

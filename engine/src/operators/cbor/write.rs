@@ -12,10 +12,10 @@ type Written = Result<(), Error>;
 /// Appends a value.
 #[inline]
 pub(crate) fn write<T: Serialize + ?Sized>(value: &T, out: &mut Vec<u8>) -> Result<(), Fault> {
-    Ok(value.serialize(Writer { out, depth: 0 })?)
+    Ok(value.serialize(CborWriter { out, depth: 0 })?)
 }
 
-struct Writer<'o> {
+struct CborWriter<'o> {
     out: &'o mut Vec<u8>,
     depth: u32,
 }
@@ -28,7 +28,7 @@ struct Elements<'o> {
     is_open: bool,
 }
 
-impl<'o> Writer<'o> {
+impl<'o> CborWriter<'o> {
     #[inline]
     fn encoder(&mut self) -> Encoder<&mut Vec<u8>> {
         Encoder::new(self.out)
@@ -51,7 +51,7 @@ macro_rules! scalars {
     )*};
 }
 
-impl<'o> Serializer for Writer<'o> {
+impl<'o> Serializer for CborWriter<'o> {
     type Ok = ();
     type Error = Error;
     type SerializeSeq = Elements<'o>;
@@ -93,7 +93,7 @@ impl<'o> Serializer for Writer<'o> {
     #[inline]
     fn serialize_some<T: Serialize + ?Sized>(mut self, value: &T) -> Written {
         let start = self.out.len();
-        value.serialize(Writer { out: self.out, depth: deeper(self.depth)? })?;
+        value.serialize(CborWriter { out: self.out, depth: deeper(self.depth)? })?;
         let mut written = Decoder::new(&self.out[start..]);
         let kind = written.datatype()?;
         if matches!(kind, Type::Null | Type::Undefined)
@@ -197,8 +197,8 @@ macro_rules! elements {
             $(
                 #[inline]
                 fn $method<T: Serialize + ?Sized>(&mut self, $($name: &'static str,)? value: &T) -> Written {
-                    $(Writer { out: self.out, depth: self.depth }.serialize_str($name)?;)?
-                    value.serialize(Writer { out: self.out, depth: self.depth })
+                    $(CborWriter { out: self.out, depth: self.depth }.serialize_str($name)?;)?
+                    value.serialize(CborWriter { out: self.out, depth: self.depth })
                 }
             )*
 

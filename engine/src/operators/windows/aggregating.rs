@@ -16,7 +16,7 @@ use super::{Windowed, clamp};
 use crate::model::emitter::Emitter;
 use crate::model::rules::{Rules, StateKind};
 use crate::model::step::{NEVER, Outcome, Step};
-use crate::model::windows::{Grid, Kind, Windows};
+use crate::model::windows::{Grid, WindowKind, Windows};
 use crate::operators::few::{Few, List};
 use crate::operators::rules::{Combiner, Folder, Partial};
 
@@ -79,8 +79,8 @@ where
         let time = (self.time)(&item);
         let span = match self.windows.0 {
             _ if time < watermark => Span { start: time, length: 0 },
-            Kind::Fixed(grid) => grid.pane(time),
-            Kind::Session { gap } => Span { start: time, length: gap },
+            WindowKind::Fixed(grid) => grid.pane(time),
+            WindowKind::Session { gap } => Span { start: time, length: gap },
         };
         (span, Partial::of(item))
     }
@@ -96,7 +96,7 @@ where
         if time < watermark || !span.holds(time) {
             return false;
         }
-        if let Kind::Session { gap } = self.windows.0 {
+        if let WindowKind::Session { gap } = self.windows.0 {
             span.length = span.length.max(time.abs_diff(span.start).saturating_add(gap));
         }
         self.folder.add(partial, item);
@@ -215,8 +215,8 @@ where
             return Ok(if panes.count() == 0 { Step::Die } else { Step::Next });
         }
         let at = match self.windows.0 {
-            Kind::Fixed(grid) => self.find_pane(grid, panes, span.start),
-            Kind::Session { .. } => self.find_session(panes, span),
+            WindowKind::Fixed(grid) => self.find_pane(grid, panes, span.start),
+            WindowKind::Session { .. } => self.find_session(panes, span),
         };
         self.folder.apply(&mut panes.at_mut(at).value, &partial);
         Ok(Step::Next)
@@ -248,10 +248,12 @@ where
                 return Ok(Step::More);
             }
             let (start, value) = match self.windows.0 {
-                Kind::Fixed(grid) => {
+                WindowKind::Fixed(grid) => {
                     (clamp(end - i128::from(grid.length)), self.slide(grid, state, end))
                 }
-                Kind::Session { .. } => (span.start, state.panes.remove_at(0).map(|it| it.value)),
+                WindowKind::Session { .. } => {
+                    (span.start, state.panes.remove_at(0).map(|it| it.value))
+                }
             };
             if let Some(value) = value {
                 out.emit(Windowed::Closed { key: key.clone(), time: start..clamp(end), value });

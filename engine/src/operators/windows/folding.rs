@@ -7,7 +7,7 @@ use super::{Windowed, clamp};
 use crate::model::emitter::Emitter;
 use crate::model::rules::{Rules, StateKind};
 use crate::model::step::{NEVER, Outcome, Step};
-use crate::model::windows::{Grid, Kind, Windows};
+use crate::model::windows::{Grid, WindowKind, Windows};
 use crate::operators::few::List;
 
 const NEEDS_MERGE: &str = "sessions need `aggregate`, since an item may join two of them";
@@ -26,7 +26,7 @@ pub(crate) struct Folding<T, S, L, M, F, G, I> {
 
 impl<T, S, L, M, F, G, I> Folding<T, S, L, M, F, G, I> {
     pub(crate) fn new(windows: Windows, time: M, start: S, fold: F, close: G) -> Self {
-        let grid = if let Kind::Fixed(grid) = windows.0 { Some(grid) } else { None };
+        let grid = if let WindowKind::Fixed(grid) = windows.0 { Some(grid) } else { None };
         Self { windows, grid, time, start, fold, close, types: PhantomData }
     }
 }

@@ -21,9 +21,9 @@ use crate::segment::interface::BoxedSegment;
 use crate::segment::shards::keys::KeyShard;
 use crate::segment::shards::placement::Placement;
 use crate::segment::shards::saving::Saving;
-use crate::segment::shards::sorter::{ByKey, KeyHasher};
+use crate::segment::shards::sorter::{KeyHasher, KeySorter};
 use crate::segment::shards::{LaneCheck, Left, Order, Sharded};
-use crate::segment::trail::Values;
+use crate::segment::trail::LogKind;
 use crate::table::Entry;
 
 /// A shard has one set of rules. Keys that [`Pipe::map_filters`] has brought from another generator
@@ -150,9 +150,9 @@ pub(super) fn layer<'a, G: KeyedLayer + 'a>(
         }
     };
     let mut sharded = Sharded::new(
-        (Box::new(ByKey::new(keying, Arc::new(Singly), hasher, lane_key)), shards),
+        (Box::new(KeySorter::new(keying, Arc::new(Singly), hasher, lane_key)), shards),
         (site.format(), if is_partition { Order::Keyed } else { Order::Births }),
-        (site.label.clone(), site.assembly.tracer(Values::Causes)),
+        (site.label.clone(), site.assembly.tracer(LogKind::Causes)),
         watermark,
         Some(Box::new(on_cut)),
     );

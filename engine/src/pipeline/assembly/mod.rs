@@ -16,7 +16,7 @@ use self::sides::BoxedSide;
 pub(super) use self::starts::{Start, Starts};
 use crate::config::Migration;
 use crate::error::{Error, Failure, PipeLabel};
-use crate::interpreter::chain::Stream;
+use crate::interpreter::chain::Transcript;
 use crate::link::feed::Feed;
 use crate::link::ring::{LinkSettings, link};
 use crate::link::signals::Owner;
@@ -25,9 +25,9 @@ use crate::model::batch::{Limits, Weigher, Weighers};
 use crate::model::persist::cannot_restore;
 use crate::model::step::Fault;
 use crate::segment::interface::{BoxedSegment, Wiring};
-use crate::segment::spread::mapper::{BoxedMapper, Format};
+use crate::segment::spread::mapper::{Batching, BoxedMapper};
 use crate::segment::spread::{Functions, HubSettings, MOST_ITEMS, SharedLoads};
-use crate::segment::trail::{Tracer, Trail, Values};
+use crate::segment::trail::{LogKind, Tracer, Trail};
 
 const MOST_WIDE_SLOTS: usize = 256;
 
@@ -42,7 +42,8 @@ pub(super) trait Stages<'a, In, Out>: Send {
     ) -> Result<Feed<Out>, Error>;
 
     /// Runs them in the reference interpreter.
-    fn interpret(self: Box<Self>, input: Stream<In>, pipes: &mut Starts<'a>) -> Stream<Out>;
+    fn interpret(self: Box<Self>, input: Transcript<In>, pipes: &mut Starts<'a>)
+    -> Transcript<Out>;
 }
 
 pub(super) type Assemble<'a, In, Out> = Box<dyn Stages<'a, In, Out> + 'a>;
@@ -59,7 +60,7 @@ impl<'a, T> Stages<'a, T, T> for Nothing {
         Ok(feed)
     }
 
-    fn interpret(self: Box<Self>, input: Stream<T>, _: &mut Starts) -> Stream<T> {
+    fn interpret(self: Box<Self>, input: Transcript<T>, _: &mut Starts) -> Transcript<T> {
         input
     }
 }
@@ -84,7 +85,11 @@ impl<'a, In, Between, Out> Stages<'a, In, Out> for Chained<'a, In, Between, Out>
         self.second.assemble(self.first.assemble(feed, next, assembly)?, last, assembly)
     }
 
-    fn interpret(self: Box<Self>, input: Stream<In>, pipes: &mut Starts<'a>) -> Stream<Out> {
+    fn interpret(
+        self: Box<Self>,
+        input: Transcript<In>,
+        pipes: &mut Starts<'a>,
+    ) -> Transcript<Out> {
         self.second.interpret(self.first.interpret(input, pipes), pipes)
     }
 }
@@ -120,21 +125,21 @@ fn restore<T>(label: &PipeLabel, restore: impl FnOnce() -> Result<T, Fault>) -> 
 
 impl<'a> Assembly<'a> {
     /// For the next part of a pipe that turns inputs into results.
-    pub(super) fn tracer(&mut self, values: Values) -> Tracer {
+    pub(super) fn tracer(&mut self, values: LogKind) -> Tracer {
         let Some(first) = &mut self.next_input else { return Tracer::OFF };
         let tracer = self.trail.extend(values, *first);
         // A merge passes its input on, and so keeps the count.
-        *first = if let Values::Producers = values { *first } else { 0 };
+        *first = if let LogKind::Producers = values { *first } else { 0 };
         tracer
     }
 
     fn functions<I, O>(
         &mut self,
         (mapper, sides): (BoxedMapper<'a, I, O>, Vec<BoxedSide<'a>>),
-        format: Format<O>,
+        format: Batching<O>,
     ) -> Functions<'a, I, O> {
         let tracer =
-            if mapper.has_steps() { self.tracer(Values::FirstResults) } else { Tracer::OFF };
+            if mapper.has_steps() { self.tracer(LogKind::FirstResults) } else { Tracer::OFF };
         Functions { mapper, format, sides: self.pipes.connect(sides, &self.links), tracer }
     }
 
@@ -168,9 +173,9 @@ impl<'a> Assembly<'a> {
     }
 
     /// For a stage's results, which it weighs with `own`.
-    fn format<O>(&self, own: Weigher<O>, next: &Next<O>) -> Format<O> {
+    fn format<O>(&self, own: Weigher<O>, next: &Next<O>) -> Batching<O> {
         let limits = self.links.limits.of::<O>();
-        Format {
+        Batching {
             limits: Limits { count: limits.count.min(MOST_ITEMS), ..limits },
             weigher: Weighers([own, next.weigher]),
             has_watermarks: next.reads_watermarks,

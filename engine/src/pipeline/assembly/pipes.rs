@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::site::Site;
 use super::{Assembly, Next, Stages, Starts, keyed};
 use crate::error::{Error, PipeLabel};
-use crate::interpreter::chain::Stream;
+use crate::interpreter::chain::Transcript;
 use crate::link::feed::Feed;
 use crate::model::description::Describe;
 use crate::model::function_steps::Steps;
@@ -18,12 +18,12 @@ use crate::model::step::NO_WATERMARK;
 use crate::segment::filters::FilterSegment;
 use crate::segment::interface::BoxedSegment;
 use crate::segment::shards::pipe::PipeShard;
-use crate::segment::shards::sorter::ByLane;
+use crate::segment::shards::sorter::LaneSorter;
 use crate::segment::shards::{Left, Order, Sharded};
 use crate::segment::single::SingleSegment;
 use crate::segment::spread::mapper::BoxedMapper;
 use crate::segment::spread::{Direct, Hub, HubSettings};
-use crate::segment::trail::Values;
+use crate::segment::trail::LogKind;
 use crate::segment::whole::{can_spawn, whole_pipe};
 
 impl<'a, G: Generator + 'a> Stages<'a, ItemOf<G>, OutOf<G>> for Pipe<G> {
@@ -41,9 +41,9 @@ impl<'a, G: Generator + 'a> Stages<'a, ItemOf<G>, OutOf<G>> for Pipe<G> {
 
     fn interpret(
         self: Box<Self>,
-        input: Stream<ItemOf<G>>,
+        input: Transcript<ItemOf<G>>,
         pipes: &mut Starts,
-    ) -> Stream<OutOf<G>> {
+    ) -> Transcript<OutOf<G>> {
         let label = pipes.next(&self.name).0;
         input.through_pipe(*self, label)
     }
@@ -65,9 +65,9 @@ impl<'a, G: Generator + 'a> Stages<'a, ItemOf<G>, OutOf<G>> for Partition<'a, G>
 
     fn interpret(
         self: Box<Self>,
-        input: Stream<ItemOf<G>>,
+        input: Transcript<ItemOf<G>>,
         pipes: &mut Starts,
-    ) -> Stream<OutOf<G>> {
+    ) -> Transcript<OutOf<G>> {
         let label = pipes.next(&self.lanes.first().map(|it| it.name.clone()).unwrap_or_default()).0;
         input.through_partition(*self, label)
     }
@@ -86,7 +86,7 @@ impl<'a, G: Generator + 'a> FormVisitor<G> for AsPipe<'_, 'a, G> {
             Box::new(FilterSegment::new(pipe, wiring, label, next.weigher, &assembly.links))
         } else {
             let mut pipe = whole_pipe(pipe, label.clone(), next.weigher, &assembly.links);
-            pipe.trace(assembly.tracer(Values::Causes));
+            pipe.trace(assembly.tracer(LogKind::Causes));
             Box::new(SingleSegment::new(pipe, wiring, label, &assembly.links))
         })
     }
@@ -144,9 +144,9 @@ impl<'a, G: Generator + 'a> FormVisitor<G> for AsPartition<'_, 'a, G> {
             }
         };
         let sharded = Sharded::new(
-            (Box::new(ByLane(key)), shards),
+            (Box::new(LaneSorter(key)), shards),
             (format, Order::Pipes(counts)),
-            (site.label.clone(), site.assembly.tracer(Values::Causes)),
+            (site.label.clone(), site.assembly.tracer(LogKind::Causes)),
             NO_WATERMARK,
             Some(Box::new(on_cut)),
         );
@@ -170,9 +170,9 @@ pub(crate) fn reads_watermarks<G: Generator>() -> bool {
 }
 
 /// Asks a keyed layer what gives its states their meaning.
-struct Settings<'p, G: Generator>(&'p [Pipe<G>]);
+struct StateSettings<'p, G: Generator>(&'p [Pipe<G>]);
 
-impl<G: Generator> FormVisitor<G> for Settings<'_, G> {
+impl<G: Generator> FormVisitor<G> for StateSettings<'_, G> {
     type Output = Arc<str>;
 
     fn general(self) -> Arc<str> {
@@ -192,5 +192,5 @@ impl<G: Generator> FormVisitor<G> for Settings<'_, G> {
 
 pub(crate) fn outline<G: Generator>(lanes: &[Pipe<G>]) -> Outline {
     let name = lanes.first().and_then(Pipe::given_name);
-    Outline { name, kind: Pipe::<G>::kind().into(), settings: G::visit_form(Settings(lanes)) }
+    Outline { name, kind: Pipe::<G>::kind().into(), settings: G::visit_form(StateSettings(lanes)) }
 }

@@ -1,12 +1,12 @@
 //! Giving a pipe its saved state.
 
-use crate::model::codec::{Codec, Input, Read};
+use crate::model::codec::{Codec, Read, SavedBytes};
 use crate::model::generator::Generator;
 use crate::model::pipe::Pipe;
 use crate::model::rules::{Rules, SharedValues, StateKind};
 use crate::model::saved::SavedPipe;
 use crate::model::step::{Fault, NEVER, NO_WATERMARK};
-use crate::operators::saving::{Conversion, Target};
+use crate::operators::saving::{Conversion, ConversionTarget};
 
 /// One pipe's part of a checkpoint.
 pub(crate) struct Restoring<'a> {
@@ -26,7 +26,7 @@ pub(crate) struct Restoring<'a> {
 
 /// Reads a value, which first goes through each conversion in turn.
 fn read<T>(
-    input: &mut Input,
+    input: &mut SavedBytes,
     through: &[&Conversion],
     kind: StateKind,
     last: Read<T>,
@@ -34,7 +34,7 @@ fn read<T>(
     let Some((first, others)) = through.split_first() else { return last(input) };
     let mut bytes = Vec::new();
     (first.convert)(input, kind, &mut bytes)?;
-    read(&mut Input { bytes: &bytes, is_postcard: false }, others, kind, last)
+    read(&mut SavedBytes { bytes: &bytes, is_postcard: false }, others, kind, last)
 }
 
 impl Restoring<'_> {
@@ -57,7 +57,7 @@ impl Restoring<'_> {
     }
 
     /// Those that apply, oldest first.
-    fn conversions(&self, target: Target) -> Vec<&Conversion<'_>> {
+    fn conversions(&self, target: ConversionTarget) -> Vec<&Conversion<'_>> {
         let applies = |it: &&Conversion| {
             it.target == target && self.older_version.is_some_and(|saved| saved <= it.version)
         };
@@ -75,8 +75,8 @@ impl Restoring<'_> {
         take: &mut dyn FnMut(usize, K, R::State) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
         let (of_keys, of_states) =
-            (self.conversions(Target::Keys), self.conversions(Target::States));
-        let read_entry = |input: &mut Input, kind| -> Result<_, Fault> {
+            (self.conversions(ConversionTarget::Keys), self.conversions(ConversionTarget::States));
+        let read_entry = |input: &mut SavedBytes, kind| -> Result<_, Fault> {
             let key = read(input, &of_keys, StateKind::Scan, codec.key);
             let key = key.map_err(|fault| format!("a key does not fit its type: {fault}"))?;
             let state = read(input, &of_states, kind, codec.state);
@@ -91,7 +91,7 @@ impl Restoring<'_> {
             } else if saved.is_stateless || saved.generator.is_none() {
                 return Err("one of its lanes was `stateless` or had died when it was saved".into());
             } else if let Some(keys) = &saved.keys {
-                let input = &mut Input { bytes: &keys.bytes()?, is_postcard: false };
+                let input = &mut SavedBytes { bytes: &keys.bytes()?, is_postcard: false };
                 while !input.bytes.is_empty() {
                     read_entry(input, kind).and_then(|(key, state)| take(lane, key, state))?;
                 }
@@ -105,7 +105,7 @@ impl Restoring<'_> {
             let mut timers = vec![NEVER; saved.filter_ends.len()];
             saved.timers.iter().for_each(|&(filter, time)| timers[filter] = time);
             for (bytes, timer) in saved.each_filter().zip(timers) {
-                let input = &mut Input { bytes, is_postcard: true };
+                let input = &mut SavedBytes { bytes, is_postcard: true };
                 let (key, state) = read_entry(input, kind)?;
                 if !input.bytes.is_empty() {
                     return Err("a saved state is longer than its type".into());
@@ -132,9 +132,10 @@ impl SharedValues for Restoring<'_> {
         };
         let codec =
             codec.ok_or("its keys shared a value, and it has no `broadcast` to take that")?;
-        let input = &mut Input { bytes, is_postcard: false };
+        let input = &mut SavedBytes { bytes, is_postcard: false };
         (codec.key)(input)?;
-        let shared = read(input, &self.conversions(Target::Shared), StateKind::Scan, codec.state);
+        let shared =
+            read(input, &self.conversions(ConversionTarget::Shared), StateKind::Scan, codec.state);
         Ok(Some(
             shared.map_err(|fault| format!("the shared value does not fit its type: {fault}"))?,
         ))

@@ -30,7 +30,7 @@ pub(crate) struct Wishes {
 pub(crate) type Attach<'a> = Box<dyn FnOnce(Option<Control>) + 'a>;
 
 /// A side output of a pipeline that has not started, with the type of its results erased.
-pub(crate) trait Side<'a>: Send {
+pub(crate) trait UnstartedSide<'a>: Send {
     fn wishes(&self) -> Wishes;
 
     /// `index` counts the run's side outputs.
@@ -43,9 +43,9 @@ pub(crate) trait Side<'a>: Send {
     ) -> (Box<dyn SideLink + 'a>, Attach<'a>);
 }
 
-pub(crate) type BoxedSide<'a> = Box<dyn Side<'a> + 'a>;
+pub(crate) type BoxedSide<'a> = Box<dyn UnstartedSide<'a> + 'a>;
 
-impl<'a, T: Send + 'a> Side<'a> for (Branch<T>, Arc<Tray<T>>) {
+impl<'a, T: Send + 'a> UnstartedSide<'a> for (Branch<T>, Arc<Tray<T>>) {
     fn wishes(&self) -> Wishes {
         let port = lock(self.0.port());
         Wishes { name: port.name.clone(), delivered: port.delivered, is_wanted: port.is_wanted }

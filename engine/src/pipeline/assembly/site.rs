@@ -15,7 +15,7 @@ use crate::model::persist::Persistence;
 use crate::model::pipe::Pipe;
 use crate::segment::interface::{BoxedSegment, Wiring};
 use crate::segment::spread::Hub;
-use crate::segment::spread::mapper::{Format, Unchanged};
+use crate::segment::spread::mapper::{Batching, Unchanged};
 use crate::segment::spread::onward::Onward;
 
 /// Pipes that have been restored and wired, and have yet to become a segment.
@@ -58,7 +58,7 @@ impl<'s, 'a, G: Generator + 'a> Site<'s, 'a, G> {
         Ok((Self { lanes, label, keys: state, wiring, next, assembly }, results))
     }
 
-    pub(super) fn format(&self) -> Format<OutOf<G>> {
+    pub(super) fn format(&self) -> Batching<OutOf<G>> {
         self.assembly.format(G::Filter::out_bytes, &self.next)
     }
 

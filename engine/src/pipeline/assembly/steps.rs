@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::restoring::Restoring;
 use super::{Assembly, Next, Stages, Starts, restore};
 use crate::error::{Error, ErrorKind, PipeLabel};
-use crate::interpreter::chain::{self, Stream};
+use crate::interpreter::chain::{self, Transcript};
 use crate::link::feed::Feed;
 use crate::model::codec::Codec;
 use crate::model::rules::Rules;
@@ -16,11 +16,11 @@ use crate::operators::keying::Keying;
 use crate::operators::rules::Combiner;
 use crate::segment::shards::keys::KeyShard;
 use crate::segment::shards::saving::Saving;
-use crate::segment::shards::sorter::{ByKey, KeyHasher};
+use crate::segment::shards::sorter::{KeyHasher, KeySorter};
 use crate::segment::shards::{Order, Sharded};
 use crate::segment::spread::mapper::BoxedMapper;
 use crate::segment::spread::{Direct, Hub};
-use crate::segment::trail::Values;
+use crate::segment::trail::LogKind;
 use crate::table::Entry;
 
 pub(super) fn has_died(label: &PipeLabel) -> Error {
@@ -51,7 +51,7 @@ fn restore_watermarks<I, O>(mapper: &mut BoxedMapper<I, O>, saved: Vec<Option<i6
 pub(crate) struct FunctionStages<'a, I, O>(pub(crate) BoxedMapper<'a, I, O>, pub(crate) Arc<str>);
 
 impl<'a, I, O> FunctionStages<'a, I, O> {
-    fn interpret(self, input: Stream<I>, pipes: &mut Starts<'a>) -> (Stream<O>, PipeLabel) {
+    fn interpret(self, input: Transcript<I>, pipes: &mut Starts<'a>) -> (Transcript<O>, PipeLabel) {
         let ((label, start), links) =
             (pipes.next(&self.1), chain::links(1 + pipes.tally.sides.len()));
         let sides = pipes.connect(start.sides, &links);
@@ -76,13 +76,13 @@ impl<'a, I: Send + 'a, O: Send + 'a> Stages<'a, I, O> for FunctionStages<'a, I, 
         Ok(results)
     }
 
-    fn interpret(self: Box<Self>, input: Stream<I>, pipes: &mut Starts<'a>) -> Stream<O> {
+    fn interpret(self: Box<Self>, input: Transcript<I>, pipes: &mut Starts<'a>) -> Transcript<O> {
         (*self).interpret(input, pipes).0
     }
 }
 
 /// Function stages, and the keyed method that takes their results.
-pub(crate) struct Keyed<'a, I, M, Y: Keying<M>, C, R: Rules<Y::Key>> {
+pub(crate) struct KeyedMethod<'a, I, M, Y: Keying<M>, C, R: Rules<Y::Key>> {
     pub(crate) functions: FunctionStages<'a, I, M>,
     pub(crate) keying: Y,
     pub(crate) combiner: Arc<C>,
@@ -91,7 +91,8 @@ pub(crate) struct Keyed<'a, I, M, Y: Keying<M>, C, R: Rules<Y::Key>> {
     pub(crate) has_timers: bool,
 }
 
-impl<'a, I: Send + 'a, M: Send + 'a, Y, C, R> Stages<'a, I, R::Out> for Keyed<'a, I, M, Y, C, R>
+impl<'a, I: Send + 'a, M: Send + 'a, Y, C, R> Stages<'a, I, R::Out>
+    for KeyedMethod<'a, I, M, Y, C, R>
 where
     Y: Keying<M> + 'a,
     C: Combiner<Y::Item> + 'a,
@@ -137,9 +138,9 @@ where
         let reads_watermarks = has_timers || next.reads_watermarks;
         let format = assembly.format(|_| 0, &Next { weigher: |_| 0, reads_watermarks });
         let functions = assembly.functions((mapper, start.sides), format);
-        let sorter = Box::new(ByKey::new(keying, combiner, hasher, None));
+        let sorter = Box::new(KeySorter::new(keying, combiner, hasher, None));
         let output = (assembly.format(|_| 0, &next), Order::Births);
-        let place = (label.clone(), assembly.tracer(Values::Causes));
+        let place = (label.clone(), assembly.tracer(LogKind::Causes));
         let sharded = Box::new(Sharded::new((sorter, shards), output, place, watermark, None));
         let (wiring, results) = assembly.wire(feed, &label, true);
         let settings = assembly.hub_settings(label);
@@ -147,10 +148,14 @@ where
         Ok(results)
     }
 
-    fn interpret(self: Box<Self>, input: Stream<I>, pipes: &mut Starts<'a>) -> Stream<R::Out> {
+    fn interpret(
+        self: Box<Self>,
+        input: Transcript<I>,
+        pipes: &mut Starts<'a>,
+    ) -> Transcript<R::Out> {
         let (mut mapped, label) = self.functions.interpret(input, pipes);
         if let Err(error) = check(&*self.rules, &label) {
-            mapped = Stream::failed(error);
+            mapped = Transcript::failed(error);
         }
         mapped.through_keys((&self.keying, &*self.combiner, self.rules), &label)
     }

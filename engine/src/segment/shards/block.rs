@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use super::part::{Marks, Part};
-use crate::model::emitter::{Position, Rank};
+use crate::model::emitter::{BlockPosition, Rank};
 use crate::preallocation::touched;
 use crate::segment::spread::batches::Batches;
-use crate::segment::spread::mapper::Format;
+use crate::segment::spread::mapper::Batching;
 use crate::segment::spread::onward::Piece;
 use crate::segment::trail::NO_ITEM;
 
 /// What the hub knows of a part that is in use.
-pub(super) struct Share {
+pub(super) struct PartStatus {
     pub(super) shard: usize,
     pub(super) items: usize,
     pub(super) reached: Rank,
@@ -19,28 +19,28 @@ pub(super) struct Share {
     pub(super) results: usize,
 }
 
-impl Share {
+impl PartStatus {
     pub(super) fn new(shard: usize, items: usize) -> Self {
         Self { shard, items, reached: Rank::LAST, results: 0 }
     }
 }
 
-pub(super) struct Block<'a, M, E, O> {
+pub(super) struct ShardBlock<'a, M, E, O> {
     pub(super) input: Piece<M>,
     pub(super) is_sorted: bool,
     pub(super) is_sort_failed: bool,
     pub(super) marks: Arc<Marks>,
     /// For each shard. One is missing while its shard has it, and until it is first needed.
     pub(super) parts: Vec<Option<Box<Part<'a, E, O>>>>,
-    pub(super) shares: Vec<Share>,
+    pub(super) shares: Vec<PartStatus>,
     /// The first position, and the first mark, that may not have been merged.
-    pub(super) merged: (Position, usize),
+    pub(super) merged: (BlockPosition, usize),
     pub(super) output: Piece<O>,
     /// If a trail is kept: for each result in the output, which of the block's items caused it.
     pub(super) causes: Option<Vec<u32>>,
 }
 
-impl<M, E, O> Block<'_, M, E, O> {
+impl<M, E, O> ShardBlock<'_, M, E, O> {
     pub(super) fn boxed(shards: usize) -> Box<Self> {
         Box::new(Self {
             input: Piece::of(Batches::default(), None),
@@ -56,7 +56,7 @@ impl<M, E, O> Block<'_, M, E, O> {
     }
 
     /// With room in memory for so many items, and a result for each.
-    pub(super) fn preallocated(shards: usize, items: usize, format: Format<O>) -> Box<Self> {
+    pub(super) fn preallocated(shards: usize, items: usize, format: Batching<O>) -> Box<Self> {
         let mut block = Self::boxed(shards);
         for part in &mut block.parts {
             let (part, room) =

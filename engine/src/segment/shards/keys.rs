@@ -6,13 +6,13 @@ use std::mem;
 use std::num::NonZeroU64;
 use std::sync::{Arc, Weak};
 
-use super::part::{Marks, Part, Placed, Progress, Shard, Sorted};
+use super::part::{Marks, Part, PartProgress, PlacedMark, Shard, Sorted};
 use super::placement::LaneRule;
 use super::saving::{Debts, Saving};
 use super::sorter::KeyHasher;
 use crate::error::{Error, Failure, PipeLabel};
-use crate::model::cursor::Reader;
-use crate::model::emitter::{Emitter, Position};
+use crate::model::cursor::FrontReader;
+use crate::model::emitter::{BlockPosition, Emitter};
 use crate::model::persist::cannot_be_saved;
 use crate::model::rules::Rules;
 use crate::model::saved::SavedPipe;
@@ -22,7 +22,7 @@ use crate::operators::keying::Keying;
 use crate::operators::rules::Combiner;
 use crate::segment::clock::TurnClock;
 use crate::stats::FilterCounts;
-use crate::table::{Entry, Table};
+use crate::table::{Entry, KeyTable};
 
 /// A table of more keys than this is looked into ahead of its items.
 const CACHED_KEYS: usize = 2048;
@@ -35,18 +35,18 @@ const STEPS_PER_PART: usize = 16;
 const KEYS_PER_PIECE: usize = 256;
 
 /// Counts a call for one of many keys, and tells why the next must wait, if it must.
-fn pause<O>(out: &Emitter<O>, clock: &mut TurnClock) -> Option<Progress> {
+fn pause<O>(out: &Emitter<O>, clock: &mut TurnClock) -> Option<PartProgress> {
     clock.count(1);
     if out.is_full() {
-        Some(Progress::Full)
+        Some(PartProgress::Full)
     } else {
-        (!clock.has_time()).then_some(Progress::OutOfTime)
+        (!clock.has_time()).then_some(PartProgress::OutOfTime)
     }
 }
 
 /// Has the rules `R` applied to inputs `M`, which `Y` has taken apart and `C` has combined.
 pub(crate) struct KeyShard<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key>> {
-    pub(crate) table: Table<Y::Key, R::State>,
+    pub(crate) table: KeyTable<Y::Key, R::State>,
     keying: Arc<Y>,
     rules: Arc<R>,
     hasher: KeyHasher,
@@ -74,7 +74,7 @@ impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, 
         saving: Saving<Y::Key, R::State>,
     ) -> Self {
         Self {
-            table: Table::default(),
+            table: KeyTable::default(),
             keying,
             rules,
             hasher,
@@ -137,7 +137,7 @@ impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, 
         now: Option<i64>,
         out: &mut Emitter<'a, R::Out>,
         clock: &mut TurnClock,
-    ) -> Result<Option<Progress>, Fault> {
+    ) -> Result<Option<PartProgress>, Fault> {
         let Self { table, rules, hasher, next_slot, debts, .. } = self;
         loop {
             let slot = match now {
@@ -166,7 +166,7 @@ impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, 
         }
         *next_slot = 0;
         if now.is_none() {
-            *table = Table::default();
+            *table = KeyTable::default();
         }
         Ok(None)
     }
@@ -179,12 +179,12 @@ impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, 
         (marks, seen, end): (&Marks, &mut usize, usize),
         out: &mut Emitter<'a, R::Out>,
         clock: &mut TurnClock,
-    ) -> Result<Option<Progress>, Fault> {
+    ) -> Result<Option<PartProgress>, Fault> {
         while *seen < end {
             // A paused mark may have woken its last key, but must still be concluded.
             if self.next_slot == 0 {
                 let earliest = self.table.earliest();
-                let is_early = |it: &Placed| it.highest < earliest && it.mark != Mark::End;
+                let is_early = |it: &PlacedMark| it.highest < earliest && it.mark != Mark::End;
                 *seen += marks.list[*seen..end].partition_point(is_early);
             }
             let Some(placed) = marks.list[..end].get(*seen) else { break };
@@ -211,10 +211,10 @@ impl<'a, M, Y: Keying<M>, C, R: ?Sized + Rules<Y::Key> + 'a> KeyShard<'a, M, Y, 
     fn control(
         &mut self,
         control: &R::Item,
-        position: Position,
+        position: BlockPosition,
         out: &mut Emitter<'a, R::Out>,
         clock: &mut TurnClock,
-    ) -> Result<Option<Progress>, Fault> {
+    ) -> Result<Option<PartProgress>, Fault> {
         let Self { table, rules, hasher, next_slot, debts, .. } = self;
         if *next_slot == 0 {
             out.begin(position, 0);
@@ -357,11 +357,11 @@ where
         part: &mut Part<'a, (Y::Held, C::Combined), R::Out>,
         marks: &Marks,
         clock: &mut TurnClock,
-    ) -> Result<Progress, Fault> {
+    ) -> Result<PartProgress, Fault> {
         let Part { items, seen, out, .. } = part;
         let watermark = self.watermark.max(marks.watermark);
         out.watermark = watermark.max(marks.highest_of(*seen));
-        let (mut items, mut guesses) = (Reader::of(items), [None; LOOKAHEAD]);
+        let (mut items, mut guesses) = (FrontReader::of(items), [None; LOOKAHEAD]);
         while !items.values.is_empty() {
             let count = items.values.len().min(clock.allowance()).clamp(1, LOOKAHEAD);
             if self.table.len() > CACHED_KEYS {
@@ -386,17 +386,17 @@ where
                     return Ok(pause);
                 }
                 if out.is_full() {
-                    return Ok(Progress::Full);
+                    return Ok(PartProgress::Full);
                 }
             }
             clock.count(count);
             if !items.values.is_empty() && !clock.has_time() {
-                return Ok(Progress::OutOfTime);
+                return Ok(PartProgress::OutOfTime);
             }
         }
         let pause = self.pass_marks((marks, seen, marks.list.len()), out, clock)?;
         out.watermark = watermark.max(marks.highest_of(*seen));
-        Ok(pause.unwrap_or(Progress::Done))
+        Ok(pause.unwrap_or(PartProgress::Done))
     }
 }
 
@@ -414,11 +414,11 @@ where
         part: &mut Part<'a, Self::Item, R::Out>,
         marks: &Marks,
         clock: &mut TurnClock,
-    ) -> Result<Progress, Error> {
+    ) -> Result<PartProgress, Error> {
         let progress = Failure::catch(|| {
             part.out.resume();
             if part.out.is_full() || self.failure.is_some() {
-                return Ok(Progress::Full);
+                return Ok(PartProgress::Full);
             }
             let (born, items) = (self.counts.born, part.items.len());
             let progress = self.take_items(part, marks, clock)?;
@@ -437,7 +437,7 @@ where
             if !self.debts.is_empty() {
                 self.pay(STEPS_PER_PART + items - part.items.len(), clock);
             }
-            if progress == Progress::Done && marks.has_barrier {
+            if progress == PartProgress::Done && marks.has_barrier {
                 part.out.begin(marks.len, self.label.lane.map_or(0, |lane| lane as u64 + 1));
                 part.saved = self.promise(part.out.watermark, marks, clock);
             }
@@ -447,9 +447,9 @@ where
         let label = &self.label;
         let progress = progress.unwrap_or_else(|failure| {
             self.failure = Some(failure.at_generator(label));
-            Progress::Full
+            PartProgress::Full
         });
-        if progress == Progress::Done && marks.has_barrier && part.saved.is_none() {
+        if progress == PartProgress::Done && marks.has_barrier && part.saved.is_none() {
             return Err(cannot_be_saved(label));
         }
         self.failure.take_if(|_| !part.out.has_more()).map_or(Ok(progress), Err)

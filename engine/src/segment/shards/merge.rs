@@ -3,18 +3,18 @@
 use std::mem;
 use std::ops::RangeInclusive;
 
-use super::block::Block;
+use super::block::ShardBlock;
 use super::part::{Marks, Part};
 use crate::model::batch::{Event, weigh};
 use crate::model::cursor::Appender;
-use crate::model::emitter::{Position, Rank};
+use crate::model::emitter::{BlockPosition, Rank};
 use crate::model::partition::MarkCounts;
 use crate::model::saved::{Barrier, SavedPipe};
 use crate::model::saved_keys::SavedKeys;
 use crate::model::step::{Mark, NO_WATERMARK, Token};
 use crate::preallocation::touched;
 use crate::segment::spread::batches::Batches;
-use crate::segment::spread::mapper::Format;
+use crate::segment::spread::mapper::Batching;
 
 /// A position at which no shard has results.
 const NO_SHARD: u32 = u32::MAX;
@@ -43,7 +43,7 @@ impl Order {
 type Parts<'a, E, O> = [Option<Box<Part<'a, E, O>>>];
 
 pub(super) struct Merger<O> {
-    pub(super) format: Format<O>,
+    pub(super) format: Batching<O>,
     pub(super) order: Order,
     /// For each position, the shard that has results for that item.
     shards: Vec<u32>,
@@ -52,7 +52,7 @@ pub(super) struct Merger<O> {
 }
 
 impl<O> Merger<O> {
-    pub(super) fn new(format: Format<O>, order: Order) -> Self {
+    pub(super) fn new(format: Batching<O>, order: Order) -> Self {
         Self { format, order, shards: Vec::new(), ranked: Vec::new() }
     }
 
@@ -61,10 +61,10 @@ impl<O> Merger<O> {
     }
 
     /// Moves the results to the block's output, as far as all the shards have reached.
-    pub(super) fn merge<M, E>(&mut self, block: &mut Block<M, E, O>) {
+    pub(super) fn merge<M, E>(&mut self, block: &mut ShardBlock<M, E, O>) {
         let until = block.reached();
         self.index(block, until);
-        let Block { marks, parts, merged: (from, next_mark), output, causes, .. } = block;
+        let ShardBlock { marks, parts, merged: (from, next_mark), output, causes, .. } = block;
         let passes_marks = !matches!(self.order, Order::Pipes(_));
         let (ranked, mut next_ranked) = (mem::take(&mut self.ranked), 0);
         loop {
@@ -119,7 +119,7 @@ impl<O> Merger<O> {
     }
 
     /// Notes which shard has each result up to `until`.
-    fn index<M, E>(&mut self, block: &Block<M, E, O>, until: Rank) {
+    fn index<M, E>(&mut self, block: &ShardBlock<M, E, O>, until: Rank) {
         self.shards.clear();
         self.ranked.clear();
         for share in &block.shares {
@@ -144,13 +144,13 @@ impl<O> Merger<O> {
     fn move_results<E>(
         &self,
         parts: &mut Parts<E, O>,
-        positions: RangeInclusive<Position>,
+        positions: RangeInclusive<BlockPosition>,
         mut causes: Option<(&mut Vec<u32>, &Marks)>,
         output: &mut Batches<O>,
     ) {
         let (first, last) = positions.into_inner();
         let Some(shards) = self.shards.get(first.into()..=last.into()) else { return };
-        let Format { limits, weigher, .. } = self.format;
+        let Batching { limits, weigher, .. } = self.format;
         let (mut position, mut shards) = (first, shards.iter().peekable());
         let mut marks_before = causes.as_ref().map_or(0, |(_, marks)| marks.before(first));
         while shards.peek().is_some() {
@@ -197,7 +197,7 @@ impl<O> Merger<O> {
         shard: usize,
         output: &mut Batches<O>,
     ) -> bool {
-        let (lanes, Format { limits, weigher, .. }) = (parts.len(), self.format);
+        let (lanes, Batching { limits, weigher, .. }) = (parts.len(), self.format);
         match parts[shard].as_mut().and_then(|part| part.out.ranked.pop_front()) {
             Some((_, Token::Item(result))) => {
                 output.back(limits).push_item(result, |it| weigher.weigh(it));
@@ -223,8 +223,8 @@ impl<O> Merger<O> {
     }
 
     /// Ends the output with the block's ending, or with the failure that stopped the merge.
-    fn conclude<M, E>(&self, block: &mut Block<M, E, O>, until: Rank) {
-        let Block { input, marks, parts, shares, output, .. } = block;
+    fn conclude<M, E>(&self, block: &mut ShardBlock<M, E, O>, until: Rank) {
+        let ShardBlock { input, marks, parts, shares, output, .. } = block;
         if until != Rank::LAST {
             let mut stopped = shares.iter().filter(|share| share.reached == until);
             let failure = stopped.find_map(|share| parts[share.shard].as_ref()?.failure.clone());

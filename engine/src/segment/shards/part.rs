@@ -6,7 +6,7 @@ use std::sync::Weak;
 use crate::error::Error;
 use crate::model::batch::Weighers;
 use crate::model::discard::discard;
-use crate::model::emitter::{Emitter, Position};
+use crate::model::emitter::{BlockPosition, Emitter};
 use crate::model::saved::SavedPipe;
 use crate::model::step::{Mark, NO_WATERMARK};
 use crate::segment::clock::TurnClock;
@@ -17,14 +17,14 @@ use crate::stats::FilterCounts;
 pub(crate) struct Sorted<E> {
     pub(super) item: E,
     pub(super) hash: u32,
-    pub(super) position: Position,
+    pub(super) position: BlockPosition,
     /// How many of the block's marks come before it.
     pub(super) marks: u16,
 }
 
-pub(super) struct Placed {
+pub(super) struct PlacedMark {
     pub(super) mark: Mark,
-    pub(super) position: Position,
+    pub(super) position: BlockPosition,
     /// The highest watermark in the block up to and including this mark.
     pub(super) highest: i64,
 }
@@ -33,13 +33,13 @@ pub(super) struct Placed {
 #[derive(Default)]
 pub(crate) struct Marks {
     /// The end of the stream is among them.
-    pub(super) list: Vec<Placed>,
+    pub(super) list: Vec<PlacedMark>,
     /// The highest watermark before the block.
     pub(super) watermark: i64,
     /// Added to a position, it gives a birth: above zero, and above those of earlier blocks.
     pub(super) first_birth: u64,
     /// The number of positions.
-    pub(super) len: Position,
+    pub(super) len: BlockPosition,
     /// Whether a barrier follows, for which the shards must save their state.
     pub(super) has_barrier: bool,
     /// Whether it is an upgrade's, so that a state which cannot be saved fails only that.
@@ -58,12 +58,12 @@ impl Marks {
     }
 
     /// How many come before a position.
-    pub(super) fn before(&self, position: Position) -> usize {
+    pub(super) fn before(&self, position: BlockPosition) -> usize {
         self.list.partition_point(|mark| mark.position < position)
     }
 
     /// Which of the block's items stands at a position, or [`NO_ITEM`] if a mark does.
-    pub(super) fn item_at(&self, position: Position) -> u32 {
+    pub(super) fn item_at(&self, position: BlockPosition) -> u32 {
         let before = self.before(position);
         let is_mark = self.list.get(before).is_some_and(|mark| mark.position == position);
         if is_mark { NO_ITEM } else { u32::from(position) - before as u32 }
@@ -99,7 +99,7 @@ impl<E, O> Drop for Part<'_, E, O> {
 /// How far a shard has got with a part. Unless it is done, it will give no result whose rank is below
 /// that of the part's emitter.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Progress {
+pub(crate) enum PartProgress {
     Done,
     Full,
     OutOfTime,
@@ -116,7 +116,7 @@ pub(crate) trait Shard<'a>: Send {
         part: &mut Part<'a, Self::Item, Self::Out>,
         marks: &Marks,
         clock: &mut TurnClock,
-    ) -> Result<Progress, Error>;
+    ) -> Result<PartProgress, Error>;
 
     /// It need not see a block that has no item for it, and only marks below this watermark.
     fn earliest(&self) -> i64;

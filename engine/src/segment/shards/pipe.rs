@@ -1,6 +1,6 @@
 //! A shard that is a whole pipe: one lane of a partition.
 
-use super::part::{Marks, Part, Progress, Shard};
+use super::part::{Marks, Part, PartProgress, Shard};
 use crate::error::Error;
 use crate::model::batch::{Batch, Event, Limits};
 use crate::model::saved::{Barrier, Checkpoint};
@@ -80,20 +80,20 @@ impl<'a, I: Send, O: Send> Shard<'a> for PipeShard<'a, I, O> {
         part: &mut Part<'a, I, O>,
         marks: &Marks,
         clock: &mut TurnClock,
-    ) -> Result<Progress, Error> {
+    ) -> Result<PartProgress, Error> {
         while !self.input.is_empty() || self.pipe.is_unfinished() || self.admit(part, marks) {
             if part.out.is_full() {
-                return Ok(Progress::Full);
+                return Ok(PartProgress::Full);
             }
             if !clock.has_time() {
-                return Ok(Progress::OutOfTime);
+                return Ok(PartProgress::OutOfTime);
             }
             self.pipe.work(&mut self.input, &mut self.output, self.limits, clock);
             // A halted pipe does nothing, and the turn must still end.
             clock.count(1);
             self.take_output(part)?;
         }
-        Ok(Progress::Done)
+        Ok(PartProgress::Done)
     }
 
     fn earliest(&self) -> i64 {

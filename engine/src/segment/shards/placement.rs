@@ -33,7 +33,7 @@ impl LaneRule {
         match self {
             Self::Hash => Some(crate::key(key)),
             Self::Number => {
-                let mut number = Number { value: None, writes: 0 };
+                let mut number = IntegerFinder { value: None, writes: 0 };
                 key.hash(&mut number);
                 number.value.filter(|_| number.writes == 1)
             }
@@ -46,7 +46,7 @@ impl LaneRule {
 }
 
 /// Finds the integer that a key is hashed as.
-struct Number {
+struct IntegerFinder {
     value: Option<u64>,
     writes: usize,
 }
@@ -59,7 +59,7 @@ macro_rules! integers {
     )*};
 }
 
-impl Hasher for Number {
+impl Hasher for IntegerFinder {
     integers!(write_u8: u8, write_u16: u16, write_u32: u32, write_u64: u64, write_usize: usize);
     integers!(write_i8: i8, write_i16: i16, write_i32: i32, write_i64: i64, write_isize: isize);
 

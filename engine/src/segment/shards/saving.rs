@@ -9,11 +9,11 @@ use std::mem;
 use std::sync::{Arc, Weak};
 
 use crate::error::{Error, Failure, PipeLabel};
-use crate::model::codec::{Codec, Input};
+use crate::model::codec::{Codec, SavedBytes};
 use crate::model::saved::InFlight;
 use crate::model::saved_keys::{Promise, ShardKeys};
 use crate::model::step::Fault;
-use crate::table::{Entry, Table};
+use crate::table::{Entry, KeyTable};
 
 /// What a checkpoint does about a shard.
 pub(crate) enum Saving<K, S> {
@@ -60,7 +60,11 @@ impl<K, S> Debt<K, S> {
     }
 
     /// Saves slots in order while `goes_on` says so, and at least one.
-    fn pay(&mut self, table: &Table<K, S>, goes_on: &mut dyn FnMut() -> bool) -> Result<(), Fault> {
+    fn pay(
+        &mut self,
+        table: &KeyTable<K, S>,
+        goes_on: &mut dyn FnMut() -> bool,
+    ) -> Result<(), Fault> {
         while self.next < self.end {
             if let Some(entry) = table.get(self.next).filter(|_| self.owes(self.next)) {
                 self.write(entry)?;
@@ -80,7 +84,7 @@ impl<K, S> Debt<K, S> {
 
 /// A type that cannot read what it writes must fail now, and not after a crash.
 fn read_back<K, S>(bytes: &[u8], codec: Codec<K, S>) -> Result<(), Fault> {
-    let input = &mut Input { bytes, is_postcard: false };
+    let input = &mut SavedBytes { bytes, is_postcard: false };
     let read = (codec.key)(input).and_then(|_| (codec.state)(input));
     read.map(drop).map_err(|fault| format!("what it saves could not be restored: {fault}").into())
 }
@@ -101,7 +105,7 @@ impl<K, S> Debts<K, S> {
     /// Owes a checkpoint the table as it is now.
     pub(super) fn add(
         &mut self,
-        table: &Table<K, S>,
+        table: &KeyTable<K, S>,
         codec: Codec<K, S>,
         in_flight: Option<InFlight>,
         is_upgrade: bool,
@@ -124,12 +128,16 @@ impl<K, S> Debts<K, S> {
 
     /// Must be called before anything in a slot changes, or anything is put there.
     #[inline(always)]
-    pub(super) fn before_write(&mut self, table: &Table<K, S>, slot: usize) -> Result<(), Fault> {
+    pub(super) fn before_write(
+        &mut self,
+        table: &KeyTable<K, S>,
+        slot: usize,
+    ) -> Result<(), Fault> {
         if self.is_empty() { Ok(()) } else { self.save_early(table, slot) }
     }
 
     #[inline(never)]
-    fn save_early(&mut self, table: &Table<K, S>, slot: usize) -> Result<(), Fault> {
+    fn save_early(&mut self, table: &KeyTable<K, S>, slot: usize) -> Result<(), Fault> {
         for debt in self.0.iter_mut().filter(|debt| debt.owes(slot)) {
             if let Some(entry) = table.get(slot) {
                 if !debt.is_upgrade {
@@ -147,7 +155,7 @@ impl<K, S> Debts<K, S> {
     /// Saves keys until nothing is owed, or `goes_on` says stop. An error also goes to its checkpoint.
     pub(super) fn pay(
         &mut self,
-        table: &Table<K, S>,
+        table: &KeyTable<K, S>,
         label: &PipeLabel,
         goes_on: &mut dyn FnMut() -> bool,
     ) -> Result<(), Error> {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::mem;
 
-use super::block::{Block, Share};
+use super::block::{PartStatus, ShardBlock};
 use super::lane_check::{LaneCheck, Regroup};
 use super::merge::Order;
 use super::part::{Part, Shard};
@@ -14,7 +14,7 @@ use super::tools::Tools;
 use crate::error::{Failure, PipeLabel};
 use crate::link::signals::Owner;
 use crate::model::batch::{Event, Limits};
-use crate::model::emitter::{Position, Rank};
+use crate::model::emitter::{BlockPosition, Rank};
 use crate::model::persist::cannot_restore;
 use crate::preallocation::Room;
 use crate::segment::clock::TurnClock;
@@ -23,7 +23,7 @@ use crate::segment::spread::batches::Spares;
 use crate::segment::spread::cost::Cost;
 use crate::segment::spread::dealer::{Dealer, JOB_NANOS, LEAST_NANOS, Spot};
 use crate::segment::spread::lanes::{Done, Lanes};
-use crate::segment::spread::mapper::Format;
+use crate::segment::spread::mapper::Batching;
 use crate::segment::spread::onward::{Onward, Piece};
 use crate::segment::trail::Tracer;
 
@@ -32,7 +32,7 @@ const BATCHES_PER_PART: usize = 2;
 /// The weight that a block's results should have, in batches. Each part alone may hold that of one.
 const BATCHES_OF_RESULTS: usize = 4;
 
-type BlockOf<'a, M, S> = Block<'a, M, <S as Shard<'a>>::Item, <S as Shard<'a>>::Out>;
+type BlockOf<'a, M, S> = ShardBlock<'a, M, <S as Shard<'a>>::Item, <S as Shard<'a>>::Out>;
 
 /// What a cut leaves of a stage, besides its shards.
 pub(crate) struct Left<'s> {
@@ -57,7 +57,7 @@ enum Phase {
     Merged,
 }
 
-struct Entry<'a, M, S: Shard<'a>> {
+struct BlockEntry<'a, M, S: Shard<'a>> {
     /// Unless it is in a lane.
     block: Option<Box<BlockOf<'a, M, S>>>,
     phase: Phase,
@@ -71,7 +71,7 @@ struct Entry<'a, M, S: Shard<'a>> {
 }
 
 pub(crate) struct Sharded<'a, M: Send, S: Shard<'a>> {
-    queue: VecDeque<Entry<'a, M, S>>,
+    queue: VecDeque<BlockEntry<'a, M, S>>,
     /// The ticket of the first entry, and of the first that has not been dealt.
     first: u64,
     undealt: u64,
@@ -103,7 +103,7 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Sharded<'a, M, S> {
     /// The shards' keys have the births from 1 on. `watermark` is the highest that has left the stage.
     pub(crate) fn new(
         (sorter, shards): (BoxedSorter<'a, M, S::Item>, Vec<S>),
-        (format, order): (Format<S::Out>, Order),
+        (format, order): (Batching<S::Out>, Order),
         (label, tracer): (PipeLabel, Tracer),
         watermark: i64,
         on_cut: Option<OnCut<'a, S>>,
@@ -135,7 +135,7 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Sharded<'a, M, S> {
         }
     }
 
-    fn entry(&mut self, ticket: u64) -> &mut Entry<'a, M, S> {
+    fn entry(&mut self, ticket: u64) -> &mut BlockEntry<'a, M, S> {
         &mut self.queue[(ticket - self.first) as usize]
     }
 
@@ -229,7 +229,9 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Sharded<'a, M, S> {
     /// Gives a part to each shard that has items in the block, or that must see its marks.
     fn deal(&mut self, ticket: u64) {
         let entry = &mut self.queue[(ticket - self.first) as usize];
-        let Some(Block { marks, parts, shares, .. }) = entry.block.as_deref_mut() else { return };
+        let Some(ShardBlock { marks, parts, shares, .. }) = entry.block.as_deref_mut() else {
+            return;
+        };
         let is_for_all = marks.has_barrier || marks.has_end();
         if is_for_all || !marks.list.is_empty() {
             shares.iter().for_each(|share| self.last_dealt[share.shard] = ticket);
@@ -238,7 +240,7 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Sharded<'a, M, S> {
                 self.last_dealt[shard] != ticket
                     && (is_for_all || self.stations.may_be_due(shard, highest))
             });
-            shares.extend(others.map(|shard| Share::new(shard, 0)));
+            shares.extend(others.map(|shard| PartStatus::new(shard, 0)));
         }
         for (at, share) in shares.iter().enumerate() {
             let weigher = self.tools.merger.format.weigher;
@@ -304,7 +306,7 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Onward<'a, M, S::Out> for Sharded<'a, 
     fn preallocate(&mut self, room: Room, dealer: &mut Dealer<'a>) {
         let (shards, format) = (self.stations.len(), self.tools.merger.format);
         self.spare_blocks
-            .extend((0..room.blocks).map(|_| Block::preallocated(shards, room.items, format)));
+            .extend((0..room.blocks).map(|_| ShardBlock::preallocated(shards, room.items, format)));
         self.queue.reserve(room.blocks);
         self.tracer.preallocate(room);
         self.tools.preallocate(shards, room.items);
@@ -326,15 +328,15 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Onward<'a, M, S::Out> for Sharded<'a, 
             barrier.is_unchecked = self.is_unchecked();
         }
         let mut block =
-            self.spare_blocks.pop().unwrap_or_else(|| Block::boxed(self.stations.len()));
+            self.spare_blocks.pop().unwrap_or_else(|| ShardBlock::boxed(self.stations.len()));
         block.causes = self.tracer.needs_causes().then(|| block.causes.take().unwrap_or_default());
         let (len, highest) = (piece.batches.size().count, piece.highest);
-        assert!(len < Position::MAX.into(), "a hub's blocks are smaller");
+        assert!(len < BlockPosition::MAX.into(), "a hub's blocks are smaller");
         block.load(piece, self.watermark, self.births);
         (self.watermark, self.births) = (self.watermark.max(highest), self.births + len as u64);
         self.ready.push_back(self.first + self.queue.len() as u64);
         let (block, phase) = (Some(block), Phase::Working);
-        self.queue.push_back(Entry {
+        self.queue.push_back(BlockEntry {
             block,
             phase,
             len,
@@ -376,12 +378,12 @@ impl<'a, M: Send + 'a, S: Shard<'a> + 'a> Onward<'a, M, S::Out> for Sharded<'a, 
     }
 
     fn release(&mut self, _: &mut Spares<M>) {
-        let Some(Entry { block: Some(block), phase, len, result_bytes, .. }) =
+        let Some(BlockEntry { block: Some(block), phase, len, result_bytes, .. }) =
             self.queue.front_mut()
         else {
             return;
         };
-        let Block { marks, parts, shares, .. } = &mut **block;
+        let ShardBlock { marks, parts, shares, .. } = &mut **block;
         let mut away = 0;
         for (at, share) in shares.iter().enumerate().filter(|(_, it)| it.reached != Rank::LAST) {
             let can_go_on = |part: &mut Box<Part<_, _>>| {

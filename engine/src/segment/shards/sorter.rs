@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use hashbrown::DefaultHashBuilder;
 
-use super::part::{Marks, Placed, Sorted};
+use super::part::{Marks, PlacedMark, Sorted};
 use crate::model::batch::{Batch, Event};
-use crate::model::cursor::{Reader, first_room};
+use crate::model::cursor::{FrontReader, first_room};
 use crate::model::partition::{KeyFunction, lane_of};
 use crate::model::step::{Mark, NO_WATERMARK};
 use crate::operators::keying::Keying;
@@ -40,14 +40,14 @@ pub(crate) trait Sorter<'a, M, E>: Send {
 
 /// Where an item stands in its block.
 #[derive(Clone, Copy)]
-struct Place {
+struct ItemPlace {
     position: usize,
     marks: usize,
     /// The highest before it.
     watermark: i64,
 }
 
-impl Place {
+impl ItemPlace {
     #[inline(always)]
     fn push<E>(self, sorted: &mut Vec<Sorted<E>>, item: E, hash: u32) {
         // As in `push_in_place`, so that the item is not first built on the stack.
@@ -66,11 +66,11 @@ impl Place {
 
 /// Notes the marks, and hands `put` each item.
 #[inline(always)]
-fn sort<M>(input: &mut Batches<M>, marks: &mut Marks, mut put: impl FnMut(M, Place)) {
-    let mut place = Place { position: 0, marks: 0, watermark: marks.watermark };
+fn sort<M>(input: &mut Batches<M>, marks: &mut Marks, mut put: impl FnMut(M, ItemPlace)) {
+    let mut place = ItemPlace { position: 0, marks: 0, watermark: marks.watermark };
     let mut highest = NO_WATERMARK;
     while let Some(Batch { items, events, taken, .. }) = input.front() {
-        let (end, mut items) = (*taken + items.len(), Reader::of(items));
+        let (end, mut items) = (*taken + items.len(), FrontReader::of(items));
         marks.list.reserve(events.len());
         for event in events.iter().map(Some).chain([None]) {
             let rest = event.map_or(0, |(before, _)| end - before);
@@ -84,9 +84,9 @@ fn sort<M>(input: &mut Batches<M>, marks: &mut Marks, mut put: impl FnMut(M, Pla
             let Some(&(_, Event::Mark(mark))) = event else { break };
             highest = mark.advance(highest);
             marks.has_others |= !matches!(mark, Mark::Watermark(_));
-            marks.list.push(Placed { mark, position: place.position as u16, highest });
+            marks.list.push(PlacedMark { mark, position: place.position as u16, highest });
             let watermark = place.watermark.max(highest);
-            place = Place { position: place.position + 1, marks: place.marks + 1, watermark };
+            place = ItemPlace { position: place.position + 1, marks: place.marks + 1, watermark };
         }
         events.clear();
     }
@@ -109,7 +109,7 @@ impl KeyHasher {
 }
 
 /// Sorts items by their keys, and combines those that it can.
-pub(crate) struct ByKey<'a, M, Y, C> {
+pub(crate) struct KeySorter<'a, M, Y, C> {
     keying: Arc<Y>,
     combiner: Arc<C>,
     hasher: KeyHasher,
@@ -119,7 +119,7 @@ pub(crate) struct ByKey<'a, M, Y, C> {
     recent: Option<Box<[u16; RECENT]>>,
 }
 
-impl<'a, M, Y: Keying<M>, C: Combiner<Y::Item>> ByKey<'a, M, Y, C> {
+impl<'a, M, Y: Keying<M>, C: Combiner<Y::Item>> KeySorter<'a, M, Y, C> {
     pub(crate) fn new(
         keying: Arc<Y>,
         combiner: Arc<C>,
@@ -136,7 +136,7 @@ impl<'a, M, Y: Keying<M>, C: Combiner<Y::Item>> ByKey<'a, M, Y, C> {
     }
 }
 
-impl<'a, M: 'a, Y, C> Sorter<'a, M, (Y::Held, C::Combined)> for ByKey<'a, M, Y, C>
+impl<'a, M: 'a, Y, C> Sorter<'a, M, (Y::Held, C::Combined)> for KeySorter<'a, M, Y, C>
 where
     Y: Keying<M> + 'a,
     C: Combiner<Y::Item> + 'a,
@@ -196,9 +196,9 @@ where
 }
 
 /// Sorts items into the lanes of a partition.
-pub(crate) struct ByLane<'a, T>(pub(crate) KeyFunction<'a, T>);
+pub(crate) struct LaneSorter<'a, T>(pub(crate) KeyFunction<'a, T>);
 
-impl<'a, T> Sorter<'a, T, T> for ByLane<'a, T> {
+impl<'a, T> Sorter<'a, T, T> for LaneSorter<'a, T> {
     fn another(&self) -> Option<BoxedSorter<'a, T, T>> {
         None
     }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
 
-use super::part::{Marks, Part, Progress, Shard};
+use super::part::{Marks, Part, PartProgress, Shard};
 use crate::model::batch::Limits;
 use crate::model::emitter::Rank;
 use crate::segment::clock::TurnClock;
@@ -83,17 +83,17 @@ impl<'a, S: Shard<'a>> Job for ShardJob<'a, S> {
             part.out.make_room(Limits { count, ..self.limits });
             let progress = self.shard.work(part, &dealt.marks, clock).unwrap_or_else(|error| {
                 part.failure = Some(error);
-                Progress::Full
+                PartProgress::Full
             });
-            self.turns += usize::from(progress == Progress::OutOfTime);
-            if progress == Progress::OutOfTime && self.turns < *turns {
+            self.turns += usize::from(progress == PartProgress::OutOfTime);
+            if progress == PartProgress::OutOfTime && self.turns < *turns {
                 return self.finished > 0 && self.turns >= TURNS_TO_RETURN;
             }
             dealt.units = dealt.units.saturating_sub(part.items.len()).max(part.out.len());
             dealt.results = part.out.len();
-            dealt.reached = if progress == Progress::Done { Rank::LAST } else { part.out.rank };
+            dealt.reached = if progress == PartProgress::Done { Rank::LAST } else { part.out.rank };
             self.finished += 1;
-            if progress != Progress::Done {
+            if progress != PartProgress::Done {
                 break;
             }
         }

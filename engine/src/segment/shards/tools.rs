@@ -3,9 +3,9 @@
 use std::mem;
 use std::sync::Arc;
 
-use super::block::{Block, Share, ample_share, own};
+use super::block::{PartStatus, ShardBlock, ample_share, own};
 use super::merge::{Merger, Order};
-use super::part::{Part, Placed, Sorted};
+use super::part::{Part, PlacedMark, Sorted};
 use super::sorter::BoxedSorter;
 use crate::error::{Failure, PipeLabel, Stage};
 use crate::model::batch::Event;
@@ -15,7 +15,7 @@ use crate::preallocation::touched;
 use crate::segment::clock::TurnClock;
 use crate::segment::spread::MOST_ITEMS;
 use crate::segment::spread::lanes::Job;
-use crate::segment::spread::mapper::Format;
+use crate::segment::spread::mapper::Batching;
 
 /// What a lane or the hub needs to sort and merge blocks.
 pub(super) struct Tools<'a, M, E, O> {
@@ -29,7 +29,7 @@ pub(super) struct Tools<'a, M, E, O> {
 impl<'a, M, E, O> Tools<'a, M, E, O> {
     pub(super) fn new(
         sorter: Option<BoxedSorter<'a, M, E>>,
-        (format, order): (Format<O>, Order),
+        (format, order): (Batching<O>, Order),
         label: PipeLabel,
     ) -> Self {
         Self { sorter, sorted: Vec::new(), merger: Merger::new(format, order), label }
@@ -48,7 +48,7 @@ impl<'a, M, E, O> Tools<'a, M, E, O> {
         self.merger.preallocate(items);
     }
 
-    fn sort(&mut self, block: &mut Block<'a, M, E, O>) {
+    fn sort(&mut self, block: &mut ShardBlock<'a, M, E, O>) {
         let (marks, input) = (own(&mut block.marks), &mut block.input);
         self.sorted.resize_with(block.parts.len(), Vec::new);
         let sorter = self.sorter.as_mut().expect("a block is sent only to where it can be sorted");
@@ -68,17 +68,17 @@ impl<'a, M, E, O> Tools<'a, M, E, O> {
         }
         if let Some(Event::Mark(mark @ Mark::End)) = input.ending {
             let highest = marks.highest_of(marks.list.len());
-            marks.list.push(Placed { mark, position: marks.len, highest });
+            marks.list.push(PlacedMark { mark, position: marks.len, highest });
             marks.len += 1;
         }
         // Under a hot key that moves, every part of every block would in time keep room for a block.
         let plenty = (4 * MOST_ITEMS / block.parts.len()).max(4096);
-        for Share { shard, .. } in block.shares.drain(..) {
+        for PartStatus { shard, .. } in block.shares.drain(..) {
             let most = plenty + 4 * self.sorted[shard].len();
             block.parts[shard].take_if(|it| it.items.capacity().max(it.out.capacity()) > most);
         }
         for (shard, sorted) in self.sorted.iter_mut().enumerate().filter(|it| !it.1.is_empty()) {
-            block.shares.push(Share::new(shard, sorted.len()));
+            block.shares.push(PartStatus::new(shard, sorted.len()));
             let weigher = self.merger.format.weigher;
             let part = block.parts[shard].get_or_insert_with(|| Part::boxed(weigher));
             *sorted = mem::replace(&mut part.items, mem::take(sorted).into()).into();
@@ -87,7 +87,7 @@ impl<'a, M, E, O> Tools<'a, M, E, O> {
     }
 }
 
-impl<'a, M: Send, E: Send, O: Send> Job for Block<'a, M, E, O> {
+impl<'a, M: Send, E: Send, O: Send> Job for ShardBlock<'a, M, E, O> {
     type Tools = Tools<'a, M, E, O>;
 
     fn work(&mut self, tools: &mut Self::Tools, clock: &mut TurnClock) -> bool {

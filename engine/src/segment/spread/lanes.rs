@@ -71,7 +71,7 @@ enum Reply<J> {
 }
 
 /// The hub's ends of one lane's rings.
-struct Port<J> {
+struct LanePort<J> {
     /// `None` tells the lane to retire.
     jobs: Producer<Option<Box<J>>>,
     replies: Consumer<Reply<J>>,
@@ -80,7 +80,7 @@ struct Port<J> {
     away: VecDeque<(u64, u64)>,
 }
 
-impl<J> Port<J> {
+impl<J> LanePort<J> {
     fn send(&mut self, job: Option<Box<J>>, ticket: u64, estimate: u64) {
         assert!(self.jobs.push(job).is_ok(), "a slot was checked for");
         self.away.push_back((ticket, estimate));
@@ -92,7 +92,7 @@ impl<J> Port<J> {
 pub(crate) struct Lanes<J> {
     /// A worker prefers the lanes of higher kinds, which come later in the stage.
     kind: usize,
-    ports: Vec<Option<Port<J>>>,
+    ports: Vec<Option<LanePort<J>>>,
     /// The lanes that have jobs.
     busy: Vec<usize>,
     is_retiring: bool,
@@ -103,7 +103,7 @@ impl<J: Job> Lanes<J> {
         Self { kind, ports: Vec::new(), busy: Vec::new(), is_retiring: false }
     }
 
-    fn port(&self, lane: usize) -> Option<&Port<J>> {
+    fn port(&self, lane: usize) -> Option<&LanePort<J>> {
         self.ports.get(lane)?.as_ref()
     }
 
@@ -150,7 +150,7 @@ impl<J: Job> Lanes<J> {
         lane: usize,
         dealer: &mut Dealer<'a>,
         tools: impl FnOnce() -> J::Tools,
-    ) -> &mut Port<J>
+    ) -> &mut LanePort<J>
     where
         J: 'a,
     {
@@ -200,7 +200,7 @@ impl<J: Job> Lanes<J> {
 }
 
 #[cold]
-fn start<'a, J: Job + 'a>(number: usize, tools: J::Tools, dealer: &mut Dealer<'a>) -> Port<J> {
+fn start<'a, J: Job + 'a>(number: usize, tools: J::Tools, dealer: &mut Dealer<'a>) -> LanePort<J> {
     let capacity = dealer.links.slots + 1;
     let ((jobs, jobs_out), (replies_in, replies)) =
         (RingBuffer::new(capacity), RingBuffer::new(capacity));
@@ -214,7 +214,7 @@ fn start<'a, J: Job + 'a>(number: usize, tools: J::Tools, dealer: &mut Dealer<'a
         origin: Place::lane_start(dealer.label.pipe, number),
         name: Arc::clone(&dealer.label.name),
     }));
-    Port { jobs, replies, ownership: hub, away: VecDeque::with_capacity(capacity) }
+    LanePort { jobs, replies, ownership: hub, away: VecDeque::with_capacity(capacity) }
 }
 
 struct Lane<J: Job> {

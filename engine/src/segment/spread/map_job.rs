@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::batches::Batches;
 use super::lanes::Job;
-use super::mapper::{BoxedMapper, Format, Writer};
+use super::mapper::{BatchWriter, Batching, BoxedMapper};
 use crate::error::Failure;
 use crate::link::signals::Signals;
 use crate::model::batch::{Batch, Limits};
@@ -33,12 +33,12 @@ pub(super) struct MapJob<'a, I, O> {
     /// If a trail is kept: begins with the first result of each of those items.
     pub(super) first_results: Vec<u32>,
     pub(super) is_traced: bool,
-    format: Format<O>,
+    format: Batching<O>,
     signals: Arc<Signals>,
 }
 
 impl<'a, I, O> MapJob<'a, I, O> {
-    pub(super) fn new(format: Format<O>, signals: Arc<Signals>) -> Self {
+    pub(super) fn new(format: Batching<O>, signals: Arc<Signals>) -> Self {
         Self {
             input: Batches::default(),
             output: Batches::default(),
@@ -85,7 +85,7 @@ impl<'a, I, O> MapJob<'a, I, O> {
                 });
             let (format, fault) = (*format, None);
             let mut writer =
-                Writer { batch, format, allowance, highest: *highest, fault, first_results };
+                BatchWriter { batch, format, allowance, highest: *highest, fault, first_results };
             let mapped = Failure::catch(|| {
                 mapper.map(source, &mut writer, signals);
                 writer.fault.take().map_or(Ok(()), Err)

@@ -20,7 +20,7 @@ pub(crate) trait Mapper<'a, I, O>: Send {
     fn another(&self) -> BoxedMapper<'a, I, O>;
 
     /// Takes items and marks until they run out, or the writer says stop.
-    fn map(&mut self, input: &mut Batch<I>, writer: &mut Writer<O>, signals: &Signals);
+    fn map(&mut self, input: &mut Batch<I>, writer: &mut BatchWriter<O>, signals: &Signals);
 
     /// Whether it has stopped in the middle of an item.
     fn is_unfinished(&self) -> bool {
@@ -42,7 +42,12 @@ impl<'a, S: Steps + Clone + Send + 'a> Mapper<'a, S::In, S::Out> for S {
         Box::new(self.clone())
     }
 
-    fn map(&mut self, input: &mut Batch<S::In>, writer: &mut Writer<S::Out>, signals: &Signals) {
+    fn map(
+        &mut self,
+        input: &mut Batch<S::In>,
+        writer: &mut BatchWriter<S::Out>,
+        signals: &Signals,
+    ) {
         let Batch { items, events, bytes, .. } = &mut *writer.batch;
         let mut sink = Filling {
             items: Appender::of(items, writer.allowance),
@@ -93,7 +98,7 @@ impl<'a, T: 'a> Mapper<'a, T, T> for Unchanged<T> {
         Box::new(Self(PhantomData))
     }
 
-    fn map(&mut self, input: &mut Batch<T>, writer: &mut Writer<T>, _: &Signals) {
+    fn map(&mut self, input: &mut Batch<T>, writer: &mut BatchWriter<T>, _: &Signals) {
         writer.highest = input.advance(writer.highest);
         input.append_to(writer.batch);
     }
@@ -104,25 +109,25 @@ impl<'a, T: 'a> Mapper<'a, T, T> for Unchanged<T> {
 }
 
 /// How a stage's results are put into batches.
-pub(crate) struct Format<O> {
+pub(crate) struct Batching<O> {
     pub(crate) limits: Limits,
     pub(crate) weigher: Weighers<O>,
     /// Whether anything after this point can see a watermark.
     pub(crate) has_watermarks: bool,
 }
 
-impl<O> Clone for Format<O> {
+impl<O> Clone for Batching<O> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<O> Copy for Format<O> {}
+impl<O> Copy for Batching<O> {}
 
 /// The batch that steps fill, from which nothing has been taken, and how much they may do.
-pub(crate) struct Writer<'w, O> {
+pub(crate) struct BatchWriter<'w, O> {
     pub(super) batch: &'w mut Batch<O>,
-    pub(super) format: Format<O>,
+    pub(super) format: Batching<O>,
     /// How many more values the steps may take. Each gives one result at most.
     pub(super) allowance: usize,
     pub(super) highest: i64,
@@ -139,23 +144,23 @@ pub(crate) fn map_all<I, O>(
     signals: &Signals,
 ) -> Result<(), Fault> {
     let limits = Limits { count: usize::MAX, bytes: usize::MAX };
-    let format = Format { limits, weigher: Weighers([|_| 0; 2]), has_watermarks: true };
+    let format = Batching { limits, weigher: Weighers([|_| 0; 2]), has_watermarks: true };
     while !input.is_empty() || mapper.is_unfinished() {
         let (highest, first_results) = (NO_WATERMARK, &mut []);
         let mut writer =
-            Writer { batch, format, allowance: 1, highest, fault: None, first_results };
+            BatchWriter { batch, format, allowance: 1, highest, fault: None, first_results };
         mapper.map(input, &mut writer, signals);
         writer.fault.map_or(Ok(()), Err)?;
     }
     Ok(())
 }
 
-/// A [`Writer`] during one call.
+/// A [`BatchWriter`] during one call.
 struct Filling<'w, O> {
     items: Appender<'w, O>,
     events: &'w mut VecDeque<(usize, Event<Infallible>)>,
     bytes: &'w mut usize,
-    format: Format<O>,
+    format: Batching<O>,
     allowance: usize,
     highest: &'w mut i64,
     fault: &'w mut Option<Fault>,

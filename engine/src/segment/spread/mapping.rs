@@ -9,7 +9,7 @@ use super::cost::Cost;
 use super::dealer::{Dealer, JOB_NANOS, LEAST_NANOS, NANOS_PER_BYTE};
 use super::lanes::{Done, Lanes};
 use super::map_job::MapJob;
-use super::mapper::{BoxedMapper, Format};
+use super::mapper::{Batching, BoxedMapper};
 use super::onward::Piece;
 use crate::error::Failure;
 use crate::model::batch::{Batch, Event, Limits};
@@ -21,7 +21,7 @@ use crate::segment::trail::Tracer;
 /// A hub's function stages.
 pub(crate) struct Functions<'a, I, O> {
     pub(crate) mapper: BoxedMapper<'a, I, O>,
-    pub(crate) format: Format<O>,
+    pub(crate) format: Batching<O>,
     pub(crate) sides: SideLinks<'a>,
     pub(crate) tracer: Tracer,
 }
@@ -29,7 +29,7 @@ pub(crate) struct Functions<'a, I, O> {
 type BoxedJob<'a, I, O> = Box<MapJob<'a, I, O>>;
 
 /// One run of a job. A job that leaves input is followed by another of the same ticket.
-struct Entry<'a, I, O> {
+struct JobRun<'a, I, O> {
     ticket: u64,
     /// Until it is sent.
     job: Option<BoxedJob<'a, I, O>>,
@@ -51,7 +51,7 @@ struct Entry<'a, I, O> {
     last_made: Option<i64>,
 }
 
-impl<'a, I, O> Entry<'a, I, O> {
+impl<'a, I, O> JobRun<'a, I, O> {
     fn new(
         ticket: u64,
         job: BoxedJob<'a, I, O>,
@@ -77,13 +77,13 @@ pub(super) struct Mapping<'a, I: Send, O: Send> {
     /// Until the end of the stream.
     mapper: Option<BoxedMapper<'a, I, O>>,
     pub(super) lanes: Lanes<MapJob<'a, I, O>>,
-    queue: VecDeque<Entry<'a, I, O>>,
+    queue: VecDeque<JobRun<'a, I, O>>,
     next_ticket: u64,
     /// How many entries have a job that has not been sent.
     unsent: usize,
     spare_jobs: Vec<BoxedJob<'a, I, O>>,
     pub(super) spares: Spares<O>,
-    format: Format<O>,
+    format: Batching<O>,
     pub(super) sides: SideLinks<'a>,
     tracer: Tracer,
     /// The last watermark of each step that makes them, in the pieces that have left.
@@ -193,7 +193,7 @@ impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
         let must_be_first = self.watermarks.len() > usize::from(!has_marks);
         let ticket = self.next_ticket;
         job.watermarks.clone_from(&self.watermarks);
-        self.queue.push_back(Entry::new(ticket, job, inputs, ending, must_be_first));
+        self.queue.push_back(JobRun::new(ticket, job, inputs, ending, must_be_first));
         (self.next_ticket, self.unsent) = (ticket + 1, self.unsent + 1);
         is_last
     }
@@ -224,7 +224,7 @@ impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
         } else {
             self.queue.iter().position(|entry| entry.job.is_some()).unwrap_or(last)
         };
-        let Entry { ticket, inputs, must_be_first, has_diverted, .. } = self.queue[at];
+        let JobRun { ticket, inputs, must_be_first, has_diverted, .. } = self.queue[at];
         let is_empty = inputs == 0 && self.queue[at].job.iter().all(|it| it.steps.is_none());
         let spot = match self.always_spreads {
             _ if is_empty => None,
@@ -267,7 +267,7 @@ impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
         let Done { mut job, ticket, spot, nanos } = done;
         let at = self.queue.partition_point(|entry| entry.ticket <= ticket) - 1;
         let (left, output) = (job.input.size().count, job.output.size());
-        let Entry { inputs, must_be_first, .. } = self.queue[at];
+        let JobRun { inputs, must_be_first, .. } = self.queue[at];
         let mut ending = self.queue[at].ending.take();
         if inputs + output.count > 0 {
             self.nanos.add(nanos, inputs - left);
@@ -288,8 +288,8 @@ impl<'a, I: Send + 'a, O: Send + 'a> Mapping<'a, I, O> {
             if let Some(steps) = &mut rest.steps {
                 steps.each_side(&mut |side| has_diverted |= side.takes_room());
             }
-            let rest = Entry::new(ticket, rest, left, ending.take(), must_be_first);
-            self.queue.insert(at + 1, Entry { has_diverted, ..rest });
+            let rest = JobRun::new(ticket, rest, left, ending.take(), must_be_first);
+            self.queue.insert(at + 1, JobRun { has_diverted, ..rest });
             self.unsent += 1;
         }
         piece.ending = ending;

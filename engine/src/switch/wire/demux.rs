@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Read};
 use std::ops::Range;
 
 use super::estimator::Estimator;
-use super::frame::{Cursor, DEFAULT_RECORD_LIMIT, Frame, NoFrame, Signal};
+use super::frame::{DEFAULT_RECORD_LIMIT, Frame, FrameReader, NoFrame, Signal};
 use crate::Mark;
 use crate::switch::{Error, Event, Router};
 
@@ -94,7 +94,8 @@ impl<R: Read> Demultiplexer<R> {
     }
 
     fn decode(&mut self) -> Result<Option<Event<Range<usize>>>, NoFrame> {
-        let mut cursor = Cursor { bytes: &self.buffer[..self.unread.end], at: self.unread.start };
+        let mut cursor =
+            FrameReader { bytes: &self.buffer[..self.unread.end], at: self.unread.start };
         let (estimator, format) = match &mut self.estimator {
             Some(known) => known,
             none => {

@@ -122,12 +122,12 @@ fn malformed<T>(flaw: &'static str) -> Result<T, NoFrame> {
 }
 
 /// A reader of frames. After a shortfall its position means nothing.
-pub(super) struct Cursor<'a> {
+pub(super) struct FrameReader<'a> {
     pub(super) bytes: &'a [u8],
     pub(super) at: usize,
 }
 
-impl Cursor<'_> {
+impl FrameReader<'_> {
     /// Gives the format and the window.
     pub(super) fn handshake(&mut self) -> Result<(u8, u16), NoFrame> {
         for &expected in MAGIC {
