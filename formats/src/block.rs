@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use crate::layout::{Layout, Records};
 use crate::name_table::Unresolved;
-use crate::parse::{self, Kernel, Parsed, Position};
-use crate::stream::{MAX_LINE_BYTES, Seekable, Span, Text, UnpackPermit, too_long};
+use crate::parse::{self, Kernel, LineContext, Parsed};
+use crate::stream::{MAX_LINE_BYTES, Seekable, Span, UnpackPermit, WholeRecords, too_long};
 use crate::{Edge, Error, FileReport};
 
 /// A run of whole records from one file, and then their edges.
@@ -19,7 +19,7 @@ pub struct Block(pub(crate) Box<Contents>);
 
 #[derive(Default)]
 pub(crate) struct Contents {
-    pub text: Text,
+    pub text: WholeRecords,
     /// Where the text is, if the parser is to read it.
     pub span: Option<Span>,
     pub permit: Option<UnpackPermit>,
@@ -28,12 +28,12 @@ pub(crate) struct Contents {
     /// After the records of a span: the start of one that goes on in the next span.
     unfinished: Vec<u8>,
     /// The layout of the file, and where in it the text starts.
-    pub origin: Option<(Arc<Layout>, Position)>,
+    pub origin: Option<(Arc<Layout>, LineContext)>,
     pub parsed: Parsed,
     /// What a numbered block needs, while its names have yet to be looked up.
     pub unresolved: Option<Unresolved>,
     pub id_bound: usize,
-    pub step: Step,
+    pub step: BlockStep,
 }
 
 pub(crate) type Decode = dyn FnOnce(&Records, &mut Parsed) -> Result<(), Error> + Send + Sync;
@@ -47,7 +47,7 @@ pub(crate) trait RecordReader: Send {
 
 /// The last step that a block has been through.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Step {
+pub(crate) enum BlockStep {
     #[default]
     None,
     Read,
@@ -75,7 +75,7 @@ impl Block {
         if let (Some(permit), Some((layout, _))) = (permit.take(), origin)
             && !permit.fill(text, |bytes| layout.last_record_end(bytes))
         {
-            *step = Step::None;
+            *step = BlockStep::None;
         }
     }
 
@@ -86,8 +86,8 @@ impl Block {
             parsed.reset(layout, b"");
             let result = decode(layout.records(), parsed);
             parsed.finish(layout, result);
-            *step = Step::Parsed;
-        } else if let (Step::Read, Some((layout, position))) = (*step, origin) {
+            *step = BlockStep::Parsed;
+        } else if let (BlockStep::Read, Some((layout, position))) = (*step, origin) {
             unfinished.clear();
             if let Some(span) = span {
                 span.load(text, lent);
@@ -101,7 +101,7 @@ impl Block {
                 // The next block on this thread gets the same memory, while it is in the cache.
                 (text.buffer, text.records) = (Vec::new(), 0..0);
             }
-            *step = Step::Parsed;
+            *step = BlockStep::Parsed;
         }
     }
 
@@ -159,7 +159,7 @@ impl Block {
 
     /// How many edges the block has, or will have once it is [resolved](crate::Resolver).
     pub fn edge_count(&self) -> usize {
-        if self.0.step == Step::Numbered { self.0.parsed.edges().len() } else { 0 }
+        if self.0.step == BlockStep::Numbered { self.0.parsed.edges().len() } else { 0 }
     }
 
     /// The weight of each edge, or none unless the options [ask](crate::Options::weighted) for them.
@@ -176,7 +176,7 @@ impl Block {
     }
 
     fn is_complete(&self) -> bool {
-        self.0.step == Step::Numbered && self.0.unresolved.is_none()
+        self.0.step == BlockStep::Numbered && self.0.unresolved.is_none()
     }
 
     /// The heap memory that the block holds.
@@ -203,7 +203,7 @@ impl fmt::Debug for Loader<'_> {
 }
 
 /// Cuts whole lines down to whole records, and gives where the rest is.
-fn set_aside_unfinished(text: &mut Text, layout: &Layout) -> Range<usize> {
+fn set_aside_unfinished(text: &mut WholeRecords, layout: &Layout) -> Range<usize> {
     let Range { start, end } = text.records;
     if layout.has_multiline_records() && (!text.ends_file || text.failure.is_some()) {
         text.records.end = start + layout.last_record_end(text.records()).unwrap_or(0);

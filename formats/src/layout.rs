@@ -35,7 +35,7 @@ pub(crate) struct Layout {
 #[derive(Debug)]
 pub(crate) enum Body {
     Empty,
-    Table(Table),
+    Table(TableLayout),
     Records(Records),
     /// JSON lines.
     Objects(Records),
@@ -58,7 +58,7 @@ pub(crate) enum Body {
 
 /// An edge list, a CSV or TSV file, or a list of vertices.
 #[derive(Debug, Default)]
-pub(crate) struct Table {
+pub(crate) struct TableLayout {
     pub dialect: Dialect,
     pub selection: Selection,
     pub width: Width,
@@ -242,7 +242,7 @@ impl Layout {
 
     pub(crate) fn lists_vertices(&self) -> bool {
         match &self.body {
-            Body::Table(Table { selection, .. })
+            Body::Table(TableLayout { selection, .. })
             | Body::Records(Records { selection, .. })
             | Body::Objects(Records { selection, .. }) => selection.listed_side.is_some(),
             _ => false,

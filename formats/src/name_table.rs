@@ -15,7 +15,7 @@
 //! entries across. A copy cannot meet its own key there, since searches for it still stop here.
 //! Only when every part has been copied may a search begin in the successor.
 //!
-//! A search ends, because a table never fills: see [`Table::make_room`].
+//! A search ends, because a table never fills: see [`ProbeTable::make_room`].
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
@@ -39,30 +39,30 @@ const PART_SLOTS: usize = 1 << 10;
 /// What a block needs to be resolved.
 pub(crate) struct Unresolved {
     /// It travels with the block, so that an idle resolver keeps no outgrown table alive.
-    pub table: Arc<Table>,
+    pub table: Arc<ProbeTable>,
     pub direct: u32,
     /// Tells the resolvers of another numbering to leave the block alone.
     pub owner: usize,
 }
 
 /// Linear probing, at a load of 1/3 to 2/3 once it is large.
-pub(crate) struct Table {
+pub(crate) struct ProbeTable {
     /// Their number is a power of two.
     slots: Box<[[AtomicU64; 2]]>,
     /// A hash shifted by this is its first slot, so a copy fills the successor from front to back.
     shift: u32,
-    successor: OnceLock<Arc<Table>>,
+    successor: OnceLock<Arc<ProbeTable>>,
     parts_taken: AtomicUsize,
     parts_copied: AtomicUsize,
 }
 
-impl Default for Table {
+impl Default for ProbeTable {
     fn default() -> Self {
         Self::with_slots(FIRST_SLOTS)
     }
 }
 
-impl Table {
+impl ProbeTable {
     pub(crate) fn bytes(&self) -> usize {
         size_of_val(&*self.slots)
     }

@@ -6,13 +6,13 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::block::{Contents, RecordReader, Step};
+use crate::block::{BlockStep, Contents, RecordReader};
 use crate::detect::{Detector, Origin, SAMPLE_BYTES, Typed};
 use crate::layout::{Body, Layout};
 use crate::memory::TableReader;
-use crate::parse::Position;
+use crate::parse::LineContext;
 use crate::share::{Elsewhere, Share};
-use crate::stream::printed::{Frame, Unframed};
+use crate::stream::printed::{Border, Unframed};
 use crate::stream::{
     Decoded, Input, Packed, Progress, Seekable, Source, Spans, Stream, decode, folder_columns, gzip,
 };
@@ -46,7 +46,7 @@ type PlainText = (Arc<File>, u64);
 struct OpenFile<'a> {
     content: Content<'a>,
     layout: Arc<Layout>,
-    position: Position,
+    position: LineContext,
     plain: Option<PlainText>,
 }
 
@@ -58,7 +58,7 @@ enum Content<'a> {
 
 impl<'a> OpenFile<'a> {
     fn new(content: Content<'a>, layout: impl Into<Arc<Layout>>) -> Self {
-        Self { content, layout: layout.into(), position: Position::default(), plain: None }
+        Self { content, layout: layout.into(), position: LineContext::default(), plain: None }
     }
 
     fn of_text(source: Source<'a>, layout: Layout) -> Result<Self, Error> {
@@ -188,7 +188,7 @@ impl<'a> Reader<'a> {
     /// Either ends the stream.
     pub fn read(&mut self, block: &mut Block) -> Result<bool, Error> {
         let Contents { text, span, permit, task, origin, unresolved, step, .. } = &mut *block.0;
-        (*step, *span, *permit, *task, *unresolved) = (Step::None, None, None, None, None);
+        (*step, *span, *permit, *task, *unresolved) = (BlockStep::None, None, None, None, None);
         self.packed.retain(|(file, _)| !file.has_ended());
         // A stream may keep us waiting, which must not hold up the files before it.
         let is_file_next = self.waiting.front().is_some_and(|input| input.size.is_some());
@@ -197,8 +197,8 @@ impl<'a> Reader<'a> {
             self.current = self.open_next().inspect_err(|_| self.waiting.clear()).transpose();
         }
         if let Some((mut file, layout)) = self.packed.pop_front() {
-            *origin = Some((Arc::clone(&layout), Position::default()));
-            (*permit, *step) = (Some(file.take(self.options.bytes_per_block())), Step::Read);
+            *origin = Some((Arc::clone(&layout), LineContext::default()));
+            (*permit, *step) = (Some(file.take(self.options.bytes_per_block())), BlockStep::Read);
             self.packed.push_back((file, layout));
             return Ok(true);
         }
@@ -206,7 +206,8 @@ impl<'a> Reader<'a> {
             return self.current.take().transpose().map(|_| false);
         };
         let block_bytes = self.options.bytes_per_block();
-        (*origin, *step, text.failure) = (Some((Arc::clone(layout), *position)), Step::Read, None);
+        (*origin, *step, text.failure) =
+            (Some((Arc::clone(layout), *position)), BlockStep::Read, None);
         match content {
             Content::Spans(spans) if spans.is_empty() => {
                 Elsewhere.read(layout, &mut block.0, block_bytes);
@@ -327,7 +328,7 @@ impl<'a> Reader<'a> {
         input: &Input<'_>,
         origin: Origin<'_>,
     ) -> Result<OpenFile<'a>, Error> {
-        self.open_typed(crate::parquet::File::open(input, self.progress())?, origin)
+        self.open_typed(crate::parquet::ParquetFile::open(input, self.progress())?, origin)
     }
 
     #[cfg(not(feature = "parquet"))]
@@ -400,7 +401,7 @@ impl<'a> Reader<'a> {
         let Decoded { text, mut start, was_encoded } = decoded.map_err(Error::io)?;
         let mut source = Source::new(text);
         // A failure shows again in detection, which knows its line.
-        if let Some(frame) = source.peek_lines(SAMPLE_BYTES).ok().and_then(Frame::find) {
+        if let Some(frame) = source.peek_lines(SAMPLE_BYTES).ok().and_then(Border::find) {
             (origin.header_line, start) = (frame.header_line, None);
             source = Source::new(Box::new(Unframed::new(source, frame)));
         }

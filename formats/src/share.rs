@@ -3,7 +3,7 @@
 //! Each opens every file, so all detect the same layouts.
 
 use crate::Format;
-use crate::block::{Contents, RecordReader, Step};
+use crate::block::{BlockStep, Contents, RecordReader};
 use crate::layout::Layout;
 
 #[derive(Clone, Copy)]
@@ -28,6 +28,6 @@ impl RecordReader for Elsewhere {
     fn read(&mut self, layout: &Layout, block: &mut Contents, _: usize) {
         block.parsed.reset(layout, b"");
         block.parsed.finish(layout, Ok(()));
-        (block.text.ends_file, block.step) = (true, Step::Parsed);
+        (block.text.ends_file, block.step) = (true, BlockStep::Parsed);
     }
 }

@@ -1,13 +1,13 @@
 //! The columns that there are to choose from, and how a flag or an error refers to them.
 
 use super::columns::by_name;
-use super::sample::Row;
-use super::values::Values;
+use super::sample::SampleRow;
+use super::values::SampleValues;
 use crate::syntax::excerpt;
 use crate::{Column, Error, Options};
 
 /// The columns that there are to choose from.
-pub(super) struct Columns<'a> {
+pub(super) struct Candidates<'a> {
     pub options: &'a Options,
     /// None without a header.
     pub names: &'a [Vec<u8>],
@@ -22,13 +22,13 @@ pub(super) struct Columns<'a> {
     /// Whether the sample has every row.
     pub is_whole: bool,
     /// The sample of a text: its header, and the rows below that.
-    pub header: Option<&'a Row>,
-    pub data: &'a [Row],
+    pub header: Option<&'a SampleRow>,
+    pub data: &'a [SampleRow],
 }
 
-pub(super) type Sampler<'a> = &'a dyn Fn(usize) -> Values;
+pub(super) type Sampler<'a> = &'a dyn Fn(usize) -> SampleValues;
 
-impl<'a> Columns<'a> {
+impl<'a> Candidates<'a> {
     pub(super) fn new(names: &'a [Vec<u8>], values: Sampler<'a>, options: &'a Options) -> Self {
         Self {
             options,

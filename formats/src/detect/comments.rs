@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::sample::{self, Row};
+use super::sample::{self, SampleRow};
 use crate::layout::StatedCount;
 use crate::stream::Source;
 use crate::syntax::{Dialect, integer, is_comment, is_report, trim, words};
@@ -13,7 +13,7 @@ const MOST_KEPT: usize = 64;
 const HEADER_WORDS: [&str; 4] = ["fields", "columns", "header", "format"];
 
 #[derive(Debug, Default)]
-pub(super) struct Comments {
+pub(super) struct HeadComments {
     /// The line of a Matrix Market banner, and its words after the first, in lower case.
     pub banner: Option<(u64, Vec<u8>)>,
     /// KONECT's `% bip`.
@@ -26,7 +26,7 @@ pub(super) struct Comments {
     pub latest: VecDeque<(u64, Vec<u8>)>,
 }
 
-impl Comments {
+impl HeadComments {
     pub(super) fn read(&mut self, source: &mut Source<'_>, options: &Options) -> Result<(), Error> {
         let mut after_konect_kind = false;
         // This is how the caller says that a first row such as `#tag,b` is one.
@@ -56,7 +56,7 @@ impl Comments {
     /// The comment that has a name for each column of the rows, if there is one.
     ///
     /// Any sentence splits at blanks, so there it must be the last comment, or have a known pair.
-    pub(super) fn header(&self, dialect: Dialect, data: &[Row]) -> Option<Row> {
+    pub(super) fn header(&self, dialect: Dialect, data: &[SampleRow]) -> Option<SampleRow> {
         let width = data.first()?.width();
         let candidate = |(age, (line, comment)): (usize, &(u64, Vec<u8>))| {
             let text = without_signs(comment);

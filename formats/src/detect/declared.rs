@@ -1,7 +1,7 @@
 //! The headers of Matrix Market, DIMACS, METIS and Pajek.
 
 use super::format::{is_dimacs_comment, opens_pajek_attributes, starts_with_keyword};
-use super::{Comments, Detection};
+use super::{Detection, HeadComments};
 use crate::layout::{Body, Metis, StatedCount};
 use crate::syntax::{excerpt, integer, is_digits, is_row, trim, words};
 use crate::{Error, ErrorKind, Format, MAX_VERTICES};
@@ -13,7 +13,11 @@ struct Header {
 }
 
 impl Detection<'_, '_> {
-    pub(super) fn declared(&mut self, format: Format, comments: &Comments) -> Result<(), Error> {
+    pub(super) fn declared(
+        &mut self,
+        format: Format,
+        comments: &HeadComments,
+    ) -> Result<(), Error> {
         if self.source.peek_line()?.is_none() && comments.banner.is_none() {
             return Ok(());
         }

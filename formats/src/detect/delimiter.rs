@@ -1,6 +1,6 @@
 //! Finds the one delimiter of a table.
 
-use super::sample::{self, Row, are_even};
+use super::sample::{self, SampleRow, are_even};
 use crate::syntax::{Dialect, contains, is_number};
 
 /// Among equals the earlier wins, being less likely to be part of a name.
@@ -30,12 +30,13 @@ pub(super) fn detect(sample: &[u8], base: Dialect, expected: Option<u8>) -> u8 {
     let inside_ids: Vec<_> = CANDIDATES.into_iter().filter(|&inner| is_in_ids(inner)).collect();
     candidates.retain(|(delimiter, _)| !inside_ids.contains(delimiter));
     let best = candidates.into_iter().max_by_key(|(delimiter, rows)| {
-        let is_clean =
-            |row: &Row| !row.fields.iter().take(2).flatten().any(|it| CANDIDATES.contains(it));
-        let usual_width = rows.last().map_or(0, Row::width);
+        let is_clean = |row: &SampleRow| {
+            !row.fields.iter().take(2).flatten().any(|it| CANDIDATES.contains(it))
+        };
+        let usual_width = rows.last().map_or(0, SampleRow::width);
         let most = |count: usize| 4 * count / rows.len().max(1);
         (
-            most(count(rows, Row::starts_with_integers)) >= 2,
+            most(count(rows, SampleRow::starts_with_integers)) >= 2,
             most(count(rows, |row| splits_well(row) && row.width() == usual_width)),
             count(rows, splits_well),
             count(rows, |row| row.is_split && is_clean(row)),
@@ -47,13 +48,15 @@ pub(super) fn detect(sample: &[u8], base: Dialect, expected: Option<u8>) -> u8 {
         let is_spaced = spaced.iter().any(|row| row.is_split && !row.is_misquoted);
         // Names hold spaces, so a file that should have a delimiter is split at them only if it is even.
         let is_even = are_even(spaced.get(1..).unwrap_or_default());
-        let has_numbers = spaced.iter().any(Row::starts_with_numbers);
+        let has_numbers = spaced.iter().any(SampleRow::starts_with_numbers);
         return expected.filter(|_| !(is_spaced && (is_even || has_numbers))).unwrap_or(b' ');
     };
     // Blanks win only by giving integers where the candidate does not, as in `1 2 0,5`.
-    let (by_blanks, by_candidate) =
-        (count(&spaced, Row::starts_with_integers), count(&rows, Row::starts_with_integers));
-    let mut widths = spaced.iter().filter(|row| row.starts_with_integers()).map(Row::width);
+    let (by_blanks, by_candidate) = (
+        count(&spaced, SampleRow::starts_with_integers),
+        count(&rows, SampleRow::starts_with_integers),
+    );
+    let mut widths = spaced.iter().filter(|row| row.starts_with_integers()).map(SampleRow::width);
     let first_width = widths.next();
     let is_even = widths.all(|width| Some(width) == first_width);
     let blanks_win = by_blanks > by_candidate
@@ -69,15 +72,15 @@ pub(super) fn detect(sample: &[u8], base: Dialect, expected: Option<u8>) -> u8 {
 }
 
 /// Whether `outer` splits every row alike, into names such as `sp|P01308|INS_HUMAN` that hold `inner`.
-fn is_inside_ids(inner: u8, outer: u8, rows: &[Row], expected: Option<u8>) -> bool {
+fn is_inside_ids(inner: u8, outer: u8, rows: &[SampleRow], expected: Option<u8>) -> bool {
     let count_in =
-        |row: &Row, column| row.field(column).iter().filter(|&&byte| byte == inner).count();
-    let is_padded = |row: &Row| row.fields.iter().take(2).any(|it| it.starts_with(&[inner]));
-    let is_sound = |row: &Row| row.width() > 1 && !row.is_misquoted && !is_padded(row);
+        |row: &SampleRow, column| row.field(column).iter().filter(|&&byte| byte == inner).count();
+    let is_padded = |row: &SampleRow| row.fields.iter().take(2).any(|it| it.starts_with(&[inner]));
+    let is_sound = |row: &SampleRow| row.width() > 1 && !row.is_misquoted && !is_padded(row);
     if inner == outer || rows.is_empty() || !are_even(rows) || !rows.iter().all(is_sound) {
         return false;
     }
-    let prefix = |row: &Row, column| {
+    let prefix = |row: &SampleRow, column| {
         row.field(column).split(|&byte| byte == inner).next().map(<[u8]>::to_vec)
     };
     let are_alike =
@@ -89,9 +92,10 @@ fn is_inside_ids(inner: u8, outer: u8, rows: &[Row], expected: Option<u8>) -> bo
         (b' ', b'|') => are_alike && rows.iter().any(|row| prefix(row, 0) == prefix(row, 1)),
         (b' ', _) | (_, b'\t') => false,
         (b'\t', _) => {
-            let is_padding = |row: &Row| row.field(0).ends_with(&[inner]) && count_in(row, 0) == 1;
+            let is_padding =
+                |row: &SampleRow| row.field(0).ends_with(&[inner]) && count_in(row, 0) == 1;
             let is_pair =
-                |row: &Row| row.field(0).iter().all(|&it| it == inner || it.is_ascii_digit());
+                |row: &SampleRow| row.field(0).iter().all(|&it| it == inner || it.is_ascii_digit());
             !rows.iter().any(is_padding)
                 && (are_alike || (expected != Some(inner) && !rows.iter().all(is_pair)))
         }
@@ -101,7 +105,7 @@ fn is_inside_ids(inner: u8, outer: u8, rows: &[Row], expected: Option<u8>) -> bo
 }
 
 /// Whether blanks give names such as `gi|12` that hold the candidate and occur in both columns.
-fn is_inside_names(delimiter: u8, spaced: &[Row]) -> bool {
+fn is_inside_names(delimiter: u8, spaced: &[SampleRow]) -> bool {
     let is_target = |name: &[u8]| spaced.iter().any(|row| row.field(1) == name);
     let holds = |name: &[u8]| name.contains(&delimiter) && !name.ends_with(&[delimiter]);
     are_even(spaced)
@@ -110,15 +114,15 @@ fn is_inside_names(delimiter: u8, spaced: &[Row]) -> bool {
 }
 
 /// As in `al bo 0,5`.
-fn has_decimal_weight(row: &Row) -> bool {
+fn has_decimal_weight(row: &SampleRow) -> bool {
     row.width() == 3 && is_number(row.field(2)) && !row.fields[..2].concat().contains(&b',')
 }
 
-fn count(rows: &[Row], test: impl Fn(&Row) -> bool) -> usize {
+fn count(rows: &[SampleRow], test: impl Fn(&SampleRow) -> bool) -> usize {
     rows.iter().filter(|row| test(row)).count()
 }
 
-fn splits_well(row: &Row) -> bool {
+fn splits_well(row: &SampleRow) -> bool {
     // NetworkX writes `a b {'weight': 1, 'colour': 2}`.
     let splits_attributes = contains(row.field(0), " {'") || contains(row.field(0), " {\"");
     // Broken quoting counts against a delimiter only if nothing was split off before it.

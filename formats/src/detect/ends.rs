@@ -2,12 +2,12 @@
 
 use std::cmp::Reverse;
 
-use super::candidates::Columns;
+use super::candidates::Candidates;
 use super::columns::{simplify, twins};
-use super::sample::Row;
-use super::values::Values;
+use super::sample::SampleRow;
+use super::values::SampleValues;
 use crate::Error;
-use crate::select::Kind;
+use crate::select::ValueKind;
 use crate::syntax::{is_number, is_unix_time};
 
 /// So many of the first columns may compete.
@@ -15,17 +15,21 @@ const MOST_COLUMNS: usize = 24;
 
 /// Whether the rows have a row name before the fields that the header names, along which `ends` count. None
 /// if it could be either.
-pub(super) fn has_row_names(header: &Row, data: &[Row], ends: [usize; 2]) -> Option<bool> {
+pub(super) fn has_row_names(
+    header: &SampleRow,
+    data: &[SampleRow],
+    ends: [usize; 2],
+) -> Option<bool> {
     if data.is_empty() || data.iter().any(|row| row.width() != header.width() + 1) {
         return Some(false);
     }
-    let first = Values::of(data, 0);
+    let first = SampleValues::of(data, 0);
     let is_numbered = first.are_consecutive() && matches!(data[0].field(0), b"0" | b"1");
     // R's `write.table` gives its row names no column name, and quotes them by default.
     if is_numbered && [header].into_iter().chain(data).all(|row| row.text.starts_with(b"\"")) {
         return Some(true);
     }
-    let [as_is, shifted] = [0, 1].map(|shift| ends.map(|end| Values::of(data, end + shift)));
+    let [as_is, shifted] = [0, 1].map(|shift| ends.map(|end| SampleValues::of(data, end + shift)));
     let [is_alike, is_alike_shifted] =
         [&as_is, &shifted].map(|[a, b]| a.kind(true) == b.kind(true));
     let [shared, shared_if_shifted] = [&as_is, &shifted].map(|[a, b]| a.shared_with(b));
@@ -40,8 +44,8 @@ pub(super) fn has_row_names(header: &Row, data: &[Row], ends: [usize; 2]) -> Opt
 }
 
 struct Candidate {
-    values: Values,
-    kind: Option<Kind>,
+    values: SampleValues,
+    kind: Option<ValueKind>,
     distinct: usize,
     /// The least and the greatest, if they are integers.
     range: Option<(u64, u64)>,
@@ -49,16 +53,16 @@ struct Candidate {
 }
 
 impl Candidate {
-    fn of(values: Values) -> Self {
+    fn of(values: SampleValues) -> Self {
         let (kind, distinct) = (values.kind(true), values.distinct().len());
         let range =
             values.integers().and_then(|all| Some((*all.iter().min()?, *all.iter().max()?)));
-        let has_times = kind == Some(Kind::Time) || values.all(is_unix_time);
+        let has_times = kind == Some(ValueKind::Time) || values.all(is_unix_time);
         Self { values, kind, distinct, range, has_times }
     }
 
     fn may_be_ids(&self) -> bool {
-        matches!(self.kind, Some(Kind::Integer | Kind::Text))
+        matches!(self.kind, Some(ValueKind::Integer | ValueKind::Text))
     }
 
     fn overlaps(&self, other: &Self) -> Option<bool> {
@@ -67,29 +71,31 @@ impl Candidate {
 }
 
 /// Refuses the first two columns if they differ in type, or another pair is a likelier edge.
-pub(super) fn check_first_two(columns: &Columns<'_>, has_sides: bool) -> Result<(), Error> {
+pub(super) fn check_first_two(columns: &Candidates<'_>, has_sides: bool) -> Result<(), Error> {
     let data = columns.data;
     let width =
         data.iter().map(|row| 2 + row.further().count()).min().unwrap_or(0).min(MOST_COLUMNS);
-    let all = Vec::from_iter((0..width).map(|column| Candidate::of(Values::of(data, column))));
+    let all =
+        Vec::from_iter((0..width).map(|column| Candidate::of(SampleValues::of(data, column))));
     let [first, second, third, ..] = &all[..] else { return Ok(()) };
     let common = |[a, b]: [usize; 2]| all[a].values.shared_with(&all[b].values);
     let pairs = (2..width).flat_map(|b| (0..b).map(move |a| [a, b]));
     let pairs = pairs.filter(|&[a, b]| all[a].may_be_ids() && all[a].kind == all[b].kind);
     let (shared, mut pairs) = (common([0, 1]), Vec::from_iter(pairs.map(|it| (it, common(it)))));
-    pairs.sort_by_key(|&([a, _], common)| (Reverse(common), all[a].kind != Some(Kind::Text)));
+    pairs.sort_by_key(|&([a, _], common)| (Reverse(common), all[a].kind != Some(ValueKind::Text)));
 
     // The top of a sorted list has only its first few sources, which share little with anything.
     let is_dense =
         |((least, most), (_, last))| least <= last && (most - least) / 4 < first.distinct as u64;
     let is_sorted_top =
         first.values.step(|a, b| a <= b) && first.range.zip(second.range).is_some_and(is_dense);
-    let may_be_other = first.kind == Some(Kind::Integer) && first.distinct > 1 && !is_sorted_top;
+    let may_be_other =
+        first.kind == Some(ValueKind::Integer) && first.distinct > 1 && !is_sorted_top;
     // Integers are shared by chance, as small weights are with ids, so they need more than names do.
     let beats = |&([a, b], common): &([usize; 2], usize)| {
         let (most, both) =
             (all[a].distinct.max(all[b].distinct), all[a].distinct + all[b].distinct);
-        if all[a].kind == Some(Kind::Text) {
+        if all[a].kind == Some(ValueKind::Text) {
             common > shared && both - common > 2 && 2 * most >= first.distinct.min(second.distinct)
         } else {
             [a, b] == [1, 2] && may_be_other && common > (2 * shared).max(1) && 3 * common >= most

@@ -1,6 +1,6 @@
 //! Whether a first row of unknown text is data, or may be a header.
 
-use super::sample::{Row, is_missing};
+use super::sample::{SampleRow, is_missing};
 use crate::syntax::{integer, is_number, words};
 
 /// How far down a name of the first row is looked for.
@@ -19,8 +19,8 @@ fn shape(name: &[u8]) -> u32 {
 
 /// Whether the row has the shape of those below, as `u17,u90` does. Plain words have one only in a plain list.
 pub(super) fn looks_like_data(
-    first: &Row,
-    below: &[Row],
+    first: &SampleRow,
+    below: &[SampleRow],
     columns: &[usize],
     is_plain_list: bool,
 ) -> bool {
@@ -61,7 +61,7 @@ pub(super) fn looks_like_data(
 }
 
 /// Whether one of its names is a whole field of a later line of `text`, other than a repeat of the row.
-pub(super) fn recurs(first: &Row, columns: &[usize], text: &[u8], delimiter: u8) -> bool {
+pub(super) fn recurs(first: &SampleRow, columns: &[usize], text: &[u8], delimiter: u8) -> bool {
     let is_edge = |byte: Option<&u8>| {
         byte.is_none_or(|&byte| byte == delimiter || b"\n\r\t\"".contains(&byte))
     };
@@ -84,7 +84,7 @@ fn last_word(name: &[u8]) -> Vec<u8> {
 }
 
 /// Whether the row under a header says more about the columns, as a row of types or of labels does.
-pub(super) fn is_second_header(header: &Row, data: &[Row], ends: [usize; 2]) -> bool {
+pub(super) fn is_second_header(header: &SampleRow, data: &[SampleRow], ends: [usize; 2]) -> bool {
     const LABELS: &[u8] = b"id name string str text varchar object chr";
     let [first, below @ ..] = data else { return false };
     let is_label = |at: usize| {
@@ -98,7 +98,8 @@ pub(super) fn is_second_header(header: &Row, data: &[Row], ends: [usize; 2]) -> 
     let has_units = below.len() > 2
         && !first.text.iter().any(u8::is_ascii_digit)
         && (0..first.width()).any(|at| !ends.contains(&at) && is_unit(at));
-    let recurs =
-        |row: &Row| ends.iter().any(|&a| ends.iter().any(|&b| row.field(a) == first.field(b)));
+    let recurs = |row: &SampleRow| {
+        ends.iter().any(|&a| ends.iter().any(|&b| row.field(a) == first.field(b)))
+    };
     !below.is_empty() && !below.iter().any(recurs) && (ends.into_iter().all(is_label) || has_units)
 }

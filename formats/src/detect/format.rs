@@ -1,6 +1,6 @@
 //! Tells the formats that have a header from plain tables: by content first, then by name.
 
-use super::{Comments, Detection, SAMPLE_BYTES, foreign};
+use super::{Detection, HeadComments, SAMPLE_BYTES, foreign};
 use crate::parse::{cell_of, for_each_member};
 use crate::syntax::{
     contains, integer, is_comment, is_digits, is_row, line_at, lines, sign, trim, words,
@@ -19,7 +19,7 @@ pub(super) fn extension(name: &str) -> String {
 
 impl Detection<'_, '_> {
     /// None for a table.
-    pub(super) fn format(&mut self, comments: &Comments) -> Result<Option<Format>, Error> {
+    pub(super) fn format(&mut self, comments: &HeadComments) -> Result<Option<Format>, Error> {
         let Self { source, options, extension, .. } = self;
         match options.format {
             Some(Format::Edges | Format::Csv | Format::Tsv) => return Ok(None),

@@ -1,20 +1,20 @@
 //! Tells titles, a header and data apart among the first rows of a table.
 
 use super::columns;
-use super::sample::{Row, is_missing};
+use super::sample::{SampleRow, is_missing};
 use super::titles::MAX_TITLES;
 use crate::Options;
 use crate::syntax::{is_digits, is_number};
 
 /// How many rows are titles, and whether a header follows them.
-pub(super) fn locate(rows: &[Row], options: &Options) -> (usize, bool) {
+pub(super) fn locate(rows: &[SampleRow], options: &Options) -> (usize, bool) {
     // A row with a sign is neither a header nor a title, whatever it looks like.
     let unsigned = rows.iter().take_while(|row| row.sign.is_none()).count();
     // A header that is known by its names vouches for any text above it.
     let named =
         (0..unsigned.min(MAX_TITLES + 1)).find(|&at| has_column_names(&rows[at..], options));
     if let Some(at) = named.filter(|_| options.header != Some(false)) {
-        let is_set_off = |title: &Row| {
+        let is_set_off = |title: &SampleRow| {
             title.width() != rows[at].width()
                 || title.width() < 2
                 || rows[at - 1].next_line < rows[at].line
@@ -32,7 +32,7 @@ pub(super) fn locate(rows: &[Row], options: &Options) -> (usize, bool) {
     (titles, titles < unsigned && options.header.unwrap_or_else(is_shown))
 }
 
-fn has_column_names(rows: &[Row], options: &Options) -> bool {
+fn has_column_names(rows: &[SampleRow], options: &Options) -> bool {
     let header = &rows[0].fields;
     let has = |column| columns::has_column(header, column);
     let mut ends = options.columns.iter().flatten().filter(|it| !it.is_positional()).peekable();
@@ -58,19 +58,19 @@ fn has_column_names(rows: &[Row], options: &Options) -> bool {
 }
 
 /// Whether there are rows below, and none of them names anything that the rows above do.
-fn are_strangers((above, below): (&[Row], &[Row])) -> bool {
+fn are_strangers((above, below): (&[SampleRow], &[SampleRow])) -> bool {
     let is_above = |name| above.iter().any(|row| row.fields.contains(name));
     !below.is_empty() && !below.iter().flat_map(|row| row.fields.iter().take(2)).any(is_above)
 }
 
-fn may_be_title(row: &Row) -> bool {
+fn may_be_title(row: &SampleRow) -> bool {
     let has_letters = row.text.iter().any(|&byte| byte.is_ascii_alphabetic() || !byte.is_ascii());
     let is_rule = !row.text.iter().any(u8::is_ascii_digit);
     let is_count = !row.is_split && is_digits(row.field(0));
     is_count || ((has_letters || is_rule) && !row.starts_with_numbers())
 }
 
-fn is_title(rows: &[Row], options: &Options) -> bool {
+fn is_title(rows: &[SampleRow], options: &Options) -> bool {
     let [row, below @ ..] = rows else { return false };
     let Some(start) = below.iter().take(MAX_TITLES).position(|row| row.width() > 1) else {
         return false;
@@ -80,8 +80,8 @@ fn is_title(rows: &[Row], options: &Options) -> bool {
     if !may_be_title(row) || !row.is_split {
         return may_be_title(row);
     }
-    let data =
-        &below[below.iter().take(MAX_TITLES).position(Row::starts_with_numbers).unwrap_or(0)..];
+    let data = &below
+        [below.iter().take(MAX_TITLES).position(SampleRow::starts_with_numbers).unwrap_or(0)..];
     let are_numbers = mostly(data, |row| row.width() < 2 || row.starts_with_numbers());
     if row.width() == 1 {
         // A spreadsheet pads its title with delimiters, but `a,` above `b,c` lacks an endpoint.
@@ -116,7 +116,7 @@ fn is_title(rows: &[Row], options: &Options) -> bool {
 }
 
 /// Whether the first row is all text, and some column has numbers below it.
-fn is_above_numbers(rows: &[Row], options: &Options) -> bool {
+fn is_above_numbers(rows: &[SampleRow], options: &Options) -> bool {
     let [row, below @ ..] = rows else { return false };
     let is_null =
         |field: &[u8]| is_missing(field) || options.nulls.iter().any(|null| null == field);
@@ -126,7 +126,8 @@ fn is_above_numbers(rows: &[Row], options: &Options) -> bool {
     let is_value =
         if row.fields.iter().any(|field| is_figure(field)) { is_number } else { is_figure };
     let has_numbers = |column: usize| {
-        let fits = |other: &Row| is_value(other.field(column)) || is_null(other.field(column));
+        let fits =
+            |other: &SampleRow| is_value(other.field(column)) || is_null(other.field(column));
         !is_null(row.field(column))
             && below.iter().any(|other| is_value(other.field(column)))
             && mostly(below, |other| fits(other) || other.is_rule() || other.fields == row.fields)
@@ -146,7 +147,7 @@ fn is_figure(field: &[u8]) -> bool {
 }
 
 /// Whether the first row leaves a column of row numbers unnamed, as pandas and R do.
-fn has_index_column(rows: &[Row]) -> bool {
+fn has_index_column(rows: &[SampleRow]) -> bool {
     let [row, below @ ..] = rows else { return false };
     let is_default = (1..row.width()).all(|at| row.field(at) == (at - 1).to_string().as_bytes());
     row.width() > 2
@@ -156,6 +157,6 @@ fn has_index_column(rows: &[Row]) -> bool {
 }
 
 /// Whether nine rows in ten pass, so that one bad line does not change the reading of the rest.
-fn mostly(rows: &[Row], test: impl Fn(&Row) -> bool) -> bool {
+fn mostly(rows: &[SampleRow], test: impl Fn(&SampleRow) -> bool) -> bool {
     10 * rows.iter().filter(|row| test(row)).count() >= 9 * rows.len()
 }

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use super::Detection;
-use super::candidates::Columns;
+use super::candidates::Candidates;
 use super::columns::{known_pair, simplify, twins};
-use crate::select::Kind;
+use crate::select::ValueKind;
 use crate::syntax::{decode, excerpt};
 use crate::{Error, Options};
 
@@ -25,7 +25,7 @@ impl Detection<'_, '_> {
     /// if its ids need them.
     pub(super) fn id_spaces(
         &mut self,
-        columns: &Columns<'_>,
+        columns: &Candidates<'_>,
         ends: [usize; 2],
     ) -> Result<Option<[usize; 2]>, Error> {
         let Options { is_one_set, is_vouched_for, .. } = *self.options;
@@ -51,7 +51,7 @@ fn of_neo4j(name: &[u8]) -> Option<String> {
     Some(space.map_or("", |(space, _)| space).to_owned())
 }
 
-fn tables_of(columns: &Columns<'_>, ends: [usize; 2]) -> Result<Option<[usize; 2]>, Error> {
+fn tables_of(columns: &Candidates<'_>, ends: [usize; 2]) -> Result<Option<[usize; 2]>, Error> {
     let ids = ends.map(columns.values);
     let are_own = columns.shift == 0 && ends.iter().all(|&end| end < columns.names.len());
     for pair in twins(columns.names) {
@@ -84,7 +84,7 @@ fn tables_of(columns: &Columns<'_>, ends: [usize; 2]) -> Result<Option<[usize; 2
 }
 
 /// Refuses two unrelated nouns, such as `customer,product`, over ids that overlap.
-fn check_nouns(columns: &Columns<'_>, ends: [usize; 2]) -> Result<(), Error> {
+fn check_nouns(columns: &Candidates<'_>, ends: [usize; 2]) -> Result<(), Error> {
     let [Some(source), Some(target)] = ends.map(|end| columns.name(end)) else { return Ok(()) };
     let [a, b] = [source, target].map(|name| {
         let name = simplify(name);
@@ -104,7 +104,8 @@ fn check_nouns(columns: &Columns<'_>, ends: [usize; 2]) -> Result<(), Error> {
     }
     // Tables number their rows alike, so integers may clash further down. Equal names are one thing.
     let [sources, targets] = ends.map(columns.values);
-    let are_integers = [&sources, &targets].iter().all(|ids| ids.kind(true) == Some(Kind::Integer));
+    let are_integers =
+        [&sources, &targets].iter().all(|ids| ids.kind(true) == Some(ValueKind::Integer));
     if !are_integers || (columns.is_whole && sources.shared_with(&targets) == 0) {
         return Ok(());
     }

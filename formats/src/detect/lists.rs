@@ -1,6 +1,6 @@
 //! Lays out an adjacency list or an adjacency matrix.
 
-use super::values::Values;
+use super::values::SampleValues;
 use super::{Detection, sample};
 use crate::Error;
 use crate::layout::{Body, Lists, Matrix};
@@ -46,7 +46,8 @@ impl Detection<'_, '_> {
             names.remove(0);
         }
         let rows = sample::rows(self.sample()?, 1, dialect).into_iter();
-        let entries = Values(rows.flat_map(|row| row.fields.into_iter().skip(leading)).collect());
+        let entries =
+            SampleValues(rows.flat_map(|row| row.fields.into_iter().skip(leading)).collect());
         let mark = self.decimal_mark(&entries);
         self.layout.body = Body::Matrix(Matrix { dialect, names, has_row_names, mark });
         Ok(())

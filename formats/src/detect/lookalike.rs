@@ -1,7 +1,7 @@
 //! Files that split into rows, but whose first two columns are not an edge.
 
 use super::columns::known_pair;
-use super::sample::{Row, are_even};
+use super::sample::{SampleRow, are_even};
 use crate::Error;
 use crate::layout::Metis;
 use crate::parse::uneven;
@@ -51,15 +51,15 @@ fn resembles_metis(sample: &[u8], is_whole: bool) -> Option<bool> {
 
 /// Refuses the rows of a file without a header if they are another way to write a graph. The advice
 /// names a flag only where that gives the right graph.
-pub(super) fn refuse_rows(rows: &[Row], extension: &str) -> Result<(), Error> {
+pub(super) fn refuse_rows(rows: &[SampleRow], extension: &str) -> Result<(), Error> {
     let Some(first) = rows.first() else { return Ok(()) };
-    let all = |test: fn(&Row) -> bool| rows.iter().all(test);
+    let all = |test: fn(&SampleRow) -> bool| rows.iter().all(test);
     let lists = rows.iter().filter(|row| has_neighbour_list(row)).count();
     let goes_on = |field: &Vec<u8>| is_arrow(field) || field.ends_with(b";");
     let is_path = rows.iter().any(|row| row.fields.iter().skip(2).any(goes_on));
     let is_long = first.width() > 4 && rows.len() <= 2 && (rows.len() == 2 || first.width() > 32);
     let are_integers =
-        |row: &Row| row.fields.iter().all(|it| is_digits(it) || whole_float(it).is_some());
+        |row: &SampleRow| row.fields.iter().all(|it| is_digits(it) || whole_float(it).is_some());
     let like = |what| looks_like(first, what);
     Err(if all(is_dimacs_edge) {
         like("DIMACS without its `p` line").remedy("columns=2,3", "")
@@ -92,7 +92,7 @@ pub(super) fn refuse_rows(rows: &[Row], extension: &str) -> Result<(), Error> {
     })
 }
 
-fn looks_like(row: &Row, what: &str) -> Error {
+fn looks_like(row: &SampleRow, what: &str) -> Error {
     Error::ambiguous(format!("`{}` looks like {what}", excerpt(&row.text))).at_line(row.line)
 }
 
@@ -114,9 +114,9 @@ pub(super) fn refuse_lgl(comment: &[u8], sample: &[u8], extension: &str) -> Resu
 }
 
 /// Refuses a matrix under a row of names, which would pass for a table with many columns.
-pub(super) fn refuse_labelled_matrix(rows: &[Row]) -> Result<(), Error> {
+pub(super) fn refuse_labelled_matrix(rows: &[SampleRow]) -> Result<(), Error> {
     let [header, below @ ..] = rows else { return Ok(()) };
-    let width = below.iter().map(Row::width).max().unwrap_or(0).max(header.width());
+    let width = below.iter().map(SampleRow::width).max().unwrap_or(0).max(header.width());
     let names = &header.fields[header.width().saturating_sub(width - 1)..];
     let entries = || below.iter().flat_map(|row| row.fields.iter().skip(1));
     let are_numbers = entries().all(|entry| entry.is_empty() || is_number(entry));
@@ -144,7 +144,7 @@ pub(super) fn refuse_labelled_matrix(rows: &[Row]) -> Result<(), Error> {
 }
 
 /// Whether rows of varying width go on with names that other rows have as vertices.
-fn has_further_targets(rows: &[Row]) -> bool {
+fn has_further_targets(rows: &[SampleRow]) -> bool {
     let is_vertex = |name| rows.iter().any(|row| row.names(name));
     let is_name = |field: &&[u8]| !field.is_empty() && !is_number(field);
     let further = || rows.iter().flat_map(|row| row.further().filter(is_name).take(8));
@@ -153,7 +153,7 @@ fn has_further_targets(rows: &[Row]) -> bool {
 }
 
 /// The edges that the first row counts, if it could be `VERTICES EDGES` or a matrix's size.
-pub(super) fn counted_edges(rows: &[Row]) -> Option<u64> {
+pub(super) fn counted_edges(rows: &[SampleRow]) -> Option<u64> {
     let (first, below) = rows.split_first().filter(|_| rows.len() > 2)?;
     let counts: Vec<_> = first.fields.iter().map(|field| integer(field)).collect::<Option<_>>()?;
     let (limits, edges) = match counts[..] {
@@ -161,18 +161,19 @@ pub(super) fn counted_edges(rows: &[Row]) -> Option<u64> {
         [sources, targets, edges] => ([sources, targets], edges),
         _ => return None,
     };
-    let fits = |row: &Row, end: usize| integer(row.field(end)).is_some_and(|id| id <= limits[end]);
-    let is_edge = |row: &Row| fits(row, 0) && fits(row, 1) && row.fields != first.fields;
+    let fits =
+        |row: &SampleRow, end: usize| integer(row.field(end)).is_some_and(|id| id <= limits[end]);
+    let is_edge = |row: &SampleRow| fits(row, 0) && fits(row, 1) && row.fields != first.fields;
     // `3 2` above two rows is more often a triangle.
     (limits[0] > 3 && below.iter().all(is_edge)).then_some(edges)
 }
 
-fn is_dimacs_edge(row: &Row) -> bool {
+fn is_dimacs_edge(row: &SampleRow) -> bool {
     matches!(row.field(0), b"e" | b"a" | b"E") && is_digits(row.field(1)) && is_digits(row.field(2))
 }
 
-fn is_dimacs(rows: &[Row]) -> bool {
-    let is_other = |row: &&Row| matches!(row.field(0), b"c" | b"p" | b"C" | b"P");
+fn is_dimacs(rows: &[SampleRow]) -> bool {
+    let is_other = |row: &&SampleRow| matches!(row.field(0), b"c" | b"p" | b"C" | b"P");
     let mut edges = rows.iter().filter(|row| !is_other(row)).peekable();
     edges.peek().is_some() && edges.all(is_dimacs_edge)
 }
@@ -181,34 +182,34 @@ fn is_arrow(field: &[u8]) -> bool {
     ARROWS.iter().any(|arrow| arrow.as_bytes() == field)
 }
 
-fn has_arrow(row: &Row) -> bool {
+fn has_arrow(row: &SampleRow) -> bool {
     row.width() > 2 && is_arrow(row.field(1))
 }
 
 /// As in `7: 8 9` and `7 : 8 9`.
-fn has_colon_after_vertex(row: &Row) -> bool {
+fn has_colon_after_vertex(row: &SampleRow) -> bool {
     row.field(0).strip_suffix(b":").is_some_and(is_digits) || row.field(1) == b":"
 }
 
 /// As in `7<TAB>8,9,12`, where the commas do not set off thousands.
-fn has_neighbour_list(row: &Row) -> bool {
+fn has_neighbour_list(row: &SampleRow) -> bool {
     let items = || row.field(1).split(|byte| b", ;".contains(byte)).filter(|item| !item.is_empty());
     is_digits(row.field(0)) && items().all(is_digits) && items().skip(1).any(|item| item.len() != 3)
 }
 
 /// As in `7,8 0.5`.
-fn has_weight_in_target(row: &Row) -> bool {
+fn has_weight_in_target(row: &SampleRow) -> bool {
     let words: Vec<_> = words(row.field(1)).take(3).collect();
     is_digits(row.field(0))
         && matches!(words[..], [target, weight] if is_digits(target) && is_number(weight) && !is_digits(weight))
 }
 
-fn opens_bracket(row: &Row) -> bool {
+fn opens_bracket(row: &SampleRow) -> bool {
     matches!(row.field(0), [b'(' | b'[', rest @ ..] if !rest.iter().any(|byte| b")]".contains(byte)))
 }
 
 /// Whether the rows are the top of a square of numbers, with only 0 and 1 or with a zero diagonal.
-fn is_matrix(rows: &[Row]) -> bool {
+fn is_matrix(rows: &[SampleRow]) -> bool {
     /// No edge list has this many columns, so the sample need not reach the last row.
     const WIDE: usize = 32;
     let width = rows[0].width();

@@ -27,12 +27,12 @@ mod vertices;
 
 use std::collections::HashMap;
 
-use self::comments::Comments;
+use self::comments::HeadComments;
 pub(crate) use self::first_row::RECURRENCE_BYTES;
 use self::records::Samples;
 pub(crate) use self::records::Typed;
 pub(crate) use self::sample::MAX_ROWS;
-use self::values::Values;
+use self::values::SampleValues;
 use crate::layout::{Body, Layout};
 use crate::stream::Source;
 use crate::{Error, Format, Options};
@@ -43,10 +43,10 @@ pub(crate) const SAMPLE_BYTES: usize = 32 << 10;
 #[derive(Debug, Default)]
 pub(crate) struct Detector {
     /// The first file with data, and what its names mean.
-    first: Option<(String, Meaning)>,
+    first: Option<(String, NameMeaning)>,
     /// The names of the first table's ends if it has a header, and their sampled values.
     end_names: Option<[String; 2]>,
-    end_values: Option<[Values; 2]>,
+    end_values: Option<[SampleValues; 2]>,
     /// The text rows that tables have started with and that were taken as data, with their files.
     first_rows: HashMap<Vec<Vec<u8>>, String>,
     samples: Option<Samples>,
@@ -54,7 +54,7 @@ pub(crate) struct Detector {
 
 /// What a name stands for, which must be the same in all files.
 #[derive(Debug, Clone)]
-struct Meaning {
+struct NameMeaning {
     bipartite: bool,
     parts: usize,
     /// Neo4j's id spaces of the two ends.
@@ -106,7 +106,7 @@ impl Detector {
         while Some(source.line_number()) < origin.header_line && source.peek_line()?.is_some() {
             source.skip_line();
         }
-        let mut comments = Comments::default();
+        let mut comments = HeadComments::default();
         comments.read(source, origin.options)?;
         let mut file = Detection::new(self, source, origin);
         if origin.lists_vertices { file.vertex_list() } else { file.graph(comments) }?;
@@ -125,7 +125,7 @@ impl<'a, 'b> Detection<'a, 'b> {
         Self { known, source, options, origin, extension, spaces: None, layout }
     }
 
-    fn graph(&mut self, mut comments: Comments) -> Result<(), Error> {
+    fn graph(&mut self, mut comments: HeadComments) -> Result<(), Error> {
         let is_opened = comments.banner.is_some() || comments.describe_edge_list();
         if !is_opened && self.skip_above_opening()? {
             comments.read(self.source, self.options)?;
@@ -152,7 +152,7 @@ impl<'a, 'b> Detection<'a, 'b> {
             return Ok(layout);
         }
         let (bipartite, parts) = (layout.report.bipartite, layout.parts);
-        let own = Meaning { bipartite, parts, spaces: self.spaces };
+        let own = NameMeaning { bipartite, parts, spaces: self.spaces };
         let (first, known) =
             self.known.first.get_or_insert_with(|| (layout.report.name.clone(), own.clone()));
         let cause = if known.spaces.as_ref().zip(own.spaces.as_ref()).is_some_and(|(a, b)| a != b) {

@@ -1,25 +1,26 @@
 //! Finds the column that says whether a row adds its edge or removes it.
 
-use super::candidates::Columns;
+use super::candidates::Candidates;
 use super::columns::simplify;
-use super::sample::Row;
-use super::values::Values;
-use crate::select::{Kind, Operations};
+use super::sample::SampleRow;
+use super::values::SampleValues;
+use crate::select::{Operations, ValueKind};
 use crate::syntax::operation;
 
 /// Whether each row of a table without a header starts with a word such as `insert` or `-`.
-pub(super) fn come_first(data: &[Row]) -> bool {
+pub(super) fn come_first(data: &[SampleRow]) -> bool {
     let is_sure = |word: &[u8]| word.len() > 2 || matches!(word, b"+" | b"-");
-    let of_row =
-        |row: &Row| operation(row.field(0)).filter(|_| row.width() > 2 && is_sure(row.field(0)));
-    let is_vertex = Values::of(data, 0).shared_with(&Values::of(data, 1)) > 0;
+    let of_row = |row: &SampleRow| {
+        operation(row.field(0)).filter(|_| row.width() > 2 && is_sure(row.field(0)))
+    };
+    let is_vertex = SampleValues::of(data, 0).shared_with(&SampleValues::of(data, 1)) > 0;
     data.iter().map(of_row).collect::<Option<Vec<_>>>().is_some_and(|all| all.contains(&true))
         && !is_vertex
 }
 
 /// A column is known by its name, or by its words. `is_free` says whether it is read as nothing else.
 pub(super) fn find(
-    columns: &Columns<'_>,
+    columns: &Candidates<'_>,
     is_free: impl Fn(usize) -> bool,
 ) -> Option<(usize, Operations)> {
     (0..columns.width.min(256)).filter(|&at| is_free(at)).find_map(|at| {
@@ -54,7 +55,7 @@ pub(super) fn find(
         {
             Some((at, Operations::Removals))
         } else {
-            (is_possible && columns.is_at_hand && values.kind(true) == Some(Kind::Text))
+            (is_possible && columns.is_at_hand && values.kind(true) == Some(ValueKind::Text))
                 .then_some((at, Operations::Deletions))
         }
     })

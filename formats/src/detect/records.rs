@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use super::candidates::Columns;
+use super::candidates::Candidates;
 use super::sample::MAX_ROWS;
-use super::values::Values;
+use super::values::SampleValues;
 use super::{Detection, Detector, Origin};
 use crate::layout::{Body, Layout, Records};
 use crate::parse::{cell_of, for_each_member};
@@ -29,7 +29,7 @@ impl Detection<'_, '_> {
                 names.push(name.into_bytes());
             }
         }
-        let columns = Columns::new(&names, &|_| Values::default(), self.options);
+        let columns = Candidates::new(&names, &|_| SampleValues::default(), self.options);
         let mut selection = columns.select([vec![0], vec![1]])?;
         selection.types =
             [0, 1].map(|end| (end, Type { is_exact: true, ..Type::default() })).into();
@@ -42,12 +42,12 @@ impl Detection<'_, '_> {
     /// The columns are the keys that the sampled objects have.
     pub(super) fn objects(&mut self) -> Result<(), Error> {
         self.layout.report.format = Format::Jsonl;
-        let (mut names, mut values, mut rows) = (Vec::new(), Vec::<Values>::new(), 0);
+        let (mut names, mut values, mut rows) = (Vec::new(), Vec::<SampleValues>::new(), 0);
         for line in lines(self.sample()?).take(MAX_ROWS) {
             for_each_member(line, |key, value| {
                 let at = names.iter().position(|it| it == key.as_bytes()).unwrap_or(names.len());
                 names.extend((at == names.len()).then(|| key.into()));
-                values.resize(names.len(), Values::default());
+                values.resize(names.len(), SampleValues::default());
                 values[at].0.resize(rows, Vec::new());
                 values[at].0.push(cell_of(value).unwrap_or_default().as_bytes().into());
             });
@@ -56,14 +56,14 @@ impl Detection<'_, '_> {
         let is_whole = self.note_sample(rows)?;
         let values = |at: usize| values.get(at).cloned().unwrap_or_default();
         if rows > 0 {
-            let columns = Columns { is_whole, ..Columns::new(&names, &values, self.options) };
+            let columns = Candidates { is_whole, ..Candidates::new(&names, &values, self.options) };
             self.layout.body = Body::Objects(self.records(columns)?);
         }
         Ok(())
     }
 
-    fn records(&mut self, columns: Columns<'_>) -> Result<Records, Error> {
-        let columns = &Columns { folders: self.origin.folders, ..columns };
+    fn records(&mut self, columns: Candidates<'_>) -> Result<Records, Error> {
+        let columns = &Candidates { folders: self.origin.folders, ..columns };
         let is_list = self.origin.lists_vertices;
         let selection =
             if is_list { self.choose_vertex(columns) } else { self.choose(columns, None) }?;
@@ -91,7 +91,7 @@ pub(crate) trait Typed {
 }
 
 /// The columns that have been sampled, by the names of the table that they are in.
-pub(super) type Samples = (Vec<Vec<u8>>, HashMap<usize, Values>);
+pub(super) type Samples = (Vec<Vec<u8>>, HashMap<usize, SampleValues>);
 
 impl Detector {
     pub(crate) fn typed<T: Typed>(
@@ -104,12 +104,12 @@ impl Detector {
         let known = self.samples.take().filter(|it| it.0 == names && !origin.lists_vertices);
         let is_whole = !is_long && known.is_none();
         let sampled = RefCell::new(known.unwrap_or_default().1);
-        let sample = |at| Values(table.sample(at, MAX_ROWS));
+        let sample = |at| SampleValues(table.sample(at, MAX_ROWS));
         let values = |at| sampled.borrow_mut().entry(at).or_insert_with(|| sample(at)).clone();
         let source = &mut Source::default();
         let mut detection = Detection::new(self, source, origin);
-        let columns = Columns::new(&names, &values, origin.options);
-        let records = detection.records(Columns { is_at_hand: false, is_whole, ..columns })?;
+        let columns = Candidates::new(&names, &values, origin.options);
+        let records = detection.records(Candidates { is_at_hand: false, is_whole, ..columns })?;
         table.check(&records)?;
         detection.layout.report.format = T::FORMAT;
         detection.layout.body = Body::Records(records);

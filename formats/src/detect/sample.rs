@@ -9,7 +9,7 @@ use crate::syntax::{
 pub(crate) const MAX_ROWS: usize = 200;
 
 #[derive(Debug)]
-pub(super) struct Row {
+pub(super) struct SampleRow {
     /// The first line of the row, and the first after it.
     pub line: u64,
     pub next_line: u64,
@@ -24,7 +24,7 @@ pub(super) struct Row {
 }
 
 /// Splits the sample, which starts at `line`, leaving out blank rows and comments below the first.
-pub(super) fn rows(sample: &[u8], mut line: u64, dialect: Dialect) -> Vec<Row> {
+pub(super) fn rows(sample: &[u8], mut line: u64, dialect: Dialect) -> Vec<SampleRow> {
     let (mut rows, mut cells) = (Vec::new(), Cells::default());
     let mut cursor = Cursor { text: sample, at: 0, lines: 1 };
     while cursor.at < sample.len() && rows.len() < MAX_ROWS {
@@ -49,7 +49,7 @@ pub(super) fn rows(sample: &[u8], mut line: u64, dialect: Dialect) -> Vec<Row> {
         if !fields.is_empty() {
             let is_split = if is_delimiter(b' ') { fields.len() > 1 } else { cells.len > 1 };
             let (text, is_misquoted) = (text[..text.len().min(256)].to_vec(), cells.is_misquoted());
-            rows.push(Row { line, next_line, text, fields, is_split, is_misquoted, sign });
+            rows.push(SampleRow { line, next_line, text, fields, is_split, is_misquoted, sign });
         }
         line = next_line;
     }
@@ -66,7 +66,7 @@ pub(super) fn fields(line: &[u8], dialect: Dialect) -> Vec<Vec<u8>> {
     fields
 }
 
-impl Row {
+impl SampleRow {
     pub(super) fn width(&self) -> usize {
         self.fields.len()
     }
@@ -113,6 +113,6 @@ pub(super) fn is_missing(field: &[u8]) -> bool {
 }
 
 /// Whether every row is as wide as the first.
-pub(super) fn are_even(rows: &[Row]) -> bool {
+pub(super) fn are_even(rows: &[SampleRow]) -> bool {
     rows.iter().all(|row| row.width() == rows[0].width())
 }

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::candidates::Columns;
+use super::candidates::Candidates;
 use super::columns::{is_unnamed, known_pair, simplify};
-use super::values::Values;
+use super::values::SampleValues;
 use super::{Detection, operations};
 use crate::layout::Body;
-use crate::select::{Kind, Operations, Selection, Sieve, Type};
+use crate::select::{Operations, Selection, Sieve, Type, ValueKind};
 use crate::syntax::{DecimalMark, excerpt, is_digits, is_integer, is_sentinel, is_unix_time};
 use crate::{Column, Error, Options};
 
@@ -23,7 +23,7 @@ impl Selection {
     }
 }
 
-impl Columns<'_> {
+impl Candidates<'_> {
     fn ends(&self) -> Result<[Vec<usize>; 2], Error> {
         let Some([source, target]) = &self.options.columns else {
             return Ok(self.guess_ends()?.map(|column| vec![column]));
@@ -102,7 +102,7 @@ impl Detection<'_, '_> {
     /// All that is read of a table's rows. `ends` are those of a table that has no header to choose from.
     pub(super) fn choose(
         &mut self,
-        columns: &Columns<'_>,
+        columns: &Candidates<'_>,
         ends: Option<[usize; 2]>,
     ) -> Result<Selection, Error> {
         let (options, has_header) = (self.options, ends.is_none());
@@ -140,7 +140,10 @@ impl Detection<'_, '_> {
     }
 
     /// The parts of one table have their ends in the columns of the same names.
-    pub(super) fn ends_by_header(&self, columns: &Columns<'_>) -> Result<[Vec<usize>; 2], Error> {
+    pub(super) fn ends_by_header(
+        &self,
+        columns: &Candidates<'_>,
+    ) -> Result<[Vec<usize>; 2], Error> {
         let Some(names) = &self.known.end_names else { return columns.ends() };
         let found = names.each_ref().map(|name| columns.by_name(name));
         let [Some(source), Some(target)] = found else { return columns.ends() };
@@ -153,7 +156,7 @@ impl Detection<'_, '_> {
     }
 
     /// That which the options state, or else the first that a number shows.
-    pub(super) fn decimal_mark(&self, numbers: &Values) -> DecimalMark {
+    pub(super) fn decimal_mark(&self, numbers: &SampleValues) -> DecimalMark {
         let has_semicolons = self.layout.report.delimiter == Some(b';');
         let unshown = if has_semicolons { DecimalMark::Unknown } else { DecimalMark::LikelyPoint };
         let shown = || numbers.iter().find_map(DecimalMark::shown_by);
@@ -163,7 +166,7 @@ impl Detection<'_, '_> {
     pub(super) fn with_types(
         &self,
         mut selection: Selection,
-        columns: &Columns<'_>,
+        columns: &Candidates<'_>,
     ) -> Result<Selection, Error> {
         let read = Vec::from_iter(selection.all_columns());
         let constant =
@@ -171,10 +174,11 @@ impl Detection<'_, '_> {
         if !self.options.numbers_its_columns() {
             selection.constants = read.iter().filter_map(|&at| Some((at, constant(at)?))).collect();
         }
-        let sample = |&at| constant(at).map_or_else(|| (columns.values)(at), |it| Values(vec![it]));
+        let sample =
+            |&at| constant(at).map_or_else(|| (columns.values)(at), |it| SampleValues(vec![it]));
         let values = Vec::from_iter(read.iter().map(sample));
         let ends = &values[..2 * selection.ends[0].len()];
-        let vertices = HashSet::from_iter(ends.iter().flat_map(Values::iter));
+        let vertices = HashSet::from_iter(ends.iter().flat_map(SampleValues::iter));
         let negatives =
             Vec::from_iter(vertices.iter().filter(|it| it[0] == b'-' && is_integer(it)));
         let shared = Type {
@@ -187,7 +191,7 @@ impl Detection<'_, '_> {
         for (&at, values) in read.iter().zip(&values) {
             let kind =
                 [values].into_iter().chain(ends).find_map(|it| it.kind(self.layout.is_settled));
-            let (kind, mark) = (kind.unwrap_or(Kind::Text), self.decimal_mark(values));
+            let (kind, mark) = (kind.unwrap_or(ValueKind::Text), self.decimal_mark(values));
             selection.types.push((at, Type { kind, mark, ..shared }));
             if selection.time == Some(at)
                 && let Some(format) = self.options.time_format.rival(values.iter())
@@ -224,7 +228,7 @@ impl Detection<'_, '_> {
 }
 
 /// What is wrong with a column whose cells each look like a name, but together do not.
-fn why_no_ids(ids: &Values, vertices: &HashSet<&[u8]>) -> Option<String> {
+fn why_no_ids(ids: &SampleValues, vertices: &HashSet<&[u8]>) -> Option<String> {
     let is_rounded = |id: &[u8]| {
         id.len() > 16
             && is_digits(id)

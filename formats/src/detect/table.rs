@@ -1,19 +1,21 @@
 //! Lays out an edge list, a CSV or a TSV file.
 
-use super::candidates::Columns;
+use super::candidates::Candidates;
 use super::columns::{has_column, known_pair};
 use super::first_row::{self, RECURRENCE_BYTES};
-use super::sample::{self, Row};
-use super::values::Values;
-use super::{Comments, Detection, SAMPLE_BYTES, delimiter, ends, header, lookalike, operations};
-use crate::layout::{self, Body, StatedCount, Table, Width};
+use super::sample::{self, SampleRow};
+use super::values::SampleValues;
+use super::{
+    Detection, HeadComments, SAMPLE_BYTES, delimiter, ends, header, lookalike, operations,
+};
+use crate::layout::{self, Body, StatedCount, TableLayout, Width};
 use crate::parse::{comment_or_row, reach};
-use crate::select::{Kind, Operations};
+use crate::select::{Operations, ValueKind};
 use crate::syntax::{Dialect, excerpt, is_digits, lines};
 use crate::{Column, Error, Format, Options};
 
 impl Detection<'_, '_> {
-    pub(super) fn table(&mut self, comments: &Comments) -> Result<(), Error> {
+    pub(super) fn table(&mut self, comments: &HeadComments) -> Result<(), Error> {
         let options = self.options;
         self.layout.report.bipartite |= comments.bipartite && !options.is_one_set;
         self.layout.stated_count = comments.stated_count.filter(|_| !options.partial);
@@ -68,14 +70,14 @@ impl Detection<'_, '_> {
             _ if !attributes.is_empty() => (&of_attributes[..], of_attributes.len()),
             // A row that deletes its edge may lack the weight, and may be the only one so far.
             None if options.is_live && options.weighted => {
-                (names, data.iter().map(Row::width).fold(3, usize::max))
+                (names, data.iter().map(SampleRow::width).fold(3, usize::max))
             }
-            _ => (names, data.first().map_or(0, Row::width).max(names.len())),
+            _ => (names, data.first().map_or(0, SampleRow::width).max(names.len())),
         };
         let sampled = if attributes.is_empty() { usize::MAX } else { 2 };
-        let values = |at| Values::of(if at < sampled { data } else { &[] }, at);
-        let (folders, columns) = (self.origin.folders, Columns::new(names, &values, options));
-        let mut columns = Columns { width, folders, is_whole, header, data, ..columns };
+        let values = |at| SampleValues::of(if at < sampled { data } else { &[] }, at);
+        let (folders, columns) = (self.origin.folders, Candidates::new(names, &values, options));
+        let mut columns = Candidates { width, folders, is_whole, header, data, ..columns };
         let starts_with_operation = is_guess && header.is_none() && operations::come_first(data);
         match header {
             Some(header) if header_row.is_some() && !options.numbers_its_columns() => {
@@ -95,8 +97,9 @@ impl Detection<'_, '_> {
         let ends = selection.columns();
         let header = header.map(|_| ends.map(|at| columns.name(at).unwrap_or_default().to_vec()));
         header.iter().for_each(|[source, _]| selection.sieve.reserve(source));
-        let mut table = Table { dialect, selection, header, attributes, ..Table::default() };
-        table.header_width = header_row.as_ref().map(Row::width);
+        let mut table =
+            TableLayout { dialect, selection, header, attributes, ..TableLayout::default() };
+        table.header_width = header_row.as_ref().map(SampleRow::width);
         table.width = self.allowed_width(header_row.as_ref(), data, &table);
         table.comments = self.later_comments(comments, width);
         if let Some(row) = &header_row {
@@ -110,7 +113,7 @@ impl Detection<'_, '_> {
         Ok(())
     }
 
-    fn later_comments(&self, top: &Comments, width: usize) -> layout::Comments {
+    fn later_comments(&self, top: &HeadComments, width: usize) -> layout::Comments {
         use layout::Comments::{Always, Never, UnlessRow};
         match self.options.format {
             Some(Format::Edges) => Always,
@@ -120,7 +123,7 @@ impl Detection<'_, '_> {
         }
     }
 
-    fn has_row_names(&self, header: &Row, columns: &Columns<'_>) -> Result<bool, Error> {
+    fn has_row_names(&self, header: &SampleRow, columns: &Candidates<'_>) -> Result<bool, Error> {
         let [source, target] = self.ends_by_header(columns)?.map(|end| end[0]);
         if let Some(is_shown) = ends::has_row_names(header, columns.data, [source, target]) {
             return Ok(is_shown);
@@ -134,12 +137,12 @@ impl Detection<'_, '_> {
     /// Under a header: refuses a row that is another.
     fn check_second_row(
         &self,
-        header: &Row,
-        columns: &Columns<'_>,
-        table: &Table,
+        header: &SampleRow,
+        columns: &Candidates<'_>,
+        table: &TableLayout,
     ) -> Result<(), Error> {
         let (ends, data) = (table.selection.columns(), columns.data);
-        let is_text = table.selection.type_of(ends[0]).kind == Kind::Text;
+        let is_text = table.selection.type_of(ends[0]).kind == ValueKind::Text;
         if !is_text || self.options.exact_names || !first_row::is_second_header(header, data, ends)
         {
             return Ok(());
@@ -151,8 +154,8 @@ impl Detection<'_, '_> {
     }
 
     /// Without a header: refuses rows whose first two columns may be no edge.
-    fn check_unnamed(&mut self, columns: &Columns<'_>, is_guess: bool) -> Result<(), Error> {
-        let Columns { options, data, .. } = *columns;
+    fn check_unnamed(&mut self, columns: &Candidates<'_>, is_guess: bool) -> Result<(), Error> {
+        let Candidates { options, data, .. } = *columns;
         let is_said = options.format == Some(Format::Edges) || options.columns.is_some();
         if is_said || options.is_vouched_for {
             return Ok(());
@@ -172,15 +175,15 @@ impl Detection<'_, '_> {
     /// Without a header: refuses a last comment that may be a row.
     fn check_last_comment(
         &mut self,
-        top: &Comments,
-        columns: &Columns<'_>,
-        table: &Table,
+        top: &HeadComments,
+        columns: &Candidates<'_>,
+        table: &TableLayout,
     ) -> Result<(), Error> {
-        let (Table { dialect, selection, .. }, data) = (table, columns.data);
+        let (TableLayout { dialect, selection, .. }, data) = (table, columns.data);
         let Some((line, comment)) = top.latest.back() else { return Ok(()) };
         let text = [comment, &b"\n"[..], self.sample()?].concat();
         if let [sign, b'0'..=b'z' | 0x80.., ..] = comment[..]
-            && (self.options.format.is_none() && selection.type_of(0).kind == Kind::Text)
+            && (self.options.format.is_none() && selection.type_of(0).kind == ValueKind::Text)
             && let [row] = &sample::rows(comment, *line, *dialect)[..]
             && row.width() == data[0].width()
             && (first_row::recurs(row, &selection.columns(), &text, dialect.delimiter)
@@ -193,7 +196,11 @@ impl Detection<'_, '_> {
     }
 
     /// Without a header: refuses a first row that may be one.
-    fn check_first_row(&mut self, columns: &Columns<'_>, table: &Table) -> Result<(), Error> {
+    fn check_first_row(
+        &mut self,
+        columns: &Candidates<'_>,
+        table: &TableLayout,
+    ) -> Result<(), Error> {
         let [first, below @ ..] = columns.data else { return Ok(()) };
         if self.options.header.is_some() || first.sign.is_some() || columns.names.len() > 2 {
             return Ok(());
@@ -261,7 +268,7 @@ impl Detection<'_, '_> {
     }
 
     /// Consumes the titles, the header and a rule under it, and takes them out of `rows`.
-    fn take_header(&mut self, rows: &mut Vec<Row>) -> Option<Row> {
+    fn take_header(&mut self, rows: &mut Vec<SampleRow>) -> Option<SampleRow> {
         let is_printed = Some(rows.first()?.line) == self.origin.header_line;
         let (titles, has_header) = match is_printed && self.options.header != Some(false) {
             true => (0, true),
@@ -271,25 +278,31 @@ impl Detection<'_, '_> {
         self.skip_to(rows.first()?.line);
         let header = has_header.then(|| rows.remove(0))?;
         self.skip_to(header.next_line);
-        if rows.first().is_some_and(Row::is_rule) {
-            let Row { line, next_line, text, .. } = rows.remove(0);
+        if rows.first().is_some_and(SampleRow::is_rule) {
+            let SampleRow { line, next_line, text, .. } = rows.remove(0);
             self.warn(line, &format!("skipped `{}` as a rule under the header", excerpt(&text)));
             self.skip_to(next_line);
         }
         Some(header)
     }
 
-    fn allowed_width(&self, header: Option<&Row>, data: &[Row], table: &Table) -> Width {
-        let (Table { dialect, selection, .. }, options) = (table, self.options);
+    fn allowed_width(
+        &self,
+        header: Option<&SampleRow>,
+        data: &[SampleRow],
+        table: &TableLayout,
+    ) -> Width {
+        let (TableLayout { dialect, selection, .. }, options) = (table, self.options);
         let mut rows = data.iter().filter(|row| row.width() > 1 && row.sign.is_none());
         let has_operations = selection.operation.is_some_and(|it| it.1 != Operations::Deletions);
-        let is_open = |row: &Row| matches!(row.text.trim_ascii_end(), [.., b',' | b';' | b'|']);
-        let are_integers = selection.type_of(selection.columns()[1]).kind == Kind::Integer;
+        let is_open =
+            |row: &SampleRow| matches!(row.text.trim_ascii_end(), [.., b',' | b';' | b'|']);
+        let are_integers = selection.type_of(selection.columns()[1]).kind == ValueKind::Integer;
         match header {
             _ if options.is_vouched_for || header.is_some_and(is_open) => Width::Any,
             // Every row may have columns that the header leaves unnamed.
             Some(header) if dialect.multiline => {
-                Width::AtMost(header.width().max(rows.map(Row::width).min().unwrap_or(0)))
+                Width::AtMost(header.width().max(rows.map(SampleRow::width).min().unwrap_or(0)))
             }
             _ if options.format.is_some() || options.columns.is_some() || has_operations => {
                 Width::Any
@@ -303,7 +316,7 @@ impl Detection<'_, '_> {
 }
 
 /// Whether the names in a comment say where the ends are.
-fn names_ends(comment: &Row, options: &Options) -> bool {
+fn names_ends(comment: &SampleRow, options: &Options) -> bool {
     match &options.columns {
         Some(wanted) => wanted.iter().any(|column| has_column(&comment.fields, column)),
         // Prose such as `# from here to there` has the usual names too, but not side by side.
@@ -314,7 +327,7 @@ fn names_ends(comment: &Row, options: &Options) -> bool {
 }
 
 /// Gives rows their signs back as a field, if the header has a column for them.
-fn restore_signs(header: &Row, rows: &mut [Row], options: &Options) {
+fn restore_signs(header: &SampleRow, rows: &mut [SampleRow], options: &Options) {
     let is_first = |it: &Column| *it == Column::Number(1) || has_column(&header.fields[..1], it);
     let starts_with_end = match &options.columns {
         Some(ends) => ends.iter().any(is_first),
@@ -326,7 +339,7 @@ fn restore_signs(header: &Row, rows: &mut [Row], options: &Options) {
 }
 
 /// The keys that the options ask for, if rows end in a dictionary as in `a b {'weight': 2}`.
-fn attribute_keys(data: &[Row], options: &Options) -> Vec<Vec<u8>> {
+fn attribute_keys(data: &[SampleRow], options: &Options) -> Vec<Vec<u8>> {
     let name = |column| if let Column::Name(name) = column { Some(name.into()) } else { None };
     let has_dictionaries = data.first().is_some_and(|row| row.field(2).starts_with(b"{"));
     let names = options.attribute_keys().map(name).collect::<Option<_>>();

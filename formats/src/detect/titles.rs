@@ -1,7 +1,7 @@
 //! Titles above the line that opens a format.
 
 use super::format::{is_dimacs_comment, is_metis_name, opens_dimacs, opens_pajek};
-use super::{Comments, Detection};
+use super::{Detection, HeadComments};
 use crate::syntax::{excerpt, is_comment, is_digits, lines, starts_with_numbers, trim, words};
 use crate::{Error, Format};
 
@@ -44,7 +44,7 @@ fn find_opening(sample: &[u8], stated: Option<Format>, extension: &str) -> Optio
             return Some((above, Format::Pajek));
         } else if is_metis && words(text).count() > 1 && words(text).all(is_digits) {
             return Some((above, Format::Metis));
-        } else if Comments::announces_format(text) {
+        } else if HeadComments::announces_format(text) {
             return Some((above, Format::Edges));
         }
         if !is_comment(text) && words(text).next().is_some_and(|word| word != b"c") {

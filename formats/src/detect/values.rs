@@ -2,15 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::sample::{Row, is_missing};
-use crate::select::Kind;
+use super::sample::{SampleRow, is_missing};
+use crate::select::ValueKind;
 use crate::syntax::{boolean, integer, is_integer, is_number, is_rounded, whole_float, words};
 
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Values(pub Vec<Vec<u8>>);
+pub(crate) struct SampleValues(pub Vec<Vec<u8>>);
 
-impl Values {
-    pub(super) fn of(rows: &[Row], column: usize) -> Self {
+impl SampleValues {
+    pub(super) fn of(rows: &[SampleRow], column: usize) -> Self {
         Self(rows.iter().map(|row| row.field(column).to_vec()).collect())
     }
 
@@ -34,19 +34,21 @@ impl Values {
     }
 
     /// The type of over half of them, unless all are missing. Until the sample is whole, it must fit all.
-    pub(super) fn kind(&self, is_settled: bool) -> Option<Kind> {
+    pub(super) fn kind(&self, is_settled: bool) -> Option<ValueKind> {
         type Test = fn(&[u8]) -> bool;
         let count = |test: Test| self.iter().filter(|value| test(value)).count();
         let all = count(|_| true);
         let tests: [(_, Test); 4] = [
-            (Kind::Integer, |it| is_integer(it) || is_rounded(it) || whole_float(it).is_some()),
-            (Kind::Number, is_number),
-            (Kind::Boolean, |it| boolean(it).is_some()),
-            (Kind::Time, is_date_or_clock),
+            (ValueKind::Integer, |it| {
+                is_integer(it) || is_rounded(it) || whole_float(it).is_some()
+            }),
+            (ValueKind::Number, is_number),
+            (ValueKind::Boolean, |it| boolean(it).is_some()),
+            (ValueKind::Time, is_date_or_clock),
         ];
         let least = if is_settled { all / 2 + 1 } else { all };
         let found = tests.into_iter().find(|&(_, test)| count(test) >= least);
-        (all > 0).then(|| found.map_or(Kind::Text, |(kind, _)| kind))
+        (all > 0).then(|| found.map_or(ValueKind::Text, |(kind, _)| kind))
     }
 
     pub(super) fn integers(&self) -> Option<Vec<u64>> {

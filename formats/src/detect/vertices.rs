@@ -1,12 +1,12 @@
 //! Lays out a list of vertices: a name a line, or one column of a table.
 
-use super::candidates::Columns;
+use super::candidates::Candidates;
 use super::columns::{has_column, is_unnamed, simplify};
-use super::sample::{self, Row};
+use super::sample::{self, SampleRow};
 use super::titles::MAX_TITLES;
-use super::values::Values;
+use super::values::SampleValues;
 use super::{Detection, delimiter, first_row, foreign, format};
-use crate::layout::{Body, Table};
+use crate::layout::{Body, TableLayout};
 use crate::select::Selection;
 use crate::syntax::{Dialect, contains, excerpt, is_digits, is_number};
 use crate::{Error, Side};
@@ -36,7 +36,7 @@ impl Detection<'_, '_> {
         let [first, below @ ..] = &rows[..] else { return Ok(()) };
 
         let is_above_numbers = |column: usize| {
-            let is_number = |row: &Row| is_number(row.field(column));
+            let is_number = |row: &SampleRow| is_number(row.field(column));
             !is_number(first) && below.len() > 1 && below.iter().all(is_number)
         };
         let is_shown =
@@ -48,9 +48,9 @@ impl Detection<'_, '_> {
                 || Some(first.line) == self.origin.header_line
                 || (is_shown && options.header != Some(false));
         let (header, data) = if has_header { (Some(first), below) } else { (None, &rows[..]) };
-        let values = |column| Values::of(data, column);
-        let columns = Columns::new(header.map_or(&[], |row| &row.fields), &values, options);
-        let columns = Columns { width: first.width(), header, data, ..columns };
+        let values = |column| SampleValues::of(data, column);
+        let columns = Candidates::new(header.map_or(&[], |row| &row.fields), &values, options);
+        let columns = Candidates { width: first.width(), header, data, ..columns };
         let selection = self.choose_vertex(&columns)?;
         let (parts, name) = (&selection.ends[0], first.field(selection.ends[0][0]));
         let is_in_graph =
@@ -65,7 +65,8 @@ impl Detection<'_, '_> {
                 .remedy(format!("vertex-column={}", excerpt(name)), "if it names the columns");
             self.ask(error.remedy(format!("vertex-column={}", parts[0] + 1), "if not"))?;
         }
-        self.layout.body = Body::Table(Table { dialect, selection, ..Table::default() });
+        self.layout.body =
+            Body::Table(TableLayout { dialect, selection, ..TableLayout::default() });
         Ok(())
     }
 
@@ -74,7 +75,7 @@ impl Detection<'_, '_> {
         let (options, line, sample) = (self.options, self.source.line_number(), self.sample()?);
         let delimiter = delimiter::detect(sample, base, None);
         let rows = sample::rows(sample, line, Dialect { delimiter, ..base });
-        let is_header = |row: &Row| match &options.vertex_column {
+        let is_header = |row: &SampleRow| match &options.vertex_column {
             Some(column) if !column.is_positional() => has_column(&row.fields, column),
             _ => row.cells().any(is_column_name),
         };
@@ -99,9 +100,10 @@ impl Detection<'_, '_> {
         let dialect = Dialect { delimiter, multiline: !b" \t".contains(&delimiter), ..base };
         let rows = sample::rows(self.sample()?, 1, dialect);
         let has_header = rows.first().is_some_and(|row| row.cells().any(is_column_name));
-        let has_id = |row: &Row| is_digits(row.field(0));
+        let has_id = |row: &SampleRow| is_digits(row.field(0));
         // As in `Lee, Al` and `sp|P01308|INS_HUMAN`.
-        let is_name = |row: &Row| !has_id(row) && (delimiter == b'|' || contains(&row.text, ", "));
+        let is_name =
+            |row: &SampleRow| !has_id(row) && (delimiter == b'|' || contains(&row.text, ", "));
         let is_table = match delimiter {
             b' ' => rows.iter().skip(usize::from(has_header)).all(has_id),
             b',' | b'|' => has_header || !rows.iter().all(is_name),
@@ -112,7 +114,7 @@ impl Detection<'_, '_> {
     }
 
     /// The columns that name a vertex: as many as name an end in the graph.
-    pub(super) fn choose_vertex(&mut self, columns: &Columns<'_>) -> Result<Selection, Error> {
+    pub(super) fn choose_vertex(&mut self, columns: &Candidates<'_>) -> Result<Selection, Error> {
         let parts = match &self.options.vertex_column {
             Some(column) => columns.find_parts("--vertex-column", column)?,
             None => vec![self.guess_column(columns)?],
@@ -133,13 +135,13 @@ impl Detection<'_, '_> {
     }
 
     /// For each end of the graph, whether its sample has a value of this column.
-    fn overlaps(&self, columns: &Columns<'_>, column: usize) -> [bool; 2] {
+    fn overlaps(&self, columns: &Candidates<'_>, column: usize) -> [bool; 2] {
         let Some(ends) = &self.known.end_values else { return [false; 2] };
         ends.each_ref().map(|ids| ids.shared_with(&(columns.values)(column)) > 0)
     }
 
     /// The one that holds vertices of the graph, or else the one that is called an id.
-    fn guess_column(&self, columns: &Columns<'_>) -> Result<usize, Error> {
+    fn guess_column(&self, columns: &Candidates<'_>) -> Result<usize, Error> {
         let is = |at: usize, test: fn(&[u8]) -> bool| columns.name(at).is_some_and(test);
         let mut candidates =
             Vec::from_iter((0..columns.width.min(64)).filter(|&at| !is(at, is_unnamed)));
@@ -161,7 +163,7 @@ impl Detection<'_, '_> {
     }
 
     /// The side whose column has the same name, or else whose vertices it alone has.
-    fn guess_side(&self, columns: &Columns<'_>, column: usize) -> Result<Side, Error> {
+    fn guess_side(&self, columns: &Candidates<'_>, column: usize) -> Result<Side, Error> {
         let is_same = |name: &String| columns.name(column) == Some(name.as_bytes());
         let by_name = self.known.end_names.as_ref().map(|names| names.each_ref().map(is_same));
         match by_name.filter(|it| it[0] != it[1]).unwrap_or_else(|| self.overlaps(columns, column))

@@ -16,7 +16,7 @@ pub(super) struct Parser<'a> {
     has_had_graph: bool,
 }
 
-enum Token {
+enum GmlToken {
     Open,
     Close,
     Word(Vec<u8>),
@@ -113,10 +113,10 @@ impl<'a> Parser<'a> {
         let mut depth = 1u64;
         while depth > 0 {
             match self.token()? {
-                Token::Open => depth += 1,
-                Token::Close => depth -= 1,
-                Token::End => return Err(self.truncated()),
-                Token::Word(_) | Token::Text(_) => {}
+                GmlToken::Open => depth += 1,
+                GmlToken::Close => depth -= 1,
+                GmlToken::End => return Err(self.truncated()),
+                GmlToken::Word(_) | GmlToken::Text(_) => {}
             }
         }
         Ok(())
@@ -127,42 +127,44 @@ impl<'a> Parser<'a> {
         let misplaced =
             |at: &Self, what: &str| Err(at.refuse(&format!("{what} stands where a key should")));
         let key = match self.token()? {
-            Token::Close if is_in_list => return Ok(None),
-            Token::End if is_in_list => return Err(self.truncated()),
-            Token::End => return Ok(None),
-            Token::Word(key) if key[0].is_ascii_alphabetic() || key[0] == b'_' => key,
-            Token::Word(other) | Token::Text(other) => {
+            GmlToken::Close if is_in_list => return Ok(None),
+            GmlToken::End if is_in_list => return Err(self.truncated()),
+            GmlToken::End => return Ok(None),
+            GmlToken::Word(key) if key[0].is_ascii_alphabetic() || key[0] == b'_' => key,
+            GmlToken::Word(other) | GmlToken::Text(other) => {
                 return misplaced(self, &format!("`{}`", excerpt(&other)));
             }
-            Token::Open | Token::Close => return misplaced(self, "a bracket"),
+            GmlToken::Open | GmlToken::Close => return misplaced(self, "a bracket"),
         };
         match self.token()? {
-            Token::Open => Ok(Some((key, None))),
-            Token::Word(value) | Token::Text(value) => Ok(Some((key, Some(value)))),
-            Token::End => Err(self.truncated()),
-            Token::Close => Err(self.refuse(&format!("the key `{}` has no value", excerpt(&key)))),
+            GmlToken::Open => Ok(Some((key, None))),
+            GmlToken::Word(value) | GmlToken::Text(value) => Ok(Some((key, Some(value)))),
+            GmlToken::End => Err(self.truncated()),
+            GmlToken::Close => {
+                Err(self.refuse(&format!("the key `{}` has no value", excerpt(&key))))
+            }
         }
     }
 
-    fn token(&mut self) -> Result<Token, Error> {
+    fn token(&mut self) -> Result<GmlToken, Error> {
         loop {
             self.take_while(|byte| byte.is_ascii_whitespace(), false)?;
             let is_in_word = |byte: u8| !byte.is_ascii_whitespace() && !b"[]\"".contains(&byte);
             match self.peek()? {
-                None => return Ok(Token::End),
+                None => return Ok(GmlToken::End),
                 Some(b'#') => _ = self.take_while(|byte| byte != b'\n' && byte != b'\r', false)?,
                 Some(bracket @ (b'[' | b']')) => {
                     self.source.consume(1);
-                    return Ok(if bracket == b'[' { Token::Open } else { Token::Close });
+                    return Ok(if bracket == b'[' { GmlToken::Open } else { GmlToken::Close });
                 }
                 Some(b'"') => {
                     self.source.consume(1);
                     let text = self.take_while(|byte| byte != b'"', true)?;
                     self.peek()?.ok_or_else(|| self.truncated())?;
                     self.source.consume(1);
-                    return Ok(Token::Text(unescape(text)));
+                    return Ok(GmlToken::Text(unescape(text)));
                 }
-                Some(_) => return self.take_while(is_in_word, true).map(Token::Word),
+                Some(_) => return self.take_while(is_in_word, true).map(GmlToken::Word),
             }
         }
     }

@@ -6,7 +6,7 @@ mod graphml;
 mod labels;
 
 use self::labels::Labels;
-use crate::block::{Contents, RecordReader, Step};
+use crate::block::{BlockStep, Contents, RecordReader};
 use crate::layout::{Layout, Records};
 use crate::parse::Parsed;
 use crate::select::Cell;
@@ -87,7 +87,7 @@ impl RecordReader for Markup<'_> {
                 break;
             }
         }
-        (block.text.ends_file, block.step) = (outcome != Ok(true), Step::Parsed);
+        (block.text.ends_file, block.step) = (outcome != Ok(true), BlockStep::Parsed);
         out.finish(layout, outcome.map(drop));
     }
 }

@@ -18,9 +18,9 @@ pub use shares::Renumbering;
 pub(crate) use spellings::two_spellings;
 
 use self::ids::Ids;
-use crate::block::{Contents, Step};
+use crate::block::{BlockStep, Contents};
 use crate::layout::{Body, Layout};
-use crate::name_table::Table;
+use crate::name_table::ProbeTable;
 use crate::parse::Parsed;
 use crate::syntax::excerpt;
 use crate::tally::Tally;
@@ -30,7 +30,7 @@ use crate::{Block, Error, ErrorKind, Format, MAX_VERTICES, Options, Report};
 pub struct Numbering {
     ids: Ids,
     resolver: Resolver,
-    table: Arc<Table>,
+    table: Arc<ProbeTable>,
     /// What the files say of the names. Those themselves are with the resolver.
     names: Names,
     has_exact_names: bool,
@@ -159,7 +159,7 @@ impl Numbering {
 
     fn take_block(&mut self, block: &mut Block, resolves: bool) -> Result<(), Error> {
         block.parse();
-        if let (Step::Parsed, Some((layout, _))) = (block.0.step, block.0.origin.clone()) {
+        if let (BlockStep::Parsed, Some((layout, _))) = (block.0.step, block.0.origin.clone()) {
             let known = self.open.iter().position(|(_, file)| Arc::ptr_eq(&file.layout, &layout));
             let at = known.unwrap_or(self.open.len());
             let begun = match known {
@@ -189,7 +189,7 @@ impl Numbering {
         self.report.edges_read += self.open[at].1.edges - edges_above;
         self.report.skipped_lines += parsed.counts.skipped_lines;
         self.report.missing_ends += parsed.counts.missing_ends;
-        *step = Step::Numbered;
+        *step = BlockStep::Numbered;
         if self.ids.admit(parsed, edges_above) {
             self.table = Arc::clone(self.table.newest());
             *unresolved = Some(self.resolver.defer(Arc::clone(&self.table), self.ids.direct));

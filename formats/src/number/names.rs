@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::Name;
 use super::ids::{join, split};
-use super::store::Store;
+use super::store::NameStore;
 use crate::Side;
 use crate::key::Stored;
 use crate::syntax::plain_integer;
@@ -16,8 +16,8 @@ use crate::syntax::plain_integer;
 pub struct Names {
     /// Ids below this are direct, and the others are places in the store.
     pub(super) direct: u64,
-    pub(super) store: Store,
-    pub(super) labels: Labels,
+    pub(super) store: NameStore,
+    pub(super) labels: PajekLabels,
     pub(super) bipartite: bool,
     pub(super) parts: usize,
     /// Headers declare the vertices 1 to this number, on each side.
@@ -40,12 +40,12 @@ pub struct Naming {
 
 /// Pajek's names for vertex numbers.
 #[derive(Debug, Default, Clone)]
-pub(super) struct Labels {
+pub(super) struct PajekLabels {
     spans: HashMap<u32, Range<usize>>,
     text: Vec<u8>,
 }
 
-impl Labels {
+impl PajekLabels {
     pub(super) fn is_empty(&self) -> bool {
         self.spans.is_empty()
     }

@@ -10,10 +10,10 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use super::ids::split;
-use super::store::{SharedStore, Store};
+use super::store::{NameStore, SharedStore};
 use crate::block::Contents;
 use crate::key::{Key, LongTexts, Stored, is_long};
-use crate::name_table::{Table, Unresolved};
+use crate::name_table::{ProbeTable, Unresolved};
 use crate::parse::{PENDING, Parsed};
 use crate::syntax::usual_spelling;
 use crate::{Block, Side};
@@ -30,7 +30,7 @@ const CLAIMED_WORDS: usize = 512;
 /// Each thread needs a clone of its own. The clones share one lock-free table, so they agree on
 /// every name.
 pub struct Resolver {
-    shared: Arc<Shared>,
+    shared: Arc<SharedNames>,
     /// Claimed, and not used yet.
     places: Range<usize>,
     words: Range<usize>,
@@ -39,7 +39,7 @@ pub struct Resolver {
 }
 
 #[derive(Default)]
-struct Shared {
+struct SharedNames {
     store: SharedStore,
     unresolved_blocks: AtomicUsize,
     /// Whether some name has a [usual spelling](usual_spelling) that is not its own.
@@ -51,7 +51,7 @@ impl Resolver {
         Self::with(Arc::default())
     }
 
-    fn with(shared: Arc<Shared>) -> Self {
+    fn with(shared: Arc<SharedNames>) -> Self {
         Self { shared, places: 0..0, words: 0..0, hashes: [0; _] }
     }
 
@@ -69,7 +69,7 @@ impl Resolver {
     }
 
     /// For a block whose names get the ids from `direct` on.
-    pub(super) fn defer(&self, table: Arc<Table>, direct: u32) -> Unresolved {
+    pub(super) fn defer(&self, table: Arc<ProbeTable>, direct: u32) -> Unresolved {
         self.shared.unresolved_blocks.fetch_add(1, Relaxed);
         Unresolved { table, direct, owner: Arc::as_ptr(&self.shared).addr() }
     }
@@ -87,20 +87,20 @@ impl Resolver {
     }
 
     /// Nothing if a block has not been resolved.
-    pub(super) fn copy_store(&self) -> Option<Store> {
-        let Shared { store, unresolved_blocks, .. } = &*self.shared;
+    pub(super) fn copy_store(&self) -> Option<NameStore> {
+        let SharedNames { store, unresolved_blocks, .. } = &*self.shared;
         (unresolved_blocks.load(Acquire) == 0).then(|| store.copy(self.bound()))
     }
 
     /// Nothing if a block has not been resolved, or a clone is still alive.
-    pub(super) fn finish(self, table: &Arc<Table>) -> Option<Dictionary> {
+    pub(super) fn finish(self, table: &Arc<ProbeTable>) -> Option<ResolvedNames> {
         let (len, table) = (self.bound(), Arc::clone(table.newest()));
-        let Shared { store, unresolved_blocks, has_unusual } = Arc::into_inner(self.shared)?;
+        let SharedNames { store, unresolved_blocks, has_unusual } = Arc::into_inner(self.shared)?;
         let (store, has_unusual) = (store.finish(len), has_unusual.into_inner());
-        (unresolved_blocks.into_inner() == 0).then_some(Dictionary { store, table, has_unusual })
+        (unresolved_blocks.into_inner() == 0).then_some(ResolvedNames { store, table, has_unusual })
     }
 
-    fn resolve_ends(&mut self, parsed: &mut Parsed, table: &Arc<Table>, direct: u32) {
+    fn resolve_ends(&mut self, parsed: &mut Parsed, table: &Arc<ProbeTable>, direct: u32) {
         let (bound, bipartite) = (parsed.bound, parsed.bipartite);
         let (ends, keys, long) = parsed.ends_and_keys();
         if bound > direct {
@@ -118,7 +118,7 @@ impl Resolver {
         &mut self,
         keys: &[Key],
         long: &LongTexts,
-        mut table: &Arc<Table>,
+        mut table: &Arc<ProbeTable>,
         direct: u32,
         ends: &mut [u32],
     ) {
@@ -144,7 +144,7 @@ impl Resolver {
     #[inline(always)]
     fn resolve_known<const ANY_LONG: bool>(
         &mut self,
-        table: &Table,
+        table: &ProbeTable,
         first: usize,
         keys: &[Key],
         long: &LongTexts,
@@ -173,7 +173,7 @@ impl Resolver {
     }
 
     /// The place of a name that is probably new.
-    fn add(&mut self, table: &Table, key: &Key, hash: u64, long: &LongTexts) -> u32 {
+    fn add(&mut self, table: &ProbeTable, key: &Key, hash: u64, long: &LongTexts) -> u32 {
         if self.places.is_empty() {
             self.places = self.shared.store.entries.claim(CLAIMED_PLACES);
             table.make_room(self.places.end);
@@ -238,13 +238,13 @@ impl fmt::Debug for Resolver {
 }
 
 /// All the names, once every block has been resolved.
-pub(super) struct Dictionary {
-    pub(super) store: Store,
-    table: Arc<Table>,
+pub(super) struct ResolvedNames {
+    pub(super) store: NameStore,
+    table: Arc<ProbeTable>,
     pub(super) has_unusual: bool,
 }
 
-impl Dictionary {
+impl ResolvedNames {
     pub(super) fn has_integer(&self, number: u64, side: Side) -> bool {
         let key = Key::integer(0, side, number);
         self.table.find(key.head, key.hash(), |value| value as u32 == key.tail).is_some()
@@ -277,7 +277,8 @@ mod tests {
         };
         let names: Vec<_> = (0..6000).map(name).collect();
         for round in 0..60 {
-            let (first, table, start) = (Resolver::new(), Arc::<Table>::default(), Barrier::new(3));
+            let (first, table, start) =
+                (Resolver::new(), Arc::<ProbeTable>::default(), Barrier::new(3));
             let race = |seed| {
                 let (mut resolver, mut long) = (first.clone(), LongTexts::default());
                 let mut order: Vec<_> = names.iter().collect();

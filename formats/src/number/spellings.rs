@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::fast::RandomState;
 
 use super::ids::{Ids, join};
-use super::resolver::Dictionary;
+use super::resolver::ResolvedNames;
 use crate::Error;
 use crate::key::Stored;
 use crate::syntax::{excerpt, plain_integer, usual_spelling};
@@ -24,7 +24,7 @@ pub(crate) fn two_spellings(one: &[u8], other: &[u8]) -> Error {
 }
 
 /// It names the least such pair, since the order of the names depends on the threads.
-pub(super) fn check(dictionary: &Dictionary, ids: &Ids, bipartite: bool) -> Result<(), Error> {
+pub(super) fn check(dictionary: &ResolvedNames, ids: &Ids, bipartite: bool) -> Result<(), Error> {
     if !dictionary.has_unusual {
         return Ok(());
     }

@@ -115,27 +115,27 @@ impl SharedStore {
     }
 
     /// Like [`finish`](Self::finish), for a moment when no thread writes.
-    pub(super) fn copy(&self, len: usize) -> Store {
+    pub(super) fn copy(&self, len: usize) -> NameStore {
         let entries = self.entries.to_plain(|entry| entry.each_ref().map(|it| it.load(Relaxed)));
-        Store { entries, words: self.words.to_plain(|word| word.load(Relaxed)), len }
+        NameStore { entries, words: self.words.to_plain(|word| word.load(Relaxed)), len }
     }
 
     /// Every place that is in use is below `len`.
-    pub(super) fn finish(self, len: usize) -> Store {
+    pub(super) fn finish(self, len: usize) -> NameStore {
         let entries = self.entries.into_plain(|entry| entry.map(AtomicU32::into_inner));
-        Store { entries, words: self.words.into_plain(AtomicU64::into_inner), len }
+        NameStore { entries, words: self.words.into_plain(AtomicU64::into_inner), len }
     }
 }
 
 /// The same once no thread writes, so that text can be borrowed.
 #[derive(Default)]
-pub(super) struct Store {
+pub(super) struct NameStore {
     entries: Vec<Vec<[u32; 3]>>,
     words: Vec<Vec<u64>>,
     len: usize,
 }
 
-impl Store {
+impl NameStore {
     pub(super) fn len(&self) -> usize {
         self.len
     }

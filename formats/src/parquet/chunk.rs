@@ -10,7 +10,7 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 
-use super::rows::{Dictionary, Rows};
+use super::rows::{ColumnRows, Dictionary};
 use super::storage::Storage;
 use super::values::Encoded;
 use super::{Result, damaged, guarded, hybrid};
@@ -19,7 +19,7 @@ use crate::Error;
 /// A page is decoded whole, and a few bytes can state any number of rows.
 const MOST_PAGE_ROWS: usize = 1 << 24;
 
-pub(super) struct Chunk {
+pub(super) struct ChunkReader {
     storage: Arc<Storage>,
     metadata: ColumnChunkMetaData,
     /// The row at which each page of data ends.
@@ -29,7 +29,7 @@ pub(super) struct Chunk {
     dictionary: OnceLock<Result<Dictionary, Error>>,
 }
 
-impl Chunk {
+impl ChunkReader {
     /// Reads the headers of the pages, which must have so many rows in all.
     pub(super) fn new(
         storage: &Arc<Storage>,
@@ -72,7 +72,7 @@ impl Chunk {
     }
 
     /// The pages that hold these rows.
-    pub(super) fn decode(&self, rows: &Range<usize>) -> Result<Vec<Rows<'_>>, Error> {
+    pub(super) fn decode(&self, rows: &Range<usize>) -> Result<Vec<ColumnRows<'_>>, Error> {
         let first = self.page_ends.partition_point(|&end| end <= rows.start);
         let last = self.page_ends.partition_point(|&end| end < rows.end);
         let mut pages = guarded(|| self.pages())?;
@@ -109,7 +109,7 @@ impl Chunk {
         page: Page,
         rows: Range<usize>,
         dictionary: Option<&'a Dictionary>,
-    ) -> Result<Rows<'a>> {
+    ) -> Result<ColumnRows<'a>> {
         let (column, encoding) = (self.metadata.column_descr(), page.encoding());
         let (mut count, depth) = (rows.len(), column.max_def_level() as u32);
         let (levels, bytes) = split_levels(page, depth > 0)?;
@@ -122,9 +122,15 @@ impl Chunk {
         let page = match dictionary {
             Some(dictionary) => {
                 let (&width, indices) = bytes.split_first().unwrap_or((&0, &[]));
-                Rows::of_entries(rows, dictionary, hybrid::decode(indices, width.into(), count)?)?
+                ColumnRows::of_entries(
+                    rows,
+                    dictionary,
+                    hybrid::decode(indices, width.into(), count)?,
+                )?
             }
-            None => Rows::of_values(rows, Encoded { column, bytes, encoding, count }.decode()?),
+            None => {
+                ColumnRows::of_values(rows, Encoded { column, bytes, encoding, count }.decode()?)
+            }
         };
         Ok(match levels {
             Some(levels) if has_nulls => page.with_nulls(levels.iter().map(|&it| it == depth)),

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use parquet::file::metadata::RowGroupMetaData;
 
-use super::chunk::Chunk;
-use super::rows::Rows;
+use super::chunk::ChunkReader;
+use super::rows::ColumnRows;
 use super::storage::Storage;
 use super::{Result, damaged};
 use crate::Error;
@@ -20,7 +20,7 @@ const MOST_SLICE_ROWS: usize = 1 << 20;
 
 pub(super) struct Group {
     /// The columns that are read, with their numbers in rising order.
-    chunks: Vec<(usize, Chunk)>,
+    chunks: Vec<(usize, ChunkReader)>,
     rows: usize,
 }
 
@@ -33,7 +33,7 @@ impl Group {
         let rows = metadata.num_rows().try_into()?;
         let chunks = read.iter().filter(|_| rows > 0).map(|&at| {
             let chunk = metadata.columns().get(at).ok_or_else(|| damaged("a column is missing"))?;
-            Ok((at, Chunk::new(file, chunk, rows)?))
+            Ok((at, ChunkReader::new(file, chunk, rows)?))
         });
         Ok(Self { chunks: chunks.collect::<Result<_>>()?, rows })
     }
@@ -73,7 +73,7 @@ impl Group {
         let pages: Vec<_> = pages.collect::<Result<_, Error>>()?;
         out.expected_edges = rows.len();
         for (column, pages) in &pages {
-            let Some(ids) = pages.iter().find_map(Rows::entry_ids) else { continue };
+            let Some(ids) = pages.iter().find_map(ColumnRows::entry_ids) else { continue };
             let ends =
                 selection.ends.iter().zip(&mut out.entries).filter(|(end, _)| **end == [*column]);
             ends.for_each(|(_, entries)| entries.reset(Arc::clone(ids)));

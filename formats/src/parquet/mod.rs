@@ -43,7 +43,7 @@ const BYTES_PER_ROW: usize = 8;
 
 type Slice = (Arc<Group>, Range<usize>);
 
-pub(crate) struct File {
+pub(crate) struct ParquetFile {
     storage: Arc<Storage>,
     metadata: ParquetMetaData,
     rows: usize,
@@ -54,7 +54,7 @@ pub(crate) struct File {
     rows_read: usize,
 }
 
-impl File {
+impl ParquetFile {
     pub(crate) fn open(input: &Input<'_>, progress: Progress) -> Result<Self, Error> {
         let storage = Arc::new(Storage::open(input).map_err(Error::io)?);
         // Statistics are not needed, and some writers have put other things in their place.
@@ -98,7 +98,7 @@ impl File {
     }
 }
 
-impl Typed for File {
+impl Typed for ParquetFile {
     const FORMAT: Format = Format::Parquet;
 
     /// A field of a struct is named by its path, as `record.id`.
@@ -132,7 +132,7 @@ impl Typed for File {
     }
 }
 
-impl RecordReader for File {
+impl RecordReader for ParquetFile {
     fn read(&mut self, layout: &Layout, block: &mut Contents, block_bytes: usize) {
         let slice = guarded(|| self.next_slice(layout, block_bytes.div_ceil(BYTES_PER_ROW)));
         let rows = slice.as_ref().ok().and_then(Option::as_ref).map(|(_, rows)| rows.len());

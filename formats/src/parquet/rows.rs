@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 
-use super::values::Values;
+use super::values::DecodedValues;
 use super::{Result, damaged};
 use crate::parse::{ColumnValues, EndColumn, EntryIds, PENDING};
 use crate::select::{Cell, End, Sieve, Type};
@@ -12,7 +12,7 @@ use crate::select::{Cell, End, Sieve, Type};
 const NULL: u32 = u32::MAX;
 
 pub(super) struct Dictionary {
-    values: Values,
+    values: DecodedValues,
     /// Whether every entry is a name that has to be looked up. An integer is often its own id.
     has_only_names: bool,
     /// Only then, or if some entry is too long to be copied for each row.
@@ -20,8 +20,8 @@ pub(super) struct Dictionary {
 }
 
 impl Dictionary {
-    pub(super) fn new(values: Values) -> Self {
-        let Values::Text(texts) = &values else {
+    pub(super) fn new(values: DecodedValues) -> Self {
+        let DecodedValues::Text(texts) = &values else {
             return Self { values, has_only_names: false, ids: None };
         };
         let (sieve, is_tidy, all) = (Sieve::default(), values.is_tidy(), 0..values.len());
@@ -34,25 +34,30 @@ impl Dictionary {
     }
 }
 
-pub(super) struct Rows<'a> {
+pub(super) struct ColumnRows<'a> {
     /// Counted from the start of the row group.
     pub range: Range<usize>,
-    content: Content<'a>,
+    content: RowContent<'a>,
     has_nulls: bool,
     is_tidy: bool,
 }
 
-enum Content<'a> {
+enum RowContent<'a> {
     /// A value for each row.
-    Dense(Values),
+    Dense(DecodedValues),
     /// For each row, the index of its value.
-    Sparse(Values, Vec<u32>),
+    Sparse(DecodedValues, Vec<u32>),
     Entries(&'a Dictionary, Vec<u32>),
 }
 
-impl<'a> Rows<'a> {
-    pub(super) fn of_values(range: Range<usize>, values: Values) -> Self {
-        Self { range, is_tidy: values.is_tidy(), content: Content::Dense(values), has_nulls: false }
+impl<'a> ColumnRows<'a> {
+    pub(super) fn of_values(range: Range<usize>, values: DecodedValues) -> Self {
+        Self {
+            range,
+            is_tidy: values.is_tidy(),
+            content: RowContent::Dense(values),
+            has_nulls: false,
+        }
     }
 
     pub(super) fn of_entries(
@@ -65,8 +70,8 @@ impl<'a> Rows<'a> {
             return Err(damaged("an index lies beyond its dictionary"));
         }
         let content = match dictionary.ids {
-            Some(_) => Content::Entries(dictionary, indices),
-            None => Content::Dense(dictionary.values.gather(&indices)),
+            Some(_) => RowContent::Entries(dictionary, indices),
+            None => RowContent::Dense(dictionary.values.gather(&indices)),
         };
         Ok(Self { range, content, has_nulls: false, is_tidy: false })
     }
@@ -77,18 +82,18 @@ impl<'a> Rows<'a> {
             has_value.map(|has| has.then(|| indices.next()).flatten().unwrap_or(NULL)).collect()
         };
         let content = match self.content {
-            Content::Dense(values) | Content::Sparse(values, _) => {
-                Content::Sparse(values, spread(&mut (0..)))
+            RowContent::Dense(values) | RowContent::Sparse(values, _) => {
+                RowContent::Sparse(values, spread(&mut (0..)))
             }
-            Content::Entries(dictionary, indices) => {
-                Content::Entries(dictionary, spread(&mut indices.into_iter()))
+            RowContent::Entries(dictionary, indices) => {
+                RowContent::Entries(dictionary, spread(&mut indices.into_iter()))
             }
         };
         Self { content, has_nulls: true, ..self }
     }
 
     pub(super) fn entry_ids(&self) -> Option<&EntryIds> {
-        let Content::Entries(dictionary, _) = self.content else { return None };
+        let RowContent::Entries(dictionary, _) = self.content else { return None };
         dictionary.ids.as_ref()
     }
 
@@ -97,17 +102,19 @@ impl<'a> Rows<'a> {
     }
 }
 
-impl ColumnValues for &Rows<'_> {
+impl ColumnValues for &ColumnRows<'_> {
     #[inline(always)]
     fn cell(&self, row: usize) -> Cell<'_> {
         let at = row - self.range.start;
         match &self.content {
-            Content::Dense(values) => values.get(at),
-            Content::Sparse(_, indices) | Content::Entries(_, indices) if indices[at] == NULL => {
+            RowContent::Dense(values) => values.get(at),
+            RowContent::Sparse(_, indices) | RowContent::Entries(_, indices)
+                if indices[at] == NULL =>
+            {
                 Cell::Null
             }
-            Content::Sparse(values, indices) => values.get(indices[at] as usize),
-            Content::Entries(dictionary, indices) => {
+            RowContent::Sparse(values, indices) => values.get(indices[at] as usize),
+            RowContent::Entries(dictionary, indices) => {
                 let entry = dictionary.values.get(indices[at] as usize);
                 entry.text().map_or(entry, |text| Cell::Entry(text, indices[at]))
             }
@@ -116,8 +123,8 @@ impl ColumnValues for &Rows<'_> {
 
     fn integers(&self, rows: Range<usize>) -> Option<&[u64]> {
         match &self.content {
-            Content::Dense(Values::Unsigned(values)) => Some(&values[self.within(rows)]),
-            Content::Dense(Values::Signed(values)) => {
+            RowContent::Dense(DecodedValues::Unsigned(values)) => Some(&values[self.within(rows)]),
+            RowContent::Dense(DecodedValues::Signed(values)) => {
                 let values = &values[self.within(rows)];
                 values.iter().all(|&value| value >= 0).then(|| bytemuck::cast_slice(values))
             }
@@ -128,9 +135,11 @@ impl ColumnValues for &Rows<'_> {
     fn names(&self, rows: Range<usize>, ends: EndColumn<'_>) -> Option<()> {
         let rows = self.within(rows);
         match &self.content {
-            Content::Dense(Values::Text(texts)) => ends.texts(texts.iter(rows), self.is_tidy),
-            Content::Entries(
-                Dictionary { values: Values::Text(texts), has_only_names, .. },
+            RowContent::Dense(DecodedValues::Text(texts)) => {
+                ends.texts(texts.iter(rows), self.is_tidy)
+            }
+            RowContent::Entries(
+                Dictionary { values: DecodedValues::Text(texts), has_only_names, .. },
                 at,
             ) => {
                 (*has_only_names && !self.has_nulls).then_some(())?;

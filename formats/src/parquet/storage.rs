@@ -46,10 +46,10 @@ impl Length for Storage {
 }
 
 impl ChunkReader for Storage {
-    type T = BufReader<Cursor>;
+    type T = BufReader<StorageCursor>;
 
     fn get_read(&self, offset: u64) -> Result<Self::T> {
-        Ok(BufReader::with_capacity(HEADER_BYTES, Cursor { storage: self.clone(), offset }))
+        Ok(BufReader::with_capacity(HEADER_BYTES, StorageCursor { storage: self.clone(), offset }))
     }
 
     fn get_bytes(&self, offset: u64, len: usize) -> Result<Bytes> {
@@ -60,17 +60,17 @@ impl ChunkReader for Storage {
             return Ok(bytes.slice(offset as usize..offset as usize + len));
         }
         let mut bytes = vec![0; len];
-        Cursor { storage: self.clone(), offset }.read_exact(&mut bytes)?;
+        StorageCursor { storage: self.clone(), offset }.read_exact(&mut bytes)?;
         Ok(bytes.into())
     }
 }
 
-pub(super) struct Cursor {
+pub(super) struct StorageCursor {
     storage: Storage,
     offset: u64,
 }
 
-impl Read for Cursor {
+impl Read for StorageCursor {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let len = match &self.storage {
             _ if self.offset >= self.storage.len() => 0,

@@ -21,7 +21,7 @@ use crate::syntax::may_hide;
 const MOST_DIGITS: i32 = 38;
 const NANOS_PER_DAY: i128 = 86_400_000_000_000;
 
-pub(super) enum Values {
+pub(super) enum DecodedValues {
     Text(Texts),
     Signed(Vec<i64>),
     Unsigned(Vec<u64>),
@@ -31,7 +31,7 @@ pub(super) enum Values {
 
 /// What the numbers or bytes of a column stand for.
 #[derive(Clone, Copy)]
-enum Meaning {
+enum ValueMeaning {
     Themselves,
     Unsigned,
     /// With so many digits after the point.
@@ -46,7 +46,7 @@ enum Meaning {
     Bytes,
 }
 
-impl Meaning {
+impl ValueMeaning {
     /// Older writers give only the converted type.
     fn of(column: &ColumnDescriptor) -> Self {
         use ConvertedType::*;
@@ -89,12 +89,12 @@ pub(super) struct Encoded<'a> {
 }
 
 impl Encoded<'_> {
-    pub(super) fn decode(self) -> Result<Values> {
-        let meaning = Meaning::of(self.column);
+    pub(super) fn decode(self) -> Result<DecodedValues> {
+        let meaning = ValueMeaning::of(self.column);
         let is_delta = self.encoding == Encoding::DELTA_BINARY_PACKED;
         let deltas = || delta::integers(&mut &self.bytes[..], self.count);
         let widen = |value: i32| match meaning {
-            Meaning::Unsigned => i64::from(value as u32),
+            ValueMeaning::Unsigned => i64::from(value as u32),
             _ => value.into(),
         };
         match (self.column.physical_type(), meaning) {
@@ -116,18 +116,18 @@ impl Encoded<'_> {
                 let nanos = (u64::from(high) << 32 | u64::from(low)) as i64;
                 time(days * NANOS_PER_DAY + i128::from(nanos), text)
             }),
-            (Type::FLOAT, _) => Ok(Values::Single(self.read::<data_type::FloatType>()?)),
-            (Type::DOUBLE, _) => Ok(Values::Double(self.read::<data_type::DoubleType>()?)),
+            (Type::FLOAT, _) => Ok(DecodedValues::Single(self.read::<data_type::FloatType>()?)),
+            (Type::DOUBLE, _) => Ok(DecodedValues::Double(self.read::<data_type::DoubleType>()?)),
             (Type::FIXED_LEN_BYTE_ARRAY, _) if self.encoding != Encoding::DELTA_BYTE_ARRAY => {
                 let values = self.read::<data_type::FixedLenByteArrayType>()?;
                 join(values, |value, text| binary(value.data(), meaning, text))
             }
-            (Type::FIXED_LEN_BYTE_ARRAY, _) | (Type::BYTE_ARRAY, Meaning::Decimal(_)) => {
+            (Type::FIXED_LEN_BYTE_ARRAY, _) | (Type::BYTE_ARRAY, ValueMeaning::Decimal(_)) => {
                 let texts = self.texts()?;
                 join(texts.iter(0..texts.1.len()), |value, text| binary(value, meaning, text))
             }
-            (Type::BYTE_ARRAY, Meaning::Bytes) => self.texts().and_then(text_or_hex),
-            (Type::BYTE_ARRAY, _) => self.texts().map(Values::Text),
+            (Type::BYTE_ARRAY, ValueMeaning::Bytes) => self.texts().and_then(text_or_hex),
+            (Type::BYTE_ARRAY, _) => self.texts().map(DecodedValues::Text),
         }
     }
 
@@ -181,7 +181,7 @@ impl Encoded<'_> {
     }
 }
 
-impl Values {
+impl DecodedValues {
     pub(super) fn len(&self) -> usize {
         match self {
             Self::Text(Texts(_, spans)) => spans.len(),
@@ -223,18 +223,22 @@ impl Values {
     }
 }
 
-fn integers(values: Vec<i64>, meaning: Meaning) -> Result<Values> {
+fn integers(values: Vec<i64>, meaning: ValueMeaning) -> Result<DecodedValues> {
     match meaning {
-        Meaning::Unsigned => Ok(Values::Unsigned(values.into_iter().map(|it| it as u64).collect())),
-        Meaning::Decimal(scale @ 1..) => join(values, |it, text| decimal(it.into(), scale, text)),
-        Meaning::Timestamp(unit) => join(values, |it, text| time(i128::from(it) * unit, text)),
-        Meaning::Time(unit) => join(values, |value, text| {
+        ValueMeaning::Unsigned => {
+            Ok(DecodedValues::Unsigned(values.into_iter().map(|it| it as u64).collect()))
+        }
+        ValueMeaning::Decimal(scale @ 1..) => {
+            join(values, |it, text| decimal(it.into(), scale, text))
+        }
+        ValueMeaning::Timestamp(unit) => join(values, |it, text| time(i128::from(it) * unit, text)),
+        ValueMeaning::Time(unit) => join(values, |value, text| {
             write!(text, "{}", civil(i128::from(value) * unit)?.time()).ok()
         }),
-        Meaning::Date => join(values, |value, text| {
+        ValueMeaning::Date => join(values, |value, text| {
             write!(text, "{}", civil(i128::from(value) * NANOS_PER_DAY)?.date()).ok()
         }),
-        _ => Ok(Values::Signed(values)),
+        _ => Ok(DecodedValues::Signed(values)),
     }
 }
 
@@ -242,7 +246,7 @@ fn integers(values: Vec<i64>, meaning: Meaning) -> Result<Values> {
 fn join<T>(
     values: impl IntoIterator<Item = T>,
     append: impl Fn(T, &mut String) -> Option<()>,
-) -> Result<Values> {
+) -> Result<DecodedValues> {
     let mut text = String::new();
     let spans = values.into_iter().map(|value| {
         let start = text.len() as u32;
@@ -250,19 +254,19 @@ fn join<T>(
         Some([start, text.len().try_into().ok()?])
     });
     let spans = spans.collect::<Option<_>>().ok_or_else(|| damaged("a value is out of range"))?;
-    Ok(Values::Text(Texts(text.into(), spans)))
+    Ok(DecodedValues::Text(Texts(text.into(), spans)))
 }
 
 /// Older writers do not say that their text is text. A value with a control character is none.
-fn text_or_hex(texts: Texts) -> Result<Values> {
+fn text_or_hex(texts: Texts) -> Result<DecodedValues> {
     let is_shown = |&byte: &u8| byte >= b' ' || byte.is_ascii_whitespace();
     let is_text = |bytes: &[u8]| str::from_utf8(bytes).is_ok() && bytes.iter().all(is_shown);
     if texts.iter(0..texts.1.len()).all(is_text) {
-        return Ok(Values::Text(texts));
+        return Ok(DecodedValues::Text(texts));
     }
     join(texts.iter(0..texts.1.len()), |value, text| match is_text(value) {
         true => text.write_str(str::from_utf8(value).ok()?).ok(),
-        false => binary(value, Meaning::Bytes, text),
+        false => binary(value, ValueMeaning::Bytes, text),
     })
 }
 
@@ -285,14 +289,14 @@ fn decimal(value: i128, scale: usize, text: &mut String) -> Option<()> {
 }
 
 /// Bytes of a fixed length are a decimal, a UUID, or else most likely a hash.
-fn binary(bytes: &[u8], meaning: Meaning, text: &mut String) -> Option<()> {
-    if let Meaning::Decimal(scale) = meaning {
+fn binary(bytes: &[u8], meaning: ValueMeaning, text: &mut String) -> Option<()> {
+    if let ValueMeaning::Decimal(scale) = meaning {
         let (&first, rest) = bytes.split_first()?;
         let digit = |value: i128, &byte: &u8| value.checked_mul(256)?.checked_add(byte.into());
         return decimal(rest.iter().try_fold((first as i8).into(), digit)?, scale, text);
     }
     for (index, byte) in bytes.iter().enumerate() {
-        let starts_group = matches!((meaning, index), (Meaning::Uuid, 4 | 6 | 8 | 10));
+        let starts_group = matches!((meaning, index), (ValueMeaning::Uuid, 4 | 6 | 8 | 10));
         write!(text, "{}{byte:02x}", if starts_group { "-" } else { "" }).ok()?;
     }
     Some(())

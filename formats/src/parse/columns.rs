@@ -47,7 +47,7 @@ impl EndColumn<'_> {
         text: impl Fn(usize) -> &'t [u8],
     ) -> Option<()> {
         let Self { out, side, column, .. } = self;
-        (column.kind != crate::select::Kind::Integer).then_some(())?;
+        (column.kind != crate::select::ValueKind::Integer).then_some(())?;
         let first = 2 * out.edges().len();
         let mut entries = std::mem::take(&mut out.entries[side as usize]);
         for &[end, entry] in entries.add_all(first + side as usize, indices) {

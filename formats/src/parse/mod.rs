@@ -20,9 +20,9 @@ pub(crate) use columns::{ColumnValues, EndColumn, parse_rows};
 #[cfg(feature = "parquet")]
 pub(crate) use dictionary::EntryIds;
 pub(crate) use kernel::Kernel;
-pub(crate) use lines::Position;
+pub(crate) use lines::LineContext;
 pub(crate) use objects::{cell_of, for_each_member};
-pub(crate) use parsed::{Mark, Parsed, Remark};
+pub(crate) use parsed::{Parsed, Remark, RowMark};
 pub(crate) use table::{comment_or_row, ends_columns, reach, uneven};
 
 use self::kernel::{Line, Shape};
@@ -31,7 +31,7 @@ use self::parsed::KERNEL_EDGES;
 use crate::Error;
 use crate::layout::{Body, Layout};
 use crate::select::LineError;
-use crate::stream::Text;
+use crate::stream::WholeRecords;
 use crate::syntax::{line_at, weight, words};
 
 /// Stands in an edge until step 3 has looked its name up.
@@ -105,9 +105,9 @@ type Ends<'t> = [&'t [u8]; 2];
 type Outcome<'t> = Result<Option<Ends<'t>>, LineError>;
 
 pub(crate) fn parse(
-    text: &Text,
+    text: &WholeRecords,
     layout: &Layout,
-    position: Position,
+    position: LineContext,
     kernel: Option<Kernel>,
     out: &mut Parsed,
 ) {
@@ -117,7 +117,7 @@ pub(crate) fn parse(
     let parser = Parser { text, layout, kernel };
     let result = match layout.body {
         Body::Empty | Body::Records(_) => Ok(()),
-        Body::Table(ref table) => parser.run(table::Rows::new(table, text.records()), out),
+        Body::Table(ref table) => parser.run(table::TableGrammar::new(table, text.records()), out),
         Body::Objects(ref records) => parser.run(objects::Objects::new(records), out),
         _ => parser.run(Lines { layout, position }, out),
     };
@@ -125,7 +125,7 @@ pub(crate) fn parse(
 }
 
 struct Parser<'a> {
-    text: &'a Text,
+    text: &'a WholeRecords,
     layout: &'a Layout,
     kernel: Option<Kernel>,
 }

@@ -6,14 +6,14 @@ use std::fmt;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{Cursor, Grammar, Mark, Outcome, Parsed};
+use super::{Cursor, Grammar, Outcome, Parsed, RowMark};
 use crate::layout::Records;
 use crate::select::{Cell, LineError};
 use crate::syntax::{is_report, unpad};
 
 /// A string that is borrowed unless it has escapes.
 #[derive(serde::Deserialize)]
-struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+struct JsonText<'a>(#[serde(borrow)] Cow<'a, str>);
 
 struct Members<F>(F);
 
@@ -25,7 +25,7 @@ impl<'a, F: FnMut(&str, &'a str)> Visitor<'a> for Members<F> {
     }
 
     fn visit_map<A: MapAccess<'a>>(mut self, mut members: A) -> Result<(), A::Error> {
-        while let Some((Text(key), value)) = members.next_entry::<_, &RawValue>()? {
+        while let Some((JsonText(key), value)) = members.next_entry::<_, &RawValue>()? {
             (self.0)(&key, value.get());
         }
         Ok(())
@@ -41,7 +41,7 @@ pub(crate) fn for_each_member<'a>(line: &'a [u8], take: impl FnMut(&str, &'a str
 /// What CSV would hold for a value. A number keeps its digits. Nothing for an array or an object.
 pub(crate) fn cell_of(value: &str) -> Option<Cow<'_, str>> {
     match value.as_bytes() {
-        [b'"', ..] => serde_json::from_str(value).ok().map(|Text(text)| text),
+        [b'"', ..] => serde_json::from_str(value).ok().map(|JsonText(text)| text),
         [b'[' | b'{', ..] => None,
         b"null" => Some("".into()),
         _ => Some(value.into()),
@@ -87,7 +87,7 @@ impl<'a> Objects<'a> {
 impl Grammar for Objects<'_> {
     fn record<'t>(&mut self, from: &mut Cursor<'t>, out: &mut Parsed) -> Outcome<'t> {
         match from.line() {
-            line if out.is_live && is_report(line) => out.mark(Mark::Report),
+            line if out.is_live && is_report(line) => out.mark(RowMark::Report),
             line if line.trim_ascii().is_empty() => {}
             line => self.row(line, out)?,
         }

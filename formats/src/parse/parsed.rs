@@ -6,7 +6,7 @@ use super::PENDING;
 use super::dictionary::EntryEnds;
 use crate::key::{Key, LongTexts};
 use crate::layout::Layout;
-use crate::select::{End, LineError, Row};
+use crate::select::{End, LineError, SelectedRow};
 use crate::{Edge, Error, ErrorKind, Side};
 
 /// Integers below this are written straight into an edge; doubled for a side, they still fit.
@@ -43,9 +43,9 @@ pub(crate) struct Parsed {
     /// The least of a sample of the ends.
     pub least: u32,
     /// For updates: the edges that are no inserts, by their index.
-    pub marks: Vec<(usize, Mark)>,
+    pub marks: Vec<(usize, RowMark)>,
     pub label_text: Vec<u8>,
-    pub labels: Vec<Label>,
+    pub labels: Vec<PajekLabel>,
     pub counts: LineCounts,
     /// It ended the parse, so all else comes from the lines above it.
     pub fault: Option<Error>,
@@ -65,7 +65,7 @@ pub(crate) struct LineCounts {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Mark {
+pub(crate) enum RowMark {
     LoneVertex,
     Removal,
     /// It comes before the edge.
@@ -73,7 +73,7 @@ pub(crate) enum Mark {
 }
 
 /// The name that a Pajek file gives to a vertex number.
-pub(crate) struct Label {
+pub(crate) struct PajekLabel {
     pub number: u32,
     pub text: Range<usize>,
     pub line: u64,
@@ -139,7 +139,7 @@ impl Parsed {
     pub(crate) fn bytes(&self) -> usize {
         self.edges.capacity() * size_of::<Edge>()
             + self.keys.capacity() * size_of::<Key>()
-            + self.labels.capacity() * size_of::<Label>()
+            + self.labels.capacity() * size_of::<PajekLabel>()
             + 8 * (self.weights.capacity() + self.times.capacity() + self.long_texts.0.capacity())
             + self.entries.iter().map(EntryEnds::bytes).sum::<usize>()
             + self.label_text.capacity()
@@ -177,7 +177,7 @@ impl Parsed {
     }
 
     #[inline(always)]
-    pub(crate) fn push_row(&mut self, row: &Row<'_>) -> Result<(), LineError> {
+    pub(crate) fn push_row(&mut self, row: &SelectedRow<'_>) -> Result<(), LineError> {
         let is_edge = row.is_edge && (self.is_live || !row.is_absent);
         let ([Some(source), Some(target)], true) = (row.ends, is_edge) else {
             self.counts.missing_ends += u64::from(row.has_missing_end);
@@ -191,7 +191,7 @@ impl Parsed {
                          the last state, and --where on their column chooses rows instead";
             return Err(LineError::Fatal(ErrorKind::Unsupported, cause));
         } else if row.is_removal || row.is_absent {
-            self.mark(Mark::Removal);
+            self.mark(RowMark::Removal);
         }
         self.push_ends([source, target]);
         self.set_weights(row.weight.as_slice());
@@ -204,7 +204,7 @@ impl Parsed {
     }
 
     /// Marks the edge that comes next.
-    pub(super) fn mark(&mut self, mark: Mark) {
+    pub(super) fn mark(&mut self, mark: RowMark) {
         self.marks.push((self.len, mark));
     }
 
@@ -250,7 +250,7 @@ impl Parsed {
         let edge = [self.end(vertex, 0, side), self.end(vertex, 1, side)];
         self.counts.lone_vertices += 1;
         if self.is_live {
-            self.mark(Mark::LoneVertex);
+            self.mark(RowMark::LoneVertex);
         }
         self.room(1)[0] = edge;
         self.len += 1;
@@ -259,7 +259,7 @@ impl Parsed {
     pub(super) fn push_label(&mut self, number: u64, side: Side, label: &[u8]) {
         let text = self.label_text.len()..self.label_text.len() + label.len();
         self.label_text.extend_from_slice(label);
-        self.labels.push(Label { number: number as u32, text, line: self.counts.lines + 1 });
+        self.labels.push(PajekLabel { number: number as u32, text, line: self.counts.lines + 1 });
         self.push_lone(End::Integer(number), side);
     }
 

@@ -1,16 +1,16 @@
 //! Edge lists, CSV and TSV: a row names an edge in two of its columns.
 
-use super::{Cells, Cursor, Ends, Grammar, MAX_COLUMNS, Mark, Outcome, Parsed};
-use crate::layout::{Comments, Table, Width};
-use crate::select::{Cell, Kind, LineError, Type};
+use super::{Cells, Cursor, Ends, Grammar, MAX_COLUMNS, Outcome, Parsed, RowMark};
+use crate::layout::{Comments, TableLayout, Width};
+use crate::select::{Cell, LineError, Type, ValueKind};
 use crate::syntax::{
     BOM, DecimalMark, excerpt, is_blank, is_comment, is_digits, is_missing_word, is_number,
     line_at, may_hide, plain_integer, sign,
 };
 use crate::{Error, ErrorKind};
 
-pub(super) struct Rows<'a> {
-    table: &'a Table,
+pub(super) struct TableGrammar<'a> {
+    table: &'a TableLayout,
     columns: [usize; 2],
     types: [Type; 2],
     /// The last column that a row must have for its ends, and for its conditions.
@@ -66,9 +66,9 @@ pub(crate) fn comment_or_row(line: &[u8]) -> Error {
         .remedy("format=csv", "if it is a row")
 }
 
-impl<'a> Rows<'a> {
-    pub(super) fn new(table: &'a Table, text: &[u8]) -> Self {
-        let Table { selection, dialect, attributes, .. } = table;
+impl<'a> TableGrammar<'a> {
+    pub(super) fn new(table: &'a TableLayout, text: &[u8]) -> Self {
+        let TableLayout { selection, dialect, attributes, .. } = table;
         let idle = usize::from(selection.has_idle_operation(text));
         let suits_kernel = |&column: &usize| {
             let mark = selection.type_of(column).mark;
@@ -105,7 +105,7 @@ impl<'a> Rows<'a> {
         sign: Option<u8>,
         out: &mut Parsed,
     ) -> Outcome<'t> {
-        let (Table { dialect, selection, attributes, .. }, start) = (self.table, *from);
+        let (TableLayout { dialect, selection, attributes, .. }, start) = (self.table, *from);
         self.cells.split(*dialect, from, self.kept);
         let (text, width) = (from.text, self.cells.width);
         if width == 0 {
@@ -169,7 +169,7 @@ impl<'a> Rows<'a> {
     ) -> Result<(), LineError> {
         let (cells, line) = (&mut self.cells, line_at(row.text, row.at).0);
         cells.split(self.table.dialect, &mut row, MAX_COLUMNS);
-        let are_integers = self.types[1].kind == Kind::Integer;
+        let are_integers = self.types[1].kind == ValueKind::Integer;
         let is_padded = cells.len == width
             && self.table.dialect.delimiter != b' '
             && (usual <= 3 || !are_integers);
@@ -182,7 +182,7 @@ impl<'a> Rows<'a> {
     /// Parses a record that starts with `#` or `%`.
     #[cold]
     fn comment<'t>(&mut self, from: &mut Cursor<'t>, out: &mut Parsed) -> Outcome<'t> {
-        let (Table { dialect, selection, .. }, mut row) = (self.table, *from);
+        let (TableLayout { dialect, selection, .. }, mut row) = (self.table, *from);
         let (width, top) = match &self.table.comments {
             Comments::Always => return from.skip_line(),
             Comments::Never => return self.row(from, None, out),
@@ -196,7 +196,10 @@ impl<'a> Rows<'a> {
             cell(0).iter().find(|byte| !b"#%".contains(byte)).is_none_or(|&byte| is_blank(byte));
         let line = line_at(from.text, from.at).0;
         let is_comment = !fits
-            || matches!(selection.type_of(0).kind, Kind::Integer | Kind::Number | Kind::Time)
+            || matches!(
+                selection.type_of(0).kind,
+                ValueKind::Integer | ValueKind::Number | ValueKind::Time
+            )
             || top.iter().any(|known| known == line.trim_ascii())
             || (is_prose && (!dialect.multiline || !top.is_empty()));
         if (fits && is_missing_word(cell(0))) || (!is_comment && dialect.multiline && !is_prose) {
@@ -217,7 +220,7 @@ impl<'a> Rows<'a> {
         len: usize,
         out: &mut Parsed,
     ) -> Outcome<'t> {
-        let (Table { dialect, selection, header_width, .. }, Cursor { text, at, .. }) =
+        let (TableLayout { dialect, selection, header_width, .. }, Cursor { text, at, .. }) =
             (self.table, *from);
         let rest = line_at(text, at + len).0;
         let is_alone = rest.iter().all(|&byte| is_blank(byte) || byte == dialect.delimiter);
@@ -238,7 +241,7 @@ impl<'a> Rows<'a> {
         }
         from.line();
         match (sign, is_alone) {
-            (b'?', true) => out.mark(Mark::Report),
+            (b'?', true) => out.mark(RowMark::Report),
             (b'?', false) => return Err(LineError::Malformed("has text after the `?`")),
             _ => return Err(LineError::Malformed("has no edge after its sign")),
         }
@@ -246,7 +249,7 @@ impl<'a> Rows<'a> {
     }
 }
 
-impl Grammar for Rows<'_> {
+impl Grammar for TableGrammar<'_> {
     const HAS_NAMES: bool = true;
 
     #[inline(always)]

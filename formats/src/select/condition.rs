@@ -5,7 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::cell::{Cell, Number};
-use super::types::{Kind, Type};
+use super::types::{Type, ValueKind};
 use crate::syntax::{DecimalMark, boolean};
 use crate::{Column, Error};
 
@@ -59,7 +59,7 @@ impl Condition {
         // Each tool spells the two truth values in its own way. `t` or `no` is one only among others.
         let truth = |text: &[u8], number: Option<Number>| match number.map(Number::value) {
             Some(value) => (value == 0.0 || value == 1.0).then_some(value == 1.0),
-            None => boolean(text).filter(|_| text.len() > 3 || column.kind == Kind::Boolean),
+            None => boolean(text).filter(|_| text.len() > 3 || column.kind == ValueKind::Boolean),
         };
         let own = cell.to_bytes();
         *own == *self.text.as_bytes()

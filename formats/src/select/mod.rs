@@ -13,7 +13,7 @@ use self::cell::Number;
 pub use self::condition::Condition;
 pub(crate) use self::line_error::{LineError, SKIP_ADVICE};
 pub(crate) use self::sieve::Sieve;
-pub(crate) use self::types::{End, Kind, Type};
+pub(crate) use self::types::{End, Type, ValueKind};
 use crate::syntax::{
     DecimalMark, PART_SEPARATOR, TimeFormat, boolean, exact, excerpt, float, is_integer, is_number,
     may_delete, operation, whole_float,
@@ -57,7 +57,7 @@ pub(crate) enum Operations {
 
 /// What a row says.
 #[derive(Default)]
-pub(crate) struct Row<'a> {
+pub(crate) struct SelectedRow<'a> {
     /// None for a missing value.
     pub ends: [Option<End<'a>>; 2],
     pub has_missing_end: bool,
@@ -121,7 +121,7 @@ impl Selection {
         has_minus: bool,
         own_cell: impl Fn(usize) -> Cell<'a>,
         [first, second]: &'a mut [Vec<u8>; 2],
-    ) -> Result<Row<'a>, LineError> {
+    ) -> Result<SelectedRow<'a>, LineError> {
         let cell = |column| match self.constants.iter().find(|(constant, _)| *constant == column) {
             Some((_, value)) => Cell::Text(value),
             None => own_cell(column),
@@ -134,8 +134,13 @@ impl Selection {
         let has_both = ends.iter().all(Option::is_some);
         let (has_missing_end, is_edge) =
             (!has_both && self.listed_side.is_none(), has_both && self.passes(cell)?);
-        let mut row =
-            Row { ends, has_missing_end, is_edge, is_removal: has_minus, ..Row::default() };
+        let mut row = SelectedRow {
+            ends,
+            has_missing_end,
+            is_edge,
+            is_removal: has_minus,
+            ..SelectedRow::default()
+        };
         if is_edge {
             if let (Some((column, operations)), false) = (self.operation, has_minus) {
                 row.is_removal = is_removal(cell(column), operations)?;
@@ -242,7 +247,8 @@ impl Selection {
     /// None if the value is missing.
     fn part<'a>(&self, cell: Cell<'a>, column: Type) -> Result<Option<Cow<'a, [u8]>>, LineError> {
         let is_null = |text: &[u8]| self.is_null(Cell::Text(text));
-        let as_integer = |text: &[u8]| whole_float(text).filter(|_| column.kind == Kind::Integer);
+        let as_integer =
+            |text: &[u8]| whole_float(text).filter(|_| column.kind == ValueKind::Integer);
         let is_declared = |text: &[u8]| {
             !self.nulls.is_empty()
                 && (is_null(text)

@@ -1,6 +1,6 @@
 //! Tells at a glance that a cell is a name just as it stands, which nearly all are.
 
-use super::types::{End, FOOTERS, Kind, Type};
+use super::types::{End, FOOTERS, Type, ValueKind};
 use crate::syntax::{MISSING_WORDS, is_integer, is_sentinel, may_hide, plain_integer, unpad};
 
 /// The bits of the cells that are odd by their form. Words share the others.
@@ -58,7 +58,7 @@ impl Sieve {
         }
         let [a, b, c] = telling_bytes(cell)?.map(usize::from);
         let is_usual = self.tables[0][a] & self.tables[1][b] & self.tables[2][c] == 0
-            && column.kind != Kind::Integer
+            && column.kind != ValueKind::Integer
             && (is_tidy || !may_hide(cell));
         (is_usual || self.is_usual_after_all(cell, column)).then_some(End::Text(cell))
     }
@@ -70,7 +70,7 @@ impl Sieve {
             _ if self.reserved.iter().any(|word| word == cell) => false,
             // Negative and huge ids, which the other rules would only slow down.
             _ if is_integer(cell) && !is_sentinel(cell) => true,
-            _ if column.kind == Kind::Integer => false,
+            _ if column.kind == ValueKind::Integer => false,
             _ if unpad(cell.trim_ascii()).len() < cell.len() => false,
             _ => matches!(column.name(cell), Ok(Some(name)) if *name == *cell),
         }

@@ -13,7 +13,7 @@ pub(super) const FOOTERS: [&str; 6] =
     ["Total", "TOTAL", "Total:", "Subtotal", "Grand Total", "Grand total"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-pub(crate) enum Kind {
+pub(crate) enum ValueKind {
     Integer,
     Number,
     Boolean,
@@ -25,7 +25,7 @@ pub(crate) enum Kind {
 /// What the sample has shown of a column. It holds for every row.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Type {
-    pub kind: Kind,
+    pub kind: ValueKind,
     pub mark: DecimalMark,
     /// Then -1 is an id like any other.
     pub has_negatives: bool,
@@ -82,14 +82,14 @@ impl Type {
             cell if FOOTERS.iter().any(|word| word.as_bytes() == cell) => {
                 Err(LineError::Misfit("looks like a footer"))
             }
-            cell if self.kind == Kind::Integer && is_missing_word(cell) => Ok(None),
+            cell if self.kind == ValueKind::Integer && is_missing_word(cell) => Ok(None),
             cell if is_missing_word(cell) || (is_sentinel(cell) && !self.has_negatives) => {
                 let word = excerpt(cell);
                 let error = Error::ambiguous(format!("`{word}` would join every row that has it"))
                     .remedy(format!("null={word}"), "if it is a missing value");
                 Err(LineError::Refused(error.remedy("exact-names", "if it is a name")))
             }
-            cell if self.kind != Kind::Integer || is_integer(cell) => Ok(Some(name)),
+            cell if self.kind != ValueKind::Integer || is_integer(cell) => Ok(Some(name)),
             cell => match whole_float(cell) {
                 Some(value) => self.owned_name(&value.to_string()),
                 None if is_number(cell) && cell.len() > 16 => Err(LineError::ROUNDED_ID),

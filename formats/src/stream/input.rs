@@ -16,13 +16,13 @@ use crate::{Columns, Error, Format};
 /// A file, a folder, a stream or a table to read. Its name appears in messages, and helps detection.
 pub struct Input<'a> {
     pub(crate) name: String,
-    source: Source<'a>,
+    source: InputKind<'a>,
     /// Known for bytes, tables and regular files, which are also the inputs that never block.
     pub(crate) size: Option<u64>,
     pub(crate) interrupt: Option<Interrupt>,
 }
 
-enum Source<'a> {
+enum InputKind<'a> {
     Path(PathBuf),
     Stdin,
     Bytes(&'a [u8]),
@@ -34,28 +34,28 @@ impl<'a> Input<'a> {
     /// A file, or a folder's files in name order, less those whose names start with `_` or `.`.
     pub fn path(path: impl AsRef<Path>) -> Self {
         let path = path.as_ref();
-        Self::new(path.display().to_string(), Source::Path(path.into()), None)
+        Self::new(path.display().to_string(), InputKind::Path(path.into()), None)
     }
 
     /// The standard input of the process.
     pub fn stdin() -> Self {
-        Self::new("standard input", Source::Stdin, None)
+        Self::new("standard input", InputKind::Stdin, None)
     }
 
     /// Any stream. It needs no buffering.
     pub fn reader(name: impl Into<String>, reader: impl Read + Send + 'a) -> Self {
-        Self::new(name, Source::Stream(Box::new(reader)), None)
+        Self::new(name, InputKind::Stream(Box::new(reader)), None)
     }
 
     /// The contents of a file, already in memory.
     pub fn bytes(name: impl Into<String>, bytes: &'a [u8]) -> Self {
-        Self::new(name, Source::Bytes(bytes), Some(bytes.len() as u64))
+        Self::new(name, InputKind::Bytes(bytes), Some(bytes.len() as u64))
     }
 
     /// A table that is already in memory.
     pub fn columns(name: impl Into<String>, table: Arc<dyn Columns>) -> Self {
         let size = Some((table.rows() as u64).saturating_mul(BYTES_PER_ROW as u64));
-        Self::new(name, Source::Columns(table), size)
+        Self::new(name, InputKind::Columns(table), size)
     }
 
     /// Says how to end a read of a stream that has a [`Pipe`] inside it.
@@ -64,7 +64,7 @@ impl<'a> Input<'a> {
         Self { interrupt: Some(interrupt), ..self }
     }
 
-    fn new(name: impl Into<String>, source: Source<'a>, size: Option<u64>) -> Self {
+    fn new(name: impl Into<String>, source: InputKind<'a>, size: Option<u64>) -> Self {
         Self { name: name.into(), source, size, interrupt: None }
     }
 
@@ -74,25 +74,25 @@ impl<'a> Input<'a> {
     }
 
     pub(crate) fn as_path(&self) -> Option<&Path> {
-        if let Source::Path(path) = &self.source { Some(path) } else { None }
+        if let InputKind::Path(path) = &self.source { Some(path) } else { None }
     }
 
     pub(crate) fn as_columns(&self) -> Option<&Arc<dyn Columns>> {
-        if let Source::Columns(table) = &self.source { Some(table) } else { None }
+        if let InputKind::Columns(table) = &self.source { Some(table) } else { None }
     }
 
     pub(crate) fn as_bytes(&self) -> Option<&'a [u8]> {
-        if let Source::Bytes(bytes) = self.source { Some(bytes) } else { None }
+        if let InputKind::Bytes(bytes) = self.source { Some(bytes) } else { None }
     }
 
     /// Whether it can be read at any offset, and is Parquet by its first bytes or as `stated`.
     pub(crate) fn is_parquet(&self, stated: Option<Format>) -> bool {
         let mut head = [0; 5];
         let read = match &self.source {
-            Source::Path(path) if path.is_file() => {
+            InputKind::Path(path) if path.is_file() => {
                 File::open(path).and_then(|mut file| file.read_exact(&mut head))
             }
-            Source::Bytes(bytes) => (&bytes[..]).read_exact(&mut head),
+            InputKind::Bytes(bytes) => (&bytes[..]).read_exact(&mut head),
             _ => return false,
         };
         // A Thrift header follows the magic, and starts with a control character.
@@ -102,7 +102,7 @@ impl<'a> Input<'a> {
 
     /// Learns the size of a regular file. Gives the path instead, if it is that of a folder.
     pub(crate) fn measure(&mut self) -> Result<Option<PathBuf>, Error> {
-        let Source::Path(path) = &self.source else { return Ok(None) };
+        let InputKind::Path(path) = &self.source else { return Ok(None) };
         let metadata = fs::metadata(path).map_err(|error| Error::io(error).in_file(&self.name))?;
         self.size = metadata.is_file().then_some(metadata.len());
         Ok(metadata.is_dir().then(|| path.clone()))
@@ -127,11 +127,13 @@ impl<'a> Input<'a> {
     /// For what is not a regular file. Also gives what ends a wait for it.
     pub(crate) fn open(self) -> io::Result<(Stream<'a>, Option<Interrupt>)> {
         let pipe = match self.source {
-            Source::Path(path) => Pipe::new(File::open(path)?)?,
-            Source::Stdin => Pipe::stdin()?,
-            Source::Bytes(bytes) => return Ok((Box::new(bytes), None)),
-            Source::Stream(stream) => return Ok((stream, self.interrupt)),
-            Source::Columns(_) => return Err(io::Error::other("a table is not a stream of bytes")),
+            InputKind::Path(path) => Pipe::new(File::open(path)?)?,
+            InputKind::Stdin => Pipe::stdin()?,
+            InputKind::Bytes(bytes) => return Ok((Box::new(bytes), None)),
+            InputKind::Stream(stream) => return Ok((stream, self.interrupt)),
+            InputKind::Columns(_) => {
+                return Err(io::Error::other("a table is not a stream of bytes"));
+            }
         };
         let interrupt = pipe.interrupt();
         Ok((Box::new(pipe), Some(interrupt)))

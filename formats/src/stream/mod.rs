@@ -17,5 +17,5 @@ pub use input::Input;
 pub(crate) use packed::{Packed, UnpackPermit};
 pub use pipe::{Interrupt, Pipe};
 pub use progress::Progress;
-pub(crate) use source::{MAX_LINE_BYTES, Source, Text, too_long};
+pub(crate) use source::{MAX_LINE_BYTES, Source, WholeRecords, too_long};
 pub(crate) use span::{Seekable, Span, Spans, read_at};

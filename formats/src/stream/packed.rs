@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::source::{Cut, Source, Text};
+use super::source::{RecordCutter, Source, WholeRecords};
 use crate::{Error, ErrorKind};
 
 pub(crate) struct Packed {
@@ -49,7 +49,7 @@ impl Packed {
 
 impl UnpackPermit {
     /// Fills `text` as [`Source::fill`] does. False if the file had ended before.
-    pub(crate) fn fill(self, text: &mut Text, cut: impl Cut) -> bool {
+    pub(crate) fn fill(self, text: &mut WholeRecords, cut: impl RecordCutter) -> bool {
         let (source, filled) =
             &mut *self.shared.state.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(open) = source else { return false };

@@ -18,7 +18,7 @@ const TYPE_NAMES: [&str; 14] = [
 
 /// What the top of a file shows to be around its rows.
 #[derive(Clone, Default)]
-pub(crate) struct Frame {
+pub(crate) struct Border {
     /// The line that opens a Markdown fence.
     fence: Option<u64>,
     /// The line of the first rule with several columns.
@@ -28,7 +28,7 @@ pub(crate) struct Frame {
     gaps: Vec<usize>,
 }
 
-impl Frame {
+impl Border {
     pub(crate) fn find(sample: &[u8]) -> Option<Self> {
         let (mut frame, mut above) = (Self::default(), Vec::<(u64, Vec<u8>)>::new());
         let lines = lines(sample).map(without_box).zip(1..);
@@ -73,7 +73,7 @@ fn has_border(rows: &[(u64, Vec<u8>)]) -> bool {
 /// The text of a file with its frame taken off.
 pub(crate) struct Unframed<R> {
     source: R,
-    frame: Frame,
+    frame: Border,
     ready: Cursor<Vec<u8>>,
     line_number: u64,
     has_left_fence: bool,
@@ -83,7 +83,7 @@ pub(crate) struct Unframed<R> {
 }
 
 impl<R: BufRead> Unframed<R> {
-    pub(crate) fn new(source: R, frame: Frame) -> Self {
+    pub(crate) fn new(source: R, frame: Border) -> Self {
         let is_in_rows = frame.header_line.is_none();
         let (ready, line_number, has_left_fence, rows) = Default::default();
         Self { source, frame, ready, line_number, has_left_fence, is_in_rows, rows }

@@ -12,13 +12,13 @@ pub(crate) const MAX_LINE_BYTES: usize = 64 << 20;
 const LOOKAHEAD_BYTES: usize = 64 << 10;
 
 /// Gives the length of the records that are sure to be whole, whatever follows a text.
-pub(crate) trait Cut: Fn(&[u8]) -> Option<usize> {}
+pub(crate) trait RecordCutter: Fn(&[u8]) -> Option<usize> {}
 
-impl<F: Fn(&[u8]) -> Option<usize>> Cut for F {}
+impl<F: Fn(&[u8]) -> Option<usize>> RecordCutter for F {}
 
 /// A run of whole records.
 #[derive(Default)]
-pub(crate) struct Text {
+pub(crate) struct WholeRecords {
     /// Initialised throughout, so that a read can go straight into it.
     pub buffer: Vec<u8>,
     /// Where in the buffer the records are.
@@ -28,7 +28,7 @@ pub(crate) struct Text {
     pub failure: Option<Error>,
 }
 
-impl Text {
+impl WholeRecords {
     pub(crate) fn records(&self) -> &[u8] {
         &self.buffer[self.records.clone()]
     }
@@ -136,7 +136,12 @@ impl<'a> Source<'a> {
 
     /// Fills `text` with the records that have arrived, and waits only if there is none. The file ends with what
     /// is left after its last line end. At a failure, that stays [unread](Self::unread).
-    pub(crate) fn fill_eagerly(&mut self, text: &mut Text, may_pause: bool, cut: impl Cut) {
+    pub(crate) fn fill_eagerly(
+        &mut self,
+        text: &mut WholeRecords,
+        may_pause: bool,
+        cut: impl RecordCutter,
+    ) {
         (text.ends_file, text.failure) = (false, None);
         // A long record is scanned again only if it may have ended.
         let (mut scanned, mut may_close) = (0, true);
@@ -191,7 +196,7 @@ impl<'a> Source<'a> {
     }
 
     /// Fills `text` with about `target` bytes, up to where `cut` says that the last record ends.
-    pub(crate) fn fill(&mut self, text: &mut Text, target: usize, cut: impl Cut) {
+    pub(crate) fn fill(&mut self, text: &mut WholeRecords, target: usize, cut: impl RecordCutter) {
         text.shrink(target);
         let (mut len, mut wanted) = (0, target);
         (text.ends_file, text.failure) = (false, None);

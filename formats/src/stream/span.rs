@@ -11,7 +11,7 @@ use std::sync::Arc;
 use memchr::memchr2;
 
 use super::progress::Progress;
-use super::source::{MAX_LINE_BYTES, Text, too_long};
+use super::source::{MAX_LINE_BYTES, WholeRecords, too_long};
 use crate::Error;
 use crate::syntax::line_at;
 
@@ -76,7 +76,7 @@ impl Spans {
 
 impl Span {
     /// Fills `text` with the lines that start in the span.
-    pub(crate) fn load(&self, text: &mut Text, lent: &[&[u8]]) {
+    pub(crate) fn load(&self, text: &mut WholeRecords, lent: &[&[u8]]) {
         (text.ends_file, text.failure) = (self.is_last, None);
         text.records = self.find_lines(text, lent).unwrap_or_else(|error| {
             text.failure = Some(Error::io(error));
@@ -84,7 +84,7 @@ impl Span {
         });
     }
 
-    fn find_lines(&self, text: &mut Text, lent: &[&[u8]]) -> io::Result<Range<usize>> {
+    fn find_lines(&self, text: &mut WholeRecords, lent: &[&[u8]]) -> io::Result<Range<usize>> {
         // A line starts at the first byte if the byte before that ends one.
         let before = self.range.start - u64::from(!self.starts_a_line);
         let offset = before / ALIGNMENT * ALIGNMENT;
@@ -118,7 +118,7 @@ impl Span {
     /// which is less than was asked for only at the end of the file.
     fn read(
         &self,
-        text: &mut Text,
+        text: &mut WholeRecords,
         lent: &[&[u8]],
         offset: u64,
         part: Range<usize>,

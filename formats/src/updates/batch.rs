@@ -5,7 +5,7 @@ use std::iter;
 use super::Label;
 use crate::Side;
 use crate::key::Stored;
-use crate::parse::{Mark, PENDING, Parsed};
+use crate::parse::{PENDING, Parsed, RowMark};
 
 /// One step in the life of a graph whose vertices are named by `V`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,7 +27,7 @@ impl<V> Update<V> {
 }
 
 #[derive(Default)]
-pub(super) struct Batch {
+pub(super) struct UpdateBatch {
     pub updates: Vec<Update<Label>>,
     /// If times are read: that of each update but the reports, and its line.
     pub times: Vec<i64>,
@@ -36,7 +36,7 @@ pub(super) struct Batch {
     pub weights: Vec<f64>,
 }
 
-impl Batch {
+impl UpdateBatch {
     /// Adds the updates of a block that has so many lines above it.
     pub(super) fn add(&mut self, parsed: &Parsed, lines_above: u64) {
         let (mut marks, mut labels) = (parsed.marks.iter().peekable(), labels(parsed).into_iter());
@@ -46,9 +46,9 @@ impl Batch {
             let mut update: Option<fn(Label, Label) -> Update<Label>> = Some(Update::Insert);
             while let Some((_, mark)) = marks.next_if(|(edge, _)| *edge == index) {
                 match mark {
-                    Mark::Report => self.updates.push(Update::Report),
-                    Mark::Removal => update = Some(Update::Delete),
-                    Mark::LoneVertex => update = None,
+                    RowMark::Report => self.updates.push(Update::Report),
+                    RowMark::Removal => update = Some(Update::Delete),
+                    RowMark::LoneVertex => update = None,
                 }
             }
             if let (Some(a), Some(b), Some(update)) = (labels.next(), labels.next(), update) {

@@ -20,11 +20,11 @@ const INLINE: usize = 21;
 /// assert_eq!(Label::from("Oslo").as_bytes(), b"Oslo");
 /// ```
 #[derive(Clone, PartialEq, Eq)]
-pub struct Label(Text);
+pub struct Label(LabelText);
 
 /// Each name has one form, and padding is zero, so equal names are equal values.
 #[derive(Clone, PartialEq, Eq)]
-enum Text {
+enum LabelText {
     Short { is_right: bool, len: u8, bytes: [u8; INLINE] },
     Long { is_right: bool, bytes: Arc<[u8]> },
 }
@@ -35,14 +35,14 @@ impl Label {
     #[inline]
     pub fn as_bytes(&self) -> &[u8] {
         match &self.0 {
-            Text::Short { len, bytes, .. } => &bytes[..usize::from(*len)],
-            Text::Long { bytes, .. } => bytes,
+            LabelText::Short { len, bytes, .. } => &bytes[..usize::from(*len)],
+            LabelText::Long { bytes, .. } => bytes,
         }
     }
 
     /// The left, but for a target in a bipartite graph, which differs from the source of the same name.
     pub fn side(&self) -> Side {
-        let (Text::Short { is_right, .. } | Text::Long { is_right, .. }) = self.0;
+        let (LabelText::Short { is_right, .. } | LabelText::Long { is_right, .. }) = self.0;
         if is_right { Side::Right } else { Side::Left }
     }
 
@@ -50,7 +50,7 @@ impl Label {
     #[inline]
     #[must_use]
     pub fn on_side(mut self, side: Side) -> Self {
-        let (Text::Short { is_right, .. } | Text::Long { is_right, .. }) = &mut self.0;
+        let (LabelText::Short { is_right, .. } | LabelText::Long { is_right, .. }) = &mut self.0;
         *is_right = side == Side::Right;
         self
     }
@@ -61,10 +61,10 @@ impl From<&[u8]> for Label {
     fn from(name: &[u8]) -> Self {
         let mut bytes = [0; INLINE];
         let Some(room) = bytes.get_mut(..name.len()) else {
-            return Self(Text::Long { is_right: false, bytes: name.into() });
+            return Self(LabelText::Long { is_right: false, bytes: name.into() });
         };
         room.copy_from_slice(name);
-        Self(Text::Short { is_right: false, len: name.len() as u8, bytes })
+        Self(LabelText::Short { is_right: false, len: name.len() as u8, bytes })
     }
 }
 

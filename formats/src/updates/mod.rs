@@ -16,12 +16,12 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, mem};
 
-use self::batch::Batch;
 pub use self::batch::Update;
+use self::batch::UpdateBatch;
 pub use self::bookmark::Bookmark;
 use self::bookmark::Place;
 pub use self::label::Label;
-use self::names::Names;
+use self::names::UpdateNames;
 use self::top::Top;
 use crate::stream::Stream;
 use crate::tally::Tally;
@@ -60,10 +60,10 @@ pub struct UpdateReader<'a> {
     /// A regular file of plain rows, and the offset of the next.
     plain: Option<(Arc<File>, u64)>,
     bookmark: Bookmark,
-    names: Names,
+    names: UpdateNames,
     /// The last that was given, and those that have been read ahead.
-    batch: Batch,
-    ahead: VecDeque<Batch>,
+    batch: UpdateBatch,
+    ahead: VecDeque<UpdateBatch>,
     /// The bookmark before the first batch that is provisional.
     last_sure: Option<Bookmark>,
     declared_vertices: u64,
@@ -118,8 +118,8 @@ impl<'a> UpdateReader<'a> {
             block: Block::default(),
             plain: None,
             bookmark: Bookmark::default(),
-            names: Names::default(),
-            batch: Batch::default(),
+            names: UpdateNames::default(),
+            batch: UpdateBatch::default(),
             ahead: VecDeque::new(),
             last_sure: None,
             declared_vertices: 0,
@@ -238,7 +238,7 @@ impl<'a> UpdateReader<'a> {
         *next = file.seek(SeekFrom::Start(offset)).map_err(Error::io)?;
         [tally.lines, tally.edges, tally.other_rows] = counts;
         reader.forget_lookahead();
-        self.batch = Batch::default();
+        self.batch = UpdateBatch::default();
         Ok(())
     }
 
@@ -266,7 +266,7 @@ impl Iterator for UpdateReader<'_> {
             (self.state, self.failure) = (State::Ended, Some(error));
         }
         while !matches!(self.state, State::Ended) {
-            self.batch = Batch::default();
+            self.batch = UpdateBatch::default();
             let next = self.read();
             let next = self.check(matches!(next, Ok(State::Ended))).and(next);
             self.state = next.unwrap_or_else(|error| self.fail(error));

@@ -5,7 +5,7 @@ use std::path::Path;
 use foldhash::{HashMap, HashSet};
 
 use super::Label;
-use super::batch::{Batch, labels};
+use super::batch::{UpdateBatch, labels};
 use crate::number::two_spellings;
 use crate::syntax::{excerpt, is_hexadecimal, plain_integer, usual_spelling};
 use crate::{Block, Error, Numbering, Options, Reader};
@@ -16,7 +16,7 @@ const MOST_REMEMBERED: usize = 1 << 18;
 const LONGEST_REMEMBERED: usize = 255;
 
 #[derive(Default)]
-pub(super) struct Names {
+pub(super) struct UpdateNames {
     /// The vertices of a list, which must then be all that there are.
     pub listed: Option<HashSet<Label>>,
     /// How each name was spelled, by its usual spelling.
@@ -25,7 +25,7 @@ pub(super) struct Names {
     updates: usize,
 }
 
-impl Names {
+impl UpdateNames {
     /// Gives the notes.
     pub(super) fn read_list(&mut self, path: &Path, how: &Options) -> Result<Vec<String>, Error> {
         let options = Options { is_live: false, ..how.clone() }.vertices(path);
@@ -47,7 +47,7 @@ impl Names {
     }
 
     /// Cuts the batch off at the first update that is refused.
-    pub(super) fn check(&mut self, batch: &mut Batch, are_exact: bool) -> Result<(), Error> {
+    pub(super) fn check(&mut self, batch: &mut UpdateBatch, are_exact: bool) -> Result<(), Error> {
         for at in 0..batch.updates.len() {
             let Some((is_insert, ends)) = batch.updates[at].edge() else { continue };
             self.updates += 1;

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Label;
-use super::batch::{Batch, Update};
+use super::batch::{Update, UpdateBatch};
 use crate::Side;
 
 /// A shorter gap is never doubted, and neither is one of up to ten times the longest so far.
@@ -74,7 +74,7 @@ impl TimeOrder {
     }
 
     /// Lets out the row that waits, if there is one.
-    fn release(&mut self, out: &mut Batch) {
+    fn release(&mut self, out: &mut UpdateBatch) {
         let Some(Timed { is_insert, ends, is_bipartite, time, weight, .. }) = self.held.take()
         else {
             return;
@@ -89,7 +89,7 @@ impl TimeOrder {
     }
 
     /// The same at the end of the input, unless that row is a bad one.
-    pub(super) fn end(&mut self, out: &mut Batch) -> Option<Disorder> {
+    pub(super) fn end(&mut self, out: &mut UpdateBatch) -> Option<Disorder> {
         let jump = |to: i64| self.latest.map_or(0, |latest| to.abs_diff(latest));
         let absurd = self.held.take_if(|held| jump(held.time) > LEAST_LAST_JUMP);
         self.release(out);
@@ -100,11 +100,11 @@ impl TimeOrder {
     /// batch ends where that fails.
     pub(super) fn check<E>(
         &mut self,
-        batch: &mut Batch,
+        batch: &mut UpdateBatch,
         lateness: u64,
         mut refuse: impl FnMut(Disorder) -> Result<(), E>,
     ) -> Result<(), E> {
-        let Batch { updates, times, lines, weights } = mem::take(batch);
+        let UpdateBatch { updates, times, lines, weights } = mem::take(batch);
         let (mut rows, mut weights) =
             (times.into_iter().zip(lines).peekable(), weights.into_iter());
         batch.updates.reserve(updates.len());

@@ -7,14 +7,14 @@ use std::io::{Cursor, Read};
 use std::mem;
 use std::sync::Arc;
 
-use super::batch::Batch;
+use super::batch::UpdateBatch;
 use super::bookmark::Bookmark;
 use super::{State, UpdateReader};
 use crate::detect::{Detector, MAX_ROWS, Origin, RECURRENCE_BYTES, SAMPLE_BYTES};
 use crate::layout::{Body, Layout};
-use crate::parse::{self, Kernel, Parsed, Position};
-use crate::stream::printed::Frame;
-use crate::stream::{Decoded, MAX_LINE_BYTES, Source, Text, too_long};
+use crate::parse::{self, Kernel, LineContext, Parsed};
+use crate::stream::printed::Border;
+use crate::stream::{Decoded, MAX_LINE_BYTES, Source, WholeRecords, too_long};
 use crate::syntax::{excerpt, last_line_end, line_at, lines};
 use crate::tally::Tally;
 use crate::{Error, ErrorKind, Input, Options, Reader};
@@ -62,7 +62,7 @@ impl<'a> Top<'a> {
         let origin = Origin { was_encoded, is_arriving, ..Origin::new(&to.name, &to.options) };
         let layout = detect(&self.text, origin).map(Arc::new);
         let is_no_table = |it: &Arc<Layout>| !it.has_rows() && !matches!(it.body, Body::Empty);
-        if Frame::find(&self.text).is_some() || layout.as_ref().is_ok_and(is_no_table) {
+        if Border::find(&self.text).is_some() || layout.as_ref().is_ok_and(is_no_table) {
             return self.read_as_file(to);
         } else if was_unseen {
             self.resumed = Some(Resumed::Waiting(layout.as_ref().map_or(0, |it| it.lines_above)));
@@ -106,7 +106,7 @@ impl<'a> Top<'a> {
 
     /// Waits for more lines, and tells whether they are the last.
     fn arrive(&mut self, options: &Options, bookmark: &mut Bookmark) -> Result<bool, Error> {
-        let mut arrived = Text::default();
+        let mut arrived = WholeRecords::default();
         self.source.fill_eagerly(&mut arrived, true, last_line_end);
         let is_too_long = self.text.len() >= 2 * MAX_LINE_BYTES;
         if let Some(failure) = arrived.failure.take().or(is_too_long.then(too_long)) {
@@ -180,9 +180,13 @@ impl<'a> Top<'a> {
         let start = self.offset_after(layout.lines_above);
         let whole = start + layout.last_record_end(&self.text[start..]).unwrap_or(0);
         let end = if is_all { self.text.len() } else { whole };
-        let text = Text { buffer: self.text.clone(), records: start..end, ..Text::default() };
+        let text = WholeRecords {
+            buffer: self.text.clone(),
+            records: start..end,
+            ..WholeRecords::default()
+        };
         let mut parsed = Parsed::default();
-        parse::parse(&text, layout, Position::default(), Some(Kernel::best()), &mut parsed);
+        parse::parse(&text, layout, LineContext::default(), Some(Kernel::best()), &mut parsed);
         batch.add_reports(layout.reports_above);
         batch.add(&parsed, layout.lines_above);
         batch.lines.iter_mut().for_each(|line| *line = line.saturating_sub(self.earlier_lines));
@@ -195,7 +199,7 @@ impl<'a> Top<'a> {
             self.answered = if is_sound { end } else { self.offset_after(sound_lines) };
             bookmark.given = all;
         } else if is_sound || count >= bookmark.given.0 {
-            *batch = Batch::default();
+            *batch = UpdateBatch::default();
             return Err(misread(layout));
         }
         tally.add(&mut parsed)

@@ -33,8 +33,8 @@ use std::sync::atomic::Ordering::Relaxed;
 pub use self::compress::Compressor;
 use self::format::Syntax;
 pub use self::format::TableFormat;
-use self::part::{Encoded, Encoding};
 pub use self::part::{EncodedPart, Part};
+use self::part::{Encoding, PartContent};
 pub use self::row::{Field, Row, RowFormat};
 use crate::Naming;
 
@@ -46,7 +46,7 @@ pub struct Table<'a> {
     output: Compressor<Box<dyn Write + Send + 'a>>,
     format: TableFormat,
     #[cfg(feature = "parquet")]
-    parquet: Option<parquet::File>,
+    parquet: Option<parquet::ParquetWriter>,
     escaped: Arc<AtomicU64>,
 }
 
@@ -81,7 +81,7 @@ impl<'a> Table<'a> {
         }
         #[cfg(feature = "parquet")]
         if self.format.syntax == Syntax::Parquet {
-            self.parquet = Some(parquet::File::new(rows.columns())?);
+            self.parquet = Some(parquet::ParquetWriter::new(rows.columns())?);
         }
         Ok(rows)
     }
@@ -132,9 +132,9 @@ impl<'a> Table<'a> {
     /// If the write fails.
     pub fn append(&mut self, part: EncodedPart) -> io::Result<()> {
         match part.0 {
-            Encoded::Gzip(text) => self.output.append(&text),
+            PartContent::Gzip(text) => self.output.append(&text),
             #[cfg(feature = "parquet")]
-            Encoded::Parquet(chunks) => {
+            PartContent::Parquet(chunks) => {
                 let file = self.parquet.as_mut().ok_or(io::ErrorKind::InvalidInput)?;
                 file.append(chunks, &mut self.output)
             }

@@ -17,12 +17,12 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::{ColumnDescPtr, Type};
 
-use super::row::{Column, Kind};
+use super::row::{FieldKind, OutputColumn};
 
 /// A row group ends once its rows have taken this many bytes.
 const GROUP_BYTES: usize = 8 << 20;
 
-pub(super) struct File {
+pub(super) struct ParquetWriter {
     /// It writes to memory, which is emptied after each row group.
     writer: SerializedFileWriter<Vec<u8>>,
     /// Less than a group.
@@ -30,21 +30,21 @@ pub(super) struct File {
 }
 
 /// What it takes to encode a row group.
-pub(super) struct Columns(Vec<ColumnDescPtr>, Arc<WriterProperties>);
+pub(super) struct GroupEncoder(Vec<ColumnDescPtr>, Arc<WriterProperties>);
 
 /// The pages of one column of a row group, and what the footer says of them.
-pub(super) type Chunk = (Bytes, ColumnCloseResult);
+pub(super) type EncodedChunk = (Bytes, ColumnCloseResult);
 
-impl File {
-    pub(super) fn new(columns: &[Column]) -> io::Result<Self> {
+impl ParquetWriter {
+    pub(super) fn new(columns: &[OutputColumn]) -> io::Result<Self> {
         let mut fields = Vec::new();
-        for Column { name, kind } in columns {
+        for OutputColumn { name, kind } in columns {
             let unsigned = LogicalType::integer(64, false);
             let (physical, logical) = match kind {
-                Kind::Text => (BYTE_ARRAY, Some(LogicalType::String)),
-                Kind::Signed => (INT64, None),
-                Kind::Unsigned => (INT64, Some(unsigned)),
-                Kind::Double => (DOUBLE, None),
+                FieldKind::Text => (BYTE_ARRAY, Some(LogicalType::String)),
+                FieldKind::Signed => (INT64, None),
+                FieldKind::Unsigned => (INT64, Some(unsigned)),
+                FieldKind::Double => (DOUBLE, None),
             };
             let field = Type::primitive_type_builder(name, physical).with_logical_type(logical);
             fields.push(Arc::new(field.with_repetition(Repetition::REQUIRED).build()?));
@@ -58,15 +58,19 @@ impl File {
     }
 
     /// Gives a group's rows once it is full, or is the last.
-    pub(super) fn gather(&mut self, rows: &[u8], is_last: bool) -> Option<(Columns, Vec<u8>)> {
+    pub(super) fn gather(&mut self, rows: &[u8], is_last: bool) -> Option<(GroupEncoder, Vec<u8>)> {
         self.rows.extend_from_slice(rows);
         (self.rows.len() >= if is_last { 1 } else { GROUP_BYTES }).then(|| {
             let columns = self.writer.schema_descr().columns().to_vec();
-            (Columns(columns, Arc::clone(self.writer.properties())), take(&mut self.rows))
+            (GroupEncoder(columns, Arc::clone(self.writer.properties())), take(&mut self.rows))
         })
     }
 
-    pub(super) fn append(&mut self, chunks: Vec<Chunk>, output: &mut dyn Write) -> io::Result<()> {
+    pub(super) fn append(
+        &mut self,
+        chunks: Vec<EncodedChunk>,
+        output: &mut dyn Write,
+    ) -> io::Result<()> {
         let mut group = self.writer.next_row_group()?;
         chunks.into_iter().try_for_each(|(pages, about)| group.append_column(&pages, about))?;
         group.close()?;
@@ -81,8 +85,8 @@ impl File {
     }
 }
 
-impl Columns {
-    pub(super) fn encode(self, rows: Vec<u8>) -> io::Result<Vec<Chunk>> {
+impl GroupEncoder {
+    pub(super) fn encode(self, rows: Vec<u8>) -> io::Result<Vec<EncodedChunk>> {
         let (Self(columns, properties), mut rows) = (self, Bytes::from(rows));
         let mut values = vec![(Vec::new(), Vec::<ByteArray>::new()); columns.len()];
         while !rows.is_empty() && !columns.is_empty() {

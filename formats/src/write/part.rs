@@ -4,7 +4,7 @@ use std::{fmt, io};
 
 use super::compress::{Deflated, deflate};
 #[cfg(feature = "parquet")]
-use super::parquet::{Chunk, Columns};
+use super::parquet::{EncodedChunk, GroupEncoder};
 
 /// Some rows that a [`Table`](super::Table) has [gathered](super::Table::gather).
 pub struct Part {
@@ -15,16 +15,16 @@ pub struct Part {
 pub(super) enum Encoding {
     Gzip,
     #[cfg(feature = "parquet")]
-    Parquet(Columns),
+    Parquet(GroupEncoder),
 }
 
 /// A [`Part`] that is ready to be [appended](super::Table::append).
-pub struct EncodedPart(pub(super) Encoded);
+pub struct EncodedPart(pub(super) PartContent);
 
-pub(super) enum Encoded {
+pub(super) enum PartContent {
     Gzip(Deflated),
     #[cfg(feature = "parquet")]
-    Parquet(Vec<Chunk>),
+    Parquet(Vec<EncodedChunk>),
 }
 
 impl Part {
@@ -35,9 +35,9 @@ impl Part {
     /// If they are not what the table's [`RowFormat`](super::RowFormat) writes.
     pub fn encode(self) -> io::Result<EncodedPart> {
         Ok(EncodedPart(match self.encoding {
-            Encoding::Gzip => Encoded::Gzip(deflate(&self.rows, false)?),
+            Encoding::Gzip => PartContent::Gzip(deflate(&self.rows, false)?),
             #[cfg(feature = "parquet")]
-            Encoding::Parquet(columns) => Encoded::Parquet(columns.encode(self.rows)?),
+            Encoding::Parquet(columns) => PartContent::Parquet(columns.encode(self.rows)?),
         }))
     }
 }

@@ -27,14 +27,14 @@ pub enum Field {
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Column {
+pub(super) struct OutputColumn {
     pub name: String,
     #[cfg_attr(not(feature = "parquet"), expect(dead_code, reason = "text has no types"))]
-    pub kind: Kind,
+    pub kind: FieldKind,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum FieldKind {
     Text,
     Signed,
     Unsigned,
@@ -45,8 +45,8 @@ pub(super) enum Kind {
 #[derive(Debug, Clone)]
 pub struct RowFormat {
     syntax: Syntax,
-    columns: Vec<Column>,
-    name_kind: Kind,
+    columns: Vec<OutputColumn>,
+    name_kind: FieldKind,
     escapes_formulas: bool,
     escaped: Arc<AtomicU64>,
 }
@@ -69,30 +69,30 @@ impl RowFormat {
         escaped: Arc<AtomicU64>,
     ) -> Self {
         let name_kind = match (format.syntax, naming.integers_up_to) {
-            (Syntax::Delimited(_), _) | (_, None) => Kind::Text,
-            (Syntax::JsonLines, Some(most)) if most > LARGEST_JSON_INTEGER => Kind::Text,
-            (_, Some(most)) if i64::try_from(most).is_ok() => Kind::Signed,
-            _ => Kind::Unsigned,
+            (Syntax::Delimited(_), _) | (_, None) => FieldKind::Text,
+            (Syntax::JsonLines, Some(most)) if most > LARGEST_JSON_INTEGER => FieldKind::Text,
+            (_, Some(most)) if i64::try_from(most).is_ok() => FieldKind::Signed,
+            _ => FieldKind::Unsigned,
         };
         let mut columns = Vec::new();
-        let mut add = |name: String, kind| columns.push(Column { name, kind });
+        let mut add = |name: String, kind| columns.push(OutputColumn { name, kind });
         for &field in fields {
             match field {
                 Field::Name(name) if naming.parts > 1 => {
                     (1..=naming.parts).for_each(|part| add(format!("{name}_{part}"), name_kind));
                 }
                 Field::Name(name) => add(name.into(), name_kind),
-                Field::Side(name) if naming.bipartite => add(name.into(), Kind::Text),
+                Field::Side(name) if naming.bipartite => add(name.into(), FieldKind::Text),
                 Field::Side(_) => {}
-                Field::Count(name) => add(name.into(), Kind::Signed),
-                Field::Number(name) => add(name.into(), Kind::Double),
+                Field::Count(name) => add(name.into(), FieldKind::Signed),
+                Field::Number(name) => add(name.into(), FieldKind::Double),
             }
         }
         let escapes_formulas = format.syntax == Syntax::Delimited(b',') && !format.has_raw_names;
         Self { syntax: format.syntax, columns, name_kind, escapes_formulas, escaped }
     }
 
-    pub(super) fn columns(&self) -> &[Column] {
+    pub(super) fn columns(&self) -> &[OutputColumn] {
         &self.columns
     }
 
@@ -128,7 +128,7 @@ impl Row<'_> {
     #[inline]
     pub fn name(self, name: Name<'_>) -> Self {
         name.parts().fold(self, |row, part| match part.as_integer() {
-            Some(value) if row.format.name_kind != Kind::Text => row.count(value),
+            Some(value) if row.format.name_kind != FieldKind::Text => row.count(value),
             _ => row.text(|bytes| part.write_to(bytes)),
         })
     }

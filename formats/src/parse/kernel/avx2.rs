@@ -5,8 +5,8 @@
 
 use std::arch::x86_64::*;
 
-use super::shape::{FIRST_IN_NAMES, FIRST_ORDINARY, Step};
-use super::{Run, SLACK, Shape, Take, names};
+use super::shape::{FIRST_IN_NAMES, FIRST_ORDINARY, ShapeStep};
+use super::{SLACK, Shape, Take, TakenLines, names};
 use crate::Edge;
 use crate::syntax::{swar, weight_in};
 
@@ -29,7 +29,7 @@ impl Avx2 {
         text: &[u8],
         room: &mut [Edge],
         weights: &mut [f64],
-    ) -> Run {
+    ) -> TakenLines {
         let parse = match (shape.steps().len(), shape.ends, shape.weight) {
             (2, [0, 1], None) => parse::<2, 0, false>,
             (3, [0, 1], None) => parse::<3, 0, false>,
@@ -73,12 +73,12 @@ fn parse<const STEPS: usize, const SOURCE: usize, const WEIGHTED: bool>(
     text: &[u8],
     room: &mut [Edge],
     weights: &mut [f64],
-) -> Run {
+) -> TakenLines {
     let steps: [_; STEPS] = std::array::from_fn(|index| {
-        let Step { gap, mark } = shape.steps()[index];
+        let ShapeStep { gap, mark } = shape.steps()[index];
         (mark, usize::from(gap.lengths().0), usize::from(gap.lengths().1))
     });
-    let mut run = Run::default();
+    let mut run = TakenLines::default();
     let mut max = _mm_setzero_si128();
     // Beyond the window, there are bytes for a load that starts at its very end.
     'windows: while let (Some(window), Some(slots)) =
@@ -131,7 +131,7 @@ fn parse<const STEPS: usize, const SOURCE: usize, const WEIGHTED: bool>(
         run.bytes += bytes;
         run.edges += lines;
     }
-    Run { max: _mm_cvtsi128_si32(max).max(_mm_extract_epi32::<1>(max)) as u32, ..run }
+    TakenLines { max: _mm_cvtsi128_si32(max).max(_mm_extract_epi32::<1>(max)) as u32, ..run }
 }
 
 /// A bit for each mark among the first 64 bytes, and one for each byte that is `sought`.

@@ -12,7 +12,7 @@ use bytemuck::cast;
 
 use super::avx2::Avx2;
 use super::shape::{FIRST_ORDINARY, MAX_MARKS};
-use super::{Run, SLACK, Shape};
+use super::{SLACK, Shape, TakenLines};
 use crate::Edge;
 
 /// So many windows are scanned, and then converted. In one loop, the two steps would be too long a
@@ -31,7 +31,7 @@ impl Avx512 {
         Avx2::detect().filter(|_| present).map(Self)
     }
 
-    pub(super) fn parse(self, shape: &Shape, text: &[u8], room: &mut [Edge]) -> Run {
+    pub(super) fn parse(self, shape: &Shape, text: &[u8], room: &mut [Edge]) -> TakenLines {
         // SAFETY: only `detect` makes a `Self`, having found every feature that `parse` enables.
         unsafe { parse(shape, text, room) }
     }
@@ -64,7 +64,7 @@ struct Scanned {
 }
 
 #[target_feature(enable = "avx512vbmi,avx512vbmi2,bmi1,bmi2,lzcnt,popcnt")]
-fn parse(shape: &Shape, text: &[u8], room: &mut [Edge]) -> Run {
+fn parse(shape: &Shape, text: &[u8], room: &mut [Edge]) -> TakenLines {
     let (pattern, slots, zero) =
         (Pattern::new(shape), room.as_flattened_mut(), _mm512_setzero_si512());
     let (whole, rest) = text.as_chunks::<64>();
@@ -113,7 +113,7 @@ fn parse(shape: &Shape, text: &[u8], room: &mut [Edge]) -> Run {
         edges.iter_mut().for_each(|edge| edge.reverse());
     }
     let max = edges.as_flattened().iter().fold(0, |max, &end| max.max(end));
-    Run { bytes: done.bytes, edges: done.edges, max }
+    TakenLines { bytes: done.bytes, edges: done.edges, max }
 }
 
 impl Pattern {

@@ -37,7 +37,7 @@ impl<'a, F: FnMut([&'a [u8]; 2], &'a [u8]) -> bool> Take<'a> for F {}
 
 /// The whole lines that a kernel took.
 #[derive(Debug, Default)]
-pub(super) struct Run {
+pub(super) struct TakenLines {
     pub bytes: usize,
     pub edges: usize,
     pub max: u32,
@@ -69,7 +69,7 @@ impl Kernel {
         text: &[u8],
         room: &mut [Edge],
         weights: &mut [f64],
-    ) -> Run {
+    ) -> TakenLines {
         match self {
             Self::Portable => portable::parse(shape, text, room, weights),
             #[cfg(target_arch = "x86_64")]

@@ -1,6 +1,6 @@
 //! The kernel for lines whose ends are any names: text, or integers of any size.
 
-use super::shape::{Gap, Step, starts_plainly};
+use super::shape::{Gap, ShapeStep, starts_plainly};
 use super::{Shape, Take};
 
 /// Hands `take` the two names and the weight of each line of the shape until it refuses some, and gives
@@ -14,8 +14,8 @@ pub(super) fn parse<'a>(
 ) -> usize {
     match (shape.steps(), shape.ends) {
         // The most common shape gets a loop of its own, in which the steps are constants.
-        (&[Step { mark, .. }, _], [0, 1]) => {
-            let steps = [mark, b'\n'].map(|mark| Step { gap: Gap::End, mark });
+        (&[ShapeStep { mark, .. }, _], [0, 1]) => {
+            let steps = [mark, b'\n'].map(|mark| ShapeStep { gap: Gap::End, mark });
             each_line(&steps, 1, None, text, classify, take)
         }
         (steps, [_, target]) => each_line(steps, target, shape.weight, text, classify, take),
@@ -25,7 +25,7 @@ pub(super) fn parse<'a>(
 /// `target` and `weight` are the steps that hold those.
 #[inline(always)]
 fn each_line<'a>(
-    steps: &[Step],
+    steps: &[ShapeStep],
     target: usize,
     weight: Option<usize>,
     text: &'a [u8],

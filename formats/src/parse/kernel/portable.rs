@@ -1,11 +1,16 @@
 //! The kernel for any CPU, and the safe twin of the vector one: a line at a time, eight bytes at a time.
 
 use super::shape::{FIRST_IN_NAMES, FIRST_ORDINARY, Gap};
-use super::{Run, Shape, Take, names};
+use super::{Shape, Take, TakenLines, names};
 use crate::Edge;
 use crate::syntax::{swar, weight_in};
 
-pub(super) fn parse(shape: &Shape, text: &[u8], room: &mut [Edge], weights: &mut [f64]) -> Run {
+pub(super) fn parse(
+    shape: &Shape,
+    text: &[u8],
+    room: &mut [Edge],
+    weights: &mut [f64],
+) -> TakenLines {
     match (shape.steps(), shape.ends) {
         ([first, _], [0, 1]) => each_line(room, |at, _| {
             let (source, at) = end(text, at)?;
@@ -31,12 +36,16 @@ pub(super) fn parse_names<'a>(shape: &Shape, text: &'a [u8], take: impl Take<'a>
 fn each_line(
     room: &mut [Edge],
     mut line: impl FnMut(usize, usize) -> Option<(Edge, usize)>,
-) -> Run {
-    let mut run = Run::default();
+) -> TakenLines {
+    let mut run = TakenLines::default();
     for slot in room {
         let Some((edge, next)) = line(run.bytes, run.edges) else { break };
         *slot = edge;
-        run = Run { bytes: next, edges: run.edges + 1, max: run.max.max(edge[0]).max(edge[1]) };
+        run = TakenLines {
+            bytes: next,
+            edges: run.edges + 1,
+            max: run.max.max(edge[0]).max(edge[1]),
+        };
     }
     run
 }

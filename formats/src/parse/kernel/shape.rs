@@ -15,7 +15,7 @@ pub(super) const MAX_MARKS: usize = 16;
 /// `e`, three spaces and LF, after two empty gaps, two ends and some text.
 #[derive(Debug)]
 pub(in crate::parse) struct Shape {
-    steps: [Step; MAX_MARKS],
+    steps: [ShapeStep; MAX_MARKS],
     len: usize,
     /// The steps that hold the source and the target.
     pub(super) ends: [usize; 2],
@@ -26,7 +26,7 @@ pub(in crate::parse) struct Shape {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Step {
+pub(super) struct ShapeStep {
     pub gap: Gap,
     pub mark: u8,
 }
@@ -75,7 +75,7 @@ impl Shape {
     /// Every gap that is not empty must fit, as an end or as other text.
     fn of(line: &Line<'_>, first_ordinary: u8, fits: impl Fn(&[u8], bool) -> bool) -> Option<Self> {
         let Line { text: line, ref ends, ref weight, extra_mark } = *line;
-        let steps = [Step { gap: Gap::Empty, mark: 0 }; MAX_MARKS];
+        let steps = [ShapeStep { gap: Gap::Empty, mark: 0 }; MAX_MARKS];
         let mut shape = Self { steps, len: 0, ends: [MAX_MARKS; 2], weight: None, extra_mark };
         let mut start = 0;
         for (at, &mark) in line.iter().enumerate() {
@@ -97,7 +97,7 @@ impl Shape {
             if gap == Gap::Text && *weight == Some(start..at) {
                 shape.weight = Some(shape.len);
             }
-            *shape.steps.get_mut(shape.len)? = Step { gap, mark };
+            *shape.steps.get_mut(shape.len)? = ShapeStep { gap, mark };
             (shape.len, start) = (shape.len + 1, at + 1);
         }
         let is_one_line = line_at(line, 0).1 == line.len() && line.ends_with(b"\n");
@@ -107,7 +107,7 @@ impl Shape {
     }
 
     #[inline]
-    pub(super) fn steps(&self) -> &[Step] {
+    pub(super) fn steps(&self) -> &[ShapeStep] {
         &self.steps[..self.len]
     }
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::{Checked, LineError, Lines, Parsed};
 use crate::layout::{Lists, Matrix};
 use crate::parse::for_each_field;
-use crate::select::{End, Row, Type};
+use crate::select::{End, SelectedRow, Type};
 use crate::syntax::{DecimalMark, is_digits, is_integer, is_missing_word, trim, weight};
 use crate::{Error, ErrorKind, Options, Side};
 
@@ -28,7 +28,11 @@ impl Lines<'_> {
                     .map(|it| it.map(End::of))
                 {
                     [Some(source), Some(target)] => out.push_ends([source, target]),
-                    ends => out.push_row(&Row { ends, has_missing_end: true, ..Row::default() })?,
+                    ends => out.push_row(&SelectedRow {
+                        ends,
+                        has_missing_end: true,
+                        ..SelectedRow::default()
+                    })?,
                 },
             }
             names += 1;

@@ -14,13 +14,13 @@ use crate::{Condition, Error};
 
 /// What the meaning of a line depends on, in the formats where it depends on the lines above.
 #[derive(Debug, Default, Clone, Copy)]
-pub(crate) struct Position {
+pub(crate) struct LineContext {
     section: Section,
     /// The rows so far of a METIS file or of a matrix.
     rows: u64,
 }
 
-impl Position {
+impl LineContext {
     /// Moves past a block without parsing it, so that the next block need not wait for this one.
     pub(crate) fn advance(&mut self, body: &Body, text: &[u8]) {
         match body {
@@ -34,7 +34,7 @@ impl Position {
 
 pub(super) struct Lines<'a> {
     pub layout: &'a Layout,
-    pub position: Position,
+    pub position: LineContext,
 }
 
 type Checked = Result<(), LineError>;

@@ -2,7 +2,7 @@
 
 use memchr::memchr;
 
-use super::{Checked, LineError, Lines, Outcome, Parsed, Position};
+use super::{Checked, LineContext, LineError, Lines, Outcome, Parsed};
 use crate::ErrorKind::{Mismatch, Unsupported};
 use crate::Side;
 use crate::layout::Body;
@@ -40,7 +40,7 @@ impl Section {
     }
 }
 
-pub(super) fn advance(position: &mut Position, text: &[u8]) {
+pub(super) fn advance(position: &mut LineContext, text: &[u8]) {
     if position.section != Section::Matrix && memchr(b'*', text).is_none() {
         return;
     }
@@ -48,7 +48,7 @@ pub(super) fn advance(position: &mut Position, text: &[u8]) {
         if line[0] != b'*' {
             position.rows += 1;
         } else if let Ok(section) = position.section.then(line) {
-            *position = Position { section, rows: 0 };
+            *position = LineContext { section, rows: 0 };
         }
     }
 }
@@ -58,7 +58,7 @@ impl Lines<'_> {
         if line[0] == b'*' && self.lacks_pajek_rows() {
             return Err(LineError::Fatal(Mismatch, "comes before the matrix has all its rows"));
         } else if line[0] == b'*' {
-            self.position = Position { section: self.position.section.then(line)?, rows: 0 };
+            self.position = LineContext { section: self.position.section.then(line)?, rows: 0 };
             return Ok(None);
         }
         self.position.rows += 1;
