@@ -5,7 +5,7 @@ use dynpipe::{Config, Pipeline};
 
 use crate::callbacks;
 use crate::ends::{self, Ends};
-use crate::item::{ItemType, Keyed, Pair, Plain, Slot, TimeField};
+use crate::item::{ItemType, Pair, Plain, Slot, TimeField, WithKeys};
 use crate::keyed::Keying;
 use crate::keyed::process::Process;
 use crate::keyed::windows::Windowing;
@@ -130,10 +130,10 @@ impl Plan {
             self.start_on::<Plain<Pair>>(&types)
         } else if self.fits::<Plain<[u64; 4]>>(&types) {
             self.start_on::<Plain<[u64; 4]>>(&types)
-        } else if self.fits::<Keyed<[u64; 5]>>(&types) {
-            self.start_on::<Keyed<[u64; 5]>>(&types)
+        } else if self.fits::<WithKeys<[u64; 5]>>(&types) {
+            self.start_on::<WithKeys<[u64; 5]>>(&types)
         } else {
-            self.start_on::<Keyed<[u64; DYNPIPE_MAX_ITEM_SIZE / 8]>>(&types)
+            self.start_on::<WithKeys<[u64; DYNPIPE_MAX_ITEM_SIZE / 8]>>(&types)
         }
     }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::arguments::{self, Out};
 use crate::assembly::{self, AnyStage, Plan};
 use crate::checkpoint::Checkpoint;
-use crate::checkpoint::note::Layout;
+use crate::checkpoint::note::ChainLayout;
 use crate::keyed::process::Process;
 use crate::keyed::windows::{Windowing, Windows};
 use crate::keyed::{KeyedStage, Keying};
@@ -61,7 +61,7 @@ impl Chain {
         if stack_size != 0 {
             config = config.stack_bytes(stack_size);
         }
-        let layout = Layout::of(&stages);
+        let layout = ChainLayout::of(&stages);
         let resumed = match resumed {
             Some((checkpoint, delivered)) => Some((checkpoint.checked_for(&layout)?, delivered)),
             None => None,

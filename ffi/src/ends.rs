@@ -15,7 +15,7 @@ use crate::status::{
 /// Items are copied this many at a time, so that a large array needs no large buffer.
 const ITEMS_AT_ONCE: usize = 4096;
 
-pub(crate) trait Input: Send {
+pub(crate) trait InputEnd: Send {
     fn item_size(&self) -> usize;
 
     /// `items` must hold `count` items. Adds those that it sends to `sent`.
@@ -33,7 +33,7 @@ pub(crate) trait Input: Send {
     fn finish(self: Box<Self>);
 }
 
-pub(crate) trait Output: Send {
+pub(crate) trait OutputEnd: Send {
     fn result_size(&self) -> usize;
 
     /// `results` must have room for `capacity` results. Adds those that it writes to `count`. If there is
@@ -50,7 +50,7 @@ pub(crate) trait Output: Send {
     fn take_checkpoint(&mut self) -> Option<Checkpoint>;
 }
 
-pub(crate) type Ends = (Box<dyn Input>, Box<dyn Output>, Control);
+pub(crate) type Ends = (Box<dyn InputEnd>, Box<dyn OutputEnd>, Control);
 
 pub(crate) fn erase<S: Slot>(
     (sender, receiver): (Sender<S>, Receiver<S>),
@@ -89,7 +89,7 @@ impl<S> TypedInput<S> {
     }
 }
 
-impl<S: Slot> Input for TypedInput<S> {
+impl<S: Slot> InputEnd for TypedInput<S> {
     fn item_size(&self) -> usize {
         self.items.size
     }
@@ -157,7 +157,7 @@ struct TypedOutput<S> {
     results: ItemType,
 }
 
-impl<S: Slot> Output for TypedOutput<S> {
+impl<S: Slot> OutputEnd for TypedOutput<S> {
     fn result_size(&self) -> usize {
         self.results.size
     }

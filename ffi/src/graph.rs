@@ -70,7 +70,7 @@ impl Vertex {
 
 /// How a job sees the graph.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
+pub(crate) enum GraphKind {
     Plain,
     Weighted,
     Bipartite,
@@ -78,12 +78,12 @@ pub(crate) enum Kind {
 
 impl Graph {
     /// The graph's pointers must be valid until the result has been dropped.
-    pub(crate) unsafe fn open(&self, kind: Kind) -> Result<dynpipe_algos::Graph<'static>> {
-        let is_weighted = kind == Kind::Weighted;
+    pub(crate) unsafe fn open(&self, kind: GraphKind) -> Result<dynpipe_algos::Graph<'static>> {
+        let is_weighted = kind == GraphKind::Weighted;
         let mut options = Options::default()
             .weighted(is_weighted)
             .absent_weight(dynpipe_algos::forest::absent_weight(false))
-            .bipartite(kind == Kind::Bipartite);
+            .bipartite(kind == GraphKind::Bipartite);
         // SAFETY: the caller has promised the pointers.
         unsafe {
             let source = parse(self.source_column, "source_column")?;

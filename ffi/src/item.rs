@@ -8,7 +8,7 @@ use std::mem::MaybeUninit;
 
 use crate::stage::{DYNPIPE_MAX_KEYS, KeysCallback};
 
-/// Room for one item. Padding in a C struct is not initialised, so only a [`Field`] is ever read.
+/// Room for one item. Padding in a C struct is not initialised, so only an [`ItemField`] is ever read.
 pub(crate) trait Slot: Copy + Send + 'static {
     const EMPTY: Self;
     /// The largest item that fits.
@@ -55,13 +55,13 @@ pub(crate) struct Pair(u64, u64);
 /// An item with its keys. The engine asks an item for its keys without naming the stage, so they are
 /// computed beforehand.
 #[derive(Clone, Copy)]
-pub(crate) struct Keyed<T: Copy> {
+pub(crate) struct WithKeys<T: Copy> {
     item: Plain<T>,
     keys: [u64; DYNPIPE_MAX_KEYS],
     key_count: usize,
 }
 
-impl<T: Copy + Send + 'static> Slot for Keyed<T> {
+impl<T: Copy + Send + 'static> Slot for WithKeys<T> {
     const EMPTY: Self = Self { item: Plain::EMPTY, keys: [0; DYNPIPE_MAX_KEYS], key_count: 0 };
     const CAPACITY: usize = size_of::<T>();
     const HAS_KEYS: bool = true;
@@ -146,12 +146,12 @@ unsafe fn copy_in<S: Slot>(item: *const c_void, size: usize) -> S {
 
 /// Bytes of an item that the program has promised to set.
 #[derive(Clone, Copy)]
-pub(crate) struct Field {
+pub(crate) struct ItemField {
     pub offset: usize,
     pub size: usize,
 }
 
-impl Field {
+impl ItemField {
     pub(crate) fn is_within(self, item_size: usize) -> bool {
         self.offset.checked_add(self.size).is_some_and(|end| end <= item_size)
     }
@@ -170,7 +170,7 @@ pub(crate) struct TimeField(usize);
 
 impl TimeField {
     pub(crate) fn new(offset: usize, item_size: usize) -> Result<Self, &'static str> {
-        let is_within = Field { offset, size: size_of::<i64>() }.is_within(item_size);
+        let is_within = ItemField { offset, size: size_of::<i64>() }.is_within(item_size);
         is_within
             .then_some(Self(offset))
             .ok_or("needs an int64_t at `time_offset`, within the item")

@@ -8,7 +8,7 @@ use dynpipe::Config;
 use dynpipe_algos::{JobControl, Method, bitriangles, components, forest, triangles};
 
 use crate::arguments::{self, Out, lock};
-use crate::graph::{Graph, Kind, Vertex};
+use crate::graph::{Graph, GraphKind, Vertex};
 use crate::settings::{self, Settings};
 use crate::status::{DYNPIPE_OK, Result, Status, guard};
 use crate::warnings::warn;
@@ -101,7 +101,7 @@ impl Runner {
 unsafe fn run<'a, T>(
     runner: *mut Runner,
     graph: *const Graph,
-    kind: Kind,
+    kind: GraphKind,
     job: impl FnOnce(
         dynpipe_algos::Graph<'static>,
         &mut dynpipe_algos::Runner,
@@ -191,7 +191,7 @@ pub unsafe extern "C" fn dynpipe_find_components(
     // SAFETY: the program keeps the header's rules, and the vertices outlive the callback.
     guard(|| unsafe {
         let out = Out::new(found, "found")?;
-        let (found, graph) = run(runner, graph, Kind::Plain, components::find)?;
+        let (found, graph) = run(runner, graph, GraphKind::Plain, components::find)?;
         graph.warn(found.report());
         let (count, largest, vertices) = (found.count(), found.largest(), found.vertices());
         out.set(Components { count, largest, vertices });
@@ -220,7 +220,7 @@ pub unsafe extern "C" fn dynpipe_count_triangles(
         let out = Out::new(found, "found")?;
         let query = triangles::Query::new().per_vertex(each.is_some());
         let (found, graph) =
-            run(runner, graph, Kind::Plain, |graph, runner| query.run(graph, runner))?;
+            run(runner, graph, GraphKind::Plain, |graph, runner| query.run(graph, runner))?;
         graph.warn(found.report());
         let (count, vertices, edges) = (found.count(), found.vertices(), found.edges());
         out.set(Triangles { count, vertices, edges, transitivity: found.transitivity() });
@@ -247,7 +247,7 @@ pub unsafe extern "C" fn dynpipe_find_forest(
     // SAFETY: the program keeps the header's rules, and the vertices outlive the callback.
     guard(|| unsafe {
         let out = Out::new(found, "found")?;
-        let (found, graph) = run(runner, graph, Kind::Weighted, forest::minimum)?;
+        let (found, graph) = run(runner, graph, GraphKind::Weighted, forest::minimum)?;
         graph.warn(found.report());
         let (edges, vertices) = (found.edge_count(), found.vertices());
         out.set(Forest { weight: found.weight(), edges, vertices, components: found.components() });
@@ -273,7 +273,7 @@ pub unsafe extern "C" fn dynpipe_count_bitriangles(
     // SAFETY: the program keeps the header's rules.
     guard(|| unsafe {
         let out = Out::new(found, "found")?;
-        let (found, graph) = run(runner, graph, Kind::Bipartite, bitriangles::count)?;
+        let (found, graph) = run(runner, graph, GraphKind::Bipartite, bitriangles::count)?;
         graph.warn(found.report());
         let (count, count_high) = (found.count() as u64, (found.count() >> 64) as u64);
         out.set(Bitriangles { count, count_high, edges: found.edges() });

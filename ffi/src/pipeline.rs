@@ -9,8 +9,8 @@ use dynpipe::Control;
 
 use crate::arguments::{self, Out, lock};
 use crate::checkpoint::Checkpoint;
-use crate::checkpoint::note::Layout;
-use crate::ends::{Ends, Input, Output};
+use crate::checkpoint::note::ChainLayout;
+use crate::ends::{Ends, InputEnd, OutputEnd};
 use crate::stage::{
     DYNPIPE_MARK_CHECKPOINT, DYNPIPE_MARK_NONE, DYNPIPE_MARK_ROUND, DYNPIPE_MARK_WATERMARK, Mark,
 };
@@ -24,14 +24,14 @@ pub const DYNPIPE_FOREVER: i64 = -1;
 /// its statistics.
 pub struct Pipeline {
     /// None once the stream is finished.
-    input: Mutex<Option<Box<dyn Input>>>,
-    output: Mutex<Box<dyn Output>>,
+    input: Mutex<Option<Box<dyn InputEnd>>>,
+    output: Mutex<Box<dyn OutputEnd>>,
     control: Control,
-    layout: Layout,
+    layout: ChainLayout,
 }
 
 impl Pipeline {
-    pub(crate) fn new((input, output, control): Ends, layout: Layout) -> Self {
+    pub(crate) fn new((input, output, control): Ends, layout: ChainLayout) -> Self {
         Self { input: Mutex::new(Some(input)), output: Mutex::new(output), control, layout }
     }
 }
@@ -68,7 +68,7 @@ fn finished() -> Error {
 
 unsafe fn with_input(
     pipeline: *mut Pipeline,
-    call: impl FnOnce(&mut dyn Input) -> Result<Status>,
+    call: impl FnOnce(&mut dyn InputEnd) -> Result<Status>,
 ) -> Result<Status> {
     // SAFETY: the program keeps the header's rules.
     let pipeline = unsafe { arguments::reference(pipeline, "pipeline") }?;

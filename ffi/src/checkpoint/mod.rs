@@ -9,7 +9,7 @@ use std::ptr;
 
 use dynpipe::checkpoint::Program;
 
-use self::note::{Layout, Note};
+use self::note::{ChainLayout, Note};
 use crate::arguments::{self, Out};
 use crate::status::{DYNPIPE_ERROR_CHECKPOINT, DYNPIPE_OK, Error, Result, Status, guard};
 
@@ -45,7 +45,10 @@ impl Checkpoint {
         Ok(Box::into_raw(Box::new(Self(checkpoint))))
     }
 
-    pub(crate) fn checked_for(self, layout: &Layout) -> Result<dynpipe::checkpoint::Checkpoint> {
+    pub(crate) fn checked_for(
+        self,
+        layout: &ChainLayout,
+    ) -> Result<dynpipe::checkpoint::Checkpoint> {
         layout.check(&Note::read(self.0.note())?)?;
         Ok(self.0)
     }

@@ -15,13 +15,13 @@ const MAGIC: &[u8] = b"dynpipe C 1\n";
 type Sizes = (String, u64, u64);
 
 /// What checkpoints need to know of a chain.
-pub(crate) struct Layout {
+pub(crate) struct ChainLayout {
     keyed: Vec<Sizes>,
     /// The name of a pipe, if there is one. Its states are pointers, which cannot be saved.
     pipe: Option<String>,
 }
 
-impl Layout {
+impl ChainLayout {
     pub(crate) fn of(stages: &[AnyStage]) -> Self {
         let keyed = stages.iter().filter_map(AnyStage::keying);
         let keyed = keyed.map(|it| (it.name.clone(), it.key.size as u64, it.start.len() as u64));

@@ -8,7 +8,7 @@ use std::ffi::{c_char, c_void};
 
 use self::bytes::{Bytes, Word};
 use crate::arguments;
-use crate::item::{Field, ItemType};
+use crate::item::{ItemField, ItemType};
 use crate::stage::check_sizes;
 use crate::status::{Error, Result};
 
@@ -52,7 +52,7 @@ pub(crate) struct Keying {
     pub items: ItemType,
     /// With the keys that the next stage wants.
     pub results: ItemType,
-    pub key: Field,
+    pub key: ItemField,
     /// The first value of each state.
     pub start: Vec<u8>,
     shared: *mut c_void,
@@ -72,7 +72,7 @@ impl Keying {
         };
         let name = name.filter(|name| !name.is_empty());
         let name = name.ok_or_else(|| Error::argument("a keyed stage needs a `name`"))?;
-        let key = Field { offset: keyed.key_offset, size: keyed.key_size };
+        let key = ItemField { offset: keyed.key_offset, size: keyed.key_size };
         check_sizes(keyed.item_size, keyed.result_size).map_err(|flaw| refuse(name, flaw))?;
         if key.size == 0 || !key.is_within(keyed.item_size) {
             return Err(refuse(name, "needs a key of at least one byte, within the item"));
