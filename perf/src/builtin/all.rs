@@ -10,7 +10,7 @@ use clap::Args;
 
 use crate::Result;
 use crate::measure::options::{Common, positive};
-use crate::measure::report::{Part, Table, row};
+use crate::measure::report::{ReportPart, ReportTable, row};
 
 /// The most telling first, each with its weight in the budget.
 const STEPS: [(&str, u32); 14] = [
@@ -70,11 +70,15 @@ fn run(
 }
 
 /// Sets `has_failed` if any step fails.
-pub(super) fn measure(options: &Options, common: &Common, has_failed: &mut bool) -> Result<Part> {
+pub(super) fn measure(
+    options: &Options,
+    common: &Common,
+    has_failed: &mut bool,
+) -> Result<ReportPart> {
     let (began, budget) = (Instant::now(), Duration::from_secs_f64(60.0 * options.minutes));
     let left = || budget.saturating_sub(began.elapsed());
-    let mut table = Table::new("steps", "The steps", "step,outcome,seconds");
-    let mut part = Part::about("every experiment");
+    let mut table = ReportTable::new("steps", "The steps", "step,outcome,seconds");
+    let mut part = ReportPart::about("every experiment");
     for (index, (step, weight)) in STEPS.into_iter().enumerate() {
         let minutes = left().as_secs_f64() / 60.0;
         eprintln!(

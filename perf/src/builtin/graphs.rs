@@ -25,7 +25,7 @@ pub(super) struct GraphFlags {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Problem {
+enum GraphProblem {
     Components,
     Triangles,
     Forest,
@@ -38,42 +38,46 @@ pub(super) fn jobs(flags: &GraphFlags) -> [Job; 4] {
         algos::job(name, move |size| prepare(problem, &flags, size))
     };
     [
-        job("components", Problem::Components),
-        job("triangles", Problem::Triangles),
-        job("forest", Problem::Forest).only_on_request(),
-        job("bitriangles", Problem::Bitriangles).only_on_request(),
+        job("components", GraphProblem::Components),
+        job("triangles", GraphProblem::Triangles),
+        job("forest", GraphProblem::Forest).only_on_request(),
+        job("bitriangles", GraphProblem::Bitriangles).only_on_request(),
     ]
 }
 
-fn prepare(problem: Problem, flags: &GraphFlags, size: f64) -> Result<(String, Call<(u128, u64)>)> {
+fn prepare(
+    problem: GraphProblem,
+    flags: &GraphFlags,
+    size: f64,
+) -> Result<(String, Call<(u128, u64)>)> {
     let (options, path) = (flags.reading.options(), flags.graph.clone());
     let options = match problem {
-        Problem::Forest => {
+        GraphProblem::Forest => {
             flags.weight.iter().cloned().fold(options.weighted(true), Options::weight_column)
         }
-        Problem::Bitriangles => options.bipartite(true),
-        Problem::Components | Problem::Triangles => options,
+        GraphProblem::Bitriangles => options.bipartite(true),
+        GraphProblem::Components | GraphProblem::Triangles => options,
     };
     let mut title = path.display().to_string();
     // Counting bitriangles takes far longer than the other jobs on as many edges.
-    let size = if problem == Problem::Bitriangles { size / 64.0 } else { size };
+    let size = if problem == GraphProblem::Bitriangles { size / 64.0 } else { size };
     let prefix = if title == "names" { "user_" } else { "" };
-    let save = |edges| save(edges, prefix, problem == Problem::Forest);
+    let save = |edges| save(edges, prefix, problem == GraphProblem::Forest);
     let (generated, count) = generate(&title, size).map(save).transpose()?.unzip();
     title.extend(count.map(|count| format!(" with {count} edges")));
     title.extend(flags.reading.describe().iter().map(|flag| format!(" {flag}")));
     let call = move |_: &mut Trial, runner: &mut Runner| {
         let graph = Graph::read([Input::path(generated.as_deref().unwrap_or(&path))], &options)?;
         Ok(match problem {
-            Problem::Components => {
+            GraphProblem::Components => {
                 components::find(graph, runner).map(|all| (all.count().into(), all.largest()))
             }
-            Problem::Triangles => {
+            GraphProblem::Triangles => {
                 triangles::count(graph, runner).map(|all| (all.count().into(), all.edges()))
             }
-            Problem::Forest => forest::minimum(graph, runner)
+            GraphProblem::Forest => forest::minimum(graph, runner)
                 .map(|all| (all.edge_count().into(), all.weight().to_bits())),
-            Problem::Bitriangles => {
+            GraphProblem::Bitriangles => {
                 bitriangles::count(graph, runner).map(|all| (all.count(), all.edges()))
             }
         }?)

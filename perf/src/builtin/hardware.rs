@@ -12,7 +12,7 @@ use dynpipe::Config;
 
 use crate::Result;
 use crate::measure::options::{Common, scaled};
-use crate::measure::report::{Axis, Part, Plot, Style, Table, row};
+use crate::measure::report::{Axis, Plot, ReportPart, ReportTable, Style, row};
 use crate::measure::runs::{Spread, interleave};
 
 /// For all threads together. That is beyond the caches of the largest processors.
@@ -76,7 +76,7 @@ fn latency(pair: [CoreId; 2]) -> f64 {
 
 /// Adds a table and a plot of one figure over `places`.
 fn add(
-    part: &mut Part,
+    part: &mut ReportPart,
     (name, title, [x, y]): (&str, &str, [&str; 2]),
     (places, runs): (&[usize], usize),
     measure: impl Fn(usize) -> f64,
@@ -86,7 +86,8 @@ fn add(
     let ticks = places.iter().map(|&place| place as f64);
     let across = if places.len() < 12 { Axis::log_with_ticks(x, ticks) } else { Axis::linear(x) };
     let mut plot = Plot::new(title, across, Axis::linear(y), Style::Line);
-    let mut table = Table::new(name, &format!("{title}, in {y}"), &format!("{x},median,min,max"));
+    let mut table =
+        ReportTable::new(name, &format!("{title}, in {y}"), &format!("{x},median,min,max"));
     for (&place, samples) in iter::zip(places, outcomes.into_iter().flatten()) {
         let figure = Spread::of(samples);
         row!(table, place, figure.cells());
@@ -97,11 +98,11 @@ fn add(
     Ok(())
 }
 
-pub(super) fn measure(common: &Common) -> Result<Part> {
+pub(super) fn measure(common: &Common) -> Result<ReportPart> {
     let cores = core_affinity::get_core_ids().filter(|it| !it.is_empty());
     let cores = cores.ok_or("this system does not tell which cores there are")?;
     let bytes = scaled(BYTES, common.size().min(1.0));
-    let mut part = Part::about("memory and cores");
+    let mut part = ReportPart::about("memory and cores");
     part.note(format!(
         "Bandwidth is that of reading {} MiB, divided among threads that are pinned to the first cores. \
          Latency is half a round trip of one cache line.",

@@ -4,14 +4,14 @@ use std::fmt::Write;
 
 use super::dief;
 use crate::Result;
-use crate::measure::report::{Axis, Part, Plot, Style, Table, row};
+use crate::measure::report::{Axis, Plot, ReportPart, ReportTable, Style, row};
 use crate::measure::runs::{Limited, status};
 
 const MOST_POINTS: usize = 400;
 
 pub(super) struct Traces {
     csv: String,
-    table: Table,
+    table: ReportTable,
 }
 
 impl Traces {
@@ -20,7 +20,7 @@ impl Traces {
         let title = "Diefficiency: higher is better at t, and lower at k";
         Self {
             csv: "test,approach,answer,time\n".into(),
-            table: Table::new("dief", title, columns),
+            table: ReportTable::new("dief", title, columns),
         }
     }
 
@@ -61,7 +61,7 @@ impl Traces {
         Ok(plot)
     }
 
-    pub(super) fn finish(self, part: &mut Part) {
+    pub(super) fn finish(self, part: &mut ReportPart) {
         part.file("traces.csv", self.csv);
         part.table(self.table);
     }

@@ -10,7 +10,7 @@ use super::job::{self, Job};
 use super::life;
 use super::offer::{Offer, PERCENTILES, Pace};
 use super::options::{Common, describe_cores, positive, scaled, too_many_workers};
-use super::report::{Axis, Part, Plot, Style, Table, row};
+use super::report::{Axis, Plot, ReportPart, ReportTable, Style, row};
 use super::runs::{interleave, status};
 use crate::Result;
 
@@ -42,7 +42,12 @@ pub(crate) struct Options {
     checkpoint_every: Option<f64>,
 }
 
-pub(super) fn measure(options: &Options, rate: u64, jobs: &[Job], common: &Common) -> Result<Part> {
+pub(super) fn measure(
+    options: &Options,
+    rate: u64,
+    jobs: &[Job],
+    common: &Common,
+) -> Result<ReportPart> {
     let first = jobs.iter().find(|job| job.latency.is_some()).map(|job| &job.name);
     let job = job::find(jobs, options.job.as_ref().or(first).map(String::as_str))?;
     let prepare = job.latency.as_ref().ok_or("latency needs a job that is one pipeline")?;
@@ -68,7 +73,7 @@ pub(super) fn measure(options: &Options, rate: u64, jobs: &[Job], common: &Commo
     let workers = offer.config.chosen_workers().unwrap_or(1);
 
     let title = format!("Latency of {name} at {rate} items a second");
-    let mut part = Part::about(&format!("{title}, on {workers} worker(s)"));
+    let mut part = ReportPart::about(&format!("{title}, on {workers} worker(s)"));
     part.workers = Some(workers);
     let end = if offer.has_one_result_each { "its result" } else { "a beacon sent after it" };
     part.note(format!(
@@ -86,7 +91,7 @@ pub(super) fn measure(options: &Options, rate: u64, jobs: &[Job], common: &Commo
 }
 
 fn add_percentiles(
-    part: &mut Part,
+    part: &mut ReportPart,
     [job, title]: [&str; 2],
     offer: &Offer,
     pace: Pace,
@@ -103,7 +108,7 @@ fn add_percentiles(
     let (x, y) = (Axis::names("percentile", names), Axis::log("microseconds"));
     let mut plot = Plot::new(title, x, y, Style::Line);
     let columns = "rate,waiting,items,status,percentile,median_us,min_us,max_us,job";
-    let mut table = Table::new("percentiles", "Latency in microseconds", columns);
+    let mut table = ReportTable::new("percentiles", "Latency in microseconds", columns);
     for ((name, _), outcome) in iter::zip(cases, &outcomes) {
         for (index, percentile) in PERCENTILES.into_iter().enumerate() {
             let x = shown.clone().position(|shown| shown == percentile);
@@ -122,7 +127,7 @@ fn add_percentiles(
 }
 
 /// From runs of their own, since a trace costs a little.
-fn add_timeline(part: &mut Part, title: &str, offer: &Offer, pace: Pace) -> Result<()> {
+fn add_timeline(part: &mut ReportPart, title: &str, offer: &Offer, pace: Pace) -> Result<()> {
     let (x, y) = (Axis::linear("seconds"), Axis::log("microseconds"));
     let mut plot = Plot::new(title, x, y, Style::Steps)
         .caption("The worst latency in each slice of one more run")

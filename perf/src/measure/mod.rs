@@ -25,7 +25,7 @@ use clap::{Args, Command, FromArgMatches, Subcommand};
 pub(crate) use self::host::status_mib;
 pub use self::job::{Job, Trial, Workload};
 use self::options::Common;
-use self::report::{Folder, Part};
+use self::report::{Folder, ReportPart};
 use crate::Result;
 
 /// A command line that measures your jobs, with the flags and the report of `dynpipe-perf`.
@@ -141,7 +141,7 @@ pub(crate) fn record(
     experiment: &str,
     common: &Common,
     commit: &str,
-    parts: impl IntoIterator<Item = impl FnOnce() -> Result<Part>>,
+    parts: impl IntoIterator<Item = impl FnOnce() -> Result<ReportPart>>,
 ) -> Result<ExitCode> {
     let folder = Folder::open(&common.out, experiment)?;
     for measure in parts {

@@ -28,11 +28,11 @@ pub(crate) struct Offer {
     pub(super) has_one_result_each: bool,
     /// The pipeline's own.
     pub(super) config: Config,
-    pub(super) run: Box<Run>,
+    pub(super) run: Box<RunOffer>,
 }
 
 /// Without a configuration, the thread that sends also does the pipeline's work.
-type Run = dyn Fn(Option<Config>, Pace) -> Result<Limited<Latencies>>;
+type RunOffer = dyn Fn(Option<Config>, Pace) -> Result<Limited<Latencies>>;
 
 #[derive(Clone, Copy)]
 pub(super) struct Pace {

@@ -9,7 +9,7 @@ const ONE_FRAUD_IN: u32 = 100;
 
 /// The opening or the closing of a transaction.
 #[derive(Clone, Copy)]
-pub(super) struct Event {
+pub(super) struct CardEvent {
     pub(super) card: u32,
     transaction: u32,
     atm: u16,
@@ -25,7 +25,7 @@ pub(super) struct Bank {
     atms: Vec<(f64, f64)>,
     pub(super) cards: u32,
     /// In order of time.
-    pub(super) events: Vec<Event>,
+    pub(super) events: Vec<CardEvent>,
     /// The transactions that were planted, in the order of their openings.
     pub(super) frauds: Vec<u32>,
 }
@@ -49,7 +49,7 @@ impl Bank {
                     (false, true) => 1 + travel.ceil() as i64,
                     (false, false) => 1 + travel.ceil() as i64 + random.i64(0..86_400),
                 };
-                let opening = Event {
+                let opening = CardEvent {
                     card,
                     transaction: is_fraud.len() as u32,
                     atm: next,
@@ -57,7 +57,7 @@ impl Bank {
                     second,
                 };
                 (atm, second) = (next, second + random.i64(20..300));
-                bank.events.extend([opening, Event { opens: false, second, ..opening }]);
+                bank.events.extend([opening, CardEvent { opens: false, second, ..opening }]);
                 is_fraud.push(is_clone);
             }
         }
@@ -77,7 +77,7 @@ impl Bank {
 
     /// Takes a card's next event, and gives its transaction if nobody could have got there in time.
     #[inline]
-    pub(super) fn check(&self, last: &mut Last, event: Event) -> Option<u32> {
+    pub(super) fn check(&self, last: &mut Last, event: CardEvent) -> Option<u32> {
         if !event.opens {
             *last = Some((event.atm, event.second));
             return None;
@@ -92,6 +92,6 @@ impl Bank {
 fn a_degree_of_latitude_takes_800_seconds() {
     let atms = vec![(0.0, 0.0), (1f64.to_radians(), 0.0)];
     let bank = Bank { atms, cards: 1, events: Vec::new(), frauds: Vec::new() };
-    let opening = |second| Event { card: 0, transaction: 7, atm: 1, opens: true, second };
+    let opening = |second| CardEvent { card: 0, transaction: 7, atm: 1, opens: true, second };
     assert_eq!([800, 801].map(|at| bank.check(&mut Some((0, 0)), opening(at))), [Some(7), None]);
 }

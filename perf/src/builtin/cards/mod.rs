@@ -14,7 +14,7 @@ use self::programs::Program;
 use super::traces::Traces;
 use crate::Result;
 use crate::measure::options::{Common, scaled, too_many_workers};
-use crate::measure::report::{Axis, Part, Plot, Style, Table, row};
+use crate::measure::report::{Axis, Plot, ReportPart, ReportTable, Style, row};
 use crate::measure::runs::{Limit, Limited, interleave, status};
 
 const CARDS: u64 = 10_000;
@@ -46,7 +46,7 @@ fn run(
     Ok(Ok((seconds, times)))
 }
 
-pub(super) fn measure(common: &Common) -> Result<Part> {
+pub(super) fn measure(common: &Common) -> Result<ReportPart> {
     let bank = Bank::generate(scaled(CARDS, common.size()) as u32, TRANSACTIONS_EACH, 1);
     let title = format!("{} events of {} cards", bank.events.len(), bank.cards);
     let mut programs =
@@ -58,7 +58,7 @@ pub(super) fn measure(common: &Common) -> Result<Part> {
     let cases = Vec::from_iter(iter::once((Program::Sequential, 1)).chain(sweep));
     let outcomes = interleave(&title, &cases, common.runs(), |&case| run(&bank, case, common))?;
 
-    let mut part = Part::about(&title);
+    let mut part = ReportPart::about(&title);
     part.note(format!(
         "{} runs of each case, from events in memory. Each run's alerts are the {} frauds that were planted. \
          Traces are those of the median run, and dief@t is taken at the last alert of the slowest case.",
@@ -70,7 +70,8 @@ pub(super) fn measure(common: &Common) -> Result<Part> {
     let mut plot =
         Plot::new(&format!("Cloned cards: {title}"), x, Axis::log("seconds"), Style::Line);
     let columns = "input,approach,workers,status,median_s,min_s,max_s,events_a_second";
-    let mut table = Table::new("times", "Time by the filters' capacity and the workers", columns);
+    let mut table =
+        ReportTable::new("times", "Time by the filters' capacity and the workers", columns);
     let mut medians = Vec::new();
     for ((program, workers), outcome) in iter::zip(cases, outcomes) {
         let (name, time) = (program.name(), table.sum_up(outcome.iter().flatten().map(|it| it.0)));

@@ -3,7 +3,7 @@
 use dynpipe::{Config, Context, Filter, Outcome, Pipeline, Spawner, Step, layers};
 use hashbrown::HashMap;
 
-use super::bank::{Bank, Event, Last};
+use super::bank::{Bank, CardEvent, Last};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Program {
@@ -21,10 +21,10 @@ struct Cards<'b> {
 }
 
 impl Filter for Cards<'_> {
-    type Item = Event;
+    type Item = CardEvent;
     type Out = u32;
 
-    fn item(&mut self, event: Event, cx: &mut Context<Self>) -> Outcome {
+    fn item(&mut self, event: CardEvent, cx: &mut Context<Self>) -> Outcome {
         if self.cards.len() < self.capacity {
             self.cards.entry(event.card).or_default();
         }
@@ -55,16 +55,18 @@ impl Program {
         let events = bank.events.iter().copied();
         let pipeline = match self {
             Self::Filters(capacity) => {
-                Pipeline::new(layers::generator(move |event: Event, cx: &mut Spawner<Cards>| {
-                    // A card's first event is never an alert.
-                    let mut last = None;
-                    bank.check(&mut last, event);
-                    cx.spawn(Cards { bank, capacity, cards: [(event.card, last)].into() });
-                    Ok(Step::Next)
-                }))
+                Pipeline::new(layers::generator(
+                    move |event: CardEvent, cx: &mut Spawner<Cards>| {
+                        // A card's first event is never an alert.
+                        let mut last = None;
+                        bank.check(&mut last, event);
+                        cx.spawn(Cards { bank, capacity, cards: [(event.card, last)].into() });
+                        Ok(Step::Next)
+                    },
+                ))
             }
             Self::KeyBy => {
-                let by_card = dynpipe::input::<Event>().key_by(|event| event.card);
+                let by_card = dynpipe::input::<CardEvent>().key_by(|event| event.card);
                 by_card.scan(None, |_, last, event| bank.check(last, event))
             }
             Self::Sequential => {

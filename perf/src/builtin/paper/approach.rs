@@ -95,7 +95,7 @@ impl Approach {
 
 /// One run of one program.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Trial {
+pub(super) struct PaperRun {
     pub(super) problem: Problem,
     pub(super) approach: Approach,
     pub(super) workers: usize,
@@ -104,7 +104,7 @@ pub(super) struct Trial {
     pub(super) is_traced: bool,
 }
 
-impl Trial {
+impl PaperRun {
     pub(super) fn config(self) -> Config {
         Config::new().workers(self.workers)
     }

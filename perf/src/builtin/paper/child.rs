@@ -11,7 +11,7 @@ use std::{env, iter, thread};
 use dynpipe_formats::Edge;
 use serde::{Deserialize, Serialize};
 
-use super::approach::Trial;
+use super::approach::PaperRun;
 use crate::Result;
 use crate::measure::runs::{Limit, Limited};
 use crate::measure::status_mib;
@@ -33,13 +33,17 @@ pub(super) struct Finished {
 type Reply = std::result::Result<Finished, String>;
 
 #[derive(Clone, Copy)]
-pub(super) struct Limits {
+pub(super) struct ChildLimits {
     pub(super) time: Duration,
     pub(super) memory_mib: u32,
 }
 
 /// The parent's side.
-pub(super) fn run(trial: Trial, edges: &[Edge], limits: Limits) -> Result<Limited<Finished>> {
+pub(super) fn run(
+    trial: PaperRun,
+    edges: &[Edge],
+    limits: ChildLimits,
+) -> Result<Limited<Finished>> {
     let mut child = Command::new(env::current_exe()?)
         .args(["trial", &serde_json::to_string(&(trial, edges.len()))?])
         .stdin(Stdio::piped())
@@ -68,7 +72,7 @@ pub(super) fn run(trial: Trial, edges: &[Edge], limits: Limits) -> Result<Limite
 }
 
 /// Waits until the child has ended, or has met a limit.
-fn watch(child: &mut Child, limits: Limits) -> io::Result<Limited<()>> {
+fn watch(child: &mut Child, limits: ChildLimits) -> io::Result<Limited<()>> {
     let (began, status) = (Instant::now(), format!("/proc/{}/status", child.id()));
     while child.try_wait()?.is_none() {
         if began.elapsed() > limits.time {
@@ -92,7 +96,7 @@ fn was_killed(status: process::ExitStatus) -> bool {
 
 /// The child's side.
 pub(crate) fn serve_trial(trial: &str) -> Result<()> {
-    let (trial, count): (Trial, usize) = serde_json::from_str(trial)?;
+    let (trial, count): (PaperRun, usize) = serde_json::from_str(trial)?;
     let mut edges = vec![Edge::default(); count];
     io::stdin().read_exact(bytemuck::cast_slice_mut(&mut edges))?;
     // The parent holds the pipe open, so its end means that nobody is left to enforce the limits.

@@ -36,14 +36,19 @@ enum StandIn {
 pub(super) struct Dataset {
     pub(super) name: &'static str,
     pub(super) problem: Problem,
-    file: File,
+    file: RemoteFile,
     stand_in: StandIn,
 }
 
 /// The site that has it, the stem of its name, and its ending.
-type File = [&'static str; 3];
+type RemoteFile = [&'static str; 3];
 
-const fn dataset(name: &'static str, problem: Problem, file: File, stand_in: StandIn) -> Dataset {
+const fn dataset(
+    name: &'static str,
+    problem: Problem,
+    file: RemoteFile,
+    stand_in: StandIn,
+) -> Dataset {
     Dataset { name, problem, file, stand_in }
 }
 

@@ -12,7 +12,7 @@ use dynpipe_algos::live::{Watch, WeightedUpdate};
 use dynpipe_algos::{Graph, forest};
 use dynpipe_formats::Edge;
 
-use super::approach::{Approach, Capacity, Trial};
+use super::approach::{Approach, Capacity, PaperRun};
 use super::kruskal::Weighted;
 use crate::Result;
 
@@ -64,7 +64,7 @@ fn query() -> Message<()> {
 }
 
 /// The forest of the whole graph. Each of its edges is an answer.
-pub(super) fn one(trial: Trial, edges: &[Edge], found: &mut dyn FnMut(u64)) -> Result<u64> {
+pub(super) fn one(trial: PaperRun, edges: &[Edge], found: &mut dyn FnMut(u64)) -> Result<u64> {
     let (count, weight) = match trial.approach {
         Approach::DpKruskal(capacity) => {
             let messages = edges.iter().copied().map(insert).chain([query()]);
@@ -87,7 +87,7 @@ pub(super) fn one(trial: Trial, edges: &[Edge], found: &mut dyn FnMut(u64)) -> R
 }
 
 /// A forest after each operation, which is one answer.
-pub(super) fn each(trial: Trial, edges: &[Edge], found: &mut dyn FnMut(u64)) -> Result<u64> {
+pub(super) fn each(trial: PaperRun, edges: &[Edge], found: &mut dyn FnMut(u64)) -> Result<u64> {
     let (watch, mut total) = (Watch::minimum_forest().every(NonZeroU64::MIN), 0u64);
     let mut add = |weight: f64| {
         total = total.wrapping_add(weight as u64);

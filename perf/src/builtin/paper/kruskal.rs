@@ -23,7 +23,8 @@ pub(super) enum Solver {
 impl Solver {
     /// The number of edges in the minimum forest, and its weight. Ids are below `bound`.
     pub(super) fn span(self, edges: &mut [Weighted], bound: usize) -> (u64, u64) {
-        let mut forest = Forest { parents: (0..bound as u32).collect(), edges: 0, weight: 0 };
+        let mut forest =
+            KruskalForest { parents: (0..bound as u32).collect(), edges: 0, weight: 0 };
         match self {
             Self::Kruskal => forest.add_sorted(edges),
             Self::FilterKruskal => forest.add_by_halves(edges),
@@ -32,13 +33,13 @@ impl Solver {
     }
 }
 
-struct Forest {
+struct KruskalForest {
     parents: Vec<u32>,
     edges: u64,
     weight: u64,
 }
 
-impl Forest {
+impl KruskalForest {
     fn root(&mut self, mut vertex: u32) -> u32 {
         while self.parents[vertex as usize] != vertex {
             let grandparent = self.parents[self.parents[vertex as usize] as usize];

@@ -17,13 +17,13 @@ use clap::Args;
 use clap::builder::PossibleValuesParser;
 use dynpipe::Config;
 
-use self::approach::{Approach, Problem, Trial};
-use self::child::{Finished, Limits};
+use self::approach::{Approach, PaperRun, Problem};
+use self::child::{ChildLimits, Finished};
 use self::datasets::{DATASETS, Loaded};
 use super::traces::Traces;
 use crate::Result;
 use crate::measure::options::{Common, too_many_workers};
-use crate::measure::report::{Axis, Part, Plot, Style, Table, row};
+use crate::measure::report::{Axis, Plot, ReportPart, ReportTable, Style, row};
 use crate::measure::runs::{Limited, interleave, status};
 
 /// A trace has a line for each answer of each approach.
@@ -48,9 +48,9 @@ pub(crate) struct Options {
 
 /// Runs a trial in a process of its own. It must give the `expected` count of answers, and their weight.
 fn check(
-    trial: Trial,
+    trial: PaperRun,
     graph: &Loaded,
-    limits: Limits,
+    limits: ChildLimits,
     expected: (u64, u64),
 ) -> Result<Limited<Finished>> {
     let (name, label, (count, weight)) = (trial.approach.name(), &graph.label, expected);
@@ -65,21 +65,21 @@ fn check(
     }
 }
 
-pub(crate) fn measure(options: &Options, common: &Common) -> Result<Part> {
-    let mut part = Part::default();
+pub(crate) fn measure(options: &Options, common: &Common) -> Result<ReportPart> {
+    let mut part = ReportPart::default();
     part.warn(too_many_workers(common.workers(), Config::new().parallelism()));
     explain(&mut part, common);
     let columns = "problem,graph,edges,answers,approach,status,median_s,min_s,max_s,peak_mib";
-    let mut table = Table::new("times", "From edges in memory to the last answer", columns);
+    let mut table = ReportTable::new("times", "From edges in memory to the last answer", columns);
     let (mut traces, mut trace_plots) = (Traces::new(), Vec::new());
     let mut chosen = Vec::from(DATASETS);
     chosen.retain(|it| options.graphs.is_empty() || options.graphs.contains(&it.name.into()));
-    let limits = Limits { time: common.time_limit(), memory_mib: options.memory_limit };
+    let limits = ChildLimits { time: common.time_limit(), memory_mib: options.memory_limit };
     let (workers, most_threads) = (common.workers(), options.thread_limit);
     for datasets in chosen.chunk_by(|a, b| a.problem == b.problem) {
         let problem = datasets[0].problem;
         let trial =
-            |approach, is_traced| Trial { problem, approach, workers, most_threads, is_traced };
+            |approach, is_traced| PaperRun { problem, approach, workers, most_threads, is_traced };
         let graphs = datasets.iter().map(|it| it.load(options.data.as_deref(), common.size()));
         let graphs = graphs.collect::<Result<Vec<_>>>()?;
         let approaches = problem.approaches();
@@ -125,7 +125,7 @@ pub(crate) fn measure(options: &Options, common: &Common) -> Result<Part> {
     Ok(part)
 }
 
-fn explain(part: &mut Part, common: &Common) {
+fn explain(part: &mut ReportPart, common: &Common) {
     part.note(format!(
         "{} runs of each case on {} workers, each in a new process. Reading the graph and dropping \
          repeated edges are not timed. Every count is compared with the sequential program's.",

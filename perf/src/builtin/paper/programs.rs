@@ -9,11 +9,11 @@ use dynpipe_algos::triangles::paper::{Appointer, Found};
 use dynpipe_algos::{bitriangles, components, triangles};
 use dynpipe_formats::Edge;
 
-use super::approach::{Approach, Problem, Trial};
+use super::approach::{Approach, PaperRun, Problem};
 use super::{forests, mapreduce};
 use crate::{Result, ThreadPerFilter};
 
-impl Trial {
+impl PaperRun {
     /// Tells `found` how many answers have just become known. Gives the weight of all forests found.
     pub(super) fn run(self, edges: &[Edge], found: &mut dyn FnMut(u64)) -> Result<u64> {
         match self.problem {

@@ -11,7 +11,7 @@ use dynpipe::{Config, Context, Filter, Generator, Outcome, Pipe, Pipeline, Spawn
 
 use crate::Result;
 use crate::measure::options::{Common, scaled};
-use crate::measure::report::{Axis, Part, Plot, Style, Table, row};
+use crate::measure::report::{Axis, Plot, ReportPart, ReportTable, Style, row};
 use crate::measure::runs::interleave;
 
 const INTERVAL: Duration = Duration::from_micros(100);
@@ -169,7 +169,7 @@ fn join<T>(thread: JoinHandle<Result<T>>) -> Result<T> {
     thread.join().map_err(|_| "a thread panicked")?
 }
 
-pub(super) fn measure(switches: u32, common: &Common, part: &mut Part) -> Result<()> {
+pub(super) fn measure(switches: u32, common: &Common, part: &mut ReportPart) -> Result<()> {
     let length = scaled(2000, common.size()) as u32;
     part.note(format!(
         "For the gap, a reading is due every {} µs, in a pipe of {} filters, with {length} readings \
@@ -185,7 +185,8 @@ pub(super) fn measure(switches: u32, common: &Common, part: &mut Part) -> Result
     let (x, y) = (Axis::log("microseconds"), Axis::names("", KINDS.map(|(name, _)| name)));
     let mut plot = Plot::new("The longest gap in the output during a switch", x, y, Style::Dots);
     let columns = "kind,switches,median_us,min_us,max_us";
-    let mut table = Table::new("gap", "The longest gap in the output, over all switches", columns);
+    let mut table =
+        ReportTable::new("gap", "The longest gap in the output, over all switches", columns);
     for (y, ((name, _), runs)) in KINDS.into_iter().zip(outcomes).enumerate() {
         let gaps = runs.unwrap_or_default().concat();
         let gap = table.sum_up(gaps.iter().copied());

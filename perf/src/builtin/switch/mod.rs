@@ -7,7 +7,7 @@ use clap::{Args, value_parser};
 
 use crate::Result;
 use crate::measure::options::Common;
-use crate::measure::report::Part;
+use crate::measure::report::ReportPart;
 
 #[derive(Args)]
 pub(crate) struct Options {
@@ -22,10 +22,11 @@ pub(crate) struct Options {
     overlap: u32,
 }
 
-pub(crate) fn measure(options: &Options, common: &Common) -> Result<Part> {
+pub(crate) fn measure(options: &Options, common: &Common) -> Result<ReportPart> {
     let Options { readings, switches, overlap } = options;
-    let mut part =
-        Part::about(&format!("{readings} readings, {switches} switches, an overlap of {overlap}"));
+    let mut part = ReportPart::about(&format!(
+        "{readings} readings, {switches} switches, an overlap of {overlap}"
+    ));
     wire::measure(options, &mut part)?;
     gap::measure(options.switches, common, &mut part)?;
     Ok(part)

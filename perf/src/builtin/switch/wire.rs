@@ -4,7 +4,7 @@ use dynpipe::switch::{Demultiplexer, Event, Learning, Multiplexer, Tagging, Wire
 
 use super::Options;
 use crate::Result;
-use crate::measure::report::{Axis, Part, Plot, Style, Table, row};
+use crate::measure::report::{Axis, Plot, ReportPart, ReportTable, Style, row};
 
 const READING_BYTES: usize = 4;
 const READINGS_A_RECORD: [u32; 2] = [1, 64];
@@ -69,7 +69,7 @@ fn transmit(
     Ok((stats, between_switches))
 }
 
-pub(super) fn measure(options: &Options, part: &mut Part) -> Result<()> {
+pub(super) fn measure(options: &Options, part: &mut ReportPart) -> Result<()> {
     let Options { readings, switches, overlap } = options;
     part.note(format!(
         "{readings} readings of {READING_BYTES} bytes, with {switches} switches that each overlap for \
@@ -93,7 +93,7 @@ pub(super) fn measure(options: &Options, part: &mut Part) -> Result<()> {
     let mut plot = Plot::new("Overhead on the wire", x, y, Style::Dots);
     let columns = "readings_per_record,overlap,policy,wire_bytes,tag_bytes,control_bytes,\
                    overhead_percent,tag_bytes_between_switches,unmirrored_misroutes";
-    let mut table = Table::new("wire", "Bytes on the wire", columns);
+    let mut table = ReportTable::new("wire", "Bytes on the wire", columns);
     for (y, &(batch, (mix_name, mix))) in cases.iter().enumerate() {
         let script = script(options, readings.div_ceil(batch).max(1), mix);
         for (policy, tagging) in policies {

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::Result;
 use crate::measure::flamegraph::folded::{self, Folded};
 use crate::measure::report::table::text;
-use crate::measure::report::{Part, Table, read_parts};
+use crate::measure::report::{ReportPart, ReportTable, read_parts};
 
 /// For each experiment, the columns that say what was run, and those that say how.
 const KEYS: [(&str, &[&str], &[&str]); 7] = [
@@ -22,7 +22,7 @@ const KEYS: [(&str, &[&str], &[&str]); 7] = [
     ("switch", &[], &["kind"]),
 ];
 
-pub(super) struct Case {
+pub(super) struct ComparedCase {
     pub(super) experiment: &'static str,
     pub(super) subject: String,
     pub(super) setting: String,
@@ -35,18 +35,20 @@ pub(super) struct Case {
     pub(super) is_summary: bool,
 }
 
-pub(super) struct Results {
-    pub(super) parts: Vec<Part>,
-    pub(super) cases: Vec<Case>,
+pub(super) struct ComparedResults {
+    pub(super) parts: Vec<ReportPart>,
+    pub(super) cases: Vec<ComparedCase>,
 }
 
-impl Results {
+impl ComparedResults {
     pub(super) fn read(folder: &Path) -> Result<Self> {
-        let (mut all, mut cases) = (Vec::new(), Vec::<Case>::new());
+        let (mut all, mut cases) = (Vec::new(), Vec::<ComparedCase>::new());
         for keys @ (experiment, ..) in KEYS {
             let parts = read_parts(folder, experiment)?;
             for table in parts.iter().flat_map(|part| &part.tables) {
-                for case in (0..table.rows.len()).filter_map(|row| Case::new(keys, table, row)) {
+                for case in
+                    (0..table.rows.len()).filter_map(|row| ComparedCase::new(keys, table, row))
+                {
                     cases.retain(|earlier| !earlier.matches(&case));
                     cases.push(case);
                 }
@@ -65,13 +67,17 @@ impl Results {
         self.parts.iter().filter_map(|it| Some((it.subjects.join(", "), folded::of(it)?))).collect()
     }
 
-    pub(super) fn find(&self, other: &Case) -> Option<&Case> {
+    pub(super) fn find(&self, other: &ComparedCase) -> Option<&ComparedCase> {
         self.cases.iter().find(|case| case.matches(other))
     }
 }
 
-impl Case {
-    fn new(keys: (&'static str, &[&str], &[&str]), table: &Table, row: usize) -> Option<Self> {
+impl ComparedCase {
+    fn new(
+        keys: (&'static str, &[&str], &[&str]),
+        table: &ReportTable,
+        row: usize,
+    ) -> Option<Self> {
         let (experiment, what, how) = keys;
         // The first release called the kind of a switch its way.
         let old_name = |column: &str| table.cell(row, "way").filter(|_| column == "kind");

@@ -9,12 +9,12 @@ use std::process::ExitCode;
 
 use clap::Args;
 
-use self::cases::Results;
+use self::cases::ComparedResults;
 use super::flamegraph::folded;
 use super::host::{self, Machine};
 use super::latency::CONFIGURED;
 use super::options::positive;
-use super::report::{Folder, Part, Plot, Table, row};
+use super::report::{Folder, Plot, ReportPart, ReportTable, row};
 use super::runs::Spread;
 use crate::Result;
 
@@ -42,7 +42,8 @@ pub(crate) struct Options {
 }
 
 pub(super) fn run(options: &Options) -> Result<ExitCode> {
-    let (before, after) = (Results::read(&options.before)?, Results::read(&options.after)?);
+    let (before, after) =
+        (ComparedResults::read(&options.before)?, ComparedResults::read(&options.after)?);
     let pairs = Vec::from_iter(after.cases.iter().filter_map(|b| Some((before.find(b)?, b))));
     let (old, mut profiles) = (before.profiles(), after.profiles());
     profiles.retain(|subject, _| old.contains_key(subject));
@@ -54,11 +55,11 @@ pub(super) fn run(options: &Options) -> Result<ExitCode> {
     let folder = Folder::open(&options.out, "compare")?;
     let (a_name, b_name) = (name(&options.before, &before), name(&options.after, &after));
     let title = format!("Time of {b_name} over {a_name}");
-    let mut part = Part::about(&title);
+    let mut part = ReportPart::about(&title);
     explain(&mut part, [&before, &after], pairs.len(), options.threshold);
 
     let columns = "experiment,subject,case,a_median,b_median,unit,ratio,low,high,verdict";
-    let mut table = Table::new("ratios", &title, columns);
+    let mut table = ReportTable::new("ratios", &title, columns);
     let mut has_regression = false;
     for (group, number) in pairs.chunk_by(|x, y| x.1.subject == y.1.subject).zip(1..) {
         let caption = "whiskers are confidence intervals, cut off at tenfold";
@@ -113,7 +114,7 @@ fn verdict(before: &[f64], after: &[f64], ratio: Option<Spread>, threshold: f64)
     }
 }
 
-fn name(folder: &Path, results: &Results) -> String {
+fn name(folder: &Path, results: &ComparedResults) -> String {
     let labels = BTreeSet::from_iter(results.parts.iter().map(|part| part.label.as_deref()));
     match Vec::from_iter(labels)[..] {
         [Some(label)] => label.into(),
@@ -121,7 +122,7 @@ fn name(folder: &Path, results: &Results) -> String {
     }
 }
 
-fn explain(part: &mut Part, sides: [&Results; 2], pairs: usize, threshold: f64) {
+fn explain(part: &mut ReportPart, sides: [&ComparedResults; 2], pairs: usize, threshold: f64) {
     part.note(format!(
         "A ratio above 1 is a slowdown. With {}% confidence, all {pairs} intervals hold their true \
          ratio. A case is slower or faster if its interval leaves out 1 and it changed by over \
@@ -142,7 +143,7 @@ fn explain(part: &mut Part, sides: [&Results; 2], pairs: usize, threshold: f64) 
             part.warn([format!("{} case(s) are only in {name}.", side.cases.len() - pairs)]);
         }
     }
-    let has_migration = |side: &Results| {
+    let has_migration = |side: &ComparedResults| {
         let mut latencies = side.cases.iter().filter(|it| it.experiment == "latency").peekable();
         latencies.peek().is_some().then(|| latencies.any(|it| it.setting.starts_with(CONFIGURED)))
     };

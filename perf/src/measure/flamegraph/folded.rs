@@ -6,13 +6,13 @@ use std::fmt::Display;
 use inferno::flamegraph::{self, Options};
 
 use crate::Result;
-use crate::measure::report::{Part, Table, row};
+use crate::measure::report::{ReportPart, ReportTable, row};
 
 /// The microseconds of CPU time that one run spends in each stack.
 pub(crate) type Folded = BTreeMap<String, u64>;
 
 /// That of a part of the experiment, unless a release before stage frames wrote it.
-pub(crate) fn of(part: &Part) -> Option<Folded> {
+pub(crate) fn of(part: &ReportPart) -> Option<Folded> {
     let weighed = |line: &str| {
         let (stack, micros) = line.rsplit_once(' ')?;
         Some((stack.into(), micros.parse().ok()?))
@@ -22,7 +22,12 @@ pub(crate) fn of(part: &Part) -> Option<Folded> {
 
 /// Adds each stage's times, and a picture with the widths of `after`. There a frame is red if its own time is
 /// longer than in `before`, and blue if it is shorter.
-pub(crate) fn add_difference(part: &mut Part, title: String, before: &Folded, after: &Folded) {
+pub(crate) fn add_difference(
+    part: &mut ReportPart,
+    title: String,
+    before: &Folded,
+    after: &Folded,
+) {
     let [mut stacks, mut stages] = [(); 2].map(|()| BTreeMap::<&str, [u64; 2]>::new());
     for (side, folded) in [before, after].into_iter().enumerate() {
         for (stack, &micros) in folded {
@@ -30,7 +35,8 @@ pub(crate) fn add_difference(part: &mut Part, title: String, before: &Folded, af
             stages.entry(stack.split(';').next().unwrap_or(stack)).or_default()[side] += micros;
         }
     }
-    let mut table = Table::new("stages", "CPU time of one run, by stage", "stage,a_s,b_s,ratio");
+    let mut table =
+        ReportTable::new("stages", "CPU time of one run, by stage", "stage,a_s,b_s,ratio");
     for (stage, micros) in stages {
         let [a, b] = micros.map(|it| it as f64 / 1e6);
         row!(table, stage, a, b, (a > 0.0).then(|| b / a));
@@ -42,7 +48,7 @@ pub(crate) fn add_difference(part: &mut Part, title: String, before: &Folded, af
 
 /// Adds the stacks, each with its weight or its two, and their picture.
 pub(super) fn add(
-    part: &mut Part,
+    part: &mut ReportPart,
     name: &str,
     title: String,
     stacks: impl IntoIterator<Item = (impl AsRef<str>, impl Display)>,
@@ -72,7 +78,7 @@ pub(super) fn add(
 
 #[test]
 fn a_stage_is_one_bar_beside_one_whose_name_begins_the_same() {
-    let (stacks, mut part) = (["map", "map.map", "map;malloc"], Part::default());
+    let (stacks, mut part) = (["map", "map.map", "map;malloc"], ReportPart::default());
     add(&mut part, "p", String::new(), stacks.map(|it| (it, 500)));
     part.draw(String::new()).unwrap();
     assert_eq!(part.content_of(".svg").unwrap().matches("<title>map\u{200b} (").count(), 1);

@@ -10,7 +10,7 @@ use clap::Args;
 
 use super::job::{self, Job, PIPE};
 use super::options::{Common, positive};
-use super::report::Part;
+use super::report::ReportPart;
 use crate::Result;
 
 #[derive(Args)]
@@ -30,7 +30,7 @@ pub(crate) struct Options {
     engine_frames: bool,
 }
 
-pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Result<Part> {
+pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Result<ReportPart> {
     let job = job::find(jobs, options.job.as_deref())?;
     #[cfg(has_profiler)]
     return profiler::run(options, &job.prepare(&options.method, common.size(), common)?, common);

@@ -18,7 +18,7 @@ use super::frames::{self, Owner};
 use crate::Result;
 use crate::measure::job::Prepared;
 use crate::measure::options::{Common, too_many_workers};
-use crate::measure::report::{Part, Table, row};
+use crate::measure::report::{ReportPart, ReportTable, row};
 
 /// A prime, so that sampling does not fall into step with a timer.
 const HERTZ: i32 = 997;
@@ -30,7 +30,7 @@ const CALLER: &str = "[the calling thread]";
 const OTHERS: &str = "[waiting, scheduling and other threads]";
 
 #[derive(Default)]
-struct Stage {
+struct ProfiledStage {
     name: OnceLock<String>,
     turns: AtomicU64,
     nanos: AtomicU64,
@@ -41,7 +41,7 @@ fn cpu_nanos(clock: ClockId) -> u64 {
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
-fn take_turn(stages: &[Stage], name: &str, turn: &mut dyn FnMut()) {
+fn take_turn(stages: &[ProfiledStage], name: &str, turn: &mut dyn FnMut()) {
     let index = stages.iter().position(|it| it.name.get_or_init(|| name.into()) == name);
     let index = index.unwrap_or(MOST_STAGES - 1);
     let began = cpu_nanos(ClockId::ThreadCPUTime);
@@ -49,10 +49,10 @@ fn take_turn(stages: &[Stage], name: &str, turn: &mut dyn FnMut()) {
     stages[index].nanos.fetch_add(cpu_nanos(ClockId::ThreadCPUTime) - began, Relaxed);
 }
 
-pub(super) fn run(options: &Options, prepared: &Prepared, common: &Common) -> Result<Part> {
+pub(super) fn run(options: &Options, prepared: &Prepared, common: &Common) -> Result<ReportPart> {
     let title = prepared.title.clone();
     eprintln!("{title}: sampling for {} s", options.seconds);
-    let stages: Arc<[Stage]> = (0..MOST_STAGES).map(|_| Stage::default()).collect();
+    let stages: Arc<[ProfiledStage]> = (0..MOST_STAGES).map(|_| ProfiledStage::default()).collect();
     let shared = Arc::clone(&stages);
     let config = Config::new().workers(common.workers());
     let config = config.around_turn(move |name, turn| take_turn(&shared, name, turn));
@@ -102,7 +102,7 @@ pub(super) fn run(options: &Options, prepared: &Prepared, common: &Common) -> Re
         return Err("the profiler took no samples; raise --seconds".into());
     }
 
-    let mut part = Part::about(&title);
+    let mut part = ReportPart::about(&title);
     part.note(format!(
         "The CPU time of {runs} runs, with that in the kernel, divided by {} samples. The engine's waiting \
          and scheduling are in the picture only with --engine-frames. Open the SVG \
@@ -116,9 +116,9 @@ pub(super) fn run(options: &Options, prepared: &Prepared, common: &Common) -> Re
     Ok(part)
 }
 
-fn shares(mut roots: Vec<(Owner, &str, u64)>, runs: usize, of_stages: u64) -> Table {
+fn shares(mut roots: Vec<(Owner, &str, u64)>, runs: usize, of_stages: u64) -> ReportTable {
     let columns = "stage,cpu_s_a_run,percent_of_stages,percent_of_all";
-    let mut table = Table::new("stages", "CPU time by stage", columns);
+    let mut table = ReportTable::new("stages", "CPU time by stage", columns);
     let all = roots.iter().map(|it| it.2).sum();
     roots.sort_by_key(|&(owner, _, nanos)| (owner >= Owner::Caller, std::cmp::Reverse(nanos)));
     for (owner, name, nanos) in roots {
@@ -129,14 +129,15 @@ fn shares(mut roots: Vec<(Owner, &str, u64)>, runs: usize, of_stages: u64) -> Ta
     table
 }
 
-fn hottest(stacks: &Folded) -> Table {
+fn hottest(stacks: &Folded) -> ReportTable {
     let mut own_time = BTreeMap::<_, u64>::new();
     for (stack, micros) in stacks {
         let mut frames = stack.split(';');
         *own_time.entry((frames.next(), frames.next_back())).or_default() += micros;
     }
     let hottest = own_time.into_iter().sorted_by_key(|(_, micros)| std::cmp::Reverse(*micros));
-    let mut table = Table::new("functions", "The hottest functions", "function,percent,stage");
+    let mut table =
+        ReportTable::new("functions", "The hottest functions", "function,percent,stage");
     let all = stacks.values().sum::<u64>() as f64;
     for ((stage, function), micros) in hottest.take(25) {
         let function = function.unwrap_or("(the stage's own loop)");

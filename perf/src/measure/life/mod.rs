@@ -11,11 +11,11 @@ use clap::Args;
 use dynpipe::{Config, TraceEvent};
 
 pub(super) use self::plots::mark;
-use self::trace::Event;
+use self::trace::LifeEvent;
 use super::diagnosis;
 use super::job::{self, Job, PIPE, Trial};
 use super::options::{Common, positive, too_many_workers};
-use super::report::{Part, Table, row};
+use super::report::{ReportPart, ReportTable, row};
 use crate::Result;
 
 #[derive(Args)]
@@ -34,12 +34,12 @@ pub(crate) struct Options {
     trace: Option<PathBuf>,
 }
 
-pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Result<Part> {
+pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Result<ReportPart> {
     if let Some(path) = &options.trace {
         let read = || trace::parse(&fs::read_to_string(path)?);
         let events = read().map_err(|error| format!("cannot read {}: {error}", path.display()))?;
         let title = path.file_name().unwrap_or_default().to_string_lossy();
-        let mut part = Part::about(&title);
+        let mut part = ReportPart::about(&title);
         draw(&mut part, &events, &[])?;
         part.note("Drawn from a saved trace, which may come from another host.");
         return Ok(part);
@@ -53,7 +53,7 @@ pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Resul
     let config = Config::new().workers(common.workers()).pin(true).trace(true);
     let Trial { stats, trace, .. } = prepared.run_to_end(&options.method, config)?;
     let title = prepared.title;
-    let mut part = Part::about(&title);
+    let mut part = ReportPart::about(&title);
     let events = add_trace(&mut part, "trace.json", &trace)?;
     let checkpoints = events.iter().filter(|it| it.checkpoint).count();
     draw(&mut part, &events, &Vec::from_iter(stats.workers.iter().map(|it| it.core)))?;
@@ -70,7 +70,11 @@ pub(super) fn measure(options: &Options, jobs: &[Job], common: &Common) -> Resul
 }
 
 /// Adds the file for Perfetto, and gives its events.
-pub(super) fn add_trace(part: &mut Part, name: &str, trace: &[TraceEvent]) -> Result<Vec<Event>> {
+pub(super) fn add_trace(
+    part: &mut ReportPart,
+    name: &str,
+    trace: &[TraceEvent],
+) -> Result<Vec<LifeEvent>> {
     let mut json = Vec::new();
     dynpipe::write_trace(trace, &mut json)?;
     let json = String::from_utf8(json)?;
@@ -80,11 +84,12 @@ pub(super) fn add_trace(part: &mut Part, name: &str, trace: &[TraceEvent]) -> Re
 }
 
 /// `cores` are those of the workers, so far as they are known.
-fn draw(part: &mut Part, events: &[Event], cores: &[Option<usize>]) -> Result<()> {
+fn draw(part: &mut ReportPart, events: &[LifeEvent], cores: &[Option<usize>]) -> Result<()> {
     let last = events.iter().map(|event| event.worker.max(event.moved_to.unwrap_or(0))).max();
     let last =
         last.ok_or("there is no pipe to draw: the trace is empty, as a sequential run's is")?;
-    let mut table = Table::new("workers", "Time spent running segments", "worker,core,busy_s");
+    let mut table =
+        ReportTable::new("workers", "Time spent running segments", "worker,core,busy_s");
     for worker in 0..=last {
         let own = events.iter().filter(|event| event.worker == worker);
         row!(table, worker, cores.get(worker), own.filter_map(|event| event.busy_s).sum::<f64>());

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::trace::Event;
+use super::trace::LifeEvent;
 use crate::measure::report::{Axis, MARKS, Plot, Style};
 use crate::measure::runs::Spread;
 
@@ -13,20 +13,20 @@ const FINE_COLUMNS: f64 = 700.0;
 /// A bar must be wide enough for its height to be read.
 const BAR_COLUMNS: f64 = 120.0;
 
-fn end(events: &[Event]) -> f64 {
+fn end(events: &[LifeEvent]) -> f64 {
     events.iter().map(|event| event.time_s).fold(1e-6, f64::max)
 }
 
 /// Each period in which a segment ran, in seconds.
-fn periods(events: &[Event]) -> impl Iterator<Item = (Range<f64>, &Event)> + Clone {
+fn periods(events: &[LifeEvent]) -> impl Iterator<Item = (Range<f64>, &LifeEvent)> + Clone {
     events.iter().filter_map(|event| Some((event.since_s?..event.time_s, event)))
 }
 
-pub(super) fn length(title: &str, events: &[Event]) -> Plot {
+pub(super) fn length(title: &str, events: &[LifeEvent]) -> Plot {
     let (x, y) = (Axis::linear("seconds"), Axis::linear("filters"));
     let mut plot = Plot::new("The length of the pipe", x, y, Style::Steps).caption(title);
     let step = end(events) / FINE_COLUMNS;
-    let column = |event: &Event| (event.time_s / step) as u64;
+    let column = |event: &LifeEvent| (event.time_s / step) as u64;
     for events in events.chunk_by(|a, b| column(a) == column(b)) {
         let peak = events.iter().max_by_key(|event| event.filters_alive);
         for event in peak.into_iter().chain(events.last()) {
@@ -38,14 +38,14 @@ pub(super) fn length(title: &str, events: &[Event]) -> Plot {
 }
 
 /// Marks the migrations and the checkpoints, on a plot that begins so many seconds into the trace.
-pub(crate) fn mark(plot: &mut Plot, events: &[Event], from: f64) {
+pub(crate) fn mark(plot: &mut Plot, events: &[LifeEvent], from: f64) {
     for event in events.iter().filter(|it| it.moved_to.is_some() || it.checkpoint) {
         plot.mark(MARKS[usize::from(event.checkpoint)], event.time_s - from);
     }
 }
 
 /// A row for each shard of each keyed stage, or lane of a partition, in the colour of the worker that last ran it.
-pub(super) fn shards(title: &str, events: &[Event], workers: &[String]) -> Plot {
+pub(super) fn shards(title: &str, events: &[LifeEvent], workers: &[String]) -> Plot {
     let placed = events.iter().filter_map(|event| Some(((&event.pipe, event.shard?), event)));
     let rows = BTreeMap::from_iter(placed.into_group_map());
     // Default names differ most at their ends.
@@ -58,7 +58,7 @@ pub(super) fn shards(title: &str, events: &[Event], workers: &[String]) -> Plot 
         .caption(title)
         .with_series(workers);
     let step = end(events) / FINE_COLUMNS;
-    let place = |it: &&Event| ((it.time_s / step).floor(), it.moved_to.unwrap_or(it.worker));
+    let place = |it: &&LifeEvent| ((it.time_s / step).floor(), it.moved_to.unwrap_or(it.worker));
     for (events, y) in rows.values().zip(0..) {
         let columns = events.iter().map(place).dedup_by(|a, b| a.0 == b.0);
         let columns = Vec::from_iter(columns.dedup_by(|a, b| a.1 == b.1));
@@ -72,8 +72,9 @@ pub(super) fn shards(title: &str, events: &[Event], workers: &[String]) -> Plot 
 }
 
 /// Of a chain of pipes, this shows the one that ran longest among those that have filters.
-pub(super) fn filters(title: &str, events: &[Event], workers: &[String]) -> Plot {
-    let alive = |event: &Event| event.first_alive.unwrap_or(event.first_filter)..event.end_filter;
+pub(super) fn filters(title: &str, events: &[LifeEvent], workers: &[String]) -> Plot {
+    let alive =
+        |event: &LifeEvent| event.first_alive.unwrap_or(event.first_filter)..event.end_filter;
     let held = periods(events).filter(|(_, event)| !alive(event).is_empty());
     let mut seconds = BTreeMap::<&str, f64>::new();
     for (time, event) in held.clone() {
@@ -99,7 +100,7 @@ pub(super) fn filters(title: &str, events: &[Event], workers: &[String]) -> Plot
 }
 
 /// A row for each worker, in which a bar's height is the share of the time that it worked.
-pub(super) fn workers(title: &str, events: &[Event], workers: &[String]) -> Plot {
+pub(super) fn workers(title: &str, events: &[LifeEvent], workers: &[String]) -> Plot {
     let step = end(events) / BAR_COLUMNS;
     let pipes = Vec::from_iter(periods(events).map(|(_, event)| &event.pipe).unique());
     let (x, y) = (Axis::linear("seconds"), Axis::names("", workers));
@@ -122,7 +123,7 @@ pub(super) fn workers(title: &str, events: &[Event], workers: &[String]) -> Plot
 }
 
 /// By worker and column, the share of the time spent in this pipe.
-fn busy_shares(events: &[Event], pipe: &str, step: f64) -> BTreeMap<(usize, u64), f64> {
+fn busy_shares(events: &[LifeEvent], pipe: &str, step: f64) -> BTreeMap<(usize, u64), f64> {
     let mut shares = BTreeMap::new();
     for (time, event) in periods(events).filter(|(time, it)| it.pipe == pipe && !time.is_empty()) {
         let share = event.busy_s.unwrap_or(0.0) / (time.end - time.start);
@@ -137,7 +138,7 @@ fn busy_shares(events: &[Event], pipe: &str, step: f64) -> BTreeMap<(usize, u64)
 
 #[test]
 fn a_long_period_with_little_work_is_a_low_bar() {
-    let mut event = Event::default();
+    let mut event = LifeEvent::default();
     (event.since_s, event.time_s, event.busy_s) = (Some(0.5), 2.5, Some(0.5));
     let shares = Vec::from_iter(busy_shares(&[event], "", 1.0).into_values());
     assert_eq!(shares, [0.125, 0.25, 0.125]);

@@ -9,7 +9,7 @@ use crate::Result;
 /// A line of `life-trace.csv`: a period in which a segment ran, its move to another worker, a shard's
 /// first place or its move, or a checkpoint.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Event {
+pub(crate) struct LifeEvent {
     pub(super) time_s: f64,
     pub(super) worker: usize,
     pub(super) pipe: String,
@@ -26,7 +26,7 @@ pub(crate) struct Event {
     pub(super) checkpoint: bool,
 }
 
-impl Event {
+impl LifeEvent {
     fn is_plausible(&self) -> bool {
         let since = self.since_s.unwrap_or(0.0);
         let most = self.worker.max(self.moved_to.unwrap_or(0));
@@ -37,21 +37,21 @@ impl Event {
     }
 }
 
-pub(super) fn to_csv(events: &[Event]) -> Result<String> {
+pub(super) fn to_csv(events: &[LifeEvent]) -> Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     events.iter().try_for_each(|event| writer.serialize(event))?;
     Ok(String::from_utf8(writer.into_inner()?)?)
 }
 
 /// In order of time.
-pub(super) fn parse(text: &str) -> Result<Vec<Event>> {
+pub(super) fn parse(text: &str) -> Result<Vec<LifeEvent>> {
     let text = text.trim_start_matches('\u{feff}').trim_start();
-    let mut events: Vec<Event> = if text.starts_with('{') {
+    let mut events: Vec<LifeEvent> = if text.starts_with('{') {
         from_records(serde_json::from_str(text)?).ok_or("it is not a trace of dynpipe")?
     } else {
         csv::Reader::from_reader(text.as_bytes()).deserialize().collect::<csv::Result<_>>()?
     };
-    if !events.iter().all(Event::is_plausible) {
+    if !events.iter().all(LifeEvent::is_plausible) {
         return Err("it has an impossible time or worker".into());
     }
     events.sort_by(|a, b| a.time_s.total_cmp(&b.time_s));
@@ -61,7 +61,7 @@ pub(super) fn parse(text: &str) -> Result<Vec<Event>> {
 /// The Trace Event Format. Times are in microseconds, and worker n is process n + 1.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct File {
+struct TraceFile {
     trace_events: Vec<Record>,
 }
 
@@ -78,18 +78,18 @@ struct Record {
 }
 
 /// The engine writes a track for each pipe on each worker, and after each event a count of the filters.
-fn from_records(file: File) -> Option<Vec<Event>> {
-    let (mut pipes, mut events) = (HashMap::<_, String>::new(), Vec::<Event>::new());
+fn from_records(file: TraceFile) -> Option<Vec<LifeEvent>> {
+    let (mut pipes, mut events) = (HashMap::<_, String>::new(), Vec::<LifeEvent>::new());
     for Record { ph, name, pid, tid, ts, dur, args } in file.trace_events {
         let number = |name| args[name].as_u64().map(|it| it as usize);
-        let mut event = Event {
+        let mut event = LifeEvent {
             time_s: (ts + dur) / 1e6,
             worker: pid.saturating_sub(1),
             pipe: pipes.get(&tid).map_or("input", |it| it).into(),
             filters_alive: events.last().map_or(0, |it| it.filters_alive),
             first_alive: args["first_alive"].as_u64(),
             shard: number("shard"),
-            ..Event::default()
+            ..LifeEvent::default()
         };
         let mut filters = args["filters"].as_str();
         match (ph, name.as_str()) {

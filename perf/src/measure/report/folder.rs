@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::table::{text, to_csv};
-use super::{Part, Table, html, plain_name};
+use super::{ReportPart, ReportTable, html, plain_name};
 use crate::Result;
 
 const REPORT: &str = "report.html";
@@ -47,12 +47,12 @@ impl<'a> Folder<'a> {
     }
 
     /// Sums up a part on the terminal, and adds it in place of those that it repeats.
-    pub(crate) fn add(&self, mut new: Part) -> Result<()> {
+    pub(crate) fn add(&self, mut new: ReportPart) -> Result<()> {
         new.print_summary();
         let mut parts = read_parts(self.path, self.experiment)?;
         let old_files = self.files_of(&parts)?;
         let is_repeated =
-            |part: &mut Part| part.subjects.iter().all(|it| new.subjects.contains(it));
+            |part: &mut ReportPart| part.subjects.iter().all(|it| new.subjects.contains(it));
         for replaced in parts.extract_if(.., is_repeated) {
             eprintln!("replacing the earlier results for {}", replaced.subjects.join(", "));
         }
@@ -76,7 +76,7 @@ impl<'a> Folder<'a> {
     }
 
     /// By name, the content of each file that the JSON file lists. The tables of one name share one.
-    fn files_of(&self, parts: &[Part]) -> Result<BTreeMap<String, String>> {
+    fn files_of(&self, parts: &[ReportPart]) -> Result<BTreeMap<String, String>> {
         let tables = parts.iter().flat_map(|part| &part.tables);
         let tables = tables.into_group_map_by(|table| table.file(self.experiment));
         let tables = tables.into_iter().map(|(name, tables)| Ok((name, to_csv(&tables)?)));
@@ -94,7 +94,7 @@ impl<'a> Folder<'a> {
 }
 
 /// An experiment's parts, oldest first, with the contents of those files that still exist.
-pub(crate) fn read_parts(folder: &Path, experiment: &str) -> Result<Vec<Part>> {
+pub(crate) fn read_parts(folder: &Path, experiment: &str) -> Result<Vec<ReportPart>> {
     let path = folder.join(format!("{experiment}.json"));
     let stored = match fs::read(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
@@ -102,7 +102,8 @@ pub(crate) fn read_parts(folder: &Path, experiment: &str) -> Result<Vec<Part>> {
     };
     let mut parts = stored.map_err(|error| format!("cannot read {}: {error}", path.display()))?;
     for part in &mut parts {
-        let fits = |table: &Table| table.rows.iter().all(|row| row.len() == table.columns.len());
+        let fits =
+            |table: &ReportTable| table.rows.iter().all(|row| row.len() == table.columns.len());
         if !part.tables.iter().all(fits) {
             return Err(format!("cannot read {}: a row does not fit", path.display()).into());
         }
@@ -119,14 +120,14 @@ pub(crate) fn read_parts(folder: &Path, experiment: &str) -> Result<Vec<Part>> {
 }
 
 /// In the first version of the format, the whole file is one part.
-fn parse_parts(bytes: &[u8]) -> serde_json::Result<Vec<Part>> {
+fn parse_parts(bytes: &[u8]) -> serde_json::Result<Vec<ReportPart>> {
     let mut stored: Value = serde_json::from_slice(bytes)?;
     let parts = stored.get_mut("parts").map(Value::take);
     serde_json::from_value(parts.unwrap_or_else(|| json!([stored])))
 }
 
 /// That version names no subjects. They are the jobs or graphs of its main table, or its command.
-fn first_version_subjects(experiment: &str, part: &Part) -> Vec<String> {
+fn first_version_subjects(experiment: &str, part: &ReportPart) -> Vec<String> {
     let column = if experiment == "paper" { "graph" } else { "job" };
     let cells = part.tables.iter().take(1).flat_map(|table| {
         (0..table.rows.len()).filter_map(|row| table.cell(row, column)).map(|cell| text(cell, 7))
@@ -136,7 +137,7 @@ fn first_version_subjects(experiment: &str, part: &Part) -> Vec<String> {
 }
 
 /// The newest part keeps the plain name of a file, and the part that had it gets the next number.
-fn rename_clashes(parts: &mut [Part]) {
+fn rename_clashes(parts: &mut [ReportPart]) {
     let mut in_use = BTreeSet::from_iter(parts.iter().flat_map(|part| part.files.clone()));
     let mut kept = BTreeSet::new();
     for name in parts.iter_mut().rev().flat_map(|part| &mut part.files) {
@@ -152,7 +153,7 @@ fn rename_clashes(parts: &mut [Part]) {
 fn a_file_is_numbered_once_however_many_runs_follow() {
     let mut parts = Vec::new();
     for _ in 0..4 {
-        parts.push(Part { files: vec!["scale.svg".into()], ..Part::default() });
+        parts.push(ReportPart { files: vec!["scale.svg".into()], ..ReportPart::default() });
         rename_clashes(&mut parts);
     }
     let names = Vec::from_iter(parts.iter().flat_map(|part| &part.files));

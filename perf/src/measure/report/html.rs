@@ -3,8 +3,8 @@
 use maud::{Markup, PreEscaped, html};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
-use super::Part;
-use super::table::{Table, text};
+use super::ReportPart;
+use super::table::{ReportTable, text};
 
 const HEAD: &str = "<!DOCTYPE html>
 <html lang=\"en\">
@@ -25,7 +25,7 @@ show the spread of those runs.</p>
 ";
 const NOT_IN_A_URL: &AsciiSet = &CONTROLS.add(b'"').add(b'#').add(b'%').add(b'<').add(b'>');
 
-pub(super) fn page(experiments: &[(&str, Vec<Part>)]) -> String {
+pub(super) fn page(experiments: &[(&str, Vec<ReportPart>)]) -> String {
     let page = html! {
         (PreEscaped(HEAD))
         @for (experiment, parts) in experiments.iter().filter(|(_, parts)| !parts.is_empty()) {
@@ -36,7 +36,7 @@ pub(super) fn page(experiments: &[(&str, Vec<Part>)]) -> String {
     page.into_string() + "</html>\n"
 }
 
-fn part(experiment: &str, part: &Part) -> Markup {
+fn part(experiment: &str, part: &ReportPart) -> Markup {
     let link = |file: &str| html! { p { a href=(file) { (file) } } };
     html! {
         h3 { @if let Some(label) = &part.label { (label) ": " } (part.subjects.join(", ")) }
@@ -55,7 +55,7 @@ fn part(experiment: &str, part: &Part) -> Markup {
     }
 }
 
-fn table(table: &Table) -> Markup {
+fn table(table: &ReportTable) -> Markup {
     html! {
         h4 { (table.title) }
         table {

@@ -14,13 +14,13 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::axis::Axis;
 pub(super) use self::folder::{Folder, read_parts};
 pub(crate) use self::plot::{MARKS, Plot, Style};
-pub(crate) use self::table::{Table, row};
+pub(crate) use self::table::{ReportTable, row};
 use super::host::Machine;
 use crate::Result;
 
 /// Results that were measured together, and that a later run replaces together.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Part {
+pub(crate) struct ReportPart {
     /// What was measured, such as a job with its input.
     #[serde(default)]
     pub(crate) subjects: Vec<String>,
@@ -32,7 +32,7 @@ pub(crate) struct Part {
     #[serde(default)]
     pub(super) warnings: Vec<String>,
     /// The first is the main one.
-    pub(super) tables: Vec<Table>,
+    pub(super) tables: Vec<ReportTable>,
     /// The names of its other files: pictures, and data too long for a table.
     files: Vec<String>,
     #[serde(skip)]
@@ -48,7 +48,7 @@ pub(crate) struct Part {
 /// From the lines of small print to SVG.
 type Draw = dyn FnOnce(&[String]) -> Result<String>;
 
-impl Part {
+impl ReportPart {
     pub(crate) fn about(subject: &str) -> Self {
         Self { subjects: vec![subject.into()], ..Self::default() }
     }
@@ -61,7 +61,7 @@ impl Part {
         self.warnings.extend(warnings);
     }
 
-    pub(crate) fn table(&mut self, table: Table) {
+    pub(crate) fn table(&mut self, table: ReportTable) {
         self.tables.push(table);
     }
 

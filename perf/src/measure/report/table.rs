@@ -8,7 +8,7 @@ use crate::Result;
 use crate::measure::runs::Spread;
 
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Table {
+pub(crate) struct ReportTable {
     pub(crate) name: String,
     pub(crate) title: String,
     pub(crate) columns: Vec<String>,
@@ -24,7 +24,7 @@ macro_rules! row {
 }
 pub(crate) use row;
 
-impl Table {
+impl ReportTable {
     /// `columns` is the header line of its CSV file.
     pub(crate) fn new(name: &str, title: &str, columns: &str) -> Self {
         let columns = columns.split(',').map(Into::into).collect();
@@ -71,7 +71,7 @@ impl Table {
 }
 
 /// Several tables as one, with the columns of all. A row that an earlier table has is left out.
-pub(super) fn to_csv(tables: &[&Table]) -> Result<String> {
+pub(super) fn to_csv(tables: &[&ReportTable]) -> Result<String> {
     let columns = Vec::from_iter(tables.iter().flat_map(|table| &table.columns).unique());
     let (mut writer, mut earlier) = (csv::Writer::from_writer(Vec::new()), Vec::new());
     writer.write_record(&columns)?;
@@ -103,7 +103,7 @@ pub(super) fn round(number: f64, digits: i32) -> String {
 
 #[test]
 fn csv_quotes_text_and_rounds_only_fractions() {
-    let mut table = Table::new("t", "", "a,b,c,d,e");
+    let mut table = ReportTable::new("t", "", "a,b,c,d,e");
     row!(table, "x, \"y\"", 123_456_789_012u64, 1.0 / 300.0, None::<f64>, 100.0);
     let expected = "a,b,c,d,e\n\"x, \"\"y\"\"\",123456789012,0.003333333,,100\n";
     assert_eq!(to_csv(&[&table, &table]).unwrap(), expected);

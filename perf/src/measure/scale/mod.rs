@@ -11,7 +11,7 @@ use super::emulate;
 use super::host::topology::{Placement, Topology};
 use super::job::{self, Job, PIPE, Prepared, SEQUENTIAL, Trial};
 use super::options::{Common, describe_cores, worker_count};
-use super::report::Part;
+use super::report::ReportPart;
 use super::runs::{Limited, Spread, interleave};
 use crate::Result;
 
@@ -86,7 +86,7 @@ pub(super) fn choose<'j>(options: &Options, jobs: &'j [Job]) -> Result<Vec<&'j J
     Ok(chosen)
 }
 
-pub(super) fn measure(options: &Options, job: &Job, common: &Common) -> Result<Part> {
+pub(super) fn measure(options: &Options, job: &Job, common: &Common) -> Result<ReportPart> {
     let sweep = Sweep::new(options, common)?;
     sweep.report(job, &sweep.run(job)?)
 }

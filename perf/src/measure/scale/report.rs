@@ -4,14 +4,14 @@ use super::{Case, DEFAULT_BATCH, Setting, Sweep};
 use crate::Result;
 use crate::measure::job::{Job, SEQUENTIAL};
 use crate::measure::options::too_many_workers;
-use crate::measure::report::{Axis, Part, Plot, Style, Table, row};
+use crate::measure::report::{Axis, Plot, ReportPart, ReportTable, Style, row};
 use crate::measure::runs::{Spread, status};
 use crate::measure::{diagnosis, emulate};
 
 impl Sweep<'_> {
-    pub(super) fn report(&self, job: &Job, cases: &[Case]) -> Result<Part> {
+    pub(super) fn report(&self, job: &Job, cases: &[Case]) -> Result<ReportPart> {
         let title = &cases[0].title;
-        let mut part = Part::about(title);
+        let mut part = ReportPart::about(title);
         let runs = self.common.runs();
         part.note(format!(
             "{runs} runs of each case. Every answer is compared with the sequential one."
@@ -46,12 +46,12 @@ impl Sweep<'_> {
         Ok(part)
     }
 
-    fn table(&self, job: &Job, cases: &[Case]) -> Table {
+    fn table(&self, job: &Job, cases: &[Case]) -> ReportTable {
         let columns =
             "job,method,workers,pinned,migration,batch,status,median_s,min_s,max_s,speedup,default";
         let caveat = self.options.emulate.map(|_| format!(". {}", emulate::CAVEAT));
         let title = format!("Time by workers and settings{}", caveat.unwrap_or_default());
-        let mut table = Table::new("times", &title, columns);
+        let mut table = ReportTable::new("times", &title, columns);
         for Case { title, setting, outcome, baseline } in cases {
             let time = table.sum_up(outcome.iter().flatten().map(|sample| sample.seconds));
             let method = setting.map_or(SEQUENTIAL, |_| &self.options.method);
