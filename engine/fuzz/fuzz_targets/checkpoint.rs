@@ -39,7 +39,7 @@ fn restore(bytes: &[u8]) {
         checkpoint
     );
 
-    // Like the chain of tests/hosts/format-1.checkpoint, which makes a good seed.
+    // Like the chain of tests/embedding/format-1.checkpoint, which makes a good seed.
     let tens = Windows::tumbling(10.try_into().unwrap());
     // A JSON value reads whatever CBOR it is given.
     let count = |count: &mut Value, time: &i64| *count = (*time).into();

@@ -93,7 +93,7 @@ fn word_counts(lanes: usize, length: u64) -> Chain<Word, layers::Windowed<String
 
 #[test]
 fn a_file_of_format_1_goes_into_a_changed_program() {
-    let file = include_bytes!("../hosts/format-1.checkpoint");
+    let file = include_bytes!("../embedding/format-1.checkpoint");
     let stored =
         |version| Checkpoint::from_bytes(file, &Program::new("word counts", version)).unwrap();
     let counts = |chain, version| {

@@ -12,7 +12,7 @@ use crate::support::schedule;
 
 #[test]
 fn keyed_layers_go_on_from_format_1_in_the_same_order() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/hosts/stored");
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/embedding/stored");
     for (name, chain) in programs() {
         let bytes = fs::read(folder.join(&name).with_extension("checkpoint")).unwrap();
         let expected = fs::read_to_string(folder.join(&name).with_extension("txt")).unwrap();
