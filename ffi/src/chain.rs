@@ -5,13 +5,14 @@ use std::fmt;
 use crate::arguments::{self, Out};
 use crate::assembly::{self, AnyStage, Plan};
 use crate::checkpoint::Checkpoint;
-use crate::checkpoint::note::Layout;
+use crate::checkpoint::note::ChainLayout;
 use crate::keyed::process::Process;
 use crate::keyed::windows::{Windowing, Windows};
 use crate::keyed::{KeyedStage, Keying};
+use crate::owned_stage::OwnedStage;
 use crate::pipeline::Pipeline;
 use crate::settings::{self, Settings};
-use crate::stage::{ItemCallback, MarkCallback, OwnedStage, Stage};
+use crate::stage::{ItemCallback, MarkCallback, Stage};
 use crate::status::{DYNPIPE_OK, Error, Result, Status, guard};
 
 /// A pipeline that has not started, for one thread at a time. It keeps the first error of a call with
@@ -60,7 +61,7 @@ impl Chain {
         if stack_size != 0 {
             config = config.stack_bytes(stack_size);
         }
-        let layout = Layout::of(&stages);
+        let layout = ChainLayout::of(&stages);
         let resumed = match resumed {
             Some((checkpoint, delivered)) => Some((checkpoint.checked_for(&layout)?, delivered)),
             None => None,

@@ -10,9 +10,7 @@ use dynpipe_formats::{Columns, Input, Name, Options, Report, Value, Values};
 
 use crate::arguments;
 use crate::status::{Error, Result, c_string};
-
-/// Gets a warning, which is valid during the call.
-pub type WarningCallback = Option<unsafe extern "C" fn(state: *mut c_void, warning: *const c_char)>;
+pub use crate::warnings::WarningCallback;
 
 /// An undirected graph, in a file or in arrays. Set what you do not use to zero.
 #[repr(C)]
@@ -72,7 +70,7 @@ impl Vertex {
 
 /// How a job sees the graph.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
+pub(crate) enum GraphKind {
     Plain,
     Weighted,
     Bipartite,
@@ -80,12 +78,12 @@ pub(crate) enum Kind {
 
 impl Graph {
     /// The graph's pointers must be valid until the result has been dropped.
-    pub(crate) unsafe fn open(&self, kind: Kind) -> Result<dynpipe_algos::Graph<'static>> {
-        let is_weighted = kind == Kind::Weighted;
+    pub(crate) unsafe fn open(&self, kind: GraphKind) -> Result<dynpipe_algos::Graph<'static>> {
+        let is_weighted = kind == GraphKind::Weighted;
         let mut options = Options::default()
             .weighted(is_weighted)
             .absent_weight(dynpipe_algos::forest::absent_weight(false))
-            .bipartite(kind == Kind::Bipartite);
+            .bipartite(kind == GraphKind::Bipartite);
         // SAFETY: the caller has promised the pointers.
         unsafe {
             let source = parse(self.source_column, "source_column")?;

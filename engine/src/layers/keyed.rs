@@ -7,11 +7,12 @@ use std::hash::Hash;
 use std::sync::Arc;
 
 use crate::model::batch::{Limits, Weighers};
+use crate::model::codec::Codec;
+use crate::model::emitter::Emitter;
+use crate::model::generator::{FormVisitor, KeyedLayer};
+use crate::model::rules::{Rules, StateKind};
 use crate::model::step::{NEVER, NO_WATERMARK};
-use crate::operators::emitter::Emitter;
-use crate::operators::form::{Form, KeyedLayer};
-use crate::operators::rules::{Rules, Scan, StateKind};
-use crate::operators::saving::Codec;
+use crate::operators::rules::Scan;
 use crate::{Context, Filter, Generator, Mark, Outcome, Pipe, Spawner, Step};
 
 type AnyRules<'a, K, T, S, O> = dyn Rules<K, Item = T, State = S, Out = O> + 'a;
@@ -116,8 +117,8 @@ impl<'a, K: Hash + Eq + Send, T: Send, S: Send, O: Send> Generator for Keyed<'a,
     }
 
     #[expect(private_bounds, private_interfaces, reason = "the private trait seals the method")]
-    fn __form<F: Form<Self>>(form: F) -> F::Output {
-        form.keyed()
+    fn visit_form<V: FormVisitor<Self>>(visitor: V) -> V::Output {
+        visitor.keyed()
     }
 }
 
@@ -217,7 +218,7 @@ where
     }
 
     #[expect(private_interfaces, reason = "the private type seals the method")]
-    fn __persist(&mut self, _: crate::model::persist::Seal) {
+    fn on_persistent(&mut self, _: crate::model::persist::LayersOnly) {
         use crate::operators::saving::{Mode, Persistent};
         self.codec = <Persistent as Mode<K, S>>::CODEC;
     }

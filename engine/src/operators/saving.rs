@@ -5,9 +5,10 @@ use serde::{Serialize, de::DeserializeOwned};
 
 #[cfg(feature = "checkpoint")]
 use super::cbor;
-use super::rules::StateKind;
 #[cfg(feature = "checkpoint")]
 use super::windows::Panes;
+use crate::model::codec::{Codec, SavedBytes};
+use crate::model::rules::StateKind;
 use crate::model::step::Fault;
 
 /// The mode of a [`Pipeline`](crate::Pipeline) whose keyed methods cannot be saved.
@@ -19,16 +20,8 @@ pub struct Volatile;
 #[derive(Clone, Copy, Debug)]
 pub struct Persistent;
 
-/// Saved values that have yet to be read.
-#[cfg_attr(not(feature = "checkpoint"), expect(dead_code, reason = "there is no codec"))]
-pub(crate) struct Input<'b> {
-    pub(crate) bytes: &'b [u8],
-    /// They are in postcard's encoding, as in format 1, and not in CBOR.
-    pub(crate) is_postcard: bool,
-}
-
 #[cfg(feature = "checkpoint")]
-impl Input<'_> {
+impl SavedBytes<'_> {
     fn take<T: DeserializeOwned>(
         &mut self,
         cbor: fn(&mut &[u8]) -> Result<T, Fault>,
@@ -42,21 +35,12 @@ impl Input<'_> {
     }
 }
 
-pub(crate) type Read<T> = fn(&mut Input) -> Result<T, Fault>;
-
-/// Writes a key and its state, and reads them back.
-#[derive(Debug)]
-pub struct Codec<K, S> {
-    pub(crate) save: fn(&K, &S, &mut Vec<u8>) -> Result<(), Fault>,
-    pub(crate) key: Read<K>,
-    pub(crate) state: Read<S>,
-}
-
-type Convert<'a> = dyn Fn(&mut Input, StateKind, &mut Vec<u8>) -> Result<(), Fault> + Send + 'a;
+type Convert<'a> =
+    dyn Fn(&mut SavedBytes, StateKind, &mut Vec<u8>) -> Result<(), Fault> + Send + 'a;
 
 /// What a conversion is for.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Target {
+pub(crate) enum ConversionTarget {
     Keys,
     States,
     /// The value that all the keys share.
@@ -67,7 +51,7 @@ pub(crate) enum Target {
 pub(crate) struct Conversion<'a> {
     /// The last that had the old type.
     pub(crate) version: u32,
-    pub(crate) target: Target,
+    pub(crate) target: ConversionTarget,
     pub(crate) convert: Box<Convert<'a>>,
 }
 
@@ -75,10 +59,10 @@ pub(crate) struct Conversion<'a> {
 impl<'a> Conversion<'a> {
     pub(crate) fn new<Old: DeserializeOwned, New: Serialize>(
         version: u32,
-        target: Target,
+        target: ConversionTarget,
         convert: impl Fn(Old) -> New + Send + 'a,
     ) -> Self {
-        let convert = move |input: &mut Input, kind, out: &mut Vec<u8>| match kind {
+        let convert = move |input: &mut SavedBytes, kind, out: &mut Vec<u8>| match kind {
             StateKind::Scan | StateKind::Fold => {
                 cbor::write(&convert(input.take(cbor::read)?), out)
             }
@@ -126,11 +110,3 @@ where
         state: |input| input.take(cbor::read_whole),
     });
 }
-
-impl<K, S> Clone for Codec<K, S> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<K, S> Copy for Codec<K, S> {}

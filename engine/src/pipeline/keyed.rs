@@ -6,18 +6,21 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::{fmt, mem};
 
-use super::assembly::steps::{FunctionStages, Keyed};
+use super::assembly::steps::{FunctionStages, KeyedMethod};
 use super::chain::Pipeline;
 use super::linked::{Declared, Linked, Pending};
+use crate::model::function_steps::Steps;
+use crate::model::rules::{Rules, StateKind};
 use crate::model::step::{Fault, NEVER};
+use crate::model::windows::Windows;
 use crate::operators::few::Few;
 use crate::operators::join::{Side, Sides};
 use crate::operators::keying::{Keying, Lent, Owned};
 use crate::operators::process::{Call, KeyContext, Process};
-use crate::operators::rules::{Combiner, Folder, Rules, Scan, Singly, StateKind, Total};
+use crate::operators::rules::{Combiner, Folder, Scan, Singly, Total};
 use crate::operators::saving::Mode;
-use crate::operators::steps::{NoSteps, Steps};
-use crate::operators::windows::{Aggregating, Folding, Panes, Windowed, Windows};
+use crate::operators::steps::NoSteps;
+use crate::operators::windows::{Aggregating, Folding, Panes, Windowed};
 
 /// A pipeline that ends in a keyed method with results `O`.
 pub(super) type With<'a, In, O, M> = Pipeline<'a, In, O, NoSteps<O>, M>;
@@ -72,7 +75,8 @@ impl<'a, In: Send + 'a, Out: Send + 'a, P: Pending<'a, Out = Out>, M> Pipeline<'
         declared.can_be_saved = M::CODEC.is_some();
         let has_timers = !matches!(rules.kind(), StateKind::Scan | StateKind::Fold);
         let functions = FunctionStages(mapper, name);
-        let stages = Keyed { functions, keying, combiner, rules, codec: M::CODEC, has_timers };
+        let stages =
+            KeyedMethod { functions, keying, combiner, rules, codec: M::CODEC, has_timers };
         Pipeline::of(linked.then(Linked::new(Box::new(stages), vec![declared], has_timers)))
     }
 }

@@ -4,19 +4,20 @@ use std::marker::PhantomData;
 use std::mem;
 use std::sync::Arc;
 
+use super::assembly::sides::BoxedSide;
 use super::assembly::{Assemble, Chained, Nothing, pipes, steps};
 use super::setup::Setup;
-use super::sides::BoxedSide;
 use crate::error::PipeLabel;
 use crate::model::batch::Weigher;
+use crate::model::function_steps::Steps;
 use crate::model::generator::Generator;
 use crate::model::persist::Persistence;
 use crate::model::pipe::Pipe;
+use crate::model::rules::StateKind;
 use crate::model::saved::Outline;
 use crate::model::tally::Tally;
-use crate::operators::rules::StateKind;
 use crate::operators::saving::Conversion;
-use crate::operators::steps::{NoSteps, Steps, Then};
+use crate::operators::steps::{NoSteps, Then};
 use crate::segment::spread::mapper::{BoxedMapper, Unchanged};
 use crate::segment::whole::can_spawn;
 
@@ -156,14 +157,27 @@ impl<'a, In: 'a, Out: 'a> Linked<'a, In, Out> {
 }
 
 /// The function stages at the end of a [`Pipeline`](crate::Pipeline), which later ones can still join.
-#[expect(private_interfaces, reason = "the private types seal the trait")]
-pub trait Pending<'a>: Steps<In: Send + 'a, Out: Send + 'a> + Clone + Send + 'a {
+#[expect(private_bounds, reason = "the private supertrait seals the trait")]
+pub trait Pending<'a>:
+    Steps<In: Send + 'a, Out: Send + 'a> + Clone + Send + 'a + Erase<'a>
+{
+}
+
+impl<'a, T: Send + 'a> Pending<'a> for NoSteps<T> {}
+
+impl<'a, A, B> Pending<'a> for Then<A, B>
+where
+    A: Pending<'a>,
+    B: Steps<In = A::Out, Out: Send + 'a> + Clone + Send + 'a,
+{
+}
+
+/// How pending stages become a part of a chain.
+pub(super) trait Erase<'a>: Steps {
     /// Erases their type.
-    #[doc(hidden)]
     fn into_mapper(self) -> BoxedMapper<'a, Self::In, Self::Out>;
 
     /// Makes them a pipe after `before`, if there are any.
-    #[doc(hidden)]
     fn follow<In: 'a>(
         self,
         before: Linked<'a, In, Self::In>,
@@ -171,8 +185,7 @@ pub trait Pending<'a>: Steps<In: Send + 'a, Out: Send + 'a> + Clone + Send + 'a 
     ) -> Linked<'a, In, Self::Out>;
 }
 
-#[expect(private_interfaces, reason = "the private types seal the trait")]
-impl<'a, T: Send + 'a> Pending<'a> for NoSteps<T> {
+impl<'a, T: Send + 'a> Erase<'a> for NoSteps<T> {
     fn into_mapper(self) -> BoxedMapper<'a, T, T> {
         Box::new(Unchanged(PhantomData))
     }
@@ -182,8 +195,7 @@ impl<'a, T: Send + 'a> Pending<'a> for NoSteps<T> {
     }
 }
 
-#[expect(private_interfaces, reason = "the private types seal the trait")]
-impl<'a, A, B> Pending<'a> for Then<A, B>
+impl<'a, A, B> Erase<'a> for Then<A, B>
 where
     A: Pending<'a>,
     B: Steps<In = A::Out, Out: Send + 'a> + Clone + Send + 'a,

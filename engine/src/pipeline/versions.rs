@@ -6,33 +6,19 @@ use super::assembly::{Assembly, Next, Stages, Starts};
 use super::chain::Pipeline;
 use super::inputs::Producers;
 use super::linked::{Declared, Linked};
+use super::setup::InSwitch;
 use crate::config::Config;
 use crate::ends::receiver::Receiver;
 use crate::ends::sender::Sender;
 use crate::error::{Error, ErrorKind, PipeLabel};
+use crate::interpreter::chain::Transcript;
 use crate::link::feed::Feed;
 use crate::metrics::Metrics;
-use crate::model::readers::Readers;
-use crate::model::saved::{Checkpoint, Position};
-use crate::reference::Stream;
+use crate::model::saved::Checkpoint;
 use crate::segment::single::SingleSegment;
 use crate::segment::spread::mapper::{BoxedMapper, Unchanged};
 use crate::segment::trail::Trail;
 use crate::segment::whole::WholePipe;
-
-/// Where a pipeline stands among the versions of a flow.
-#[derive(Default)]
-pub(crate) struct InSwitch {
-    pub(crate) version: u32,
-    /// How far the input has got, if that is not for the pipeline's own checkpoint to say.
-    pub(crate) position: Option<Position>,
-    /// It goes on from a version that still runs.
-    pub(crate) is_heir: bool,
-    /// That of any merge before it.
-    pub(crate) trail: Trail,
-    /// The side outputs of earlier versions.
-    pub(crate) earlier: Vec<Arc<Readers>>,
-}
 
 impl<'a, In: Send + 'a, Out: Send + 'a> Pipeline<'a, In, Out> {
     /// Gives it these metrics too unless it has its own, and tells which it has.
@@ -78,7 +64,7 @@ pub(crate) fn start_merge<T: Send + 'static, Out>(
     let (trail, name) = (Arc::default(), "merge".into());
     let mut nothing: BoxedMapper<T, T> = Box::new(Unchanged(Default::default()));
     let declared = Declared::of_methods(&name, (&mut nothing, Vec::new()), None);
-    let stage = Box::new(Relay { relay, name, trail: Arc::clone(&trail) });
+    let stage = Box::new(RelayStage { relay, name, trail: Arc::clone(&trail) });
     let linked =
         Linked { weigher: first.linked.weigher, ..Linked::new(stage, vec![declared], true) };
 
@@ -97,13 +83,13 @@ pub(crate) fn start_merge<T: Send + 'static, Out>(
     Ok(Merge { senders, receiver, trail: trail.get().cloned().unwrap_or_default() })
 }
 
-struct Relay<T> {
+struct RelayStage<T> {
     relay: Box<dyn WholePipe<T, ()>>,
     name: Arc<str>,
     trail: Arc<OnceLock<Trail>>,
 }
 
-impl<T: Send + 'static> Stages<'static, T, ()> for Relay<T> {
+impl<T: Send + 'static> Stages<'static, T, ()> for RelayStage<T> {
     fn assemble(
         self: Box<Self>,
         feed: Feed<T>,
@@ -117,7 +103,7 @@ impl<T: Send + 'static> Stages<'static, T, ()> for Relay<T> {
         Ok(ending)
     }
 
-    fn interpret(self: Box<Self>, _: Stream<T>, _: &mut Starts) -> Stream<()> {
-        Stream::failed(Error::new(ErrorKind::Setup, "only a switch has a relay"))
+    fn interpret(self: Box<Self>, _: Transcript<T>, _: &mut Starts) -> Transcript<()> {
+        Transcript::failed(Error::new(ErrorKind::Setup, "only a switch has a relay"))
     }
 }

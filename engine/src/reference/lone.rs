@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::interpreter::{Interests, Piece, visit_filter, visit_generator};
-use crate::model::context::Effects;
+use crate::interpreter::pipe::{Interests, Piece, visit_filter, visit_generator};
+use crate::model::filter::Effects;
 use crate::model::generator::PendingFilters;
 use crate::model::step::NO_WATERMARK;
 use crate::{Fault, Filter, Generator, ItemOf, OutOf, Token};

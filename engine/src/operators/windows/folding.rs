@@ -3,11 +3,12 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use super::{Grid, Kind, Windowed, Windows, clamp};
+use super::{Windowed, clamp};
+use crate::model::emitter::Emitter;
+use crate::model::rules::{Rules, StateKind};
 use crate::model::step::{NEVER, Outcome, Step};
-use crate::operators::emitter::Emitter;
+use crate::model::windows::{Grid, WindowKind, Windows};
 use crate::operators::few::List;
-use crate::operators::rules::{Rules, StateKind};
 
 const NEEDS_MERGE: &str = "sessions need `aggregate`, since an item may join two of them";
 
@@ -25,7 +26,7 @@ pub(crate) struct Folding<T, S, L, M, F, G, I> {
 
 impl<T, S, L, M, F, G, I> Folding<T, S, L, M, F, G, I> {
     pub(crate) fn new(windows: Windows, time: M, start: S, fold: F, close: G) -> Self {
-        let grid = if let Kind::Fixed(grid) = windows.0 { Some(grid) } else { None };
+        let grid = if let WindowKind::Fixed(grid) = windows.0 { Some(grid) } else { None };
         Self { windows, grid, time, start, fold, close, types: PhantomData }
     }
 }

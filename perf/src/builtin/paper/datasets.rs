@@ -1,12 +1,14 @@
 //! The graphs of the papers: where to find them, and what stands in for one that is missing.
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, iter};
 
 use dynpipe_algos::generate;
 use dynpipe_formats::{Block, Edge, Input, Numbering, Options, Reader};
+use itertools::Itertools;
 
+use super::approach::Approach;
 use super::approach::Problem::{self, Bitriangles, Components, Forests, Streams, Triangles};
 use crate::Result;
 use crate::measure::options::scaled;
@@ -34,14 +36,19 @@ enum StandIn {
 pub(super) struct Dataset {
     pub(super) name: &'static str,
     pub(super) problem: Problem,
-    file: File,
+    file: RemoteFile,
     stand_in: StandIn,
 }
 
 /// The site that has it, the stem of its name, and its ending.
-type File = [&'static str; 3];
+type RemoteFile = [&'static str; 3];
 
-const fn dataset(name: &'static str, problem: Problem, file: File, stand_in: StandIn) -> Dataset {
+const fn dataset(
+    name: &'static str,
+    problem: Problem,
+    file: RemoteFile,
+    stand_in: StandIn,
+) -> Dataset {
     Dataset { name, problem, file, stand_in }
 }
 
@@ -171,4 +178,12 @@ fn read(file: &Path) -> Result<Vec<Edge>> {
     }
     numbering.finish()?;
     Ok(edges)
+}
+
+impl Approach {
+    /// Each once. The sequential program is first, as in the other experiments.
+    pub(super) fn names() -> impl Iterator<Item = &'static str> {
+        let all = DATASETS.iter().flat_map(|dataset| dataset.problem.approaches());
+        iter::once(&Self::Sequential).chain(all).map(|approach| approach.name()).unique()
+    }
 }

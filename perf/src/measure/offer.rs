@@ -5,16 +5,17 @@
 
 use std::sync::mpsc;
 use std::task::Poll;
-use std::thread::{self, JoinHandle};
+use std::thread;
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use dynpipe::checkpoint::{Checkpoint, Program};
 use dynpipe::{Config, Mark, SendError, Token, TraceEvent};
 use hdrhistogram::Histogram;
 
+use super::one_pipeline::OnePipeline;
+use super::runs::{Limit, Limited};
 use crate::Result;
-use crate::measure::job::OnePipeline;
-use crate::measure::runs::{Limit, Limited};
 
 pub(super) const PERCENTILES: [f64; 6] = [50.0, 90.0, 99.0, 99.9, 99.99, 100.0];
 /// The parts into which a run's items are divided, to show their latency over time.
@@ -27,11 +28,11 @@ pub(crate) struct Offer {
     pub(super) has_one_result_each: bool,
     /// The pipeline's own.
     pub(super) config: Config,
-    pub(super) run: Box<Run>,
+    pub(super) run: Box<RunOffer>,
 }
 
 /// Without a configuration, the thread that sends also does the pipeline's work.
-type Run = dyn Fn(Option<Config>, Pace) -> Result<Limited<Latencies>>;
+type RunOffer = dyn Fn(Option<Config>, Pace) -> Result<Limited<Latencies>>;
 
 #[derive(Clone, Copy)]
 pub(super) struct Pace {

@@ -4,13 +4,14 @@ use std::borrow::Borrow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::Stream;
+use super::chain::Transcript;
 use crate::error::{Failure, PipeLabel};
 use crate::model::batch::{Limits, Weighers};
+use crate::model::emitter::Emitter;
+use crate::model::rules::Rules;
 use crate::model::step::{Fault, Mark, NEVER, Outcome, Step, Token};
-use crate::operators::emitter::Emitter;
 use crate::operators::keying::Keying;
-use crate::operators::rules::{Combiner, Rules};
+use crate::operators::rules::Combiner;
 
 /// Every key that has had a state, oldest first. Those that have one no more are empty.
 struct Keys<K, S> {
@@ -90,12 +91,12 @@ impl<K, S> Keys<K, S> {
     }
 }
 
-impl<M> Stream<M> {
+impl<M> Transcript<M> {
     pub(crate) fn through_keys<Y, C, R>(
         self,
         (keying, combiner, mut rules): (&Y, &C, Arc<R>),
         label: &PipeLabel,
-    ) -> Stream<R::Out>
+    ) -> Transcript<R::Out>
     where
         Y: Keying<M>,
         C: Combiner<Y::Item>,
