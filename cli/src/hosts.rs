@@ -67,6 +67,8 @@ impl HostFlags {
         if engine.method != Method::Pipe {
             return Err(Failure::WrongCall("only `--method pipe` runs on several hosts".into()));
         }
+        // Packets pass between many threads.
+        crate::memory::HEAP.be_frugal();
         let text = fs::read_to_string(list).map_err(|error| in_file(list.display(), error))?;
         let cluster = Cluster::new(addresses(&text), index)
             .map_err(|error| Failure::WrongCall(format!("{}: {error}", list.display())))?

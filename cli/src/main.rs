@@ -9,6 +9,7 @@ mod engine;
 mod failure;
 mod forest;
 mod generate;
+mod heap;
 mod hosts;
 mod lines;
 mod memory;

@@ -2,8 +2,8 @@
 //!
 //! - When memory runs out, it ends the command with advice, where Rust would abort.
 //! - Only large allocations get huge pages.
-//! - The C library's own allocator, which only starts threads and serves zstd, keeps to one arena.
-//! - Near a budget it gives freed memory back at once, where it would keep that for a second.
+//! - The C library's own allocator keeps to one arena.
+//! - Near a budget it takes larger blocks [from there](crate::heap), and gives freed memory back at once, where it would keep that for a second.
 //! - At the exit it does not give memory back piece by piece, since the system takes all of it anyway.
 
 #![allow(unsafe_code)]
@@ -16,10 +16,12 @@ use std::{fs, thread};
 
 use dynpipe_alloc::HugePages;
 use libmimalloc_sys::mi_option_t;
-use mimalloc::MiMalloc;
 
+use crate::heap::Heap;
+
+pub(crate) static HEAP: Heap = Heap::new();
 #[global_allocator]
-static ALLOCATOR: HugePages<MiMalloc> = HugePages::with_failure_handler(MiMalloc, exit);
+static ALLOCATOR: HugePages<&Heap> = HugePages::with_failure_handler(&HEAP, exit);
 
 static ADVICE: OnceLock<&str> = OnceLock::new();
 
@@ -52,11 +54,14 @@ pub(crate) fn kept_within<T>(
             let (limit, cores) =
                 (waits(PAUSES_MS[0]).then(limit)??, thread::available_parallelism().ok()?);
             loop {
-                let room = limit.saturating_sub(resident_bytes()?);
-                if room == 0 {
-                    // SAFETY: it takes no pointer, and any thread may call it.
-                    unsafe { libmimalloc_sys::mi_collect(true) }
+                let held = resident_bytes()?;
+                if held >= limit / 2 {
+                    HEAP.be_frugal();
                 }
+                if held >= limit {
+                    give_back();
+                }
+                let room = if held < limit / 2 { limit / 2 } else { limit }.saturating_sub(held);
                 waits((room / FILL_RATE / cores.get() as u64).clamp(PAUSES_MS[0], PAUSES_MS[1]))
                     .then_some(())?;
             }
@@ -64,6 +69,15 @@ pub(crate) fn kept_within<T>(
         drop(thread::Builder::new().spawn_scoped::<_, Option<()>>(scope, watch));
         job()
     })
+}
+
+fn give_back() {
+    // SAFETY: neither takes a pointer, and any thread may call them.
+    unsafe {
+        libmimalloc_sys::mi_collect(true);
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        libc::malloc_trim(0);
+    }
 }
 
 /// Only Linux tells.

@@ -37,6 +37,9 @@ impl<'a> Text<'a> {
         'a: 'j,
     {
         let Self { mut reader, mut numbering, is_repeatable } = self;
+        // Ids may depend on this, and on where blocks end.
+        let bytes = reader.text_bytes_estimate().filter(|_| !is_repeatable).unwrap_or(0);
+        numbering.expect_bytes(bytes);
         if job.method() == Method::Sequential {
             let mut block = Block::default();
             job.control().begin(Phase::Reading, None);
@@ -52,10 +55,7 @@ impl<'a> Text<'a> {
                 }
             }
         } else {
-            // Ids may depend on where blocks end.
-            let blocks = reader.text_bytes_estimate().filter(|_| !is_repeatable).unwrap_or(0)
-                / LARGE_BLOCK_BYTES as u64;
-            if blocks >= LARGE_BLOCKS_PER_WORKER * job.workers as u64 {
+            if bytes / LARGE_BLOCK_BYTES as u64 >= LARGE_BLOCKS_PER_WORKER * job.workers as u64 {
                 reader.prefer_block_bytes(LARGE_BLOCK_BYTES);
             }
             let lanes = if is_repeatable { 0 } else { reader.unpack_in_parallel(job.workers) };

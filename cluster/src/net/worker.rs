@@ -24,7 +24,9 @@ pub(super) fn start(
     let shared = Arc::clone(status);
     status.spawn("timely", move || {
         let channels = links.into_iter().map(|link| link.map(Channel::new)).collect();
-        let hooks = Hooks::default();
+        let mut hooks = Hooks::default();
+        // Otherwise each link keeps as many buffers of a megabyte as it has ever needed.
+        hooks.refill.limit = Some(0);
         let local = ProcessBuilder::new_typed_vector(1, hooks.refill.clone(), None);
         match initialize_networking_from_sockets(local, channels, shared.here.index, 1, hooks) {
             // The guard joins timely's threads, which end once the worker is gone.

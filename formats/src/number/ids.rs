@@ -13,6 +13,10 @@ use crate::parse::Parsed;
 
 /// Arrays with this many entries are cheap, however few are used.
 const FREE_RANGE: u64 = 1 << 23;
+/// Beside a large input so are more: one for each so many bytes, up to a limit. Its first block may
+/// already have the largest id, long before enough vertices have been seen to pay for that.
+const BYTES_AN_ID: u64 = 64;
+const WIDEST_FREE_RANGE: u64 = 1 << 27;
 /// Beyond the free range, each distinct vertex pays for this many ids.
 const IDS_A_VERTEX: u64 = 4;
 /// Up to this many edges of a file, it costs nothing to know exactly which direct ids occur.
@@ -23,6 +27,8 @@ pub(super) struct Ids {
     /// Ids below this are direct.
     pub direct: u32,
     is_frozen: bool,
+    /// Of the whole input, or 0.
+    pub expected_bytes: u64,
     /// The direct ids that have been noticed.
     seen: Vec<u64>,
     seen_count: u64,
@@ -36,11 +42,11 @@ impl Ids {
     pub(super) fn admit(&mut self, parsed: &Parsed, edges_above: u64) -> bool {
         let (bound, edges) = (parsed.bound, parsed.edges().len() as u64);
         let (ends, frozen) = (parsed.edges().as_flattened(), self.is_frozen);
-        // Counting starts only past the free range, and rests while it has paid for a wide margin.
-        let must_count = u64::from(bound) > FREE_RANGE && 2 * u64::from(bound) > self.allowance();
         // Within the free range this follows from the block alone, so that the order in which files
         // are interleaved cannot change a refusal.
-        let is_large = u64::from(bound) > FREE_RANGE;
+        let is_large = u64::from(bound) > self.free_range();
+        // Distinct ids are counted only while more may be needed: not once twice this bound is allowed.
+        let must_count = is_large && 2 * u64::from(bound) > self.allowance();
         if must_count || (frozen && is_large) || parsed.has_names() || edges_above < WATCHED_EDGES {
             let paid_for = self.allowance() + 2 * IDS_A_VERTEX * edges;
             let reach = if frozen { self.direct.into() } else { paid_for };
@@ -74,8 +80,12 @@ impl Ids {
         self.unwatched = ranges.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
     }
 
+    fn free_range(&self) -> u64 {
+        (self.expected_bytes / BYTES_AN_ID).clamp(FREE_RANGE, WIDEST_FREE_RANGE)
+    }
+
     fn allowance(&self) -> u64 {
-        FREE_RANGE + IDS_A_VERTEX * self.seen_count
+        self.free_range() + IDS_A_VERTEX * self.seen_count
     }
 
     pub(super) fn notice(&mut self, ends: &[u32], below: u32) {

@@ -74,6 +74,25 @@ impl Numbering {
         }
     }
 
+    /// Says [how long the input is](crate::Reader::text_bytes_estimate). In a long one, integers of up
+    /// to 27 bits can then be their own ids, and need no table.
+    ///
+    /// ```
+    /// use dynpipe_formats::{Block, Input, Numbering, Options, Reader};
+    ///
+    /// let options = Options::default();
+    /// let mut reader = Reader::new([Input::bytes("top.txt", b"5 20000000\n")], &options)?;
+    /// let (mut numbering, mut block) = (Numbering::new(&options), Block::default());
+    /// numbering.expect_bytes(2 << 30);
+    /// reader.read(&mut block)?;
+    /// numbering.number(&mut block)?;
+    /// assert_eq!(block.edges(), [[5, 20_000_000]]);
+    /// # Ok::<(), dynpipe_formats::Error>(())
+    /// ```
+    pub fn expect_bytes(&mut self, bytes: u64) {
+        self.ids.expected_bytes = bytes;
+    }
+
     /// Completes the block's [edges](Block::edges). Every block must come here, in the order in
     /// which they were read. One that has not been parsed is parsed first.
     ///
