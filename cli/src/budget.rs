@@ -27,6 +27,9 @@ impl MemoryFlags {
 
     /// Does a job whose runner has been [limited](Self::limit). Freed memory must not exceed the budget either.
     pub(crate) fn keep<T>(&self, job: impl FnOnce() -> T) -> T {
+        if self.host_memory.is_some() {
+            memory::HEAP.be_frugal();
+        }
         memory::kept_within(|| self.host_memory.or_else(|| Some(free_memory()? / 2)), job)
     }
 }

@@ -3,7 +3,7 @@
 //! - When memory runs out, it ends the command with advice, where Rust would abort.
 //! - Only large allocations get huge pages.
 //! - The C library's own allocator keeps to one arena.
-//! - Near a budget it takes larger blocks [from there](crate::heap), and gives freed memory back at once, where it would keep that for a second.
+//! - Under a budget, or as memory fills, it takes larger blocks [from there](crate::heap), and gives freed memory back at once, where it would keep that for a second.
 //! - At the exit it does not give memory back piece by piece, since the system takes all of it anyway.
 
 #![allow(unsafe_code)]

@@ -74,7 +74,7 @@ impl LineSet {
     /// added for the moment in which both are held.
     pub(super) fn bytes_soon(&self) -> usize {
         let (table, is_filling) =
-            (self.table.allocation_size(), 16 * self.len() > 15 * self.table.capacity());
+            (self.table.allocation_size(), 8 * self.len() > 7 * self.table.capacity());
         self.page_bytes + if is_filling { table * 5 / 2 } else { table }
     }
 

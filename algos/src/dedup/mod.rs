@@ -136,8 +136,8 @@ pub fn lines<'a>(
                 Some(piece)
             });
             let (pipeline, sets) = seen.pipeline(Piece::load);
-            // The blocks under way still go into the sets once those are full.
-            let affordable = budget.room(known) / (8 * READ_BYTES);
+            // The blocks under way still go into the sets once those are full, and must not make them double.
+            let affordable = budget.room(known) / (64 * READ_BYTES);
             let most_blocks = affordable.clamp(job.workers, BLOCKS_PER_WORKER * (job.workers + 2));
             job.copy(job.of_items(pipeline), while_they_fit, Some(most_blocks), &mut write)?;
             sets.into_iter().map(Lender::take_back).collect()
