@@ -95,6 +95,11 @@ impl<'r, 'a> Job<'r, 'a> {
         &self.runner.control
     }
 
+    /// What the caller allows, or else what is free.
+    pub(crate) fn memory(&self) -> Option<u64> {
+        self.runner.memory.or_else(crate::free_memory)
+    }
+
     pub(crate) fn hosts(&self) -> Hosts {
         self.runner.hosts.clone()
     }

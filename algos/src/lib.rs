@@ -28,6 +28,7 @@ pub mod dedup;
 mod encoder;
 mod error;
 pub mod forest;
+mod free_memory;
 pub mod generate;
 mod graph;
 mod group;
@@ -50,7 +51,7 @@ pub use graph::{EdgeBlock, Graph, VertexNames};
 pub use hosts::{Packets, Peers};
 pub use lines::LineInput;
 pub use runner::{Method, Runner};
-pub use spill::free_memory;
+pub use free_memory::free_memory;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]

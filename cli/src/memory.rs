@@ -39,6 +39,7 @@ pub(crate) fn set_up(advice: &'static str) {
 /// About how fast one core fills new memory, in bytes a millisecond.
 const FILL_RATE: u64 = 4 << 20;
 const PAUSES_MS: [u64; 2] = [2, 200];
+const FUTILE_PAUSE_MS: u64 = 10;
 
 /// Does `job`. Whenever the process holds more than the `limit`, another thread gives back what is free.
 pub(crate) fn kept_within<T>(
@@ -60,6 +61,8 @@ pub(crate) fn kept_within<T>(
                 }
                 if held >= limit {
                     give_back();
+                    // What is in use cannot be given back, and trying holds up the threads that allocate.
+                    (resident_bytes()? < limit || waits(FUTILE_PAUSE_MS)).then_some(())?;
                 }
                 let room = if held < limit / 2 { limit / 2 } else { limit }.saturating_sub(held);
                 waits((room / FILL_RATE / cores.get() as u64).clamp(PAUSES_MS[0], PAUSES_MS[1]))

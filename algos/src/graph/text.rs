@@ -18,6 +18,8 @@ use crate::{Error, Method, Phase};
 /// Larger blocks are handed on less often, and in a sorted input neighbouring ones share fewer vertices.
 const LARGE_BLOCK_BYTES: usize = 256 << 10;
 const LARGE_BLOCKS_PER_WORKER: u64 = 16;
+/// The numbering treats all shorter inputs alike.
+const LONG_INPUT_BYTES: u64 = 512 << 20;
 
 #[derive(Debug)]
 pub(super) struct Text<'a> {
@@ -39,7 +41,11 @@ impl<'a> Text<'a> {
         let Self { mut reader, mut numbering, is_repeatable } = self;
         // Ids may depend on this, and on where blocks end.
         let bytes = reader.text_bytes_estimate().filter(|_| !is_repeatable).unwrap_or(0);
-        numbering.expect_bytes(bytes);
+        if bytes >= LONG_INPUT_BYTES {
+            // The ids may turn out to be sparse, and arrays by id cannot spill.
+            let affordable = job.memory().unwrap_or(u64::MAX).saturating_mul(2);
+            numbering.expect_bytes(bytes.min(affordable));
+        }
         if job.method() == Method::Sequential {
             let mut block = Block::default();
             job.control().begin(Phase::Reading, None);

@@ -1,7 +1,6 @@
 //! What a job may hold in memory, and the disk for the rest.
 
 mod disk;
-mod memory;
 mod sheet;
 
 use std::env;
@@ -9,11 +8,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub(crate) use disk::{Disk, Stored};
-pub use memory::free_memory;
 pub(crate) use sheet::{Sheet, file_by_bin};
 
 use crate::job::{SMALL_BYTES, bytes_for_workers};
-use crate::{JobControl, Runner};
+use crate::{JobControl, Runner, free_memory};
 
 /// The blocks that one worker has under way take about this much.
 const WORKER_BYTES: usize = 2 << 20;
