@@ -47,11 +47,11 @@ mod union;
 
 pub use control::{JobControl, JobProgress, Phase};
 pub use error::{Error, TempFileError};
+pub use free_memory::free_memory;
 pub use graph::{EdgeBlock, Graph, VertexNames};
 pub use hosts::{Packets, Peers};
 pub use lines::LineInput;
 pub use runner::{Method, Runner};
-pub use free_memory::free_memory;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]

@@ -17,6 +17,9 @@ use crate::lend::{Lender, lend};
 const LANES_PER_WORKER: usize = 2;
 /// And small sets grow in small steps.
 const FEWEST_LANES: usize = 12;
+/// Every block is cut for every lane, by one stage. Beyond so many workers the pieces are so small that
+/// it spends its time waking them.
+pub(super) const MOST_WORKERS: usize = 24;
 
 /// The items that one lane has seen.
 pub(super) trait Seen: Default + Send {
@@ -63,7 +66,11 @@ fn sift<S: Seen>(set: &mut S, share: &mut S::Share, footprint: &AtomicUsize) {
 impl<S: Seen> Lanes<S> {
     /// For so many workers, or for none.
     pub(super) fn new(workers: usize) -> Self {
-        let lanes = if workers == 0 { 1 } else { FEWEST_LANES.max(LANES_PER_WORKER * workers) };
+        let lanes = if workers == 0 {
+            1
+        } else {
+            FEWEST_LANES.max(LANES_PER_WORKER * workers.min(MOST_WORKERS))
+        };
         let sets = (0..lanes).map(|_| S::default()).collect();
         Self { sets, hasher: DefaultHashBuilder::default(), footprint: Arc::default() }
     }

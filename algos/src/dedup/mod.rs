@@ -22,7 +22,7 @@ use self::items::SeenItems;
 use self::lanes::Lanes;
 use self::line_set::LineSet;
 use self::paper::Distinct;
-use crate::job::{LONG_STREAM_BYTES, chunks};
+use crate::job::{LONG_STREAM_BYTES, bytes_for_workers, chunks};
 use crate::lend::Lender;
 use crate::lines::{LineInput, Piece, READ_BYTES, split};
 use crate::{Error, Method, Phase, Runner};
@@ -34,6 +34,7 @@ const BLOCK_ITEMS: usize = 1 << 12;
 const BYTES_PER_ITEM: u64 = 32;
 /// The same for a byte of a line.
 const WORK_PER_LINE_BYTE: u64 = 4;
+const MOST_WORK: u64 = bytes_for_workers(lanes::MOST_WORKERS);
 
 /// The distinct items, in the order of their first occurrences.
 ///
@@ -49,7 +50,7 @@ pub fn distinct<T: Clone + Eq + Hash + Send>(
 ) -> Result<Vec<T>, Error> {
     let items = items.into_iter();
     let bytes = items.size_hint().1.map(|most| BYTES_PER_ITEM.saturating_mul(most as u64));
-    runner.job(bytes, |job| {
+    runner.job(Some(bytes.map_or(MOST_WORK, |bytes| bytes.min(MOST_WORK))), |job| {
         if job.method() == Method::Paper {
             let pipeline = Pipeline::new(Pipe::new(Distinct::new()).named("distinct"));
             return job.run_items(Phase::Reading, pipeline, items, |new| new.collect());
@@ -112,7 +113,8 @@ pub fn lines<'a>(
     }
     runner.control.begin(Phase::Reading, None);
     let known = pieces.peek().into_iter().flatten().map(Piece::input_bytes).sum::<u64>();
-    let (budget, work) = runner.budget(Some(LONG_STREAM_BYTES.max(known * WORK_PER_LINE_BYTE)));
+    let (budget, work) =
+        runner.budget(Some((known * WORK_PER_LINE_BYTE).clamp(LONG_STREAM_BYTES, MOST_WORK)));
     let (mut seen, mut bytes) = (Lanes::<LineSet>::new(runner.workers_for(work).unwrap_or(0)), 0);
     let footprint = Arc::clone(&seen.footprint);
     let fits = |bytes: u64| footprint.load(Relaxed) <= budget.room(bytes.max(known));
