@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 pub struct Pipe {
     file: File,
     /// It ends at an interrupt.
+    #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix can wait for two descriptors"))]
     wake: PipeReader,
     interrupt: Interrupt,
     ends_in_line: bool,

@@ -31,7 +31,7 @@ def triangles(
 ) -> Triangles:
     """Counts the triangles of two columns, a table or a path, and if asked those of each vertex.
 
-    What exceeds `host_memory` bytes, by default most of the free memory, goes to disk in `temp_dir`.
+    What exceeds `host_memory` bytes, by default most of what is free, goes to disk in `temp_dir`.
 
     >>> triangles([1, 2, 3, 3], [2, 3, 1, 4]).count
     1
