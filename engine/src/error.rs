@@ -84,10 +84,9 @@ pub(crate) struct PipeLabel {
 /// assert!(error.to_string().contains("parse"));
 /// assert!(error.fault().is::<std::num::ParseIntError>());
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Error(Arc<Details>);
 
-#[derive(Debug)]
 struct Details {
     kind: ErrorKind,
     stage: Option<(Stage, PipeLabel)>,
@@ -199,6 +198,13 @@ impl fmt::Display for PipeLabel {
             write!(f, "lane {lane} of ")?;
         }
         write!(f, "pipe {} ({})", self.pipe, self.name)
+    }
+}
+
+/// `unwrap` and `main` print this, so it has the message.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
     }
 }
 
