@@ -49,7 +49,7 @@ pub(crate) enum Operations {
     Words,
     /// A word such as `delete` removes, and anything else adds.
     Removals,
-    /// Only a form of `delete` or `remove` does, and the sample has none.
+    /// The same, but the sample has no such word, so a block without one need not read the column.
     Deletions,
     /// True removes.
     Flags,

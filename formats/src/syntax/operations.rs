@@ -1,6 +1,10 @@
 //! The words and signs that say whether a row adds its edge or removes it.
 
-use super::{contains, is_blank};
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+
+use super::is_blank;
 
 /// True for a cell that adds an edge, and false for one that removes it, as `delete` and `edge_removed` do.
 pub(crate) fn operation(cell: &[u8]) -> Option<bool> {
@@ -9,9 +13,33 @@ pub(crate) fn operation(cell: &[u8]) -> Option<bool> {
     operation_of_word(cell).or_else(|| words.find_map(operation_of_word))
 }
 
-/// Whether a text may have a form of `delete` or `remove` in it.
+/// The words that remove an edge, other than letters and signs.
+const REMOVALS: [&str; 12] = [
+    "del",
+    "delete",
+    "deleted",
+    "remove",
+    "removed",
+    "drop",
+    "erase",
+    "retract",
+    "unfollow",
+    "unfriend",
+    "unlink",
+    "disconnect",
+];
+
+/// Whether a text has one of those words, in lower case, in capitals or with a capital first.
 pub(crate) fn may_delete(text: &[u8]) -> bool {
-    ["elete", "emove", "ELETE", "EMOVE"].iter().any(|part| contains(text, part))
+    static WORDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let cases =
+            |word: &str| [0, 1, word.len()].map(|up| word[..up].to_uppercase() + &word[up..]);
+        let mut search = AhoCorasick::builder();
+        search.match_kind(MatchKind::LeftmostLongest);
+        search.build(REMOVALS.into_iter().flat_map(cases)).expect("the words are few")
+    });
+    let is_letter = |at| text.get::<usize>(at).is_some_and(u8::is_ascii_alphabetic);
+    WORDS.find_iter(text).any(|it| !is_letter(it.start().wrapping_sub(1)) && !is_letter(it.end()))
 }
 
 fn operation_of_word(word: &[u8]) -> Option<bool> {
@@ -25,12 +53,8 @@ fn operation_of_word(word: &[u8]) -> Option<bool> {
         }
         b"c" | b"create" | b"created" | b"u" | b"update" | b"updated" | b"upsert" => Some(true),
         b"follow" | b"friend" | b"link" | b"connect" => Some(true),
-        b"-" | b"-1" | b"d" | b"del" | b"delete" | b"deleted" | b"remove" | b"removed" => {
-            Some(false)
-        }
-        b"rm" | b"drop" | b"erase" | b"retract" | b"unfollow" | b"unfriend" | b"unlink"
-        | b"disconnect" => Some(false),
-        _ => None,
+        b"-" | b"-1" | b"d" | b"rm" => Some(false),
+        word => REMOVALS.iter().any(|it| it.as_bytes() == word).then_some(false),
     }
 }
 

@@ -222,6 +222,9 @@ fn only_a_column_of_operations_deletes() {
     for (column, usual, last) in [
         ("op", "add", "rm"),
         ("status", "active", "deleted"),
+        ("status", "active", "unfollow"),
+        ("kind", "model", "DEL"),
+        ("state", "up", "Disconnect"),
         ("event_type", "edge_added", "edge_removed"),
         ("what", "insert", "delete"),
     ] {
@@ -233,5 +236,6 @@ fn only_a_column_of_operations_deletes() {
             read("g.csv", text).refuses("`dynpipe watch`");
         }
     }
+    read("g.csv", "from,to,type\nAdele,del,model\ndel,3,dropout\n").is("Adele~del, del~3");
     read("g.csv", "from,to,subject\n1,2,hi\n2,3,Delete\n3,4,lunch\n").is("1~2, 2~3, 3~4");
 }
