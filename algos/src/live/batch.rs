@@ -54,6 +54,12 @@ impl<V, U: Into<Entry<V>>> From<(i64, U)> for Entry<V> {
     }
 }
 
+/// How to find two spellings of one name, and how to refuse them.
+pub(super) struct Spelling<V> {
+    pub usual: fn(&V) -> Option<V>,
+    pub clash: fn(&V, &V) -> Error,
+}
+
 /// Gives its entries in order.
 pub(super) struct Batch<V> {
     updates: vec::IntoIter<Update<V>>,
@@ -62,6 +68,8 @@ pub(super) struct Batch<V> {
     weights: vec::IntoIter<f64>,
     /// The vertices that the input has declared so far.
     pub declared: u64,
+    /// None if names are exact.
+    pub spelling: Option<Spelling<V>>,
     /// A promise that another batch or the end comes soon, so that its reports may wait for that.
     pub is_followed: bool,
 }
@@ -69,7 +77,9 @@ pub(super) struct Batch<V> {
 impl Batch<Label> {
     pub(super) fn read(reader: &mut UpdateReader<'_>) -> Option<Result<Self, Error>> {
         let updates = reader.next()?;
+        let spelling = Spelling { usual: Label::usual_spelling, clash: Label::clash };
         Some(updates.map(|updates| Self {
+            spelling: (!reader.has_exact_names()).then_some(spelling),
             declared: reader.declared_vertices(),
             ..Self::new(updates, reader.times().into(), reader.weights().into())
         }))
@@ -80,7 +90,7 @@ impl<V> Batch<V> {
     fn new(updates: Vec<Update<V>>, times: Vec<i64>, weights: Vec<f64>) -> Self {
         let (updates, times, weights) =
             (updates.into_iter(), times.into_iter(), weights.into_iter());
-        Self { updates, times, weights, declared: 0, is_followed: false }
+        Self { updates, times, weights, declared: 0, spelling: None, is_followed: false }
     }
 
     /// An empty batch, which ends the wait of all reports.

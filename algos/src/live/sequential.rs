@@ -134,7 +134,7 @@ impl<V: Hash + Eq> Sequential<V> {
         mut batch: Batch<V>,
         mut give: impl FnMut(Report) -> io::Result<()>,
     ) -> io::Result<()> {
-        self.ledger.declare(batch.declared);
+        self.ledger.declare(&mut batch);
         let taken = batch.try_for_each(|entry| {
             let mut step = Some(self.ledger.take(entry, &mut self.counter)?);
             while let Some(is_due) = step {

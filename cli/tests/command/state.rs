@@ -84,6 +84,30 @@ fn a_signal_saves_the_state_of_a_stream_and_a_second_process_is_locked_out() {
 }
 
 #[test]
+fn two_spellings_are_refused_however_late_they_meet() {
+    let filler: String = (0..10_000).map(|at| format!("u{at} u{}\n", at + 1)).collect();
+    for (first, second) in [("7", "007"), ("007", "7"), ("07", "007"), ("0xAB", "0xab")] {
+        for sign in ["+", "-"] {
+            let (early, late) = (format!("{filler}{first} u0\n"), format!("{sign} {second} u0\n"));
+            let folder = Folder::with(&[("g", &format!("{early}{late}"))]);
+            for method in ["pipe", "sequential"] {
+                let call = format!("watch components g --method {method}");
+                folder.run(&call).fails(1, "--exact-names");
+            }
+
+            let call = "watch components --every 1000000 --state s";
+            folder.feed(call, early.as_bytes()).ok();
+            folder.feed(call, late.as_bytes()).fails(1, "one spelling");
+            let run = folder.feed(&format!("{call} --exact-names"), late.as_bytes());
+            assert!(run.ok().starts_with("{\"updates\":10002,"));
+        }
+    }
+    // A spelling that has left the graph changes no answer.
+    let folder = Folder::with(&[("g", &format!("{filler}007 u0\n- 007 u0\n7 u0\n"))]);
+    assert!(folder.run("watch components g").ok().contains("\"vertices\":10002,"));
+}
+
+#[test]
 fn a_state_of_anything_else_is_refused_and_left_as_it_is() {
     let folder =
         Folder::with(&[("g", "1 2 5\n2 3 5\n"), ("other", "1 2 5\n2 4 5\n"), ("short", "1 2 5\n")]);

@@ -2,11 +2,11 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-
 use std::sync::Arc;
 
-use crate::Side;
-use crate::syntax::decode;
+use crate::number::two_spellings;
+use crate::syntax::{decode, usual_spelling};
+use crate::{Error, Side};
 
 /// The most bytes that fit beside a length, a side and a tag, in the room that a long name takes anyway.
 const INLINE: usize = 21;
@@ -53,6 +53,17 @@ impl Label {
         let (LabelText::Short { is_right, .. } | LabelText::Long { is_right, .. }) = &mut self.0;
         *is_right = side == Side::Right;
         self
+    }
+
+    /// Its usual spelling, if that is another: `7` for `007` or `7.0`, lower case for hexadecimal digits, and
+    /// UTF-8 for Latin-1.
+    pub fn usual_spelling(&self) -> Option<Self> {
+        usual_spelling(self.as_bytes()).map(|usual| Self::from(&usual[..]).on_side(self.side()))
+    }
+
+    /// The refusal of an input with both names, which have one usual spelling.
+    pub fn clash(&self, other: &Self) -> Error {
+        two_spellings(self.as_bytes(), other.as_bytes())
     }
 }
 

@@ -151,6 +151,12 @@ impl<'a> UpdateReader<'a> {
         self.options.lateness
     }
 
+    /// Whether names with one [usual spelling](Label::usual_spelling) are different vertices. If not, the reader
+    /// refuses such a pair near the start, and whoever holds the graph must refuse a later one.
+    pub fn has_exact_names(&self) -> bool {
+        self.options.exact_names
+    }
+
     /// Whether the last batch could turn out otherwise if more input came. It is then from a file's last line,
     /// which has no line end, or from a last row whose time is far ahead.
     pub fn is_provisional(&self) -> bool {

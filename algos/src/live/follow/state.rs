@@ -212,7 +212,9 @@ impl Saver {
             ));
         let is_empty =
             !advised.is_empty() && position.updates() == 0 && bookmark.unread().is_empty();
-        advised.extend(bookmark.has_exact_names().then(|| " --exact-names".into()));
+        // The ledger's refusal of two spellings saves nothing, so its advice may always be followed.
+        let may_be_exact = bookmark.has_exact_names() || !job.contains(" --exact-names");
+        advised.extend(may_be_exact.then(|| " --exact-names".into()));
         let without_advice =
             |job: &str| advised.iter().fold(job.to_owned(), |job, flag| job.replace(flag, ""));
         if is_empty && job != self.job {

@@ -20,7 +20,7 @@ pub(super) use self::stage::LedgerStage;
 use self::timeline::{Tick, Timeline};
 use self::vertices::Vertices;
 use self::window::Window;
-use super::batch::Entry;
+use super::batch::{Batch, Entry};
 use super::change::{Change, ChangeSink};
 use super::settings::Settings;
 use super::{Edge, Report, Update};
@@ -74,9 +74,10 @@ impl<V: Hash + Eq> Ledger<V> {
         self.slots.len()
     }
 
-    /// Says that the graph has at least so many vertices, with or without edges.
-    pub(super) fn declare(&mut self, vertices: u64) {
-        self.settings.declared = self.settings.declared.max(vertices);
+    /// Takes what a batch says about the vertices, before its updates.
+    pub(super) fn declare(&mut self, batch: &mut Batch<V>) {
+        self.settings.declared = self.settings.declared.max(batch.declared);
+        batch.spelling.take().into_iter().for_each(|it| self.vertices.check_spelling(it));
     }
 
     /// Fetches what the first updates will read, with one short loop for each step of a lookup.
@@ -175,7 +176,7 @@ impl<V: Hash + Eq> Ledger<V> {
                 self.window.iter_mut().for_each(|window| window.push(Some(named), time));
             }
             Update::Delete(a, b) => {
-                if let Some((a, b)) = self.vertices.find(&a).zip(self.vertices.find(&b)) {
+                if let Some((a, b)) = self.vertices.find(&a)?.zip(self.vertices.find(&b)?) {
                     self.remove([a.min(b), a.max(b)], graph);
                 }
             }

@@ -76,7 +76,7 @@ impl<V: Hash + Eq + Send, B: Into<Batch<V>> + HeapSize> Generator for LedgerStag
 
     fn item(&mut self, batch: B, cx: &mut Spawner<Self::Filter>) -> Outcome {
         self.waiting = batch.into();
-        self.ledger.declare(self.waiting.declared);
+        self.ledger.declare(&mut self.waiting);
         self.resume(cx)
     }
 

@@ -8,17 +8,19 @@ use prefetch_index::prefetch_index;
 
 use super::index::SlotIndex;
 use super::pool::{Pool, place};
+use crate::live::batch::Spelling;
 
 /// One vector of them all would need its memory twice while it grows.
 const PAGE: usize = 1 << 12;
 
 pub(super) struct Vertices<V> {
-    /// By the hash of the name.
+    /// By the hash of the name, and also by that of its usual spelling if spellings are checked.
     ids: SlotIndex,
     pages: Vec<Vec<Vertex<V>>>,
     len: usize,
     pool: Pool,
     hasher: DefaultHashBuilder,
+    spelling: Option<Spelling<V>>,
 }
 
 struct Vertex<V> {
@@ -30,7 +32,25 @@ struct Vertex<V> {
 impl<V: Hash + Eq> Vertices<V> {
     pub(super) fn new() -> Self {
         let (ids, pool, hasher) = Default::default();
-        Self { ids, pages: Vec::new(), len: 0, pool, hasher }
+        Self { ids, pages: Vec::new(), len: 0, pool, hasher, spelling: None }
+    }
+
+    /// From now on, a name is refused if a vertex has another spelling of it.
+    pub(super) fn check_spelling(&mut self, spelling: Spelling<V>) {
+        if self.spelling.replace(spelling).is_none() {
+            let usual = |(id, name): (u32, Option<&V>)| Some((self.usual_hash(name?)?, id));
+            let restored = Vec::from_iter((0..).zip(self.names()).filter_map(usual));
+            restored.into_iter().for_each(|(hash, id)| self.ids.insert(hash, id));
+        }
+    }
+
+    fn usual_hash(&self, name: &V) -> Option<u64> {
+        (self.spelling.as_ref()?.usual)(name).map(|usual| self.hasher.hash_one(&usual))
+    }
+
+    #[inline]
+    fn name(&self, id: u32) -> Option<&V> {
+        self.pages[id as usize / PAGE][id as usize % PAGE].name.as_ref()
     }
 
     pub(super) fn len(&self) -> usize {
@@ -59,20 +79,35 @@ impl<V: Hash + Eq> Vertices<V> {
     }
 
     #[inline]
-    pub(super) fn find(&self, name: &V) -> Option<u32> {
-        let has_name =
-            |id| self.pages[id as usize / PAGE][id as usize % PAGE].name.as_ref() == Some(name);
-        self.ids.find(self.hasher.hash_one(name), has_name)
+    pub(super) fn find(&self, name: &V) -> io::Result<Option<u32>> {
+        let found = self.ids.find(self.hasher.hash_one(name), |id| self.name(id) == Some(name));
+        match &self.spelling {
+            Some(spelling) if found.is_none() => self.refuse_twin(name, spelling).map(|()| None),
+            _ => Ok(found),
+        }
+    }
+
+    fn refuse_twin(&self, name: &V, &Spelling { usual, clash }: &Spelling<V>) -> io::Result<()> {
+        let respelled = usual(name);
+        let key = respelled.as_ref().unwrap_or(name);
+        let is_twin = |other: &V| usual(other).as_ref().unwrap_or(other) == key;
+        let twin =
+            self.ids.find(self.hasher.hash_one(key), |id| self.name(id).is_some_and(is_twin));
+        match twin.and_then(|id| self.name(id)) {
+            Some(twin) => Err(io::Error::new(io::ErrorKind::InvalidData, clash(twin, name))),
+            None => Ok(()),
+        }
     }
 
     /// The id of a name. A new vertex must be given an edge next, or it would never leave.
     #[inline]
     pub(super) fn admit(&mut self, name: V) -> io::Result<u32> {
-        if let Some(id) = self.find(&name) {
+        if let Some(id) = self.find(&name)? {
             return Ok(id);
         }
         let id = self.pool.take()?;
         self.ids.insert(self.hasher.hash_one(&name), id);
+        self.usual_hash(&name).into_iter().for_each(|hash| self.ids.insert(hash, id));
         if id as usize / PAGE == self.pages.len() {
             self.pages.push(Vec::with_capacity(PAGE));
         }
@@ -93,6 +128,9 @@ impl<V: Hash + Eq> Vertices<V> {
         vertex.degree -= 1;
         if let Some(name) = vertex.name.take_if(|_| vertex.degree == 0) {
             self.ids.remove(self.hasher.hash_one(&name), |other| other == id);
+            if let Some(hash) = self.usual_hash(&name) {
+                self.ids.remove(hash, |other| other == id);
+            }
             self.pool.give_back(id);
             self.len -= 1;
         }
