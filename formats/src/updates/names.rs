@@ -6,12 +6,14 @@ use foldhash::{HashMap, HashSet};
 
 use super::Label;
 use super::batch::{UpdateBatch, labels};
-use crate::syntax::excerpt;
+use crate::number::two_spellings;
+use crate::syntax::{excerpt, is_hexadecimal, plain_integer, usual_spelling};
 use crate::{Block, Error, Numbering, Options, Reader};
 
-/// Names come and go for ever, so only those in so many bytes are remembered. After that, only whoever
-/// holds the graph can compare them.
-const WATCHED_BYTES: usize = 64 << 10;
+/// Names come and go for ever, so only those of so many updates are all remembered, and so many unusual ones.
+const WATCHED_UPDATES: usize = 1 << 16;
+const MOST_REMEMBERED: usize = 1 << 18;
+const LONGEST_REMEMBERED: usize = 255;
 
 #[derive(Default)]
 pub(super) struct UpdateNames {
@@ -19,7 +21,8 @@ pub(super) struct UpdateNames {
     pub listed: Option<HashSet<Label>>,
     /// How each name was spelled, by its usual spelling.
     spellings: HashMap<Label, Label>,
-    bytes: usize,
+    has_unusual: bool,
+    updates: usize,
 }
 
 impl UpdateNames {
@@ -47,23 +50,41 @@ impl UpdateNames {
     pub(super) fn check(&mut self, batch: &mut UpdateBatch, are_exact: bool) -> Result<(), Error> {
         for at in 0..batch.updates.len() {
             let Some((is_insert, ends)) = batch.updates[at].edge() else { continue };
+            self.updates += 1;
             let checked = ends.into_iter().try_for_each(|name| {
                 if is_insert && self.listed.as_ref().is_some_and(|it| !it.contains(name)) {
                     let name = excerpt(name.as_bytes());
                     let cause = "is not in the list of --vertices, which for updates must have every vertex";
                     return Err(Error::mismatch(format!("`{name}` {cause}")));
                 }
-                self.bytes += name.as_bytes().len();
-                if are_exact || self.bytes > WATCHED_BYTES { Ok(()) } else { self.check_spelling(name) }
+                if are_exact { Ok(()) } else { self.check_spelling(name) }
             });
             checked.inspect_err(|_| batch.updates.truncate(at))?;
         }
         Ok(())
     }
 
+    #[inline]
     fn check_spelling(&mut self, name: &Label) -> Result<(), Error> {
-        let usual = name.usual_spelling().unwrap_or_else(|| name.clone());
-        let first = self.spellings.entry(usual).or_insert_with(|| name.clone());
-        if first == name { Ok(()) } else { Err(first.clash(name)) }
+        let text = name.as_bytes();
+        if text.len() > LONGEST_REMEMBERED {
+            return Ok(());
+        }
+        let usual = usual_spelling(text).map(|usual| Label::from(&usual[..]).on_side(name.side()));
+        let is_watched = self.updates < WATCHED_UPDATES;
+        let is_integer = || plain_integer(text.strip_prefix(b"-").unwrap_or(text)).is_some();
+        let may_have_twin = || is_integer() || is_hexadecimal(text) || !text.is_ascii();
+        self.has_unusual |= usual.is_some();
+        if usual.is_none() && !((is_watched || self.has_unusual) && may_have_twin()) {
+            return Ok(());
+        }
+        match self.spellings.get(usual.as_ref().unwrap_or(name)) {
+            Some(other) if other != name => return Err(two_spellings(other.as_bytes(), text)),
+            None if (is_watched || usual.is_some()) && self.spellings.len() < MOST_REMEMBERED => {
+                self.spellings.insert(usual.unwrap_or_else(|| name.clone()), name.clone());
+            }
+            _ => {}
+        }
+        Ok(())
     }
 }
