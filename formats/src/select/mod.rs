@@ -49,7 +49,7 @@ pub(crate) enum Operations {
     Words,
     /// A word such as `delete` removes, and anything else adds.
     Removals,
-    /// The same, but the sample has no such word, so a block without one need not read the column.
+    /// Only a word that can mean little else removes, and the sample has none.
     Deletions,
     /// True removes.
     Flags,

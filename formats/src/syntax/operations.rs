@@ -8,19 +8,21 @@ use super::is_blank;
 
 /// True for a cell that adds an edge, and false for one that removes it, as `delete` and `edge_removed` do.
 pub(crate) fn operation(cell: &[u8]) -> Option<bool> {
+    // These are parts of too much else, such as `link_down`, `drop_off` and `Del.`.
+    let is_vague = |word: &[u8]| {
+        ["link", "del", "drop"].iter().any(|it| word.eq_ignore_ascii_case(it.as_bytes()))
+    };
     let mut words =
-        cell.split(|byte| b"_.:".contains(byte)).filter(|word| word.len() > 2 && *word != b"link");
+        cell.split(|byte| b"_.:".contains(byte)).filter(|word| word.len() > 2 && !is_vague(word));
     operation_of_word(cell).or_else(|| words.find_map(operation_of_word))
 }
 
-/// The words that remove an edge, other than letters and signs.
-const REMOVALS: [&str; 12] = [
-    "del",
+/// The words that remove an edge, other than signs and short ones with other meanings.
+const REMOVALS: [&str; 10] = [
     "delete",
     "deleted",
     "remove",
     "removed",
-    "drop",
     "erase",
     "retract",
     "unfollow",
@@ -35,11 +37,11 @@ pub(crate) fn may_delete(text: &[u8]) -> bool {
         let cases =
             |word: &str| [0, 1, word.len()].map(|up| word[..up].to_uppercase() + &word[up..]);
         let mut search = AhoCorasick::builder();
-        search.match_kind(MatchKind::LeftmostLongest);
+        // Only a leftmost search is vectorised.
+        search.match_kind(MatchKind::LeftmostFirst);
         search.build(REMOVALS.into_iter().flat_map(cases)).expect("the words are few")
     });
-    let is_letter = |at| text.get::<usize>(at).is_some_and(u8::is_ascii_alphabetic);
-    WORDS.find_iter(text).any(|it| !is_letter(it.start().wrapping_sub(1)) && !is_letter(it.end()))
+    WORDS.is_match(text)
 }
 
 fn operation_of_word(word: &[u8]) -> Option<bool> {
@@ -53,7 +55,7 @@ fn operation_of_word(word: &[u8]) -> Option<bool> {
         }
         b"c" | b"create" | b"created" | b"u" | b"update" | b"updated" | b"upsert" => Some(true),
         b"follow" | b"friend" | b"link" | b"connect" => Some(true),
-        b"-" | b"-1" | b"d" | b"rm" => Some(false),
+        b"-" | b"-1" | b"d" | b"del" | b"rm" | b"drop" => Some(false),
         word => REMOVALS.iter().any(|it| it.as_bytes() == word).then_some(false),
     }
 }

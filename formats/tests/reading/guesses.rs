@@ -223,7 +223,7 @@ fn only_a_column_of_operations_deletes() {
         ("op", "add", "rm"),
         ("status", "active", "deleted"),
         ("status", "active", "unfollow"),
-        ("kind", "model", "DEL"),
+        ("kind", "model", "RETRACT"),
         ("state", "up", "Disconnect"),
         ("event_type", "edge_added", "edge_removed"),
         ("what", "insert", "delete"),
@@ -236,6 +236,6 @@ fn only_a_column_of_operations_deletes() {
             read("g.csv", text).refuses("`dynpipe watch`");
         }
     }
-    read("g.csv", "from,to,type\nAdele,del,model\ndel,3,dropout\n").is("Adele~del, del~3");
+    read("g.csv", "from,to,state\n1,2,Ohio\n2,3,Del.\n3,4,drop_off\n").is("1~2, 2~3, 3~4");
     read("g.csv", "from,to,subject\n1,2,hi\n2,3,Delete\n3,4,lunch\n").is("1~2, 2~3, 3~4");
 }
