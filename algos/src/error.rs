@@ -41,17 +41,20 @@ impl From<dynpipe_formats::Error> for Error {
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
-        error.downcast().map_or_else(Self::Io, Self::TempFile)
+        let other = |error: io::Error| error.downcast().map_or_else(Self::Io, Self::TempFile);
+        error.downcast().map_or_else(other, Self::Input)
     }
 }
 
 impl From<dynpipe::Error> for Error {
     /// Bad input is the same error whichever stage met it.
     fn from(error: dynpipe::Error) -> Self {
-        if let Some(input) = error.fault().downcast_ref::<dynpipe_formats::Error>() {
+        let failed = error.fault().downcast_ref::<io::Error>();
+        let cause = failed.and_then(io::Error::get_ref).unwrap_or(error.fault());
+        if let Some(input) = cause.downcast_ref::<dynpipe_formats::Error>() {
             return Self::Input(input.clone());
         }
-        match error.fault().downcast_ref::<io::Error>() {
+        match failed {
             Some(failed) => Self::Io(io::Error::new(failed.kind(), failed.to_string())),
             None => Self::Engine(error),
         }

@@ -68,7 +68,7 @@ pub(super) struct Batch<V> {
     weights: vec::IntoIter<f64>,
     /// The vertices that the input has declared so far.
     pub declared: u64,
-    /// None if names are exact.
+    /// None if two spellings are allowed.
     pub spelling: Option<Spelling<V>>,
     /// A promise that another batch or the end comes soon, so that its reports may wait for that.
     pub is_followed: bool,
@@ -79,7 +79,7 @@ impl Batch<Label> {
         let updates = reader.next()?;
         let spelling = Spelling { usual: Label::usual_spelling, clash: Label::clash };
         Some(updates.map(|updates| Self {
-            spelling: (!reader.has_exact_names()).then_some(spelling),
+            spelling: (!reader.allows_two_spellings()).then_some(spelling),
             declared: reader.declared_vertices(),
             ..Self::new(updates, reader.times().into(), reader.weights().into())
         }))

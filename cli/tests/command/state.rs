@@ -85,26 +85,37 @@ fn a_signal_saves_the_state_of_a_stream_and_a_second_process_is_locked_out() {
 
 #[test]
 fn two_spellings_are_refused_however_late_they_meet() {
-    let filler: String = (0..10_000).map(|at| format!("u{at} u{}\n", at + 1)).collect();
-    for (first, second) in [("7", "007"), ("007", "7"), ("07", "007"), ("0xAB", "0xab")] {
-        for sign in ["+", "-"] {
-            let (early, late) = (format!("{filler}{first} u0\n"), format!("{sign} {second} u0\n"));
-            let folder = Folder::with(&[("g", &format!("{early}{late}"))]);
-            for method in ["pipe", "sequential"] {
-                let call = format!("watch components g --method {method}");
-                folder.run(&call).fails(1, "--exact-names");
-            }
-
-            let call = "watch components --every 1000000 --state s";
-            folder.feed(call, early.as_bytes()).ok();
-            folder.feed(call, late.as_bytes()).fails(1, "one spelling");
-            let run = folder.feed(&format!("{call} --exact-names"), late.as_bytes());
-            assert!(run.ok().starts_with("{\"updates\":10002,"));
+    let filler: String = (0..66_000).map(|at| format!("u{at} u{}\n", at + 1)).collect();
+    for (first, second) in [("7", "007"), ("0xab", "- 0xAB")] {
+        let folder = Folder::with(&[("g", &format!("{filler}{first} u0\n{second} u1\n"))]);
+        for method in ["pipe", "sequential"] {
+            folder.run(&format!("watch components g --method {method}")).fails(1, "--exact-names");
         }
     }
     // A spelling that has left the graph changes no answer.
-    let folder = Folder::with(&[("g", &format!("{filler}007 u0\n- 007 u0\n7 u0\n"))]);
-    assert!(folder.run("watch components g").ok().contains("\"vertices\":10002,"));
+    let folder = Folder::with(&[("g", &format!("{filler}7 u0\n- 7 u0\n007 u0\n"))]);
+    assert!(folder.run("watch components g").ok().contains("\"vertices\":66002,"));
+}
+
+#[test]
+fn a_state_knows_its_spellings_and_the_advice_keeps_its_names() {
+    for (first, second) in [("7", "007"), ("007", "7"), ("07", "007")] {
+        let (folder, call) = (Folder::with(&[]), "watch components --every 100 --state s");
+        folder.feed(call, format!("a b\nb c\nc Zoe\u{308}\n{first} a\n").as_bytes()).ok();
+        let late = format!("{second} a\n");
+        folder.feed(call, late.as_bytes()).fails(1, "one spelling");
+        let exact = format!("{call} --exact-names");
+        assert!(folder.feed(&exact, late.as_bytes()).ok().contains("\"vertices\":6,"));
+        let deleted = folder.feed(&exact, "- c Zoe\u{308}\n".as_bytes());
+        assert!(deleted.ok().contains("\"vertices\":5,"));
+    }
+}
+
+#[test]
+fn a_format_with_exact_names_may_have_two_spellings() {
+    let gml = "graph [ node [ id 1 label \"7\" ] node [ id 2 label \"007\" ] edge [ source 1 target 2 ] ]";
+    let run = Folder::with(&[("g.gml", gml)]).run("watch components g.gml");
+    assert!(run.ok().contains("\"vertices\":2,"));
 }
 
 #[test]

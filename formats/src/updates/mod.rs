@@ -61,6 +61,7 @@ pub struct UpdateReader<'a> {
     plain: Option<(Arc<File>, u64)>,
     bookmark: Bookmark,
     names: UpdateNames,
+    allows_two_spellings: bool,
     /// The last that was given, and those that have been read ahead.
     batch: UpdateBatch,
     ahead: VecDeque<UpdateBatch>,
@@ -119,6 +120,7 @@ impl<'a> UpdateReader<'a> {
             plain: None,
             bookmark: Bookmark::default(),
             names: UpdateNames::default(),
+            allows_two_spellings: false,
             batch: UpdateBatch::default(),
             ahead: VecDeque::new(),
             last_sure: None,
@@ -152,9 +154,15 @@ impl<'a> UpdateReader<'a> {
     }
 
     /// Whether names with one [usual spelling](Label::usual_spelling) are different vertices. If not, the reader
-    /// refuses such a pair near the start, and whoever holds the graph must refuse a later one.
-    pub fn has_exact_names(&self) -> bool {
-        self.options.exact_names
+    /// refuses the pairs that it remembers, and whoever holds the graph must refuse any other.
+    pub fn allows_two_spellings(&self) -> bool {
+        self.allows_two_spellings || self.tally.as_ref().is_some_and(|it| it.layout.has_exact_names)
+    }
+
+    /// Before the first read: takes [exact names](Options::exact_names) to mean no more than that two spellings
+    /// are allowed. It is for going on from a reading without them, whose names must be matched.
+    pub fn keep_tidying_names(&mut self) {
+        self.allows_two_spellings |= mem::take(&mut self.options.exact_names);
     }
 
     /// Whether the last batch could turn out otherwise if more input came. It is then from a file's last line,

@@ -6,11 +6,11 @@ use foldhash::{HashMap, HashSet};
 
 use super::Label;
 use super::batch::{UpdateBatch, labels};
-use crate::number::two_spellings;
-use crate::syntax::{excerpt, is_hexadecimal, plain_integer, usual_spelling};
+use crate::syntax::{excerpt, is_hexadecimal, plain_integer};
 use crate::{Block, Error, Numbering, Options, Reader};
 
 /// Names come and go for ever, so only those of so many updates are all remembered, and so many unusual ones.
+/// Whoever holds the graph finds any other pair, but by then the reader cannot stop just before it.
 const WATCHED_UPDATES: usize = 1 << 16;
 const MOST_REMEMBERED: usize = 1 << 18;
 const LONGEST_REMEMBERED: usize = 255;
@@ -70,7 +70,7 @@ impl UpdateNames {
         if text.len() > LONGEST_REMEMBERED {
             return Ok(());
         }
-        let usual = usual_spelling(text).map(|usual| Label::from(&usual[..]).on_side(name.side()));
+        let usual = name.usual_spelling();
         let is_watched = self.updates < WATCHED_UPDATES;
         let is_integer = || plain_integer(text.strip_prefix(b"-").unwrap_or(text)).is_some();
         let may_have_twin = || is_integer() || is_hexadecimal(text) || !text.is_ascii();
@@ -79,7 +79,7 @@ impl UpdateNames {
             return Ok(());
         }
         match self.spellings.get(usual.as_ref().unwrap_or(name)) {
-            Some(other) if other != name => return Err(two_spellings(other.as_bytes(), text)),
+            Some(other) if other != name => return Err(other.clash(name)),
             None if (is_watched || usual.is_some()) && self.spellings.len() < MOST_REMEMBERED => {
                 self.spellings.insert(usual.unwrap_or_else(|| name.clone()), name.clone());
             }

@@ -85,7 +85,7 @@ impl<'a> UpdateReader<'a> {
 
     /// Takes from the batch what comes from bad lines, or after one that ends the reading.
     pub(super) fn check(&mut self, is_end: bool) -> Result<(), Error> {
-        let are_exact = self.tally.as_ref().is_some_and(|it| it.layout.has_exact_names);
+        let are_exact = self.allows_two_spellings();
         let lateness = self.options.lateness.as_nanos().try_into().unwrap_or(u64::MAX);
         let mut notes = self.tally.as_mut().map_or(Vec::new(), |it| mem::take(&mut it.notes));
         let refuse = |Disorder { line, cause, can_be_skipped }| {

@@ -17,6 +17,7 @@ use crate::live::{Label, Update, UpdateReader, Watch};
 const PROGRAM: &str = "dynpipe watch";
 /// Of the ledger's bytes, the [`Note`] and the digest.
 const VERSION: u32 = 1;
+const EXACT_NAMES: &str = " --exact-names";
 
 /// The bytes of a [`Position`], the description of the job, and the sink's commit. It is the whole note in
 /// format 1 of the state, and format 2 has a [`Bookmark`] after it.
@@ -158,7 +159,7 @@ impl Saver {
             .map_err(|it| Error::State(folder.clone(), it))?;
         let input = if reader.may_block() { "a stream" } else { "a file" };
         let job = format!("{}, from {input} {options}", watch.describe()).trim_end().to_owned();
-        let saver = Self {
+        let mut saver = Self {
             store,
             folder,
             job,
@@ -186,7 +187,7 @@ impl Saver {
 
     /// Nothing if the state is that of another job which was refused before its first update.
     fn resume(
-        &self,
+        &mut self,
         saved: &Checkpoint,
         reader: &mut UpdateReader<'_>,
         sink: &mut impl ReportSink,
@@ -212,9 +213,13 @@ impl Saver {
             ));
         let is_empty =
             !advised.is_empty() && position.updates() == 0 && bookmark.unread().is_empty();
-        // The ledger's refusal of two spellings saves nothing, so its advice may always be followed.
-        let may_be_exact = bookmark.has_exact_names() || !job.contains(" --exact-names");
-        advised.extend(may_be_exact.then(|| " --exact-names".into()));
+        advised.extend(bookmark.has_exact_names().then(|| EXACT_NAMES.into()));
+        // The ledger's refusal of two spellings leaves no advice in the state, whose names have been tidied.
+        let is_added = self.job.contains(EXACT_NAMES) && !job.contains(EXACT_NAMES);
+        if is_added && !is_empty && !advised.iter().any(|flag| flag == EXACT_NAMES) {
+            self.job = self.job.replace(EXACT_NAMES, "");
+            reader.keep_tidying_names();
+        }
         let without_advice =
             |job: &str| advised.iter().fold(job.to_owned(), |job, flag| job.replace(flag, ""));
         if is_empty && job != self.job {

@@ -21,6 +21,8 @@ pub(super) struct Vertices<V> {
     pool: Pool,
     hasher: DefaultHashBuilder,
     spelling: Option<Spelling<V>>,
+    /// Whether any name so far has had another usual spelling. Until then there is no twin to look for.
+    has_unusual: bool,
 }
 
 struct Vertex<V> {
@@ -32,7 +34,7 @@ struct Vertex<V> {
 impl<V: Hash + Eq> Vertices<V> {
     pub(super) fn new() -> Self {
         let (ids, pool, hasher) = Default::default();
-        Self { ids, pages: Vec::new(), len: 0, pool, hasher, spelling: None }
+        Self { ids, pages: Vec::new(), len: 0, pool, hasher, spelling: None, has_unusual: false }
     }
 
     /// From now on, a name is refused if a vertex has another spelling of it.
@@ -40,6 +42,7 @@ impl<V: Hash + Eq> Vertices<V> {
         if self.spelling.replace(spelling).is_none() {
             let usual = |(id, name): (u32, Option<&V>)| Some((self.usual_hash(name?)?, id));
             let restored = Vec::from_iter((0..).zip(self.names()).filter_map(usual));
+            self.has_unusual = !restored.is_empty();
             restored.into_iter().for_each(|(hash, id)| self.ids.insert(hash, id));
         }
     }
@@ -79,16 +82,21 @@ impl<V: Hash + Eq> Vertices<V> {
     }
 
     #[inline]
-    pub(super) fn find(&self, name: &V) -> io::Result<Option<u32>> {
+    pub(super) fn find(&mut self, name: &V) -> io::Result<Option<u32>> {
         let found = self.ids.find(self.hasher.hash_one(name), |id| self.name(id) == Some(name));
-        match &self.spelling {
-            Some(spelling) if found.is_none() => self.refuse_twin(name, spelling).map(|()| None),
-            _ => Ok(found),
+        if found.is_none() {
+            self.refuse_twin(name)?;
         }
+        Ok(found)
     }
 
-    fn refuse_twin(&self, name: &V, &Spelling { usual, clash }: &Spelling<V>) -> io::Result<()> {
+    fn refuse_twin(&mut self, name: &V) -> io::Result<()> {
+        let Some(Spelling { usual, clash }) = self.spelling else { return Ok(()) };
         let respelled = usual(name);
+        self.has_unusual |= respelled.is_some();
+        if !self.has_unusual {
+            return Ok(());
+        }
         let key = respelled.as_ref().unwrap_or(name);
         let is_twin = |other: &V| usual(other).as_ref().unwrap_or(other) == key;
         let twin =
@@ -107,7 +115,11 @@ impl<V: Hash + Eq> Vertices<V> {
         }
         let id = self.pool.take()?;
         self.ids.insert(self.hasher.hash_one(&name), id);
-        self.usual_hash(&name).into_iter().for_each(|hash| self.ids.insert(hash, id));
+        if self.has_unusual
+            && let Some(hash) = self.usual_hash(&name)
+        {
+            self.ids.insert(hash, id);
+        }
         if id as usize / PAGE == self.pages.len() {
             self.pages.push(Vec::with_capacity(PAGE));
         }
@@ -128,7 +140,9 @@ impl<V: Hash + Eq> Vertices<V> {
         vertex.degree -= 1;
         if let Some(name) = vertex.name.take_if(|_| vertex.degree == 0) {
             self.ids.remove(self.hasher.hash_one(&name), |other| other == id);
-            if let Some(hash) = self.usual_hash(&name) {
+            if self.has_unusual
+                && let Some(hash) = self.usual_hash(&name)
+            {
                 self.ids.remove(hash, |other| other == id);
             }
             self.pool.give_back(id);
