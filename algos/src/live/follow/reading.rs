@@ -74,7 +74,9 @@ impl Channel {
         let run = move || {
             let read = panic::AssertUnwindSafe(|| read(reader, first, has_state, &stopper, &warn));
             let died = |_| Some(Message::Failed(io::Error::other("the reader died").into(), None));
-            panic::catch_unwind(read).unwrap_or_else(died).map(|last| stopper.messages.send(last))
+            if let Some(last) = panic::catch_unwind(read).unwrap_or_else(died) {
+                let _ = stopper.messages.send(last);
+            }
         };
         thread::Builder::new().name("reader".into()).spawn(run).map(drop)
     }
