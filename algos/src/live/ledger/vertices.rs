@@ -39,16 +39,23 @@ impl<V: Hash + Eq> Vertices<V> {
 
     /// From now on, a name is refused if a vertex has another spelling of it.
     pub(super) fn check_spelling(&mut self, spelling: Spelling<V>) {
-        if self.spelling.replace(spelling).is_none() {
-            let usual = |(id, name): (u32, Option<&V>)| Some((self.usual_hash(name?)?, id));
-            let restored = Vec::from_iter((0..).zip(self.names()).filter_map(usual));
-            self.has_unusual = !restored.is_empty();
-            restored.into_iter().for_each(|(hash, id)| self.ids.insert(hash, id));
+        let usual = spelling.usual;
+        if self.spelling.replace(spelling).is_some() {
+            return;
+        }
+        for id in 0..self.names().count() as u32 {
+            if let Some(respelled) = self.name(id).and_then(usual) {
+                self.ids.insert(self.hasher.hash_one(&respelled), id);
+                self.has_unusual = true;
+            }
         }
     }
 
+    /// The key of a name's second entry in the index, if it has one.
+    #[inline]
     fn usual_hash(&self, name: &V) -> Option<u64> {
-        (self.spelling.as_ref()?.usual)(name).map(|usual| self.hasher.hash_one(&usual))
+        let spelling = self.spelling.as_ref().filter(|_| self.has_unusual)?;
+        (spelling.usual)(name).map(|usual| self.hasher.hash_one(&usual))
     }
 
     #[inline]
@@ -81,6 +88,7 @@ impl<V: Hash + Eq> Vertices<V> {
         Some(id)
     }
 
+    /// Fails if the name is absent, and a vertex has another spelling of it.
     #[inline]
     pub(super) fn find(&mut self, name: &V) -> io::Result<Option<u32>> {
         let found = self.ids.find(self.hasher.hash_one(name), |id| self.name(id) == Some(name));
@@ -115,9 +123,7 @@ impl<V: Hash + Eq> Vertices<V> {
         }
         let id = self.pool.take()?;
         self.ids.insert(self.hasher.hash_one(&name), id);
-        if self.has_unusual
-            && let Some(hash) = self.usual_hash(&name)
-        {
+        if let Some(hash) = self.usual_hash(&name) {
             self.ids.insert(hash, id);
         }
         if id as usize / PAGE == self.pages.len() {
@@ -140,9 +146,7 @@ impl<V: Hash + Eq> Vertices<V> {
         vertex.degree -= 1;
         if let Some(name) = vertex.name.take_if(|_| vertex.degree == 0) {
             self.ids.remove(self.hasher.hash_one(&name), |other| other == id);
-            if self.has_unusual
-                && let Some(hash) = self.usual_hash(&name)
-            {
+            if let Some(hash) = self.usual_hash(&name) {
                 self.ids.remove(hash, |other| other == id);
             }
             self.pool.give_back(id);
