@@ -1,6 +1,5 @@
 //! The unit of work that travels through the three steps.
 
-use std::fmt;
 use std::ops::Range;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -13,8 +12,9 @@ use crate::{Edge, Error, FileReport};
 
 /// A run of whole records from one file, and then their edges.
 ///
-/// Hand a spent block back to [`Reader::read`](crate::Reader::read): its buffers are reused.
-#[derive(Default)]
+/// Hand a spent block back to [`Reader::read`](crate::Reader::read): the room for its edges is reused.
+#[derive(Default, derive_more::Debug)]
+#[debug("Block({:?}, {} edges)", _0.step, self.edge_count())]
 pub struct Block(pub(crate) Box<Contents>);
 
 #[derive(Default)]
@@ -55,6 +55,14 @@ pub(crate) enum BlockStep {
     Numbered,
 }
 
+impl Contents {
+    /// Makes it the next block of a file, with nothing in it yet.
+    pub(crate) fn begin(&mut self, layout: &Arc<Layout>, position: LineContext) {
+        (self.text, self.span, self.permit, self.task, self.unresolved) = Default::default();
+        (self.origin, self.step) = (Some((Arc::clone(layout), position)), BlockStep::Read);
+    }
+}
+
 impl Block {
     /// Step 2: parses the records. Blocks may be parsed on any thread and in any order; a fault
     /// stays in the block until [`Numbering::number`](crate::Numbering::number) reports it.
@@ -82,26 +90,23 @@ impl Block {
     pub(crate) fn parse_with(&mut self, kernel: Option<Kernel>, lent: &[&[u8]]) {
         self.unpack();
         let Contents { text, span, task, unfinished, origin, parsed, step, .. } = &mut *self.0;
-        if let (Some(AssertUnwindSafe(decode)), Some((layout, _))) = (task.take(), &origin) {
+        let (BlockStep::Read, Some((layout, position))) = (*step, origin) else { return };
+        *step = BlockStep::Parsed;
+        if let Some(AssertUnwindSafe(decode)) = task.take() {
             parsed.reset(layout, b"");
             let result = decode(layout.records(), parsed);
-            parsed.finish(layout, result);
-            *step = BlockStep::Parsed;
-        } else if let (BlockStep::Read, Some((layout, position))) = (*step, origin) {
-            unfinished.clear();
-            if let Some(span) = span {
-                span.load(text, lent);
-                let rest = set_aside_unfinished(text, layout);
-                unfinished.extend_from_slice(&text.buffer[rest]);
-            }
-            parse::parse(text, layout, *position, kernel, parsed);
-            // Only a file can be read again, should the block turn out to begin within a record.
-            let is_file = |span: &Span| matches!(span.file, Seekable::File(_));
-            if span.as_ref().is_some_and(|span| is_file(span) || !layout.has_multiline_records()) {
-                // The next block on this thread gets the same memory, while it is in the cache.
-                (text.buffer, text.records) = (Vec::new(), 0..0);
-            }
-            *step = BlockStep::Parsed;
+            return parsed.finish(layout, result);
+        } else if let Some(span) = span {
+            span.load(text, lent);
+            let rest = set_aside_unfinished(text, layout);
+            *unfinished = text.buffer[rest].into();
+        }
+        parse::parse(text, layout, *position, kernel, parsed);
+        // Only a file can be read again, should the block turn out to begin within a record.
+        let is_file = |span: &Span| matches!(span.file, Seekable::File(_));
+        if span.as_ref().is_some_and(|span| is_file(span) || !layout.has_multiline_records()) {
+            // The next block on this thread gets the same memory, while it is in the cache.
+            (text.buffer, text.records) = (Vec::new(), 0..0);
         }
     }
 
@@ -127,15 +132,9 @@ impl Block {
             text.records = 0..0;
             return parse::parse(text, layout, *position, None, parsed);
         }
-        text.records = 0..carried.len();
-        std::mem::swap(&mut text.buffer, carried);
+        (text.records, text.buffer) = (0..carried.len(), std::mem::take(carried));
         let rest = set_aside_unfinished(text, layout);
-        carried.clear();
-        if text.records.is_empty() {
-            std::mem::swap(&mut text.buffer, carried);
-        } else {
-            carried.extend_from_slice(&text.buffer[rest]);
-        }
+        *carried = text.buffer.split_off(rest.start);
         if carried.len() >= MAX_LINE_BYTES {
             text.failure = Some(too_long());
         }
@@ -186,19 +185,14 @@ impl Block {
 }
 
 /// Parses the blocks of a [`Reader`](crate::Reader) that has [lent](crate::Reader::loader) it the inputs in memory.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Loader")]
 pub struct Loader<'a>(pub(crate) Arc<[&'a [u8]]>);
 
 impl Loader<'_> {
     /// In place of [`Block::parse`].
     pub fn parse(&self, block: &mut Block) {
         block.parse_with(Some(Kernel::best()), &self.0);
-    }
-}
-
-impl fmt::Debug for Loader<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Loader").finish_non_exhaustive()
     }
 }
 
@@ -209,14 +203,4 @@ fn set_aside_unfinished(text: &mut WholeRecords, layout: &Layout) -> Range<usize
         text.records.end = start + layout.last_record_end(text.records()).unwrap_or(0);
     }
     text.records.end..end
-}
-
-impl fmt::Debug for Block {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Block")
-            .field("step", &self.0.step)
-            .field("text_bytes", &self.0.text.records.len())
-            .field("edges", &self.edges().len())
-            .finish()
-    }
 }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::Side;
 
 /// A name as a key or the store holds it.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Stored<'a> {
     Integer(u64),
     Text(&'a [u8]),
@@ -84,6 +84,13 @@ impl Key {
     fn new(end: usize, side: Side, kind: u8, first_seven: u64, tail: u32) -> Self {
         let first_byte = ALWAYS_SET | (side as u8 * RIGHT_SIDE) | kind;
         Self { head: first_seven << 8 | u64::from(first_byte), tail, end: end as u32 }
+    }
+
+    pub(crate) fn of(end: usize, side: Side, name: Stored<'_>, long: &mut LongTexts) -> Self {
+        match name {
+            Stored::Integer(value) => Self::integer(end, side, value),
+            Stored::Text(text) => Self::text(end, side, text, long),
+        }
     }
 
     #[inline]

@@ -60,6 +60,7 @@ mod markup;
 mod memory;
 mod name_table;
 mod number;
+mod open;
 mod options;
 #[cfg(feature = "parquet")]
 mod parquet;
@@ -67,7 +68,6 @@ mod parse;
 mod reader;
 mod report;
 mod select;
-mod share;
 mod side;
 mod stream;
 mod syntax;

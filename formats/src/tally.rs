@@ -2,82 +2,56 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use crate::Error;
 use crate::layout::{Body, Layout, StatedCount};
-use crate::parse::{Parsed, Remark};
+use crate::parse::{LineCounts, Parsed, Remark};
 
 pub(crate) struct Tally {
     pub layout: Arc<Layout>,
-    pub lines: u64,
-    pub edges: u64,
-    /// Rows that gave no edge: bad ones, and those with a missing value.
-    pub other_rows: u64,
-    /// The bad ones among those, and in a block that has a fault.
-    pub skipped_lines: u64,
-    /// Those of the layout, and then the first remark of each kind.
-    pub notes: Vec<String>,
-    /// Those remarks: each one's kind, line and text.
-    remarks: Vec<(String, u64, String)>,
-}
-
-/// The tally of one share of a file. Its lines count from the start of the share.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct ShareTally {
-    lines: u64,
-    edges: u64,
-    other_rows: u64,
-    remarks: Vec<(String, u64, String)>,
+    pub counts: LineCounts,
+    /// The first of each kind.
+    pub remarks: Vec<Remark>,
 }
 
 impl Tally {
     pub(crate) fn new(layout: Arc<Layout>) -> Self {
-        let (lines, notes) = (layout.lines_above, layout.warnings.clone());
-        Self { layout, lines, edges: 0, other_rows: 0, skipped_lines: 0, notes, remarks: vec![] }
+        let counts = LineCounts { lines: layout.lines_above, ..LineCounts::default() };
+        Self { layout, counts, remarks: Vec::new() }
     }
 
     /// Takes in the next block, and gives its fault.
     pub(crate) fn add(&mut self, parsed: &mut Parsed) -> Result<(), Error> {
-        for Remark { kind, line, text } in parsed.remarks.drain(..) {
-            self.remark(kind, line, text);
-        }
-        self.skipped_lines += parsed.counts.skipped_lines;
-        if let Some(fault) = parsed.fault.take() {
-            return Err(fault.after_lines(self.lines));
-        }
-        let counts = parsed.counts;
-        self.lines += counts.lines;
-        self.edges += parsed.edges().len() as u64 - counts.lone_vertices;
-        self.other_rows += counts.skipped_lines + counts.lone_vertices + counts.failed_edges;
-        Ok(())
+        let fault = parsed.fault.take().map(|fault| fault.after_lines(self.counts.lines));
+        self.append(parsed.counts, std::mem::take(&mut parsed.remarks));
+        fault.map_or(Ok(()), Err)
     }
 
-    /// `line` counts from the end of the lines so far.
-    fn remark(&mut self, kind: &str, line: u64, text: String) {
-        if self.remarks.iter().all(|(known, ..)| known != kind) {
-            self.notes.push(self.layout.note(self.lines + line, &format!("{kind}{text}")));
-            self.remarks.push((kind.into(), self.lines + line - self.layout.lines_above, text));
+    /// Takes in the next part of the file, whose lines count from its own start.
+    pub(crate) fn append(&mut self, counts: LineCounts, remarks: Vec<Remark>) {
+        for remark in remarks {
+            if self.remarks.iter().all(|known| known.kind != remark.kind) {
+                self.remarks.push(Remark { line: self.counts.lines + remark.line, ..remark });
+            }
         }
+        self.counts += counts;
     }
 
-    pub(crate) fn into_share(self) -> ShareTally {
-        let Self { layout, lines, edges, other_rows, remarks, .. } = self;
-        ShareTally { lines: lines - layout.lines_above, edges, other_rows, remarks }
+    /// What another tally of the file can [append](Self::append).
+    pub(crate) fn into_share(mut self) -> (LineCounts, Vec<Remark>) {
+        self.counts.lines -= self.layout.lines_above;
+        self.remarks.iter_mut().for_each(|remark| remark.line -= self.layout.lines_above);
+        (self.counts, self.remarks)
     }
 
-    /// Takes in the next share of the file.
-    pub(crate) fn append(&mut self, share: ShareTally) {
-        share.remarks.into_iter().for_each(|(kind, line, text)| self.remark(&kind, line, text));
-        self.lines += share.lines;
-        self.edges += share.edges;
-        self.other_rows += share.other_rows;
+    pub(crate) fn notes(&self) -> impl Iterator<Item = String> {
+        let note = |it: &Remark| self.layout.note(it.line, &format!("{}{}", it.kind, it.text));
+        self.layout.warnings.iter().cloned().chain(self.remarks.iter().map(note))
     }
 
     /// Checks the file at its end. Gives how many rows it has beyond those that a comment states, and the
     /// error if that is negative: the rest may be in the next file, as after `split`.
     pub(crate) fn end(&self) -> Result<(i128, Option<Error>), Error> {
-        let (layout, found, skipped) = (&*self.layout, self.edges, self.other_rows);
+        let (layout, found, skipped) = (&*self.layout, self.counts.edges, self.counts.other_rows);
         if let Some(counts) = layout.counts.filter(|it| Some(it.entries) == found.checked_sub(1)) {
             return Err(counts.could_be_edge());
         }

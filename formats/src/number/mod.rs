@@ -8,7 +8,6 @@ mod shares;
 mod spellings;
 mod store;
 
-use std::fmt;
 use std::sync::Arc;
 
 pub use name::Name;
@@ -21,12 +20,14 @@ use self::ids::Ids;
 use crate::block::{BlockStep, Contents};
 use crate::layout::{Body, Layout};
 use crate::name_table::ProbeTable;
-use crate::parse::Parsed;
+use crate::parse::{LineCounts, Parsed};
 use crate::syntax::excerpt;
 use crate::tally::Tally;
 use crate::{Block, Error, ErrorKind, Format, MAX_VERTICES, Options, Report};
 
 /// Step 3: gives names their ids, adds up line numbers, and checks what headers declared.
+#[derive(derive_more::Debug)]
+#[debug("Numbering({report:?})")]
 pub struct Numbering {
     ids: Ids,
     resolver: Resolver,
@@ -202,12 +203,9 @@ impl Numbering {
     fn take(&mut self, at: usize, block: &mut Block, resolves: bool) -> Result<(), Error> {
         block.follow(&mut self.unfinished_record);
         let Contents { parsed, unresolved, id_bound, step, .. } = &mut *block.0;
-        let Tally { lines, edges: edges_above, .. } = self.open[at].1;
+        let LineCounts { lines, edges: edges_above, .. } = self.open[at].1.counts;
         self.take_labels(parsed).map_err(|error| error.after_lines(lines))?;
         self.open[at].1.add(parsed)?;
-        self.report.edges_read += self.open[at].1.edges - edges_above;
-        self.report.skipped_lines += parsed.counts.skipped_lines;
-        self.report.missing_ends += parsed.counts.missing_ends;
         *step = BlockStep::Numbered;
         if self.ids.admit(parsed, edges_above) {
             self.table = Arc::clone(self.table.newest());
@@ -258,19 +256,22 @@ impl Numbering {
         if !tally.layout.lists_vertices() {
             self.surplus = (self.surplus.0 + surplus, self.surplus.1.take().or(shortage));
         }
-        self.warnings.extend(tally.notes.into_iter().map(|note| (number, note)));
+        self.report.edges_read += tally.counts.edges;
+        self.report.skipped_lines += tally.counts.skipped_lines;
+        self.report.missing_ends += tally.counts.missing_ends;
+        self.warnings.extend(tally.notes().map(|note| (number, note)));
         Ok(())
     }
 
-    fn take_labels(&mut self, parsed: &Parsed) -> Result<(), Error> {
-        for label in &parsed.labels {
-            let text = &parsed.label_text[label.text.clone()];
-            let first = self.names.labels.insert(label.number, text);
-            if first != text {
-                let (number, first, text) = (label.number, excerpt(first), excerpt(text));
+    fn take_labels(&mut self, parsed: &mut Parsed) -> Result<(), Error> {
+        for (number, text, line) in parsed.labels.drain(..) {
+            if let Some(first) = self.names.labels.insert(number, text)
+                && first != self.names.labels[&number]
+            {
+                let (first, text) = (excerpt(&first), excerpt(&self.names.labels[&number]));
                 let cause =
                     format!("vertex {number} is labelled `{text}`, but was `{first}` before");
-                return Err(Error::mismatch(cause).at_line(label.line));
+                return Err(Error::mismatch(cause).at_line(line));
             }
         }
         self.check_labels_stand_alone()
@@ -294,13 +295,4 @@ fn check_vertices(count: u64) -> Result<(), Error> {
     let too_many =
         || Error::new(ErrorKind::Limit, format!("there are more than {MAX_VERTICES} vertices"));
     (count <= MAX_VERTICES).then_some(()).ok_or_else(too_many)
-}
-
-impl fmt::Debug for Numbering {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Numbering")
-            .field("id_bound", &self.id_bound())
-            .field("report", &self.report)
-            .finish_non_exhaustive()
-    }
 }

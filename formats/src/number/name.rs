@@ -74,11 +74,8 @@ impl<'a> Name<'a> {
     #[inline]
     pub fn parts(&self) -> impl Iterator<Item = Self> + use<'a> {
         let parts = if let NameForm::Parts(parts) = self.spelling { Some(parts) } else { None };
-        parts
-            .is_none()
-            .then_some(*self)
-            .into_iter()
-            .chain(parts.into_iter().flat_map(NameParts::iter))
+        let whole = parts.is_none().then_some(*self);
+        whole.into_iter().chain(parts.into_iter().flat_map(NameParts::iter))
     }
 
     /// The value of a plain integer that fits 64 bits.

@@ -1,8 +1,5 @@
 //! From ids back to names.
 
-use std::fmt;
-use std::ops::Range;
-
 use foldhash::HashMap;
 
 use super::Name;
@@ -13,11 +10,14 @@ use crate::key::Stored;
 use crate::syntax::plain_integer;
 
 /// The name of every id that a [`Numbering`](crate::Numbering) gave out.
+#[derive(derive_more::Debug)]
+#[debug("Names({direct} direct, {} stored)", store.len())]
 pub struct Names {
     /// Ids below this are direct, and the others are places in the store.
     pub(super) direct: u64,
     pub(super) store: NameStore,
-    pub(super) labels: PajekLabels,
+    /// Pajek's names for vertex numbers.
+    pub(super) labels: HashMap<u32, Box<[u8]>>,
     pub(super) bipartite: bool,
     pub(super) parts: usize,
     /// Headers declare the vertices 1 to this number, on each side.
@@ -36,33 +36,6 @@ pub struct Naming {
     pub bipartite: bool,
     /// If every name is a plain integer that fits 64 bits: a number that none exceeds.
     pub integers_up_to: Option<u64>,
-}
-
-/// Pajek's names for vertex numbers.
-#[derive(Debug, Default, Clone)]
-pub(super) struct PajekLabels {
-    spans: HashMap<u32, Range<usize>>,
-    text: Vec<u8>,
-}
-
-impl PajekLabels {
-    pub(super) fn is_empty(&self) -> bool {
-        self.spans.is_empty()
-    }
-
-    /// Returns the label that the number has from now on, which is the first that it was given.
-    pub(super) fn insert(&mut self, number: u32, label: &[u8]) -> &[u8] {
-        let span = self.spans.entry(number).or_insert_with(|| {
-            self.text.extend_from_slice(label);
-            self.text.len() - label.len()..self.text.len()
-        });
-        &self.text[span.clone()]
-    }
-
-    fn get(&self, number: u64, side: Option<Side>) -> Option<Name<'_>> {
-        let number = u32::try_from(number).ok()?;
-        Some(Name::text(&self.text[self.spans.get(&number)?.clone()], side, number))
-    }
 }
 
 impl Names {
@@ -86,8 +59,11 @@ impl Names {
         let (name, side) = self.lookup(id);
         let side = self.shown(side);
         match name {
-            Stored::Integer(it) if self.labels.is_empty() => Name::integer(it, side),
-            Stored::Integer(it) => self.labels.get(it, side).unwrap_or(Name::integer(it, side)),
+            // Beside labels, every vertex is a declared number, and so has 32 bits.
+            Stored::Integer(it) if let Some(label) = self.labels.get(&(it as u32)) => {
+                Name::text(label, side, it as u32)
+            }
+            Stored::Integer(it) => Name::integer(it, side),
             Stored::Text(text) if self.parts > 1 => Name::of_parts(text, side),
             Stored::Text(text) => Name::text(text, side, 0),
         }
@@ -109,8 +85,7 @@ impl Names {
             Stored::Integer(number) => Some(number),
             Stored::Text(_) => None,
         });
-        let labels =
-            self.labels.spans.values().map(|span| plain_integer(&self.labels.text[span.clone()]));
+        let labels = self.labels.values().map(|label| plain_integer(label));
         let small = self.direct.max(self.declared[0]).max(self.declared[1]);
         let most = stored.chain(labels).try_fold(small, |most, number| Some(most.max(number?)));
         let Self { parts, bipartite, .. } = *self;
@@ -174,15 +149,5 @@ impl Names {
     fn as_declared(&self, id: u32) -> Option<(u64, Side)> {
         let (Stored::Integer(number), side) = self.lookup(id) else { return None };
         self.is_declared(number, side).then_some((number, side))
-    }
-}
-
-impl fmt::Debug for Names {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Names")
-            .field("direct", &self.direct)
-            .field("stored", &self.store.len())
-            .field("bipartite", &self.bipartite)
-            .finish_non_exhaustive()
     }
 }

@@ -3,7 +3,6 @@
 //! The table's value for a short key is the name's place and the key's tail. For a long key it is
 //! the offset of the text in the store. Both count from 1, since zero means an empty slot.
 
-use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -29,6 +28,8 @@ const CLAIMED_WORDS: usize = 512;
 ///
 /// Each thread needs a clone of its own. The clones share one lock-free table, so they agree on
 /// every name.
+#[derive(derive_more::Debug)]
+#[debug("Resolver")]
 pub struct Resolver {
     shared: Arc<SharedNames>,
     /// Claimed, and not used yet.
@@ -193,6 +194,8 @@ impl Resolver {
         let value = table.insert(key.head, hash, is_key, offer);
         if value == offer {
             store.set_entry(self.places.start, key, self.words.start);
+            let is_unusual =
+                |name: Stored<'_>| matches!(name, Stored::Text(it) if usual_spelling(it).is_some());
             if !self.shared.has_unusual.load(Relaxed) && key.with_name(long, is_unusual) {
                 self.shared.has_unusual.store(true, Relaxed);
             }
@@ -221,19 +224,9 @@ fn place(store: &SharedStore, is_long: bool, value: u64) -> u32 {
     }
 }
 
-fn is_unusual(name: Stored<'_>) -> bool {
-    matches!(name, Stored::Text(text) if usual_spelling(text).is_some())
-}
-
 impl Clone for Resolver {
     fn clone(&self) -> Self {
         Self::with(Arc::clone(&self.shared))
-    }
-}
-
-impl fmt::Debug for Resolver {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Resolver").finish_non_exhaustive()
     }
 }
 
@@ -245,15 +238,10 @@ pub(super) struct ResolvedNames {
 }
 
 impl ResolvedNames {
-    pub(super) fn has_integer(&self, number: u64, side: Side) -> bool {
-        let key = Key::integer(0, side, number);
-        self.table.find(key.head, key.hash(), |value| value as u32 == key.tail).is_some()
-    }
-
-    pub(super) fn has_text(&self, text: &[u8], side: Side) -> bool {
-        let key = Key::text(0, side, text, &mut LongTexts::default());
+    pub(super) fn has(&self, name: Stored<'_>, side: Side) -> bool {
+        let key = Key::of(0, side, name, &mut LongTexts::default());
         let is_key = |value: u64| match is_long(key.head) {
-            true => self.store.text_at(value as usize - 1) == text,
+            true => Stored::Text(self.store.text_at(value as usize - 1)) == name,
             false => value as u32 == key.tail,
         };
         self.table.find(key.head, key.hash(), is_key).is_some()
@@ -298,9 +286,9 @@ mod tests {
             let dictionary = first.finish(&table).unwrap();
             assert_eq!(dictionary.store.names().count(), names.len());
             for (name, place) in a {
-                let stored = dictionary.store.get(place as usize);
-                assert!(matches!(stored, Some((Stored::Text(text), _)) if text == name.as_bytes()));
-                assert!(dictionary.has_text(name.as_bytes(), Side::Left));
+                let name = Stored::Text(name.as_bytes());
+                assert!(dictionary.store.get(place as usize) == Some((name, Side::Left)));
+                assert!(dictionary.has(name, Side::Left));
             }
         }
     }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::ids::{Ids, join};
 use super::{Numbering, Resolver, check_vertices, stopped_early};
 use crate::key::{Key, LongTexts, Stored};
-use crate::tally::ShareTally;
+use crate::tally::Tally;
 use crate::{Error, Options, Side};
 
 /// So many names are looked up at a time.
@@ -24,14 +24,6 @@ struct Exported<'a> {
     /// By place.
     #[serde(borrow)]
     names: Vec<Option<(Stored<'a>, Side)>>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Counts {
-    files: Vec<ShareTally>,
-    edges_read: u64,
-    skipped_lines: u64,
-    missing_ends: u64,
 }
 
 /// From the ids of one share to those of the whole input.
@@ -70,15 +62,8 @@ impl Numbering {
     ///
     /// As for [`finish`](Self::finish).
     pub fn export(mut self) -> Result<Vec<u8>, Error> {
-        let mut files = self.unchecked.take().ok_or_else(stopped_early)?;
-        files.sort_by_key(|&(number, _)| number);
-        let counts = Counts {
-            files: files.into_iter().map(|(_, tally)| tally.into_share()).collect(),
-            edges_read: self.report.edges_read,
-            skipped_lines: self.report.skipped_lines,
-            missing_ends: self.report.missing_ends,
-        };
-        self.take_names(postcard::to_stdvec(&counts).map_err(garbled)?)
+        let files = Vec::from_iter(self.take_files()?.into_iter().map(|file| file.1.into_share()));
+        self.take_names(postcard::to_stdvec(&files).map_err(garbled)?)
     }
 
     /// Merges the later shares, in order, into this numbering of the first. It can then
@@ -88,19 +73,17 @@ impl Numbering {
     ///
     /// If the shares are not of one input, or a file has other counts than it states.
     pub fn merge(&mut self, exported: &[Vec<u8>]) -> Result<Vec<Renumbering>, Error> {
-        let mut files = self.unchecked.take().ok_or_else(stopped_early)?;
-        files.sort_by_key(|&(number, _)| number);
-        let own = self.take_names(Vec::new())?;
+        let (mut files, own) = (self.take_files()?, self.take_names(Vec::new())?);
         let mut shares = vec![&own[..]];
         for bytes in exported {
-            let (counts, names) = postcard::take_from_bytes::<Counts>(bytes).map_err(garbled)?;
-            if counts.files.len() != files.len() {
+            let (more, names) = postcard::take_from_bytes::<Vec<_>>(bytes).map_err(garbled)?;
+            if more.len() != files.len() {
                 return Err(Error::mismatch("the shares have different files"));
             }
-            files.iter_mut().zip(counts.files).for_each(|((_, all), share)| all.append(share));
-            self.report.edges_read += counts.edges_read;
-            self.report.skipped_lines += counts.skipped_lines;
-            self.report.missing_ends += counts.missing_ends;
+            files
+                .iter_mut()
+                .zip(more)
+                .for_each(|(file, (counts, remarks))| file.1.append(counts, remarks));
             shares.push(names);
         }
         files.into_iter().try_for_each(|(number, tally)| self.check_file(number, tally))?;
@@ -109,6 +92,12 @@ impl Numbering {
         }
         let import = |share| self.import(postcard::from_bytes(share).map_err(garbled)?);
         shares.into_iter().map(import).collect()
+    }
+
+    fn take_files(&mut self) -> Result<Vec<(usize, Tally)>, Error> {
+        let mut files = self.unchecked.take().ok_or_else(stopped_early)?;
+        files.sort_by_key(|&(number, _)| number);
+        Ok(files)
     }
 
     /// Adds the names to `bytes` as an [`Exported`], and forgets them.
@@ -126,21 +115,16 @@ impl Numbering {
         let (direct, mut ids) = (self.ids.direct, vec![0; share.names.len()]);
         for (names, ids) in share.names.chunks(BATCH).zip(ids.chunks_mut(BATCH)) {
             let (mut keys, mut long) = (Vec::new(), LongTexts::default());
-            for (at, &name) in names.iter().enumerate() {
-                match name {
-                    Some((Stored::Integer(number), side)) => {
-                        match join(number, side, self.names.bipartite).filter(|&id| id < direct) {
-                            Some(id) => {
-                                self.ids.notice(&[id], direct);
-                                ids[at] = id;
-                            }
-                            None => keys.push(Key::integer(at, side, number)),
-                        }
-                    }
-                    Some((Stored::Text(text), side)) => {
-                        keys.push(Key::text(at, side, text, &mut long));
-                    }
-                    None => {}
+            for (at, name) in names.iter().enumerate() {
+                let Some((name, side)) = *name else { continue };
+                if let Stored::Integer(number) = name
+                    && let Some(id) =
+                        join(number, side, self.names.bipartite).filter(|&id| id < direct)
+                {
+                    self.ids.notice(&[id], direct);
+                    ids[at] = id;
+                } else {
+                    keys.push(Key::of(at, side, name, &mut long));
                 }
             }
             self.table = Arc::clone(self.table.newest());

@@ -37,8 +37,8 @@ pub(super) fn check(dictionary: &ResolvedNames, ids: &Ids, bipartite: bool) -> R
         hashes.push(hasher.hash_one((&usual, side)));
         let occurs = match plain_integer(&usual) {
             Some(number) => (join(number, side, bipartite).and_then(|id| ids.may_contain(id)))
-                .unwrap_or_else(|| dictionary.has_integer(number, side)),
-            None => dictionary.has_text(&usual, side),
+                .unwrap_or_else(|| dictionary.has(Stored::Integer(number), side)),
+            None => dictionary.has(Stored::Text(&usual), side),
         };
         least = least.into_iter().chain(occurs.then_some((usual, name))).min();
     }

@@ -11,7 +11,7 @@ use super::storage::Storage;
 use super::{Result, damaged};
 use crate::Error;
 use crate::layout::Records;
-use crate::parse::{ColumnValues, Parsed, parse_rows};
+use crate::parse::{ColumnValues, EntryEnds, Parsed, parse_rows};
 
 /// Each slice reads the headers of the pages before it, so a huge group must not have many.
 const MOST_SLICES: usize = 256;
@@ -76,7 +76,7 @@ impl Group {
             let Some(ids) = pages.iter().find_map(ColumnRows::entry_ids) else { continue };
             let ends =
                 selection.ends.iter().zip(&mut out.entries).filter(|(end, _)| **end == [*column]);
-            ends.for_each(|(_, entries)| entries.reset(Arc::clone(ids)));
+            ends.for_each(|(_, entries)| *entries = EntryEnds::new(Arc::clone(ids)));
         }
 
         let (mut columns, mut start) = (vec![None; names.len()], rows.start);

@@ -1,83 +1,59 @@
 //! The bytes of a Parquet file, which several threads read at once by offset.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader};
 use std::sync::Arc;
 
 use bytes::Bytes;
 use parquet::file::reader::{ChunkReader, Length};
+use positioned_io::{Cursor, ReadAt, Size};
 
 use super::{Result, damaged};
 use crate::Input;
-use crate::stream::read_at;
 
 /// Enough for the header of most pages.
 const HEADER_BYTES: usize = 512;
 
-/// The crate's own reader for files seeks, which threads cannot do side by side.
+/// The bytes and their number. The crate's own reader for files seeks, which threads cannot do side by side.
 #[derive(Clone)]
-pub(super) enum Storage {
-    File(Arc<File>, u64),
-    Memory(Bytes),
-}
+pub(super) struct Storage(Arc<dyn ReadAt + Send + Sync>, u64);
 
 impl Storage {
     pub(super) fn open(input: &Input<'_>) -> io::Result<Self> {
-        match input.as_path() {
-            Some(path) if cfg!(unix) => {
-                let file = File::open(path)?;
-                let len = file.metadata()?.len();
-                Ok(Self::File(Arc::new(file), len))
-            }
-            Some(path) => Ok(Self::Memory(std::fs::read(path)?.into())),
+        let Some(file) = input.as_path().map(File::open).transpose()? else {
             // A copy, since blocks may outlive the input.
-            None => Ok(Self::Memory(Bytes::copy_from_slice(input.as_bytes().unwrap_or_default()))),
-        }
+            return Ok(Self(Arc::new(input.as_bytes().to_vec()), input.as_bytes().len() as u64));
+        };
+        let len = file.size()?.unwrap_or(0);
+        Ok(Self(Arc::new(file), len))
+    }
+}
+
+impl ReadAt for Storage {
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        if offset < self.1 { self.0.read_at(offset, buffer) } else { Ok(0) }
     }
 }
 
 impl Length for Storage {
     fn len(&self) -> u64 {
-        match self {
-            Self::File(_, len) => *len,
-            Self::Memory(bytes) => bytes.len() as u64,
-        }
+        self.1
     }
 }
 
 impl ChunkReader for Storage {
-    type T = BufReader<StorageCursor>;
+    type T = BufReader<Cursor<Self>>;
 
     fn get_read(&self, offset: u64) -> Result<Self::T> {
-        Ok(BufReader::with_capacity(HEADER_BYTES, StorageCursor { storage: self.clone(), offset }))
+        Ok(BufReader::with_capacity(HEADER_BYTES, Cursor::new_pos(self.clone(), offset)))
     }
 
     fn get_bytes(&self, offset: u64, len: usize) -> Result<Bytes> {
-        if offset.saturating_add(len as u64) > self.len() {
+        if offset.saturating_add(len as u64) > self.1 {
             return Err(damaged("a part lies beyond the end of the file"));
         }
-        if let Self::Memory(bytes) = self {
-            return Ok(bytes.slice(offset as usize..offset as usize + len));
-        }
         let mut bytes = vec![0; len];
-        StorageCursor { storage: self.clone(), offset }.read_exact(&mut bytes)?;
+        self.read_exact_at(offset, &mut bytes)?;
         Ok(bytes.into())
-    }
-}
-
-pub(super) struct StorageCursor {
-    storage: Storage,
-    offset: u64,
-}
-
-impl Read for StorageCursor {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let len = match &self.storage {
-            _ if self.offset >= self.storage.len() => 0,
-            Storage::File(file, _) => read_at(file, buffer, self.offset)?,
-            Storage::Memory(bytes) => (&bytes[self.offset as usize..]).read(buffer)?,
-        };
-        self.offset += len as u64;
-        Ok(len)
     }
 }

@@ -28,12 +28,8 @@ pub(crate) struct EntryEnds {
 }
 
 impl EntryEnds {
-    pub(crate) fn reset(&mut self, ids: EntryIds) {
-        self.is_asked_for.clear();
-        self.is_asked_for.resize(ids.len(), false);
-        self.looked_up.clear();
-        self.copied.clear();
-        self.ids = ids;
+    pub(crate) fn new(ids: EntryIds) -> Self {
+        Self { is_asked_for: vec![false; ids.len()], ids, ..Self::default() }
     }
 
     /// Notes that an end names an entry. True if that end must be looked up.

@@ -18,11 +18,11 @@ use std::ops::Range;
 pub(crate) use cells::{Cells, MAX_COLUMNS, for_each_field};
 pub(crate) use columns::{ColumnValues, EndColumn, parse_rows};
 #[cfg(feature = "parquet")]
-pub(crate) use dictionary::EntryIds;
+pub(crate) use dictionary::{EntryEnds, EntryIds};
 pub(crate) use kernel::Kernel;
 pub(crate) use lines::LineContext;
 pub(crate) use objects::{cell_of, for_each_member};
-pub(crate) use parsed::{Parsed, Remark, RowMark};
+pub(crate) use parsed::{LineCounts, Parsed, Remark, RowMark};
 pub(crate) use table::{comment_or_row, ends_columns, reach, uneven};
 
 use self::kernel::{Line, Shape};

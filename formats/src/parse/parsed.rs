@@ -1,6 +1,8 @@
 //! What step 2 leaves for step 3.
 
-use std::ops::Range;
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
 
 use super::PENDING;
 use super::dictionary::EntryEnds;
@@ -44,8 +46,10 @@ pub(crate) struct Parsed {
     pub least: u32,
     /// For updates: the edges that are no inserts, by their index.
     pub marks: Vec<(usize, RowMark)>,
-    pub label_text: Vec<u8>,
-    pub labels: Vec<PajekLabel>,
+    /// The names that a Pajek file gives to vertex numbers, with their lines.
+    pub labels: Vec<(u32, Box<[u8]>, u64)>,
+    /// How many edges are loops that stand for a vertex.
+    lone_vertices: usize,
     pub counts: LineCounts,
     /// It ended the parse, so all else comes from the lines above it.
     pub fault: Option<Error>,
@@ -53,15 +57,15 @@ pub(crate) struct Parsed {
     pub remarks: Vec<Remark>,
 }
 
-#[derive(Debug, Default, Clone, Copy)]
+#[derive(Debug, Default, Clone, Copy, derive_more::AddAssign, Serialize, Deserialize)]
 pub(crate) struct LineCounts {
     pub lines: u64,
-    /// The loops that stand for a vertex without an edge.
-    pub lone_vertices: u64,
+    /// Without the loops that stand for a vertex.
+    pub edges: u64,
+    /// The lines that were skipped or failed a condition, and those loops.
+    pub other_rows: u64,
     pub skipped_lines: u64,
     pub missing_ends: u64,
-    /// The edges of a format without columns that failed a condition.
-    pub failed_edges: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -72,16 +76,10 @@ pub(crate) enum RowMark {
     Report,
 }
 
-/// The name that a Pajek file gives to a vertex number.
-pub(crate) struct PajekLabel {
-    pub number: u32,
-    pub text: Range<usize>,
-    pub line: u64,
-}
-
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Remark {
     /// The words with which each of its kind opens.
-    pub kind: &'static str,
+    pub kind: Cow<'static, str>,
     pub line: u64,
     pub text: String,
 }
@@ -92,25 +90,16 @@ impl Parsed {
         // Lines tend to be alike, so the first few tell how much room all of them need.
         let start = &text[..text.len().min(SAMPLE_BYTES)];
         let lines = memchr::memchr_iter(b'\n', start).count() * text.len() / start.len().max(1);
-        self.expected_edges = lines + lines / 16;
-        (self.len, self.bound, self.bipartite) = (0, 0, layout.report.bipartite);
-        self.is_live = layout.options.is_live;
+        let Self { edges, mut keys, .. } = std::mem::take(self);
+        keys.clear();
+        (self.edges, self.keys, self.expected_edges) = (edges, keys, lines + lines / 16);
+        (self.bipartite, self.is_live) = (layout.report.bipartite, layout.options.is_live);
         self.skips_bad_lines = layout.options.skip_bad_lines;
-        self.lines.clear();
-        self.entries.iter_mut().for_each(|ends| ends.reset(Default::default()));
-        self.marks.clear();
-        self.keys.clear();
-        self.weights.clear();
-        self.times.clear();
-        self.long_texts.0.clear();
-        self.label_text.clear();
-        self.labels.clear();
-        (self.counts, self.fault, self.remarks) = Default::default();
     }
 
     /// Ends the parse of a block, which `result` may have cut short.
     pub(crate) fn finish(&mut self, layout: &Layout, result: Result<(), Error>) {
-        self.fault = result.err();
+        (self.fault, self.counts.edges) = (result.err(), (self.len - self.lone_vertices) as u64);
         self.least = self.edges().iter().step_by(16).flatten().copied().min().unwrap_or(PENDING);
         self.weights.resize(if layout.options.weighted { self.len } else { 0 }, 0.0);
         self.times.resize(if layout.options.time_column.is_some() { self.len } else { 0 }, 0);
@@ -139,16 +128,19 @@ impl Parsed {
     pub(crate) fn bytes(&self) -> usize {
         self.edges.capacity() * size_of::<Edge>()
             + self.keys.capacity() * size_of::<Key>()
-            + self.labels.capacity() * size_of::<PajekLabel>()
             + 8 * (self.weights.capacity() + self.times.capacity() + self.long_texts.0.capacity())
             + self.entries.iter().map(EntryEnds::bytes).sum::<usize>()
-            + self.label_text.capacity()
+            + self.labels.iter().map(|label| size_of_val(label) + label.1.len()).sum::<usize>()
     }
 
     /// Notes something about the current line, unless the block has such a remark already.
     pub(crate) fn remark(&mut self, kind: &'static str, text: impl FnOnce() -> String) {
         if self.remarks.iter().all(|remark| remark.kind != kind) {
-            self.remarks.push(Remark { kind, line: self.counts.lines + 1, text: text() });
+            self.remarks.push(Remark {
+                kind: kind.into(),
+                line: self.counts.lines + 1,
+                text: text(),
+            });
         }
     }
 
@@ -160,6 +152,7 @@ impl Parsed {
         }
         self.remark("first skipped line: ", || fault.describe(line));
         self.counts.skipped_lines += lines;
+        self.counts.other_rows += lines;
         Ok(())
     }
 
@@ -248,7 +241,8 @@ impl Parsed {
     #[inline]
     fn push_lone(&mut self, vertex: End<'_>, side: Side) {
         let edge = [self.end(vertex, 0, side), self.end(vertex, 1, side)];
-        self.counts.lone_vertices += 1;
+        self.lone_vertices += 1;
+        self.counts.other_rows += 1;
         if self.is_live {
             self.mark(RowMark::LoneVertex);
         }
@@ -257,9 +251,7 @@ impl Parsed {
     }
 
     pub(super) fn push_label(&mut self, number: u64, side: Side, label: &[u8]) {
-        let text = self.label_text.len()..self.label_text.len() + label.len();
-        self.label_text.extend_from_slice(label);
-        self.labels.push(PajekLabel { number: number as u32, text, line: self.counts.lines + 1 });
+        self.labels.push((number as u32, label.into(), self.counts.lines + 1));
         self.push_lone(End::Integer(number), side);
     }
 
@@ -269,8 +261,10 @@ impl Parsed {
         row: impl FnOnce(&mut Self) -> Result<(), E>,
     ) -> Result<(), E> {
         let (len, keys, bound, counts) = (self.len, self.keys.len(), self.bound, self.counts);
+        let lone_vertices = self.lone_vertices;
         row(self).inspect_err(|_| {
-            (self.len, self.bound, self.counts) = (len, bound, counts);
+            (self.len, self.bound, self.counts, self.lone_vertices) =
+                (len, bound, counts, lone_vertices);
             self.marks.retain(|&(edge, _)| edge < len);
             self.entries.iter_mut().for_each(|entries| entries.truncate(2 * len));
             self.keys.truncate(keys);

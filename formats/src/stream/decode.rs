@@ -12,6 +12,19 @@ use crate::{Error, ErrorKind};
 
 pub(crate) type Stream<'a> = Box<dyn Read + Send + 'a>;
 
+/// A stream whose reads are calls of a function.
+pub(super) fn from_fn<'a>(
+    read: impl FnMut(&mut [u8]) -> io::Result<usize> + Send + 'a,
+) -> Stream<'a> {
+    struct FromFn<F>(F);
+    impl<F: FnMut(&mut [u8]) -> io::Result<usize>> Read for FromFn<F> {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            self.0(buffer)
+        }
+    }
+    Box::new(FromFn(read))
+}
+
 const BUFFER_BYTES: usize = 64 << 10;
 /// A download may be compressed twice, but an archive can also hold itself.
 const MAX_LAYERS: usize = 4;
@@ -91,32 +104,20 @@ fn declared_by_xml(head: &[u8]) -> Option<&'static Encoding> {
     Some(Encoding::for_label(label)?.output_encoding())
 }
 
-pub(super) fn blame<'a>(layer: &'static str, decoder: impl Read + Send + 'a) -> Stream<'a> {
-    Box::new(DecoderErrors { layer, decoder: BufReader::with_capacity(BUFFER_BYTES, decoder) })
-}
-
 /// Words a decoder's own errors, and lets those from below pass.
-struct DecoderErrors<R> {
-    layer: &'static str,
-    /// A decoder that fails drops the output of that call, so all calls ask for the same amount, and
-    /// the line of the failure does not depend on the block size.
-    decoder: BufReader<R>,
-}
-
-impl<R: Read> Read for DecoderErrors<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut decoded = self.decoder.fill_buf().map_err(|error| {
-            if error.get_ref().is_some_and(|inner| inner.is::<Error>()) {
-                return error;
-            }
-            let cause = match error.kind() {
-                io::ErrorKind::UnexpectedEof => format!("the {} data is truncated", self.layer),
-                _ => format!("the {} data is corrupt or truncated ({error})", self.layer),
-            };
-            io::Error::other(Error::new(ErrorKind::Corrupt, cause))
-        })?;
-        let len = decoded.read(buffer)?;
-        self.decoder.consume(len);
+pub(super) fn blame<'a>(layer: &'static str, decoder: impl Read + Send + 'a) -> Stream<'a> {
+    let corrupt = |cause| io::Error::other(Error::new(ErrorKind::Corrupt, cause));
+    let reword = move |error: io::Error| match error.kind() {
+        _ if error.get_ref().is_some_and(|inner| inner.is::<Error>()) => error,
+        io::ErrorKind::UnexpectedEof => corrupt(format!("the {layer} data is truncated")),
+        _ => corrupt(format!("the {layer} data is corrupt or truncated ({error})")),
+    };
+    // A decoder that fails drops the output of that call, so all calls ask for the same amount, and
+    // the line of the failure does not depend on the block size.
+    let mut decoder = BufReader::with_capacity(BUFFER_BYTES, decoder);
+    from_fn(move |buffer| {
+        let len = decoder.fill_buf().map_err(reword)?.read(buffer)?;
+        decoder.consume(len);
         Ok(len)
-    }
+    })
 }

@@ -6,11 +6,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rapidgzip_core::{DecodeError, Decoder, DecoderReader, ReadAt};
+use rapidgzip_core::{DecodeError, Decoder, ReadAt};
 
-use super::decode::{Stream, blame};
+use super::decode::{Stream, blame, from_fn};
 use super::progress::Progress;
-use super::span::read_at;
 use crate::Error;
 
 /// The decoder leaves a smaller file to one thread.
@@ -29,30 +28,24 @@ pub(crate) fn unpack(
 ) -> Option<Stream<'static>> {
     let (threads, mut magic) = (threads.min(MOST_THREADS), [0; 2]);
     let is_worth_it = threads >= FEWEST_THREADS && size >= FEWEST_BYTES;
-    if !is_worth_it || read_at(file, &mut magic, 0).is_err() || magic != [0x1f, 0x8b] {
+    if !is_worth_it || ReadAt::read_at(&**file, 0, &mut magic).is_err() || magic != [0x1f, 0x8b] {
         return None;
     }
     let file = Watched { file: Arc::clone(file), size, reached: AtomicU64::new(0), progress };
-    let text = Decoder::builder().decoder_threads(threads).build().ok()?.reader(file).ok()?;
+    let mut text = Decoder::builder().decoder_threads(threads).build().ok()?.reader(file).ok()?;
     text.request_workers(threads).ok()?;
-    Some(blame("gzip", Unpacked(text)))
+    Some(blame("gzip", from_fn(move |buffer| text.read(buffer).map_err(excuse_data))))
 }
 
-struct Unpacked(DecoderReader);
-
-impl Read for Unpacked {
-    /// A failure of the disk or of a thread is no fault of the data.
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).map_err(|error| {
-            match error.get_ref().and_then(|it| it.downcast_ref()) {
-                Some(DecodeError::Io { source, .. }) if source.raw_os_error().is_some() => {
-                    io::Error::other(Error::io(io::Error::new(source.kind(), source.to_string())))
-                }
-                Some(DecodeError::WorkerPanicked) => io::Error::other(Error::io(error)),
-                _ => error,
-            }
-        })
-    }
+/// A failure of the disk or of a thread is no fault of the data.
+fn excuse_data(error: io::Error) -> io::Error {
+    io::Error::other(match error.get_ref().and_then(|inner| inner.downcast_ref()) {
+        Some(DecodeError::Io { source, .. }) if source.raw_os_error().is_some() => {
+            Error::io(&**source)
+        }
+        Some(DecodeError::WorkerPanicked) => Error::io(error),
+        _ => return error,
+    })
 }
 
 struct Watched {
@@ -69,7 +62,7 @@ impl ReadAt for Watched {
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        let len = read_at(&self.file, buffer, offset)?;
+        let len = ReadAt::read_at(&*self.file, offset, buffer)?;
         let end = self.size.min(offset + len as u64);
         self.progress.add(end.saturating_sub(self.reached.fetch_max(end, Relaxed)));
         Ok(len)

@@ -1,6 +1,5 @@
 //! Where bytes come from.
 
-use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -9,20 +8,21 @@ use std::sync::Arc;
 use super::decode::Stream;
 use super::folders::list_folder;
 use super::pipe::{Interrupt, Pipe};
-use super::span::shrunk;
 use crate::columns::BYTES_PER_ROW;
 use crate::{Columns, Error, Format};
 
 /// A file, a folder, a stream or a table to read. Its name appears in messages, and helps detection.
+#[derive(derive_more::Debug)]
+#[debug("Input({name:?})")]
 pub struct Input<'a> {
     pub(crate) name: String,
-    source: InputKind<'a>,
+    pub(crate) source: InputKind<'a>,
     /// Known for bytes, tables and regular files, which are also the inputs that never block.
     pub(crate) size: Option<u64>,
     pub(crate) interrupt: Option<Interrupt>,
 }
 
-enum InputKind<'a> {
+pub(crate) enum InputKind<'a> {
     Path(PathBuf),
     Stdin,
     Bytes(&'a [u8]),
@@ -77,22 +77,24 @@ impl<'a> Input<'a> {
         if let InputKind::Path(path) = &self.source { Some(path) } else { None }
     }
 
-    pub(crate) fn as_columns(&self) -> Option<&Arc<dyn Columns>> {
-        if let InputKind::Columns(table) = &self.source { Some(table) } else { None }
+    /// The same again, if it is a regular file.
+    pub(crate) fn to_file(&self) -> Option<Input<'static>> {
+        Some(Input { size: Some(self.size?), ..Input::path(self.as_path()?) })
     }
 
-    pub(crate) fn as_bytes(&self) -> Option<&'a [u8]> {
-        if let InputKind::Bytes(bytes) = self.source { Some(bytes) } else { None }
+    /// Empty unless it is bytes.
+    pub(crate) fn as_bytes(&self) -> &'a [u8] {
+        if let InputKind::Bytes(bytes) = self.source { bytes } else { &[] }
     }
 
     /// Whether it can be read at any offset, and is Parquet by its first bytes or as `stated`.
     pub(crate) fn is_parquet(&self, stated: Option<Format>) -> bool {
         let mut head = [0; 5];
-        let read = match &self.source {
-            InputKind::Path(path) if path.is_file() => {
-                File::open(path).and_then(|mut file| file.read_exact(&mut head))
+        let read = match (&self.source, self.size) {
+            (InputKind::Path(path), Some(_)) => {
+                File::open(path).and_then(|mut it| it.read_exact(&mut head))
             }
-            InputKind::Bytes(bytes) => (&bytes[..]).read_exact(&mut head),
+            (InputKind::Bytes(bytes), _) => (&bytes[..]).read_exact(&mut head),
             _ => return false,
         };
         // A Thrift header follows the magic, and starts with a control character.
@@ -119,11 +121,6 @@ impl<'a> Input<'a> {
         children.into_iter().try_for_each(|child| Self::path(child).expand(&above, files))
     }
 
-    /// The bytes of a file, which fail if it ends before this size.
-    pub(crate) fn whole(file: &Arc<File>, size: u64) -> Stream<'static> {
-        Box::new(Whole(Arc::clone(file), size))
-    }
-
     /// For what is not a regular file. Also gives what ends a wait for it.
     pub(crate) fn open(self) -> io::Result<(Stream<'a>, Option<Interrupt>)> {
         let pipe = match self.source {
@@ -131,28 +128,9 @@ impl<'a> Input<'a> {
             InputKind::Stdin => Pipe::stdin()?,
             InputKind::Bytes(bytes) => return Ok((Box::new(bytes), None)),
             InputKind::Stream(stream) => return Ok((stream, self.interrupt)),
-            InputKind::Columns(_) => {
-                return Err(io::Error::other("a table is not a stream of bytes"));
-            }
+            InputKind::Columns(_) => return Err(io::Error::other("a table is no stream")),
         };
         let interrupt = pipe.interrupt();
         Ok((Box::new(pipe), Some(interrupt)))
-    }
-}
-
-struct Whole(Arc<File>, u64);
-
-impl Read for Whole {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self.0.read(buffer)? {
-            0 => shrunk(&self.0, self.1, io::Seek::stream_position(&mut &*self.0)?).map(|()| 0),
-            len => Ok(len),
-        }
-    }
-}
-
-impl fmt::Debug for Input<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Input").field(&self.name).finish()
     }
 }

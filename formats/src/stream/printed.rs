@@ -3,21 +3,21 @@
 //! Borders, rules and footers become blank lines, so that what is left is a plain table whose lines
 //! keep their numbers.
 
-use std::io::{self, BufRead, Cursor, Read};
+use std::collections::VecDeque;
+use std::io::{self, BufRead, Read};
 
+use super::decode::{Stream, from_fn};
 use super::source::{MAX_LINE_BYTES, too_long};
 use crate::Error;
 use crate::syntax::{excerpt, integer, is_comment, lines, loose_cells, starts_with_numbers, words};
 
 /// How many lines of prose or of a query may stand above the table.
 const MOST_LINES_ABOVE: usize = 12;
-const TYPE_NAMES: [&str; 14] = [
-    "int", "uint", "bigint", "hugeint", "varchar", "double", "float", "decimal", "bool", "date",
-    "time", "uuid", "str", "cat",
-];
+const TYPE_NAMES: &[u8] =
+    b"int uint bigint hugeint varchar double float decimal bool date time uuid str cat";
 
 /// What the top of a file shows to be around its rows.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Border {
     /// The line that opens a Markdown fence.
     fence: Option<u64>,
@@ -26,6 +26,11 @@ pub(crate) struct Border {
     pub(crate) header_line: Option<u64>,
     /// If only blanks part the columns: after how many characters each ends.
     gaps: Vec<usize>,
+    /// What the lines so far have shown: that the fence has closed, that a rule has come below the header, and
+    /// how many rows have come below that.
+    has_left_fence: bool,
+    is_in_rows: bool,
+    rows: u64,
 }
 
 impl Border {
@@ -35,9 +40,10 @@ impl Border {
         let lines = lines.filter(|(line, _)| !line.trim_ascii().is_empty() && !is_comment(line));
         let mut is_boxed = false;
         for (line, number) in lines.take(MOST_LINES_ABOVE) {
+            let is_below_border = above.last().is_some_and(|(_, row)| row.starts_with(b"|"));
             if is_fence(&line) && frame.fence.is_none() {
                 (frame.fence, above) = (Some(number), Vec::new());
-            } else if is_rule(&line) && line.starts_with(b"+") && !is_boxed && !has_border(&above) {
+            } else if is_rule(&line) && line.starts_with(b"+") && !is_boxed && !is_below_border {
                 (frame.rule, is_boxed, above) = (Some(number), true, Vec::new());
             } else if is_boxed && (is_types(&line) || line.starts_with(b"| ---")) {
             } else if is_rule(&line) {
@@ -57,45 +63,30 @@ impl Border {
         }
         (frame.fence.is_some() || frame.rule.is_some()).then_some(frame)
     }
-}
 
-/// Whether a quoted field starts on the line and goes on in the next, which is then no rule.
-fn opens_field(line: &[u8]) -> bool {
-    let starts_field = line.starts_with(b"\"")
-        || line.windows(2).any(|it| b",;\t|".contains(&it[0]) && it[1] == b'"');
-    starts_field && memchr::memchr_iter(b'"', line).count() % 2 == 1
-}
-
-fn has_border(rows: &[(u64, Vec<u8>)]) -> bool {
-    rows.last().is_some_and(|(_, row)| row.starts_with(b"|"))
-}
-
-/// The text of a file with its frame taken off.
-pub(crate) struct Unframed<R> {
-    source: R,
-    frame: Border,
-    ready: Cursor<Vec<u8>>,
-    line_number: u64,
-    has_left_fence: bool,
-    /// Whether a rule has come below the header.
-    is_in_rows: bool,
-    rows: u64,
-}
-
-impl<R: BufRead> Unframed<R> {
-    pub(crate) fn new(source: R, frame: Border) -> Self {
-        let is_in_rows = frame.header_line.is_none();
-        let (ready, line_number, has_left_fence, rows) = Default::default();
-        Self { source, frame, ready, line_number, has_left_fence, is_in_rows, rows }
+    /// The text of a file with its frame taken off.
+    pub(crate) fn take_off<'a>(mut self, mut source: impl BufRead + Send + 'a) -> Stream<'a> {
+        self.is_in_rows = self.header_line.is_none();
+        let (mut ready, mut numbers) = (VecDeque::new(), 1..);
+        from_fn(move |buffer| {
+            let (mut text, most) = (Vec::new(), if ready.is_empty() { MAX_LINE_BYTES } else { 0 });
+            if source.by_ref().take(most as u64).read_until(b'\n', &mut text)? == MAX_LINE_BYTES {
+                return Err(io::Error::other(too_long()));
+            }
+            for (line, number) in lines(&text).zip(&mut numbers) {
+                ready.extend(self.strip(line, number).map_err(io::Error::other)?);
+                ready.push_back(b'\n');
+            }
+            ready.read(buffer)
+        })
     }
 
     /// What is left of the next line.
-    fn strip(&mut self, line: &[u8]) -> Result<Vec<u8>, Error> {
-        let (frame, number) = (&self.frame, self.line_number);
+    fn strip(&mut self, line: &[u8], number: u64) -> Result<Vec<u8>, Error> {
         let refuse = |cause: &str| {
             Err(Error::mismatch(format!("`{}` {cause}", excerpt(line))).at_line(number))
         };
-        match frame.fence {
+        match self.fence {
             Some(fence) if number <= fence => return Ok(Vec::new()),
             Some(_) if is_fence(line) && self.has_left_fence => {
                 return refuse("opens a second fence; give each table a file of its own");
@@ -106,14 +97,14 @@ impl<R: BufRead> Unframed<R> {
             }
             _ => {}
         }
-        let Some(rule) = frame.rule else { return Ok(line.to_vec()) };
+        let Some(rule) = self.rule else { return Ok(line.to_vec()) };
         let mut line = without_box(line);
-        let first = frame.header_line.unwrap_or(rule).min(rule);
+        let first = self.header_line.unwrap_or(rule).min(rule);
         let text = trim_border(&line);
         if number < first || text.is_empty() || text.starts_with(b"Time: ") {
             return Ok(Vec::new());
         } else if is_rule(&line) {
-            self.is_in_rows |= frame.header_line < Some(number) && !line.starts_with(b"| ---");
+            self.is_in_rows |= self.header_line < Some(number) && !line.starts_with(b"| ---");
             return Ok(Vec::new());
         } else if !self.is_in_rows && is_types(&line) {
             return Ok(Vec::new());
@@ -130,30 +121,18 @@ impl<R: BufRead> Unframed<R> {
         }
         self.rows += u64::from(self.is_in_rows && !is_comment(&line));
         let starts = (0..line.len()).filter(|&at| line[at] & 0xc0 != 0x80).collect::<Vec<_>>();
-        for &at in frame.gaps.iter().filter_map(|&gap| starts.get(gap)) {
+        for &at in self.gaps.iter().filter_map(|&gap| starts.get(gap)) {
             line[at] = if line[at] == b' ' { b'\t' } else { line[at] };
         }
         Ok(line)
     }
 }
 
-impl<R: BufRead> Read for Unframed<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.ready.fill_buf()?.is_empty() {
-            let (mut text, mut stripped) = (Vec::new(), Vec::new());
-            let mut source = self.source.by_ref().take(MAX_LINE_BYTES as u64);
-            if source.read_until(b'\n', &mut text)? == MAX_LINE_BYTES {
-                return Err(io::Error::other(too_long()));
-            }
-            for line in lines(&text) {
-                self.line_number += 1;
-                stripped.extend(self.strip(line).map_err(io::Error::other)?);
-                stripped.push(b'\n');
-            }
-            self.ready = Cursor::new(stripped);
-        }
-        self.ready.read(buffer)
-    }
+/// Whether a quoted field starts on the line and goes on in the next, which is then no rule.
+fn opens_field(line: &[u8]) -> bool {
+    let starts_field = line.starts_with(b"\"")
+        || line.windows(2).any(|it| b",;\t|".contains(&it[0]) && it[1] == b'"');
+    starts_field && memchr::memchr_iter(b'"', line).count() % 2 == 1
 }
 
 /// The line with ASCII in place of the characters that draw boxes.
@@ -190,7 +169,7 @@ fn gaps(rule: &[u8]) -> Vec<usize> {
 fn is_types(line: &[u8]) -> bool {
     let is_type = |cell: &[u8]| {
         matches!(cell, [b'i' | b'u' | b'f', bits @ ..] if matches!(bits, b"8" | b"16" | b"32" | b"64"))
-            || TYPE_NAMES.iter().any(|name| cell.starts_with(name.as_bytes()))
+            || words(TYPE_NAMES).any(|name| cell.starts_with(name))
     };
     let mut cells = trim_border(line).split(|&byte| byte == b'|');
     line.starts_with(b"|") && cells.all(|cell| is_type(cell.trim_ascii()))

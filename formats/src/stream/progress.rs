@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::decode::Stream;
+use super::decode::{Stream, from_fn};
 use crate::Error;
 
 /// A live count of the bytes read, before decompression. Any thread may watch it.
@@ -35,28 +35,16 @@ impl Progress {
         self.read.fetch_add(bytes, Relaxed);
     }
 
-    pub(crate) fn watch<'a>(&self, stream: Stream<'a>) -> Stream<'a> {
-        Box::new(CountingReader { stream, read: Arc::clone(&self.read) })
-    }
-}
-
-struct CountingReader<'a> {
-    stream: Stream<'a>,
-    read: Arc<AtomicU64>,
-}
-
-impl Read for CountingReader<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            match self.stream.read(buffer) {
-                Ok(len) => {
-                    self.read.fetch_add(len as u64, Relaxed);
-                    return Ok(len);
+    pub(crate) fn watch<'a>(&self, mut stream: Stream<'a>) -> Stream<'a> {
+        let progress = self.clone();
+        from_fn(move |buffer| {
+            loop {
+                match stream.read(buffer).inspect(|&len| progress.add(len as u64)) {
+                    Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                    // Wrapped, so that a decoder above does not pass it off as a corrupt archive.
+                    read => return read.map_err(|error| io::Error::other(Error::io(error))),
                 }
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                // Wrapped, so that a decoder above does not pass it off as a corrupt archive.
-                Err(error) => return Err(io::Error::other(Error::io(error))),
             }
-        }
+        })
     }
 }

@@ -9,7 +9,7 @@ use crate::syntax::{is_report, last_line_end, line_at};
 use crate::{Error, ErrorKind};
 
 pub(crate) const MAX_LINE_BYTES: usize = 64 << 20;
-const LOOKAHEAD_BYTES: usize = 64 << 10;
+const LEAST_READ_BYTES: usize = 32 << 10;
 
 /// Gives the length of the records that are sure to be whole, whatever follows a text.
 pub(crate) trait RecordCutter: Fn(&[u8]) -> Option<usize> {}
@@ -19,7 +19,6 @@ impl<F: Fn(&[u8]) -> Option<usize>> RecordCutter for F {}
 /// A run of whole records.
 #[derive(Default)]
 pub(crate) struct WholeRecords {
-    /// Initialised throughout, so that a read can go straight into it.
     pub buffer: Vec<u8>,
     /// Where in the buffer the records are.
     pub records: Range<usize>,
@@ -31,13 +30,6 @@ pub(crate) struct WholeRecords {
 impl WholeRecords {
     pub(crate) fn records(&self) -> &[u8] {
         &self.buffer[self.records.clone()]
-    }
-
-    /// One long line should not make a block large for good.
-    pub(super) fn shrink(&mut self, usual_bytes: usize) {
-        if self.buffer.len() > 4 * usual_bytes.max(LOOKAHEAD_BYTES) {
-            self.buffer = Vec::new();
-        }
     }
 }
 
@@ -66,8 +58,7 @@ impl<'a> Source<'a> {
 
     /// Which bytes of the stream have been taken and not consumed, unless it has failed.
     pub(crate) fn lookahead(&self) -> Option<Range<u64>> {
-        let held = (self.held.len() - self.start) as u64;
-        self.failure.is_none().then_some(self.pulled - held..self.pulled)
+        self.failure.is_none().then(|| self.pulled - self.unread().len() as u64..self.pulled)
     }
 
     /// The number of the next line, from 1.
@@ -77,16 +68,8 @@ impl<'a> Source<'a> {
 
     /// The next `len` bytes, or all that are left. They do not depend on how reads were split.
     pub(crate) fn peek(&mut self, len: usize) -> Result<&[u8], Error> {
-        if self.held.len() - self.start < len && self.stream.is_some() {
-            let mut held = take(&mut self.held);
-            held.drain(..take(&mut self.start));
-            let old = held.len();
-            held.resize(len.max(LOOKAHEAD_BYTES), 0);
-            let new = self.pull(&mut held[old..]);
-            held.truncate(old + new);
-            self.held = held;
-        }
-        let rest = &self.held[self.start..];
+        self.pull(len);
+        let rest = self.unread();
         match &self.failure {
             Some(failure) if rest.len() < len => Err(failure.clone()),
             _ => Ok(&rest[..len.min(rest.len())]),
@@ -129,11 +112,6 @@ impl<'a> Source<'a> {
         self.held.splice(..take(&mut self.start), text.iter().copied());
     }
 
-    /// Drops them, as the stream has been moved.
-    pub(crate) fn forget(&mut self) {
-        self.start = self.held.len();
-    }
-
     /// Fills `text` with the records that have arrived, and waits only if there is none. The file ends with what
     /// is left after its last line end. At a failure, that stays [unread](Self::unread).
     pub(crate) fn fill_eagerly(
@@ -142,110 +120,77 @@ impl<'a> Source<'a> {
         may_pause: bool,
         cut: impl RecordCutter,
     ) {
-        (text.ends_file, text.failure) = (false, None);
         // A long record is scanned again only if it may have ended.
         let (mut scanned, mut may_close) = (0, true);
-        let end = loop {
+        loop {
             let new = &self.unread()[scanned..];
             let has_line_end = memchr::memchr2(b'\n', b'\r', new).is_some();
-            may_close |= new.contains(&b'"') || scanned < 16 * LOOKAHEAD_BYTES;
+            may_close |= new.contains(&b'"') || scanned < 1 << 20;
             scanned += new.len();
             // A line that has arrived is whole, even if its CR may yet get an LF.
             let is_whole = || cut(&[self.unread(), b"\n"].concat()) == Some(scanned + 1);
             if may_pause && new.ends_with(b"\r") && is_whole() {
                 self.is_after_cr = true;
-                break scanned;
+                return self.give(text, scanned, Ok(false));
             } else if has_line_end
                 && take(&mut may_close)
                 && let Some(end) = cut(self.unread())
             {
-                break end;
-            } else if self.stream.is_none() || scanned >= MAX_LINE_BYTES {
-                text.failure = self.failure.clone().or((scanned >= MAX_LINE_BYTES).then(too_long));
-                text.ends_file = true;
-                break if text.failure.is_some() { 0 } else { scanned };
+                return self.give(text, end, Ok(false));
+            } else if self.failure.is_some() || scanned >= MAX_LINE_BYTES {
+                return self.give(text, 0, Err(self.failure.clone().unwrap_or_else(too_long)));
+            } else if self.stream.is_none() {
+                return self.give(text, scanned, Ok(true));
             }
-            self.pull_once();
-        };
-        text.shrink(LOOKAHEAD_BYTES);
-        text.buffer.clear();
-        text.buffer.extend_from_slice(&self.unread()[..end]);
-        (text.records, self.start) = (0..end, self.start + end);
-    }
-
-    fn pull_once(&mut self) {
-        self.held.drain(..take(&mut self.start));
-        let old = self.held.len();
-        // One long line should not make the buffer large for good.
-        self.held.shrink_to(4 * old.max(LOOKAHEAD_BYTES));
-        let mut arrived = [0; LOOKAHEAD_BYTES / 2];
-        let len = self.read_once(&mut arrived);
-        let is_rest_of_crlf = take(&mut self.is_after_cr) && arrived[..len].starts_with(b"\n");
-        self.held.extend_from_slice(&arrived[usize::from(is_rest_of_crlf)..len]);
-    }
-
-    fn read_once(&mut self, buffer: &mut [u8]) -> usize {
-        let read = self.stream.as_mut().map_or(Ok(0), |stream| stream.read(buffer));
-        let len = read.unwrap_or_else(|error| {
-            self.failure = Some(Error::io(error));
-            0
-        });
-        self.stream.take_if(|_| len == 0);
-        self.pulled += len as u64;
-        len
+            self.pull(scanned + 1);
+            if take(&mut self.is_after_cr) && self.unread().get(scanned) == Some(&b'\n') {
+                self.held.remove(self.start + scanned);
+            }
+        }
     }
 
     /// Fills `text` with about `target` bytes, up to where `cut` says that the last record ends.
-    pub(crate) fn fill(&mut self, text: &mut WholeRecords, target: usize, cut: impl RecordCutter) {
-        text.shrink(target);
-        let (mut len, mut wanted) = (0, target);
-        (text.ends_file, text.failure) = (false, None);
-        text.records = 0..loop {
-            if text.buffer.len() < wanted {
-                text.buffer.resize(wanted, 0);
+    pub(crate) fn fill(
+        &mut self,
+        text: &mut WholeRecords,
+        mut target: usize,
+        cut: impl RecordCutter,
+    ) {
+        let (len, is_last) = loop {
+            match self.peek(target) {
+                Err(failure) => break (cut(self.unread()).unwrap_or(0), Err(failure)),
+                Ok(rest) if rest.len() < target => break (rest.len(), Ok(true)),
+                Ok(next) if let Some(end) = cut(next) => break (end, Ok(false)),
+                Ok(_) if target >= MAX_LINE_BYTES => break (0, Err(too_long())),
+                Ok(_) => target = MAX_LINE_BYTES.min(2 * target),
             }
-            len += self.take_into(&mut text.buffer[len..wanted]);
-            let filled = &text.buffer[..len];
-            if len < wanted {
-                text.ends_file = true;
-                text.failure = self.failure.take();
-                break if text.failure.is_some() { cut(filled).unwrap_or(0) } else { len };
-            } else if let Some(end) = cut(filled) {
-                self.put_back(&filled[end..]);
-                break end;
-            } else if wanted >= MAX_LINE_BYTES {
-                (text.ends_file, text.failure) = (true, Some(too_long()));
-                break 0;
-            }
-            wanted = MAX_LINE_BYTES.min(2 * wanted);
         };
+        self.give(text, len, is_last);
     }
 
-    /// Fills the buffer with held bytes and then new ones. It stays short only at the end.
-    fn take_into(&mut self, buffer: &mut [u8]) -> usize {
-        let len = buffer.len().min(self.held.len() - self.start);
-        buffer[..len].copy_from_slice(&self.held[self.start..][..len]);
+    fn give(&mut self, text: &mut WholeRecords, len: usize, is_last: Result<bool, Error>) {
+        let (buffer, ends_file) = (self.unread()[..len].to_vec(), is_last != Ok(false));
+        *text = WholeRecords { buffer, records: 0..len, ends_file, failure: is_last.err() };
         self.start += len;
-        len + self.pull(&mut buffer[len..])
     }
 
-    /// Undoes the taking of the last bytes.
-    fn put_back(&mut self, tail: &[u8]) {
-        if self.start < self.held.len() {
-            self.start -= tail.len();
-        } else {
-            self.held.clear();
-            self.held.extend_from_slice(tail);
-            self.start = 0;
+    /// Reads until so many bytes are unread, or the stream has ended.
+    fn pull(&mut self, wanted: usize) {
+        let mut len = self.unread().len();
+        if len >= wanted || self.stream.is_none() {
+            return;
         }
-    }
-
-    fn pull(&mut self, buffer: &mut [u8]) -> usize {
-        let mut len = 0;
-        while len < buffer.len() && self.stream.is_some() {
-            len += self.read_once(&mut buffer[len..]);
+        self.held.drain(..take(&mut self.start));
+        self.held.resize(wanted.max(len + LEAST_READ_BYTES), 0);
+        // One long line should not make the buffer large for good.
+        self.held.shrink_to(4 * self.held.len());
+        while let Some(stream) = self.stream.as_mut().filter(|_| len < wanted) {
+            match stream.read(&mut self.held[len..]) {
+                Ok(more @ 1..) => (len, self.pulled) = (len + more, self.pulled + more as u64),
+                end => (self.stream, self.failure) = (None, end.err().map(Error::io)),
+            }
         }
-        len
+        self.held.truncate(len);
     }
 }
 
@@ -253,11 +198,11 @@ impl<'a> Source<'a> {
 impl BufRead for Source<'_> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         self.peek(1).map_err(io::Error::other)?;
-        Ok(&self.held[self.start..])
+        Ok(self.unread())
     }
 
     fn consume(&mut self, len: usize) {
-        self.lines += memchr::memchr_iter(b'\n', &self.held[self.start..][..len]).count() as u64;
+        self.lines += memchr::memchr_iter(b'\n', &self.unread()[..len]).count() as u64;
         self.start += len;
     }
 }

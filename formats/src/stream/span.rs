@@ -4,12 +4,14 @@
 //! it skips the rest of a line that began earlier, and reads on to the end of its own last line.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
 use memchr::memchr2;
+use positioned_io::ReadAt;
 
+use super::decode::{Stream, from_fn};
 use super::progress::Progress;
 use super::source::{MAX_LINE_BYTES, WholeRecords, too_long};
 use crate::Error;
@@ -49,15 +51,16 @@ pub(crate) struct Span {
 }
 
 impl Spans {
-    pub(crate) fn new(file: Seekable, whole: Range<u64>, counted: u64) -> Self {
-        Self { file, left: whole.clone(), whole, counted }
-    }
-
-    /// Leaves all but one of `count` equal shares to other readers.
-    pub(crate) fn share(self, index: usize, count: usize) -> Self {
-        let Range { start, end } = self.whole;
+    /// Takes the share with this index among so many equal ones.
+    pub(crate) fn new(
+        file: Seekable,
+        whole: Range<u64>,
+        counted: u64,
+        [index, count]: [usize; 2],
+    ) -> Self {
+        let Range { start, end } = whole;
         let cut = |share| start + (u128::from(end - start) * share as u128 / count as u128) as u64;
-        Self { left: cut(index)..cut(index + 1), counted: self.counted.max(cut(index)), ..self }
+        Self { file, whole, left: cut(index)..cut(index + 1), counted: counted.max(cut(index)) }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -77,7 +80,7 @@ impl Spans {
 impl Span {
     /// Fills `text` with the lines that start in the span.
     pub(crate) fn load(&self, text: &mut WholeRecords, lent: &[&[u8]]) {
-        (text.ends_file, text.failure) = (self.is_last, None);
+        *text = WholeRecords { ends_file: self.is_last, ..WholeRecords::default() };
         text.records = self.find_lines(text, lent).unwrap_or_else(|error| {
             text.failure = Some(Error::io(error));
             0..0
@@ -89,82 +92,71 @@ impl Span {
         let before = self.range.start - u64::from(!self.starts_a_line);
         let offset = before / ALIGNMENT * ALIGNMENT;
         let [first, last] = [before, self.range.end - 1].map(|at| (at - offset) as usize);
-        let mut wanted = last + OVERLAP;
-        let mut len = self.read(text, lent, offset, 0..wanted)?;
-        let own = text.buffer.get(first..len.min(last)).unwrap_or_default();
+        let (mut wanted, buffer) = (last + OVERLAP, &mut text.buffer);
+        self.read(buffer, lent, offset, wanted)?;
+        let own = buffer.get(first..buffer.len().min(last)).unwrap_or_default();
         let start = match memchr2(b'\n', b'\r', own) {
             _ if self.starts_a_line => first,
-            Some(end) => line_at(&text.buffer[..len], first + end).1,
+            Some(end) => line_at(buffer, first + end).1,
             None => return Ok(0..0),
         };
         loop {
-            let from = last.min(len);
-            let (rest, end) = line_at(&text.buffer[..len], from);
+            let from = last.min(buffer.len());
+            let (rest, end) = line_at(buffer, from);
             // A CR at the very end of what has been read may be half of a CRLF.
-            if from + rest.len() + 1 < len || len < wanted {
+            if from + rest.len() + 1 < buffer.len() || buffer.len() < wanted {
                 return Ok(start.min(end)..end);
-            }
-            if wanted >= last + MAX_LINE_BYTES {
+            } else if wanted >= last + MAX_LINE_BYTES {
                 text.failure = Some(too_long());
-                let whole = memchr::memrchr2(b'\n', b'\r', &text.buffer[start..last.max(start)]);
+                let whole = memchr::memrchr2(b'\n', b'\r', &buffer[start..last.max(start)]);
                 return Ok(start..whole.map_or(start, |end| start + end + 1));
             }
             wanted = (2 * wanted).min(last + MAX_LINE_BYTES);
-            len = self.read(text, lent, offset, len..wanted)?;
+            self.read(buffer, lent, offset, wanted)?;
         }
     }
 
-    /// Reads a part of the buffer, which begins at `offset` in the file. Gives how far it is filled,
-    /// which is less than was asked for only at the end of the file.
+    /// Reads on until the buffer, which begins at `offset` in the file, has so many bytes or the file ends.
     fn read(
         &self,
-        text: &mut WholeRecords,
+        buffer: &mut Vec<u8>,
         lent: &[&[u8]],
         offset: u64,
-        part: Range<usize>,
-    ) -> io::Result<usize> {
-        if part.start == 0 {
-            text.shrink(part.end);
+        mut wanted: usize,
+    ) -> io::Result<()> {
+        let mut len = buffer.len();
+        buffer.reserve_exact(wanted - len);
+        buffer.resize(wanted, 0);
+        while len < wanted {
+            let (room, at) = (&mut buffer[len..], offset + len as u64);
+            let more = match self.file {
+                Seekable::File(ref file) => read_at(file, self.size, at, room)?,
+                Seekable::Bytes(index) if index < lent.len() => lent[index].read_at(at, room)?,
+                Seekable::Bytes(_) => return Err(io::Error::other("the block needs its loader")),
+            };
+            (len, wanted) = (len + more, if more == 0 { len } else { wanted });
         }
-        if text.buffer.len() < part.end {
-            text.buffer.reserve_exact(part.end - text.buffer.len());
-            text.buffer.resize(part.end, 0);
-        }
-        let mut len = part.start;
-        let file = match &self.file {
-            Seekable::File(file) => file,
-            &Seekable::Bytes(index) => {
-                let bytes = lent
-                    .get(index)
-                    .ok_or_else(|| io::Error::other("the block needs its loader"))?;
-                let mut rest = bytes.get(offset as usize + len..).unwrap_or_default();
-                return Ok(len + rest.read(&mut text.buffer[part])?);
-            }
-        };
-        while len < part.end {
-            match read_at(file, &mut text.buffer[len..part.end], offset + len as u64) {
-                Ok(0) => return shrunk(file, self.size, offset + len as u64).map(|()| len),
-                Ok(more) => len += more,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(len)
+        buffer.truncate(len);
+        Ok(())
     }
 }
 
-/// Fails if a file that had `size` has ended early, at `end`. Those of sysfs all claim a page.
-pub(super) fn shrunk(file: &File, size: u64, end: u64) -> io::Result<()> {
-    let is_cut = end < size && (file.metadata()?.len() != size || !matches!(size, 4096 | 65_536));
-    if is_cut { Err(io::Error::other("the file was truncated while it was read")) } else { Ok(()) }
+/// The bytes of a file from an offset on, which fail if it ends before the size that it had.
+pub(crate) fn file_from(file: Arc<File>, size: u64, mut offset: u64) -> Stream<'static> {
+    from_fn(move |buffer| read_at(&file, size, offset, buffer).inspect(|&len| offset += len as u64))
 }
 
-#[cfg(unix)]
-pub(crate) fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-    std::os::unix::fs::FileExt::read_at(file, buffer, offset)
-}
-
-#[cfg(not(unix))]
-pub(crate) fn read_at(_: &File, _: &mut [u8], _: u64) -> io::Result<usize> {
-    Err(io::ErrorKind::Unsupported.into())
+/// Fails if a file that had `size` ends early. Those of sysfs all claim a page.
+fn read_at(file: &File, size: u64, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+    let is_sysfs =
+        || matches!(size, 4096 | 65_536) && file.metadata().is_ok_and(|it| it.len() == size);
+    match file.read_at(offset, buffer) {
+        Err(error) if error.kind() == io::ErrorKind::Interrupted => {
+            read_at(file, size, offset, buffer)
+        }
+        Ok(0) if offset < size && !is_sysfs() => {
+            Err(io::Error::other("the file was truncated while it was read"))
+        }
+        read => read,
+    }
 }

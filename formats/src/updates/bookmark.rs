@@ -3,11 +3,11 @@
 use std::fs::File;
 use std::sync::Arc;
 
+use positioned_io::ReadAt;
 use serde::{Deserialize, Serialize};
 
 use super::order::TimeOrder;
 use crate::Error;
-use crate::stream::read_at;
 
 /// A file is known by so many bytes at its start, and before the place.
 const CHECKED_BYTES: usize = 4 << 10;
@@ -81,7 +81,7 @@ pub(super) struct Place {
 pub(super) fn checksum(file: &File, offset: u64) -> Option<u32> {
     let (mut sum, mut bytes) = (crc32fast::Hasher::new(), [0; CHECKED_BYTES]);
     for start in [0, offset.checked_sub(CHECKED_BYTES as u64)?] {
-        (read_at(file, &mut bytes, start).ok()? == CHECKED_BYTES).then(|| sum.update(&bytes))?;
+        file.read_exact_at(start, &mut bytes).ok().map(|()| sum.update(&bytes))?;
     }
     Some(sum.finalize())
 }

@@ -1,6 +1,5 @@
 //! A vertex name that owns its text.
 
-use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
@@ -19,7 +18,8 @@ const INLINE: usize = 21;
 /// assert_ne!(Label::from("7"), Label::from("007"));
 /// assert_eq!(Label::from("Oslo").as_bytes(), b"Oslo");
 /// ```
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, derive_more::Debug)]
+#[debug("{:?}", decode(self.as_bytes()))]
 pub struct Label(LabelText);
 
 /// Each name has one form, and padding is zero, so equal names are equal values.
@@ -89,11 +89,5 @@ impl Hash for Label {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.as_bytes().hash(state);
-    }
-}
-
-impl fmt::Debug for Label {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        decode(self.as_bytes()).fmt(f)
     }
 }

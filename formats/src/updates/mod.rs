@@ -10,11 +10,10 @@ mod top;
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{Seek, SeekFrom};
+use std::mem;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, mem};
 
 pub use self::batch::Update;
 use self::batch::UpdateBatch;
@@ -23,16 +22,18 @@ use self::bookmark::Place;
 pub use self::label::Label;
 use self::names::UpdateNames;
 use self::top::Top;
-use crate::stream::Stream;
+use crate::open::{Content, OpenFile};
+use crate::parse::LineCounts;
+use crate::stream::{Source, Stream, file_from};
 use crate::tally::Tally;
-use crate::{Block, Error, ErrorKind, Input, Interrupt, Options, Reader};
+use crate::{Block, Error, ErrorKind, Input, Interrupt, Options};
 
 /// A shorter file is read again instead, since more rows may change what its sample shows.
 const LEAST_SEEK: u64 = 256 << 10;
 
 /// Reads updates, and yields at once the whole lines that each read brings.
 ///
-/// The input is detected as a [`Reader`] would detect it, and the same [`Options`]
+/// The input is detected as a [`Reader`](crate::Reader) would detect it, and the same [`Options`]
 /// apply. A row of a table may have a sign before it, or say in a column such as `op` that it removes
 /// its edge. Any other format gives its edges a block at a time. An error comes after the updates
 /// above it, and is the last item.
@@ -47,6 +48,8 @@ const LEAST_SEEK: u64 = 256 << 10;
 /// assert_eq!(updates[1..], [Update::Delete("Oslo".into(), "New York".into()), Update::Report]);
 /// # Ok::<(), dynpipe_formats::Error>(())
 /// ```
+#[derive(Default, derive_more::Debug)]
+#[debug("UpdateReader({name:?})")]
 pub struct UpdateReader<'a> {
     state: State<'a>,
     name: String,
@@ -74,13 +77,15 @@ pub struct UpdateReader<'a> {
     failure: Option<Error>,
 }
 
+#[derive(Default)]
 enum State<'a> {
     File(Input<'a>),
     Stream(Stream<'a>),
     Top(Box<Top<'a>>),
-    Rows(Box<Reader<'a>>),
+    Rows(Box<OpenFile<'a>>),
     /// A row may still wait for the next.
     Ending,
+    #[default]
     Ended,
 }
 
@@ -108,28 +113,8 @@ impl<'a> UpdateReader<'a> {
         } else {
             (State::File(input), None)
         };
-        Ok(Self {
-            interrupt,
-            list: options.vertices.take(),
-            state,
-            name,
-            options,
-            may_block,
-            tally: None,
-            block: Block::default(),
-            plain: None,
-            bookmark: Bookmark::default(),
-            names: UpdateNames::default(),
-            allows_two_spellings: false,
-            batch: UpdateBatch::default(),
-            ahead: VecDeque::new(),
-            last_sure: None,
-            declared_vertices: 0,
-            late_lines: 0,
-            notes: Vec::new(),
-            notes_taken: 0,
-            failure: None,
-        })
+        let list = options.vertices.take();
+        Ok(Self { state, name, options, may_block, interrupt, list, ..Self::default() })
     }
 
     /// The vertices that the input or a list declares, or 0. It is known before the first edge.
@@ -183,7 +168,7 @@ impl<'a> UpdateReader<'a> {
 
     /// The malformed lines that [`Options::skip_bad_lines`] has let pass.
     pub fn skipped_lines(&self) -> u64 {
-        self.late_lines + self.tally.as_ref().map_or(0, |tally| tally.skipped_lines)
+        self.late_lines + self.tally.as_ref().map_or(0, |tally| tally.counts.skipped_lines)
     }
 
     /// What has been passed over since the last call, such as the first skipped line, and why it waits if it does.
@@ -235,7 +220,8 @@ impl<'a> UpdateReader<'a> {
     fn place(&self) -> Option<Place> {
         let (&(ref file, offset), tally) = self.plain.as_ref().zip(self.tally.as_ref())?;
         let checksum = (offset >= LEAST_SEEK).then(|| bookmark::checksum(file, offset))??;
-        Some(Place { offset, checksum, counts: [tally.lines, tally.edges, tally.other_rows] })
+        let LineCounts { lines, edges, other_rows, .. } = tally.counts;
+        Some(Place { offset, checksum, counts: [lines, edges, other_rows] })
     }
 
     /// Goes on from a place in a file.
@@ -243,15 +229,15 @@ impl<'a> UpdateReader<'a> {
         self.state = self.read()?;
         let plain =
             self.plain.as_mut().filter(|it| bookmark::checksum(&it.0, offset) == Some(checksum));
-        let (State::Rows(reader), Some((file, next)), Some(tally)) =
+        let (State::Rows(rows), Some((file, next)), Some(Tally { counts: own, .. })) =
             (&mut self.state, plain, &mut self.tally)
         else {
             let cause = "the state is of another file: this one differs at its start, or before the saved place";
             return Err(Error::mismatch(cause));
         };
-        *next = file.seek(SeekFrom::Start(offset)).map_err(Error::io)?;
-        [tally.lines, tally.edges, tally.other_rows] = counts;
-        reader.forget_lookahead();
+        let size = file.metadata().map_err(Error::io)?.len();
+        rows.content = Content::Text(Source::new(file_from(Arc::clone(file), size, offset)));
+        ([own.lines, own.edges, own.other_rows], *next) = (counts, offset);
         self.batch = UpdateBatch::default();
         Ok(())
     }
@@ -289,11 +275,5 @@ impl Iterator for UpdateReader<'_> {
             }
         }
         self.failure.take().map(Err)
-    }
-}
-
-impl fmt::Debug for UpdateReader<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("UpdateReader").field(&self.name).finish()
     }
 }

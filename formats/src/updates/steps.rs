@@ -1,6 +1,7 @@
 //! How a reader of updates gets from one state to the next.
 
 use std::mem;
+use std::sync::Arc;
 
 use foldhash::HashSet;
 
@@ -8,15 +9,16 @@ use super::order::Disorder;
 use super::top::Top;
 use super::{State, UpdateReader, batch};
 use crate::layout::{Body, Layout};
+use crate::open::{Content, OpenFile, Opener};
 use crate::select::SKIP_ADVICE;
 use crate::stream::{Progress, decode};
 use crate::tally::Tally;
-use crate::{Error, Format, Input, Reader};
+use crate::{Error, Format, Input};
 
 impl<'a> UpdateReader<'a> {
     /// Adds what arrives next to the batch, and gives the state after it.
     pub(super) fn read(&mut self) -> Result<State<'a>, Error> {
-        Ok(match mem::replace(&mut self.state, State::Ended) {
+        Ok(match mem::take(&mut self.state) {
             State::File(input) => self.open(input)?,
             State::Stream(stream) => {
                 let stream = Progress::new(None).watch(stream);
@@ -24,8 +26,8 @@ impl<'a> UpdateReader<'a> {
                 State::Top(Top::new(decoded, &self.bookmark).into())
             }
             State::Top(top) => top.read(self)?,
-            State::Rows(mut reader) => match self.read_block(&mut reader)? {
-                true => State::Rows(reader),
+            State::Rows(mut file) => match self.read_block(&mut file)? {
+                true => State::Rows(file),
                 false => self.end()?,
             },
             State::Ending if let Some(batch) = self.ahead.pop_front() => {
@@ -42,19 +44,20 @@ impl<'a> UpdateReader<'a> {
     }
 
     pub(super) fn open(&mut self, input: Input<'a>) -> Result<State<'a>, Error> {
-        let mut reader = Reader::new([input], &self.options)?;
-        let (layout, plain) = reader.open()?;
+        let mut file = Opener::new(&self.options, Progress::new(None)).open(input, false, 0)?;
+        let (layout, offset) = (Arc::clone(&file.layout), file.plain.take().map(|held| held.start));
         self.batch.add_reports(layout.reports_above);
         self.declared_vertices = self.declared_vertices.max(declared_vertices(&layout));
         let is_markup = matches!(layout.report.format, Format::Graphml | Format::Gml);
-        self.plain = plain.filter(|_| layout.has_rows());
+        self.plain = file.file.take().zip(offset).filter(|_| layout.has_rows());
         self.tally = Some(Tally::new(layout));
         if !is_markup {
-            return Ok(State::Rows(reader.into()));
+            return Ok(State::Rows(file.into()));
         }
         // Nodes may be declared anywhere, and count from the start.
-        let mut nodes = HashSet::default();
-        while self.read_block(&mut reader)? {
+        let (mut nodes, mut has_more) = (HashSet::default(), true);
+        while has_more {
+            has_more = self.read_block(&mut file)?;
             nodes.extend(batch::labels(&self.block.0.parsed));
             self.ahead.push_back(mem::take(&mut self.batch));
         }
@@ -62,20 +65,26 @@ impl<'a> UpdateReader<'a> {
         Ok(State::Ending)
     }
 
-    /// False at the end.
-    fn read_block(&mut self, reader: &mut Reader<'_>) -> Result<bool, Error> {
-        let has_block = reader.read(&mut self.block)?;
-        self.block.parse();
-        let (text, parsed) = (&self.block.0.text, &self.block.0.parsed);
-        let has_rows = self.tally.as_ref().is_some_and(|it| it.layout.has_rows());
-        if has_block && has_rows && !self.may_block && text.ends_file && !text.records.is_empty() {
-            self.last_sure = Some(self.bookmark());
+    /// False for the last. Rows come as soon as they have arrived.
+    fn read_block(&mut self, file: &mut OpenFile<'_>) -> Result<bool, Error> {
+        let (block, layout) = (&mut *self.block.0, &file.layout);
+        if let (Content::Text(source), true) = (&mut file.content, layout.has_rows()) {
+            block.begin(layout, file.position);
+            source
+                .fill_eagerly(&mut block.text, self.may_block, |text| layout.last_record_end(text));
+            let (len, is_last) = (block.text.records.len() as u64, block.text.ends_file);
+            if is_last && len > 0 && !self.may_block {
+                self.last_sure = Some(self.bookmark());
+            }
+            self.plain.iter_mut().for_each(|(_, offset)| *offset += len);
+            self.bookmark.unread = if is_last { source.unread().into() } else { Vec::new() };
+        } else {
+            file.read(block, self.options.bytes_per_block(), &Progress::new(None));
         }
-        let (Some(tally), true) = (&mut self.tally, has_block) else { return Ok(false) };
-        self.plain.iter_mut().for_each(|(_, offset)| *offset += text.records.len() as u64);
-        self.bookmark.unread = mem::take(&mut reader.unread);
-        self.batch.add(parsed, tally.lines);
-        tally.add(&mut self.block.0.parsed).map(|()| true)
+        self.block.parse();
+        let (block, tally) = (&mut *self.block.0, self.tally.as_mut().expect("the file is open"));
+        self.batch.add(&block.parsed, tally.counts.lines);
+        tally.add(&mut block.parsed).map(|()| !block.text.ends_file)
     }
 
     pub(super) fn end(&mut self) -> Result<State<'a>, Error> {
@@ -87,7 +96,7 @@ impl<'a> UpdateReader<'a> {
     pub(super) fn check(&mut self, is_end: bool) -> Result<(), Error> {
         let are_exact = self.allows_two_spellings();
         let lateness = self.options.lateness.as_nanos().try_into().unwrap_or(u64::MAX);
-        let mut notes = self.tally.as_mut().map_or(Vec::new(), |it| mem::take(&mut it.notes));
+        let mut notes = Vec::from_iter(self.tally.iter().flat_map(Tally::notes));
         let refuse = |Disorder { line, cause, can_be_skipped }| {
             let advice = if can_be_skipped { SKIP_ADVICE } else { "" };
             if !(self.options.skip_bad_lines && can_be_skipped) {

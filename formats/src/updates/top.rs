@@ -12,12 +12,13 @@ use super::bookmark::Bookmark;
 use super::{State, UpdateReader};
 use crate::detect::{Detector, MAX_ROWS, Origin, RECURRENCE_BYTES, SAMPLE_BYTES};
 use crate::layout::{Body, Layout};
+use crate::open::{Content, OpenFile};
 use crate::parse::{self, Kernel, LineContext, Parsed};
 use crate::stream::printed::Border;
 use crate::stream::{Decoded, MAX_LINE_BYTES, Source, WholeRecords, too_long};
 use crate::syntax::{excerpt, last_line_end, line_at, lines};
 use crate::tally::Tally;
-use crate::{Error, ErrorKind, Input, Options, Reader};
+use crate::{Error, ErrorKind, Input, Options};
 
 #[derive(Default)]
 pub(super) struct Top<'a> {
@@ -83,8 +84,10 @@ impl<'a> Top<'a> {
             Ok(_) if has_ended => return to.end(),
             Ok(layout) if layout.is_settled && layout.has_rows() && self.resumed.is_none() => {
                 self.source.prepend(&self.text[self.answered..]);
-                to.tally.iter_mut().for_each(|it| it.lines -= self.earlier_lines.min(it.lines));
-                return Ok(State::Rows(Reader::of_rest(self.source, layout)?.into()));
+                to.tally
+                    .iter_mut()
+                    .for_each(|it| it.counts.lines -= self.earlier_lines.min(it.counts.lines));
+                return Ok(State::Rows(OpenFile::new(Content::Text(self.source), layout).into()));
             }
             Ok(_) => {}
         }
@@ -180,11 +183,8 @@ impl<'a> Top<'a> {
         let start = self.offset_after(layout.lines_above);
         let whole = start + layout.last_record_end(&self.text[start..]).unwrap_or(0);
         let end = if is_all { self.text.len() } else { whole };
-        let text = WholeRecords {
-            buffer: self.text.clone(),
-            records: start..end,
-            ..WholeRecords::default()
-        };
+        let text =
+            WholeRecords { buffer: self.text.clone(), records: start..end, ..Default::default() };
         let mut parsed = Parsed::default();
         parse::parse(&text, layout, LineContext::default(), Some(Kernel::best()), &mut parsed);
         batch.add_reports(layout.reports_above);

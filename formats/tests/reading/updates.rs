@@ -134,3 +134,22 @@ fn a_row_from_the_far_future_is_the_bad_line() {
         ["a~b", "c~d", "Report", "e~f"]
     );
 }
+
+/// Detection reads this file to its end, to see that a name of the first row recurs.
+#[test]
+fn a_file_goes_on_from_its_bookmark_however_far_detection_has_read() {
+    let rows = (0..30_000).map(|row| format!("n{row},m{row}\n"));
+    let text = format!("ann,bo\n{}ann,n5\n", rows.collect::<String>());
+    let file = tempfile::NamedTempFile::with_suffix(".csv").unwrap();
+    let open = |text: &str| {
+        std::fs::write(&file, text).unwrap();
+        UpdateReader::new(Input::path(&file), &Options::default()).unwrap()
+    };
+    let mut first = open(&text);
+    assert!(first.all(|batch| batch.is_ok()) && first.bookmark().is_seekable());
+
+    let mut second = open(&(text + "bo,n5\n"));
+    second.resume(first.bookmark()).unwrap();
+    let updates = second.collect::<Result<Vec<_>, _>>().unwrap().concat();
+    assert_eq!(updates, [Update::Insert("bo".into(), "n5".into())]);
+}

@@ -18,6 +18,8 @@ pub(crate) struct LineContext {
     section: Section,
     /// The rows so far of a METIS file or of a matrix.
     rows: u64,
+    /// Another share has the rows, and checks their number.
+    pub is_elsewhere: bool,
 }
 
 impl LineContext {
@@ -63,6 +65,7 @@ impl Grammar for Lines<'_> {
     fn end(&self) -> Result<(), Error> {
         let (Layout { body, declared, report, .. }, rows) = (self.layout, self.position.rows);
         let (expected, advice) = match body {
+            _ if self.position.is_elsewhere => return Ok(()),
             // A blank last row without its newline is no bytes at all. If it was not blank, the count of
             // edges will tell.
             Body::Metis(_) if rows + 1 < declared[0] => {
@@ -111,7 +114,7 @@ impl Lines<'_> {
         let cell = weight.map_or(Cell::Null, Cell::Double);
         let fails = |it: &Condition| it.holds(cell, Type::default()) != Some(true);
         if self.layout.weight_conditions.iter().any(fails) {
-            out.counts.failed_edges += 1;
+            out.counts.other_rows += 1;
         } else {
             out.push_ends(ends);
             out.set_weights(weight.as_slice());

@@ -48,7 +48,7 @@ pub(super) fn advance(position: &mut LineContext, text: &[u8]) {
         if line[0] != b'*' {
             position.rows += 1;
         } else if let Ok(section) = position.section.then(line) {
-            *position = LineContext { section, rows: 0 };
+            (position.section, position.rows) = (section, 0);
         }
     }
 }
@@ -58,7 +58,7 @@ impl Lines<'_> {
         if line[0] == b'*' && self.lacks_pajek_rows() {
             return Err(LineError::Fatal(Mismatch, "comes before the matrix has all its rows"));
         } else if line[0] == b'*' {
-            self.position = LineContext { section: self.position.section.then(line)?, rows: 0 };
+            (self.position.section, self.position.rows) = (self.position.section.then(line)?, 0);
             return Ok(None);
         }
         self.position.rows += 1;
