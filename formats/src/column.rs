@@ -1,12 +1,11 @@
 //! How the caller names a column.
 
-use std::fmt;
 use std::str::FromStr;
 
 use crate::Error;
 
 /// A column of a table. Digits parse as a number, and anything else as a name.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, derive_more::Display)]
 #[non_exhaustive]
 pub enum Column {
     /// By position, from 1.
@@ -36,15 +35,6 @@ impl FromStr for Column {
             ("", _) | (_, Ok(0)) => Err(Error::options("a column is a name, or a number from 1")),
             (_, Ok(number)) => Ok(Self::Number(number)),
             (name, Err(_)) => Ok(Self::Name(name.to_owned())),
-        }
-    }
-}
-
-impl fmt::Display for Column {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Number(number) => number.fmt(f),
-            Self::Name(name) => f.pad(name),
         }
     }
 }

@@ -1,11 +1,12 @@
 //! The one message that bad input gets.
 
 use std::borrow::Borrow;
-use std::{fmt, io};
+use std::io;
 
 /// Why a graph could not be read. It displays as the file, the line, the cause and the flags that
 /// help, and then any rows that show the matter.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, derive_more::Display)]
+#[display("{}", self.spelled(as_flag))]
 pub struct Error(Box<Details>);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -78,9 +79,8 @@ impl Error {
     }
 
     pub(crate) fn remedy(mut self, setting: impl Into<String>, condition: &str) -> Self {
-        self.0
-            .remedies
-            .push(Remedy { settings: vec![setting.into()], condition: condition.into() });
+        let remedy = Remedy { settings: vec![setting.into()], condition: condition.into() };
+        self.0.remedies.push(remedy);
         self
     }
 
@@ -177,12 +177,6 @@ fn as_flag(name: &str, value: Option<&str>) -> String {
         // `--` on its own would end the flags.
         Some(value @ "--") => format!("--{name}='{value}'"),
         Some(value) => format!("--{name} '{}'", value.replace('\'', r"'\''")),
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.spelled(as_flag))
     }
 }
 

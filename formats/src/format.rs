@@ -1,13 +1,13 @@
 //! The formats that are read.
 
-use std::fmt;
 use std::str::FromStr;
 
 use crate::Error;
 
 /// A file format. It parses from and displays as `edges`, `csv`, `tsv`, `mtx`, `dimacs`, `metis`,
 /// `pajek`, `adjlist`, `matrix`, `parquet`, `graphml`, `gml` or `jsonl`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, derive_more::Display)]
+#[display("{}", self.name())]
 #[non_exhaustive]
 pub enum Format {
     /// An edge a line, with comments anywhere: SNAP, KONECT, LDBC, NetworkX.
@@ -42,21 +42,10 @@ pub enum Format {
 
 impl Format {
     /// Every format of a file.
-    pub const ALL: &[Self] = &[
-        Self::Edges,
-        Self::Csv,
-        Self::Tsv,
-        Self::Mtx,
-        Self::Dimacs,
-        Self::Metis,
-        Self::Pajek,
-        Self::Adjlist,
-        Self::Matrix,
-        Self::Parquet,
-        Self::Graphml,
-        Self::Gml,
-        Self::Jsonl,
-    ];
+    pub const ALL: &[Self] = {
+        use Format::*;
+        &[Edges, Csv, Tsv, Mtx, Dimacs, Metis, Pajek, Adjlist, Matrix, Parquet, Graphml, Gml, Jsonl]
+    };
 
     /// The name that it parses from and displays as.
     pub fn name(self) -> &'static str {
@@ -76,11 +65,5 @@ impl FromStr for Format {
         let at = names.iter().position(|name| name.eq_ignore_ascii_case(text));
         let unknown = || Error::options(format!("`{text}` is not one of {}", names.join(", ")));
         at.map(|at| Self::ALL[at]).ok_or_else(unknown)
-    }
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
     }
 }

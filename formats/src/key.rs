@@ -25,6 +25,8 @@ pub(crate) const SHORT: usize = 11;
 /// The parts of the first byte. Its low bits are the length of a short text, or one of two kinds.
 const ALWAYS_SET: u8 = 0x80;
 const RIGHT_SIDE: u8 = 0x40;
+/// The name is not composed, and must not be taken for the one that is.
+pub(crate) const VERBATIM: u64 = 0x20;
 const KIND: u8 = 0x0f;
 const INTEGER: u8 = 12;
 const LONG: u8 = 13;
@@ -122,10 +124,14 @@ impl Key {
 
     /// Hands `take` the name.
     #[inline]
-    pub(crate) fn with_name<T>(&self, long: &LongTexts, take: impl FnOnce(Stored<'_>) -> T) -> T {
+    pub(crate) fn with_name<T>(
+        &self,
+        long: &LongTexts,
+        take: impl FnOnce(Stored<'_>, Side) -> T,
+    ) -> T {
         let bytes = (u128::from(self.tail) << 64 | u128::from(self.head)).to_le_bytes();
         let name = Stored::of(&bytes, |_| &cast_slice(long.get(self).1)[..long.get(self).0]);
-        take(name.expect("the first byte of a key is never zero").0)
+        name.map(|(name, side)| take(name, side)).expect("the first byte of a key is never zero")
     }
 
     #[inline(always)]

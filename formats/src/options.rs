@@ -18,6 +18,7 @@ use crate::{Column, Condition, Error, Format, Side, TimeFormat};
 /// ```
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
+#[must_use]
 pub struct Options {
     pub(crate) format: Option<Format>,
     pub(crate) delimiter: Option<u8>,
@@ -52,33 +53,28 @@ pub struct Options {
 
 impl Options {
     /// Reads every input in this format.
-    #[must_use]
     pub fn format(self, format: Format) -> Self {
         Self { format: Some(format), ..self }
     }
 
     /// Splits rows at this byte. A space stands for any run of spaces and tabs.
-    #[must_use]
     pub fn delimiter(self, delimiter: u8) -> Self {
         Self { delimiter: Some(delimiter), ..self }
     }
 
     /// Takes the byte after this one literally, as in `"say \"hi\""`.
-    #[must_use]
     pub fn escape(self, escape: u8) -> Self {
         // A quote that escapes a quote is the rule already.
         Self { escape: Some(escape).filter(|&byte| byte != b'"'), ..self }
     }
 
     /// Says whether the first row names the columns.
-    #[must_use]
     pub fn header(self, header: bool) -> Self {
         Self { header: Some(header), ..self }
     }
 
     /// Takes an edge's ends from these columns. A name such as `table+id` joins several columns into
     /// one [name with parts](crate::Name::parts), unless a column has that very name.
-    #[must_use]
     pub fn columns(self, source: Column, target: Column) -> Self {
         Self { columns: Some([source, target]), ..self }
     }
@@ -86,33 +82,28 @@ impl Options {
     /// Reads a [weight](crate::Block::weights) for each edge: the format's own, or from a column
     /// named like `weight`, or from the third of exactly three. A row whose weight is missing or not
     /// finite is a bad line.
-    #[must_use]
     pub fn weighted(self, weighted: bool) -> Self {
         Self { weighted, weight_column: self.weight_column.filter(|_| weighted), ..self }
     }
 
     /// Reads a weight for each edge from this column of a table.
-    #[must_use]
     pub fn weight_column(self, column: Column) -> Self {
         Self { weighted: true, weight_column: Some(column), ..self }
     }
 
     /// Reads a [time](crate::Block::times) for each edge from this column of a table: a Unix time,
     /// or a date or time that has only one reading. It is in UTC unless it has an offset.
-    #[must_use]
     pub fn time_column(self, column: Column) -> Self {
         Self { time_column: Some(column), ..self }
     }
 
     /// Says how those times are spelled, if otherwise.
-    #[must_use]
     pub fn time_format(self, time_format: TimeFormat) -> Self {
         Self { time_format, ..self }
     }
 
     /// Lets the times of [updates](crate::UpdateReader) be this far behind the latest before them. A
     /// row that is further behind is a bad line. The default is zero.
-    #[must_use]
     pub fn lateness(self, lateness: Duration) -> Self {
         Self { lateness, ..self }
     }
@@ -120,59 +111,50 @@ impl Options {
     /// Adds a condition that a row must meet to be an edge. The ends of a row that fails one are still
     /// vertices. A cell that is no number where one is needed makes a bad line, unless it is a
     /// [null](Self::null), which fails.
-    #[must_use]
     pub fn condition(mut self, condition: Condition) -> Self {
         self.conditions.push(condition);
         self
     }
 
     /// Makes the two columns separate vertex sets: customer 7 is not device 7.
-    #[must_use]
     pub fn bipartite(self, bipartite: bool) -> Self {
         Self { bipartite, ..self }
     }
 
     /// Adds the vertices that this file names, one a line or in a column of a table.
-    #[must_use]
     pub fn vertices(self, path: impl Into<PathBuf>) -> Self {
         Self { vertices: Some(path.into()), ..self }
     }
 
     /// Says which column of the [list of vertices](Self::vertices) holds their names.
-    #[must_use]
     pub fn vertex_column(self, column: Column) -> Self {
         Self { vertex_column: Some(column), ..self }
     }
 
     /// Adds a spelling of a missing value. A row with one gives only its other vertex.
-    #[must_use]
     pub fn null(mut self, text: impl AsRef<[u8]>) -> Self {
         self.nulls.push(text.as_ref().to_vec());
         self
     }
 
     /// Goes on past malformed lines, and counts them.
-    #[must_use]
     pub fn skip_bad_lines(self, skip_bad_lines: bool) -> Self {
         Self { skip_bad_lines, ..self }
     }
 
     /// Aims at blocks of this size, from 1 byte to 16 MiB; the default is 128 or 256 KiB. A block
     /// grows to hold a longer record.
-    #[must_use]
     pub fn block_bytes(self, bytes: usize) -> Self {
         Self { block_bytes: Some(bytes.clamp(1, 16 << 20)), ..self }
     }
 
     /// Takes every cell as a name just as it is spelled, so that `NA`, `-1`, `007` and `7.0` are four vertices.
-    #[must_use]
     pub fn exact_names(self, exact_names: bool) -> Self {
         Self { exact_names, ..self }
     }
 
     /// Takes a row with this weight as no edge: infinity for a minimum forest, and its negative for a
     /// maximum one.
-    #[must_use]
     pub fn absent_weight(self, weight: f64) -> Self {
         Self { absent_weight: Some(weight), ..self }
     }

@@ -1,11 +1,13 @@
 //! The sides of a bipartite graph.
 
-use std::fmt;
-
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 /// One of the two vertex sets of a bipartite graph. It displays as `left` or `right`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display,
+)]
+#[display(rename_all = "lowercase")]
 pub enum Side {
     /// The source column, or the rows of a matrix.
     Left,
@@ -16,11 +18,5 @@ pub enum Side {
 impl Side {
     pub(crate) fn from_bit(bit: u32) -> Self {
         if bit & 1 == 0 { Self::Left } else { Self::Right }
-    }
-}
-
-impl fmt::Display for Side {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(if *self == Self::Left { "left" } else { "right" })
     }
 }

@@ -3,9 +3,11 @@
 mod gml;
 #[cfg(feature = "graphml")]
 mod graphml;
-mod labels;
 
-use self::labels::Labels;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
 use crate::block::{BlockStep, Contents, RecordReader};
 use crate::layout::{Layout, Records};
 use crate::parse::Parsed;
@@ -158,4 +160,30 @@ impl Markup<'_> {
 /// The cell for an attribute of edges, if it is read.
 fn column_of(names: &[Vec<u8>], attribute: &[u8]) -> Option<usize> {
     (2..names.len()).find(|&at| names[at].eq_ignore_ascii_case(attribute))
+}
+
+/// The names of nodes that have a label beside their id.
+#[derive(Default)]
+struct Labels {
+    by_id: HashMap<Box<[u8]>, Arc<[u8]>>,
+    taken: HashSet<Arc<[u8]>>,
+}
+
+impl Labels {
+    /// Names a node, unless its id is not new. Different nodes must stay apart, so a name that is taken gets
+    /// the id after it.
+    fn add(&mut self, id: &[u8], wanted: &[u8]) -> Option<&[u8]> {
+        if self.by_id.contains_key(id) {
+            return None;
+        }
+        let mut name = Arc::<[u8]>::from(wanted);
+        while !self.taken.insert(Arc::clone(&name)) {
+            name = [&name, &b" ("[..], id, b")"].concat().into();
+        }
+        Some(self.by_id.entry(id.into()).or_insert(name))
+    }
+
+    fn get(&self, id: &[u8]) -> Option<&[u8]> {
+        self.by_id.get(id).map(|name| &name[..])
+    }
 }

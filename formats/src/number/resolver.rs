@@ -14,7 +14,7 @@ use crate::block::Contents;
 use crate::key::{Key, LongTexts, Stored, is_long};
 use crate::name_table::{ProbeTable, Unresolved};
 use crate::parse::{PENDING, Parsed};
-use crate::syntax::usual_spelling;
+use crate::syntax::{composed, usual_spelling};
 use crate::{Block, Side};
 
 /// How many keys ahead slots are fetched. The text of a long name follows at half the distance.
@@ -37,6 +37,8 @@ pub struct Resolver {
     words: Range<usize>,
     /// Those of the keys that have been fetched ahead, by their index modulo the length.
     hashes: [u64; 2 * AHEAD],
+    /// Whether the keys at hand stand for their composed names.
+    composes: bool,
 }
 
 #[derive(Default)]
@@ -53,7 +55,7 @@ impl Resolver {
     }
 
     fn with(shared: Arc<SharedNames>) -> Self {
-        Self { shared, places: 0..0, words: 0..0, hashes: [0; _] }
+        Self { shared, places: 0..0, words: 0..0, hashes: [0; _], composes: false }
     }
 
     /// Completes the block's [edges](Block::edges), unless they are complete already.
@@ -103,6 +105,7 @@ impl Resolver {
 
     fn resolve_ends(&mut self, parsed: &mut Parsed, table: &Arc<ProbeTable>, direct: u32) {
         let (bound, bipartite) = (parsed.bound, parsed.bipartite);
+        self.composes = !parsed.has_exact_names;
         let (ends, keys, long) = parsed.ends_and_keys();
         if bound > direct {
             let outside = ends.iter().enumerate().filter(|&(_, &id)| id >= direct && id != PENDING);
@@ -133,7 +136,7 @@ impl Resolver {
                 self.resolve_known::<true>(table, at, keys, long, direct, ends)
             };
             if let Some(key) = keys.get(at) {
-                let place = self.add(table, key, key.hash(), long);
+                let place = self.add(table, key, long);
                 // The numbering refuses a block that takes the ids too far.
                 ends[key.end as usize] = direct.wrapping_add(place);
                 at += 1;
@@ -174,31 +177,40 @@ impl Resolver {
     }
 
     /// The place of a name that is probably new.
-    fn add(&mut self, table: &ProbeTable, key: &Key, hash: u64, long: &LongTexts) -> u32 {
+    fn add(&mut self, table: &ProbeTable, key: &Key, long: &LongTexts) -> u32 {
+        // A name that is not composed leads to the place of the one that is, so each is checked only once.
+        let alias_of = key.with_name(long, |name, side| {
+            let (Stored::Text(text), true) = (name, self.composes) else { return None };
+            let mut long = LongTexts::default();
+            let key = Key::text(0, side, &composed(text)?, &mut long);
+            Some(self.add(table, &key, &long) as usize)
+        });
         if self.places.is_empty() {
             self.places = self.shared.store.entries.claim(CLAIMED_PLACES);
             table.make_room(self.places.end);
         }
         let (store, is_long) = (&self.shared.store, is_long(key.head));
-        let (mut offer, mut words) =
-            ((self.places.start as u64 + 1) << 32 | u64::from(key.tail), 0);
+        let own = alias_of.unwrap_or(self.places.start);
+        let (mut offer, mut words) = ((own as u64 + 1) << 32 | u64::from(key.tail), 0);
         if is_long {
             words = 1 + long.get(key).1.len();
             if self.words.len() < words {
                 self.words = store.words.claim(words.max(CLAIMED_WORDS));
             }
-            store.set_text(self.words.start, self.places.start, long.get(key));
+            store.set_text(self.words.start, own, long.get(key));
             offer = self.words.start as u64 + 1;
         }
         let is_key = |value| matches(store, key, long, is_long, value);
-        let value = table.insert(key.head, hash, is_key, offer);
-        if value == offer {
-            store.set_entry(self.places.start, key, self.words.start);
-            let is_unusual =
-                |name: Stored<'_>| matches!(name, Stored::Text(it) if usual_spelling(it).is_some());
+        let value = table.insert(key.head, key.hash(), is_key, offer);
+        if value == offer && alias_of.is_none() {
+            store.set_entry(own, key, self.words.start);
+            let is_unusual = |name: Stored<'_>, _| matches!(name, Stored::Text(it) if usual_spelling(it).is_some());
             if !self.shared.has_unusual.load(Relaxed) && key.with_name(long, is_unusual) {
                 self.shared.has_unusual.store(true, Relaxed);
             }
+        }
+        // An alias uses up a place too, since places count the table's entries.
+        if value == offer {
             self.places.start += 1;
             self.words.start += words;
         }
@@ -274,7 +286,7 @@ mod tests {
                 start.wait();
                 let places = order.into_iter().map(|name| {
                     let key = Key::text(0, Side::Left, name.as_bytes(), &mut long);
-                    (name, resolver.add(table.newest(), &key, key.hash(), &long))
+                    (name, resolver.add(table.newest(), &key, &long))
                 });
                 places.collect::<HashMap<_, _>>()
             };

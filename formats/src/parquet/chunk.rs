@@ -3,17 +3,17 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use bytes::Bytes;
 use parquet::basic::Encoding;
 use parquet::column::page::{Page, PageReader};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 
-use super::rows::{ColumnRows, Dictionary};
+use super::encodings::{Encoded, hybrid};
+use super::rows::{ColumnRows, Pool};
 use super::storage::Storage;
-use super::values::Encoded;
-use super::{Result, damaged, guarded, hybrid};
+use super::values::DecodedValues;
+use super::{Result, damaged, guarded};
 use crate::Error;
 
 /// A page is decoded whole, and a few bytes can state any number of rows.
@@ -26,7 +26,7 @@ pub(super) struct ChunkReader {
     pub page_ends: Vec<usize>,
     has_dictionary: bool,
     /// Decoded by the first slice that needs it.
-    dictionary: OnceLock<Result<Dictionary, Error>>,
+    dictionary: OnceLock<Result<Arc<Pool>, Error>>,
 }
 
 impl ChunkReader {
@@ -72,88 +72,85 @@ impl ChunkReader {
     }
 
     /// The pages that hold these rows.
-    pub(super) fn decode(&self, rows: &Range<usize>) -> Result<Vec<ColumnRows<'_>>, Error> {
+    pub(super) fn decode(&self, rows: &Range<usize>) -> Result<Vec<ColumnRows>, Error> {
         let first = self.page_ends.partition_point(|&end| end <= rows.start);
         let last = self.page_ends.partition_point(|&end| end < rows.end);
         let mut pages = guarded(|| self.pages())?;
         let skipped = usize::from(self.has_dictionary) + first;
         guarded(|| (0..skipped).try_for_each(|_| pages.skip_next_page()))?;
         let decoded = (first..=last).map(|index| {
-            let page =
-                guarded(|| pages.get_next_page()?.ok_or_else(|| damaged("a page is missing")))?;
+            let page = guarded(|| pages.get_next_page()?.ok_or_else(lacks_values))?;
+            if let Page::DataPage { def_level_encoding, .. } = page
+                && (def_level_encoding != Encoding::RLE
+                    && self.metadata.column_descr().max_def_level() > 0)
+            {
+                return Err(Error::unsupported(
+                    "the Parquet data has nulls in an obsolete encoding",
+                ));
+            }
             let is_indices =
                 matches!(page.encoding(), Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY);
             let dictionary = is_indices.then(|| self.dictionary()).transpose()?;
             let start = index.checked_sub(1).map_or(0, |before| self.page_ends[before]);
-            guarded(|| self.decode_page(page, start..self.page_ends[index], dictionary))
+            let rows = start..self.page_ends[index];
+            guarded(|| self.decode_page(page, rows, dictionary).ok_or_else(lacks_values))
         });
         decoded.collect()
     }
 
-    fn dictionary(&self) -> Result<&Dictionary, Error> {
+    fn dictionary(&self) -> Result<Arc<Pool>, Error> {
         let decode = || {
-            let page = self.pages()?.get_next_page()?;
-            let Some(Page::DictionaryPage { buf: bytes, num_values, .. }) = page else {
+            let Some(Page::DictionaryPage { buf: bytes, num_values, .. }) =
+                self.pages()?.get_next_page()?
+            else {
                 return Err(damaged("a column lacks its dictionary"));
             };
-            let (column, count) = (self.metadata.column_descr(), num_values as usize);
-            Ok(Dictionary::new(
-                Encoded { column, bytes, encoding: Encoding::PLAIN, count }.decode()?,
-            ))
+            let page = Encoded { bytes, encoding: Encoding::PLAIN, count: num_values as usize };
+            Ok(self.pool(page).ok_or_else(lacks_values)?.into_dictionary().into())
         };
-        self.dictionary.get_or_init(|| guarded(decode)).as_ref().map_err(Error::clone)
+        self.dictionary.get_or_init(|| guarded(decode)).clone()
     }
 
-    fn decode_page<'a>(
+    fn pool(&self, page: Encoded) -> Option<Pool> {
+        DecodedValues::new(page, self.metadata.column_descr()).map(Pool::new)
+    }
+
+    fn decode_page(
         &self,
         page: Page,
         rows: Range<usize>,
-        dictionary: Option<&'a Dictionary>,
-    ) -> Result<ColumnRows<'a>> {
-        let (column, encoding) = (self.metadata.column_descr(), page.encoding());
-        let (mut count, depth) = (rows.len(), column.max_def_level() as u32);
-        let (levels, bytes) = split_levels(page, depth > 0)?;
-        let levels =
-            (depth > 0).then(|| hybrid::decode(&levels, depth.ilog2() + 1, count)).transpose()?;
-        if let Some(levels) = &levels {
-            count = levels.iter().filter(|&&level| level == depth).count();
-        }
-        let has_nulls = count < rows.len();
-        let page = match dictionary {
-            Some(dictionary) => {
-                let (&width, indices) = bytes.split_first().unwrap_or((&0, &[]));
-                ColumnRows::of_entries(
-                    rows,
-                    dictionary,
-                    hybrid::decode(indices, width.into(), count)?,
-                )?
+        dictionary: Option<Arc<Pool>>,
+    ) -> Option<ColumnRows> {
+        let (encoding, depth) =
+            (page.encoding(), self.metadata.column_descr().max_def_level() as u32);
+        // The levels, which say where the nulls are, come before the values.
+        let (page, levels) = match page {
+            Page::DataPage { buf, .. } if depth == 0 => (buf, 0..0),
+            Page::DataPage { buf, .. } => {
+                let len = u32::from_le_bytes(*buf.first_chunk()?) as usize;
+                (buf, 4..len.saturating_add(4))
             }
-            None => {
-                ColumnRows::of_values(rows, Encoded { column, bytes, encoding, count }.decode()?)
-            }
+            Page::DataPageV2 {
+                buf, rep_levels_byte_len: start, def_levels_byte_len: len, ..
+            } => (buf, start as usize..start as usize + len as usize),
+            Page::DictionaryPage { .. } => return None,
         };
-        Ok(match levels {
-            Some(levels) if has_nulls => page.with_nulls(levels.iter().map(|&it| it == depth)),
-            _ => page,
-        })
+        let bytes = page.slice_ref(page.get(levels.end..)?);
+        let levels =
+            if depth == 0 { vec![] } else { hybrid(&page[levels], depth.ilog2() + 1, rows.len())? };
+        let nulls = levels.iter().filter(|&&level| level != depth).count();
+        let (count, (&width, indices)) =
+            (rows.len() - nulls, bytes.split_first().unwrap_or((&0, &[])));
+        let page = match dictionary {
+            Some(pool) => ColumnRows::new(rows, pool, Some(hybrid(indices, width.into(), count)?)),
+            None => {
+                ColumnRows::new(rows, self.pool(Encoded { bytes, encoding, count })?.into(), None)
+            }
+        }?;
+        Some(if nulls > 0 { page.with_nulls(levels.iter().map(|&it| it == depth)) } else { page })
     }
 }
 
-/// The levels of a page, which say where its nulls are, and its values.
-fn split_levels(page: Page, has_levels: bool) -> Result<(Bytes, Bytes)> {
-    let (bytes, levels) = match page {
-        Page::DataPage { buf, .. } if !has_levels => (buf, 0..0),
-        Page::DataPage { buf, def_level_encoding: Encoding::RLE, .. } => {
-            let len = buf.first_chunk().map_or(0, |&len| u32::from_le_bytes(len) as usize);
-            (buf, 4..len.saturating_add(4))
-        }
-        Page::DataPageV2 { buf, rep_levels_byte_len: start, def_levels_byte_len: len, .. } => {
-            (buf, start as usize..start as usize + len as usize)
-        }
-        _ => return Err(ParquetError::NYI("its nulls are in an obsolete encoding".into())),
-    };
-    if levels.end > bytes.len() {
-        return Err(damaged("the levels of a page run past its end"));
-    }
-    Ok((bytes.slice(levels.clone()), bytes.slice(levels.end..)))
+fn lacks_values() -> ParquetError {
+    damaged("a page does not hold the values that it states")
 }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use parquet::file::metadata::RowGroupMetaData;
 
 use super::chunk::ChunkReader;
-use super::rows::ColumnRows;
 use super::storage::Storage;
 use super::{Result, damaged};
 use crate::Error;
@@ -57,9 +56,8 @@ impl Group {
     /// Those of its first column, as text.
     pub(super) fn first_cells(&self, most: usize) -> Result<Vec<Vec<u8>>, Error> {
         let pages = self.chunks[0].1.decode(&(0..most.min(self.rows)))?;
-        let cells = pages
-            .iter()
-            .flat_map(|page| page.range.clone().map(move |row| page.cell(row).to_sample()));
+        let cells =
+            pages.iter().flat_map(|it| it.range.clone().map(move |row| it.cell(row).to_sample()));
         Ok(cells.take(most).collect())
     }
 
@@ -73,7 +71,7 @@ impl Group {
         let pages: Vec<_> = pages.collect::<Result<_, Error>>()?;
         out.expected_edges = rows.len();
         for (column, pages) in &pages {
-            let Some(ids) = pages.iter().find_map(ColumnRows::entry_ids) else { continue };
+            let Some(ids) = pages.iter().find_map(|page| page.pool.ids.as_ref()) else { continue };
             let ends =
                 selection.ends.iter().zip(&mut out.entries).filter(|(end, _)| **end == [*column]);
             ends.for_each(|(_, entries)| *entries = EntryEnds::new(Arc::clone(ids)));

@@ -1,16 +1,12 @@
 //! Parquet: only the columns that are needed, in slices of rows that any thread can decode.
 //!
-//! The `parquet` crate reads the footer and the page headers, decompresses the pages, and decodes
-//! values of a fixed size. Text and dictionary indices are decoded here, since its readers would make
-//! an object of each name and hide which entry of the dictionary it was.
+//! The `parquet` crate reads the footer and the page headers, and decompresses the pages.
 
 mod chunk;
-mod delta;
+mod encodings;
 mod group;
-mod hybrid;
 mod rows;
 mod storage;
-mod texts;
 mod values;
 
 use std::collections::{BTreeSet, VecDeque};
@@ -19,10 +15,8 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{
-    ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader,
-    ParquetStatisticsPolicy::SkipAll,
-};
+use parquet::file::metadata::ParquetStatisticsPolicy::SkipAll;
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader};
 use parquet::file::reader::Length;
 use parquet::schema::types::ColumnDescPtr;
 
@@ -91,11 +85,6 @@ impl ParquetFile {
         }
         Ok(self.slices.pop_front())
     }
-
-    /// The share of the file's bytes that the rows so far stand for.
-    fn bytes_read(&self) -> u64 {
-        ((self.rows_read as f64 / self.rows as f64).min(1.0) * self.storage.len() as f64) as u64
-    }
 }
 
 impl Typed for ParquetFile {
@@ -136,9 +125,11 @@ impl RecordReader for ParquetFile {
     fn read(&mut self, layout: &Layout, block: &mut Contents, block_bytes: usize) {
         let slice = guarded(|| self.next_slice(layout, block_bytes.div_ceil(BYTES_PER_ROW)));
         let rows = slice.as_ref().ok().and_then(Option::as_ref).map(|(_, rows)| rows.len());
-        let before = self.bytes_read();
+        // Each row counts for its share of the file's bytes.
+        let bytes =
+            |rows: usize| (rows as f64 / self.rows as f64 * self.storage.len() as f64) as u64;
+        self.progress.add(bytes(self.rows_read + rows.unwrap_or(0)) - bytes(self.rows_read));
         self.rows_read += rows.unwrap_or(0);
-        self.progress.add(self.bytes_read().saturating_sub(before));
         block.text.ends_file = rows.is_none();
         block.task = Some(AssertUnwindSafe(Box::new(move |records, out| {
             slice?.map_or(Ok(()), |(group, rows)| group.parse(rows, records, out))
@@ -148,9 +139,8 @@ impl RecordReader for ParquetFile {
 
 /// The columns that are read, each once and in order.
 fn chosen(Records { selection, .. }: &Records) -> Vec<usize> {
-    BTreeSet::from_iter(selection.all_columns().filter(|&it| selection.is_own(it)))
-        .into_iter()
-        .collect()
+    let own = selection.all_columns().filter(|&column| selection.is_own(column));
+    Vec::from_iter(BTreeSet::from_iter(own))
 }
 
 fn damaged(why: &str) -> ParquetError {

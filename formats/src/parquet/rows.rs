@@ -1,131 +1,98 @@
 //! A decoded page, whose cells can be read in any order.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
 use super::values::DecodedValues;
-use super::{Result, damaged};
 use crate::parse::{ColumnValues, EndColumn, EntryIds, PENDING};
 use crate::select::{Cell, End, Sieve, Type};
 
 /// The index of a row without a value.
 const NULL: u32 = u32::MAX;
 
-pub(super) struct Dictionary {
+/// The values of a page, or of a dictionary that pages share.
+pub(super) struct Pool {
     values: DecodedValues,
-    /// Whether every entry is a name that has to be looked up. An integer is often its own id.
+    is_tidy: bool,
+    /// Whether it is a dictionary whose every entry is a name that has to be looked up. An integer is often its own id.
     has_only_names: bool,
     /// Only then, or if some entry is too long to be copied for each row.
-    ids: Option<EntryIds>,
+    pub ids: Option<EntryIds>,
 }
 
-impl Dictionary {
+impl Pool {
     pub(super) fn new(values: DecodedValues) -> Self {
-        let DecodedValues::Text(texts) = &values else {
-            return Self { values, has_only_names: false, ids: None };
-        };
-        let (sieve, is_tidy, all) = (Sieve::default(), values.is_tidy(), 0..values.len());
-        let is_name =
-            |text| matches!(sieve.pass(text, &Type::default(), is_tidy), Some(End::Text(_)));
-        let has_only_names = texts.iter(all.clone()).all(is_name);
+        Self { is_tidy: values.is_tidy(), values, has_only_names: false, ids: None }
+    }
+
+    pub(super) fn into_dictionary(self) -> Self {
+        let DecodedValues::Text(texts) = &self.values else { return self };
+        let (sieve, all) = (Sieve::default(), 0..self.values.len());
+        let pass = |text| sieve.pass(text, &Type::default(), self.is_tidy);
+        let has_only_names =
+            texts.iter(all.clone()).all(|it| matches!(pass(it), Some(End::Text(_))));
         let has_ids = has_only_names || texts.iter(all.clone()).any(|text| text.len() > 256);
         let ids = has_ids.then(|| all.map(|_| AtomicU32::new(PENDING)).collect());
-        Self { values, has_only_names, ids }
+        Self { has_only_names, ids, ..self }
     }
 }
 
-pub(super) struct ColumnRows<'a> {
+pub(super) struct ColumnRows {
     /// Counted from the start of the row group.
     pub range: Range<usize>,
-    content: RowContent<'a>,
+    pub pool: Arc<Pool>,
+    /// The index of each row's value, unless that is the row's own.
+    indices: Option<Vec<u32>>,
     has_nulls: bool,
-    is_tidy: bool,
 }
 
-enum RowContent<'a> {
-    /// A value for each row.
-    Dense(DecodedValues),
-    /// For each row, the index of its value.
-    Sparse(DecodedValues, Vec<u32>),
-    Entries(&'a Dictionary, Vec<u32>),
-}
-
-impl<'a> ColumnRows<'a> {
-    pub(super) fn of_values(range: Range<usize>, values: DecodedValues) -> Self {
-        Self {
-            range,
-            is_tidy: values.is_tidy(),
-            content: RowContent::Dense(values),
-            has_nulls: false,
-        }
-    }
-
-    pub(super) fn of_entries(
+impl ColumnRows {
+    /// Nothing if an index lies beyond the pool.
+    pub(super) fn new(
         range: Range<usize>,
-        dictionary: &'a Dictionary,
-        indices: Vec<u32>,
-    ) -> Result<Self> {
-        let most = indices.iter().copied().max();
-        if most.is_some_and(|most| most as usize >= dictionary.values.len()) {
-            return Err(damaged("an index lies beyond its dictionary"));
+        mut pool: Arc<Pool>,
+        mut indices: Option<Vec<u32>>,
+    ) -> Option<Self> {
+        let most = indices.as_ref().and_then(|indices| indices.iter().copied().max());
+        most.is_none_or(|most| (most as usize) < pool.values.len()).then_some(())?;
+        if let Some(indices) = indices.take_if(|_| pool.ids.is_none()) {
+            pool = Arc::new(Pool { values: pool.values.gather(&indices), ids: None, ..*pool });
         }
-        let content = match dictionary.ids {
-            Some(_) => RowContent::Entries(dictionary, indices),
-            None => RowContent::Dense(dictionary.values.gather(&indices)),
-        };
-        Ok(Self { range, content, has_nulls: false, is_tidy: false })
+        Some(Self { range, pool, indices, has_nulls: false })
     }
 
     /// Spreads the values over the rows that have one.
     pub(super) fn with_nulls(self, has_value: impl Iterator<Item = bool>) -> Self {
-        let spread = |indices: &mut dyn Iterator<Item = u32>| {
-            has_value.map(|has| has.then(|| indices.next()).flatten().unwrap_or(NULL)).collect()
-        };
-        let content = match self.content {
-            RowContent::Dense(values) | RowContent::Sparse(values, _) => {
-                RowContent::Sparse(values, spread(&mut (0..)))
-            }
-            RowContent::Entries(dictionary, indices) => {
-                RowContent::Entries(dictionary, spread(&mut indices.into_iter()))
-            }
-        };
-        Self { content, has_nulls: true, ..self }
+        let mut indices = self.indices.into_iter().flatten().chain(0..);
+        let spread = has_value.map(|has| has.then(|| indices.next()).flatten().unwrap_or(NULL));
+        Self { indices: Some(spread.collect()), has_nulls: true, ..self }
     }
 
-    pub(super) fn entry_ids(&self) -> Option<&EntryIds> {
-        let RowContent::Entries(dictionary, _) = self.content else { return None };
-        dictionary.ids.as_ref()
-    }
-
-    fn within(&self, rows: Range<usize>) -> Range<usize> {
-        rows.start - self.range.start..rows.end - self.range.start
+    /// Where these rows are in the page, unless it has nulls.
+    fn within(&self, rows: Range<usize>) -> Option<Range<usize>> {
+        (!self.has_nulls).then(|| rows.start - self.range.start..rows.end - self.range.start)
     }
 }
 
-impl ColumnValues for &ColumnRows<'_> {
+impl ColumnValues for &ColumnRows {
     #[inline(always)]
     fn cell(&self, row: usize) -> Cell<'_> {
-        let at = row - self.range.start;
-        match &self.content {
-            RowContent::Dense(values) => values.get(at),
-            RowContent::Sparse(_, indices) | RowContent::Entries(_, indices)
-                if indices[at] == NULL =>
-            {
-                Cell::Null
-            }
-            RowContent::Sparse(values, indices) => values.get(indices[at] as usize),
-            RowContent::Entries(dictionary, indices) => {
-                let entry = dictionary.values.get(indices[at] as usize);
-                entry.text().map_or(entry, |text| Cell::Entry(text, indices[at]))
-            }
+        let (at, Pool { values, ids, .. }) = (row - self.range.start, &*self.pool);
+        match self.indices.as_ref().map_or(at as u32, |indices| indices[at]) {
+            NULL => Cell::Null,
+            index => match values.get(index as usize) {
+                Cell::Text(text) if ids.is_some() => Cell::Entry(text, index),
+                cell => cell,
+            },
         }
     }
 
     fn integers(&self, rows: Range<usize>) -> Option<&[u64]> {
-        match &self.content {
-            RowContent::Dense(DecodedValues::Unsigned(values)) => Some(&values[self.within(rows)]),
-            RowContent::Dense(DecodedValues::Signed(values)) => {
-                let values = &values[self.within(rows)];
+        match &self.pool.values {
+            DecodedValues::Unsigned(values) => Some(&values[self.within(rows)?]),
+            DecodedValues::Signed(values) => {
+                let values = &values[self.within(rows)?];
                 values.iter().all(|&value| value >= 0).then(|| bytemuck::cast_slice(values))
             }
             _ => None,
@@ -133,19 +100,15 @@ impl ColumnValues for &ColumnRows<'_> {
     }
 
     fn names(&self, rows: Range<usize>, ends: EndColumn<'_>) -> Option<()> {
-        let rows = self.within(rows);
-        match &self.content {
-            RowContent::Dense(DecodedValues::Text(texts)) => {
-                ends.texts(texts.iter(rows), self.is_tidy)
+        let (DecodedValues::Text(texts), rows) = (&self.pool.values, self.within(rows)?) else {
+            return None;
+        };
+        match &self.indices {
+            None => ends.texts(texts.iter(rows), self.pool.is_tidy),
+            Some(indices) if self.pool.has_only_names => {
+                ends.entries(&indices[rows], |at| texts.get(at))
             }
-            RowContent::Entries(
-                Dictionary { values: DecodedValues::Text(texts), has_only_names, .. },
-                at,
-            ) => {
-                (*has_only_names && !self.has_nulls).then_some(())?;
-                ends.entries(&at[rows], |entry| texts.get(entry))
-            }
-            _ => None,
+            Some(_) => None,
         }
     }
 }

@@ -1,19 +1,13 @@
 //! The values of one page, as the cells that the same table would have in CSV.
 
 use std::fmt::Write;
-use std::sync::Arc;
 
-use bytes::Bytes;
 use jiff::SignedDuration;
 use jiff::civil::{DateTime, date};
-use parquet::basic::{ConvertedType, Encoding, LogicalType, TimeUnit::NANOS, Type};
-use parquet::column::page::{Page, PageMetadata, PageReader};
-use parquet::column::reader::ColumnReaderImpl;
-use parquet::data_type::{self, DataType};
+use parquet::basic::{ConvertedType, LogicalType, TimeUnit::NANOS, Type};
 use parquet::schema::types::ColumnDescriptor;
 
-use super::texts::Texts;
-use super::{Result, damaged, delta};
+use super::encodings::{Encoded, Texts};
 use crate::select::Cell;
 use crate::syntax::may_hide;
 
@@ -31,7 +25,7 @@ pub(super) enum DecodedValues {
 
 /// What the numbers or bytes of a column stand for.
 #[derive(Clone, Copy)]
-enum ValueMeaning {
+enum Meaning {
     Themselves,
     Unsigned,
     /// With so many digits after the point.
@@ -46,7 +40,7 @@ enum ValueMeaning {
     Bytes,
 }
 
-impl ValueMeaning {
+impl Meaning {
     /// Older writers give only the converted type.
     fn of(column: &ColumnDescriptor) -> Self {
         use ConvertedType::*;
@@ -80,108 +74,34 @@ pub(super) fn unreadable(column: &ColumnDescriptor) -> Option<&'static str> {
     }
 }
 
-/// Some values of a column, none of them null.
-pub(super) struct Encoded<'a> {
-    pub column: &'a ColumnDescriptor,
-    pub bytes: Bytes,
-    pub encoding: Encoding,
-    pub count: usize,
-}
-
-impl Encoded<'_> {
-    pub(super) fn decode(self) -> Result<DecodedValues> {
-        let meaning = ValueMeaning::of(self.column);
-        let is_delta = self.encoding == Encoding::DELTA_BINARY_PACKED;
-        let deltas = || delta::integers(&mut &self.bytes[..], self.count);
-        let widen = |value: i32| match meaning {
-            ValueMeaning::Unsigned => i64::from(value as u32),
-            _ => value.into(),
-        };
-        match (self.column.physical_type(), meaning) {
+impl DecodedValues {
+    /// Nothing if the page does not hold the values that it states, or one is out of its range.
+    pub(super) fn new(page: Encoded, column: &ColumnDescriptor) -> Option<Self> {
+        let meaning = Meaning::of(column);
+        match (column.physical_type(), meaning) {
             (Type::BOOLEAN, _) => {
-                join(self.read::<data_type::BoolType>()?, |it, text| write!(text, "{it}").ok())
+                join(page.booleans()?, |it, text| write!(text, "{}", it != 0).ok())
             }
-            (Type::INT32, _) if is_delta => {
-                integers(deltas()?.into_iter().map(|it| widen(it as i32)).collect(), meaning)
+            (Type::INT32, Meaning::Unsigned) => {
+                integers(page.integers(|it| u32::from_le_bytes(it).into())?, meaning)
             }
-            (Type::INT32, _) => integers(
-                self.read::<data_type::Int32Type>()?.into_iter().map(widen).collect(),
-                meaning,
-            ),
-            (Type::INT64, _) if is_delta => integers(deltas()?, meaning),
-            (Type::INT64, _) => integers(self.read::<data_type::Int64Type>()?, meaning),
-            (Type::INT96, _) => join(self.read::<data_type::Int96Type>()?, |value, text| {
-                let [low, high, julian_day] = value.data().try_into().ok()?;
-                let days = i128::from(julian_day as i32) - 2_440_588;
-                let nanos = (u64::from(high) << 32 | u64::from(low)) as i64;
-                time(days * NANOS_PER_DAY + i128::from(nanos), text)
-            }),
-            (Type::FLOAT, _) => Ok(DecodedValues::Single(self.read::<data_type::FloatType>()?)),
-            (Type::DOUBLE, _) => Ok(DecodedValues::Double(self.read::<data_type::DoubleType>()?)),
-            (Type::FIXED_LEN_BYTE_ARRAY, _) if self.encoding != Encoding::DELTA_BYTE_ARRAY => {
-                let values = self.read::<data_type::FixedLenByteArrayType>()?;
-                join(values, |value, text| binary(value.data(), meaning, text))
+            (Type::INT32, _) => {
+                integers(page.integers(|it| i32::from_le_bytes(it).into())?, meaning)
             }
-            (Type::FIXED_LEN_BYTE_ARRAY, _) | (Type::BYTE_ARRAY, ValueMeaning::Decimal(_)) => {
-                let texts = self.texts()?;
+            (Type::INT64, _) => integers(page.integers(i64::from_le_bytes)?, meaning),
+            (Type::INT96, _) => join(page.numbers(nanos_of_int96)?, time),
+            (Type::FLOAT, _) => page.numbers(f32::from_le_bytes).map(Self::Single),
+            (Type::DOUBLE, _) => page.numbers(f64::from_le_bytes).map(Self::Double),
+            (physical @ Type::FIXED_LEN_BYTE_ARRAY, _) | (physical, Meaning::Decimal(_)) => {
+                let texts = page
+                    .texts((physical != Type::BYTE_ARRAY).then(|| column.type_length() as u32))?;
                 join(texts.iter(0..texts.1.len()), |value, text| binary(value, meaning, text))
             }
-            (Type::BYTE_ARRAY, ValueMeaning::Bytes) => self.texts().and_then(text_or_hex),
-            (Type::BYTE_ARRAY, _) => self.texts().map(DecodedValues::Text),
+            (Type::BYTE_ARRAY, Meaning::Bytes) => text_or_hex(page.texts(None)?),
+            (Type::BYTE_ARRAY, _) => page.texts(None).map(Self::Text),
         }
     }
 
-    fn texts(self) -> Result<Texts> {
-        match self.encoding {
-            Encoding::PLAIN => self.plain_texts(),
-            Encoding::DELTA_LENGTH_BYTE_ARRAY => delta::texts(self.bytes, self.count),
-            Encoding::DELTA_BYTE_ARRAY => delta::prefixed_texts(self.bytes, self.count),
-            other => Err(damaged(&format!("text cannot have the encoding {other}"))),
-        }
-    }
-
-    /// Each value has its length in four bytes before it.
-    fn plain_texts(self) -> Result<Texts> {
-        let (mut spans, mut at) = (Vec::with_capacity(self.count.min(self.bytes.len() / 4)), 0);
-        for _ in 0..self.count {
-            let len = self.bytes[at..].first_chunk().map(|&len| u32::from_le_bytes(len) as usize);
-            let end = len.map(|len| at + 4 + len).filter(|&end| end <= self.bytes.len());
-            let end = end.ok_or_else(|| damaged("a text runs past the end of its page"))?;
-            spans.push([at as u32 + 4, end as u32]);
-            at = end;
-        }
-        Ok(Texts(self.bytes, spans))
-    }
-
-    /// Has the crate decode the values, as the only page of a column without nulls.
-    fn read<T: DataType>(self) -> Result<Vec<T::T>> {
-        let Self { column, bytes, encoding, count } = self;
-        // The crate allocates for the count before it looks at the bytes.
-        let fits = matches!(encoding, Encoding::PLAIN | Encoding::BYTE_STREAM_SPLIT)
-            && count <= 8 * bytes.len();
-        if !fits && encoding != Encoding::RLE {
-            return Err(damaged("a page does not hold the values that it states"));
-        }
-        let column = ColumnDescriptor::new(column.self_type_ptr(), 0, 0, column.path().clone());
-        let page = Page::DataPage {
-            buf: bytes,
-            num_values: count as u32,
-            encoding,
-            def_level_encoding: Encoding::RLE,
-            rep_level_encoding: Encoding::RLE,
-            statistics: None,
-        };
-        let mut reader =
-            ColumnReaderImpl::<T>::new(Arc::new(column), Box::new(OnePage(Some(page))));
-        let mut values = Vec::new();
-        if reader.read_records(count, None, None, &mut values)?.1 < count {
-            return Err(damaged("a page has fewer values than its header states"));
-        }
-        Ok(values)
-    }
-}
-
-impl DecodedValues {
     pub(super) fn len(&self) -> usize {
         match self {
             Self::Text(Texts(_, spans)) => spans.len(),
@@ -223,50 +143,52 @@ impl DecodedValues {
     }
 }
 
-fn integers(values: Vec<i64>, meaning: ValueMeaning) -> Result<DecodedValues> {
-    match meaning {
-        ValueMeaning::Unsigned => {
-            Ok(DecodedValues::Unsigned(values.into_iter().map(|it| it as u64).collect()))
-        }
-        ValueMeaning::Decimal(scale @ 1..) => {
-            join(values, |it, text| decimal(it.into(), scale, text))
-        }
-        ValueMeaning::Timestamp(unit) => join(values, |it, text| time(i128::from(it) * unit, text)),
-        ValueMeaning::Time(unit) => join(values, |value, text| {
-            write!(text, "{}", civil(i128::from(value) * unit)?.time()).ok()
-        }),
-        ValueMeaning::Date => join(values, |value, text| {
-            write!(text, "{}", civil(i128::from(value) * NANOS_PER_DAY)?.date()).ok()
-        }),
-        _ => Ok(DecodedValues::Signed(values)),
+fn integers(values: Vec<i64>, meaning: Meaning) -> Option<DecodedValues> {
+    if let Meaning::Unsigned = meaning {
+        return Some(DecodedValues::Unsigned(bytemuck::cast_vec(values)));
+    } else if let Meaning::Themselves | Meaning::Decimal(0) = meaning {
+        return Some(DecodedValues::Signed(values));
     }
+    join(values.into_iter().map(i128::from), |value, text| match meaning {
+        Meaning::Decimal(scale) => decimal(value, scale, text),
+        Meaning::Timestamp(unit) => time(value * unit, text),
+        Meaning::Time(unit) => write!(text, "{}", civil(value * unit)?.time()).ok(),
+        Meaning::Date => write!(text, "{}", civil(value * NANOS_PER_DAY)?.date()).ok(),
+        _ => None,
+    })
+}
+
+/// The nanoseconds of a day, and then its Julian number.
+fn nanos_of_int96([nanos @ .., a, b, c, d]: [u8; 12]) -> i128 {
+    let days = i128::from(i32::from_le_bytes([a, b, c, d])) - 2_440_588;
+    days * NANOS_PER_DAY + i128::from(i64::from_le_bytes(nanos))
 }
 
 /// The values as text, to which `append` adds each unless it is out of its range.
 fn join<T>(
     values: impl IntoIterator<Item = T>,
     append: impl Fn(T, &mut String) -> Option<()>,
-) -> Result<DecodedValues> {
+) -> Option<DecodedValues> {
     let mut text = String::new();
     let spans = values.into_iter().map(|value| {
         let start = text.len() as u32;
         append(value, &mut text)?;
         Some([start, text.len().try_into().ok()?])
     });
-    let spans = spans.collect::<Option<_>>().ok_or_else(|| damaged("a value is out of range"))?;
-    Ok(DecodedValues::Text(Texts(text.into(), spans)))
+    let spans = spans.collect::<Option<_>>()?;
+    Some(DecodedValues::Text(Texts(text.into(), spans)))
 }
 
 /// Older writers do not say that their text is text. A value with a control character is none.
-fn text_or_hex(texts: Texts) -> Result<DecodedValues> {
+fn text_or_hex(texts: Texts) -> Option<DecodedValues> {
     let is_shown = |&byte: &u8| byte >= b' ' || byte.is_ascii_whitespace();
     let is_text = |bytes: &[u8]| str::from_utf8(bytes).is_ok() && bytes.iter().all(is_shown);
     if texts.iter(0..texts.1.len()).all(is_text) {
-        return Ok(DecodedValues::Text(texts));
+        return Some(DecodedValues::Text(texts));
     }
     join(texts.iter(0..texts.1.len()), |value, text| match is_text(value) {
         true => text.write_str(str::from_utf8(value).ok()?).ok(),
-        false => binary(value, ValueMeaning::Bytes, text),
+        false => binary(value, Meaning::Bytes, text),
     })
 }
 
@@ -289,41 +211,15 @@ fn decimal(value: i128, scale: usize, text: &mut String) -> Option<()> {
 }
 
 /// Bytes of a fixed length are a decimal, a UUID, or else most likely a hash.
-fn binary(bytes: &[u8], meaning: ValueMeaning, text: &mut String) -> Option<()> {
-    if let ValueMeaning::Decimal(scale) = meaning {
+fn binary(bytes: &[u8], meaning: Meaning, text: &mut String) -> Option<()> {
+    if let Meaning::Decimal(scale) = meaning {
         let (&first, rest) = bytes.split_first()?;
         let digit = |value: i128, &byte: &u8| value.checked_mul(256)?.checked_add(byte.into());
         return decimal(rest.iter().try_fold((first as i8).into(), digit)?, scale, text);
     }
     for (index, byte) in bytes.iter().enumerate() {
-        let starts_group = matches!((meaning, index), (ValueMeaning::Uuid, 4 | 6 | 8 | 10));
+        let starts_group = matches!((meaning, index), (Meaning::Uuid, 4 | 6 | 8 | 10));
         write!(text, "{}{byte:02x}", if starts_group { "-" } else { "" }).ok()?;
     }
     Some(())
-}
-
-struct OnePage(Option<Page>);
-
-impl Iterator for OnePage {
-    type Item = Result<Page>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.0.take().map(Ok)
-    }
-}
-
-impl PageReader for OnePage {
-    fn get_next_page(&mut self) -> Result<Option<Page>> {
-        Ok(self.0.take())
-    }
-
-    fn peek_next_page(&mut self) -> Result<Option<PageMetadata>> {
-        let num_levels = self.0.as_ref().map(|page| page.num_values() as usize);
-        Ok(num_levels.map(|_| PageMetadata { num_rows: None, num_levels, is_dict: false }))
-    }
-
-    fn skip_next_page(&mut self) -> Result<()> {
-        self.0 = None;
-        Ok(())
-    }
 }

@@ -65,14 +65,24 @@ pub(crate) fn parse_rows(
     selection: &Selection,
     out: &mut Parsed,
 ) -> Result<(), Error> {
-    let is_plain = selection.reads_only(2) && selection.nulls.is_empty();
-    if is_plain && push_columns(rows.clone(), columns, selection, out).is_some() {
+    let is_plain = selection.reads_only(2 + usize::from(selection.weight.is_some()));
+    if (is_plain && selection.nulls.is_empty())
+        && let Some(weights) = weights(rows.clone(), columns, selection)
+        && push_columns(rows.clone(), columns, selection, out).is_some()
+    {
+        out.set_weights(&weights);
         return Ok(());
     }
     let mut scratch = Default::default();
     for row in rows {
-        let cell = |column: usize| columns[column].as_ref().map_or(Cell::Null, |it| it.cell(row));
-        let read = selection.read(false, cell, &mut scratch);
+        let read = selection.read(
+            false,
+            #[inline(always)]
+            |column| {
+                if let Some(values) = &columns[column] { values.cell(row) } else { Cell::Null }
+            },
+            &mut scratch,
+        );
         if let Err(line_error) = read.and_then(|row| out.push_row(&row)) {
             let shown = Vec::from_iter(columns.iter().flatten().map(|it| it.cell(row).to_string()));
             out.skip(line_error, shown.join(",").as_bytes(), 1)?;
@@ -80,6 +90,17 @@ pub(crate) fn parse_rows(
         out.counts.lines += 1;
     }
     Ok(())
+}
+
+/// Those of the rows if they are read, unless one has none.
+fn weights(
+    rows: Range<usize>,
+    columns: &[Option<impl ColumnValues>],
+    selection: &Selection,
+) -> Option<Vec<f64>> {
+    let Some(column) = selection.weight else { return Some(Vec::new()) };
+    let (values, mark) = (columns[column].as_ref()?, selection.type_of(column).mark);
+    rows.map(|row| selection.weight(values.cell(row), mark).ok()?).collect()
 }
 
 /// Adds an edge for each row a column at a time, which spares the tests that each row would repeat, or else adds

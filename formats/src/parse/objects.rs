@@ -41,6 +41,7 @@ pub(crate) fn for_each_member<'a>(line: &'a [u8], take: impl FnMut(&str, &'a str
 /// What CSV would hold for a value. A number keeps its digits. Nothing for an array or an object.
 pub(crate) fn cell_of(value: &str) -> Option<Cow<'_, str>> {
     match value.as_bytes() {
+        [b'"', text @ .., _] if !text.contains(&b'\\') => Some(value[1..=text.len()].into()),
         [b'"', ..] => serde_json::from_str(value).ok().map(|JsonText(text)| text),
         [b'[' | b'{', ..] => None,
         b"null" => Some("".into()),

@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::PENDING;
 use super::dictionary::EntryEnds;
-use crate::key::{Key, LongTexts};
+use crate::key::{Key, LongTexts, Stored, VERBATIM};
 use crate::layout::Layout;
 use crate::select::{End, LineError, SelectedRow};
+use crate::syntax::composed;
 use crate::{Edge, Error, ErrorKind, Side};
 
 /// Integers below this are written straight into an edge; doubled for a side, they still fit.
@@ -39,6 +40,8 @@ pub(crate) struct Parsed {
     /// By end, those that name an entry of a dictionary.
     pub entries: [EntryEnds; 2],
     pub is_live: bool,
+    /// Otherwise the keys stand for their [composed] names.
+    pub has_exact_names: bool,
     skips_bad_lines: bool,
     /// For updates with times: the line of each edge.
     pub lines: Vec<u64>,
@@ -94,12 +97,21 @@ impl Parsed {
         keys.clear();
         (self.edges, self.keys, self.expected_edges) = (edges, keys, lines + lines / 16);
         (self.bipartite, self.is_live) = (layout.report.bipartite, layout.options.is_live);
-        self.skips_bad_lines = layout.options.skip_bad_lines;
+        (self.skips_bad_lines, self.has_exact_names) =
+            (layout.options.skip_bad_lines, layout.has_exact_names);
     }
 
     /// Ends the parse of a block, which `result` may have cut short.
     pub(crate) fn finish(&mut self, layout: &Layout, result: Result<(), Error>) {
         (self.fault, self.counts.edges) = (result.err(), (self.len - self.lone_vertices) as u64);
+        // A format with exact names may share the table with one that composes them.
+        if self.has_exact_names && !layout.options.exact_names {
+            let is_apart =
+                |name: Stored<'_>, _| matches!(name, Stored::Text(it) if composed(it).is_some());
+            let apart =
+                self.keys.iter_mut().filter(|key| key.with_name(&self.long_texts, is_apart));
+            apart.for_each(|key| key.head |= VERBATIM);
+        }
         self.least = self.edges().iter().step_by(16).flatten().copied().min().unwrap_or(PENDING);
         self.weights.resize(if layout.options.weighted { self.len } else { 0 }, 0.0);
         self.times.resize(if layout.options.time_column.is_some() { self.len } else { 0 }, 0);

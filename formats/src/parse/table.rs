@@ -126,11 +126,12 @@ impl<'a> TableGrammar<'a> {
         let names = source.zip(target).map(Ends::from);
         let is_typical =
             self.shape_decides && has_usual_width && sign.is_none() && !self.cells.is_misquoted();
-        if let (true, None | Some(b'+'), Some(names)) = (self.is_plain, sign, names)
-            && !names.iter().any(|name| selection.is_null(Cell::Text(name)))
-            && self.push_usual(names, out).is_some()
+        if let (true, None | Some(b'+')) = (self.is_plain, sign)
+            && let cells = names.unwrap_or_else(|| self.columns.map(|it| self.cells.get(text, it)))
+            && !cells.iter().any(|name| selection.is_null(Cell::Text(name)))
+            && self.push_usual(cells, out).is_some()
         {
-            return Ok(is_typical.then_some(names));
+            return Ok(names.filter(|_| is_typical));
         }
         if !attributes.is_empty() {
             self.cells.take_attributes(text, attributes);

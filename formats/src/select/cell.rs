@@ -1,18 +1,20 @@
 //! One value of a row, whatever the format stores it as.
 
 use std::borrow::Cow;
-use std::fmt;
 
 use crate::syntax::{DecimalMark, excerpt, integer};
 
 const LONGEST_SAMPLE: usize = 4096;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, derive_more::Display)]
 pub(crate) enum Cell<'a> {
+    #[display("")]
     Null,
+    #[display("{}", excerpt(_0))]
     Text(&'a [u8]),
     /// Text that is the entry with this index in its column's dictionary.
     #[cfg_attr(not(feature = "parquet"), allow(dead_code, reason = "only Parquet has them"))]
+    #[display("{}", excerpt(_0))]
     Entry(&'a [u8], u32),
     Signed(i64),
     Unsigned(u64),
@@ -20,32 +22,30 @@ pub(crate) enum Cell<'a> {
     Double(f64),
 }
 
-/// Integers are kept apart, since a 64-bit id does not fit in a float.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Number {
-    Integer(i128),
-    Float(f64),
+pub(super) struct Number {
+    pub value: f64,
+    /// It is kept too, since a 64-bit id does not fit in a float.
+    pub integer: Option<i128>,
 }
 
 impl Number {
     /// NaN is no number, but the infinities are.
     pub(super) fn parse(text: &[u8], mark: DecimalMark) -> Option<Self> {
         let digits = text.strip_prefix(b"-").unwrap_or(text);
-        if let Some(value) = integer(digits).map(i128::from) {
-            return Some(Self::Integer(if digits.len() < text.len() { -value } else { value }));
-        }
-        mark.read(text).and_then(Self::float)
+        let Some(size) = integer(digits) else { return mark.read(text).and_then(Self::float) };
+        Some(Self::whole(size, digits.len() < text.len()))
+    }
+
+    #[inline]
+    fn whole(size: u64, is_negative: bool) -> Self {
+        let (value, integer) = (size as f64, i128::from(size));
+        let (value, integer) = if is_negative { (0.0 - value, -integer) } else { (value, integer) };
+        Self { value, integer: Some(integer) }
     }
 
     fn float(value: f64) -> Option<Self> {
-        (!value.is_nan()).then_some(Self::Float(value))
-    }
-
-    pub(super) fn value(self) -> f64 {
-        match self {
-            Self::Integer(value) => value as f64,
-            Self::Float(value) => value,
-        }
+        (!value.is_nan()).then_some(Self { value, integer: None })
     }
 }
 
@@ -74,8 +74,8 @@ impl<'a> Cell<'a> {
     #[inline]
     pub(super) fn number(self, mark: DecimalMark) -> Option<Number> {
         match self {
-            Self::Signed(value) => Some(Number::Integer(value.into())),
-            Self::Unsigned(value) => Some(Number::Integer(value.into())),
+            Self::Signed(value) => Some(Number::whole(value.unsigned_abs(), value < 0)),
+            Self::Unsigned(value) => Some(Number::whole(value, false)),
             Self::Single(value) => Number::float(value.into()),
             Self::Double(value) => Number::float(value),
             _ => Number::parse(self.text()?.trim_ascii(), mark),
@@ -83,26 +83,8 @@ impl<'a> Cell<'a> {
     }
 }
 
-impl fmt::Display for Cell<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Null => Ok(()),
-            Self::Text(text) | Self::Entry(text, _) => f.write_str(&excerpt(text)),
-            Self::Signed(value) => value.fmt(f),
-            Self::Unsigned(value) => value.fmt(f),
-            Self::Single(value) => value.fmt(f),
-            Self::Double(value) => value.fmt(f),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_sample_keeps_the_start_of_a_huge_cell() {
-        assert_eq!(Cell::Entry(&vec![b'x'; 1 << 20], 0).to_sample(), [b'x'; LONGEST_SAMPLE]);
-        assert_eq!(Cell::Signed(-7).to_sample(), b"-7");
-    }
+#[test]
+fn a_sample_keeps_the_start_of_a_huge_cell() {
+    assert_eq!(Cell::Entry(&vec![b'x'; 1 << 20], 0).to_sample(), [b'x'; LONGEST_SAMPLE]);
+    assert_eq!(Cell::Signed(-7).to_sample(), b"-7");
 }

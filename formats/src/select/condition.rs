@@ -45,9 +45,11 @@ impl Condition {
         let numbers = self.number.and_then(|value| Some((cell.number(column.mark)?, value)));
         let order = match (cell, numbers) {
             // The 32-bit float nearest to 0.9 is below 0.9, but whoever wrote it meant 0.9.
-            (Cell::Single(own), Some((_, value))) => own.partial_cmp(&(value.value() as f32))?,
-            (_, Some((Number::Integer(own), Number::Integer(value)))) => own.cmp(&value),
-            (_, Some((own, value))) => own.value().partial_cmp(&value.value())?,
+            (Cell::Single(own), Some((_, value))) => own.partial_cmp(&(value.value as f32))?,
+            (_, Some((own, value))) if own.integer.and(value.integer).is_some() => {
+                own.integer.cmp(&value.integer)
+            }
+            (_, Some((own, value))) => own.value.partial_cmp(&value.value)?,
             _ if self.needs_number() => return None,
             _ if self.is_same_text(cell, column) => Ordering::Equal,
             _ => Ordering::Less,
@@ -57,7 +59,7 @@ impl Condition {
 
     fn is_same_text(&self, cell: Cell<'_>, column: Type) -> bool {
         // Each tool spells the two truth values in its own way. `t` or `no` is one only among others.
-        let truth = |text: &[u8], number: Option<Number>| match number.map(Number::value) {
+        let truth = |text: &[u8], number: Option<Number>| match number.map(|it| it.value) {
             Some(value) => (value == 0.0 || value == 1.0).then_some(value == 1.0),
             None => boolean(text).filter(|_| text.len() > 3 || column.kind == ValueKind::Boolean),
         };

@@ -15,7 +15,7 @@ pub(crate) use self::line_error::{LineError, SKIP_ADVICE};
 pub(crate) use self::sieve::Sieve;
 pub(crate) use self::types::{End, Type, ValueKind};
 use crate::syntax::{
-    DecimalMark, PART_SEPARATOR, TimeFormat, boolean, exact, excerpt, float, is_integer, is_number,
+    DecimalMark, PART_SEPARATOR, TimeFormat, boolean, excerpt, float, is_integer, is_number,
     may_delete, operation, whole_float,
 };
 use crate::{Error, Side};
@@ -122,10 +122,13 @@ impl Selection {
         own_cell: impl Fn(usize) -> Cell<'a>,
         [first, second]: &'a mut [Vec<u8>; 2],
     ) -> Result<SelectedRow<'a>, LineError> {
-        let cell = |column| match self.constants.iter().find(|(constant, _)| *constant == column) {
-            Some((_, value)) => Cell::Text(value),
-            None => own_cell(column),
-        };
+        let cell = std::convert::identity(
+            #[inline(always)]
+            |column| {
+                let constant = self.constants.iter().find(|(constant, _)| *constant == column);
+                if let Some((_, value)) = constant { Cell::Text(value) } else { own_cell(column) }
+            },
+        );
         let ends = match (self.end(&self.ends[0], cell, first)?, self.listed_side) {
             (source, None) => [source, self.end(&self.ends[1], cell, second)?],
             (vertex, Some(Side::Left)) => [vertex, None],
@@ -188,15 +191,20 @@ impl Selection {
     }
 
     /// None if it stands for no edge.
-    fn weight(&self, cell: Cell<'_>, mark: DecimalMark) -> Result<Option<f64>, LineError> {
-        let is_long = |number| match number {
-            Number::Integer(value) => exact(value.unsigned_abs() as u64).is_none(),
-            Number::Float(_) => cell.text().is_some_and(|it| it.len() > 19 && is_integer(it)),
+    #[inline]
+    pub(crate) fn weight(
+        &self,
+        cell: Cell<'_>,
+        mark: DecimalMark,
+    ) -> Result<Option<f64>, LineError> {
+        let is_long = |number: Number| match number.integer {
+            Some(_) => number.value.abs() >= 2f64.powi(53),
+            None => cell.text().is_some_and(|it| it.len() > 19 && is_integer(it)),
         };
         match cell.number(mark) {
             Some(number) if is_long(number) => Err(LineError::LONG_WEIGHT),
-            Some(number) if Some(number.value()) == self.absent_weight => Ok(None),
-            Some(number) if number.value().is_finite() => Ok(Some(number.value())),
+            Some(number) if Some(number.value) == self.absent_weight => Ok(None),
+            Some(number) if number.value.is_finite() => Ok(Some(number.value)),
             _ if cell.text() == Some(b"") => Err(LineError::NO_WEIGHT),
             _ => Err(no_number(cell, LineError::BAD_WEIGHT)),
         }

@@ -1,43 +1,39 @@
 //! Tells at a glance that a cell is a name just as it stands, which nearly all are.
 
 use super::types::{End, FOOTERS, Type, ValueKind};
-use crate::syntax::{MISSING_WORDS, is_integer, is_sentinel, may_hide, plain_integer, unpad};
-
-/// The bits of the cells that are odd by their form. Words share the others.
-const ODD_START: u32 = 1 << 31;
-const ODD_END: u32 = 1 << 30;
-const ROUNDED: u32 = 1 << 29;
-const CUT_SHORT: u32 = 1 << 28;
-const WORD_BITS: usize = 28;
+use crate::syntax::{
+    MISSING_WORDS, WIDE_BLANKS, is_integer, is_sentinel, may_hide, plain_integer, unpad,
+};
 
 /// Catches each cell that needs a closer look, and few others.
 ///
-/// A kind of odd cell has one bit, in a table each for its first byte, its third from the end, and its last.
-/// One test of all three is cheap, and is rarely mispredicted.
+/// A kind of odd cell has one bit, in a table for each of four [telling bytes](telling_bytes). One test of all four
+/// is cheap, and is rarely mispredicted.
 #[derive(Debug)]
 pub(crate) struct Sieve {
-    tables: Box<[[u32; 256]; 3]>,
-    words: usize,
+    tables: Box<[[u64; 256]; 4]>,
+    kinds: u32,
     reserved: Vec<Vec<u8>>,
 }
 
 impl Default for Sieve {
     fn default() -> Self {
-        let any = [ODD_END | ROUNDED | CUT_SHORT, ODD_START | ODD_END, ODD_START | ROUNDED];
-        let mut tables = Box::new(any.map(|kinds| [kinds; 256]));
-        let [first, third_last, last] = &mut *tables;
-        // Blanks, control characters and signs.
-        (0..=b' ').chain(*b"+-?\\").for_each(|byte| first[usize::from(byte)] |= ODD_START);
-        (0..=b' ').for_each(|byte| last[usize::from(byte)] |= ODD_END);
+        let mut sieve = Self { tables: Box::new([[0; 256]; 4]), kinds: 0, reserved: Vec::new() };
+        let (any, blanks) = (&Vec::from_iter(0..=u8::MAX), &Vec::from_iter(0..=b' '));
+        sieve.catch([&[blanks, &b"+-?\\"[..]].concat(), any, any, any]);
+        sieve.catch([any, any, any, blanks]);
         // As in `1.2E+18`, and `Smith...`.
-        third_last[usize::from(b'+')] |= ROUNDED;
-        [third_last, last].into_iter().for_each(|table| table[usize::from(b'.')] |= CUT_SHORT);
-        let mut sieve = Self { tables, words: 0, reserved: Vec::new() };
+        sieve.catch([any, any, b"+", any]);
+        sieve.catch([any, any, b".", b"."]);
+        for blank in WIDE_BLANKS.map(str::as_bytes) {
+            sieve.catch([&blank[..1], &blank[2..], any, any]);
+            sieve.catch([any, any, &blank[..1], &blank[2..]]);
+        }
         MISSING_WORDS
             .into_iter()
             .flatten()
             .chain(&FOOTERS)
-            .for_each(|word| sieve.catch(word.as_bytes()));
+            .for_each(|it| sieve.catch_word(it.as_bytes()));
         sieve
     }
 }
@@ -45,7 +41,7 @@ impl Default for Sieve {
 impl Sieve {
     /// Keeps a word, such as one of the header, from passing for a name.
     pub(crate) fn reserve(&mut self, word: &[u8]) {
-        self.catch(word);
+        self.catch_word(word);
         self.reserved.push(word.into());
     }
 
@@ -56,8 +52,9 @@ impl Sieve {
         if let Some(integer) = plain_integer(cell) {
             return Some(End::Integer(integer));
         }
-        let [a, b, c] = telling_bytes(cell)?.map(usize::from);
-        let is_usual = self.tables[0][a] & self.tables[1][b] & self.tables[2][c] == 0
+        let ([a, b, c, d], [first, third, third_last, last]) =
+            (telling_bytes(cell)?.map(usize::from), &*self.tables);
+        let is_usual = first[a] & third[b] & third_last[c] & last[d] == 0
             && column.kind != ValueKind::Integer
             && (is_tidy || !may_hide(cell));
         (is_usual || self.is_usual_after_all(cell, column)).then_some(End::Text(cell))
@@ -77,17 +74,24 @@ impl Sieve {
     }
 
     /// Catches a word in any letter case.
-    fn catch(&mut self, word: &[u8]) {
-        let bit = 1 << (self.words % WORD_BITS);
-        self.words += 1;
-        for (table, byte) in self.tables.iter_mut().zip(telling_bytes(word).unwrap_or_default()) {
-            table[usize::from(byte.to_ascii_lowercase())] |= bit;
-            table[usize::from(byte.to_ascii_uppercase())] |= bit;
+    fn catch_word(&mut self, word: &[u8]) {
+        let bytes = telling_bytes(word).unwrap_or_default();
+        let cases = bytes.map(|byte| [byte.to_ascii_lowercase(), byte.to_ascii_uppercase()]);
+        self.catch(cases.each_ref().map(|both| &both[..]));
+    }
+
+    /// Catches the cells whose telling bytes are each among these. Once the bits are used up, kinds share the last.
+    fn catch(&mut self, bytes: [&[u8]; 4]) {
+        for (table, bytes) in self.tables.iter_mut().zip(bytes) {
+            bytes.iter().for_each(|&byte| table[usize::from(byte)] |= 1 << self.kinds.min(63));
         }
+        self.kinds += 1;
     }
 }
 
+/// The first and the third, from the start and from the end.
 #[inline(always)]
-fn telling_bytes(cell: &[u8]) -> Option<[u8; 3]> {
-    Some([*cell.first()?, cell[cell.len().saturating_sub(3)], *cell.last()?])
+fn telling_bytes(cell: &[u8]) -> Option<[u8; 4]> {
+    let last = cell.len().checked_sub(1)?;
+    Some([cell[0], cell[last.min(2)], cell[last.saturating_sub(2)], cell[last]])
 }

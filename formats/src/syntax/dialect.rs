@@ -79,11 +79,15 @@ impl Dialect {
     /// Appends the text of a field, with its escapes resolved.
     pub(crate) fn unescape(&self, text: &[u8], field: &Field, out: &mut Vec<u8>) {
         let raw = &text[field.span.clone()];
-        let mut bytes = raw.iter().copied();
+        let (escape, mut bytes) = (self.escape.filter(|_| raw != b"\\N"), raw.iter().copied());
+        let mut len = out.len();
+        out.extend_from_slice(raw);
+        let room = &mut out[..];
         while let Some(byte) = bytes.next() {
-            let escapes = Some(byte) == self.escape || (field.quoted && byte == b'"');
-            out.push(if escapes && raw != b"\\N" { bytes.next().unwrap_or(byte) } else { byte });
+            let escapes = Some(byte) == escape || (field.quoted && byte == b'"');
+            (room[len], len) = (if escapes { bytes.next().unwrap_or(byte) } else { byte }, len + 1);
         }
+        out.truncate(len);
     }
 
     /// The length of the records that are sure to be whole, whatever follows the text.

@@ -64,35 +64,40 @@ pub(crate) fn whole_float(cell: &[u8]) -> Option<i64> {
         .then_some(value as i64)
 }
 
-/// Whether [`tidy`] may change some part of a text, or it has the mark of a broken or shortened name.
+/// Whether a text has a character that [`tidy`] may change, other than one of the [`WIDE_BLANKS`], or the mark of a
+/// broken or shortened name.
 #[inline]
 pub(crate) fn may_hide(text: &[u8]) -> bool {
-    // Latin, Greek, Cyrillic and Chinese letters need no closer look. The loops have no early exit, and are vectorised.
-    let is_lead = |byte: u8| matches!(byte, 0xc2 | 0xcc | 0xcd | 0xd2..=0xe3 | 0xef);
-    let has_lead = || match text.iter().copied().fold(0, u8::max) {
-        ..0xcc => memchr::memchr(0xc2, text).is_some(),
-        _ => text.iter().fold(false, |any, &byte| any | is_lead(byte)),
+    let hides = |char: char| {
+        shown(char) != Some(char) || char.is_whitespace() || "…\u{fffd}".contains(char)
     };
-    !text.is_ascii() && has_lead() && has_changing_char(text)
+    let char_at =
+        |at: usize| text[at..text.len().min(at + 3)].utf8_chunks().next()?.valid().chars().next();
+    // All of those start with one of these bytes.
+    !text.is_ascii() && memchr::memchr3_iter(0xc2, 0xe2, 0xef, text).filter_map(char_at).any(hides)
 }
 
-/// Unicode's quick check for NFC, from a table that also has the characters that are not [`shown`] as they are.
-fn has_changing_char(text: &[u8]) -> bool {
+/// They may part the words of a name, so they are only trimmed from its ends.
+pub(crate) const WIDE_BLANKS: [&str; 2] = ["\u{3000}", "\u{1680}"];
+
+/// A name in Unicode's NFC, if that is another. It is too slow to ask of each cell.
+#[inline]
+pub(crate) fn composed(name: &[u8]) -> Option<Vec<u8>> {
     const CHANGES: u8 = u8::MAX;
+    // Unicode's quick check, several times as fast as the crate's.
     static CLASSES: LazyLock<Vec<u8>> = LazyLock::new(|| {
-        let class = |char: char| match char {
-            '\u{fffd}' | '…' => CHANGES,
-            _ if shown(char) != Some(char) || (char.is_whitespace() && !char.is_ascii()) => CHANGES,
-            _ if is_nfc_quick([char].into_iter()) != IsNormalized::Yes => CHANGES,
-            _ => canonical_combining_class(char),
-        };
-        (0..1 << 16).map(|code| char::from_u32(code).map_or(CHANGES, class)).collect()
+        let is_kept = |&char: &char| is_nfc_quick([char].into_iter()) == IsNormalized::Yes;
+        let class = |code| char::from_u32(code).filter(is_kept).map(canonical_combining_class);
+        (0..1 << 16).map(|code| class(code).unwrap_or(CHANGES)).collect()
     });
+    // Any character before the combining marks stays.
+    let text = name.iter().any(|&byte| byte >= 0xcc).then(|| str::from_utf8(name).ok())??;
     let (classes, mut before) = (&CLASSES[..], 0);
-    text.utf8_chunks().flat_map(|chunk| chunk.valid().chars()).any(|char| {
+    let may_change = text.chars().any(|char| {
         let class = classes.get(char as usize).copied().unwrap_or(CHANGES);
         class == CHANGES || (1..std::mem::replace(&mut before, class)).contains(&class)
-    })
+    });
+    may_change.then(|| String::from_iter(text.nfc()).into_bytes()).filter(|nfc| nfc != name)
 }
 
 /// The two joiners stay, since they change how Persian and emoji look.
@@ -105,12 +110,15 @@ fn shown(char: char) -> Option<char> {
     }
 }
 
-/// A name without the characters that do not show, with plain blanks, and composed as Unicode's NFC.
+/// A name without the characters that do not show, and with plain blanks.
 pub(crate) fn tidy(name: &[u8]) -> Cow<'_, [u8]> {
-    let Some(text) = may_hide(name).then(|| str::from_utf8(name).ok()).flatten() else {
-        return name.trim_ascii().into();
-    };
-    text.chars().filter_map(shown).nfc().collect::<String>().trim().as_bytes().to_vec().into()
+    match (!name.is_ascii()).then(|| str::from_utf8(name)) {
+        Some(Ok(text)) if may_hide(name) => {
+            Vec::from(String::from_iter(text.chars().filter_map(shown)).trim()).into()
+        }
+        Some(Ok(text)) => text.trim().as_bytes().into(),
+        _ => name.trim_ascii().into(),
+    }
 }
 
 /// Drops what pads a field like a blank: no-break spaces, and the BOM of a concatenated file.

@@ -1,8 +1,8 @@
 //! Times, as nanoseconds since 1970 in UTC. That reaches from the year 1678 to 2262.
 
-use std::fmt;
 use std::str::FromStr;
 
+use derive_more::Display;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::fmt::strtime::BrokenDownTime;
@@ -22,15 +22,18 @@ const UNITS: [(&str, usize); 4] = [("s", 9), ("ms", 6), ("us", 3), ("ns", 0)];
 /// | `s`, `ms`, `us`, `ns` | Unix time in that unit |
 /// | `days` | a spreadsheet's days since 1899 |
 /// | a pattern such as `%d/%m/%Y %H:%M` | what `strptime` would |
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Display)]
 pub struct TimeFormat(Spelling);
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Display)]
 enum Spelling {
     #[default]
+    #[display("")]
     Usual,
     /// An index into [`UNITS`].
+    #[display("{}", UNITS[*_0].0)]
     Unix(usize),
+    #[display("days")]
     Days,
     Pattern(String),
 }
@@ -75,17 +78,6 @@ impl FromStr for TimeFormat {
                 Err(Error::options("expected s, ms, us, ns, days, or a pattern such as %d/%m/%Y"))
             }
         }
-    }
-}
-
-impl fmt::Display for TimeFormat {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match &self.0 {
-            Spelling::Usual => "",
-            Spelling::Unix(unit) => UNITS[*unit].0,
-            Spelling::Days => "days",
-            Spelling::Pattern(pattern) => pattern,
-        })
     }
 }
 

@@ -6,6 +6,7 @@ use super::Label;
 use crate::Side;
 use crate::key::Stored;
 use crate::parse::{PENDING, Parsed, RowMark};
+use crate::syntax::composed;
 
 /// One step in the life of a graph whose vertices are named by `V`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,6 +20,10 @@ pub enum Update<V> {
 }
 
 impl<V> Update<V> {
+    pub(super) fn new(is_insert: bool, source: V, target: V) -> Self {
+        if is_insert { Self::Insert(source, target) } else { Self::Delete(source, target) }
+    }
+
     /// Whether it is an insert, and its ends.
     pub(super) fn edge(&self) -> Option<(bool, [&V; 2])> {
         let (Self::Insert(a, b) | Self::Delete(a, b)) = self else { return None };
@@ -43,16 +48,18 @@ impl UpdateBatch {
         let target_side = Side::from_bit(parsed.bipartite.into());
         self.updates.reserve(parsed.edges().len() + parsed.marks.len());
         for index in 0..=parsed.edges().len() {
-            let mut update: Option<fn(Label, Label) -> Update<Label>> = Some(Update::Insert);
-            while let Some((_, mark)) = marks.next_if(|(edge, _)| *edge == index) {
-                match mark {
-                    RowMark::Report => self.updates.push(Update::Report),
-                    RowMark::Removal => update = Some(Update::Delete),
-                    RowMark::LoneVertex => update = None,
-                }
+            let mut own = None;
+            while let Some(&(_, mark)) = marks.next_if(|(edge, _)| *edge == index) {
+                self.add_reports(usize::from(mark == RowMark::Report));
+                own = Some(mark);
             }
-            if let (Some(a), Some(b), Some(update)) = (labels.next(), labels.next(), update) {
-                self.updates.push(update(a, b.on_side(target_side)));
+            let (Some(a), Some(b)) = (labels.next(), labels.next()) else { break };
+            if own != Some(RowMark::LoneVertex) {
+                self.updates.push(Update::new(
+                    own != Some(RowMark::Removal),
+                    a,
+                    b.on_side(target_side),
+                ));
                 self.times.extend(parsed.times.get(index));
                 self.lines.extend(parsed.lines.get(index).map(|line| lines_above + line));
                 self.weights.extend(parsed.weights.get(index));
@@ -92,13 +99,19 @@ impl UpdateBatch {
 
 /// The name of each end of each edge. Those from one entry of a dictionary share their text.
 pub(super) fn labels(parsed: &Parsed) -> Vec<Label> {
-    let of_name = |name: Stored<'_>| match name {
+    let of_name = |name: Stored<'_>, _| match name {
         Stored::Integer(number) => itoa::Buffer::new().format(number).into(),
+        Stored::Text(text)
+            if !parsed.has_exact_names
+                && let Some(text) = composed(text) =>
+        {
+            text[..].into()
+        }
         Stored::Text(text) => Label::from(text),
     };
     let of_id = |&id: &u32| match id {
         PENDING => Label::from(""),
-        _ => itoa::Buffer::new().format(id >> u32::from(parsed.bipartite)).into(),
+        _ => Label::of_small(id >> u32::from(parsed.bipartite)),
     };
     let mut labels = Vec::from_iter(parsed.edges().as_flattened().iter().map(of_id));
     for key in &parsed.keys {

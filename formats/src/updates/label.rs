@@ -30,6 +30,18 @@ enum LabelText {
 }
 
 impl Label {
+    /// It makes the digits in a register, since copying a few from memory would stall.
+    #[inline]
+    pub(super) fn of_small(mut number: u32) -> Self {
+        let (mut digits, mut len, mut bytes) = (0u128, 0, [0; INLINE]);
+        while len == 0 || number > 0 {
+            (digits, len, number) =
+                (digits << 8 | u128::from(b'0' + (number % 10) as u8), len + 1, number / 10);
+        }
+        bytes[..16].copy_from_slice(&digits.to_le_bytes());
+        Self(LabelText::Short { is_right: false, len, bytes })
+    }
+
     /// The name as the input spelled it, less its quotes. The byte 0x1f stands between the parts of a
     /// name from several columns.
     #[inline]

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::Label;
 use super::batch::{UpdateBatch, labels};
-use crate::syntax::{excerpt, is_hexadecimal, plain_integer};
+use crate::syntax::{excerpt, is_hexadecimal, is_plain, plain_integer};
 use crate::{Block, Error, Numbering, Options, Reader};
 
 /// Names come and go for ever, so only those of so many updates are all remembered, and so many unusual ones.
@@ -67,11 +67,11 @@ impl UpdateNames {
     #[inline]
     fn check_spelling(&mut self, name: &Label) -> Result<(), Error> {
         let text = name.as_bytes();
-        if text.len() > LONGEST_REMEMBERED {
+        let is_watched = self.updates < WATCHED_UPDATES;
+        if text.len() > LONGEST_REMEMBERED || (!is_watched && !self.has_unusual && is_plain(text)) {
             return Ok(());
         }
         let usual = name.usual_spelling();
-        let is_watched = self.updates < WATCHED_UPDATES;
         let is_integer = || plain_integer(text.strip_prefix(b"-").unwrap_or(text)).is_some();
         let may_have_twin = || is_integer() || is_hexadecimal(text) || !text.is_ascii();
         self.has_unusual |= usual.is_some();

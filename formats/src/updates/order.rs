@@ -81,7 +81,7 @@ impl TimeOrder {
         };
         let [a, b] = ends.map(|end| Label::from(&end[..]));
         let b = b.on_side(if is_bipartite { Side::Right } else { Side::Left });
-        out.updates.push(if is_insert { Update::Insert(a, b) } else { Update::Delete(a, b) });
+        out.updates.push(Update::new(is_insert, a, b));
         out.times.push(time);
         out.weights.extend(weight);
         self.taken = 0;

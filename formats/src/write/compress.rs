@@ -3,7 +3,7 @@
 //! Any thread can deflate a part of a gzip file. zstd has threads of its own.
 
 use std::io::{self, Write};
-use std::{fmt, mem};
+use std::mem;
 
 use flate2::Crc;
 use flate2::write::DeflateEncoder;
@@ -50,6 +50,8 @@ pub(super) fn deflate(text: &[u8], is_last: bool) -> io::Result<Deflated> {
 }
 
 /// Compresses what is written to it, if a file's name asks for that.
+#[derive(derive_more::Debug)]
+#[debug("Compressor({compression:?})")]
 pub struct Compressor<W> {
     output: W,
     compression: Option<Compression>,
@@ -153,11 +155,5 @@ impl<W: Write> Write for Compressor<W> {
     /// The start of a part stays here until it is whole, or until [`finish`](Self::finish).
     fn flush(&mut self) -> io::Result<()> {
         self.output.flush()
-    }
-}
-
-impl<W> fmt::Debug for Compressor<W> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Compressor").field(&self.compression).finish()
     }
 }

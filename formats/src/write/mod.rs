@@ -21,20 +21,17 @@ mod compress;
 mod format;
 #[cfg(feature = "parquet")]
 mod parquet;
-mod part;
 mod row;
 
-use std::fmt;
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 pub use self::compress::Compressor;
+use self::compress::{Deflated, deflate};
 use self::format::Syntax;
 pub use self::format::TableFormat;
-pub use self::part::{EncodedPart, Part};
-use self::part::{Encoding, PartContent};
 pub use self::row::{Field, Row, RowFormat};
 use crate::Naming;
 
@@ -42,6 +39,8 @@ use crate::Naming;
 const MOST_ZSTD_THREADS: usize = 8;
 
 /// One table on its way to an output, which needs no buffering.
+#[derive(derive_more::Debug)]
+#[debug("Table({format:?})")]
 pub struct Table<'a> {
     output: Compressor<Box<dyn Write + Send + 'a>>,
     format: TableFormat,
@@ -118,10 +117,11 @@ impl<'a> Table<'a> {
     pub fn gather(&mut self, rows: &[u8]) -> io::Result<Vec<Part>> {
         #[cfg(feature = "parquet")]
         if let Some(file) = &mut self.parquet {
-            let part = |(columns, rows)| Part { rows, encoding: Encoding::Parquet(columns) };
-            return Ok(Vec::from_iter(file.gather(rows, false).map(part)));
+            let encode =
+                file.gather(rows, false).map(|encode| move || encode().map(Encoded::Parquet));
+            return Ok(Vec::from_iter(encode.map(|encode| Part(Box::new(encode)))));
         }
-        let part = |rows| Part { rows, encoding: Encoding::Gzip };
+        let part = |text: Vec<_>| Part(Box::new(move || deflate(&text, false).map(Encoded::Gzip)));
         Ok(self.output.gather(rows)?.into_iter().map(part).collect())
     }
 
@@ -132,9 +132,9 @@ impl<'a> Table<'a> {
     /// If the write fails.
     pub fn append(&mut self, part: EncodedPart) -> io::Result<()> {
         match part.0 {
-            PartContent::Gzip(text) => self.output.append(&text),
+            Encoded::Gzip(text) => self.output.append(&text),
             #[cfg(feature = "parquet")]
-            PartContent::Parquet(chunks) => {
+            Encoded::Parquet(chunks) => {
                 let file = self.parquet.as_mut().ok_or(io::ErrorKind::InvalidInput)?;
                 file.append(chunks, &mut self.output)
             }
@@ -160,8 +160,27 @@ impl<'a> Table<'a> {
     }
 }
 
-impl fmt::Debug for Table<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Table").field(&self.format).finish()
+/// Some rows that a [`Table`] has [gathered](Table::gather), which any thread can encode.
+#[derive(derive_more::Debug)]
+pub struct Part(#[debug(skip)] Box<dyn FnOnce() -> io::Result<Encoded> + Send + Sync>);
+
+/// A [`Part`] that is ready to be [appended](Table::append).
+#[derive(derive_more::Debug)]
+pub struct EncodedPart(#[debug(skip)] Encoded);
+
+enum Encoded {
+    Gzip(Deflated),
+    #[cfg(feature = "parquet")]
+    Parquet(parquet::Chunks),
+}
+
+impl Part {
+    /// Compresses the rows, or makes a row group of them.
+    ///
+    /// # Errors
+    ///
+    /// If they are not what the table's [`RowFormat`] writes.
+    pub fn encode(self) -> io::Result<EncodedPart> {
+        self.0().map(EncodedPart)
     }
 }

@@ -13,7 +13,7 @@ use parquet::basic::Type::{BYTE_ARRAY, DOUBLE, INT64};
 use parquet::basic::{Compression, LogicalType, Repetition};
 use parquet::column::writer::{ColumnCloseResult, ColumnWriter, get_column_writer};
 use parquet::data_type::ByteArray;
-use parquet::file::properties::WriterProperties;
+use parquet::file::properties::{WriterProperties, WriterPropertiesPtr};
 use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::{ColumnDescPtr, Type};
 
@@ -29,11 +29,8 @@ pub(super) struct ParquetWriter {
     rows: Vec<u8>,
 }
 
-/// What it takes to encode a row group.
-pub(super) struct GroupEncoder(Vec<ColumnDescPtr>, Arc<WriterProperties>);
-
-/// The pages of one column of a row group, and what the footer says of them.
-pub(super) type EncodedChunk = (Bytes, ColumnCloseResult);
+/// For each column of a row group: its pages, and what the footer says of them.
+pub(super) type Chunks = Vec<(Bytes, ColumnCloseResult)>;
 
 impl ParquetWriter {
     pub(super) fn new(columns: &[OutputColumn]) -> io::Result<Self> {
@@ -57,20 +54,22 @@ impl ParquetWriter {
         Ok(Self { writer, rows: Vec::new() })
     }
 
-    /// Gives a group's rows once it is full, or is the last.
-    pub(super) fn gather(&mut self, rows: &[u8], is_last: bool) -> Option<(GroupEncoder, Vec<u8>)> {
+    /// Gives what encodes a group, once it is full or is the last.
+    pub(super) fn gather(
+        &mut self,
+        rows: &[u8],
+        is_last: bool,
+    ) -> Option<impl FnOnce() -> io::Result<Chunks> + use<>> {
         self.rows.extend_from_slice(rows);
         (self.rows.len() >= if is_last { 1 } else { GROUP_BYTES }).then(|| {
-            let columns = self.writer.schema_descr().columns().to_vec();
-            (GroupEncoder(columns, Arc::clone(self.writer.properties())), take(&mut self.rows))
+            let (columns, rows) =
+                (self.writer.schema_descr().columns().to_vec(), take(&mut self.rows));
+            let properties = Arc::clone(self.writer.properties());
+            move || encode(columns, &properties, rows.into())
         })
     }
 
-    pub(super) fn append(
-        &mut self,
-        chunks: Vec<EncodedChunk>,
-        output: &mut dyn Write,
-    ) -> io::Result<()> {
+    pub(super) fn append(&mut self, chunks: Chunks, output: &mut dyn Write) -> io::Result<()> {
         let mut group = self.writer.next_row_group()?;
         chunks.into_iter().try_for_each(|(pages, about)| group.append_column(&pages, about))?;
         group.close()?;
@@ -78,45 +77,40 @@ impl ParquetWriter {
     }
 
     pub(super) fn finish(mut self, output: &mut dyn Write) -> io::Result<()> {
-        if let Some((columns, rows)) = self.gather(&[], true) {
-            self.append(columns.encode(rows)?, output)?;
+        if let Some(encode) = self.gather(&[], true) {
+            self.append(encode()?, output)?;
         }
         output.write_all(&self.writer.into_inner()?)
     }
 }
 
-impl GroupEncoder {
-    pub(super) fn encode(self, rows: Vec<u8>) -> io::Result<Vec<EncodedChunk>> {
-        let (Self(columns, properties), mut rows) = (self, Bytes::from(rows));
-        let mut values = vec![(Vec::new(), Vec::<ByteArray>::new()); columns.len()];
-        while !rows.is_empty() && !columns.is_empty() {
-            for (column, (words, texts)) in columns.iter().zip(&mut values) {
-                match rows.try_get_u64_le()? {
-                    word if column.physical_type() != BYTE_ARRAY => words.push(word),
-                    len if len <= rows.len() as u64 => {
-                        texts.push(rows.split_to(len as usize).into())
-                    }
-                    _ => return Err(io::ErrorKind::InvalidInput.into()),
-                }
+fn encode(
+    columns: Vec<ColumnDescPtr>,
+    properties: &WriterPropertiesPtr,
+    mut rows: Bytes,
+) -> io::Result<Chunks> {
+    let mut values = vec![(Vec::new(), Vec::<ByteArray>::new()); columns.len()];
+    while !rows.is_empty() && !columns.is_empty() {
+        for (column, (words, texts)) in columns.iter().zip(&mut values) {
+            match rows.try_get_u64_le()? {
+                word if column.physical_type() != BYTE_ARRAY => words.push(word),
+                len if len <= rows.len() as u64 => texts.push(rows.split_to(len as usize).into()),
+                _ => return Err(io::ErrorKind::InvalidInput.into()),
             }
         }
-        let encode = |(column, (words, texts)): (_, (Vec<u64>, Vec<_>))| {
-            let mut pages = TrackedWrite::new(Vec::new());
-            let page_writer = Box::new(SerializedPageWriter::new(&mut pages));
-            let mut writer = get_column_writer(column, Arc::clone(&properties), page_writer);
-            match &mut writer {
-                ColumnWriter::Int64ColumnWriter(it) => {
-                    it.write_batch(cast_slice(&words), None, None)
-                }
-                ColumnWriter::DoubleColumnWriter(it) => {
-                    it.write_batch(cast_slice(&words), None, None)
-                }
-                ColumnWriter::ByteArrayColumnWriter(it) => it.write_batch(&texts, None, None),
-                _ => Ok(0),
-            }?;
-            let about = writer.close()?;
-            Ok((pages.into_inner()?.into(), about))
-        };
-        columns.into_iter().zip(values).map(encode).collect()
     }
+    let encode = |(column, (words, texts)): (_, (Vec<u64>, Vec<_>))| {
+        let mut pages = TrackedWrite::new(Vec::new());
+        let page_writer = Box::new(SerializedPageWriter::new(&mut pages));
+        let mut writer = get_column_writer(column, Arc::clone(properties), page_writer);
+        match &mut writer {
+            ColumnWriter::Int64ColumnWriter(it) => it.write_batch(cast_slice(&words), None, None),
+            ColumnWriter::DoubleColumnWriter(it) => it.write_batch(cast_slice(&words), None, None),
+            ColumnWriter::ByteArrayColumnWriter(it) => it.write_batch(&texts, None, None),
+            _ => Ok(0),
+        }?;
+        let about = writer.close()?;
+        Ok((pages.into_inner()?.into(), about))
+    };
+    columns.into_iter().zip(values).map(encode).collect()
 }

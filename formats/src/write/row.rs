@@ -243,13 +243,5 @@ fn quote(text: &[u8], bytes: &mut Vec<u8>) {
 }
 
 fn json_string(text: &str, bytes: &mut Vec<u8>) {
-    bytes.push(b'"');
-    for byte in text.bytes() {
-        match byte {
-            b'"' | b'\\' => bytes.extend([b'\\', byte]),
-            ..b' ' => _ = write!(bytes, "\\u{byte:04x}"),
-            _ => bytes.push(byte),
-        }
-    }
-    bytes.push(b'"');
+    serde_json::to_writer(bytes, text).expect("memory takes any text");
 }

@@ -1,6 +1,6 @@
 //! What counts as a vertex, and when two spellings are one.
 
-use dynpipe_formats::{Block, ErrorKind, Input, Numbering, Options, Reader};
+use dynpipe_formats::{Block, ErrorKind, Input, Numbering, Options, Reader, Update, UpdateReader};
 
 use crate::graph::read_all;
 use crate::support::{Outcome, asks, exact, path, read, read_with};
@@ -188,4 +188,44 @@ fn rounded_ids_are_refused() {
     read("g.csv", "from,to\n4.5E+17,al\n").refuses("rounded");
     let rows: String = (1..4).map(|id| format!("12345678901234{id}000,{id}\n")).collect();
     read("g.csv", rows).refuses("15 digits");
+}
+
+#[test]
+fn a_name_is_composed_whichever_spelling_comes_first_and_however_long_it_is() {
+    for stem in ["", "a name that no key holds "] {
+        let [composed, apart] =
+            ["\u{304c}\u{e9}", "\u{304b}\u{3099}e\u{301}"].map(|it| format!("{stem}{it}"));
+        for [first, second] in [[&composed, &apart], [&apart, &composed], [&apart, &apart]] {
+            let text = format!("source,target\n{first},ann\nbo,{second}\n{first},cy\n");
+            let edges = format!("{composed}~ann, bo~{composed}, {composed}~cy");
+            assert_eq!(read("a.csv", &text).is(&edges).vertices, 4);
+            read_with("a.csv", &text, &exact())
+                .is(&format!("{first}~ann, bo~{second}, {first}~cy"));
+
+            let mut updates =
+                UpdateReader::new(Input::bytes("a.csv", text.as_bytes()), &Options::default())
+                    .unwrap();
+            assert_eq!(
+                updates.next().unwrap().unwrap()[0],
+                Update::Insert(composed[..].into(), "ann".into())
+            );
+        }
+    }
+}
+
+#[test]
+fn declared_names_stay_exact_beside_a_table_in_either_order() {
+    let gml = "graph [ node [ id 1 label \"e\u{301}\" ] node [ id 2 label \"\u{e9}\" ] edge [ source 1 target 2 ] ]";
+    let mut files = [("a.gml", gml), ("b.csv", "source,target\ne\u{301},bo\n")];
+    for edges in ["e\u{301}~\u{e9}, \u{e9}~bo", "\u{e9}~bo, e\u{301}~\u{e9}"] {
+        let inputs = files.map(|(name, text)| Input::bytes(name, text.as_bytes()));
+        assert_eq!(read_all(inputs, &Options::default()).unwrap().proper_edges(), edges);
+        files.reverse();
+    }
+}
+
+#[test]
+fn a_wide_blank_stays_between_words_and_is_trimmed_from_the_ends() {
+    let text = "source,target\n山田\u{3000}太郎,\u{3000}む\nむ\u{3000},\u{3000}\u{3000}7\n";
+    read("a.csv", text).is("山田\u{3000}太郎~む, む~7");
 }
