@@ -15,15 +15,12 @@ pub struct Flags {
     /// The format of every file
     #[arg(long, value_parser = format_parser())]
     format: Option<Format>,
-
     /// The source and target columns, by name or by number from 1; a+b names an end by two columns
     #[arg(long, value_name = "A,B", value_parser = parse_columns)]
     columns: Option<(Column, Column)>,
-
     /// Take only the rows that pass as edges, such as 'score>=0.9' or 'kind=call' (repeatable)
     #[arg(long = "where", value_name = "CONDITION")]
     conditions: Vec<Condition>,
-
     /// The two columns are separate sets of vertices: customer 7 is not device 7
     #[arg(long)]
     bipartite: bool,
@@ -33,30 +30,24 @@ pub struct Flags {
     /// Every cell is a name as it is spelled: NA, -1, 007 and 7.0 are four vertices
     #[arg(long)]
     exact_names: bool,
-
     /// A list or table of vertices, so that those without edges are counted and labelled
     #[arg(long, value_name = "FILE")]
     vertices: Option<PathBuf>,
-
     /// The column of --vertices that holds the names
     #[arg(long, value_name = "COLUMN", requires = "vertices")]
     vertex_column: Option<Column>,
-
     /// The side of a bipartite graph that --vertices lists
     #[arg(long, value_name = "SIDE", requires = "vertices", value_parser = ["left", "right"])]
     vertex_side: Option<String>,
     /// A missing value (repeatable); a row with one gives only its other vertex
     #[arg(long, value_name = "TEXT", allow_negative_numbers = true)]
     null: Vec<String>,
-
     /// The character between fields, or `tab` or `space`
     #[arg(long, value_name = "CHAR", value_parser = parse_byte)]
     delimiter: Option<u8>,
-
     /// The character that takes away the meaning of the next one, such as \
     #[arg(long, value_name = "CHAR", value_parser = parse_byte)]
     escape: Option<u8>,
-
     /// The encoding of text that has no byte order mark, such as utf-16le or shift_jis
     #[arg(long, value_name = "LABEL", value_parser = parse_encoding)]
     encoding: Option<String>,
@@ -72,11 +63,9 @@ pub struct Flags {
     /// The first row names the columns
     #[arg(long, conflicts_with = "no_header")]
     header: bool,
-
     /// The first row is data
     #[arg(long)]
     no_header: bool,
-
     /// Go on past malformed lines, and report how many there were
     #[arg(long)]
     skip_bad_lines: bool,

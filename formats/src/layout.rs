@@ -173,18 +173,11 @@ impl StatedCount {
 impl Layout {
     /// That of an empty file.
     pub(crate) fn new(name: &str, options: &Options) -> Self {
-        let (name, format, bipartite) =
-            (name.into(), options.format.unwrap_or(Format::Edges), options.bipartite);
+        let (format, bipartite) = (options.format.unwrap_or(Format::Edges), options.bipartite);
+        let (name, delimiter, columns, header) = (name.into(), None, None, None);
         Self {
             options: options.clone(),
-            report: FileReport {
-                name,
-                format,
-                delimiter: None,
-                columns: None,
-                header: None,
-                bipartite,
-            },
+            report: FileReport { name, format, delimiter, columns, header, bipartite },
             body: Body::Empty,
             lines_above: 0,
             parts: 1,

@@ -132,10 +132,8 @@ fn parse_block(
         for column in selection.all_columns() {
             let values = table.read(column, rows.clone()).map_err(Error::unsupported)?;
             if values.len() != rows.len() {
-                return Err(Error::unsupported(format!(
-                    "column {} has the wrong length",
-                    column + 1
-                )));
+                let cause = format!("column {} has the wrong length", column + 1);
+                return Err(Error::unsupported(cause));
             }
             columns[column] = Some(values);
         }

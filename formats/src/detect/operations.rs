@@ -4,6 +4,7 @@ use super::candidates::Candidates;
 use super::columns::simplify;
 use super::sample::SampleRow;
 use super::values::SampleValues;
+use crate::Options;
 use crate::select::{Operations, ValueKind};
 use crate::syntax::operation;
 
@@ -48,7 +49,7 @@ pub(super) fn find(
         let inserts =
             values.iter().any(|word| matches!(&word.to_ascii_lowercase()[..], b"add" | b"insert"));
         if (is_named && adds) || (are_most && adds && removes) {
-            Some((at, Operations::Words))
+            Some((at, strictest(columns.options)))
         } else if is_named
             || (is_possible && removes)
             || (are_most && (is_likely || removes || inserts))
@@ -59,4 +60,9 @@ pub(super) fn find(
                 .then_some((at, Operations::Deletions))
         }
     })
+}
+
+/// A state of format 1 has taken unknown words for inserts.
+pub(super) fn strictest(options: &Options) -> Operations {
+    if options.is_vouched_for { Operations::Removals } else { Operations::Words }
 }

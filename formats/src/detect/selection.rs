@@ -7,7 +7,7 @@ use super::columns::{is_unnamed, known_pair, simplify};
 use super::values::SampleValues;
 use super::{Detection, operations};
 use crate::layout::Body;
-use crate::select::{Operations, Selection, Sieve, Type, ValueKind};
+use crate::select::{Selection, Sieve, Type, ValueKind};
 use crate::syntax::{DecimalMark, excerpt, is_digits, is_integer, is_sentinel, is_unix_time};
 use crate::{Column, Error, Options};
 
@@ -118,12 +118,7 @@ impl Detection<'_, '_> {
         let mut selection = columns.select(ends)?;
         let is_tested = |at| options.is_live && selection.tested().any(|column| column == at);
         let is_free = |at| is_tested(at) || selection.all_columns().all(|column| column != at);
-        selection.operation = match operations::find(columns, is_free) {
-            Some((at, Operations::Words)) if options.is_vouched_for => {
-                Some((at, Operations::Removals))
-            }
-            found => found,
-        };
+        selection.operation = operations::find(columns, is_free);
         let selection = self.with_types(selection, columns)?;
 
         let name = |end: &Vec<usize>| {

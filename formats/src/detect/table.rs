@@ -90,9 +90,7 @@ impl Detection<'_, '_> {
         let mut selection =
             self.choose(&columns, header.is_none().then_some([first, first + 1]))?;
         if starts_with_operation {
-            let words =
-                if options.is_vouched_for { Operations::Removals } else { Operations::Words };
-            selection.operation = Some((0, words));
+            selection.operation = Some((0, operations::strictest(options)));
         } else if comments.is_dynamic && options.format.is_none() {
             selection.operation = Some((2, Operations::Removals));
         }

@@ -16,14 +16,6 @@ pub(super) struct Parser<'a> {
     has_had_graph: bool,
 }
 
-enum GmlToken {
-    Open,
-    Close,
-    Word(Vec<u8>),
-    Text(Vec<u8>),
-    End,
-}
-
 /// A key and its value, which is nothing for a list that has just been opened.
 type Pair = (Vec<u8>, Option<Vec<u8>>);
 
@@ -110,63 +102,53 @@ impl<'a> Parser<'a> {
     }
 
     fn skip_list(&mut self) -> Result<(), Error> {
-        let mut depth = 1u64;
+        let mut depth = 1i64;
         while depth > 0 {
-            match self.token()? {
-                GmlToken::Open => depth += 1,
-                GmlToken::Close => depth -= 1,
-                GmlToken::End => return Err(self.truncated()),
-                GmlToken::Word(_) | GmlToken::Text(_) => {}
-            }
+            let token = self.token()?.ok_or_else(|| self.truncated())?;
+            depth += i64::from(token == b"[") - i64::from(token == b"]");
         }
         Ok(())
     }
 
     /// Nothing at the end of the list, or of the file if it is in none.
     fn pair(&mut self, is_in_list: bool) -> Result<Option<Pair>, Error> {
-        let misplaced =
-            |at: &Self, what: &str| Err(at.refuse(&format!("{what} stands where a key should")));
-        let key = match self.token()? {
-            GmlToken::Close if is_in_list => return Ok(None),
-            GmlToken::End if is_in_list => return Err(self.truncated()),
-            GmlToken::End => return Ok(None),
-            GmlToken::Word(key) if key[0].is_ascii_alphabetic() || key[0] == b'_' => key,
-            GmlToken::Word(other) | GmlToken::Text(other) => {
-                return misplaced(self, &format!("`{}`", excerpt(&other)));
-            }
-            GmlToken::Open | GmlToken::Close => return misplaced(self, "a bracket"),
+        let Some(key) = self.token()? else {
+            return if is_in_list { Err(self.truncated()) } else { Ok(None) };
         };
-        match self.token()? {
-            GmlToken::Open => Ok(Some((key, None))),
-            GmlToken::Word(value) | GmlToken::Text(value) => Ok(Some((key, Some(value)))),
-            GmlToken::End => Err(self.truncated()),
-            GmlToken::Close => {
-                Err(self.refuse(&format!("the key `{}` has no value", excerpt(&key))))
+        let cause = match key[0] {
+            b']' if is_in_list => return Ok(None),
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' => {
+                match &self.token()?.ok_or_else(|| self.truncated())?[..] {
+                    b"]" => format!("the key `{}` has no value", excerpt(&key)),
+                    value => return Ok(Some((key, (value != b"[").then(|| unescape(value))))),
+                }
             }
-        }
+            b'[' | b']' => "a bracket stands where a key should".into(),
+            _ => format!("`{}` stands where a key should", excerpt(&unescape(&key))),
+        };
+        Err(self.refuse(&cause))
     }
 
-    fn token(&mut self) -> Result<GmlToken, Error> {
-        loop {
-            self.take_while(|byte| byte.is_ascii_whitespace(), false)?;
-            let is_in_word = |byte: u8| !byte.is_ascii_whitespace() && !b"[]\"".contains(&byte);
-            match self.peek()? {
-                None => return Ok(GmlToken::End),
-                Some(b'#') => _ = self.take_while(|byte| byte != b'\n' && byte != b'\r', false)?,
-                Some(bracket @ (b'[' | b']')) => {
-                    self.source.consume(1);
-                    return Ok(if bracket == b'[' { GmlToken::Open } else { GmlToken::Close });
-                }
-                Some(b'"') => {
-                    self.source.consume(1);
-                    let text = self.take_while(|byte| byte != b'"', true)?;
-                    self.peek()?.ok_or_else(|| self.truncated())?;
-                    self.source.consume(1);
-                    return Ok(GmlToken::Text(unescape(text)));
-                }
-                Some(_) => return self.take_while(is_in_word, true).map(GmlToken::Word),
-            }
+    /// A bracket, a word, or a text with its opening quote. Nothing at the end of the file.
+    fn token(&mut self) -> Result<Option<Vec<u8>>, Error> {
+        self.take_while(|byte| byte.is_ascii_whitespace(), None)?;
+        while self.peek()? == Some(b'#') {
+            self.take_while(|byte| byte != b'\n' && byte != b'\r', None)?;
+            self.take_while(|byte| byte.is_ascii_whitespace(), None)?;
         }
+        let Some(mut token) = self.peek()?.map(|first| vec![first]) else { return Ok(None) };
+        self.source.consume(1);
+        if token == b"\"" {
+            self.take_while(|byte| byte != b'"', Some(&mut token))?;
+            self.peek()?.ok_or_else(|| self.truncated())?;
+            self.source.consume(1);
+        } else if !b"[]".contains(&token[0]) {
+            self.take_while(
+                |byte| !byte.is_ascii_whitespace() && !b"[]\"".contains(&byte),
+                Some(&mut token),
+            )?;
+        }
+        Ok(Some(token))
     }
 
     fn peek(&mut self) -> Result<Option<u8>, Error> {
@@ -174,18 +156,20 @@ impl<'a> Parser<'a> {
         Ok(self.source.peek(1).map_err(|error| error.at_line(line))?.first().copied())
     }
 
-    /// Gives the bytes that it has passed, if it `keeps` them.
-    fn take_while(&mut self, test: impl Fn(u8) -> bool, keeps: bool) -> Result<Vec<u8>, Error> {
-        let mut kept = Vec::new();
+    fn take_while(
+        &mut self,
+        test: impl Fn(u8) -> bool,
+        mut kept: Option<&mut Vec<u8>>,
+    ) -> Result<(), Error> {
         while self.peek()?.is_some_and(&test) {
             let len = self.source.unread().iter().take_while(|&&byte| test(byte)).count();
-            kept.extend(&self.source.unread()[..if keeps { len } else { 0 }]);
-            if kept.len() >= MAX_LINE_BYTES {
+            kept.iter_mut().for_each(|kept| kept.extend(&self.source.unread()[..len]));
+            if kept.as_ref().is_some_and(|kept| kept.len() >= MAX_LINE_BYTES) {
                 return Err(too_long().at_line(self.source.line_number()));
             }
             self.source.consume(len);
         }
-        Ok(kept)
+        Ok(())
     }
 
     fn truncated(&self) -> Error {
@@ -197,11 +181,9 @@ impl<'a> Parser<'a> {
     }
 }
 
-/// Resolves `&quot;`, `&#233;` and the like. Any other `&` stands for itself.
-fn unescape(text: Vec<u8>) -> Vec<u8> {
-    if !text.contains(&b'&') {
-        return text;
-    }
+/// The value of a token. A text has its `&quot;`, `&#233;` and the like resolved, and any other `&` is itself.
+fn unescape(token: &[u8]) -> Vec<u8> {
+    let [b'"', text @ ..] = token else { return token.into() };
     let mut parts = text.split(|&byte| byte == b'&');
     let mut plain = parts.next().unwrap_or_default().to_vec();
     for part in parts {

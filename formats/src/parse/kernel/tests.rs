@@ -48,12 +48,6 @@ fn name(rng: &mut Rng) -> String {
         .clone()
 }
 
-/// The test harness hides what `eprintln` prints, but not this.
-fn say_which_ran(test: &str) {
-    let kernels = Vec::from_iter(Kernel::available());
-    writeln!(io::stderr(), "{test}: the kernels that ran are {kernels:?}").unwrap();
-}
-
 /// The edges, the bits of their weights, the names of their ends, and the report.
 type Outcome = Result<(Vec<[u32; 2]>, Vec<u64>, Vec<String>, Report), Error>;
 
@@ -73,9 +67,28 @@ fn read(text: &[u8], options: &Options, kernel: Option<Kernel>) -> Outcome {
     Ok((edges, weights, names, report))
 }
 
+/// The lines under their top, with a few bytes changed, added or dropped.
+fn damaged(rng: &mut Rng, top: &str, lines: String) -> Vec<u8> {
+    let mut text = (top.to_owned() + &lines).into_bytes();
+    for _ in 0..rng.u8(..6) {
+        let (at, byte) = (rng.usize(top.len()..text.len()), DAMAGE[rng.usize(..DAMAGE.len())]);
+        text.splice(at..at + rng.usize(..2), rng.bool().then_some(byte));
+    }
+    text
+}
+
+fn assert_kernels_agree(text: &[u8], options: &Options, seed: u64) {
+    let expected = read(text, options, None);
+    for kernel in Kernel::available() {
+        assert_eq!(read(text, options, Some(kernel)), expected, "{kernel:?}, seed {seed}");
+    }
+}
+
 #[test]
 fn kernels_agree_with_the_grammars_on_damaged_lines() {
-    say_which_ran("parsing");
+    // The test harness hides what `eprintln` prints, but not this.
+    let kernels = Vec::from_iter(Kernel::available());
+    writeln!(io::stderr(), "parsing: the kernels that ran are {kernels:?}").unwrap();
     for seed in 0..2000 {
         let rng = &mut Rng::with_seed(seed);
         let (format, top, line) = LAYOUTS[seed as usize % LAYOUTS.len()];
@@ -85,39 +98,20 @@ fn kernels_agree_with_the_grammars_on_damaged_lines() {
             true => fill(line, [name(rng), name(rng)]),
             false => fill(line, [number(rng, digits.min(7)), number(rng, digits)]),
         });
-        let mut text = (top.to_owned() + &lines.collect::<String>()).into_bytes();
-        for _ in 0..rng.u8(..6) {
-            let (at, byte) = (rng.usize(top.len()..text.len()), DAMAGE[rng.usize(..DAMAGE.len())]);
-            text.splice(at..at + rng.usize(..2), rng.bool().then_some(byte));
-        }
+        let lines = lines.collect();
+        let text = damaged(rng, top, lines);
         let options = Options::default()
             .format(format)
             .skip_bad_lines(rng.bool())
             .null(["u7", "7"][rng.usize(..8) / 7])
             .bipartite(format == Format::Edges && rng.bool());
-        let expected = read(&text, &options, None);
-        for kernel in Kernel::available() {
-            assert_eq!(read(&text, &options, Some(kernel)), expected, "{kernel:?}, seed {seed}");
-        }
+        assert_kernels_agree(&text, &options, seed);
     }
 }
 
 #[test]
 fn kernels_agree_with_the_grammar_on_weights() {
-    const WEIGHTS: [&str; 12] = [
-        "0",
-        "17",
-        "-3",
-        "2.5",
-        "1e3",
-        "+4",
-        "-0",
-        "-0.0",
-        "007",
-        "12345678",
-        "123456789",
-        "123456789012345678901",
-    ];
+    const WEIGHTS: &str = "0 17 -3 2.5 1e3 +4 -0 -0.0 007 12345678 123456789 123456789012345678901";
     const LINES: [(&str, &str); 10] = [
         ("%%MatrixMarket matrix coordinate real general\n999 999 200\n", "< > =\n"),
         ("p sp 999 200\n", "a < > =\n"),
@@ -133,21 +127,16 @@ fn kernels_agree_with_the_grammar_on_weights() {
     for seed in 0..600 {
         let (rng, (top, line)) = (&mut Rng::with_seed(seed), LINES[seed as usize % LINES.len()]);
         let lines = (0..200).map(|_| {
-            fill(line, [number(rng, 3), number(rng, 3)]).replace('=', WEIGHTS[rng.usize(..12)])
+            fill(line, [number(rng, 3), number(rng, 3)])
+                .replace('=', WEIGHTS.split(' ').nth(rng.usize(..12)).unwrap())
         });
-        let mut text = (top.to_owned() + &lines.collect::<String>()).into_bytes();
-        for _ in 0..rng.u8(..6) {
-            let (at, byte) = (rng.usize(top.len()..text.len()), DAMAGE[rng.usize(..DAMAGE.len())]);
-            text.splice(at..at + rng.usize(..2), rng.bool().then_some(byte));
-        }
+        let lines = lines.collect();
+        let text = damaged(rng, top, lines);
         let mut options = Options::default().weighted(true).skip_bad_lines(rng.bool());
         if !top.is_empty() && rng.u8(..4) == 0 {
             options = options.condition("weight>3".parse().unwrap());
         }
-        let expected = read(&text, &options, None);
-        for kernel in Kernel::available() {
-            assert_eq!(read(&text, &options, Some(kernel)), expected, "{kernel:?}, seed {seed}");
-        }
+        assert_kernels_agree(&text, &options, seed);
     }
 }
 

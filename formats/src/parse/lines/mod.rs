@@ -1,8 +1,7 @@
 //! The formats that have no columns: a record is one line, and the file's top says how many there are.
 
-mod coordinates;
 mod lists;
-mod metis;
+mod numbered;
 mod pajek;
 
 use self::pajek::Section;
