@@ -34,7 +34,8 @@ impl<'a, F: FnMut(&str, &'a str)> Visitor<'a> for Members<F> {
 
 /// Hands `take` each key of an object, with its value as it is written. False if the line is no object.
 pub(crate) fn for_each_member<'a>(line: &'a [u8], take: impl FnMut(&str, &'a str)) -> bool {
-    let mut json = serde_json::Deserializer::from_slice(unpad(line));
+    let Ok(line) = str::from_utf8(unpad(line)) else { return false };
+    let mut json = serde_json::Deserializer::from_str(line);
     json.deserialize_map(Members(take)).and_then(|()| json.end()).is_ok()
 }
 

@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use memchr::memchr;
+use memchr::{memchr, memchr2, memrchr, memrchr2};
 
-use super::lines::{is_blank, last_line_end, past_line_end};
+use super::lines::{is_blank, last_line_end, line_at, past_line_end};
 use super::swar;
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -93,24 +93,36 @@ impl Dialect {
     /// The length of the records that are sure to be whole, whatever follows the text.
     pub(crate) fn last_record_end(&self, text: &[u8]) -> Option<usize> {
         let text = &text[..last_line_end(text)?];
-        if !self.multiline {
-            return Some(text.len());
-        }
-        // Only a quote or an escape can hide a line end, so only records with one need splitting.
+        let is_whole = !self.multiline || self.closes_last_quote(text);
+        let open = if is_whole { None } else { self.open_record(text) };
+        Some(open.unwrap_or(text.len())).filter(|&end| end > 0)
+    }
+
+    /// Whether the last line with a quote ends a record, both if it starts one and if it starts inside a quoted
+    /// field. Most do, and then the lines above need no look.
+    fn closes_last_quote(&self, text: &[u8]) -> bool {
+        let Some(quote) = memrchr(b'"', text).filter(|_| self.escape.is_none()) else {
+            return false;
+        };
+        let start = memrchr2(b'\n', b'\r', &text[..quote]).map_or(0, |end| end + 1);
+        let line = &text[start..line_at(text, quote).1];
+        self.open_record(line).is_none() && self.open_record(&[b"\"\n", line].concat()).is_none()
+    }
+
+    /// The start of a record that goes on past the last line.
+    fn open_record(&self, text: &[u8]) -> Option<usize> {
         let mut at = 0;
-        let escape = self.escape.unwrap_or(b'"');
-        while let Some(found) = memchr::memchr2(b'"', escape, &text[at..]) {
-            let before = &text[at..at + found];
+        loop {
+            // Only a quote or an escape can hide a line end, so only records with one need splitting.
+            let before = &text[at..at + memchr2(b'"', self.escape.unwrap_or(b'"'), &text[at..])?];
             let start =
-                at + before.iter().rposition(|&byte| is_line_end(byte)).map_or(0, |i| i + 1);
+                at + before.iter().rposition(|&it| is_line_end(it)).map_or(0, |end| end + 1);
             let mut end = start;
-            let record = self.split(text, start, |field| end = field.span.end);
+            at = self.split(text, start, |field| end = field.span.end).next;
             if end == text.len() {
-                return (start > 0).then_some(start);
+                return Some(start);
             }
-            at = record.next;
         }
-        Some(text.len())
     }
 
     #[inline(always)]
@@ -215,4 +227,19 @@ impl Dialect {
         record.fault.get_or_insert((QuoteFault::TextAfter, record.fields));
         self.bare_field(text, end, record)
     }
+}
+
+#[test]
+fn the_last_quote_tells_what_all_the_records_would() {
+    let (random, mut told) = (&mut fastrand::Rng::with_seed(1), 0);
+    for delimiter in b",\t ".repeat(10_000) {
+        let bytes = (0..random.usize(..24)).map(|_| b"\"\"\"aa,,\t \n\r"[random.usize(..11)]);
+        let text = Vec::from_iter(bytes.chain([b'\n']));
+        let dialect = Dialect { delimiter, multiline: true, ..Dialect::default() };
+        if dialect.closes_last_quote(&text) {
+            assert_eq!(dialect.open_record(&text), None, "{}", text.escape_ascii());
+            told += 1;
+        }
+    }
+    assert!(told > 5000, "{told}");
 }
