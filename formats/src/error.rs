@@ -97,7 +97,7 @@ impl Error {
 
     /// For a format whose feature was left out of the build.
     #[cfg(not(all(feature = "graphml", feature = "parquet")))]
-    pub(crate) fn not_built(format: impl fmt::Display) -> Self {
+    pub(crate) fn not_built(format: impl std::fmt::Display) -> Self {
         Self::unsupported(format!("this build lacks the feature `{format}`"))
     }
 

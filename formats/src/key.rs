@@ -25,7 +25,7 @@ pub(crate) const SHORT: usize = 11;
 /// The parts of the first byte. Its low bits are the length of a short text, or one of two kinds.
 const ALWAYS_SET: u8 = 0x80;
 const RIGHT_SIDE: u8 = 0x40;
-/// The name is not composed, and must not be taken for the one that is.
+/// Keeps an exact name from finding an alias with the same bytes, which leads to the composed name.
 pub(crate) const VERBATIM: u64 = 0x20;
 const KIND: u8 = 0x0f;
 const INTEGER: u8 = 12;

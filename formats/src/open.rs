@@ -18,7 +18,9 @@ use crate::{Error, Input, Options, markup};
 pub(crate) struct OpenFile<'a> {
     pub content: Content<'a>,
     pub layout: Arc<Layout>,
+    /// Where the next block starts.
     pub position: LineContext,
+    /// A regular file, for whoever goes on to read it by offset.
     pub file: Option<Arc<File>>,
     /// If the input holds its text as it is: the bytes from the first record on that detection has looked at.
     pub plain: Option<Range<u64>>,
@@ -72,7 +74,7 @@ impl Opener {
         let mut is_plain = unpacked.is_none();
         let stream = match (unpacked, &file) {
             (Some(text), _) => text,
-            (None, Some(file)) => progress.watch(file_from(Arc::clone(file), size, 0)),
+            (None, Some(file)) => progress.watch(file_from(file.clone(), size, 0)),
             (None, None) => progress.watch(input.open().map_err(Error::io)?.0),
         };
         let Decoded { text, start, was_encoded } =

@@ -27,7 +27,7 @@ pub struct Reader<'a> {
     has_loader: bool,
     lanes: usize,
     unpacking_threads: usize,
-    /// Its index, and how many there are. Each share opens every file, so all detect the same layouts.
+    /// The index of this reader's share, and the number of shares. Each opens every file, so all detect the same layouts.
     share: [usize; 2],
 }
 

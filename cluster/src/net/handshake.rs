@@ -21,7 +21,7 @@ pub(super) const TAG_BYTES: usize = 16;
 
 const PROTOCOL: &str = "Noise_NNpsk0_25519_AESGCM_SHA256";
 /// Each side opens with this and its index, in the clear, so that a refusal can name a host.
-const MAGIC: [u8; 8] = *b"dynpipe\x02";
+const MAGIC: [u8; 8] = *b"dynpipe\x03";
 const OPENING_BYTES: usize = MAGIC.len() + 8;
 /// A public key, and a sealed hello.
 const MESSAGE_BYTES: usize = 32 + (2 * 32 + 2 * 8) + TAG_BYTES;

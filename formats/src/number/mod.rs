@@ -106,7 +106,7 @@ impl Numbering {
 
     /// Like [`number`](Self::number), but leaves the looking up of names to a
     /// [resolver](Self::resolver), which can run on any thread and in any order. Which id a name
-    /// gets then depends on the threads, and a few ids stay unused.
+    /// gets then depends on the threads, and each leaves a few unused.
     ///
     /// ```
     /// use dynpipe_formats::{Block, Input, Numbering, Options, Reader};

@@ -2,6 +2,9 @@
 //!
 //! The table's value for a short key is the name's place and the key's tail. For a long key it is
 //! the offset of the text in the store. Both count from 1, since zero means an empty slot.
+//!
+//! A name is checked for Unicode composition only when the table lacks it. If it is not composed, it goes in as an
+//! *alias*, whose value leads to the place of the composed name.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -22,6 +25,8 @@ const AHEAD: usize = 32;
 /// How many places and words a resolver claims at a time, so that it seldom writes a shared line.
 const CLAIMED_PLACES: usize = 64;
 const CLAIMED_WORDS: usize = 512;
+/// An alias takes a slot and leaves an id unused, so none is added beyond this place.
+const LAST_ALIAS_PLACE: usize = 1 << 20;
 
 /// Gives ids to the names in blocks that
 /// [`Numbering::number_in_order`](crate::Numbering::number_in_order) has taken.
@@ -178,14 +183,15 @@ impl Resolver {
 
     /// The place of a name that is probably new.
     fn add(&mut self, table: &ProbeTable, key: &Key, long: &LongTexts) -> u32 {
-        // A name that is not composed leads to the place of the one that is, so each is checked only once.
         let alias_of = key.with_name(long, |name, side| {
             let (Stored::Text(text), true) = (name, self.composes) else { return None };
             let mut long = LongTexts::default();
             let key = Key::text(0, side, &composed(text)?, &mut long);
             Some(self.add(table, &key, &long) as usize)
         });
-        if self.places.is_empty() {
+        if let Some(place) = alias_of.filter(|_| self.places.start > LAST_ALIAS_PLACE) {
+            return place as u32;
+        } else if self.places.is_empty() {
             self.places = self.shared.store.entries.claim(CLAIMED_PLACES);
             table.make_room(self.places.end);
         }

@@ -140,7 +140,7 @@ impl NameStore {
         self.len
     }
 
-    /// Nothing for a place that a thread claimed and did not need.
+    /// Nothing for a place that an alias has used up, or that a thread claimed and did not need.
     #[inline]
     pub(super) fn get(&self, place: usize) -> Option<(Stored<'_>, Side)> {
         let (segment, offset) = locate(place);

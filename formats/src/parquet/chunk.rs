@@ -152,5 +152,5 @@ impl ChunkReader {
 }
 
 fn lacks_values() -> ParquetError {
-    damaged("a page does not hold the values that it states")
+    damaged("a page does not hold the values that it states, or one is out of range")
 }

@@ -49,7 +49,7 @@ impl Encoded {
         Some(self.fixed(N)?.as_chunks().0.iter().copied().map(read).collect())
     }
 
-    /// `read` takes a value's first bytes, of which a delta may have more.
+    /// Deltas are summed in 64 bits, and cut to the `N` bytes that `read` takes.
     pub(super) fn integers<const N: usize>(
         self,
         read: impl Fn([u8; N]) -> i64,
@@ -80,7 +80,12 @@ impl Encoded {
         let (count, mut rest) = (self.count, &self.bytes[..]);
         match (self.encoding, width) {
             (Encoding::DELTA_BYTE_ARRAY, _) => prefixed_texts(&self.bytes, count),
-            (_, Some(width)) if count.checked_mul(width as usize) != Some(rest.len()) => None,
+            // More bytes than values show damage, but fastparquet pads its pages with zeros.
+            (_, Some(width))
+                if rest.get(count.checked_mul(width as usize)?..)?.iter().any(|&it| it != 0) =>
+            {
+                None
+            }
             (_, Some(width)) => {
                 adjacent(self.fixed(width as usize)?, (0..count).map(|_| width.into()))
             }

@@ -1,22 +1,22 @@
 //! The bytes of a Parquet file, which several threads read at once by offset.
 
 use std::fs::File;
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Read};
 use std::sync::Arc;
 
 use bytes::Bytes;
 use parquet::file::reader::{ChunkReader, Length};
-use positioned_io::{Cursor, ReadAt, Size};
+use rapidgzip_core::ReadAt;
 
 use super::{Result, damaged};
 use crate::Input;
+use crate::stream::{Stream, file_from};
 
 /// Enough for the header of most pages.
 const HEADER_BYTES: usize = 512;
 
 /// The bytes and their number. The crate's own reader for files seeks, which threads cannot do side by side.
-#[derive(Clone)]
-pub(super) struct Storage(Arc<dyn ReadAt + Send + Sync>, u64);
+pub(super) struct Storage(Arc<dyn ReadAt>, u64);
 
 impl Storage {
     pub(super) fn open(input: &Input<'_>) -> io::Result<Self> {
@@ -24,14 +24,8 @@ impl Storage {
             // A copy, since blocks may outlive the input.
             return Ok(Self(Arc::new(input.as_bytes().to_vec()), input.as_bytes().len() as u64));
         };
-        let len = file.size()?.unwrap_or(0);
+        let len = file.metadata()?.len();
         Ok(Self(Arc::new(file), len))
-    }
-}
-
-impl ReadAt for Storage {
-    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        if offset < self.1 { self.0.read_at(offset, buffer) } else { Ok(0) }
     }
 }
 
@@ -42,10 +36,10 @@ impl Length for Storage {
 }
 
 impl ChunkReader for Storage {
-    type T = BufReader<Cursor<Self>>;
+    type T = BufReader<Stream<'static>>;
 
     fn get_read(&self, offset: u64) -> Result<Self::T> {
-        Ok(BufReader::with_capacity(HEADER_BYTES, Cursor::new_pos(self.clone(), offset)))
+        Ok(BufReader::with_capacity(HEADER_BYTES, file_from(Arc::clone(&self.0), self.1, offset)))
     }
 
     fn get_bytes(&self, offset: u64, len: usize) -> Result<Bytes> {
@@ -53,7 +47,7 @@ impl ChunkReader for Storage {
             return Err(damaged("a part lies beyond the end of the file"));
         }
         let mut bytes = vec![0; len];
-        self.read_exact_at(offset, &mut bytes)?;
+        file_from(Arc::clone(&self.0), self.1, offset).read_exact(&mut bytes)?;
         Ok(bytes.into())
     }
 }

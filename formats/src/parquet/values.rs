@@ -9,7 +9,7 @@ use parquet::schema::types::ColumnDescriptor;
 
 use super::encodings::{Encoded, Texts};
 use crate::select::Cell;
-use crate::syntax::may_hide;
+use crate::syntax::{may_hide, tidy};
 
 /// The most digits of a decimal that fits 128 bits.
 const MOST_DIGITS: i32 = 38;
@@ -179,16 +179,21 @@ fn join<T>(
     Some(DecodedValues::Text(Texts(text.into(), spans)))
 }
 
-/// Older writers do not say that their text is text. A value with a control character is none.
+/// Older writers do not say that their text is text. Each value is judged alone, so that all pages and files agree.
 fn text_or_hex(texts: Texts) -> Option<DecodedValues> {
-    let is_shown = |&byte: &u8| byte >= b' ' || byte.is_ascii_whitespace();
-    let is_text = |bytes: &[u8]| str::from_utf8(bytes).is_ok() && bytes.iter().all(is_shown);
+    let is_text =
+        |bytes: &[u8]| str::from_utf8(bytes).is_ok() && bytes.iter().all(|&it| it >= b' ');
     if texts.iter(0..texts.1.len()).all(is_text) {
         return Some(DecodedValues::Text(texts));
     }
-    join(texts.iter(0..texts.1.len()), |value, text| match is_text(value) {
-        true => text.write_str(str::from_utf8(value).ok()?).ok(),
-        false => binary(value, Meaning::Bytes, text),
+    join(texts.iter(0..texts.1.len()), |value, text| {
+        // Among binary values, one that would be trimmed is another of them.
+        if is_text(value) && *tidy(value) == *value {
+            return text.write_str(str::from_utf8(value).ok()?).ok();
+        }
+        // The digits of a few bytes could be the text of others.
+        text.push_str(if value.len() < 8 { "0x" } else { "" });
+        binary(value, Meaning::Bytes, text)
     })
 }
 

@@ -28,6 +28,7 @@ pub(crate) struct EntryEnds {
 }
 
 impl EntryEnds {
+    #[cfg(feature = "parquet")]
     pub(crate) fn new(ids: EntryIds) -> Self {
         Self { is_asked_for: vec![false; ids.len()], ids, ..Self::default() }
     }

@@ -122,6 +122,7 @@ impl Selection {
         own_cell: impl Fn(usize) -> Cell<'a>,
         [first, second]: &'a mut [Vec<u8>; 2],
     ) -> Result<SelectedRow<'a>, LineError> {
+        // Only an argument can have this attribute.
         let cell = std::convert::identity(
             #[inline(always)]
             |column| {

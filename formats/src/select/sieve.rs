@@ -1,4 +1,6 @@
 //! Tells at a glance that a cell is a name just as it stands, which nearly all are.
+//!
+//! Composition is left to the table of names, which checks each name only once.
 
 use super::types::{End, FOOTERS, Type, ValueKind};
 use crate::syntax::{

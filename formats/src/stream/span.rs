@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use memchr::memchr2;
-use positioned_io::ReadAt;
+use rapidgzip_core::ReadAt;
 
 use super::decode::{Stream, from_fn};
 use super::progress::Progress;
@@ -130,7 +130,7 @@ impl Span {
         while len < wanted {
             let (room, at) = (&mut buffer[len..], offset + len as u64);
             let more = match self.file {
-                Seekable::File(ref file) => read_at(file, self.size, at, room)?,
+                Seekable::File(ref file) => read_at(&**file, self.size, at, room)?,
                 Seekable::Bytes(index) if index < lent.len() => lent[index].read_at(at, room)?,
                 Seekable::Bytes(_) => return Err(io::Error::other("the block needs its loader")),
             };
@@ -142,14 +142,15 @@ impl Span {
 }
 
 /// The bytes of a file from an offset on, which fail if it ends before the size that it had.
-pub(crate) fn file_from(file: Arc<File>, size: u64, mut offset: u64) -> Stream<'static> {
-    from_fn(move |buffer| read_at(&file, size, offset, buffer).inspect(|&len| offset += len as u64))
+pub(crate) fn file_from(file: Arc<dyn ReadAt>, size: u64, mut offset: u64) -> Stream<'static> {
+    from_fn(move |buffer| {
+        read_at(&*file, size, offset, buffer).inspect(|&len| offset += len as u64)
+    })
 }
 
 /// Fails if a file that had `size` ends early. Those of sysfs all claim a page.
-fn read_at(file: &File, size: u64, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-    let is_sysfs =
-        || matches!(size, 4096 | 65_536) && file.metadata().is_ok_and(|it| it.len() == size);
+fn read_at(file: &dyn ReadAt, size: u64, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+    let is_sysfs = || matches!(size, 4096 | 65_536) && file.len().is_ok_and(|len| len == size);
     match file.read_at(offset, buffer) {
         Err(error) if error.kind() == io::ErrorKind::Interrupted => {
             read_at(file, size, offset, buffer)

@@ -64,8 +64,8 @@ pub(crate) fn whole_float(cell: &[u8]) -> Option<i64> {
         .then_some(value as i64)
 }
 
-/// Whether a text has a character that [`tidy`] may change, other than one of the [`WIDE_BLANKS`], or the mark of a
-/// broken or shortened name.
+/// Whether a text has a character that does not show, an unusual blank other than the [`WIDE_BLANKS`], or the
+/// mark of a broken or shortened name.
 #[inline]
 pub(crate) fn may_hide(text: &[u8]) -> bool {
     let hides = |char: char| {
@@ -80,7 +80,7 @@ pub(crate) fn may_hide(text: &[u8]) -> bool {
 /// They may part the words of a name, so they are only trimmed from its ends.
 pub(crate) const WIDE_BLANKS: [&str; 2] = ["\u{3000}", "\u{1680}"];
 
-/// A name in Unicode's NFC, if that is another. It is too slow to ask of each cell.
+/// The NFC form of a name, if it differs.
 #[inline]
 pub(crate) fn composed(name: &[u8]) -> Option<Vec<u8>> {
     const CHANGES: u8 = u8::MAX;
@@ -110,15 +110,16 @@ fn shown(char: char) -> Option<char> {
     }
 }
 
-/// A name without the characters that do not show, and with plain blanks.
+/// A name without the characters that do not show, with plain blanks, and [`composed`].
 pub(crate) fn tidy(name: &[u8]) -> Cow<'_, [u8]> {
-    match (!name.is_ascii()).then(|| str::from_utf8(name)) {
+    let name: Cow<'_, [u8]> = match (!name.is_ascii()).then(|| str::from_utf8(name)) {
         Some(Ok(text)) if may_hide(name) => {
             Vec::from(String::from_iter(text.chars().filter_map(shown)).trim()).into()
         }
         Some(Ok(text)) => text.trim().as_bytes().into(),
-        _ => name.trim_ascii().into(),
-    }
+        _ => return name.trim_ascii().into(),
+    };
+    composed(&name).map_or(name, Cow::from)
 }
 
 /// Drops what pads a field like a blank: no-break spaces, and the BOM of a concatenated file.

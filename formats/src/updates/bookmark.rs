@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::sync::Arc;
 
-use positioned_io::ReadAt;
+use rapidgzip_core::ReadAt;
 use serde::{Deserialize, Serialize};
 
 use super::order::TimeOrder;
@@ -81,7 +81,7 @@ pub(super) struct Place {
 pub(super) fn checksum(file: &File, offset: u64) -> Option<u32> {
     let (mut sum, mut bytes) = (crc32fast::Hasher::new(), [0; CHECKED_BYTES]);
     for start in [0, offset.checked_sub(CHECKED_BYTES as u64)?] {
-        file.read_exact_at(start, &mut bytes).ok().map(|()| sum.update(&bytes))?;
+        (file.read_at(start, &mut bytes).ok()? == CHECKED_BYTES).then(|| sum.update(&bytes))?;
     }
     Some(sum.finalize())
 }

@@ -236,7 +236,7 @@ impl<'a> UpdateReader<'a> {
             return Err(Error::mismatch(cause));
         };
         let size = file.metadata().map_err(Error::io)?.len();
-        rows.content = Content::Text(Source::new(file_from(Arc::clone(file), size, offset)));
+        rows.content = Content::Text(Source::new(file_from(file.clone(), size, offset)));
         ([own.lines, own.edges, own.other_rows], *next) = (counts, offset);
         self.batch = UpdateBatch::default();
         Ok(())

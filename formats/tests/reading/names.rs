@@ -3,7 +3,7 @@
 use dynpipe_formats::{Block, ErrorKind, Input, Numbering, Options, Reader, Update, UpdateReader};
 
 use crate::graph::read_all;
-use crate::support::{Outcome, asks, exact, path, read, read_with};
+use crate::support::{Outcome, asks, columns, exact, path, read, read_with};
 
 #[test]
 fn loops_and_repeats_are_read_and_gaps_are_no_vertices() {
@@ -228,4 +228,25 @@ fn declared_names_stay_exact_beside_a_table_in_either_order() {
 fn a_wide_blank_stays_between_words_and_is_trimmed_from_the_ends() {
     let text = "source,target\n山田\u{3000}太郎,\u{3000}む\nむ\u{3000},\u{3000}\u{3000}7\n";
     read("a.csv", text).is("山田\u{3000}太郎~む, む~7");
+}
+
+#[test]
+fn a_part_of_a_name_is_composed_beside_one_in_latin_1() {
+    let text = b"a,b,c,d\ncaf\xe9,Jose\xcc\x81,x,y\ncaf\xe9,Jos\xc3\xa9,x,z\n";
+    assert_eq!(read_with("a.csv", text, &columns("a+b", "c+d")).unwrap().vertices, 3);
+}
+
+#[test]
+fn many_names_that_are_not_composed_leave_only_so_many_ids_unused() {
+    const ROWS: usize = 400_000;
+    let row = |at| format!("e\u{301}{at},\u{e9}{at}\no\u{308}{at},\u{f6}{at}\n");
+    let text = String::from_iter(["source,target\n".into()].into_iter().chain((0..ROWS).map(row)));
+    let (options, mut block) = (Options::default(), Block::default());
+    let mut reader = Reader::new([Input::bytes("a.csv", text.as_bytes())], &options).unwrap();
+    let mut numbering = Numbering::new(&options);
+    while reader.read(&mut block).unwrap() {
+        numbering.number(&mut block).unwrap();
+        assert!(block.edges().iter().all(|[apart, composed]| apart == composed));
+    }
+    assert!((2 * ROWS..2 * ROWS + 530_000).contains(&numbering.id_bound()));
 }

@@ -176,3 +176,21 @@ fn a_damaged_file_never_panics_and_a_cut_one_is_refused() {
     }
     assert!(refused > 200, "{refused}");
 }
+
+#[test]
+fn bytes_that_are_not_said_to_be_text_stay_different_vertices() {
+    let ends: [[&[u8]; 4]; 2] = [
+        [b"\n AB", b"\n\n\n\n", b"\xab", b" cd"],
+        [b"\nAB ", b"\0\0\0\0\0\0\0\x2a", b"ab", b"cd "],
+    ];
+    let schema = parse_message_type("message m { optional binary from; optional binary to; }");
+    let mut file =
+        SerializedFileWriter::new(Vec::new(), schema.unwrap().into(), Arc::default()).unwrap();
+    let mut group = file.next_row_group().unwrap();
+    for column in ends {
+        write_column::<ByteArrayType>(&mut group, column.into_iter().map(|it| Some(it.into())));
+    }
+    group.close().unwrap();
+    let edges = "0x0a204142~0x0a414220, 0x0a0a0a0a~000000000000002a, 0xab~ab, 0x206364~0x636420";
+    read("g", file.into_inner().unwrap()).is(edges);
+}
