@@ -42,7 +42,7 @@ pub(crate) fn decode<'a>(
     encoding: Option<&'static Encoding>,
 ) -> io::Result<Decoded<'a>> {
     for layer in 0..MAX_LAYERS {
-        let head = read_head(&mut stream)?;
+        let head = read_head(&mut stream);
         let marked = Encoding::for_bom(&head).map(|(it, _)| it);
         let encoding = marked.or(encoding).or_else(|| declared_by_xml(&head));
         // The mark of UTF-32 starts like that of UTF-16.
@@ -80,20 +80,21 @@ pub(crate) fn decode<'a>(
 }
 
 /// The first bytes, but none past a line end, since a stream may pause there. No magic has one.
-fn read_head(stream: &mut Stream<'_>) -> io::Result<Vec<u8>> {
+fn read_head(stream: &mut Stream<'_>) -> Vec<u8> {
     let (mut head, mut len) = (vec![0; 128], 0);
     while len < head.len() && !head[..len].iter().any(|byte| b"\n\r".contains(byte)) {
-        match stream.read(&mut head[len..])? {
-            0 => {
-                // A terminal would wait for more if asked again after its end.
-                *stream = Box::new(io::empty());
+        match stream.read(&mut head[len..]).map_err(Error::io) {
+            Ok(more @ 1..) => len += more,
+            end => {
+                // A terminal would wait for more if asked again. A failure comes after these bytes, which an
+                // interrupted reading must save.
+                *stream = from_fn(move |_| end.clone().map_err(io::Error::other));
                 break;
             }
-            more => len += more,
         }
     }
     head.truncate(len);
-    Ok(head)
+    head
 }
 
 fn declared_by_xml(head: &[u8]) -> Option<&'static Encoding> {

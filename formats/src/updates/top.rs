@@ -40,13 +40,15 @@ pub(super) struct Top<'a> {
 #[derive(PartialEq)]
 enum Resumed {
     Unseen,
-    /// With so many saved lines above the data.
-    Waiting(u64),
+    /// With so many saved lines above the data, and whether the saved lines have a header or a row.
+    Waiting(u64, bool),
 }
 
 impl<'a> Top<'a> {
     pub(super) fn new(Decoded { text, was_encoded, .. }: Decoded<'a>, saved: &Bookmark) -> Self {
-        let (source, text) = (Source::new(text), saved.top.to_vec());
+        let (source, mut text) = (Source::new(text), saved.top.to_vec());
+        // A last CR would pass for half of a CRLF.
+        text.extend(text.ends_with(b"\r").then_some(b'\n'));
         let (earlier_lines, answered) = (lines(&text).count() as u64, text.len());
         let resumed = (text.len() + saved.unread.len() > 0).then_some(Resumed::Unseen);
         Self { source, was_encoded, earlier_lines, answered, text, resumed, ..Self::default() }
@@ -66,7 +68,8 @@ impl<'a> Top<'a> {
         if Border::find(&self.text).is_some() || layout.as_ref().is_ok_and(is_no_table) {
             return self.read_as_file(to);
         } else if was_unseen {
-            self.resumed = Some(Resumed::Waiting(layout.as_ref().map_or(0, |it| it.lines_above)));
+            let top = layout.as_ref().map_or((0, true), |it| (it.lines_above, it.has_rows()));
+            self.resumed = Some(Resumed::Waiting(top.0, top.1));
         }
         let parsed = layout.and_then(|layout| self.parse(&layout, has_ended, to).map(|()| layout));
         let was_skipped = was_unseen && parsed.as_ref().is_err_and(|error| self.blank(error));
@@ -117,11 +120,15 @@ impl<'a> Top<'a> {
             return Err(failure.at_line(lines(&self.text).count() as u64 + 1 - self.earlier_lines));
         }
         let mut new = arrived.records();
-        while let (Some(Resumed::Waiting(above)), false) = (&self.resumed, new.is_empty()) {
+        while let (Some(Resumed::Waiting(above, has_begun)), false) =
+            (&self.resumed, new.is_empty())
+        {
             let ((line, next), unread) = (line_at(new, 0), mem::take(&mut bookmark.unread));
-            let may_be_header = options.header != Some(false) && !options.is_vouched_for;
+            let may_be_header =
+                *has_begun && options.header != Some(false) && !options.is_vouched_for;
             // A writer that has started again repeats its titles and its header, and no longer ends its line.
-            if lines(&self.text).take(*above as usize).any(|saved| saved == line) {
+            let is_repeat = lines(&self.text).take(*above as usize).any(|saved| saved == line);
+            if is_repeat && (unread.is_empty() || !line.is_empty()) {
                 (new, self.earlier_lines) = (&new[next..], self.earlier_lines.saturating_sub(1));
                 continue;
             } else if unread.is_empty() && may_be_header && is_header(line, options) {

@@ -153,3 +153,43 @@ fn a_file_goes_on_from_its_bookmark_however_far_detection_has_read() {
     let updates = second.collect::<Result<Vec<_>, _>>().unwrap().concat();
     assert_eq!(updates, [Update::Insert("bo".into(), "n5".into())]);
 }
+
+/// The updates of runs that each resume the one before, and are interrupted after their text but for the last.
+#[cfg(unix)]
+fn resumed(texts: &[&str]) -> Vec<String> {
+    use dynpipe_formats::{Bookmark, Pipe};
+
+    let (mut bookmark, mut all) = (Bookmark::default(), Vec::new());
+    for (run, text) in texts.iter().enumerate() {
+        let (silent, _still_open) = io::pipe().unwrap();
+        let pipe = Pipe::new(std::os::fd::OwnedFd::from(silent).into()).unwrap();
+        let interrupt = pipe.interrupt();
+        interrupt.interrupt();
+        let stream = text.as_bytes().chain(pipe.take(u64::from(run + 1 < texts.len())));
+        let input = Input::reader("-", stream).interrupted_by(interrupt);
+        let mut reader = UpdateReader::new(input, &Options::default()).unwrap();
+        reader.resume(bookmark).unwrap();
+        all.extend(reader.by_ref().flat_map(Result::unwrap).map(|update| format!("{update:?}")));
+        bookmark = reader.bookmark();
+    }
+    all
+}
+
+#[cfg(unix)]
+#[test]
+fn a_stream_may_be_interrupted_at_any_two_bytes() {
+    for text in ["1 2\n123 4\n123 5\n", "# calls\n\nsource,target\nu31,u8\nu1,u2\n"] {
+        let whole = resumed(&[text]);
+        for (a, b) in (0..text.len()).flat_map(|a| (a..text.len()).map(move |b| (a, b))) {
+            let parts = [&text[..a], &text[a..b], &text[b..]];
+            assert_eq!(resumed(&parts), whole, "{parts:?}");
+        }
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_long_stream_with_bare_carriage_returns_can_be_resumed() {
+    let text = String::from_iter((0..5000).map(|at| format!("{at},{}\r", at + 1)));
+    assert_eq!(resumed(&[&text, "7,8\r"]).len(), 5001);
+}
