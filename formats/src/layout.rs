@@ -65,6 +65,8 @@ pub(crate) struct TableLayout {
     pub comments: Comments,
     /// The names of the two columns, to know the header again where files were concatenated.
     pub header: Option<[Vec<u8>; 2]>,
+    /// Those of all columns.
+    pub names: Vec<Vec<u8>>,
     /// The number of fields in the header row, if there is one.
     pub header_width: Option<usize>,
     /// The columns from the third on are these keys of a dictionary, as NetworkX writes it.

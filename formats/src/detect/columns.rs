@@ -1,7 +1,7 @@
 //! Finds the source and target columns among the names of a header.
 
 use crate::Column;
-use crate::syntax::{contains, decode};
+use crate::syntax::{contains, decode, simplify};
 
 /// Words for the two ends, alone or beside a noun. Earlier pairs win.
 const ROLES: &str = "source/target src/dst from/to source/destination source/dest src/dest src/tgt src/trg \
@@ -49,11 +49,6 @@ impl Twins {
             _ => None,
         }
     }
-}
-
-/// Lower case, with nothing but letters and digits.
-pub(super) fn simplify(name: &[u8]) -> String {
-    decode(name).chars().filter(|it| it.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// The index column that pandas writes, and what pandas calls it after a round trip.

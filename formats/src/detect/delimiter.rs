@@ -11,7 +11,18 @@ pub(super) fn detect(sample: &[u8], base: Dialect, expected: Option<u8>) -> u8 {
     let split = |delimiter| {
         sample::rows(sample, 1, Dialect { delimiter, multiline: delimiter != b' ', ..base })
     };
-    let occurs = |&delimiter: &u8| Some(delimiter) != base.escape && sample.contains(&delimiter);
+    // Where every quote opens after a blank, what stands between quotes is text.
+    let outside = || sample.split(|&byte| byte == b'"').step_by(2);
+    let mut before_quotes = outside().take(memchr::memchr_iter(b'"', sample).count().div_ceil(2));
+    let is_quoted = before_quotes.all(|text| text.last().is_none_or(u8::is_ascii_whitespace));
+    let occurs = |delimiter: &u8| {
+        Some(*delimiter) != base.escape
+            && if is_quoted {
+                outside().any(|it| it.contains(delimiter))
+            } else {
+                sample.contains(delimiter)
+            }
+    };
     let mut candidates =
         Vec::from_iter(CANDIDATES.into_iter().rev().filter(occurs).map(|it| (it, split(it))));
     candidates.retain(|(delimiter, rows)| {

@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 
 use super::candidates::Candidates;
-use super::columns::{simplify, twins};
+use super::columns::twins;
 use super::sample::SampleRow;
 use super::values::SampleValues;
 use crate::Error;
 use crate::select::ValueKind;
-use crate::syntax::{is_number, is_unix_time};
+use crate::syntax::{is_number, is_unix_time, simplify};
 
 /// So many of the first columns may compete.
 const MOST_COLUMNS: usize = 24;
@@ -77,7 +77,13 @@ pub(super) fn check_first_two(columns: &Candidates<'_>, has_sides: bool) -> Resu
         data.iter().map(|row| 2 + row.further().count()).min().unwrap_or(0).min(MOST_COLUMNS);
     let all =
         Vec::from_iter((0..width).map(|column| Candidate::of(SampleValues::of(data, column))));
-    let [first, second, third, ..] = &all[..] else { return Ok(()) };
+    let is_date = |at: usize| all.get(at).is_some_and(|it| it.kind == Some(ValueKind::Time));
+    let [first, second, third, ..] = &all[..] else {
+        let error = columns
+            .ambiguous("the first column holds times, so the rows may be split at the wrong mark");
+        let error = error.remedy("delimiter=space", "if they are").remedy("columns=1,2", "if not");
+        return if is_date(0) && !is_date(1) && !has_sides { Err(error) } else { Ok(()) };
+    };
     let common = |[a, b]: [usize; 2]| all[a].values.shared_with(&all[b].values);
     let pairs = (2..width).flat_map(|b| (0..b).map(move |a| [a, b]));
     let pairs = pairs.filter(|&[a, b]| all[a].may_be_ids() && all[a].kind == all[b].kind);
@@ -121,7 +127,8 @@ pub(super) fn check_first_two(columns: &Candidates<'_>, has_sides: bool) -> Resu
         third.distinct > 1 && third.kind == first.kind && !third.values.all(is_number);
     let cause = if is_named_otherwise {
         "a comment names them otherwise"
-    } else if shared == 0 && first.has_times != second.has_times && !have_one_length {
+    } else if shared == 0 && (first.has_times != second.has_times || is_date(0)) && !have_one_length
+    {
         "one of them looks like a time"
     } else if shared == 0 && first.has_times && second.has_times && is_span {
         "they look like a start and an end in time"

@@ -42,9 +42,15 @@ pub(super) fn looks_like_data(
         && below.array_windows().all(|[a, b]| a.next_line == b.line)
         && below.len() > 1;
     // pandas numbers the columns that have no names.
-    let is_counted = first.fields.iter().zip(0..).all(|(field, at)| integer(field) == Some(at))
+    let counts = first.fields.iter().zip(0..).all(|(field, at)| integer(field) == Some(at));
+    let is_counted = counts
         && others().any(|it| !it.is_empty() && !is_number(it))
         && below.iter().all(|row| row.width() > 1);
+    let are_far = others().all(|id| integer(id).is_some_and(|id| id >= 10));
+    let has_fractions = first.width() > 2 && below.iter().all(|row| row.field(2).contains(&b'.'));
+    if counts && !is_plain_list && below.len() > 1 && (are_far || has_fractions) {
+        return false;
+    }
     let is_above_number = |at: usize| {
         below.iter().all(|row| row.width() <= at)
             || below.iter().any(|row| is_number(row.field(at)))

@@ -98,3 +98,12 @@ pub(super) fn refuse_markup(sample: &[u8], extension: &str) -> Result<(), Error>
     };
     Err(refuse(format, "export the edges as CSV, or pass --format if it is something else"))
 }
+
+/// It has row numbers, a row of types, and often only its first rows.
+pub(super) fn refuse_tibble(comment: &[u8]) -> Result<(), Error> {
+    if comment.starts_with(b"# A tibble:") {
+        Err(refuse("a printed tibble", EXPORT))
+    } else {
+        Ok(())
+    }
+}

@@ -4,7 +4,7 @@ use super::columns;
 use super::sample::{SampleRow, is_missing};
 use super::titles::MAX_TITLES;
 use crate::Options;
-use crate::syntax::{is_digits, is_number};
+use crate::syntax::{is_digits, is_number, simplify};
 
 /// How many rows are titles, and whether a header follows them.
 pub(super) fn locate(rows: &[SampleRow], options: &Options) -> (usize, bool) {
@@ -49,7 +49,7 @@ fn has_column_names(rows: &[SampleRow], options: &Options) -> bool {
     // `node1,node2` above `node2,node3` is an edge.
     let is_alike = |name| {
         let is_mark = |rest: &str| rest.len() == 1 || is_digits(rest.as_bytes());
-        columns::simplify(name).strip_prefix(pair.noun()).is_some_and(is_mark)
+        simplify(name).strip_prefix(pair.noun()).is_some_and(is_mark)
     };
     let mut below = rows[1..].iter().filter(|row| row.fields != *header);
     let is_edge = below.any(|row| pair.columns.iter().any(|&column| is_alike(row.field(column))))

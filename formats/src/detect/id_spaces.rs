@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use super::Detection;
 use super::candidates::Candidates;
-use super::columns::{known_pair, simplify, twins};
+use super::columns::{known_pair, twins};
 use crate::select::ValueKind;
-use crate::syntax::{decode, excerpt};
+use crate::syntax::{decode, excerpt, simplify};
 use crate::{Error, Options};
 
 /// A pair of columns that ends in one of these tells which table each id comes from.

@@ -6,7 +6,8 @@ use crate::Error;
 use crate::layout::Metis;
 use crate::parse::uneven;
 use crate::syntax::{
-    excerpt, float, integer, is_comment, is_digits, is_number, lines, whole_float, words,
+    excerpt, float, integer, is_comment, is_digits, is_number, lines, loose_cells, whole_float,
+    words,
 };
 
 const ARROWS: [&str; 7] = ["->", "--", "-", "-->", "=>", "<->", "→"];
@@ -80,6 +81,8 @@ pub(super) fn refuse_rows(rows: &[SampleRow], extension: &str) -> Result<(), Err
         )
     } else if all(has_weight_in_target) {
         like("a row with two delimiters; use only one")
+    } else if all(has_keys) || all(ends_in_semicolon) {
+        like("a row with keys or marks beside its names; remove them, or if they are parts of the names").remedy("columns=1,2", "")
     } else if all(opens_bracket) {
         like("a tuple; remove the brackets")
     } else if is_matrix(rows) {
@@ -186,9 +189,27 @@ fn has_arrow(row: &SampleRow) -> bool {
     row.width() > 2 && is_arrow(row.field(1))
 }
 
-/// As in `7: 8 9` and `7 : 8 9`.
+/// As in `7: 8 9` and `ann : bo cy`.
 fn has_colon_after_vertex(row: &SampleRow) -> bool {
-    row.field(0).strip_suffix(b":").is_some_and(is_digits) || row.field(1) == b":"
+    matches!(row.field(0), [.., last, b':'] if *last != b':' && !row.field(1).ends_with(b":"))
+        || row.field(1) == b":"
+}
+
+/// As in `src=7 dst=8`.
+fn has_keys(row: &SampleRow) -> bool {
+    let key = |at| {
+        let field = row.field(at);
+        let len =
+            field.iter().take_while(|it| it.is_ascii_alphabetic() || b"_.".contains(it)).count();
+        matches!(field[len..], [b'=', value, ..] if value != b'=').then(|| &field[..len])
+    };
+    key(0).zip(key(1)).is_some_and(|(source, target)| source != target)
+}
+
+/// As in `7 8;` and `7,8;`.
+fn ends_in_semicolon(row: &SampleRow) -> bool {
+    let is_unsplit = row.width() == 1 && loose_cells(row.field(0)).count() > 1;
+    row.text.ends_with(b";") && (is_unsplit || row.field(1).ends_with(b";"))
 }
 
 /// As in `7<TAB>8,9,12`, where the commas do not set off thousands.

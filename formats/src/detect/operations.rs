@@ -1,12 +1,11 @@
 //! Finds the column that says whether a row adds its edge or removes it.
 
 use super::candidates::Candidates;
-use super::columns::simplify;
 use super::sample::SampleRow;
 use super::values::SampleValues;
 use crate::Options;
 use crate::select::{Operations, ValueKind};
-use crate::syntax::operation;
+use crate::syntax::{operation, simplify};
 
 /// Whether each row of a table without a header starts with a word such as `insert` or `-`.
 pub(super) fn come_first(data: &[SampleRow]) -> bool {
@@ -25,15 +24,17 @@ pub(super) fn find(
     is_free: impl Fn(usize) -> bool,
 ) -> Option<(usize, Operations)> {
     (0..columns.width.min(256)).filter(|&at| is_free(at)).find_map(|at| {
-        let name = columns.name(at).map(simplify).unwrap_or_default();
-        let is_named = matches!(name.as_str(), "op" | "operation");
-        let has = |word| name.contains(word);
-        let is_likely = ["action", "change", "event", "update", "operation"].into_iter().any(has);
-        let is_possible = is_likely
-            || ["type", "kind", "status", "state"].iter().any(|word| name.ends_with(word));
-        if ["deleted", "isdeleted", "removed", "isremoved"].contains(&name.as_str()) {
+        let own = columns.name(at).unwrap_or_default();
+        let (name, by_name) = (simplify(own), Operations::by_name(own));
+        let (is_named, is_possible) = (by_name == Some(Operations::Removals), by_name.is_some());
+        let is_likely = Operations::tells_of_change(&name);
+        // As in `_fivetran_deleted`, but not `lines_deleted`.
+        let is_flag = name.ends_with("deleted")
+            && !columns.options.is_vouched_for
+            && (columns.values)(at).kind(true) == Some(ValueKind::Boolean);
+        if is_flag || by_name == Some(Operations::Flags) {
             return Some((at, Operations::Flags));
-        } else if !(is_named || is_possible || columns.is_at_hand) {
+        } else if !(is_possible || columns.is_at_hand) {
             return None;
         }
         let values = (columns.values)(at);

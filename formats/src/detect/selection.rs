@@ -3,12 +3,14 @@
 use std::collections::HashSet;
 
 use super::candidates::Candidates;
-use super::columns::{is_unnamed, known_pair, simplify};
+use super::columns::{Twins, is_unnamed, known_pair};
 use super::values::SampleValues;
 use super::{Detection, operations};
 use crate::layout::Body;
 use crate::select::{Selection, Sieve, Type, ValueKind};
-use crate::syntax::{DecimalMark, excerpt, is_digits, is_integer, is_sentinel, is_unix_time};
+use crate::syntax::{
+    DecimalMark, excerpt, is_digits, is_integer, is_sentinel, is_unix_time, simplify,
+};
 use crate::{Column, Error, Options};
 
 const WEIGHT_NAMES: [&str; 5] = ["weight", "weights", "edgeweight", "wt", "w"];
@@ -42,7 +44,17 @@ impl Candidates<'_> {
         let name = |at| self.name(at).unwrap_or_default().to_vec();
         let all = Vec::from_iter((0..self.width + self.folders.len()).map(name));
         let named = |end: usize| Vec::from_iter((0..end).filter(|&at| !is_unnamed(&all[at])));
-        match (known_pair(&all), &named(self.width)[..], &named(all.len())[..]) {
+        // `source` and `target` may also be a channel and a label, beside the true ends.
+        let is_sure = |pair: &Twins| {
+            let others =
+                Vec::from_iter((0..all.len()).filter(|at| !pair.columns.contains(at)).map(name));
+            let kinds = || pair.columns.map(|at| (self.values)(at).kind(true));
+            self.options.bipartite
+                || self.options.is_vouched_for
+                || known_pair(&others).is_none()
+                || !matches!(kinds(), [Some(source), Some(target)] if source != target)
+        };
+        match (known_pair(&all).filter(is_sure), &named(self.width)[..], &named(all.len())[..]) {
             (Some(pair), ..) => Ok(pair.columns),
             (_, &[source, target], _) => Ok([source, target]),
             (_, _, &[own, folder]) if self.width == 1 => Ok([folder, own]),

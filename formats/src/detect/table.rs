@@ -6,10 +6,10 @@ use super::first_row::{self, RECURRENCE_BYTES};
 use super::sample::{self, SampleRow};
 use super::values::SampleValues;
 use super::{
-    Detection, HeadComments, SAMPLE_BYTES, delimiter, ends, header, lookalike, operations,
+    Detection, HeadComments, SAMPLE_BYTES, delimiter, ends, foreign, header, lookalike, operations,
 };
 use crate::layout::{self, Body, StatedCount, TableLayout, Width};
-use crate::parse::{comment_or_row, reach};
+use crate::parse::{comment_or_row, reach, stray};
 use crate::select::{Operations, ValueKind};
 use crate::syntax::{Dialect, excerpt, is_digits, lines};
 use crate::{Column, Error, Format, Options};
@@ -31,12 +31,13 @@ impl Detection<'_, '_> {
                 lookalike::refuse_metis(&sample, is_whole, line)?;
             }
             if let Some((_, comment)) = comments.latest.back() {
+                foreign::refuse_tibble(comment)?;
                 lookalike::refuse_lgl(comment, &sample, &self.extension)?;
             }
             lookalike::refuse_labelled_matrix(&rows)?;
         }
 
-        let header_row = self.take_header(&mut rows);
+        let header_row = self.take_header(&mut rows)?;
         let commented = comments.header(dialect, &rows).filter(|_| options.header != Some(false));
         let header =
             header_row.as_ref().or(commented.as_ref().filter(|it| names_ends(it, options)));
@@ -96,10 +97,13 @@ impl Detection<'_, '_> {
         }
 
         let ends = selection.columns();
+        let names = header.map_or(Vec::new(), |row| row.fields.clone());
         let header = header.map(|_| ends.map(|at| columns.name(at).unwrap_or_default().to_vec()));
-        header.iter().for_each(|[source, _]| selection.sieve.reserve(source));
         let mut table =
-            TableLayout { dialect, selection, header, attributes, ..TableLayout::default() };
+            TableLayout { dialect, selection, header, names, attributes, ..TableLayout::default() };
+        if options.header != Some(false) {
+            stray::reserve_words(&mut table);
+        }
         table.header_width = header_row.as_ref().map(SampleRow::width);
         table.width = self.allowed_width(header_row.as_ref(), data, &table);
         table.comments = self.later_comments(comments, width);
@@ -135,7 +139,7 @@ impl Detection<'_, '_> {
         self.ask(error.remedy(shifted(0), "if not")).map(|()| false)
     }
 
-    /// Under a header: refuses a row that is another.
+    /// Under a header: refuses a row that is another, or whose names have been split at their blanks.
     fn check_second_row(
         &self,
         header: &SampleRow,
@@ -144,7 +148,24 @@ impl Detection<'_, '_> {
     ) -> Result<(), Error> {
         let (ends, data) = (table.selection.columns(), columns.data);
         let is_text = table.selection.type_of(ends[0]).kind == ValueKind::Text;
-        if !is_text || self.options.exact_names || !first_row::is_second_header(header, data, ends)
+        let is_split = |row: &SampleRow| {
+            row.width() > header.width() + columns.shift
+                && reach(row.cells(), false) > 2 + columns.shift
+        };
+        let is_guess = self.options.format.is_none() && self.options.columns.is_none();
+        if is_text
+            && is_guess
+            && table.dialect.delimiter == b' '
+            && data.first().is_some_and(is_split)
+        {
+            let cause =
+                "the rows have more words than the header (a name that holds a blank needs quotes)";
+            let columns_flag = format!("columns={},{}", ends[0] + 1, ends[1] + 1);
+            return self
+                .ask(columns.ambiguous(cause).remedy(columns_flag, "if those are the vertices"));
+        } else if !is_text
+            || self.options.exact_names
+            || !first_row::is_second_header(header, data, ends)
         {
             return Ok(());
         }
@@ -269,22 +290,39 @@ impl Detection<'_, '_> {
     }
 
     /// Consumes the titles, the header and a rule under it, and takes them out of `rows`.
-    fn take_header(&mut self, rows: &mut Vec<SampleRow>) -> Option<SampleRow> {
-        let is_printed = Some(rows.first()?.line) == self.origin.header_line;
+    fn take_header(&mut self, rows: &mut Vec<SampleRow>) -> Result<Option<SampleRow>, Error> {
+        let is_printed = rows.first().is_some_and(|row| Some(row.line) == self.origin.header_line);
         let (titles, has_header) = match is_printed && self.options.header != Some(false) {
             true => (0, true),
             false => header::locate(rows, self.options),
         };
-        rows.drain(..titles).for_each(|title| self.warn_of_title(title.line, &title.text));
-        self.skip_to(rows.first()?.line);
-        let header = has_header.then(|| rows.remove(0))?;
-        self.skip_to(header.next_line);
-        if rows.first().is_some_and(SampleRow::is_rule) {
+        for title in rows.drain(..titles) {
+            let by_blanks =
+                sample::rows(&title.text, 1, Dialect { delimiter: b' ', ..Dialect::default() });
+            let is_header = |row: &SampleRow| row.width() < 5 && names_ends(row, self.options);
+            if !has_header && self.options.delimiter.is_none() && by_blanks.iter().any(is_header) {
+                let cause = format!(
+                    "`{}` is a header with blanks, but the rows have another delimiter",
+                    excerpt(&title.text)
+                );
+                let error = Error::ambiguous(cause + " (names that hold blanks need quotes)");
+                self.ask(
+                    error
+                        .remedy("delimiter=space", "if it is part of the names")
+                        .at_line(title.line),
+                )?;
+            }
+            self.warn_of_title(title.line, &title.text);
+        }
+        let Some(first) = rows.first() else { return Ok(None) };
+        self.skip_to(if has_header { first.next_line } else { first.line });
+        let header = has_header.then(|| rows.remove(0));
+        if has_header && rows.first().is_some_and(SampleRow::is_rule) {
             let SampleRow { line, next_line, text, .. } = rows.remove(0);
             self.warn(line, &format!("skipped `{}` as a rule under the header", excerpt(&text)));
             self.skip_to(next_line);
         }
-        Some(header)
+        Ok(header)
     }
 
     fn allowed_width(

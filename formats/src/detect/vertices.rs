@@ -1,14 +1,14 @@
 //! Lays out a list of vertices: a name a line, or one column of a table.
 
 use super::candidates::Candidates;
-use super::columns::{has_column, is_unnamed, simplify};
+use super::columns::{has_column, is_unnamed};
 use super::sample::{self, SampleRow};
 use super::titles::MAX_TITLES;
 use super::values::SampleValues;
 use super::{Detection, delimiter, first_row, foreign, format};
 use crate::layout::{Body, TableLayout};
 use crate::select::Selection;
-use crate::syntax::{Dialect, contains, excerpt, is_digits, is_number};
+use crate::syntax::{Dialect, contains, excerpt, is_digits, is_number, simplify};
 use crate::{Error, Side};
 
 const COLUMN_NAMES: [&str; 8] =

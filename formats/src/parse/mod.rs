@@ -11,6 +11,7 @@ mod kernel;
 mod lines;
 mod objects;
 mod parsed;
+pub(crate) mod stray;
 mod table;
 
 use std::ops::Range;

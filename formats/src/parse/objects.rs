@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::{Cursor, Grammar, Outcome, Parsed, RowMark};
 use crate::layout::Records;
-use crate::select::{Cell, LineError};
+use crate::select::{Cell, LineError, Operations};
 use crate::syntax::{is_report, unpad};
 
 /// A string that is borrowed unless it has escapes.
@@ -67,9 +67,17 @@ impl<'a> Objects<'a> {
     fn row(&mut self, line: &[u8], out: &mut Parsed) -> Result<(), LineError> {
         let Self { records, wanted, scratch, .. } = self;
         let (mut cells, mut is_nested) = (Vec::with_capacity(wanted.len()), false);
+        let mut is_removal = false;
         let is_object = for_each_member(line, |key, value| {
-            let Some((column, _)) = wanted.iter().find(|it| it.1 == key.as_bytes()) else { return };
-            cell_of(value).map_or_else(|| is_nested = true, |cell| cells.push((*column, cell)));
+            if let Some((column, _)) = wanted.iter().find(|it| it.1 == key.as_bytes()) {
+                cell_of(value).map_or_else(|| is_nested = true, |cell| cells.push((*column, cell)));
+            } else if !records.names.iter().any(|name| name == key.as_bytes()) {
+                // Often only a delete has a key for its operation, so the sample may lack that.
+                let found = Operations::by_name(key.as_bytes()).zip(cell_of(value));
+                is_removal |= found.is_some_and(|(kind, it)| {
+                    matches!(kind.is_removal(Cell::Text(it.as_bytes())), Ok(true))
+                });
+            }
         });
         let find = |column| cells.iter().rfind(|(at, _)| *at == column);
         let has_end = records.selection.columns().iter().any(|&column| find(column).is_some());
@@ -82,7 +90,7 @@ impl<'a> Objects<'a> {
         }
         let cell =
             |column| find(column).map_or(Cell::Null, |(_, cell)| Cell::Text(cell.as_bytes()));
-        out.push_row(&records.selection.read(false, cell, scratch)?)
+        out.push_row(&records.selection.read(is_removal, cell, scratch)?)
     }
 }
 

@@ -1,13 +1,13 @@
 //! Edge lists, CSV and TSV: a row names an edge in two of its columns.
 
-use super::{Cells, Cursor, Ends, Grammar, MAX_COLUMNS, Outcome, Parsed, RowMark};
+use super::{Cells, Cursor, Ends, Grammar, MAX_COLUMNS, Outcome, Parsed, RowMark, stray};
+use crate::Error;
 use crate::layout::{Comments, TableLayout, Width};
 use crate::select::{Cell, LineError, Type, ValueKind};
 use crate::syntax::{
     BOM, DecimalMark, excerpt, is_blank, is_comment, is_digits, is_missing_word, is_number,
     line_at, may_hide, plain_integer, sign,
 };
-use crate::{Error, ErrorKind};
 
 pub(super) struct TableGrammar<'a> {
     table: &'a TableLayout,
@@ -136,7 +136,7 @@ impl<'a> TableGrammar<'a> {
         if !attributes.is_empty() {
             self.cells.take_attributes(text, attributes);
         }
-        if self.repeats_header(text)? {
+        if self.repeats_header(start)? {
             out.remark("skipped a repeat of the header row", String::new);
             return Ok(None);
         }
@@ -148,16 +148,15 @@ impl<'a> TableGrammar<'a> {
     }
 
     #[inline(always)]
-    fn repeats_header(&self, text: &[u8]) -> Result<bool, LineError> {
-        let Some([source, target]) = &self.table.header else { return Ok(false) };
-        let [a, b] = self.columns.map(|column| self.cells.get(text, column));
-        let repeats = |a: &[u8], b: &[u8]| !is_digits(a) && a == source && b == target;
-        if repeats(b, a) && a != b {
-            let cause =
-                "is a header with the columns in another order; give its part a file of its own";
-            return Err(LineError::Fatal(ErrorKind::Mismatch, cause));
+    fn repeats_header(&self, mut row: Cursor<'_>) -> Result<bool, LineError> {
+        let (ends, sieve) =
+            (self.columns.map(|it| self.cells.get(row.text, it)), &self.table.selection.sieve);
+        if !ends.iter().any(|end| sieve.is_reserved(end)) && !ends[0].ends_with(b" Total") {
+            return Ok(false);
         }
-        Ok(repeats(a, b))
+        let (line, mut cells) = (line_at(row.text, row.at).0, Cells::default());
+        cells.split(self.table.dialect, &mut row, MAX_COLUMNS);
+        stray::repeats_header(self.table, line, ends, &Vec::from_iter(cells.iter(row.text)))
     }
 
     /// Holds a row that is not as wide as the first to that row's [`reach`].

@@ -3,6 +3,7 @@
 mod cell;
 mod condition;
 mod line_error;
+mod operations;
 mod sieve;
 mod types;
 
@@ -12,11 +13,12 @@ pub(crate) use self::cell::Cell;
 use self::cell::Number;
 pub use self::condition::Condition;
 pub(crate) use self::line_error::{LineError, SKIP_ADVICE};
+pub(crate) use self::operations::Operations;
 pub(crate) use self::sieve::Sieve;
 pub(crate) use self::types::{End, Type, ValueKind};
 use crate::syntax::{
-    DecimalMark, PART_SEPARATOR, TimeFormat, boolean, excerpt, float, is_integer, is_number,
-    may_delete, operation, whole_float,
+    DecimalMark, PART_SEPARATOR, TimeFormat, excerpt, is_integer, is_number, may_delete,
+    whole_float,
 };
 use crate::{Error, Side};
 
@@ -40,19 +42,6 @@ pub(crate) struct Selection {
     pub types: Vec<(usize, Type)>,
     /// The columns whose one value is in a folder's name. They come after the file's own.
     pub constants: Vec<(usize, Vec<u8>)>,
-}
-
-/// How a column says whether a row's edge is added or removed.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Operations {
-    /// Each cell is a word such as `insert` or `delete`.
-    Words,
-    /// A word such as `delete` removes, and anything else adds.
-    Removals,
-    /// Only a word that can mean little else removes, and the sample has none.
-    Deletions,
-    /// True removes.
-    Flags,
 }
 
 /// What a row says.
@@ -147,7 +136,7 @@ impl Selection {
         };
         if is_edge {
             if let (Some((column, operations)), false) = (self.operation, has_minus) {
-                row.is_removal = is_removal(cell(column), operations)?;
+                row.is_removal = operations.is_removal(cell(column))?;
             }
             if let (Some(column), false) = (self.weight, row.is_removal) {
                 row.weight = self.weight(cell(column), self.type_of(column).mark)?;
@@ -286,16 +275,4 @@ fn no_number(cell: Cell<'_>, otherwise: LineError) -> LineError {
     let error = Error::ambiguous(format!("`{}` {misfit}", excerpt(number)));
     let error = error.remedy("decimal-mark=point", "if 1,250 is over a thousand");
     LineError::Refused(error.remedy("decimal-mark=comma", "if 1.250 is"))
-}
-
-fn is_removal(cell: Cell<'_>, operations: Operations) -> Result<bool, LineError> {
-    let word = cell.to_bytes();
-    match (operations, operation(&word)) {
-        (Operations::Flags, _) => Ok(boolean(&word).unwrap_or_else(|| float(&word) == Some(1.0))),
-        (Operations::Deletions, is_insert) => Ok(is_insert == Some(false) && may_delete(&word)),
-        (Operations::Words, None) if !word.is_empty() => Err(LineError::Malformed(
-            "has an operation that is neither an insert nor a delete (--where on its column chooses the rows)",
-        )),
-        (_, is_insert) => Ok(is_insert == Some(false)),
-    }
 }

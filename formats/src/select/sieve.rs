@@ -54,19 +54,31 @@ impl Sieve {
         if let Some(integer) = plain_integer(cell) {
             return Some(End::Integer(integer));
         }
-        let ([a, b, c, d], [first, third, third_last, last]) =
-            (telling_bytes(cell)?.map(usize::from), &*self.tables);
-        let is_usual = first[a] & third[b] & third_last[c] & last[d] == 0
+        let is_usual = !self.catches(cell)?
             && column.kind != ValueKind::Integer
             && (is_tidy || !may_hide(cell));
         (is_usual || self.is_usual_after_all(cell, column)).then_some(End::Text(cell))
+    }
+
+    /// Nothing for an empty cell.
+    #[inline(always)]
+    fn catches(&self, cell: &[u8]) -> Option<bool> {
+        let ([a, b, c, d], [first, third, third_last, last]) =
+            (telling_bytes(cell)?.map(usize::from), &*self.tables);
+        Some(first[a] & third[b] & third_last[c] & last[d] != 0)
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_reserved(&self, cell: &[u8]) -> bool {
+        self.catches(cell) == Some(true)
+            && self.reserved.iter().any(|word| word.eq_ignore_ascii_case(cell))
     }
 
     #[inline(never)]
     fn is_usual_after_all(&self, cell: &[u8], column: &Type) -> bool {
         match cell {
             [b'+' | b'-' | b'?'] | [b'+' | b'-' | b'?', b' ', ..] => false,
-            _ if self.reserved.iter().any(|word| word == cell) => false,
+            _ if self.is_reserved(cell) => false,
             // Negative and huge ids, which the other rules would only slow down.
             _ if is_integer(cell) && !is_sentinel(cell) => true,
             _ if column.kind == ValueKind::Integer => false,
@@ -82,10 +94,11 @@ impl Sieve {
         self.catch(cases.each_ref().map(|both| &both[..]));
     }
 
-    /// Catches the cells whose telling bytes are each among these. Once the bits are used up, kinds share the last.
+    /// Catches the cells whose telling bytes are each among these. Once the bits are used up, words share them.
     fn catch(&mut self, bytes: [&[u8]; 4]) {
+        let bit = if self.kinds < 64 { self.kinds } else { 32 + self.kinds % 32 };
         for (table, bytes) in self.tables.iter_mut().zip(bytes) {
-            bytes.iter().for_each(|&byte| table[usize::from(byte)] |= 1 << self.kinds.min(63));
+            bytes.iter().for_each(|&byte| table[usize::from(byte)] |= 1 << bit);
         }
         self.kinds += 1;
     }

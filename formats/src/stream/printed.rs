@@ -9,7 +9,9 @@ use std::io::{self, BufRead, Read};
 use super::decode::{Stream, from_fn};
 use super::source::{MAX_LINE_BYTES, too_long};
 use crate::Error;
-use crate::syntax::{excerpt, integer, is_comment, lines, loose_cells, starts_with_numbers, words};
+use crate::syntax::{
+    excerpt, is_comment, lines, loose_cells, starts_with_numbers, stated_rows, words,
+};
 
 /// How many lines of prose or of a query may stand above the table.
 const MOST_LINES_ABOVE: usize = 12;
@@ -184,12 +186,4 @@ fn trim_border(line: &[u8]) -> &[u8] {
 fn is_cut_short(text: &[u8]) -> bool {
     let is_ellipsis = |cell: &[u8]| ["…", "·", "..."].iter().any(|dots| cell == dots.as_bytes());
     text.starts_with(b"only showing top") || loose_cells(text).all(is_ellipsis)
-}
-
-/// The count in a footer such as `(3 rows)` or `3 rows in set (0.01 sec)`.
-fn stated_rows(text: &[u8]) -> Option<u64> {
-    let mut words = words(text.strip_prefix(b"(").unwrap_or(text));
-    let (count, noun) = (integer(words.next()?)?, words.next()?);
-    let is_noun = matches!(noun.strip_suffix(b")").unwrap_or(noun), b"row" | b"rows" | b"row(s)");
-    (is_noun && !text.contains(&b'|')).then_some(count)
 }

@@ -63,3 +63,11 @@ pub(crate) fn last_line_end(text: &[u8]) -> Option<usize> {
     let text = text.strip_suffix(b"\r").unwrap_or(text);
     memrchr2(b'\n', b'\r', text).map(|end| end + 1)
 }
+
+/// The count in a footer such as `(3 rows)` or `3 rows in set (0.01 sec)`.
+pub(crate) fn stated_rows(text: &[u8]) -> Option<u64> {
+    let mut words = words(text.strip_prefix(b"(").unwrap_or(text));
+    let (count, noun) = (super::integer(words.next()?)?, words.next()?);
+    let is_noun = matches!(noun.strip_suffix(b")").unwrap_or(noun), b"row" | b"rows" | b"row(s)");
+    (is_noun && !text.contains(&b'|')).then_some(count)
+}

@@ -47,3 +47,8 @@ pub(crate) fn excerpt(bytes: &[u8]) -> String {
     let shown: Vec<String> = text.chars().take(CHARS).map(show).collect();
     shown.concat() + if text.chars().count() > CHARS { "..." } else { "" }
 }
+
+/// Lower case, with nothing but letters and digits.
+pub(crate) fn simplify(name: &[u8]) -> String {
+    decode(name).chars().filter(|it| it.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}

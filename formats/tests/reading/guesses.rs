@@ -239,3 +239,107 @@ fn only_a_column_of_operations_deletes() {
     read("g.csv", "from,to,state\n1,2,Ohio\n2,3,Del.\n3,4,drop_off\n").is("1~2, 2~3, 3~4");
     read("g.csv", "from,to,subject\n1,2,hi\n2,3,Delete\n3,4,lunch\n").is("1~2, 2~3, 3~4");
 }
+
+#[test]
+fn the_time_of_a_log_is_no_vertex() {
+    let text = "2031-01-01 10:00:01 11 12\n2031-01-01 10:00:07 12 13\n";
+    asks("g.log", text, "looks like a time", &["11~12, 12~13"]);
+    let text = "2031-01-01 10:00:01,123 INFO ann bo\n2031-01-01 10:00:07,456 INFO bo cy\n";
+    read("g.log", text).fails(Ambiguous, 1, "--delimiter space");
+}
+
+#[test]
+fn a_mark_that_stands_only_in_quotes_is_no_delimiter() {
+    let edges = "Smith, J.~Lee, K., Lee, K.~Wu, X.";
+    let rows = ["\"Smith, J.\" \"Lee, K.\" 1.5", "\"Lee, K.\" \"Wu, X.\" 2"];
+    read("g.txt", format!("source target weight\n{}\n{}\n", rows[0], rows[1])).is(edges);
+    read("g.txt", format!("\"from\" \"to\" \"weight\"\n\"1\" {}\n\"2\" {}\n", rows[0], rows[1]))
+        .is(edges);
+    read("g.txt", "from,to\n5\" disk,3\" disk\n").is("5\" disk~3\" disk");
+}
+
+#[test]
+fn names_are_not_split_where_the_header_is_not() {
+    let text = " source  target  weight\nAnn Lee  Bo Kim     1.5\n Bo Kim  Cy Roy     2.5\n";
+    read("g.txt", text).fails(Ambiguous, 1, "more words than the header");
+    let text = "source target\nLee, A.  Kim, B.\nKim, B.  Roy, C.\nRoy, C.  Lee, A.\n";
+    read("g.txt", text).fails(Ambiguous, 1, "a header with blanks");
+    read("g.txt", "source target\nann bo 1.5\nbo cy 2\n").is("ann~bo, bo~cy");
+}
+
+#[test]
+fn another_header_is_refused_on_any_line() {
+    for rows in [2, 300] {
+        for (top, stem, stray) in [
+            ("source,target,kind\n", "u", "Source,Target,Kind"),
+            ("source,target,kind\n", "u", "from,to,kind"),
+            ("source,target,kind\n", "u", "kind,source,target"),
+            ("source,target,kind\n", "", "source,kind,target"),
+            ("", "u", "source,target,kind"),
+        ] {
+            let row = |at| format!("{stem}{at},{stem}{},call\n", at + 1);
+            let text = format!("{top}{}{stray}\n{}", String::from_iter((0..rows).map(row)), row(7));
+            let line = (rows + 1 + top.lines().count()) as u64;
+            let options = Options::default().skip_bad_lines(true);
+            read_with("g.csv", &text, &options).fails(Ambiguous, line, "another header");
+            assert!(read_with("g.csv", &text, &exact()).is_ok());
+        }
+    }
+    read("g.csv", "source,target\nsource,ann\nann,to\n").is("source~ann, ann~to");
+    read_with(
+        "g.csv",
+        ",0,1,weight\n0,0,1,2\n",
+        &Options::default().set("columns=2,3").unwrap().header(true).weighted(true),
+    )
+    .is("0~1");
+}
+
+#[test]
+fn a_footer_among_names_is_no_row() {
+    for footer in ["(2 rows affected)", "(2 rows)", "2 rows selected."] {
+        let text = format!("source target weight\nu1 u2 1\nu2 u3 2\n{footer}\n");
+        assert_eq!(read("g.txt", text).unwrap_err().line(), Some(4), "{footer}");
+    }
+    read("g.csv", "Source,Target,Weight\na,b,1\na Total,,1\n").refuses("looks like a footer");
+    read("g.csv", "Source,Target\nElf Total,rows\n").is("Elf Total~rows");
+}
+
+#[test]
+fn the_numbers_that_pandas_gives_its_columns_may_be_a_header() {
+    asks("g.csv", "0,1\n101,102\n102,103\n", "could be a header", &["101~102, 102~103"]);
+    asks("g.csv", "0,1,2\n3,4,0.5\n4,5,1.5\n", "could be a header", &["3~4, 4~5"]);
+    read("g.csv", "0,1\n2,3\n4,5\n").is("0~1, 2~3, 4~5");
+}
+
+#[test]
+fn keys_and_marks_beside_the_names_are_refused() {
+    asks("g", "ann: bo\nbo: cy\n", "adjacency list", &["ann~bo, bo~cy"]);
+    for text in ["src=10.0.0.1 dst=10.0.0.2\n", "1 2;\n2 3;\n", "a1,a2;\na2,a3;\n"] {
+        read("g", text).fails(Ambiguous, 1, "beside its names");
+    }
+    read("g", "cn=a1 cn=a2\n").is("cn=a1~cn=a2");
+    read("g", "# A tibble: 1 × 2\n  from  to\n  <chr> <chr>\n1 a     b\n")
+        .refuses("a printed tibble");
+}
+
+#[test]
+fn a_known_pair_of_two_types_does_not_win_over_another() {
+    read("g.csv", "source,user_a,user_b,target\nweb,1,2,0\napp,2,3,1\n").fails(
+        Ambiguous,
+        1,
+        "--columns",
+    );
+}
+
+#[test]
+fn a_delete_is_seen_under_a_late_key_or_a_longer_name() {
+    let rows = "{\"src\":\"a\",\"dst\":\"b\"}\n".repeat(300);
+    let late = |member| format!("{rows}{{\"src\":\"a\",\"dst\":\"b\",{member}}}\n");
+    for member in ["\"op\":\"delete\"", "\"deleted\":true", "\"status\":\"removed\""] {
+        assert_eq!(read("g.jsonl", late(member)).refuses("deletes an edge").line(), Some(301));
+    }
+    assert!(read("g.jsonl", late("\"note\":\"delete\"")).is_ok());
+    read("g.csv", "source,target,_fivetran_deleted\na,b,false\nb,c,true\n")
+        .refuses("deletes an edge");
+    read("g.csv", "source,target,lines_deleted\na,b,1\nb,c,7\n").is("a~b, b~c");
+}

@@ -1,0 +1,59 @@
+//! Lines below the first row that split like rows but are none: the header of another part, or a footer.
+
+use crate::layout::TableLayout;
+use crate::select::LineError;
+use crate::syntax::{excerpt, is_digits, stated_rows};
+use crate::{Error, ErrorKind};
+
+/// A row with these ends is a header, whatever the first one was.
+const USUAL_HEADERS: [[&str; 2]; 3] = [["source", "target"], ["from", "to"], ["src", "dst"]];
+
+/// Keeps the words by which such lines are known from passing for names.
+pub(crate) fn reserve_words(table: &mut TableLayout) {
+    let usual =
+        USUAL_HEADERS.map(|[source, _]| source).into_iter().chain(["row", "rows", "row)", "rows)"]);
+    let own = table.header.iter().flatten().chain(table.names.iter().take(32));
+    own.map(Vec::as_slice)
+        .filter(|name| !is_digits(name))
+        .chain(usual.map(str::as_bytes))
+        .for_each(|word| table.selection.sieve.reserve(word));
+}
+
+/// Whether a row with these ends repeats the header. It fails if the row is likely another header, or a footer.
+#[cold]
+pub(super) fn repeats_header(
+    table: &TableLayout,
+    line: &[u8],
+    ends: [&[u8]; 2],
+    cells: &[&[u8]],
+) -> Result<bool, LineError> {
+    let is = |cell: &[u8], name: &[u8]| cell.eq_ignore_ascii_case(name);
+    let are_ends = |[a, b]: [&[u8]; 2]| is(ends[0], a) && is(ends[1], b);
+    let is_name = |cell: &&[u8]| table.names.iter().any(|name| is(cell, name));
+    let is_exact = table.selection.type_of(table.selection.columns()[0]).is_exact;
+    let is_header = match table.header.as_ref().map(|names| names.each_ref().map(Vec::as_slice)) {
+        // pandas numbers the columns that have no names.
+        _ if ends.iter().all(|end| is_digits(end)) => false,
+        Some(names) if names == ends => return Ok(true),
+        Some([source, target]) if [target, source] == ends => {
+            let cause =
+                "is a header with the columns in another order; give its part a file of its own";
+            return Err(LineError::Fatal(ErrorKind::Mismatch, cause));
+        }
+        _ if is_exact => return Ok(false),
+        _ if !is(ends[0], ends[1]) && cells.iter().all(is_name) => true,
+        _ => USUAL_HEADERS.iter().any(|pair| are_ends(pair.map(str::as_bytes))),
+    };
+    let is_subtotal = ends[1].is_empty() && ends[0].ends_with(b" Total");
+    if is_header {
+        let cause = format!(
+            "`{}` looks like another header; give its part a file of its own",
+            excerpt(line)
+        );
+        Err(LineError::Refused(Error::ambiguous(cause).remedy("exact-names", "if it is an edge")))
+    } else if is_subtotal || stated_rows(line.trim_ascii()).is_some() {
+        Err(LineError::Misfit("looks like a footer"))
+    } else {
+        Ok(false)
+    }
+}

@@ -1,0 +1,48 @@
+//! The column that says whether a row adds its edge or removes it.
+
+use super::{Cell, LineError};
+use crate::syntax::{boolean, float, may_delete, operation, simplify};
+
+/// How a column says whether a row's edge is added or removed.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Operations {
+    /// Each cell is a word such as `insert` or `delete`.
+    Words,
+    /// A word such as `delete` removes, and anything else adds.
+    Removals,
+    /// Only a word that can mean little else removes, and the sample has none.
+    Deletions,
+    /// True removes.
+    Flags,
+}
+
+impl Operations {
+    /// How a column of this name is read, unless its cells show more.
+    pub(crate) fn by_name(name: &[u8]) -> Option<Self> {
+        match &*simplify(name) {
+            "deleted" | "isdeleted" | "removed" | "isremoved" => Some(Self::Flags),
+            "op" | "operation" => Some(Self::Removals),
+            name if Self::tells_of_change(name) => Some(Self::Deletions),
+            name => ["type", "kind", "status", "state"]
+                .iter()
+                .any(|word| name.ends_with(word))
+                .then_some(Self::Deletions),
+        }
+    }
+
+    pub(crate) fn tells_of_change(name: &str) -> bool {
+        ["action", "change", "event", "update", "operation"].iter().any(|word| name.contains(word))
+    }
+
+    pub(crate) fn is_removal(self, cell: Cell<'_>) -> Result<bool, LineError> {
+        let word = cell.to_bytes();
+        match (self, operation(&word)) {
+            (Self::Flags, _) => Ok(boolean(&word).unwrap_or_else(|| float(&word) == Some(1.0))),
+            (Self::Deletions, is_insert) => Ok(is_insert == Some(false) && may_delete(&word)),
+            (Self::Words, None) if !word.is_empty() => Err(LineError::Malformed(
+                "has an operation that is neither an insert nor a delete (--where on its column chooses the rows)",
+            )),
+            (_, is_insert) => Ok(is_insert == Some(false)),
+        }
+    }
+}
