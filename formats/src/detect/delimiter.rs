@@ -13,16 +13,11 @@ pub(super) fn detect(sample: &[u8], base: Dialect, expected: Option<u8>) -> u8 {
     };
     // Where every quote opens after a blank, what stands between quotes is text.
     let outside = || sample.split(|&byte| byte == b'"').step_by(2);
-    let mut before_quotes = outside().take(memchr::memchr_iter(b'"', sample).count().div_ceil(2));
-    let is_quoted = before_quotes.all(|text| text.last().is_none_or(u8::is_ascii_whitespace));
-    let occurs = |delimiter: &u8| {
-        Some(*delimiter) != base.escape
-            && if is_quoted {
-                outside().any(|it| it.contains(delimiter))
-            } else {
-                sample.contains(delimiter)
-            }
-    };
+    let openings = memchr::memchr_iter(b'"', sample).count().div_ceil(2);
+    let is_after_blank = |text: &[u8]| text.last().is_none_or(u8::is_ascii_whitespace);
+    let is_quoted = openings > 0 && outside().take(openings).all(is_after_blank);
+    let is_text = |mark: &u8| is_quoted && !outside().any(|text| text.contains(mark));
+    let occurs = |mark: &u8| Some(*mark) != base.escape && sample.contains(mark) && !is_text(mark);
     let mut candidates =
         Vec::from_iter(CANDIDATES.into_iter().rev().filter(occurs).map(|it| (it, split(it))));
     candidates.retain(|(delimiter, rows)| {

@@ -22,7 +22,7 @@ pub(super) struct TableGrammar<'a> {
     is_plain: bool,
     /// The column of the weights, if that is all that is read beside those, and a kernel can read it.
     only_weight: Option<usize>,
-    /// Whether no name in this block can have a character that hides.
+    /// Whether no name in this block can have a character that hides. Among integers it is not worth finding out.
     is_tidy: bool,
     /// Whether the shape of a line is enough to tell that it is an edge.
     shape_decides: bool,
@@ -77,17 +77,18 @@ impl<'a> TableGrammar<'a> {
                 && attributes.is_empty()
                 && (reads_points || memchr::memchr(b'.', text).is_none())
         };
+        let types = selection.columns().map(|column| selection.type_of(column));
         let is_own = |&column: &usize| selection.is_own(column);
         Self {
             table,
             columns: selection.columns(),
-            types: selection.columns().map(|column| selection.type_of(column)),
+            types,
             last_end: selection.ends.iter().flatten().copied().filter(is_own).max().unwrap_or(0),
             last_tested: selection.tested().filter(is_own).max().unwrap_or(0),
             kept: selection.all_columns().max().map_or(0, |last| last.saturating_add(1)),
             is_plain: selection.reads_only(2 + idle),
             only_weight: selection.weight.filter(suits_kernel),
-            is_tidy: !may_hide(text),
+            is_tidy: types.iter().any(|it| it.kind != ValueKind::Integer) && !may_hide(text),
             // Unless a line starts with an end, one of the same shape could have a sign.
             shape_decides: dialect.escape.is_none()
                 && (selection.is_end(0) || !dialect.has_signs)

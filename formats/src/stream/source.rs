@@ -1,7 +1,7 @@
 //! Decoded bytes, with lookahead for detection and a cut at a record boundary for blocks.
 
 use std::io::{self, BufRead, Read};
-use std::mem::take;
+use std::mem::{replace, take};
 use std::ops::Range;
 
 use super::decode::Stream;
@@ -169,9 +169,15 @@ impl<'a> Source<'a> {
     }
 
     fn give(&mut self, text: &mut WholeRecords, len: usize, is_last: Result<bool, Error>) {
-        let (buffer, ends_file) = (self.unread()[..len].to_vec(), is_last != Ok(false));
-        *text = WholeRecords { buffer, records: 0..len, ends_file, failure: is_last.err() };
-        self.start += len;
+        let (start, end) = (self.start, self.start + len);
+        // The shorter of the two parts is copied.
+        (text.buffer, text.records, self.start) = if 2 * len > self.held.len() {
+            let rest = self.held.split_off(end);
+            (replace(&mut self.held, rest), start..end, 0)
+        } else {
+            (self.held[start..end].into(), 0..len, end)
+        };
+        (text.ends_file, text.failure) = (is_last != Ok(false), is_last.err());
     }
 
     /// Reads until so many bytes are unread, or the stream has ended.

@@ -93,7 +93,7 @@ impl Dialect {
     /// The length of the records that are sure to be whole, whatever follows the text.
     pub(crate) fn last_record_end(&self, text: &[u8]) -> Option<usize> {
         let text = &text[..last_line_end(text)?];
-        let is_whole = !self.multiline || self.closes_last_quote(text);
+        let is_whole = !self.multiline || (self.escape.is_none() && self.closes_last_quote(text));
         let open = if is_whole { None } else { self.open_record(text) };
         Some(open.unwrap_or(text.len())).filter(|&end| end > 0)
     }
@@ -101,9 +101,7 @@ impl Dialect {
     /// Whether the last line with a quote ends a record, both if it starts one and if it starts inside a quoted
     /// field. Most do, and then the lines above need no look.
     fn closes_last_quote(&self, text: &[u8]) -> bool {
-        let Some(quote) = memrchr(b'"', text).filter(|_| self.escape.is_none()) else {
-            return false;
-        };
+        let Some(quote) = memrchr(b'"', text) else { return true };
         let start = memrchr2(b'\n', b'\r', &text[..quote]).map_or(0, |end| end + 1);
         let line = &text[start..line_at(text, quote).1];
         self.open_record(line).is_none() && self.open_record(&[b"\"\n", line].concat()).is_none()
