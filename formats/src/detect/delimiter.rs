@@ -69,7 +69,7 @@ pub(super) fn detect(sample: &[u8], base: Dialect, expected: Option<u8>) -> u8 {
         && 2 * by_blanks >= spaced.len()
         && (by_candidate == 0 || (delimiter == b'\t' && is_even));
     let is_no_delimiter = is_inside_names(delimiter, &spaced)
-        || (delimiter == b',' && spaced.iter().all(has_decimal_weight));
+        || (delimiter == b',' && spaced.iter().all(has_commas_in_weight));
     // Blanks of both kinds may be mixed.
     let is_stray_tab =
         delimiter == b'\t' && 2 * count(&rows, splits_well) <= rows.len() && are_even(&spaced);
@@ -119,9 +119,13 @@ fn is_inside_names(delimiter: u8, spaced: &[SampleRow]) -> bool {
         && spaced.iter().any(|row| holds(row.field(0)) && is_target(row.field(0)))
 }
 
-/// As in `al bo 0,5`.
-fn has_decimal_weight(row: &SampleRow) -> bool {
-    row.width() == 3 && is_number(row.field(2)) && !row.fields[..2].concat().contains(&b',')
+/// As in `al bo 0,5`, or in such a row without one. A delete needs no weight.
+fn has_commas_in_weight(row: &SampleRow) -> bool {
+    let has_comma = |at| row.field(at).contains(&b',');
+    (row.width() == 3 || (row.width() == 2 && row.sign == Some(b'-')))
+        && !has_comma(0)
+        && !has_comma(1)
+        && (is_number(row.field(2)) || !has_comma(2))
 }
 
 fn count(rows: &[SampleRow], test: impl Fn(&SampleRow) -> bool) -> usize {

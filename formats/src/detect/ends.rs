@@ -81,7 +81,10 @@ pub(super) fn check_first_two(columns: &Candidates<'_>, has_sides: bool) -> Resu
     let [first, second, third, ..] = &all[..] else {
         let error = columns
             .ambiguous("the first column holds times, so the rows may be split at the wrong mark");
-        let error = error.remedy("delimiter=space", "if they are").remedy("columns=1,2", "if not");
+        let error = error
+            .remedy("delimiter=space", "if they are")
+            .and("columns=A,B")
+            .remedy("columns=1,2", "if not");
         return if is_date(0) && !is_date(1) && !has_sides { Err(error) } else { Ok(()) };
     };
     let common = |[a, b]: [usize; 2]| all[a].values.shared_with(&all[b].values);

@@ -61,6 +61,11 @@ pub(super) fn refuse_rows(rows: &[SampleRow], extension: &str) -> Result<(), Err
     let is_long = first.width() > 4 && rows.len() <= 2 && (rows.len() == 2 || first.width() > 32);
     let are_integers =
         |row: &SampleRow| row.fields.iter().all(|it| is_digits(it) || whole_float(it).is_some());
+    // As in `INFO: ann bo`.
+    let has_one_label = rows.len() > 1
+        && first.field(0).first() > Some(&b'9')
+        && first.width() > 2
+        && rows.iter().all(|row| row.field(0) == first.field(0));
     let like = |what| looks_like(first, what);
     Err(if all(is_dimacs_edge) {
         like("DIMACS without its `p` line").remedy("columns=2,3", "")
@@ -70,7 +75,7 @@ pub(super) fn refuse_rows(rows: &[SampleRow], extension: &str) -> Result<(), Err
         like("a relation between two vertices").remedy("columns=1,3", "")
     } else if all(has_arrow) {
         like("a path or a statement of DOT; write an edge a line")
-    } else if all(has_colon_after_vertex) || 2 * lists > rows.len() {
+    } else if (all(has_colon_after_vertex) && !has_one_label) || 2 * lists > rows.len() {
         like("a row of an adjacency list").remedy("format=adjlist", "")
     } else if has_further_targets(rows) && all(|row| !row.is_misquoted) {
         let other = rows.iter().find(|row| row.width() != first.width()).unwrap_or(first);
@@ -81,8 +86,11 @@ pub(super) fn refuse_rows(rows: &[SampleRow], extension: &str) -> Result<(), Err
         )
     } else if all(has_weight_in_target) {
         like("a row with two delimiters; use only one")
-    } else if all(has_keys) || all(ends_in_semicolon) {
-        like("a row with keys or marks beside its names; remove them, or if they are parts of the names").remedy("columns=1,2", "")
+    } else if all(has_keys) {
+        like("a row with keys beside its names")
+            .remedy("columns=1,2", "if they are parts of the names")
+    } else if all(ends_in_semicolon) {
+        like("a row with a semicolon beside its names; remove those")
     } else if all(opens_bracket) {
         like("a tuple; remove the brackets")
     } else if is_matrix(rows) {

@@ -4,7 +4,7 @@ use super::candidates::Candidates;
 use super::sample::SampleRow;
 use super::values::SampleValues;
 use crate::Options;
-use crate::select::{Operations, ValueKind};
+use crate::select::{Cell, Operations, ValueKind};
 use crate::syntax::{operation, simplify};
 
 /// Whether each row of a table without a header starts with a word such as `insert` or `-`.
@@ -23,16 +23,12 @@ pub(super) fn find(
     columns: &Candidates<'_>,
     is_free: impl Fn(usize) -> bool,
 ) -> Option<(usize, Operations)> {
-    (0..columns.width.min(256)).filter(|&at| is_free(at)).find_map(|at| {
+    let found = (0..columns.width.min(256)).filter(|&at| is_free(at)).filter_map(|at| {
         let own = columns.name(at).unwrap_or_default();
         let (name, by_name) = (simplify(own), Operations::by_name(own));
         let (is_named, is_possible) = (by_name == Some(Operations::Removals), by_name.is_some());
         let is_likely = Operations::tells_of_change(&name);
-        // As in `_fivetran_deleted`, but not `lines_deleted`.
-        let is_flag = name.ends_with("deleted")
-            && !columns.options.is_vouched_for
-            && (columns.values)(at).kind(true) == Some(ValueKind::Boolean);
-        if is_flag || by_name == Some(Operations::Flags) {
+        if by_name == Some(Operations::Flags) {
             return Some((at, Operations::Flags));
         } else if !(is_possible || columns.is_at_hand) {
             return None;
@@ -60,6 +56,23 @@ pub(super) fn find(
             (is_possible && columns.is_at_hand && values.kind(true) == Some(ValueKind::Text))
                 .then_some((at, Operations::Deletions))
         }
+    });
+    if columns.options.is_vouched_for {
+        let was_known =
+            |&(at, _): &(usize, _)| columns.name(at).is_none_or(|it| !Operations::is_tools(it));
+        return found.filter(was_known).min_by_key(|&(_, kind)| kind == Operations::Deletions);
+    }
+    // One that deletes in the sample wins, and else one that is known by its name.
+    found.min_by_key(|&(at, kind)| {
+        let deletes = |cell: &[u8]| matches!(kind.is_removal(Cell::Text(cell)), Ok(true));
+        let name = columns.name(at).unwrap_or_default();
+        let is_vague = matches!(Operations::by_name(name), None | Some(Operations::Deletions));
+        (
+            !(columns.values)(at).0.iter().any(|it| deletes(it)),
+            kind == Operations::Deletions,
+            Operations::is_tools(name),
+            is_vague,
+        )
     })
 }
 

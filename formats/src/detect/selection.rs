@@ -48,11 +48,14 @@ impl Candidates<'_> {
         let is_sure = |pair: &Twins| {
             let others =
                 Vec::from_iter((0..all.len()).filter(|at| !pair.columns.contains(at)).map(name));
-            let kinds = || pair.columns.map(|at| (self.values)(at).kind(true));
+            let differ = |[a, b]: [SampleValues; 2]| {
+                a.shared_with(&b) == 0
+                    && a.kind(true).zip(b.kind(true)).is_some_and(|(a, b)| a != b)
+            };
             self.options.bipartite
                 || self.options.is_vouched_for
                 || known_pair(&others).is_none()
-                || !matches!(kinds(), [Some(source), Some(target)] if source != target)
+                || !differ(pair.columns.map(self.values))
         };
         match (known_pair(&all).filter(is_sure), &named(self.width)[..], &named(all.len())[..]) {
             (Some(pair), ..) => Ok(pair.columns),

@@ -37,7 +37,7 @@ impl Detection<'_, '_> {
             lookalike::refuse_labelled_matrix(&rows)?;
         }
 
-        let header_row = self.take_header(&mut rows)?;
+        let header_row = self.take_header(&mut rows, dialect.delimiter)?;
         let commented = comments.header(dialect, &rows).filter(|_| options.header != Some(false));
         let header =
             header_row.as_ref().or(commented.as_ref().filter(|it| names_ends(it, options)));
@@ -148,9 +148,11 @@ impl Detection<'_, '_> {
     ) -> Result<(), Error> {
         let (ends, data) = (table.selection.columns(), columns.data);
         let is_text = table.selection.type_of(ends[0]).kind == ValueKind::Text;
+        let is_word =
+            |cell: &[u8]| cell.first().is_some_and(|&it| it >= b'A') && !sample::is_missing(cell);
         let is_split = |row: &SampleRow| {
             row.width() > header.width() + columns.shift
-                && reach(row.cells(), false) > 2 + columns.shift
+                && row.further().skip(columns.shift).any(is_word)
         };
         let is_guess = self.options.format.is_none() && self.options.columns.is_none();
         if is_text
@@ -290,27 +292,38 @@ impl Detection<'_, '_> {
     }
 
     /// Consumes the titles, the header and a rule under it, and takes them out of `rows`.
-    fn take_header(&mut self, rows: &mut Vec<SampleRow>) -> Result<Option<SampleRow>, Error> {
+    fn take_header(
+        &mut self,
+        rows: &mut Vec<SampleRow>,
+        delimiter: u8,
+    ) -> Result<Option<SampleRow>, Error> {
         let is_printed = rows.first().is_some_and(|row| Some(row.line) == self.origin.header_line);
         let (titles, has_header) = match is_printed && self.options.header != Some(false) {
             true => (0, true),
             false => header::locate(rows, self.options),
         };
+        let has_blanks =
+            rows.get(titles).is_some_and(|row| row.cells().any(|cell| cell.contains(&b' ')));
         for title in rows.drain(..titles) {
             let by_blanks =
                 sample::rows(&title.text, 1, Dialect { delimiter: b' ', ..Dialect::default() });
             let is_header = |row: &SampleRow| row.width() < 5 && names_ends(row, self.options);
-            if !has_header && self.options.delimiter.is_none() && by_blanks.iter().any(is_header) {
+            if !has_header
+                && has_blanks
+                && self.options.delimiter.is_none()
+                && by_blanks.iter().any(is_header)
+            {
                 let cause = format!(
                     "`{}` is a header with blanks, but the rows have another delimiter",
                     excerpt(&title.text)
                 );
-                let error = Error::ambiguous(cause + " (names that hold blanks need quotes)");
-                self.ask(
-                    error
-                        .remedy("delimiter=space", "if it is part of the names")
-                        .at_line(title.line),
-                )?;
+                let error = Error::ambiguous(cause)
+                    .remedy("delimiter=space", "if no name holds a blank outside quotes");
+                let error = error.remedy(
+                    format!("delimiter={}", delimiter.escape_ascii()),
+                    "if the line is a title",
+                );
+                self.ask(error.at_line(title.line))?;
             }
             self.warn_of_title(title.line, &title.text);
         }

@@ -71,14 +71,18 @@ impl ChunkReader {
         SerializedPageReader::new(Arc::clone(&self.storage), &self.metadata, 0, None)
     }
 
-    /// The pages that hold these rows.
-    pub(super) fn decode(&self, rows: &Range<usize>) -> Result<Vec<ColumnRows>, Error> {
+    /// Adds the pages that hold these rows, up to the first that fails.
+    pub(super) fn decode(
+        &self,
+        rows: &Range<usize>,
+        out: &mut Vec<ColumnRows>,
+    ) -> Result<(), Error> {
         let first = self.page_ends.partition_point(|&end| end <= rows.start);
         let last = self.page_ends.partition_point(|&end| end < rows.end);
         let mut pages = guarded(|| self.pages())?;
         let skipped = usize::from(self.has_dictionary) + first;
         guarded(|| (0..skipped).try_for_each(|_| pages.skip_next_page()))?;
-        let decoded = (first..=last).map(|index| {
+        for index in first..=last {
             let page = guarded(|| pages.get_next_page()?.ok_or_else(lacks_values))?;
             if let Page::DataPage { def_level_encoding, .. } = page
                 && (def_level_encoding != Encoding::RLE
@@ -93,9 +97,11 @@ impl ChunkReader {
             let dictionary = is_indices.then(|| self.dictionary()).transpose()?;
             let start = index.checked_sub(1).map_or(0, |before| self.page_ends[before]);
             let rows = start..self.page_ends[index];
-            guarded(|| self.decode_page(page, rows, dictionary).ok_or_else(lacks_values))
-        });
-        decoded.collect()
+            out.push(guarded(|| {
+                self.decode_page(page, rows, dictionary).ok_or_else(lacks_values)
+            })?);
+        }
+        Ok(())
     }
 
     fn dictionary(&self) -> Result<Arc<Pool>, Error> {

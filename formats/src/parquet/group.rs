@@ -55,7 +55,8 @@ impl Group {
 
     /// Those of its first column, as text.
     pub(super) fn first_cells(&self, most: usize) -> Result<Vec<Vec<u8>>, Error> {
-        let pages = self.chunks[0].1.decode(&(0..most.min(self.rows)))?;
+        let mut pages = Vec::new();
+        self.chunks[0].1.decode(&(0..most.min(self.rows)), &mut pages)?;
         let cells =
             pages.iter().flat_map(|it| it.range.clone().map(move |row| it.cell(row).to_sample()));
         Ok(cells.take(most).collect())
@@ -67,10 +68,13 @@ impl Group {
         Records { selection, names }: &Records,
         out: &mut Parsed,
     ) -> Result<(), Error> {
-        let pages = self.chunks.iter().map(|(column, chunk)| Ok((*column, chunk.decode(&rows)?)));
-        let pages: Vec<_> = pages.collect::<Result<_, Error>>()?;
+        let mut decoded = Vec::new();
+        for (column, chunk) in &self.chunks {
+            let mut pages = Vec::new();
+            decoded.push((*column, chunk.decode(&rows, &mut pages), pages));
+        }
         out.expected_edges = rows.len();
-        for (column, pages) in &pages {
+        for (column, _, pages) in &decoded {
             let Some(ids) = pages.iter().find_map(|page| page.pool.ids.as_ref()) else { continue };
             let ends =
                 selection.ends.iter().zip(&mut out.entries).filter(|(end, _)| **end == [*column]);
@@ -80,8 +84,10 @@ impl Group {
         let (mut columns, mut start) = (vec![None; names.len()], rows.start);
         while start < rows.end {
             let mut end = rows.end;
-            for (column, pages) in &pages {
-                let page = &pages[pages.partition_point(|page| page.range.end <= start)];
+            for (column, outcome, pages) in &decoded {
+                // A page's fault comes after those of the rows above it.
+                let page = pages.get(pages.partition_point(|page| page.range.end <= start));
+                let Some(page) = page else { return outcome.clone() };
                 (columns[*column], end) = (Some(page), end.min(page.range.end));
             }
             parse_rows(start..end, &columns, selection, out)?;

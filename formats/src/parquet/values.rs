@@ -179,7 +179,7 @@ fn join<T>(
     Some(DecodedValues::Text(Texts(text.into(), spans)))
 }
 
-/// Older writers do not say that their text is text. Each value is judged alone, so that all pages and files agree.
+/// Older writers do not say that their text is text. Values are judged one by one, so that pages and files agree.
 fn text_or_hex(texts: Texts) -> Option<DecodedValues> {
     let is_text =
         |bytes: &[u8]| str::from_utf8(bytes).is_ok() && bytes.iter().all(|&it| it >= b' ');

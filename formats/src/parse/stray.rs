@@ -2,7 +2,7 @@
 
 use crate::layout::TableLayout;
 use crate::select::LineError;
-use crate::syntax::{excerpt, is_digits, stated_rows};
+use crate::syntax::{contains, excerpt, is_digits, is_number, stated_rows};
 use crate::{Error, ErrorKind};
 
 /// A row with these ends is a header, whatever the first one was.
@@ -42,16 +42,18 @@ pub(super) fn repeats_header(
         }
         _ if is_exact => return Ok(false),
         _ if !is(ends[0], ends[1]) && cells.iter().all(is_name) => true,
+        _ if cells.iter().any(|cell| is_number(cell)) => false,
         _ => USUAL_HEADERS.iter().any(|pair| are_ends(pair.map(str::as_bytes))),
     };
     let is_subtotal = ends[1].is_empty() && ends[0].ends_with(b" Total");
+    let is_sentence = ["(", " in set", " selected"].iter().any(|part| contains(line, part));
     if is_header {
         let cause = format!(
             "`{}` looks like another header; give its part a file of its own",
             excerpt(line)
         );
         Err(LineError::Refused(Error::ambiguous(cause).remedy("exact-names", "if it is an edge")))
-    } else if is_subtotal || stated_rows(line.trim_ascii()).is_some() {
+    } else if is_subtotal || (is_sentence && stated_rows(line.trim_ascii()).is_some()) {
         Err(LineError::Misfit("looks like a footer"))
     } else {
         Ok(false)

@@ -21,6 +21,7 @@ impl Operations {
     pub(crate) fn by_name(name: &[u8]) -> Option<Self> {
         match &*simplify(name) {
             "deleted" | "isdeleted" | "removed" | "isremoved" => Some(Self::Flags),
+            _ if Self::is_tools(name) => Some(Self::Flags),
             "op" | "operation" => Some(Self::Removals),
             name if Self::tells_of_change(name) => Some(Self::Deletions),
             name => ["type", "kind", "status", "state"]
@@ -28,6 +29,13 @@ impl Operations {
                 .any(|word| name.ends_with(word))
                 .then_some(Self::Deletions),
         }
+    }
+
+    /// Whether it is the flag that a tool adds to a table, as `_fivetran_deleted` is.
+    pub(crate) fn is_tools(name: &[u8]) -> bool {
+        name.starts_with(b"_")
+            && name.ends_with(b"_deleted")
+            && simplify(name).len() > "isdeleted".len()
     }
 
     pub(crate) fn tells_of_change(name: &str) -> bool {

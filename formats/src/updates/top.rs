@@ -127,8 +127,11 @@ impl<'a> Top<'a> {
             let may_be_header =
                 *has_begun && options.header != Some(false) && !options.is_vouched_for;
             // A writer that has started again repeats its titles and its header, and no longer ends its line.
-            let is_repeat = lines(&self.text).take(*above as usize).any(|saved| saved == line);
-            if is_repeat && (unread.is_empty() || !line.is_empty()) {
+            let is_saved =
+                |line: &[u8]| lines(&self.text).take(*above as usize).any(|it| it == line);
+            if is_saved(line)
+                && (unread.is_empty() || lines(new).find(|it| !it.is_empty()).is_some_and(is_saved))
+            {
                 (new, self.earlier_lines) = (&new[next..], self.earlier_lines.saturating_sub(1));
                 continue;
             } else if unread.is_empty() && may_be_header && is_header(line, options) {
@@ -138,7 +141,8 @@ impl<'a> Top<'a> {
                 return Err(Error::mismatch(cause).at_line(1));
             }
             // One name, or a part of one, may well come twice in a row.
-            if !(new.starts_with(&unread) && unread.iter().any(|byte| b" \t,;|".contains(byte))) {
+            let has_two = unread.iter().any(|byte| b" \t,;|".contains(byte));
+            if !(new.starts_with(&unread) && (has_two || is_header(line, options))) {
                 self.text.extend(unread);
             }
             self.resumed = None;

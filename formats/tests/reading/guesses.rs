@@ -335,11 +335,36 @@ fn a_known_pair_of_two_types_does_not_win_over_another() {
 fn a_delete_is_seen_under_a_late_key_or_a_longer_name() {
     let rows = "{\"src\":\"a\",\"dst\":\"b\"}\n".repeat(300);
     let late = |member| format!("{rows}{{\"src\":\"a\",\"dst\":\"b\",{member}}}\n");
-    for member in ["\"op\":\"delete\"", "\"deleted\":true", "\"status\":\"removed\""] {
+    for member in ["\"op\":\"delete\"", "\"_fivetran_deleted\":true", "\"status\":\"removed\""] {
         assert_eq!(read("g.jsonl", late(member)).refuses("deletes an edge").line(), Some(301));
     }
     assert!(read("g.jsonl", late("\"note\":\"delete\"")).is_ok());
     read("g.csv", "source,target,_fivetran_deleted\na,b,false\nb,c,true\n")
         .refuses("deletes an edge");
+    read("g.csv", "source,target,author_deleted\na,b,true\n").is("a~b");
     read("g.csv", "source,target,lines_deleted\na,b,1\nb,c,7\n").is("a~b, b~c");
+}
+
+#[test]
+fn an_idle_column_does_not_hide_the_one_that_deletes() {
+    for (names, idle, [adds, deletes]) in [
+        ("status,op", "ok", ["insert", "delete"]),
+        ("action,op", "follow", ["c", "d"]),
+        ("_fivetran_deleted,is_deleted", "false", ["false", "true"]),
+    ] {
+        for rows in [1, 300] {
+            let above = format!("1,2,{idle},{adds}\n").repeat(rows);
+            read("g.csv", format!("source,target,{names}\n{above}1,2,{idle},{deletes}\n"))
+                .refuses("deletes an edge");
+        }
+    }
+}
+
+#[test]
+fn rows_that_only_resemble_a_stray_line_are_read() {
+    read("g.csv", "source,target,weight\nthe,cat,3\nfrom,to,7\n").is("the~cat, from~to");
+    read("g.tsv", "source\ttarget\na\tcat\n1\trow\n").is("a~cat, 1~row");
+    read("g", "source target\n1,2\n2,3\n").warns("1~2, 2~3", "title");
+    read("g", "src dst time\nann bo 2031-01-01 10:00:00\n").is("ann~bo");
+    asks("g", "INFO: ann bo\nINFO: bo cy\nINFO: di ed\n", "may not be", &["ann~bo, bo~cy, di~ed"]);
 }

@@ -193,3 +193,11 @@ fn a_long_stream_with_bare_carriage_returns_can_be_resumed() {
     let text = String::from_iter((0..5000).map(|at| format!("{at},{}\r", at + 1)));
     assert_eq!(resumed(&[&text, "7,8\r"]).len(), 5001);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_writer_that_starts_again_leaves_no_cut_line() {
+    let restarted = resumed(&["\nsource,target\n1,2\n20,3", "\nsource,target\n20,30\n"]);
+    assert_eq!(restarted, resumed(&["1,2\n20,30\n"]));
+    assert_eq!(resumed(&["sour", "source target\nann bo\n"]), resumed(&["ann bo\n"]));
+}
