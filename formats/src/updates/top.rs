@@ -209,7 +209,7 @@ impl<'a> Top<'a> {
             let sound_lines = layout.lines_above + parsed.counts.lines;
             self.answered = if is_sound { end } else { self.offset_after(sound_lines) };
             bookmark.given = all;
-        } else if is_sound || count >= bookmark.given.0 {
+        } else if is_sound || count >= bookmark.given.0 || self.resumed.is_none() {
             *batch = UpdateBatch::default();
             return Err(misread(layout));
         }
@@ -229,7 +229,7 @@ fn is_header(line: &[u8], options: &Options) -> bool {
 }
 
 fn misread(layout: &Layout) -> Error {
-    Error::mismatch(format!(
+    Error::ambiguous(format!(
         "the first lines came alone, and the later ones show that they were misread ({}); pass the reading flags, or a file",
         layout.report
     ))

@@ -201,3 +201,12 @@ fn a_writer_that_starts_again_leaves_no_cut_line() {
     assert_eq!(restarted, resumed(&["1,2\n20,30\n"]));
     assert_eq!(resumed(&["sour", "source target\nann bo\n"]), resumed(&["ann bo\n"]));
 }
+
+#[test]
+fn a_doubt_about_answered_lines_waits_for_the_next() {
+    let stream = b"a1 a2\n".chain(&b"a2 a;3\n"[..]).chain(&b"a1 a4\n"[..]);
+    assert_eq!(
+        inserts(Input::reader("-", stream), &Options::default()).unwrap(),
+        ["a1~a2", "a2~a;3", "a1~a4"]
+    );
+}
