@@ -25,15 +25,25 @@ fn read(flags: u8, top: &[u8], text: &[u8], at_once: usize) -> Option<Vec<Update
     Some(reader.collect::<Result<Vec<_>, _>>().ok()?.concat())
 }
 
-/// The first row settles the layout, so each of these ends in one.
+/// Each ends in a row.
 const TOPS: [&str; 5] =
     ["1 2 3\n", "+ a,b,c\n", "op,from,to\n+,1,2\n", "a\tb\tc\n1\t2\t3\n", "- a b c\n"];
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    let Some((&[flags, top, size], text)) = data.split_first_chunk() else { return };
-    let (top, size) = (TOPS[usize::from(top) % TOPS.len()].as_bytes(), 1 + usize::from(size));
+    let Some((&[flags, choice, size], text)) = data.split_first_chunk() else { return };
+    let (top, size) = (TOPS[usize::from(choice) % TOPS.len()], 1 + usize::from(size));
     // Any other top may be detected differently as it trickles in, but must not panic.
     read(flags, b"", text, size);
     let flags = flags & 0b0100_1111;
-    assert_eq!(read(flags, top, text, usize::MAX), read(flags, top, text, size));
+    let both = |top: &str| [usize::MAX, size].map(|size| read(flags, top.as_bytes(), text, size));
+    // Later lines can outvote a short top, which ends a stream that has been answered.
+    if let [Some(whole), Some(trickled)] = both(top) {
+        assert_eq!(whole, trickled);
+    }
+    // A top that fills the sample settles the layout. It is slow to read, so few inputs get one.
+    if choice >= 250 {
+        let row = top.split_inclusive('\n').next_back().unwrap();
+        let [whole, trickled] = both(&(top.to_owned() + &row.repeat(6000)));
+        assert_eq!(whole, trickled);
+    }
 });

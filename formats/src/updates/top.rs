@@ -71,13 +71,17 @@ impl<'a> Top<'a> {
             let top = layout.as_ref().map_or((0, true), |it| (it.lines_above, it.has_rows()));
             self.resumed = Some(Resumed::Waiting(top.0, top.1));
         }
+        let answered = self.answered;
         let parsed = layout.and_then(|layout| self.parse(&layout, has_ended, to).map(|()| layout));
         let was_skipped = was_unseen && parsed.as_ref().is_err_and(|error| self.blank(error));
         to.bookmark.top = self.text[..self.answered].into();
+        let line = parsed.as_ref().err().and_then(Error::line);
+        let was_answered =
+            line.is_some_and(|it| !was_unseen && self.offset_after(it - 1) < answered);
         match parsed.map_err(|error| error.before_lines(self.earlier_lines)) {
             Err(_) if was_skipped => self.resumed = Some(Resumed::Unseen),
-            Err(error) if has_ended || !self.may_pass(&error) => return Err(error),
-            Err(doubt) if doubt.kind() == ErrorKind::Ambiguous => {
+            Err(error) if has_ended || !self.may_pass(&error, was_answered) => return Err(error),
+            Err(doubt) if was_answered || doubt.kind() == ErrorKind::Ambiguous => {
                 self.tried = self.text.len();
                 to.bookmark.advise(&doubt);
                 let doubt = doubt.showing(String::new()).in_file(&to.name);
@@ -170,7 +174,7 @@ impl<'a> Top<'a> {
     }
 
     /// Whether more lines could take an error back.
-    fn may_pass(&self, error: &Error) -> bool {
+    fn may_pass(&self, error: &Error, was_answered: bool) -> bool {
         let is_about_header = error.remedies().iter().any(|it| it.settings == ["no-header"]);
         let is_full =
             self.text.len() > 2 * SAMPLE_BYTES || lines(&self.text).count() > 2 * MAX_ROWS;
@@ -178,8 +182,10 @@ impl<'a> Top<'a> {
             ErrorKind::Ambiguous => {
                 !is_full || (is_about_header && self.text.len() < RECURRENCE_BYTES)
             }
-            // The lines may all be titles.
-            ErrorKind::Malformed | ErrorKind::Mismatch => !is_full && !self.has_edges,
+            // The lines may all be titles, or an odd one may have swayed so small a sample.
+            ErrorKind::Malformed | ErrorKind::Mismatch => {
+                !is_full && (!self.has_edges || was_answered)
+            }
             _ => false,
         }
     }
@@ -204,16 +210,15 @@ impl<'a> Top<'a> {
         let (count, is_sound) = (batch.updates.len(), parsed.fault.is_none());
         let all = (count, batch.checksum(count));
         self.has_edges |= !parsed.edges().is_empty();
-        let tally = tally.insert(Tally::new(Arc::clone(layout)));
         if batch.skip(bookmark.given.0) == bookmark.given {
             let sound_lines = layout.lines_above + parsed.counts.lines;
             self.answered = if is_sound { end } else { self.offset_after(sound_lines) };
             bookmark.given = all;
-        } else if is_sound || count >= bookmark.given.0 || self.resumed.is_none() {
+        } else if is_sound || count >= bookmark.given.0 {
             *batch = UpdateBatch::default();
             return Err(misread(layout));
         }
-        tally.add(&mut parsed)
+        tally.insert(Tally::new(Arc::clone(layout))).add(&mut parsed)
     }
 }
 
