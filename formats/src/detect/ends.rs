@@ -79,13 +79,16 @@ pub(super) fn check_first_two(columns: &Candidates<'_>, has_sides: bool) -> Resu
         Vec::from_iter((0..width).map(|column| Candidate::of(SampleValues::of(data, column))));
     let is_date = |at: usize| all.get(at).is_some_and(|it| it.kind == Some(ValueKind::Time));
     let [first, second, third, ..] = &all[..] else {
+        if !is_date(0) || is_date(1) || has_sides {
+            return Ok(());
+        }
         let error = columns
             .ambiguous("the first column holds times, so the rows may be split at the wrong mark");
         let error = error
             .remedy("delimiter=space", "if they are")
             .and("columns=A,B")
             .remedy("columns=1,2", "if not");
-        return if is_date(0) && !is_date(1) && !has_sides { Err(error) } else { Ok(()) };
+        return Err(error);
     };
     let common = |[a, b]: [usize; 2]| all[a].values.shared_with(&all[b].values);
     let pairs = (2..width).flat_map(|b| (0..b).map(move |a| [a, b]));

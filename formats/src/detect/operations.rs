@@ -4,7 +4,7 @@ use super::candidates::Candidates;
 use super::sample::SampleRow;
 use super::values::SampleValues;
 use crate::Options;
-use crate::select::{Cell, Operations, ValueKind};
+use crate::select::{Operations, ValueKind};
 use crate::syntax::{operation, simplify};
 
 /// Whether each row of a table without a header starts with a word such as `insert` or `-`.
@@ -64,11 +64,10 @@ pub(super) fn find(
     }
     // One that deletes in the sample wins, and else one that is known by its name.
     found.min_by_key(|&(at, kind)| {
-        let deletes = |cell: &[u8]| matches!(kind.is_removal(Cell::Text(cell)), Ok(true));
         let name = columns.name(at).unwrap_or_default();
         let is_vague = matches!(Operations::by_name(name), None | Some(Operations::Deletions));
         (
-            !(columns.values)(at).0.iter().any(|it| deletes(it)),
+            !(columns.values)(at).0.iter().any(|it| kind.removes(it)),
             kind == Operations::Deletions,
             Operations::is_tools(name),
             is_vague,

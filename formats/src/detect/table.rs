@@ -305,25 +305,8 @@ impl Detection<'_, '_> {
         let has_blanks =
             rows.get(titles).is_some_and(|row| row.cells().any(|cell| cell.contains(&b' ')));
         for title in rows.drain(..titles) {
-            let by_blanks =
-                sample::rows(&title.text, 1, Dialect { delimiter: b' ', ..Dialect::default() });
-            let is_header = |row: &SampleRow| row.width() < 5 && names_ends(row, self.options);
-            if !has_header
-                && has_blanks
-                && self.options.delimiter.is_none()
-                && by_blanks.iter().any(is_header)
-            {
-                let cause = format!(
-                    "`{}` is a header with blanks, but the rows have another delimiter",
-                    excerpt(&title.text)
-                );
-                let error = Error::ambiguous(cause)
-                    .remedy("delimiter=space", "if no name holds a blank outside quotes");
-                let error = error.remedy(
-                    format!("delimiter={}", delimiter.escape_ascii()),
-                    "if the line is a title",
-                );
-                self.ask(error.at_line(title.line))?;
+            if !has_header && has_blanks && self.options.delimiter.is_none() {
+                self.check_title(&title, delimiter)?;
             }
             self.warn_of_title(title.line, &title.text);
         }
@@ -336,6 +319,22 @@ impl Detection<'_, '_> {
             self.skip_to(next_line);
         }
         Ok(header)
+    }
+
+    /// Above rows whose cells hold blanks: refuses a title that is a header if it is split at blanks.
+    fn check_title(&self, title: &SampleRow, delimiter: u8) -> Result<(), Error> {
+        let by_blanks =
+            sample::rows(&title.text, 1, Dialect { delimiter: b' ', ..Dialect::default() });
+        if !by_blanks.iter().any(|row| row.width() < 5 && names_ends(row, self.options)) {
+            return Ok(());
+        }
+        let text = excerpt(&title.text);
+        let cause =
+            format!("`{text}` is a header with blanks, but the rows have another delimiter");
+        let error = Error::ambiguous(cause)
+            .remedy("delimiter=space", "if no name holds a blank outside quotes")
+            .remedy(format!("delimiter={}", delimiter.escape_ascii()), "if the line is a title");
+        self.ask(error.at_line(title.line))
     }
 
     fn allowed_width(

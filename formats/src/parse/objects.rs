@@ -74,9 +74,7 @@ impl<'a> Objects<'a> {
             } else if !records.names.iter().any(|name| name == key.as_bytes()) {
                 // Often only a delete has a key for its operation, so the sample may lack that.
                 let found = Operations::by_name(key.as_bytes()).zip(cell_of(value));
-                is_removal |= found.is_some_and(|(kind, it)| {
-                    matches!(kind.is_removal(Cell::Text(it.as_bytes())), Ok(true))
-                });
+                is_removal |= found.is_some_and(|(kind, cell)| kind.removes(cell.as_bytes()));
             }
         });
         let find = |column| cells.iter().rfind(|(at, _)| *at == column);

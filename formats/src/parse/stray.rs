@@ -1,12 +1,15 @@
 //! Lines below the first row that split like rows but are none: the header of another part, or a footer.
 
+use super::{Cells, Cursor, MAX_COLUMNS};
 use crate::layout::TableLayout;
 use crate::select::LineError;
-use crate::syntax::{contains, excerpt, is_digits, is_number, stated_rows};
+use crate::syntax::{contains, excerpt, is_digits, is_number, line_at, stated_rows};
 use crate::{Error, ErrorKind};
 
 /// A row with these ends is a header, whatever the first one was.
 const USUAL_HEADERS: [[&str; 2]; 3] = [["source", "target"], ["from", "to"], ["src", "dst"]];
+/// How a spreadsheet ends the label of a subtotal.
+const SUBTOTAL: &[u8] = b" Total";
 
 /// Keeps the words by which such lines are known from passing for names.
 pub(crate) fn reserve_words(table: &mut TableLayout) {
@@ -19,17 +22,24 @@ pub(crate) fn reserve_words(table: &mut TableLayout) {
         .for_each(|word| table.selection.sieve.reserve(word));
 }
 
+/// Whether a row with these ends needs the closer look of [`repeats_header`].
+#[inline(always)]
+pub(super) fn is_suspect(table: &TableLayout, ends: [&[u8]; 2]) -> bool {
+    ends.iter().any(|end| table.selection.sieve.is_reserved(end)) || ends[0].ends_with(SUBTOTAL)
+}
+
 /// Whether a row with these ends repeats the header. It fails if the row is likely another header, or a footer.
 #[cold]
 pub(super) fn repeats_header(
     table: &TableLayout,
-    line: &[u8],
+    mut row: Cursor<'_>,
     ends: [&[u8]; 2],
-    cells: &[&[u8]],
 ) -> Result<bool, LineError> {
+    let (line, mut cells) = (line_at(row.text, row.at).0, Cells::default());
+    cells.split(table.dialect, &mut row, MAX_COLUMNS);
     let is = |cell: &[u8], name: &[u8]| cell.eq_ignore_ascii_case(name);
     let are_ends = |[a, b]: [&[u8]; 2]| is(ends[0], a) && is(ends[1], b);
-    let is_name = |cell: &&[u8]| table.names.iter().any(|name| is(cell, name));
+    let is_name = |cell: &[u8]| table.names.iter().any(|name| is(cell, name));
     let is_exact = table.selection.type_of(table.selection.columns()[0]).is_exact;
     let is_header = match table.header.as_ref().map(|names| names.each_ref().map(Vec::as_slice)) {
         // pandas numbers the columns that have no names.
@@ -41,11 +51,11 @@ pub(super) fn repeats_header(
             return Err(LineError::Fatal(ErrorKind::Mismatch, cause));
         }
         _ if is_exact => return Ok(false),
-        _ if !is(ends[0], ends[1]) && cells.iter().all(is_name) => true,
-        _ if cells.iter().any(|cell| is_number(cell)) => false,
+        _ if !is(ends[0], ends[1]) && cells.iter(row.text).all(is_name) => true,
+        _ if cells.iter(row.text).any(is_number) => false,
         _ => USUAL_HEADERS.iter().any(|pair| are_ends(pair.map(str::as_bytes))),
     };
-    let is_subtotal = ends[1].is_empty() && ends[0].ends_with(b" Total");
+    let is_subtotal = ends[1].is_empty() && ends[0].ends_with(SUBTOTAL);
     let is_sentence = ["(", " in set", " selected"].iter().any(|part| contains(line, part));
     if is_header {
         let cause = format!(

@@ -149,15 +149,9 @@ impl<'a> TableGrammar<'a> {
     }
 
     #[inline(always)]
-    fn repeats_header(&self, mut row: Cursor<'_>) -> Result<bool, LineError> {
-        let (ends, sieve) =
-            (self.columns.map(|it| self.cells.get(row.text, it)), &self.table.selection.sieve);
-        if !ends.iter().any(|end| sieve.is_reserved(end)) && !ends[0].ends_with(b" Total") {
-            return Ok(false);
-        }
-        let (line, mut cells) = (line_at(row.text, row.at).0, Cells::default());
-        cells.split(self.table.dialect, &mut row, MAX_COLUMNS);
-        stray::repeats_header(self.table, line, ends, &Vec::from_iter(cells.iter(row.text)))
+    fn repeats_header(&self, row: Cursor<'_>) -> Result<bool, LineError> {
+        let ends = self.columns.map(|column| self.cells.get(row.text, column));
+        Ok(stray::is_suspect(self.table, ends) && stray::repeats_header(self.table, row, ends)?)
     }
 
     /// Holds a row that is not as wide as the first to that row's [`reach`].

@@ -17,7 +17,7 @@ pub(crate) use self::operations::Operations;
 pub(crate) use self::sieve::Sieve;
 pub(crate) use self::types::{End, Type, ValueKind};
 use crate::syntax::{
-    DecimalMark, PART_SEPARATOR, TimeFormat, excerpt, is_integer, is_number, may_delete,
+    DecimalMark, PART_SEPARATOR, TimeFormat, exact, excerpt, is_integer, is_number, may_delete,
     whole_float,
 };
 use crate::{Error, Side};
@@ -188,7 +188,7 @@ impl Selection {
         mark: DecimalMark,
     ) -> Result<Option<f64>, LineError> {
         let is_long = |number: Number| match number.integer {
-            Some(_) => number.value.abs() >= 2f64.powi(53),
+            Some(integer) => exact(integer.unsigned_abs() as u64).is_none(),
             None => cell.text().is_some_and(|it| it.len() > 19 && is_integer(it)),
         };
         match cell.number(mark) {

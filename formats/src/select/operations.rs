@@ -42,7 +42,12 @@ impl Operations {
         ["action", "change", "event", "update", "operation"].iter().any(|word| name.contains(word))
     }
 
-    pub(crate) fn is_removal(self, cell: Cell<'_>) -> Result<bool, LineError> {
+    /// Whether a text removes its edge. One that would be a bad line does not.
+    pub(crate) fn removes(self, text: &[u8]) -> bool {
+        self.is_removal(Cell::Text(text)).unwrap_or(false)
+    }
+
+    pub(super) fn is_removal(self, cell: Cell<'_>) -> Result<bool, LineError> {
         let word = cell.to_bytes();
         match (self, operation(&word)) {
             (Self::Flags, _) => Ok(boolean(&word).unwrap_or_else(|| float(&word) == Some(1.0))),

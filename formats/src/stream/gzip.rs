@@ -28,7 +28,7 @@ pub(crate) fn unpack(
 ) -> Option<Stream<'static>> {
     let (threads, mut magic) = (threads.min(MOST_THREADS), [0; 2]);
     let is_worth_it = threads >= FEWEST_THREADS && size >= FEWEST_BYTES;
-    if !is_worth_it || ReadAt::read_at(&**file, 0, &mut magic).is_err() || magic != [0x1f, 0x8b] {
+    if !is_worth_it || file.read_at(0, &mut magic).is_err() || magic != [0x1f, 0x8b] {
         return None;
     }
     let file = Watched { file: Arc::clone(file), size, reached: AtomicU64::new(0), progress };
@@ -62,7 +62,7 @@ impl ReadAt for Watched {
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        let len = ReadAt::read_at(&*self.file, offset, buffer)?;
+        let len = self.file.read_at(offset, buffer)?;
         let end = self.size.min(offset + len as u64);
         self.progress.add(end.saturating_sub(self.reached.fetch_max(end, Relaxed)));
         Ok(len)

@@ -71,8 +71,11 @@ impl Border {
         self.is_in_rows = self.header_line.is_none();
         let (mut ready, mut numbers) = (VecDeque::new(), 1..);
         from_fn(move |buffer| {
-            let (mut text, most) = (Vec::new(), if ready.is_empty() { MAX_LINE_BYTES } else { 0 });
-            if source.by_ref().take(most as u64).read_until(b'\n', &mut text)? == MAX_LINE_BYTES {
+            if !ready.is_empty() {
+                return ready.read(buffer);
+            }
+            let (mut text, mut source) = (Vec::new(), source.by_ref().take(MAX_LINE_BYTES as u64));
+            if source.read_until(b'\n', &mut text)? == MAX_LINE_BYTES {
                 return Err(io::Error::other(too_long()));
             }
             for (line, number) in lines(&text).zip(&mut numbers) {

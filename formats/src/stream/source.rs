@@ -9,6 +9,7 @@ use crate::syntax::{is_report, last_line_end, line_at};
 use crate::{Error, ErrorKind};
 
 pub(crate) const MAX_LINE_BYTES: usize = 64 << 20;
+const LONG_RECORD_BYTES: usize = 1 << 20;
 const LEAST_READ_BYTES: usize = 32 << 10;
 
 /// Gives the length of the records that are sure to be whole, whatever follows a text.
@@ -125,7 +126,7 @@ impl<'a> Source<'a> {
         loop {
             let new = &self.unread()[scanned..];
             let has_line_end = memchr::memchr2(b'\n', b'\r', new).is_some();
-            may_close |= new.contains(&b'"') || scanned < 1 << 20;
+            may_close |= new.contains(&b'"') || scanned < LONG_RECORD_BYTES;
             scanned += new.len();
             // A line that has arrived is whole, even if its CR may yet get an LF.
             let is_whole = || cut(&[self.unread(), b"\n"].concat()) == Some(scanned + 1);

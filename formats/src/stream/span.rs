@@ -122,7 +122,7 @@ impl Span {
         buffer: &mut Vec<u8>,
         lent: &[&[u8]],
         offset: u64,
-        mut wanted: usize,
+        wanted: usize,
     ) -> io::Result<()> {
         let mut len = buffer.len();
         buffer.reserve_exact(wanted - len);
@@ -134,7 +134,10 @@ impl Span {
                 Seekable::Bytes(index) if index < lent.len() => lent[index].read_at(at, room)?,
                 Seekable::Bytes(_) => return Err(io::Error::other("the block needs its loader")),
             };
-            (len, wanted) = (len + more, if more == 0 { len } else { wanted });
+            if more == 0 {
+                break;
+            }
+            len += more;
         }
         buffer.truncate(len);
         Ok(())

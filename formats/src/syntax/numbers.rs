@@ -55,7 +55,7 @@ pub(crate) fn plain_integer(text: &[u8]) -> Option<u64> {
 
 /// The same as a float, unless floats of that size skip integers.
 #[inline]
-fn exact(integer: u64) -> Option<f64> {
+pub(crate) fn exact(integer: u64) -> Option<f64> {
     (integer < 1 << 53).then_some(integer as f64)
 }
 

@@ -111,7 +111,20 @@ fn kernels_agree_with_the_grammars_on_damaged_lines() {
 
 #[test]
 fn kernels_agree_with_the_grammar_on_weights() {
-    const WEIGHTS: &str = "0 17 -3 2.5 1e3 +4 -0 -0.0 007 12345678 123456789 123456789012345678901";
+    const WEIGHTS: [&str; 12] = [
+        "0",
+        "17",
+        "-3",
+        "2.5",
+        "1e3",
+        "+4",
+        "-0",
+        "-0.0",
+        "007",
+        "12345678",
+        "123456789",
+        "123456789012345678901",
+    ];
     const LINES: [(&str, &str); 10] = [
         ("%%MatrixMarket matrix coordinate real general\n999 999 200\n", "< > =\n"),
         ("p sp 999 200\n", "a < > =\n"),
@@ -127,8 +140,7 @@ fn kernels_agree_with_the_grammar_on_weights() {
     for seed in 0..600 {
         let (rng, (top, line)) = (&mut Rng::with_seed(seed), LINES[seed as usize % LINES.len()]);
         let lines = (0..200).map(|_| {
-            fill(line, [number(rng, 3), number(rng, 3)])
-                .replace('=', WEIGHTS.split(' ').nth(rng.usize(..12)).unwrap())
+            fill(line, [number(rng, 3), number(rng, 3)]).replace('=', WEIGHTS[rng.usize(..12)])
         });
         let lines = lines.collect();
         let text = damaged(rng, top, lines);
