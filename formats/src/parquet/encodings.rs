@@ -168,7 +168,7 @@ fn deltas(bytes: &mut &[u8], count: usize) -> Option<Vec<i64>> {
     Some(values)
 }
 
-fn signed(bytes: &mut &[u8]) -> Option<i64> {
+pub(super) fn signed(bytes: &mut &[u8]) -> Option<i64> {
     varint(bytes).map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
 }
 
@@ -203,7 +203,7 @@ fn bits(bytes: &[u8], first: usize, width: usize) -> u32 {
     (word >> (first % 8) & ((1 << width) - 1)) as u32
 }
 
-fn varint(bytes: &mut &[u8]) -> Option<u64> {
+pub(super) fn varint(bytes: &mut &[u8]) -> Option<u64> {
     let len = bytes.iter().take(10).position(|byte| byte & 0x80 == 0)? + 1;
     let digits = bytes.split_off(..len)?.iter().rev();
     Some(digits.fold(0, |value, byte| value << 7 | u64::from(byte & 0x7f)))

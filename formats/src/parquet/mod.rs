@@ -4,6 +4,7 @@
 
 mod chunk;
 mod encodings;
+mod footer;
 mod group;
 mod rows;
 mod storage;
@@ -15,8 +16,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use parquet::errors::ParquetError;
-use parquet::file::metadata::ParquetStatisticsPolicy::SkipAll;
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataOptions, ParquetMetaDataReader};
+use parquet::file::metadata::ParquetMetaData;
 use parquet::file::reader::Length;
 use parquet::schema::types::ColumnDescPtr;
 
@@ -51,15 +51,8 @@ pub(crate) struct ParquetFile {
 impl ParquetFile {
     pub(crate) fn open(input: &Input<'_>, progress: Progress) -> Result<Self, Error> {
         let storage = Arc::new(Storage::open(input).map_err(Error::io)?);
-        // Statistics are not needed, and some writers have put other things in their place.
-        let options = ParquetMetaDataOptions::new()
-            .with_column_stats_policy(SkipAll)
-            .with_encoding_stats_policy(SkipAll)
-            .with_size_stats_policy(SkipAll);
         let (metadata, rows) = guarded(|| {
-            let metadata = ParquetMetaDataReader::new()
-                .with_metadata_options(Some(options))
-                .parse_and_finish(&*storage)?;
+            let metadata = footer::read(&storage)?;
             let mut rows = metadata.row_groups().iter().map(|group| group.num_rows());
             // Old writers state 0 for the whole file.
             let is_stated = |&rows: &i64| [0, rows].contains(&metadata.file_metadata().num_rows());

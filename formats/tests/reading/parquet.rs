@@ -139,6 +139,28 @@ fn a_dictionary_offset_of_zero_is_none() {
 }
 
 #[test]
+fn a_list_in_place_of_the_length_of_a_bloom_filter_is_passed_over() {
+    let rows = [(Some("al".into()), Some(1), None), (Some("bo".into()), Some(2), None)];
+    let mut file = write(&rows, WriterProperties::default(), 2);
+    let footer = ParquetMetaDataReader::new().parse_and_finish(&Bytes::from(file.clone()));
+    let mut footer = footer.unwrap().into_builder();
+    let mut groups = footer.take_row_groups();
+    for column in groups[0].columns_mut() {
+        *column =
+            column.clone().into_builder().set_bloom_filter_length(Some(i32::MAX)).build().unwrap();
+    }
+    ParquetMetaDataWriter::new(&mut file, &footer.set_row_groups(groups).build()).finish().unwrap();
+    let lengths = Vec::from_iter(memchr::memmem::find_iter(&file, b"\xfe\xff\xff\xff\x0f"));
+    assert_eq!(lengths.len(), 3);
+    for at in lengths {
+        // As Dremio writes it: a list of structs, here of one that has an integer.
+        file[at - 1] = file[at - 1] & 0xf0 | 9;
+        file[at..at + 5].copy_from_slice(b"\x1c\x15\x80\x01\x00");
+    }
+    read("g", &file).is("al~1, bo~2");
+}
+
+#[test]
 fn updates_share_the_text_of_a_dictionary_entry() {
     let name = "x".repeat(10_000);
     let rows = Vec::from_iter((0..100).map(|at| (Some(name.clone()), Some(at), None)));
