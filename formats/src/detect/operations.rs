@@ -1,4 +1,4 @@
-//! Finds the column that says whether a row adds its edge or removes it.
+//! Finds the columns that say whether a row adds its edge or removes it.
 
 use super::candidates::Candidates;
 use super::sample::SampleRow;
@@ -22,14 +22,14 @@ pub(super) fn come_first(data: &[SampleRow]) -> bool {
 pub(super) fn find(
     columns: &Candidates<'_>,
     is_free: impl Fn(usize) -> bool,
-) -> Option<(usize, Operations)> {
+) -> Vec<(usize, Operations)> {
     let found = (0..columns.width.min(256)).filter(|&at| is_free(at)).filter_map(|at| {
         let own = columns.name(at).unwrap_or_default();
         let (name, by_name) = (simplify(own), Operations::by_name(own));
         let (is_named, is_possible) = (by_name == Some(Operations::Removals), by_name.is_some());
         let is_likely = Operations::tells_of_change(&name);
-        if by_name == Some(Operations::Flags) {
-            return Some((at, Operations::Flags));
+        if let Some(kind @ (Operations::Flags | Operations::Times)) = by_name {
+            return Some((at, kind));
         } else if !(is_possible || columns.is_at_hand) {
             return None;
         }
@@ -57,22 +57,21 @@ pub(super) fn find(
                 .then_some((at, Operations::Deletions))
         }
     });
+    let name = |at| columns.name(at).unwrap_or_default();
     if columns.options.is_vouched_for {
-        let was_known =
-            |&(at, _): &(usize, _)| columns.name(at).is_none_or(|it| !Operations::is_tools(it));
-        return found.filter(was_known).min_by_key(|&(_, kind)| kind == Operations::Deletions);
+        // A state of format 1 has obeyed one column, and knew fewer names.
+        let known = found
+            .filter(|&(at, kind)| kind != Operations::Times && !Operations::is_tools(name(at)));
+        return Vec::from_iter(known.min_by_key(|&(_, kind)| kind == Operations::Deletions));
     }
-    // One that deletes in the sample wins, and else one that is known by its name.
-    found.min_by_key(|&(at, kind)| {
-        let name = columns.name(at).unwrap_or_default();
-        let is_vague = matches!(Operations::by_name(name), None | Some(Operations::Deletions));
-        (
-            !(columns.values)(at).0.iter().any(|it| kind.removes(it)),
-            kind == Operations::Deletions,
-            Operations::is_tools(name),
-            is_vague,
-        )
-    })
+    // Two columns of words may contradict each other, as `action` and `last_action` do, so only one counts.
+    let (of_words, mut others): (Vec<_>, Vec<_>) =
+        found.partition(|(_, kind)| matches!(kind, Operations::Words | Operations::Removals));
+    others.extend(of_words.into_iter().min_by_key(|&(at, kind)| {
+        let deletes = (columns.values)(at).0.iter().any(|cell| kind.removes(cell));
+        (!deletes, Operations::by_name(name(at)) != Some(Operations::Removals))
+    }));
+    others
 }
 
 /// A state of format 1 has taken unknown words for inserts.

@@ -133,7 +133,7 @@ impl Detection<'_, '_> {
         let mut selection = columns.select(ends)?;
         let is_tested = |at| options.is_live && selection.tested().any(|column| column == at);
         let is_free = |at| is_tested(at) || selection.all_columns().all(|column| column != at);
-        selection.operation = operations::find(columns, is_free);
+        selection.operations = operations::find(columns, is_free);
         let selection = self.with_types(selection, columns)?;
 
         let name = |end: &Vec<usize>| {

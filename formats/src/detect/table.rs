@@ -91,9 +91,9 @@ impl Detection<'_, '_> {
         let mut selection =
             self.choose(&columns, header.is_none().then_some([first, first + 1]))?;
         if starts_with_operation {
-            selection.operation = Some((0, operations::strictest(options)));
+            selection.operations = vec![(0, operations::strictest(options))];
         } else if comments.is_dynamic && options.format.is_none() {
-            selection.operation = Some((2, Operations::Removals));
+            selection.operations = vec![(2, Operations::Removals)];
         }
 
         let ends = selection.columns();
@@ -107,9 +107,17 @@ impl Detection<'_, '_> {
         table.header_width = header_row.as_ref().map(SampleRow::width);
         table.width = self.allowed_width(header_row.as_ref(), data, &table);
         table.comments = self.later_comments(comments, width);
-        if let Some(row) = &header_row {
-            self.check_second_row(row, &columns, &table)?;
-        } else if table.header.is_none() && !starts_with_operation && !data.is_empty() {
+        let has_text = table.selection.type_of(ends[0]).kind == ValueKind::Text;
+        if let (Some(row), true) = (&header_row, has_text) {
+            if dialect.delimiter == b' ' && options.format.is_none() && options.columns.is_none() {
+                self.check_words(row, &columns, ends)?;
+            }
+            self.check_second_row(row, &columns, ends)?;
+        } else if header_row.is_none()
+            && table.header.is_none()
+            && !starts_with_operation
+            && !data.is_empty()
+        {
             self.check_last_comment(comments, &columns, &table)?;
             self.check_first_row(&columns, &table)?;
         }
@@ -139,42 +147,42 @@ impl Detection<'_, '_> {
         self.ask(error.remedy(shifted(0), "if not")).map(|()| false)
     }
 
-    /// Under a header: refuses a row that is another, or whose names have been split at their blanks.
-    fn check_second_row(
+    /// Under a header: refuses names that have been split at their blanks.
+    fn check_words(
         &self,
         header: &SampleRow,
         columns: &Candidates<'_>,
-        table: &TableLayout,
+        [source, target]: [usize; 2],
     ) -> Result<(), Error> {
-        let (ends, data) = (table.selection.columns(), columns.data);
-        let is_text = table.selection.type_of(ends[0]).kind == ValueKind::Text;
         let is_word =
             |cell: &[u8]| cell.first().is_some_and(|&it| it >= b'A') && !sample::is_missing(cell);
         let is_split = |row: &SampleRow| {
             row.width() > header.width() + columns.shift
                 && row.further().skip(columns.shift).any(is_word)
         };
-        let is_guess = self.options.format.is_none() && self.options.columns.is_none();
-        if is_text
-            && is_guess
-            && table.dialect.delimiter == b' '
-            && data.first().is_some_and(is_split)
-        {
-            let cause =
-                "the rows have more words than the header (a name that holds a blank needs quotes)";
-            let columns_flag = format!("columns={},{}", ends[0] + 1, ends[1] + 1);
-            return self
-                .ask(columns.ambiguous(cause).remedy(columns_flag, "if those are the vertices"));
-        } else if !is_text
-            || self.options.exact_names
-            || !first_row::is_second_header(header, data, ends)
-        {
+        if !columns.data.first().is_some_and(is_split) {
             return Ok(());
         }
-        let text = excerpt(&data[0].text);
-        let error = columns
-            .ambiguous(format!("`{text}` looks like a second header, which must be removed"));
-        self.ask(error.remedy("exact-names", "if it is an edge").at_line(data[0].line))
+        let cause =
+            "the rows have more words than the header (a name that holds a blank needs quotes)";
+        let flag = format!("columns={},{}", source + 1, target + 1);
+        self.ask(columns.ambiguous(cause).remedy(flag, "if those are the vertices"))
+    }
+
+    /// Under a header: refuses a row that is another.
+    fn check_second_row(
+        &self,
+        header: &SampleRow,
+        columns: &Candidates<'_>,
+        ends: [usize; 2],
+    ) -> Result<(), Error> {
+        if self.options.exact_names || !first_row::is_second_header(header, columns.data, ends) {
+            return Ok(());
+        }
+        let SampleRow { text, line, .. } = &columns.data[0];
+        let cause =
+            format!("`{}` looks like a second header, which must be removed", excerpt(text));
+        self.ask(columns.ambiguous(cause).remedy("exact-names", "if it is an edge").at_line(*line))
     }
 
     /// Without a header: refuses rows whose first two columns may be no edge.
@@ -345,7 +353,7 @@ impl Detection<'_, '_> {
     ) -> Width {
         let (TableLayout { dialect, selection, .. }, options) = (table, self.options);
         let mut rows = data.iter().filter(|row| row.width() > 1 && row.sign.is_none());
-        let has_operations = selection.operation.is_some_and(|it| it.1 != Operations::Deletions);
+        let has_operations = selection.operations.iter().any(|it| it.1 != Operations::Deletions);
         let is_open =
             |row: &SampleRow| matches!(row.text.trim_ascii_end(), [.., b',' | b';' | b'|']);
         let are_integers = selection.type_of(selection.columns()[1]).kind == ValueKind::Integer;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use foldhash::HashMap;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
@@ -54,6 +55,8 @@ pub(super) struct Objects<'a> {
     records: &'a Records,
     /// The columns that are read, with their keys.
     wanted: Vec<(usize, &'a [u8])>,
+    /// The keys that the sample lacked, and the operations that each may hold.
+    others: HashMap<Box<str>, Option<Operations>>,
     scratch: [Vec<u8>; 2],
 }
 
@@ -61,11 +64,16 @@ impl<'a> Objects<'a> {
     pub(super) fn new(records: &'a Records) -> Self {
         let key = |at: usize| Some((at, &records.names.get(at)?[..]));
         let wanted = records.selection.all_columns().filter_map(key);
-        Self { records, wanted: wanted.collect(), scratch: Default::default() }
+        Self {
+            records,
+            wanted: wanted.collect(),
+            others: HashMap::default(),
+            scratch: Default::default(),
+        }
     }
 
     fn row(&mut self, line: &[u8], out: &mut Parsed) -> Result<(), LineError> {
-        let Self { records, wanted, scratch, .. } = self;
+        let Self { records, wanted, others, scratch } = self;
         let (mut cells, mut is_nested) = (Vec::with_capacity(wanted.len()), false);
         let mut is_removal = false;
         let is_object = for_each_member(line, |key, value| {
@@ -73,7 +81,11 @@ impl<'a> Objects<'a> {
                 cell_of(value).map_or_else(|| is_nested = true, |cell| cells.push((*column, cell)));
             } else if !records.names.iter().any(|name| name == key.as_bytes()) {
                 // Often only a delete has a key for its operation, so the sample may lack that.
-                let found = Operations::by_name(key.as_bytes()).zip(cell_of(value));
+                let by_name = || Operations::by_name(key.as_bytes());
+                let known = others.get(key).copied();
+                let kind =
+                    known.unwrap_or_else(|| *others.entry(key.into()).or_insert_with(by_name));
+                let found = kind.and_then(|kind| Some((kind, cell_of(value)?)));
                 is_removal |= found.is_some_and(|(kind, cell)| kind.removes(cell.as_bytes()));
             }
         });

@@ -1,15 +1,20 @@
 //! Lines below the first row that split like rows but are none: the header of another part, or a footer.
 
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
+
 use super::{Cells, Cursor, MAX_COLUMNS};
 use crate::layout::TableLayout;
 use crate::select::LineError;
-use crate::syntax::{contains, excerpt, is_digits, is_number, line_at, stated_rows};
+use crate::syntax::{contains, decode, excerpt, is_digits, is_number, line_at, stated_rows};
 use crate::{Error, ErrorKind};
 
 /// A row with these ends is a header, whatever the first one was.
 const USUAL_HEADERS: [[&str; 2]; 3] = [["source", "target"], ["from", "to"], ["src", "dst"]];
-/// How a spreadsheet ends the label of a subtotal.
-const SUBTOTAL: &[u8] = b" Total";
+/// The words with which spreadsheets label a total, in lower case.
+const TOTALS: &str = "total subtotal sum totale totaal totalt summe gesamt gesamtsumme ergebnis gesamtergebnis somme \
+    somma suma soma summa razem celkem toplam yhteensä итог итого всего 合計 総計 集計 合计 总计 汇总 합계";
 
 /// Keeps the words by which such lines are known from passing for names.
 pub(crate) fn reserve_words(table: &mut TableLayout) {
@@ -25,7 +30,21 @@ pub(crate) fn reserve_words(table: &mut TableLayout) {
 /// Whether a row with these ends needs the closer look of [`repeats_header`].
 #[inline(always)]
 pub(super) fn is_suspect(table: &TableLayout, ends: [&[u8]; 2]) -> bool {
-    ends.iter().any(|end| table.selection.sieve.is_reserved(end)) || ends[0].ends_with(SUBTOTAL)
+    ends.iter().any(|end| table.selection.sieve.is_reserved(end)) || has_total(ends)
+}
+
+/// Whether one end is empty, and the other is a label such as `Summe` or `ann Total`.
+#[inline(always)]
+fn has_total(ends: [&[u8]; 2]) -> bool {
+    let ([label, []] | [[], label]) = ends else { return false };
+    !is_digits(label) && is_total(label)
+}
+
+#[cold]
+fn is_total(label: &[u8]) -> bool {
+    static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| TOTALS.split(' ').collect());
+    let label = decode(label).to_lowercase();
+    label.split([' ', ':']).any(|word| WORDS.contains(word))
 }
 
 /// Whether a row with these ends repeats the header. It fails if the row is likely another header, or a footer.
@@ -55,7 +74,8 @@ pub(super) fn repeats_header(
         _ if cells.iter(row.text).any(is_number) => false,
         _ => USUAL_HEADERS.iter().any(|pair| are_ends(pair.map(str::as_bytes))),
     };
-    let is_subtotal = ends[1].is_empty() && ends[0].ends_with(SUBTOTAL);
+    let is_sum =
+        has_total(ends) && cells.iter(row.text).any(|cell| cell.iter().any(u8::is_ascii_digit));
     let is_sentence = ["(", " in set", " selected"].iter().any(|part| contains(line, part));
     if is_header {
         let cause = format!(
@@ -63,7 +83,7 @@ pub(super) fn repeats_header(
             excerpt(line)
         );
         Err(LineError::Refused(Error::ambiguous(cause).remedy("exact-names", "if it is an edge")))
-    } else if is_subtotal || (is_sentence && stated_rows(line.trim_ascii()).is_some()) {
+    } else if is_sum || (is_sentence && stated_rows(line.trim_ascii()).is_some()) {
         Err(LineError::Misfit("looks like a footer"))
     } else {
         Ok(false)

@@ -69,7 +69,7 @@ pub(crate) fn comment_or_row(line: &[u8]) -> Error {
 impl<'a> TableGrammar<'a> {
     pub(super) fn new(table: &'a TableLayout, text: &[u8]) -> Self {
         let TableLayout { selection, dialect, attributes, .. } = table;
-        let idle = usize::from(selection.has_idle_operation(text));
+        let idle = selection.idle_operations(text);
         let suits_kernel = |&column: &usize| {
             let mark = selection.type_of(column).mark;
             let reads_points = matches!(mark, DecimalMark::Point | DecimalMark::LikelyPoint);

@@ -33,7 +33,8 @@ pub(crate) struct Selection {
     pub time: Option<usize>,
     pub time_format: TimeFormat,
     pub conditions: Vec<(usize, Condition)>,
-    pub operation: Option<(usize, Operations)>,
+    /// A row removes its edge if any of these columns says so.
+    pub operations: Vec<(usize, Operations)>,
     pub nulls: Vec<Vec<u8>>,
     pub sieve: Sieve,
     /// Each row names one vertex of this side, and no edge.
@@ -76,7 +77,8 @@ impl Selection {
 
     /// Every column that is read.
     pub(crate) fn all_columns(&self) -> impl Iterator<Item = usize> {
-        let others = [self.weight, self.time, self.operation.map(|it| it.0)].into_iter().flatten();
+        let operations = self.operations.iter().map(|(column, _)| *column);
+        let others = self.weight.into_iter().chain(self.time).chain(operations);
         self.ends.iter().flatten().copied().chain(self.tested()).chain(others)
     }
 
@@ -97,9 +99,10 @@ impl Selection {
             && self.constants.is_empty()
     }
 
-    /// Whether the column of operations can say nothing about the rows of this text.
-    pub(crate) fn has_idle_operation(&self, text: &[u8]) -> bool {
-        matches!(self.operation, Some((_, Operations::Deletions))) && !may_delete(text)
+    /// How many columns of operations can say nothing about the rows of this text.
+    pub(crate) fn idle_operations(&self, text: &[u8]) -> usize {
+        let vague = self.operations.iter().filter(|it| it.1 == Operations::Deletions).count();
+        if vague > 0 && may_delete(text) { 0 } else { vague }
     }
 
     /// Reads the row whose columns `cell` gives. One with a minus before it removes its edge, and needs no
@@ -135,8 +138,8 @@ impl Selection {
             ..SelectedRow::default()
         };
         if is_edge {
-            if let (Some((column, operations)), false) = (self.operation, has_minus) {
-                row.is_removal = operations.is_removal(cell(column))?;
+            for &(column, operations) in &self.operations {
+                row.is_removal = row.is_removal || operations.is_removal(cell(column))?;
             }
             if let (Some(column), false) = (self.weight, row.is_removal) {
                 row.weight = self.weight(cell(column), self.type_of(column).mark)?;

@@ -1,7 +1,9 @@
-//! The column that says whether a row adds its edge or removes it.
+//! The columns that say whether a row adds its edge or removes it.
 
 use super::{Cell, LineError};
-use crate::syntax::{boolean, float, may_delete, operation, simplify};
+use crate::syntax::{
+    boolean, float, is_number, is_sentinel, may_delete, operation, simplify, words,
+};
 
 /// How a column says whether a row's edge is added or removed.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -14,6 +16,8 @@ pub(crate) enum Operations {
     Deletions,
     /// True removes.
     Flags,
+    /// A time removes, unless it stands for none.
+    Times,
 }
 
 impl Operations {
@@ -21,6 +25,7 @@ impl Operations {
     pub(crate) fn by_name(name: &[u8]) -> Option<Self> {
         match &*simplify(name) {
             "deleted" | "isdeleted" | "removed" | "isremoved" => Some(Self::Flags),
+            "deletedat" | "deletedon" | "removedat" | "removedon" => Some(Self::Times),
             _ if Self::is_tools(name) => Some(Self::Flags),
             "op" | "operation" => Some(Self::Removals),
             name if Self::tells_of_change(name) => Some(Self::Deletions),
@@ -51,6 +56,7 @@ impl Operations {
         let word = cell.to_bytes();
         match (self, operation(&word)) {
             (Self::Flags, _) => Ok(boolean(&word).unwrap_or_else(|| float(&word) == Some(1.0))),
+            (Self::Times, _) => Ok(is_set(&word)),
             (Self::Deletions, is_insert) => Ok(is_insert == Some(false) && may_delete(&word)),
             (Self::Words, None) if !word.is_empty() => Err(LineError::Malformed(
                 "has an operation that is neither an insert nor a delete (--where on its column chooses the rows)",
@@ -58,4 +64,14 @@ impl Operations {
             (_, is_insert) => Ok(is_insert == Some(false)),
         }
     }
+}
+
+/// Whether a cell has a time. Where a column cannot be null, a 0 or a year such as 1970 or 9999 stands for none.
+fn is_set(time: &[u8]) -> bool {
+    // The fraction of a second and the offset of a zone come later.
+    let mut date =
+        time.split(|byte| !byte.is_ascii_digit()).take(if is_number(time) { 0 } else { 3 });
+    time.iter().any(|byte| matches!(byte, b'1'..=b'9'))
+        && !is_sentinel(time)
+        && !date.any(|number| words(b"0001 1753 1900 1969 1970 9999").any(|year| year == number))
 }

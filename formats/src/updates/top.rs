@@ -40,8 +40,12 @@ pub(super) struct Top<'a> {
 #[derive(PartialEq)]
 enum Resumed {
     Unseen,
-    /// With so many saved lines above the data, and whether the saved lines have a header or a row.
-    Waiting(u64, bool),
+    Waiting {
+        /// Of the saved lines, those above the data.
+        above: u64,
+        /// Whether they have a header or a row.
+        has_begun: bool,
+    },
 }
 
 impl<'a> Top<'a> {
@@ -68,8 +72,9 @@ impl<'a> Top<'a> {
         if Border::find(&self.text).is_some() || layout.as_ref().is_ok_and(is_no_table) {
             return self.read_as_file(to);
         } else if was_unseen {
-            let top = layout.as_ref().map_or((0, true), |it| (it.lines_above, it.has_rows()));
-            self.resumed = Some(Resumed::Waiting(top.0, top.1));
+            let (above, has_begun) =
+                layout.as_ref().map_or((0, true), |it| (it.lines_above, it.has_rows()));
+            self.resumed = Some(Resumed::Waiting { above, has_begun });
         }
         let answered = self.answered;
         let parsed = layout.and_then(|layout| self.parse(&layout, has_ended, to).map(|()| layout));
@@ -124,7 +129,7 @@ impl<'a> Top<'a> {
             return Err(failure.at_line(lines(&self.text).count() as u64 + 1 - self.earlier_lines));
         }
         let mut new = arrived.records();
-        while let (Some(Resumed::Waiting(above, has_begun)), false) =
+        while let (Some(Resumed::Waiting { above, has_begun }), false) =
             (&self.resumed, new.is_empty())
         {
             let ((line, next), unread) = (line_at(new, 0), mem::take(&mut bookmark.unread));

@@ -3,7 +3,7 @@
 use dynpipe_formats::ErrorKind::Ambiguous;
 use dynpipe_formats::{Column, Format, Options};
 
-use crate::support::{Outcome, asks, exact, path, read, read_with};
+use crate::support::{Outcome, asks, conditions, exact, path, read, read_with};
 
 #[test]
 fn three_named_columns_need_a_known_pair() {
@@ -301,6 +301,12 @@ fn a_footer_among_names_is_no_row() {
         assert_eq!(read("g.txt", text).unwrap_err().line(), Some(4), "{footer}");
     }
     read("g.csv", "Source,Target,Weight\na,b,1\na Total,,1\n").refuses("looks like a footer");
+    for footer in ["Summe;;3", "ann Ergebnis;;3", "Total général;;3,00 €", ";Итого:;3", "合計;;3"]
+    {
+        let text = format!("Source;Target;Weight\nann;bo;1\nbo;cy;2\n{footer}\n");
+        assert_eq!(read("g.csv", text).refuses("looks like a footer").line(), Some(4));
+    }
+    read("g.csv", "Source,Target,Weight\nsum,total,1\nsumme,,\n").is("sum~total, summe~summe");
     read("g.csv", "Source,Target\nElf Total,rows\n").is("Elf Total~rows");
 }
 
@@ -350,6 +356,9 @@ fn an_idle_column_does_not_hide_the_one_that_deletes() {
     for (names, idle, [adds, deletes]) in [
         ("status,op", "ok", ["insert", "delete"]),
         ("action,op", "follow", ["c", "d"]),
+        ("op,is_deleted", "u", ["false", "true"]),
+        ("type,status", "call", ["ok", "removed"]),
+        ("op,deleted_at", "u", ["", "2031-01-02"]),
         ("_fivetran_deleted,is_deleted", "false", ["false", "true"]),
     ] {
         for rows in [1, 300] {
@@ -357,6 +366,19 @@ fn an_idle_column_does_not_hide_the_one_that_deletes() {
             read("g.csv", format!("source,target,{names}\n{above}1,2,{idle},{deletes}\n"))
                 .refuses("deletes an edge");
         }
+    }
+}
+
+#[test]
+fn a_time_of_deletion_deletes_unless_it_stands_for_none() {
+    let table = |time| format!("source,target,deleted_at\na,b,\nb,c,{time}\n");
+    for time in ["2031-01-02 10:00:00.0001", "02/01/2031", "1930000000", "1930000000.1970"] {
+        read("g.csv", table(time)).refuses("deletes an edge");
+        read_with("g.csv", table(time), &conditions(&["deleted_at="])).is("a~b, b~b, c~c");
+    }
+    for none in ["NULL", "NaT", "0", "-1", "0000-00-00 00:00:00", "1970-01-01T00:00Z", "12/31/9999"]
+    {
+        read("g.csv", table(none)).is("a~b, b~c");
     }
 }
 
