@@ -6,6 +6,22 @@ use std::path::{Path, PathBuf};
 
 use dynpipe_formats::{Block, FileReport, Input, Numbering, Options, Reader};
 
+/// Two columns of each table that the commands write.
+const OUR_COLUMNS: [&str; 11] = [
+    "vertex,component",
+    "vertex_1,component_1",
+    "vertex,triangles",
+    "vertex_1,triangles",
+    "size,components",
+    "members,2",
+    "members_1,2",
+    "member,side",
+    "a,weight",
+    "a,c",
+    "a_1,b_1",
+];
+const LARGEST_COLUMNS: [&str; 2] = ["source,target", "source_1,target_1"];
+
 /// The flag before `output`, if that is a graph which one pattern would give with the files after it.
 pub(super) fn flag_that_took(output: &Path, files: &[PathBuf]) -> Option<String> {
     let arguments = Vec::from_iter(env::args_os());
@@ -19,38 +35,41 @@ pub(super) fn flag_that_took(output: &Path, files: &[PathBuf]) -> Option<String>
         && (output < next || name < next_name || name.len() < next_name.len())
         && (output.extension() == next.extension()
             || name.as_encoded_bytes().first() == next_name.as_encoded_bytes().first());
-    (is_alike && output.is_file() && is_foreign_graph(output, next)).then(|| flag.into())
+    (is_alike && output.is_file() && is_foreign_graph(flag, output, next)).then(|| flag.into())
 }
 
 /// Our own tables are known by their headers. One of those is an input only beside another part of it.
-fn is_foreign_graph(path: &Path, next: &Path) -> bool {
-    let Some(own) = read_top(path, "1,2") else { return false };
-    let is_named = |first: &str| {
-        ["vertex", "component", "source", "left"].iter().any(|it| first.starts_with(it))
+fn is_foreign_graph(flag: &str, path: &Path, next: &Path) -> bool {
+    let Some(own) = read_graph(path) else { return false };
+    let has = |columns: &&str| {
+        read_top(path, columns)
+            .is_some_and(|(top, _)| top.file().is_some_and(|it| it.header.is_some()))
     };
-    let is_ours = own.header.as_ref().is_some_and(|[first, _]| is_named(first))
-        || read_top(path, "a,weight").is_some();
+    // Most inputs have the header of `--largest` too.
+    let is_ours =
+        OUR_COLUMNS.iter().any(has) || (flag == "--largest" && LARGEST_COLUMNS.iter().any(has));
     let [name, next_name] =
         [path, next].map(|it| it.file_name().unwrap_or_default().as_encoded_bytes());
-    let is_part = read_top(next, "1,2").is_some_and(|other| other.header == own.header)
+    let is_part = read_graph(next).is_some_and(|other| other.header == own.header)
         && path.extension() == next.extension()
         && name.first() == next_name.first();
     own.delimiter == Some(b' ') || !is_ours || is_part
 }
 
-/// How a file is read with these columns, if it starts like a graph.
-fn read_top(path: &Path, columns: &str) -> Option<FileReport> {
+/// The first block of a file, if that has these columns.
+fn read_top(path: &Path, columns: &str) -> Option<(Block, Options)> {
     let options = Options::default().header(true).exact_names(true).block_bytes(1 << 10);
-    let options = options.set(&format!("columns={columns}")).ok()?;
-    let (mut reader, mut block) =
-        (Reader::new([Input::path(path)], &options).ok()?, Block::default());
-    reader.read(&mut block).ok()?;
+    let options = options.set("no-bipartite").ok()?.set(&format!("columns={columns}")).ok()?;
+    let mut block = Block::default();
+    Reader::new([Input::path(path)], &options).ok()?.read(&mut block).ok()?;
+    Some((block, options))
+}
+
+/// How a file is read, if it starts like a graph.
+fn read_graph(path: &Path) -> Option<FileReport> {
+    let (mut block, options) = read_top(path, "1,2")?;
     Numbering::new(&options).number(&mut block).ok()?;
-    let has_two =
-        |file: &&FileReport| file.header.as_ref().is_none_or(|[_, second]| !second.is_empty());
-    block
-        .file()
-        .filter(has_two)
-        .filter(|file| file.columns.is_some() || block.edge_count() > 0)
-        .cloned()
+    let file = block.file()?;
+    let has_two = file.header.as_ref().is_none_or(|[_, second]| !second.is_empty());
+    (has_two && (file.columns.is_some() || block.edge_count() > 0)).then(|| file.clone())
 }

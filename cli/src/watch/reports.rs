@@ -72,18 +72,21 @@ impl Reports {
         Vec::from_iter(keys).join(&delimiter.to_string())
     }
 
-    /// Rows under another header would be taken for other figures. JSON lines name their own.
+    /// Rows under another header would be taken for other figures, and a file without reports may be an input.
     fn check_first_line(&self) -> io::Result<()> {
-        let (Some(file), Some(delimiter)) = (&self.file, self.delimiter) else { return Ok(()) };
-        let (mut line, header) = (Vec::new(), self.header(delimiter));
+        const JSON_START: &[u8] = br#"{"updates":"#;
+        let (Some(file), mut line) = (&self.file, Vec::new()) else { return Ok(()) };
         BufReader::new(file.take(TAIL_BYTES)).read_until(b'\n', &mut line)?;
         let found = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii_end();
-        if found == header.as_bytes() || (!line.ends_with(b"\n") && found.is_empty()) {
-            return Ok(());
-        }
-        let cause = format!(
-            "this does not start with the header of these reports, `{header}`; give them another file"
-        );
+        let expected = match self.delimiter.map(|delimiter| self.header(delimiter)) {
+            _ if !line.ends_with(b"\n") && found.is_empty() => return Ok(()),
+            Some(header) if found == header.as_bytes() => return Ok(()),
+            Some(header) => format!("the header of these reports, `{header}`"),
+            // A crash may have cut the first one short.
+            None if found.iter().zip(JSON_START).all(|(a, b)| a == b) => return Ok(()),
+            None => "a report".into(),
+        };
+        let cause = format!("this does not start with {expected}; give --reports another file");
         Err(in_file(self.out.get_ref().name(), io::Error::other(cause)))
     }
 

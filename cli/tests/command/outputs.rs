@@ -157,6 +157,16 @@ fn no_input_is_overwritten_or_appended_to() {
         folder.run("components --labels in.0 in.2").ok();
     }
     folder.run("components --labels=in.1 in.2").ok();
+
+    let edges = "source,target\n1,2\n";
+    let folder = Folder::with(&[("calls.csv", edges), ("emails.csv", edges)]);
+    folder.shell("\"$0\" components --labels *.csv").fails(2, "not replaced");
+    let matrix = "%%MatrixMarket matrix coordinate pattern general\n2 2 1\n1 2\n";
+    let matrices = Folder::with(&[("air.gr", matrix), ("roads.gr", matrix)]);
+    matrices.shell("\"$0\" components --labels *.gr").fails(2, "not replaced");
+    for job in ["triangles --list", "components --sizes", "components --members"] {
+        (0..2).for_each(|_| _ = folder.run(&format!("{job} a.csv emails.csv")).ok());
+    }
 }
 
 #[test]
@@ -165,6 +175,8 @@ fn reports_are_not_appended_under_another_header() {
     folder.run("watch triangles g --reports r.csv").ok();
     folder.run("watch components g --reports r.csv").fails(1, "header");
     assert_eq!(folder.read("r.csv").lines().count(), 2);
+    folder.run("watch components --reports g").fails(1, "does not start with a report");
+    assert_eq!(folder.read("g"), "1 2\n");
 }
 
 #[test]

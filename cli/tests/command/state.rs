@@ -139,7 +139,7 @@ fn a_state_of_anything_else_is_refused_and_left_as_it_is() {
     folder
         .shell("echo 'a note' >> r; \"$0\" watch triangles g --state s --reports r --every 1")
         .fails(1, "something else");
-    fs::write(folder.0.path().join("r"), "notes\n".repeat(50)).unwrap();
+    fs::write(folder.0.path().join("r"), "{\"upd\n".repeat(50)).unwrap();
     folder
         .run("watch triangles g --state s --reports r --every 1")
         .fails(1, "r: this lacks reports");
