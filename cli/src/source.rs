@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use dynpipe_algos::LineInput;
-use dynpipe_formats::Input;
+use dynpipe_formats::{Input, Pipe};
 
 use crate::failure::{Failure, in_file};
 use crate::stdin::{self, Stdin, StdinUse};
@@ -39,7 +39,7 @@ pub(crate) fn inputs(files: &[PathBuf]) -> Vec<Input<'static>> {
 
 /// A file that is opened at its turn, or standard input. Its errors name it.
 pub(crate) enum Source {
-    File { path: PathBuf, opened: Option<File> },
+    File { path: PathBuf, opened: Option<Pipe> },
     Stdin(Stdin),
 }
 
@@ -77,7 +77,7 @@ impl Read for Source {
         match self {
             Self::Stdin(stdin) => stdin.read(buffer).map_err(|error| in_file(stdin::NAME, error)),
             Self::File { path, opened } => {
-                let file = opened.take().map_or_else(|| File::open(&path), Ok);
+                let file = opened.take().map_or_else(|| File::open(&path).and_then(Pipe::new), Ok);
                 let read = file.and_then(|file| opened.insert(file).read(buffer));
                 read.map_err(|error| in_file(path.display(), error))
             }

@@ -81,13 +81,13 @@ impl<'a> LineInput<'a> {
         };
         let opened = OpenFile::new(&path).and_then(|file| match file.size {
             LARGE_BYTES.. if cfg!(unix) => Ok((file.spans()?, None)),
-            0 if !file.file.metadata()?.is_file() => {
+            _ => {
+                let may_wait = !file.file.metadata()?.is_file();
                 let pipe = Pipe::new(file.file)?;
-                let (interrupt, path) = (pipe.interrupt(), file.path);
+                let (interrupt, path) = (may_wait.then(|| pipe.interrupt()), file.path);
                 let named = texts(pipe).map(move |it| it.map_err(|error| in_file(&path, &error)));
-                Ok((Box::new(named) as Pieces<'_>, Some(interrupt)))
+                Ok((Box::new(named) as Pieces<'_>, interrupt))
             }
-            _ => Ok((texts(file), None)),
         });
         opened.unwrap_or_else(|error| (Box::new(iter::once(Err(in_file(&path, &error)))), None))
     }

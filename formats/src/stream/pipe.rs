@@ -1,13 +1,19 @@
 //! Standard input and named pipes, whose reads another thread can end.
 
-use std::fs::File;
-use std::io::{self, PipeReader, PipeWriter, Read};
+use std::fs::{File, Metadata};
+use std::io::{self, PipeReader, PipeWriter, Read, Seek};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::span::truncated;
+
 /// A stream that waits for its bytes even if its descriptor is non-blocking, until it is [interrupted](Interrupt).
+///
+/// It may also be a regular file, which then fails if it is truncated while it is read.
 #[derive(Debug)]
 pub struct Pipe {
     file: File,
+    /// That of a regular file, when it was opened.
+    size: Option<u64>,
     /// It ends at an interrupt.
     #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix can wait for two descriptors"))]
     wake: PipeReader,
@@ -44,7 +50,7 @@ impl Pipe {
         Self::new(owned?.into())
     }
 
-    /// An open named pipe, or a device.
+    /// An open named pipe, device or file.
     ///
     /// # Errors
     ///
@@ -52,7 +58,8 @@ impl Pipe {
     pub fn new(file: File) -> io::Result<Self> {
         let (wake, writer) = io::pipe()?;
         let interrupt = Interrupt(Arc::new(Some(writer).into()));
-        Ok(Self { file, wake, interrupt, ends_in_line: false })
+        let size = Some(file.metadata()?).filter(Metadata::is_file).map(|about| about.len());
+        Ok(Self { file, size, wake, interrupt, ends_in_line: false })
     }
 
     /// For [`Input::interrupted_by`](crate::Input::interrupted_by).
@@ -85,6 +92,12 @@ impl Read for Pipe {
             self.wait(true)?;
             match self.file.read(buffer) {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                Ok(0) if let Some(size) = self.size => {
+                    // Those of sysfs end before the size that they claim, but keep that.
+                    let is_cut =
+                        self.file.metadata()?.len() != size && self.file.stream_position()? < size;
+                    return if is_cut && !buffer.is_empty() { Err(truncated()) } else { Ok(0) };
+                }
                 // Ctrl-C also ends the writer, perhaps within a line, and may do so before it gets here.
                 Ok(0) if self.ends_in_line && Arc::strong_count(&self.interrupt.0) > 1 => {
                     return self.wait(false).map(|()| 0);

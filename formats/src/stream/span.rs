@@ -158,9 +158,11 @@ fn read_at(file: &dyn ReadAt, size: u64, offset: u64, buffer: &mut [u8]) -> io::
         Err(error) if error.kind() == io::ErrorKind::Interrupted => {
             read_at(file, size, offset, buffer)
         }
-        Ok(0) if offset < size && !is_sysfs() => {
-            Err(io::Error::other("the file was truncated while it was read"))
-        }
+        Ok(0) if offset < size && !is_sysfs() => Err(truncated()),
         read => read,
     }
+}
+
+pub(super) fn truncated() -> io::Error {
+    io::Error::other("the file was truncated while it was read")
 }

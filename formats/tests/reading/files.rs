@@ -110,3 +110,13 @@ fn a_file_that_is_truncated_while_it_is_read_is_an_error() {
         crate::graph::read_with(reader, &options).refuses("truncated");
     }
 }
+
+#[test]
+fn a_truncated_file_is_an_error_behind_a_descriptor_too() {
+    let (file, options) = (tempfile::NamedTempFile::new().unwrap(), Options::default());
+    fs::write(&file, "1 2\n".repeat(100)).unwrap();
+    let input = Input::reader("g", dynpipe_formats::Pipe::new(file.reopen().unwrap()).unwrap());
+    file.as_file().set_len(200).unwrap();
+    let reader = dynpipe_formats::Reader::new([input], &options).unwrap();
+    crate::graph::read_with(reader, &options).refuses("truncated");
+}
