@@ -10,6 +10,18 @@ const ROLES: &str = "source/target src/dst from/to source/destination source/des
 /// Words that mark the two ends only beside a noun.
 const MARKS: &str = "l/r 1/2 a/b start/end 0/1 x/y";
 
+/// Words for the two ends that may as well be vertices, or be about something else. Any other pair wins.
+const RELATIVES: &str = "caller/callee payer/payee parent/child citing/cited follower/followed follower/following \
+    employee/manager user/friend head/tail u/v";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum PairKind {
+    Roles,
+    /// As in `node1` and `node2`, which could as well be two vertices.
+    Marks,
+    Relatives,
+}
+
 /// What a column of vertices is called. Without one, `valid_from` and `score1` would be ends too.
 const NOUNS: &str = "id node vertex name label key user person author gene protein interactor account address \
     entity record ip host url page email airport station character";
@@ -19,8 +31,7 @@ pub(super) struct Twins {
     pub columns: [usize; 2],
     /// What their names share, before and after that word.
     shared: [String; 2],
-    /// Otherwise the word is a mark, as in `node1` and `node2`, which could as well be two vertices.
-    pub is_role: bool,
+    pub kind: PairKind,
     rank: usize,
 }
 
@@ -42,7 +53,8 @@ impl Twins {
         let is_id = |noun: &str| noun.is_empty() || is_noun(noun) || has_id;
         let lower = source.to_ascii_lowercase();
         match self.shared.each_ref().map(String::as_str) {
-            ["", ""] if self.is_role => Some(0),
+            _ if self.kind == PairKind::Relatives => Some(4),
+            ["", ""] if self.kind == PairKind::Roles => Some(0),
             ["", stem] | [stem, ""] if stem.strip_suffix("id").is_some_and(is_id) => Some(1),
             ["", stem] | [stem, "" | "id"] if is_noun(stem) => Some(2),
             ["", _] | [_, ""] if lower.ends_with(b"_l") || lower.ends_with(b"_left") => Some(3),
@@ -72,20 +84,26 @@ pub(super) fn has_column(header: &[Vec<u8>], column: &Column) -> bool {
 
 pub(super) fn twins(header: &[Vec<u8>]) -> Vec<Twins> {
     let names = Vec::from_iter(header.iter().take(1024).map(|name| simplify(name)));
-    let pairs = |list: &'static str| list.split(' ').filter_map(|pair| pair.split_once('/'));
-    let (words, roles) = (Vec::from_iter(pairs(ROLES).chain(pairs(MARKS))), pairs(ROLES).count());
+    let lists =
+        [(ROLES, PairKind::Roles), (MARKS, PairKind::Marks), (RELATIVES, PairKind::Relatives)];
+    let words = Vec::from_iter(lists.into_iter().flat_map(|(list, kind)| {
+        list.split(' ').filter_map(move |pair| Some((pair.split_once('/')?, kind)))
+    }));
     let mut found = Vec::new();
     for (source, name) in names.iter().enumerate() {
-        for (rank, (first, second)) in words.iter().enumerate() {
+        for (rank, &((first, second), kind)) in words.iter().enumerate() {
             for (at, _) in name.match_indices(first) {
                 let (before, after) = (&name[..at], &name[at + first.len()..]);
                 let partner = format!("{before}{second}{after}");
+                if kind == PairKind::Relatives && !matches!((before, after), ("", "" | "id")) {
+                    continue;
+                }
                 // A single letter marks an end only at the start or the end of a name, or before `id`.
                 if (first.len() > 1 || at == 0 || matches!(after, "" | "id"))
                     && let Some(target) = names.iter().position(|name| *name == partner)
                 {
                     let (columns, shared) = ([source, target], [before.into(), after.into()]);
-                    found.push(Twins { columns, shared, is_role: rank < roles, rank });
+                    found.push(Twins { columns, shared, kind, rank });
                 }
             }
         }
@@ -98,7 +116,7 @@ pub(super) fn known_pair(header: &[Vec<u8>]) -> Option<Twins> {
     let marked = |mark| header.iter().position(|name| contains(name, mark));
     if let Some(pair) = marked(":START_ID").zip(marked(":END_ID")).filter(|(a, b)| a != b) {
         let (columns, shared) = (pair.into(), Default::default());
-        return Some(Twins { columns, shared, is_role: true, rank: 0 });
+        return Some(Twins { columns, shared, kind: PairKind::Roles, rank: 0 });
     }
     let order = |pair: &Twins| Some((pair.doubt(&header[pair.columns[0]])?, pair.rank));
     let all = twins(header);

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::sample::{self, SampleRow};
 use crate::layout::StatedCount;
 use crate::stream::Source;
-use crate::syntax::{Dialect, integer, is_comment, is_report, trim, words};
+use crate::syntax::{Dialect, integer, is_comment, is_report, loose_cells, trim, words};
 use crate::{Error, Format, Options};
 
 const MOST_KEPT: usize = 64;
@@ -73,6 +73,17 @@ impl HeadComments {
         };
         let candidates = self.latest.iter().rev().enumerate().filter_map(candidate);
         candidates.min_by_key(|(rank, _)| *rank).map(|(_, row)| row)
+    }
+
+    /// The last comment, if all of them could be rows that start with a tag, as `#rust #go` does.
+    pub(super) fn last_if_all_are_rows(&self) -> Option<&(u64, Vec<u8>)> {
+        let last @ (_, text) = self.latest.back()?;
+        let width = |text: &[u8]| loose_cells(text).take_while(|cell| cell[0] != b'{').count();
+        let is_row =
+            |row: &[u8]| matches!(row, [_, b'0'..=b'z' | 0x80.., ..]) && width(row) == width(text);
+        let has_two_tags = loose_cells(text).nth(1)?[0] == text[0];
+        let are_rows = self.latest.iter().all(|(_, row)| is_row(row));
+        (are_rows && (has_two_tags || self.latest.len() > 1)).then_some(last)
     }
 
     /// Whether the line is a comment that changes how the rest is read.

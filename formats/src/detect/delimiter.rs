@@ -1,5 +1,6 @@
 //! Finds the one delimiter of a table.
 
+use super::columns::known_pair;
 use super::sample::{self, SampleRow, are_even};
 use crate::syntax::{Dialect, contains, is_number};
 
@@ -35,6 +36,7 @@ pub(super) fn detect(sample: &[u8], base: Dialect, expected: Option<u8>) -> u8 {
     };
     let inside_ids: Vec<_> = CANDIDATES.into_iter().filter(|&inner| is_in_ids(inner)).collect();
     candidates.retain(|(delimiter, _)| !inside_ids.contains(delimiter));
+    let has_rivals = candidates.len() > 1;
     let best = candidates.into_iter().max_by_key(|(delimiter, rows)| {
         let is_clean = |row: &SampleRow| {
             !row.fields.iter().take(2).flatten().any(|it| CANDIDATES.contains(it))
@@ -43,6 +45,7 @@ pub(super) fn detect(sample: &[u8], base: Dialect, expected: Option<u8>) -> u8 {
         let most = |count: usize| 4 * count / rows.len().max(1);
         (
             most(count(rows, SampleRow::starts_with_integers)) >= 2,
+            has_rivals && known_pair(&rows[0].fields).is_some(),
             most(count(rows, |row| splits_well(row) && row.width() == usual_width)),
             count(rows, splits_well),
             count(rows, |row| row.is_split && is_clean(row)),

@@ -1,6 +1,6 @@
 //! Tells titles, a header and data apart among the first rows of a table.
 
-use super::columns;
+use super::columns::{self, PairKind};
 use super::sample::{SampleRow, is_missing};
 use super::titles::MAX_TITLES;
 use crate::Options;
@@ -51,10 +51,19 @@ fn has_column_names(rows: &[SampleRow], options: &Options) -> bool {
         let is_mark = |rest: &str| rest.len() == 1 || is_digits(rest.as_bytes());
         simplify(name).strip_prefix(pair.noun()).is_some_and(is_mark)
     };
-    let mut below = rows[1..].iter().filter(|row| row.fields != *header);
-    let is_edge = below.any(|row| pair.columns.iter().any(|&column| is_alike(row.field(column))))
-        && !header[pair.columns[0]].eq_ignore_ascii_case(b"id_1");
-    pair.is_role || !(is_update || is_edge)
+    let below = rows[1..].iter().filter(|row| row.fields != *header);
+    let mut ends = below.flat_map(|row| pair.columns.map(|column| row.field(column)));
+    let [source, target] = pair.columns.map(|column| &header[column][..]);
+    match pair.kind {
+        PairKind::Roles => true,
+        PairKind::Marks => {
+            !is_update && (source.eq_ignore_ascii_case(b"id_1") || !ends.any(is_alike))
+        }
+        // A state of format 1 has taken these for an edge.
+        PairKind::Relatives if options.is_vouched_for || !rows[0].is_text() => false,
+        PairKind::Relatives if source.len() == 1 => rows.len() > 1 && ends.all(|end| end.len() > 1),
+        PairKind::Relatives => ends.all(|end| end != source && end != target),
+    }
 }
 
 /// Whether there are rows below, and none of them names anything that the rows above do.

@@ -43,6 +43,12 @@ impl Detection<'_, '_> {
     }
 }
 
+/// Whether two of these columns are an id and one that points back to it, as `id` and `manager_id` are.
+pub(super) fn has_reference(names: &[Vec<u8>]) -> bool {
+    let ids = Vec::from_iter(names.iter().map(|it| simplify(it)).filter(|it| it.ends_with("id")));
+    ids.len() > 1 && ids.iter().any(|id| RELATIONS.split(' ').any(|word| id.contains(word)))
+}
+
 /// The id space that Neo4j's `:START_ID(User)` names. It is empty for the global one.
 fn of_neo4j(name: &[u8]) -> Option<String> {
     let name = decode(name);

@@ -1,5 +1,7 @@
 //! Files that split into rows, but whose first two columns are not an edge.
 
+use std::collections::HashSet;
+
 use super::columns::known_pair;
 use super::sample::{SampleRow, are_even};
 use crate::Error;
@@ -77,10 +79,19 @@ pub(super) fn refuse_rows(rows: &[SampleRow], extension: &str) -> Result<(), Err
         like("a path or a statement of DOT; write an edge a line")
     } else if (all(has_colon_after_vertex) && !has_one_label) || 2 * lists > rows.len() {
         like("a row of an adjacency list").remedy("format=adjlist", "")
+    } else if let Some(row) = rows.iter().find(|row| words_before_attributes(row) > 2) {
+        let error = looks_like(
+            row,
+            "an edge of NetworkX whose names hold the delimiter; write it with another",
+        );
+        match all(|row| words_before_attributes(row) == 4) {
+            true => error.remedy("columns=1+2,3+4", "if each name has two words"),
+            false => error,
+        }
     } else if has_further_targets(rows) && all(|row| !row.is_misquoted) {
         let other = rows.iter().find(|row| row.width() != first.width()).unwrap_or(first);
         uneven(&other.text, false).at_line(first.line)
-    } else if rows.iter().any(|row| matches!(row.field(1), b"{}" | [b'{', b'\'', ..])) {
+    } else if rows.iter().any(|row| opens_attributes(row.field(1))) {
         like(
             "the start of a multiline adjacency list, which no --format reads; write an edge a line",
         )
@@ -141,10 +152,13 @@ pub(super) fn refuse_labelled_matrix(rows: &[SampleRow]) -> Result<(), Error> {
         && names.len() > 2
         && below.len() <= names.len()
         && below.iter().zip(names).all(|(row, name)| row.field(0) == name);
-    if is_square || (is_labelled && header.width() == width && is_matrix(below)) {
-        return Err(
-            looks_like(header, "the top of an adjacency matrix").remedy("format=matrix", "")
-        );
+    let is_above_matrix = header.width() == width && is_matrix(below);
+    let refusal =
+        || looks_like(header, "the top of an adjacency matrix").remedy("format=matrix", "");
+    if is_square || (is_labelled && is_above_matrix) {
+        return Err(refusal());
+    } else if is_above_matrix && HashSet::<&[u8]>::from_iter(header.cells()).len() == width {
+        return Err(refusal().and("header"));
     }
     let is_binary = entries().all(|entry| matches!(&entry[..], b"" | b"0" | b"1"));
     if has_corner && names.len() > 2 && is_binary && below.iter().all(|row| is_text(row.field(0))) {
@@ -195,6 +209,16 @@ fn is_arrow(field: &[u8]) -> bool {
 
 fn has_arrow(row: &SampleRow) -> bool {
     row.width() > 2 && is_arrow(row.field(1))
+}
+
+fn opens_attributes(field: &[u8]) -> bool {
+    matches!(field, b"{}" | [b'{', b'\'', ..])
+}
+
+/// It is 3 for `New York Oslo {}`, and 0 for any row but one of names with attributes.
+fn words_before_attributes(row: &SampleRow) -> usize {
+    let has_names = !row.starts_with_numbers() && !opens_bracket(row);
+    row.cells().position(opens_attributes).filter(|_| has_names).unwrap_or(0)
 }
 
 /// As in `7: 8 9` and `ann : bo cy`.

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use super::candidates::Candidates;
-use super::columns::{Twins, is_unnamed, known_pair};
+use super::columns::{PairKind, Twins, is_unnamed, known_pair, twins};
 use super::values::SampleValues;
-use super::{Detection, operations};
+use super::{Detection, id_spaces, operations};
 use crate::layout::Body;
 use crate::select::{Selection, Sieve, Type, ValueKind};
 use crate::syntax::{
@@ -52,14 +52,28 @@ impl Candidates<'_> {
                 a.shared_with(&b) == 0
                     && a.kind(true).zip(b.kind(true)).is_some_and(|(a, b)| a != b)
             };
-            self.options.bipartite
-                || self.options.is_vouched_for
-                || known_pair(&others).is_none()
-                || !differ(pair.columns.map(self.values))
+            // `name_1` and `name_2` may only describe the rows that two ids join.
+            let may_describe = match pair.kind {
+                PairKind::Roles => simplify(&all[pair.columns[0]]) == "left",
+                PairKind::Marks => !pair.stem().ends_with("id"),
+                PairKind::Relatives => false,
+            };
+            let has_rival = (may_describe && id_spaces::has_reference(&others))
+                || (!self.options.bipartite
+                    && known_pair(&others).is_some()
+                    && differ(pair.columns.map(self.values)));
+            self.options.is_vouched_for || !has_rival
         };
         match (known_pair(&all).filter(is_sure), &named(self.width)[..], &named(all.len())[..]) {
             (Some(pair), ..) => Ok(pair.columns),
             (_, &[source, target], _) => Ok([source, target]),
+            // As in `a,b,weight`, which a forest is written with.
+            (_, &[a, b, weight], _)
+                if is_weight_name(&all[weight])
+                    && twins(&all).iter().any(|it| it.columns == [a, b]) =>
+            {
+                Ok([a, b])
+            }
             (_, _, &[own, folder]) if self.width == 1 => Ok([folder, own]),
             (_, [] | [_], _) => Ok([self.shift, self.shift + 1]),
             _ => Err(self
@@ -68,7 +82,7 @@ impl Candidates<'_> {
         }
     }
 
-    /// That of the column named so, or else the third of three if that is a measurement.
+    /// That of the column named so, or else the third of three if that is a measurement. An index does not count.
     fn guess_weight(&self) -> Option<usize> {
         const OTHERS: [&str; 9] = ["time", "ts", "at", "year", "id", "key", "index", "idx", "row"];
         const OTHER_ENDINGS: [&str; 5] = ["_id", "_at", "_key", "Id", "ID"];
@@ -78,11 +92,17 @@ impl Candidates<'_> {
                 || OTHERS.contains(&&*simplify(name))
                 || OTHER_ENDINGS.iter().any(|end| name.ends_with(end.as_bytes()))
         };
-        let is_measured =
-            || !self.name(2).is_some_and(is_other) && !(self.values)(2).all(is_unix_time);
-        let is_third = || self.width == 3 && (self.options.is_vouched_for || is_measured());
+        let is_index = |&at: &usize| self.name(at).is_some_and(is_unnamed);
+        let is_measured = |&at: &usize| {
+            self.options.is_vouched_for
+                || !(self.name(at).is_some_and(is_other) || (self.values)(at).all(is_unix_time))
+        };
+        let third = match Vec::from_iter((self.shift..self.width).filter(|at| !is_index(at)))[..] {
+            [_, _, third] => Some(third),
+            _ => (self.width == 3).then_some(2),
+        };
         let named = (0..self.width).find(|&at| self.name(at).is_some_and(is_weight_name));
-        named.or_else(|| is_third().then_some(2))
+        named.or_else(|| third.filter(is_measured))
     }
 
     /// Everything that the options ask of each row, beside these ends.

@@ -19,7 +19,13 @@ impl Detection<'_, '_> {
         let options = self.options;
         self.layout.report.bipartite |= comments.bipartite && !options.is_one_set;
         self.layout.stated_count = comments.stated_count.filter(|_| !options.partial);
-        let Some(mut dialect) = self.dialect()? else { return Ok(()) };
+        let Some(mut dialect) = self.dialect()? else {
+            let row = comments.last_if_all_are_rows().filter(|_| options.format.is_none());
+            let refuse = |(line, text): &(u64, Vec<u8>)| {
+                comment_or_row(text).and("no-header").at_line(*line)
+            };
+            return row.map_or(Ok(()), |row| self.ask(refuse(row)));
+        };
         let (line, stated) = (self.source.line_number(), self.stated_format());
         let sample = self.sample()?.to_vec();
         let mut rows = sample::rows(&sample, line, dialect);
@@ -107,7 +113,7 @@ impl Detection<'_, '_> {
         table.header_width = header_row.as_ref().map(SampleRow::width);
         table.width = self.allowed_width(header_row.as_ref(), data, &table);
         table.comments = self.later_comments(comments, width);
-        let has_text = table.selection.type_of(ends[0]).kind == ValueKind::Text;
+        let has_text = ends.iter().any(|&end| table.selection.type_of(end).kind == ValueKind::Text);
         if let (Some(row), true) = (&header_row, has_text) {
             if dialect.delimiter == b' ' && options.format.is_none() && options.columns.is_none() {
                 self.check_words(row, &columns, ends)?;
@@ -366,7 +372,7 @@ impl Detection<'_, '_> {
             _ if options.format.is_some() || options.columns.is_some() || has_operations => {
                 Width::Any
             }
-            _ if let Some(row) = rows.next().filter(|row| !row.field(2).starts_with(b"{")) => {
+            _ if let Some(row) = rows.next() => {
                 Width::Like { width: row.width(), reach: reach(row.cells(), are_integers) }
             }
             _ => Width::Any,

@@ -17,10 +17,10 @@ pub(crate) use self::operations::Operations;
 pub(crate) use self::sieve::Sieve;
 pub(crate) use self::types::{End, Type, ValueKind};
 use crate::syntax::{
-    DecimalMark, PART_SEPARATOR, TimeFormat, exact, excerpt, is_integer, is_number, may_delete,
-    whole_float,
+    DecimalMark, PART_SEPARATOR, TimeFormat, decode, exact, excerpt, is_integer, is_number,
+    may_delete, whole_float,
 };
-use crate::{Error, Side};
+use crate::{Error, ErrorKind, Side};
 
 /// Which columns of a row matter, counted from 0.
 #[derive(Debug, Default)]
@@ -271,7 +271,15 @@ impl Selection {
 #[cold]
 fn no_number(cell: Cell<'_>, otherwise: LineError) -> LineError {
     let number = cell.text().unwrap_or_default();
-    if !is_number(number) || DecimalMark::Unknown.read(number).is_some_and(|it| !it.is_finite()) {
+    let text = decode(number);
+    let bare = text.trim_matches(['$', '€', '£', '¥', '%', ' ', '\u{a0}']);
+    if bare.len() < text.trim().len() && is_number(bare.as_bytes()) {
+        let cause =
+            "has a currency or a percent sign beside a number; save that column as plain numbers";
+        return LineError::Fatal(ErrorKind::Unsupported, cause);
+    } else if !is_number(number)
+        || DecimalMark::Unknown.read(number).is_some_and(|it| !it.is_finite())
+    {
         return otherwise;
     }
     let misfit = "does not fit one decimal mark and one separator of thousands for its column";

@@ -4,7 +4,7 @@
 
 use super::types::{End, FOOTERS, Type, ValueKind};
 use crate::syntax::{
-    MISSING_WORDS, WIDE_BLANKS, is_integer, is_sentinel, may_hide, plain_integer, unpad,
+    MISSING_WORDS, WIDE_BLANKS, is_digits, is_integer, is_sentinel, may_hide, plain_integer, unpad,
 };
 
 /// Catches each cell that needs a closer look, and few others.
@@ -79,7 +79,8 @@ impl Sieve {
         match cell {
             [b'+' | b'-' | b'?'] | [b'+' | b'-' | b'?', b' ', ..] => false,
             _ if self.is_reserved(cell) => false,
-            // Negative and huge ids, which the other rules would only slow down.
+            // Telephone numbers, and negative and huge ids, which the other rules would only slow down.
+            [b'+', digits @ ..] if is_digits(digits) => true,
             _ if is_integer(cell) && !is_sentinel(cell) => true,
             _ if column.kind == ValueKind::Integer => false,
             _ if unpad(cell.trim_ascii()).len() < cell.len() => false,

@@ -21,6 +21,9 @@ fn each_format_gives_its_own_weights() {
         ("g.csv", "from,Weight,to,note\na,\" 1e3\",b,x\n", &[1000.0]),
         ("g.csv", "from,to,km\na,,1\na,b,4\nc,,\n", &[0.0, 4.0, 0.0]),
         ("g.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 0\n", &[0.0]),
+        ("g.csv", ",from,to,km\n0,a,b,3\n1,b,c,4\n", &[3.0, 4.0]),
+        ("g.csv", "\"from\",\"to\",\"km\"\n\"1\",a,b,3\n\"2\",b,c,4\n", &[3.0, 4.0]),
+        ("g.csv", "a,b,weight\n1,2,5\n", &[5.0]),
         ("g.gr", "p sp 2 1\na 1 2 75\n", &[75.0]),
         ("g.metis", "2 1 1\n2 9\n1 9\n", &[9.0, 9.0]),
         (

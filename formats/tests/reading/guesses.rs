@@ -390,3 +390,79 @@ fn rows_that_only_resemble_a_stray_line_are_read() {
     read("g", "src dst time\nann bo 2031-01-01 10:00:00\n").is("ann~bo");
     asks("g", "INFO: ann bo\nINFO: bo cy\nINFO: di ed\n", "may not be", &["ann~bo, bo~cy, di~ed"]);
 }
+
+#[test]
+fn a_telephone_number_keeps_its_plus() {
+    read("g.csv", "from,to\n+14155550000,+34 612 345 678\n").is("+14155550000~+34 612 345 678");
+    read("g.csv", "from,to\n112,113\n114,+4722\n+4722,115\n").is("112~113, 114~+4722, +4722~115");
+    read("g.csv", "from,to\n+4722,113\n114,4722\n").refuses("two spellings");
+}
+
+#[test]
+fn columns_that_describe_two_ids_do_not_win_over_them() {
+    for names in
+        ["id,match_id,name_1,name_2", "id,parent_id,left,right", "user_id,boss_id,email_x,email_y"]
+    {
+        read("g.csv", format!("{names}\n1,2,al,al\n3,4,al,bo\n")).fails(Ambiguous, 1, "--columns");
+    }
+    for names in
+        ["id,reply_to_id,from,to", "match_id,batch_id,id_l,id_r", "id,study_id,gene1,gene2"]
+    {
+        read("g.csv", format!("{names}\n1,2,al,cy\n3,4,al,bo\n")).is("al~cy, al~bo");
+    }
+}
+
+#[test]
+fn relatives_are_a_header_unless_they_are_vertices() {
+    for names in ["caller callee", "parent_id child_id", "u v"] {
+        read("g", format!("{names}\nal bo\nbo cy\n")).is("al~bo, bo~cy");
+        read("g", format!("day {names}\n5 1 2\n6 2 3\n")).is("1~2, 2~3");
+    }
+    read("g", "parent child\nchild adult\n").is("parent~child, child~adult");
+    read("g", "u v\nw x\n").is("u~v, w~x");
+    read("g", "u v\n").is("u~v");
+    read("g.csv", "u,v,id_1,id_2\n5,6,1,2\n").is("1~2");
+}
+
+#[test]
+fn names_that_were_split_at_their_blanks_are_refused() {
+    read("g", "Ann Lee E1 {}\nBo Kim E1 {}\n").refuses("names hold the delimiter");
+    asks("g", "Ann Lee Bo Kim {}\n", "names hold the delimiter", &["Ann+Lee~Bo+Kim"]);
+    let late = "al bo {}\nbo cy {'kind': 'old friend'}\n".repeat(200) + "Ann Lee bo {}\n";
+    assert_eq!(read("g", late).refuses("not as wide").line(), Some(401));
+    read("g", "    source  target\n0  Ann Lee  Bo Kim\n1   Bo Kim  Cy Fox\n").refuses("more words");
+}
+
+#[test]
+fn a_matrix_under_numbers_is_no_edge_list() {
+    asks(
+        "g.csv",
+        "5,6,8\n0.0,1.0,1.0\n1.0,0.0,0.0\n1.0,0.0,0.0\n",
+        "adjacency matrix",
+        &["5~5, 6~6, 8~8, 5~6, 5~8, 5~5, 6~5, 6~6, 8~5, 8~8"],
+    );
+}
+
+#[test]
+fn a_file_of_nothing_but_tags_is_not_empty() {
+    asks("g", "#rust #go {}\n", "comment or a row", &["", "#rust~#go"]);
+    asks("g", "#rust al\n#go bo\n", "comment or a row", &["", "#rust~al, #go~bo"]);
+    for comments in ["#source target\n", "# no edges\n# at all\n", "#fields a b\n#close 2031\n"] {
+        read("g", comments).is("");
+    }
+}
+
+#[test]
+fn a_column_of_amounts_is_not_skipped_row_by_row() {
+    let skipping = Options::default().weighted(true).skip_bad_lines(true);
+    for amount in ["$12.50", "\"12,50\u{a0}€\"", "45%"] {
+        read_with("g.csv", format!("from,to,weight\nal,bo,{amount}\n"), &skipping)
+            .refuses("plain numbers");
+    }
+}
+
+#[test]
+fn a_known_header_shows_the_delimiter() {
+    read("g", "source\ttarget\nLee, Al\t\"two\nlines\"\n\"two\nlines\"\tKim, Bo\n\"two\nlines\"\tLee, Al\n")
+        .is("Lee, Al~two\nlines, two\nlines~Kim, Bo, two\nlines~Lee, Al");
+}

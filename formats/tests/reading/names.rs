@@ -96,7 +96,7 @@ fn names_sort_as_integers_and_then_as_bytes() {
 
 #[test]
 fn a_column_of_integers_settles_their_spellings() {
-    for seven in ["7.0", "+7", "7.000000000000000000e+00"] {
+    for seven in ["7.0", "7.000000000000000000e+00"] {
         read("g", format!("6 7\n{seven} 8\n")).is("6~7, 7~8");
     }
     read("g", "1e+05 2.0\n").is("100000~2");

@@ -21,7 +21,9 @@ impl Lines<'_> {
                 }
                 _ if names == 1 && lists.has_relation => {}
                 [b'{', ..] => {
-                    return Err(LineError::Malformed("has attributes among its neighbours"));
+                    let cause =
+                        "has attributes, as a multiline adjacency list does; write an edge a line";
+                    return Err(LineError::Fatal(ErrorKind::Unsupported, cause));
                 }
                 _ if self.layout.reads_weights() => return Err(LineError::NO_WEIGHT),
                 _ => match [source.as_deref(), self.name(cell)?.as_deref()]
