@@ -158,7 +158,7 @@ impl Block {
 
     /// How many edges the block has, or will have once it is [resolved](crate::Resolver).
     pub fn edge_count(&self) -> usize {
-        if self.0.step == BlockStep::Numbered { self.0.parsed.edges().len() } else { 0 }
+        if self.0.step == BlockStep::Numbered { self.0.parsed.complete_len() } else { 0 }
     }
 
     /// The weight of each edge, or none unless the options [ask](crate::Options::weighted) for them.

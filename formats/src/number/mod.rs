@@ -210,6 +210,8 @@ impl Numbering {
         if self.ids.admit(parsed, edges_above) {
             self.table = Arc::clone(self.table.newest());
             *unresolved = Some(self.resolver.defer(Arc::clone(&self.table), self.ids.direct));
+        } else {
+            parsed.complete();
         }
         *id_bound = self.id_bound();
         if resolves {

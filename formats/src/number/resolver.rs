@@ -69,7 +69,7 @@ impl Resolver {
         let is_ours = |it: &mut Unresolved| it.owner == Arc::as_ptr(&self.shared).addr();
         if let Some(Unresolved { table, direct, .. }) = unresolved.take_if(is_ours) {
             self.resolve_ends(parsed, &table, direct);
-            parsed.complete_entries();
+            parsed.complete();
             // Only now: a later block, on another thread, may have numbered some of these names.
             *id_bound = direct as usize + self.bound();
             self.shared.unresolved_blocks.fetch_sub(1, Release);

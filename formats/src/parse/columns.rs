@@ -65,12 +65,15 @@ pub(crate) fn parse_rows(
     selection: &Selection,
     out: &mut Parsed,
 ) -> Result<(), Error> {
-    let is_plain = selection.reads_only(2 + usize::from(selection.weight.is_some()));
+    let tested = if out.may_defer_failed { selection.conditions.len() } else { 0 };
+    let is_plain = selection.reads_only(2 + tested + usize::from(selection.weight.is_some()));
     if (is_plain && selection.nulls.is_empty())
         && let Some(weights) = weights(rows.clone(), columns, selection)
+        && let Some(passes) = passes(rows.clone(), columns, selection)
         && push_columns(rows.clone(), columns, selection, out).is_some()
     {
         out.set_weights(&weights);
+        out.fail_unless(passes.into_iter());
         return Ok(());
     }
     let mut scratch = Default::default();
@@ -101,6 +104,22 @@ fn weights(
     let Some(column) = selection.weight else { return Some(Vec::new()) };
     let (values, mark) = (columns[column].as_ref()?, selection.type_of(column).mark);
     rows.map(|row| selection.weight(values.cell(row), mark).ok()?).collect()
+}
+
+/// Whether each of the rows meets the conditions if there are any, unless one lacks a number for that.
+fn passes(
+    rows: Range<usize>,
+    columns: &[Option<impl ColumnValues>],
+    selection: &Selection,
+) -> Option<Vec<bool>> {
+    let mut passes = vec![true; if selection.conditions.is_empty() { 0 } else { rows.len() }];
+    for (column, condition) in &selection.conditions {
+        let (values, kind) = (columns[*column].as_ref()?, selection.type_of(*column));
+        for (row, passes) in rows.clone().zip(&mut passes) {
+            *passes &= condition.holds(values.cell(row), kind)?;
+        }
+    }
+    Some(passes)
 }
 
 /// Adds an edge for each row a column at a time, which spares the tests that each row would repeat, or else adds

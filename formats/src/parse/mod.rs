@@ -86,7 +86,18 @@ trait Grammar {
         None
     }
 
-    /// The weight in the last record, which gave these ends, if a kernel may read it. By default it is the word
+    /// Whether a kernel must read a number beside the ends, as if it were a weight, for conditions to test.
+    fn tests_number(&self) -> bool {
+        false
+    }
+
+    /// Takes the numbers that a kernel has read beside the last edges.
+    #[inline(always)]
+    fn take_numbers(&self, numbers: &[f64], out: &mut Parsed) {
+        out.set_weights(numbers);
+    }
+
+    /// That number in the last record, which gave these ends, if a kernel may read it. By default it is the word
     /// after them.
     fn weight<'t>(&self, text: &'t [u8], [_, target]: Ends<'t>) -> Option<&'t [u8]> {
         words(line_at(text, span_in(text, target).end).0).next()
@@ -118,7 +129,9 @@ pub(crate) fn parse(
     let parser = Parser { text, layout, kernel };
     let result = match layout.body {
         Body::Empty | Body::Records(_) => Ok(()),
-        Body::Table(ref table) => parser.run(table::TableGrammar::new(table, text.records()), out),
+        Body::Table(ref table) => {
+            parser.run(table::TableGrammar::new(table, text.records(), out.may_defer_failed), out)
+        }
         Body::Objects(ref records) => parser.run(objects::Objects::new(records), out),
         _ => parser.run(Lines { layout, position }, out),
     };
@@ -133,7 +146,8 @@ struct Parser<'a> {
 
 impl Parser<'_> {
     fn run<G: Grammar>(&self, mut grammar: G, out: &mut Parsed) -> Result<(), Error> {
-        let (text, has_weights) = (self.text.records(), self.layout.options.weighted);
+        let (text, has_weights) =
+            (self.text.records(), self.layout.options.weighted || grammar.tests_number());
         let mut cursor = Cursor { text, at: 0, lines: 1 };
         // Where shapes keep changing, the kernel is tried ever more rarely.
         let (mut wait, mut backoff) = (0u32, 1);
@@ -153,8 +167,8 @@ impl Parser<'_> {
             let (ends, weight) =
                 (ends.map(|it| span_in(text, it)), weight.map(|it| span_in(text, it)));
             let line = Line { text, ends, weight, extra_mark: grammar.mark(text) };
-            let mut taken =
-                Shape::of_integers(&line).map_or(0, |it| self.race(kernel, &it, rest, out));
+            let mut taken = Shape::of_integers(&line)
+                .map_or(0, |it| self.race(kernel, &it, rest, &grammar, out));
             if G::HAS_NAMES
                 && taken <= GOOD_RUN_BYTES
                 && let Some(shape) = Shape::of_names(&line)
@@ -173,13 +187,20 @@ impl Parser<'_> {
     }
 
     /// Runs the kernel for as long as it goes, and returns the bytes that it took.
-    fn race(&self, kernel: Kernel, shape: &Shape, text: &[u8], out: &mut Parsed) -> usize {
+    fn race(
+        &self,
+        kernel: Kernel,
+        shape: &Shape,
+        text: &[u8],
+        grammar: &impl Grammar,
+        out: &mut Parsed,
+    ) -> usize {
         let (mut at, declared) = (0, self.layout.declared);
         // Only batches that pass the range check count, and the grammar finds the line in one that
         // fails. They start small, so that a file full of such lines wastes little.
         let checked = declared != [0; 2];
         let mut batch = if checked { 4 * kernel::SLACK } else { KERNEL_EDGES };
-        let mut weights = vec![0.0; if self.layout.options.weighted { KERNEL_EDGES } else { 0 }];
+        let mut weights = vec![0.0; if shape.has_weight() { KERNEL_EDGES } else { 0 }];
         loop {
             let room = &mut out.room(batch)[..batch];
             let run = kernel.parse(shape, &text[at..], room, &mut weights);
@@ -187,7 +208,7 @@ impl Parser<'_> {
                 return at;
             }
             out.commit(run.edges, run.max);
-            out.set_weights(weights.get(..run.edges).unwrap_or_default());
+            grammar.take_numbers(weights.get(..run.edges).unwrap_or_default(), out);
             at += run.bytes;
             if run.edges + kernel::SLACK <= batch {
                 return at;
@@ -213,7 +234,9 @@ fn race_names<const WEIGHTED: bool>(
         |names, weight_text| {
             let weight = WEIGHTED.then(|| weight(weight_text)).flatten();
             let is_taken = weight.is_some() == WEIGHTED && grammar.push_usual(names, out).is_some();
-            out.set_weights(weight.filter(|_| is_taken).as_slice());
+            if let (Some(weight), true) = (weight, is_taken) {
+                grammar.take_numbers(&[weight], out);
+            }
             is_taken
         },
     );

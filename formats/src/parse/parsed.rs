@@ -1,6 +1,7 @@
 //! What step 2 leaves for step 3.
 
 use std::borrow::Cow;
+use std::hint::select_unpredictable;
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +11,7 @@ use crate::key::{Key, LongTexts, Stored, VERBATIM};
 use crate::layout::Layout;
 use crate::select::{End, LineError, SelectedRow};
 use crate::syntax::composed;
-use crate::{Edge, Error, ErrorKind, Side};
+use crate::{Edge, Error, ErrorKind, Options, Side};
 
 /// Integers below this are written straight into an edge; doubled for a side, they still fit.
 const SMALL: u64 = 1 << 30;
@@ -53,6 +54,11 @@ pub(crate) struct Parsed {
     pub labels: Vec<(u32, Box<[u8]>, u64)>,
     /// How many edges are loops that stand for a vertex.
     lone_vertices: usize,
+    /// The edges from rows that have failed a condition. Each becomes two such loops once its ends have their ids, so
+    /// that they are looked up only once.
+    failed: Vec<u32>,
+    /// Whether an edge has nothing beside it that would have to move then.
+    pub may_defer_failed: bool,
     pub counts: LineCounts,
     /// It ended the parse, so all else comes from the lines above it.
     pub fault: Option<Error>,
@@ -99,11 +105,14 @@ impl Parsed {
         (self.bipartite, self.is_live) = (layout.report.bipartite, layout.options.is_live);
         (self.skips_bad_lines, self.has_exact_names) =
             (layout.options.skip_bad_lines, layout.has_exact_names);
+        let Options { is_live, weighted, time_column, .. } = &layout.options;
+        self.may_defer_failed = !(*is_live || *weighted || time_column.is_some());
     }
 
     /// Ends the parse of a block, which `result` may have cut short.
     pub(crate) fn finish(&mut self, layout: &Layout, result: Result<(), Error>) {
-        (self.fault, self.counts.edges) = (result.err(), (self.len - self.lone_vertices) as u64);
+        let edges = self.len - self.lone_vertices - self.failed.len();
+        (self.fault, self.counts.edges) = (result.err(), edges as u64);
         // A format with exact names may share the table with one that composes them.
         if self.has_exact_names && !layout.options.exact_names {
             let is_apart =
@@ -122,10 +131,41 @@ impl Parsed {
         !self.keys.is_empty() || self.entries.iter().any(EntryEnds::has_copies)
     }
 
-    /// Gives ids to the ends that were not looked up, once the others have theirs.
-    pub(crate) fn complete_entries(&mut self) {
+    /// Completes the edges, once the ends that are looked up have their ids.
+    pub(crate) fn complete(&mut self) {
         let ends = self.edges[..self.len].as_flattened_mut();
         self.entries.iter().for_each(|entries| entries.complete(ends));
+        if self.failed.is_empty() {
+            return;
+        }
+        let mut has_failed = vec![false; self.len];
+        let mut split = vec![[0; 2]; self.complete_len() + 1];
+        self.failed.drain(..).for_each(|edge| has_failed[edge as usize] = true);
+        // Which rows fail cannot be predicted, so the second loop is always written, and mostly overwritten.
+        let mut len = 0;
+        for (&[source, target], has_failed) in self.edges.iter().zip(has_failed) {
+            split[len] = [source, select_unpredictable(has_failed, source, target)];
+            split[len + 1] = [target; 2];
+            len += 1 + usize::from(has_failed);
+        }
+        (self.edges, self.len) = (split, len);
+    }
+
+    /// How many edges there are once they are [complete](Self::complete).
+    pub(crate) fn complete_len(&self) -> usize {
+        self.len + self.failed.len()
+    }
+
+    /// Takes the last edges to be from rows that have failed a condition, except where they pass.
+    #[inline]
+    pub(super) fn fail_unless(&mut self, passes: impl ExactSizeIterator<Item = bool>) {
+        let (before, mut len) = (self.failed.len(), self.failed.len());
+        self.failed.resize(before + passes.len(), 0);
+        for (edge, passes) in ((self.len - passes.len()) as u32..).zip(passes) {
+            (self.failed[len], len) = (edge, len + usize::from(!passes));
+        }
+        self.failed.truncate(len);
+        self.counts.other_rows += 2 * (len - before) as u64;
     }
 
     pub(crate) fn edges(&self) -> &[Edge] {
@@ -139,6 +179,7 @@ impl Parsed {
 
     pub(crate) fn bytes(&self) -> usize {
         self.edges.capacity() * size_of::<Edge>()
+            + self.failed.capacity() * size_of::<u32>()
             + self.keys.capacity() * size_of::<Key>()
             + 8 * (self.weights.capacity() + self.times.capacity() + self.long_texts.0.capacity())
             + self.entries.iter().map(EntryEnds::bytes).sum::<usize>()
@@ -184,21 +225,26 @@ impl Parsed {
     #[inline(always)]
     pub(crate) fn push_row(&mut self, row: &SelectedRow<'_>) -> Result<(), LineError> {
         let is_edge = row.is_edge && (self.is_live || !row.is_absent);
-        let ([Some(source), Some(target)], true) = (row.ends, is_edge) else {
+        let ([Some(source), Some(target)], true) = (row.ends, is_edge || self.may_defer_failed)
+        else {
             self.counts.missing_ends += u64::from(row.has_missing_end);
             for (end, side) in row.ends.into_iter().zip([Side::Left, Side::Right]) {
                 end.into_iter().for_each(|end| self.push_lone(end, side));
             }
             return Ok(());
         };
-        if row.is_removal && !self.is_live {
+        if row.is_removal && is_edge && !self.is_live {
             let cause = "deletes an edge, so this network is dynamic; `dynpipe watch` applies such rows and ends on \
                          the last state, and --where on their column chooses rows instead";
             return Err(LineError::Fatal(ErrorKind::Unsupported, cause));
-        } else if row.is_removal || row.is_absent {
+        } else if self.is_live && (row.is_removal || row.is_absent) {
             self.mark(RowMark::Removal);
         }
         self.push_ends([source, target]);
+        if !is_edge {
+            self.failed.push(self.len as u32 - 1);
+            self.counts.other_rows += 2;
+        }
         self.set_weights(row.weight.as_slice());
         if let Some(time) = row.time {
             self.times.resize(self.len - 1, 0);

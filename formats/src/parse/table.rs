@@ -1,13 +1,13 @@
 //! Edge lists, CSV and TSV: a row names an edge in two of its columns.
 
 use super::{Cells, Cursor, Ends, Grammar, MAX_COLUMNS, Outcome, Parsed, RowMark, stray};
-use crate::Error;
 use crate::layout::{Comments, TableLayout, Width};
 use crate::select::{Cell, LineError, Type, ValueKind};
 use crate::syntax::{
     BOM, DecimalMark, excerpt, is_blank, is_comment, is_digits, is_missing_word, is_number,
     line_at, may_hide, plain_integer, sign,
 };
+use crate::{Condition, Error};
 
 pub(super) struct TableGrammar<'a> {
     table: &'a TableLayout,
@@ -20,8 +20,8 @@ pub(super) struct TableGrammar<'a> {
     kept: usize,
     /// Whether two cells are all that is read.
     is_plain: bool,
-    /// The column of the weights, if that is all that is read beside those, and a kernel can read it.
-    only_weight: Option<usize>,
+    /// The column that is weighed or tested, if that is all that is read beside those, and a kernel can read it.
+    only_number: Option<usize>,
     /// Whether no name in this block can have a character that hides. Among integers it is not worth finding out.
     is_tidy: bool,
     /// Whether the shape of a line is enough to tell that it is an edge.
@@ -67,13 +67,20 @@ pub(crate) fn comment_or_row(line: &[u8]) -> Error {
 }
 
 impl<'a> TableGrammar<'a> {
-    pub(super) fn new(table: &'a TableLayout, text: &[u8]) -> Self {
+    pub(super) fn new(table: &'a TableLayout, text: &[u8], may_defer_failed: bool) -> Self {
         let TableLayout { selection, dialect, attributes, .. } = table;
         let idle = selection.idle_operations(text);
+        let conditions = &selection.conditions;
+        let is_only_test = |&column: &usize| {
+            let is_numeric =
+                |(at, condition): &(usize, Condition)| *at == column && condition.has_number();
+            may_defer_failed && conditions.iter().all(is_numeric) && !selection.is_end(column)
+        };
+        let tested = selection.tested().next().filter(is_only_test);
         let suits_kernel = |&column: &usize| {
             let mark = selection.type_of(column).mark;
             let reads_points = matches!(mark, DecimalMark::Point | DecimalMark::LikelyPoint);
-            selection.reads_only(3 + idle)
+            selection.reads_only(2 + idle + if tested.is_some() { conditions.len() } else { 1 })
                 && attributes.is_empty()
                 && (reads_points || memchr::memchr(b'.', text).is_none())
         };
@@ -87,7 +94,7 @@ impl<'a> TableGrammar<'a> {
             last_tested: selection.tested().filter(is_own).max().unwrap_or(0),
             kept: selection.all_columns().max().map_or(0, |last| last.saturating_add(1)),
             is_plain: selection.reads_only(2 + idle),
-            only_weight: selection.weight.filter(suits_kernel),
+            only_number: selection.weight.or(tested).filter(suits_kernel),
             is_tidy: types.iter().any(|it| it.kind != ValueKind::Integer) && !may_hide(text),
             // Unless a line starts with an end, one of the same shape could have a sign.
             shape_decides: dialect.escape.is_none()
@@ -145,7 +152,7 @@ impl<'a> TableGrammar<'a> {
         let cell = |column| Cell::Text(self.cells.get(text, column));
         let row = selection.read(sign == Some(b'-'), cell, &mut self.scratch)?;
         out.push_row(&row)?;
-        Ok(names.filter(|_| is_typical && row.is_edge && self.only_weight.is_some()))
+        Ok(names.filter(|_| is_typical && !row.has_missing_end && self.only_number.is_some()))
     }
 
     #[inline(always)]
@@ -268,8 +275,22 @@ impl Grammar for TableGrammar<'_> {
         self.table.dialect.delimiter
     }
 
+    fn tests_number(&self) -> bool {
+        self.only_number.is_some() && self.table.selection.weight.is_none()
+    }
+
+    #[inline(always)]
+    fn take_numbers(&self, numbers: &[f64], out: &mut Parsed) {
+        match &self.table.selection.conditions[..] {
+            [] => out.set_weights(numbers),
+            all => out.fail_unless(
+                numbers.iter().map(|&number| all.iter().all(|it| it.1.holds_for(number))),
+            ),
+        }
+    }
+
     fn weight<'t>(&self, text: &'t [u8], _: Ends<'t>) -> Option<&'t [u8]> {
-        self.cells.as_written(text, self.only_weight?)
+        self.cells.as_written(text, self.only_number?)
     }
 
     #[inline(always)]

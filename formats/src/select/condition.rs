@@ -39,9 +39,29 @@ impl Condition {
         self.passing[0] != self.passing[2]
     }
 
+    /// Whether it compares a cell that is a number as one, so that [`holds_for`](Self::holds_for) applies.
+    pub(crate) fn has_number(&self) -> bool {
+        self.number.is_some()
+    }
+
+    /// For a finite number, which is below 2^53 if it was written as an integer.
+    #[inline(always)]
+    pub(crate) fn holds_for(&self, own: f64) -> bool {
+        let value = self.number.map_or(f64::NAN, |it| it.value);
+        self.passing[usize::from(own >= value) + usize::from(own > value)]
+    }
+
     /// Nothing if the cell is no number where one is needed.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn holds(&self, cell: Cell<'_>, column: Type) -> Option<bool> {
+        match cell {
+            Cell::Double(own) if self.has_number() && own.is_finite() => Some(self.holds_for(own)),
+            _ => self.holds_for_any(cell, column),
+        }
+    }
+
+    #[inline]
+    fn holds_for_any(&self, cell: Cell<'_>, column: Type) -> Option<bool> {
         let numbers = self.number.and_then(|value| Some((cell.number(column.mark)?, value)));
         let order = match (cell, numbers) {
             // The 32-bit float nearest to 0.9 is below 0.9, but whoever wrote it meant 0.9.

@@ -106,6 +106,10 @@ impl Shape {
         (is_one_line && is_complete).then_some(shape)
     }
 
+    pub(in crate::parse) fn has_weight(&self) -> bool {
+        self.weight.is_some()
+    }
+
     #[inline]
     pub(super) fn steps(&self) -> &[ShapeStep] {
         &self.steps[..self.len]

@@ -152,6 +152,35 @@ fn kernels_agree_with_the_grammar_on_weights() {
     }
 }
 
+#[test]
+fn kernels_agree_with_the_grammar_on_conditions() {
+    const NUMBERS: [&str; 10] =
+        ["0", "-0", "3", "3.0", "2.5", "-7", "1e3", "inf", "9007199254740992", "9007199254740993"];
+    const LINES: [(&str, &str); 4] = [
+        ("from to n\n", "< > =\n"),
+        ("n,from,to,status\n", "=,<,>,ok\r\n"),
+        ("from,to,n\n", "u<,\"v>\",=\n"),
+        ("from;to;n\n", "<;>;=\n"),
+    ];
+    for seed in 0..600 {
+        let (rng, (top, line)) = (&mut Rng::with_seed(seed), LINES[seed as usize % LINES.len()]);
+        let lines = (0..200).map(|_| {
+            // The last few stop a kernel, so they are rare.
+            let most = if rng.u8(..20) == 0 { NUMBERS.len() } else { 7 };
+            fill(line, [number(rng, 3), number(rng, 3)]).replace('=', NUMBERS[rng.usize(..most)])
+        });
+        let lines = lines.collect();
+        let text = damaged(rng, top, lines);
+        let mut options = Options::default().skip_bad_lines(rng.bool()).bipartite(rng.bool());
+        for _ in 0..rng.u8(1..=2) {
+            let sign = rng.choice(["<", "<=", "=", "!=", ">=", ">"]).unwrap();
+            options =
+                options.set(&format!("where=n{sign}{}", rng.choice(NUMBERS).unwrap())).unwrap();
+        }
+        assert_kernels_agree(&text, &options, seed);
+    }
+}
+
 /// Agreement alone would also hold for a kernel that gave up at once.
 #[test]
 fn kernels_take_plain_lines_up_to_the_last_window() {
