@@ -4,7 +4,7 @@
 //! it skips the rest of a line that began earlier, and reads on to the end of its own last line.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -124,39 +124,62 @@ impl Span {
         offset: u64,
         wanted: usize,
     ) -> io::Result<()> {
-        let mut len = buffer.len();
-        buffer.reserve_exact(wanted - len);
-        buffer.resize(wanted, 0);
-        while len < wanted {
-            let (room, at) = (&mut buffer[len..], offset + len as u64);
+        buffer.reserve_exact(wanted - buffer.len());
+        while let (len @ 1.., at) = (wanted - buffer.len(), offset + buffer.len() as u64) {
             let more = match self.file {
-                Seekable::File(ref file) => read_at(&**file, self.size, at, room)?,
-                Seekable::Bytes(index) if index < lent.len() => lent[index].read_at(at, room)?,
+                Seekable::File(ref file) => {
+                    checked(&**file, self.size, at, || append(file, at, len, buffer))?
+                }
+                Seekable::Bytes(index) if index < lent.len() => {
+                    let rest = lent[index].get(at as usize..).unwrap_or_default();
+                    buffer.write(&rest[..len.min(rest.len())])?
+                }
                 Seekable::Bytes(_) => return Err(io::Error::other("the block needs its loader")),
             };
             if more == 0 {
                 break;
             }
-            len += more;
         }
-        buffer.truncate(len);
         Ok(())
     }
+}
+
+/// Adds up to so many bytes from an offset to a buffer that has room for them, and gives how many.
+fn append(file: &File, offset: u64, most: usize, buffer: &mut Vec<u8>) -> io::Result<usize> {
+    let start = buffer.len();
+    // Zeroing the room first would cost a thirtieth of the time of plain lines.
+    #[cfg(unix)]
+    let read = rustix::io::pread(file, rustix::buffer::spare_capacity(buffer), offset)
+        .map_err(io::Error::from);
+    #[cfg(not(unix))]
+    let read = {
+        buffer.resize(start + most, 0);
+        file.read_at(offset, &mut buffer[start..])
+    };
+    let read = read.map(|len| len.min(most));
+    buffer.truncate(start + read.as_ref().unwrap_or(&0));
+    read
 }
 
 /// The bytes of a file from an offset on, which fail if it ends before the size that it had.
 pub(crate) fn file_from(file: Arc<dyn ReadAt>, size: u64, mut offset: u64) -> Stream<'static> {
     from_fn(move |buffer| {
-        read_at(&*file, size, offset, buffer).inspect(|&len| offset += len as u64)
+        checked(&*file, size, offset, || file.read_at(offset, buffer))
+            .inspect(|&len| offset += len as u64)
     })
 }
 
-/// Fails if a file that had `size` ends early. Those of sysfs all claim a page.
-fn read_at(file: &dyn ReadAt, size: u64, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+/// Reads at an offset, and fails if a file that had `size` ends early. Those of sysfs all claim a page.
+fn checked(
+    file: &dyn ReadAt,
+    size: u64,
+    offset: u64,
+    mut read: impl FnMut() -> io::Result<usize>,
+) -> io::Result<usize> {
     let is_sysfs = || matches!(size, 4096 | 65_536) && file.len().is_ok_and(|len| len == size);
-    match file.read_at(offset, buffer) {
+    match read() {
         Err(error) if error.kind() == io::ErrorKind::Interrupted => {
-            read_at(file, size, offset, buffer)
+            checked(file, size, offset, read)
         }
         Ok(0) if offset < size && !is_sysfs() => Err(truncated()),
         read => read,
