@@ -6,21 +6,15 @@ use std::path::{Path, PathBuf};
 
 use dynpipe_formats::{Block, FileReport, Input, Numbering, Options, Reader};
 
-/// Two columns of each table that the commands write.
-const OUR_COLUMNS: [&str; 11] = [
-    "vertex,component",
-    "vertex_1,component_1",
-    "vertex,triangles",
-    "vertex_1,triangles",
-    "size,components",
-    "members,2",
-    "members_1,2",
-    "member,side",
-    "a,weight",
-    "a,c",
-    "a_1,b_1",
+/// Two columns of each table that the commands write, after its flag if an input may well have them too.
+const OUR_TABLES: [(&str, &[&str]); 6] = [
+    ("", &["vertex,component", "vertex_1,component_1", "vertex,triangles", "vertex_1,triangles"]),
+    ("--sizes", &["size,components"]),
+    ("--members", &["members,2", "members_1,2", "member,side", "member_1,side"]),
+    ("--largest", &["source,target", "source_1,target_1"]),
+    ("--list", &["a,c", "a_1,c_1"]),
+    ("--edges", &["a,weight", "a_1,weight"]),
 ];
-const LARGEST_COLUMNS: [&str; 2] = ["source,target", "source_1,target_1"];
 
 /// The flag before `output`, if that is a graph which one pattern would give with the files after it.
 pub(super) fn flag_that_took(output: &Path, files: &[PathBuf]) -> Option<String> {
@@ -45,9 +39,8 @@ fn is_foreign_graph(flag: &str, path: &Path, next: &Path) -> bool {
         read_top(path, columns)
             .is_some_and(|(top, _)| top.file().is_some_and(|it| it.header.is_some()))
     };
-    // Most inputs have the header of `--largest` too.
-    let is_ours =
-        OUR_COLUMNS.iter().any(has) || (flag == "--largest" && LARGEST_COLUMNS.iter().any(has));
+    let tables = OUR_TABLES.iter().filter(|(own, _)| own.is_empty() || *own == flag);
+    let is_ours = tables.flat_map(|(_, columns)| *columns).any(has);
     let [name, next_name] =
         [path, next].map(|it| it.file_name().unwrap_or_default().as_encoded_bytes());
     let is_part = read_graph(next).is_some_and(|other| other.header == own.header)

@@ -166,6 +166,8 @@ fn no_input_is_overwritten_or_appended_to() {
     matrices.shell("\"$0\" components --labels *.gr").fails(2, "not replaced");
     for job in ["triangles --list", "components --sizes", "components --members"] {
         (0..2).for_each(|_| _ = folder.run(&format!("{job} a.csv emails.csv")).ok());
+        folder.run("components --labels a.csv emails.csv").fails(2, "not replaced");
+        std::fs::remove_file(folder.0.path().join("a.csv")).unwrap();
     }
 }
 

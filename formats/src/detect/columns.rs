@@ -10,9 +10,10 @@ const ROLES: &str = "source/target src/dst from/to source/destination source/des
 /// Words that mark the two ends only beside a noun.
 const MARKS: &str = "l/r 1/2 a/b start/end 0/1 x/y";
 
-/// Words for the two ends that may as well be vertices, or be about something else. Any other pair wins.
-const RELATIVES: &str = "caller/callee payer/payee parent/child citing/cited follower/followed follower/following \
-    employee/manager user/friend head/tail u/v";
+/// Words that may as well be vertices, or be about something else. They name the ends only in the first two columns,
+/// and any other pair wins.
+const RELATIVES: &str = "caller/callee payer/payee parent/child citing/cited follower/followed employee/manager \
+    user/friend head/tail u/v";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum PairKind {
@@ -23,7 +24,7 @@ pub(super) enum PairKind {
 }
 
 /// What a column of vertices is called. Without one, `valid_from` and `score1` would be ends too.
-const NOUNS: &str = "id node vertex name label key user person author gene protein interactor account address \
+const NOUNS: &str = "id iid node vertex name label key user person author gene protein interactor account address \
     entity record ip host url page email airport station character";
 
 /// Two columns whose names differ only in a word for the end.
@@ -89,20 +90,27 @@ pub(super) fn twins(header: &[Vec<u8>]) -> Vec<Twins> {
     let words = Vec::from_iter(lists.into_iter().flat_map(|(list, kind)| {
         list.split(' ').filter_map(move |pair| Some((pair.split_once('/')?, kind)))
     }));
-    let mut found = Vec::new();
+    let (first_named, mut found) =
+        (header.iter().take_while(|name| is_unnamed(name)).count(), Vec::new());
     for (source, name) in names.iter().enumerate() {
         for (rank, &((first, second), kind)) in words.iter().enumerate() {
             for (at, _) in name.match_indices(first) {
                 let (before, after) = (&name[..at], &name[at + first.len()..]);
                 let partner = format!("{before}{second}{after}");
-                if kind == PairKind::Relatives && !matches!((before, after), ("", "" | "id")) {
-                    continue;
-                }
                 // A single letter marks an end only at the start or the end of a name, or before `id`.
                 if (first.len() > 1 || at == 0 || matches!(after, "" | "id"))
                     && let Some(target) = names.iter().position(|name| *name == partner)
                 {
-                    let (columns, shared) = ([source, target], [before.into(), after.into()]);
+                    let (mut columns, shared) = ([source, target], [before.into(), after.into()]);
+                    if kind == PairKind::Relatives {
+                        // Neither is more of a source, so they keep the order of the file.
+                        columns.sort_unstable();
+                        if columns != [first_named, first_named + 1]
+                            || !matches!((before, after), ("", "" | "id"))
+                        {
+                            continue;
+                        }
+                    }
                     found.push(Twins { columns, shared, kind, rank });
                 }
             }

@@ -83,7 +83,7 @@ impl HeadComments {
             |row: &[u8]| matches!(row, [_, b'0'..=b'z' | 0x80.., ..]) && width(row) == width(text);
         let has_two_tags = loose_cells(text).nth(1)?[0] == text[0];
         let are_rows = self.latest.iter().all(|(_, row)| is_row(row));
-        (are_rows && (has_two_tags || self.latest.len() > 1)).then_some(last)
+        (are_rows && (has_two_tags || self.latest.len() > 3)).then_some(last)
     }
 
     /// Whether the line is a comment that changes how the rest is read.

@@ -6,13 +6,17 @@ use super::titles::MAX_TITLES;
 use crate::Options;
 use crate::syntax::{is_digits, is_number, simplify};
 
-/// How many rows are titles, and whether a header follows them.
-pub(super) fn locate(rows: &[SampleRow], options: &Options) -> (usize, bool) {
+/// How many rows are titles, and whether a header follows them. `recurs` looks further down for a row's names.
+pub(super) fn locate(
+    rows: &[SampleRow],
+    options: &Options,
+    mut recurs: impl FnMut(&SampleRow, [usize; 2]) -> bool,
+) -> (usize, bool) {
     // A row with a sign is neither a header nor a title, whatever it looks like.
     let unsigned = rows.iter().take_while(|row| row.sign.is_none()).count();
     // A header that is known by its names vouches for any text above it.
-    let named =
-        (0..unsigned.min(MAX_TITLES + 1)).find(|&at| has_column_names(&rows[at..], options));
+    let named = (0..unsigned.min(MAX_TITLES + 1))
+        .find(|&at| has_column_names(&rows[at..], options, &mut recurs));
     if let Some(at) = named.filter(|_| options.header != Some(false)) {
         let is_set_off = |title: &SampleRow| {
             title.width() != rows[at].width()
@@ -32,7 +36,11 @@ pub(super) fn locate(rows: &[SampleRow], options: &Options) -> (usize, bool) {
     (titles, titles < unsigned && options.header.unwrap_or_else(is_shown))
 }
 
-fn has_column_names(rows: &[SampleRow], options: &Options) -> bool {
+fn has_column_names(
+    rows: &[SampleRow],
+    options: &Options,
+    mut recurs: impl FnMut(&SampleRow, [usize; 2]) -> bool,
+) -> bool {
     let header = &rows[0].fields;
     let has = |column| columns::has_column(header, column);
     let mut ends = options.columns.iter().flatten().filter(|it| !it.is_positional()).peekable();
@@ -53,7 +61,7 @@ fn has_column_names(rows: &[SampleRow], options: &Options) -> bool {
     };
     let below = rows[1..].iter().filter(|row| row.fields != *header);
     let mut ends = below.flat_map(|row| pair.columns.map(|column| row.field(column)));
-    let [source, target] = pair.columns.map(|column| &header[column][..]);
+    let source = &header[pair.columns[0]];
     match pair.kind {
         PairKind::Roles => true,
         PairKind::Marks => {
@@ -62,7 +70,9 @@ fn has_column_names(rows: &[SampleRow], options: &Options) -> bool {
         // A state of format 1 has taken these for an edge.
         PairKind::Relatives if options.is_vouched_for || !rows[0].is_text() => false,
         PairKind::Relatives if source.len() == 1 => rows.len() > 1 && ends.all(|end| end.len() > 1),
-        PairKind::Relatives => ends.all(|end| end != source && end != target),
+        PairKind::Relatives => {
+            (rows.len() > 1 && ends.all(is_digits)) || !recurs(&rows[0], pair.columns)
+        }
     }
 }
 

@@ -12,7 +12,8 @@ use crate::{Error, Options};
 /// A pair of columns that ends in one of these tells which table each id comes from.
 const TABLE_WORDS: [&str; 2] = ["dataset", "table"];
 /// These may as well describe a vertex, so it takes an id with two of them to raise the question.
-const KIND_WORDS: [&str; 7] = ["database", "db", "namespace", "source", "type", "kind", "system"];
+const KIND_WORDS: [&str; 8] =
+    ["fid", "database", "db", "namespace", "source", "type", "kind", "system"];
 /// An id with one of these in its name points back into the other column's table.
 const RELATIONS: &str = "friend follow parent child manager boss supervisor neighbo other peer partner contact match \
     duplicate related similar linked cited citing referr reference reply mention next prev";
@@ -45,7 +46,11 @@ impl Detection<'_, '_> {
 
 /// Whether two of these columns are an id and one that points back to it, as `id` and `manager_id` are.
 pub(super) fn has_reference(names: &[Vec<u8>]) -> bool {
-    let ids = Vec::from_iter(names.iter().map(|it| simplify(it)).filter(|it| it.ends_with("id")));
+    let is_id = |name: &&Vec<u8>| {
+        simplify(name) == "id"
+            || [&b"_id"[..], b" id", b"Id", b"ID"].iter().any(|end| name.ends_with(end))
+    };
+    let ids = Vec::from_iter(names.iter().filter(is_id).map(|name| simplify(name)));
     ids.len() > 1 && ids.iter().any(|id| RELATIONS.split(' ').any(|word| id.contains(word)))
 }
 

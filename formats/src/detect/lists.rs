@@ -1,5 +1,6 @@
 //! Lays out an adjacency list or an adjacency matrix.
 
+use super::columns::{PairKind, known_pair};
 use super::values::SampleValues;
 use super::{Detection, sample};
 use crate::Error;
@@ -12,10 +13,20 @@ impl Detection<'_, '_> {
             self.source.skip_line();
         }
         let Some(dialect) = self.dialect_of_lines()? else { return Ok(()) };
+        let has_relation = self.extension == "sif";
+        let first = sample::fields(self.source.peek_line()?.unwrap_or_default(), dialect);
+        let is_header =
+            known_pair(&first).is_some_and(|it| it.kind == PairKind::Roles && it.columns == [0, 2]);
+        if has_relation
+            && is_header
+            && self.options.header.is_none()
+            && !self.options.is_vouched_for
+        {
+            self.source.skip_line();
+        }
         let is_in_list = |byte: &u8| byte.is_ascii_digit() || Lists::GAPS.contains(byte);
         let has_only_integers = self.options.delimiter.is_none()
             && lines(self.sample()?).filter(|line| !is_comment(line)).flatten().all(is_in_list);
-        let has_relation = self.extension == "sif";
         self.layout.body = Body::Lists(Lists { dialect, has_only_integers, has_relation });
         Ok(())
     }

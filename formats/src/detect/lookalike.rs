@@ -82,12 +82,13 @@ pub(super) fn refuse_rows(rows: &[SampleRow], extension: &str) -> Result<(), Err
     } else if let Some(row) = rows.iter().find(|row| words_before_attributes(row) > 2) {
         let error = looks_like(
             row,
-            "an edge of NetworkX whose names hold the delimiter; write it with another",
+            "an edge of NetworkX whose names hold blanks; write it with another delimiter",
         );
-        match all(|row| words_before_attributes(row) == 4) {
+        let error = match all(|row| words_before_attributes(row) == 4) {
             true => error.remedy("columns=1+2,3+4", "if each name has two words"),
             false => error,
-        }
+        };
+        error.remedy("format=edges", "if only the first two words are vertices")
     } else if has_further_targets(rows) && all(|row| !row.is_misquoted) {
         let other = rows.iter().find(|row| row.width() != first.width()).unwrap_or(first);
         uneven(&other.text, false).at_line(first.line)
@@ -215,10 +216,12 @@ fn opens_attributes(field: &[u8]) -> bool {
     matches!(field, b"{}" | [b'{', b'\'', ..])
 }
 
-/// It is 3 for `New York Oslo {}`, and 0 for any row but one of names with attributes.
+/// It is 3 for `New York Oslo {}`, and 0 for any row but one of words with attributes. A number there is a key.
 fn words_before_attributes(row: &SampleRow) -> usize {
-    let has_names = !row.starts_with_numbers() && !opens_bracket(row);
-    row.cells().position(opens_attributes).filter(|_| has_names).unwrap_or(0)
+    let is_spaced = row.text.get(row.field(0).len()) == Some(&b' ');
+    let has_words =
+        is_spaced && !is_number(row.field(2)) && !row.starts_with_numbers() && !opens_bracket(row);
+    row.cells().position(opens_attributes).filter(|_| has_words).unwrap_or(0)
 }
 
 /// As in `7: 8 9` and `ann : bo cy`.

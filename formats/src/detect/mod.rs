@@ -44,8 +44,11 @@ pub(crate) const SAMPLE_BYTES: usize = 32 << 10;
 pub(crate) struct Detector {
     /// The first file with data, and what its names mean.
     first: Option<(String, NameMeaning)>,
-    /// The names of the first table's ends if it has a header, and their sampled values.
+    /// The names of the first table's ends, if it has a header.
     end_names: Option<[String; 2]>,
+    /// Their columns, and its width.
+    end_columns: Option<([usize; 2], usize)>,
+    /// Their sampled values, in any table.
     end_values: Option<[SampleValues; 2]>,
     /// The text rows that tables have started with and that were taken as data, with their files.
     first_rows: HashMap<Vec<Vec<u8>>, String>,

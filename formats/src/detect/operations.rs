@@ -5,7 +5,9 @@ use super::sample::SampleRow;
 use super::values::SampleValues;
 use crate::Options;
 use crate::select::{Operations, ValueKind};
-use crate::syntax::{operation, simplify};
+use crate::syntax::{may_delete, operation, simplify};
+
+const VERDICTS: [&str; 6] = ["allow", "accept", "permit", "pass", "deny", "reject"];
 
 /// Whether each row of a table without a header starts with a word such as `insert` or `-`.
 pub(super) fn come_first(data: &[SampleRow]) -> bool {
@@ -45,7 +47,17 @@ pub(super) fn find(
         // `friend` alone is a kind of edge.
         let inserts =
             values.iter().any(|word| matches!(&word.to_ascii_lowercase()[..], b"add" | b"insert"));
-        if (is_named && adds) || (are_most && adds && removes) {
+        // A firewall's `drop` is about a packet.
+        let is_verdict =
+            |word: &[u8]| VERDICTS.iter().any(|it| it.as_bytes().eq_ignore_ascii_case(word));
+        if !is_named
+            && values.iter().any(is_verdict)
+            && !adds
+            && !values.iter().any(may_delete)
+            && !columns.options.is_vouched_for
+        {
+            (is_possible && columns.is_at_hand).then_some((at, Operations::Deletions))
+        } else if (is_named && adds) || (are_most && adds && removes) {
             Some((at, strictest(columns.options)))
         } else if is_named
             || (is_possible && removes)

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::candidates::Candidates;
 use super::columns::{PairKind, Twins, is_unnamed, known_pair, twins};
 use super::values::SampleValues;
-use super::{Detection, id_spaces, operations};
+use super::{Detection, id_spaces, operations, vertices};
 use crate::layout::Body;
 use crate::select::{Selection, Sieve, Type, ValueKind};
 use crate::syntax::{
@@ -52,13 +52,13 @@ impl Candidates<'_> {
                 a.shared_with(&b) == 0
                     && a.kind(true).zip(b.kind(true)).is_some_and(|(a, b)| a != b)
             };
-            // `name_1` and `name_2` may only describe the rows that two ids join.
+            // `name_1` and `name_2` may only describe the rows that two ids before them join.
             let may_describe = match pair.kind {
                 PairKind::Roles => simplify(&all[pair.columns[0]]) == "left",
                 PairKind::Marks => !pair.stem().ends_with("id"),
-                PairKind::Relatives => false,
+                PairKind::Relatives => return self.may_be_ids(pair.columns),
             };
-            let has_rival = (may_describe && id_spaces::has_reference(&others))
+            let has_rival = (may_describe && id_spaces::has_reference(&all[..pair.columns[0]]))
                 || (!self.options.bipartite
                     && known_pair(&others).is_some()
                     && differ(pair.columns.map(self.values)));
@@ -70,7 +70,8 @@ impl Candidates<'_> {
             // As in `a,b,weight`, which a forest is written with.
             (_, &[a, b, weight], _)
                 if is_weight_name(&all[weight])
-                    && twins(&all).iter().any(|it| it.columns == [a, b]) =>
+                    && twins(&all).iter().any(|it| it.columns == [a, b])
+                    && self.may_be_ids([a, b]) =>
             {
                 Ok([a, b])
             }
@@ -80,6 +81,11 @@ impl Candidates<'_> {
                 .ambiguous("the header does not say which two columns hold the vertices")
                 .remedy("columns=A,B", "by name or by number")),
         }
+    }
+
+    fn may_be_ids(&self, columns: [usize; 2]) -> bool {
+        let kinds = columns.map(|at| (self.values)(at).kind(true));
+        kinds.into_iter().flatten().all(|kind| matches!(kind, ValueKind::Integer | ValueKind::Text))
     }
 
     /// That of the column named so, or else the third of three if that is a measurement. An index does not count.
@@ -165,6 +171,17 @@ impl Detection<'_, '_> {
         if self.known.end_values.is_none() {
             self.known.end_values = Some(selection.columns().map(columns.values));
             self.known.end_names = self.layout.report.header.clone();
+            self.known.end_columns = has_header.then(|| (selection.columns(), columns.width));
+        } else if let (Some(first), Some(own)) = (&self.known.end_names, &self.layout.report.header)
+            && options.columns.is_none()
+            && vertices::is_list(first) != vertices::is_list(own)
+        {
+            let error = columns.ambiguous(
+                "either this or the first file looks like a table of vertices, and not of edges",
+            );
+            return Err(error
+                .remedy("vertices=FILE", "for such a table")
+                .remedy("columns=1,2", "if both have edges"));
         }
         Ok(selection)
     }
@@ -188,7 +205,16 @@ impl Detection<'_, '_> {
     /// That which the options state, or else the first that a number shows.
     pub(super) fn decimal_mark(&self, numbers: &SampleValues) -> DecimalMark {
         let has_semicolons = self.layout.report.delimiter == Some(b';');
-        let unshown = if has_semicolons { DecimalMark::Unknown } else { DecimalMark::LikelyPoint };
+        // No program writes both `950` and `1.200` for fractions.
+        let is_padded = |number: &[u8]| matches!(number, [.., b'.', _, _, b'0']);
+        let are_mixed = numbers.iter().any(is_digits)
+            && numbers.iter().any(is_padded)
+            && !self.options.is_vouched_for;
+        let unshown = if has_semicolons || are_mixed {
+            DecimalMark::Unknown
+        } else {
+            DecimalMark::LikelyPoint
+        };
         let shown = || numbers.iter().find_map(DecimalMark::shown_by);
         self.options.decimal_mark.or_else(shown).unwrap_or(unshown)
     }

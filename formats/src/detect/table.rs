@@ -197,6 +197,16 @@ impl Detection<'_, '_> {
         let is_said = options.format == Some(Format::Edges) || options.columns.is_some();
         if is_said || options.is_vouched_for {
             return Ok(());
+        } else if let Some((ends @ [source, target], width)) = self.known.end_columns
+            && (ends != [0, 1] && ends != [1, 0] && width == columns.width)
+        {
+            let error = columns.ambiguous(
+                "this has no header, but is as wide as the first file, whose ends are elsewhere",
+            );
+            return Err(error.remedy(
+                format!("columns={},{}", source + 1, target + 1),
+                "if it has the same columns",
+            ));
         } else if is_guess {
             lookalike::refuse_rows(data, &self.extension).map_err(|error| columns.show(error))?;
         }
@@ -249,16 +259,22 @@ impl Detection<'_, '_> {
         // One line of prose may be a title, which only the lines below can show.
         let is_alone = below.is_empty() && !self.layout.is_settled;
         let is_plain_list = delimiter == b' ' && !(is_alone && reach(first.cells(), false) > 2);
-        let recurs = |text: &[u8]| first_row::recurs(first, &ends, text, delimiter);
-        let mut recurs = |len| self.source.peek_lines(len).is_ok_and(recurs);
         let cause = match other.flatten().filter(|other| other != name) {
             Some(other) => format!("{other} starts with the same row, so it may be a header"),
             None if first_row::looks_like_data(first, below, &ends, is_plain_list) => return Ok(()),
-            None if recurs(SAMPLE_BYTES) || recurs(RECURRENCE_BYTES) => return Ok(()),
+            None if self.recurs(first, ends, delimiter) => return Ok(()),
             None => format!("`{}` could be a header or an edge", excerpt(&first.text)),
         };
         let error = columns.ambiguous(cause).remedy("header", "if it names the columns");
         self.ask(error.remedy("no-header", "if it is an edge"))
+    }
+
+    /// Whether a row's name in one of these columns comes again further down.
+    fn recurs(&mut self, row: &SampleRow, ends: [usize; 2], delimiter: u8) -> bool {
+        let recurs = |text: &[u8]| first_row::recurs(row, &ends, text, delimiter);
+        [SAMPLE_BYTES, RECURRENCE_BYTES]
+            .into_iter()
+            .any(|len| self.source.peek_lines(len).is_ok_and(recurs))
     }
 
     /// The format of a table, as the options or the file's name give it.
@@ -314,7 +330,9 @@ impl Detection<'_, '_> {
         let is_printed = rows.first().is_some_and(|row| Some(row.line) == self.origin.header_line);
         let (titles, has_header) = match is_printed && self.options.header != Some(false) {
             true => (0, true),
-            false => header::locate(rows, self.options),
+            false => {
+                header::locate(rows, self.options, |row, ends| self.recurs(row, ends, delimiter))
+            }
         };
         let has_blanks =
             rows.get(titles).is_some_and(|row| row.cells().any(|cell| cell.contains(&b' ')));

@@ -1,7 +1,8 @@
 //! Lays out a list of vertices: a name a line, or one column of a table.
 
 use super::candidates::Candidates;
-use super::columns::{has_column, is_unnamed};
+use super::columns::{has_column, is_unnamed, known_pair};
+use super::id_spaces::has_reference;
 use super::sample::{self, SampleRow};
 use super::titles::MAX_TITLES;
 use super::values::SampleValues;
@@ -16,6 +17,12 @@ const COLUMN_NAMES: [&str; 8] =
 
 fn is_column_name(name: &[u8]) -> bool {
     COLUMN_NAMES.contains(&simplify(name).as_str()) || name.ends_with(b":ID")
+}
+
+/// Whether two columns are more likely a vertex and something about it than an edge, as `id` and `label` are.
+pub(super) fn is_list(names: &[String; 2]) -> bool {
+    let names = names.clone().map(String::into_bytes);
+    is_column_name(&names[0]) && known_pair(&names).is_none() && !has_reference(&names)
 }
 
 impl Detection<'_, '_> {

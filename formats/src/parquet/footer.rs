@@ -26,8 +26,8 @@ pub(super) fn read(file: &Storage) -> Result<ParquetMetaData> {
     })
 }
 
-/// Thrift asks a reader to pass over a field of an unexpected type, which the crate does not. This gives such fields
-/// a number that it does not know. Nothing if there is none.
+/// Thrift asks a reader to pass over a field of an unexpected type, which the crate does not. So this gives each
+/// [misused field](MISUSED_FIELD) a number that the crate does not know. Nothing if there is none.
 fn mended(file: &Storage) -> Option<Vec<u8>> {
     let end = file.len().checked_sub(8)?;
     let len = u32::from_le_bytes(*file.get_bytes(end, 4).ok()?.first_chunk()?);

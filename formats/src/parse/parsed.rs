@@ -57,7 +57,7 @@ pub(crate) struct Parsed {
     /// The edges from rows that have failed a condition. Each becomes two such loops once its ends have their ids, so
     /// that they are looked up only once.
     failed: Vec<u32>,
-    /// Whether an edge has nothing beside it that would have to move then.
+    /// Whether rows may be kept so. Weights, times and marks would have to move with their edges.
     pub may_defer_failed: bool,
     pub counts: LineCounts,
     /// It ended the parse, so all else comes from the lines above it.

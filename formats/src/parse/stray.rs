@@ -14,7 +14,7 @@ use crate::{Error, ErrorKind};
 const USUAL_HEADERS: [[&str; 2]; 3] = [["source", "target"], ["from", "to"], ["src", "dst"]];
 /// The words with which spreadsheets label a total, in lower case.
 const TOTALS: &str = "total subtotal sum totale totaal totalt summe gesamt gesamtsumme ergebnis gesamtergebnis somme \
-    somma suma soma summa razem celkem toplam yhteensä итог итого всего 合計 総計 集計 合计 总计 汇总 합계";
+    somma suma summa razem celkem toplam yhteensä итог итого всего 合計 総計 集計 合计 总计 汇总 합계";
 
 /// Keeps the words by which such lines are known from passing for names.
 pub(crate) fn reserve_words(table: &mut TableLayout) {
@@ -44,7 +44,9 @@ fn has_total(ends: [&[u8]; 2]) -> bool {
 fn is_total(label: &[u8]) -> bool {
     static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| TOTALS.split(' ').collect());
     let label = decode(label).to_lowercase();
-    label.split([' ', ':']).any(|word| WORDS.contains(word))
+    let last = label.trim_end_matches(':').rsplit(' ').next().unwrap_or_default();
+    // As in `Total général`.
+    WORDS.contains(last) || label.starts_with("total g")
 }
 
 /// Whether a row with these ends repeats the header. It fails if the row is likely another header, or a footer.
@@ -74,8 +76,8 @@ pub(super) fn repeats_header(
         _ if cells.iter(row.text).any(is_number) => false,
         _ => USUAL_HEADERS.iter().any(|pair| are_ends(pair.map(str::as_bytes))),
     };
-    let is_sum =
-        has_total(ends) && cells.iter(row.text).any(|cell| cell.iter().any(u8::is_ascii_digit));
+    let has_figure = cells.iter(row.text).any(|cell| cell.iter().any(u8::is_ascii_digit));
+    let is_sum = has_total(ends) && (has_figure || ends[0].ends_with(b" Total"));
     let is_sentence = ["(", " in set", " selected"].iter().any(|part| contains(line, part));
     if is_header {
         let cause = format!(

@@ -20,7 +20,7 @@ use crate::syntax::{
     DecimalMark, PART_SEPARATOR, TimeFormat, decode, exact, excerpt, is_integer, is_number,
     may_delete, whole_float,
 };
-use crate::{Error, ErrorKind, Side};
+use crate::{Error, Side};
 
 /// Which columns of a row matter, counted from 0.
 #[derive(Debug, Default)]
@@ -276,7 +276,7 @@ fn no_number(cell: Cell<'_>, otherwise: LineError) -> LineError {
     if bare.len() < text.trim().len() && is_number(bare.as_bytes()) {
         let cause =
             "has a currency or a percent sign beside a number; save that column as plain numbers";
-        return LineError::Fatal(ErrorKind::Unsupported, cause);
+        return LineError::Malformed(cause);
     } else if !is_number(number)
         || DecimalMark::Unknown.read(number).is_some_and(|it| !it.is_finite())
     {

@@ -1,9 +1,7 @@
 //! The columns that say whether a row adds its edge or removes it.
 
 use super::{Cell, LineError};
-use crate::syntax::{
-    boolean, float, is_number, is_sentinel, may_delete, operation, simplify, words,
-};
+use crate::syntax::{boolean, float, integer, may_delete, operation, simplify, words};
 
 /// How a column says whether a row's edge is added or removed.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -66,12 +64,17 @@ impl Operations {
     }
 }
 
-/// Whether a cell has a time. Where a column cannot be null, a 0 or a year such as 1970 or 9999 stands for none.
+/// Whether a cell has a time. Where a column cannot be null, a 0 or a date such as 1970-01-01 or 9999-12-31 stands for none.
 fn is_set(time: &[u8]) -> bool {
-    // The fraction of a second and the offset of a zone come later.
-    let mut date =
-        time.split(|byte| !byte.is_ascii_digit()).take(if is_number(time) { 0 } else { 3 });
-    time.iter().any(|byte| matches!(byte, b'1'..=b'9'))
-        && !is_sentinel(time)
-        && !date.any(|number| words(b"0001 1753 1900 1969 1970 9999").any(|year| year == number))
+    if let Some(number) = float(time) {
+        // The last is the end of the year 9999 in Unix time.
+        return number > 0.0
+            && !words(b"19000101 19700101 9999 253402").any(|start| time.starts_with(start));
+    }
+    let numbers = time.split(|byte| !byte.is_ascii_digit());
+    let mut years = numbers.filter(|number| number.len() == 4).filter_map(integer).peekable();
+    match years.peek() {
+        Some(_) => years.any(|year| (1971..2200).contains(&year)),
+        None => time.iter().any(|byte| matches!(byte, b'1'..=b'9')),
+    }
 }

@@ -91,7 +91,11 @@ impl Type {
             }
             cell if self.kind != ValueKind::Integer || is_integer(cell) => Ok(Some(name)),
             // A telephone number must keep its plus.
-            [b'+', b'0'..=b'9', ..] => Ok(Some(name)),
+            [b'+', b'0'..=b'9', rest @ ..]
+                if rest.iter().all(|it| b"0123456789 -()".contains(it)) =>
+            {
+                Ok(Some(name))
+            }
             cell => match whole_float(cell) {
                 Some(value) => self.owned_name(&value.to_string()),
                 None if is_number(cell) && cell.len() > 16 => Err(LineError::ROUNDED_ID),

@@ -12,7 +12,7 @@ use super::span::truncated;
 #[derive(Debug)]
 pub struct Pipe {
     file: File,
-    /// That of a regular file, when it was opened.
+    /// If it is a regular file: its size when it was opened.
     size: Option<u64>,
     /// It ends at an interrupt.
     #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix can wait for two descriptors"))]

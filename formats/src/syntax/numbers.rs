@@ -90,7 +90,7 @@ pub(crate) enum DecimalMark {
     Comma,
     /// The sample has not shown it. A point is one, and a comma is one if it cannot set off thousands.
     LikelyPoint,
-    /// The same in a file with semicolons, where a point may set off thousands too.
+    /// The same where a point may set off thousands too, as in a file with semicolons.
     Unknown,
 }
 
@@ -117,7 +117,7 @@ impl DecimalMark {
             _ => return Self::shown_by(number).map_or_else(has_one_reading, |it| it.read(number)),
         };
         // Blanks and apostrophes can only set off thousands.
-        let is_spacer = |char| matches!(char, ' ' | '\u{a0}' | '\u{202f}' | '\'');
+        let is_spacer = |char| matches!(char, ' ' | '\u{a0}' | '\u{202f}' | '\'' | '’');
         let text =
             &str::from_utf8(number).ok()?.replace(is_spacer, separator.encode_utf8(&mut [0; 4]));
         let (whole, fraction) = text.split_once(mark).unwrap_or((text, ""));
@@ -134,13 +134,12 @@ impl DecimalMark {
 /// The value of `true` or `false`, as any tool spells it in words.
 pub(crate) fn boolean(text: &[u8]) -> Option<bool> {
     let is_in =
-        |words: [&str; 4]| words.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(text));
-    is_in(["true", "t", "yes", "y"])
-        .then_some(true)
-        .or(is_in(["false", "f", "no", "n"]).then_some(false))
+        |words: [&str; 7]| words.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(text));
+    let is_true = is_in(["true", "t", "yes", "y", "wahr", "vrai", "verdadero"]);
+    (is_true || is_in(["false", "f", "no", "n", "falsch", "faux", "falso"])).then_some(is_true)
 }
 
-/// The same for a span of at least one byte, with no loop for a small integer.
+/// The [`weight`] in a span of at least one byte, with no loop for a small integer.
 #[inline(always)]
 pub(crate) fn weight_in(text: &[u8], span: Range<usize>) -> Option<f64> {
     match swar::load(text, span.start) {

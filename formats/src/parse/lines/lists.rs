@@ -20,10 +20,13 @@ impl Lines<'_> {
                         self.name(cell.strip_suffix(b":").unwrap_or(cell))?.map(Cow::into_owned);
                 }
                 _ if names == 1 && lists.has_relation => {}
-                [b'{', ..] => {
+                b"{}" | [b'{', b'\'', ..] => {
                     let cause =
                         "has attributes, as a multiline adjacency list does; write an edge a line";
                     return Err(LineError::Fatal(ErrorKind::Unsupported, cause));
+                }
+                [b'{', ..] => {
+                    return Err(LineError::Malformed("has attributes among its neighbours"));
                 }
                 _ if self.layout.reads_weights() => return Err(LineError::NO_WEIGHT),
                 _ => match [source.as_deref(), self.name(cell)?.as_deref()]
