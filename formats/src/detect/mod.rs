@@ -18,6 +18,7 @@ mod lists;
 mod lookalike;
 mod operations;
 mod records;
+mod refusals;
 mod sample;
 mod selection;
 mod table;

@@ -7,6 +7,7 @@ mod columns;
 mod conditions;
 mod declared;
 mod doubtful;
+mod exports;
 mod files;
 mod graph;
 mod guesses;
