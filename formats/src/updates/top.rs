@@ -16,7 +16,7 @@ use crate::open::{Content, OpenFile};
 use crate::parse::{self, Kernel, LineContext, Parsed};
 use crate::stream::printed::Border;
 use crate::stream::{Decoded, MAX_LINE_BYTES, Source, WholeRecords, too_long};
-use crate::syntax::{excerpt, last_line_end, line_at, lines};
+use crate::syntax::{Dialect, excerpt, is_report, is_row, last_line_end, line_at, lines, sign};
 use crate::tally::Tally;
 use crate::{Error, ErrorKind, Input, Options};
 
@@ -37,7 +37,7 @@ pub(super) struct Top<'a> {
     has_edges: bool,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, Copy)]
 enum Resumed {
     Unseen,
     Waiting {
@@ -45,6 +45,7 @@ enum Resumed {
         above: u64,
         /// Whether they have a header or a row.
         has_begun: bool,
+        dialect: Option<Dialect>,
     },
 }
 
@@ -60,7 +61,7 @@ impl<'a> Top<'a> {
 
     /// Takes the next lines, and gives their updates to the reader, whose tally is that of all the lines so far.
     pub(super) fn read(mut self: Box<Self>, to: &mut UpdateReader<'a>) -> Result<State<'a>, Error> {
-        let was_unseen = self.resumed == Some(Resumed::Unseen);
+        let was_unseen = matches!(self.resumed, Some(Resumed::Unseen));
         let has_ended = !was_unseen && self.arrive(&to.options, &mut to.bookmark)?;
         if self.tried > SAMPLE_BYTES && self.text.len() < 2 * self.tried && !has_ended {
             return Ok(State::Top(self));
@@ -74,7 +75,11 @@ impl<'a> Top<'a> {
         } else if was_unseen {
             let (above, has_begun) =
                 layout.as_ref().map_or((0, true), |it| (it.lines_above, it.has_rows()));
-            self.resumed = Some(Resumed::Waiting { above, has_begun });
+            let dialect = match layout.as_deref() {
+                Ok(Layout { body: Body::Table(table), .. }) => Some(table.dialect),
+                _ => None,
+            };
+            self.resumed = Some(Resumed::Waiting { above, has_begun, dialect });
         }
         let answered = self.answered;
         let parsed = layout.and_then(|layout| self.parse(&layout, has_ended, to).map(|()| layout));
@@ -129,15 +134,15 @@ impl<'a> Top<'a> {
             return Err(failure.at_line(lines(&self.text).count() as u64 + 1 - self.earlier_lines));
         }
         let mut new = arrived.records();
-        while let (Some(Resumed::Waiting { above, has_begun }), false) =
-            (&self.resumed, new.is_empty())
+        while let (Some(Resumed::Waiting { above, has_begun, dialect }), false) =
+            (self.resumed, new.is_empty())
         {
             let ((line, next), unread) = (line_at(new, 0), mem::take(&mut bookmark.unread));
             let may_be_header =
-                *has_begun && options.header != Some(false) && !options.is_vouched_for;
+                has_begun && options.header != Some(false) && !options.is_vouched_for;
             // A writer that has started again repeats its titles and its header, and no longer ends its line.
             let is_saved =
-                |line: &[u8]| lines(&self.text).take(*above as usize).any(|it| it == line);
+                |line: &[u8]| lines(&self.text).take(above as usize).any(|it| it == line);
             if is_saved(line)
                 && (unread.is_empty() || lines(new).find(|it| !it.is_empty()).is_some_and(is_saved))
             {
@@ -151,7 +156,10 @@ impl<'a> Top<'a> {
             }
             // One name, or a part of one, may well come twice in a row.
             let has_two = unread.iter().any(|byte| b" \t,;|".contains(byte));
-            if !(new.starts_with(&unread) && (has_two || is_header(line, options))) {
+            let is_sent_again = new.starts_with(&unread)
+                && (has_two || is_header(line, options))
+                && !dialect.is_some_and(|dialect| self.completes(&unread, line, dialect));
+            if !is_sent_again {
                 self.text.extend(unread);
             }
             self.resumed = None;
@@ -162,6 +170,19 @@ impl<'a> Top<'a> {
             self.text.push(b'\n');
         }
         Ok(arrived.ends_file)
+    }
+
+    /// Whether a line is as wide as the last saved row only with `start` before it, as `7 0.5` is after `7 `.
+    fn completes(&self, start: &[u8], line: &[u8], dialect: Dialect) -> bool {
+        let width = |line: &[u8]| {
+            let (line, mut fields) = (line.trim_ascii(), 0);
+            let start = sign(line, |byte| byte == dialect.delimiter).map_or(0, |(_, len)| len);
+            dialect.split(line, start, |_| fields += 1);
+            fields
+        };
+        let usual =
+            lines(&self.text).filter(|line| is_row(line) && !is_report(line)).last().map(width);
+        usual == Some(width(&[start, line].concat())) && usual != Some(width(line))
     }
 
     /// Blanks a bad line that an earlier run has skipped, and tells whether the error is about one.

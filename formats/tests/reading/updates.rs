@@ -178,7 +178,11 @@ fn resumed(texts: &[&str]) -> Vec<String> {
 #[cfg(unix)]
 #[test]
 fn a_stream_may_be_interrupted_at_any_two_bytes() {
-    for text in ["1 2\n123 4\n123 5\n", "# calls\n\nsource,target\nu31,u8\nu1,u2\n"] {
+    for text in [
+        "1 2\n123 4\n123 5\n",
+        "1 2 5\n7 7 9\n- 1 1 5\n",
+        "# calls\n\nsource,target\nu31,u8\nu1,u2\n",
+    ] {
         let whole = resumed(&[text]);
         for (a, b) in (0..text.len()).flat_map(|a| (a..text.len()).map(move |b| (a, b))) {
             let parts = [&text[..a], &text[a..b], &text[b..]];
@@ -199,6 +203,7 @@ fn a_long_stream_with_bare_carriage_returns_can_be_resumed() {
 fn a_writer_that_starts_again_leaves_no_cut_line() {
     let restarted = resumed(&["\nsource,target\n1,2\n20,3", "\nsource,target\n20,30\n"]);
     assert_eq!(restarted, resumed(&["1,2\n20,30\n"]));
+    assert_eq!(resumed(&["1 2 5\n7 ", "7 8 9\n"]), resumed(&["1 2\n7 8\n"]));
     assert_eq!(resumed(&["sour", "source target\nann bo\n"]), resumed(&["ann bo\n"]));
 }
 
