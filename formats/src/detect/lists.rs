@@ -1,6 +1,7 @@
 //! Lays out an adjacency list or an adjacency matrix.
 
 use super::columns::{PairKind, known_pair};
+use super::lookalike::opens_bracket;
 use super::values::SampleValues;
 use super::{Detection, sample};
 use crate::Error;
@@ -15,6 +16,10 @@ impl Detection<'_, '_> {
         let Some(dialect) = self.dialect_of_lines()? else { return Ok(()) };
         let has_relation = self.extension == "sif";
         let first = sample::fields(self.source.peek_line()?.unwrap_or_default(), dialect);
+        if self.options.format.is_none() && first.first().is_some_and(|name| opens_bracket(name)) {
+            let cause = "the names look like tuples, which hold the delimiter; write an edge a line, as CSV";
+            self.ask(Error::ambiguous(cause).at_line(self.source.line_number()))?;
+        }
         let is_header =
             known_pair(&first).is_some_and(|it| it.kind == PairKind::Roles && it.columns == [0, 2]);
         if has_relation

@@ -103,7 +103,7 @@ pub(super) fn refuse_rows(rows: &[SampleRow], extension: &str) -> Result<(), Err
             .remedy("columns=1,2", "if they are parts of the names")
     } else if all(ends_in_semicolon) {
         like("a row with a semicolon beside its names; remove those")
-    } else if all(opens_bracket) {
+    } else if all(|row| opens_bracket(row.field(0))) {
         like("a tuple; remove the brackets")
     } else if is_matrix(rows) {
         like("a row of an adjacency matrix").remedy("format=matrix", "")
@@ -219,8 +219,10 @@ fn opens_attributes(field: &[u8]) -> bool {
 /// It is 3 for `New York Oslo {}`, and 0 for any row but one of words with attributes. A number there is a key.
 fn words_before_attributes(row: &SampleRow) -> usize {
     let is_spaced = row.text.get(row.field(0).len()) == Some(&b' ');
-    let has_words =
-        is_spaced && !is_number(row.field(2)) && !row.starts_with_numbers() && !opens_bracket(row);
+    let has_words = is_spaced
+        && !is_number(row.field(2))
+        && !row.starts_with_numbers()
+        && !opens_bracket(row.field(0));
     row.cells().position(opens_attributes).filter(|_| has_words).unwrap_or(0)
 }
 
@@ -260,8 +262,8 @@ fn has_weight_in_target(row: &SampleRow) -> bool {
         && matches!(words[..], [target, weight] if is_digits(target) && is_number(weight) && !is_digits(weight))
 }
 
-fn opens_bracket(row: &SampleRow) -> bool {
-    matches!(row.field(0), [b'(' | b'[', rest @ ..] if !rest.iter().any(|byte| b")]".contains(byte)))
+pub(super) fn opens_bracket(field: &[u8]) -> bool {
+    matches!(field, [b'(' | b'[', rest @ ..] if !rest.iter().any(|byte| b")]".contains(byte)))
 }
 
 /// Whether the rows are the top of a square of numbers, with only 0 and 1 or with a zero diagonal.

@@ -54,6 +54,7 @@ fn names_that_were_split_at_their_blanks_are_refused() {
     asks("g", "Ann Lee Bo Kim {}\n", "names hold blanks", &["Ann+Lee~Bo+Kim"]);
     read("g", "a b 0 {'weight': 2}\nb c 0 {}\n").is("a~b, b~c");
     read("g.tsv", "a\tb\tcall\t{}\nb\tc\tmail\t{}\n").is("a~b, b~c");
+    read("g.adjlist", "(0, 0) (0, 1) (0, 2)\n(0, 1) (0, 2)\n").refuses("tuples");
     let late = "al bo {}\nbo cy {'kind': 'old friend'}\n".repeat(200) + "Ann Lee bo {}\n";
     assert_eq!(read("g", late).refuses("not as wide").line(), Some(401));
     read("g", "    source  target\n0  Ann Lee  Bo Kim\n1   Bo Kim  Cy Fox\n").refuses("more words");
