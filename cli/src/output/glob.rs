@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use dynpipe_formats::{Block, FileReport, Input, Numbering, Options, Reader};
 
-/// Two columns of each table that the commands write, after its flag if an input may well have them too.
+/// Each flag, with pairs of columns by which its table is known. An input may have those too, so they count only for
+/// that flag. Those without a flag count for any.
 const OUR_TABLES: [(&str, &[&str]); 6] = [
     ("", &["vertex,component", "vertex_1,component_1", "vertex,triangles", "vertex_1,triangles"]),
     ("--sizes", &["size,components"]),

@@ -51,7 +51,11 @@ pub(super) fn has_reference(names: &[Vec<u8>]) -> bool {
             || [&b"_id"[..], b" id", b"Id", b"ID"].iter().any(|end| name.ends_with(end))
     };
     let ids = Vec::from_iter(names.iter().filter(is_id).map(|name| simplify(name)));
-    ids.len() > 1 && ids.iter().any(|id| RELATIONS.split(' ').any(|word| id.contains(word)))
+    ids.len() > 1 && ids.iter().any(|id| points_back(id))
+}
+
+pub(super) fn points_back(name: &str) -> bool {
+    RELATIONS.split(' ').any(|word| name.contains(word))
 }
 
 /// The id space that Neo4j's `:START_ID(User)` names. It is empty for the global one.
@@ -108,7 +112,8 @@ fn check_nouns(columns: &Candidates<'_>, ends: [usize; 2]) -> Result<(), Error> 
         || a.contains(&b)
         || b.contains(&a)
         || a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count() >= 4
-        || RELATIONS.split(' ').any(|word| a.contains(word) || b.contains(word))
+        || points_back(&a)
+        || points_back(&b)
         || [&a, &b].iter().all(|noun| ROLES.split(' ').any(|word| noun.starts_with(word)));
     if are_one_kind && !(a.contains("table") && b.contains("table")) {
         return Ok(());

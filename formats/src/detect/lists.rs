@@ -15,19 +15,20 @@ impl Detection<'_, '_> {
         }
         let Some(dialect) = self.dialect_of_lines()? else { return Ok(()) };
         let has_relation = self.extension == "sif";
-        let first = sample::fields(self.source.peek_line()?.unwrap_or_default(), dialect);
-        if self.options.format.is_none() && first.first().is_some_and(|name| opens_bracket(name)) {
-            let cause = "the names look like tuples, which hold the delimiter; write an edge a line, as CSV";
-            self.ask(Error::ambiguous(cause).at_line(self.source.line_number()))?;
-        }
-        let is_header =
-            known_pair(&first).is_some_and(|it| it.kind == PairKind::Roles && it.columns == [0, 2]);
-        if has_relation
-            && is_header
-            && self.options.header.is_none()
+        let (line, top) = (self.source.line_number(), self.source.peek_line()?.unwrap_or_default());
+        if let [first] = &sample::rows(top, line, dialect)[..]
             && !self.options.is_vouched_for
         {
-            self.source.skip_line();
+            if self.options.format.is_none() && opens_bracket(first.field(0)) {
+                let cause = "the names look like tuples, which hold the delimiter; write an edge a line, as CSV";
+                return Err(Error::ambiguous(cause).at_line(line));
+            }
+            let is_header = has_relation
+                && self.options.header.is_none()
+                && known_pair(&first.fields)
+                    .is_some_and(|it| it.kind == PairKind::Roles && it.columns == [0, 2])
+                && !self.recurs(first, [0, 2], dialect.delimiter);
+            self.skip_to(line + u64::from(is_header));
         }
         let is_in_list = |byte: &u8| byte.is_ascii_digit() || Lists::GAPS.contains(byte);
         let has_only_integers = self.options.delimiter.is_none()

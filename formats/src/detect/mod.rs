@@ -47,9 +47,9 @@ pub(crate) struct Detector {
     first: Option<(String, NameMeaning)>,
     /// The names of the first table's ends, if it has a header.
     end_names: Option<[String; 2]>,
-    /// Their columns, and its width.
+    /// Then also the columns of those ends, and how many columns that table has.
     end_columns: Option<([usize; 2], usize)>,
-    /// Their sampled values, in any table.
+    /// The sampled values of the first table's ends.
     end_values: Option<[SampleValues; 2]>,
     /// The text rows that tables have started with and that were taken as data, with their files.
     first_rows: HashMap<Vec<Vec<u8>>, String>,

@@ -5,9 +5,7 @@ use super::sample::SampleRow;
 use super::values::SampleValues;
 use crate::Options;
 use crate::select::{Operations, ValueKind};
-use crate::syntax::{may_delete, operation, simplify};
-
-const VERDICTS: [&str; 6] = ["allow", "accept", "permit", "pass", "deny", "reject"];
+use crate::syntax::{operation, simplify};
 
 /// Whether each row of a table without a header starts with a word such as `insert` or `-`.
 pub(super) fn come_first(data: &[SampleRow]) -> bool {
@@ -36,9 +34,14 @@ pub(super) fn find(
             return None;
         }
         let values = (columns.values)(at);
+        // Without its opposite, `drop` is more often what a firewall has done with a packet.
+        let is_opposite =
+            |word: &[u8]| operation(word) == Some(true) || word.eq_ignore_ascii_case(b"keep");
+        let drops = columns.options.is_vouched_for || values.iter().any(is_opposite);
         // Letters and numbers are more often kinds or signs.
         let is_sure = |word: &&Vec<u8>| {
-            is_named || word.len() > 2 || (is_likely && !word.iter().any(u8::is_ascii_digit))
+            let is_word = word.len() > 2 || (is_likely && !word.iter().any(u8::is_ascii_digit));
+            is_named || (is_word && (drops || !word.eq_ignore_ascii_case(b"drop")))
         };
         let known =
             Vec::from_iter(values.0.iter().filter(is_sure).filter_map(|word| operation(word)));
@@ -47,17 +50,7 @@ pub(super) fn find(
         // `friend` alone is a kind of edge.
         let inserts =
             values.iter().any(|word| matches!(&word.to_ascii_lowercase()[..], b"add" | b"insert"));
-        // A firewall's `drop` is about a packet.
-        let is_verdict =
-            |word: &[u8]| VERDICTS.iter().any(|it| it.as_bytes().eq_ignore_ascii_case(word));
-        if !is_named
-            && values.iter().any(is_verdict)
-            && !adds
-            && !values.iter().any(may_delete)
-            && !columns.options.is_vouched_for
-        {
-            (is_possible && columns.is_at_hand).then_some((at, Operations::Deletions))
-        } else if (is_named && adds) || (are_most && adds && removes) {
+        if (is_named && adds) || (are_most && adds && removes) {
             Some((at, strictest(columns.options)))
         } else if is_named
             || (is_possible && removes)

@@ -46,6 +46,9 @@ impl Candidates<'_> {
         let named = |end: usize| Vec::from_iter((0..end).filter(|&at| !is_unnamed(&all[at])));
         // `source` and `target` may also be a channel and a label, beside the true ends.
         let is_sure = |pair: &Twins| {
+            if pair.kind == PairKind::Relatives {
+                return self.may_be_ids(pair.columns);
+            }
             let others =
                 Vec::from_iter((0..all.len()).filter(|at| !pair.columns.contains(at)).map(name));
             let differ = |[a, b]: [SampleValues; 2]| {
@@ -53,11 +56,8 @@ impl Candidates<'_> {
                     && a.kind(true).zip(b.kind(true)).is_some_and(|(a, b)| a != b)
             };
             // `name_1` and `name_2` may only describe the rows that two ids before them join.
-            let may_describe = match pair.kind {
-                PairKind::Roles => simplify(&all[pair.columns[0]]) == "left",
-                PairKind::Marks => !pair.stem().ends_with("id"),
-                PairKind::Relatives => return self.may_be_ids(pair.columns),
-            };
+            let may_describe = simplify(&all[pair.columns[0]]) == "left"
+                || (pair.kind == PairKind::Marks && !pair.stem().ends_with("id"));
             let has_rival = (may_describe && id_spaces::has_reference(&all[..pair.columns[0]]))
                 || (!self.options.bipartite
                     && known_pair(&others).is_some()
@@ -204,16 +204,15 @@ impl Detection<'_, '_> {
 
     /// That which the options state, or else the first that a number shows.
     pub(super) fn decimal_mark(&self, numbers: &SampleValues) -> DecimalMark {
-        let has_semicolons = self.layout.report.delimiter == Some(b';');
-        // No program writes both `950` and `1.200` for fractions.
+        // A spreadsheet that writes `950` beside `1.200` has set off thousands.
+        let longest = numbers.iter().filter(|it| is_digits(it)).map(<[u8]>::len).max();
         let is_padded = |number: &[u8]| matches!(number, [.., b'.', _, _, b'0']);
-        let are_mixed = numbers.iter().any(is_digits)
-            && numbers.iter().any(is_padded)
-            && !self.options.is_vouched_for;
-        let unshown = if has_semicolons || are_mixed {
-            DecimalMark::Unknown
-        } else {
-            DecimalMark::LikelyPoint
+        let may_group =
+            longest == Some(3) && numbers.iter().any(is_padded) && !self.options.is_vouched_for;
+        let unshown = match self.layout.report.delimiter {
+            Some(b';') => DecimalMark::Unknown,
+            Some(b'\t') if may_group => DecimalMark::Unknown,
+            _ => DecimalMark::LikelyPoint,
         };
         let shown = || numbers.iter().find_map(DecimalMark::shown_by);
         self.options.decimal_mark.or_else(shown).unwrap_or(unshown)

@@ -2,7 +2,7 @@
 
 use super::candidates::Candidates;
 use super::columns::{has_column, is_unnamed, known_pair};
-use super::id_spaces::has_reference;
+use super::id_spaces::points_back;
 use super::sample::{self, SampleRow};
 use super::titles::MAX_TITLES;
 use super::values::SampleValues;
@@ -22,7 +22,7 @@ fn is_column_name(name: &[u8]) -> bool {
 /// Whether two columns are more likely a vertex and something about it than an edge, as `id` and `label` are.
 pub(super) fn is_list(names: &[String; 2]) -> bool {
     let names = names.clone().map(String::into_bytes);
-    is_column_name(&names[0]) && known_pair(&names).is_none() && !has_reference(&names)
+    is_column_name(&names[0]) && known_pair(&names).is_none() && !points_back(&simplify(&names[1]))
 }
 
 impl Detection<'_, '_> {

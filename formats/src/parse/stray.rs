@@ -46,7 +46,7 @@ fn is_total(label: &[u8]) -> bool {
     let label = decode(label).to_lowercase();
     let last = label.trim_end_matches(':').rsplit(' ').next().unwrap_or_default();
     // As in `Total général`.
-    WORDS.contains(last) || label.starts_with("total g")
+    WORDS.contains(last) || label.starts_with("total ")
 }
 
 /// Whether a row with these ends repeats the header. It fails if the row is likely another header, or a footer.

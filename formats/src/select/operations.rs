@@ -69,12 +69,13 @@ fn is_set(time: &[u8]) -> bool {
     if let Some(number) = float(time) {
         // The last is the end of the year 9999 in Unix time.
         return number > 0.0
-            && !words(b"19000101 19700101 9999 253402").any(|start| time.starts_with(start));
+            && !words(b"00010101 19000101 19700101 9999 253402")
+                .any(|start| time.starts_with(start));
     }
-    let numbers = time.split(|byte| !byte.is_ascii_digit());
-    let mut years = numbers.filter(|number| number.len() == 4).filter_map(integer).peekable();
-    match years.peek() {
-        Some(_) => years.any(|year| (1971..2200).contains(&year)),
+    // The offset of a zone has four digits too, but is below 1500.
+    let numbers = time.split(|byte| !byte.is_ascii_digit()).filter(|it| matches!(it.len(), 4 | 8));
+    match numbers.filter_map(|it| integer(&it[..4])).find(|year| matches!(year, 1 | 1500..)) {
+        Some(year) => (1971..2200).contains(&year),
         None => time.iter().any(|byte| matches!(byte, b'1'..=b'9')),
     }
 }

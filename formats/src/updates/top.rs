@@ -16,7 +16,7 @@ use crate::open::{Content, OpenFile};
 use crate::parse::{self, Kernel, LineContext, Parsed};
 use crate::stream::printed::Border;
 use crate::stream::{Decoded, MAX_LINE_BYTES, Source, WholeRecords, too_long};
-use crate::syntax::{Dialect, excerpt, is_report, is_row, last_line_end, line_at, lines, sign};
+use crate::syntax::{Dialect, excerpt, is_row, last_line_end, line_at, lines, sign};
 use crate::tally::Tally;
 use crate::{Error, ErrorKind, Input, Options};
 
@@ -172,17 +172,20 @@ impl<'a> Top<'a> {
         Ok(arrived.ends_file)
     }
 
-    /// Whether a line is as wide as the last saved row only with `start` before it, as `7 0.5` is after `7 `.
+    /// Whether a line is as wide as the last saved row only with `start` before it, as `7 0.5` is after `7 `. A row with
+    /// a sign may have any width, but its rest does not start like it.
     fn completes(&self, start: &[u8], line: &[u8], dialect: Dialect) -> bool {
         let width = |line: &[u8]| {
-            let (line, mut fields) = (line.trim_ascii(), 0);
-            let start = sign(line, |byte| byte == dialect.delimiter).map_or(0, |(_, len)| len);
-            dialect.split(line, start, |_| fields += 1);
+            let mut fields = 0;
+            dialect.split(line.trim_ascii(), 0, |_| fields += 1);
             fields
         };
-        let usual =
-            lines(&self.text).filter(|line| is_row(line) && !is_report(line)).last().map(width);
-        usual == Some(width(&[start, line].concat())) && usual != Some(width(line))
+        let is_plain =
+            |line: &&[u8]| is_row(line) && sign(line, |it| it == dialect.delimiter).is_none();
+        let usual = lines(&self.text).filter(is_plain).last().map(width);
+        is_plain(&start)
+            && usual == Some(width(&[start, line].concat()))
+            && usual != Some(width(line))
     }
 
     /// Blanks a bad line that an earlier run has skipped, and tells whether the error is about one.

@@ -103,8 +103,14 @@ fn a_point_beside_bare_integers_may_set_off_thousands() {
     let weighted = Options::default().weighted(true);
     read_with("g.tsv", "from\tto\tweight\na\tb\t950\nb\tc\t1.200\n", &weighted)
         .refuses("--decimal-mark");
-    for weights in [["950", "1.205"], ["950.000", "1.200"], ["0.5", "1.200"]] {
-        read_with("g", format!("1 2 {}\n2 3 {}\n", weights[0], weights[1]), &weighted)
+    for weights in [
+        ["950", "1.205"],
+        ["0", "1.250"],
+        ["1500", "1.250"],
+        ["950.000", "1.200"],
+        ["0.5", "1.200"],
+    ] {
+        read_with("g", format!("1\t2\t{}\n2\t3\t{}\n", weights[0], weights[1]), &weighted)
             .is("1~2, 2~3");
     }
 }
@@ -112,7 +118,13 @@ fn a_point_beside_bare_integers_may_set_off_thousands() {
 #[test]
 fn a_firewall_deletes_no_edge() {
     read("g.csv", "src,dst,action\na,b,allow\nb,c,drop\nc,a,drop\n").is("a~b, b~c, c~a");
-    read("g.csv", "src,dst,action\na,b,accept\na,b,unfriend\n").refuses("deletes an edge");
+    read("g.csv", "src,dst,action\na,b,drop\n").is("a~b");
+    for [first, second] in
+        [["accept", "unfriend"], ["accept", "rm"], ["keep", "drop"], ["add", "drop"]]
+    {
+        read("g.csv", format!("src,dst,action\na,b,{first}\na,b,{second}\n"))
+            .refuses("deletes an edge");
+    }
     read("g.csv", "src,dst,deleted\na,b,FALSCH\na,b,WAHR\n").refuses("deletes an edge");
 }
 
@@ -125,6 +137,7 @@ fn ids_within_families_are_not_merged() {
 #[test]
 fn a_sif_file_may_have_a_header() {
     read("g.sif", "source\tmetaedge\ttarget\ng1\tGiG\tg2\n").is("g1~g2");
+    read("g.sif", "SRC pp DST\nSRC pp EGFR\n").is("SRC~DST, SRC~EGFR");
 }
 
 #[test]
@@ -137,6 +150,7 @@ fn a_file_that_is_no_part_of_the_first_table_is_refused() {
     let (edges, nodes) = ("Source,Target\n1,2\n", "Id,Label\n1,Ann\n2,Bo\n");
     both(edges, nodes).refuses("--vertices");
     both(nodes, edges).refuses("--vertices");
+    both(edges, "node,neighbor\n2,3\n").is("1~2, 2~3");
     both(edges, "id,parent_id\n2,3\n").is("1~2, 2~3");
     both("amount,source,target\n50,1,2\n", "20,3,4\n").refuses("--columns 2,3");
     both("amount,source,target\n50,1,2\n", "3,4\n").is("1~2, 3~4");

@@ -301,8 +301,14 @@ fn a_footer_among_names_is_no_row() {
         assert_eq!(read("g.txt", text).unwrap_err().line(), Some(4), "{footer}");
     }
     read("g.csv", "Source,Target,Weight\na,b,1\na Total,,1\n").refuses("looks like a footer");
-    for footer in ["Summe;;3", "ann Ergebnis;;3", "Total général;;3,00 €", ";Итого:;3", "合計;;3"]
-    {
+    for footer in [
+        "Summe;;3",
+        "ann Ergebnis;;3",
+        "Total amount;;3",
+        "Total général;;3,00 €",
+        ";Итого:;3",
+        "合計;;3",
+    ] {
         let text = format!("Source;Target;Weight\nann;bo;1\nbo;cy;2\n{footer}\n");
         assert_eq!(read("g.csv", text).refuses("looks like a footer").line(), Some(4));
     }
@@ -373,7 +379,14 @@ fn an_idle_column_does_not_hide_the_one_that_deletes() {
 #[test]
 fn a_time_of_deletion_deletes_unless_it_stands_for_none() {
     let table = |time| format!("source,target,deleted_at\na,b,\nb,c,{time}\n");
-    for time in ["2031-01-02 10:00:00.0001", "02/01/2031", "1930000000", "1930000000.1970"] {
+    for time in [
+        "2031-01-02 10:00:00.0001",
+        "02/01/2031",
+        "01/02/31 10:00 +0100",
+        "20310102T103000-0500",
+        "1930000000",
+        "1930000000.1970",
+    ] {
         read("g.csv", table(time)).refuses("deletes an edge");
         read_with("g.csv", table(time), &conditions(&["deleted_at="])).is("a~b, b~b, c~c");
     }
@@ -386,6 +399,8 @@ fn a_time_of_deletion_deletes_unless_it_stands_for_none() {
         "1970-01-01T00:00Z",
         "12/31/9999",
         "99991231",
+        "00010101",
+        "1900-01-01 00:00:00.2000",
         "253402300799",
         "-62135596800",
         "1899-12-30",

@@ -204,6 +204,8 @@ fn a_writer_that_starts_again_leaves_no_cut_line() {
     let restarted = resumed(&["\nsource,target\n1,2\n20,3", "\nsource,target\n20,30\n"]);
     assert_eq!(restarted, resumed(&["1,2\n20,30\n"]));
     assert_eq!(resumed(&["1 2 5\n7 ", "7 8 9\n"]), resumed(&["1 2\n7 8\n"]));
+    assert_eq!(resumed(&["1 2 5\n- 1", "- 1 2\n"]), resumed(&["1 2\n- 1 2\n"]));
+    assert_eq!(resumed(&["1 2 5\n- 1 2\n7 ", "7 9\n"]), resumed(&["1 2\n- 1 2\n7 7\n"]));
     assert_eq!(resumed(&["sour", "source target\nann bo\n"]), resumed(&["ann bo\n"]));
 }
 
