@@ -71,6 +71,7 @@ impl<'a> Assignment<'a> {
         scheduled.segment.claim(Owner::worker(self.worker));
         let start = scheduled.segment.extent().start();
         let at = self.segments.partition_point(|own| own.segment.extent().start() < start);
+        self.priority.add(&scheduled);
         self.segments.insert(at, scheduled);
         self.adopt(plan);
     }

@@ -50,6 +50,13 @@ impl Priority {
             .or_else(saving)
     }
 
+    /// Takes in a segment that has just come. A new lane has not waited yet, so its hub first starts the other lanes.
+    pub(super) fn add(&mut self, new: &Scheduled<'_>) {
+        if new.role == Role::Lane {
+            self.since_lane = Duration::ZERO;
+        }
+    }
+
     /// Takes in that a segment has had a turn.
     #[inline]
     pub(super) fn count(&mut self, ran: &Scheduled<'_>, lasted: Duration) {
