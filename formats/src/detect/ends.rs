@@ -62,7 +62,7 @@ impl Candidate {
     }
 
     fn may_be_ids(&self) -> bool {
-        matches!(self.kind, Some(ValueKind::Integer | ValueKind::Text))
+        self.kind.is_some_and(ValueKind::may_be_id)
     }
 
     fn overlaps(&self, other: &Self) -> Option<bool> {

@@ -8,8 +8,8 @@ use crate::Error;
 use crate::layout::Metis;
 use crate::parse::uneven;
 use crate::syntax::{
-    excerpt, float, integer, is_comment, is_digits, is_number, lines, loose_cells, whole_float,
-    words,
+    excerpt, float, integer, is_comment, is_digits, is_number, lines, loose_cells,
+    opens_attributes, whole_float, words,
 };
 
 const ARROWS: [&str; 7] = ["->", "--", "-", "-->", "=>", "<->", "→"];
@@ -210,10 +210,6 @@ fn is_arrow(field: &[u8]) -> bool {
 
 fn has_arrow(row: &SampleRow) -> bool {
     row.width() > 2 && is_arrow(row.field(1))
-}
-
-fn opens_attributes(field: &[u8]) -> bool {
-    matches!(field, b"{}" | [b'{', b'\'', ..])
 }
 
 /// It is 3 for `New York Oslo {}`, and 0 for any row but one of words with attributes. A number there is a key.

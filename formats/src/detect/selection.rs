@@ -85,7 +85,7 @@ impl Candidates<'_> {
 
     fn may_be_ids(&self, columns: [usize; 2]) -> bool {
         let kinds = columns.map(|at| (self.values)(at).kind(true));
-        kinds.into_iter().flatten().all(|kind| matches!(kind, ValueKind::Integer | ValueKind::Text))
+        kinds.into_iter().flatten().all(ValueKind::may_be_id)
     }
 
     /// That of the column named so, or else the third of three if that is a measurement. An index does not count.

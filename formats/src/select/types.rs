@@ -22,6 +22,12 @@ pub(crate) enum ValueKind {
     Text,
 }
 
+impl ValueKind {
+    pub(crate) fn may_be_id(self) -> bool {
+        matches!(self, Self::Integer | Self::Text)
+    }
+}
+
 /// What the sample has shown of a column. It holds for every row.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Type {

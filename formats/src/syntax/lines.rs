@@ -29,6 +29,12 @@ pub(crate) fn loose_cells(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     line.split(|byte| b" \t,;|".contains(byte)).filter(|cell| !cell.is_empty())
 }
 
+/// Whether a field starts the attributes of an edge, as NetworkX writes them.
+#[inline]
+pub(crate) fn opens_attributes(field: &[u8]) -> bool {
+    matches!(field, b"{}" | [b'{', b'\'', ..])
+}
+
 pub(crate) fn starts_with_numbers(line: &[u8]) -> bool {
     loose_cells(line).take(2).filter(|cell| super::is_number(cell)).count() == 2
 }

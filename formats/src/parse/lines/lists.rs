@@ -6,7 +6,9 @@ use super::{Checked, LineError, Lines, Parsed};
 use crate::layout::{Lists, Matrix};
 use crate::parse::for_each_field;
 use crate::select::{End, SelectedRow, Type};
-use crate::syntax::{DecimalMark, is_digits, is_integer, is_missing_word, trim, weight};
+use crate::syntax::{
+    DecimalMark, is_digits, is_integer, is_missing_word, opens_attributes, trim, weight,
+};
 use crate::{Error, ErrorKind, Options, Side};
 
 impl Lines<'_> {
@@ -20,7 +22,7 @@ impl Lines<'_> {
                         self.name(cell.strip_suffix(b":").unwrap_or(cell))?.map(Cow::into_owned);
                 }
                 _ if names == 1 && lists.has_relation => {}
-                b"{}" | [b'{', b'\'', ..] => {
+                _ if opens_attributes(cell) => {
                     let cause =
                         "has attributes, as a multiline adjacency list does; write an edge a line";
                     return Err(LineError::Fatal(ErrorKind::Unsupported, cause));
