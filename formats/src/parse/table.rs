@@ -16,7 +16,7 @@ pub(super) struct TableGrammar<'a> {
     /// The last column that a row must have for its ends, and for its conditions.
     last_end: usize,
     last_tested: usize,
-    /// How many of its first cells hold all that are read.
+    /// How many of its first cells hold all that are read, and the third, which may open attributes.
     kept: usize,
     /// Whether two cells are all that is read.
     is_plain: bool,
@@ -92,7 +92,7 @@ impl<'a> TableGrammar<'a> {
             types,
             last_end: selection.ends.iter().flatten().copied().filter(is_own).max().unwrap_or(0),
             last_tested: selection.tested().filter(is_own).max().unwrap_or(0),
-            kept: selection.all_columns().max().map_or(0, |last| last.saturating_add(1)),
+            kept: selection.all_columns().fold(2, usize::max).saturating_add(1),
             is_plain: selection.reads_only(2 + idle),
             only_number: selection.weight.or(tested).filter(suits_kernel),
             is_tidy: types.iter().any(|it| it.kind != ValueKind::Integer) && !may_hide(text),
@@ -126,7 +126,11 @@ impl<'a> TableGrammar<'a> {
                 return Err(LineError::Malformed(cause));
             }
             Width::Like { width: usual, reach } if width != usual && sign.is_none() => {
-                self.check_reach(start, usual, reach).map(|()| false)?
+                // Attributes vary in width from row to row, and need no second split.
+                if reach != 2 || !ends_columns(self.cells.get(text, 2)) {
+                    self.check_reach(start, usual, reach)?;
+                }
+                false
             }
             _ => true,
         };
